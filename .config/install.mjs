@@ -1,0 +1,10 @@
+// Installs the dependencies unless they are already there, so that any script works on a fresh clone.
+import { execSync } from "node:child_process";
+import { statSync } from "node:fs";
+
+const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
+  // No dependency needs its install script, and ours would only build a second time.
+  execSync("npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error", { stdio: ["ignore", 2, 2] });
+}
