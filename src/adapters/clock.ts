@@ -1,0 +1,8 @@
+import { setTimeout } from "node:timers/promises";
+import type { Clock } from "../domain/clock";
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  awakeMs: () => performance.now(),
+  sleep: (ms, signal) => setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => undefined),
+};

@@ -1,0 +1,139 @@
+import { open, readdir, readFile, truncate } from "node:fs/promises";
+import { join } from "node:path";
+import { crc32 } from "node:zlib";
+import type { Log } from "../../domain/log";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import { makeFolder, syncFolder, writeRefusal } from "./durable";
+
+const SEGMENT_BYTES = 4 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+interface Segment {
+  /** The position of its first record, which is also its name. */
+  first: number;
+  path: string;
+  /** Where each line starts, and last where the next one will. Worked out when first needed. */
+  offsets?: number[];
+}
+
+/** A log as a folder of segments. Each line is a record: its CRC-32 in hex, a space, and its JSON. */
+export class FileLog implements Log {
+  length = 0;
+  /** The last segment may end in part of a record, left by a crash or a failed write. */
+  private torn = false;
+
+  private constructor(
+    private readonly folder: string,
+    private readonly segments: Segment[],
+    private readonly segmentBytes: number,
+  ) {}
+
+  static async open(folder: string, segmentBytes: number = SEGMENT_BYTES): Promise<FileLog> {
+    const names = (await readdir(folder).catch(ifMissing)) ?? [];
+    const segments: Segment[] = names
+      .filter((name) => /^\d{12}\.log$/.test(name))
+      .sort()
+      .map((name) => ({ first: Number.parseInt(name, 10), path: join(folder, name) }));
+    const log = new FileLog(folder, segments, segmentBytes);
+    const last = segments.at(-1);
+    if (last) {
+      const bytes = await readFile(last.path);
+      last.offsets = lineOffsets(bytes);
+      log.length = last.first + last.offsets.length - 1;
+      log.torn = last.offsets.at(-1) !== bytes.length;
+    }
+    return log;
+  }
+
+  async read(from: number, to: number): Promise<unknown[]> {
+    const end = Math.min(to, this.length);
+    const records: unknown[] = [];
+    while (from + records.length < end) {
+      const position = from + records.length;
+      const segment = this.segments.findLast(({ first }) => first <= position);
+      const found = segment ? await readSegment(segment, position - segment.first, end - segment.first) : [];
+      if (found.length === 0) throw damage(`Record ${position} is missing from ${this.folder}`);
+      for (const record of found) records.push(record);
+    }
+    return records;
+  }
+
+  async append(records: readonly unknown[]): Promise<void> {
+    const lines = records.map(encode);
+    try {
+      await this.trim();
+      const { path, offsets } = await this.writableSegment();
+      const file = await open(path, "a", 0o600);
+      try {
+        this.torn = true;
+        await file.writeFile(Buffer.concat(lines));
+        await file.datasync();
+      } finally {
+        await file.close();
+      }
+      this.torn = false;
+      for (const line of lines) offsets.push((offsets.at(-1) ?? 0) + line.length);
+      this.length += lines.length;
+    } catch (error) {
+      // Should this fail too, the next append tries again before it writes.
+      await this.trim().catch(() => undefined);
+      throw writeRefusal(this.folder, error);
+    }
+  }
+
+  private async trim(): Promise<void> {
+    const last = this.segments.at(-1);
+    if (this.torn && last) await truncate(last.path, last.offsets?.at(-1));
+    this.torn = false;
+  }
+
+  private async writableSegment(): Promise<Required<Segment>> {
+    const last = this.segments.at(-1);
+    if (last?.offsets && (last.offsets.at(-1) ?? 0) < this.segmentBytes) return { ...last, offsets: last.offsets };
+    const path = join(this.folder, `${String(this.length).padStart(12, "0")}.log`);
+    await makeFolder(this.folder);
+    await (await open(path, "a", 0o600)).close();
+    await syncFolder(this.folder);
+    const segment = { first: this.length, path, offsets: [0] };
+    this.segments.push(segment);
+    return segment;
+  }
+}
+
+async function readSegment(segment: Segment, fromLine: number, toLine: number): Promise<unknown[]> {
+  segment.offsets ??= lineOffsets(await readFile(segment.path));
+  const offsets = segment.offsets.slice(fromLine, toLine + 1);
+  const [start = 0, ...ends] = offsets;
+  const bytes = Buffer.alloc((ends.at(-1) ?? start) - start);
+  const file = await open(segment.path, "r");
+  await file.read(bytes, 0, bytes.length, start).finally(() => file.close());
+  return ends.map((end, index) => {
+    const line = bytes.subarray((offsets[index] ?? 0) - start, end - start - 1);
+    const json = line.subarray(9);
+    if (line.toString("latin1", 0, 8) !== checksum(json)) {
+      throw damage(`Line ${fromLine + index + 1} of ${segment.path} is damaged`);
+    }
+    return JSON.parse(json.toString()) as unknown;
+  });
+}
+
+function lineOffsets(bytes: Buffer): number[] {
+  const offsets = [0];
+  for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) offsets.push(at + 1);
+  return offsets;
+}
+
+function encode(record: unknown): Buffer {
+  const json = JSON.stringify(record);
+  return Buffer.from(`${checksum(json)} ${json}\n`);
+}
+
+export function checksum(content: string | Uint8Array): string {
+  return crc32(content).toString(16).padStart(8, "0");
+}
+
+function damage(what: string): Refusal {
+  return new Refusal(
+    `${what}. Nothing has been changed. Restore it from a backup, or move its store's folder aside to start afresh.`,
+  );
+}

@@ -1,0 +1,60 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { STORE_VERSION } from "../../domain/event";
+import type { Cache, Log } from "../../domain/log";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import { replaceFile, writeRefusal } from "./durable";
+import { fileCache } from "./file-cache";
+import { FileLog } from "./file-log";
+
+const Label = z.object({ version: z.int().positive() });
+
+export interface Storage {
+  journal: Log;
+  viewCache: Cache;
+  /** Every caller gets the same log, so that readers see what its Worker appends. */
+  session(id: string): Promise<Log>;
+}
+
+/** Opens one repository's store. The caller holds its lock. */
+export async function openStoreFolder(folder: string, repository: string): Promise<Storage> {
+  await checkVersion(folder, repository);
+  const sessions = new Map<string, Promise<Log>>();
+  return {
+    journal: await FileLog.open(join(folder, "journal")),
+    viewCache: fileCache(join(folder, "view.cache")),
+    session(id: string): Promise<Log> {
+      const log = sessions.get(id) ?? FileLog.open(join(folder, "sessions", id));
+      sessions.set(id, log);
+      log.catch(() => sessions.delete(id));
+      return log;
+    },
+  };
+}
+
+async function checkVersion(folder: string, repository: string): Promise<void> {
+  const path = join(folder, "store.json");
+  const text = await readFile(path, "utf8").catch(ifMissing);
+  if (text === undefined) {
+    try {
+      // The store may lie inside a checkout, such as a home folder under git.
+      await writeFile(join(folder, ".gitignore"), "*\n");
+      await replaceFile(path, `${JSON.stringify({ version: STORE_VERSION, repository })}\n`);
+      return;
+    } catch (error) {
+      throw writeRefusal(folder, error);
+    }
+  }
+  let version: number;
+  try {
+    ({ version } = Label.parse(JSON.parse(text)));
+  } catch {
+    throw new Refusal(`${path} is damaged, so the store's version is unknown. Restore it from a backup.`);
+  }
+  if (version > STORE_VERSION) {
+    throw new Refusal(
+      `The store in ${folder} was written by a newer Superagent (format ${version}; this one reads ${STORE_VERSION}). Update Superagent. The store has not been changed.`,
+    );
+  }
+}

@@ -1,0 +1,25 @@
+/** Wakes one waiter. A ring while nobody waits is kept for the next wait, so that no news is missed. */
+export class Bell {
+  private rung = false;
+  private wake: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.rung = true;
+    this.wake?.();
+  };
+
+  /** Resolves at a ring, or when the signal is aborted. */
+  async wait(signal: AbortSignal): Promise<void> {
+    if (!this.rung && !signal.aborted) {
+      await new Promise<void>((resolve) => {
+        const wake = (): void => {
+          signal.removeEventListener("abort", wake);
+          resolve();
+        };
+        signal.addEventListener("abort", wake);
+        this.wake = wake;
+      });
+    }
+    if (!signal.aborted) this.rung = false;
+  }
+}

@@ -1,0 +1,40 @@
+import type { Spend } from "./model";
+import type { RecallQuery } from "./recall";
+import type { Delivery, Effect } from "./session";
+import type { Ticket } from "./ticket";
+import type { ChangedFile, Worktree } from "./worktree";
+
+/** What a session entry means for the journal. */
+export type Proposal =
+  | Exclude<Effect, { kind: "finish" }>
+  | (Extract<Effect, { kind: "finish" }> & { commit: string; files: ChangedFile[]; changed: boolean })
+  | { kind: "prepared"; worktree: Worktree; warnings: string[] }
+  | { kind: "spent"; model: string; spend: Spend }
+  | { kind: "blocked"; problem: string }
+  | { kind: "failed"; reason: string };
+
+export interface Proposed {
+  /** The length of the session up to and including the entry. Proposing a position twice has no effect. */
+  position: number;
+  /** The last evaluation that the Worker had read by then. */
+  read: number;
+  proposal: Proposal;
+}
+
+/** A Worker's access to the owner. */
+export interface Desk {
+  ticket(ticket: string): Promise<Ticket>;
+  inbox(ticket: string, afterEvaluation: number): Promise<Delivery[]>;
+  propose(ticket: string, proposals: Proposed[]): Promise<void>;
+  recall(query: RecallQuery): Promise<string>;
+}
+
+/** Drives Workers. */
+export interface Runner {
+  /** Settles when the Worker rests or the signal is aborted, and only once its processes are gone. */
+  run(ticket: string, signal: AbortSignal): Promise<void>;
+  /** Tells a running Worker that it has a message. */
+  wake(ticket: string): void;
+  /** A number that rises whenever the Worker gets something done. */
+  progress(ticket: string): Promise<number>;
+}

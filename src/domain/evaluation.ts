@@ -1,0 +1,22 @@
+import * as z from "zod";
+
+export const Action = z.enum(["accept", "attach", "stop", "ignore"]);
+export type Action = z.infer<typeof Action>;
+
+export const Decider = z.enum(["rule", "model", "human"]);
+export type Decider = z.infer<typeof Decider>;
+
+export const Decision = z.object({ action: Action, reason: z.string(), ticket: z.string().nullable() });
+export type Decision = z.infer<typeof Decision>;
+
+/** One decision on a trigger. A message that holds two requests has two. */
+export const Evaluation = Decision.extend({
+  /** Rises with each decision. A Worker's inbox is read in this order. */
+  id: z.number(),
+  trigger: z.string(),
+  by: Decider,
+  at: z.number(),
+  /** False once a Worker has handed the trigger back. */
+  current: z.boolean(),
+});
+export type Evaluation = z.infer<typeof Evaluation>;

@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Decider, Decision } from "./evaluation";
+import { Spend } from "./model";
+import { Need } from "./need";
+import { Utterance } from "./reply";
+import { Cause, Evidence, Status } from "./ticket";
+import { Address, Envelope } from "./trigger";
+import { Worktree } from "./worktree";
+
+/** The version of everything that is stored. Raise it, and upgrade old records on reading, when a format changes. */
+export const STORE_VERSION = 1;
+
+const trigger = z.string();
+const ticket = z.string();
+
+function event<T extends string, S extends z.ZodRawShape>(
+  type: T,
+  shape: S,
+): z.ZodObject<{ type: z.ZodLiteral<T> } & S> {
+  return z.object({ type: z.literal(type), ...shape });
+}
+
+/** Events record outcomes, so that a replay needs none of the rules that produced them. */
+export const Event = z.discriminatedUnion("type", [
+  event("trigger.stored", { envelope: Envelope, text: z.string() }),
+  event("trigger.evaluated", { trigger, by: Decider, decisions: z.array(Decision) }),
+  event("trigger.held", { trigger }),
+  event("trigger.released", { trigger }),
+  event("trigger.handedBack", { trigger, ticket, reason: z.string() }),
+  event("routing.paused", { paused: z.boolean() }),
+  event("ticket.created", { ticket, trigger, title: z.string(), scope: z.string() }),
+  event("ticket.addressed", { ticket, thread: z.string(), askers: z.array(Address) }),
+  event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
+  event("ticket.stopping", { ticket }),
+  event("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
+  event("ticket.prepared", { ticket, worktree: Worktree }),
+  event("ticket.committed", { ticket, evidence: Evidence }),
+  event("session.accounted", { ticket, position: z.number() }),
+  event("model.called", { ticket: ticket.nullable(), model: z.string(), spend: Spend }),
+  event("reply.queued", { to: Address, utterance: Utterance }),
+  event("reply.delivered", { reply: z.number() }),
+  event("need.raised", { need: Need }),
+  event("need.met", { need: z.string() }),
+]);
+export type Event = z.infer<typeof Event>;
+
+/** One whole decision. Its events reach the disk together or not at all. */
+export const JournalRecord = z.object({ v: z.literal(STORE_VERSION), at: z.number(), events: z.array(Event) });
+export type JournalRecord = z.infer<typeof JournalRecord>;

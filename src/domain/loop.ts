@@ -1,0 +1,27 @@
+import type { Bell } from "./bell";
+import type { Clock } from "./clock";
+import { messageOf } from "./refusal";
+
+const RETRY_MS = 3000;
+
+/** Shows a trouble that Superagent keeps trying to get past, or with undefined, that it is over. */
+export type Alert = (message: string | undefined) => void;
+
+/** Does `work` now and after every ring, until the signal is aborted. Work that throws is tried again. */
+export async function loop(
+  { bell, clock, alert }: { bell: Bell; clock: Clock; alert: Alert },
+  signal: AbortSignal,
+  work: () => Promise<void>,
+): Promise<void> {
+  const running = (): boolean => !signal.aborted;
+  while (running()) {
+    try {
+      await work();
+      alert(undefined);
+      await bell.wait(signal);
+    } catch (error) {
+      if (running()) alert(messageOf(error));
+      await clock.sleep(RETRY_MS, signal);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import * as z from "zod";
+
+export const Spend = z.object({
+  calls: z.number(),
+  /** Includes the cached ones. */
+  inputTokens: z.number(),
+  cachedTokens: z.number(),
+  outputTokens: z.number(),
+  /** Counts only models whose price is known. */
+  costUsd: z.number(),
+});
+export type Spend = z.infer<typeof Spend>;
+
+export const NO_SPEND: Spend = { calls: 0, inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 };
+
+export function addSpend(a: Spend, b: Spend): Spend {
+  return {
+    calls: a.calls + b.calls,
+    inputTokens: a.inputTokens + b.inputTokens,
+    cachedTokens: a.cachedTokens + b.cachedTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    costUsd: a.costUsd + b.costUsd,
+  };
+}
+
+/** `arguments` is the model's own text, which may not be JSON. */
+export const ToolCall = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const Completion = z.object({
+  model: z.string(),
+  text: z.string(),
+  /** Kept whole, with the name of the field that it came in, because some providers demand it back. */
+  reasoning: z.object({ field: z.string(), text: z.string() }).optional(),
+  calls: z.array(ToolCall),
+  /** The output limit ended it. */
+  cutOff: z.boolean(),
+  spend: Spend,
+});
+export type Completion = z.infer<typeof Completion>;
+
+export type ModelMessage =
+  | { role: "system" | "user"; text: string }
+  | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "calls">)
+  | { role: "tool"; call: string; text: string };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export interface ModelRequest {
+  role: "router" | "worker";
+  messages: ModelMessage[];
+  tools: ToolSpec[];
+}
+
+export interface Model {
+  /** Why no call can succeed, if that is known without making one. */
+  problem(): string | undefined;
+  /** Rejects with a `ModelError`, or with the signal's reason. */
+  complete(request: ModelRequest, signal: AbortSignal): Promise<Completion>;
+}
+
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+
+  constructor(
+    /**
+     * - `setup`: a person must mend the key, balance, address or model name.
+     * - `offline`: the network is gone; try again for as long as it takes.
+     * - `unreachable`: nothing listens there; try a few times, then treat it as `setup`.
+     * - `transient`: try a few times.
+     * - `rejected`: this request will never succeed.
+     */
+    readonly kind: "setup" | "offline" | "unreachable" | "transient" | "rejected",
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}

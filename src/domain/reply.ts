@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { Address } from "./trigger";
+import { ChangedFile } from "./worktree";
+
+/** What is said, whoever hears it. */
+export const Utterance = z.object({
+  kind: z.enum(["ack", "progress", "question", "result", "notice"]),
+  ticket: z.string().nullable(),
+  text: z.string(),
+  details: z.string().optional(),
+  files: z.array(ChangedFile).optional(),
+  options: z.array(z.string()).optional(),
+});
+export type Utterance = z.infer<typeof Utterance>;
+
+export const Reply = Utterance.extend({
+  ...Address.shape,
+  id: z.number(),
+  at: z.number(),
+  delivered: z.boolean(),
+});
+export type Reply = z.infer<typeof Reply>;

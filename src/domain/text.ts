@@ -1,0 +1,26 @@
+let segmenter: Intl.Segmenter | undefined;
+
+/** The start of the character, as a reader sees it, that covers `index`. */
+function characterStart(text: string, index: number): number {
+  const from = Math.max(0, index - 64);
+  segmenter ??= new Intl.Segmenter();
+  const segment = segmenter.segment(text.slice(from, index + 64)).containing(index - from);
+  return segment ? from + segment.index : text.length;
+}
+
+/** Like `slice`, but never through the middle of a character. */
+export function sliceWhole(text: string, start: number, end: number): string {
+  return text.slice(characterStart(text, start), characterStart(text, end));
+}
+
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${sliceWhole(text, 0, length - 1)}…`;
+}
+
+export function oneLine(text: string, length: number): string {
+  return clip(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), length);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}

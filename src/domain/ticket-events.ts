@@ -1,0 +1,31 @@
+import type { Event } from "./event";
+import { needId } from "./need";
+import { phrasesFor } from "./phrases";
+import type { Utterance } from "./reply";
+import { type Cause, isStopped, shortId, statusAfter, type Ticket } from "./ticket";
+
+/** The events by which a cause moves a ticket: none, if the cause has no effect on it. */
+export function move(ticket: Ticket, cause: Cause, reason?: string): Event[] {
+  const to = statusAfter(ticket.status, cause);
+  if (!to) return [];
+  const moved: Event = { type: "ticket.moved", ticket: ticket.id, cause, to, reason };
+  return ticket.status === "waiting" ? [moved, { type: "need.met", need: needId.answer(ticket.id) }] : [moved];
+}
+
+/** Records a stop. The scheduler shows it once the ticket's processes are gone. */
+export function requestStop(ticket: Ticket): Event[] {
+  return isStopped(ticket) ? [] : [{ type: "ticket.stopping", ticket: ticket.id }];
+}
+
+export function fail(ticket: Ticket, reason: string): Event[] {
+  const text = phrasesFor(ticket.request).failed(shortId(ticket.id), reason);
+  return [...move(ticket, "fail", reason), ...tell(ticket, { kind: "notice", text })];
+}
+
+export function tell(ticket: Ticket, what: Omit<Utterance, "ticket">): Event[] {
+  return ticket.askers.map((to) => ({ type: "reply.queued", to, utterance: { ...what, ticket: ticket.id } }));
+}
+
+export function needModel(problem: string): Event {
+  return { type: "need.raised", need: { id: needId.model, kind: "model", text: problem } };
+}

@@ -1,0 +1,85 @@
+import * as z from "zod";
+import { Spend } from "./model";
+import { Address } from "./trigger";
+import { Base } from "./worktree";
+
+export const Status = z.enum(["queued", "running", "waiting", "done", "failed", "stopped"]);
+export type Status = z.infer<typeof Status>;
+
+export const Cause = z.enum(["start", "finish", "block", "fail", "interrupt", "unblock", "message", "stop", "resume"]);
+export type Cause = z.infer<typeof Cause>;
+
+// prettier-ignore
+const life: Record<Cause, { from: Status[]; to: Status }> = {
+  start:     { from: ["queued"],                                          to: "running" },
+  finish:    { from: ["running"],                                         to: "done"    },
+  block:     { from: ["queued", "running"],                               to: "waiting" },
+  fail:      { from: ["running"],                                         to: "failed"  },
+  interrupt: { from: ["running"],                                         to: "queued"  },
+  unblock:   { from: ["waiting"],                                         to: "queued"  },
+  message:   { from: ["waiting", "done", "failed"],                       to: "queued"  },
+  stop:      { from: ["queued", "running", "waiting", "done", "failed"],  to: "stopped" },
+  resume:    { from: ["stopped", "failed"],                               to: "queued"  },
+};
+
+/** Where a cause takes a ticket, or undefined if it has no effect in this status. */
+export function statusAfter(status: Status, cause: Cause): Status | undefined {
+  return life[cause].from.includes(status) ? life[cause].to : undefined;
+}
+
+export const Evidence = z.object({ label: z.enum(["unchecked"]), commit: z.string() });
+export type Evidence = z.infer<typeof Evidence>;
+
+export const Ticket = z.object({
+  id: z.string(),
+  title: z.string(),
+  /** The text of `trigger`, word for word. */
+  request: z.string(),
+  scope: z.string(),
+  status: Status,
+  /** Why it waits, or why it failed. */
+  reason: z.string().nullable(),
+  /** A stop is on disk, and its processes may not be gone yet. */
+  stopping: z.boolean(),
+  trigger: z.string(),
+  requester: z.string(),
+  place: z.string(),
+  /** Every thread that has spoken to it. */
+  threads: z.array(z.string()),
+  /** Those who are owed its next result. */
+  askers: z.array(Address),
+  session: z.string(),
+  base: Base.nullable(),
+  worktree: z.string().nullable(),
+  branch: z.string().nullable(),
+  evidence: Evidence.nullable(),
+  spend: Spend,
+  /** How many entries of its session the journal has taken account of. */
+  position: z.number(),
+  /** Crashes in a row, and how far the Worker had come at the last one. */
+  crashes: z.object({ count: z.number(), progress: z.number() }),
+  createdAt: z.number(),
+  movedAt: z.number(),
+});
+export type Ticket = z.infer<typeof Ticket>;
+
+export function shortId(ticketId: string): string {
+  return ticketId.slice(0, 8);
+}
+
+export function sessionId(ticketId: string): string {
+  return `worker-${ticketId}`;
+}
+
+export function isStopped(ticket: Ticket): boolean {
+  return ticket.status === "stopped" || ticket.stopping;
+}
+
+export function isBusy(ticket: Ticket): boolean {
+  return ticket.status === "queued" || ticket.status === "running" || ticket.stopping;
+}
+
+/** Whether it has work ahead of it. */
+export function isOpen(ticket: Ticket): boolean {
+  return isBusy(ticket) || ticket.status === "waiting";
+}

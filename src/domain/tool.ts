@@ -1,0 +1,43 @@
+import * as z from "zod";
+import type { Completion, ModelMessage, ToolCall, ToolSpec } from "./model";
+import { describeIssues, messageOf } from "./refusal";
+
+export function toolSpec(name: string, description: string, schema: z.ZodType): ToolSpec {
+  const parameters = z.toJSONSchema(schema, { io: "input" });
+  delete parameters.$schema;
+  return { name, description, parameters };
+}
+
+const AnyObject = z.looseObject({});
+
+export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
+
+/** Models often send null for an argument that they mean to leave out. */
+function withoutNull(_key: string, value: unknown): unknown {
+  return value ?? undefined;
+}
+
+export function parseArguments<T>(call: ToolCall, schema: z.ZodType<T>): Parsed<T> {
+  let json: unknown;
+  try {
+    json = JSON.parse(call.arguments.trim() || "{}", withoutNull);
+  } catch (error) {
+    return { ok: false, problem: `The arguments of ${call.name} are not JSON: ${messageOf(error)}` };
+  }
+  const parsed = schema.safeParse(json);
+  return parsed.success
+    ? { ok: true, value: parsed.data }
+    : { ok: false, problem: `Wrong arguments for ${call.name}: ${describeIssues(parsed.error)}` };
+}
+
+/** Some servers reject a history that holds arguments which are not a JSON object, so those are sent back empty. */
+export function assistantMessage({ model, text, reasoning, calls }: Completion): ModelMessage {
+  const sound = (call: ToolCall): boolean => call.arguments.trim() !== "" && parseArguments(call, AnyObject).ok;
+  return {
+    role: "assistant",
+    model,
+    text,
+    reasoning,
+    calls: calls.map((call) => (sound(call) ? call : { ...call, arguments: "{}" })),
+  };
+}

@@ -1,0 +1,20 @@
+import * as z from "zod";
+
+/** Where a ticket's files come from. */
+export const Base = z.discriminatedUnion("kind", [
+  /** `commit` is `head` plus the person's uncommitted changes, or `head` itself if there were none. */
+  z.object({ kind: z.literal("commit"), commit: z.hex(), head: z.hex() }),
+  z.object({ kind: z.literal("empty"), why: z.enum(["no-repository", "no-commit"]) }),
+]);
+export type Base = z.infer<typeof Base>;
+
+export const Worktree = z.object({
+  path: z.string(),
+  /** Null for the empty folder of a ticket that has no repository. */
+  branch: z.string().nullable(),
+  base: Base,
+});
+export type Worktree = z.infer<typeof Worktree>;
+
+export const ChangedFile = z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) });
+export type ChangedFile = z.infer<typeof ChangedFile>;

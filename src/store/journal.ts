@@ -1,0 +1,140 @@
+import type { Clock } from "../domain/clock";
+import { type Event, JournalRecord, STORE_VERSION } from "../domain/event";
+import { Listeners } from "../domain/listeners";
+import type { Cache, Log } from "../domain/log";
+import { describeIssues, Refusal } from "../domain/refusal";
+import { apply } from "./apply";
+import { loadSnapshot, saveSnapshot, type Snapshot } from "./snapshot";
+import { View } from "./view";
+
+const MAX_GROUP = 200;
+const REPLAY_CHUNK = 500;
+/** Fewer records than this are quicker to replay than a snapshot is to save. */
+const SNAPSHOT_AFTER = 500;
+
+export interface Transaction {
+  /** Shows what has been emitted so far. */
+  view: View;
+  emit(...events: Event[]): void;
+}
+
+interface Pending {
+  decide(transaction: Transaction): unknown;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** The one write path. Outside a transaction, the view shows only what is on disk. */
+export class Journal {
+  readonly view: View;
+  private readonly listeners = new Listeners<Event[]>();
+  /** Called after each sync, with the events that it made durable. */
+  readonly onCommit = this.listeners.add;
+  private readonly queue: Pending[] = [];
+  private writing: Promise<void> | undefined;
+  private closed = false;
+
+  private constructor(
+    private readonly log: Log,
+    private readonly cache: Cache,
+    private readonly clock: Clock,
+    private readonly snapshot: Snapshot,
+  ) {
+    this.view = new View(snapshot.sql);
+    this.view.revision = snapshot.revision;
+  }
+
+  static async open(log: Log, cache: Cache, clock: Clock): Promise<Journal> {
+    const journal = new Journal(log, cache, clock, await loadSnapshot(cache, log));
+    for (let from = journal.view.revision; from < log.length; from += REPLAY_CHUNK) {
+      const records = await log.read(from, from + REPLAY_CHUNK);
+      journal.reflect(records.map((record, index) => parseRecord(record, from + index)));
+    }
+    return journal;
+  }
+
+  /**
+   * Runs `decide` against the latest state, and resolves once what it emitted is on disk as one record.
+   * If it throws, nothing is recorded. Commits that wait together share one sync.
+   */
+  commit<T>(decide: (transaction: Transaction) => T): Promise<T> {
+    if (this.closed) return Promise.reject(new Refusal("Superagent is shutting down. Try again in a moment."));
+    return new Promise<T>((resolve, reject) => {
+      this.queue.push({ decide, resolve, reject });
+      this.writing ??= Promise.resolve().then(() => this.drain());
+    });
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.writing;
+    const { sql, revision } = this.snapshot;
+    if (this.view.revision - revision >= SNAPSHOT_AFTER) {
+      await saveSnapshot(this.cache, this.log, { sql, revision: this.view.revision });
+    }
+    sql.close();
+  }
+
+  private async drain(): Promise<void> {
+    while (this.queue.length > 0) {
+      const group = this.queue.splice(0, MAX_GROUP);
+      try {
+        const { records, results } = this.rehearse(group);
+        if (records.length > 0) {
+          await this.log.append(records);
+          this.reflect(records);
+          this.listeners.tell(records.flatMap(({ events }) => events));
+        }
+        for (const [pending, result] of results) pending.resolve(result);
+      } catch (error) {
+        for (const pending of group) pending.reject(error);
+      }
+    }
+    this.writing = undefined;
+  }
+
+  /** Lets each decision see those before it, then takes them all back: nobody else may see them before the sync. */
+  private rehearse(group: Pending[]): { records: JournalRecord[]; results: Map<Pending, unknown> } {
+    const { sql } = this.snapshot;
+    const records: JournalRecord[] = [];
+    const results = new Map<Pending, unknown>();
+    sql.query("BEGIN");
+    for (const pending of group) {
+      const record: JournalRecord = { v: STORE_VERSION, at: this.clock.now(), events: [] };
+      const emit = (...events: Event[]): void => {
+        for (const event of events) apply(this.view, event, record.at);
+        record.events.push(...events);
+      };
+      sql.query("SAVEPOINT decision");
+      try {
+        const result = pending.decide({ view: this.view, emit });
+        // A record that could not be read back would lock its owner out of the store.
+        if (record.events.length > 0) records.push(JournalRecord.parse(record));
+        results.set(pending, result);
+      } catch (error) {
+        sql.query("ROLLBACK TO decision");
+        pending.reject(error);
+      }
+      sql.query("RELEASE decision");
+    }
+    sql.query("ROLLBACK");
+    return { records, results };
+  }
+
+  private reflect(records: JournalRecord[]): void {
+    this.snapshot.sql.query("BEGIN");
+    for (const { events, at } of records) {
+      for (const event of events) apply(this.view, event, at);
+      this.view.revision++;
+    }
+    this.snapshot.sql.query("COMMIT");
+  }
+}
+
+function parseRecord(record: unknown, position: number): JournalRecord {
+  const parsed = JournalRecord.safeParse(record);
+  if (parsed.success) return parsed.data;
+  throw new Refusal(
+    `Record ${position} of the journal was not written by this version of Superagent (${describeIssues(parsed.error)}). Update Superagent. The store has not been changed.`,
+  );
+}

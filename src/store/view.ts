@@ -1,0 +1,91 @@
+import type { Evaluation } from "../domain/evaluation";
+import { NO_SPEND, type Spend } from "../domain/model";
+import type { Need } from "../domain/need";
+import { Refusal } from "../domain/refusal";
+import type { Reply } from "../domain/reply";
+import { oneLine } from "../domain/text";
+import type { Ticket } from "../domain/ticket";
+import type { Trigger } from "../domain/trigger";
+import { type Sql, Table } from "./table";
+
+/** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
+export const VIEW_VERSION = 1;
+
+interface Totals {
+  id: "totals";
+  paused: boolean;
+  arrived: number;
+  evaluated: number;
+  accepted: number;
+  spend: Spend;
+}
+
+/** The present state, as the journal's events have made it. Only `apply` writes to it. */
+export class View {
+  /** How many of the journal's records it reflects. */
+  revision = 0;
+  readonly triggers: Table<Trigger>;
+  readonly evaluations: Table<Evaluation>;
+  readonly tickets: Table<Ticket>;
+  readonly subscriptions: Table<{ id: string; thread: string; ticket: string }>;
+  readonly replies: Table<Reply>;
+  readonly needs: Table<Need>;
+  readonly totals: Table<Totals>;
+
+  constructor(sql: Sql) {
+    const nextRevision = (): number => this.revision + 1;
+    this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status"], nextRevision);
+    this.evaluations = new Table(sql, "evaluations", ["trigger", "ticket"], nextRevision);
+    this.tickets = new Table(sql, "tickets", ["status", "stopping"], nextRevision);
+    this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
+    this.replies = new Table(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
+    this.needs = new Table(sql, "needs", [], nextRevision);
+    this.totals = new Table(sql, "totals", [], nextRevision);
+    if (!this.totals.find("totals")) {
+      this.totals.put({ id: "totals", paused: false, arrived: 0, evaluated: 0, accepted: 0, spend: NO_SPEND });
+    }
+  }
+
+  get paused(): boolean {
+    return this.totals.get("totals").paused;
+  }
+
+  ticketsIn(thread: string): Ticket[] {
+    return this.tickets.where("id IN (SELECT ticket FROM subscriptions WHERE thread = ?) ORDER BY seq", thread);
+  }
+
+  /** At most a handful: enough to tell one from many. */
+  ticketsStartingWith(prefix: string): Ticket[] {
+    const id = prefix.trim().replace(/^#/, "").toLowerCase();
+    return id ? this.tickets.where("id >= ? AND id < ? LIMIT 5", id, `${id}~`) : [];
+  }
+
+  /** The one ticket that a person means by a prefix of its id. */
+  ticketNamed(prefix: string): Ticket {
+    const [ticket, ...others] = this.ticketsStartingWith(prefix);
+    if (!ticket)
+      throw new Refusal(
+        `No ticket has an id that starts with "${oneLine(prefix, 40)}". Look it up in the list of tickets.`,
+      );
+    if (others.length === 0) return ticket;
+    const choices = [ticket, ...others].map(({ id, title }) => `${id} (${title})`).join(", ");
+    throw new Refusal(`"${prefix}" could mean ${choices}. Give more of the id.`);
+  }
+
+  triggerNamed(id: string): Trigger {
+    const trigger = this.triggers.find(id.trim().toUpperCase());
+    if (!trigger) throw new Refusal(`There is no trigger "${oneLine(id, 40)}". Look it up in the list of triggers.`);
+    return trigger;
+  }
+
+  currentEvaluations(trigger: string): Evaluation[] {
+    return this.evaluations.where(`"trigger" = ? ORDER BY seq`, trigger).filter(({ current }) => current);
+  }
+
+  /** The decisions that gave this ticket a message, after the one that its Worker read last. */
+  inbox(ticket: string, afterEvaluation: number): Evaluation[] {
+    return this.evaluations
+      .where("ticket = ? AND seq > ? ORDER BY seq", ticket, afterEvaluation)
+      .filter(({ action }) => action === "accept" || action === "attach");
+  }
+}
