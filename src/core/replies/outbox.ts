@@ -1,0 +1,19 @@
+import type { Reply } from "../../domain/reply";
+import type { ChannelName } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+/** Replies that nobody has been shown yet. They wait here, across restarts, until an editor or a terminal takes them. */
+export function undelivered(view: View, channel: ChannelName): Reply[] {
+  return view.replies.where("delivered = 0 AND body ->> 'channel' = ? ORDER BY seq LIMIT 200", channel);
+}
+
+/** Of several windows that try to take a reply, one gets it. */
+export function take(transaction: Transaction, ids: number[]): Reply[] {
+  return ids.flatMap((id) => {
+    const reply = transaction.view.replies.find(id);
+    if (!reply || reply.delivered) return [];
+    transaction.emit({ type: "reply.delivered", reply: id });
+    return [reply];
+  });
+}

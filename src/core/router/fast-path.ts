@@ -1,0 +1,74 @@
+import { isOpen, isStopped, type Ticket } from "../../domain/ticket";
+import type { Trigger } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+import { ticketsNamedIn } from "./links";
+import { carryOut, type Verdict } from "./verdict";
+
+const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
+
+/** An explicit stop waits for nothing: not for a pause, a model or an earlier message. */
+export function stopIfTold(transaction: Transaction, trigger: Trigger): void {
+  const verdict = stopVerdict(transaction.view, trigger);
+  if (verdict) carryOut(transaction, trigger, "rule", [verdict]);
+}
+
+/** Decides every stored trigger that rules alone can decide. */
+export function runFastPath(transaction: Transaction, passThrough: boolean): void {
+  const { view } = transaction;
+  // A new ticket can let later messages of its thread pass through, so go round until nothing more is decided.
+  for (let again = true; again;) {
+    again = false;
+    const candidates = view.triggers.where(
+      `status = 'stored' AND (body ->> 'directive' IS NOT NULL OR thread IN (SELECT thread FROM subscriptions)) ORDER BY seq`,
+    );
+    for (const trigger of candidates) {
+      const verdict = stopVerdict(view, trigger) ?? orderlyVerdict(view, trigger, passThrough);
+      if (!verdict) continue;
+      carryOut(transaction, trigger, "rule", [verdict]);
+      again ||= verdict.action === "accept";
+    }
+  }
+}
+
+/** Whether the sender has already said where it goes. A Worker's hand-back overrides that. */
+export function isDirected(trigger: Trigger): trigger is Trigger & Required<Pick<Trigger, "directive">> {
+  return trigger.directive !== undefined && !trigger.handedBack;
+}
+
+function stopVerdict(view: View, { text, directive, thread }: Trigger): Verdict | undefined {
+  if (directive?.action === "accept" || !BARE_STOP.test(text.normalize("NFKC").trim())) return undefined;
+  const tickets = directive ? [view.tickets.get(directive.ticket)] : view.ticketsIn(thread);
+  const ticket = only(tickets) ?? only(tickets.filter(isOpen));
+  return ticket && { action: "stop", ticket: ticket.id, reason: "An explicit stop in the ticket's thread." };
+}
+
+function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Verdict | undefined {
+  if (isDirected(trigger)) {
+    if (followsAny(view, trigger, "stored")) return undefined;
+    const reason =
+      trigger.directive.action === "accept" ? "The sender asked for a new ticket." : "The sender chose this ticket.";
+    return { ...trigger.directive, reason };
+  }
+  if (!passThrough || trigger.handedBack) return undefined;
+  const ticket = only(view.ticketsIn(trigger.thread));
+  if (!ticket || isStopped(ticket) || ticket.requester !== trigger.from) return undefined;
+  if (ticketsNamedIn(view, trigger.text).some(({ id }) => id !== ticket.id)) return undefined;
+  if (followsAny(view, trigger, "stored") || followsAny(view, trigger, "held")) return undefined;
+  return { action: "attach", ticket: ticket.id, reason: "Passed through: its thread has this one ticket." };
+}
+
+function followsAny(view: View, { id, thread }: Trigger, status: Trigger["status"]): boolean {
+  return (
+    view.triggers.count(
+      "thread = ? AND +status = ? AND seq < (SELECT seq FROM triggers WHERE id = ?)",
+      thread,
+      status,
+      id,
+    ) > 0
+  );
+}
+
+function only(tickets: Ticket[]): Ticket | undefined {
+  return tickets.length === 1 ? tickets[0] : undefined;
+}

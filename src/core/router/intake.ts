@@ -1,0 +1,26 @@
+import type { Envelope, Trigger } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import { stopIfTold } from "./fast-path";
+
+export type Message = Omit<Envelope, "id" | "thread"> & { thread?: string; text: string };
+
+/**
+ * Stores a message, unless its key shows that it is here already.
+ * With no thread it joins that of the ticket it is sent to, or else starts one.
+ */
+export function receive(transaction: Transaction, { text, ...message }: Message): Trigger {
+  const { view } = transaction;
+  const known = view.triggers.where("key = ?", message.key).find(({ channel }) => channel === message.channel);
+  if (known) return known;
+  const id = `T${view.triggers.nextSeq()}`;
+  const ticket = message.directive?.action === "attach" ? view.ticketNamed(message.directive.ticket) : undefined;
+  const envelope: Envelope = {
+    ...message,
+    id,
+    thread: message.thread ?? ticket?.threads[0] ?? `${message.channel}:${id}`,
+    directive: ticket ? { action: "attach", ticket: ticket.id } : message.directive,
+  };
+  transaction.emit({ type: "trigger.stored", envelope, text });
+  stopIfTold(transaction, view.triggers.get(id));
+  return view.triggers.get(id);
+}

@@ -1,0 +1,128 @@
+import * as z from "zod";
+import type { Clock } from "../../domain/clock";
+import { type Completion, type Model, ModelError, type ModelMessage, type ToolCall } from "../../domain/model";
+import { RECALL_DESCRIPTION, RecallQuery } from "../../domain/recall";
+import { needModel } from "../../domain/ticket-events";
+import { assistantMessage, parseArguments, toolSpec } from "../../domain/tool";
+import type { Trigger } from "../../domain/trigger";
+import type { Journal, Transaction } from "../../store/journal";
+import { briefing } from "./briefing";
+import { guard, ProposedDecision } from "./guard";
+import prompt from "./prompt.md?raw";
+import { carryOut, hold } from "./verdict";
+
+const MAX_RECALL_ROUNDS = 3;
+
+const tools = [
+  toolSpec("decide", "Decide every trigger of the briefing.", z.object({ decisions: z.array(ProposedDecision) })),
+  toolSpec("recall", RECALL_DESCRIPTION, RecallQuery),
+];
+
+/** Each decision is parsed on its own, so that a malformed one costs only its own trigger. */
+const Decisions = z.object({ decisions: z.array(z.looseObject({ trigger: z.unknown() })) });
+
+export interface SlowPathParts {
+  journal: Journal;
+  model: Model;
+  clock: Clock;
+  recall: (query: RecallQuery) => string;
+}
+
+/** What the model has proposed for each trigger so far, or why that could not be read. */
+type Proposals = Map<string, ProposedDecision[] | string>;
+
+/** Takes one batch to the model. Afterwards its triggers are evaluated or held, unless routing had to wait. */
+export async function routeBatch(parts: SlowPathParts, batch: Trigger[], signal: AbortSignal): Promise<void> {
+  const { journal, model, clock } = parts;
+  const messages: ModelMessage[] = [
+    { role: "system", text: prompt },
+    { role: "user", text: briefing(journal.view, batch, clock.now()) },
+  ];
+  const proposals: Proposals = new Map();
+  let lastChance = false;
+  for (let round = 0; ; round++) {
+    let completion: Completion;
+    try {
+      completion = await model.complete({ role: "router", messages, tools }, signal);
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      return journal.commit((transaction) => giveUp(transaction, batch, error));
+    }
+    const { calls } = completion;
+    const recalling = round < MAX_RECALL_ROUNDS && calls.length > 0 && calls.every(({ name }) => name === "recall");
+    const unreadable = collect(calls, proposals);
+    const problems = await journal.commit((transaction) => {
+      transaction.emit({ type: "model.called", ticket: null, model: completion.model, spend: completion.spend });
+      return recalling ? [] : settle(transaction, batch, proposals, { lastChance, unreadable });
+    });
+    if (!recalling && problems.length === 0) return;
+    lastChance ||= !recalling;
+    const feedback = `${problems.join("\n")}\nCall decide again, for these triggers only.`;
+    messages.push(assistantMessage(completion));
+    for (const call of calls) {
+      messages.push({ role: "tool", call: call.id, text: recalling ? answerRecall(parts, call) : feedback });
+    }
+    if (calls.length === 0) messages.push({ role: "user", text: feedback });
+  }
+}
+
+/** Adds the calls' decisions to `proposals`. Returns what to say of a trigger that has none. */
+function collect(calls: ToolCall[], proposals: Proposals): string {
+  let unreadable = "The model did not call decide.";
+  const fresh: Proposals = new Map();
+  for (const call of calls.filter(({ name }) => name === "decide")) {
+    const parsed = parseArguments(call, Decisions);
+    unreadable = parsed.ok ? "It has no decision." : parsed.problem;
+    for (const raw of parsed.ok ? parsed.value.decisions : []) {
+      const trigger = String(raw.trigger);
+      const earlier = fresh.get(trigger) ?? [];
+      if (typeof earlier === "string") continue;
+      const decision = parseArguments({ ...call, arguments: JSON.stringify(raw) }, ProposedDecision);
+      fresh.set(trigger, decision.ok ? [...earlier, decision.value] : decision.problem);
+    }
+  }
+  for (const [trigger, proposal] of fresh) proposals.set(trigger, proposal);
+  return unreadable;
+}
+
+/** Carries out what passes the guard. Returns the problems that go back to the model. */
+function settle(
+  transaction: Transaction,
+  batch: Trigger[],
+  proposals: Proposals,
+  { lastChance, unreadable }: { lastChance: boolean; unreadable: string },
+): string[] {
+  const problems: string[] = [];
+  const unsettledThreads = new Set<string>();
+  for (const trigger of stillStored(transaction, batch)) {
+    const proposal = proposals.get(trigger.id) ?? unreadable;
+    const checked =
+      typeof proposal === "string"
+        ? { ok: false as const, problem: proposal }
+        : guard(transaction.view, trigger, proposal);
+    if (checked.ok) {
+      if (!unsettledThreads.has(trigger.thread)) carryOut(transaction, trigger, "model", checked.value);
+    } else if (lastChance) {
+      hold(transaction, trigger, checked.problem);
+    } else {
+      problems.push(`${trigger.id}: ${checked.problem}`);
+      unsettledThreads.add(trigger.thread);
+    }
+  }
+  return problems;
+}
+
+function giveUp(transaction: Transaction, batch: Trigger[], error: ModelError): void {
+  if (error.kind === "setup") transaction.emit(needModel(error.message));
+  else for (const trigger of stillStored(transaction, batch)) hold(transaction, trigger, error.message);
+}
+
+/** While the model thought, a person may have paused routing, or a rule may have decided a trigger. */
+function stillStored({ view }: Transaction, batch: Trigger[]): Trigger[] {
+  return view.paused ? [] : batch.map(({ id }) => view.triggers.get(id)).filter(({ status }) => status === "stored");
+}
+
+function answerRecall({ recall }: SlowPathParts, call: ToolCall): string {
+  const query = parseArguments(call, RecallQuery);
+  return query.ok ? recall(query.value) : query.problem;
+}

@@ -1,0 +1,93 @@
+import { randomBytes } from "node:crypto";
+import type { Decider, Decision } from "../../domain/evaluation";
+import { needId } from "../../domain/need";
+import { phrasesFor } from "../../domain/phrases";
+import type { Utterance } from "../../domain/reply";
+import { oneLine } from "../../domain/text";
+import { isOpen, isStopped, shortId, type Ticket } from "../../domain/ticket";
+import { move, requestStop } from "../../domain/ticket-events";
+import { addressOf, type Trigger } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+const TITLE_LENGTH = 80;
+
+/** A decision that has been checked, and so can be carried out. */
+export type Verdict = { reason: string; reply?: string } & (
+  | { action: "accept"; title?: string; scope?: string }
+  | { action: "attach" | "stop"; ticket: string }
+  | { action: "ignore" }
+);
+
+/** Records the evaluation of a trigger together with all that follows from it. */
+export function carryOut(transaction: Transaction, trigger: Trigger, by: Decider, verdicts: Verdict[]): void {
+  const decisions = verdicts.map((verdict) => act(transaction, trigger, verdict));
+  transaction.emit({ type: "trigger.evaluated", trigger: trigger.id, by, decisions });
+}
+
+export function hold(transaction: Transaction, trigger: Trigger, why: string): void {
+  transaction.emit(
+    { type: "trigger.held", trigger: trigger.id },
+    { type: "need.raised", need: { id: needId.routing(trigger.id), kind: "routing", trigger: trigger.id, text: why } },
+  );
+  say(transaction, trigger, { kind: "notice", ticket: null, text: phrasesFor(trigger.text).held });
+}
+
+function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Decision {
+  const { view } = transaction;
+  const { action, reason, reply } = verdict;
+  if (verdict.action === "accept") return { action, reason, ticket: accept(transaction, trigger, verdict) };
+  const ticket = verdict.action === "ignore" ? undefined : view.tickets.get(verdict.ticket);
+  if (ticket && isStopped(ticket) && action === "attach") {
+    return leaveStopped(transaction, trigger, ticket, "The ticket is stopped, and a message never restarts it.");
+  }
+  if (reply) say(transaction, trigger, { kind: "notice", ticket: ticket?.id ?? null, text: reply });
+  if (!ticket) {
+    const here = view.ticketsIn(trigger.thread);
+    const last = here.at(-1);
+    return last && here.every(isStopped)
+      ? leaveStopped(transaction, trigger, last, reason)
+      : { action, reason, ticket: null };
+  }
+  address(transaction, trigger, ticket);
+  transaction.emit(...(action === "stop" ? requestStop(ticket) : move(ticket, "message")));
+  return { action, reason, ticket: ticket.id };
+}
+
+function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Verdict, { action: "accept" }>): string {
+  const id = newTicketId(transaction.view);
+  const title = oneLine(verdict.title ?? "", TITLE_LENGTH) || oneLine(trigger.text, TITLE_LENGTH);
+  const scope = verdict.scope ?? "All that the request asks for.";
+  transaction.emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope });
+  address(transaction, trigger, transaction.view.tickets.get(id));
+  const phrases = phrasesFor(trigger.text);
+  const warning = trigger.base?.kind === "empty" ? phrases.emptyFolder[trigger.base.why] : undefined;
+  const text = [phrases.received(shortId(id), title), warning, verdict.reply].filter(Boolean).join("\n\n");
+  say(transaction, trigger, { kind: "ack", ticket: id, text });
+  return id;
+}
+
+/** The sender's thread joins the ticket and is owed its next result. Those who have had theirs are not. */
+function address(transaction: Transaction, trigger: Trigger, ticket: Ticket): void {
+  const others = isOpen(ticket) ? ticket.askers.filter(({ thread }) => thread !== trigger.thread) : [];
+  const askers = [...others, addressOf(trigger)];
+  transaction.emit({ type: "ticket.addressed", ticket: ticket.id, thread: trigger.thread, askers });
+}
+
+function leaveStopped(transaction: Transaction, trigger: Trigger, ticket: Ticket, reason: string): Decision {
+  const text = phrasesFor(trigger.text).staysStopped(shortId(ticket.id));
+  say(transaction, trigger, { kind: "notice", ticket: ticket.id, text });
+  return { action: "ignore", reason, ticket: ticket.id };
+}
+
+function say(transaction: Transaction, trigger: Trigger, utterance: Utterance): void {
+  transaction.emit({ type: "reply.queued", to: addressOf(trigger), utterance });
+}
+
+/** Its short form is unique too, because that names its branch. */
+function newTicketId(view: View): string {
+  for (;;) {
+    const id = randomBytes(6).toString("hex");
+    if (view.ticketsStartingWith(shortId(id)).length === 0) return id;
+  }
+}

@@ -1,0 +1,44 @@
+import { needId } from "../../domain/need";
+import { Refusal } from "../../domain/refusal";
+import { shortId, type Ticket } from "../../domain/ticket";
+import { move, needModel, requestStop } from "../../domain/ticket-events";
+import type { Journal, Transaction } from "../../store/journal";
+
+/** Resolves once the ticket shows as stopped, which is when its processes are gone. */
+export async function stop(journal: Journal, name: string): Promise<Ticket> {
+  const id = await journal.commit((transaction) => {
+    const ticket = transaction.view.ticketNamed(name);
+    transaction.emit(...requestStop(ticket));
+    return ticket.id;
+  });
+  return new Promise((resolve) => {
+    const look = (): void => {
+      const ticket = journal.view.tickets.get(id);
+      if (ticket.stopping) return;
+      unsubscribe();
+      resolve(ticket);
+    };
+    const unsubscribe = journal.onCommit(look);
+    look();
+  });
+}
+
+export function resume(transaction: Transaction, name: string): Ticket {
+  const ticket = transaction.view.ticketNamed(name);
+  if (ticket.stopping) throw new Refusal(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
+  const events = move(ticket, "resume");
+  if (events.length === 0) {
+    throw new Refusal(
+      `Ticket ${shortId(ticket.id)} is ${ticket.status}. Only a stopped or failed ticket can be resumed. Send it a message instead.`,
+    );
+  }
+  transaction.emit(...events);
+  return transaction.view.tickets.get(ticket.id);
+}
+
+/** Lets work that waits for a model try again, unless it is already known that it would fail. */
+export function retryModel(transaction: Transaction, problem: string | undefined): void {
+  const need = transaction.view.needs.find(needId.model);
+  if (!need || need.text === problem) return;
+  transaction.emit(problem ? needModel(problem) : { type: "need.met", need: need.id });
+}

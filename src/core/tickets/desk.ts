@@ -1,0 +1,87 @@
+import type { Desk, Proposal, Proposed } from "../../domain/desk";
+import type { Event } from "../../domain/event";
+import { needId } from "../../domain/need";
+import { phrasesFor } from "../../domain/phrases";
+import type { RecallQuery } from "../../domain/recall";
+import type { Delivery } from "../../domain/session";
+import type { Ticket } from "../../domain/ticket";
+import { fail, move, needModel, tell } from "../../domain/ticket-events";
+import type { Journal, Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+export function createDesk(journal: Journal, recall: (query: RecallQuery) => string): Desk {
+  const { view } = journal;
+  return {
+    ticket: (id) => Promise.resolve(view.tickets.get(id)),
+    inbox: (id, after) => Promise.resolve(inbox(view, id, after)),
+    recall: (query) => Promise.resolve(recall(query)),
+    propose: (id, proposals) =>
+      journal.commit((transaction) => {
+        for (const proposed of proposals) account(transaction, id, proposed);
+      }),
+  };
+}
+
+function inbox(view: View, ticket: string, after: number): Delivery[] {
+  return view.inbox(ticket, after).map(({ id, action, trigger }) => {
+    const { from, text, handedBack } = view.triggers.get(trigger);
+    return { evaluation: id, trigger, from, text, returnable: action === "attach" && !handedBack };
+  });
+}
+
+function account(transaction: Transaction, id: string, { position, read, proposal }: Proposed): void {
+  const { view } = transaction;
+  const ticket = view.tickets.get(id);
+  if (position <= ticket.position) return;
+  transaction.emit({ type: "session.accounted", ticket: id, position }, ...consequences(view, ticket, proposal));
+  // A message that arrived just before the Worker came to rest must not be left unread.
+  if (view.inbox(id, read).length > 0) transaction.emit(...move(view.tickets.get(id), "message"));
+}
+
+function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
+  switch (proposal.kind) {
+    case "prepared":
+      return [
+        { type: "ticket.prepared", ticket: ticket.id, worktree: proposal.worktree },
+        ...warnings(ticket, proposal).flatMap((text) => tell(ticket, { kind: "notice", text })),
+      ];
+    case "spent":
+      return [{ type: "model.called", ticket: ticket.id, model: proposal.model, spend: proposal.spend }];
+    case "report":
+      return tell(ticket, { kind: "progress", text: proposal.text });
+    case "handBack":
+      if (view.triggers.get(proposal.trigger).handedBack) return [];
+      return [{ type: "trigger.handedBack", trigger: proposal.trigger, ticket: ticket.id, reason: proposal.reason }];
+    case "ask": {
+      const { question: text, options } = proposal;
+      return [
+        ...move(ticket, "block", text),
+        {
+          type: "need.raised",
+          need: { id: needId.answer(ticket.id), kind: "answer", ticket: ticket.id, text, options },
+        },
+        ...tell(ticket, { kind: "question", text, options }),
+      ];
+    }
+    case "finish": {
+      const { summary, details, files, commit, changed } = proposal;
+      const text = summary ?? (changed || details ? phrasesFor(ticket.request).done : undefined);
+      return [
+        { type: "ticket.committed", ticket: ticket.id, evidence: { label: "unchecked", commit } },
+        ...move(ticket, "finish"),
+        ...(text ? tell(ticket, { kind: "result", text, details, files }) : []),
+      ];
+    }
+    case "blocked":
+      return [needModel(proposal.problem), ...move(ticket, "block", proposal.problem)];
+    case "failed":
+      return fail(ticket, proposal.reason);
+  }
+}
+
+/** The acknowledgement has told of an empty folder, unless the base was not known by then. */
+function warnings(ticket: Ticket, { worktree: { base }, warnings }: Extract<Proposal, { kind: "prepared" }>): string[] {
+  return base.kind === "empty" && !ticket.base
+    ? [phrasesFor(ticket.request).emptyFolder[base.why], ...warnings]
+    : warnings;
+}

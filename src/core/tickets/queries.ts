@@ -1,0 +1,48 @@
+import type { Evaluation } from "../../domain/evaluation";
+import { type Need, needId } from "../../domain/need";
+import type { Reply } from "../../domain/reply";
+import type { Ticket } from "../../domain/ticket";
+import type { Trigger } from "../../domain/trigger";
+import type { View } from "../../store/view";
+
+const MAX_CONVERSATION = 200;
+
+export function conversationOf(view: View, ticket: Ticket): { triggers: Trigger[]; replies: Reply[] } {
+  const triggers = view.triggers.where(
+    `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?) AND id != ? ORDER BY seq DESC LIMIT ?`,
+    ticket.id,
+    ticket.trigger,
+    MAX_CONVERSATION,
+  );
+  // One utterance is a reply in each thread that asked.
+  const replies = view.replies.where(
+    "ticket = ? GROUP BY body ->> 'at', body ->> 'text' ORDER BY seq DESC LIMIT ?",
+    ticket.id,
+    MAX_CONVERSATION,
+  );
+  return { triggers: triggers.reverse(), replies: replies.reverse() };
+}
+
+export interface Outcome {
+  trigger: Trigger;
+  evaluations: Evaluation[];
+  tickets: Ticket[];
+  replies: Reply[];
+  need: Need | null;
+}
+
+export function outcomeOf(view: View, trigger: Trigger, afterReply: number): Outcome {
+  const evaluations = view.currentEvaluations(trigger.id);
+  const tickets = evaluations.flatMap(({ ticket }) => (ticket ? [view.tickets.get(ticket)] : []));
+  const replies = view.replies
+    .where("thread = ? AND seq > ? AND body ->> 'at' >= ? ORDER BY seq", trigger.thread, afterReply, trigger.at)
+    .filter(({ ticket }) => ticket === null || tickets.some(({ id }) => id === ticket));
+  const waiting = tickets.filter(({ status }) => status === "waiting");
+  const candidates = [
+    needId.routing(trigger.id),
+    ...waiting.map(({ id }) => needId.answer(id)),
+    ...(trigger.status === "stored" || waiting.length > 0 ? [needId.model] : []),
+  ];
+  const need = candidates.map((id) => view.needs.find(id)).find(Boolean) ?? null;
+  return { trigger, evaluations, tickets, replies, need };
+}

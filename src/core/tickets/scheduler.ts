@@ -1,0 +1,131 @@
+import { Bell } from "../../domain/bell";
+import type { Clock } from "../../domain/clock";
+import type { Runner } from "../../domain/desk";
+import type { Event } from "../../domain/event";
+import { type Alert, loop } from "../../domain/loop";
+import { needId } from "../../domain/need";
+import { phrasesFor } from "../../domain/phrases";
+import { messageOf } from "../../domain/refusal";
+import { shortId, type Ticket } from "../../domain/ticket";
+import { fail, move, tell } from "../../domain/ticket-events";
+import type { Journal, Transaction } from "../../store/journal";
+
+const MAX_CRASHES = 3;
+
+export interface SchedulerParts {
+  journal: Journal;
+  runner: Runner;
+  clock: Clock;
+  slots: () => number;
+  alert: Alert;
+}
+
+/** The one writer of who runs. It first makes the journal agree with what is running, and then fills free slots. */
+export class Scheduler {
+  private readonly bell = new Bell();
+  private readonly active = new Map<string, { stop: AbortController; ended: Promise<void> }>();
+  /** How each run of this process ended that the journal has not heard of: an error's message, or undefined. */
+  private readonly endings = new Map<string, string | undefined>();
+
+  constructor(private readonly parts: SchedulerParts) {}
+
+  /** Call this when the number of slots may have changed. */
+  readonly wake = this.bell.ring;
+
+  /** Schedules until the signal is aborted, and then puts the running tickets back in the queue. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { journal, clock, alert, slots } = this.parts;
+    const unsubscribe = journal.onCommit((events) => this.notice(events));
+    await loop({ bell: this.bell, clock, alert }, signal, () => this.reconcile(slots()));
+    unsubscribe();
+    for (const { stop } of this.active.values()) stop.abort();
+    await Promise.all([...this.active.values()].map(({ ended }) => ended));
+    // If this cannot be written, the next owner sees a crash and does the same.
+    await this.reconcile(0).catch(() => undefined);
+  }
+
+  /** Brings the journal up to date with what runs, and starts tickets until `slots` are taken. */
+  async reconcile(slots: number): Promise<void> {
+    const { journal, runner } = this.parts;
+    const crashed = new Map<string, number>();
+    for (const { id } of journal.view.tickets.where("status = 'running'")) {
+      // A session that cannot be read fails its own ticket when that runs, and must not hold up the others.
+      if (!this.active.has(id) && !this.endings.has(id)) crashed.set(id, await runner.progress(id).catch(() => 0));
+    }
+    const { settled, started } = await journal.commit((transaction) => {
+      this.settleRuns(transaction, crashed);
+      this.completeStops(transaction);
+      return { settled: [...this.endings.keys()], started: this.dispatch(transaction, slots) };
+    });
+    for (const id of settled) this.endings.delete(id);
+    for (const id of started) this.launch(id);
+    for (const { id } of journal.view.tickets.where("stopping = 1")) this.active.get(id)?.stop.abort();
+  }
+
+  private notice(events: Event[]): void {
+    for (const event of events) {
+      if (event.type === "ticket.addressed") this.parts.runner.wake(event.ticket);
+      if (/^(ticket|need)\./.test(event.type)) this.bell.ring();
+    }
+  }
+
+  private settleRuns(transaction: Transaction, crashed: Map<string, number>): void {
+    for (const ticket of transaction.view.tickets.where("status = 'running' AND NOT stopping")) {
+      if (this.active.has(ticket.id)) continue;
+      const progress = crashed.get(ticket.id);
+      const error = this.endings.get(ticket.id);
+      if (progress !== undefined) transaction.emit(...afterCrash(ticket, progress));
+      else transaction.emit(...(error === undefined ? move(ticket, "interrupt") : fail(ticket, error)));
+    }
+  }
+
+  private completeStops(transaction: Transaction): void {
+    for (const ticket of transaction.view.tickets.where("stopping = 1")) {
+      if (this.active.has(ticket.id)) continue;
+      const text = phrasesFor(ticket.request).stopped(shortId(ticket.id));
+      transaction.emit(...move(ticket, "stop"), ...tell(ticket, { kind: "notice", text }));
+    }
+  }
+
+  private dispatch(transaction: Transaction, slots: number): string[] {
+    const { view } = transaction;
+    const modelNeed = view.needs.find(needId.model);
+    if (modelNeed) {
+      for (const ticket of view.tickets.where("status = 'queued'"))
+        transaction.emit(...move(ticket, "block", modelNeed.text));
+      return [];
+    }
+    for (const ticket of view.tickets.where("status = 'waiting'")) {
+      if (!view.needs.find(needId.answer(ticket.id))) transaction.emit(...move(ticket, "unblock"));
+    }
+    const next = view.tickets
+      .where("status = 'queued' ORDER BY seq LIMIT ?", slots)
+      .filter(({ id }) => !this.active.has(id))
+      .slice(0, Math.max(0, slots - this.active.size));
+    for (const ticket of next) transaction.emit(...move(ticket, "start"));
+    return next.map(({ id }) => id);
+  }
+
+  private launch(id: string): void {
+    const stop = new AbortController();
+    const ended = this.parts.runner
+      .run(id, stop.signal)
+      .then(
+        () => undefined,
+        (error: unknown) => (stop.signal.aborted ? undefined : messageOf(error)),
+      )
+      .then((ending) => {
+        this.endings.set(id, ending);
+        this.active.delete(id);
+        this.bell.ring();
+      });
+    this.active.set(id, { stop, ended });
+  }
+}
+
+/** A ticket that keeps bringing its host down must not do so for ever. */
+function afterCrash(ticket: Ticket, progress: number): Event[] {
+  const count = progress > ticket.crashes.progress ? 1 : ticket.crashes.count + 1;
+  if (count >= MAX_CRASHES) return fail(ticket, `Its host crashed ${count} times in a row while it made no progress.`);
+  return [{ type: "ticket.crashed", ticket: ticket.id, count, progress }, ...move(ticket, "interrupt")];
+}

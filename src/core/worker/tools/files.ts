@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { run, tool, type Tool } from "./tool";
+
+const path = z.string();
+
+export const fileTools: Tool[] = [
+  tool({
+    name: "read",
+    description:
+      "Read a text file, or list a folder. A long file comes in pages: offset is the first line, from 1, and limit the number of lines.",
+    reach: "reads",
+    parameters: z.object({ path, offset: z.number().min(0).optional(), limit: z.number().min(1).optional() }),
+    plan: (parameters, { id }) => run({ op: "read", call: id, ...parameters }),
+  }),
+  tool({
+    name: "write",
+    description: "Create or replace a file with exactly this content, and any folders it needs.",
+    reach: "changes",
+    parameters: z.object({ path, content: z.string() }),
+    plan: (parameters, { id }) => run({ op: "write", call: id, ...parameters }),
+  }),
+  tool({
+    name: "edit",
+    description: "Replace the exact text old with new. It must occur once, unless all is true.",
+    reach: "changes",
+    parameters: z.object({ path, old: z.string().min(1), new: z.string(), all: z.boolean().optional() }),
+    plan: (parameters, { id }) => run({ op: "edit", call: id, ...parameters }),
+  }),
+  tool({
+    name: "search",
+    description:
+      "Find lines that match a Perl-style regular expression, in files that git does not ignore. glob, such as *.ts or src/**, narrows the files.",
+    reach: "reads",
+    parameters: z.object({ pattern: z.string().min(1), glob: z.string().optional() }),
+    plan: (parameters, { id }) => run({ op: "search", call: id, ...parameters }),
+  }),
+];
