@@ -1,0 +1,92 @@
+import { mkdtemp, realpath, rm, stat, cp } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import type { Base } from "../../domain/worktree";
+import { git, GitError, splitNul } from "./git";
+
+/** The folder that a person works in. Superagent reads it and never changes it. */
+export interface Checkout {
+  root: string;
+  /** The same for all of a repository's worktrees. */
+  repository: string;
+  /** Absent outside a git repository. */
+  git?: { commonDir: string; index: string };
+}
+
+export async function findCheckout(path: string): Promise<Checkout> {
+  if (!(await stat(path).catch(() => undefined))?.isDirectory())
+    throw new Refusal(`${path} is not a folder. Name your repository's folder.`);
+  const folder = await realpath(path);
+  let lines: string;
+  try {
+    lines = await git(folder, [
+      "rev-parse",
+      "--path-format=absolute",
+      "--show-toplevel",
+      "--git-common-dir",
+      "--git-path",
+      "index",
+    ]);
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+    if (error.message.includes("not a git repository")) return { root: folder, repository: folder };
+    throw new Refusal(`Superagent cannot use ${folder}. ${error.message}`);
+  }
+  const [top, common, index] = lines.split("\n") as [string, string, string];
+  if (top.startsWith("--")) throw new Refusal("Superagent needs git 2.31 or later. Update git, then try again.");
+  const [root, commonDir] = await Promise.all([realpath(top), realpath(common)]);
+  return {
+    root,
+    repository: basename(commonDir) === ".git" ? dirname(commonDir) : commonDir,
+    git: { commonDir, index },
+  };
+}
+
+/** Records what the person sees, through a copy of their index. It adds objects to the repository, and no ref. */
+export async function snapshot(checkout: Checkout): Promise<Base> {
+  const { root, git: paths } = checkout.git ? checkout : await findCheckout(checkout.root);
+  if (!paths) return { kind: "empty", why: "no-repository" };
+  const status = splitNul(
+    await git(
+      root,
+      ["status", "--porcelain=v2", "--branch", "-z", "--untracked-files=all", "--no-renames", "--no-ahead-behind"],
+      {
+        env: { GIT_OPTIONAL_LOCKS: "0" },
+      },
+    ),
+  );
+  const head = /^# branch\.oid ([0-9a-f]+)$/.exec(status[0] ?? "")?.[1];
+  if (!head) return { kind: "empty", why: "no-commit" };
+  // An untracked name that ends in a slash is a repository of its own, which git cannot add as files.
+  const nested = status.filter((line) => line.startsWith("? ") && line.endsWith("/")).map((line) => line.slice(2));
+  if (status.filter((line) => !line.startsWith("#")).length === nested.length)
+    return { kind: "commit", commit: head, head };
+
+  const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
+  try {
+    const env = { GIT_INDEX_FILE: join(scratch, "index") };
+    // Git tells from the index's own time which of its entries may be stale.
+    await cp(paths.index, env.GIT_INDEX_FILE, { preserveTimestamps: true }).catch(ifMissing);
+    await git(root, ["add", "--all", "--verbose", "--", ".", ...nested.map((path) => `:(exclude,literal)${path}`)], {
+      env,
+    });
+    const tree = await git(root, ["write-tree"], { env });
+    const commit = await git(root, [
+      "commit-tree",
+      "--no-gpg-sign",
+      "-p",
+      head,
+      "-m",
+      "Uncommitted changes at the time of the request",
+      tree,
+    ]);
+    return { kind: "commit", commit, head };
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+export function gitVersion(): Promise<string> {
+  return git(tmpdir(), ["--version"]);
+}

@@ -1,0 +1,142 @@
+import { isUtf8 } from "node:buffer";
+import { randomUUID } from "node:crypto";
+import type { Stats } from "node:fs";
+import { chmod, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { FileCall } from "../../domain/device";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import { clip, count } from "../../domain/text";
+import { confine } from "./confine";
+
+const MAX_FILE_BYTES = 20_000_000;
+const PAGE_LINES = 2000;
+const PAGE_CHARACTERS = 50_000;
+const MAX_LINE = 2000;
+
+type Call<Op> = Extract<FileCall, { op: Op }>;
+
+export async function read(worktree: string, { path, offset = 1, limit = PAGE_LINES }: Call<"read">): Promise<string> {
+  const file = await confine(worktree, path);
+  const first = Math.max(1, Math.floor(offset));
+  if ((await existing(file, path)).isDirectory()) {
+    const entries = (await readdir(file, { withFileTypes: true })).filter(({ name }) => name !== ".git");
+    const names = entries.map((entry) => `${entry.name}${entry.isDirectory() ? "/" : ""}`).sort();
+    return names.length > 0 ? page(names, first, limit) : "[The folder is empty.]";
+  }
+  const bytes = await load(file, path);
+  if (bytes.length === 0) return "[The file is empty.]";
+  if (bytes.subarray(0, 8000).includes(0))
+    throw new Refusal(`${path} is binary or UTF-16 (${count(bytes.length, "byte")}). Use a command to look at it.`);
+  const text = page(
+    new TextDecoder()
+      .decode(bytes)
+      .replace(/\r?\n$/, "")
+      .split(/\r?\n/),
+    first,
+    limit,
+  );
+  return isUtf8(bytes) ? text : `${text}\n[This file is not UTF-8. Bytes that could not be read show as \uFFFD.]`;
+}
+
+export async function write(worktree: string, { path, content }: Call<"write">): Promise<string> {
+  await save(worktree, await confine(worktree, path), path, content);
+  return `Wrote ${count(Buffer.byteLength(content), "byte")} to ${path}.`;
+}
+
+export async function edit(worktree: string, call: Call<"edit">): Promise<string> {
+  const { path, old, all } = call;
+  const file = await confine(worktree, path);
+  const bytes = await load(file, path);
+  if (!isUtf8(bytes))
+    throw new Refusal(
+      `${path} is not UTF-8, and an edit could damage it. Change it with a command that keeps its encoding.`,
+    );
+  const text = bytes.toString();
+  const matches = find(text, old);
+  if (matches.length === 0)
+    throw new Refusal(`old does not occur in ${path}. Read the file, and copy the text exactly, with its indentation.`);
+  if (matches.length > 1 && !all)
+    throw new Refusal(`old occurs ${matches.length} times in ${path}. Include more of its surroundings, or set all.`);
+  let edited = "";
+  let done = 0;
+  for (const { start, end } of matches) {
+    edited += text.slice(done, start) + call.new.split(/\r?\n/).join(lineEndingAt(text, start));
+    done = end;
+  }
+  await save(worktree, file, path, edited + text.slice(done));
+  return `Made ${count(matches.length, "replacement")} in ${path}.`;
+}
+
+/** Where `old` stands in `text`, with either kind of line ending taken for the other. */
+function find(text: string, old: string): { start: number; end: number }[] {
+  const plain = text.replaceAll("\r\n", "\n");
+  const wanted = old.replaceAll("\r\n", "\n");
+  let plainAt = 0;
+  let textAt = 0;
+  const inText = (index: number): number => {
+    for (; plainAt < index; plainAt++) textAt += text.startsWith("\r\n", textAt) ? 2 : 1;
+    return textAt;
+  };
+  const matches = [];
+  for (let at = plain.indexOf(wanted); at >= 0; at = plain.indexOf(wanted, at + wanted.length)) {
+    matches.push({ start: inText(at), end: inText(at + wanted.length) });
+  }
+  return matches;
+}
+
+function lineEndingAt(text: string, index: number): string {
+  const next = text.indexOf("\n", index);
+  return text[(next >= 0 ? next : text.lastIndexOf("\n")) - 1] === "\r" ? "\r\n" : "\n";
+}
+
+function page(lines: string[], first: number, limit: number): string {
+  if (first > lines.length)
+    throw new Refusal(`offset ${first} is past the end: there are ${count(lines.length, "line")}.`);
+  const shown: string[] = [];
+  let room = PAGE_CHARACTERS;
+  for (const line of lines.slice(first - 1, first - 1 + Math.min(limit, PAGE_LINES))) {
+    const text =
+      line.length > MAX_LINE ? `${clip(line, MAX_LINE)} [cut: this line has ${count(line.length, "character")}]` : line;
+    room -= text.length;
+    if (room < 0) break;
+    shown.push(text);
+  }
+  const last = first - 1 + shown.length;
+  if (shown.length < lines.length)
+    shown.push(
+      `[Lines ${first} to ${last} of ${lines.length}.${last < lines.length ? ` Go on with offset ${last + 1}.` : ""}]`,
+    );
+  return shown.join("\n");
+}
+
+async function existing(file: string, path: string): Promise<Stats> {
+  const stats = await stat(file).catch(ifMissing);
+  if (!stats) throw new Refusal(`${path} does not exist.`);
+  return stats;
+}
+
+async function load(file: string, path: string): Promise<Buffer> {
+  const stats = await existing(file, path);
+  if (!stats.isFile()) throw new Refusal(`${path} is not an ordinary file.`);
+  if (stats.size > MAX_FILE_BYTES)
+    throw new Refusal(
+      `${path} has ${count(stats.size, "byte")}, which is too many for this tool. Use search or a command.`,
+    );
+  return readFile(file);
+}
+
+/** Through a draft beside the worktree, so that neither a crash nor a full disk leaves half a file. */
+async function save(worktree: string, file: string, path: string, content: string): Promise<void> {
+  const before = await stat(file).catch(ifMissing);
+  if (before && !before.isFile()) throw new Refusal(`${path} is not an ordinary file.`);
+  const draft = `${worktree}.${randomUUID()}.draft`;
+  try {
+    await writeFile(draft, content);
+    if (before) await chmod(draft, before.mode);
+    else await mkdir(dirname(file), { recursive: true });
+    await rename(draft, file);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}

@@ -1,0 +1,90 @@
+import { devNull } from "node:os";
+import { simpleGit } from "simple-git";
+import { Refusal } from "../../domain/refusal";
+import { inheritedEnvironment } from "./environment";
+
+const IDLE_TIMEOUT_MS = 300_000;
+
+/** The runtime runs no hook, and starts nothing that outlives the command. */
+const CONFIG = [
+  `core.hooksPath=${devNull}`,
+  "core.fsmonitor=false",
+  "core.quotePath=false",
+  "core.safecrlf=false",
+  "core.longpaths=true",
+  "gc.auto=0",
+  "maintenance.auto=false",
+];
+
+const ENVIRONMENT = {
+  LC_ALL: "C.UTF-8",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_AUTHOR_NAME: "Superagent",
+  GIT_AUTHOR_EMAIL: "superagent@localhost",
+  GIT_COMMITTER_NAME: "Superagent",
+  GIT_COMMITTER_EMAIL: "superagent@localhost",
+};
+
+export class GitError extends Error {
+  override readonly name = "GitError";
+
+  constructor(
+    readonly exitCode: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export interface GitOptions {
+  env?: Record<string, string>;
+  config?: string[];
+  input?: string;
+  signal?: AbortSignal;
+  onOutput?: (bytes: Buffer) => void;
+}
+
+/** The one place that runs git. Returns its output, less a final newline. Any exit code but 0 rejects. */
+export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
+  const { config = [], input, signal, onOutput } = options;
+  const env = { ...ENVIRONMENT, ...options.env };
+  let failure: { exitCode: number; stderr: string } | undefined;
+  const client = simpleGit({
+    baseDir: folder,
+    config: [...CONFIG, ...config],
+    allowConfig: [...CONFIG, ...config].map((setting) => setting.slice(0, setting.indexOf("="))),
+    allowEnvironment: Object.keys(env),
+    abort: signal,
+    timeout: { block: IDLE_TIMEOUT_MS },
+    input: () => input,
+    // By itself, simple-git takes a failure that prints nothing for a success.
+    errors(error, { exitCode, stdErr }) {
+      if (exitCode !== 0) failure = { exitCode, stderr: Buffer.concat(stdErr).toString().trim() };
+      return error;
+    },
+  })
+    .env({ ...inheritedEnvironment(), ...env })
+    .outputHandler((_command, stdout) => onOutput && stdout.on("data", onOutput));
+  const output = await client.raw(args).catch((error: unknown) => {
+    if (!failure) throw error;
+    return "";
+  });
+  signal?.throwIfAborted();
+  if (!failure) return output.replace(/\n$/, "");
+  if (failure.stderr.includes("spawn git ENOENT")) {
+    throw new Refusal(
+      "Superagent needs git, and there is none on the PATH. Install it from https://git-scm.com, then try again.",
+    );
+  }
+  throw new GitError(failure.exitCode, `git ${args[0]} failed: ${failure.stderr || `exit code ${failure.exitCode}`}`);
+}
+
+/** For `.catch()` on a command whose exit code 1 means "there is none". */
+export function ifNone(error: unknown): undefined {
+  if (error instanceof GitError && error.exitCode === 1) return undefined;
+  throw error;
+}
+
+export function splitNul(output: string): string[] {
+  return output.split("\0").slice(0, -1);
+}

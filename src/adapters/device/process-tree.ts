@@ -1,0 +1,129 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { constants } from "node:os";
+import { delimiter, join } from "node:path";
+import type { Duplex } from "node:stream";
+import { setTimeout } from "node:timers/promises";
+import { commandEnvironment } from "./environment";
+
+/** A process that has left the session with `setsid` can hold a pipe open for ever. */
+const STRAGGLER_MS = 2000;
+
+export interface ProcessTree {
+  /** The shell's exit code. What it started in the background may live on. */
+  exit: Promise<number>;
+  /** Resolves once all of it is gone. */
+  kill(): Promise<void>;
+}
+
+/**
+ * A watcher in the command's session holds descriptor 3, a pipe from the host. When that closes, on purpose or because
+ * the host was killed, it kills every process group of the session, its own last.
+ */
+const POSIX_LAUNCHER = `
+( (
+  trap '' HUP INT TERM
+  read -r _ <&3
+  kill -TERM 0
+  for member in $(pgrep -s 0); do [ "$member" = $$ ] || kill -KILL "-$member"; done
+  kill -KILL 0
+) >/dev/null 2>&1 4>&- & )
+exec "$0" -c "$1" 3<&-`;
+
+/** The same for Windows, where a watcher has to be the shell's parent to find its tree. */
+const WINDOWS_LAUNCHER = `
+const { spawn, spawnSync } = require("node:child_process");
+const [file, ...args] = process.argv.slice(1);
+delete process.env.ELECTRON_RUN_AS_NODE;
+const shell = spawn(file, args, { stdio: ["ignore", 1, 2], windowsHide: true });
+shell.on("exit", (code) => process.exit(code ?? 1));
+process.stdin.resume().on("close", () => spawnSync("taskkill", ["/T", "/F", "/PID", String(shell.pid)], { windowsHide: true }));`;
+
+interface Shell {
+  file: string;
+  flags: string[];
+  /** For the Worker's prompt. */
+  description: string;
+}
+
+export function findShell(): Shell {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  if (process.platform !== "win32") {
+    const name = folders.some((folder) => existsSync(join(folder, "bash"))) ? "bash" : "sh";
+    return {
+      file: name,
+      flags: ["-c"],
+      description: `${name} on ${process.platform === "darwin" ? "macOS" : process.platform}`,
+    };
+  }
+  // The bash.exe on the PATH may be WSL's, so go by the place of git's own.
+  const gitBash = folders
+    .filter((folder) => existsSync(join(folder, "git.exe")))
+    .flatMap((folder) => [join(folder, "..", "bin", "bash.exe"), join(folder, "..", "..", "bin", "bash.exe")])
+    .find((file) => existsSync(file));
+  return gitBash
+    ? { file: gitBash, flags: ["-c"], description: "Git Bash on Windows" }
+    : {
+        file: "powershell.exe",
+        flags: ["-NoProfile", "-NonInteractive", "-Command"],
+        description: "PowerShell on Windows",
+      };
+}
+
+/** Runs a command with no terminal and no input, writing to the descriptor `output`. It dies with this process. */
+export function startTree(command: string, cwd: string, output: number): ProcessTree {
+  const { file, flags } = findShell();
+  const env = commandEnvironment();
+  if (process.platform === "win32") {
+    const child = spawn(process.execPath, ["-e", WINDOWS_LAUNCHER, "--", file, ...flags, command], {
+      cwd,
+      env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
+      stdio: ["pipe", output, output],
+      detached: true,
+      windowsHide: true,
+    });
+    const exit = exitOf(child);
+    return {
+      exit,
+      async kill(): Promise<void> {
+        child.stdin?.destroy();
+        await exit;
+      },
+    };
+  }
+
+  const child = spawn("/bin/sh", ["-c", POSIX_LAUNCHER, file, command], {
+    cwd,
+    env,
+    stdio: ["ignore", output, output, "pipe", "pipe"],
+    detached: true,
+  });
+  const exit = exitOf(child);
+  const lifeline = child.stdio[3] as Duplex;
+  const witness = child.stdio[4] as Duplex;
+  const watcherGone = closeOf(lifeline);
+  // All that the command starts inherits descriptor 4, so it closes when the last of them has gone.
+  const treeGone = closeOf(witness);
+  const kill = async (): Promise<void> => {
+    lifeline.end();
+    await Promise.race([
+      Promise.all([exit, watcherGone, treeGone]),
+      setTimeout(STRAGGLER_MS, undefined, { ref: false }),
+    ]);
+    for (const pipe of [lifeline, witness]) pipe.destroy();
+  };
+  void Promise.all([exit, treeGone]).then(kill);
+  return { exit, kill };
+}
+
+/** As a shell reports it: 128 plus the number of a fatal signal, and 127 for a program that could not start. */
+function exitOf(child: ChildProcess): Promise<number> {
+  return new Promise((resolve) => {
+    child.on("error", () => resolve(127));
+    child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
+  });
+}
+
+function closeOf(pipe: Duplex): Promise<void> {
+  return new Promise((resolve) => pipe.on("error", resolve).on("close", resolve).resume());
+}

@@ -1,0 +1,131 @@
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
+import { oneLine } from "../../domain/text";
+import { shortId } from "../../domain/ticket";
+import { Base, type Worktree } from "../../domain/worktree";
+import { type Checkout, findCheckout, snapshot } from "./checkout";
+import { git, ifNone } from "./git";
+import { TicketTree } from "./ticket-tree";
+
+/** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
+const Label = z.object({ version: z.literal(1), base: Base, commonDir: z.string(), start: z.string() });
+type Label = z.infer<typeof Label>;
+
+/** Makes and finds the worktrees of one repository's tickets. */
+export class Worktrees {
+  private readonly trees = new Map<string, TicketTree>();
+  /** Adding a worktree reads the files of all the others, and fails on one that is half made. */
+  private adding: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly folder: string,
+  ) {}
+
+  async prepare(
+    ticket: string,
+    wanted: Base | null,
+    signal: AbortSignal,
+  ): Promise<{ worktree: Worktree; warnings: string[] }> {
+    const known = await this.label(ticket);
+    const label = known ?? (await this.inTurn(() => this.choose(wanted)));
+    const tree = this.tree(ticket, label);
+    const warnings: string[] = [];
+    if (!known || !existsSync(tree.path)) {
+      // A worktree that someone deleted comes back from its branch, with all that was committed.
+      await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
+      warnings.push(...(await fetchSubmodules(tree, signal)));
+      await writeFile(`${tree.path}.new`, JSON.stringify(label), { flush: true });
+      await rename(`${tree.path}.new`, `${tree.path}.json`);
+    }
+    const branch = label.base.kind === "commit" ? tree.branch : null;
+    return { worktree: { path: tree.path, branch, base: label.base }, warnings };
+  }
+
+  /** Undefined until the ticket has been prepared. */
+  async find(ticket: string): Promise<TicketTree | undefined> {
+    const label = this.trees.has(ticket) ? undefined : await this.label(ticket);
+    const tree = label ? this.tree(ticket, label) : this.trees.get(ticket);
+    return tree && existsSync(`${tree.path}.json`) && existsSync(tree.path) ? tree : undefined;
+  }
+
+  private tree(ticket: string, { commonDir, start }: Label): TicketTree {
+    const known = this.trees.get(ticket);
+    if (known?.start === start) return known;
+    const tree = new TicketTree(
+      join(this.folder, ticket),
+      join(commonDir, "worktrees", ticket),
+      `superagent/${shortId(ticket)}`,
+      start,
+    );
+    this.trees.set(ticket, tree);
+    return tree;
+  }
+
+  private async label(ticket: string): Promise<Label | undefined> {
+    const text = await readFile(join(this.folder, `${ticket}.json`), "utf8").catch(ifMissing);
+    return text === undefined ? undefined : Label.parse(JSON.parse(text));
+  }
+
+  private async choose(wanted: Base | null): Promise<Label> {
+    await mkdir(this.folder, { recursive: true });
+    const base = wanted ?? (await snapshot(this.checkout));
+    if (base.kind === "empty") return { version: 1, base, ...(await this.emptyRepository()) };
+    const commonDir = (this.checkout.git ?? (await findCheckout(this.checkout.root)).git)?.commonDir;
+    if (!commonDir) throw new Refusal(`${this.checkout.root} is no longer a git repository.`);
+    // Nothing refers to a snapshot until its ticket starts, so git may prune one that has waited for weeks.
+    const pruned =
+      base.commit !== base.head &&
+      !(await git(commonDir, ["rev-parse", "--verify", "--quiet", `${base.commit}^{commit}`], {
+        env: { GIT_DIR: commonDir },
+      }).catch(ifNone));
+    return pruned ? this.choose(null) : { version: 1, base, commonDir, start: base.commit };
+  }
+
+  /** A private repository, so that a ticket with no project has commits and changed files like any other. */
+  private async emptyRepository(): Promise<{ commonDir: string; start: string }> {
+    const commonDir = join(this.folder, "empty.git");
+    const env = { GIT_DIR: commonDir };
+    await git(this.folder, ["init", "--bare"], { env });
+    const tree = await git(this.folder, ["write-tree"], { env });
+    return {
+      commonDir,
+      start: await git(this.folder, ["commit-tree", "--no-gpg-sign", "-m", "Start empty", tree], { env }),
+    };
+  }
+
+  private async add({ path, gitDir, branch }: TicketTree, { commonDir }: Label, from: string): Promise<void> {
+    // Clear what an attempt that was killed has left.
+    for (const left of [path, gitDir, join(commonDir, "refs", "heads", `${branch}.lock`)])
+      await rm(left, { recursive: true, force: true });
+    await git(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
+      env: { GIT_DIR: commonDir },
+    });
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.adding.then(work);
+    this.adding = result.catch(() => undefined);
+    return result;
+  }
+}
+
+async function fetchSubmodules({ path }: TicketTree, signal: AbortSignal): Promise<string[]> {
+  if (!existsSync(join(path, ".gitmodules"))) return [];
+  const { SSH_AUTH_SOCK } = process.env;
+  try {
+    // Marking them active for this command, unlike --init, leaves the repository's shared config alone.
+    await git(path, ["submodule", "update", "--recursive", "--checkout"], {
+      config: ["submodule.active=."],
+      env: SSH_AUTH_SOCK ? { SSH_AUTH_SOCK } : {},
+      signal,
+    });
+    return [];
+  } catch (error) {
+    signal.throwIfAborted();
+    return [`A submodule could not be fetched, so the ticket runs without it. ${oneLine(messageOf(error), 400)}`];
+  }
+}

@@ -1,0 +1,67 @@
+import { APIConnectionTimeoutError, APIError } from "openai";
+import { ModelError } from "../../domain/model";
+import { codeOf, messageOf } from "../../domain/refusal";
+import { oneLine } from "../../domain/text";
+
+const NO_NETWORK = ["ENOTFOUND", "EAI_AGAIN", "ENETDOWN", "ENETUNREACH", "EHOSTUNREACH", "EADDRNOTAVAIL", "ETIMEDOUT"];
+
+interface Attempt {
+  baseUrl: string;
+  model: string;
+  apiKey: string | undefined;
+}
+
+/** Says what went wrong in words for a person, and whether trying again can help. */
+export function explain(error: unknown, { baseUrl, model, apiKey }: Attempt): ModelError {
+  if (error instanceof ModelError) return error;
+  const { host } = new URL(baseUrl);
+  // Some servers quote the key that they reject.
+  const said = oneLine(apiKey ? messageOf(error).replaceAll(apiKey, "[key]") : messageOf(error), 400);
+  const { status, headers, code }: Partial<APIError> = error instanceof APIError ? (error as APIError) : {};
+  if (status === undefined) {
+    const cause = codeOf(error) ?? "";
+    if (NO_NETWORK.includes(cause) || error instanceof APIConnectionTimeoutError) {
+      return new ModelError(
+        "offline",
+        `${host} cannot be reached (${cause || "timed out"}). Check the network and the model's address.`,
+      );
+    }
+    if (cause === "ECONNREFUSED")
+      return new ModelError("unreachable", `Nothing answers at ${baseUrl}. Start the server, or correct the address.`);
+    if (/CERT|SSL|SIGNATURE/.test(cause))
+      return new ModelError(
+        "setup",
+        `A secure connection to ${host} failed (${cause}). Check the address and your certificates.`,
+      );
+    return new ModelError("transient", `The call to ${host} broke off: ${said}${cause && ` (${cause})`}`);
+  }
+  if (status === 401 || status === 403) {
+    return new ModelError(
+      "setup",
+      apiKey
+        ? `${host} rejected the API key (${said}). Set a valid key.`
+        : `${host} needs an API key (${said}). Set one.`,
+    );
+  }
+  if (status === 402 || code === "insufficient_quota")
+    return new ModelError("setup", `The account at ${host} has no balance left. Top it up, then try again.`);
+  if (
+    status === 404 ||
+    (status === 400 &&
+      /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|supported API) model|not a valid model/i.test(said))
+  ) {
+    return new ModelError(
+      "setup",
+      `${baseUrl} does not serve the model "${model}" (${said}). Check the address and the model's name.`,
+    );
+  }
+  if (status === 408 || status === 409 || status === 429 || status >= 500) {
+    const retryAfterSeconds = Number(headers?.get("retry-after"));
+    return new ModelError(
+      "transient",
+      `${host} answered: ${said}`,
+      retryAfterSeconds > 0 ? retryAfterSeconds * 1000 : undefined,
+    );
+  }
+  return new ModelError("rejected", `${host} refused the request: ${said}`);
+}

@@ -1,0 +1,125 @@
+import OpenAI from "openai";
+import type {
+  ChatCompletionCreateParamsStreaming,
+  ChatCompletionMessageParam,
+} from "openai/resources/chat/completions";
+import { type Completion, type Model, ModelError, type ModelMessage, type ModelRequest } from "../../domain/model";
+import { explain } from "./errors";
+import { DEEPSEEK_URL, type Price, quirksOf, spendOf } from "./providers";
+import { Chunk, StreamedReply } from "./stream";
+
+export interface Endpoint {
+  baseUrl: string;
+  apiKey: string | undefined;
+  models: Record<ModelRequest["role"], string>;
+  prices: Partial<Record<string, Price>>;
+  idleTimeoutMs: number;
+}
+
+/** Any server that speaks OpenAI's chat completions. It makes one attempt per call. */
+export function openAiModel(endpoint: Endpoint): Model {
+  const { baseUrl, apiKey } = endpoint;
+  const problem = (): string | undefined => {
+    if (apiKey && !/^[!-~]+$/.test(apiKey))
+      return "The API key holds a space or another character that no key has. Set it again.";
+    if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL)
+      return "No model is set up yet. Give a DeepSeek API key, or choose another provider.";
+    return undefined;
+  };
+  return {
+    problem,
+    async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
+      const known = problem();
+      if (known) throw new ModelError("setup", known);
+      const model = endpoint.models[request.role];
+      const idle = new AbortController();
+      const timer = setTimeout(() => idle.abort(), endpoint.idleTimeoutMs);
+      try {
+        const reply = new StreamedReply();
+        const stream = await client(endpoint, () => timer.refresh()).chat.completions.create(body(request, model), {
+          signal: AbortSignal.any([signal, idle.signal]),
+        });
+        for await (const chunk of stream) reply.add(Chunk.parse(chunk));
+        return complete(reply, model, endpoint);
+      } catch (error) {
+        signal.throwIfAborted();
+        if (idle.signal.aborted)
+          throw new ModelError(
+            "transient",
+            `${new URL(baseUrl).host} sent nothing for ${endpoint.idleTimeoutMs / 1000} s.`,
+          );
+        throw explain(error, { baseUrl, model, apiKey });
+      } finally {
+        clearTimeout(timer);
+      }
+    },
+  };
+}
+
+function client({ baseUrl, apiKey, idleTimeoutMs }: Endpoint, onBytes: () => void): OpenAI {
+  return new OpenAI({
+    baseURL: baseUrl,
+    apiKey: "unused",
+    maxRetries: 0,
+    timeout: idleTimeoutMs * 2,
+    logLevel: "off",
+    async fetch(url, init): Promise<Response> {
+      // The SDK's headers take credentials for OpenAI from the environment, and those must not reach another server.
+      const headers = {
+        "content-type": "application/json",
+        "user-agent": "superagent",
+        ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+      };
+      const response = await fetch(url, { ...init, headers });
+      // Watch raw bytes: a queued request gets keep-alive comments, which the SDK's iterator never shows.
+      const watched = new TransformStream<Uint8Array, Uint8Array>({
+        transform(bytes, controller): void {
+          onBytes();
+          controller.enqueue(bytes);
+        },
+      });
+      return new Response(response.body?.pipeThrough(watched), response);
+    },
+  });
+}
+
+function body({ role, messages, tools }: ModelRequest, model: string): ChatCompletionCreateParamsStreaming {
+  const toolFields = {
+    tools: tools.map((tool) => ({ type: "function" as const, function: tool })),
+    ...(role === "router" && quirksOf(model).router),
+  };
+  return {
+    model,
+    messages: messages.map((message) => toWire(message, model)),
+    ...(tools.length > 0 && toolFields),
+    stream: true,
+    stream_options: { include_usage: true },
+  };
+}
+
+function toWire(message: ModelMessage, model: string): ChatCompletionMessageParam {
+  if (message.role === "tool") return { role: "tool", tool_call_id: message.call, content: message.text || "(empty)" };
+  if (message.role !== "assistant") return { role: message.role, content: message.text };
+  const { text, calls, reasoning } = message;
+  return {
+    role: "assistant",
+    content: text,
+    ...(quirksOf(model).demandsReasoning && { reasoning_content: "" }),
+    // Another model's reasoning, from before a change of settings, would be an unknown field here.
+    ...(reasoning && message.model === model && { [reasoning.field]: reasoning.text }),
+    ...(calls.length > 0 && { tool_calls: calls.map(({ id, ...call }) => ({ id, type: "function", function: call })) }),
+  };
+}
+
+function complete(reply: StreamedReply, model: string, { baseUrl, prices }: Endpoint): Completion {
+  const { host } = new URL(baseUrl);
+  const { text, reasoning, calls, usage, finishReason } = reply;
+  // A stream that is cut, or aborted, ends without an error.
+  if (!finishReason) throw new ModelError("transient", `The reply from ${host} ended before it was complete.`);
+  if (finishReason === "content_filter")
+    throw new ModelError("rejected", `${host} withheld the reply under its content filter.`);
+  if (["insufficient_system_resource", "aborted", "error"].includes(finishReason)) {
+    throw new ModelError("transient", `${host} gave up on the reply (${finishReason}).`);
+  }
+  return { model, text, reasoning, calls, cutOff: finishReason === "length", spend: spendOf(usage, prices[model]) };
+}
