@@ -1,0 +1,93 @@
+import { Bell } from "../domain/bell";
+import type { Reply } from "../domain/reply";
+import type { SessionRecord } from "../domain/session";
+import { isBusy } from "../domain/ticket";
+import type { Client, Input, Output } from "./table";
+
+export type Outcome = Output<"outcome">;
+
+export interface Follower {
+  /** Replies that are given to this count as delivered. */
+  reply?(reply: Reply): void;
+  entry?(entry: SessionRecord): void;
+  alert?(message: string): void;
+}
+
+/** Reports what comes of a trigger until its work ends or waits for a person. Aborting ends only the watching. */
+export async function follow(
+  client: Client,
+  trigger: string,
+  follower: Follower,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const bell = new Bell();
+  const unsubscribe = client.onChange(bell.ring);
+  const cursors = new Map<string, SessionCursor>();
+  let afterReply = 0;
+  let alerts: string[] = [];
+  try {
+    for (;;) {
+      const outcome = await client.call("outcome", { trigger, afterReply });
+      if (signal.aborted) return outcome;
+      const news: { at: number; tell(): void }[] = outcome.replies.map((reply) => ({
+        at: reply.at,
+        tell: () => follower.reply?.(reply),
+      }));
+      for (const { id } of outcome.tickets) {
+        const cursor = cursors.get(id) ?? new SessionCursor(client, id);
+        cursors.set(id, cursor);
+        const entries = (await cursor.next()).filter(({ at }) => at >= outcome.trigger.at);
+        // An entry comes before a reply of the same millisecond, which it has caused.
+        news.push(...entries.map((entry) => ({ at: entry.at - 0.5, tell: () => follower.entry?.(entry) })));
+      }
+      for (const item of news.sort((a, b) => a.at - b.at)) item.tell();
+      for (const alert of outcome.alerts) if (!alerts.includes(alert)) follower.alert?.(alert);
+      alerts = outcome.alerts;
+      afterReply = outcome.replies.at(-1)?.id ?? afterReply;
+      if (follower.reply && outcome.replies.length > 0)
+        await client.call("take", { replies: outcome.replies.map(({ id }) => id) });
+      if (isAtRest(outcome)) return outcome;
+      await bell.wait(signal);
+    }
+  } finally {
+    unsubscribe();
+  }
+}
+
+function isAtRest({ trigger, tickets, need, paused }: Outcome): boolean {
+  if (tickets.some(isBusy)) return false;
+  if (trigger.status === "stored") return paused || need !== null;
+  return need !== null || tickets.every(({ status }) => status !== "waiting");
+}
+
+/** Reads a session onwards from a position, or else from its last entries. */
+export class SessionCursor {
+  constructor(
+    private readonly client: Client,
+    private readonly ticket: string,
+    private from?: number,
+  ) {}
+
+  async next(): Promise<SessionRecord[]> {
+    const entries: SessionRecord[] = [];
+    for (;;) {
+      const page = await this.client.call("session", { ticket: this.ticket, from: this.from, limit: 100 });
+      entries.push(...page.entries);
+      this.from = page.from + page.entries.length;
+      if (this.from >= page.length) return entries;
+    }
+  }
+}
+
+type List = "triggers" | "evaluations" | "tickets" | "replies";
+
+/** A whole list, oldest first. */
+export async function listAll<N extends List>(client: Client, name: N): Promise<Output<N>["rows"]> {
+  const pages: unknown[][] = [];
+  for (let before: number | null | undefined; before !== null;) {
+    const page: Output<List> = await client.call<List>(name, { before } satisfies Input<List>);
+    pages.unshift(page.rows);
+    before = page.older;
+  }
+  return pages.flat() as Output<N>["rows"];
+}

@@ -1,0 +1,111 @@
+import * as z from "zod";
+import { Evaluation } from "../domain/evaluation";
+import type { Unsubscribe } from "../domain/listeners";
+import { Spend } from "../domain/model";
+import { Need } from "../domain/need";
+import { Reply } from "../domain/reply";
+import { SessionRecord } from "../domain/session";
+import { Ticket } from "../domain/ticket";
+import { ChannelName, Directive, MessageText, Placement, Trigger } from "../domain/trigger";
+import { Base, ChangedFile } from "../domain/worktree";
+
+const MAX_PAGE = 500;
+
+const nothing = z.object({});
+const name = z.string().min(1).max(200);
+/** An id, or any start of it that is unique. */
+const aTicket = z.object({ ticket: z.string() });
+const limit = z.int().min(1).max(MAX_PAGE).default(MAX_PAGE);
+
+/** With `since`, only the rows that have changed after that revision. */
+const paging = z.object({ before: z.int().optional(), since: z.int().optional(), limit });
+
+function pageOf<T extends z.ZodType>(
+  row: T,
+): z.ZodObject<{ rows: z.ZodArray<T>; older: z.ZodNullable<z.ZodNumber>; revision: z.ZodNumber }> {
+  return z.object({ rows: z.array(row), older: z.number().nullable(), revision: z.number() });
+}
+
+/** Every command and query. Windows, the board and the command line all go through these. */
+export const api = {
+  send: {
+    input: z.object({
+      channel: ChannelName,
+      key: name,
+      text: MessageText,
+      thread: name.optional(),
+      directive: Directive.optional(),
+      base: Base.optional(),
+    }),
+    output: Trigger,
+  },
+  place: { input: z.object({ trigger: z.string(), placement: Placement }), output: z.null() },
+  pause: { input: z.object({ paused: z.boolean() }), output: z.null() },
+  stop: { input: aTicket, output: Ticket },
+  resume: { input: aTicket, output: Ticket },
+  /** Takes up changed settings, and lets work that waits for a model try again. */
+  retry: { input: nothing, output: z.null() },
+  /** Marks replies as delivered, and returns those that no one else had taken. */
+  take: { input: z.object({ replies: z.array(z.int()) }), output: z.array(Reply) },
+
+  status: {
+    input: nothing,
+    output: z.object({
+      paused: z.boolean(),
+      arrived: z.number(),
+      evaluated: z.number(),
+      accepted: z.number(),
+      running: z.number(),
+      queued: z.number(),
+      spend: Spend,
+      needs: z.array(Need),
+      alerts: z.array(z.string()),
+      /** The process that does the work, if any does. */
+      host: z.number().nullable(),
+      modelProblem: z.string().nullable(),
+    }),
+  },
+  triggers: { input: paging, output: pageOf(Trigger) },
+  evaluations: { input: paging, output: pageOf(Evaluation.extend({ excerpt: z.string() })) },
+  tickets: { input: paging, output: pageOf(Ticket) },
+  replies: { input: paging, output: pageOf(Reply) },
+  openTickets: { input: nothing, output: z.array(Ticket) },
+  ticketsIn: { input: z.object({ thread: z.string() }), output: z.array(Ticket) },
+  ticket: { input: aTicket, output: Ticket },
+  /** What has been said to a ticket and by it, after its request. */
+  conversation: { input: aTicket, output: z.object({ triggers: z.array(Trigger), replies: z.array(Reply) }) },
+  changes: { input: aTicket, output: z.array(ChangedFile) },
+  /** Entries from the position `from`, or without it the last ones. */
+  session: {
+    input: aTicket.extend({ from: z.int().min(0).optional(), limit }),
+    output: z.object({ from: z.number(), entries: z.array(SessionRecord), length: z.number() }),
+  },
+  undelivered: { input: z.object({ channel: ChannelName }), output: z.array(Reply) },
+  /** What has come of a trigger so far, all seen at one moment. */
+  outcome: {
+    input: z.object({ trigger: z.string(), afterReply: z.int().default(0) }),
+    output: z.object({
+      trigger: Trigger,
+      evaluations: z.array(Evaluation),
+      tickets: z.array(Ticket),
+      replies: z.array(Reply),
+      alerts: z.array(z.string()),
+      paused: z.boolean(),
+      /** What a person must give before it can go on. */
+      need: Need.nullable(),
+    }),
+  },
+};
+
+export type Name = keyof typeof api;
+export type Input<N extends Name> = z.input<(typeof api)[N]["input"]>;
+export type Output<N extends Name> = z.output<(typeof api)[N]["output"]>;
+
+/** Something may have changed: one ticket's session, or else the store. Ask again for what you show. */
+export const Change = z.object({ session: z.string().optional() });
+export type Change = z.infer<typeof Change>;
+
+export interface Client {
+  call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>>;
+  onChange(listener: (change: Change) => void): Unsubscribe;
+}

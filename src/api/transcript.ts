@@ -1,0 +1,71 @@
+import { stripVTControlCharacters } from "node:util";
+import * as z from "zod";
+import type { ToolCall } from "../domain/model";
+import type { Entry } from "../domain/session";
+import { clip, count, oneLine } from "../domain/text";
+import { parseArguments } from "../domain/tool";
+
+const RESULT_LINES = 12;
+/** The argument that says most about a call, in order of preference. */
+const SUBJECTS = ["command", "path", "pattern", "job", "query", "id", "question", "text", "reason", "summary"];
+
+export interface Line {
+  tone: "person" | "call" | "output" | "error" | "plain";
+  text: string;
+}
+
+export function describeCall(call: ToolCall): string {
+  const parsed = parseArguments(call, z.record(z.string(), z.unknown()));
+  const subject = parsed.ok
+    ? SUBJECTS.map((key) => parsed.value[key]).find((value) => typeof value === "string")
+    : undefined;
+  return oneLine(`${call.name} ${subject ?? ""}`, 160);
+}
+
+/** Text from people, models and programs must not be able to drive a terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** A session entry as lines for a terminal. */
+export function transcribe(entry: Entry): Line[] {
+  switch (entry.kind) {
+    case "system":
+    case "started":
+      return [];
+    case "prepared":
+      return lines("output", [`Worktree: ${entry.worktree.path}`, ...entry.warnings].join("\n"));
+    case "message":
+      return lines("person", entry.text, "> ");
+    case "note":
+      return lines("output", abridged(entry.text));
+    case "completion":
+      return [
+        ...lines("plain", entry.text.trim()),
+        ...entry.calls.flatMap((call) => lines("call", describeCall(call), "● ")),
+      ];
+    case "result":
+      return entry.effect ? [] : lines(entry.outcome === "ok" ? "output" : "error", abridged(entry.text), "  ");
+    case "committed":
+      return lines("plain", `Finished with ${count(entry.files.length, "changed file")}.`);
+    case "blocked":
+      return lines("error", `Waiting: ${entry.problem}`);
+    case "failed":
+      return lines("error", `Failed: ${entry.reason}`);
+  }
+}
+
+function lines(tone: Line["tone"], text: string, prefix = ""): Line[] {
+  return text
+    ? printable(text)
+        .split("\n")
+        .map((line) => ({ tone, text: prefix + line }))
+    : [];
+}
+
+function abridged(text: string): string {
+  const all = text.split("\n").map((line) => clip(line, 200));
+  if (all.length <= RESULT_LINES + 1) return all.join("\n");
+  const half = RESULT_LINES / 2;
+  return [...all.slice(0, half), `… ${count(all.length - RESULT_LINES, "line")} …`, ...all.slice(-half)].join("\n");
+}

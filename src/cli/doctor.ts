@@ -1,0 +1,54 @@
+import { gitVersion } from "../adapters/device/checkout";
+import { messageOf } from "../domain/refusal";
+import { count } from "../domain/text";
+import { tryModel } from "../host/configuration";
+import { type CommonOptions, loadConfiguration, withConnection } from "./context";
+import { EXIT, print, printJson } from "./output";
+
+const MODEL_TIMEOUT_MS = 120_000;
+
+interface Check {
+  name: string;
+  ok: boolean;
+  detail: string;
+}
+
+export async function doctor(options: CommonOptions): Promise<number> {
+  const checks = await Promise.all([
+    check("git", () => gitVersion()),
+    check("settings", async () => `up to ${count((await loadConfiguration(options)).maxWorkers, "Worker")} at once`),
+    check("store", () => describeStore(options)),
+    check("model", async () => {
+      const problem = await tryModel((await loadConfiguration(options)).model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
+      if (problem)
+        throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
+      return "the Router's and the Worker's models both answer";
+    }),
+  ]);
+  if (options.json) printJson(checks);
+  else for (const { name, ok, detail } of checks) print(`${ok ? "ok  " : "FAIL"}  ${name.padEnd(8)}  ${detail}`);
+  return checks.every(({ ok }) => ok) ? EXIT.success : EXIT.usage;
+}
+
+function describeStore(options: CommonOptions): Promise<string> {
+  return withConnection(options, { working: false }, async (connection) => {
+    const { host, paused, accepted, needs, alerts } = await connection.call("status", {});
+    if (alerts.length > 0) throw new Error(alerts.join(" "));
+    const facts = [
+      count(accepted, "ticket"),
+      host === null ? "not hosted now" : `hosted by process ${host}`,
+      ...(paused ? ["routing is paused"] : []),
+      ...(connection.site.checkout.git ? [] : ["not a git repository, so tickets get empty folders"]),
+      ...needs.map(({ text }) => `waiting for you: ${text}`),
+    ];
+    return `${connection.site.store} (${facts.join("; ")})`;
+  });
+}
+
+async function check(name: string, examine: () => Promise<string>): Promise<Check> {
+  try {
+    return { name, ok: true, detail: await examine() };
+  } catch (error) {
+    return { name, ok: false, detail: messageOf(error) };
+  }
+}

@@ -1,0 +1,67 @@
+import { listAll, SessionCursor } from "../api/follow";
+import type { Client } from "../api/table";
+import { transcribe } from "../api/transcript";
+import { oneLine } from "../domain/text";
+import { shortId } from "../domain/ticket";
+import { evaluationJson, replyJson, ticketJson, time, triggerJson } from "./shapes";
+import { table } from "./output";
+
+/** An answer in both of its forms. */
+export interface Shown {
+  json: unknown;
+  text: string;
+}
+
+function list<T>(rows: T[], json: (row: T) => object, columns: Record<string, (row: T) => string>): Shown {
+  const cells = rows.map((row) => Object.values(columns).map((cell) => oneLine(cell(row), 100)));
+  return { json: rows.map(json), text: rows.length > 0 ? table(Object.keys(columns), cells) : "There are none." };
+}
+
+const ticketCell = ({ ticket }: { ticket: string | null }): string => (ticket ? shortId(ticket) : "-");
+
+export async function triggers(client: Client): Promise<Shown> {
+  return list(await listAll(client, "triggers"), triggerJson, {
+    ID: ({ id }) => id,
+    STATUS: ({ status }) => status,
+    THREAD: ({ thread }) => thread,
+    TEXT: ({ text }) => text,
+  });
+}
+
+export async function evaluations(client: Client): Promise<Shown> {
+  const rows = (await listAll(client, "evaluations")).filter(({ current }) => current);
+  return list(rows, evaluationJson, {
+    TRIGGER: ({ trigger }) => trigger,
+    ACTION: ({ action }) => action,
+    BY: ({ by }) => by,
+    TICKET: ticketCell,
+    REASON: ({ reason }) => reason,
+  });
+}
+
+export async function tickets(client: Client): Promise<Shown> {
+  return list(await listAll(client, "tickets"), ticketJson, {
+    ID: ({ id }) => shortId(id),
+    STATUS: ({ status }) => status,
+    BRANCH: ({ branch }) => branch ?? "-",
+    TITLE: ({ title }) => title,
+  });
+}
+
+export async function replies(client: Client): Promise<Shown> {
+  return list(await listAll(client, "replies"), replyJson, {
+    TICKET: ticketCell,
+    KIND: ({ kind }) => kind,
+    THREAD: ({ thread }) => thread,
+    TEXT: ({ text }) => text,
+  });
+}
+
+export async function session(client: Client, ticket: string): Promise<Shown> {
+  const entries = await new SessionCursor(client, ticket.replace(/^worker-/, ""), 0).next();
+  const lines = entries.flatMap(transcribe).map(({ text }) => text);
+  return {
+    json: entries.map((entry) => ({ ...entry, at: time(entry.at) })),
+    text: lines.join("\n") || "The ticket has not started yet.",
+  };
+}

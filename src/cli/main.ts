@@ -1,0 +1,156 @@
+import { Command, CommanderError, Option } from "commander";
+import { version } from "../../package.json";
+import type { Client } from "../api/table";
+import { codeOf, messageOf, Refusal } from "../domain/refusal";
+import { shortId, type Ticket } from "../domain/ticket";
+import type { Placement } from "../domain/trigger";
+import { withConnection } from "./context";
+import { doctor } from "./doctor";
+import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
+import { EXIT, print, printJson, remark } from "./output";
+import { type MessageOptions, run, send } from "./run";
+import { serve } from "./serve";
+import { ticketJson } from "./shapes";
+import { tour } from "./tour";
+
+const HELP = `
+Environment:
+  SUPERAGENT_API_KEY       the model's key (DeepSeek's, unless the address is changed)
+  SUPERAGENT_BASE_URL      any OpenAI-compatible endpoint, such as http://localhost:11434/v1
+  SUPERAGENT_ROUTER_MODEL  the model that routes
+  SUPERAGENT_WORKER_MODEL  the model that works
+  SUPERAGENT_MAX_WORKERS   how many tickets run at once
+  SUPERAGENT_HOME          where stores and worktrees are kept (default ~/.superagent)
+
+Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
+
+interface Options extends MessageOptions {
+  ignore?: boolean;
+  retry?: boolean;
+}
+
+const program = new Command("superagent")
+  .description("Coding agents that run themselves: each request becomes a ticket with its own git worktree.")
+  .version(version)
+  .option("--repo <dir>", "the repository (default: the current folder)")
+  .option("--config <file>", "settings, with the keys of VS Code's settings.json")
+  .option("--json", "print JSON")
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText("after", HELP)
+  .exitOverride();
+
+/** `act` gets the command's one argument, if it has one, and may return an exit code. */
+function command(
+  usage: string,
+  description: string,
+  act: (options: Options, argument: string) => Promise<unknown>,
+): Command {
+  const added = program.command(usage).description(description);
+  return added.action(async () => {
+    const code = await act(added.optsWithGlobals<Options>(), added.args[0] ?? "");
+    if (typeof code === "number") process.exitCode = code;
+  });
+}
+
+/** A command that starts no work: it reads or records, and shows the answer. */
+function recording(
+  usage: string,
+  description: string,
+  act: (client: Client, argument: string, options: Options) => Promise<Shown>,
+): Command {
+  return command(usage, description, async (options, argument) => {
+    const { json, text } = await withConnection(options, { working: false }, (client) =>
+      act(client, argument, options),
+    );
+    if (options.json) printJson(json);
+    else print(text);
+  });
+}
+
+function withMessageOptions(added: Command): void {
+  added
+    .option("--thread <key>", "the conversation that it belongs to (default: a new one)")
+    .option("--key <key>", "a key of your own; sending it again stores nothing new")
+    .addOption(new Option("--new", "make a new ticket, without asking the Router's model").conflicts("ticket"))
+    .option("--ticket <id>", "give it to this ticket, without asking the Router's model");
+}
+
+function showStatus(ticket: Ticket): Shown {
+  return { json: ticketJson(ticket), text: `Ticket ${shortId(ticket.id)} is ${ticket.status}.` };
+}
+
+async function pause(client: Client, paused: boolean): Promise<Shown> {
+  await client.call("pause", { paused });
+  return {
+    json: { paused },
+    text: paused ? "Routing is paused. Messages are stored, and tickets go on." : "Routing is on.",
+  };
+}
+
+async function place(client: Client, trigger: string, options: Options): Promise<Shown> {
+  const choices: (Placement | false | undefined)[] = [
+    options.new && { action: "accept" },
+    options.ticket !== undefined && { action: "attach", ticket: options.ticket },
+    options.ignore && { action: "ignore" },
+    options.retry && { action: "retry" },
+  ];
+  const [placement, ...others] = choices.filter(Boolean);
+  if (!placement || others.length > 0) throw new Refusal("Give exactly one of --new, --ticket, --ignore and --retry.");
+  await client.call("place", { trigger, placement });
+  const { id, status } = (await client.call("outcome", { trigger })).trigger;
+  return { json: { trigger: id, status }, text: `Trigger ${id} is ${status}.` };
+}
+
+withMessageOptions(
+  command("run <text>", "send a message, show progress, and end when the work does", (options, text) =>
+    run(text, options),
+  ),
+);
+withMessageOptions(
+  command("send <text>", "store a message and return; - reads it from standard input", (options, text) =>
+    send(text, options),
+  ),
+);
+command("serve", "host this repository until signalled", serve);
+recording("tickets", "list the tickets", tickets);
+recording("triggers", "list the messages that have arrived", triggers);
+recording("evaluations", "list what was decided about them", evaluations);
+recording("replies", "list what Superagent has said", replies);
+recording("session <id>", "print a ticket's session", session);
+recording("stop <id>", "stop a ticket; its work is kept", async (client, ticket) =>
+  showStatus(await client.call("stop", { ticket })),
+);
+recording("resume <id>", "resume a stopped or failed ticket", async (client, ticket) =>
+  showStatus(await client.call("resume", { ticket })),
+);
+recording("pause", "store messages without routing them", (client) => pause(client, true));
+recording("unpause", "route messages again", (client) => pause(client, false));
+recording("place <trigger>", "decide a message that the Router has held", place)
+  .option("--new", "make a ticket of it")
+  .option("--ticket <id>", "give it to this ticket")
+  .option("--ignore", "ignore it")
+  .option("--retry", "send it to the Router again");
+recording("retry", "let work that waits for the model try again, as after a top-up", async (client) => {
+  await client.call("retry", {});
+  const problem = (await client.call("status", {})).modelProblem;
+  if (problem) throw new Refusal(problem);
+  return { json: { retried: true }, text: "Work that waited for the model will try again." };
+});
+command("doctor", "check git, the settings, the store and the model", doctor);
+command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
+
+// A reader such as `head` may close the pipe early. That is no reason to leave work half done.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (codeOf(error) !== "EPIPE") throw error;
+  });
+}
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+    return;
+  }
+  remark(messageOf(error));
+  process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
+});

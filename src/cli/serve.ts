@@ -1,0 +1,39 @@
+import { Bell } from "../domain/bell";
+import { shortId } from "../domain/ticket";
+import { type CommonOptions, interruption, withConnection } from "./context";
+import { print, printJson, remark } from "./output";
+
+/** Hosts until signalled. Beside another owner it stands by, and takes over when that one goes. */
+export function serve(options: CommonOptions): Promise<void> {
+  const signal = interruption();
+  return withConnection(options, { working: true }, async (connection) => {
+    const bell = new Bell();
+    connection.onChange(({ session }) => session ?? bell.ring());
+    const { host } = await connection.call("status", {});
+    let { revision } = await connection.call("tickets", { limit: 1 });
+    const { root } = connection.site.checkout;
+    if (options.json) printJson({ status: "ready", pid: process.pid, host, repo: root });
+    else
+      print(
+        host === process.pid
+          ? `Superagent is ready, and hosts ${root}.`
+          : `Superagent is ready, and stands by while process ${host} hosts ${root}.`,
+      );
+
+    const statuses = new Map<string, string>();
+    let told: string[] = [];
+    while (!signal.aborted) {
+      const { needs, alerts } = await connection.call("status", {});
+      const changed = await connection.call("tickets", { since: revision });
+      for (const { id, status, title } of changed.rows) {
+        if (statuses.get(id) !== status) remark(`${shortId(id)}  ${status.padEnd(7)}  ${title}`);
+        statuses.set(id, status);
+      }
+      const troubles = [...alerts, ...needs.map(({ text }) => `Waiting for you: ${text}`)];
+      for (const trouble of troubles) if (!told.includes(trouble)) remark(trouble);
+      told = troubles;
+      revision = changed.revision;
+      await bell.wait(signal);
+    }
+  });
+}

@@ -1,0 +1,42 @@
+import type { Evaluation } from "../domain/evaluation";
+import type { Reply } from "../domain/reply";
+import type { Ticket } from "../domain/ticket";
+import type { Trigger } from "../domain/trigger";
+
+// What --json prints. Programs depend on these fields: add to them, and never rename or remove one.
+
+export function triggerJson({ id, thread, text, status, channel, from, at }: Trigger): object {
+  return { id, thread, text, status, channel, from, at: time(at) };
+}
+
+export function evaluationJson({ trigger, action, by, reason, ticket, at }: Evaluation): object {
+  return { trigger, action, by, reason, ticket, at: time(at) };
+}
+
+export function ticketJson(ticket: Ticket): object {
+  const { id, title, request, scope, status, reason, session, worktree, branch, evidence, threads, spend, createdAt } =
+    ticket;
+  return {
+    id,
+    title,
+    request,
+    scope,
+    status,
+    reason,
+    session,
+    worktree,
+    branch,
+    evidence,
+    threads,
+    spend,
+    createdAt: time(createdAt),
+  };
+}
+
+export function replyJson({ thread, ticket, kind, text, details, files, options, at }: Reply): object {
+  return { thread, ticket, kind, text, details, files, options, at: time(at) };
+}
+
+export function time(at: number): string {
+  return new Date(at).toISOString();
+}

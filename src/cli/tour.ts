@@ -1,0 +1,33 @@
+import { follow } from "../api/follow";
+import { openTour } from "../host/tour/tour";
+import { type CommonOptions, interruption } from "./context";
+import { evaluations, tickets } from "./lists";
+import { print, printJson, remark } from "./output";
+import { terminalFollower } from "./run";
+
+export async function tour({ json }: CommonOptions): Promise<void> {
+  remark("This is a tour. The model's replies are recorded; routing, tools, git and the store are real.", "bold");
+  const signal = interruption();
+  const scratch = await openTour();
+  const { connection } = scratch;
+  try {
+    remark(`It runs in a scratch repository, ${connection.site.checkout.root}, which is removed afterwards.\n`);
+    await scratch.play("cli", ({ id, text }) => {
+      remark(`${id}  > ${text}`, "bold");
+      return follow(
+        connection,
+        id,
+        terminalFollower((reply) => remark(reply.replace(/\n+/g, "\n    ")), `${id}  `),
+        signal,
+      );
+    });
+    const [decided, made] = [await evaluations(connection), await tickets(connection)];
+    if (json) return printJson(made.json);
+    print(`\nWhat the Router decided:\n${decided.text}\n\nThe tickets, each in its own worktree:\n${made.text}`);
+    print(
+      '\nFor real work, set SUPERAGENT_API_KEY to a DeepSeek key, or SUPERAGENT_BASE_URL to another endpoint. Then: superagent run "your request"',
+    );
+  } finally {
+    await scratch.close();
+  }
+}

@@ -1,0 +1,122 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+import { snapshot } from "../adapters/device/checkout";
+import { dial, Disconnected } from "../api/socket";
+import type { Change, Client, Input, Name, Output } from "../api/table";
+import { Listeners } from "../domain/listeners";
+import { parseOrRefuse, Refusal } from "../domain/refusal";
+import { MessageText, type Trigger } from "../domain/trigger";
+import type { Configuration } from "./configuration";
+import { readNotice, tryToOwn } from "./owner";
+import type { Site } from "./site";
+
+const PATIENCE_MS = 15_000;
+const POLL_MS = 50;
+
+interface Link {
+  client: Client;
+  close(): Promise<void> | void;
+}
+
+export type Outgoing = Omit<Input<"send">, "key" | "base"> & { key?: string };
+
+/** The API of a repository, wherever its owner is. When there is none, or it goes, this process takes its place. */
+export class Connection implements Client {
+  private readonly changes = new Listeners<Change>();
+  readonly onChange = this.changes.add;
+  private link: Promise<Link> | undefined;
+  private sending: Promise<unknown> = Promise.resolve();
+  private closed = false;
+
+  constructor(
+    readonly site: Site,
+    private readonly configuration: () => Configuration,
+    /** Whether it may route and run Workers as the owner, or only read and record. */
+    private readonly working: boolean,
+  ) {}
+
+  async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
+    for (;;) {
+      try {
+        return await (await this.connect()).client.call(name, input);
+      } catch (error) {
+        if (!(error instanceof Disconnected)) throw error;
+      }
+    }
+  }
+
+  /** Sends a message with what its sender sees in the checkout. Messages arrive in the order of these calls. */
+  async send(message: Outgoing): Promise<Trigger> {
+    parseOrRefuse(MessageText, message.text);
+    const sent = this.sending.then(async () => {
+      // Without a base the message is still stored, and its ticket takes the snapshot, or reports why it cannot.
+      const base =
+        message.directive?.action === "attach" ? undefined : await snapshot(this.site.checkout).catch(() => undefined);
+      return this.call("send", { ...message, key: message.key ?? randomUUID(), base });
+    });
+    this.sending = sent.catch(() => undefined);
+    return sent;
+  }
+
+  async close(): Promise<void> {
+    await this.sending;
+    this.closed = true;
+    const link = await this.link?.catch(() => undefined);
+    await link?.close();
+  }
+
+  private connect(): Promise<Link> {
+    if (this.closed) return Promise.reject(new Refusal("Superagent is shutting down. Try again in a moment."));
+    this.link ??= this.establish().then(
+      (link) => {
+        link.client.onChange(this.changes.tell);
+        setImmediate(() => this.changes.tell({}));
+        return link;
+      },
+      (error: unknown) => {
+        this.link = undefined;
+        throw error;
+      },
+    );
+    return this.link;
+  }
+
+  private async establish(): Promise<Link> {
+    const deadline = Date.now() + PATIENCE_MS;
+    for (;;) {
+      const runtime = await tryToOwn(this.site, this.configuration, this.working);
+      if (runtime) return { client: runtime.service, close: () => runtime.close() };
+      const notice = await readNotice(this.site);
+      const link = notice && (await this.join(notice.address, deadline));
+      if (link) return link;
+      if (Date.now() >= deadline) {
+        const who = notice ? `Process ${notice.pid}` : "Another process";
+        throw new Refusal(
+          `${who} hosts this repository but does not answer. It may be suspended: continue it or end it, then try again.`,
+        );
+      }
+      await setTimeout(POLL_MS);
+    }
+  }
+
+  private async join(address: string, deadline: number): Promise<Link | undefined> {
+    const client = await dial(address);
+    if (!client) return undefined;
+    const timer = globalThis.setTimeout(() => client.close(), deadline - Date.now());
+    try {
+      await client.call("status", {});
+    } catch (error) {
+      client.close();
+      if (error instanceof Disconnected) return undefined;
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+    void client.closed.then(async () => {
+      this.link = undefined;
+      // If taking over fails, the listeners' next call tries again and learns why.
+      await this.connect().catch(() => this.closed || this.changes.tell({}));
+    });
+    return { client, close: () => client.close() };
+  }
+}

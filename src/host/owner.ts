@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import { mkdtemp, readFile, rm, rmdir, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { systemClock } from "../adapters/clock";
+import { LocalDevice } from "../adapters/device/local-device";
+import { makeFolder, writeRefusal } from "../adapters/disk/durable";
+import { tryLock } from "../adapters/disk/lock";
+import { openStoreFolder } from "../adapters/disk/store-folder";
+import { listen } from "../api/socket";
+import type { Configuration } from "./configuration";
+import { type Runtime, startRuntime } from "./runtime";
+import type { Site } from "./site";
+
+const Notice = z.object({ pid: z.number(), address: z.string() });
+
+/** Where the last working owner said that it listens. It may be gone. */
+export async function readNotice({ store }: Site): Promise<z.infer<typeof Notice> | undefined> {
+  try {
+    return Notice.parse(JSON.parse(await readFile(join(store, "owner.json"), "utf8")));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Becomes the repository's one owner, or returns undefined if there is one. */
+export async function tryToOwn(
+  site: Site,
+  configuration: () => Configuration,
+  working: boolean,
+): Promise<Runtime | undefined> {
+  const refuse = (error: unknown): never => {
+    throw writeRefusal(site.store, error);
+  };
+  await makeFolder(site.store).catch(refuse);
+  const lock = await tryLock(join(site.store, "owner.lock"));
+  if (!lock) return undefined;
+  const undo: (() => unknown)[] = [() => lock.close()];
+  const close = async (): Promise<void> => {
+    for (const step of undo.splice(0).reverse()) await step();
+  };
+  try {
+    const storage = await openStoreFolder(site.store, site.checkout.repository);
+    await removeNotice(site);
+    const device = new LocalDevice(site.checkout, site.store);
+    const runtime = await startRuntime({ storage, device, clock: systemClock, configuration, working });
+    undo.push(() => runtime.close());
+    if (working) {
+      const address = await newAddress();
+      undo.push(() => removeNotice(site), await listen(address, runtime.service));
+      await writeFile(join(site.store, "owner.json"), JSON.stringify({ pid: process.pid, address })).catch(refuse);
+    }
+    return { service: runtime.service, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** In a folder that only this user can enter. The store's own path may be too long for a socket. */
+async function newAddress(): Promise<string> {
+  if (process.platform === "win32") return `\\\\.\\pipe\\superagent-${randomUUID()}`;
+  return join(await mkdtemp(join(tmpdir(), "superagent-")), "api.sock");
+}
+
+async function removeNotice(site: Site): Promise<void> {
+  const address = (await readNotice(site))?.address;
+  await rm(join(site.store, "owner.json"), { force: true });
+  if (!address?.endsWith("api.sock")) return;
+  await rm(address, { force: true });
+  await rmdir(dirname(address)).catch(() => undefined);
+}

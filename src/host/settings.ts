@@ -1,0 +1,68 @@
+import * as z from "zod";
+import { DEEPSEEK_URL } from "../adapters/model/providers";
+import { Refusal } from "../domain/refusal";
+
+const dollars = z.number().min(0);
+const modelName = z.string().trim().min(1);
+
+export const BaseUrl = z
+  .string()
+  .trim()
+  .refine(
+    (text) => /^https?:\/\//i.test(text) && URL.canParse(text),
+    "expected an address that starts with http:// or https://",
+  )
+  .refine((text) => !/^[^/]*\/\/[^/]*@/.test(text), "expected an address with no user name or password in it");
+
+/** The keys are those of VS Code's settings.json. A test keeps package.json in step with this. */
+export const Settings = z.object({
+  "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),
+  "superagent.model.baseUrl": BaseUrl.default(DEEPSEEK_URL),
+  "superagent.model.router": modelName.default("deepseek-flash"),
+  "superagent.model.worker": modelName.default("deepseek-v4-pro"),
+  "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),
+  "superagent.model.prices": z
+    .record(z.string(), z.object({ input: dollars, cachedInput: dollars, output: dollars }))
+    .default({
+      "deepseek-flash": { input: 0.3, cachedInput: 0.006, output: 1.2 },
+      "deepseek-v4-pro": { input: 1.32, cachedInput: 0.044, output: 3.96 },
+    }),
+  "superagent.maxWorkers": z.int().min(1).max(200).default(8),
+  "superagent.passThrough": z.boolean().default(true),
+});
+export type Settings = z.infer<typeof Settings>;
+
+export const SETTING_KEYS = Settings.keyof().options;
+
+const VARIABLES: Partial<Record<keyof Settings, string>> = {
+  "superagent.model.baseUrl": "SUPERAGENT_BASE_URL",
+  "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",
+  "superagent.model.worker": "SUPERAGENT_WORKER_MODEL",
+  "superagent.maxWorkers": "SUPERAGENT_MAX_WORKERS",
+};
+
+/** A variable that is empty counts as unset. */
+export function variable(env: NodeJS.ProcessEnv, name: string): string | undefined {
+  return env[name]?.trim() || undefined;
+}
+
+/** `values` may hold other programs' settings too. The environment wins over it. */
+export function resolveSettings(values: Record<string, unknown>, env: NodeJS.ProcessEnv): Settings {
+  const unknown = Object.keys(values).find((key) => /^superagent(\.|$)/i.test(key) && !(key in Settings.shape));
+  if (unknown) throw new Refusal(`There is no setting "${unknown}". The settings are ${SETTING_KEYS.join(", ")}.`);
+  const merged = { ...values };
+  const sources = new Map<PropertyKey | undefined, string>();
+  for (const [key, name] of Object.entries(VARIABLES)) {
+    const text = variable(env, name);
+    if (text === undefined) continue;
+    merged[key] = key === "superagent.maxWorkers" ? Number(text) : text;
+    sources.set(key, name);
+  }
+  if (sources.has("superagent.model.baseUrl")) merged["superagent.model.provider"] = "endpoint";
+  const parsed = Settings.safeParse(merged);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(
+    ({ path, message }) => `${sources.get(path[0]) ?? path.join(" > ")} is wrong: ${message}.`,
+  );
+  throw new Refusal(`${problems.join(" ")} Correct it, or remove it to use the default.`);
+}

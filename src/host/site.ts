@@ -1,0 +1,24 @@
+import { createHash } from "node:crypto";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { type Checkout, findCheckout } from "../adapters/device/checkout";
+import { variable } from "./settings";
+
+/** A checkout, and the folder that holds all that Superagent keeps for its repository. */
+export interface Site {
+  checkout: Checkout;
+  store: string;
+}
+
+export function homeFolder(env: NodeJS.ProcessEnv): string {
+  return resolve((variable(env, "SUPERAGENT_HOME") ?? "~/.superagent").replace(/^~(?=$|[\\/])/, homedir));
+}
+
+export async function findSite(path: string, home: string): Promise<Site> {
+  const checkout = await findCheckout(resolve(path));
+  const name = basename(checkout.repository)
+    .replace(/[^\w-]+/g, "_")
+    .slice(0, 32);
+  const hash = createHash("sha256").update(checkout.repository).digest("hex").slice(0, 12);
+  return { checkout, store: join(home, `${name}-${hash}`) };
+}

@@ -1,0 +1,93 @@
+/** A tool's name and its arguments. */
+type Call = [name: string, parameters: Record<string, unknown>];
+
+export interface Scene {
+  thread: string;
+  text: string;
+  /** The Router's answer. A message that passes through needs none. */
+  decision?: Record<string, string>;
+  /** The Worker's replies, in order. */
+  steps: Call[][];
+}
+
+export const PROJECT: Record<string, string> = {
+  "README.md": "# Postbox\n\nA tiny inbox. It can recieve letters and hand them out in order.\n",
+  "src/postbox.js": `const letters = [];
+
+// Call this when you recieve a letter.
+export function drop(letter) {
+  letters.push(letter);
+}
+
+export function collect() {
+  return letters.shift();
+}
+`,
+};
+
+const GREETING = "你好，我是 Worker，已收到任务。";
+
+export const SCENES: Scene[] = [
+  {
+    thread: "tour:spelling",
+    text: 'We spell "receive" wrong in a few places. Please fix them all.',
+    decision: {
+      action: "accept",
+      title: 'Fix the spelling of "receive"',
+      scope: "Correct this one word wherever it is misspelt. Change nothing else.",
+      reason: "A request for a change that no ticket covers.",
+    },
+    steps: [
+      [["search", { pattern: "recieve" }]],
+      [
+        ["edit", { path: "README.md", old: "recieve", new: "receive" }],
+        ["edit", { path: "src/postbox.js", old: "recieve", new: "receive" }],
+      ],
+      [["start", { command: "git diff --stat" }]],
+      [["search", { pattern: "recieve" }]],
+      [
+        [
+          "finish",
+          {
+            summary: "Fixed both misspellings, in the README and in a comment.",
+            details: "A second search for `recieve` finds nothing.",
+          },
+        ],
+      ],
+    ],
+  },
+  {
+    thread: "tour:hello",
+    text: `Create hello.txt containing ${GREETING}, read it back and report`,
+    decision: {
+      action: "accept",
+      title: "Create hello.txt",
+      scope: "Write the greeting to hello.txt and read it back.",
+      reason: "Separate work, so it gets its own ticket and runs beside the other.",
+    },
+    steps: [
+      [["write", { path: "hello.txt", content: GREETING }]],
+      [["read", { path: "hello.txt" }]],
+      [["finish", { summary: `Created hello.txt. It reads: ${GREETING}` }]],
+    ],
+  },
+  {
+    thread: "tour:lunch",
+    text: "Anyone up for lunch?",
+    decision: { action: "ignore", reason: "Chatter between people, with no request in it." },
+    steps: [],
+  },
+  {
+    thread: "tour:hello",
+    text: "Add a line to that file that says it in English",
+    steps: [
+      [
+        [
+          "edit",
+          { path: "hello.txt", old: GREETING, new: `${GREETING}\nHello, I am the Worker, and I have the task.\n` },
+        ],
+      ],
+      [["finish", { summary: "Added the English line to hello.txt." }]],
+    ],
+  },
+];
