@@ -1,0 +1,70 @@
+import * as vscode from "vscode";
+import { Listeners } from "../domain/listeners";
+import { messageOf } from "../domain/refusal";
+import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
+import { resolveSettings, SETTING_KEYS, Settings, variable } from "../host/settings";
+import { editorModel } from "./editor-model";
+
+/** A key is filed under its endpoint, so that changing the address never sends it somewhere else. */
+export function secretName(baseUrl: string): string {
+  return `apiKey ${new URL(baseUrl).origin}`;
+}
+
+export function editorSettings(): Record<string, unknown> {
+  const settings = vscode.workspace.getConfiguration();
+  return Object.fromEntries(SETTING_KEYS.map((key) => [key, settings.get(key)]));
+}
+
+/** The configuration as the settings, the stored key and the environment have it now. */
+export class EditorConfiguration implements vscode.Disposable {
+  private readonly changes = new Listeners<void>();
+  readonly onChange = this.changes.add;
+  private readonly subscriptions: vscode.Disposable;
+  private reading: Promise<void> = Promise.resolve();
+
+  private constructor(
+    readonly secrets: vscode.SecretStorage,
+    public current: Configuration,
+  ) {
+    this.subscriptions = vscode.Disposable.from(
+      secrets.onDidChange(() => this.reload()),
+      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("superagent") && this.reload()),
+    );
+  }
+
+  static async load(secrets: vscode.SecretStorage): Promise<EditorConfiguration> {
+    return new EditorConfiguration(secrets, await read(secrets));
+  }
+
+  /** Saves several settings as one change, so that no call goes out with half of them. */
+  save(write: () => Promise<void>): Promise<void> {
+    const saved = this.reading.then(write);
+    this.reading = saved.catch(() => undefined);
+    return saved.finally(() => this.reload());
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  private reload(): Promise<void> {
+    this.reading = this.reading.then(async () => {
+      this.current = await read(this.secrets);
+      this.changes.tell();
+    });
+    return this.reading;
+  }
+}
+
+async function read(secrets: vscode.SecretStorage): Promise<Configuration> {
+  try {
+    const settings = resolveSettings(editorSettings(), process.env);
+    if (settings["superagent.model.provider"] === "vscode") return configure(settings, editorModel(settings));
+    const apiKey =
+      (await secrets.get(secretName(settings["superagent.model.baseUrl"]))) ??
+      variable(process.env, "SUPERAGENT_API_KEY");
+    return configure(settings, endpointModel(settings, apiKey));
+  } catch (error) {
+    return configure(Settings.parse({}), unavailableModel(messageOf(error)));
+  }
+}

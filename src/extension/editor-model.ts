@@ -1,0 +1,110 @@
+import * as vscode from "vscode";
+import {
+  type Completion,
+  type Model,
+  ModelError,
+  type ModelMessage,
+  type ModelRequest,
+  NO_SPEND,
+  type ToolCall,
+} from "../domain/model";
+import { messageOf } from "../domain/refusal";
+import type { Settings } from "../host/settings";
+
+export const OWN_VENDOR = "superagent";
+
+export function modelName({ vendor, id }: vscode.LanguageModelChat): string {
+  return `${vendor}/${id}`;
+}
+
+export async function availableModels(): Promise<vscode.LanguageModelChat[]> {
+  return (await vscode.lm.selectChatModels()).filter(({ vendor }) => vendor !== OWN_VENDOR);
+}
+
+/** VS Code's language models. They report no usage, so their calls are counted and their tokens are not. */
+export function editorModel(settings: Settings): Model {
+  return {
+    problem: () => undefined,
+    async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
+      const name = settings[`superagent.model.${request.role}`];
+      const model = (await availableModels()).find((candidate) => modelName(candidate) === name);
+      // Just after a start, the extension that provides it may not have registered it yet.
+      if (!model)
+        throw new ModelError(
+          "unreachable",
+          `VS Code has no language model "${name}". Sign in to its provider, or choose another.`,
+        );
+      const idleSeconds = settings["superagent.model.idleTimeoutSeconds"];
+      const idle = new AbortController();
+      const timer = setTimeout(() => idle.abort(new Error(`it sent nothing for ${idleSeconds} s`)), idleSeconds * 1000);
+      try {
+        const reply = await abortable(AbortSignal.any([signal, idle.signal]), (token) =>
+          ask(model, request, token, () => timer.refresh()),
+        );
+        return { model: name, ...reply, cutOff: false, spend: { ...NO_SPEND, calls: 1 } };
+      } catch (error) {
+        signal.throwIfAborted();
+        const refused =
+          error instanceof vscode.LanguageModelError && ["NoPermissions", "Blocked", "NotFound"].includes(error.code);
+        throw new ModelError(
+          refused ? "setup" : "transient",
+          `VS Code's model "${name}" did not answer: ${messageOf(error)}`,
+        );
+      } finally {
+        clearTimeout(timer);
+      }
+    },
+  };
+}
+
+async function ask(
+  model: vscode.LanguageModelChat,
+  { messages, tools }: ModelRequest,
+  token: vscode.CancellationToken,
+  onPart: () => void,
+): Promise<{ text: string; calls: ToolCall[] }> {
+  const options = {
+    justification: "Superagent routes your messages and does your tickets with this model.",
+    tools: tools.map(({ name, description, parameters }) => ({ name, description, inputSchema: parameters })),
+  };
+  let text = "";
+  const calls: ToolCall[] = [];
+  for await (const part of (await model.sendRequest(messages.map(toEditorMessage), options, token)).stream) {
+    onPart();
+    if (part instanceof vscode.LanguageModelTextPart) text += part.value;
+    if (part instanceof vscode.LanguageModelToolCallPart)
+      calls.push({ id: part.callId, name: part.name, arguments: JSON.stringify(part.input) });
+  }
+  return { text, calls };
+}
+
+/** VS Code has no system role, and takes a tool's result as part of a user's message. */
+function toEditorMessage(message: ModelMessage): vscode.LanguageModelChatMessage {
+  const text = new vscode.LanguageModelTextPart(message.text);
+  if (message.role === "tool")
+    return vscode.LanguageModelChatMessage.User([new vscode.LanguageModelToolResultPart(message.call, [text])]);
+  if (message.role !== "assistant") return vscode.LanguageModelChatMessage.User([text]);
+  const calls = message.calls.map(
+    (call) => new vscode.LanguageModelToolCallPart(call.id, call.name, JSON.parse(call.arguments) as object),
+  );
+  return vscode.LanguageModelChatMessage.Assistant(message.text || calls.length === 0 ? [text, ...calls] : calls);
+}
+
+/** Rejects at the abort, whether or not the provider heeds its token. */
+function abortable<T>(signal: AbortSignal, work: (token: vscode.CancellationToken) => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const source = new vscode.CancellationTokenSource();
+  return new Promise<T>((resolve, reject) => {
+    signal.addEventListener("abort", () => {
+      source.cancel();
+      reject(signal.reason as Error);
+    });
+    work(source.token).then(resolve, reject);
+  });
+}
+
+export function signalOf(token: vscode.CancellationToken): AbortSignal {
+  const controller = new AbortController();
+  token.onCancellationRequested(() => controller.abort());
+  return controller.signal;
+}

@@ -1,0 +1,36 @@
+import type * as vscode from "vscode";
+import type { Client } from "../api/table";
+import { shortId } from "../domain/ticket";
+import { toLog, watch, type Watcher } from "./watch";
+
+/** Writes what the runtime decides to the log channel. People's messages stay out of it. */
+export function watchLog(client: Client, log: vscode.LogOutputChannel): Watcher {
+  const statuses = new Map<string, string>();
+  let since: number | undefined;
+  let lastEvaluation = 0;
+  let told: string[] = [];
+  return watch(client, { alert: toLog(log) }, async () => {
+    const { host, alerts, needs } = await client.call("status", {});
+    const facts = [
+      `Process ${host} hosts this repository.`,
+      ...alerts,
+      ...needs.filter(({ kind }) => kind === "model").map(({ text }) => text),
+    ];
+    for (const fact of facts) if (!told.includes(fact)) log.info(fact);
+    told = facts;
+
+    since ??= (await client.call("tickets", { limit: 1 })).revision;
+    const evaluations = await client.call("evaluations", { since });
+    for (const { id, trigger, action, by, ticket } of evaluations.rows) {
+      if (id > lastEvaluation)
+        log.info(`Trigger ${trigger}: ${action}${ticket ? ` ${shortId(ticket)}` : ""}, by ${by}.`);
+      lastEvaluation = Math.max(id, lastEvaluation);
+    }
+    for (const { id, status, reason } of (await client.call("tickets", { since })).rows) {
+      if (statuses.get(id) !== status)
+        log.info(`Ticket ${shortId(id)} is ${status}.${status === "failed" ? ` ${reason}` : ""}`);
+      statuses.set(id, status);
+    }
+    since = evaluations.revision;
+  });
+}

@@ -1,0 +1,163 @@
+import * as vscode from "vscode";
+import { DEEPSEEK_URL } from "../adapters/model/providers";
+import { describeIssues } from "../domain/refusal";
+import { endpointModel, tryModel } from "../host/configuration";
+import { BaseUrl, Settings, variable } from "../host/settings";
+import { type EditorConfiguration, editorSettings, secretName } from "./configuration";
+import { availableModels, editorModel, modelName, signalOf } from "./editor-model";
+import { inertLine } from "./inert";
+
+const TITLE = "Set Up Model";
+const OVERRIDES = ["SUPERAGENT_BASE_URL", "SUPERAGENT_ROUTER_MODEL", "SUPERAGENT_WORKER_MODEL"];
+const KEYS = [
+  "superagent.model.provider",
+  "superagent.model.baseUrl",
+  "superagent.model.router",
+  "superagent.model.worker",
+] as const;
+
+interface Choice {
+  values: Partial<Pick<Settings, (typeof KEYS)[number]>>;
+  apiKey?: string;
+}
+
+/** Asks for a provider and its key, makes a test call, and only then saves. */
+export async function setUpModel(configuration: EditorConfiguration): Promise<void> {
+  const provider = await vscode.window.showQuickPick(
+    [
+      {
+        label: "DeepSeek",
+        detail: "deepseek-flash routes and deepseek-v4-pro works. Needs an API key.",
+        ask: askDeepSeek,
+      },
+      {
+        label: "Another OpenAI-compatible endpoint",
+        detail: "OpenAI, OpenRouter, Ollama, llama.cpp, vLLM. With or without a key.",
+        ask: askEndpoint,
+      },
+      {
+        label: "VS Code's language models",
+        detail: "Models that another extension provides, such as Copilot's. No key.",
+        ask: askEditorModels,
+      },
+    ],
+    { title: TITLE, placeHolder: "Where do the models come from?", ignoreFocusOut: true },
+  );
+  const choice = await provider?.ask();
+  if (!choice) return;
+  const settings = Settings.parse(choice.values);
+  const usesEndpoint = settings["superagent.model.provider"] === "endpoint";
+  const problem = await vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Notification, title: "Making a test call…", cancellable: true },
+    (_progress, token) => {
+      return tryModel(usesEndpoint ? endpointModel(settings, choice.apiKey) : editorModel(settings), signalOf(token));
+    },
+  );
+  if (problem) {
+    const next = await vscode.window.showErrorMessage(
+      `The test call failed. ${inertLine(problem, 600)}`,
+      "Start Again",
+      "Save Anyway",
+    );
+    if (next === "Start Again") return setUpModel(configuration);
+    if (!next) return;
+  }
+
+  await configuration.save(async () => {
+    const secret = secretName(settings["superagent.model.baseUrl"]);
+    if (usesEndpoint)
+      await (choice.apiKey ? configuration.secrets.store(secret, choice.apiKey) : configuration.secrets.delete(secret));
+    for (const key of KEYS)
+      await vscode.workspace.getConfiguration().update(key, choice.values[key], vscode.ConfigurationTarget.Global);
+  });
+  const overrides = OVERRIDES.filter((name) => variable(process.env, name));
+  if (overrides.length > 0)
+    void vscode.window.showWarningMessage(
+      `Saved, but the environment overrides it. Unset ${overrides.join(" and ")}, then restart VS Code.`,
+    );
+  else
+    void vscode.window.showInformationMessage(
+      problem ? "The model is saved." : "The model answers, and is saved. Superagent is ready.",
+    );
+}
+
+async function askDeepSeek(): Promise<Choice | undefined> {
+  const apiKey = await ask({
+    prompt: "Your key from platform.deepseek.com. It is kept in VS Code's secret storage.",
+    password: true,
+    validateInput: required,
+  });
+  return apiKey === undefined ? undefined : { values: {}, apiKey };
+}
+
+async function askEndpoint(): Promise<Choice | undefined> {
+  const known = editorSettings();
+  const custom = known["superagent.model.baseUrl"] !== DEEPSEEK_URL;
+  const before = (key: keyof Settings): string | undefined => (custom ? String(known[key]) : undefined);
+  const baseUrl = await ask({
+    prompt: "The endpoint's address, without /chat/completions",
+    placeHolder: "http://localhost:11434/v1",
+    value: before("superagent.model.baseUrl"),
+    validateInput(text): string | undefined {
+      const { error } = BaseUrl.safeParse(text);
+      return error && `This is wrong: ${describeIssues(error)}.`;
+    },
+  });
+  if (baseUrl === undefined) return undefined;
+  const apiKey = await ask({
+    prompt: "Its API key, or nothing if it needs none. It is kept in VS Code's secret storage.",
+    password: true,
+  });
+  if (apiKey === undefined) return undefined;
+  const worker = await ask({
+    prompt: "The model that does the work: a strong one that can call tools",
+    value: before("superagent.model.worker"),
+    validateInput: required,
+  });
+  if (worker === undefined) return undefined;
+  const router = await ask({
+    prompt: "The model that routes messages: a cheap, fast one",
+    value: worker,
+    validateInput: required,
+  });
+  if (router === undefined) return undefined;
+  return {
+    values: {
+      "superagent.model.baseUrl": baseUrl,
+      "superagent.model.worker": worker,
+      "superagent.model.router": router,
+    },
+    apiKey: apiKey || undefined,
+  };
+}
+
+async function askEditorModels(): Promise<Choice | undefined> {
+  const items = (await availableModels()).map((model) => ({ label: model.name, description: modelName(model) }));
+  if (items.length === 0) {
+    void vscode.window.showWarningMessage(
+      "VS Code has no language model. Sign in to Copilot or install an extension that provides one, or choose another provider.",
+    );
+    return undefined;
+  }
+  const pick = async (placeHolder: string): Promise<string | undefined> =>
+    (await vscode.window.showQuickPick(items, { title: TITLE, placeHolder, ignoreFocusOut: true }))?.description;
+  const worker = await pick("The model that does the work: a strong one");
+  const router = worker && (await pick("The model that routes messages: a cheap, fast one"));
+  return router
+    ? {
+        values: {
+          "superagent.model.provider": "vscode",
+          "superagent.model.worker": worker,
+          "superagent.model.router": router,
+        },
+      }
+    : undefined;
+}
+
+async function ask(options: vscode.InputBoxOptions): Promise<string | undefined> {
+  return (await vscode.window.showInputBox({ title: TITLE, ignoreFocusOut: true, ...options }))?.trim();
+}
+
+function required(text: string): string | undefined {
+  return text.trim() ? undefined : "This cannot be empty.";
+}

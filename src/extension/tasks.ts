@@ -1,0 +1,127 @@
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import { SessionCursor } from "../api/follow";
+import type { Client } from "../api/table";
+import { type Line, printable, transcribe } from "../api/transcript";
+import { messageOf } from "../domain/refusal";
+import { shortId, type Ticket } from "../domain/ticket";
+import { inertLine } from "./inert";
+import { toLog, watch, type Watcher } from "./watch";
+
+const TYPE = "superagent";
+const CTRL_C = "\x03";
+/** A window that reloads closes its terminals too. It is gone within this time, and a person's stop is not. */
+const RELOAD_GRACE_MS = 750;
+const STYLES: Record<Line["tone"], string> = { person: "1", call: "36", output: "2", error: "31", plain: "0" };
+
+/** The tasks come from tickets, so there are none to list or to start by hand. */
+export function registerTaskProvider(): vscode.Disposable {
+  return vscode.tasks.registerTaskProvider(TYPE, { provideTasks: () => [], resolveTask: () => undefined });
+}
+
+/** Keeps one task for each running ticket. The task only shows the Worker: the runtime runs it. */
+export function watchTasks(client: Client, log: vscode.LogOutputChannel): vscode.Disposable {
+  const terminals = new Map<string, WorkerTerminal>();
+  const watcher = watch(client, { alert: toLog(log) }, async () => {
+    for (const ticket of await client.call("openTickets", {})) {
+      if (ticket.status !== "running" || ticket.stopping || terminals.has(ticket.id)) continue;
+      const terminal = new WorkerTerminal(client, ticket, log, () => {
+        terminals.delete(ticket.id);
+        watcher.refresh();
+      });
+      terminals.set(ticket.id, terminal);
+      vscode.tasks
+        .executeTask(taskFor(ticket, terminal))
+        .then(undefined, (error: unknown) => log.error(messageOf(error)));
+    }
+  });
+  return new vscode.Disposable(() => {
+    watcher.dispose();
+    for (const terminal of terminals.values()) terminal.end(0);
+  });
+}
+
+function taskFor({ id, title }: Ticket, terminal: WorkerTerminal): vscode.Task {
+  const execution = new vscode.CustomExecution(() => Promise.resolve(terminal));
+  // VS Code takes tasks with equal definitions for one, and the ticket's last task may not have ended yet.
+  const definition = { type: TYPE, ticket: id, run: randomUUID() };
+  const task = new vscode.Task(
+    definition,
+    vscode.TaskScope.Workspace,
+    `${shortId(id)} ${inertLine(title, 50)}`,
+    "Superagent",
+    execution,
+    [],
+  );
+  task.presentationOptions = {
+    reveal: vscode.TaskRevealKind.Never,
+    focus: false,
+    echo: false,
+    clear: true,
+    showReuseMessage: false,
+  };
+  return task;
+}
+
+class WorkerTerminal implements vscode.Pseudoterminal {
+  private readonly writes = new vscode.EventEmitter<string>();
+  private readonly closes = new vscode.EventEmitter<number>();
+  readonly onDidWrite = this.writes.event;
+  readonly onDidClose = this.closes.event;
+  private watcher: Watcher | undefined;
+  private ended = false;
+
+  constructor(
+    private readonly client: Client,
+    private readonly ticket: Ticket,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly onEnd: () => void,
+  ) {}
+
+  open(): void {
+    if (this.ended) return this.closes.fire(0);
+    const { id, title } = this.ticket;
+    const cursor = new SessionCursor(this.client, id);
+    this.write({ tone: "person", text: `Ticket ${shortId(id)}: ${printable(title)}` });
+    this.write({ tone: "output", text: "Terminating this task, or Ctrl+C here, stops the ticket." });
+    this.watcher = watch(
+      this.client,
+      { alert: toLog(this.log), concerns: ({ session = id }) => session === id },
+      async () => {
+        const { status } = await this.client.call("ticket", { ticket: id });
+        for (const line of (await cursor.next()).flatMap(transcribe)) this.write(line);
+        if (status === "running") return;
+        this.write({ tone: "person", text: `The ticket is ${status}.` });
+        this.end(status === "failed" ? 1 : 0);
+      },
+    );
+  }
+
+  /** VS Code calls this when a person terminates the task, but also, twice, when the window reloads. */
+  close(): void {
+    setTimeout(() => this.stopTicket(), RELOAD_GRACE_MS);
+  }
+
+  handleInput(data: string): void {
+    if (data === CTRL_C) this.stopTicket();
+  }
+
+  end(exitCode: number): void {
+    if (this.ended) return;
+    this.ended = true;
+    this.watcher?.dispose();
+    this.closes.fire(exitCode);
+    this.onEnd();
+  }
+
+  private stopTicket(): void {
+    if (this.ended) return;
+    this.client
+      .call("stop", { ticket: this.ticket.id })
+      .catch((error: unknown) => vscode.window.showErrorMessage(inertLine(messageOf(error), 600)));
+  }
+
+  private write({ tone, text }: Line): void {
+    this.writes.fire(`\x1b[${STYLES[tone]}m${text}\x1b[0m\r\n`);
+  }
+}

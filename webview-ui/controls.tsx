@@ -1,0 +1,92 @@
+import { type ReactNode, useState } from "react";
+import type { Status } from "../src/api/board";
+
+export function Icon({ name, label }: { name: string; label?: string }): ReactNode {
+  const spin = name === "loading" ? " codicon-modifier-spin" : "";
+  return (
+    <span
+      className={`codicon codicon-${name}${spin}`}
+      {...(label ? { role: "img", "aria-label": label, title: label } : { "aria-hidden": true })}
+    />
+  );
+}
+
+const STATUS_ICONS: Record<Status, string> = {
+  queued: "circle-large-outline",
+  running: "loading",
+  waiting: "question",
+  done: "pass",
+  failed: "error",
+  stopped: "stop-circle",
+};
+
+export function StatusIcon({ status }: { status: Status }): ReactNode {
+  return (
+    <span className={`status ${status}`}>
+      <Icon name={STATUS_ICONS[status]} />
+    </span>
+  );
+}
+
+interface ButtonProps {
+  onClick: () => unknown;
+  look?: "primary" | "secondary" | "quiet" | "link";
+  icon?: string;
+  children: ReactNode;
+}
+
+/** It is disabled while its action runs, and shows the error if that fails. */
+export function Button({ onClick, look = "secondary", icon, children }: ButtonProps): ReactNode {
+  const [busy, setBusy] = useState(false);
+  const [error, setError] = useState<string>();
+  const act = async (): Promise<void> => {
+    if (busy) return;
+    setBusy(true);
+    setError(undefined);
+    try {
+      await onClick();
+    } catch (reason) {
+      setError((reason as Error).message);
+    }
+    setBusy(false);
+  };
+  return (
+    <>
+      <button type="button" className={look} aria-disabled={busy} onClick={() => void act()}>
+        {icon && <Icon name={icon} />}
+        {children}
+      </button>
+      <Problem text={error} />
+    </>
+  );
+}
+
+export function Problem({ text }: { text: string | undefined }): ReactNode {
+  return (
+    text && (
+      <p className="problem" role="alert">
+        {text}
+      </p>
+    )
+  );
+}
+
+export function Banner({
+  tone,
+  children,
+  actions,
+}: {
+  tone: "info" | "warning" | "error";
+  children: ReactNode;
+  actions?: ReactNode;
+}): ReactNode {
+  return (
+    <div className={`banner ${tone}`} role="status">
+      <Icon name={tone} />
+      <div>
+        {children}
+        {actions && <div className="actions">{actions}</div>}
+      </div>
+    </div>
+  );
+}

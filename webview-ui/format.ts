@@ -1,0 +1,22 @@
+import type { Spend } from "../src/api/board";
+
+export function shortId(ticket: string): string {
+  return ticket.slice(0, 8);
+}
+
+export function when(at: number): string {
+  const date = new Date(at);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+}
+
+export function spent({ calls, inputTokens, outputTokens, costUsd }: Spend): string {
+  const tokens = inputTokens + outputTokens;
+  return [
+    `${calls} model ${calls === 1 ? "call" : "calls"}`,
+    tokens > 0 && `${tokens.toLocaleString("en", { notation: "compact" })} tokens`,
+    costUsd > 0 && `$${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}

@@ -1,0 +1,141 @@
+import { useCallback, useEffect, useRef, useState } from "react";
+import type { Change, Input, Name, Output, SessionRecord } from "../src/api/board";
+import { call, editor, onMessage } from "./editor";
+
+const PAGE = 50;
+const RETRY_MS = 3000;
+/** While the person follows a session's end, older entries than this are dropped from the page. */
+const SESSION_WINDOW = 300;
+
+const inStore = ({ session }: Change): boolean => session === undefined;
+
+/** Calls `refresh` now and after each change that concerns it, never twice at once. Returns its last error. */
+function useRefresh(
+  refresh: () => Promise<void>,
+  concerns: (change: Change) => boolean,
+  pauseMs = 0,
+): string | undefined {
+  const [error, setError] = useState<string>();
+  useEffect(() => {
+    const state = { stale: false, busy: false, mounted: true };
+    const run = async (): Promise<void> => {
+      state.stale = true;
+      if (state.busy) return;
+      state.busy = true;
+      while (state.stale && state.mounted) {
+        state.stale = false;
+        const problem = await refresh().then(
+          () => undefined,
+          (reason: unknown) => (reason as Error).message,
+        );
+        setError(problem);
+        state.stale ||= problem !== undefined;
+        await new Promise((resolve) => setTimeout(resolve, problem === undefined ? pauseMs : RETRY_MS));
+      }
+      state.busy = false;
+    };
+    void run();
+    const stop = onMessage((message) => message.kind === "change" && concerns(message.change) && void run());
+    return () => {
+      state.mounted = false;
+      stop();
+    };
+  }, [refresh, concerns, pauseMs]);
+  return error;
+}
+
+export function useQuery<N extends Name>(
+  name: N,
+  input: Input<N>,
+  concerns = inStore,
+  pauseMs = 0,
+): { value?: Output<N>; error?: string } {
+  const [value, setValue] = useState<Output<N>>();
+  const json = JSON.stringify(input);
+  const refresh = useCallback(async () => setValue(await call(name, JSON.parse(json) as Input<N>)), [name, json]);
+  return { value, error: useRefresh(refresh, concerns, pauseMs) };
+}
+
+type ListName = "tickets" | "triggers" | "evaluations";
+type Row<N extends ListName> = Output<N>["rows"][number];
+
+export interface Paged<T> {
+  /** Undefined until the first page is here. */
+  rows?: T[];
+  showOlder?: () => Promise<void>;
+}
+
+/** The newest page of a list, kept fresh by asking only for the rows that changed. In no order. */
+export function useList<N extends ListName>(name: N): Paged<Row<N>> {
+  const [rows, setRows] = useState<Map<string | number, Row<N>>>();
+  const [older, setOlder] = useState<number | null>(null);
+  const revision = useRef<number>(undefined);
+  const merge = useCallback((fresh: Row<N>[], replace = false) => {
+    setRows((known) => new Map([...(replace ? [] : (known ?? [])), ...fresh.map((row) => [row.id, row] as const)]));
+  }, []);
+  const refresh = useCallback(async () => {
+    const changes =
+      revision.current === undefined ? undefined : await call<ListName>(name, { since: revision.current, limit: PAGE });
+    // When more than a page has changed, it is cheaper to start again from the newest.
+    const page = changes?.older === null ? changes : await call<ListName>(name, { limit: PAGE });
+    if (page !== changes) setOlder(page.older);
+    if (page !== changes || page.rows.length > 0) merge(page.rows, page !== changes);
+    revision.current = page.revision;
+  }, [name, merge]);
+  useRefresh(refresh, inStore);
+  const showOlder = async (): Promise<void> => {
+    const page = await call<ListName>(name, { before: older ?? undefined, limit: PAGE });
+    merge(page.rows);
+    setOlder(page.older);
+  };
+  return { rows: rows && [...rows.values()], showOlder: older === null ? undefined : showOlder };
+}
+
+interface SessionPart {
+  from: number;
+  entries: SessionRecord[];
+}
+
+/** The end of a session. Each entry crosses to the page once. */
+export function useSession(ticket: string): SessionPart & { showOlder?: () => Promise<void>; error?: string } {
+  const [part, setPart] = useState<SessionPart>({ from: 0, entries: [] });
+  const next = useRef<number>(undefined);
+  const browsing = useRef(false);
+  const refresh = useCallback(async () => {
+    for (let more = true; more;) {
+      const page = await call("session", { ticket, from: next.current, limit: PAGE * 2 });
+      next.current = page.from + page.entries.length;
+      more = next.current < page.length;
+      if (page.entries.length === 0) return;
+      setPart((known) => {
+        const entries = [...known.entries, ...page.entries].slice(browsing.current ? 0 : -SESSION_WINDOW);
+        return { from: page.from + page.entries.length - entries.length, entries };
+      });
+    }
+  }, [ticket]);
+  const error = useRefresh(refresh, useConcerns(ticket));
+  const showOlder = async (): Promise<void> => {
+    browsing.current = true;
+    const from = Math.max(0, part.from - PAGE * 2);
+    const page = await call("session", { ticket, from, limit: part.from - from });
+    setPart((known) => (known.from === part.from ? { from, entries: [...page.entries, ...known.entries] } : known));
+  };
+  return { ...part, error, showOlder: part.from > 0 ? showOlder : undefined };
+}
+
+export function useConcerns(ticket: string): (change: Change) => boolean {
+  return useCallback(({ session = ticket }) => session === ticket, [ticket]);
+}
+
+/** State that outlasts the page, which VS Code discards whenever the view is hidden. */
+export function useKept<T>(key: string, initial: T): [T, (value: T) => void] {
+  const [value, setValue] = useState(() => (editor.getState()?.[key] as T | undefined) ?? initial);
+  const keep = useCallback(
+    (next: T) => {
+      editor.setState({ ...editor.getState(), [key]: next || undefined });
+      setValue(next);
+    },
+    [key],
+  );
+  return [value, keep];
+}

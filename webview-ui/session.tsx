@@ -1,0 +1,160 @@
+import { memo, type ReactNode, useState } from "react";
+import type { EntryOf, SessionRecord, ToolCall } from "../src/api/board";
+import { Button, Icon, Problem } from "./controls";
+import { useSession } from "./live";
+import { Prose } from "./prose";
+
+type Result = EntryOf<"result">;
+
+const OUTCOME_ICONS: Record<Result["outcome"], string> = {
+  ok: "check",
+  error: "error",
+  refused: "circle-slash",
+  unknown: "question",
+};
+
+export function Session({ ticket, running }: { ticket: string; running: boolean }): ReactNode {
+  const { from, entries, showOlder, error } = useSession(ticket);
+  const last = entries.at(-1);
+  const lastCompletion = entries.findLastIndex(({ kind }) => kind === "completion");
+  const calling =
+    entries[lastCompletion]?.kind === "completion" &&
+    entries[lastCompletion].calls.some(({ id }) => !resultOf(entries, lastCompletion, id));
+  return (
+    <>
+      <Problem text={error} />
+      {showOlder && (
+        <Button look="link" onClick={showOlder}>
+          Show earlier
+        </Button>
+      )}
+      <ol className="session">
+        {entries.map((entry, index) =>
+          entry.kind === "completion" ? (
+            <li key={from + index}>
+              {entry.reasoning && (
+                <Fold icon="lightbulb" title="Reasoning" body={() => <pre>{entry.reasoning?.text}</pre>} />
+              )}
+              {entry.text.trim() && <Prose text={entry.text} />}
+              {entry.calls.map((call) => (
+                <Call key={call.id} call={call} result={resultOf(entries, index, call.id)} running={running} />
+              ))}
+            </li>
+          ) : (
+            <Other key={from + index} entry={entry} />
+          ),
+        )}
+        {running && !calling && (
+          <li className="line meta">
+            <Icon name="loading" /> {last ? "Thinking…" : "Preparing the worktree…"}
+          </li>
+        )}
+      </ol>
+      {!last && !running && <p className="meta">The Worker has not started yet.</p>}
+    </>
+  );
+}
+
+/** Ids are unique only within one completion, so the search ends at the next. */
+function resultOf(entries: SessionRecord[], completion: number, call: string): Result | undefined {
+  for (let index = completion + 1; index < entries.length; index++) {
+    const entry = entries[index];
+    if (entry?.kind === "completion") break;
+    if (entry?.kind === "result" && entry.call === call) return entry;
+  }
+  return undefined;
+}
+
+const Call = memo(function Call({
+  call,
+  result,
+  running,
+}: {
+  call: ToolCall;
+  result?: Result;
+  running: boolean;
+}): ReactNode {
+  const parameters = parametersOf(call);
+  const subject = parameters.find(([name]) => ["path", "command", "pattern"].includes(name)) ?? parameters[0];
+  return (
+    <Fold
+      icon={result ? OUTCOME_ICONS[result.outcome] : running ? "loading" : "debug-pause"}
+      iconLabel={result?.outcome}
+      title={call.name}
+      subject={subject?.[1].slice(0, 200)}
+      body={() => (
+        <dl>
+          {[...parameters, ...(result ? [["result", result.text] as const] : [])].map(([name, value], index) => (
+            <div key={index}>
+              <dt>{name}</dt>
+              <dd>
+                <pre>{value}</pre>
+              </dd>
+            </div>
+          ))}
+        </dl>
+      )}
+    />
+  );
+});
+
+function parametersOf(call: ToolCall): (readonly [string, string])[] {
+  try {
+    return Object.entries(JSON.parse(call.arguments) as object).map(([name, value]) => [
+      name,
+      typeof value === "string" ? value : JSON.stringify(value),
+    ]);
+  } catch {
+    return [["arguments", call.arguments]];
+  }
+}
+
+const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { kind: "completion" }> }): ReactNode {
+  const fold = (icon: string, title: string, text: string): ReactNode => (
+    <li>
+      <Fold icon={icon} title={title} subject={text.slice(0, 200)} body={() => <pre>{text}</pre>} />
+    </li>
+  );
+  switch (entry.kind) {
+    case "system":
+    case "started":
+    case "result":
+      return null;
+    case "prepared":
+      return fold("git-branch", "worktree", [entry.worktree.path, ...entry.warnings].join("\n"));
+    case "message":
+      return fold("comment", "message", entry.text);
+    case "note":
+      return fold("info", "note", entry.text);
+    case "committed":
+      return entry.changed && fold("git-commit", "commit", entry.commit);
+    case "blocked":
+      return fold("warning", "waiting", entry.problem);
+    case "failed":
+      return fold("error", "failed", entry.reason);
+  }
+});
+
+interface FoldProps {
+  icon: string;
+  iconLabel?: string;
+  title: string;
+  subject?: string;
+  /** Rendered only while it is open, since a result can be long. */
+  body: () => ReactNode;
+}
+
+function Fold({ icon, iconLabel, title, subject, body }: FoldProps): ReactNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary className="line">
+        <Icon name={icon} label={iconLabel} />
+        <strong>{title}</strong>
+        <span className="subject">{subject}</span>
+        <Icon name={open ? "chevron-down" : "chevron-right"} />
+      </summary>
+      {open && body()}
+    </details>
+  );
+}
