@@ -23,12 +23,13 @@ export async function follow(
   const bell = new Bell();
   const unsubscribe = client.onChange(bell.ring);
   const cursors = new Map<string, SessionCursor>();
-  let afterReply = 0;
+  const replies: Reply[] = [];
   let alerts: string[] = [];
   try {
     for (;;) {
-      const outcome = await client.call("outcome", { trigger, afterReply });
-      if (signal.aborted) return outcome;
+      const outcome = await client.call("outcome", { trigger, afterReply: replies.at(-1)?.id });
+      replies.push(...outcome.replies);
+      if (signal.aborted) return { ...outcome, replies };
       const news: { at: number; tell(): void }[] = outcome.replies.map((reply) => ({
         at: reply.at,
         tell: () => follower.reply?.(reply),
@@ -43,10 +44,9 @@ export async function follow(
       for (const item of news.sort((a, b) => a.at - b.at)) item.tell();
       for (const alert of outcome.alerts) if (!alerts.includes(alert)) follower.alert?.(alert);
       alerts = outcome.alerts;
-      afterReply = outcome.replies.at(-1)?.id ?? afterReply;
       if (follower.reply && outcome.replies.length > 0)
         await client.call("take", { replies: outcome.replies.map(({ id }) => id) });
-      if (isAtRest(outcome)) return outcome;
+      if (isAtRest(outcome)) return { ...outcome, replies };
       await bell.wait(signal);
     }
   } finally {

@@ -17,7 +17,6 @@ export async function streamOutcome(
   stream: vscode.ChatResponseStream,
   signal: AbortSignal,
 ): Promise<Outcome> {
-  const replies: Reply[] = [];
   const paragraph = (text: string): void => stream.markdown(`${inertMarkdown(text)}\n\n`);
   const progress = (text: string): void => stream.progress(plain(text));
   progress("Stored. Routing…");
@@ -32,7 +31,6 @@ export async function streamOutcome(
           for (const call of entry.calls) if (call.name !== "finish") progress(describeCall(call));
       },
       reply(reply): void {
-        replies.push(reply);
         paragraph([reply.text, reply.details].filter(Boolean).join("\n\n"));
       },
     },
@@ -40,7 +38,7 @@ export async function streamOutcome(
   );
   if (signal.aborted) return outcome;
 
-  const { need, evaluations, tickets } = outcome;
+  const { need, evaluations, tickets, replies } = outcome;
   if (need?.kind === "model") {
     paragraph(`Your message is stored, and waits. ${need.text}`);
     stream.button({ title: "Set Up Model", command: "superagent.setUpModel" });
