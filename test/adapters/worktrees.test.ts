@@ -1,0 +1,125 @@
+import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { findCheckout, snapshot } from "../../src/adapters/device/checkout";
+import { never, openDevice, openWorktree, TICKET } from "../support/device";
+import { checkoutState, git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
+
+test("a worktree starts from what the person sees, and their checkout does not change", async () => {
+  const repo = makeRepository({ "a.txt": "a", "gone.txt": "x", ".gitignore": ".env\n" });
+  writeFiles(repo, { "a.txt": "staged", ".env": "KEY=1" });
+  git(repo, "add", "a.txt");
+  writeFiles(repo, { "a.txt": "unstaged", "new/b.txt": "untracked" });
+  rmSync(join(repo, "gone.txt"));
+  makeRepository({}, join(repo, "experiment"));
+  const before = checkoutState(repo);
+
+  const tree = await openWorktree(undefined, repo);
+  expect(readdirSync(tree.path).sort()).toEqual([".git", ".gitignore", "a.txt", "new"]);
+  expect(readText(tree.path, "a.txt")).toBe("unstaged");
+  await tree.run("write", { path: "c.txt", content: "c" });
+  expect((await tree.commit()).files).toEqual([{ path: "c.txt", change: "added" }]);
+  expect(checkoutState(repo)).toEqual(before);
+});
+
+test("twelve tickets at once get twelve worktrees, and no stray branch", async () => {
+  const repo = makeRepository();
+  const device = await openDevice(repo);
+  const base = await snapshot(await findCheckout(repo));
+  const tickets = [..."0123456789ab"].map((digit) => digit.repeat(12));
+  const prepared = await Promise.all(tickets.map((ticket) => device.prepare(ticket, base, never)));
+  expect(prepared.map(({ worktree }) => readText(worktree.path, "README.md"))).toEqual(tickets.map(() => "# Shop\n"));
+  expect(git(repo, "branch", "--format=%(refname:short)").split("\n")).toEqual([
+    "main",
+    ...tickets.map((id) => `superagent/${id.slice(0, 8)}`),
+  ]);
+});
+
+test.each([
+  ["no-commit", () => makeRepository({})],
+  ["no-repository", scratchFolder],
+])("with %s a ticket gets an empty folder of its own", async (why, make) => {
+  const repo = make();
+  writeFiles(repo, { "mine.txt": "mine" });
+  const tree = await openWorktree(undefined, repo);
+  expect(tree).toMatchObject({ branch: null, base: { kind: "empty", why } });
+  await tree.run("write", { path: "a.txt", content: "a" });
+  expect((await tree.commit()).files).toEqual([{ path: "a.txt", change: "added" }]);
+  expect(readdirSync(repo).filter((name) => name !== ".git")).toEqual(["mine.txt"]);
+});
+
+test("changed files show by their real names, before and after a commit", async () => {
+  const tree = await openWorktree({ "keep.txt": "a", "drop.txt": "b" });
+  writeFiles(tree.path, { "说明 文档.md": "好", "keep.txt": "changed", "brief.txt": "x" });
+  await tree.commit();
+  rmSync(join(tree.path, "drop.txt"));
+  rmSync(join(tree.path, "brief.txt"));
+  const expected = [
+    { path: "drop.txt", change: "deleted" },
+    { path: "keep.txt", change: "modified" },
+    { path: "说明 文档.md", change: "added" },
+  ];
+  expect(await tree.device.changes(TICKET)).toEqual(expected);
+  const { files, commit } = await tree.commit();
+  expect([files, await tree.device.changes(TICKET)]).toEqual([expected, expected]);
+  expect(await tree.run("commit", { message: "Again", since: commit })).toMatchObject({ commit, changed: false });
+});
+
+test("a submodule that cannot be fetched gives a warning, and the ticket runs", async () => {
+  const repo = makeRepository({ ".gitmodules": '[submodule "lib"]\n\tpath = lib\n\turl = ./no-such-repository\n' });
+  git(repo, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},lib`);
+  git(repo, "commit", "-m", "Add a submodule");
+  writeFiles(repo, { "lib/.keep": "" });
+  rmSync(join(repo, "lib/.keep"));
+  const before = checkoutState(repo);
+  const tree = await openWorktree(undefined, repo);
+  expect(tree.warnings).toEqual([expect.stringMatching(/submodule could not be fetched.*no-such-repository/)]);
+  await tree.run("write", { path: "a.txt", content: "a" });
+  expect((await tree.commit()).files).toEqual([{ path: "a.txt", change: "added" }]);
+  expect(checkoutState(repo)).toEqual(before);
+});
+
+test("the files of a repository that a Worker scaffolds are committed as files", async () => {
+  const tree = await openWorktree();
+  makeRepository({ "index.js": "1" }, join(tree.path, "site"));
+  expect((await tree.commit()).files).toEqual([{ path: "site/index.js", change: "added" }]);
+});
+
+test("the runtime runs none of the repository's hooks, and needs no signing key", async () => {
+  const repo = makeRepository();
+  const proof = join(scratchFolder(), "ran");
+  for (const hook of ["post-checkout", "pre-commit", "post-commit", "post-index-change", "reference-transaction"]) {
+    writeFiles(repo, { [`.git/hooks/${hook}`]: `#!/bin/sh\ntouch "${proof}"\n` });
+    chmodSync(join(repo, ".git/hooks", hook), 0o755);
+  }
+  git(repo, "config", "commit.gpgsign", "true");
+  const tree = await openWorktree(undefined, repo);
+  await tree.run("write", { path: "a.txt", content: "a" });
+  expect([(await tree.commit()).changed, existsSync(proof)]).toEqual([true, false]);
+});
+
+test("a worktree that was deleted comes back with its committed work", async () => {
+  const tree = await openWorktree();
+  await tree.run("write", { path: "a.txt", content: "kept" });
+  await tree.commit();
+  rmSync(tree.path, { recursive: true });
+  await tree.device.prepare(TICKET, null, never);
+  expect(readText(tree.path, "a.txt")).toBe("kept");
+});
+
+test("a snapshot that git has pruned is taken again", async () => {
+  const repo = makeRepository();
+  writeFiles(repo, { "draft.txt": "draft" });
+  const base = await snapshot(await findCheckout(repo));
+  git(repo, "prune", "--expire=now");
+  const { worktree } = await (await openDevice(repo)).prepare(TICKET, base, never);
+  expect(readText(worktree.path, "draft.txt")).toBe("draft");
+});
+
+test("a subfolder and a linked worktree belong to the same repository", async () => {
+  const repo = makeRepository({ "src/a.txt": "a" });
+  const linked = join(scratchFolder(), "linked");
+  git(repo, "worktree", "add", linked);
+  expect(await findCheckout(join(repo, "src"))).toMatchObject({ root: repo, repository: repo });
+  expect(await findCheckout(linked)).toMatchObject({ root: linked, repository: repo });
+});

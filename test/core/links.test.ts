@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { systemClock } from "../../src/adapters/clock";
+import { openStoreFolder } from "../../src/adapters/disk/store-folder";
+import { guard } from "../../src/core/router/guard";
+import { receive } from "../../src/core/router/intake";
+import { Journal } from "../../src/store/journal";
+import { scratchFolder } from "../support/repository";
+
+async function withTickets(...ids) {
+  const { journal: log, viewCache } = await openStoreFolder(scratchFolder(), "");
+  const journal = await Journal.open(log, viewCache, systemClock);
+  await journal.commit((transaction) => {
+    const { id } = receive(transaction, {
+      channel: "cli",
+      key: "1",
+      place: "team",
+      thread: "first",
+      from: "dev-a",
+      text: "Fix the export",
+    });
+    for (const ticket of ids) {
+      transaction.emit(
+        { type: "ticket.created", ticket, trigger: id, title: "Export", scope: "" },
+        { type: "ticket.addressed", ticket, thread: "first", askers: [] },
+      );
+    }
+  });
+  return journal.view;
+}
+
+test.each([
+  ["the same thread", { thread: "first" }, true],
+  ["its requester", { from: "dev-a" }, true],
+  ["its place", { place: "team" }, true],
+  ["its id", { text: "On abc123, do more" }, true],
+  ["its branch", { text: "见 superagent/abc12345。" }, true],
+  ["a similar topic", { text: "Fix the other export" }, false],
+])("is %s a link?", async (_name, change, ok) => {
+  const trigger = { id: "T2", thread: "second", from: "dev-b", place: "elsewhere", text: "Hello", ...change };
+  const view = await withTickets("abc123456789");
+  for (const action of ["attach", "stop"])
+    expect(guard(view, trigger, [{ action, reason: "", ticket: "abc1" }]).ok).toBe(ok);
+});
+
+test("any unique prefix names a ticket, and an ambiguous one lists the choices", async () => {
+  const view = await withTickets("abc123456789", "abd000000000");
+  expect(view.ticketNamed("ABC").id).toBe("abc123456789");
+  expect(() => view.ticketNamed("ab")).toThrow(/abc123456789 \(Export\), abd000000000 \(Export\). Give more of the id/);
+  for (const name of ["", "%", "f"])
+    expect(() => view.ticketNamed(name)).toThrow("No ticket has an id that starts with");
+});

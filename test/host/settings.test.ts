@@ -1,0 +1,40 @@
+import { expect, test } from "vitest";
+import * as z from "zod";
+import manifest from "../../package.json";
+import strings from "../../package.nls.json";
+import { resolveSettings, Settings } from "../../src/host/settings";
+
+test("the manifest offers exactly the settings of the schema, and a repository can set none of them", () => {
+  const offered = Object.entries(z.toJSONSchema(Settings, { io: "input" }).properties).map(([key, schema]) => [
+    key,
+    { ...schema, scope: "machine", markdownDescription: `%${key.replace("superagent", "setting")}%` },
+  ]);
+  expect(manifest.contributes.configuration.properties).toEqual(Object.fromEntries(offered));
+});
+
+test("every string of the manifest is defined, and none is left over", () => {
+  const used = JSON.stringify(manifest).match(/(?<="%)[\w.]+(?=%")/g);
+  expect(used.sort()).toEqual(Object.keys(strings).sort());
+});
+
+test("the environment wins over the settings, unless it is empty", () => {
+  const values = { "superagent.maxWorkers": 2, "superagent.model.worker": "mine", "editor.tabSize": 4 };
+  expect(resolveSettings(values, { SUPERAGENT_MAX_WORKERS: " 5 ", SUPERAGENT_WORKER_MODEL: "" })).toMatchObject({
+    "superagent.maxWorkers": 5,
+    "superagent.model.worker": "mine",
+  });
+});
+
+test.each([
+  [{ "superagent.maxWorkers": 0 }, {}, "superagent.maxWorkers is wrong"],
+  [{ "superagent.maxworkers": 2 }, {}, 'There is no setting "superagent.maxworkers"'],
+  [{}, { SUPERAGENT_MAX_WORKERS: "many" }, "SUPERAGENT_MAX_WORKERS is wrong"],
+  [
+    {},
+    { SUPERAGENT_BASE_URL: "localhost:8080" },
+    "SUPERAGENT_BASE_URL is wrong: expected an address that starts with http",
+  ],
+  [{}, { SUPERAGENT_BASE_URL: "https://me:secret@example.com" }, "no user name or password"],
+])("%j with %j is refused by name", (values, env, message) => {
+  expect(() => resolveSettings(values, env)).toThrow(message);
+});

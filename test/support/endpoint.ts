@@ -1,0 +1,121 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text as readBody } from "node:stream/consumers";
+import { expect, onTestFinished } from "vitest";
+
+export const GREETING = "你好，我是 Worker，已收到任务。";
+export const HELLO = `Create hello.txt containing ${GREETING}, read it back and report`;
+
+export const call = (name, parameters = {}) => ({ calls: [[name, parameters]] });
+export const calls = (...all) => ({ calls: all });
+export const finish = (summary) => call("finish", { summary });
+export const decide = (...decisions) =>
+  call("decide", { decisions: decisions.map((one) => ({ reason: "Scripted.", ...one })) });
+export const acceptAll = ({ triggers }) => decide(...triggers.map(({ id }) => ({ trigger: id, action: "accept" })));
+
+export const helloSteps = [
+  call("write", { path: "hello.txt", content: GREETING }),
+  call("read", { path: "hello.txt" }),
+  ({ results }) => finish(`hello.txt reads: ${results.at(-1)}`),
+];
+
+/** A Worker that answers the last person's message with the steps listed under words from it. It keeps no state. */
+export const scripted = (scripts) => (turn) => {
+  const steps = Object.entries(scripts).find(([words]) => turn.text.includes(words))?.[1] ?? [];
+  const step = steps[turn.step] ?? finish("Done.");
+  return typeof step === "function" ? step(turn) : step;
+};
+
+/** Holds back whatever awaits `passed` until the test opens it. */
+export function gate() {
+  let open;
+  const passed = new Promise((resolve) => (open = resolve));
+  return { open, passed };
+}
+
+export async function serve(handle) {
+  const server = createServer(async (request, response) => {
+    const body = await readBody(request).catch(() => undefined);
+    if (body !== undefined) await handle(JSON.parse(body), response, request.headers);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const close = () => server.close().closeAllConnections();
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}/v1`, close };
+}
+
+export const delta = (part, finish_reason = null) => ({ choices: [{ index: 0, delta: part, finish_reason }] });
+
+export function stream(response, chunks) {
+  if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
+  response.end(chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(""));
+}
+
+export function refuse(response, status, message, headers = {}) {
+  response.writeHead(status, { "content-type": "application/json", ...headers });
+  response.end(JSON.stringify({ error: { message } }));
+}
+
+/** A scripted model on loopback. Like DeepSeek it rejects an invalid history, and that also fails the test. */
+export async function startModel({ router = acceptAll, worker = scripted({ [HELLO]: helloSteps }), key } = {}) {
+  const requests = { router: [], worker: [] };
+  const faults = [];
+  const { url } = await serve(async (request, response, headers) => {
+    if (key && headers.authorization !== `Bearer ${key}`) return refuse(response, 401, "Authentication fails");
+    const fault = faultIn(request);
+    if (fault) {
+      faults.push(fault);
+      return refuse(response, 400, fault);
+    }
+    const reply = await answer(request, { router, worker }, requests);
+    if (reply.status) return refuse(response, reply.status, reply.message);
+    const tool_calls = reply.calls?.map(([name, parameters], index) => ({
+      index,
+      id: `call_${request.messages.length}_${index}`,
+      function: { name, arguments: typeof parameters === "string" ? parameters : JSON.stringify(parameters) },
+    }));
+    stream(response, [
+      delta({ content: reply.text, reasoning_content: reply.reasoning, tool_calls }),
+      delta({}, reply.finishReason ?? (tool_calls ? "tool_calls" : "stop")),
+      { choices: [], usage: { prompt_tokens: 1000, prompt_cache_hit_tokens: 600, completion_tokens: 50 } },
+    ]);
+  });
+  onTestFinished(() => expect(faults).toEqual([]));
+  return { url, requests };
+}
+
+export function answer(request, { router, worker }, requests) {
+  const { messages, tools = [] } = request;
+  const names = tools.map((tool) => tool.function.name);
+  if (names.includes("decide")) {
+    requests.router.push(request);
+    return router(JSON.parse(messages[1].content), messages.slice(2));
+  }
+  if (!names.includes("finish")) return { text: "I can be reached." };
+  requests.worker.push(request);
+  const asked = messages.findLastIndex(({ role, content }) => role === "user" && !content.startsWith("[runtime]"));
+  const since = messages.slice(asked);
+  return worker({
+    text: since[0].content,
+    trigger: /trigger (\w+)/.exec(since[0].content)[1],
+    step: since.filter(({ role }) => role === "assistant").length,
+    results: since.filter(({ role }) => role === "tool").map(({ content }) => content),
+    messages,
+  });
+}
+
+function faultIn({ model, messages }) {
+  let open = [];
+  for (const { role, content, tool_call_id, tool_calls = [], reasoning_content } of messages) {
+    if (typeof content !== "string") return "content must be a string";
+    if (role === "tool" && open.shift() !== tool_call_id)
+      return `a result for ${tool_call_id}, which is not the next call`;
+    if (role !== "tool" && open.length > 0) return `the call ${open[0]} has no result`;
+    if (role !== "assistant") continue;
+    if (model.startsWith("deepseek") && reasoning_content === undefined) return "reasoning_content is missing";
+    if (!tool_calls.every((one) => /^\s*\{[^]*\}\s*$/.test(one.function.arguments))) return "arguments are not JSON";
+    open = tool_calls.map(({ id }) => id);
+  }
+  if (open.length > 0) return `the call ${open[0]} has no result`;
+  return messages.at(-1).role === "assistant" ? "the last message is the assistant's" : undefined;
+}

@@ -1,0 +1,48 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { onTestFinished } from "vitest";
+
+export function scratchFolder() {
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), "sa-test-")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+export function git(folder, ...args) {
+  const config = ["user.name=Test", "user.email=test@example.com", "commit.gpgsign=false", "core.quotePath=false"];
+  const all = [...config.flatMap((setting) => ["-c", setting]), ...args];
+  return execFileSync("git", all, { cwd: folder, encoding: "utf8", stdio: "pipe" }).trim();
+}
+
+export function writeFiles(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+}
+
+export function makeRepository(files = { "README.md": "# Shop\n" }, folder = join(scratchFolder(), "my shop")) {
+  mkdirSync(folder, { recursive: true });
+  git(folder, "init", "--initial-branch=main");
+  git(folder, "config", "core.autocrlf", "false");
+  writeFiles(folder, files);
+  if (Object.keys(files).length > 0) {
+    git(folder, "add", "--all");
+    git(folder, "commit", "-m", "Start");
+  }
+  return folder;
+}
+
+/** All that must stay as it is in a person's checkout. */
+export function checkoutState(folder) {
+  return {
+    head: git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"),
+    status: git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=all"),
+    index: git(folder, "ls-files", "--stage"),
+    config: readFileSync(join(folder, ".git", "config"), "utf8"),
+  };
+}
+
+export const readText = (...path) => readFileSync(join(...path), "utf8");

@@ -1,0 +1,52 @@
+import { onTestFinished } from "vitest";
+import { follow, listAll, SessionCursor } from "../../src/api/follow";
+import { configure, endpointModel } from "../../src/host/configuration";
+import { Connection } from "../../src/host/connection";
+import { Settings } from "../../src/host/settings";
+import { findSite } from "../../src/host/site";
+import { startModel } from "./endpoint";
+import { makeRepository, scratchFolder } from "./repository";
+
+/** The whole runtime in this process, with real git, files and commands, and a scripted endpoint. */
+export async function startSuperagent({ repo = makeRepository(), settings = {}, apiKey, ...script } = {}) {
+  const model = await startModel(script);
+  const site = await findSite(repo, scratchFolder());
+  let configuration;
+  const setUp = (values, key) => {
+    const parsed = Settings.parse({ "superagent.model.baseUrl": model.url, ...values });
+    configuration = configure(parsed, endpointModel(parsed, key));
+  };
+  setUp(settings, apiKey);
+  let connection = new Connection(site, () => configuration, true);
+  onTestFinished(() => connection.close());
+
+  const app = {
+    repo,
+    site,
+    requests: model.requests,
+    setUp,
+    call: (name, input = {}) => connection.call(name, input),
+    send: (text, options = {}) => connection.send({ channel: "cli", text, ...options }),
+    settled: ({ id }) => follow(connection, id, {}, new AbortController().signal),
+    run: async (text, options) => app.settled(await app.send(text, options)),
+    /** Runs a message, and returns its ticket once that is at rest. */
+    ticket: async (text, options) => (await app.run(text, options)).tickets[0],
+    list: (name) => listAll(connection, name),
+    statuses: async () => (await app.list("tickets")).map(({ status }) => status),
+    decisions: async () =>
+      (await app.list("evaluations"))
+        .filter(({ current }) => current)
+        .map(({ trigger, action, by }) => `${trigger} ${action} ${by}`),
+    said: async (kind) => (await app.list("replies")).filter((reply) => reply.kind === kind).map(({ text }) => text),
+    session: ({ id }) => new SessionCursor(connection, id, 0).next(),
+    async restart(meanwhile) {
+      await connection.close();
+      await meanwhile?.();
+      connection = new Connection(site, () => configuration, true);
+    },
+  };
+  return app;
+}
+
+export const NEW = { directive: { action: "accept" } };
+export const to = ({ id }) => ({ directive: { action: "attach", ticket: id } });

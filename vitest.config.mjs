@@ -1,0 +1,26 @@
+import { defineConfig } from "vitest/config";
+
+const slow = ["editor", "install", "live"];
+
+const project = (name, test) => ({
+  test: {
+    name,
+    setupFiles: ["test/support/setup.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { requireAssertions: true, poll: { timeout: 45_000, interval: 25 } },
+    ...test,
+  },
+});
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      project("core", { include: ["test/**/*.test.ts"], exclude: slow.map((name) => `test/${name}/**`) }),
+      ...slow.map((name) =>
+        project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 400_000, fileParallelism: false }),
+      ),
+    ],
+  },
+});
