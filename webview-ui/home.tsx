@@ -46,7 +46,7 @@ export function Home({ status, open }: { status: Output<"status">; open: (ticket
             icon={paused ? "play" : "debug-pause"}
             onClick={() => call("pause", { paused: !paused })}
           >
-            {paused ? "Resume Routing" : "Pause"}
+            {paused ? "Resume" : "Pause"}
           </Button>
         </div>
       </header>

@@ -140,7 +140,14 @@ async function askEditorModels(): Promise<Choice | undefined> {
     return undefined;
   }
   const pick = async (placeHolder: string): Promise<string | undefined> =>
-    (await vscode.window.showQuickPick(items, { title: TITLE, placeHolder, ignoreFocusOut: true }))?.description;
+    (
+      await vscode.window.showQuickPick(items, {
+        title: TITLE,
+        placeHolder,
+        ignoreFocusOut: true,
+        matchOnDescription: true,
+      })
+    )?.description;
   const worker = await pick("The model that does the work: a strong one");
   const router = worker && (await pick("The model that routes messages: a cheap, fast one"));
   return router

@@ -12,7 +12,7 @@ const TYPE = "superagent";
 const CTRL_C = "\x03";
 /** A window that reloads closes its terminals too. It is gone within this time, and a person's stop is not. */
 const RELOAD_GRACE_MS = 750;
-const STYLES: Record<Line["tone"], string> = { person: "1", call: "36", output: "2", error: "31", plain: "0" };
+const STYLES: Record<Line["tone"], string> = { person: "1", call: "36", output: "90", error: "31", plain: "0" };
 
 /** The tasks come from tickets, so there are none to list or to start by hand. */
 export function registerTaskProvider(): vscode.Disposable {
