@@ -20,4 +20,9 @@ export default defineConfig(
   },
   { files: ["webview-ui/**"], extends: [reactHooks.configs.flat.recommended] },
   { files: ["**/*.{mjs,cjs}"], languageOptions: { globals: { process: "readonly", console: "readonly" } } },
+  {
+    files: ["**/*.cjs"],
+    languageOptions: { sourceType: "commonjs" },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
 );

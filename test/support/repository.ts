@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -33,6 +33,17 @@ export function makeRepository(files = { "README.md": "# Shop\n" }, folder = joi
     git(folder, "commit", "-m", "Start");
   }
   return folder;
+}
+
+/** A clone of this checkout as it is now, uncommitted changes included. */
+export function freshClone() {
+  const clone = join(scratchFolder(), "super agent");
+  const files = git(".", "ls-files", "--cached", "--others", "--exclude-standard").split("\n");
+  for (const file of files.filter((path) => existsSync(path))) cpSync(file, join(clone, file));
+  makeRepository({}, clone);
+  git(clone, "add", "--all");
+  git(clone, "commit", "-m", "Copy");
+  return clone;
 }
 
 /** All that must stay as it is in a person's checkout. */

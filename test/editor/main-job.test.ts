@@ -1,0 +1,201 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { sees, startEditor } from "../support/editor";
+import {
+  acceptAll,
+  call,
+  decide,
+  finish,
+  gate,
+  GREETING,
+  HELLO,
+  helloSteps,
+  scripted,
+  startModel,
+} from "../support/endpoint";
+import { isAlive, pidsIn, sleeper } from "../support/processes";
+import { checkoutState, readText, scratchFolder } from "../support/repository";
+
+const DARK = { "workbench.colorTheme": "Dark Modern" };
+const statuses = async ({ cli }) => (await cli.json("tickets")).map(({ status }) => status);
+
+test.each([
+  ["light", { "workbench.colorTheme": "Light Modern" }],
+  ["dark", DARK],
+])("the main job on the board, in a %s theme", async (theme, settings) => {
+  const finishing = gate();
+  const { url } = await startModel({
+    router: () =>
+      decide({
+        trigger: "T1",
+        action: "accept",
+        title: "Create hello.txt",
+        scope: "Write the greeting and read it back.",
+        reason: "A request for new work.",
+      }),
+    worker: scripted({
+      [HELLO]: [...helloSteps.slice(0, 2), (turn) => finishing.passed.then(() => helloSteps[2](turn))],
+    }),
+  });
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings });
+  const before = checkoutState(editor.repo);
+  const window = await editor.openWindow();
+  const { board, page } = window;
+  const tab = (name) => board.getByRole("tab", { name }).click();
+  await window.showBoard();
+
+  await board.getByRole("button", { name: "Pause" }).click();
+  await sees(window.statusBar, "paused");
+  await window.send(HELLO);
+  await tab("Triggers");
+  await sees(board.getByRole("tabpanel"), /Create hello.txt[^]*stored/);
+  await sees(board.locator(".counts"), /arrived\s+1\s+evaluated\s+0\s+accepted\s+0/);
+  await window.screenshot(`${theme} 1 stored`);
+
+  await board.getByRole("button", { name: "Resume" }).click();
+  await tab("Evaluations");
+  await sees(board.getByRole("tabpanel"), /accept[^]*A request for new work[^]*by model/);
+  await window.screenshot(`${theme} 2 evaluated`);
+  await board.getByRole("tabpanel").getByRole("button").click();
+  await sees(board.locator(".ticket"), /running[^]*Received as ticket[^]*write\s+hello.txt[^]*read\s+hello.txt/);
+  await board.locator("summary", { hasText: /^read/ }).click();
+  await sees(board.locator("details[open]"), new RegExp(`path\\s+hello.txt\\s+result\\s+${GREETING}`));
+
+  expect(await page.locator(".part.panel").isVisible()).toBe(false);
+  await window.command("Tasks: Show Running Tasks");
+  await sees(
+    page.locator(".terminal-wrapper.active .xterm-rows"),
+    /● write hello.txt[^]*Wrote 43 bytes[^]*● read hello.txt/,
+  );
+  await window.screenshot(`${theme} 3 running`);
+
+  finishing.open();
+  await sees(board.locator(".conversation"), `hello.txt reads: ${GREETING}`);
+  await window.toast("hello.txt reads").waitFor();
+  await board.locator(".files").getByRole("button", { name: "hello.txt" }).click();
+  await sees(page.locator(".editor-instance .view-lines"), GREETING);
+  await window.screenshot(`${theme} 4 done`);
+
+  const [{ worktree }] = await editor.cli.json("tickets");
+  const bytes = readFileSync(join(worktree, "hello.txt"));
+  expect([bytes.length, bytes.toString()]).toEqual([43, GREETING]);
+  expect(checkoutState(editor.repo)).toEqual(before);
+});
+
+test("follow-ups through @superagent", async () => {
+  const handBack = [({ trigger }) => call("hand_back", { trigger, reason: "Not part of this ticket." }), finish()];
+  const late = gate();
+  const { url } = await startModel({
+    router(briefing) {
+      const [{ id, text, handedBack }] = briefing.triggers;
+      if (text.includes("drop")) return decide({ trigger: id, action: "stop", ticket: handedBack.ticket });
+      return text.includes("footer") ? decide({ trigger: id, action: "ignore" }) : acceptAll(briefing);
+    },
+    worker: (turn) =>
+      scripted({
+        [HELLO]: helloSteps,
+        "Add a line": [call("edit", { path: "hello.txt", old: "。", new: "。\nHello" }), finish("Added the line.")],
+        Thanks: [finish()],
+        weather: turn.text.startsWith("Request")
+          ? [call("write", { path: "weather.html", content: "Sun" }), finish("Built the page.")]
+          : handBack,
+        drop: handBack,
+        Paint: [call("ask", { question: "Which colour?", options: ["Red", "Blue"] })],
+        Blue: [finish("It is blue.")],
+        "Take your time": [() => late.passed.then(() => finish("It took a while."))],
+        "Still there": [finish("Still here.")],
+      })(turn),
+  });
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: DARK });
+  const window = await editor.openWindow();
+  const { page } = window;
+  await window.showBoard();
+
+  await window.chat(HELLO, new RegExp(`Received as ticket[^]*hello.txt reads: ${GREETING}`));
+  await window.chat("Add a line to that file", "Added the line.");
+  const [hello] = await editor.cli.json("tickets");
+  expect(readText(hello.worktree, "hello.txt")).toBe(`${GREETING}\nHello`);
+  await window.chat("Thanks", "Nothing to do.");
+  await window.screenshot("chat 1 follow-ups");
+  await window.chat("Also build a weather page", /Received as ticket[^]*Built the page/);
+  await expect.poll(() => statuses(editor)).toEqual(["done", "done"]);
+
+  await window.command("Chat: New Chat");
+  await window.chat("/new Paint the door", "Which colour?");
+  await window.screenshot("chat 2 question");
+  await page.locator(".interactive-session-followups").getByText("Blue").click();
+  await sees(page.locator(".chat-most-recent-response"), "It is blue.");
+  await window.chat("Please drop this one", "is stopped");
+  await window.chat("And the footer too", "a message does not restart it");
+  await window.chat("/tickets", /stopped Paint the door[^]*done Also build a weather page/);
+  await window.screenshot("chat 3 stopped");
+  await window.chat("/resume", "goes on");
+  await window.chat(`/to ${hello.id.slice(0, 5)} Still there?`, "Still here.");
+  await window.chat("/stop beefbeef", "No ticket has an id");
+
+  await window.command("Chat: New Chat");
+  await sees(await window.startChat("Take your time"), "Received as ticket");
+  await page.keyboard.press("Control+Escape");
+  await page.locator(".chat-response-loading").waitFor({ state: "detached" });
+  expect((await statuses(editor)).at(-1)).toBe("running");
+  late.open();
+  await window.toast("It took a while.").waitFor();
+  await window.screenshot("chat 4 late result");
+  await window.chat("/stop", "is stopped");
+  expect(await statuses(editor)).toEqual(["done", "done", "done", "stopped"]);
+});
+
+test("stopping from the palette and the task, resuming, and a reload in mid-work", async () => {
+  const pids = join(scratchFolder(), "pids");
+  const { url } = await startModel({
+    worker: ({ step }) =>
+      step < 4
+        ? call("start", { command: `echo run ${step}; ${sleeper(pids)}`, wait: 600 })
+        : finish("The build is done."),
+  });
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: DARK });
+  const window = await editor.openWindow();
+  const { page, board } = window;
+  const running = (count) =>
+    expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([...Array(count - 1).fill(false), true]);
+  const stopped = async () => {
+    await expect.poll(() => statuses(editor)).toEqual(["stopped"]);
+    expect(pidsIn(pids).filter(isAlive)).toEqual([]);
+  };
+  const showTask = async (text) => {
+    await page.locator("#status\\.runningTasks").click();
+    await sees(page.locator(".terminal-wrapper.active .xterm-rows"), text);
+  };
+  await window.showBoard();
+  await window.command("Superagent: New Request");
+  await window.type("New Request", "Run the long build");
+  await running(1);
+
+  await window.command("Superagent: Stop Ticket");
+  await window.pick("Run the long build");
+  await stopped();
+  await window.command("Superagent: Resume Ticket");
+  await window.pick("Run the long build");
+  await running(2);
+
+  await showTask("echo run 1");
+  await window.command("Developer: Reload Window");
+  await running(3);
+  expect(await statuses(editor)).toEqual(["running"]);
+  await showTask("echo run 2");
+  await window.screenshot("task after a reload");
+
+  await window.command("Tasks: Terminate Task");
+  await window.pick("Run the long build");
+  await stopped();
+  await board.getByRole("button", { name: /Run the long build/ }).click();
+  await window.screenshot("stopped ticket");
+  await board.getByRole("button", { name: "Resume" }).click();
+  await running(4);
+  await board.getByRole("button", { name: "Stop" }).click();
+  await stopped();
+  await board.getByRole("button", { name: "Resume" }).click();
+  await sees(board.locator(".conversation"), "The build is done.");
+  expect((await editor.cli.json("replies")).filter(({ text }) => text.includes("is stopped"))).toHaveLength(3);
+});

@@ -1,0 +1,179 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { chromium } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
+import { commandLine, plainEnvironment } from "./cli";
+import { makeRepository, scratchFolder, writeFiles } from "./repository";
+
+const SCREENSHOTS = resolve(".cache/screenshots");
+export const PREFIX = process.env.CODE_SERVER_PREFIX ?? resolve(".cache/code-server");
+
+const SETTINGS = {
+  "workbench.startupEditor": "none",
+  "workbench.tips.enabled": false,
+  "telemetry.telemetryLevel": "off",
+  "extensions.autoCheckUpdates": false,
+  "extensions.autoUpdate": false,
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "remote.autoForwardPorts": false,
+  // This puts the terminal's text in the page, where it can be read.
+  "terminal.integrated.gpuAcceleration": "off",
+};
+
+function findChromium() {
+  const found =
+    process.env.CHROMIUM ??
+    process.env.PATH.split(delimiter)
+      .map((folder) => join(folder, "chromium"))
+      .find(existsSync);
+  if (!found)
+    throw new Error("These tests need chromium on the PATH, or its path in CHROMIUM. See docs/development.md.");
+  return found;
+}
+
+async function startServer(folder, { env, settings, extensions }) {
+  const entry = join(PREFIX, "share/code-server/out/node/entry.js");
+  if (!existsSync(entry))
+    throw new Error(`These tests need conda-forge's code-server in ${PREFIX}. See docs/development.md.`);
+  writeFiles(folder, { "data/User/settings.json": JSON.stringify({ ...SETTINGS, ...settings }) });
+  const node = join(PREFIX, "bin/node");
+  const args = [entry, "--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")];
+  const options = { env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", ...env } };
+  for (const vsix of [resolve("superagent.vsix"), ...extensions])
+    execFileSync(node, [...args, "--install-extension", vsix], options);
+
+  const off = ["telemetry", "update-check", "workspace-trust", "getting-started-override", "proxy"].map(
+    (name) => `--disable-${name}`,
+  );
+  const server = spawn(node, [...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off], {
+    ...options,
+    detached: true,
+  });
+  let output = "";
+  for (const stream of [server.stdout, server.stderr]) stream.on("data", (text) => (output += text));
+  onTestFinished(async () => {
+    process.kill(-server.pid, "SIGKILL");
+    await once(server, "exit");
+  });
+  await expect.poll(() => output).toContain("HTTP server listening on");
+  return /listening on (http:\S+)/.exec(output)[1];
+}
+
+/** It can reach nothing but loopback. */
+export async function startBrowser() {
+  const browser = await chromium.launch({
+    executablePath: findChromium(),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
+  onTestFinished(() => browser.close());
+  const context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
+  context.setDefaultTimeout(45_000);
+  return context;
+}
+
+/** Real VS Code with the packaged extension. */
+export async function startEditor({ repo = makeRepository(), env = {}, settings = {}, extensions = [] } = {}) {
+  const folder = scratchFolder();
+  const home = join(folder, "superagent");
+  const url = await startServer(folder, { env: { SUPERAGENT_HOME: home, ...env }, settings, extensions });
+  const context = await startBrowser();
+  return {
+    repo,
+    folder,
+    cli: commandLine({ repo, home }),
+    async openWindow(query = `folder=${encodeURIComponent(repo)}`) {
+      const page = await context.newPage();
+      const window = drive(page);
+      await page.goto(`${url}?${query}`);
+      await page.locator('.activitybar a[aria-label^="Superagent"]').waitFor();
+      return window;
+    },
+  };
+}
+
+export function drive(page) {
+  const board = page
+    .frameLocator('iframe.webview[src*="extensionId=superagent.superagent"]')
+    .frameLocator("#active-frame");
+  const quickInput = page.locator(".quick-input-box input");
+  const window = {
+    page,
+    board,
+    statusBar: page.locator('[id="superagent.superagent.superagent.status"]'),
+    toast: (text) => page.locator(".notification-toast", { hasText: text }),
+    pick: (text) => page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click(),
+    async type(prompt, text) {
+      await page.locator(".quick-input-widget", { hasText: prompt }).waitFor();
+      await quickInput.fill(text);
+      await quickInput.press("Enter");
+    },
+    async command(title) {
+      const row = page
+        .locator(".quick-input-list .monaco-list-row")
+        .filter({ has: page.getByText(title, { exact: true }) });
+      // The palette lists only the commands that existed when it opened.
+      await expect
+        .poll(async () => {
+          // Keys that are pressed in a webview or a terminal do not always reach the workbench.
+          await page.locator(".part.statusbar").focus();
+          await page.keyboard.press("F1");
+          await quickInput.fill(`>${title}`, { timeout: 3000 });
+          await row.first().waitFor({ timeout: 3000 });
+          return true;
+        })
+        .toBe(true);
+      await row.first().click();
+    },
+    async showBoard() {
+      await window.command("Superagent: Focus on Superagent View");
+      await board.locator("#root > *").waitFor();
+    },
+    async send(text, box = "New request") {
+      await board.getByLabel(box).fill(text);
+      await board.getByLabel(box).press("Enter");
+    },
+    /** Returns the response, which may still be streaming. */
+    async startChat(text) {
+      await page.locator(".interactive-input-part", { hasText: "Superagent" }).first().waitFor();
+      await page.locator(".interactive-input-part .monaco-editor").first().click();
+      await page.keyboard.press("Control+A");
+      await page.keyboard.type(`@superagent ${text}`, { delay: 15 });
+      await page.waitForTimeout(300);
+      await page.keyboard.press("Escape");
+      await page.keyboard.press("Enter");
+      await page
+        .locator(".interactive-request", { hasText: text.replace(/^\/\w+ /, "") })
+        .last()
+        .waitFor();
+      return page.locator(".interactive-response.chat-most-recent-response");
+    },
+    async chat(text, expected) {
+      const response = await window.startChat(text);
+      await sees(response, expected);
+      await page.locator(".chat-response-loading").waitFor({ state: "detached" });
+      return response;
+    },
+    async screenshot(name) {
+      mkdirSync(SCREENSHOTS, { recursive: true });
+      await page.screenshot({ animations: "disabled", path: join(SCREENSHOTS, `${name}.png`) });
+    },
+  };
+  // Finishing hooks run last in first out, so this one still has the page.
+  onTestFinished(({ task }) =>
+    window.screenshot(`end of ${task.name.slice(0, 40).replace(/\W+/g, " ")}`).catch(() => {}),
+  );
+  return window;
+}
+
+const textOf = async (locator) => (await locator.allInnerTexts().catch(() => [])).join("\n").replaceAll("\u00a0", " ");
+
+export async function sees(locator, expected) {
+  await expect.poll(() => textOf(locator)).toMatch(expected);
+}
