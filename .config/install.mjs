@@ -6,5 +6,7 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?
 
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
   // No dependency needs its install script, and ours would only build a second time.
-  execSync("npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error", { stdio: ["ignore", 2, 2] });
+  // A global install from a git URL runs this with its own settings in the environment.
+  const flags = "--include=dev --ignore-scripts --global=false --prefix=. --no-audit --no-fund --loglevel=error";
+  execSync(`npm ci ${flags}`, { stdio: ["ignore", 2, 2] });
 }
