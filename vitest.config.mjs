@@ -13,8 +13,17 @@ const project = (name, test) => ({
   },
 });
 
+const failOnSkip = {
+  onTestCaseResult(test) {
+    if (test.result().state !== "skipped") return;
+    console.error(`Skipped: ${test.fullName}`);
+    process.exitCode = 1;
+  },
+};
+
 export default defineConfig({
   test: {
+    reporters: ["default", ...(process.env.FAIL_ON_SKIP ? [failOnSkip] : [])],
     maxWorkers: 2,
     projects: [
       project("core", { include: ["test/**/*.test.ts"], exclude: slow.map((name) => `test/${name}/**`) }),
