@@ -123,3 +123,38 @@ test("a subfolder and a linked worktree belong to the same repository", async ()
   expect(await findCheckout(join(repo, "src"))).toMatchObject({ root: repo, repository: repo });
   expect(await findCheckout(linked)).toMatchObject({ root: linked, repository: repo });
 });
+
+test("in a sparse checkout, files outside its folders are neither refused nor taken for deleted", async () => {
+  const repo = makeRepository({ "in/a.txt": "a", "out/b.txt": "b" });
+  git(repo, "sparse-checkout", "set", "in");
+  writeFiles(repo, { "mine/c.txt": "c" });
+  const tree = await openWorktree(undefined, repo);
+  await tree.run("write", { path: "new/d.txt", content: "d" });
+  const { commit, files } = await tree.commit();
+  expect(files).toEqual([{ path: "new/d.txt", change: "added" }]);
+  expect(git(repo, "ls-tree", "-r", "--name-only", commit)).toBe("in/a.txt\nmine/c.txt\nnew/d.txt\nout/b.txt");
+});
+
+test("after a person removes its worktree and branch, a ticket goes on from the checkout, and says so", async () => {
+  const { repo, path, branch, device } = await openWorktree();
+  git(repo, "worktree", "remove", path);
+  git(repo, "branch", "-D", branch);
+  writeFiles(repo, { "later.txt": "later" });
+  expect((await device.prepare(TICKET, null, never)).warnings).toEqual([expect.stringContaining("were removed")]);
+  expect(readText(path, "later.txt")).toBe("later");
+});
+
+test.each([
+  ["moved", ({ repo, path }) => git(repo, "worktree", "move", path, join(scratchFolder(), "x")), "Move it back"],
+  ["forgotten", ({ repo }) => rmSync(join(repo, ".git/worktrees"), { recursive: true }), "no longer knows"],
+])("a worktree that was %s is left alone, with advice", async (_name, disturb, advice) => {
+  const tree = await openWorktree();
+  disturb(tree);
+  await expect(tree.device.prepare(TICKET, null, never)).rejects.toThrow(advice);
+});
+
+test("a branch called superagent is named as the obstacle", async () => {
+  const repo = makeRepository();
+  git(repo, "branch", "superagent");
+  await expect(openWorktree(undefined, repo)).rejects.toThrow('beside your branch "superagent"');
+});

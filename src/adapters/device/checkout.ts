@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import type { Base } from "../../domain/worktree";
-import { git, GitError, splitNul } from "./git";
+import { addAll, BEYOND_SPARSE, git, GitError, splitNul } from "./git";
 
 /** The folder that a person works in. Superagent reads it and never changes it. */
 export interface Checkout {
@@ -68,9 +68,7 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
     const env = { GIT_INDEX_FILE: join(scratch, "index") };
     // Git tells from the index's own time which of its entries may be stale.
     await cp(paths.index, env.GIT_INDEX_FILE, { preserveTimestamps: true }).catch(ifMissing);
-    await git(root, ["add", "--all", "--verbose", "--", ".", ...nested.map((path) => `:(exclude,literal)${path}`)], {
-      env,
-    });
+    await git(root, addAll(nested), { env, config: [BEYOND_SPARSE] });
     const tree = await git(root, ["write-tree"], { env });
     const commit = await git(root, [
       "commit-tree",

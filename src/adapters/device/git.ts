@@ -88,3 +88,10 @@ export function ifNone(error: unknown): undefined {
 export function splitNul(output: string): string[] {
   return output.split("\0").slice(0, -1);
 }
+
+/** Lets `add` take a file outside a sparse checkout's folders. Files that were left out stay as they are. */
+export const BEYOND_SPARSE = "core.sparseCheckout=false";
+
+export function addAll(except: string[]): string[] {
+  return ["add", "--all", "--verbose", "--", ".", ...except.map((path) => `:(exclude,literal)${path}`)];
+}

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ChangedFile } from "../../domain/worktree";
-import { git, type GitOptions, splitNul } from "./git";
+import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul } from "./git";
 
 const CHANGES: Partial<Record<string, ChangedFile["change"]>> = { A: "added", D: "deleted" };
 
@@ -32,7 +32,7 @@ export class TicketTree {
       await rm(lock, { force: true });
     }
     await this.unnest();
-    await this.git(["add", "--all", "--verbose"]);
+    await this.git(addAll([]), { config: [BEYOND_SPARSE] });
     const [tree, tips] = await Promise.all([this.git(["write-tree"]), this.git(["rev-parse", ref, `${ref}^{tree}`])]);
     const [tip, tipTree] = tips.split("\n") as [string, string];
     if (tree === tipTree) return tip;

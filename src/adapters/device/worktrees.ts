@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod";
 import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
@@ -13,6 +13,8 @@ import { TicketTree } from "./ticket-tree";
 /** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
 const Label = z.object({ version: z.literal(1), base: Base, commonDir: z.string(), start: z.string() });
 type Label = z.infer<typeof Label>;
+
+const STARTED_AFRESH = "The ticket's worktree and branch were removed, so it goes on from the checkout as it is now.";
 
 /** Makes and finds the worktrees of one repository's tickets. */
 export class Worktrees {
@@ -30,10 +32,11 @@ export class Worktrees {
     wanted: Base | null,
     signal: AbortSignal,
   ): Promise<{ worktree: Worktree; warnings: string[] }> {
-    const known = await this.label(ticket);
-    const label = known ?? (await this.inTurn(() => this.choose(wanted)));
+    const found = await this.label(ticket);
+    const known = found && (await isUsable(this.tree(ticket, found), found)) ? found : undefined;
+    const label = known ?? (await this.inTurn(() => this.choose(found ? null : wanted)));
     const tree = this.tree(ticket, label);
-    const warnings: string[] = [];
+    const warnings = found && !known ? [STARTED_AFRESH] : [];
     if (!known || !existsSync(tree.path)) {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
       await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
@@ -77,11 +80,7 @@ export class Worktrees {
     const commonDir = (this.checkout.git ?? (await findCheckout(this.checkout.root)).git)?.commonDir;
     if (!commonDir) throw new Refusal(`${this.checkout.root} is no longer a git repository.`);
     // Nothing refers to a snapshot until its ticket starts, so git may prune one that has waited for weeks.
-    const pruned =
-      base.commit !== base.head &&
-      !(await git(commonDir, ["rev-parse", "--verify", "--quiet", `${base.commit}^{commit}`], {
-        env: { GIT_DIR: commonDir },
-      }).catch(ifNone));
+    const pruned = base.commit !== base.head && !(await resolves(commonDir, base.commit));
     return pruned ? this.choose(null) : { version: 1, base, commonDir, start: base.commit };
   }
 
@@ -98,12 +97,19 @@ export class Worktrees {
   }
 
   private async add({ path, gitDir, branch }: TicketTree, { commonDir }: Label, from: string): Promise<void> {
-    // Clear what an attempt that was killed has left.
-    for (const left of [path, gitDir, join(commonDir, "refs", "heads", `${branch}.lock`)])
-      await rm(left, { recursive: true, force: true });
-    await git(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
-      env: { GIT_DIR: commonDir },
-    });
+    try {
+      // Clear what an attempt that was killed has left.
+      for (const left of [path, gitDir, join(commonDir, "refs", "heads", `${branch}.lock`)])
+        await rm(left, { recursive: true, force: true });
+      await git(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
+        env: { GIT_DIR: commonDir },
+      });
+    } catch (error) {
+      if (!(await resolves(commonDir, "refs/heads/superagent"))) throw error;
+      throw new Refusal(
+        `Git cannot make ${branch} beside your branch "superagent". Rename that one with \`git branch -m\`.`,
+      );
+    }
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
@@ -111,6 +117,27 @@ export class Worktrees {
     this.adding = result.catch(() => undefined);
     return result;
   }
+}
+
+async function resolves(commonDir: string, name: string): Promise<boolean> {
+  const args = ["rev-parse", "--verify", "--quiet", `${name}^{commit}`];
+  return Boolean(await git(commonDir, args, { env: { GIT_DIR: commonDir } }).catch(ifNone));
+}
+
+/** False if a person has cleaned away all of the ticket's files. Refuses if going on would harm what is left. */
+async function isUsable({ path, gitDir, branch }: TicketTree, { commonDir }: Label): Promise<boolean> {
+  const pointer = (await readFile(join(gitDir, "gitdir"), "utf8").catch(ifMissing))?.trim();
+  if (existsSync(path)) {
+    if (pointer) return true;
+    throw new Refusal(
+      `The repository no longer knows the worktree ${path}. Save what you need from it, and delete it.`,
+    );
+  }
+  if (pointer && existsSync(pointer))
+    throw new Refusal(
+      `Its worktree was moved to ${dirname(pointer)}. Move it back to ${path} with \`git worktree move\`.`,
+    );
+  return existsSync(commonDir) && resolves(commonDir, `refs/heads/${branch}`);
 }
 
 async function fetchSubmodules({ path }: TicketTree, signal: AbortSignal): Promise<string[]> {

@@ -6,7 +6,8 @@ import { refused } from "./tools/tool";
 
 /** The entries that start a run: an introduction the first time, and afterwards what an interruption left open. */
 export function beginning(state: State, prepared: EntryOf<"prepared">): Entry[] {
-  if (state.prepared) return interruptedCalls(state);
+  if (state.prepared && prepared.warnings.length === 0) return interruptedCalls(state);
+  if (state.prepared) return [...interruptedCalls(state), prepared];
   const { worktree, shell, warnings } = prepared;
   const facts = [
     `Commands run in ${shell}, with no terminal and no input.`,
