@@ -6,7 +6,9 @@ import type { ChangedFile, Worktree } from "./worktree";
 
 /** What a session entry means for the journal. */
 export type Proposal =
-  | Exclude<Effect, { kind: "finish" }>
+  | Exclude<Effect, { kind: "finish" | "ask" }>
+  /** With `again`, the question was put before, and what has come since did not answer it. */
+  | (Extract<Effect, { kind: "ask" }> & { again?: true })
   | (Extract<Effect, { kind: "finish" }> & { commit: string; files: ChangedFile[]; changed: boolean })
   | { kind: "prepared"; worktree: Worktree; warnings: string[] }
   | { kind: "spent"; model: string; spend: Spend }

@@ -281,3 +281,35 @@ test("the acknowledgement is in the requester's language, and tells of an empty 
   expect(replies[0].text).toMatch(/^已收到.*写一个说明文档\n\n.*没有任何提交/);
   expect(tickets[0].worktree.startsWith(app.repo)).toBe(false);
 });
+
+describe("a message that was handed back", () => {
+  test("is cancelled by a stop that follows it", async () => {
+    const decided = gate();
+    const app = await startSuperagent({
+      router: (briefing) => decided.passed.then(() => acceptAll(briefing)),
+      worker: scripted({ weather: handBack }),
+    });
+    await app.run("Work", { ...inThread, ...NEW });
+    await app.send("Also a weather page", inThread);
+    await expect.poll(() => app.requests.router.length).toBe(1);
+    await app.run("stop", inThread);
+    decided.open();
+    await expect.poll(async () => (await app.call("status")).spend.calls).toBe(app.requests.worker.length + 1);
+    expect(await app.decisions()).toEqual(["T1 accept rule", "T2 ignore rule", "T3 stop rule"]);
+  });
+
+  test("does not answer the Worker's question", async () => {
+    const app = await startSuperagent({
+      worker: (turn) =>
+        scripted({
+          Paint: [call("ask", { question: "Which colour?" })],
+          weather: turn.text.startsWith("Request") ? [] : handBack,
+        })(turn),
+    });
+    await app.run("Paint the door", inThread);
+    await app.run("Also a weather page", inThread);
+    await expect.poll(app.statuses).toEqual(["waiting", "done"]);
+    expect((await app.call("status")).needs).toMatchObject([{ text: "Which colour?" }]);
+    expect(await app.said("question")).toHaveLength(1);
+  });
+});

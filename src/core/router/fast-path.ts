@@ -10,7 +10,13 @@ const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
 /** An explicit stop waits for nothing: not for a pause, a model or an earlier message. */
 export function stopIfTold(transaction: Transaction, trigger: Trigger): void {
   const verdict = stopVerdict(transaction.view, trigger);
-  if (verdict) carryOut(transaction, trigger, "rule", [verdict]);
+  if (!verdict) return;
+  // The sender cannot know whether their last request has become a ticket yet, and means that too.
+  for (const earlier of transaction.view.triggers.where("thread = ? AND +status = 'stored'", trigger.thread)) {
+    if (earlier.handedBack)
+      carryOut(transaction, earlier, "rule", [{ action: "ignore", reason: "A stop followed it." }]);
+  }
+  carryOut(transaction, trigger, "rule", [verdict]);
 }
 
 /** Decides every stored trigger that rules alone can decide. */

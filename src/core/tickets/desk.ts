@@ -60,7 +60,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
           type: "need.raised",
           need: { id: needId.answer(ticket.id), kind: "answer", ticket: ticket.id, text, options },
         },
-        ...tell(ticket, { kind: "question", text, options }),
+        ...(proposal.again ? [] : tell(ticket, { kind: "question", text, options })),
       ];
     }
     case "finish": {

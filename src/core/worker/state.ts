@@ -32,6 +32,9 @@ export class State {
   /** It has finished or asked, and has been told nothing since. */
   resting = false;
 
+  /** The last question, and the messages since that it has not handed back. */
+  private question: { ask: Extract<Effect, { kind: "ask" }>; answers: Set<string> } | undefined;
+
   /** How many calls have run to their end. */
   progress = 0;
   /** Completions in a row from which nothing could be run. */
@@ -54,6 +57,7 @@ export class State {
       case "message":
         this.read = record.evaluation;
         if (record.returnable) this.returnable.add(record.trigger);
+        this.question?.answers.add(record.trigger);
         this.fruitless = this.repeats = 0;
         this.hear(render(record));
         return;
@@ -73,7 +77,12 @@ export class State {
         this.addResult(record);
         return;
       case "committed":
-        this.propose({ ...record, ...this.finishing, kind: "finish" });
+        if (this.question?.answers.size === 0 && !this.finishing?.summary) {
+          this.propose({ ...this.question.ask, again: true });
+        } else {
+          this.propose({ ...record, ...this.finishing, kind: "finish" });
+          this.question = undefined;
+        }
         this.finishing = undefined;
         this.lastCommit = record.commit;
         this.jobs.clear();
@@ -118,8 +127,14 @@ export class State {
     this.mark(job);
     if (effect?.kind === "finish") this.finishing = effect;
     else if (effect) this.propose(effect);
-    if (effect?.kind === "ask") this.resting = true;
-    if (effect?.kind === "handBack") this.returnable.delete(effect.trigger);
+    if (effect?.kind === "ask") {
+      this.resting = true;
+      this.question = { ask: effect, answers: new Set() };
+    }
+    if (effect?.kind === "handBack") {
+      this.returnable.delete(effect.trigger);
+      this.question?.answers.delete(effect.trigger);
+    }
   }
 
   private hear(text: string): void {
