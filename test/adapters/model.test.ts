@@ -137,6 +137,7 @@ describe("a request", () => {
 
 test.each([
   [401, "Your key sk-secret is invalid", "setup", /rejected the API key \(401 Your key \[key\] is invalid\)/],
+  [403, "Your input was flagged by moderation", "rejected", /flagged/],
   [402, "Insufficient Balance", "setup", /no balance left/],
   [404, "model not found", "setup", /does not serve the model "deepseek-v4-pro"/],
   [400, "Model Not Exist", "setup", /does not serve the model/],

@@ -35,7 +35,8 @@ export function explain(error: unknown, { baseUrl, model, apiKey }: Attempt): Mo
       );
     return new ModelError("transient", `The call to ${host} broke off: ${said}${cause && ` (${cause})`}`);
   }
-  if (status === 401 || status === 403) {
+  // OpenRouter also answers 403 to one request that its moderation flags.
+  if (status === 401 || (status === 403 && !/moderation|flagged|guardrail/i.test(said))) {
     return new ModelError(
       "setup",
       apiKey
