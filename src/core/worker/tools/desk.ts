@@ -52,7 +52,7 @@ export const deskTools: Tool[] = [
   tool({
     name: "finish",
     description:
-      "End your jobs and deliver the result. summary: the outcome in one or two lines. details: in Markdown, what a reviewer needs, such as the cause and how you tested.",
+      "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested.",
     reach: "desk",
     parameters: z.object({ summary: optionalWords, details: optionalWords }),
     plan(result, call, { state }): Step {

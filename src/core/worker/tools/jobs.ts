@@ -11,7 +11,7 @@ const seconds = z.number().min(0).optional();
 export const jobTools: Tool[] = [
   tool({
     name: "start",
-    description: `Run a shell command. Returns its output if it ends within wait seconds (default ${START_WAIT_SECONDS}). Otherwise it goes on as a job, and you are told when it ends.`,
+    description: `Run a shell command. Returns its exit code, stdout and stderr (head and tail, if long) if it ends within wait seconds (default ${START_WAIT_SECONDS}). Otherwise it goes on as a job, and you are told when it ends.`,
     reach: "changes",
     parameters: z.object({ command: z.string().min(1), wait: seconds }),
     plan({ command, wait = START_WAIT_SECONDS }, call, situation): Step {
