@@ -31,8 +31,8 @@ export function answerOf(result: Promise<unknown>): Promise<Answer> {
   );
 }
 
-/** Offers the API as JSON-RPC on a local socket or named pipe. Returns the function that ends it. */
-export async function listen(address: string, service: Client): Promise<() => void> {
+/** Offers the API as JSON-RPC on a local socket or named pipe. */
+export async function listen(address: string, service: Client): Promise<{ guests: () => number; close: () => void }> {
   const sockets = new Set<Socket>();
   const server = createServer((socket) => {
     const rpc = speakOn(socket);
@@ -49,9 +49,12 @@ export async function listen(address: string, service: Client): Promise<() => vo
     rpc.listen();
   });
   await once(server.listen(address), "listening");
-  return () => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
+  return {
+    guests: () => sockets.size,
+    close(): void {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+    },
   };
 }
 

@@ -6,6 +6,7 @@ import { type Configuration, configure, endpointModel, unavailableModel } from "
 import { Connection } from "../host/connection";
 import { resolveSettings, variable } from "../host/settings";
 import { findSite, homeFolder } from "../host/site";
+import { remark } from "./output";
 
 export interface CommonOptions {
   repo?: string;
@@ -65,5 +66,7 @@ async function readSettingsFile(path: string): Promise<Record<string, unknown>> 
   }
   const object = z.record(z.string(), z.unknown()).safeParse(values ?? {});
   if (!object.success) throw new Refusal(`${path} must hold one JSON object, like VS Code's settings.json.`);
+  if (!Object.keys(object.data).some((key) => key.startsWith("superagent")))
+    remark(`${path} has no top-level key that starts with "superagent.", so it sets nothing.`);
   return object.data;
 }

@@ -8,7 +8,7 @@ import { withConnection } from "./context";
 import { doctor } from "./doctor";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
 import { EXIT, print, printJson, remark } from "./output";
-import { type MessageOptions, run, send } from "./run";
+import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
 import { serve } from "./serve";
 import { ticketJson } from "./shapes";
 import { tour } from "./tour";
@@ -59,11 +59,14 @@ function recording(
   act: (client: Client, argument: string, options: Options) => Promise<Shown>,
 ): Command {
   return command(usage, description, async (options, argument) => {
-    const { json, text } = await withConnection(options, { working: false }, (client) =>
-      act(client, argument, options),
-    );
-    if (options.json) printJson(json);
-    else print(text);
+    await withConnection(options, { working: false }, async (client) => {
+      const queued = async (): Promise<number> => (await client.call("status", {})).queued;
+      const before = await queued();
+      const { json, text } = await act(client, argument, options);
+      if (options.json) printJson(json);
+      else print(text);
+      if ((await queued()) > before) await warnIfUnhosted(client);
+    });
   });
 }
 

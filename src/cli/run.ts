@@ -1,12 +1,19 @@
+import { aborted } from "node:util";
+import { systemClock } from "../adapters/clock";
 import { follow, type Follower, type Outcome } from "../api/follow";
+import type { Client } from "../api/table";
 import { describeCall } from "../api/transcript";
 import { Refusal } from "../domain/refusal";
+import { count } from "../domain/text";
 import { shortId } from "../domain/ticket";
 import { MAX_MESSAGE_LENGTH } from "../domain/trigger";
-import type { Outgoing } from "../host/connection";
+import type { Connection, Outgoing } from "../host/connection";
 import { type CommonOptions, interruption, withConnection } from "./context";
 import { EXIT, print, printJson, remark, replyText } from "./output";
 import { evaluationJson, ticketJson } from "./shapes";
+
+const HOSTING_POLL_MS = 200;
+const GOES_ON = "It goes on whenever VS Code, `superagent serve` or `superagent run` hosts this repository.";
 
 export interface MessageOptions extends CommonOptions {
   thread?: string;
@@ -21,10 +28,13 @@ export async function send(text: string, options: MessageOptions): Promise<void>
     const { id, status, thread } = await connection.send(message);
     if (options.json) return printJson({ trigger: id, status, thread });
     print(`Trigger ${id} is ${status}.`);
-    const { host } = await connection.call("status", {});
-    if (host === null && status === "stored")
-      remark("Nothing hosts this repository now. It waits for VS Code or `superagent serve`.");
+    if (status === "stored") await warnIfUnhosted(connection);
   });
+}
+
+export async function warnIfUnhosted(client: Client): Promise<void> {
+  if ((await client.call("status", {})).host !== null) return;
+  remark("Nothing hosts this repository now. The work waits for VS Code or `superagent serve`.");
 }
 
 export async function run(text: string, options: MessageOptions): Promise<number> {
@@ -32,15 +42,32 @@ export async function run(text: string, options: MessageOptions): Promise<number
   const signal = interruption();
   return withConnection(options, { working: true }, async (connection) => {
     const trigger = await connection.send(message);
-    const outcome = await follow(connection, trigger.id, terminalFollower(options.json ? remark : print), signal);
-    if (options.json) printJson(outcomeJson(outcome));
-    if (signal.aborted) {
-      remark("The work is not stopped. It goes on whenever VS Code or `superagent serve` hosts this repository.");
+    const following = follow(connection, trigger.id, terminalFollower(options.json ? remark : print), signal);
+    // A host that is suspended never answers, and that must not outlast Ctrl+C.
+    const outcome = await Promise.race([following, aborted(signal, connection).then(() => undefined)]);
+    if (outcome && options.json) printJson(outcomeJson(outcome));
+    if (!outcome || signal.aborted) {
+      remark(`The work is not stopped. ${GOES_ON}`);
       return EXIT.interrupted;
     }
     for (const line of closingWords(outcome)) remark(line);
+    await leaveHosting(connection, signal);
     return exitCode(outcome);
   });
+}
+
+/** Leaving ends the commands of other tickets, so the host stays while another process is there to watch them. */
+async function leaveHosting(connection: Connection, signal: AbortSignal): Promise<void> {
+  for (let told = false; ; told = true) {
+    const guests = await connection.guests();
+    if (guests === undefined) return;
+    const { running } = await connection.call("status", {});
+    if (running === 0) return;
+    const others = count(running, "other ticket");
+    if (guests === 0 || signal.aborted) return remark(`Leaving ${others} unfinished. ${GOES_ON}`);
+    if (!told) remark(`Staying to host ${others}. Ctrl+C hands the work on, and interrupts its commands.`);
+    await systemClock.sleep(HOSTING_POLL_MS, signal);
+  }
 }
 
 export function terminalFollower(answer: (text: string) => void, prefix = ""): Follower {
@@ -61,7 +88,7 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
   if (need?.kind === "model") {
     return [
       need.text,
-      "Your message is stored. Set SUPERAGENT_API_KEY or SUPERAGENT_BASE_URL, check with `superagent doctor`, and `superagent serve` takes it up.",
+      "Your message is stored, so do not send it again. Set SUPERAGENT_API_KEY or SUPERAGENT_BASE_URL and check with `superagent doctor`. The next `serve` or `run` takes it up.",
     ];
   }
   if (need?.kind === "routing")

@@ -15,6 +15,7 @@ const POLL_MS = 50;
 
 interface Link {
   client: Client;
+  guests?: () => number;
   close(): Promise<void> | void;
 }
 
@@ -50,12 +51,16 @@ export class Connection implements Client {
     parseOrRefuse(MessageText, message.text);
     const sent = this.sending.then(async () => {
       // Without a base the message is still stored, and its ticket takes the snapshot, or reports why it cannot.
-      const base =
-        message.directive?.action === "attach" ? undefined : await snapshot(this.site.checkout).catch(() => undefined);
+      const base = await snapshot(this.site.checkout).catch(() => undefined);
       return this.call("send", { ...message, key: message.key ?? randomUUID(), base });
     });
     this.sending = sent.catch(() => undefined);
     return sent;
+  }
+
+  /** How many other processes use this one as their owner. Undefined if it is not the owner. */
+  async guests(): Promise<number | undefined> {
+    return (await this.connect()).guests?.();
   }
 
   async close(): Promise<void> {
@@ -85,7 +90,7 @@ export class Connection implements Client {
     const deadline = Date.now() + PATIENCE_MS;
     for (;;) {
       const runtime = await tryToOwn(this.site, this.configuration, this.working);
-      if (runtime) return { client: runtime.service, close: () => runtime.close() };
+      if (runtime) return { client: runtime.service, guests: runtime.guests, close: () => runtime.close() };
       const notice = await readNotice(this.site);
       const link = notice && (await this.join(notice.address, deadline));
       if (link) return link;

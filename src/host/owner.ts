@@ -29,7 +29,7 @@ export async function tryToOwn(
   site: Site,
   configuration: () => Configuration,
   working: boolean,
-): Promise<Runtime | undefined> {
+): Promise<(Runtime & { guests: () => number }) | undefined> {
   const refuse = (error: unknown): never => {
     throw writeRefusal(site.store, error);
   };
@@ -46,12 +46,12 @@ export async function tryToOwn(
     const device = new LocalDevice(site.checkout, site.store);
     const runtime = await startRuntime({ storage, device, clock: systemClock, configuration, working });
     undo.push(() => runtime.close());
-    if (working) {
-      const address = await newAddress();
-      undo.push(() => removeNotice(site), await listen(address, runtime.service));
-      await writeFile(join(site.store, "owner.json"), JSON.stringify({ pid: process.pid, address })).catch(refuse);
-    }
-    return { service: runtime.service, close };
+    if (!working) return { service: runtime.service, guests: () => 0, close };
+    const address = await newAddress();
+    const listener = await listen(address, runtime.service);
+    undo.push(() => removeNotice(site), listener.close);
+    await writeFile(join(site.store, "owner.json"), JSON.stringify({ pid: process.pid, address })).catch(refuse);
+    return { service: runtime.service, guests: listener.guests, close };
   } catch (error) {
     await close();
     throw error;

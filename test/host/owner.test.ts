@@ -1,10 +1,11 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { commandLineWithModel } from "../support/cli";
 import { call, finish, gate, HELLO, scripted } from "../support/endpoint";
-import { isAlive, pidsIn, sleeper } from "../support/processes";
+import { isAlive, pidsIn, sleeper, waitFor } from "../support/processes";
 import { git, scratchFolder } from "../support/repository";
 
 const statuses = async (cli) => (await cli.json("tickets")).map(({ status }) => status);
@@ -102,3 +103,30 @@ test("kill -9 at any moment loses no acknowledged trigger, doubles no ticket or 
   expect(git(cli.repo, "branch", "--list", "superagent/*").split("\n")).toHaveLength(delays.length);
   expect(pidsIn(pids).filter(isAlive)).toEqual([]);
 }, 300_000);
+
+test("a run that hosts another run's ticket stays until that is done", async () => {
+  const [first, go] = [gate(), join(scratchFolder(), "go")];
+  const cli = await commandLineWithModel({
+    worker: scripted({
+      First: [() => first.passed.then(() => finish("One."))],
+      Second: [call("start", { command: `${waitFor(go)}; echo whole` }), ({ results }) => finish(results[0])],
+    }),
+  });
+  const host = cli.start(["run", "First"]);
+  await expect.poll(() => cli.requests.worker.length).toBe(1);
+  const guest = cli.start(["run", "Second"]);
+  await expect.poll(() => guest.seen.stderr).toContain("start while");
+  first.open();
+  await expect.poll(() => host.seen.stderr).toContain("Staying to host 1 other ticket");
+  writeFileSync(go, "");
+  expect([await host.ended, await guest.ended]).toMatchObject([{ code: 0 }, { stdout: "whole\n[Exit code 0.]\n" }]);
+});
+
+test.skipIf(process.platform === "win32")("Ctrl+C ends a run whose host is suspended", async () => {
+  const cli = await commandLineWithModel({ worker: () => gate().passed });
+  const owner = await cli.serve();
+  const run = cli.start(["run", "Work"]);
+  await expect.poll(() => run.seen.stderr).toContain("Received");
+  process.kill(owner.pid, "SIGSTOP");
+  expect(await run.kill("SIGINT")).toMatchObject({ code: 130 });
+});
