@@ -5,6 +5,26 @@ import { oneLine } from "../../domain/text";
 
 const NO_NETWORK = ["ENOTFOUND", "EAI_AGAIN", "ENETDOWN", "ENETUNREACH", "EHOSTUNREACH", "EADDRNOTAVAIL", "ETIMEDOUT"];
 
+/** Most providers tell an overflow from other bad requests only in words. */
+const OVERFLOWS = [
+  /maximum context length/i, // DeepSeek, OpenRouter, vLLM
+  /exceeds the context window/i, // OpenAI
+  /exceeds the available context size/i, // llama.cpp
+  /prompt (is )?too long/i, // Anthropic, Ollama
+  /input token count.*exceeds the maximum/i, // Gemini
+  /maximum prompt length/i, // xAI
+  /reduce the length of the messages/i, // Groq
+  /greater than the context length/i, // LM Studio
+  /exceeded model token limit/i, // Kimi
+  /context window exceeds limit/i, // MiniMax
+  /input is too long for requested model/i, // Bedrock
+  /prompt token count of \d+ exceeds|exceeds token limit/i, // Copilot
+];
+
+export function isOverflow(message: string): boolean {
+  return OVERFLOWS.some((pattern) => pattern.test(message));
+}
+
 interface Attempt {
   baseUrl: string;
   model: string;
@@ -18,6 +38,8 @@ export function explain(error: unknown, { baseUrl, model, apiKey }: Attempt): Mo
   // Some servers quote the key that they reject.
   const said = oneLine(apiKey ? messageOf(error).replaceAll(apiKey, "[key]") : messageOf(error), 400);
   const { status, headers, code }: Partial<APIError> = error instanceof APIError ? (error as APIError) : {};
+  if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isOverflow(said)))
+    return new ModelError("overflow", `The request is too large for ${model}: ${said}`);
   if (status === undefined) {
     const cause = codeOf(error) ?? "";
     if (NO_NETWORK.includes(cause) || error instanceof APIConnectionTimeoutError) {
