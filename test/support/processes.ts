@@ -10,11 +10,15 @@ export const waitFor = (file) => `while [ ! -e "${file}" ]; do sleep 0.05; done`
 export const pidsIn = (file) =>
   existsSync(file) ? readFileSync(file, "utf8").split("\n").filter(Boolean).map(Number) : [];
 
+const PF_EXITING = 4;
+
 export function isAlive(pid) {
   try {
     process.kill(pid, 0);
-    // A process that has died still has its id until its parent collects it.
-    return process.platform !== "linux" || !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    if (process.platform !== "linux") return true;
+    // A process keeps its id while the kernel takes it down, and then until its parent collects it.
+    const flags = Number(readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ")[6]);
+    return (flags & PF_EXITING) === 0;
   } catch {
     return false;
   }
