@@ -1,5 +1,5 @@
-// Bundles the command line, the extension and the board into dist/.
-import { cp, rm } from "node:fs/promises";
+// Bundles the command line, the extension, the board and their helper programs into dist/.
+import { cp, readdir, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
 const common = { bundle: true, minify: true, outdir: "dist", logLevel: "warning", legalComments: "linked" };
@@ -9,6 +9,21 @@ const node = {
   target: "node20",
   mainFields: ["module", "main"],
   loader: { ".md": "text" },
+  // With them, esbuild leaves part of zod uninitialised once a lazily loaded module imports it too.
+  ignoreAnnotations: true,
+};
+
+const sandbox = "src/adapters/device/sandbox";
+
+const under = (from, to, files) => Object.fromEntries(files.map((file) => [`${from}/${file}`, `${to}/${file}`]));
+const typescript = (await readdir("node_modules/typescript/lib")).filter((name) =>
+  /^(lib\..*|_?tsserver\.js|typescript\.js|typesMap\.json)$/.test(name),
+);
+const copies = {
+  "sql.js/dist/sql-wasm.wasm": "sql-wasm.wasm",
+  "@anthropic-ai/sandbox-runtime/vendor/java-proxy-agent/srt-proxy-agent.jar": "srt-proxy-agent.jar",
+  ...under("typescript", "typescript", ["package.json", "LICENSE.txt", ...typescript.map((name) => `lib/${name}`)]),
+  ...under("typescript-language-server", "typescript-server", ["package.json", "LICENSE", "lib/cli.mjs"]),
 };
 
 await rm("dist", { recursive: true, force: true });
@@ -16,5 +31,12 @@ await Promise.all([
   build({ ...node, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   build({ ...node, entryPoints: { extension: "src/extension/main.ts" }, external: ["vscode"] }),
   build({ ...common, entryPoints: { board: "webview-ui/main.tsx" }, target: "es2023", loader: { ".ttf": "file" } }),
-  cp("node_modules/sql.js/dist/sql-wasm.wasm", "dist/sql-wasm.wasm"),
+  build({
+    ...node,
+    entryPoints: { keeper: `${sandbox}/keeper.ts`, agent: `${sandbox}/agent.ts` },
+    // The library looks for its helpers from there. The keeper names the one that it uses.
+    define: { "import.meta.url": "importMetaUrl" },
+    banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
+  }),
+  ...Object.entries(copies).map(([from, to]) => cp(`node_modules/${from}`, `dist/${to}`)),
 ]);

@@ -4,6 +4,7 @@ import { Banner, Button } from "./controls";
 import { call, command, onMessage, request } from "./editor";
 import { Home } from "./home";
 import { useKept, useQuery } from "./live";
+import { NeedBanner } from "./need";
 import { TicketPage } from "./ticket-page";
 
 export function App(): ReactNode {
@@ -75,8 +76,13 @@ function Work({
 
 function Troubles({ status: { needs, modelProblem, alerts } }: { status: Output<"status"> }): ReactNode {
   const need = needs.find(({ kind }) => kind === "model");
+  const day = needs.find(({ kind, ticket }) => kind === "budget" && !ticket);
   const problem = modelProblem ?? need?.text;
-  const actions = (
+  const actions = modelProblem?.includes("Set Secret") ? (
+    <Button look="primary" onClick={() => command("setSecret")}>
+      Set Secret
+    </Button>
+  ) : (
     <>
       <Button look="primary" onClick={() => command("setUpModel")}>
         Set Up Model
@@ -95,6 +101,7 @@ function Troubles({ status: { needs, modelProblem, alerts } }: { status: Output<
           {problem} {need && "Your work waits until then."}
         </Banner>
       )}
+      {day && <NeedBanner need={day} />}
       {alerts.map((alert) => (
         <Banner key={alert} tone="warning">
           {alert}

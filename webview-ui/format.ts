@@ -10,13 +10,18 @@ export function when(at: number): string {
   return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }
 
-export function spent({ calls, inputTokens, outputTokens, costUsd }: Spend): string {
+/** Two lines: what was used, and what that cost. */
+export function spent({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string[] {
   const tokens = inputTokens + outputTokens;
-  return [
-    `${calls} model ${calls === 1 ? "call" : "calls"}`,
-    tokens > 0 && `${tokens.toLocaleString("en", { notation: "compact" })} tokens`,
-    costUsd > 0 && `$${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  const lines = [
+    [
+      `${calls} model ${calls === 1 ? "call" : "calls"}`,
+      tokens > 0 && `${tokens.toLocaleString("en", { notation: "compact" })} tokens`,
+    ],
+    [
+      inputTokens > 0 && `${Math.round((100 * cachedTokens) / inputTokens)}% cached`,
+      costUsd > 0 && `$${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`,
+    ],
+  ];
+  return lines.map((parts) => parts.filter(Boolean).join(" · ")).filter(Boolean);
 }

@@ -81,7 +81,7 @@ function Receipt({ trigger, open }: { trigger: string; open: (ticket: string) =>
   const outcome = useQuery("outcome", { trigger }).value;
   if (!outcome) return null;
   const { evaluations, replies, paused, need } = outcome;
-  const waits = paused ? "It waits until routing is resumed." : need ? "It waits for a model." : "Routing…";
+  const waits = paused ? "It waits until routing is resumed." : need ? `It waits for a ${need.kind}.` : "Routing…";
   const answer = replies.find(({ ticket }) => ticket === null);
   return (
     <div className="receipt meta" role="status">

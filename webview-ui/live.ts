@@ -97,13 +97,16 @@ interface SessionPart {
 }
 
 /** The end of a session. Each entry crosses to the page once. */
-export function useSession(ticket: string): SessionPart & { showOlder?: () => Promise<void>; error?: string } {
+export function useSession(
+  ticket: string,
+  subAgent?: string,
+): SessionPart & { showOlder?: () => Promise<void>; error?: string } {
   const [part, setPart] = useState<SessionPart>({ from: 0, entries: [] });
   const next = useRef<number>(undefined);
   const browsing = useRef(false);
   const refresh = useCallback(async () => {
     for (let more = true; more;) {
-      const page = await call("session", { ticket, from: next.current, limit: PAGE * 2 });
+      const page = await call("session", { ticket, subAgent, from: next.current, limit: PAGE * 2 });
       next.current = page.from + page.entries.length;
       more = next.current < page.length;
       if (page.entries.length === 0) return;
@@ -112,12 +115,12 @@ export function useSession(ticket: string): SessionPart & { showOlder?: () => Pr
         return { from: page.from + page.entries.length - entries.length, entries };
       });
     }
-  }, [ticket]);
+  }, [ticket, subAgent]);
   const error = useRefresh(refresh, useConcerns(ticket));
   const showOlder = async (): Promise<void> => {
     browsing.current = true;
     const from = Math.max(0, part.from - PAGE * 2);
-    const page = await call("session", { ticket, from, limit: part.from - from });
+    const page = await call("session", { ticket, subAgent, from, limit: part.from - from });
     setPart((known) => (known.from === part.from ? { from, entries: [...page.entries, ...known.entries] } : known));
   };
   return { ...part, error, showOlder: part.from > 0 ? showOlder : undefined };

@@ -1,5 +1,5 @@
 import { memo, type ReactNode, useState } from "react";
-import type { EntryOf, SessionRecord, ToolCall } from "../src/api/board";
+import type { EntryOf, SessionRecord, Ticket, ToolCall } from "../src/api/board";
 import { Button, Icon, Problem } from "./controls";
 import { useSession } from "./live";
 import { Prose } from "./prose";
@@ -13,8 +13,41 @@ const OUTCOME_ICONS: Record<Result["outcome"], string> = {
   unknown: "question",
 };
 
-export function Session({ ticket, running }: { ticket: string; running: boolean }): ReactNode {
-  const { from, entries, showOlder, error } = useSession(ticket);
+export function SubAgents({ ticket: { id, status, subAgents } }: { ticket: Ticket }): ReactNode {
+  return (
+    <ul className="session sub-agents">
+      {subAgents.map((agent) => {
+        const running = status === "running" && !agent.ended;
+        return (
+          <li key={agent.id}>
+            <Fold
+              icon={agent.ended ? "check" : running ? "loading" : "debug-pause"}
+              iconLabel={agent.ended ? "ended" : running ? "running" : "paused"}
+              title={agent.id}
+              subject={agent.task.slice(0, 200)}
+              body={() => (
+                <div>
+                  <Session ticket={id} subAgent={agent.id} running={running} />
+                </div>
+              )}
+            />
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+export function Session({
+  ticket,
+  subAgent,
+  running,
+}: {
+  ticket: string;
+  subAgent?: string;
+  running: boolean;
+}): ReactNode {
+  const { from, entries, showOlder, error } = useSession(ticket, subAgent);
   const last = entries.at(-1);
   const lastCompletion = entries.findLastIndex(({ kind }) => kind === "completion");
   const calling =
@@ -75,7 +108,7 @@ const Call = memo(function Call({
   running: boolean;
 }): ReactNode {
   const parameters = parametersOf(call);
-  const subject = parameters.find(([name]) => ["path", "command", "pattern"].includes(name)) ?? parameters[0];
+  const subject = parameters.find(([name]) => ["path", "command", "pattern", "url"].includes(name)) ?? parameters[0];
   return (
     <Fold
       icon={result ? OUTCOME_ICONS[result.outcome] : running ? "loading" : "debug-pause"}
@@ -119,7 +152,25 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
     case "system":
     case "started":
     case "result":
+    case "paused":
+    case "overflowed":
       return null;
+    case "tools":
+      return fold("plug", "tools", entry.tools.map(({ name }) => name).join("\n"));
+    case "asked":
+      return fold(
+        "shield",
+        "approval",
+        entry.permission.kind === "hosts" ? entry.permission.hosts.join(", ") : entry.permission.command,
+      );
+    case "answered":
+      return (
+        <li className="line meta">
+          <Icon name="shield" /> {entry.allowed ? "Allowed" : "Not allowed"}
+        </li>
+      );
+    case "compacted":
+      return fold("fold", "compacted", entry.summary ?? "Old steps were pruned to pointers.");
     case "prepared":
       return fold("git-branch", "worktree", [entry.worktree.path, ...entry.warnings].join("\n"));
     case "message":

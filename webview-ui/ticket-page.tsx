@@ -1,12 +1,13 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import type { ChangedFile, Need, Reply, Ticket } from "../src/api/board";
 import { Composer } from "./composer";
-import { Banner, Button, Problem, StatusIcon } from "./controls";
+import { Button, Problem, StatusIcon } from "./controls";
 import { call, request } from "./editor";
 import { shortId, spent, when } from "./format";
 import { useConcerns, useQuery } from "./live";
+import { NeedBanner } from "./need";
 import { Prose } from "./prose";
-import { Session } from "./session";
+import { Session, SubAgents } from "./session";
 
 const MAX_FILES = 200;
 /** Listing the changed files runs git, so a busy Worker's are listed only this often. */
@@ -19,7 +20,7 @@ export function TicketPage({ id, needs, back }: { id: string; needs: Need[]; bac
     // The row that had the focus is gone.
     if (document.hasFocus()) page.current?.focus();
   }, []);
-  const question = needs.find((need) => need.ticket === id);
+  const need = needs.find((one) => one.ticket === id);
   return (
     <>
       <nav className="inset summary">
@@ -33,22 +34,15 @@ export function TicketPage({ id, needs, back }: { id: string; needs: Need[]; bac
         {ticket && <Sections ticket={ticket} />}
       </div>
       <footer className="inset stack">
-        {question && (
-          <Banner
-            tone="info"
-            actions={question.options?.map((text) => (
-              <Button key={text} onClick={() => request({ kind: "send", text, ticket: id })}>
-                {text}
-              </Button>
-            ))}
-          >
-            <Prose text={question.text} />
-          </Banner>
-        )}
+        {need && <NeedBanner key={need.id} need={need} />}
         {ticket?.status === "stopped" ? (
           <p className="meta">This ticket is stopped. Resume it to go on or to send it a message.</p>
         ) : (
-          <Composer label="Follow-up" placeholder={question ? "Your answer" : "Send a follow-up"} ticket={id} />
+          <Composer
+            label="Follow-up"
+            placeholder={need?.kind === "answer" ? "Your answer" : "Send a follow-up"}
+            ticket={id}
+          />
         )}
       </footer>
     </>
@@ -83,7 +77,12 @@ function Sections({ ticket }: { ticket: Ticket }): ReactNode {
           <span className="meta">
             {status} · <code>{branch ?? shortId(id)}</code>
           </span>
-          {spend.calls > 0 && <span className="meta">{spent(spend)}</span>}
+          {spend.calls > 0 &&
+            spent(spend).map((line) => (
+              <span key={line} className="meta">
+                {line}
+              </span>
+            ))}
         </div>
       </div>
       <h2>Request</h2>
@@ -93,6 +92,8 @@ function Sections({ ticket }: { ticket: Ticket }): ReactNode {
       <h2>Replies</h2>
       <Conversation ticket={id} />
       <Changes ticket={id} />
+      {ticket.subAgents.length > 0 && <h2>Sub-agents</h2>}
+      <SubAgents ticket={ticket} />
       <h2>Session</h2>
       <Session ticket={id} running={status === "running"} />
     </>

@@ -18,7 +18,10 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("send"), text: z.string(), ticket: z.string().optional() }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
   z.object({ kind: z.literal("pickTicket"), trigger: z.string() }),
-  z.object({ kind: z.literal("command"), command: z.enum(["setUpModel", "takeTour", "endTour", "openFolder"]) }),
+  z.object({
+    kind: z.literal("command"),
+    command: z.enum(["setUpModel", "setSecret", "takeTour", "endTour", "openFolder"]),
+  }),
 ]);
 export type BoardRequest = z.infer<typeof BoardRequest>;
 

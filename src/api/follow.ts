@@ -66,12 +66,18 @@ export class SessionCursor {
     private readonly client: Client,
     private readonly ticket: string,
     private from?: number,
+    private readonly subAgent?: string,
   ) {}
 
   async next(): Promise<SessionRecord[]> {
     const entries: SessionRecord[] = [];
     for (;;) {
-      const page = await this.client.call("session", { ticket: this.ticket, from: this.from, limit: 100 });
+      const page = await this.client.call("session", {
+        ticket: this.ticket,
+        subAgent: this.subAgent,
+        from: this.from,
+        limit: 100,
+      });
       entries.push(...page.entries);
       this.from = page.from + page.entries.length;
       if (this.from >= page.length) return entries;

@@ -3,11 +3,13 @@ import { take, undelivered } from "../core/replies/outbox";
 import { place, setPaused } from "../core/router/commands";
 import { receive } from "../core/router/intake";
 import { resume, retryModel, stop } from "../core/tickets/commands";
+import { approvals, choose, revoke } from "../core/tickets/needs";
 import { conversationOf, outcomeOf } from "../core/tickets/queries";
 import type { Device } from "../domain/device";
 import type { Log } from "../domain/log";
 import type { Model } from "../domain/model";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
+import { mask } from "../domain/secrets";
 import { readSession } from "../domain/session";
 import { oneLine } from "../domain/text";
 import type { Journal } from "../store/journal";
@@ -15,9 +17,10 @@ import { api, type Client, type Input, type Name, type Output } from "./table";
 
 export interface ServiceParts {
   journal: Journal;
-  sessionLog: (ticket: string) => Promise<Log>;
+  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   device: Device;
   model: Model;
+  secrets: () => string[];
   host: number | null;
   alerts: () => string[];
   wakeScheduler: () => void;
@@ -45,17 +48,24 @@ export function createService(parts: ServiceParts, caller: Caller): Client {
   };
 }
 
-type Command = "send" | "place" | "pause" | "stop" | "resume" | "retry" | "take";
+type Command = "send" | "place" | "pause" | "stop" | "resume" | "choose" | "revoke" | "retry" | "take";
 
-function commands({ journal, model, wakeScheduler }: ServiceParts, { person }: Caller): Pick<Handlers, Command> {
+function commands(
+  { journal, model, secrets, wakeScheduler }: ServiceParts,
+  { person }: Caller,
+): Pick<Handlers, Command> {
   return {
     send: (message) =>
-      journal.commit((transaction) => receive(transaction, { ...message, place: message.channel, from: person })),
+      journal.commit((transaction) =>
+        receive(transaction, { ...message, text: mask(message.text, secrets()), place: message.channel, from: person }),
+      ),
     place: ({ trigger, placement }) =>
       journal.commit((transaction) => place(transaction, trigger, placement)).then(() => null),
     pause: ({ paused }) => journal.commit((transaction) => setPaused(transaction, paused)).then(() => null),
     stop: ({ ticket }) => stop(journal, ticket),
     resume: ({ ticket }) => journal.commit((transaction) => resume(transaction, ticket)),
+    choose: ({ need, choice }) => journal.commit((transaction) => choose(transaction, need, choice)).then(() => null),
+    revoke: ({ approval }) => journal.commit((transaction) => revoke(transaction, approval)).then(() => null),
     take: ({ replies }) => journal.commit((transaction) => take(transaction, replies)),
     async retry(): Promise<null> {
       await journal.commit((transaction) => retryModel(transaction, model.problem()));
@@ -83,6 +93,7 @@ function queries({
       host,
       modelProblem: model.problem() ?? null,
     }),
+    approvals: () => approvals(view),
     triggers: (paging) => ({ ...view.triggers.page(paging), revision: view.revision }),
     tickets: (paging) => ({ ...view.tickets.page(paging), revision: view.revision }),
     replies: (paging) => ({ ...view.replies.page(paging), revision: view.revision }),
@@ -96,8 +107,8 @@ function queries({
     ticket: ({ ticket }) => view.ticketNamed(ticket),
     conversation: ({ ticket }) => conversationOf(view, view.ticketNamed(ticket)),
     changes: ({ ticket }) => device.changes(view.ticketNamed(ticket).id),
-    async session({ ticket, from: wanted, limit }): Promise<Output<"session">> {
-      const log = await sessionLog(view.ticketNamed(ticket).id);
+    async session({ ticket, subAgent, from: wanted, limit }): Promise<Output<"session">> {
+      const log = await sessionLog(view.ticketNamed(ticket).id, subAgent);
       const { length } = log;
       const from = wanted ?? Math.max(0, length - limit);
       return { from, entries: await readSession(log, from, Math.min(length, from + limit)), length };

@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { Approval } from "../domain/approval";
 import { Evaluation } from "../domain/evaluation";
 import type { Unsubscribe } from "../domain/listeners";
 import { Spend } from "../domain/model";
-import { Need } from "../domain/need";
+import { Choice, Need } from "../domain/need";
 import { Reply } from "../domain/reply";
 import { SessionRecord } from "../domain/session";
 import { Ticket } from "../domain/ticket";
@@ -43,6 +44,9 @@ export const api = {
   pause: { input: z.object({ paused: z.boolean() }), output: z.null() },
   stop: { input: aTicket, output: Ticket },
   resume: { input: aTicket, output: Ticket },
+  /** Settles an approval or a budget. */
+  choose: { input: z.object({ need: z.string(), choice: Choice }), output: z.null() },
+  revoke: { input: z.object({ approval: z.string() }), output: z.null() },
   /** Takes up changed settings, and lets work that waits for a model try again. */
   retry: { input: nothing, output: z.null() },
   /** Marks replies as delivered, and returns those that no one else had taken. */
@@ -65,6 +69,7 @@ export const api = {
       modelProblem: z.string().nullable(),
     }),
   },
+  approvals: { input: nothing, output: z.array(Approval) },
   triggers: { input: paging, output: pageOf(Trigger) },
   evaluations: { input: paging, output: pageOf(Evaluation.extend({ excerpt: z.string() })) },
   tickets: { input: paging, output: pageOf(Ticket) },
@@ -77,7 +82,14 @@ export const api = {
   changes: { input: aTicket, output: z.array(ChangedFile) },
   /** Entries from the position `from`, or without it the last ones. */
   session: {
-    input: aTicket.extend({ from: z.int().min(0).optional(), limit }),
+    input: aTicket.extend({
+      subAgent: z
+        .string()
+        .regex(/^a\d+$/, "expected a sub-agent's id, such as a1")
+        .optional(),
+      from: z.int().min(0).optional(),
+      limit,
+    }),
     output: z.object({ from: z.number(), entries: z.array(SessionRecord), length: z.number() }),
   },
   undelivered: { input: z.object({ channel: ChannelName }), output: z.array(Reply) },
@@ -101,7 +113,7 @@ export type Name = keyof typeof api;
 export type Input<N extends Name> = z.input<(typeof api)[N]["input"]>;
 export type Output<N extends Name> = z.output<(typeof api)[N]["output"]>;
 
-/** Something may have changed: one ticket's session, or else the store. Ask again for what you show. */
+/** Something may have changed: one ticket's sessions, or else the store. Ask again for what you show. */
 export const Change = z.object({ session: z.string().optional() });
 export type Change = z.infer<typeof Change>;
 

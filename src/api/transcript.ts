@@ -7,7 +7,21 @@ import { parseArguments } from "../domain/tool";
 
 const RESULT_LINES = 12;
 /** The argument that says most about a call, in order of preference. */
-const SUBJECTS = ["command", "path", "pattern", "job", "query", "id", "question", "text", "reason", "summary"];
+const SUBJECTS = [
+  "command",
+  "symbol",
+  "path",
+  "pattern",
+  "url",
+  "task",
+  "job",
+  "query",
+  "id",
+  "question",
+  "text",
+  "reason",
+  "summary",
+];
 
 export interface Line {
   tone: "person" | "call" | "output" | "error" | "plain";
@@ -32,6 +46,9 @@ export function transcribe(entry: Entry): Line[] {
   switch (entry.kind) {
     case "system":
     case "started":
+    case "tools":
+    case "overflowed":
+    case "paused":
       return [];
     case "prepared":
       return lines("output", [`Worktree: ${entry.worktree.path}`, ...entry.warnings].join("\n"));
@@ -48,6 +65,17 @@ export function transcribe(entry: Entry): Line[] {
       return entry.effect ? [] : lines(entry.outcome === "ok" ? "output" : "error", abridged(entry.text), "  ");
     case "committed":
       return lines("plain", `Finished with ${count(entry.files.length, "changed file")}.`);
+    case "asked": {
+      const { permission } = entry;
+      return lines(
+        "plain",
+        `Needs an approval: ${permission.kind === "hosts" ? permission.hosts.join(", ") : permission.command}`,
+      );
+    }
+    case "answered":
+      return lines("plain", entry.allowed ? "Allowed." : "Not allowed.");
+    case "compacted":
+      return lines("output", entry.summary === undefined ? "Old steps were pruned." : "Old steps were summarised.");
     case "blocked":
       return lines("error", `Waiting: ${entry.problem}`);
     case "failed":

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { messageOf, Refusal } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
 import { Connection } from "../host/connection";
+import { secretNames } from "../host/secrets";
 import { resolveSettings, variable } from "../host/settings";
 import { findSite, homeFolder } from "../host/site";
 import { remark } from "./output";
@@ -22,7 +23,10 @@ export async function loadConfiguration({ config }: CommonOptions): Promise<Conf
           "VS Code's language models work only inside VS Code. Open this repository there, or use an endpoint.",
         )
       : endpointModel(settings, variable(process.env, "SUPERAGENT_API_KEY"));
-  return configure(settings, model);
+  const secrets = ["SUPERAGENT_API_KEY", ...secretNames(settings)].map(
+    (name) => [name, variable(process.env, name)] as const,
+  );
+  return configure(settings, model, Object.fromEntries(secrets));
 }
 
 export async function withConnection<T>(

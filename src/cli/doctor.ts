@@ -1,4 +1,6 @@
 import { gitVersion } from "../adapters/device/checkout";
+import { trySandbox } from "../adapters/device/sandbox/trial";
+import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
 import { count } from "../domain/text";
 import { tryModel } from "../host/configuration";
@@ -10,6 +12,8 @@ const MODEL_TIMEOUT_MS = 120_000;
 interface Check {
   name: string;
   ok: boolean;
+  /** Superagent works without it, but less well. */
+  warning?: true;
   detail: string;
 }
 
@@ -18,6 +22,8 @@ export async function doctor(options: CommonOptions): Promise<number> {
     check("git", () => gitVersion()),
     check("settings", async () => `up to ${count((await loadConfiguration(options)).maxWorkers, "Worker")} at once`),
     check("store", () => describeStore(options)),
+    check("sandbox", () => describeSandbox(options)).then(asWarning),
+    check("mcp", () => describeMcp(options)).then(asWarning),
     check("model", async () => {
       const problem = await tryModel((await loadConfiguration(options)).model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
       if (problem)
@@ -26,7 +32,9 @@ export async function doctor(options: CommonOptions): Promise<number> {
     }),
   ]);
   if (options.json) printJson(checks);
-  else for (const { name, ok, detail } of checks) print(`${ok ? "ok  " : "FAIL"}  ${name.padEnd(8)}  ${detail}`);
+  else
+    for (const { name, ok, warning, detail } of checks)
+      print(`${warning ? "warn" : ok ? "ok  " : "FAIL"}  ${name.padEnd(8)}  ${detail}`);
   return checks.every(({ ok }) => ok) ? EXIT.success : EXIT.usage;
 }
 
@@ -43,6 +51,28 @@ function describeStore(options: CommonOptions): Promise<string> {
     ];
     return `${connection.site.store} (${facts.join("; ")})`;
   });
+}
+
+async function describeSandbox(options: CommonOptions): Promise<string> {
+  const { mode } = (await loadConfiguration(options)).device.sandbox;
+  if (mode === "off") throw new Error("It is turned off: commands run with all your rights, and do not ask.");
+  if (mode === "ask") throw new Error("It is turned off, so commands ask for your approval.");
+  const hosts = await trySandbox(__dirname).catch((error: unknown) => {
+    throw new Error(`${messageOf(error)} Until then, commands ask for your approval.`);
+  });
+  return `it works; your tools' registries are ${hosts.join(", ") || "unknown"}`;
+}
+
+async function describeMcp(options: CommonOptions): Promise<string> {
+  const { mcpServers } = await loadConfiguration(options);
+  const toolbox = new McpToolbox(() => mcpServers);
+  const { tools, warnings } = await toolbox.list().finally(() => toolbox.close());
+  if (warnings.length > 0) throw new Error(warnings.join(" "));
+  return `${count(tools.length, "tool")} from ${count(Object.keys(mcpServers).length, "server")}`;
+}
+
+function asWarning(result: Check): Check {
+  return result.ok ? result : { ...result, ok: true, warning: true };
 }
 
 async function check(name: string, examine: () => Promise<string>): Promise<Check> {

@@ -3,7 +3,7 @@ import type { Client } from "../api/table";
 import { transcribe } from "../api/transcript";
 import { oneLine } from "../domain/text";
 import { shortId } from "../domain/ticket";
-import { evaluationJson, replyJson, ticketJson, time, triggerJson } from "./shapes";
+import { cacheHitRate, evaluationJson, replyJson, ticketJson, time, triggerJson } from "./shapes";
 import { table } from "./output";
 
 /** An answer in both of its forms. */
@@ -44,6 +44,8 @@ export async function tickets(client: Client): Promise<Shown> {
     ID: ({ id }) => shortId(id),
     STATUS: ({ status }) => status,
     BRANCH: ({ branch }) => branch ?? "-",
+    COST: ({ spend }) => (spend.costUsd > 0 ? `$${spend.costUsd.toFixed(2)}` : "-"),
+    CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,
   });
 }
@@ -57,8 +59,9 @@ export async function replies(client: Client): Promise<Shown> {
   });
 }
 
-export async function session(client: Client, ticket: string): Promise<Shown> {
-  const entries = await new SessionCursor(client, ticket.replace(/^worker-/, ""), 0).next();
+export async function session(client: Client, name: string): Promise<Shown> {
+  const [ticket = "", subAgent] = name.replace(/^worker-/, "").split("-");
+  const entries = await new SessionCursor(client, ticket, 0, subAgent).next();
   const lines = entries.flatMap(transcribe).map(({ text }) => text);
   return {
     json: entries.map((entry) => ({ ...entry, at: time(entry.at) })),

@@ -7,6 +7,7 @@ import type { Placement } from "../domain/trigger";
 import { withConnection } from "./context";
 import { doctor } from "./doctor";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
+import { approvals, choose, needs, revoke } from "./needs";
 import { EXIT, print, printJson, remark } from "./output";
 import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
 import { serve } from "./serve";
@@ -20,6 +21,7 @@ Environment:
   SUPERAGENT_ROUTER_MODEL  the model that routes
   SUPERAGENT_WORKER_MODEL  the model that works
   SUPERAGENT_MAX_WORKERS   how many tickets run at once
+  SUPERAGENT_SANDBOX       on (default), ask (no sandbox; commands need approval) or off
   SUPERAGENT_HOME          where stores and worktrees are kept (default ~/.superagent)
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
@@ -39,15 +41,15 @@ const program = new Command("superagent")
   .addHelpText("after", HELP)
   .exitOverride();
 
-/** `act` gets the command's one argument, if it has one, and may return an exit code. */
+/** `act` gets the command's arguments, and may return an exit code. */
 function command(
   usage: string,
   description: string,
-  act: (options: Options, argument: string) => Promise<unknown>,
+  act: (options: Options, first: string, second: string) => Promise<unknown>,
 ): Command {
   const added = program.command(usage).description(description);
   return added.action(async () => {
-    const code = await act(added.optsWithGlobals<Options>(), added.args[0] ?? "");
+    const code = await act(added.optsWithGlobals<Options>(), added.args[0] ?? "", added.args[1] ?? "");
     if (typeof code === "number") process.exitCode = code;
   });
 }
@@ -56,16 +58,16 @@ function command(
 function recording(
   usage: string,
   description: string,
-  act: (client: Client, argument: string, options: Options) => Promise<Shown>,
+  act: (client: Client, argument: string, options: Options, second: string) => Promise<Shown>,
 ): Command {
-  return command(usage, description, async (options, argument) => {
+  return command(usage, description, async (options, argument, second) => {
     await withConnection(options, { working: false }, async (client) => {
-      const queued = async (): Promise<number> => (await client.call("status", {})).queued;
-      const before = await queued();
-      const { json, text } = await act(client, argument, options);
+      const before = await client.call("status", {});
+      const { json, text } = await act(client, argument, options, second);
       if (options.json) printJson(json);
       else print(text);
-      if ((await queued()) > before) await warnIfUnhosted(client);
+      const after = await client.call("status", {});
+      if (after.queued > before.queued || after.needs.length < before.needs.length) await warnIfUnhosted(client);
     });
   });
 }
@@ -119,7 +121,7 @@ recording("tickets", "list the tickets", tickets);
 recording("triggers", "list the messages that have arrived", triggers);
 recording("evaluations", "list what was decided about them", evaluations);
 recording("replies", "list what Superagent has said", replies);
-recording("session <id>", "print a ticket's session", session);
+recording("session <id>", "print a ticket's session, or with ID-a1 its sub-agent's", session);
 recording("stop <id>", "stop a ticket; its work is kept", async (client, ticket) =>
   showStatus(await client.call("stop", { ticket })),
 );
@@ -133,13 +135,21 @@ recording("place <trigger>", "decide a message that the Router has held", place)
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")
   .option("--retry", "send it to the Router again");
+recording("needs", "list what waits for you", needs);
+recording(
+  "choose <id> <choice>",
+  "settle a ticket's approval or budget, or the day's budget: see `needs`",
+  (client, id, _options, choice) => choose(client, id, choice),
+);
+recording("approvals", "list what you have allowed for good", approvals);
+recording("revoke <approval>", "take one of those back", revoke);
 recording("retry", "let work that waits for the model try again, as after a top-up", async (client) => {
   await client.call("retry", {});
   const problem = (await client.call("status", {})).modelProblem;
   if (problem) throw new Refusal(problem);
   return { json: { retried: true }, text: "Work that waited for the model will try again." };
 });
-command("doctor", "check git, the settings, the store and the model", doctor);
+command("doctor", "check git, the settings, the store, the sandbox and the model", doctor);
 command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
 
 // A reader such as `head` may close the pipe early. That is no reason to leave work half done.

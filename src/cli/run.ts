@@ -9,6 +9,7 @@ import { shortId } from "../domain/ticket";
 import { MAX_MESSAGE_LENGTH } from "../domain/trigger";
 import type { Connection, Outgoing } from "../host/connection";
 import { type CommonOptions, interruption, withConnection } from "./context";
+import { howToChoose } from "./needs";
 import { EXIT, print, printJson, remark, replyText } from "./output";
 import { evaluationJson, ticketJson } from "./shapes";
 
@@ -93,6 +94,7 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
   }
   if (need?.kind === "routing")
     return [need.text, `Place it with: superagent place ${trigger.id} --new | --ticket ID | --ignore | --retry`];
+  if (need?.choices) return [...(need.ticket ? [] : [need.text]), howToChoose(need)];
   if (need?.ticket) return [`Answer with: superagent run --ticket ${shortId(need.ticket)} "your answer"`];
   if (trigger.status === "stored" && paused)
     return ["Routing is paused. Your message is stored, and waits for `superagent unpause`."];

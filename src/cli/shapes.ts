@@ -1,4 +1,5 @@
 import type { Evaluation } from "../domain/evaluation";
+import type { Spend } from "../domain/model";
 import type { Reply } from "../domain/reply";
 import type { Ticket } from "../domain/ticket";
 import type { Trigger } from "../domain/trigger";
@@ -28,7 +29,8 @@ export function ticketJson(ticket: Ticket): object {
     branch,
     evidence,
     threads,
-    spend,
+    spend: { ...spend, cacheHitRate: cacheHitRate(spend) },
+    subAgents: ticket.subAgents,
     createdAt: time(createdAt),
   };
 }
@@ -39,4 +41,8 @@ export function replyJson({ thread, ticket, kind, text, details, files, options,
 
 export function time(at: number): string {
   return new Date(at).toISOString();
+}
+
+export function cacheHitRate({ cachedTokens, inputTokens }: Spend): number {
+  return inputTokens > 0 ? cachedTokens / inputTokens : 0;
 }

@@ -1,4 +1,6 @@
+import type { Approval, Permission } from "./approval";
 import type { Spend } from "./model";
+import type { Need } from "./need";
 import type { RecallQuery } from "./recall";
 import type { Delivery, Effect } from "./session";
 import type { Ticket } from "./ticket";
@@ -12,8 +14,14 @@ export type Proposal =
   | (Extract<Effect, { kind: "finish" }> & { commit: string; files: ChangedFile[]; changed: boolean })
   | { kind: "prepared"; worktree: Worktree; warnings: string[] }
   | { kind: "spent"; model: string; spend: Spend }
+  | { kind: "subAgentEnded"; subAgent: string }
+  | { kind: "paused"; need: Need }
   | { kind: "blocked"; problem: string }
   | { kind: "failed"; reason: string };
+
+export function comesToRest({ kind }: Proposal): boolean {
+  return ["finish", "ask", "paused", "blocked", "failed"].includes(kind);
+}
 
 export interface Proposed {
   /** The length of the session up to and including the entry. Proposing a position twice has no effect. */
@@ -27,7 +35,12 @@ export interface Proposed {
 export interface Desk {
   ticket(ticket: string): Promise<Ticket>;
   inbox(ticket: string, afterEvaluation: number): Promise<Delivery[]>;
-  propose(ticket: string, proposals: Proposed[]): Promise<void>;
+  propose(ticket: string, session: string, proposals: Proposed[]): Promise<void>;
+  approvals(): Promise<Approval[]>;
+  /** Whether a person has allowed it, or undefined if nobody has said. */
+  decision(need: string, ticket: string, permission: Permission): Promise<boolean | undefined>;
+  /** The need that stands before another model call, if a budget is used up. */
+  overBudget(ticket: string): Promise<Need | undefined>;
   recall(query: RecallQuery): Promise<string>;
 }
 

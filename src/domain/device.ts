@@ -1,5 +1,10 @@
-import type { Entry, EntryOf } from "./session";
-import type { Base, ChangedFile } from "./worktree";
+import type { Approval } from "./approval";
+import type { ToolSpec } from "./model";
+import type { Entry } from "./session";
+import type { Base, ChangedFile, Worktree } from "./worktree";
+
+/** The job of the set-up command. All of a ticket's agents share it. */
+export const SET_UP_JOB = "set-up";
 
 export type FileCall =
   | { op: "read"; call: string; path: string; offset?: number; limit?: number }
@@ -7,11 +12,48 @@ export type FileCall =
   | { op: "edit"; call: string; path: string; old: string; new: string; all?: boolean }
   | { op: "search"; call: string; pattern: string; glob?: string };
 
-export type JobCall =
-  | { op: "start"; call: string; job: string; command: string }
-  /** Output from `offset` on. With no `call` to answer, it becomes a note. */
-  | { op: "look"; call?: string; job: string; offset: number }
-  | { op: "stop"; call: string; job: string; offset: number };
+export interface StartCall {
+  op: "start";
+  call: string;
+  job: string;
+  command: string;
+  /** Those that it says it needs. */
+  hosts?: string[];
+  approvals: Approval[];
+  /** A person has allowed this very command. */
+  allowed?: boolean;
+}
+
+/** Output from `offset` on, after ending the job for `stop`. With no `call` to answer, it becomes a note. */
+export interface WatchCall {
+  op: "look" | "stop";
+  call?: string;
+  job: string;
+  offset: number;
+}
+
+export interface LookUpCall {
+  op: "lookUp";
+  call: string;
+  path: string;
+  symbol: string;
+  line?: number;
+  find: "definition" | "references";
+}
+
+export interface FetchCall {
+  op: "fetch";
+  call: string;
+  url: string;
+  approvals: Approval[];
+}
+
+export interface McpCall {
+  op: "mcp";
+  call: string;
+  tool: string;
+  input: Record<string, unknown>;
+}
 
 /** Ends the jobs and commits the work. `since` is the commit of the last result. */
 export interface CommitCall {
@@ -20,13 +62,25 @@ export interface CommitCall {
   since?: string;
 }
 
-export type DeviceCall = FileCall | JobCall | CommitCall;
+export type DeviceCall = FileCall | StartCall | WatchCall | LookUpCall | FetchCall | McpCall | CommitCall;
 
-/** Where a Worker's files and commands are. */
+export interface Preparation {
+  worktree: Worktree;
+  warnings: string[];
+  /** What a Worker should know of this machine and this project before its first step. */
+  briefing: string;
+  setUp: string | undefined;
+  tools: ToolSpec[];
+}
+
+/** Where a Worker's files and commands are. It enforces its own limits, whatever a call says. */
 export interface Device {
   /** Makes the ticket's worktree unless it is there. With no base, it starts from the checkout as it is now. */
-  prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<EntryOf<"prepared">>;
-  /** Returns the session entry that records the outcome. A tool's failure is an outcome; a commit's rejects. */
+  prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<Preparation>;
+  /**
+   * Returns the session entry that records the outcome, or that asks for an approval which the call lacks.
+   * A tool's failure is an outcome; a commit's rejects.
+   */
   run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<Entry>;
   isLive(ticket: string, job: string): boolean;
   jobEnd(ticket: string, job: string): Promise<void>;
@@ -34,4 +88,13 @@ export interface Device {
   endJobs(ticket: string): Promise<void>;
   /** What differs from the base just now, committed or not. */
   changes(ticket: string): Promise<ChangedFile[]>;
+  /** Values in the worktrees' files that must not be shown. */
+  secrets(): string[];
+}
+
+/** Tools that other programs provide. */
+export interface Toolbox {
+  list(): Promise<{ tools: ToolSpec[]; warnings: string[] }>;
+  /** Rejects if the tool fails. */
+  call(call: McpCall, signal: AbortSignal): Promise<string>;
 }

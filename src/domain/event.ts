@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Approval } from "./approval";
 import { Decider, Decision } from "./evaluation";
 import { Spend } from "./model";
 import { Need } from "./need";
@@ -30,12 +31,20 @@ export const Event = z.discriminatedUnion("type", [
   event("routing.paused", { paused: z.boolean() }),
   event("ticket.created", { ticket, trigger, title: z.string(), scope: z.string() }),
   event("ticket.addressed", { ticket, thread: z.string(), askers: z.array(Address) }),
+  /** A ticket that leaves `waiting` no longer has needs. */
   event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
   event("ticket.stopping", { ticket }),
   event("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
   event("ticket.prepared", { ticket, worktree: Worktree }),
   event("ticket.committed", { ticket, evidence: Evidence }),
-  event("session.accounted", { ticket, position: z.number() }),
+  event("session.accounted", { ticket, session: z.string(), position: z.number() }),
+  event("subAgent.started", { ticket, subAgent: z.string(), task: z.string() }),
+  event("subAgent.ended", { ticket, subAgent: z.string() }),
+  event("approval.decided", { need: z.string(), allowed: z.boolean() }),
+  event("approval.remembered", { approval: Approval }),
+  event("approval.revoked", { approval: Approval }),
+  /** With no ticket, the day's. */
+  event("budget.renewed", { ticket: ticket.nullable() }),
   event("model.called", { ticket: ticket.nullable(), model: z.string(), spend: Spend }),
   event("reply.queued", { to: Address, utterance: Utterance }),
   event("reply.delivered", { reply: z.number() }),

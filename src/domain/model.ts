@@ -44,11 +44,12 @@ export type ModelMessage =
   | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "calls">)
   | { role: "tool"; call: string; text: string };
 
-export interface ToolSpec {
-  name: string;
-  description: string;
-  parameters: Record<string, unknown>;
-}
+export const ToolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  parameters: z.record(z.string(), z.unknown()),
+});
+export type ToolSpec = z.infer<typeof ToolSpec>;
 
 export interface ModelRequest {
   role: "router" | "worker";
@@ -72,9 +73,10 @@ export class ModelError extends Error {
      * - `offline`: the network is gone; try again for as long as it takes.
      * - `unreachable`: nothing listens there; try a few times, then treat it as `setup`.
      * - `transient`: try a few times.
+     * - `overflow`: the request is larger than the model's window.
      * - `rejected`: this request will never succeed.
      */
-    readonly kind: "setup" | "offline" | "unreachable" | "transient" | "rejected",
+    readonly kind: "setup" | "offline" | "unreachable" | "transient" | "overflow" | "rejected",
     message: string,
     readonly retryAfterMs?: number,
   ) {

@@ -1,12 +1,22 @@
 import * as z from "zod";
+import { Permission, prefixOf } from "./approval";
+
+export const Choice = z.enum(["allow", "prefix", "ticket", "always", "deny"]);
+export type Choice = z.infer<typeof Choice>;
 
 /** Something that only a person can give. */
 export const Need = z.object({
   /** The kind and its subject, so that asking twice makes one need. */
   id: z.string(),
-  kind: z.enum(["answer", "model", "routing"]),
+  kind: z.enum(["answer", "model", "routing", "approval", "budget"]),
   text: z.string(),
+  /** Answers to a question, which go to the Worker as a message. */
   options: z.array(z.string()).optional(),
+  /** What settles an approval or a budget. The first is the usual one. */
+  choices: z.array(z.object({ id: Choice, label: z.string() })).optional(),
+  permission: Permission.optional(),
+  /** The command to approve, whole, with any invisible character spelt out. */
+  command: z.string().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
 });
@@ -14,6 +24,49 @@ export type Need = z.infer<typeof Need>;
 
 export const needId = {
   model: "model",
+  dayBudget: "budget",
+  budget: (ticket: string): string => `budget:${ticket}`,
   answer: (ticket: string): string => `answer:${ticket}`,
   routing: (trigger: string): string => `routing:${trigger}`,
+  /** Each asking has its own, so that a late click cannot approve something newer. */
+  approval: (session: string, position: number): string => `approval:${session}:${position}`,
 };
+
+export function approvalNeed(id: string, ticket: string, permission: Permission): Need {
+  const need = { id, kind: "approval", ticket, permission } as const;
+  const deny = { id: "deny", label: "Deny" } as const;
+  if (permission.kind === "hosts") {
+    const text = `Let this repository's Workers reach ${permission.hosts.join(" and ")}?`;
+    return { ...need, text, choices: [{ id: "allow", label: "Allow" }, deny] };
+  }
+  const prefix = prefixOf(permission.command);
+  return {
+    ...need,
+    text: `Run this command with no sandbox? ${permission.why}`,
+    command: permission.command.replace(/[^\P{C}\n\t]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`),
+    choices: [
+      { id: "allow", label: "Run Once" },
+      ...(prefix ? [{ id: "prefix", label: `Always Allow "${prefix}"` } as const] : []),
+      { id: "ticket", label: "Allow All for This Ticket" },
+      { id: "always", label: "Always Allow All" },
+      deny,
+    ],
+  };
+}
+
+/** With no ticket, it is the day's budget. */
+export function budgetNeed(limit: string, ticket?: string): Need {
+  const need = { kind: "budget", choices: [{ id: "allow", label: "Go On" }] } satisfies Partial<Need>;
+  return ticket
+    ? {
+        ...need,
+        id: needId.budget(ticket),
+        ticket,
+        text: `This ticket has used its budget of ${limit}. Go on for as much again?`,
+      }
+    : {
+        ...need,
+        id: needId.dayBudget,
+        text: `Today's budget of ${limit} is used up, so work waits until midnight. Go on for as much again?`,
+      };
+}

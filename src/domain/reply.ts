@@ -10,6 +10,8 @@ export const Utterance = z.object({
   details: z.string().optional(),
   files: z.array(ChangedFile).optional(),
   options: z.array(z.string()).optional(),
+  /** The approval or budget that it asks for. */
+  need: z.string().optional(),
 });
 export type Utterance = z.infer<typeof Utterance>;
 

@@ -1,7 +1,9 @@
 import * as z from "zod";
+import { Permission } from "./approval";
 import { STORE_VERSION } from "./event";
 import type { Log } from "./log";
-import { Completion } from "./model";
+import { Completion, Spend, ToolSpec } from "./model";
+import { Need } from "./need";
 import { describeIssues, Refusal } from "./refusal";
 import { ChangedFile, Worktree } from "./worktree";
 
@@ -10,12 +12,30 @@ export const Effect = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("report"), text: z.string() }),
   z.object({ kind: z.literal("ask"), question: z.string(), options: z.array(z.string()).optional() }),
   z.object({ kind: z.literal("handBack"), trigger: z.string(), reason: z.string() }),
+  z.object({ kind: z.literal("delegate"), subAgent: z.string(), task: z.string() }),
   z.object({ kind: z.literal("finish"), summary: z.string().optional(), details: z.string().optional() }),
 ]);
 export type Effect = z.infer<typeof Effect>;
 
-/** How much of a job's output the model has seen. */
-const JobMark = z.object({ id: z.string(), offset: z.number(), ended: z.boolean() });
+/** How much of a job's output the model has seen. A `lost` job went with its sandbox or its host. */
+export const JobMark = z.object({
+  id: z.string(),
+  offset: z.number(),
+  ended: z.boolean(),
+  lost: z.boolean().optional(),
+});
+export type JobMark = z.infer<typeof JobMark>;
+
+/** How the history is made smaller. The entries stay in the log, where `recall` finds them. */
+export const Compaction = z.object({
+  /** Steps before this position shrink to pointers or, with a `summary`, go. */
+  before: z.number(),
+  summary: z.string().optional(),
+  /** The most characters that any later result, or as a last resort any person's message, may keep. */
+  resultLimit: z.number().optional(),
+  messageLimit: z.number().optional(),
+});
+export type Compaction = z.infer<typeof Compaction>;
 
 /** A person's message in a Worker's inbox. */
 export const Delivery = z.object({
@@ -29,11 +49,14 @@ export const Delivery = z.object({
 export type Delivery = z.infer<typeof Delivery>;
 
 export const Entry = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("system"), text: z.string() }),
+  /** `setUp` is the command to run before the model's first. */
+  z.object({ kind: z.literal("system"), text: z.string(), setUp: z.string().optional() }),
+  /** The tools of MCP servers, from here on. */
+  z.object({ kind: z.literal("tools"), tools: z.array(ToolSpec) }),
   z.object({ kind: z.literal("message"), ...Delivery.shape, scope: z.string().optional() }),
   /** The runtime speaks to the model. */
   z.object({ kind: z.literal("note"), text: z.string(), job: JobMark.optional() }),
-  z.object({ kind: z.literal("prepared"), worktree: Worktree, shell: z.string(), warnings: z.array(z.string()) }),
+  z.object({ kind: z.literal("prepared"), worktree: Worktree, warnings: z.array(z.string()) }),
   z.object({ kind: z.literal("completion"), ...Completion.shape }),
   z.object({ kind: z.literal("started"), call: z.string(), job: z.string() }),
   z.object({
@@ -44,6 +67,20 @@ export const Entry = z.discriminatedUnion("kind", [
     text: z.string(),
     job: JobMark.optional(),
     effect: Effect.optional(),
+    /** Hosts that the command could not do without, and that the sandbox blocked. */
+    wanted: z.array(z.string()).optional(),
+  }),
+  /** Nothing has run, and nothing will until a person has decided. */
+  z.object({ kind: z.literal("asked"), permission: Permission }),
+  z.object({ kind: z.literal("answered"), allowed: z.boolean() }),
+  /** The ticket waits for an approval or a budget, perhaps on a sub-agent's behalf. */
+  z.object({ kind: z.literal("paused"), need: Need }),
+  /** The provider has refused a request of about this size. */
+  z.object({ kind: z.literal("overflowed"), tokens: z.number() }),
+  z.object({
+    kind: z.literal("compacted"),
+    ...Compaction.shape,
+    call: z.object({ model: z.string(), spend: Spend }).optional(),
   }),
   /** The Worker has finished: its jobs are ended, and `files` differ from the base. */
   z.object({ kind: z.literal("committed"), commit: z.string(), files: z.array(ChangedFile), changed: z.boolean() }),

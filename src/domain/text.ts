@@ -24,3 +24,10 @@ export function oneLine(text: string, length: number): string {
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
+
+/** At most `length` characters: the head and the tail, with `marker` for what was between. */
+export function bothEnds(text: string, length: number, marker: string): string {
+  if (text.length <= length) return text;
+  const half = Math.max(0, Math.floor((length - marker.length) / 2) - 16);
+  return [sliceWhole(text, 0, half), marker, sliceWhole(text, text.length - half, text.length)].join("\n").trim();
+}

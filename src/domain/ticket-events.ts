@@ -7,9 +7,7 @@ import { type Cause, isStopped, shortId, statusAfter, type Ticket } from "./tick
 /** The events by which a cause moves a ticket: none, if the cause has no effect on it. */
 export function move(ticket: Ticket, cause: Cause, reason?: string): Event[] {
   const to = statusAfter(ticket.status, cause);
-  if (!to) return [];
-  const moved: Event = { type: "ticket.moved", ticket: ticket.id, cause, to, reason };
-  return ticket.status === "waiting" ? [moved, { type: "need.met", need: needId.answer(ticket.id) }] : [moved];
+  return to ? [{ type: "ticket.moved", ticket: ticket.id, cause, to, reason }] : [];
 }
 
 /** Records a stop. The scheduler shows it once the ticket's processes are gone. */

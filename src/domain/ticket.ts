@@ -54,8 +54,11 @@ export const Ticket = z.object({
   branch: z.string().nullable(),
   evidence: Evidence.nullable(),
   spend: Spend,
-  /** How many entries of its session the journal has taken account of. */
-  position: z.number(),
+  /** What it had spent when a person last let it go past its budget. */
+  renewedAt: Spend,
+  subAgents: z.array(z.object({ id: z.string(), task: z.string(), ended: z.boolean() })),
+  /** For each of its sessions, how many entries the journal has taken account of. */
+  positions: z.record(z.string(), z.number()),
   /** Crashes in a row, and how far the Worker had come at the last one. */
   crashes: z.object({ count: z.number(), progress: z.number() }),
   createdAt: z.number(),
@@ -67,8 +70,8 @@ export function shortId(ticketId: string): string {
   return ticketId.slice(0, 8);
 }
 
-export function sessionId(ticketId: string): string {
-  return `worker-${ticketId}`;
+export function sessionId(ticketId: string, subAgent?: string): string {
+  return subAgent ? `worker-${ticketId}-${subAgent}` : `worker-${ticketId}`;
 }
 
 export function isStopped(ticket: Ticket): boolean {

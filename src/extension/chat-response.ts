@@ -42,6 +42,11 @@ export async function streamOutcome(
   if (need?.kind === "model") {
     paragraph(`Your message is stored, and waits. ${need.text}`);
     stream.button({ title: "Set Up Model", command: "superagent.setUpModel" });
+  } else if (need?.choices) {
+    if (!need.ticket) paragraph(need.text);
+    if (need.command !== undefined) stream.markdown(new vscode.MarkdownString().appendCodeblock(need.command, "sh"));
+    for (const { id, label } of need.choices)
+      stream.button({ title: label, command: "superagent.choose", arguments: [{ need: need.id, choice: id }] });
   } else if (need?.kind === "routing") {
     stream.button({ title: "Show Board", command: "superagent.board.focus" });
   } else if (outcome.trigger.status === "stored") {

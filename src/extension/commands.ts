@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
+import { api } from "../api/table";
 import { describeIssues, messageOf, parseOrRefuse } from "../domain/refusal";
 import { isOpen, statusAfter, type Ticket } from "../domain/ticket";
 import { MessageText } from "../domain/trigger";
@@ -9,6 +10,7 @@ import type { Connections } from "./connections";
 import { inertLine } from "./inert";
 import { pickTicket } from "./pick-ticket";
 import { setUpModel } from "./set-up-model";
+import { revokeApprovals, setSecret } from "./trust";
 
 interface CommandParts {
   connections: Connections;
@@ -49,6 +51,9 @@ export function registerCommands({ connections, board, configuration, log }: Com
     pauseRouting: () => connections.call("pause", { paused: true }),
     resumeRouting: () => connections.call("pause", { paused: false }),
     setUpModel: () => setUpModel(configuration),
+    setSecret: () => setSecret(configuration.secrets),
+    revokeApprovals: () => revokeApprovals(connections),
+    choose: (given) => connections.call("choose", parseOrRefuse(api.choose.input, given)),
     takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
     endTour: () => connections.endTour(),
     showLog: () => log.show(),

@@ -2,12 +2,18 @@ import * as vscode from "vscode";
 import { Listeners } from "../domain/listeners";
 import { messageOf } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
+import { secretNames } from "../host/secrets";
 import { resolveSettings, SETTING_KEYS, Settings, variable } from "../host/settings";
 import { editorModel } from "./editor-model";
 
 /** A key is filed under its endpoint, so that changing the address never sends it somewhere else. */
 export function secretName(baseUrl: string): string {
   return `apiKey ${new URL(baseUrl).origin}`;
+}
+
+/** Where a secret that the settings name as `${NAME}` is filed. */
+export function namedSecret(name: string): string {
+  return `secret ${name}`;
 }
 
 export function editorSettings(): Record<string, unknown> {
@@ -59,11 +65,15 @@ export class EditorConfiguration implements vscode.Disposable {
 async function read(secrets: vscode.SecretStorage): Promise<Configuration> {
   try {
     const settings = resolveSettings(editorSettings(), process.env);
-    if (settings["superagent.model.provider"] === "vscode") return configure(settings, editorModel(settings));
     const apiKey =
       (await secrets.get(secretName(settings["superagent.model.baseUrl"]))) ??
       variable(process.env, "SUPERAGENT_API_KEY");
-    return configure(settings, endpointModel(settings, apiKey));
+    const values: Partial<Record<string, string>> = { SUPERAGENT_API_KEY: apiKey };
+    for (const name of secretNames(settings))
+      values[name] = (await secrets.get(namedSecret(name))) ?? variable(process.env, name);
+    const model =
+      settings["superagent.model.provider"] === "vscode" ? editorModel(settings) : endpointModel(settings, apiKey);
+    return configure(settings, model, values);
   } catch (error) {
     return configure(Settings.parse({}), unavailableModel(messageOf(error)));
   }

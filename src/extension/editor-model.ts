@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { isOverflow } from "../adapters/model/errors";
 import {
   type Completion,
   type Model,
@@ -47,7 +48,7 @@ export function editorModel(settings: Settings): Model {
         const refused =
           error instanceof vscode.LanguageModelError && ["NoPermissions", "Blocked", "NotFound"].includes(error.code);
         throw new ModelError(
-          refused ? "setup" : "transient",
+          refused ? "setup" : isOverflow(messageOf(error)) ? "overflow" : "transient",
           `VS Code's model "${name}" did not answer: ${messageOf(error)}`,
         );
       } finally {

@@ -7,6 +7,7 @@ import { registerChatModel } from "./chat-model";
 import { registerCommands } from "./commands";
 import { EditorConfiguration } from "./configuration";
 import { Connections } from "./connections";
+import { editorLanguageClient } from "./language-client";
 import { watchLog } from "./log";
 import { watchNotifications } from "./notifications";
 import { showStatus } from "./status-bar";
@@ -18,8 +19,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const log = vscode.window.createOutputChannel("Superagent", { log: true });
   const configuration = await EditorConfiguration.load(context.secrets);
   const streamingThreads = new Set<string>();
+  const languageClient = editorLanguageClient(log);
   const opened = new Connections(
-    () => configuration.current,
+    () => ({ ...configuration.current, languageClient }),
     (client) => [watchTasks(client, log), watchNotifications(client, streamingThreads, log), watchLog(client, log)],
   );
   connections = opened;

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Client } from "../api/table";
+import { type Need, needId } from "../domain/need";
 import type { Reply } from "../domain/reply";
 import { inertLine } from "./inert";
 import { toLog, watch } from "./watch";
@@ -17,9 +18,14 @@ export function watchNotifications(
   log: vscode.LogOutputChannel,
 ): vscode.Disposable {
   let toldOfModel: string | undefined;
+  let toldOfDay = false;
   const watcher = watch(client, { alert: toLog(log) }, async () => {
     if (!vscode.window.state.focused) return;
-    const model = (await client.call("status", {})).needs.find(({ kind }) => kind === "model")?.text;
+    const { needs } = await client.call("status", {});
+    const day = needs.find(({ id }) => id === needId.dayBudget);
+    if (day && !toldOfDay) void offerChoices(`Superagent: ${day.text}`, day);
+    toldOfDay = day !== undefined;
+    const model = needs.find(({ kind }) => kind === "model")?.text;
     if (model && model !== toldOfModel)
       void offerSetUp(client, model).catch((error: unknown) => log.error(String(error)));
     toldOfModel = model;
@@ -29,8 +35,10 @@ export function watchNotifications(
     );
     if (waiting.length === 0) return;
     const news = new Map<string, { reply: Reply; text: string }>();
+    const open = (await client.call("status", {})).needs;
     for (const reply of await client.call("take", { replies: waiting.map(({ id }) => id) })) {
       if (reply.kind === "ack" || reply.kind === "progress") continue;
+      if (reply.need && !open.some(({ id }) => id === reply.need)) continue;
       const ticket = reply.ticket === null ? undefined : await client.call("ticket", { ticket: reply.ticket });
       if (reply.kind === "notice" && ticket?.status === "stopped") continue;
       const text = ticket
@@ -39,7 +47,13 @@ export function watchNotifications(
       news.set(text, { reply, text });
     }
     if (news.size > BURST) void notify(`Superagent has ${news.size} new replies.`, null);
-    else for (const { reply, text } of news.values()) void notify(text, reply.ticket);
+    else {
+      for (const { reply, text } of news.values()) {
+        // A command is approved where all of it can be read.
+        const need = open.find(({ id, command }) => id === reply.need && command === undefined);
+        void (need ? offerChoices(text, need) : notify(text, reply.ticket));
+      }
+    }
   });
   return vscode.Disposable.from(
     watcher,
@@ -52,6 +66,14 @@ async function notify(text: string, ticket: string | null): Promise<void> {
   await (ticket
     ? vscode.commands.executeCommand("superagent.showTicket", ticket)
     : vscode.commands.executeCommand("superagent.board.focus"));
+}
+
+async function offerChoices(text: string, { id, choices = [] }: Need): Promise<void> {
+  const picked = await vscode.window.showWarningMessage(
+    text,
+    ...choices.map((choice) => ({ title: choice.label, ...choice })),
+  );
+  if (picked) await vscode.commands.executeCommand("superagent.choose", { need: id, choice: picked.id });
 }
 
 async function offerSetUp(client: Client, problem: string): Promise<void> {

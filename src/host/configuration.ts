@@ -1,8 +1,13 @@
+import * as z from "zod";
+import { type LanguageClient, plainLanguageClient } from "../adapters/device/language/client";
+import type { DeviceSettings } from "../adapters/device/settings";
+import type { McpServer } from "../adapters/mcp/toolbox";
 import { openAiModel } from "../adapters/model/openai-model";
+import type { Budgets } from "../domain/budget";
 import { type Model, ModelError } from "../domain/model";
 import { messageOf } from "../domain/refusal";
 import { toolSpec } from "../domain/tool";
-import * as z from "zod";
+import { fillSecrets, literalSecrets, secretNames } from "./secrets";
 import type { Settings } from "./settings";
 
 /** What the runtime takes from the settings. It asks again whenever it needs one, so changes apply at once. */
@@ -10,10 +15,55 @@ export interface Configuration {
   maxWorkers: number;
   passThrough: boolean;
   model: Model;
+  windowTokens: number;
+  budgets: Budgets;
+  device: DeviceSettings;
+  mcpServers: Record<string, McpServer>;
+  /** Values that must never be stored or shown. */
+  secrets: string[];
+  languageClient: LanguageClient;
 }
 
-export function configure(settings: Settings, model: Model): Configuration {
-  return { maxWorkers: settings["superagent.maxWorkers"], passThrough: settings["superagent.passThrough"], model };
+/** `secrets` has the values of those that the settings name, and any others to mask, such as the model's key. */
+export function configure(
+  settings: Settings,
+  model: Model,
+  secrets: Partial<Record<string, string>> = {},
+): Configuration {
+  const missing = secretNames(settings).find((name) => !secrets[name]);
+  const filled = fillSecrets(settings, secrets);
+  return {
+    maxWorkers: settings["superagent.maxWorkers"],
+    passThrough: settings["superagent.passThrough"],
+    model: missing
+      ? unavailableModel(
+          `The settings use the secret ${missing}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`,
+        )
+      : model,
+    windowTokens: settings["superagent.model.contextWindow"],
+    budgets: {
+      ticket: {
+        usd: settings["superagent.budget.ticketUsd"],
+        tokens: settings["superagent.budget.ticketTokens"],
+        steps: settings["superagent.budget.ticketSteps"],
+      },
+      day: { usd: settings["superagent.budget.dayUsd"], tokens: settings["superagent.budget.dayTokens"] },
+    },
+    device: {
+      sandbox: {
+        mode: settings["superagent.sandbox.mode"],
+        hosts: settings["superagent.sandbox.hosts"],
+        readable: settings["superagent.sandbox.readable"],
+      },
+      include: settings["superagent.worktree.include"],
+      setUp: settings["superagent.worktree.setUp"],
+      credentials: filled["superagent.credentials"],
+      languageServers: settings["superagent.languageServers"],
+    },
+    mcpServers: missing ? {} : filled["superagent.mcpServers"],
+    secrets: [...Object.values(secrets).flatMap((value) => value ?? []), ...literalSecrets(settings)],
+    languageClient: plainLanguageClient,
+  };
 }
 
 export function endpointModel(settings: Settings, apiKey: string | undefined): Model {

@@ -8,6 +8,7 @@ import { LocalDevice } from "../adapters/device/local-device";
 import { makeFolder, writeRefusal } from "../adapters/disk/durable";
 import { tryLock } from "../adapters/disk/lock";
 import { openStoreFolder } from "../adapters/disk/store-folder";
+import { McpToolbox } from "../adapters/mcp/toolbox";
 import { listen } from "../api/socket";
 import type { Configuration } from "./configuration";
 import { type Runtime, startRuntime } from "./runtime";
@@ -43,7 +44,15 @@ export async function tryToOwn(
   try {
     const storage = await openStoreFolder(site.store, site.checkout.repository);
     await removeNotice(site);
-    const device = new LocalDevice(site.checkout, site.store);
+    const toolbox = new McpToolbox(() => configuration().mcpServers);
+    undo.push(() => toolbox.close());
+    const device = new LocalDevice(site.checkout, site.store, {
+      settings: () => configuration().device,
+      programs: site.programs,
+      languageClient: (...args) => configuration().languageClient(...args),
+      toolbox,
+      clock: systemClock,
+    });
     const runtime = await startRuntime({ storage, device, clock: systemClock, configuration, working });
     undo.push(() => runtime.close());
     if (!working) return { service: runtime.service, guests: () => 0, close };

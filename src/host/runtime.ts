@@ -7,6 +7,7 @@ import { runRouter } from "../core/router/router";
 import { createDesk } from "../core/tickets/desk";
 import { Scheduler } from "../core/tickets/scheduler";
 import { LocalRunner } from "../core/worker/local-runner";
+import type { Budgets } from "../domain/budget";
 import type { Clock } from "../domain/clock";
 import type { Device } from "../domain/device";
 import { Listeners } from "../domain/listeners";
@@ -47,19 +48,31 @@ export async function startRuntime({ storage, device, clock, configuration, work
       changes.tell({});
     };
 
-  const sessionLog = async (ticket: string): Promise<Log> =>
-    announcing(await storage.session(sessionId(ticket)), () => changes.tell({ session: ticket }));
+  const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> =>
+    announcing(await storage.session(sessionId(ticket, subAgent)), () => changes.tell({ session: ticket }));
   const model = retrying(() => configuration().model, clock, alertFor("model"));
   const lookUp = (query: RecallQuery): string => recall(journal.view, query);
-  const runner = new LocalRunner({ sessionLog, desk: createDesk(journal, lookUp), device, model, clock });
+  const budgets = (): Budgets => configuration().budgets;
+  const secrets = (): string[] => configuration().secrets;
+  const desk = createDesk({ journal, clock, budgets, recall: lookUp });
+  const runner = new LocalRunner({
+    sessionLog,
+    desk,
+    device,
+    model,
+    clock,
+    secrets,
+    windowTokens: () => configuration().windowTokens,
+  });
   const slots = (): number => (working ? configuration().maxWorkers : 0);
-  const scheduler = new Scheduler({ journal, runner, clock, slots, alert: alertFor("scheduler") });
+  const scheduler = new Scheduler({ journal, runner, clock, slots, budgets, alert: alertFor("scheduler") });
   const service = createService(
     {
       journal,
       sessionLog,
       device,
       model,
+      secrets,
       host: working ? process.pid : null,
       alerts: () => [...new Set(alerts.values())].filter((message) => message !== undefined),
       wakeScheduler: scheduler.wake,
@@ -80,7 +93,14 @@ export async function startRuntime({ storage, device, clock, configuration, work
   const passThrough = (): boolean => configuration().passThrough;
   const loops = [
     scheduler.run(closing.signal),
-    ...(working ? [runRouter({ journal, model, clock, recall: lookUp, passThrough, alertFor }, closing.signal)] : []),
+    ...(working
+      ? [
+          runRouter(
+            { journal, model, clock, recall: lookUp, passThrough, dayBudget: () => budgets().day, alertFor },
+            closing.signal,
+          ),
+        ]
+      : []),
   ];
   return {
     service,

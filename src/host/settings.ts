@@ -1,8 +1,11 @@
 import * as z from "zod";
 import { DEEPSEEK_URL } from "../adapters/model/providers";
+import { hostOf } from "../domain/host";
 import { Refusal } from "../domain/refusal";
 
 const dollars = z.number().min(0);
+const words = z.record(z.string(), z.string());
+const NOT_A_HOST = "expected a host such as example.com or localhost:5432";
 const modelName = z.string().trim().min(1);
 
 export const BaseUrl = z
@@ -14,6 +17,20 @@ export const BaseUrl = z
   )
   .refine((text) => !/^[^/]*\/\/[^/]*@/.test(text), "expected an address with no user name or password in it");
 
+/** Other fields, such as the `type` in other programs' examples, are let through and not used. */
+const McpServer = z.union(
+  [
+    z.object({
+      command: z.string().min(1),
+      args: z.array(z.string()).optional(),
+      env: words.optional(),
+      tools: z.array(z.string()).optional(),
+    }),
+    z.object({ url: BaseUrl, headers: words.optional(), tools: z.array(z.string()).optional() }),
+  ],
+  "expected a `command` with optional `args` and `env`, or a `url` with optional `headers`",
+);
+
 /** The keys are those of VS Code's settings.json. A test keeps package.json in step with this. */
 export const Settings = z.object({
   "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),
@@ -21,6 +38,7 @@ export const Settings = z.object({
   "superagent.model.router": modelName.default("deepseek-flash"),
   "superagent.model.worker": modelName.default("deepseek-v4-pro"),
   "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),
+  "superagent.model.contextWindow": z.int().min(8000).max(10_000_000).default(200_000),
   "superagent.model.prices": z
     .record(z.string(), z.object({ input: dollars, cachedInput: dollars, output: dollars }))
     .default({
@@ -29,6 +47,34 @@ export const Settings = z.object({
     }),
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
   "superagent.passThrough": z.boolean().default(true),
+  "superagent.budget.ticketUsd": z.number().positive().default(10),
+  "superagent.budget.ticketTokens": z.number().min(1).default(100_000_000),
+  "superagent.budget.ticketSteps": z.number().min(1).default(2500),
+  "superagent.budget.dayUsd": z.number().positive().default(50),
+  "superagent.budget.dayTokens": z.number().min(1).default(500_000_000),
+  "superagent.sandbox.mode": z.enum(["on", "ask", "off"]).default("on"),
+  "superagent.sandbox.hosts": z
+    .array(z.string().refine((entry) => hostOf(entry.replace(/^\*\./, "")), NOT_A_HOST))
+    .default([]),
+  "superagent.sandbox.readable": z
+    .array(z.string().regex(/^[/~]/, "expected a path that starts with / or ~"))
+    .default([]),
+  "superagent.worktree.include": z.array(z.string().min(1)).default([]),
+  "superagent.worktree.setUp": z.string().nullable().default(null),
+  "superagent.credentials": z
+    .record(z.string(), words)
+    .refine((hosts) => Object.keys(hosts).every(hostOf), NOT_A_HOST)
+    .default({}),
+  "superagent.languageServers": z
+    .record(
+      z.string(),
+      z.strictObject({
+        command: z.array(z.string()),
+        extensions: z.array(z.string().regex(/^\./, "expected a dot first, as in .py")),
+      }),
+    )
+    .default({}),
+  "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServer).default({}),
 });
 export type Settings = z.infer<typeof Settings>;
 
@@ -39,6 +85,7 @@ const VARIABLES: Partial<Record<keyof Settings, string>> = {
   "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",
   "superagent.model.worker": "SUPERAGENT_WORKER_MODEL",
   "superagent.maxWorkers": "SUPERAGENT_MAX_WORKERS",
+  "superagent.sandbox.mode": "SUPERAGENT_SANDBOX",
 };
 
 /** A variable that is empty counts as unset. */

@@ -8,6 +8,8 @@ import { variable } from "./settings";
 export interface Site {
   checkout: Checkout;
   store: string;
+  /** The folder of our helper programs, which is that of the running bundle. */
+  programs: string;
 }
 
 export function homeFolder(env: NodeJS.ProcessEnv): string {
@@ -20,5 +22,5 @@ export async function findSite(path: string, home: string): Promise<Site> {
     .replace(/[^\w-]+/g, "_")
     .slice(0, 32);
   const hash = createHash("sha256").update(checkout.repository).digest("hex").slice(0, 12);
-  return { checkout, store: join(home, `${name}-${hash}`) };
+  return { checkout, store: join(home, `${name}-${hash}`), programs: __dirname };
 }

@@ -1,3 +1,4 @@
+import { approvalId } from "../domain/approval";
 import type { Event } from "../domain/event";
 import { addSpend, NO_SPEND } from "../domain/model";
 import { sessionId } from "../domain/ticket";
@@ -48,6 +49,7 @@ export function apply(view: View, event: Event, at: number): void {
       }));
       return;
     case "ticket.moved":
+      if (event.to !== "waiting") for (const { id } of view.needsOf(event.ticket)) view.needs.delete(id);
       view.tickets.update(event.ticket, ({ stopping, crashes }) => ({
         status: event.to,
         reason: event.reason ?? null,
@@ -71,9 +73,35 @@ export function apply(view: View, event: Event, at: number): void {
       view.tickets.update(event.ticket, () => ({ evidence: event.evidence }));
       return;
     case "session.accounted":
-      view.tickets.update(event.ticket, () => ({ position: event.position }));
+      view.tickets.update(event.ticket, ({ positions }) => ({
+        positions: { ...positions, [event.session]: event.position },
+      }));
+      return;
+    case "subAgent.started":
+      view.tickets.update(event.ticket, ({ subAgents }) => ({
+        subAgents: [...subAgents, { id: event.subAgent, task: event.task, ended: false }],
+      }));
+      return;
+    case "subAgent.ended":
+      view.tickets.update(event.ticket, ({ subAgents }) => ({
+        subAgents: subAgents.map((agent) => (agent.id === event.subAgent ? { ...agent, ended: true } : agent)),
+      }));
+      return;
+    case "approval.decided":
+      view.decisions.put({ id: event.need, allowed: event.allowed });
+      return;
+    case "approval.remembered":
+      view.approvals.put({ id: approvalId(event.approval), ...event.approval });
+      return;
+    case "approval.revoked":
+      view.approvals.delete(approvalId(event.approval));
+      return;
+    case "budget.renewed":
+      if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ renewedAt: spend }));
+      else view.days.put({ ...view.dayOf(at), renewedAt: view.dayOf(at).spend });
       return;
     case "model.called":
+      view.days.put({ ...view.dayOf(at), spend: addSpend(view.dayOf(at).spend, event.spend) });
       view.totals.update("totals", ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       return;
@@ -121,7 +149,9 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     branch: null,
     evidence: null,
     spend: NO_SPEND,
-    position: 0,
+    renewedAt: NO_SPEND,
+    subAgents: [],
+    positions: {},
     crashes: NO_CRASHES,
     createdAt: at,
     movedAt: at,

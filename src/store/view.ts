@@ -1,6 +1,8 @@
+import type { Approval } from "../domain/approval";
+import { type Budget, dayEnd, exhausted } from "../domain/budget";
 import type { Evaluation } from "../domain/evaluation";
 import { NO_SPEND, type Spend } from "../domain/model";
-import type { Need } from "../domain/need";
+import { budgetNeed, type Need } from "../domain/need";
 import { Refusal } from "../domain/refusal";
 import type { Reply } from "../domain/reply";
 import { oneLine } from "../domain/text";
@@ -9,7 +11,7 @@ import type { Trigger } from "../domain/trigger";
 import { type Sql, Table } from "./table";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 1;
+export const VIEW_VERSION = 2;
 
 interface Totals {
   id: "totals";
@@ -18,6 +20,13 @@ interface Totals {
   evaluated: number;
   accepted: number;
   spend: Spend;
+}
+
+interface Day {
+  /** When it ends. */
+  id: number;
+  spend: Spend;
+  renewedAt: Spend;
 }
 
 /** The present state, as the journal's events have made it. Only `apply` writes to it. */
@@ -30,6 +39,10 @@ export class View {
   readonly subscriptions: Table<{ id: string; thread: string; ticket: string }>;
   readonly replies: Table<Reply>;
   readonly needs: Table<Need>;
+  readonly approvals: Table<Approval & { id: string }>;
+  /** What people have answered to each request for an approval. */
+  readonly decisions: Table<{ id: string; allowed: boolean }>;
+  readonly days: Table<Day>;
   readonly totals: Table<Totals>;
 
   constructor(sql: Sql) {
@@ -39,7 +52,10 @@ export class View {
     this.tickets = new Table(sql, "tickets", ["status", "stopping"], nextRevision);
     this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
     this.replies = new Table(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
-    this.needs = new Table(sql, "needs", [], nextRevision);
+    this.needs = new Table(sql, "needs", ["ticket"], nextRevision);
+    this.approvals = new Table(sql, "approvals", [], nextRevision);
+    this.decisions = new Table(sql, "decisions", [], nextRevision);
+    this.days = new Table(sql, "days", [], nextRevision);
     this.totals = new Table(sql, "totals", [], nextRevision);
     if (!this.totals.find("totals")) {
       this.totals.put({ id: "totals", paused: false, arrived: 0, evaluated: 0, accepted: 0, spend: NO_SPEND });
@@ -48,6 +64,20 @@ export class View {
 
   get paused(): boolean {
     return this.totals.get("totals").paused;
+  }
+
+  dayOf(at: number): Day {
+    return this.days.find(dayEnd(at)) ?? { id: dayEnd(at), spend: NO_SPEND, renewedAt: NO_SPEND };
+  }
+
+  overDayBudget(budget: Budget, now: number): Need | undefined {
+    const { spend, renewedAt } = this.dayOf(now);
+    const limit = exhausted(budget, spend, renewedAt);
+    return limit === undefined ? undefined : budgetNeed(limit);
+  }
+
+  needsOf(ticket: string): Need[] {
+    return this.needs.where("ticket = ? ORDER BY seq", ticket);
   }
 
   ticketsIn(thread: string): Ticket[] {

@@ -83,3 +83,9 @@ test("colours and progress bars are left as a terminal would leave them", async 
   const { text } = await (await openWorktree()).command("printf '10%%\\r\\033[32m100%%\\033[0m\\r\\n'");
   expect(text).toBe("100%\n[Exit code 0.]");
 });
+
+test.skipIf(process.platform === "win32")("a script can write to /dev/stderr", async () => {
+  expect((await (await openWorktree()).command("echo a; echo b > /dev/stderr; echo c")).text).toBe(
+    "a\nb\nc\n[Exit code 0.]",
+  );
+});

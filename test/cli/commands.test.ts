@@ -38,7 +38,9 @@ test("the main job: run makes a ticket, and every list has the promised fields",
     "finish",
   ]);
   expect((await cli.run(["session", id.slice(0, 3)])).stdout).toContain(`● read hello.txt\n  ${GREETING}`);
-  expect((await cli.run(["tickets"])).stdout).toMatch(/^ID +STATUS +BRANCH +TITLE\n\w{8} +done +superagent/);
+  expect((await cli.run(["tickets"])).stdout).toMatch(
+    /^ID +STATUS +BRANCH +COST +CACHED +TITLE\n\w{8} +done +superagent\S+ +\$0.00 +60%/,
+  );
   expect(await cli.json("send", "again", "--key", "k1")).toMatchObject({ trigger: "T1", status: "evaluated" });
 });
 
@@ -129,6 +131,8 @@ test("doctor passes on a sound set-up, and names a rejected key without showing 
     "git true",
     "settings true",
     "store true",
+    "sandbox true",
+    "mcp true",
     "model true",
   ]);
   const { code, stdout } = await cli.run(["doctor"], { env: { SUPERAGENT_API_KEY: "sk-wrong" } });

@@ -44,14 +44,21 @@ async function drive({ forgetful }) {
   });
   const { model, requests } = await scriptedModel();
   const device = await openDevice(makeRepository());
-  const reopen = async () => Session.open(await (await openStoreFolder(folder, "")).session("worker"), systemClock);
+  const reopen = async () =>
+    Session.open({
+      log: await (await openStoreFolder(folder, "")).session("worker"),
+      clock: systemClock,
+      secrets: () => [],
+    });
+  const desk = createDesk({ journal, clock: systemClock, budgets: () => configure(Settings.parse({})).budgets });
   let session = await reopen();
   await session.append(...beginning(session.state, await device.prepare(ticket, null, never)));
   for (let next; next?.kind !== "rest";) {
     if (forgetful) session = await reopen();
+    const sight = { isLive: (job) => device.isLive(ticket, job) };
     next = await advance(
-      { ticket, session, desk: createDesk(journal), model, clock: systemClock },
-      (job) => device.isLive(ticket, job),
+      { ticket, session, desk, model, clock: systemClock, windowTokens: () => 200_000 },
+      sight,
       never,
     );
     if (next.kind === "wait") await device.jobEnd(ticket, next.jobs[0]);

@@ -93,11 +93,11 @@ test("a message that arrives just before the Worker finishes is not left unread,
 test("an error that cannot be retried fails the ticket with its cause, and a resume tries again", async () => {
   let broken = true;
   const app = await startSuperagent({
-    worker: () => (broken ? { status: 400, message: "maximum context length" } : finish("Done.")),
+    worker: () => (broken ? { status: 400, message: "It is malformed" } : finish("Done.")),
   });
   const { trigger, tickets, replies } = await app.run("Do it", NEW);
-  expect(tickets).toMatchObject([{ status: "failed", reason: expect.stringContaining("maximum context length") }]);
-  expect(replies.at(-1).text).toMatch(/failed.*maximum context length[^]*Resume it/);
+  expect(tickets).toMatchObject([{ status: "failed", reason: expect.stringContaining("is malformed") }]);
+  expect(replies.at(-1).text).toMatch(/failed.*is malformed[^]*Resume it/);
   broken = false;
   await app.call("resume", { ticket: tickets[0].id });
   expect((await app.settled(trigger)).tickets).toMatchObject([{ status: "done", reason: null }]);

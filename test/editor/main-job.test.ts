@@ -154,7 +154,8 @@ test("stopping from the palette and the task, resuming, and a reload in mid-work
         ? call("start", { command: `echo run ${step}; ${sleeper(pids)}`, wait: 600 })
         : finish("The build is done."),
   });
-  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: DARK });
+  // With no sandbox, the commands' process ids are those of this machine.
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "off" }, settings: DARK });
   const window = await editor.openWindow();
   const { page, board } = window;
   const running = (count) =>

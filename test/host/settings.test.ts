@@ -4,10 +4,14 @@ import manifest from "../../package.json";
 import strings from "../../package.nls.json";
 import { resolveSettings, Settings } from "../../src/host/settings";
 
-test("the manifest offers exactly the settings of the schema, and a repository can set none of them", () => {
+test("the manifest offers exactly the settings of the schema, and a repository can set only those of its worktrees", () => {
   const offered = Object.entries(z.toJSONSchema(Settings, { io: "input" }).properties).map(([key, schema]) => [
     key,
-    { ...schema, scope: "machine", markdownDescription: `%${key.replace("superagent", "setting")}%` },
+    {
+      ...schema,
+      scope: key.includes(".worktree.") ? "window" : "machine",
+      markdownDescription: `%${key.replace("superagent", "setting")}%`,
+    },
   ]);
   expect(manifest.contributes.configuration.properties).toEqual(Object.fromEntries(offered));
 });
@@ -28,6 +32,9 @@ test("the environment wins over the settings, unless it is empty", () => {
 test.each([
   [{ "superagent.maxWorkers": 0 }, {}, "superagent.maxWorkers is wrong"],
   [{ "superagent.maxworkers": 2 }, {}, 'There is no setting "superagent.maxworkers"'],
+  [{ "superagent.sandbox.hosts": ["*"] }, {}, "expected a host such as"],
+  [{ "superagent.mcpServers": { docs: { args: [] } } }, {}, "expected a `command`"],
+  [{}, { SUPERAGENT_SANDBOX: "no" }, "SUPERAGENT_SANDBOX is wrong"],
   [{}, { SUPERAGENT_MAX_WORKERS: "many" }, "SUPERAGENT_MAX_WORKERS is wrong"],
   [
     {},

@@ -12,7 +12,7 @@ test.each([
   ["through the Router", []],
   ["straight to a Worker", ["--new"]],
 ])("the hello.txt request ends cleanly on a real model, %s", async (_route, flags) => {
-  const cli = commandLine({ env: { ...env, SUPERAGENT_HOME: scratchFolder() } });
+  const cli = commandLine({ env: { SUPERAGENT_SANDBOX: "on", ...env, SUPERAGENT_HOME: scratchFolder() } });
   const doctor = await cli.run(["doctor"]);
   expect(doctor.code, doctor.stdout).toBe(0);
 

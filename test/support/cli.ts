@@ -23,7 +23,7 @@ export function commandLine({
     const [file, ...leading] = options.program ?? program;
     const child = spawn(file, [...leading, ...args], {
       cwd: repo,
-      env: { ...plainEnvironment(), SUPERAGENT_HOME: home, ...env, ...options.env },
+      env: { ...plainEnvironment(), SUPERAGENT_HOME: home, SUPERAGENT_SANDBOX: "off", ...env, ...options.env },
     });
     const seen = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (seen[name] += text));

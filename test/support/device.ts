@@ -1,28 +1,44 @@
+import { join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
+import { systemClock } from "../../src/adapters/clock";
 import { findCheckout } from "../../src/adapters/device/checkout";
 import { LocalDevice } from "../../src/adapters/device/local-device";
+import { McpToolbox } from "../../src/adapters/mcp/toolbox";
+import { configure } from "../../src/host/configuration";
+import { Settings } from "../../src/host/settings";
 import { makeRepository, scratchFolder } from "./repository";
 
 export const TICKET = "0123456789ab";
 export const never = new AbortController().signal;
 
-export async function openDevice(repo) {
-  return new LocalDevice(await findCheckout(repo), scratchFolder());
+export async function openDevice(repo, values = {}, parts = {}) {
+  const { device, languageClient } = configure(Settings.parse({ "superagent.sandbox.mode": "off", ...values }));
+  const toolbox = new McpToolbox(() => ({}));
+  const store = join(scratchFolder(), "store");
+  const all = {
+    settings: () => device,
+    programs: resolve("dist"),
+    languageClient,
+    toolbox,
+    clock: systemClock,
+    ...parts,
+  };
+  return new LocalDevice(await findCheckout(repo), store, all);
 }
 
 /** One ticket's worktree on the real device. */
-export async function openWorktree(files, repo = makeRepository(files)) {
-  const device = await openDevice(repo);
-  const { worktree, warnings } = await device.prepare(TICKET, null, never);
+export async function openWorktree(files, repo = makeRepository(files), settings = {}, parts = {}) {
+  const device = await openDevice(repo, settings, parts);
+  const { worktree, ...preparation } = await device.prepare(TICKET, null, never);
   onTestFinished(() => device.endJobs(TICKET));
   let jobs = 0;
-  const run = (op, parameters) => device.run(TICKET, { op, call: "c1", ...parameters }, never);
+  const run = (op, parameters) => device.run(TICKET, { op, call: "c1", approvals: [], ...parameters }, never);
   const start = async (command) => (await run("start", { job: `j${++jobs}`, command })).job;
   return {
     ...worktree,
     repo,
     device,
-    warnings,
+    ...preparation,
     run,
     start,
     commit: () => run("commit", { message: "Work" }),

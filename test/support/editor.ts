@@ -37,7 +37,9 @@ async function startServer(folder, { env, settings, extensions }) {
   const entry = join(PREFIX, "share/code-server/out/node/entry.js");
   if (!existsSync(entry))
     throw new Error(`These tests need conda-forge's code-server in ${PREFIX}. See docs/development.md.`);
-  writeFiles(folder, { "data/User/settings.json": JSON.stringify({ ...SETTINGS, ...settings }) });
+  // A server takes settings of the machine's scope, as ours are, only from a file of their own.
+  const json = JSON.stringify({ ...SETTINGS, ...settings });
+  writeFiles(folder, { "data/User/settings.json": json, "data/Machine/settings.json": json });
   const node = join(PREFIX, "bin/node");
   const args = [entry, "--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")];
   const options = { env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", ...env } };

@@ -6,6 +6,8 @@ import { expect, onTestFinished } from "vitest";
 export const GREETING = "你好，我是 Worker，已收到任务。";
 export const HELLO = `Create hello.txt containing ${GREETING}, read it back and report`;
 
+const USAGE = { prompt_tokens: 1000, prompt_cache_hit_tokens: 600, completion_tokens: 50 };
+
 export const call = (name, parameters = {}) => ({ calls: [[name, parameters]] });
 export const calls = (...all) => ({ calls: all });
 export const finish = (summary) => call("finish", { summary });
@@ -77,7 +79,7 @@ export async function startModel({ router = acceptAll, worker = scripted({ [HELL
     stream(response, [
       delta({ content: reply.text, reasoning_content: reply.reasoning, tool_calls }),
       delta({}, reply.finishReason ?? (tool_calls ? "tool_calls" : "stop")),
-      { choices: [], usage: { prompt_tokens: 1000, prompt_cache_hit_tokens: 600, completion_tokens: 50 } },
+      { choices: [], usage: reply.usage ?? USAGE },
     ]);
   });
   onTestFinished(() => expect(faults).toEqual([]));
@@ -97,10 +99,11 @@ export function answer(request, { router, worker }, requests) {
   const since = messages.slice(asked);
   return worker({
     text: since[0].content,
-    trigger: /trigger (\w+)/.exec(since[0].content)[1],
+    trigger: /trigger (\w+)/.exec(since[0].content)?.[1],
     step: since.filter(({ role }) => role === "assistant").length,
     results: since.filter(({ role }) => role === "tool").map(({ content }) => content),
     messages,
+    tools,
   });
 }
 
@@ -118,4 +121,17 @@ function faultIn({ model, messages }) {
   }
   if (open.length > 0) return `the call ${open[0]} has no result`;
   return messages.at(-1).role === "assistant" ? "the last message is the assistant's" : undefined;
+}
+
+/** Any other server on loopback. `seen` has its requests. */
+export async function serveWeb(handle, address = "127.0.0.1") {
+  const seen = [];
+  const server = createServer((request, response) => {
+    seen.push(request);
+    handle(request, response);
+  });
+  await once(server.listen(0, address), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const { port } = server.address();
+  return { url: `http://${address}:${port}`, host: `${address === "127.0.0.1" ? "localhost" : address}:${port}`, seen };
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { onTestFinished } from "vitest";
 import { follow, listAll, SessionCursor } from "../../src/api/follow";
 import { configure, endpointModel } from "../../src/host/configuration";
@@ -8,13 +9,17 @@ import { startModel } from "./endpoint";
 import { makeRepository, scratchFolder } from "./repository";
 
 /** The whole runtime in this process, with real git, files and commands, and a scripted endpoint. */
-export async function startSuperagent({ repo = makeRepository(), settings = {}, apiKey, ...script } = {}) {
+export async function startSuperagent({ repo = makeRepository(), settings = {}, apiKey, secrets, ...script } = {}) {
   const model = await startModel(script);
-  const site = await findSite(repo, scratchFolder());
+  const site = { ...(await findSite(repo, scratchFolder())), programs: resolve("dist") };
   let configuration;
   const setUp = (values, key) => {
-    const parsed = Settings.parse({ "superagent.model.baseUrl": model.url, ...values });
-    configuration = configure(parsed, endpointModel(parsed, key));
+    const parsed = Settings.parse({
+      "superagent.model.baseUrl": model.url,
+      "superagent.sandbox.mode": "off",
+      ...values,
+    });
+    configuration = configure(parsed, endpointModel(parsed, key), { key, ...secrets });
   };
   setUp(settings, apiKey);
   let connection = new Connection(site, () => configuration, true);
@@ -38,7 +43,15 @@ export async function startSuperagent({ repo = makeRepository(), settings = {}, 
         .filter(({ current }) => current)
         .map(({ trigger, action, by }) => `${trigger} ${action} ${by}`),
     said: async (kind) => (await app.list("replies")).filter((reply) => reply.kind === kind).map(({ text }) => text),
-    session: ({ id }) => new SessionCursor(connection, id, 0).next(),
+    session: ({ id }, subAgent) => new SessionCursor(connection, id, 0, subAgent).next(),
+    results: async (ticket) =>
+      (await app.session(ticket)).filter(({ kind }) => kind === "result").map(({ text }) => text),
+    needs: async () => (await app.call("status")).needs,
+    /** Settles the need that a run has ended on, and returns what comes of that. */
+    async choose({ trigger, need }, choice) {
+      await app.call("choose", { need: need.id, choice });
+      return app.settled(trigger);
+    },
     async restart(meanwhile) {
       await connection.close();
       await meanwhile?.();

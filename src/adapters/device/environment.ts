@@ -1,8 +1,10 @@
+import { delimiter, isAbsolute } from "node:path";
+
 /** Variables that programs need to find their tools, their home and the network. None of them is a credential. */
 const INHERITED = new RegExp(
   `^(${[
     "PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\\w+|TZ|TMPDIR|XDG_(CONFIG|CACHE|DATA|STATE)_HOME",
-    "(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT",
+    "(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT|GIT_SSL_CAINFO|UV_(NATIVE_TLS|SYSTEM_CERTS)",
     "(JAVA|CARGO|RUSTUP|PNPM|VOLTA|ANDROID|GRADLE_USER)_HOME|(PYENV|RBENV|DOTNET)_ROOT|(NVM|FNM|ASDF|DEVELOPER)_DIR",
     "GO(PATH|ROOT|BIN|CACHE|MODCACHE)|GEM_(HOME|PATH)|SDKROOT|PKG_CONFIG_PATH|LD_LIBRARY_PATH",
     "SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|TE?MP|USER(PROFILE|NAME)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA",
@@ -13,7 +15,11 @@ const INHERITED = new RegExp(
 
 export function inheritedEnvironment(): Record<string, string> {
   const entries = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
-  return Object.fromEntries(entries) as Record<string, string>;
+  // A relative folder on the PATH would let a file in a worktree stand in for git.
+  const absolute = (path = ""): string => path.split(delimiter).filter(isAbsolute).join(delimiter);
+  return Object.fromEntries(
+    entries.map(([name, value = ""]) => [name, /^path$/i.test(name) ? absolute(value) : value]),
+  );
 }
 
 /** For a Worker's commands. Whatever would wait for a person ends at once instead. */

@@ -1,5 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
 import { chmod, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
@@ -9,9 +8,12 @@ import { clip, count } from "../../domain/text";
 import { confine } from "./confine";
 
 const MAX_FILE_BYTES = 20_000_000;
+const MAX_SOURCE_BYTES = 1_000_000;
 const PAGE_LINES = 2000;
 const PAGE_CHARACTERS = 50_000;
 const MAX_LINE = 2000;
+
+export const DRAFT_SUFFIX = ".superagent-draft";
 
 type Call<Op> = Extract<FileCall, { op: Op }>;
 
@@ -38,8 +40,15 @@ export async function read(worktree: string, { path, offset = 1, limit = PAGE_LI
   return isUtf8(bytes) ? text : `${text}\n[This file is not UTF-8. Bytes that could not be read show as \uFFFD.]`;
 }
 
+export async function readWhole(worktree: string, path: string): Promise<string | undefined> {
+  const bytes = await confine(worktree, path)
+    .then((file) => load(file, path))
+    .catch(() => undefined);
+  return bytes && bytes.length <= MAX_SOURCE_BYTES ? new TextDecoder().decode(bytes) : undefined;
+}
+
 export async function write(worktree: string, { path, content }: Call<"write">): Promise<string> {
-  await save(worktree, await confine(worktree, path), path, content);
+  await save(await confine(worktree, path), path, content);
   return `Wrote ${count(Buffer.byteLength(content), "byte")} to ${path}.`;
 }
 
@@ -63,7 +72,7 @@ export async function edit(worktree: string, call: Call<"edit">): Promise<string
     edited += text.slice(done, start) + call.new.split(/\r?\n/).join(lineEndingAt(text, start));
     done = end;
   }
-  await save(worktree, file, path, edited + text.slice(done));
+  await save(file, path, edited + text.slice(done));
   return `Made ${count(matches.length, "replacement")} in ${path}.`;
 }
 
@@ -125,15 +134,17 @@ async function load(file: string, path: string): Promise<Buffer> {
   return readFile(file);
 }
 
-/** Through a draft beside the worktree, so that neither a crash nor a full disk leaves half a file. */
-async function save(worktree: string, file: string, path: string, content: string): Promise<void> {
+/** Through a draft, so that neither a crash nor a full disk leaves half a file. */
+async function save(file: string, path: string, content: string): Promise<void> {
   const before = await stat(file).catch(ifMissing);
   if (before && !before.isFile()) throw new Refusal(`${path} is not an ordinary file.`);
-  const draft = `${worktree}.${randomUUID()}.draft`;
+  const draft = file + DRAFT_SUFFIX;
+  await mkdir(dirname(file), { recursive: true });
+  // A command may have left a link under the draft's name.
+  await rm(draft, { force: true });
   try {
-    await writeFile(draft, content);
+    await writeFile(draft, content, { flag: "wx" });
     if (before) await chmod(draft, before.mode);
-    else await mkdir(dirname(file), { recursive: true });
     await rename(draft, file);
   } catch (error) {
     await rm(draft, { force: true });

@@ -47,7 +47,7 @@ export interface GitOptions {
 /** The one place that runs git. Returns its output, less a final newline. Any exit code but 0 rejects. */
 export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   const { config = [], input, signal, onOutput } = options;
-  const env = { ...ENVIRONMENT, ...options.env };
+  const env = { ...inheritedEnvironment(), ...ENVIRONMENT, ...options.env };
   let failure: { exitCode: number; stderr: string } | undefined;
   const client = simpleGit({
     baseDir: folder,
@@ -63,7 +63,7 @@ export async function git(folder: string, args: string[], options: GitOptions = 
       return error;
     },
   })
-    .env({ ...inheritedEnvironment(), ...env })
+    .env(env)
     .outputHandler((_command, stdout) => onOutput && stdout.on("data", onOutput));
   const output = await client.raw(args).catch((error: unknown) => {
     if (!failure) throw error;
@@ -94,4 +94,19 @@ export const BEYOND_SPARSE = "core.sparseCheckout=false";
 
 export function addAll(except: string[]): string[] {
   return ["add", "--all", "--verbose", "--", ".", ...except.map((path) => `:(exclude,literal)${path}`)];
+}
+
+/**
+ * Settings that turn off the filters which this repository's config defines. A filter's command may run a file of the
+ * worktree, which a Worker could have written. Git LFS runs none.
+ */
+export async function withoutFilters(commonDir: string): Promise<string[]> {
+  const names = splitNul(
+    await git(commonDir, ["config", "--list", "--name-only", "-z"], { env: { GIT_DIR: commonDir } }),
+  );
+  const filters = new Set(names.flatMap((name) => /^filter\.(.+)\.\w+$/.exec(name)?.[1] ?? []));
+  filters.delete("lfs");
+  return [...filters].flatMap((name) =>
+    ["clean=", "smudge=", "process=", "required=false"].map((off) => `filter.${name}.${off}`),
+  );
 }

@@ -1,38 +1,81 @@
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, constants, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
-import { ifMissing } from "../../domain/refusal";
+import { messageOf } from "../../domain/refusal";
 import { count, sliceWhole } from "../../domain/text";
 
 const HEAD_BYTES = 6000;
 const TAIL_BYTES = 14_000;
 /** Characters dropped at each cut, so that the cut can move to the edge of a whole one. */
 const MARGIN = 32;
+/** A file that reaches its limit is cut down to its first and its last part. */
+const MAX_FILE_BYTES = 16_000_000;
+const KEPT_BYTES = 2_000_000;
+const GAP = Buffer.from("\n[Output was dropped here.]\n");
 
-/** What a job has printed from `offset` on, as its head and tail if that is long, and the offset to go on from. */
-export async function outputSince(path: string, offset: number): Promise<{ text: string; offset: number }> {
-  const file = await open(path, "r").catch(ifMissing);
-  if (!file) return { text: "", offset };
-  try {
-    const { size } = await file.stat();
-    const long = size - offset > HEAD_BYTES + TAIL_BYTES;
-    const bytes = await bytesOf(file, long ? size - TAIL_BYTES : offset, size);
+/** What a job prints, in a file of bounded size. Offsets count all that it has printed. */
+export class JobOutput {
+  private file: number | undefined;
+  private size = 0;
+  private dropped = 0;
+  private trouble: string | undefined;
+
+  constructor(private readonly path: string) {
+    this.file = openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW);
+  }
+
+  /** It writes at once, so that nothing piles up in memory, however fast the job prints. */
+  add(bytes: Buffer): void {
+    if (this.file === undefined) return;
+    try {
+      if (this.size + bytes.length > MAX_FILE_BYTES) this.cutDown(this.file);
+      this.size += writeSync(this.file, bytes, 0, bytes.length, this.size);
+    } catch (error) {
+      this.trouble = `[Some output was lost: ${messageOf(error)}]`;
+    }
+  }
+
+  /** The output from `offset` on, as its head and tail if that is long, and the offset to go on from. */
+  since(offset: number): { text: string; offset: number } {
+    const end = this.size + this.dropped;
+    const from = offset < KEPT_BYTES ? offset : Math.max(KEPT_BYTES, offset - this.dropped);
+    const long = this.size - from > HEAD_BYTES + TAIL_BYTES;
+    const bytes = this.read(long ? this.size - TAIL_BYTES : from, this.size);
     // A character that is only half written waits for the next look.
     const tail = new StringDecoder().write(bytes);
     const unread = Math.max(0, bytes.length - Buffer.byteLength(tail));
-    if (!long) return { text: tidy(tail), offset: size - unread };
-    const head = (await bytesOf(file, offset, offset + HEAD_BYTES)).toString();
-    const cut = `[About ${count(size - offset - HEAD_BYTES - TAIL_BYTES, "byte")} are cut here. All the output is in ${path}]`;
-    const parts = [sliceWhole(head, 0, head.length - MARGIN), cut, sliceWhole(tail, MARGIN, tail.length)];
-    return { text: parts.map(tidy).join("\n"), offset: size - unread };
-  } finally {
-    await file.close();
+    const head = long ? this.read(from, from + HEAD_BYTES).toString() : "";
+    const where = this.dropped > 0 ? "The start and the end of the output are" : "All the output is";
+    const cut = `[About ${count(end - offset - HEAD_BYTES - TAIL_BYTES, "byte")} are cut here. ${where} in ${this.path}]`;
+    const parts = long
+      ? [sliceWhole(head, 0, head.length - MARGIN), cut, sliceWhole(tail, MARGIN, tail.length)]
+      : [tail];
+    return { text: [...parts.map(tidy), ...(this.trouble ? [this.trouble] : [])].join("\n"), offset: end - unread };
   }
-}
 
-async function bytesOf(file: FileHandle, from: number, to: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(Math.max(0, to - from)), position: from });
-  return buffer.subarray(0, bytesRead);
+  /** Nothing more will be printed. */
+  close(): void {
+    if (this.file !== undefined) closeSync(this.file);
+    this.file = undefined;
+  }
+
+  private cutDown(file: number): void {
+    const rest = Buffer.concat([GAP, this.read(this.size - KEPT_BYTES, this.size)]);
+    ftruncateSync(file, KEPT_BYTES);
+    writeSync(file, rest, 0, rest.length, KEPT_BYTES);
+    this.dropped += this.size - KEPT_BYTES - rest.length;
+    this.size = KEPT_BYTES + rest.length;
+  }
+
+  private read(from: number, to: number): Buffer {
+    const bytes = Buffer.alloc(Math.max(0, to - from));
+    const file = this.file ?? openSync(this.path, "r");
+    try {
+      return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, from));
+    } finally {
+      if (file !== this.file) closeSync(file);
+    }
+  }
 }
 
 /** As a terminal would leave it: no colours, and of a line that was drawn over, only its last state. */

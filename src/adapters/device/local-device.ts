@@ -1,34 +1,54 @@
 import { join } from "node:path";
-import type { CommitCall, Device, DeviceCall, FileCall } from "../../domain/device";
+import type { CommitCall, Device, DeviceCall, FetchCall, Preparation } from "../../domain/device";
+import { hostOf } from "../../domain/host";
 import { messageOf, Refusal } from "../../domain/refusal";
-import type { Entry, EntryOf } from "../../domain/session";
+import type { Entry } from "../../domain/session";
 import type { Base, ChangedFile } from "../../domain/worktree";
 import type { Checkout } from "./checkout";
-import { edit, read, write } from "./files";
-import { Jobs } from "./jobs";
-import { findShell } from "./process-tree";
-import { search } from "./search";
+import { Commands } from "./commands";
+import { fetchText, parseAddress } from "./fetch";
+import { includedSecrets } from "./included";
+import { Intelligence } from "./language/intelligence";
+import { describeProject, suggestSetUp } from "./project";
+import { findRegistries, type Registries } from "./sandbox/registries";
+import type { DeviceParts } from "./settings";
 import type { TicketTree } from "./ticket-tree";
+import { Workshop } from "./workshop";
 import { Worktrees } from "./worktrees";
 
-/** This machine. It keeps worktrees and commands' output under `folder`. */
+/** What exists only while a ticket runs. */
+interface Run {
+  workshop: Workshop;
+  commands: Commands;
+  intelligence: Intelligence;
+}
+
+/** This machine. It keeps worktrees, sandboxes' folders and commands' output under `folder`. */
 export class LocalDevice implements Device {
   private readonly worktrees: Worktrees;
-  private readonly jobs = new Map<string, Jobs>();
+  private readonly runs = new Map<string, Run>();
+  private readonly knownSecrets = new Set<string>();
+  private registries: Promise<Registries> | undefined;
 
   constructor(
-    checkout: Checkout,
+    private readonly checkout: Checkout,
     private readonly folder: string,
+    private readonly parts: DeviceParts,
   ) {
     this.worktrees = new Worktrees(checkout, join(folder, "worktrees"));
   }
 
-  async prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<EntryOf<"prepared">> {
-    return {
-      kind: "prepared",
-      shell: findShell().description,
-      ...(await this.worktrees.prepare(ticket, base, signal)),
-    };
+  async prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<Preparation> {
+    const settings = this.parts.settings();
+    const [{ tree, worktree, warnings }, mcp] = await Promise.all([
+      this.worktrees.prepare(ticket, base, settings.include, signal),
+      this.parts.toolbox.list(),
+    ]);
+    if (worktree.branch)
+      for (const secret of await includedSecrets(this.checkout.root, settings.include)) this.knownSecrets.add(secret);
+    const setUp = (worktree.branch && (settings.setUp ?? suggestSetUp(tree.path))?.trim()) || undefined;
+    const briefing = await describeProject(tree, setUp);
+    return { worktree, warnings: [...warnings, ...mcp.warnings], briefing, setUp, tools: mcp.tools };
   }
 
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<Entry> {
@@ -36,8 +56,7 @@ export class LocalDevice implements Device {
     if (!tree) throw new Refusal("Its worktree has been deleted. Resuming makes it again from its branch.");
     if (call.op === "commit") return this.commit(ticket, tree, call);
     try {
-      if ("job" in call) return await this.jobsOf(ticket).run(call, tree.path);
-      return { kind: "result", call: call.call, outcome: "ok", text: await runFileCall(tree, call, signal) };
+      return await orAbort(this.perform(this.runOf(ticket, tree), call, signal), signal);
     } catch (error) {
       if (signal.aborted || call.call === undefined) throw error;
       return { kind: "result", call: call.call, outcome: "error", text: messageOf(error) };
@@ -45,20 +64,61 @@ export class LocalDevice implements Device {
   }
 
   isLive(ticket: string, job: string): boolean {
-    return this.jobs.get(ticket)?.isLive(job) ?? false;
+    return this.runs.get(ticket)?.commands.isLive(job) ?? false;
   }
 
-  jobEnd(ticket: string, job: string): Promise<void> {
-    return this.jobsOf(ticket).end(job);
+  async jobEnd(ticket: string, job: string): Promise<void> {
+    await this.runs.get(ticket)?.commands.end(job);
   }
 
   async endJobs(ticket: string): Promise<void> {
-    await this.jobs.get(ticket)?.killAll();
-    this.jobs.delete(ticket);
+    const run = this.runs.get(ticket);
+    run?.intelligence.close();
+    await run?.workshop.close();
+    this.runs.delete(ticket);
   }
 
   async changes(ticket: string): Promise<ChangedFile[]> {
     return (await this.worktrees.find(ticket))?.changesNow() ?? [];
+  }
+
+  secrets(): string[] {
+    return [...this.knownSecrets];
+  }
+
+  private async perform(
+    { workshop, commands, intelligence }: Run,
+    call: Exclude<DeviceCall, CommitCall>,
+    signal: AbortSignal,
+  ): Promise<Entry> {
+    const answer = (text: string): Entry => ({ kind: "result", call: call.call ?? "", outcome: "ok", text });
+    switch (call.op) {
+      case "start":
+        return commands.start(call);
+      case "look":
+      case "stop":
+        return commands.watch(call);
+      case "read":
+      case "search":
+        return answer(await (await workshop.forFiles()).file(call, signal));
+      case "write":
+      case "edit":
+        return answer(await intelligence.change(call, signal));
+      case "lookUp":
+        return answer(await intelligence.lookUp(call));
+      case "fetch":
+        return this.fetch(workshop, call, signal);
+      case "mcp":
+        return answer(await this.parts.toolbox.call(call, signal));
+    }
+  }
+
+  private async fetch({ gate }: Workshop, { call, url, approvals }: FetchCall, signal: AbortSignal): Promise<Entry> {
+    const { host } = parseAddress(url);
+    const credential = Object.entries(this.parts.settings().credentials).find(([name]) => hostOf(name) === host)?.[1];
+    gate.approve(approvals);
+    if (!(await gate.isOpen(host))) return { kind: "asked", permission: { kind: "hosts", hosts: [host] } };
+    return { kind: "result", call, outcome: "ok", text: await fetchText(url, credential, signal) };
   }
 
   private async commit(ticket: string, tree: TicketTree, { message, since = tree.start }: CommitCall): Promise<Entry> {
@@ -67,22 +127,35 @@ export class LocalDevice implements Device {
     return { kind: "committed", commit, files: await tree.changesIn(commit), changed: commit !== since };
   }
 
-  private jobsOf(ticket: string): Jobs {
-    const jobs = this.jobs.get(ticket) ?? new Jobs(join(this.folder, "output", ticket));
-    this.jobs.set(ticket, jobs);
-    return jobs;
+  private runOf(ticket: string, tree: TicketTree): Run {
+    const known = this.runs.get(ticket);
+    if (known) return known;
+    const { folder: store, parts } = this;
+    const folders = {
+      checkout: this.checkout.root,
+      store,
+      programs: parts.programs,
+      output: join(store, "output", ticket),
+      home: join(store, "homes", ticket),
+      temporary: join(store, "tmp", ticket),
+      cache: join(store, "cache"),
+    };
+    const workshop = new Workshop(tree, folders, parts.settings, () => (this.registries ??= findRegistries()));
+    const run = {
+      workshop,
+      commands: new Commands(ticket, workshop, parts.settings),
+      intelligence: new Intelligence(workshop, parts),
+    };
+    this.runs.set(ticket, run);
+    return run;
   }
 }
 
-function runFileCall(tree: TicketTree, call: FileCall, signal: AbortSignal): Promise<string> {
-  switch (call.op) {
-    case "read":
-      return read(tree.path, call);
-    case "write":
-      return write(tree.path, call);
-    case "edit":
-      return edit(tree.path, call);
-    case "search":
-      return search(tree, call, signal);
-  }
+/** A stop must not wait for a sandbox or a server that has hung. */
+function orAbort<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    signal.addEventListener("abort", abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
 }

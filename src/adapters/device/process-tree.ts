@@ -1,17 +1,20 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { constants } from "node:os";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { closeSync, constants as modes, existsSync, openSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
+import { constants, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import type { Duplex } from "node:stream";
-import { setTimeout } from "node:timers/promises";
-import { commandEnvironment } from "./environment";
+import type { Duplex, Readable } from "node:stream";
+import { setImmediate, setTimeout } from "node:timers/promises";
 
 /** A process that has left the session with `setsid` can hold a pipe open for ever. */
 const STRAGGLER_MS = 2000;
 
 export interface ProcessTree {
-  /** The shell's exit code. What it started in the background may live on. */
+  /** The shell's exit code, once all that it printed has been passed on. What it started may live on. */
   exit: Promise<number>;
+  /** Resolves when no more output will be passed on. */
+  silent: Promise<unknown>;
   /** Resolves once all of it is gone. */
   kill(): Promise<void>;
 }
@@ -70,35 +73,48 @@ export function findShell(): Shell {
       };
 }
 
-/** Runs a command with no terminal and no input, writing to the descriptor `output`. It dies with this process. */
-export function startTree(command: string, cwd: string, output: number): ProcessTree {
-  const { file, flags } = findShell();
-  const env = commandEnvironment();
-  if (process.platform === "win32") {
-    const child = spawn(process.execPath, ["-e", WINDOWS_LAUNCHER, "--", file, ...flags, command], {
-      cwd,
-      env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
-      stdio: ["pipe", output, output],
-      detached: true,
-      windowsHide: true,
-    });
-    const exit = exitOf(child);
-    return {
-      exit,
-      async kill(): Promise<void> {
-        child.stdin?.destroy();
-        await exit;
-      },
-    };
-  }
+type OnOutput = (bytes: Buffer) => void;
 
-  const child = spawn("/bin/sh", ["-c", POSIX_LAUNCHER, file, command], {
+/** Runs a command with no terminal and no input. It dies with this process. */
+export function startTree(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OnOutput): ProcessTree {
+  return (process.platform === "win32" ? startOnWindows : startOnPosix)(command, cwd, env, onOutput);
+}
+
+function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OnOutput): ProcessTree {
+  const { file, flags } = findShell();
+  const child = spawn(process.execPath, ["-e", WINDOWS_LAUNCHER, "--", file, ...flags, command], {
     cwd,
-    env,
-    stdio: ["ignore", output, output, "pipe", "pipe"],
+    env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
     detached: true,
+    windowsHide: true,
   });
-  const exit = exitOf(child);
+  const silent = Promise.all([child.stdout, child.stderr].map((stream) => closeOf(stream.on("data", onOutput))));
+  const exit = exitOf(child).finally(() => Promise.race([silent, setTimeout(STRAGGLER_MS)]));
+  return {
+    exit,
+    silent,
+    async kill(): Promise<void> {
+      child.stdin.destroy();
+      await exit;
+    },
+  };
+}
+
+function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OnOutput): ProcessTree {
+  const { reader, writer } = realPipe();
+  const silent = closeOf(reader.on("data", onOutput));
+  let child: ChildProcess;
+  try {
+    child = spawn("/bin/sh", ["-c", POSIX_LAUNCHER, findShell().file, command], {
+      cwd,
+      env,
+      stdio: ["ignore", writer, writer, "pipe", "pipe"],
+      detached: true,
+    });
+  } finally {
+    closeSync(writer);
+  }
+  const exit = exitOf(child).finally(drained);
   const lifeline = child.stdio[3] as Duplex;
   const witness = child.stdio[4] as Duplex;
   const watcherGone = closeOf(lifeline);
@@ -110,10 +126,27 @@ export function startTree(command: string, cwd: string, output: number): Process
       Promise.all([exit, watcherGone, treeGone]),
       setTimeout(STRAGGLER_MS, undefined, { ref: false }),
     ]);
-    for (const pipe of [lifeline, witness]) pipe.destroy();
+    await drained();
+    for (const pipe of [lifeline, witness, reader]) pipe.destroy();
   };
   void Promise.all([exit, treeGone]).then(kill);
-  return { exit, kill };
+  return { exit, silent, kill };
+}
+
+/** Node's own pipes are sockets, on which a script's `> /dev/stderr` fails. */
+function realPipe(): { reader: Socket; writer: number } {
+  const path = join(tmpdir(), `superagent-${randomUUID()}`);
+  execFileSync("mkfifo", ["-m", "600", path], { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });
+  const fd = openSync(path, modes.O_RDONLY | modes.O_NONBLOCK);
+  const writer = openSync(path, modes.O_WRONLY);
+  rmSync(path);
+  return { reader: new Socket({ fd, writable: false }), writer };
+}
+
+/** One whole turn of the event loop reads all that a pipe holds. */
+async function drained(): Promise<void> {
+  await setImmediate();
+  await setImmediate();
 }
 
 /** As a shell reports it: 128 plus the number of a fatal signal, and 127 for a program that could not start. */
@@ -124,6 +157,6 @@ function exitOf(child: ChildProcess): Promise<number> {
   });
 }
 
-function closeOf(pipe: Duplex): Promise<void> {
+function closeOf(pipe: Readable): Promise<void> {
   return new Promise((resolve) => pipe.on("error", resolve).on("close", resolve).resume());
 }

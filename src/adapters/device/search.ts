@@ -1,7 +1,6 @@
 import type { FileCall } from "../../domain/device";
 import { count, sliceWhole } from "../../domain/text";
-import { ifNone } from "./git";
-import type { TicketTree } from "./ticket-tree";
+import { git, ifNone } from "./git";
 
 const MAX_MATCHES = 100;
 const MAX_BYTES = 2_000_000;
@@ -9,7 +8,7 @@ const EXCERPT = 240;
 
 /** Git does the matching in its own process, so neither a huge file nor a costly pattern can stall the host. */
 export async function search(
-  tree: TicketTree,
+  { worktree, gitDir }: { worktree: string; gitDir: string },
   { pattern, glob }: Extract<FileCall, { op: "search" }>,
   signal: AbortSignal,
 ): Promise<string> {
@@ -34,13 +33,12 @@ export async function search(
     "-f",
     "-",
   ];
-  await tree
-    .git([...args, "--", ...pathspecs(glob)], {
-      input: pattern,
-      onOutput,
-      signal: AbortSignal.any([signal, enough.signal]),
-    })
-    .catch((error: unknown) => (enough.signal.aborted ? undefined : ifNone(error)));
+  await git(worktree, [...args, "--", ...pathspecs(glob)], {
+    env: { GIT_DIR: gitDir, GIT_WORK_TREE: worktree },
+    input: pattern,
+    onOutput,
+    signal: AbortSignal.any([signal, enough.signal]),
+  }).catch((error: unknown) => (enough.signal.aborted ? undefined : ifNone(error)));
 
   const lines = Buffer.concat(chunks)
     .toString()

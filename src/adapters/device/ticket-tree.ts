@@ -2,9 +2,13 @@ import { randomUUID } from "node:crypto";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ChangedFile } from "../../domain/worktree";
-import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul } from "./git";
+import { DRAFT_SUFFIX } from "./files";
+import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul, withoutFilters } from "./git";
 
 const CHANGES: Partial<Record<string, ChangedFile["change"]>> = { A: "added", D: "deleted" };
+
+/** The commands that may run a filter. Writing the index reads files too, if their times are too recent to trust. */
+const READS_FILES = ["add", "status", "write-tree"];
 
 /** Git, in one ticket's worktree. */
 export class TicketTree {
@@ -16,9 +20,20 @@ export class TicketTree {
     readonly start: string,
   ) {}
 
-  git(args: string[], options: GitOptions = {}): Promise<string> {
+  async git(args: string[], options: GitOptions = {}): Promise<string> {
     const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.path, GIT_OPTIONAL_LOCKS: "0" };
-    return git(this.path, args, { ...options, env });
+    const filters = READS_FILES.includes(args[0] ?? "") ? await withoutFilters(this.commonDir) : [];
+    return git(this.path, args, { ...options, env, config: [...filters, ...(options.config ?? [])] });
+  }
+
+  get commonDir(): string {
+    return join(this.gitDir, "..", "..");
+  }
+
+  async submodules(): Promise<string[]> {
+    return splitNul(await this.git(["ls-files", "--stage", "-z"])).flatMap(
+      (line) => /^160000 \w+ \d\t([^]+)/.exec(line)?.[1] ?? [],
+    );
   }
 
   /** Commits all that is not ignored, if anything has changed, and returns the branch's tip. No job may be running. */
@@ -27,12 +42,15 @@ export class TicketTree {
     for (const lock of [
       join(this.gitDir, "index.lock"),
       join(this.gitDir, "HEAD.lock"),
-      join(this.gitDir, "..", "..", `${ref}.lock`),
+      join(this.commonDir, `${ref}.lock`),
     ]) {
       await rm(lock, { force: true });
     }
     await this.unnest();
-    await this.git(addAll([]), { config: [BEYOND_SPARSE] });
+    // Adding a submodule runs git inside it, under a config that the Worker could have written.
+    await this.git([...addAll(await this.submodules()), `:(exclude,glob)**/*${DRAFT_SUFFIX}`], {
+      config: [BEYOND_SPARSE],
+    });
     const [tree, tips] = await Promise.all([this.git(["write-tree"]), this.git(["rev-parse", ref, `${ref}^{tree}`])]);
     const [tip, tipTree] = tips.split("\n") as [string, string];
     if (tree === tipTree) return tip;
@@ -74,7 +92,7 @@ export class TicketTree {
       "-z",
       "--untracked-files=all",
       "--no-renames",
-      "--ignore-submodules=dirty",
+      "--ignore-submodules=all",
     ]);
     return splitNul(output)
       .slice(1)

@@ -7,7 +7,8 @@ import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
 import { Base, type Worktree } from "../../domain/worktree";
 import { type Checkout, findCheckout, snapshot } from "./checkout";
-import { git, ifNone } from "./git";
+import { git, ifNone, withoutFilters } from "./git";
+import { copyIncluded } from "./included";
 import { TicketTree } from "./ticket-tree";
 
 /** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
@@ -30,8 +31,9 @@ export class Worktrees {
   async prepare(
     ticket: string,
     wanted: Base | null,
+    include: string[],
     signal: AbortSignal,
-  ): Promise<{ worktree: Worktree; warnings: string[] }> {
+  ): Promise<{ tree: TicketTree; worktree: Worktree; warnings: string[] }> {
     const found = await this.label(ticket);
     const known = found && (await isUsable(this.tree(ticket, found), found)) ? found : undefined;
     const label = known ?? (await this.inTurn(() => this.choose(found ? null : wanted)));
@@ -41,11 +43,12 @@ export class Worktrees {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
       await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
       warnings.push(...(await fetchSubmodules(tree, signal)));
+      if (label.base.kind === "commit") await copyIncluded(this.checkout.root, tree.path, include);
       await writeFile(`${tree.path}.new`, JSON.stringify(label), { flush: true });
       await rename(`${tree.path}.new`, `${tree.path}.json`);
     }
     const branch = label.base.kind === "commit" ? tree.branch : null;
-    return { worktree: { path: tree.path, branch, base: label.base }, warnings };
+    return { tree, worktree: { path: tree.path, branch, base: label.base }, warnings };
   }
 
   /** Undefined until the ticket has been prepared. */
@@ -103,6 +106,7 @@ export class Worktrees {
         await rm(left, { recursive: true, force: true });
       await git(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
         env: { GIT_DIR: commonDir },
+        config: await withoutFilters(commonDir),
       });
     } catch (error) {
       if (!(await resolves(commonDir, "refs/heads/superagent"))) throw error;
@@ -140,8 +144,11 @@ async function isUsable({ path, gitDir, branch }: TicketTree, { commonDir }: Lab
   return existsSync(commonDir) && resolves(commonDir, `refs/heads/${branch}`);
 }
 
-async function fetchSubmodules({ path }: TicketTree, signal: AbortSignal): Promise<string[]> {
+async function fetchSubmodules(tree: TicketTree, signal: AbortSignal): Promise<string[]> {
+  const { path } = tree;
   if (!existsSync(join(path, ".gitmodules"))) return [];
+  if (await tree.git(["diff-tree", "--name-only", tree.start, "HEAD", "--", ".gitmodules"]))
+    return ["The Worker has changed .gitmodules, so the submodules were not fetched again."];
   const { SSH_AUTH_SOCK } = process.env;
   try {
     // Marking them active for this command, unlike --init, leaves the repository's shared config alone.

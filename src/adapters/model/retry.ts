@@ -5,6 +5,7 @@ import { type Completion, type Model, ModelError, type ModelRequest } from "../.
 const RETRIES: Record<ModelError["kind"], number> = {
   setup: 0,
   rejected: 0,
+  overflow: 0,
   unreachable: 3,
   transient: 6,
   offline: Infinity,

@@ -1,5 +1,4 @@
-import { needId } from "../../domain/need";
-import { clip, oneLine, sliceWhole } from "../../domain/text";
+import { bothEnds, clip, oneLine } from "../../domain/text";
 import { isOpen, type Ticket } from "../../domain/ticket";
 import type { Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
@@ -39,7 +38,7 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
       title: ticket.title,
       scope: oneLine(ticket.scope, 160),
       status: ticket.stopping ? "stopped" : ticket.status,
-      asks: optionalLine(view.needs.find(needId.answer(ticket.id))?.text),
+      asks: optionalLine(view.needsOf(ticket.id)[0]?.text),
       requester: ticket.requester,
       place: ticket.place,
       thread: ticket.threads.find((thread) => threads.has(thread)) ?? ticket.threads[0],
@@ -56,7 +55,8 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
       place,
       thread,
       from,
-      text: bothEnds(text),
+      // People put their request before or after a pasted log, seldom inside it.
+      text: bothEnds(text, MAX_TRIGGER_TEXT, "[…]"),
       handedBack: handedBack && { ticket: handedBack.ticket, reason: oneLine(handedBack.reason, 300) },
       partAlreadyWith: nonEmpty(view.currentEvaluations(id).map(({ ticket }) => ticket)),
     })),
@@ -107,13 +107,6 @@ function recentMessages(view: View, batch: Trigger[]): Recent[] {
     }
   }
   return [...found.values()].slice(0, MAX_RECENT).sort((a, b) => a.at - b.at);
-}
-
-/** People put their request before or after a pasted log, seldom inside it. */
-function bothEnds(text: string): string {
-  if (text.length <= MAX_TRIGGER_TEXT) return text;
-  const half = MAX_TRIGGER_TEXT / 2;
-  return `${sliceWhole(text, 0, half)}\n[…]\n${sliceWhole(text, text.length - half, text.length)}`;
 }
 
 function optionalLine(text: string | undefined): string | undefined {

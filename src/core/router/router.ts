@@ -1,4 +1,5 @@
 import { Bell } from "../../domain/bell";
+import type { Budget } from "../../domain/budget";
 import { type Alert, loop } from "../../domain/loop";
 import { needId } from "../../domain/need";
 import { needModel } from "../../domain/ticket-events";
@@ -9,6 +10,7 @@ import { routeBatch, type SlowPathParts } from "./slow-path";
 
 export interface RouterParts extends SlowPathParts {
   passThrough: () => boolean;
+  dayBudget: () => Budget;
   alertFor: (source: string) => Alert;
 }
 
@@ -37,11 +39,14 @@ export async function runRouter(parts: RouterParts, signal: AbortSignal): Promis
 }
 
 /** Returns false if there is nothing to route, or if routing has to wait for a person. */
-function applyRules({ model, passThrough }: RouterParts, transaction: Transaction): boolean {
+function applyRules({ model, passThrough, dayBudget, clock }: RouterParts, transaction: Transaction): boolean {
   const { view } = transaction;
-  if (view.paused || view.needs.find(needId.model) || view.triggers.count("status = 'stored'") === 0) return false;
+  const waits = view.paused || view.needs.find(needId.model) || view.needs.find(needId.dayBudget);
+  if (waits || view.triggers.count("status = 'stored'") === 0) return false;
   const problem = model.problem();
+  const need = view.overDayBudget(dayBudget(), clock.now());
   if (problem) transaction.emit(needModel(problem));
+  else if (need) transaction.emit({ type: "need.raised", need });
   else runFastPath(transaction, passThrough());
-  return !problem;
+  return !problem && !need;
 }

@@ -1,4 +1,6 @@
-import type { Desk, Proposal, Proposed } from "../../domain/desk";
+import type { Budgets } from "../../domain/budget";
+import type { Clock } from "../../domain/clock";
+import { comesToRest, type Desk, type Proposal, type Proposed } from "../../domain/desk";
 import type { Event } from "../../domain/event";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
@@ -8,16 +10,27 @@ import type { Ticket } from "../../domain/ticket";
 import { fail, move, needModel, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
+import { approvals, decisionOn, overBudget } from "./needs";
 
-export function createDesk(journal: Journal, recall: (query: RecallQuery) => string): Desk {
+export interface DeskParts {
+  journal: Journal;
+  clock: Clock;
+  budgets: () => Budgets;
+  recall: (query: RecallQuery) => string;
+}
+
+export function createDesk({ journal, clock, budgets, recall }: DeskParts): Desk {
   const { view } = journal;
   return {
     ticket: (id) => Promise.resolve(view.tickets.get(id)),
     inbox: (id, after) => Promise.resolve(inbox(view, id, after)),
     recall: (query) => Promise.resolve(recall(query)),
-    propose: (id, proposals) =>
+    approvals: () => Promise.resolve(approvals(view)),
+    decision: (need, id, permission) => Promise.resolve(decisionOn(view, need, id, permission)),
+    overBudget: (id) => Promise.resolve(overBudget(view, budgets(), id, clock.now())),
+    propose: (id, session, proposals) =>
       journal.commit((transaction) => {
-        for (const proposed of proposals) account(transaction, id, proposed);
+        for (const proposed of proposals) account(transaction, id, session, proposed);
       }),
   };
 }
@@ -29,13 +42,17 @@ function inbox(view: View, ticket: string, after: number): Delivery[] {
   });
 }
 
-function account(transaction: Transaction, id: string, { position, read, proposal }: Proposed): void {
+function account(transaction: Transaction, id: string, session: string, { position, read, proposal }: Proposed): void {
   const { view } = transaction;
   const ticket = view.tickets.get(id);
-  if (position <= ticket.position) return;
-  transaction.emit({ type: "session.accounted", ticket: id, position }, ...consequences(view, ticket, proposal));
+  if (position <= (ticket.positions[session] ?? 0)) return;
+  transaction.emit(
+    { type: "session.accounted", ticket: id, session, position },
+    ...consequences(view, ticket, proposal),
+  );
   // A message that arrived just before the Worker came to rest must not be left unread.
-  if (view.inbox(id, read).length > 0) transaction.emit(...move(view.tickets.get(id), "message"));
+  if (comesToRest(proposal) && view.inbox(id, read).length > 0)
+    transaction.emit(...move(view.tickets.get(id), "message"));
 }
 
 function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
@@ -70,6 +87,18 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
         { type: "ticket.committed", ticket: ticket.id, evidence: { label: "unchecked", commit } },
         ...move(ticket, "finish"),
         ...(text ? tell(ticket, { kind: "result", text, details, files }) : []),
+      ];
+    }
+    case "delegate":
+      return [{ type: "subAgent.started", ticket: ticket.id, subAgent: proposal.subAgent, task: proposal.task }];
+    case "subAgentEnded":
+      return [{ type: "subAgent.ended", ticket: ticket.id, subAgent: proposal.subAgent }];
+    case "paused": {
+      const { need } = proposal;
+      return [
+        ...move(ticket, "block", need.text),
+        { type: "need.raised", need },
+        ...(need.ticket ? tell(ticket, { kind: "question", text: need.text, need: need.id }) : []),
       ];
     }
     case "blocked":

@@ -14,9 +14,9 @@ export function conversationOf(view: View, ticket: Ticket): { triggers: Trigger[
     ticket.trigger,
     MAX_CONVERSATION,
   );
-  // One utterance is a reply in each thread that asked.
+  // One utterance is a reply in each thread that asked. Approvals and budgets show in the session instead.
   const replies = view.replies.where(
-    "ticket = ? GROUP BY body ->> 'at', body ->> 'text' ORDER BY seq DESC LIMIT ?",
+    "ticket = ? AND body ->> 'need' IS NULL GROUP BY body ->> 'at', body ->> 'text' ORDER BY seq DESC LIMIT ?",
     ticket.id,
     MAX_CONVERSATION,
   );
@@ -40,8 +40,8 @@ export function outcomeOf(view: View, trigger: Trigger, afterReply: number): Out
   const waiting = tickets.filter(({ status }) => status === "waiting");
   const candidates = [
     needId.routing(trigger.id),
-    ...waiting.map(({ id }) => needId.answer(id)),
-    ...(trigger.status === "stored" || waiting.length > 0 ? [needId.model] : []),
+    ...waiting.flatMap(({ id }) => view.needsOf(id).map((need) => need.id)),
+    ...(trigger.status === "stored" || waiting.length > 0 ? [needId.model, needId.dayBudget] : []),
   ];
   const need = candidates.map((id) => view.needs.find(id)).find(Boolean) ?? null;
   return { trigger, evaluations, tickets, replies, need };

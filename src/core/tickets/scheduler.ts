@@ -1,4 +1,5 @@
 import { Bell } from "../../domain/bell";
+import { type Budgets, dayEnd } from "../../domain/budget";
 import type { Clock } from "../../domain/clock";
 import type { Runner } from "../../domain/desk";
 import type { Event } from "../../domain/event";
@@ -9,14 +10,18 @@ import { messageOf } from "../../domain/refusal";
 import { shortId, type Ticket } from "../../domain/ticket";
 import { fail, move, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
+import { dropMetNeeds } from "./needs";
 
 const MAX_CRASHES = 3;
+/** Timers stand still while a laptop sleeps, so the end of the day is looked for this often. */
+const DAY_CHECK_MS = 60_000;
 
 export interface SchedulerParts {
   journal: Journal;
   runner: Runner;
   clock: Clock;
   slots: () => number;
+  budgets: () => Budgets;
   alert: Alert;
 }
 
@@ -36,7 +41,10 @@ export class Scheduler {
   async run(signal: AbortSignal): Promise<void> {
     const { journal, clock, alert, slots } = this.parts;
     const unsubscribe = journal.onCommit((events) => this.notice(events));
-    await loop({ bell: this.bell, clock, alert }, signal, () => this.reconcile(slots()));
+    await Promise.all([
+      loop({ bell: this.bell, clock, alert }, signal, () => this.reconcile(slots())),
+      this.wakeAtMidnight(signal),
+    ]);
     unsubscribe();
     for (const { stop } of this.active.values()) stop.abort();
     await Promise.all([...this.active.values()].map(({ ended }) => ended));
@@ -60,6 +68,15 @@ export class Scheduler {
     for (const id of settled) this.endings.delete(id);
     for (const id of started) this.launch(id);
     for (const { id } of journal.view.tickets.where("stopping = 1")) this.active.get(id)?.stop.abort();
+  }
+
+  private async wakeAtMidnight(signal: AbortSignal): Promise<void> {
+    const { clock } = this.parts;
+    while (!signal.aborted) {
+      const midnight = dayEnd(clock.now());
+      await clock.sleep(Math.min(DAY_CHECK_MS, midnight - clock.now()), signal);
+      if (clock.now() >= midnight) this.bell.ring();
+    }
   }
 
   private notice(events: Event[]): void {
@@ -89,14 +106,16 @@ export class Scheduler {
 
   private dispatch(transaction: Transaction, slots: number): string[] {
     const { view } = transaction;
-    const modelNeed = view.needs.find(needId.model);
-    if (modelNeed) {
+    // A process that only reads and records may have other settings than the host.
+    if (slots > 0) dropMetNeeds(transaction, this.parts.budgets(), this.parts.clock.now());
+    const common = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
+    if (common) {
       for (const ticket of view.tickets.where("status = 'queued'"))
-        transaction.emit(...move(ticket, "block", modelNeed.text));
+        transaction.emit(...move(ticket, "block", common.text));
       return [];
     }
     for (const ticket of view.tickets.where("status = 'waiting'")) {
-      if (!view.needs.find(needId.answer(ticket.id))) transaction.emit(...move(ticket, "unblock"));
+      if (view.needsOf(ticket.id).length === 0) transaction.emit(...move(ticket, "unblock"));
     }
     const next = view.tickets
       .where("status = 'queued' ORDER BY seq LIMIT ?", slots)

@@ -1,27 +1,46 @@
-import type { Entry, EntryOf } from "../../domain/session";
+import type { Preparation } from "../../domain/device";
+import type { Entry } from "../../domain/session";
 import prompt from "./prompt.md?raw";
 import type { State } from "./state";
-import { touchesDevice } from "./tools";
+import subAgentPrompt from "./sub-agent.md?raw";
+import { mayHaveActed } from "./tools";
 import { refused } from "./tools/tool";
 
-/** The entries that start a run: an introduction the first time, and afterwards what an interruption left open. */
-export function beginning(state: State, prepared: EntryOf<"prepared">): Entry[] {
-  if (state.prepared && prepared.warnings.length === 0) return interruptedCalls(state);
-  if (state.prepared) return [...interruptedCalls(state), prepared];
-  const { worktree, shell, warnings } = prepared;
-  const facts = [
-    `Commands run in ${shell}, with no terminal and no input.`,
-    ...(worktree.base.kind === "empty" ? ["There is no project here: your worktree starts empty."] : []),
-    ...warnings,
+/** The entries that start a Worker's run: an introduction the first time, and afterwards what an interruption left open. */
+export function beginning(state: State, { worktree, warnings, briefing, setUp, tools }: Preparation): Entry[] {
+  const system: Entry = { kind: "system", text: [prompt.trim(), ...warnings, briefing].join("\n\n"), setUp };
+  const prepared: Entry = { kind: "prepared", worktree, warnings };
+  return [
+    ...(state.length === 0 ? [system] : interruptedCalls(state)),
+    ...toolChange(state, tools),
+    ...(!state.prepared || warnings.length > 0 ? [prepared] : []),
   ];
-  const system: Entry = { kind: "system", text: `${prompt}\n${facts.join(" ")}` };
-  return state.length === 0 ? [system, prepared] : [prepared];
+}
+
+export function subAgentBeginning(
+  state: State,
+  { briefing, tools }: Preparation,
+  parent: State,
+  task: string,
+): Entry[] {
+  const system: Entry = { kind: "system", text: `${subAgentPrompt}\n${briefing}`, setUp: parent.setUp };
+  const message: Entry = { kind: "message", evaluation: 0, trigger: "", from: "", text: task, returnable: false };
+  return [
+    ...(state.length === 0 ? [system] : interruptedCalls(state)),
+    ...toolChange(state, tools),
+    ...(state.context.items.length < 2 ? [message] : []),
+  ];
+}
+
+function toolChange(state: State, tools: Preparation["tools"]): Entry[] {
+  return JSON.stringify(tools) === JSON.stringify(state.mcpTools) ? [] : [{ kind: "tools", tools }];
 }
 
 /** A call that may have reached the device is never run again. The others only touch the logs, and can go on. */
-function interruptedCalls({ openCalls, startedJob }: State): Entry[] {
+function interruptedCalls(state: State): Entry[] {
+  const { openCalls, startedJob, asking } = state;
   const [first, ...rest] = openCalls;
-  if (!first || !touchesDevice(first.name)) return [];
+  if (!first || asking || !mayHaveActed(first, state)) return [];
   return [
     {
       kind: "result",

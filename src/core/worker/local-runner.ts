@@ -1,19 +1,24 @@
 import { Bell } from "../../domain/bell";
 import type { Clock } from "../../domain/clock";
 import type { Desk, Runner } from "../../domain/desk";
-import type { Device } from "../../domain/device";
+import { type Device, type Preparation, SET_UP_JOB } from "../../domain/device";
 import type { Log } from "../../domain/log";
 import type { Model } from "../../domain/model";
-import { advance, type Next } from "./advance";
-import { beginning } from "./begin";
+import { advance, type Next, type Worker } from "./advance";
+import { beginning, subAgentBeginning } from "./begin";
+import { Crew } from "./crew";
 import { Session } from "./session";
+import type { State } from "./state";
+import type { Pause, SubAgentStatus } from "./tools/tool";
 
 export interface RunnerParts {
-  sessionLog: (ticket: string) => Promise<Log>;
+  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   desk: Desk;
   device: Device;
   model: Model;
   clock: Clock;
+  windowTokens: () => number;
+  secrets: () => string[];
 }
 
 /** Drives each Worker in a loop in this process. All waiting happens here. */
@@ -23,25 +28,24 @@ export class LocalRunner implements Runner {
   constructor(private readonly parts: RunnerParts) {}
 
   async run(ticket: string, signal: AbortSignal): Promise<void> {
-    const { desk, device, model, clock } = this.parts;
+    const { desk, device } = this.parts;
     const bell = new Bell();
     this.bells.set(ticket, bell);
+    let crew: Crew | undefined;
     try {
-      const session = await this.open(ticket);
-      const prepared = await device.prepare(ticket, (await desk.ticket(ticket)).base, signal);
-      await session.append(...beginning(session.state, prepared));
-      const worker = { ticket, session, desk, model, clock };
-      while (!signal.aborted) {
-        const next = await advance(worker, (job) => device.isLive(ticket, job), signal);
-        if (next.kind === "rest") return;
-        if (next.kind === "wait") await this.wait(ticket, next, bell, signal);
-        if (next.kind === "run") {
-          signal.throwIfAborted();
-          await session.append(...(await Promise.all(next.calls.map((call) => device.run(ticket, call, signal)))));
-        }
-      }
+      const worker = await this.open(ticket);
+      const { state } = worker.session;
+      const preparation = await device.prepare(ticket, (await desk.ticket(ticket)).base, signal);
+      await worker.session.append(...beginning(state, preparation));
+      crew = new Crew(
+        async (id, task, stopped) =>
+          this.runSubAgent(await this.open(ticket, id), { preparation, parent: state, task }, stopped),
+        bell.ring,
+      );
+      await this.drive(worker, bell, signal, crew);
     } finally {
       this.bells.delete(ticket);
+      await crew?.keepOnly(new Map());
       await device.endJobs(ticket);
     }
   }
@@ -51,11 +55,55 @@ export class LocalRunner implements Runner {
   }
 
   async progress(ticket: string): Promise<number> {
-    return (await this.open(ticket)).state.progress;
+    const { subAgents } = await this.parts.desk.ticket(ticket);
+    const workers = await Promise.all([undefined, ...subAgents.map(({ id }) => id)].map((id) => this.open(ticket, id)));
+    return workers.reduce((sum, { session }) => sum + session.state.progress, 0);
   }
 
-  private async open(ticket: string): Promise<Session> {
-    return Session.open(await this.parts.sessionLog(ticket), this.parts.clock);
+  private async open(ticket: string, subAgent?: string): Promise<Worker> {
+    const { sessionLog, clock, desk, model, windowTokens, device } = this.parts;
+    const secrets = (): string[] => [...this.parts.secrets(), ...device.secrets()];
+    const session = await Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
+    return { ticket, subAgent, session, desk, model, clock, windowTokens };
+  }
+
+  private async runSubAgent(
+    worker: Worker,
+    { preparation, parent, task }: { preparation: Preparation; parent: State; task: string },
+    signal: AbortSignal,
+  ): Promise<SubAgentStatus> {
+    const { ticket, session } = worker;
+    try {
+      await session.append(...subAgentBeginning(session.state, preparation, parent, task));
+      return (await this.drive(worker, new Bell(), signal)) ?? { kind: "ended", report: session.state.report ?? "" };
+    } finally {
+      for (const [job, offset] of session.state.jobs) {
+        if (job !== SET_UP_JOB)
+          await this.parts.device.run(ticket, { op: "stop", job, offset }, new AbortController().signal);
+      }
+    }
+  }
+
+  /** Until it rests, is aborted or, if it is a sub-agent, needs a person. */
+  private async drive(worker: Worker, bell: Bell, signal: AbortSignal, crew?: Crew): Promise<Pause | undefined> {
+    const { device } = this.parts;
+    const { ticket, session } = worker;
+    const sight = {
+      isLive: (job: string): boolean => device.isLive(ticket, job),
+      subAgent: (id: string): SubAgentStatus => crew?.status(id) ?? { kind: "running" },
+    };
+    while (!signal.aborted) {
+      const next = await advance(worker, sight, signal);
+      if (next.kind === "rest") break;
+      if (next.kind === "pause") return next;
+      await crew?.keepOnly(session.state.subAgents);
+      if (next.kind === "wait") await this.wait(ticket, next, bell, signal);
+      if (next.kind === "run") {
+        signal.throwIfAborted();
+        await session.append(...(await Promise.all(next.calls.map((call) => device.run(ticket, call, signal)))));
+      }
+    }
+    return undefined;
   }
 
   private async wait(
@@ -69,7 +117,7 @@ export class LocalRunner implements Runner {
     const waiting = AbortSignal.any([signal, over.signal]);
     await Promise.race([
       bell.wait(waiting),
-      clock.sleep(untilMs - clock.now(), waiting),
+      ...(untilMs === undefined ? [] : [clock.sleep(untilMs - clock.now(), waiting)]),
       ...jobs.map((job) => device.jobEnd(ticket, job)),
     ]);
     over.abort();

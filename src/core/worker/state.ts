@@ -1,14 +1,29 @@
+import type { Permission } from "../../domain/approval";
 import type { Proposal, Proposed } from "../../domain/desk";
-import type { ModelMessage, ToolCall } from "../../domain/model";
-import type { Effect, EntryOf, SessionRecord } from "../../domain/session";
+import { SET_UP_JOB } from "../../domain/device";
+import type { ToolCall, ToolSpec } from "../../domain/model";
+import type { Effect, EntryOf, JobMark, SessionRecord } from "../../domain/session";
 import { assistantMessage } from "../../domain/tool";
+import { abridge, Context, type Item } from "./context";
 
-/** All that a Worker knows. It is a function of the session's log, and of nothing else. */
+/** A longer result shows as head, tail and a pointer. `read` pages instead. */
+const SPILL_LENGTH = 24_000;
+
+export interface Asking {
+  position: number;
+  permission: Permission;
+}
+
+/** All that a Worker or a sub-agent knows. It is a function of the session's log, and of nothing else. */
 export class State {
   length = 0;
   lastEntryAt = 0;
-  /** What the model sees. It only ever grows at the end, so that providers' caches hit. */
-  readonly messages: ModelMessage[] = [];
+  readonly context = new Context();
+  /** Notes that came between a call and its result, where no provider accepts one. */
+  private readonly deferred: Item[] = [];
+  /** The smallest request that the provider has refused as too large since a person last spoke. */
+  overflowedAt = Infinity;
+  mcpTools: ToolSpec[] = [];
   readonly proposals: Proposed[] = [];
   prepared = false;
   /** The last evaluation whose message is in the session. */
@@ -25,6 +40,24 @@ export class State {
   jobCount = 0;
   /** The jobs whose end the model has not been told of, each with how much of its output the model has seen. */
   readonly jobs = new Map<string, number>();
+
+  /** The set-up command, until it has run or been denied. */
+  setUp: string | undefined;
+
+  subAgentCount = 0;
+  /** The tasks of the sub-agents whose end the model has not been told of. */
+  readonly subAgents = new Map<string, string>();
+  /** It has answered with no call while sub-agents run, which means that it waits for them. */
+  idle = false;
+  /** A sub-agent's last word. */
+  report: string | undefined;
+
+  asking: Asking | undefined;
+  /** What a person has allowed for the first open call. */
+  allowedCommand: string | undefined;
+  /** Blocked hosts to ask for before the next step. Each is asked for only once. */
+  wanted: string[] = [];
+  private readonly askedHosts = new Set<string>();
 
   /** The model has finished, and its work is yet to be committed. */
   finishing: Extract<Effect, { kind: "finish" }> | undefined;
@@ -43,12 +76,18 @@ export class State {
   repeats = 0;
   private lastCalls = "";
 
+  constructor(readonly subAgent: string | undefined) {}
+
   add(record: SessionRecord): void {
     this.length++;
     this.lastEntryAt = record.at;
     switch (record.kind) {
       case "system":
-        this.messages.push({ role: "system", text: record.text });
+        this.context.add({ position: this.position, message: { role: "system", text: record.text }, verbatim: true });
+        this.setUp = record.setUp;
+        return;
+      case "tools":
+        this.mcpTools = record.tools;
         return;
       case "prepared":
         this.prepared = true;
@@ -59,7 +98,8 @@ export class State {
         if (record.returnable) this.returnable.add(record.trigger);
         this.question?.answers.add(record.trigger);
         this.fruitless = this.repeats = 0;
-        this.hear(render(record));
+        this.overflowedAt = Infinity;
+        this.hear(this.subAgent ? record.text : render(record), true);
         return;
       case "note":
         this.mark(record.job);
@@ -69,9 +109,25 @@ export class State {
         this.addCompletion(record);
         return;
       case "started":
-        this.jobCount++;
         this.jobs.set(record.job, 0);
+        if (record.job === SET_UP_JOB) return;
+        this.jobCount++;
         this.startedJob = record.job;
+        return;
+      case "asked":
+        this.asking = { position: this.position, permission: record.permission };
+        if (record.permission.kind === "hosts") for (const host of record.permission.hosts) this.askedHosts.add(host);
+        this.wanted = this.wanted.filter((host) => !this.askedHosts.has(host));
+        return;
+      case "answered":
+        this.addAnswer(record.allowed);
+        return;
+      case "overflowed":
+        this.overflowedAt = record.tokens;
+        return;
+      case "compacted":
+        this.context.compact(record);
+        if (record.call) this.propose({ kind: "spent", ...record.call });
         return;
       case "result":
         this.addResult(record);
@@ -86,21 +142,31 @@ export class State {
         this.finishing = undefined;
         this.lastCommit = record.commit;
         this.jobs.clear();
+        this.wanted = [];
         this.resting = true;
         return;
+      case "paused":
       case "blocked":
         this.propose(record);
         return;
       case "failed":
         this.fruitless = this.repeats = 0;
-        this.propose(record);
+        this.overflowedAt = Infinity;
+        if (this.subAgent) this.report = `It failed. ${record.reason}`;
+        else this.propose(record);
         return;
     }
   }
 
+  /** Of the entry that is being added. */
+  private get position(): number {
+    return this.length - 1;
+  }
+
   private addCompletion(completion: EntryOf<"completion">): void {
     const { text, calls, cutOff, model, spend } = completion;
-    this.messages.push(assistantMessage(completion));
+    this.context.counted(spend.inputTokens);
+    this.context.add({ position: this.position, message: assistantMessage(completion) });
     this.propose({ kind: "spent", model, spend });
     this.openCalls = calls;
     this.cutOff = cutOff;
@@ -112,21 +178,33 @@ export class State {
     this.repeats = repeated ? this.repeats + 1 : 1;
     this.lastCalls = signature;
     if (calls.length === 0 && !cutOff && text.trim()) {
-      this.finishing = { kind: "finish", summary: text.trim() };
+      if (this.subAgents.size > 0) this.idle = true;
+      else this.finish({ kind: "finish", summary: text.trim() });
       this.fruitless = 0;
     }
   }
 
-  private addResult({ call, text, outcome, job, effect }: EntryOf<"result">): void {
-    this.messages.push({ role: "tool", call, text });
+  private addResult({ call, text, outcome, job, effect, wanted = [] }: EntryOf<"result">): void {
+    const { position } = this;
+    const paged = this.openCalls.find(({ id }) => id === call)?.name === "read";
+    this.context.add({
+      position,
+      message: { role: "tool", call, text: paged ? text : abridge(text, SPILL_LENGTH, position) },
+    });
     this.openCalls = this.openCalls.filter(({ id }) => id !== call);
-    this.startedJob = undefined;
+    if (this.openCalls.length === 0) for (const item of this.deferred.splice(0)) this.context.add(item);
+    this.startedJob = this.allowedCommand = this.asking = undefined;
+    this.wanted.push(...wanted.filter((host) => !this.askedHosts.has(host) && !this.wanted.includes(host)));
     this.stumbled ||= outcome !== "ok";
     if (outcome !== "refused") this.fruitless = 0;
     if (outcome === "ok" || outcome === "error") this.progress++;
     this.mark(job);
-    if (effect?.kind === "finish") this.finishing = effect;
+    if (effect?.kind === "finish") this.finish(effect);
     else if (effect) this.propose(effect);
+    if (effect?.kind === "delegate") {
+      this.subAgentCount++;
+      this.subAgents.set(effect.subAgent, effect.task);
+    }
     if (effect?.kind === "ask") {
       this.resting = true;
       this.question = { ask: effect, answers: new Set() };
@@ -137,14 +215,42 @@ export class State {
     }
   }
 
-  private hear(text: string): void {
-    this.messages.push({ role: "user", text });
-    this.resting = false;
+  /** An open call learns the answer by being run or refused. Otherwise the model is told. */
+  private addAnswer(allowed: boolean): void {
+    const permission = this.asking?.permission;
+    this.asking = undefined;
+    if (permission?.kind === "command") {
+      if (allowed) this.allowedCommand = permission.command;
+      else this.setUp = undefined;
+    } else if (permission && this.openCalls.length === 0) {
+      const verdict = allowed ? "can now be reached. Run the command again." : "stays blocked.";
+      this.hear(`[runtime] ${permission.hosts.join(" and ")} ${verdict}`);
+    }
   }
 
-  private mark(job: EntryOf<"result">["job"]): void {
-    if (job?.ended) this.jobs.delete(job.id);
-    else if (job) this.jobs.set(job.id, job.offset);
+  private finish(effect: Extract<Effect, { kind: "finish" }>): void {
+    this.finishing = effect;
+    if (this.subAgent) this.report = [effect.summary, effect.details].filter(Boolean).join("\n\n");
+  }
+
+  private hear(text: string, verbatim = false): void {
+    const { position } = this;
+    const item: Item = {
+      position,
+      verbatim,
+      message: { role: "user", text: verbatim ? text : abridge(text, SPILL_LENGTH, position) },
+    };
+    if (this.openCalls.length > 0) this.deferred.push(item);
+    else this.context.add(item);
+    this.resting = this.idle = false;
+  }
+
+  private mark(job: JobMark | undefined): void {
+    if (!job) return;
+    if (!job.ended) this.jobs.set(job.id, job.offset);
+    else if (this.subAgents.delete(job.id)) this.propose({ kind: "subAgentEnded", subAgent: job.id });
+    else this.jobs.delete(job.id);
+    if (job.id === SET_UP_JOB && job.ended && !job.lost) this.setUp = undefined;
   }
 
   private propose(proposal: Proposal): void {

@@ -29,7 +29,8 @@ export async function openTour(): Promise<Tour> {
   }
   for (const args of [["init"], ["add", "--all"], ["commit", "--no-gpg-sign", "-m", "Start the postbox"]])
     await git(project, args);
-  const configuration = configure(Settings.parse({}), recordedModel(systemClock));
+  // Its one command is recorded too, and must not wait for an approval on a machine with no sandbox.
+  const configuration = configure(Settings.parse({ "superagent.sandbox.mode": "off" }), recordedModel(systemClock));
   const connection = new Connection(await findSite(project, join(scratch, "store")), () => configuration, true);
   return {
     connection,

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { RECALL_DESCRIPTION, RecallQuery } from "../../../domain/recall";
 import { answer, refuse, type Step, tool, type Tool } from "./tool";
 
 const words = z.string().trim().min(1);
@@ -11,30 +10,23 @@ const optionalWords = z
 
 export const deskTools: Tool[] = [
   tool({
-    name: "recall",
-    description: RECALL_DESCRIPTION,
-    reach: "desk",
-    parameters: RecallQuery,
-    plan: async (query, call, { desk }) => answer(call, await desk.recall(query)),
-  }),
-  tool({
     name: "report",
     description: "Note a milestone of long work in one line, and go on.",
-    reach: "desk",
+    reach: "repeatable",
     parameters: z.object({ text: words }),
     plan: ({ text }, call) => answer(call, "Noted.", { kind: "report", text }),
   }),
   tool({
     name: "ask",
     description: "Ask the requester. Your jobs end, and the ticket waits for the answer.",
-    reach: "desk",
+    reach: "repeatable",
     parameters: z.object({ question: words, options: z.array(words).optional() }),
     plan: (question, call) => answer(call, "Asked. The answer will come as a message.", { kind: "ask", ...question }),
   }),
   tool({
     name: "hand_back",
     description: "Return a message to the Router because it asks for separate work, or for this ticket to stop.",
-    reach: "desk",
+    reach: "repeatable",
     parameters: z.object({ trigger: words, reason: words }),
     plan({ trigger, reason }, call, { state }): Step {
       if (state.returnable.has(trigger)) {
@@ -49,15 +41,18 @@ export const deskTools: Tool[] = [
       );
     },
   }),
-  tool({
-    name: "finish",
-    description:
-      "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested.",
-    reach: "desk",
-    parameters: z.object({ summary: optionalWords, details: optionalWords }),
-    plan(result, call, { state }): Step {
-      if (state.stumbled) return refuse(call, "An earlier call of this reply went wrong. Read its result first.");
-      return answer(call, "Finished.", { kind: "finish", ...result });
-    },
-  }),
 ];
+
+export const finishTool: Tool = tool({
+  name: "finish",
+  description:
+    "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested.",
+  reach: "repeatable",
+  parameters: z.object({ summary: optionalWords, details: optionalWords }),
+  plan(result, call, { state }): Step {
+    if (state.stumbled) return refuse(call, "An earlier call of this reply went wrong. Read its result first.");
+    if (state.subAgents.size > 0)
+      return refuse(call, `Wait for ${[...state.subAgents.keys()].join(", ")} first, or stop them.`);
+    return answer(call, "Finished.", { kind: "finish", ...result });
+  },
+});

@@ -15,14 +15,15 @@ export const fileTools: Tool[] = [
   tool({
     name: "write",
     description: "Create or replace a file with exactly this content, and any folders it needs.",
-    reach: "changes",
+    reach: "acts",
     parameters: z.object({ path, content: z.string() }),
     plan: (parameters, { id }) => run({ op: "write", call: id, ...parameters }),
   }),
   tool({
     name: "edit",
-    description: "Replace the exact text old with new. It must occur once, unless all is true.",
-    reach: "changes",
+    description:
+      "Replace the exact text old with new. It must occur once, unless all is true. As with write, you are told of any new compiler errors in the file.",
+    reach: "acts",
     parameters: z.object({ path, old: z.string().min(1), new: z.string(), all: z.boolean().optional() }),
     plan: (parameters, { id }) => run({ op: "edit", call: id, ...parameters }),
   }),
@@ -33,5 +34,26 @@ export const fileTools: Tool[] = [
     reach: "reads",
     parameters: z.object({ pattern: z.string().min(1), glob: z.string().optional() }),
     plan: (parameters, { id }) => run({ op: "search", call: id, ...parameters }),
+  }),
+  tool({
+    name: "look_up",
+    description:
+      "Ask the language server where a symbol that occurs in path is defined or used. line picks the occurrence; the default is the first.",
+    reach: "reads",
+    parameters: z.object({
+      path,
+      symbol: z.string().min(1),
+      line: z.number().min(1).optional(),
+      find: z.enum(["definition", "references"]),
+    }),
+    plan: (parameters, { id }) => run({ op: "lookUp", call: id, ...parameters }),
+  }),
+  tool({
+    name: "fetch",
+    description:
+      "GET a web page or an API's answer as text. A person is asked about a new host, and the runtime adds the host's credential if it has one.",
+    reach: "acts",
+    parameters: z.object({ url: z.string() }),
+    plan: async ({ url }, { id }, { desk }) => run({ op: "fetch", call: id, url, approvals: await desk.approvals() }),
   }),
 ];

@@ -1,21 +1,46 @@
+import * as z from "zod";
 import type { ToolCall, ToolSpec } from "../../../domain/model";
-import { deskTools } from "./desk";
+import { parseArguments } from "../../../domain/tool";
+import type { State } from "../state";
+import { deskTools, finishTool } from "./desk";
 import { fileTools } from "./files";
 import { jobTools } from "./jobs";
-import { refuse, type Situation, type Step } from "./tool";
+import { recallTool } from "./recall";
+import { delegateTool } from "./sub-agents";
+import { refuse, run, type Situation, type Step, type Tool } from "./tool";
 
-/** The order is fixed, because the tools are part of the cached prefix. */
-const tools = new Map([...fileTools, ...jobTools, ...deskTools].map((tool) => [tool.spec.name, tool]));
+const common = [...fileTools, ...jobTools, recallTool, finishTool];
 
-export const toolSpecs: ToolSpec[] = [...tools.values()].map(({ spec }) => spec);
+/** The order is fixed, because the tools are part of the cached prefix. A sub-agent speaks only to its Worker. */
+function toolsOf({ subAgent, mcpTools }: State): Tool[] {
+  return [...common, ...(subAgent ? [] : [delegateTool, ...deskTools]), ...mcpTools.map(mcpTool)];
+}
 
-export function touchesDevice(name: string): boolean {
-  const reach = tools.get(name)?.reach;
-  return reach === "reads" || reach === "changes";
+function mcpTool(spec: ToolSpec): Tool {
+  return {
+    spec,
+    reach: "acts",
+    plan(call): Step {
+      const input = parseArguments(call, z.looseObject({}));
+      return input.ok
+        ? run({ op: "mcp", call: call.id, tool: spec.name, input: input.value })
+        : refuse(call, input.problem);
+    },
+  };
+}
+
+export function toolSpecs(state: State): ToolSpec[] {
+  return toolsOf(state).map(({ spec }) => spec);
+}
+
+export function mayHaveActed(call: ToolCall, state: State): boolean {
+  const reach = toolFor(call, state)?.reach;
+  return reach === "reads" || reach === "acts";
 }
 
 /** The next step for the first open call, together with any calls after it that can run at the same time. */
 export async function plan(situation: Situation): Promise<Step> {
+  const onlyReads = (call: ToolCall): boolean => toolFor(call, situation.state)?.reach === "reads";
   const [first, ...rest] = situation.state.openCalls as [ToolCall, ...ToolCall[]];
   const step = await planCall(first, situation);
   if (step.kind !== "run" || !onlyReads(first)) return step;
@@ -28,17 +53,22 @@ export async function plan(situation: Situation): Promise<Step> {
 }
 
 function planCall(call: ToolCall, situation: Situation): Step | Promise<Step> {
-  if (situation.state.cutOff)
+  const { state } = situation;
+  if (state.cutOff)
     return refuse(
       call,
       "Your reply was cut off by the output limit. Send less at a time, such as a long file in parts.",
     );
-  const tool = tools.get(call.name);
-  return tool
-    ? tool.plan(call, situation)
-    : refuse(call, `There is no tool "${call.name}". The tools are ${[...tools.keys()].join(", ")}.`);
+  const tool = toolFor(call, state);
+  if (tool) return tool.plan(call, situation);
+  return refuse(
+    call,
+    `There is no tool "${call.name}". The tools are ${toolSpecs(state)
+      .map(({ name }) => name)
+      .join(", ")}.`,
+  );
 }
 
-function onlyReads({ name }: ToolCall): boolean {
-  return tools.get(name)?.reach === "reads";
+function toolFor({ name }: ToolCall, state: State): Tool | undefined {
+  return toolsOf(state).find(({ spec }) => spec.name === name);
 }

@@ -2,25 +2,50 @@ import type * as z from "zod";
 import type { Desk } from "../../../domain/desk";
 import type { DeviceCall } from "../../../domain/device";
 import type { ToolCall, ToolSpec } from "../../../domain/model";
-import type { Effect, Entry } from "../../../domain/session";
+import type { Effect, Entry, EntryOf } from "../../../domain/session";
 import { parseArguments, toolSpec } from "../../../domain/tool";
+import type { Session } from "../session";
 import type { State } from "../state";
+
+export interface Pause {
+  kind: "pause";
+  entry: EntryOf<"paused" | "blocked">;
+}
+
+export type SubAgentStatus = { kind: "running" } | Pause | { kind: "ended"; report: string };
+
+/** What only the driver can see. */
+export interface Sight {
+  isLive(job: string): boolean;
+  subAgent(id: string): SubAgentStatus;
+}
 
 export interface Situation {
   state: State;
+  session: Session;
   desk: Desk;
-  /** A message has arrived or a job has ended, so waiting is over. */
+  sight: Sight;
+  hasMessage: boolean;
+  /** A message has arrived, or a job or a sub-agent has ended, so waiting is over. */
   hasNews: boolean;
   now: number;
 }
 
 export type Step =
   | { kind: "record"; entry: Entry }
+  /** Run these together, and append their outcomes in this order. */
   | { kind: "run"; calls: DeviceCall[] }
-  | { kind: "wait"; jobs: string[]; untilMs: number };
+  /** Until one of the jobs ends, a sub-agent stops running, the time comes, or a message arrives. */
+  | { kind: "wait"; jobs: string[]; untilMs?: number }
+  /** It cannot go on without a person. The ticket's own session records that, with this entry. */
+  | Pause;
 
-/** What a tool touches. Calls that only read run in parallel; calls to the desk are safe to repeat. */
-type Reach = "reads" | "changes" | "desk";
+/**
+ * - `reads`: runs in parallel with its like.
+ * - `acts`: after an interruption its outcome is unknown.
+ * - `repeatable`: touches only the logs, so it is simply done again.
+ */
+type Reach = "reads" | "acts" | "repeatable";
 
 export interface Tool {
   spec: ToolSpec;
@@ -49,12 +74,16 @@ export function run(call: DeviceCall): Step {
   return { kind: "run", calls: [call] };
 }
 
+export function record(entry: Entry): Step {
+  return { kind: "record", entry };
+}
+
 export function answer({ id }: ToolCall, text: string, effect?: Effect): Step {
-  return { kind: "record", entry: { kind: "result", call: id, outcome: "ok", text, effect } };
+  return record({ kind: "result", call: id, outcome: "ok", text, effect });
 }
 
 export function refuse(call: ToolCall, why: string): Step {
-  return { kind: "record", entry: refused(call, why) };
+  return record(refused(call, why));
 }
 
 export function refused({ id }: ToolCall, why: string): Entry {

@@ -1,0 +1,95 @@
+import { covers, type Permission } from "../../domain/approval";
+import { SET_UP_JOB, type StartCall, type WatchCall } from "../../domain/device";
+import { localPort } from "../../domain/host";
+import type { Entry } from "../../domain/session";
+import type { Bench } from "./bench";
+import type { Look } from "./jobs";
+import type { DeviceSettings } from "./settings";
+import type { Workshop } from "./workshop";
+
+interface Job {
+  bench: Bench;
+  command: string;
+  started: Promise<void>;
+  ended: Promise<void>;
+  live: boolean;
+}
+
+/** Starts a ticket's commands if they are allowed, and words what comes of them for the model. */
+export class Commands {
+  private readonly jobs = new Map<string, Job>();
+
+  constructor(
+    private readonly ticket: string,
+    private readonly workshop: Workshop,
+    private readonly settings: () => DeviceSettings,
+  ) {}
+
+  async start({ call, job: id, command, hosts = [], approvals, allowed }: StartCall): Promise<Entry> {
+    const { gate } = this.workshop;
+    const ground = await this.workshop.forPrograms();
+    if (ground.bare === undefined) {
+      gate.approve(approvals);
+      const open = await Promise.all(hosts.map((host) => gate.isOpen(host)));
+      const closed = hosts.filter((_host, index) => !open[index]);
+      if (closed.length > 0) return { kind: "asked", permission: { kind: "hosts", hosts: closed } };
+      for (const port of hosts.flatMap((host) => localPort(host) ?? [])) await ground.bench.forward(port);
+    } else if (this.settings().sandbox.mode !== "off" && !this.jobs.has(id)) {
+      const permission: Permission = { kind: "command", command, why: ground.bare };
+      if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };
+    }
+    await (this.jobs.get(id) ?? this.launch(id, command, ground.bench)).started;
+    return { kind: "started", call, job: id };
+  }
+
+  async watch({ op, call, job: id, offset }: WatchCall): Promise<Entry> {
+    const job = this.jobs.get(id);
+    const look = await job?.bench.look(id, offset, op === "stop").catch(() => undefined);
+    if (!look) this.jobs.delete(id);
+    const ended = !look || op === "stop" || look.exitCode !== undefined;
+    const mark = { id, offset: look?.offset ?? offset, ended, ...(!look && { lost: true }) };
+    const status = look && op === "stop" ? `Job ${id} is stopped.` : statusOf(id, look, call !== undefined);
+    const output = id === SET_UP_JOB && look?.exitCode === 0 ? "" : (look?.text ?? "");
+    const blocked = this.workshop.gate.takeBlocked();
+    const hint =
+      blocked.length > 0 ? ` The sandbox blocked ${blocked.join(", ")}; name in hosts any that you need.` : "";
+    if (call === undefined) return { kind: "note", text: `${status}${hint}\n${output}`.trim(), job: mark };
+
+    const failed = op === "look" && Boolean(look?.exitCode);
+    // A tool's call home is blocked without a word, and is no reason to interrupt a person.
+    const wanted = blocked.filter((host) =>
+      `${job?.command} ${failed ? output : ""}`.includes(host.replace(/:\d+$/, "")),
+    );
+    return {
+      kind: "result",
+      call,
+      outcome: failed ? "error" : "ok",
+      text: `${output}\n[${status}${hint}]`.replace(/^\n/, ""),
+      job: mark,
+      ...(wanted.length > 0 && { wanted }),
+    };
+  }
+
+  isLive(id: string): boolean {
+    return this.jobs.get(id)?.live ?? false;
+  }
+
+  async end(id: string): Promise<void> {
+    await this.jobs.get(id)?.ended;
+  }
+
+  private launch(id: string, command: string, bench: Bench): Job {
+    const started = bench.start(id, command);
+    const over = (): void => void (job.live = false);
+    const job: Job = { bench, command, started, live: true, ended: started.then(() => bench.end(id)).then(over, over) };
+    started.catch(() => this.jobs.delete(id));
+    this.jobs.set(id, job);
+    return job;
+  }
+}
+
+function statusOf(id: string, look: Look | undefined, inResult: boolean): string {
+  if (!look) return `Job ${id} was ended while you were away, or with its sandbox. Start it again if you need it.`;
+  if (look.exitCode === undefined) return `Still running as job ${id}.`;
+  return inResult ? `Exit code ${look.exitCode}.` : `Job ${id} ended with exit code ${look.exitCode}.`;
+}

@@ -1,0 +1,37 @@
+import { existsSync } from "node:fs";
+import { cp, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { parseEnv } from "node:util";
+import { confine } from "./confine";
+import { git, splitNul } from "./git";
+
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i;
+/** Not a placeholder such as "postgres", whose masking would garble the project's code. */
+const SECRET_VALUE = /^(?=.*\d).{12,}$/s;
+
+export async function copyIncluded(checkout: string, worktree: string, patterns: string[]): Promise<void> {
+  for (const path of await included(checkout, patterns)) {
+    // The worktree may come from a branch on which the Worker has put a link in the way.
+    const target = await confine(worktree, path).catch(() => undefined);
+    const source = join(checkout, path);
+    if (target && existsSync(source)) await cp(source, target, { dereference: true, recursive: true, force: false });
+  }
+}
+
+/** The values in included .env files that look like credentials. */
+export async function includedSecrets(checkout: string, patterns: string[]): Promise<string[]> {
+  const files = (await included(checkout, patterns)).filter((path) => /(^|\.)env(\.|$)/.test(basename(path)));
+  const texts = await Promise.all(files.map((path) => readFile(join(checkout, path), "utf8").catch(() => "")));
+  return texts
+    .flatMap((text) => Object.entries(parseEnv(text) as Record<string, string>))
+    .flatMap(([name, value]) => (SECRET_NAME.test(name) ? value : (/:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1] ?? [])))
+    .filter((value) => SECRET_VALUE.test(value));
+}
+
+async function included(checkout: string, patterns: string[]): Promise<string[]> {
+  if (patterns.length === 0) return [];
+  const excludes = patterns.map((pattern) => `--exclude=${pattern}`);
+  return splitNul(await git(checkout, ["ls-files", "-z", "--others", "--ignored", ...excludes])).filter(
+    (path) => !path.endsWith("/"),
+  );
+}

@@ -1,0 +1,161 @@
+import { extname, isAbsolute, join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { FileCall, LookUpCall } from "../../../domain/device";
+import { messageOf, Refusal } from "../../../domain/refusal";
+import { count, oneLine } from "../../../domain/text";
+import type { DeviceParts } from "../settings";
+import type { Workshop } from "../workshop";
+import { type Language, LanguageServer, type Problem, TYPESCRIPT_EXTENSIONS } from "./server";
+
+const IDLE_MS = 300_000;
+const ANSWER_MS = 60_000;
+const MAX_PROBLEMS = 10;
+const MAX_LOCATIONS = 50;
+
+/** A ticket's language servers. Each starts at its first use, and stops when all have been idle for a while. */
+export class Intelligence {
+  private readonly servers = new Map<string, LanguageServer>();
+  /** Why each server that has failed is left alone for the rest of the run. */
+  private readonly broken = new Map<string, string>();
+  private turn: Promise<unknown> = Promise.resolve();
+  private idle = new AbortController();
+
+  constructor(
+    private readonly workshop: Workshop,
+    private readonly parts: DeviceParts,
+  ) {}
+
+  /** Makes a write or an edit, and adds to its result the errors that it has brought into the file. */
+  change(call: Extract<FileCall, { op: "write" | "edit" }>, signal: AbortSignal): Promise<string> {
+    const language = this.languageOf(call.path);
+    // Sub-agents edit at the same time, and an edit is a read and a write.
+    return this.inTurn(async () => {
+      const bench = await this.workshop.forFiles();
+      if (!language || this.broken.has(language.name)) return bench.file(call, signal);
+      const before = await bench.text(call.path);
+      const result = await bench.file(call, signal);
+      const after = await bench.text(call.path);
+      if (after === undefined) return result;
+      const versions = before === undefined ? [after] : [before, after];
+      const found = await this.ask(language, (server) => server.problems(this.fileOf(call.path), versions)).catch(
+        messageOf,
+      );
+      if (typeof found === "string") return `${result}\n[${found}]`;
+      const [now = [], earlier = []] = found.reverse();
+      return result + describe(fresh(now, earlier));
+    });
+  }
+
+  async lookUp({ path, symbol, line, find }: LookUpCall): Promise<string> {
+    const language = this.languageOf(path);
+    if (!language) throw new Refusal(`No language server is set up for ${extname(path) || path}. Use search.`);
+    const text = await (await this.workshop.forFiles()).text(path);
+    if (text === undefined) throw new Refusal(`${path} is not a source file in your worktree.`);
+    const position = positionOf(text, symbol, line);
+    if (!position) throw new Refusal(`${symbol} does not occur ${line ? `on line ${line} of` : "in"} ${path}.`);
+    const locations = await this.inTurn(() =>
+      this.ask(language, (server) => server.locations(this.fileOf(path), text, find, position)),
+    );
+    const bench = await this.workshop.forFiles();
+    const shown = locations.slice(0, MAX_LOCATIONS).map(async ({ uri, range: { start } }) => {
+      const file = fileURLToPath(uri);
+      const inside = relative(this.workshop.tree.path, file);
+      const source = (await bench.text(file))?.split("\n")[start.line] ?? "";
+      return `${inside.startsWith("..") || isAbsolute(inside) ? file : inside}:${start.line + 1}: ${oneLine(source, 200)}`;
+    });
+    const more = locations.length > MAX_LOCATIONS ? [`[and ${locations.length - MAX_LOCATIONS} more]`] : [];
+    return [...(await Promise.all(shown)), ...more].join("\n") || `The language server knows no ${find} of ${symbol}.`;
+  }
+
+  close(): void {
+    this.idle.abort();
+    for (const server of this.servers.values()) server.stop();
+    this.servers.clear();
+  }
+
+  private languageOf(path: string): Language | undefined {
+    const { settings, programs } = this.parts;
+    const extension = extname(path);
+    const own = Object.entries(settings().languageServers).find(([, { extensions }]) => extensions.includes(extension));
+    if (own) return own[1].command.length > 0 ? { name: own[0], command: own[1].command } : undefined;
+    if (!TYPESCRIPT_EXTENSIONS.includes(extension)) return undefined;
+    const command = ["node", join(programs, "typescript-server", "lib", "cli.mjs"), "--stdio"];
+    return { name: "TypeScript", command, tsserver: join(programs, "typescript", "lib", "tsserver.js") };
+  }
+
+  private async ask<T>(language: Language, question: (server: LanguageServer) => Promise<T>): Promise<T> {
+    const { name } = language;
+    const { clock } = this.parts;
+    if (this.broken.has(name)) throw new Refusal(this.broken.get(name));
+    this.idle.abort();
+    const { signal } = (this.idle = new AbortController());
+    const answered = new AbortController();
+    const late = clock
+      .sleep(ANSWER_MS, AbortSignal.any([signal, answered.signal]))
+      .then(() => Promise.reject(new Error("it did not answer")));
+    try {
+      return await Promise.race([this.serverOf(language).then(question), late]);
+    } catch (error) {
+      this.servers.get(name)?.stop();
+      this.servers.delete(name);
+      this.broken.set(name, `The ${name} language server is off for now: ${oneLine(messageOf(error), 300)}`);
+      throw new Refusal(this.broken.get(name));
+    } finally {
+      answered.abort();
+      void clock.sleep(IDLE_MS, signal).then(() => signal.aborted || this.close());
+    }
+  }
+
+  private async serverOf(language: Language): Promise<LanguageServer> {
+    const known = this.servers.get(language.name);
+    if (known) return known;
+    const { bench, bare } = await this.workshop.forPrograms();
+    // Other servers may run the project's code, as build scripts and plug-ins. Ours does not.
+    if (bare && !language.tsserver && this.parts.settings().sandbox.mode !== "off")
+      throw new Error("there is no sandbox to run it in.");
+    const process = bench.serve(language.command);
+    const server = new LanguageServer(language, process, this.workshop.tree.path, this.parts.languageClient);
+    process.output.on("close", () => this.servers.get(language.name) === server && this.servers.delete(language.name));
+    this.servers.set(language.name, server);
+    return server;
+  }
+
+  private fileOf(path: string): string {
+    return resolve(this.workshop.tree.path, path);
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.turn.then(work);
+    this.turn = result.catch(() => undefined);
+    return result;
+  }
+}
+
+/** By their words, since an edit moves the lines of the old ones. */
+function fresh(now: Problem[], earlier: Problem[]): Problem[] {
+  const old = earlier.map(({ message }) => message);
+  return now.filter(({ message }) => !old.includes(message) || old.splice(old.indexOf(message), 1).length === 0);
+}
+
+function describe(problems: Problem[]): string {
+  if (problems.length === 0) return "";
+  const lines = problems.slice(0, MAX_PROBLEMS).map(({ line, message }) => `line ${line}: ${oneLine(message, 400)}`);
+  return `\n${count(problems.length, "new error")}:\n${lines.join("\n")}`;
+}
+
+/** The last part of a dotted name, on a line of code if there is one, since a comment has no definition. */
+function positionOf(
+  text: string,
+  symbol: string,
+  wanted: number | undefined,
+): { line: number; character: number } | undefined {
+  const word = new RegExp(`(?<![\\w$])${symbol.replace(/[^\w]/g, "\\$&")}(?![\\w$])`);
+  const hits = text.split("\n").flatMap((source, line) => {
+    const at = wanted === undefined || line === wanted - 1 ? source.search(word) : -1;
+    return at < 0
+      ? []
+      : [{ line, character: at + symbol.lastIndexOf(".") + 1, comment: /^\s*(\/[/*]|\*|#)/.test(source) }];
+  });
+  const hit = hits.find(({ comment }) => !comment) ?? hits[0];
+  return hit && { line: hit.line, character: hit.character };
+}

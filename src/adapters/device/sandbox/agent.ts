@@ -1,0 +1,60 @@
+// The program inside a sandbox. All of a ticket's commands are its children, so they share one network and one /tmp.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { createMessageConnection, ResponseError } from "vscode-jsonrpc/node";
+import type { FileCall } from "../../../domain/device";
+import { messageOf } from "../../../domain/refusal";
+import { type Bench, localBench, type Server } from "../bench";
+import { forward } from "./forward";
+import type { Opening, Piece } from "./protocol";
+
+// A Worker that ends its dev server with `pkill node` should not end this too.
+process.title = "superagent";
+
+const rpc = createMessageConnection(process.stdin, process.stdout);
+const never = new AbortController().signal;
+const servers = new Map<number, Server>();
+
+function answer(method: string, handle: (...args: never[]) => Promise<unknown>): void {
+  rpc.onRequest(method, async ({ args }: { args: never[] }) => {
+    try {
+      return await handle(...args);
+    } catch (error) {
+      throw new ResponseError(1, messageOf(error));
+    }
+  });
+}
+
+function offer(bench: Bench): void {
+  answer("file", (call: FileCall) => bench.file(call, never));
+  answer("text", (path: string) => bench.text(path));
+  answer("start", (job: string, command: string) => bench.start(job, command));
+  answer("look", (job: string, offset: number, stop: boolean) => bench.look(job, offset, stop));
+  answer("end", (job: string) => bench.end(job));
+  answer("forward", forward);
+  rpc.onNotification("serve", ({ id, command }: { id: number; command: string[] }) => {
+    const server = bench.serve(command);
+    const send = (bytes: string | null): void => void rpc.sendNotification("piece", { id, bytes } satisfies Piece);
+    server.output.on("data", (bytes: Buffer) => send(bytes.toString("base64"))).on("close", () => send(null));
+    servers.set(id, server);
+  });
+  rpc.onNotification("piece", ({ id, bytes }: Piece) => {
+    if (bytes === null) servers.get(id)?.input.destroy();
+    else servers.get(id)?.input.write(Buffer.from(bytes, "base64"));
+  });
+}
+
+answer("open", ({ place, env, files }: Opening) => {
+  for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT"])
+    Reflect.deleteProperty(process.env, name);
+  Object.assign(process.env, env);
+  // They are written from in here, because the last run's commands could have left links in their place.
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
+  offer(localBench(place, process.env));
+  return Promise.resolve();
+});
+rpc.onClose(() => process.exit());
+rpc.listen();

@@ -1,0 +1,46 @@
+import type { Approval } from "../../../domain/approval";
+import { hostOf } from "../../../domain/host";
+import { fileHostsOf, type Registries } from "./registries";
+
+const MAX_BLOCKED = 20;
+
+/** Decides which hosts one ticket may reach, and remembers those that it turned away. */
+export class Gate {
+  private approved: string[] = [];
+  private readonly blocked = new Set<string>();
+  private readonly fileHosts = new Map<string, Promise<string[]>>();
+
+  constructor(
+    private readonly registries: () => Promise<Registries>,
+    /** From the settings. `*.example.com` stands for its subdomains. */
+    private readonly listed: () => string[],
+  ) {}
+
+  approve(approvals: Approval[]): void {
+    this.approved = approvals.flatMap(({ kind, subject }) => (kind === "host" ? subject : []));
+  }
+
+  async isOpen(host: string): Promise<boolean> {
+    const matches = (entry: string): boolean =>
+      entry.startsWith("*.") ? host.endsWith(entry.slice(1).toLowerCase()) : hostOf(entry) === host;
+    if (this.approved.includes(host) || this.listed().some(matches)) return true;
+    if ((await this.registries()).hosts.includes(host)) return true;
+    return (await Promise.all(this.fileHosts.values())).some((hosts) => hosts.includes(host));
+  }
+
+  /** For each connection that a command makes. */
+  readonly admit = async (host: string): Promise<boolean> => {
+    for (const index of (await this.registries()).python) {
+      if (hostOf(index) === host && !this.fileHosts.has(index)) this.fileHosts.set(index, fileHostsOf(index));
+    }
+    const open = await this.isOpen(host);
+    if (!open && this.blocked.size < MAX_BLOCKED) this.blocked.add(host);
+    return open;
+  };
+
+  takeBlocked(): string[] {
+    const hosts = [...this.blocked];
+    this.blocked.clear();
+    return hosts;
+  }
+}

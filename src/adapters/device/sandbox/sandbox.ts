@@ -1,0 +1,145 @@
+import { type ChildProcessWithoutNullStreams, fork } from "node:child_process";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { PassThrough, Writable } from "node:stream";
+import { createMessageConnection, type MessageConnection } from "vscode-jsonrpc/node";
+import * as z from "zod";
+import type { FileCall } from "../../../domain/device";
+import { hostOf } from "../../../domain/host";
+import { Refusal } from "../../../domain/refusal";
+import { oneLine } from "../../../domain/text";
+import type { Bench, Server } from "../bench";
+import { commandEnvironment } from "../environment";
+import { Look } from "../jobs";
+import { furnish } from "./home";
+import { fileRules, type SandboxPlace } from "./policy";
+import { FromKeeper, type Opening, Piece, type ToKeeper } from "./protocol";
+import type { Registries } from "./registries";
+
+const INSTALL = "On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
+
+/** One ticket's sandbox. Commands can take its agent over, so nothing that the agent says is trusted. */
+export class Sandbox implements Bench {
+  /** Resolves when all its processes are gone, whoever ended them. */
+  readonly closed: Promise<void>;
+  private readonly rpc: MessageConnection;
+  private readonly servers: PassThrough[] = [];
+
+  private constructor(private readonly keeper: ChildProcessWithoutNullStreams) {
+    this.rpc = createMessageConnection(
+      keeper.stdout,
+      keeper.stdin.on("error", () => undefined),
+    );
+    this.rpc.onNotification("piece", (message: unknown) => {
+      const { id, bytes } = Piece.parse(message);
+      if (bytes === null) this.servers[id]?.destroy();
+      else this.servers[id]?.write(Buffer.from(bytes, "base64"));
+    });
+    this.rpc.listen();
+    const exited = new Promise((resolve) => keeper.on("error", resolve).on("exit", resolve));
+    const silent = new Promise((resolve) => keeper.stderr.on("close", resolve));
+    this.closed = Promise.all([exited, silent]).then(() => {
+      this.rpc.dispose();
+      for (const server of this.servers) server.destroy();
+    });
+  }
+
+  /** Refuses, with what to do about it, if this machine cannot make one. */
+  static async start(
+    place: SandboxPlace,
+    registries: Registries,
+    allows: (host: string) => Promise<boolean>,
+  ): Promise<Sandbox> {
+    if (process.platform === "win32") throw new Refusal("There is no sandbox on Windows. In WSL 2 there is one.");
+    const { worktree, gitDir, output, temporary, programs } = place;
+    for (const folder of [place.home, temporary, place.cache, output])
+      await mkdir(folder, { recursive: true, mode: 0o700 });
+    const keeper = fork(join(programs, "keeper.js"), {
+      cwd: programs,
+      env: { ...commandEnvironment(), ELECTRON_RUN_AS_NODE: "1" },
+      execArgv: [],
+      stdio: "pipe",
+      // Ctrl+C in the host's terminal is for the host, which then ends this in order.
+      detached: true,
+    }) as ChildProcessWithoutNullStreams;
+    const tell = (message: ToKeeper): void => void keeper.send(message, () => undefined);
+    let complaint = "";
+    keeper.stderr.on("data", (text: Buffer) => (complaint = (complaint + text.toString()).slice(-2000)));
+    keeper.on("message", (message) => {
+      const { id, host, port } = FromKeeper.parse(message);
+      const name = hostOf(`${host.includes(":") ? `[${host}]` : host}:${port}`);
+      void (name ? allows(name) : Promise.resolve(false)).then((allowed) => tell({ kind: "verdict", id, allowed }));
+    });
+    const sandbox = new Sandbox(keeper);
+    try {
+      tell({ kind: "start", rules: fileRules(place), temporary });
+      await sandbox.ask("open", {
+        place: { worktree, gitDir, output },
+        ...furnish(place, registries),
+      } satisfies Opening);
+      return sandbox;
+    } catch (cause) {
+      await sandbox.close();
+      const why = oneLine(complaint || String(cause), 300).replace(/\.?$/, ".");
+      throw new Refusal(`The sandbox could not start: ${why} ${process.platform === "linux" ? INSTALL : ""}`.trim(), {
+        cause,
+      });
+    }
+  }
+
+  async file(call: FileCall): Promise<string> {
+    return z.string().parse(await this.ask("file", call));
+  }
+
+  async text(path: string): Promise<string | undefined> {
+    return (
+      z
+        .string()
+        .nullish()
+        .parse(await this.ask("text", path)) ?? undefined
+    );
+  }
+
+  async start(job: string, command: string): Promise<void> {
+    await this.ask("start", job, command);
+  }
+
+  async look(job: string, offset: number, stop: boolean): Promise<Look> {
+    return Look.parse(await this.ask("look", job, offset, stop));
+  }
+
+  async end(job: string): Promise<void> {
+    await this.ask("end", job);
+  }
+
+  async forward(port: number): Promise<void> {
+    await this.ask("forward", port);
+  }
+
+  serve(command: string[]): Server {
+    const output = new PassThrough();
+    const id = this.servers.push(output) - 1;
+    // Once the sandbox is gone this throws, and `output` has closed to say so.
+    const notify = (method: string, message: object): void =>
+      void Promise.resolve()
+        .then(() => this.rpc.sendNotification(method, message))
+        .catch(() => undefined);
+    notify("serve", { id, command });
+    const input = new Writable({
+      write(bytes: Buffer, _encoding, done): void {
+        notify("piece", { id, bytes: bytes.toString("base64") } satisfies Piece);
+        done();
+      },
+    }).on("close", () => notify("piece", { id, bytes: null } satisfies Piece));
+    return { input, output };
+  }
+
+  close(): Promise<void> {
+    if (this.keeper.connected) this.keeper.disconnect();
+    return this.closed;
+  }
+
+  private async ask(method: string, ...args: unknown[]): Promise<unknown> {
+    return this.rpc.sendRequest(method, { args });
+  }
+}

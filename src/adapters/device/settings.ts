@@ -1,0 +1,23 @@
+import type { Clock } from "../../domain/clock";
+import type { Toolbox } from "../../domain/device";
+import type { LanguageClient } from "./language/client";
+
+export interface DeviceSettings {
+  sandbox: { mode: "on" | "ask" | "off"; hosts: string[]; readable: string[] };
+  /** Patterns, as in .gitignore, for the ignored files to copy into a new worktree. */
+  include: string[];
+  /** Null takes it from the lockfile. */
+  setUp: string | null;
+  /** For each host, the headers that `fetch` adds. */
+  credentials: Record<string, Record<string, string>>;
+  languageServers: Record<string, { command: string[]; extensions: string[] }>;
+}
+
+export interface DeviceParts {
+  settings: () => DeviceSettings;
+  /** The folder of our own helper programs. */
+  programs: string;
+  languageClient: LanguageClient;
+  toolbox: Toolbox;
+  clock: Clock;
+}

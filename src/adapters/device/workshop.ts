@@ -1,0 +1,73 @@
+import { hostOf, localPort } from "../../domain/host";
+import { messageOf } from "../../domain/refusal";
+import { type Bench, localBench } from "./bench";
+import { commandEnvironment } from "./environment";
+import { Gate } from "./sandbox/gate";
+import type { SandboxPlace } from "./sandbox/policy";
+import type { Registries } from "./sandbox/registries";
+import { Sandbox } from "./sandbox/sandbox";
+import type { DeviceSettings } from "./settings";
+import type { TicketTree } from "./ticket-tree";
+
+export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "submodules" | "readable">;
+
+/** Where programs run: in the sandbox, or else on the plain bench, for the reason `bare`. */
+export type Ground = { bench: Sandbox; bare?: undefined } | { bench: Bench; bare: string };
+
+/** The processes of one run of a ticket. Its sandbox starts when the first program needs it, and lasts to the end. */
+export class Workshop {
+  readonly gate: Gate;
+  private readonly plain: Bench;
+  private sandbox: Promise<Sandbox | string> | undefined;
+  private closed = false;
+
+  constructor(
+    readonly tree: TicketTree,
+    private readonly folders: Folders,
+    private readonly settings: () => DeviceSettings,
+    private readonly registries: () => Promise<Registries>,
+  ) {
+    this.gate = new Gate(registries, () => settings().sandbox.hosts);
+    this.plain = localBench({ worktree: tree.path, gitDir: tree.gitDir, output: folders.output }, commandEnvironment());
+  }
+
+  /**
+   * Files are touched from inside the sandbox while there is one, since a command could swap a folder for a link
+   * between our check of a path and its use. Until then, nothing of the Worker's runs.
+   */
+  async forFiles(): Promise<Bench> {
+    const sandbox = await this.sandbox;
+    return sandbox instanceof Sandbox ? sandbox : this.plain;
+  }
+
+  async forPrograms(): Promise<Ground> {
+    if (this.closed) throw new Error("The ticket is no longer running.");
+    if (this.settings().sandbox.mode !== "on")
+      return { bench: this.plain, bare: "The sandbox is turned off in the settings." };
+    const sandbox = await (this.sandbox ??= this.startSandbox().catch(messageOf));
+    return typeof sandbox === "string" ? { bench: this.plain, bare: sandbox } : { bench: sandbox };
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([this.plain.close(), (await this.forFiles()).close()]);
+  }
+
+  private async startSandbox(): Promise<Sandbox> {
+    const { tree } = this;
+    const [registries, submodules] = await Promise.all([this.registries(), tree.submodules()]);
+    const place = {
+      ...this.folders,
+      worktree: tree.path,
+      gitDir: tree.gitDir,
+      submodules,
+      readable: this.settings().sandbox.readable,
+    };
+    const sandbox = await Sandbox.start(place, registries, this.gate.admit);
+    // A Worker can kill its own sandbox. Its next command then gets a new one.
+    void sandbox.closed.then(() => (this.sandbox = undefined));
+    const services = [...registries.hosts, ...this.settings().sandbox.hosts.flatMap((entry) => hostOf(entry) ?? [])];
+    await Promise.allSettled(services.flatMap((host) => localPort(host) ?? []).map((port) => sandbox.forward(port)));
+    return sandbox;
+  }
+}

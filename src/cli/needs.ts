@@ -1,0 +1,61 @@
+import type { Client } from "../api/table";
+import { approvalId } from "../domain/approval";
+import { Choice, type Need, needId } from "../domain/need";
+import { Refusal } from "../domain/refusal";
+import { shortId } from "../domain/ticket";
+import type { Shown } from "./lists";
+
+const DAY = "day";
+
+/** What a person can type to settle it. */
+export function howToChoose({ ticket, choices = [], command }: Need): string {
+  const subject = ticket ? shortId(ticket) : DAY;
+  const lines = choices.map(({ id, label }) => `  superagent choose ${subject} ${id.padEnd(6)}  # ${label}`);
+  return [...(command === undefined ? [] : ["", command.replace(/^/gm, "  $ "), ""]), ...lines].join("\n");
+}
+
+export async function needs(client: Client): Promise<Shown> {
+  const rows = (await client.call("status", {})).needs;
+  const describe = (need: Need): string =>
+    [`${need.ticket ? shortId(need.ticket) : (need.trigger ?? need.kind)}: ${need.text}`, howToChoose(need)]
+      .filter(Boolean)
+      .join("\n");
+  return {
+    json: rows.map(({ id, kind, ticket = null, text, command, options, choices }) => ({
+      id,
+      kind,
+      ticket,
+      text,
+      command,
+      options,
+      choices: choices?.map((choice) => choice.id),
+    })),
+    text: rows.map(describe).join("\n\n") || "Nothing waits for you.",
+  };
+}
+
+/** `subject` is a ticket, `day`, or the id of a need. */
+export async function choose(client: Client, subject: string, word: string): Promise<Shown> {
+  const choice = Choice.safeParse(word).data;
+  if (!choice) throw new Refusal(`"${word}" is not a choice. The choices are ${Choice.options.join(", ")}.`);
+  let need = subject === DAY ? needId.dayBudget : subject;
+  if (subject !== DAY && !subject.includes(":")) {
+    const { id } = await client.call("ticket", { ticket: subject });
+    const found = (await client.call("status", {})).needs.find(({ ticket, choices }) => ticket === id && choices);
+    if (!found)
+      throw new Refusal(`Ticket ${shortId(id)} waits for no approval or budget. \`superagent needs\` lists what does.`);
+    need = found.id;
+  }
+  await client.call("choose", { need, choice });
+  return { json: { need, choice }, text: choice === "deny" ? "Denied. The Worker is told." : "The work goes on." };
+}
+
+export async function approvals(client: Client): Promise<Shown> {
+  const rows = (await client.call("approvals", {})).map((approval) => ({ id: approvalId(approval), ...approval }));
+  return { json: rows, text: rows.map(({ id }) => id).join("\n") || "There are none." };
+}
+
+export async function revoke(client: Client, approval: string): Promise<Shown> {
+  await client.call("revoke", { approval });
+  return { json: { revoked: approval }, text: `Revoked ${approval}, from each ticket's next command on.` };
+}

@@ -1,0 +1,69 @@
+import { type Approval, approvalId, covers, type Permission, prefixOf } from "../../domain/approval";
+import { type Budgets, exhausted } from "../../domain/budget";
+import type { Event } from "../../domain/event";
+import { budgetNeed, type Choice, type Need, needId } from "../../domain/need";
+import { Refusal } from "../../domain/refusal";
+import { oneLine } from "../../domain/text";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+export function approvals(view: View): Approval[] {
+  return view.approvals.where("1 ORDER BY seq").map(({ kind, subject }) => ({ kind, subject }));
+}
+
+export function decisionOn(view: View, need: string, ticket: string, permission: Permission): boolean | undefined {
+  return view.decisions.find(need)?.allowed ?? (covers(approvals(view), ticket, permission) || undefined);
+}
+
+export function overBudget(view: View, budgets: Budgets, ticket: string, now: number): Need | undefined {
+  return view.overDayBudget(budgets.day, now) ?? overTicketBudget(view, budgets, ticket);
+}
+
+/** A person settles an approval or a budget. */
+export function choose(transaction: Transaction, id: string, choice: Choice): void {
+  const need = transaction.view.needs.find(id);
+  if (!need?.choices) throw new Refusal("This no longer waits for a decision.");
+  if (!need.choices.some((offered) => offered.id === choice))
+    throw new Refusal(
+      `"${choice}" is not a choice here. The choices are ${need.choices.map(({ id }) => id).join(", ")}.`,
+    );
+  const events: Event[] =
+    need.kind === "budget"
+      ? [{ type: "budget.renewed", ticket: need.ticket ?? null }]
+      : [
+          { type: "approval.decided", need: id, allowed: choice !== "deny" },
+          ...lasting(need, choice).map((approval): Event => ({ type: "approval.remembered", approval })),
+        ];
+  transaction.emit(...events, { type: "need.met", need: id });
+}
+
+export function revoke(transaction: Transaction, id: string): void {
+  const approval = approvals(transaction.view).find((candidate) => approvalId(candidate) === id);
+  if (!approval) throw new Refusal(`There is no approval "${oneLine(id, 80)}". Look it up in the list of approvals.`);
+  transaction.emit({ type: "approval.revoked", approval });
+}
+
+/** Drops the needs that something else has met: another ticket's approval, a higher budget, a new day. */
+export function dropMetNeeds(transaction: Transaction, budgets: Budgets, now: number): void {
+  const { view } = transaction;
+  const isMet = ({ id, kind, ticket, permission }: Need): boolean => {
+    if (!ticket) return id === needId.dayBudget && !view.overDayBudget(budgets.day, now);
+    if (permission) return decisionOn(view, id, ticket, permission) !== undefined;
+    return kind === "budget" && !overTicketBudget(view, budgets, ticket);
+  };
+  for (const { id } of view.needs.where("1").filter(isMet)) transaction.emit({ type: "need.met", need: id });
+}
+
+function overTicketBudget(view: View, budgets: Budgets, ticket: string): Need | undefined {
+  const { spend, renewedAt } = view.tickets.get(ticket);
+  const limit = exhausted(budgets.ticket, spend, renewedAt);
+  return limit === undefined ? undefined : budgetNeed(limit, ticket);
+}
+
+function lasting({ permission, ticket = "" }: Need, choice: Choice): Approval[] {
+  if (!permission || choice === "deny") return [];
+  if (permission.kind === "hosts") return permission.hosts.map((subject) => ({ kind: "host", subject }));
+  if (choice === "allow") return [];
+  if (choice === "prefix") return [{ kind: "prefix", subject: prefixOf(permission.command) ?? "" }];
+  return [{ kind: "commands", subject: choice === "always" ? "*" : ticket }];
+}

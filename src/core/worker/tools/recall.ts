@@ -1,0 +1,61 @@
+import * as z from "zod";
+import { RecallQuery } from "../../../domain/recall";
+import type { SessionRecord } from "../../../domain/session";
+import { oneLine, sliceWhole } from "../../../domain/text";
+import type { Session } from "../session";
+import { answer, type Step, tool, type Tool } from "./tool";
+
+const PAGE_LENGTH = 10_000;
+const MAX_HITS = 10;
+
+export const recallTool: Tool = tool({
+  name: "recall",
+  description:
+    "Look up by id a ticket, trigger, thread, or a step of yours that was cut (such as #12, from the character offset). Or search them all for words.",
+  reach: "repeatable",
+  parameters: RecallQuery.safeExtend({ offset: z.number().min(0).optional() }),
+  async plan({ id, query, offset = 0 }, call, { desk, session }): Promise<Step> {
+    const position = /^#(\d+)$/.exec(id?.trim() ?? "")?.[1];
+    if (position) return answer(call, await stepAt(session, Number(position), Math.floor(offset)));
+    const steps = id?.trim() ? [] : await stepsWith(session, query ?? "");
+    const elsewhere = await desk.recall({ id, query });
+    return answer(call, steps.length > 0 ? `Your steps:\n${steps.join("\n")}\n\nElsewhere: ${elsewhere}` : elsewhere);
+  },
+});
+
+async function stepAt(session: Session, position: number, offset: number): Promise<string> {
+  for await (const [, record] of session.records(position, Math.min(position + 1, session.state.length))) {
+    const text = textOf(record);
+    const end = offset + PAGE_LENGTH;
+    return (
+      sliceWhole(text, offset, end) + (end < text.length ? `\n[Go on with offset ${end}, of ${text.length}.]` : "")
+    );
+  }
+  return `There is no step #${position}.`;
+}
+
+/** The first and the last matches, leaving out the call that asks. */
+async function stepsWith(session: Session, query: string): Promise<string[]> {
+  const words = query
+    .toLowerCase()
+    .split(/\s+/)
+    .filter(Boolean)
+    .sort((a, b) => b.length - a.length);
+  const asking = session.state.context.items.findLast(({ message }) => message.role === "assistant")?.position;
+  const hits: string[] = [];
+  for await (const [position, record] of session.records(1, asking)) {
+    const text = textOf(record);
+    const lower = text.toLowerCase();
+    if (!words.every((word) => lower.includes(word))) continue;
+    const from = Math.max(0, lower.indexOf(words[0] ?? "") - 80);
+    hits.push(`#${position} (offset ${from}): ${oneLine(sliceWhole(text, from, from + 240), 240)}`);
+    if (hits.length > MAX_HITS) hits.splice(MAX_HITS / 2, 1);
+  }
+  return hits;
+}
+
+function textOf(record: SessionRecord): string {
+  if (record.kind !== "completion") return "text" in record ? record.text : "";
+  const calls = record.calls.map((call) => `${call.name} ${call.arguments}`);
+  return [record.reasoning?.text, record.text, ...calls].filter(Boolean).join("\n");
+}

@@ -1,0 +1,35 @@
+import * as z from "zod";
+
+/** What a Worker may do only once a person agrees. */
+export const Permission = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("hosts"), hosts: z.array(z.string()) }),
+  /** `why` there is no sandbox to run it in. */
+  z.object({ kind: z.literal("command"), command: z.string(), why: z.string() }),
+]);
+export type Permission = z.infer<typeof Permission>;
+
+/** What a person has allowed for good. It holds for the whole repository, unless it names a ticket. */
+export const Approval = z.object({
+  kind: z.enum(["host", "prefix", "commands"]),
+  /** The host, the commands' first words, or for `commands` the ticket or `*`. */
+  subject: z.string(),
+});
+export type Approval = z.infer<typeof Approval>;
+
+export function approvalId({ kind, subject }: Approval): string {
+  return `${kind}:${subject}`;
+}
+
+export function covers(approvals: Approval[], ticket: string, permission: Permission): boolean {
+  const has = (kind: Approval["kind"], subject: string | undefined): boolean =>
+    approvals.some((approval) => approval.kind === kind && approval.subject === subject);
+  if (permission.kind === "hosts") return permission.hosts.every((host) => has("host", host));
+  return has("commands", "*") || has("commands", ticket) || has("prefix", prefixOf(permission.command));
+}
+
+/** A program and its first argument. A command that could run a second one, or redirect to a file, has none. */
+export function prefixOf(command: string): string | undefined {
+  const plain = command.trim().replace(/ 2>&1$/, "");
+  if (/[;&|<>$`(){}\\\n\r]/.test(plain)) return undefined;
+  return /^[\w./-]+( [\w./:=@-]+(?= |$)|$)/.exec(plain)?.[0];
+}

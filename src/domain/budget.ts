@@ -1,0 +1,27 @@
+import type { Spend } from "./model";
+import { count } from "./text";
+
+export interface Budget {
+  usd: number;
+  tokens: number;
+  steps?: number;
+}
+
+export interface Budgets {
+  ticket: Budget;
+  day: Budget;
+}
+
+/** The part of a budget that is used up, in words, counting from what had been spent when it was last renewed. */
+export function exhausted(budget: Budget, spend: Spend, renewedAt: Spend): string | undefined {
+  const tokens = ({ inputTokens, outputTokens }: Spend): number => inputTokens + outputTokens;
+  if (spend.costUsd - renewedAt.costUsd >= budget.usd) return `$${budget.usd}`;
+  if (tokens(spend) - tokens(renewedAt) >= budget.tokens) return count(budget.tokens, "token");
+  if (budget.steps !== undefined && spend.calls - renewedAt.calls >= budget.steps) return count(budget.steps, "step");
+  return undefined;
+}
+
+/** A day ends at the host's midnight. */
+export function dayEnd(at: number): number {
+  return new Date(at).setHours(24, 0, 0, 0);
+}
