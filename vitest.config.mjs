@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const slow = ["editor", "install", "live"];
+const slow = ["editor", "install", "live", "sandbox"];
 
 const project = (name, test) => ({
   test: {

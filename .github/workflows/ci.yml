@@ -29,11 +29,12 @@ jobs:
     runs-on: ubuntu-latest
     container:
       image: node:20-bookworm
-      # Killed commands are orphans, and something must collect them.
-      options: --init
+      # Killed commands are orphans, and something must collect them. The sandbox needs namespaces.
+      options: --init --privileged
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
+      - run: echo 0 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
       - uses: actions/upload-artifact@v4
