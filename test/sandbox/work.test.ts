@@ -4,9 +4,9 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { TICKET } from "../support/device";
-import { call, finish, gate, scripted } from "../support/endpoint";
+import { call, finish, gate, scripted, serveWeb } from "../support/endpoint";
 import { startNpmRegistry, startPythonIndex } from "../support/registries";
-import { git, makeRepository, scratchFolder, writeFiles } from "../support/repository";
+import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 import { openSandbox, processesWith, SANDBOX, setVariables } from "../support/sandbox";
 
@@ -32,8 +32,17 @@ test("a dev server answers a second command, and two tickets can use one port", 
   await trees[1].command(`${serverOn(3000, "second")} &`);
   const answers = await Promise.all(trees.map(async (tree) => (await tree.command(get(3000))).text));
   expect(answers).toEqual(["first\n[Exit code 0.]", "second\n[Exit code 0.]"]);
+  expect((await trees[0].command("curl -s 0.0.0.0:3000")).text).toBe("first\n[Exit code 0.]");
   await trees[1].device.endJobs(TICKET);
   await expect.poll(() => processesWith("cmdline", "r.end('second')")).toEqual([]);
+});
+
+test("a local service that was approved once is there in a later sandbox", async () => {
+  const { host } = await serveWeb((_request, response) => response.end("mine"));
+  const tree = await openSandbox();
+  await tree.run("start", { job: "j1", command: `curl -s ${host}`, approvals: [{ kind: "host", subject: host }] });
+  await tree.device.jobEnd(TICKET, "j1");
+  expect((await tree.run("look", { job: "j1", offset: 0 })).text).toBe("mine\n[Exit code 0.]");
 });
 
 test("a Worker's search for node processes does not find its sandbox's, and one that is killed is replaced", async () => {
@@ -78,6 +87,10 @@ test("uv and pip install from the person's index, whose files are on another hos
   });
   const use = "python3 -c 'import greeting; print(greeting.WORD)'";
   expect((await tree.command(`uv run -q --no-python-downloads ${use}`)).text).toBe("hello\n[Exit code 0.]");
+  const locked = await openSandbox(
+    Object.fromEntries(["pyproject.toml", "uv.lock"].map((name) => [name, readText(tree.path, name)])),
+  );
+  expect((await locked.command(`uv run -q --frozen --no-python-downloads ${use}`)).text).toBe("hello\n[Exit code 0.]");
   const pip = "python3 -m venv v && . v/bin/activate && pip -qq install --disable-pip-version-check greeting";
   expect((await tree.command(`${pip} && ${use}`)).text).toBe("hello\n[Exit code 0.]");
 });

@@ -34,6 +34,9 @@ export class Commands {
       const closed = hosts.filter((_host, index) => !open[index]);
       if (closed.length > 0) return { kind: "asked", permission: { kind: "hosts", hosts: closed } };
       for (const port of hosts.flatMap((host) => localPort(host) ?? [])) await ground.bench.forward(port);
+      // A server of the Worker's own may hold the port of one that it has not asked for.
+      const approved = approvals.flatMap(({ kind, subject }) => (kind === "host" && localPort(subject)) || []);
+      await Promise.allSettled(approved.map((port) => ground.bench.forward(port)));
     } else if (this.settings().sandbox.mode !== "off" && !this.jobs.has(id)) {
       const permission: Permission = { kind: "command", command, why: ground.bare };
       if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };

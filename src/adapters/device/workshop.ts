@@ -63,6 +63,9 @@ export class Workshop {
       submodules,
       readable: this.settings().sandbox.readable,
     };
+    // An install from a lockfile goes straight to the files, with no visit to the index.
+    if (await tree.git(["ls-files", "--", "*uv.lock", "*pdm.lock", "*pylock.toml"]))
+      await this.gate.learnFileHosts(() => true);
     const sandbox = await Sandbox.start(place, registries, this.gate.admit);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));

@@ -28,11 +28,16 @@ export class Gate {
     return (await Promise.all(this.fileHosts.values())).some((hosts) => hosts.includes(host));
   }
 
+  /** Asks these Python indexes where they keep their files, and opens those hosts. */
+  async learnFileHosts(wanted: (index: string) => boolean): Promise<void> {
+    for (const index of (await this.registries()).python.filter(wanted)) {
+      if (!this.fileHosts.has(index)) this.fileHosts.set(index, fileHostsOf(index));
+    }
+  }
+
   /** For each connection that a command makes. */
   readonly admit = async (host: string): Promise<boolean> => {
-    for (const index of (await this.registries()).python) {
-      if (hostOf(index) === host && !this.fileHosts.has(index)) this.fileHosts.set(index, fileHostsOf(index));
-    }
+    await this.learnFileHosts((index) => hostOf(index) === host);
     const open = await this.isOpen(host);
     if (!open && this.blocked.size < MAX_BLOCKED) this.blocked.add(host);
     return open;

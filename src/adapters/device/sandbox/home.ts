@@ -37,8 +37,8 @@ export function furnish(
     ...(index && { PIP_INDEX_URL: index, UV_DEFAULT_INDEX: index }),
     ...(go && { GOPROXY: go }),
     // The library would also send private networks past the proxy, where nothing can be reached or approved.
-    NO_PROXY: "localhost,127.0.0.1,::1",
-    no_proxy: "localhost,127.0.0.1,::1",
+    NO_PROXY: "localhost,127.0.0.1,0.0.0.0,::1",
+    no_proxy: "localhost,127.0.0.1,0.0.0.0,::1",
   };
   const files = {
     [join(home, ".npmrc")]: `${npm.join("\n")}\n`,
