@@ -18,7 +18,9 @@ test("an edit brings back only the errors that it made, and symbols can be looke
   expect(await text("edit", { path: "price.ts", old: "return a;", new: '\n  return "a";' })).toBe(
     "Made 1 replacement in price.ts.\n1 new error:\nline 4: Type 'string' is not assignable to type 'number'.",
   );
-  expect(await text("edit", { path: "price.ts", old: '"a"', new: "a" })).toBe("Made 1 replacement in price.ts.");
+  expect(await text("edit", { path: "price.ts", old: '"a"', new: "a" })).toBe(
+    "Made 1 replacement in price.ts.\n1 error mended, 1 left in the file.",
+  );
   expect(await text("write", { path: "new.js", content: "const a = ;" })).toContain("line 1: Expression expected.");
   expect(await text("lookUp", { path: "购物 车.ts", symbol: "total", line: 2, find: "definition" })).toBe(
     "price.ts:2: export function total(a: number): number {",
@@ -30,6 +32,14 @@ test("an edit brings back only the errors that it made, and symbols can be looke
     "tota does not occur in price.ts.",
   );
   expect(await text("lookUp", { path: "a.rb", symbol: "x", find: "references" })).toContain("No language server");
+});
+
+test("a package counts as missing only until it is installed", async () => {
+  const tree = await openWorktree(project);
+  const use = async (path) => (await tree.run("write", { path, content: 'export { a } from "greeting";' })).text;
+  expect(await use("a.ts")).toMatch(/Cannot find module 'greeting'.*\n\[No packages are installed yet.\]$/);
+  await tree.command("mkdir -p node_modules/greeting; echo 'export const a = 1' > node_modules/greeting/index.d.ts");
+  expect(await use("b.ts")).toBe("Wrote 29 bytes to b.ts.");
 });
 
 test("a server from the settings starts on demand, stops when it is idle, and starts again", async () => {
@@ -60,7 +70,7 @@ test("a server from the settings starts on demand, stops when it is idle, and st
 });
 
 test.each([
-  ["off", "is off for now"],
+  ["off", "no-such-program has ended, or is not installed"],
   ["ask", "no sandbox to run it in"],
 ])("with the sandbox %s, a server that cannot start costs one note and no edit", async (mode, note) => {
   const ruby = { command: ["no-such-program"], extensions: [".rb"] };

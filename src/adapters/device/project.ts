@@ -38,7 +38,7 @@ export async function describeProject(tree: TicketTree, setUp: string | undefine
       ? `The worktree holds: ${clip(top.join(" "), MAX_LIST)}`
       : "There is no project here: the worktree starts empty.",
     setUp
-      ? `\`${setUp}\` runs by itself before your first command.`
+      ? `\`${setUp}\` runs by itself, as the job set-up, before your first command.`
       : "Ignored files are missing, so dependencies may need installing.",
     nested.length > 0 &&
       `Before you work in one of these folders, read and follow its instructions: ${clip(nested.join(" "), MAX_LIST)}`,

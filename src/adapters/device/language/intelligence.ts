@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { extname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FileCall, LookUpCall } from "../../../domain/device";
@@ -11,6 +12,9 @@ const IDLE_MS = 300_000;
 const ANSWER_MS = 60_000;
 const MAX_PROBLEMS = 10;
 const MAX_LOCATIONS = 50;
+const PACKAGE_FOLDERS = ["node_modules", ".venv"];
+const UNRESOLVED =
+  /^(Cannot find module '[^.]|Cannot find name .*type definitions|Import "[^.].* could not be resolved)/;
 
 /** A ticket's language servers. Each starts at its first use, and stops when all have been idle for a while. */
 export class Intelligence {
@@ -19,6 +23,7 @@ export class Intelligence {
   private readonly broken = new Map<string, string>();
   private turn: Promise<unknown> = Promise.resolve();
   private idle = new AbortController();
+  private packages = "";
 
   constructor(
     private readonly workshop: Workshop,
@@ -42,7 +47,7 @@ export class Intelligence {
       );
       if (typeof found === "string") return `${result}\n[${found}]`;
       const [now = [], earlier = []] = found.reverse();
-      return result + describe(fresh(now, earlier));
+      return result + describe(now, earlier, this.packages !== "");
     });
   }
 
@@ -64,7 +69,10 @@ export class Intelligence {
       return `${inside.startsWith("..") || isAbsolute(inside) ? file : inside}:${start.line + 1}: ${oneLine(source, 200)}`;
     });
     const more = locations.length > MAX_LOCATIONS ? [`[and ${locations.length - MAX_LOCATIONS} more]`] : [];
-    return [...(await Promise.all(shown)), ...more].join("\n") || `The language server knows no ${find} of ${symbol}.`;
+    const found = [...(await Promise.all(shown)), ...more].join("\n");
+    const caveat =
+      find === "references" ? "\n[Untyped code and other projects may have more; search finds those.]" : "";
+    return (found || `The language server knows no ${find} of ${symbol}.`) + caveat;
   }
 
   close(): void {
@@ -87,6 +95,7 @@ export class Intelligence {
     const { name } = language;
     const { clock } = this.parts;
     if (this.broken.has(name)) throw new Refusal(this.broken.get(name));
+    this.noticeInstalls();
     this.idle.abort();
     const { signal } = (this.idle = new AbortController());
     const answered = new AbortController();
@@ -96,14 +105,23 @@ export class Intelligence {
     try {
       return await Promise.race([this.serverOf(language).then(question), late]);
     } catch (error) {
+      const gone = /connection (got|is) (disposed|closed)|EPIPE|destroyed/i.test(messageOf(error));
+      const why = gone ? `${language.command[0]} has ended, or is not installed.` : oneLine(messageOf(error), 300);
       this.servers.get(name)?.stop();
       this.servers.delete(name);
-      this.broken.set(name, `The ${name} language server is off for now: ${oneLine(messageOf(error), 300)}`);
+      this.broken.set(name, `The ${name} language server is off for now: ${why}`);
       throw new Refusal(this.broken.get(name));
     } finally {
       answered.abort();
       void clock.sleep(IDLE_MS, signal).then(() => signal.aborted || this.close());
     }
+  }
+
+  /** A running server takes seconds to see new packages, and reports them missing until then. */
+  private noticeInstalls(): void {
+    const times = PACKAGE_FOLDERS.map((name) => statSync(this.fileOf(name), { throwIfNoEntry: false })?.mtimeMs);
+    if (times.join("") !== this.packages) this.close();
+    this.packages = times.join("");
   }
 
   private async serverOf(language: Language): Promise<LanguageServer> {
@@ -137,10 +155,17 @@ function fresh(now: Problem[], earlier: Problem[]): Problem[] {
   return now.filter(({ message }) => !old.includes(message) || old.splice(old.indexOf(message), 1).length === 0);
 }
 
-function describe(problems: Problem[]): string {
-  if (problems.length === 0) return "";
+function describe(now: Problem[], earlier: Problem[], installed: boolean): string {
+  const problems = fresh(now, earlier);
+  const mended = fresh(earlier, now).length;
   const lines = problems.slice(0, MAX_PROBLEMS).map(({ line, message }) => `line ${line}: ${oneLine(message, 400)}`);
-  return `\n${count(problems.length, "new error")}:\n${lines.join("\n")}`;
+  return [
+    mended > 0 && `\n${count(mended, "error")} mended, ${now.length} left in the file.`,
+    problems.length > 0 && `\n${count(problems.length, "new error")}:\n${lines.join("\n")}`,
+    !installed && problems.some(({ message }) => UNRESOLVED.test(message)) && "\n[No packages are installed yet.]",
+  ]
+    .filter(Boolean)
+    .join("");
 }
 
 /** The last part of a dotted name, on a line of code if there is one, since a comment has no definition. */

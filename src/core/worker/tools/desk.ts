@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { answer, refuse, type Step, tool, type Tool } from "./tool";
+import { answer, refuse, type Step, STUMBLED, tool, type Tool } from "./tool";
 
 const words = z.string().trim().min(1);
 const optionalWords = z
@@ -50,7 +50,7 @@ export const finishTool: Tool = tool({
   reach: "repeatable",
   parameters: z.object({ summary: optionalWords, details: optionalWords }),
   plan(result, call, { state }): Step {
-    if (state.stumbled) return refuse(call, "An earlier call of this reply went wrong. Read its result first.");
+    if (state.stumbled) return refuse(call, STUMBLED);
     if (state.subAgents.size > 0)
       return refuse(call, `Wait for ${[...state.subAgents.keys()].join(", ")} first, or stop them.`);
     return answer(call, "Finished.", { kind: "finish", ...result });

@@ -14,7 +14,8 @@ export const fileTools: Tool[] = [
   }),
   tool({
     name: "write",
-    description: "Create or replace a file with exactly this content, and any folders it needs.",
+    description:
+      "Create or replace a file with exactly this content, and any folders it needs. You are told of new compiler errors in it.",
     reach: "acts",
     parameters: z.object({ path, content: z.string() }),
     plan: (parameters, { id }) => run({ op: "write", call: id, ...parameters }),
@@ -22,7 +23,7 @@ export const fileTools: Tool[] = [
   tool({
     name: "edit",
     description:
-      "Replace the exact text old with new. It must occur once, unless all is true. As with write, you are told of any new compiler errors in the file.",
+      "Replace the exact text old with new. It must occur once, unless all is true. Errors are told as for write.",
     reach: "acts",
     parameters: z.object({ path, old: z.string().min(1), new: z.string(), all: z.boolean().optional() }),
     plan: (parameters, { id }) => run({ op: "edit", call: id, ...parameters }),

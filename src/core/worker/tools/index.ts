@@ -6,14 +6,18 @@ import { deskTools, finishTool } from "./desk";
 import { fileTools } from "./files";
 import { jobTools } from "./jobs";
 import { recallTool } from "./recall";
-import { delegateTool } from "./sub-agents";
+import { delegateTool, endTaskTool } from "./sub-agents";
 import { refuse, run, type Situation, type Step, type Tool } from "./tool";
 
-const common = [...fileTools, ...jobTools, recallTool, finishTool];
+const common = [...fileTools, ...jobTools, recallTool];
 
 /** The order is fixed, because the tools are part of the cached prefix. A sub-agent speaks only to its Worker. */
 function toolsOf({ subAgent, mcpTools }: State): Tool[] {
-  return [...common, ...(subAgent ? [] : [delegateTool, ...deskTools]), ...mcpTools.map(mcpTool)];
+  return [
+    ...common,
+    ...(subAgent ? [endTaskTool] : [finishTool, delegateTool, ...deskTools]),
+    ...mcpTools.map(mcpTool),
+  ];
 }
 
 function mcpTool(spec: ToolSpec): Tool {

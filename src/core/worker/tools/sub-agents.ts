@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ToolCall } from "../../../domain/model";
 import type { JobMark } from "../../../domain/session";
 import type { State } from "../state";
-import { answer, record, refuse, type Sight, type Situation, type Step, tool, type Tool } from "./tool";
+import { answer, record, refuse, type Sight, type Situation, type Step, STUMBLED, tool, type Tool } from "./tool";
 
 const MAX_AT_ONCE = 6;
 
@@ -18,6 +18,15 @@ export const delegateTool: Tool = tool({
     const subAgent = `a${state.subAgentCount + 1}`;
     return answer(call, `Started as job ${subAgent}.`, { kind: "delegate", subAgent, task });
   },
+});
+
+export const endTaskTool: Tool = tool({
+  name: "finish",
+  description: "End your jobs, and give the Worker your whole report as summary.",
+  reach: "repeatable",
+  parameters: z.object({ summary: z.string().optional(), details: z.string().optional() }),
+  plan: (report, call, { state }) =>
+    state.stumbled ? refuse(call, STUMBLED) : answer(call, "Finished.", { kind: "finish", ...report }),
 });
 
 /** Of the sub-agents that have ended without the model being told. */

@@ -7,6 +7,8 @@ import { parseArguments, toolSpec } from "../../../domain/tool";
 import type { Session } from "../session";
 import type { State } from "../state";
 
+export const STUMBLED = "An earlier call of this reply went wrong. Read its result first.";
+
 export interface Pause {
   kind: "pause";
   entry: EntryOf<"paused" | "blocked">;
