@@ -1,7 +1,7 @@
 import { Bell } from "../domain/bell";
 import type { Reply } from "../domain/reply";
 import type { SessionRecord } from "../domain/session";
-import { isBusy } from "../domain/ticket";
+import { isBusy, sessionId } from "../domain/ticket";
 import type { Client, Input, Output } from "./table";
 
 export type Outcome = Output<"outcome">;
@@ -9,7 +9,7 @@ export type Outcome = Output<"outcome">;
 export interface Follower {
   /** Replies that are given to this count as delivered. */
   reply?(reply: Reply): void;
-  entry?(entry: SessionRecord): void;
+  entry?(entry: SessionRecord, subAgent: string | undefined): void;
   alert?(message: string): void;
 }
 
@@ -34,12 +34,14 @@ export async function follow(
         at: reply.at,
         tell: () => follower.reply?.(reply),
       }));
-      for (const { id } of outcome.tickets) {
-        const cursor = cursors.get(id) ?? new SessionCursor(client, id);
-        cursors.set(id, cursor);
-        const entries = (await cursor.next()).filter(({ at }) => at >= outcome.trigger.at);
-        // An entry comes before a reply of the same millisecond, which it has caused.
-        news.push(...entries.map((entry) => ({ at: entry.at - 0.5, tell: () => follower.entry?.(entry) })));
+      for (const { id, subAgents } of follower.entry ? outcome.tickets : []) {
+        for (const agent of [undefined, ...subAgents.map((subAgent) => subAgent.id)]) {
+          const cursor = cursors.get(sessionId(id, agent)) ?? new SessionCursor(client, id, undefined, agent);
+          cursors.set(sessionId(id, agent), cursor);
+          const entries = (await cursor.next()).filter(({ at }) => at >= outcome.trigger.at);
+          // An entry comes before a reply of the same millisecond, which it has caused.
+          news.push(...entries.map((entry) => ({ at: entry.at - 0.5, tell: () => follower.entry?.(entry, agent) })));
+        }
       }
       for (const item of news.sort((a, b) => a.at - b.at)) item.tell();
       for (const alert of outcome.alerts) if (!alerts.includes(alert)) follower.alert?.(alert);

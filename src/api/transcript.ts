@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
+import { SET_UP_JOB } from "../domain/device";
 import type { ToolCall } from "../domain/model";
 import type { Entry } from "../domain/session";
 import { clip, count, oneLine } from "../domain/text";
@@ -28,12 +29,21 @@ export interface Line {
   text: string;
 }
 
-export function describeCall(call: ToolCall): string {
+/** What an entry shows as progress, a line for each step. */
+export function steps(entry: Entry, subAgent: string | undefined): string[] {
+  if (entry.kind === "started" && entry.job === SET_UP_JOB) return ["set-up"];
+  const calls = entry.kind === "completion" ? entry.calls.filter(({ name }) => name !== "finish") : [];
+  return calls.map((call) => `${subAgent ? `${subAgent}: ` : ""}${describeCall(call)}`);
+}
+
+function describeCall(call: ToolCall): string {
   const parsed = parseArguments(call, z.record(z.string(), z.unknown()));
   const subject = parsed.ok
     ? SUBJECTS.map((key) => parsed.value[key]).find((value) => typeof value === "string")
     : undefined;
-  return oneLine(`${call.name} ${subject ?? ""}`, 160);
+  const where =
+    call.name === "look_up" && parsed.ok ? ` (${String(parsed.value.find)}, ${String(parsed.value.path)})` : "";
+  return oneLine(`${call.name} ${subject ?? ""}${where}`, 160);
 }
 
 /** Text from people, models and programs must not be able to drive a terminal. */

@@ -1,11 +1,13 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import { messageOf, Refusal } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
 import { Connection } from "../host/connection";
 import { secretNames } from "../host/secrets";
-import { resolveSettings, variable } from "../host/settings";
+import { isRepositorySetting, resolveSettings, variable } from "../host/settings";
 import { findSite, homeFolder } from "../host/site";
 import { remark } from "./output";
 
@@ -15,8 +17,17 @@ export interface CommonOptions {
   json?: boolean;
 }
 
-export async function loadConfiguration({ config }: CommonOptions): Promise<Configuration> {
-  const settings = resolveSettings(config === undefined ? {} : await readSettingsFile(config), process.env);
+/** With a `root`, that checkout's own settings count too, as they do in VS Code. */
+export async function loadConfiguration({ config }: CommonOptions, root?: string): Promise<Configuration> {
+  const values = config === undefined ? {} : await readSettingsFile(config);
+  if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
+    remark(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
+  const own = root && join(root, ".vscode", "settings.json");
+  const shared = own && existsSync(own) ? Object.entries(await readSettingsFile(own)) : [];
+  const settings = resolveSettings(
+    { ...values, ...Object.fromEntries(shared.filter(([key]) => isRepositorySetting(key))) },
+    process.env,
+  );
   const model =
     settings["superagent.model.provider"] === "vscode"
       ? unavailableModel(
@@ -34,12 +45,9 @@ export async function withConnection<T>(
   { working }: { working: boolean },
   use: (connection: Connection) => Promise<T>,
 ): Promise<T> {
-  const configuration = await loadConfiguration(options);
-  const connection = new Connection(
-    await findSite(options.repo ?? ".", homeFolder(process.env)),
-    () => configuration,
-    working,
-  );
+  const site = await findSite(options.repo ?? ".", homeFolder(process.env));
+  const configuration = await loadConfiguration(options, working ? site.checkout.root : undefined);
+  const connection = new Connection(site, () => configuration, working);
   try {
     return await use(connection);
   } finally {
@@ -70,7 +78,5 @@ async function readSettingsFile(path: string): Promise<Record<string, unknown>> 
   }
   const object = z.record(z.string(), z.unknown()).safeParse(values ?? {});
   if (!object.success) throw new Refusal(`${path} must hold one JSON object, like VS Code's settings.json.`);
-  if (!Object.keys(object.data).some((key) => key.startsWith("superagent")))
-    remark(`${path} has no top-level key that starts with "superagent.", so it sets nothing.`);
   return object.data;
 }

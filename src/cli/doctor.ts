@@ -1,9 +1,10 @@
-import { gitVersion } from "../adapters/device/checkout";
+import which from "which";
+import { findCheckout, gitVersion } from "../adapters/device/checkout";
 import { trySandbox } from "../adapters/device/sandbox/trial";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
 import { count } from "../domain/text";
-import { tryModel } from "../host/configuration";
+import { type Configuration, tryModel } from "../host/configuration";
 import { type CommonOptions, loadConfiguration, withConnection } from "./context";
 import { EXIT, print, printJson } from "./output";
 
@@ -18,18 +19,23 @@ interface Check {
 }
 
 export async function doctor(options: CommonOptions): Promise<number> {
+  const loading = findCheckout(options.repo ?? ".")
+    .catch(() => undefined)
+    .then((checkout) => loadConfiguration(options, checkout?.root))
+    .then((loaded) => (loaded.problem ? Promise.reject(new Error(loaded.problem)) : loaded));
+  const configuration = await loading.catch(() => undefined);
   const checks = await Promise.all([
     check("git", () => gitVersion()),
-    check("settings", async () => `up to ${count((await loadConfiguration(options)).maxWorkers, "Worker")} at once`),
-    check("store", () => describeStore(options)),
-    check("sandbox", () => describeSandbox(options)).then(asWarning),
-    check("mcp", () => describeMcp(options)).then(asWarning),
-    check("model", async () => {
-      const problem = await tryModel((await loadConfiguration(options)).model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
-      if (problem)
-        throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
-      return "the Router's and the Worker's models both answer";
-    }),
+    check("settings", async () => `up to ${count((await loading).maxWorkers, "Worker")} at once`),
+    ...(configuration
+      ? [
+          check("store", () => describeStore(options)),
+          check("sandbox", () => describeSandbox(configuration)).then(asWarning),
+          check("language", () => describeLanguages(configuration)).then(asWarning),
+          check("mcp", () => describeMcp(configuration)).then(asWarning),
+          check("model", () => describeModel(configuration)),
+        ]
+      : []),
   ]);
   if (options.json) printJson(checks);
   else
@@ -53,8 +59,30 @@ function describeStore(options: CommonOptions): Promise<string> {
   });
 }
 
-async function describeSandbox(options: CommonOptions): Promise<string> {
-  const { mode } = (await loadConfiguration(options)).device.sandbox;
+async function describeModel({ model }: Configuration): Promise<string> {
+  const problem = await tryModel(model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
+  if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
+  return "the Router's and the Worker's models both answer";
+}
+
+async function describeLanguages({ device }: Configuration): Promise<string> {
+  const servers = Object.entries(device.languageServers).flatMap(
+    ([
+      name,
+      {
+        command: [program],
+      },
+    ]) => (program ? { name, program } : []),
+  );
+  for (const { name, program } of servers) {
+    if (!(await which(program, { nothrow: true })))
+      throw new Error(`The ${name} server's program, ${program}, is not on the PATH.`);
+  }
+  return `servers for ${["TypeScript", "JavaScript", ...servers.map(({ name }) => name)].join(", ")}`;
+}
+
+async function describeSandbox({ device }: Configuration): Promise<string> {
+  const { mode } = device.sandbox;
   if (mode === "off") throw new Error("It is turned off: commands run with all your rights, and do not ask.");
   if (mode === "ask") throw new Error("It is turned off, so commands ask for your approval.");
   const hosts = await trySandbox(__dirname).catch((error: unknown) => {
@@ -63,8 +91,7 @@ async function describeSandbox(options: CommonOptions): Promise<string> {
   return `it works; your tools' registries are ${hosts.join(", ") || "unknown"}`;
 }
 
-async function describeMcp(options: CommonOptions): Promise<string> {
-  const { mcpServers } = await loadConfiguration(options);
+async function describeMcp({ mcpServers }: Configuration): Promise<string> {
   const toolbox = new McpToolbox(() => mcpServers);
   const { tools, warnings } = await toolbox.list().finally(() => toolbox.close());
   if (warnings.length > 0) throw new Error(warnings.join(" "));

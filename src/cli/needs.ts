@@ -1,6 +1,6 @@
 import type { Client } from "../api/table";
 import { approvalId } from "../domain/approval";
-import { Choice, type Need, needId } from "../domain/need";
+import { type Need, needId } from "../domain/need";
 import { Refusal } from "../domain/refusal";
 import { shortId } from "../domain/ticket";
 import type { Shown } from "./lists";
@@ -36,16 +36,16 @@ export async function needs(client: Client): Promise<Shown> {
 
 /** `subject` is a ticket, `day`, or the id of a need. */
 export async function choose(client: Client, subject: string, word: string): Promise<Shown> {
-  const choice = Choice.safeParse(word).data;
-  if (!choice) throw new Refusal(`"${word}" is not a choice. The choices are ${Choice.options.join(", ")}.`);
-  let need = subject === DAY ? needId.dayBudget : subject;
-  if (subject !== DAY && !subject.includes(":")) {
-    const { id } = await client.call("ticket", { ticket: subject });
-    const found = (await client.call("status", {})).needs.find(({ ticket, choices }) => ticket === id && choices);
-    if (!found)
-      throw new Refusal(`Ticket ${shortId(id)} waits for no approval or budget. \`superagent needs\` lists what does.`);
-    need = found.id;
-  }
+  const waiting = (await client.call("status", {})).needs.filter(({ choices }) => choices);
+  const named = subject === DAY || subject.includes(":");
+  const ticket = named ? undefined : (await client.call("ticket", { ticket: subject })).id;
+  const found = waiting.find((one) =>
+    ticket ? one.ticket === ticket : one.id === (subject === DAY ? needId.dayBudget : subject),
+  );
+  if (!found) throw new Refusal(`${subject} waits for no approval or budget. \`superagent needs\` lists what does.`);
+  const choice = found.choices?.find(({ id }) => id === word)?.id;
+  if (!choice) throw new Refusal(`"${word}" is not a choice here. The choices are:\n${howToChoose(found)}`);
+  const need = found.id;
   await client.call("choose", { need, choice });
   return { json: { need, choice }, text: choice === "deny" ? "Denied. The Worker is told." : "The work goes on." };
 }

@@ -2,7 +2,7 @@ import { aborted } from "node:util";
 import { systemClock } from "../adapters/clock";
 import { follow, type Follower, type Outcome } from "../api/follow";
 import type { Client } from "../api/table";
-import { describeCall } from "../api/transcript";
+import { steps } from "../api/transcript";
 import { Refusal } from "../domain/refusal";
 import { count } from "../domain/text";
 import { shortId } from "../domain/ticket";
@@ -77,9 +77,8 @@ export function terminalFollower(answer: (text: string) => void, prefix = ""): F
       reply.kind === "ack" || reply.kind === "progress"
         ? remark(prefix + reply.text)
         : answer(prefix + replyText(reply)),
-    entry(entry): void {
-      if (entry.kind !== "completion") return;
-      for (const call of entry.calls) if (call.name !== "finish") remark(`${prefix}  ${describeCall(call)}`, "dim");
+    entry(entry, subAgent): void {
+      for (const step of steps(entry, subAgent)) remark(`${prefix}  ${step}`, "dim");
     },
     alert: remark,
   };

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import * as vscode from "vscode";
 import { follow, type Outcome } from "../api/follow";
 import type { Client } from "../api/table";
-import { describeCall } from "../api/transcript";
+import { steps } from "../api/transcript";
 import type { Reply } from "../domain/reply";
 import { shortId, type Ticket } from "../domain/ticket";
 import { inertMarkdown } from "./inert";
@@ -25,10 +25,9 @@ export async function streamOutcome(
     trigger,
     {
       alert: progress,
-      entry(entry): void {
-        if (entry.kind === "message") progress("The Worker has your message.");
-        if (entry.kind === "completion")
-          for (const call of entry.calls) if (call.name !== "finish") progress(describeCall(call));
+      entry(entry, subAgent): void {
+        if (entry.kind === "message" && !subAgent) progress("The Worker has your message.");
+        for (const step of steps(entry, subAgent)) progress(step);
       },
       reply(reply): void {
         paragraph([reply.text, reply.details].filter(Boolean).join("\n\n"));

@@ -12,6 +12,8 @@ import type { Settings } from "./settings";
 
 /** What the runtime takes from the settings. It asks again whenever it needs one, so changes apply at once. */
 export interface Configuration {
+  /** Why work waits, whatever the model would say. */
+  problem: string | undefined;
   maxWorkers: number;
   passThrough: boolean;
   model: Model;
@@ -32,14 +34,14 @@ export function configure(
 ): Configuration {
   const missing = secretNames(settings).find((name) => !secrets[name]);
   const filled = fillSecrets(settings, secrets);
+  const problem =
+    missing &&
+    `The settings use the secret ${missing}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`;
   return {
+    problem,
     maxWorkers: settings["superagent.maxWorkers"],
     passThrough: settings["superagent.passThrough"],
-    model: missing
-      ? unavailableModel(
-          `The settings use the secret ${missing}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`,
-        )
-      : model,
+    model: problem ? unavailableModel(problem) : model,
     windowTokens: settings["superagent.model.contextWindow"],
     budgets: {
       ticket: {

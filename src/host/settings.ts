@@ -80,6 +80,11 @@ export type Settings = z.infer<typeof Settings>;
 
 export const SETTING_KEYS = Settings.keyof().options;
 
+/** Those that a repository's own `.vscode/settings.json` may set. */
+export function isRepositorySetting(key: string): boolean {
+  return key.startsWith("superagent.worktree.");
+}
+
 const VARIABLES: Partial<Record<keyof Settings, string>> = {
   "superagent.model.baseUrl": "SUPERAGENT_BASE_URL",
   "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",

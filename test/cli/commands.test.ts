@@ -132,12 +132,40 @@ test("doctor passes on a sound set-up, and names a rejected key without showing 
     "settings true",
     "store true",
     "sandbox true",
+    "language true",
     "mcp true",
     "model true",
   ]);
   const { code, stdout } = await cli.run(["doctor"], { env: { SUPERAGENT_API_KEY: "sk-wrong" } });
   expect([code, stdout.includes("sk-wrong")]).toEqual([2, false]);
   expect(stdout).toMatch(/FAIL +model +.*rejected the API key/);
+});
+
+test.each([
+  [{ "superagent.maxWorkers": 0 }, /^ok +git.*\nFAIL +settings .*maxWorkers.*\n$/],
+  [{ "superagent.credentials": { "a.example": { Key: "${UNSET}" } } }, /^ok +git.*\nFAIL +settings .*UNSET.*\n$/],
+  [
+    { "superagent.languageServers": { ruby: { command: ["no-such-program"], extensions: [".rb"] } } },
+    /warn +language .*no-such-program, is not on the PATH/,
+  ],
+])("doctor names the fault in %j once", async (settings, expected) => {
+  const cli = await commandLineWithModel();
+  writeFiles(cli.repo, { "mine.json": JSON.stringify(settings) });
+  expect((await cli.run(["doctor", "--config", "mine.json"])).stdout).toMatch(expected);
+});
+
+test("a repository's own settings give its set-up and nothing else, and run shows it and sub-agents' steps", async () => {
+  const worker = scripted({
+    Work: [call("start", { command: "cat ready" }), call("delegate", { task: "Look" }), call("wait", { job: "a1" })],
+    Look: [call("read", { path: "ready" })],
+  });
+  const cli = await commandLineWithModel({ worker });
+  const settings =
+    '{ "superagent.worktree.setUp": "echo yes > ready", // ours\r\n "superagent.model.worker": "theirs", }';
+  writeFiles(cli.repo, { ".vscode/settings.json": `\ufeff${settings}` });
+  expect((await cli.run(["run", "Work"])).stderr).toMatch(/ set-up\n[^]* a1: read ready\n/);
+  expect(cli.requests.worker[1]).toMatchObject({ model: "deepseek-v4-pro" });
+  expect(JSON.stringify(cli.requests.worker[1].messages)).toContain("yes\\n[Exit code 0.]");
 });
 
 test("the tour needs no model, says that its replies are recorded, and does its work for real", async () => {

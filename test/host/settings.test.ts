@@ -9,7 +9,7 @@ test("the manifest offers exactly the settings of the schema, and a repository c
     key,
     {
       ...schema,
-      scope: key.includes(".worktree.") ? "window" : "machine",
+      scope: key.includes(".worktree.") ? "resource" : "machine",
       markdownDescription: `%${key.replace("superagent", "setting")}%`,
     },
   ]);
