@@ -1,26 +1,79 @@
 import * as z from "zod";
+import { Upload } from "../domain/attachment";
+import { Wishes } from "../domain/trigger";
 import type { Answer } from "./socket";
 import type { Change } from "./table";
 
+export type { Upload } from "../domain/attachment";
+export type { CheckRun, Evidence, Result } from "../domain/evidence";
 export type { Need } from "../domain/need";
+export type { Conflict, NeedRow, Overview } from "../domain/overview";
 export type { Spend, ToolCall } from "../domain/model";
 export type { Reply } from "../domain/reply";
 export type { EntryOf, SessionRecord } from "../domain/session";
 export type { Status, Ticket } from "../domain/ticket";
-export type { Placement, Trigger } from "../domain/trigger";
+export type { Placement, Trigger, Wishes } from "../domain/trigger";
 export type { ChangedFile } from "../domain/worktree";
 export type { Change, Input, Name, Output } from "./table";
+
+export const LandingOrder = z.object({
+  ticket: z.string(),
+  how: z.enum(["merged", "squashed", "applied"]).default("merged"),
+  message: z.string().optional(),
+  /** Into the branch that is checked out, whichever the ticket was made from. */
+  here: z.boolean().optional(),
+  /** Also if its checks fail. */
+  force: z.boolean().optional(),
+});
+export type LandingOrder = z.infer<typeof LandingOrder>;
+
+/** What a landing would do unless a person changes it. */
+export interface LandingPreview {
+  message: string;
+  /** The ticket's branch, and the checkout's. */
+  target?: string;
+  current?: string;
+}
 
 /** What the board can ask of the editor that shows it. */
 export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("ready") }),
   z.object({ kind: z.literal("call"), name: z.string(), input: z.unknown() }),
-  z.object({ kind: z.literal("send"), text: z.string(), ticket: z.string().optional() }),
+  z.object({
+    kind: z.literal("send"),
+    text: z.string(),
+    ticket: z.string().optional(),
+    uploads: z.array(Upload).optional(),
+    ...Wishes.shape,
+  }),
+  z.object({ kind: z.literal("select"), root: z.string() }),
+  z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
+  z.object({ kind: z.literal("land"), order: LandingOrder }),
+  z.object({
+    kind: z.literal("review"),
+    ticket: z.string(),
+    result: z.number().optional(),
+    path: z.string().optional(),
+  }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
   z.object({ kind: z.literal("pickTicket"), trigger: z.string() }),
   z.object({
     kind: z.literal("command"),
-    command: z.enum(["setUpModel", "setSecret", "takeTour", "endTour", "openFolder"]),
+    command: z.enum([
+      "setUpModel",
+      "setSecret",
+      "takeTour",
+      "endTour",
+      "openFolder",
+      "setVerifyCommand",
+      "showTicket",
+      "retryTicket",
+      "discardTicket",
+      "openWorktree",
+      "openTerminal",
+      "cleanUp",
+    ]),
+    ticket: z.string().optional(),
   }),
 ]);
 export type BoardRequest = z.infer<typeof BoardRequest>;
@@ -31,8 +84,16 @@ export type FromBoard = z.infer<typeof FromBoard>;
 /** What the board shows: the open folder's work, the tour's, or nothing because no folder is open. */
 export type BoardMode = "folder" | "tour" | "none";
 
+export interface Scene {
+  mode: BoardMode;
+  /** The window's repositories, and the one that shows. */
+  repositories: { root: string; name: string }[];
+  root?: string;
+}
+
 export type ToBoard =
   | { kind: "answer"; id: number; answer: Answer }
   | { kind: "change"; change: Change }
-  | { kind: "mode"; mode: BoardMode }
-  | { kind: "show"; ticket: string };
+  | { kind: "scene"; scene: Scene }
+  /** With no ticket, the board's first page. With `landing`, the form that lands it. */
+  | { kind: "show"; ticket?: string; landing?: boolean };

@@ -1,7 +1,7 @@
 import { Bell } from "../domain/bell";
 import type { Reply } from "../domain/reply";
 import type { SessionRecord } from "../domain/session";
-import { isBusy, sessionId } from "../domain/ticket";
+import { isBusy, sessionId, type Ticket } from "../domain/ticket";
 import type { Client, Input, Output } from "./table";
 
 export type Outcome = Output<"outcome">;
@@ -47,7 +47,7 @@ export async function follow(
       for (const alert of outcome.alerts) if (!alerts.includes(alert)) follower.alert?.(alert);
       alerts = outcome.alerts;
       if (follower.reply && outcome.replies.length > 0)
-        await client.call("take", { replies: outcome.replies.map(({ id }) => id) });
+        await client.call("take", { replies: outcome.replies.map(({ id }) => id), whole: true });
       if (isAtRest(outcome)) return { ...outcome, replies };
       await bell.wait(signal);
     }
@@ -60,6 +60,22 @@ function isAtRest({ trigger, tickets, need, paused }: Outcome): boolean {
   if (tickets.some(isBusy)) return false;
   if (trigger.status === "stored") return paused || need !== null;
   return need !== null || tickets.every(({ status }) => status !== "waiting");
+}
+
+/** Resolves when a ticket has no more to do without a person. */
+export async function atRest(client: Client, ticket: string, signal: AbortSignal): Promise<Ticket> {
+  const bell = new Bell();
+  const unsubscribe = client.onChange(({ session }) => session ?? bell.ring());
+  try {
+    for (;;) {
+      const now = await client.call("ticket", { ticket });
+      if (!isBusy(now)) return now;
+      await bell.wait(signal);
+      signal.throwIfAborted();
+    }
+  } finally {
+    unsubscribe();
+  }
 }
 
 /** Reads a session onwards from a position, or else from its last entries. */

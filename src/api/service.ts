@@ -1,13 +1,21 @@
 import type * as z from "zod";
+import { cleanUp, close, discard, diskUse, goBack, resultOf, save, spanOf, update } from "../core/landing/commands";
+import { Radar } from "../core/landing/radar";
 import { take, undelivered } from "../core/replies/outbox";
+import { keepAttachments } from "../core/router/attachments";
 import { place, setPaused } from "../core/router/commands";
 import { receive } from "../core/router/intake";
-import { resume, retryModel, stop } from "../core/tickets/commands";
-import { approvals, choose, revoke } from "../core/tickets/needs";
+import { digest, firstNeeds, needRow } from "../core/tickets/attention";
+import { prioritise, resume, retryModel, stop } from "../core/tickets/commands";
+import { approvals, choose, dismiss, revoke } from "../core/tickets/needs";
+import { overview } from "../core/tickets/overview";
 import { conversationOf, outcomeOf } from "../core/tickets/queries";
+import type { Blobs } from "../domain/attachment";
+import type { Clock } from "../domain/clock";
 import type { Device } from "../domain/device";
 import type { Log } from "../domain/log";
 import type { Model } from "../domain/model";
+import { needId } from "../domain/need";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
 import { mask } from "../domain/secrets";
 import { readSession } from "../domain/session";
@@ -18,7 +26,9 @@ import { api, type Client, type Input, type Name, type Output } from "./table";
 export interface ServiceParts {
   journal: Journal;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
+  attachments: Blobs;
   device: Device;
+  clock: Clock;
   model: Model;
   secrets: () => string[];
   host: number | null;
@@ -36,7 +46,7 @@ type Handlers = { [N in Name]: (input: z.output<(typeof api)[N]["input"]>) => Ou
 
 /** The API as the owner answers it. Every input is checked here, wherever it came from. */
 export function createService(parts: ServiceParts, caller: Caller): Client {
-  const handlers = { ...commands(parts, caller), ...queries(parts) } satisfies Handlers;
+  const handlers = { ...commands(parts, caller), ...landing(parts), ...queries(parts) } satisfies Handlers;
   return {
     onChange: parts.onChange,
     async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
@@ -48,25 +58,33 @@ export function createService(parts: ServiceParts, caller: Caller): Client {
   };
 }
 
-type Command = "send" | "place" | "pause" | "stop" | "resume" | "choose" | "revoke" | "retry" | "take";
+type Command =
+  "send" | "place" | "pause" | "stop" | "resume" | "choose" | "revoke" | "retry" | "take" | "prioritise" | "dismiss";
+type Landing =
+  "save" | "update" | "goBack" | "close" | "discard" | "cleanUp" | "conflicts" | "results" | "patch" | "file" | "disk";
 
 function commands(
-  { journal, model, secrets, wakeScheduler }: ServiceParts,
+  { journal, attachments: blobs, model, secrets, wakeScheduler }: ServiceParts,
   { person }: Caller,
 ): Pick<Handlers, Command> {
   return {
-    send: (message) =>
-      journal.commit((transaction) =>
-        receive(transaction, { ...message, text: mask(message.text, secrets()), place: message.channel, from: person }),
-      ),
+    async send({ uploads = [], ...message }): Promise<Output<"send">> {
+      const attachments = uploads.length > 0 ? await keepAttachments(blobs, uploads, secrets()) : undefined;
+      const text = mask(message.text, secrets());
+      return journal.commit((transaction) =>
+        receive(transaction, { ...message, text, attachments, place: message.channel, from: person }),
+      );
+    },
     place: ({ trigger, placement }) =>
       journal.commit((transaction) => place(transaction, trigger, placement)).then(() => null),
     pause: ({ paused }) => journal.commit((transaction) => setPaused(transaction, paused)).then(() => null),
     stop: ({ ticket }) => stop(journal, ticket),
-    resume: ({ ticket }) => journal.commit((transaction) => resume(transaction, ticket)),
+    resume: ({ ticket, model }) => journal.commit((transaction) => resume(transaction, ticket, model)),
+    prioritise: ({ ticket }) => journal.commit((transaction) => prioritise(transaction, ticket)),
+    dismiss: ({ need }) => journal.commit((transaction) => dismiss(transaction, need)).then(() => null),
     choose: ({ need, choice }) => journal.commit((transaction) => choose(transaction, need, choice)).then(() => null),
     revoke: ({ approval }) => journal.commit((transaction) => revoke(transaction, approval)).then(() => null),
-    take: ({ replies }) => journal.commit((transaction) => take(transaction, replies)),
+    take: ({ replies, whole }) => journal.commit((transaction) => take(transaction, replies, whole)),
     async retry(): Promise<null> {
       await journal.commit((transaction) => retryModel(transaction, model.problem()));
       wakeScheduler();
@@ -75,24 +93,60 @@ function commands(
   };
 }
 
+function landing({ journal, device: { branches } }: ServiceParts): Pick<Handlers, Landing> {
+  const { view } = journal;
+  const parts = { journal, branches };
+  const radar = new Radar(view, branches);
+  return {
+    save: async ({ ticket }) => (await save(parts, ticket)) ?? null,
+    update: ({ ticket, onto }) => update(parts, ticket, onto),
+    goBack: ({ ticket, result }) => goBack(parts, ticket, result),
+    close: ({ ticket, closure, landed }) => close(parts, ticket, closure, landed),
+    discard: ({ ticket }) => discard(parts, ticket),
+    cleanUp: ({ tickets, cache }) => cleanUp(parts, tickets, cache).then(() => null),
+    disk: () => diskUse(parts),
+    conflicts: () => radar.conflicts(),
+    results: ({ ticket }) => view.results.where("ticket = ? ORDER BY seq", view.ticketNamed(ticket).id),
+    patch({ ticket, result: id }): Promise<string> {
+      const result = resultOf(view, ticket, id);
+      return branches.patch(result.ticket, spanOf(result));
+    },
+    async file({ ticket, result: id, side, path }): Promise<string> {
+      const result = resultOf(view, ticket, id);
+      return (await branches.file(result.ticket, spanOf(result), side, path)).toString("base64");
+    },
+  };
+}
+
 function queries({
   journal: { view },
   sessionLog,
   device,
+  clock,
   model,
   host,
   alerts,
-}: ServiceParts): Omit<Handlers, Command> {
+}: ServiceParts): Omit<Handlers, Command | Landing> {
   return {
     status: () => ({
       ...view.totals.get("totals"),
       running: view.tickets.count("status = 'running'"),
       queued: view.tickets.count("status = 'queued'"),
-      needs: view.needs.where("1 ORDER BY seq"),
+      needs: view.needs.count("1"),
+      holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),
       host,
       modelProblem: model.problem() ?? null,
     }),
+    needs({ known, since, limit }): Output<"needs"> {
+      const first = firstNeeds(view, limit);
+      const changed = known.length > 0 ? view.needs.where("revision > ?", since).map(({ id }) => id) : [];
+      const rows = first.filter(({ id }) => changed.includes(id) || !known.includes(id));
+      return { ids: first.map(({ id }) => id), rows: rows.map((need) => needRow(view, need)), revision: view.revision };
+    },
+    needsOf: ({ ticket }) => view.needsOf(view.ticketNamed(ticket).id).map((need) => needRow(view, need)),
+    digest: ({ since }) => digest(view, since),
+    overview: (filter) => overview(view, filter, clock.now()),
     approvals: () => approvals(view),
     triggers: (paging) => ({ ...view.triggers.page(paging), revision: view.revision }),
     tickets: (paging) => ({ ...view.tickets.page(paging), revision: view.revision }),
@@ -106,7 +160,10 @@ function queries({
     ticketsIn: ({ thread }) => view.ticketsIn(thread),
     ticket: ({ ticket }) => view.ticketNamed(ticket),
     conversation: ({ ticket }) => conversationOf(view, view.ticketNamed(ticket)),
-    changes: ({ ticket }) => device.changes(view.ticketNamed(ticket).id),
+    async changes({ ticket }): Promise<Output<"changes">> {
+      const { id } = view.ticketNamed(ticket);
+      return (await device.changes(id)) ?? view.lastResult(id)?.files ?? [];
+    },
     async session({ ticket, subAgent, from: wanted, limit }): Promise<Output<"session">> {
       const log = await sessionLog(view.ticketNamed(ticket).id, subAgent);
       const { length } = log;

@@ -1,13 +1,16 @@
 import * as z from "zod";
 import { Approval } from "../domain/approval";
+import { Uploads } from "../domain/attachment";
 import { Evaluation } from "../domain/evaluation";
+import { Result } from "../domain/evidence";
 import type { Unsubscribe } from "../domain/listeners";
 import { Spend } from "../domain/model";
 import { Choice, Need } from "../domain/need";
+import { Conflict, Digest, NeedRow, Overview } from "../domain/overview";
 import { Reply } from "../domain/reply";
 import { SessionRecord } from "../domain/session";
-import { Ticket } from "../domain/ticket";
-import { ChannelName, Directive, MessageText, Placement, Trigger } from "../domain/trigger";
+import { Closure, Status, Ticket } from "../domain/ticket";
+import { ChannelName, Directive, MessageText, Placement, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
 
 const MAX_PAGE = 500;
@@ -16,6 +19,8 @@ const nothing = z.object({});
 const name = z.string().min(1).max(200);
 /** An id, or any start of it that is unique. */
 const aTicket = z.object({ ticket: z.string() });
+/** One of its results, or else its latest. */
+const aResult = aTicket.extend({ result: z.int().optional() });
 const limit = z.int().min(1).max(MAX_PAGE).default(MAX_PAGE);
 
 /** With `since`, only the rows that have changed after that revision. */
@@ -37,20 +42,33 @@ export const api = {
       thread: name.optional(),
       directive: Directive.optional(),
       base: Base.optional(),
+      uploads: Uploads.optional(),
+      ...Wishes.shape,
     }),
     output: Trigger,
   },
   place: { input: z.object({ trigger: z.string(), placement: Placement }), output: z.null() },
   pause: { input: z.object({ paused: z.boolean() }), output: z.null() },
   stop: { input: aTicket, output: Ticket },
-  resume: { input: aTicket, output: Ticket },
+  resume: { input: aTicket.extend({ model: z.string().trim().min(1).max(200).optional() }), output: Ticket },
+  prioritise: { input: aTicket, output: Ticket },
+  /** Commits what is in a resting ticket's worktree, and returns the tip of its branch. */
+  save: { input: aTicket, output: z.string().nullable() },
+  /** Has the files checked again, on the base `onto` if there is one. */
+  update: { input: aTicket.extend({ onto: Base.optional() }), output: Ticket },
+  goBack: { input: aTicket.extend({ result: z.int() }), output: Ticket },
+  /** Records that a person has taken the commit `landed` into their checkout. */
+  close: { input: aTicket.extend({ closure: Closure, landed: z.string() }), output: Ticket },
+  discard: { input: aTicket, output: Ticket },
+  cleanUp: { input: z.object({ tickets: z.array(z.string()), cache: z.boolean() }), output: z.null() },
+  dismiss: { input: z.object({ need: z.string() }), output: z.null() },
   /** Settles an approval or a budget. */
   choose: { input: z.object({ need: z.string(), choice: Choice }), output: z.null() },
   revoke: { input: z.object({ approval: z.string() }), output: z.null() },
   /** Takes up changed settings, and lets work that waits for a model try again. */
   retry: { input: nothing, output: z.null() },
   /** Marks replies as delivered, and returns those that no one else had taken. */
-  take: { input: z.object({ replies: z.array(z.int()) }), output: z.array(Reply) },
+  take: { input: z.object({ replies: z.array(z.int()), whole: z.boolean().default(false) }), output: z.array(Reply) },
 
   status: {
     input: nothing,
@@ -62,11 +80,41 @@ export const api = {
       running: z.number(),
       queued: z.number(),
       spend: Spend,
-      needs: z.array(Need),
+      /** How many things need a person, and the one that holds up all work, if any does. */
+      needs: z.number(),
+      holdUp: Need.nullable(),
       alerts: z.array(z.string()),
       /** The process that does the work, if any does. */
       host: z.number().nullable(),
       modelProblem: z.string().nullable(),
+    }),
+  },
+  /** The ids of the most pressing, and the rows of those that are not `known` or have changed since a revision. */
+  needs: {
+    input: z.object({
+      known: z.array(z.string()).default([]),
+      since: z.int().default(0),
+      limit: z.int().min(1).default(MAX_PAGE),
+    }),
+    output: z.object({ ids: z.array(z.string()), rows: z.array(NeedRow), revision: z.number() }),
+  },
+  needsOf: { input: aTicket, output: z.array(NeedRow) },
+  digest: { input: z.object({ since: z.number() }), output: Digest },
+  overview: {
+    input: z.object({ days: z.number().positive(), words: z.string().max(200).default(""), status: Status.optional() }),
+    output: Overview,
+  },
+  conflicts: { input: nothing, output: z.array(Conflict) },
+  /** Oldest first. */
+  results: { input: aTicket, output: z.array(Result) },
+  patch: { input: aResult, output: z.string() },
+  /** In base64. */
+  file: { input: aResult.extend({ side: z.enum(["base", "result"]), path: z.string() }), output: z.string() },
+  disk: {
+    input: nothing,
+    output: z.object({
+      tickets: z.array(Ticket.pick({ id: true, title: true, status: true }).extend({ bytes: z.number() })),
+      cache: z.number(),
     }),
   },
   approvals: { input: nothing, output: z.array(Approval) },

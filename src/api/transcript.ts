@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { SET_UP_JOB } from "../domain/device";
+import type { Check, Evidence } from "../domain/evidence";
 import type { ToolCall } from "../domain/model";
 import type { Entry } from "../domain/session";
 import { clip, count, oneLine } from "../domain/text";
@@ -32,8 +33,23 @@ export interface Line {
 /** What an entry shows as progress, a line for each step. */
 export function steps(entry: Entry, subAgent: string | undefined): string[] {
   if (entry.kind === "started" && entry.job === SET_UP_JOB) return ["set-up"];
+  if (entry.kind === "checked") return [describeCheck(entry)];
   const calls = entry.kind === "completion" ? entry.calls.filter(({ name }) => name !== "finish") : [];
   return calls.map((call) => `${subAgent ? `${subAgent}: ` : ""}${describeCall(call)}`);
+}
+
+export function describeCheck({ role, command, exitCode }: Check): string {
+  const outcome = exitCode === null ? "not allowed" : exitCode === 0 ? "passed" : `failed (${exitCode})`;
+  return `${role} ${outcome}: ${oneLine(command, 160)}`;
+}
+
+export function describeEvidence({ label, proven, failsOnBase, altered }: Evidence): string {
+  const remarks = [
+    proven && "a proven fix",
+    failsOnBase && "as the base is",
+    altered.length > 0 && `with a reproduction that was altered in ${altered.join(", ")}`,
+  ];
+  return [label, ...remarks.filter(Boolean)].join(", ");
 }
 
 function describeCall(call: ToolCall): string {
@@ -75,12 +91,27 @@ export function transcribe(entry: Entry): Line[] {
       return entry.effect ? [] : lines(entry.outcome === "ok" ? "output" : "error", abridged(entry.text), "  ");
     case "committed":
       return lines("plain", `Finished with ${count(entry.files.length, "changed file")}.`);
-    case "asked": {
-      const { permission } = entry;
+    case "checked":
+      return [
+        ...lines("call", describeCheck(entry), "● "),
+        ...lines(entry.exitCode ? "error" : "output", abridged(entry.text), "  "),
+      ];
+    case "judged":
       return lines(
         "plain",
-        `Needs an approval: ${permission.kind === "hosts" ? permission.hosts.join(", ") : permission.command}`,
+        entry.complaint ? "The work goes back to the Worker." : `The result is ${describeEvidence(entry.evidence)}.`,
       );
+    case "errand":
+      return lines(
+        "plain",
+        entry.errand.purpose === "goBack" ? "Going back to an earlier result." : "Bringing the files up to date.",
+      );
+    case "restacked":
+      return lines("error", entry.conflicts.length > 0 ? `Conflicts: ${entry.conflicts.join(", ")}` : "");
+    case "asked": {
+      const { permission: what } = entry;
+      const subject = what.kind === "hosts" ? what.hosts.join(", ") : what.kind === "plan" ? "its plan" : what.command;
+      return lines("plain", `Needs an approval: ${subject}`);
     }
     case "answered":
       return lines("plain", entry.allowed ? "Allowed." : "Not allowed.");

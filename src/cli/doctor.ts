@@ -1,5 +1,6 @@
 import which from "which";
 import { findCheckout, gitVersion } from "../adapters/device/checkout";
+import { suggestVerify } from "../adapters/device/project";
 import { trySandbox } from "../adapters/device/sandbox/trial";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
@@ -31,6 +32,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
       ? [
           check("store", () => describeStore(options)),
           check("sandbox", () => describeSandbox(configuration)).then(asWarning),
+          check("verify", () => describeVerify(options, configuration)).then(asWarning),
           check("language", () => describeLanguages(configuration)).then(asWarning),
           check("mcp", () => describeMcp(configuration)).then(asWarning),
           check("model", () => describeModel(configuration)),
@@ -46,14 +48,15 @@ export async function doctor(options: CommonOptions): Promise<number> {
 
 function describeStore(options: CommonOptions): Promise<string> {
   return withConnection(options, { working: false }, async (connection) => {
-    const { host, paused, accepted, needs, alerts } = await connection.call("status", {});
+    const { host, paused, accepted, needs, holdUp, alerts } = await connection.call("status", {});
     if (alerts.length > 0) throw new Error(alerts.join(" "));
     const facts = [
       count(accepted, "ticket"),
       host === null ? "not hosted now" : `hosted by process ${host}`,
       ...(paused ? ["routing is paused"] : []),
       ...(connection.site.checkout.git ? [] : ["not a git repository, so tickets get empty folders"]),
-      ...needs.map(({ text }) => `waiting for you: ${text}`),
+      ...(needs > 0 ? [`${needs} waiting for you`] : []),
+      ...(holdUp ? [holdUp.text] : []),
     ];
     return `${connection.site.store} (${facts.join("; ")})`;
   });
@@ -63,6 +66,15 @@ async function describeModel({ model }: Configuration): Promise<string> {
   const problem = await tryModel(model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
   if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
   return "the Router's and the Worker's models both answer";
+}
+
+async function describeVerify({ repo = "." }: CommonOptions, { device }: Configuration): Promise<string> {
+  const commands = [...new Set(Object.values(device.verify))];
+  if (commands.length > 0) return commands.join("; ");
+  const suggestion = (await suggestVerify((await findCheckout(repo)).root)) ?? "your test command";
+  throw new Error(
+    `No result can be verified until .vscode/settings.json has "superagent.verify": ${JSON.stringify(suggestion)}.`,
+  );
 }
 
 async function describeLanguages({ device }: Configuration): Promise<string> {

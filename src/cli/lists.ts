@@ -43,7 +43,9 @@ export async function tickets(client: Client): Promise<Shown> {
   return list(await listAll(client, "tickets"), ticketJson, {
     ID: ({ id }) => shortId(id),
     STATUS: ({ status }) => status,
-    BRANCH: ({ branch }) => branch ?? "-",
+    EVIDENCE: ({ evidence, changedFiles }) =>
+      evidence && changedFiles > 0 ? (evidence.proven ? "proven" : evidence.label) : "-",
+    BRANCH: ({ branch, closure }) => closure?.how ?? branch ?? "-",
     COST: ({ spend }) => (spend.costUsd > 0 ? `$${spend.costUsd.toFixed(2)}` : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,

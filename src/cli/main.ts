@@ -6,6 +6,7 @@ import { shortId, type Ticket } from "../domain/ticket";
 import type { Placement } from "../domain/trigger";
 import { withConnection } from "./context";
 import { doctor } from "./doctor";
+import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
 import { approvals, choose, needs, revoke } from "./needs";
 import { EXIT, print, printJson, remark } from "./output";
@@ -26,7 +27,8 @@ Environment:
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
 
-interface Options extends MessageOptions {
+interface Options extends MessageOptions, LandingOptions {
+  model?: string;
   ignore?: boolean;
   retry?: boolean;
 }
@@ -67,7 +69,8 @@ function recording(
       if (options.json) printJson(json);
       else print(text);
       const after = await client.call("status", {});
-      if (after.queued > before.queued || after.needs.length < before.needs.length) await warnIfUnhosted(client);
+      const freed = after.needs < before.needs && !usage.startsWith("discard");
+      if (after.queued > before.queued || freed) await warnIfUnhosted(client);
     });
   });
 }
@@ -77,7 +80,13 @@ function withMessageOptions(added: Command): void {
     .option("--thread <key>", "the conversation that it belongs to (default: a new one)")
     .option("--key <key>", "a key of your own; sending it again stores nothing new")
     .addOption(new Option("--new", "make a new ticket, without asking the Router's model").conflicts("ticket"))
-    .option("--ticket <id>", "give it to this ticket, without asking the Router's model");
+    .option("--ticket <id>", "give it to this ticket, without asking the Router's model")
+    .option("--plan", "make a new ticket that has its plan approved before it changes anything")
+    .option("--after <id>", "make a new ticket that waits for this one, and starts from its result")
+    .option("--attach <file>", "attach a text file or a picture; may be repeated", (file, files?: string[]) => [
+      ...(files ?? []),
+      file,
+    ]);
 }
 
 function showStatus(ticket: Ticket): Shown {
@@ -125,12 +134,31 @@ recording("session <id>", "print a ticket's session, or with ID-a1 its sub-agent
 recording("stop <id>", "stop a ticket; its work is kept", async (client, ticket) =>
   showStatus(await client.call("stop", { ticket })),
 );
-recording("resume <id>", "resume a stopped or failed ticket", async (client, ticket) =>
-  showStatus(await client.call("resume", { ticket })),
+recording("resume <id>", "resume a stopped or failed ticket", async (client, ticket, { model }) =>
+  showStatus(await client.call("resume", { ticket, model })),
+).option("--model <name>", "let another model take it over, also if it is done");
+recording("front <id>", "move a ticket to the front of the queue", async (client, ticket) =>
+  showStatus(await client.call("prioritise", { ticket })),
 );
+recording("results <id>", "list a ticket's results, with their evidence", results);
+command("diff <id>", "print what a ticket's latest result changes", diff);
+command("merge <id>", "merge a ticket as your own commit, and close it", merge)
+  .option("--squash", "make one ordinary commit")
+  .addOption(new Option("--apply", "change your working tree, and commit nothing").conflicts(["squash", "message"]))
+  .option("-m, --message <text>", "the commit's message")
+  .option("--here", "into the current branch, though the ticket was made from another")
+  .option("--force", "though its checks fail");
+recording("discard <id>", "close a ticket without its changes", discard);
+command("check <id>", "run a ticket's checks again", check);
+command("back <id> <number>", "put a ticket's files back to an earlier result", goBack);
+recording("conflicts", "list the open tickets that conflict with each other", conflicts);
+recording("disk", "show what the worktrees take up", disk);
+recording("clean [id]", "remove the worktree of a ticket that is at rest; its branch stays", clean)
+  .option("--all", "of every such ticket")
+  .option("--cache", "and the package cache");
 recording("pause", "store messages without routing them", (client) => pause(client, true));
 recording("unpause", "route messages again", (client) => pause(client, false));
-recording("place <trigger>", "decide a message that the Router has held", place)
+recording("place <trigger>", "decide a held message, or overrule what was decided", place)
   .option("--new", "make a ticket of it")
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")

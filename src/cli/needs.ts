@@ -1,11 +1,15 @@
 import type { Client } from "../api/table";
+import { describeEvidence } from "../api/transcript";
 import { approvalId } from "../domain/approval";
 import { type Need, needId } from "../domain/need";
+import type { NeedRow } from "../domain/overview";
 import { Refusal } from "../domain/refusal";
+import { count } from "../domain/text";
 import { shortId } from "../domain/ticket";
 import type { Shown } from "./lists";
 
 const DAY = "day";
+const ALL = { limit: Number.MAX_SAFE_INTEGER };
 
 /** What a person can type to settle it. */
 export function howToChoose({ ticket, choices = [], command }: Need): string {
@@ -15,9 +19,13 @@ export function howToChoose({ ticket, choices = [], command }: Need): string {
 }
 
 export async function needs(client: Client): Promise<Shown> {
-  const rows = (await client.call("status", {})).needs;
-  const describe = (need: Need): string =>
-    [`${need.ticket ? shortId(need.ticket) : (need.trigger ?? need.kind)}: ${need.text}`, howToChoose(need)]
+  const { rows } = await client.call("needs", ALL);
+  const describe = (need: NeedRow): string =>
+    [
+      `${need.ticket ? `${shortId(need.ticket)} ` : need.trigger ? `${need.trigger} ` : ""}${need.kind}: ${need.text}`,
+      need.evidence && need.changedFiles && `  ${count(need.changedFiles, "file")}, ${describeEvidence(need.evidence)}`,
+      howToChoose(need),
+    ]
       .filter(Boolean)
       .join("\n");
   return {
@@ -36,7 +44,7 @@ export async function needs(client: Client): Promise<Shown> {
 
 /** `subject` is a ticket, `day`, or the id of a need. */
 export async function choose(client: Client, subject: string, word: string): Promise<Shown> {
-  const waiting = (await client.call("status", {})).needs.filter(({ choices }) => choices);
+  const waiting = (await client.call("needs", ALL)).rows.filter(({ choices }) => choices);
   const named = subject === DAY || subject.includes(":");
   const ticket = named ? undefined : (await client.call("ticket", { ticket: subject })).id;
   const found = waiting.find((one) =>

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { printable } from "../api/transcript";
+import { describeCheck, describeEvidence, printable } from "../api/transcript";
 import type { Reply } from "../domain/reply";
 
 export const EXIT = { success: 0, failed: 1, usage: 2, waiting: 3, interrupted: 130 };
@@ -36,10 +36,14 @@ export function table(header: string[], rows: string[][]): string {
     .join("\n");
 }
 
-export function replyText({ text, details, files = [], options = [] }: Reply): string {
+export function replyText({ text, details, files = [], options = [], evidence }: Reply): string {
   const list = [
     ...files.map(({ change, path }) => `  ${change.padEnd(8)}  ${path}`),
     ...options.map((option) => `  - ${option}`),
   ];
-  return [text, details, list.join("\n")].filter(Boolean).join("\n\n");
+  const proof = evidence && [
+    `The result is ${describeEvidence(evidence)}.`,
+    ...evidence.checks.map((check) => `  ${describeCheck(check)}`),
+  ];
+  return [text, details, list.join("\n"), proof?.join("\n")].filter(Boolean).join("\n\n");
 }

@@ -1,11 +1,13 @@
 import { aborted } from "node:util";
 import { systemClock } from "../adapters/clock";
+import { readUpload } from "../adapters/disk/upload";
 import { follow, type Follower, type Outcome } from "../api/follow";
 import type { Client } from "../api/table";
 import { steps } from "../api/transcript";
+import { breaksChecks } from "../domain/evidence";
 import { Refusal } from "../domain/refusal";
 import { count } from "../domain/text";
-import { shortId } from "../domain/ticket";
+import { shortId, type Ticket } from "../domain/ticket";
 import { MAX_MESSAGE_LENGTH } from "../domain/trigger";
 import type { Connection, Outgoing } from "../host/connection";
 import { type CommonOptions, interruption, withConnection } from "./context";
@@ -21,6 +23,9 @@ export interface MessageOptions extends CommonOptions {
   key?: string;
   new?: boolean;
   ticket?: string;
+  plan?: boolean;
+  after?: string;
+  attach?: string[];
 }
 
 export async function send(text: string, options: MessageOptions): Promise<void> {
@@ -58,7 +63,7 @@ export async function run(text: string, options: MessageOptions): Promise<number
 }
 
 /** Leaving ends the commands of other tickets, so the host stays while another process is there to watch them. */
-async function leaveHosting(connection: Connection, signal: AbortSignal): Promise<void> {
+export async function leaveHosting(connection: Connection, signal: AbortSignal): Promise<void> {
   for (let told = false; ; told = true) {
     const guests = await connection.guests();
     if (guests === undefined) return;
@@ -102,14 +107,21 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
     ...tickets
       .filter(({ status }) => status === "done")
       .map(
-        ({ id, worktree, branch }) =>
-          `Ticket ${shortId(id)} is done${branch ? `, on branch ${branch}` : ""}, in ${worktree}`,
+        ({ id, worktree, branch, changedFiles }) =>
+          `Ticket ${shortId(id)} is done${branch ? `, on branch ${branch}` : ""}, in ${worktree}` +
+          (branch && changedFiles > 0
+            ? `\nNext: superagent diff ${shortId(id)}, then superagent merge ${shortId(id)}`
+            : ""),
       ),
   ];
 }
 
+export function hasFailed({ status, evidence }: Ticket): boolean {
+  return status === "failed" || status === "stopped" || (status === "done" && breaksChecks(evidence));
+}
+
 function exitCode({ trigger, tickets, need }: Outcome): number {
-  if (tickets.some(({ status }) => status === "failed" || status === "stopped")) return EXIT.failed;
+  if (tickets.some(hasFailed)) return EXIT.failed;
   return need || trigger.status !== "evaluated" ? EXIT.waiting : EXIT.success;
 }
 
@@ -120,10 +132,21 @@ function outcomeJson({ trigger, evaluations, tickets }: Outcome): object {
   return evaluation ? evaluationJson(evaluation) : { trigger: trigger.id, status: trigger.status };
 }
 
-async function compose(text: string, { thread, key, ticket, new: isNew }: MessageOptions): Promise<Outgoing> {
+async function compose(text: string, options: MessageOptions): Promise<Outgoing> {
+  const { thread, key, ticket, new: isNew, plan: planFirst, after, attach = [] } = options;
+  const uploads = await Promise.all(attach.map((path) => readUpload(path)));
   const directive: Outgoing["directive"] =
     ticket !== undefined ? { action: "attach", ticket } : isNew ? { action: "accept" } : undefined;
-  return { channel: "cli", text: text === "-" ? await readInput() : text, thread, key, directive };
+  return {
+    channel: "cli",
+    text: text === "-" ? await readInput() : text,
+    thread,
+    key,
+    directive,
+    planFirst,
+    after,
+    uploads,
+  };
 }
 
 /** Reads only as much as it takes to know that the text is too long. */

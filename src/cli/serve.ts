@@ -1,4 +1,5 @@
 import { Bell } from "../domain/bell";
+import { isOutcome } from "../domain/need";
 import { shortId } from "../domain/ticket";
 import { type CommonOptions, interruption, withConnection } from "./context";
 import { print, printJson, remark } from "./output";
@@ -23,7 +24,8 @@ export function serve(options: CommonOptions): Promise<void> {
     const statuses = new Map<string, string>();
     let told: string[] = [];
     while (!signal.aborted) {
-      const { needs, alerts } = await connection.call("status", {});
+      const { alerts } = await connection.call("status", {});
+      const needs = (await connection.call("needs", { limit: 20 })).rows.filter((need) => !isOutcome(need));
       const changed = await connection.call("tickets", { since: revision });
       for (const { id, status, title } of changed.rows) {
         if (statuses.get(id) !== status) remark(`${shortId(id)}  ${status.padEnd(7)}  ${title}`);

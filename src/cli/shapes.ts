@@ -6,8 +6,8 @@ import type { Trigger } from "../domain/trigger";
 
 // What --json prints. Programs depend on these fields: add to them, and never rename or remove one.
 
-export function triggerJson({ id, thread, text, status, channel, from, at }: Trigger): object {
-  return { id, thread, text, status, channel, from, at: time(at) };
+export function triggerJson({ id, thread, text, status, channel, from, at, attachments }: Trigger): object {
+  return { id, thread, text, status, channel, from, at: time(at), attachments: attachments?.map(({ name }) => name) };
 }
 
 export function evaluationJson({ trigger, action, by, reason, ticket, at }: Evaluation): object {
@@ -28,6 +28,10 @@ export function ticketJson(ticket: Ticket): object {
     worktree,
     branch,
     evidence,
+    closure: ticket.closure,
+    after: ticket.after,
+    follows: ticket.follows,
+    model: ticket.model,
     threads,
     spend: { ...spend, cacheHitRate: cacheHitRate(spend) },
     subAgents: ticket.subAgents,
@@ -35,8 +39,8 @@ export function ticketJson(ticket: Ticket): object {
   };
 }
 
-export function replyJson({ thread, ticket, kind, text, details, files, options, at }: Reply): object {
-  return { thread, ticket, kind, text, details, files, options, at: time(at) };
+export function replyJson({ thread, ticket, kind, text, details, files, evidence, options, at }: Reply): object {
+  return { thread, ticket, kind, text, details, files, evidence, options, at: time(at) };
 }
 
 export function time(at: number): string {

@@ -5,6 +5,7 @@ export const Permission = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("hosts"), hosts: z.array(z.string()) }),
   /** `why` there is no sandbox to run it in. */
   z.object({ kind: z.literal("command"), command: z.string(), why: z.string() }),
+  z.object({ kind: z.literal("plan"), text: z.string() }),
 ]);
 export type Permission = z.infer<typeof Permission>;
 
@@ -23,6 +24,7 @@ export function approvalId({ kind, subject }: Approval): string {
 export function covers(approvals: Approval[], ticket: string, permission: Permission): boolean {
   const has = (kind: Approval["kind"], subject: string | undefined): boolean =>
     approvals.some((approval) => approval.kind === kind && approval.subject === subject);
+  if (permission.kind === "plan") return false;
   if (permission.kind === "hosts") return permission.hosts.every((host) => has("host", host));
   return has("commands", "*") || has("commands", ticket) || has("prefix", prefixOf(permission.command));
 }

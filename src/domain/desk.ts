@@ -1,17 +1,29 @@
 import type { Approval, Permission } from "./approval";
+import type { Result } from "./evidence";
 import type { Spend } from "./model";
 import type { Need } from "./need";
 import type { RecallQuery } from "./recall";
 import type { Delivery, Effect } from "./session";
 import type { Ticket } from "./ticket";
-import type { ChangedFile, Worktree } from "./worktree";
+import type { Base, ChangedFile, Worktree } from "./worktree";
+
+export interface Finish {
+  summary?: string;
+  details?: string;
+  files: ChangedFile[];
+  /** The model has changed the files since the last result. */
+  changed: boolean;
+  /** Absent if the last result still stands. */
+  result?: Pick<Result, "summary" | "evidence">;
+}
 
 /** What a session entry means for the journal. */
 export type Proposal =
   | Exclude<Effect, { kind: "finish" | "ask" }>
   /** With `again`, the question was put before, and what has come since did not answer it. */
   | (Extract<Effect, { kind: "ask" }> & { again?: true })
-  | (Extract<Effect, { kind: "finish" }> & { commit: string; files: ChangedFile[]; changed: boolean })
+  | ({ kind: "finish" } & Finish)
+  | { kind: "rebased"; base: Base }
   | { kind: "prepared"; worktree: Worktree; warnings: string[] }
   | { kind: "spent"; model: string; spend: Spend }
   | { kind: "subAgentEnded"; subAgent: string }

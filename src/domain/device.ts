@@ -1,4 +1,6 @@
 import type { Approval } from "./approval";
+import type { Errand } from "./errand";
+import type { Check } from "./evidence";
 import type { ToolSpec } from "./model";
 import type { Entry } from "./session";
 import type { Base, ChangedFile, Worktree } from "./worktree";
@@ -60,12 +62,39 @@ export interface CommitCall {
   op: "commit";
   message: string;
   since?: string;
+  /** The tree on which a reproduction failed. */
+  reproducedOn?: string;
 }
 
-export type DeviceCall = FileCall | StartCall | WatchCall | LookUpCall | FetchCall | McpCall | CommitCall;
+export type Command = Pick<StartCall, "job" | "command" | "hosts" | "approvals" | "allowed">;
+
+/** Runs a command to its end on the files of `at`, or else of the last commit, and then puts those back. */
+export interface CheckCall extends Command {
+  op: "check";
+  role: Check["role"];
+  /** `base`, or a tree. */
+  at?: string;
+}
+
+/** Ends the jobs, records the files, and runs a command that should fail. */
+export interface ReproduceCall extends Command {
+  op: "reproduce";
+  call: string;
+}
+
+/** It can be repeated, since it starts from commits and not from the files. */
+export interface RestackCall {
+  op: "restack";
+  errand: Errand;
+}
+
+export type ToolDeviceCall = FileCall | StartCall | WatchCall | LookUpCall | FetchCall | McpCall | ReproduceCall;
+export type DeviceCall = ToolDeviceCall | CommitCall | CheckCall | RestackCall;
 
 export interface Preparation {
   worktree: Worktree;
+  /** It has just been made. */
+  fresh: boolean;
   warnings: string[];
   /** What a Worker should know of this machine and this project before its first step. */
   briefing: string;
@@ -86,10 +115,33 @@ export interface Device {
   jobEnd(ticket: string, job: string): Promise<void>;
   /** Resolves once every process of the ticket is gone. */
   endJobs(ticket: string): Promise<void>;
-  /** What differs from the base just now, committed or not. */
-  changes(ticket: string): Promise<ChangedFile[]>;
+  /** What differs from the base just now, committed or not. Undefined if it has no worktree. */
+  changes(ticket: string): Promise<ChangedFile[] | undefined>;
   /** Values in the worktrees' files that must not be shown. */
   secrets(): string[];
+  readonly branches: Branches;
+}
+
+/** What a ticket changed: the difference between two commits. */
+export interface Span {
+  base: Base;
+  commit: string;
+}
+
+/** The files of tickets that are at rest. */
+export interface Branches {
+  /** Commits what is in the worktree, a person's own edits too, and returns the tip. Undefined if it has none. */
+  save(ticket: string): Promise<string | undefined>;
+  patch(ticket: string, span: Span): Promise<string>;
+  /** A file's bytes at one end of a span. */
+  file(ticket: string, span: Span, side: "base" | "result", path: string): Promise<Buffer>;
+  /** The files in which one span would conflict if it were put on another. */
+  conflicts(one: Span, other: Span): Promise<string[]>;
+  /** Bytes for each ticket that has any, and for the package cache. */
+  usage(): Promise<{ tickets: Record<string, number>; cache: number }>;
+  /** Deletes its worktree and folders. With its branch kept, the next run makes them again. */
+  remove(ticket: string, branch: "keep" | "delete"): Promise<void>;
+  clearCache(): Promise<void>;
 }
 
 /** Tools that other programs provide. */

@@ -16,7 +16,7 @@ export const Evaluation = Decision.extend({
   trigger: z.string(),
   by: Decider,
   at: z.number(),
-  /** False once a Worker has handed the trigger back. */
+  /** False once a Worker has handed the trigger back, or a person has overruled it. */
   current: z.boolean(),
 });
 export type Evaluation = z.infer<typeof Evaluation>;

@@ -1,12 +1,14 @@
 import * as z from "zod";
 import { Approval } from "./approval";
+import { Errand } from "./errand";
 import { Decider, Decision } from "./evaluation";
+import { Result } from "./evidence";
 import { Spend } from "./model";
 import { Need } from "./need";
 import { Utterance } from "./reply";
-import { Cause, Evidence, Status } from "./ticket";
-import { Address, Envelope } from "./trigger";
-import { Worktree } from "./worktree";
+import { Cause, Closure, Status } from "./ticket";
+import { Address, Envelope, Wishes } from "./trigger";
+import { Base, Worktree } from "./worktree";
 
 /** The version of everything that is stored. Raise it, and upgrade old records on reading, when a format changes. */
 export const STORE_VERSION = 1;
@@ -28,15 +30,30 @@ export const Event = z.discriminatedUnion("type", [
   event("trigger.held", { trigger }),
   event("trigger.released", { trigger }),
   event("trigger.handedBack", { trigger, ticket, reason: z.string() }),
+  event("trigger.overruled", { trigger }),
   event("routing.paused", { paused: z.boolean() }),
-  event("ticket.created", { ticket, trigger, title: z.string(), scope: z.string() }),
+  event("ticket.created", {
+    ticket,
+    trigger,
+    title: z.string(),
+    scope: z.string(),
+    follows: ticket.optional(),
+    ...Wishes.shape,
+  }),
+  /** It no longer waits for another. With no base, it starts from the checkout. */
+  event("ticket.released", { ticket, base: Base.nullable() }),
+  event("ticket.prioritised", { ticket }),
+  event("ticket.modelChosen", { ticket, model: z.string() }),
+  event("ticket.errandGiven", { ticket, errand: Errand }),
+  event("ticket.rebased", { ticket, base: Base }),
+  event("ticket.closed", { ticket, closure: Closure }),
   event("ticket.addressed", { ticket, thread: z.string(), askers: z.array(Address) }),
   /** A ticket that leaves `waiting` no longer has needs. */
   event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
   event("ticket.stopping", { ticket }),
   event("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
   event("ticket.prepared", { ticket, worktree: Worktree }),
-  event("ticket.committed", { ticket, evidence: Evidence }),
+  event("ticket.committed", { ticket, ...Result.omit({ id: true, at: true, ticket: true }).shape }),
   event("session.accounted", { ticket, session: z.string(), position: z.number() }),
   event("subAgent.started", { ticket, subAgent: z.string(), task: z.string() }),
   event("subAgent.ended", { ticket, subAgent: z.string() }),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Attachment } from "./attachment";
 
 export const Spend = z.object({
   calls: z.number(),
@@ -39,8 +40,11 @@ export const Completion = z.object({
 });
 export type Completion = z.infer<typeof Completion>;
 
+/** A session holds only the attachment. Its bytes are added for each request. */
+export type Picture = Attachment & { base64?: string };
+
 export type ModelMessage =
-  | { role: "system" | "user"; text: string }
+  | { role: "system" | "user"; text: string; pictures?: Picture[] }
   | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "calls">)
   | { role: "tool"; call: string; text: string };
 
@@ -53,6 +57,8 @@ export type ToolSpec = z.infer<typeof ToolSpec>;
 
 export interface ModelRequest {
   role: "router" | "worker";
+  /** In place of the role's. */
+  model?: string;
   messages: ModelMessage[];
   tools: ToolSpec[];
 }

@@ -8,7 +8,7 @@ export type Choice = z.infer<typeof Choice>;
 export const Need = z.object({
   /** The kind and its subject, so that asking twice makes one need. */
   id: z.string(),
-  kind: z.enum(["answer", "model", "routing", "approval", "budget"]),
+  kind: z.enum(["answer", "model", "routing", "approval", "budget", "failure", "review"]),
   text: z.string(),
   /** Answers to a question, which go to the Worker as a message. */
   options: z.array(z.string()).optional(),
@@ -17,12 +17,21 @@ export const Need = z.object({
   permission: Permission.optional(),
   /** The command to approve, whole, with any invisible character spelt out. */
   command: z.string().optional(),
+  /** The budget that is used up. */
+  limit: z.string().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
 });
 export type Need = z.infer<typeof Need>;
 
+/** A failure or a result holds up no work, and a person may put it aside. */
+export function isOutcome({ kind }: Need): boolean {
+  return kind === "failure" || kind === "review";
+}
+
 export const needId = {
+  failure: (ticket: string): string => `failure:${ticket}`,
+  review: (ticket: string): string => `review:${ticket}`,
   model: "model",
   dayBudget: "budget",
   budget: (ticket: string): string => `budget:${ticket}`,
@@ -35,6 +44,8 @@ export const needId = {
 export function approvalNeed(id: string, ticket: string, permission: Permission): Need {
   const need = { id, kind: "approval", ticket, permission } as const;
   const deny = { id: "deny", label: "Deny" } as const;
+  if (permission.kind === "plan")
+    return { ...need, text: permission.text, choices: [{ id: "allow", label: "Approve Plan" }, deny] };
   if (permission.kind === "hosts") {
     const text = `Let this repository's Workers reach ${permission.hosts.join(" and ")}?`;
     return { ...need, text, choices: [{ id: "allow", label: "Allow" }, deny] };
@@ -56,7 +67,7 @@ export function approvalNeed(id: string, ticket: string, permission: Permission)
 
 /** With no ticket, it is the day's budget. */
 export function budgetNeed(limit: string, ticket?: string): Need {
-  const need = { kind: "budget", choices: [{ id: "allow", label: "Go On" }] } satisfies Partial<Need>;
+  const need = { kind: "budget", limit, choices: [{ id: "allow", label: "Go On" }] } satisfies Partial<Need>;
   return ticket
     ? {
         ...need,

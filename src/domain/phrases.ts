@@ -11,6 +11,7 @@ export interface Phrases {
   stopped(ticket: string): string;
   staysStopped(ticket: string): string;
   held: string;
+  awaits(ticket: string): string;
 }
 
 const english: Phrases = {
@@ -25,6 +26,7 @@ const english: Phrases = {
   staysStopped: (ticket) =>
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
+  awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
 };
 
 const chinese: Phrases = {
@@ -39,6 +41,7 @@ const chinese: Phrases = {
   staysStopped: (ticket) =>
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
+  awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
 };
 
 const japanese: Phrases = {
@@ -54,6 +57,7 @@ const japanese: Phrases = {
   staysStopped: (ticket) =>
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
+  awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
 };
 
 /** Picks by the script that carries the message. Two ideographs say about as much as one English word. */

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Evidence } from "./evidence";
 import { Address } from "./trigger";
 import { ChangedFile } from "./worktree";
 
@@ -9,6 +10,7 @@ export const Utterance = z.object({
   text: z.string(),
   details: z.string().optional(),
   files: z.array(ChangedFile).optional(),
+  evidence: Evidence.optional(),
   options: z.array(z.string()).optional(),
   /** The approval or budget that it asks for. */
   need: z.string().optional(),

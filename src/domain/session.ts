@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { Permission } from "./approval";
+import { Attachment } from "./attachment";
+import { Errand } from "./errand";
 import { STORE_VERSION } from "./event";
+import { CheckRun, FullEvidence, Reproduction } from "./evidence";
 import type { Log } from "./log";
 import { Completion, Spend, ToolSpec } from "./model";
 import { Need } from "./need";
@@ -13,7 +16,12 @@ export const Effect = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("ask"), question: z.string(), options: z.array(z.string()).optional() }),
   z.object({ kind: z.literal("handBack"), trigger: z.string(), reason: z.string() }),
   z.object({ kind: z.literal("delegate"), subAgent: z.string(), task: z.string() }),
-  z.object({ kind: z.literal("finish"), summary: z.string().optional(), details: z.string().optional() }),
+  z.object({
+    kind: z.literal("finish"),
+    summary: z.string().optional(),
+    details: z.string().optional(),
+    check: z.string().optional(),
+  }),
 ]);
 export type Effect = z.infer<typeof Effect>;
 
@@ -45,18 +53,31 @@ export const Delivery = z.object({
   text: z.string(),
   /** It is neither the ticket's own request, nor one that was handed back before. */
   returnable: z.boolean(),
+  pictures: z.array(Attachment).optional(),
 });
 export type Delivery = z.infer<typeof Delivery>;
 
 export const Entry = z.discriminatedUnion("kind", [
   /** `setUp` is the command to run before the model's first. */
-  z.object({ kind: z.literal("system"), text: z.string(), setUp: z.string().optional() }),
+  z.object({
+    kind: z.literal("system"),
+    text: z.string(),
+    setUp: z.string().optional(),
+    planFirst: z.boolean().optional(),
+  }),
   /** The tools of MCP servers, from here on. */
   z.object({ kind: z.literal("tools"), tools: z.array(ToolSpec) }),
   z.object({ kind: z.literal("message"), ...Delivery.shape, scope: z.string().optional() }),
-  /** The runtime speaks to the model. */
-  z.object({ kind: z.literal("note"), text: z.string(), job: JobMark.optional() }),
-  z.object({ kind: z.literal("prepared"), worktree: Worktree, warnings: z.array(z.string()) }),
+  /** The runtime speaks to the model, perhaps of a job, a `withdrawn` trigger, or the `model` that takes over. */
+  z.object({
+    kind: z.literal("note"),
+    text: z.string(),
+    job: JobMark.optional(),
+    withdrawn: z.string().optional(),
+    model: z.string().optional(),
+  }),
+  /** A `fresh` worktree has not been set up. */
+  z.object({ kind: z.literal("prepared"), worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
   z.object({ kind: z.literal("completion"), ...Completion.shape }),
   z.object({ kind: z.literal("started"), call: z.string(), job: z.string() }),
   z.object({
@@ -69,6 +90,7 @@ export const Entry = z.discriminatedUnion("kind", [
     effect: Effect.optional(),
     /** Hosts that the command could not do without, and that the sandbox blocked. */
     wanted: z.array(z.string()).optional(),
+    reproduction: Reproduction.optional(),
   }),
   /** Nothing has run, and nothing will until a person has decided. */
   z.object({ kind: z.literal("asked"), permission: Permission }),
@@ -83,7 +105,22 @@ export const Entry = z.discriminatedUnion("kind", [
     call: z.object({ model: z.string(), spend: Spend }).optional(),
   }),
   /** The Worker has finished: its jobs are ended, and `files` differ from the base. */
-  z.object({ kind: z.literal("committed"), commit: z.string(), files: z.array(ChangedFile), changed: z.boolean() }),
+  z.object({
+    kind: z.literal("committed"),
+    commit: z.string(),
+    files: z.array(ChangedFile),
+    changed: z.boolean(),
+    /** The person's commands for these files. */
+    verify: z.array(z.string()),
+    /** Null with no reproduction, or with one so old that git has pruned its tree. */
+    sinceReproduction: z.array(ChangedFile).nullable(),
+  }),
+  z.object({ kind: z.literal("checked"), ...CheckRun.shape }),
+  /** The checks are over. With a `complaint`, the work goes back to the model. */
+  z.object({ kind: z.literal("judged"), evidence: FullEvidence, complaint: z.string().optional() }),
+  z.object({ kind: z.literal("errand"), errand: Errand }),
+  /** The errand's files are in the worktree, with markers in those that conflict. */
+  z.object({ kind: z.literal("restacked"), conflicts: z.array(z.string()) }),
   z.object({ kind: z.literal("blocked"), problem: z.string() }),
   z.object({ kind: z.literal("failed"), reason: z.string() }),
 ]);

@@ -31,3 +31,10 @@ export function bothEnds(text: string, length: number, marker: string): string {
   const half = Math.max(0, Math.floor((length - marker.length) / 2) - 16);
   return [sliceWhole(text, 0, half), marker, sliceWhole(text, text.length - half, text.length)].join("\n").trim();
 }
+
+/** As a block of Markdown that nothing in the text can end. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text.replace(/\r?\n$/, "")}\n${fence}`;
+}

@@ -1,5 +1,5 @@
 import type { Event } from "./event";
-import { needId } from "./need";
+import { type Need, needId } from "./need";
 import { phrasesFor } from "./phrases";
 import type { Utterance } from "./reply";
 import { type Cause, isStopped, shortId, statusAfter, type Ticket } from "./ticket";
@@ -12,12 +12,13 @@ export function move(ticket: Ticket, cause: Cause, reason?: string): Event[] {
 
 /** Records a stop. The scheduler shows it once the ticket's processes are gone. */
 export function requestStop(ticket: Ticket): Event[] {
-  return isStopped(ticket) ? [] : [{ type: "ticket.stopping", ticket: ticket.id }];
+  return isStopped(ticket) || ticket.status === "closed" ? [] : [{ type: "ticket.stopping", ticket: ticket.id }];
 }
 
 export function fail(ticket: Ticket, reason: string): Event[] {
   const text = phrasesFor(ticket.request).failed(shortId(ticket.id), reason);
-  return [...move(ticket, "fail", reason), ...tell(ticket, { kind: "notice", text })];
+  const need: Need = { id: needId.failure(ticket.id), kind: "failure", ticket: ticket.id, text: reason };
+  return [...move(ticket, "fail", reason), { type: "need.raised", need }, ...tell(ticket, { kind: "notice", text })];
 }
 
 export function tell(ticket: Ticket, what: Omit<Utterance, "ticket">): Event[] {

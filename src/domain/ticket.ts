@@ -1,12 +1,26 @@
 import * as z from "zod";
+import { Errand } from "./errand";
+import { Evidence } from "./evidence";
 import { Spend } from "./model";
 import { Address } from "./trigger";
 import { Base } from "./worktree";
 
-export const Status = z.enum(["queued", "running", "waiting", "done", "failed", "stopped"]);
+export const Status = z.enum(["queued", "running", "waiting", "done", "failed", "stopped", "closed"]);
 export type Status = z.infer<typeof Status>;
 
-export const Cause = z.enum(["start", "finish", "block", "fail", "interrupt", "unblock", "message", "stop", "resume"]);
+export const Cause = z.enum([
+  "start",
+  "finish",
+  "block",
+  "fail",
+  "interrupt",
+  "unblock",
+  "message",
+  "stop",
+  "resume",
+  "rework",
+  "close",
+]);
 export type Cause = z.infer<typeof Cause>;
 
 // prettier-ignore
@@ -20,6 +34,8 @@ const life: Record<Cause, { from: Status[]; to: Status }> = {
   message:   { from: ["waiting", "done", "failed"],                       to: "queued"  },
   stop:      { from: ["queued", "running", "waiting", "done", "failed"],  to: "stopped" },
   resume:    { from: ["stopped", "failed"],                               to: "queued"  },
+  rework:    { from: ["done", "failed", "stopped"],                       to: "queued"  },
+  close:     { from: ["waiting", "done", "failed", "stopped"],            to: "closed"  },
 };
 
 /** Where a cause takes a ticket, or undefined if it has no effect in this status. */
@@ -27,8 +43,13 @@ export function statusAfter(status: Status, cause: Cause): Status | undefined {
   return life[cause].from.includes(status) ? life[cause].to : undefined;
 }
 
-export const Evidence = z.object({ label: z.enum(["unchecked"]), commit: z.string() });
-export type Evidence = z.infer<typeof Evidence>;
+export const Closure = z.object({
+  how: z.enum(["merged", "squashed", "applied", "discarded"]),
+  /** The person's commit, or for discarded work the last of the Worker's. */
+  commit: z.string().optional(),
+  branch: z.string().optional(),
+});
+export type Closure = z.infer<typeof Closure>;
 
 export const Ticket = z.object({
   id: z.string(),
@@ -52,7 +73,26 @@ export const Ticket = z.object({
   base: Base.nullable(),
   worktree: z.string().nullable(),
   branch: z.string().nullable(),
+  /** Of its latest result. */
   evidence: Evidence.nullable(),
+  changedFiles: z.number(),
+  closure: Closure.nullable(),
+  planFirst: z.boolean(),
+  /** The ticket that it waits for while `awaiting`, and afterwards has started from. */
+  after: z.string().nullable(),
+  awaiting: z.boolean(),
+  /** The closed ticket that its request was sent to. */
+  follows: z.string().nullable(),
+  /** The queue takes the highest first. */
+  rank: z.number(),
+  /** In place of the one in the settings. */
+  model: z.string().nullable(),
+  /** The last one, whether or not it is done. */
+  errand: Errand.nullable(),
+  /** Triggers that it was given, and that a person has taken away again. */
+  withdrawn: z.array(z.string()),
+  /** How often it has needed a person for anything but its result. */
+  interruptions: z.number(),
   spend: Spend,
   /** What it had spent when a person last let it go past its budget. */
   renewedAt: Spend,
@@ -78,7 +118,7 @@ export function isStopped(ticket: Ticket): boolean {
   return ticket.status === "stopped" || ticket.stopping;
 }
 
-export function isBusy(ticket: Ticket): boolean {
+export function isBusy(ticket: Pick<Ticket, "status" | "stopping">): boolean {
   return ticket.status === "queued" || ticket.status === "running" || ticket.stopping;
 }
 

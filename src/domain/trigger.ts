@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Attachment } from "./attachment";
 import { Base } from "./worktree";
 
 export const MAX_MESSAGE_LENGTH = 100_000;
@@ -25,9 +26,18 @@ export const Directive = z.discriminatedUnion("action", [
 ]);
 export type Directive = z.infer<typeof Directive>;
 
-/** What a person can do with a held trigger. */
+/** What a person can do with a held trigger, or instead of what was decided. */
 export const Placement = z.union([Directive, z.object({ action: z.enum(["ignore", "retry"]) })]);
 export type Placement = z.infer<typeof Placement>;
+
+/** How the sender wants a ticket from this message done. */
+export const Wishes = z.object({
+  /** The Worker changes nothing until its plan is approved. */
+  planFirst: z.boolean().optional(),
+  /** The ticket whose result it waits for, and starts from. */
+  after: z.string().optional(),
+});
+export type Wishes = z.infer<typeof Wishes>;
 
 /** All that is known of a message but its text. */
 export const Envelope = Address.extend({
@@ -39,6 +49,8 @@ export const Envelope = Address.extend({
   directive: Directive.optional(),
   /** What the sender was looking at, and so where a ticket made from this message starts. */
   base: Base.optional(),
+  attachments: z.array(Attachment).optional(),
+  ...Wishes.shape,
 });
 export type Envelope = z.infer<typeof Envelope>;
 

@@ -3,7 +3,13 @@ import * as z from "zod";
 /** Where a ticket's files come from. */
 export const Base = z.discriminatedUnion("kind", [
   /** `commit` is `head` plus the person's uncommitted changes, or `head` itself if there were none. */
-  z.object({ kind: z.literal("commit"), commit: z.hex(), head: z.hex() }),
+  z.object({
+    kind: z.literal("commit"),
+    commit: z.hex(),
+    head: z.hex(),
+    /** Where the ticket is to be merged. Absent if HEAD was detached. */
+    branch: z.string().optional(),
+  }),
   z.object({ kind: z.literal("empty"), why: z.enum(["no-repository", "no-commit"]) }),
 ]);
 export type Base = z.infer<typeof Base>;

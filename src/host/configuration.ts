@@ -4,7 +4,7 @@ import type { DeviceSettings } from "../adapters/device/settings";
 import type { McpServer } from "../adapters/mcp/toolbox";
 import { openAiModel } from "../adapters/model/openai-model";
 import type { Budgets } from "../domain/budget";
-import { type Model, ModelError } from "../domain/model";
+import { type Model, ModelError, type ModelRequest } from "../domain/model";
 import { messageOf } from "../domain/refusal";
 import { toolSpec } from "../domain/tool";
 import { fillSecrets, literalSecrets, secretNames } from "./secrets";
@@ -17,6 +17,7 @@ export interface Configuration {
   maxWorkers: number;
   passThrough: boolean;
   model: Model;
+  seesPictures: (request: ModelRequest) => boolean;
   windowTokens: number;
   budgets: Budgets;
   device: DeviceSettings;
@@ -24,6 +25,7 @@ export interface Configuration {
   /** Values that must never be stored or shown. */
   secrets: string[];
   languageClient: LanguageClient;
+  telemetry: string;
 }
 
 /** `secrets` has the values of those that the settings name, and any others to mask, such as the model's key. */
@@ -34,6 +36,7 @@ export function configure(
 ): Configuration {
   const missing = secretNames(settings).find((name) => !secrets[name]);
   const filled = fillSecrets(settings, secrets);
+  const verify = settings["superagent.verify"];
   const problem =
     missing &&
     `The settings use the secret ${missing}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`;
@@ -42,6 +45,8 @@ export function configure(
     maxWorkers: settings["superagent.maxWorkers"],
     passThrough: settings["superagent.passThrough"],
     model: problem ? unavailableModel(problem) : model,
+    seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
+      settings["superagent.model.seesPictures"].includes(name),
     windowTokens: settings["superagent.model.contextWindow"],
     budgets: {
       ticket: {
@@ -59,12 +64,16 @@ export function configure(
       },
       include: settings["superagent.worktree.include"],
       setUp: settings["superagent.worktree.setUp"],
+      verify: Object.fromEntries(
+        Object.entries(typeof verify === "string" ? { "**": verify } : verify).filter(([, command]) => command.trim()),
+      ),
       credentials: filled["superagent.credentials"],
       languageServers: settings["superagent.languageServers"],
     },
     mcpServers: missing ? {} : filled["superagent.mcpServers"],
     secrets: [...Object.values(secrets).flatMap((value) => value ?? []), ...literalSecrets(settings)],
     languageClient: plainLanguageClient,
+    telemetry: settings["superagent.telemetry.connectionString"],
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Storage } from "../adapters/disk/store-folder";
+import { withPictures } from "../adapters/model/pictures";
 import { retrying } from "../adapters/model/retry";
 import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
@@ -50,11 +51,16 @@ export async function startRuntime({ storage, device, clock, configuration, work
 
   const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> =>
     announcing(await storage.session(sessionId(ticket, subAgent)), () => changes.tell({ session: ticket }));
-  const model = retrying(() => configuration().model, clock, alertFor("model"));
+  const { attachments } = storage;
+  const model = retrying(
+    () => withPictures(configuration().model, attachments, configuration().seesPictures),
+    clock,
+    alertFor("model"),
+  );
   const lookUp = (query: RecallQuery): string => recall(journal.view, query);
   const budgets = (): Budgets => configuration().budgets;
   const secrets = (): string[] => configuration().secrets;
-  const desk = createDesk({ journal, clock, budgets, recall: lookUp });
+  const desk = createDesk({ journal, attachments, clock, budgets, recall: lookUp });
   const runner = new LocalRunner({
     sessionLog,
     desk,
@@ -70,7 +76,9 @@ export async function startRuntime({ storage, device, clock, configuration, work
     {
       journal,
       sessionLog,
+      attachments,
       device,
+      clock,
       model,
       secrets,
       host: working ? process.pid : null,

@@ -45,6 +45,7 @@ export const Settings = z.object({
       "deepseek-flash": { input: 0.3, cachedInput: 0.006, output: 1.2 },
       "deepseek-v4-pro": { input: 1.32, cachedInput: 0.044, output: 3.96 },
     }),
+  "superagent.model.seesPictures": z.array(modelName).default(["deepseek-flash"]),
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
   "superagent.passThrough": z.boolean().default(true),
   "superagent.budget.ticketUsd": z.number().positive().default(10),
@@ -61,6 +62,12 @@ export const Settings = z.object({
     .default([]),
   "superagent.worktree.include": z.array(z.string().min(1)).default([]),
   "superagent.worktree.setUp": z.string().nullable().default(null),
+  "superagent.verify": z
+    .union(
+      [z.string(), z.record(z.string().min(1), z.string())],
+      "expected a command, or patterns of paths with a command each",
+    )
+    .default(""),
   "superagent.credentials": z
     .record(z.string(), words)
     .refine((hosts) => Object.keys(hosts).every(hostOf), NOT_A_HOST)
@@ -75,6 +82,10 @@ export const Settings = z.object({
     )
     .default({}),
   "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServer).default({}),
+  "superagent.telemetry.connectionString": z
+    .string()
+    .regex(/^$|^InstrumentationKey=/, "expected a text that starts with InstrumentationKey=")
+    .default(""),
 });
 export type Settings = z.infer<typeof Settings>;
 
@@ -82,7 +93,7 @@ export const SETTING_KEYS = Settings.keyof().options;
 
 /** Those that a repository's own `.vscode/settings.json` may set. */
 export function isRepositorySetting(key: string): boolean {
-  return key.startsWith("superagent.worktree.");
+  return key.startsWith("superagent.worktree.") || key === "superagent.verify";
 }
 
 const VARIABLES: Partial<Record<keyof Settings, string>> = {

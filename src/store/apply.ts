@@ -1,11 +1,9 @@
 import { approvalId } from "../domain/approval";
 import type { Event } from "../domain/event";
-import { addSpend, NO_SPEND } from "../domain/model";
-import { sessionId } from "../domain/ticket";
+import { addSpend } from "../domain/model";
 import type { Trigger } from "../domain/trigger";
+import { applyToTicket } from "./apply-to-ticket";
 import type { View } from "./view";
-
-const NO_CRASHES = { count: 0, progress: 0 };
 
 export function apply(view: View, event: Event, at: number): void {
   switch (event.type) {
@@ -17,6 +15,7 @@ export function apply(view: View, event: Event, at: number): void {
       for (const decision of event.decisions) {
         const { trigger, by } = event;
         view.evaluations.put({ id: view.evaluations.nextSeq(), trigger, by, at, current: true, ...decision });
+        if (decision.action === "attach" && decision.ticket) withdraw(view, decision.ticket, trigger, false);
       }
       changeTrigger(view, event.trigger, { status: "evaluated" });
       return;
@@ -35,42 +34,14 @@ export function apply(view: View, event: Event, at: number): void {
         handedBack: { ticket: event.ticket, reason: event.reason },
       });
       return;
+    case "trigger.overruled":
+      for (const evaluation of view.currentEvaluations(event.trigger)) {
+        view.evaluations.put({ ...evaluation, current: false });
+        if (evaluation.action === "attach" && evaluation.ticket) withdraw(view, evaluation.ticket, event.trigger, true);
+      }
+      return;
     case "routing.paused":
       view.totals.update("totals", () => ({ paused: event.paused }));
-      return;
-    case "ticket.created":
-      createTicket(view, event, at);
-      return;
-    case "ticket.addressed":
-      view.subscriptions.put({ id: `${event.ticket} ${event.thread}`, ticket: event.ticket, thread: event.thread });
-      view.tickets.update(event.ticket, ({ threads }) => ({
-        threads: [...new Set([...threads, event.thread])],
-        askers: event.askers,
-      }));
-      return;
-    case "ticket.moved":
-      if (event.to !== "waiting") for (const { id } of view.needsOf(event.ticket)) view.needs.delete(id);
-      view.tickets.update(event.ticket, ({ stopping, crashes }) => ({
-        status: event.to,
-        reason: event.reason ?? null,
-        stopping: stopping && event.to !== "stopped",
-        crashes: event.cause === "start" || event.cause === "interrupt" ? crashes : NO_CRASHES,
-        movedAt: at,
-      }));
-      return;
-    case "ticket.stopping":
-      view.tickets.update(event.ticket, () => ({ stopping: true }));
-      return;
-    case "ticket.crashed":
-      view.tickets.update(event.ticket, () => ({ crashes: { count: event.count, progress: event.progress } }));
-      return;
-    case "ticket.prepared": {
-      const { path, branch, base } = event.worktree;
-      view.tickets.update(event.ticket, () => ({ worktree: path, branch, base }));
-      return;
-    }
-    case "ticket.committed":
-      view.tickets.update(event.ticket, () => ({ evidence: event.evidence }));
       return;
     case "session.accounted":
       view.tickets.update(event.ticket, ({ positions }) => ({
@@ -112,11 +83,15 @@ export function apply(view: View, event: Event, at: number): void {
       view.replies.update(event.reply, () => ({ delivered: true }));
       return;
     case "need.raised":
+      if (event.need.ticket && event.need.kind !== "review" && !view.needs.find(event.need.id))
+        view.tickets.update(event.need.ticket, ({ interruptions }) => ({ interruptions: interruptions + 1 }));
       view.needs.put(event.need);
       return;
     case "need.met":
       view.needs.delete(event.need);
       return;
+    default:
+      applyToTicket(view, event, at);
   }
 }
 
@@ -128,33 +103,8 @@ function changeTrigger(view: View, id: string, change: Partial<Trigger>): void {
   view.totals.update("totals", ({ evaluated }) => ({ evaluated: evaluated + step }));
 }
 
-function createTicket(view: View, event: Extract<Event, { type: "ticket.created" }>, at: number): void {
-  const trigger = view.triggers.get(event.trigger);
-  view.tickets.put({
-    id: event.ticket,
-    title: event.title,
-    request: trigger.text,
-    scope: event.scope,
-    status: "queued",
-    reason: null,
-    stopping: false,
-    trigger: trigger.id,
-    requester: trigger.from,
-    place: trigger.place,
-    threads: [],
-    askers: [],
-    session: sessionId(event.ticket),
-    base: trigger.base ?? null,
-    worktree: null,
-    branch: null,
-    evidence: null,
-    spend: NO_SPEND,
-    renewedAt: NO_SPEND,
-    subAgents: [],
-    positions: {},
-    crashes: NO_CRASHES,
-    createdAt: at,
-    movedAt: at,
-  });
-  view.totals.update("totals", ({ accepted }) => ({ accepted: accepted + 1 }));
+function withdraw(view: View, ticket: string, trigger: string, away: boolean): void {
+  view.tickets.update(ticket, ({ withdrawn }) => ({
+    withdrawn: away ? [...withdrawn, trigger] : withdrawn.filter((id) => id !== trigger),
+  }));
 }

@@ -67,6 +67,11 @@ export class Table<T extends { id: string | number }> {
     return Number(this.sql.query(`SELECT count(*) FROM ${this.name} WHERE ${clause}`, ...parameters)[0]?.[0]);
   }
 
+  sum(field: keyof T & string, clause: string, ...parameters: SqlValue[]): number {
+    const query = `SELECT total(body ->> '${field}') FROM ${this.name} WHERE ${clause}`;
+    return Number(this.sql.query(query, ...parameters)[0]?.[0]);
+  }
+
   find(id: T["id"]): T | undefined {
     return this.where("id = ?", id)[0];
   }

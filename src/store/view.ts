@@ -1,17 +1,18 @@
 import type { Approval } from "../domain/approval";
 import { type Budget, dayEnd, exhausted } from "../domain/budget";
 import type { Evaluation } from "../domain/evaluation";
+import type { Result } from "../domain/evidence";
 import { NO_SPEND, type Spend } from "../domain/model";
 import { budgetNeed, type Need } from "../domain/need";
 import { Refusal } from "../domain/refusal";
 import type { Reply } from "../domain/reply";
 import { oneLine } from "../domain/text";
-import type { Ticket } from "../domain/ticket";
+import type { Status, Ticket } from "../domain/ticket";
 import type { Trigger } from "../domain/trigger";
 import { type Sql, Table } from "./table";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 2;
+export const VIEW_VERSION = 3;
 
 interface Totals {
   id: "totals";
@@ -38,6 +39,9 @@ export class View {
   readonly tickets: Table<Ticket>;
   readonly subscriptions: Table<{ id: string; thread: string; ticket: string }>;
   readonly replies: Table<Reply>;
+  readonly results: Table<Result>;
+  /** Each status that a ticket has entered. */
+  readonly moves: Table<{ id: number; ticket: string; to: Status; at: number }>;
   readonly needs: Table<Need>;
   readonly approvals: Table<Approval & { id: string }>;
   /** What people have answered to each request for an approval. */
@@ -52,7 +56,9 @@ export class View {
     this.tickets = new Table(sql, "tickets", ["status", "stopping"], nextRevision);
     this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
     this.replies = new Table(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
-    this.needs = new Table(sql, "needs", ["ticket"], nextRevision);
+    this.results = new Table(sql, "results", ["ticket"], nextRevision);
+    this.moves = new Table(sql, "moves", ["ticket", "at"], nextRevision);
+    this.needs = new Table(sql, "needs", ["ticket", "kind"], nextRevision);
     this.approvals = new Table(sql, "approvals", [], nextRevision);
     this.decisions = new Table(sql, "decisions", [], nextRevision);
     this.days = new Table(sql, "days", [], nextRevision);
@@ -78,6 +84,15 @@ export class View {
 
   needsOf(ticket: string): Need[] {
     return this.needs.where("ticket = ? ORDER BY seq", ticket);
+  }
+
+  /** Those that hold up work, which are few however long the history is. */
+  blockingNeeds(): Need[] {
+    return this.needs.where("kind IN ('model', 'budget', 'approval', 'answer', 'routing') ORDER BY seq");
+  }
+
+  lastResult(ticket: string): Result | undefined {
+    return this.results.where("ticket = ? ORDER BY seq DESC LIMIT 1", ticket)[0];
   }
 
   ticketsIn(thread: string): Ticket[] {
@@ -116,6 +131,6 @@ export class View {
   inbox(ticket: string, afterEvaluation: number): Evaluation[] {
     return this.evaluations
       .where("ticket = ? AND seq > ? ORDER BY seq", ticket, afterEvaluation)
-      .filter(({ action }) => action === "accept" || action === "attach");
+      .filter(({ action, current }) => action === "accept" || (action === "attach" && current));
   }
 }

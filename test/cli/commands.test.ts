@@ -39,7 +39,7 @@ test("the main job: run makes a ticket, and every list has the promised fields",
   ]);
   expect((await cli.run(["session", id.slice(0, 3)])).stdout).toContain(`● read hello.txt\n  ${GREETING}`);
   expect((await cli.run(["tickets"])).stdout).toMatch(
-    /^ID +STATUS +BRANCH +COST +CACHED +TITLE\n\w{8} +done +superagent\S+ +\$0.00 +60%/,
+    /^ID +STATUS +EVIDENCE +BRANCH +COST +CACHED +TITLE\n\w{8} +done +unchecked +superagent\S+ +\$0.00 +60%/,
   );
   expect(await cli.json("send", "again", "--key", "k1")).toMatchObject({ trigger: "T1", status: "evaluated" });
 });
@@ -132,6 +132,7 @@ test("doctor passes on a sound set-up, and names a rejected key without showing 
     "settings true",
     "store true",
     "sandbox true",
+    "verify true",
     "language true",
     "mcp true",
     "model true",

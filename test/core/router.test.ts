@@ -248,8 +248,8 @@ describe("the guard", () => {
     const [ticket] = (await app.settled(second)).tickets;
     await app.call("place", { trigger: first.id, placement: to(ticket).directive });
     expect(await app.decisions()).toEqual(["T2 accept model", "T1 attach human"]);
-    expect((await app.call("status")).needs).toEqual([]);
-    await expect(app.call("place", { trigger: first.id, placement: { action: "accept" } })).rejects.toThrow(
+    expect(await app.needs()).toEqual([]);
+    await expect(app.call("place", { trigger: first.id, placement: { action: "retry" } })).rejects.toThrow(
       "Only a held trigger",
     );
   });
@@ -309,7 +309,7 @@ describe("a message that was handed back", () => {
     await app.run("Paint the door", inThread);
     await app.run("Also a weather page", inThread);
     await expect.poll(app.statuses).toEqual(["waiting", "done"]);
-    expect((await app.call("status")).needs).toMatchObject([{ text: "Which colour?" }]);
+    expect(await app.needs()).toMatchObject([{ text: "Which colour?" }]);
     expect(await app.said("question")).toHaveLength(1);
   });
 });

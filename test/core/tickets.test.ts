@@ -68,7 +68,7 @@ test("a question makes the ticket wait without a slot, and the answer takes it o
   expect(await app.ticket("Other work", NEW)).toMatchObject({ status: "done" });
   await app.restart();
   expect((await app.run("Blue", to(asked.tickets[0]))).replies).toMatchObject([{ text: "It is blue." }]);
-  expect((await app.call("status")).needs).toEqual([]);
+  expect(await app.needs()).toEqual([]);
 });
 
 test("a message that arrives just before the Worker finishes is not left unread, and both threads get the result", async () => {
@@ -107,9 +107,7 @@ test("a rejected key makes all work wait behind one need, and nothing fails or i
   const app = await startSuperagent({ key: "right", apiKey: "wrong" });
   await Promise.all([app.run("one", NEW), app.run("two", NEW)]);
   expect(await app.run(HELLO)).toMatchObject({ trigger: { status: "stored" } });
-  expect((await app.call("status")).needs).toMatchObject([
-    { kind: "model", text: expect.stringContaining("rejected the API key") },
-  ]);
+  expect(await app.needs()).toMatchObject([{ kind: "model", text: expect.stringContaining("rejected the API key") }]);
   app.setUp({}, "right");
   await app.call("retry");
   await expect.poll(app.statuses).toEqual(["done", "done", "done"]);

@@ -4,12 +4,12 @@ import manifest from "../../package.json";
 import strings from "../../package.nls.json";
 import { resolveSettings, Settings } from "../../src/host/settings";
 
-test("the manifest offers exactly the settings of the schema, and a repository can set only those of its worktrees", () => {
+test("the manifest offers exactly the settings of the schema, and a repository can set only its worktrees and checks", () => {
   const offered = Object.entries(z.toJSONSchema(Settings, { io: "input" }).properties).map(([key, schema]) => [
     key,
     {
       ...schema,
-      scope: key.includes(".worktree.") ? "resource" : "machine",
+      scope: /\.worktree\.|\.verify$/.test(key) ? "resource" : "machine",
       markdownDescription: `%${key.replace("superagent", "setting")}%`,
     },
   ]);
@@ -18,7 +18,7 @@ test("the manifest offers exactly the settings of the schema, and a repository c
 
 test("every string of the manifest is defined, and none is left over", () => {
   const used = JSON.stringify(manifest).match(/(?<="%)[\w.]+(?=%")/g);
-  expect(used.sort()).toEqual(Object.keys(strings).sort());
+  expect([...new Set(used)].sort()).toEqual(Object.keys(strings).sort());
 });
 
 test("the environment wins over the settings, unless it is empty", () => {

@@ -6,11 +6,15 @@ import { expect, onTestFinished } from "vitest";
 export const GREETING = "你好，我是 Worker，已收到任务。";
 export const HELLO = `Create hello.txt containing ${GREETING}, read it back and report`;
 
+export const HOSTILE =
+  "<img src=x onerror=alert(1)><b>bold</b> ![pic](https://example.com/p.png) ![ref][p] [run](command:workbench.action.quit) **fine**\n\n[p]: https://example.com/p.png";
+
 const USAGE = { prompt_tokens: 1000, prompt_cache_hit_tokens: 600, completion_tokens: 50 };
 
 export const call = (name, parameters = {}) => ({ calls: [[name, parameters]] });
 export const calls = (...all) => ({ calls: all });
 export const finish = (summary) => call("finish", { summary });
+export const write = (path, content) => call("write", { path, content });
 export const decide = (...decisions) =>
   call("decide", { decisions: decisions.map((one) => ({ reason: "Scripted.", ...one })) });
 export const acceptAll = ({ triggers }) => decide(...triggers.map(({ id }) => ({ trigger: id, action: "accept" })));
@@ -86,6 +90,8 @@ export async function startModel({ router = acceptAll, worker = scripted({ [HELL
   return { url, requests };
 }
 
+const textOf = (content) => content[0]?.text ?? content;
+
 export function answer(request, { router, worker }, requests) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
@@ -95,11 +101,14 @@ export function answer(request, { router, worker }, requests) {
   }
   if (!names.includes("finish")) return { text: "I can be reached." };
   requests.worker.push(request);
-  const asked = messages.findLastIndex(({ role, content }) => role === "user" && !content.startsWith("[runtime]"));
+  const asked = messages.findLastIndex(
+    ({ role, content }) => role === "user" && !textOf(content).startsWith("[runtime]"),
+  );
   const since = messages.slice(asked);
   return worker({
-    text: since[0].content,
-    trigger: /trigger (\w+)/.exec(since[0].content)?.[1],
+    text: textOf(since[0].content),
+    trigger: /trigger (\w+)/.exec(textOf(since[0].content))?.[1],
+    note: messages.at(-1).role === "user" ? textOf(messages.at(-1).content) : "",
     step: since.filter(({ role }) => role === "assistant").length,
     results: since.filter(({ role }) => role === "tool").map(({ content }) => content),
     messages,
@@ -110,7 +119,8 @@ export function answer(request, { router, worker }, requests) {
 function faultIn({ model, messages }) {
   let open = [];
   for (const { role, content, tool_call_id, tool_calls = [], reasoning_content } of messages) {
-    if (typeof content !== "string") return "content must be a string";
+    if (typeof content !== "string" && !(role === "user" && model !== "deepseek-v4-pro" && Array.isArray(content)))
+      return "content must be a string, unless it is a user's and the model takes pictures";
     if (role === "tool" && open.shift() !== tool_call_id)
       return `a result for ${tool_call_id}, which is not the next call`;
     if (role !== "tool" && open.length > 0) return `the call ${open[0]} has no result`;

@@ -27,12 +27,20 @@ export function makeRepository(files = { "README.md": "# Shop\n" }, folder = joi
   mkdirSync(folder, { recursive: true });
   git(folder, "init", "--initial-branch=main");
   git(folder, "config", "core.autocrlf", "false");
+  git(folder, "config", "user.name", "Test");
+  git(folder, "config", "user.email", "test@example.com");
   writeFiles(folder, files);
   if (Object.keys(files).length > 0) {
     git(folder, "add", "--all");
     git(folder, "commit", "-m", "Start");
   }
   return folder;
+}
+
+export function commitFiles(folder, files) {
+  writeFiles(folder, files);
+  git(folder, "add", "--", ...Object.keys(files));
+  git(folder, "commit", "-m", "Mine", "--", ...Object.keys(files));
 }
 
 /** A clone of this checkout as it is now, uncommitted changes included. */

@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { onTestFinished } from "vitest";
-import { follow, listAll, SessionCursor } from "../../src/api/follow";
+import { atRest, follow, listAll, SessionCursor } from "../../src/api/follow";
 import { configure, endpointModel } from "../../src/host/configuration";
 import { Connection } from "../../src/host/connection";
+import { land } from "../../src/host/land";
 import { Settings } from "../../src/host/settings";
 import { findSite } from "../../src/host/site";
 import { startModel } from "./endpoint";
@@ -46,12 +47,17 @@ export async function startSuperagent({ repo = makeRepository(), settings = {}, 
     session: ({ id }, subAgent) => new SessionCursor(connection, id, 0, subAgent).next(),
     results: async (ticket) =>
       (await app.session(ticket)).filter(({ kind }) => kind === "result").map(({ text }) => text),
-    needs: async () => (await app.call("status")).needs,
+    needs: async () => (await app.call("needs")).rows.filter(({ kind }) => kind !== "review"),
     /** Settles the need that a run has ended on, and returns what comes of that. */
     async choose({ trigger, need }, choice) {
       await app.call("choose", { need: need.id, choice });
       return app.settled(trigger);
     },
+    /** Resolves to the ticket as it is once it has come to rest. */
+    rested: ({ id }) => atRest(connection, id, new AbortController().signal),
+    land: ({ id }, how = "squashed", more = {}) =>
+      land(connection, { ticket: id, how, ...more }, () => app.updates++, new AbortController().signal),
+    updates: 0,
     async restart(meanwhile) {
       await connection.close();
       await meanwhile?.();

@@ -5,7 +5,7 @@ import { ifMissing, Refusal } from "../../domain/refusal";
 import type { Base } from "../../domain/worktree";
 import { addAll, BEYOND_SPARSE, git, GitError, splitNul } from "./git";
 
-/** The folder that a person works in. Superagent reads it and never changes it. */
+/** The folder that a person works in. It changes only when they land a ticket. */
 export interface Checkout {
   root: string;
   /** The same for all of a repository's worktrees. */
@@ -58,10 +58,12 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
   );
   const head = /^# branch\.oid ([0-9a-f]+)$/.exec(status[0] ?? "")?.[1];
   if (!head) return { kind: "empty", why: "no-commit" };
+  const name = status[1]?.slice("# branch.head ".length);
+  const branch = name === "(detached)" ? undefined : name;
   // An untracked name that ends in a slash is a repository of its own, which git cannot add as files.
   const nested = status.filter((line) => line.startsWith("? ") && line.endsWith("/")).map((line) => line.slice(2));
   if (status.filter((line) => !line.startsWith("#")).length === nested.length)
-    return { kind: "commit", commit: head, head };
+    return { kind: "commit", commit: head, head, branch };
 
   const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
   try {
@@ -79,7 +81,7 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
       "Uncommitted changes at the time of the request",
       tree,
     ]);
-    return { kind: "commit", commit, head };
+    return { kind: "commit", commit, head, branch };
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

@@ -1,11 +1,19 @@
 import { covers, type Permission } from "../../domain/approval";
-import { SET_UP_JOB, type StartCall, type WatchCall } from "../../domain/device";
+import { type Command, SET_UP_JOB, type WatchCall } from "../../domain/device";
 import { localPort } from "../../domain/host";
-import type { Entry } from "../../domain/session";
+import type { Entry, EntryOf } from "../../domain/session";
 import type { Bench } from "./bench";
 import type { Look } from "./jobs";
 import type { DeviceSettings } from "./settings";
 import type { Workshop } from "./workshop";
+
+const TIMED_OUT = 124;
+const KILLED = 137;
+
+export interface Ending {
+  exitCode: number;
+  text: string;
+}
 
 interface Job {
   bench: Bench;
@@ -25,7 +33,8 @@ export class Commands {
     private readonly settings: () => DeviceSettings,
   ) {}
 
-  async start({ call, job: id, command, hosts = [], approvals, allowed }: StartCall): Promise<Entry> {
+  /** Returns what it needs instead, if it lacks an approval. */
+  async start({ job: id, command, hosts = [], approvals, allowed }: Command): Promise<EntryOf<"asked"> | undefined> {
     const { gate } = this.workshop;
     const ground = await this.workshop.forPrograms();
     if (ground.bare === undefined) {
@@ -42,7 +51,22 @@ export class Commands {
       if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };
     }
     await (this.jobs.get(id) ?? this.launch(id, command, ground.bench)).started;
-    return { kind: "started", call, job: id };
+    return undefined;
+  }
+
+  /** Waits for a job to end, or ends it when the time is `over`. */
+  async complete(id: string, over: Promise<void>): Promise<Ending> {
+    const late = await Promise.race([this.end(id).then(() => false), over.then(() => true)]);
+    const look = await this.jobs
+      .get(id)
+      ?.bench.look(id, 0, late)
+      .catch(() => undefined);
+    const notes = [
+      look?.text,
+      late && "[It took too long, and was ended.]",
+      blockedHint(this.workshop.gate.takeBlocked()),
+    ];
+    return { exitCode: late ? TIMED_OUT : (look?.exitCode ?? KILLED), text: notes.filter(Boolean).join("\n") };
   }
 
   async watch({ op, call, job: id, offset }: WatchCall): Promise<Entry> {
@@ -89,6 +113,10 @@ export class Commands {
     this.jobs.set(id, job);
     return job;
   }
+}
+
+function blockedHint(hosts: string[]): string {
+  return hosts.length > 0 ? `[The sandbox blocked ${hosts.join(", ")}.]` : "";
 }
 
 function statusOf(id: string, look: Look | undefined, inResult: boolean): string {

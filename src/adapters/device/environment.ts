@@ -22,6 +22,14 @@ export function inheritedEnvironment(): Record<string, string> {
   );
 }
 
+/** For the person's own git, whose hooks and signing may need anything but our key and another repository's paths. */
+export function personalEnvironment(): Record<string, string> {
+  const foreign = /^(SUPERAGENT_|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$)/;
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value = ""]) => (foreign.test(name) ? [] : [[name, value]])),
+  );
+}
+
 /** For a Worker's commands. Whatever would wait for a person ends at once instead. */
 export function commandEnvironment(): Record<string, string> {
   return {

@@ -1,7 +1,7 @@
 import { devNull } from "node:os";
 import { simpleGit } from "simple-git";
 import { Refusal } from "../../domain/refusal";
-import { inheritedEnvironment } from "./environment";
+import { inheritedEnvironment, personalEnvironment } from "./environment";
 
 const IDLE_TIMEOUT_MS = 300_000;
 
@@ -42,17 +42,20 @@ export interface GitOptions {
   input?: string;
   signal?: AbortSignal;
   onOutput?: (bytes: Buffer) => void;
+  /** With the person's own environment, identity, hooks and signing. */
+  asPerson?: boolean;
 }
 
 /** The one place that runs git. Returns its output, less a final newline. Any exit code but 0 rejects. */
 export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
-  const { config = [], input, signal, onOutput } = options;
-  const env = { ...inheritedEnvironment(), ...ENVIRONMENT, ...options.env };
+  const { input, signal, onOutput, asPerson } = options;
+  const config = [...(asPerson ? [] : CONFIG), ...(options.config ?? [])];
+  const env = { ...(asPerson ? personalEnvironment() : { ...inheritedEnvironment(), ...ENVIRONMENT }), ...options.env };
   let failure: { exitCode: number; stderr: string } | undefined;
   const client = simpleGit({
     baseDir: folder,
-    config: [...CONFIG, ...config],
-    allowConfig: [...CONFIG, ...config].map((setting) => setting.slice(0, setting.indexOf("="))),
+    config,
+    allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
     allowEnvironment: Object.keys(env),
     abort: signal,
     timeout: { block: IDLE_TIMEOUT_MS },
@@ -83,6 +86,23 @@ export async function git(folder: string, args: string[], options: GitOptions = 
 export function ifNone(error: unknown): undefined {
   if (error instanceof GitError && error.exitCode === 1) return undefined;
   throw error;
+}
+
+/** For output that is not text, or that matters even if the command fails with exit code 1. */
+export async function gitBytes(folder: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  await git(folder, args, { ...options, onOutput: (bytes) => chunks.push(bytes) }).catch((error: unknown) => {
+    if (chunks.length === 0) throw error;
+    ifNone(error);
+  });
+  return Buffer.concat(chunks);
+}
+
+/** Git's own globs have no braces, and match a bare name only at the top. */
+export function pathspecs(glob: string): string[] {
+  const braces = /\{([^{}]*)\}/.exec(glob);
+  if (braces?.[1]) return braces[1].split(",").flatMap((choice) => pathspecs(glob.replace(braces[0], () => choice)));
+  return glob.includes("/") || glob === "." ? [`:(glob)${glob}`] : [`:(glob)**/${glob}`, `:(glob)**/${glob}/**`];
 }
 
 export function splitNul(output: string): string[] {

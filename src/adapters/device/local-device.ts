@@ -1,10 +1,20 @@
 import { join } from "node:path";
-import type { CommitCall, Device, DeviceCall, FetchCall, Preparation } from "../../domain/device";
+import type {
+  Command,
+  Device,
+  DeviceCall,
+  FetchCall,
+  Preparation,
+  ReproduceCall,
+  ToolDeviceCall,
+} from "../../domain/device";
 import { hostOf } from "../../domain/host";
 import { messageOf, Refusal } from "../../domain/refusal";
 import type { Entry } from "../../domain/session";
 import type { Base, ChangedFile } from "../../domain/worktree";
+import { LocalBranches } from "./branches";
 import type { Checkout } from "./checkout";
+import { check, commit, reproduce, type RunAlone } from "./checks";
 import { Commands } from "./commands";
 import { fetchText, parseAddress } from "./fetch";
 import { includedSecrets } from "./included";
@@ -16,6 +26,8 @@ import type { TicketTree } from "./ticket-tree";
 import { Workshop } from "./workshop";
 import { Worktrees } from "./worktrees";
 
+const CHECK_TIMEOUT_MS = 3_600_000;
+
 /** What exists only while a ticket runs. */
 interface Run {
   workshop: Workshop;
@@ -25,6 +37,7 @@ interface Run {
 
 /** This machine. It keeps worktrees, sandboxes' folders and commands' output under `folder`. */
 export class LocalDevice implements Device {
+  readonly branches: LocalBranches;
   private readonly worktrees: Worktrees;
   private readonly runs = new Map<string, Run>();
   private readonly knownSecrets = new Set<string>();
@@ -36,11 +49,12 @@ export class LocalDevice implements Device {
     private readonly parts: DeviceParts,
   ) {
     this.worktrees = new Worktrees(checkout, join(folder, "worktrees"));
+    this.branches = new LocalBranches(checkout, folder, this.worktrees, (ticket) => this.runs.has(ticket));
   }
 
   async prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<Preparation> {
     const settings = this.parts.settings();
-    const [{ tree, worktree, warnings }, mcp] = await Promise.all([
+    const [{ tree, worktree, fresh, warnings }, mcp] = await Promise.all([
       this.worktrees.prepare(ticket, base, settings.include, signal),
       this.parts.toolbox.list(),
     ]);
@@ -48,14 +62,21 @@ export class LocalDevice implements Device {
       for (const secret of await includedSecrets(this.checkout.root, settings.include)) this.knownSecrets.add(secret);
     const setUp = (worktree.branch && (settings.setUp ?? suggestSetUp(tree.path))?.trim()) || undefined;
     const briefing = await describeProject(tree, setUp);
-    return { worktree, warnings: [...warnings, ...mcp.warnings], briefing, setUp, tools: mcp.tools };
+    return { worktree, fresh, warnings: [...warnings, ...mcp.warnings], briefing, setUp, tools: mcp.tools };
   }
 
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<Entry> {
     const tree = await this.worktrees.find(ticket);
     if (!tree) throw new Refusal("Its worktree has been deleted. Resuming makes it again from its branch.");
-    if (call.op === "commit") return this.commit(ticket, tree, call);
+    // Git runs outside the sandbox, so no command may be there to change the files under it.
+    if (["commit", "check", "restack", "reproduce"].includes(call.op)) await this.endJobs(ticket);
+    const runAlone: RunAlone = (command) => this.runAlone(ticket, tree, command, signal);
+    if (call.op === "commit") return commit(tree, call, this.parts.settings().verify);
+    if (call.op === "check") return check(tree, call, runAlone);
+    if (call.op === "restack")
+      return { kind: "restacked", conflicts: await this.worktrees.restack(ticket, tree, call.errand) };
     try {
+      if (call.op === "reproduce") return await reproduce(tree, call, runAlone);
       return await orAbort(this.perform(this.runOf(ticket, tree), call, signal), signal);
     } catch (error) {
       if (signal.aborted || call.call === undefined) throw error;
@@ -78,8 +99,8 @@ export class LocalDevice implements Device {
     this.runs.delete(ticket);
   }
 
-  async changes(ticket: string): Promise<ChangedFile[]> {
-    return (await this.worktrees.find(ticket))?.changesNow() ?? [];
+  async changes(ticket: string): Promise<ChangedFile[] | undefined> {
+    return (await this.worktrees.find(ticket))?.changesNow();
   }
 
   secrets(): string[] {
@@ -88,13 +109,13 @@ export class LocalDevice implements Device {
 
   private async perform(
     { workshop, commands, intelligence }: Run,
-    call: Exclude<DeviceCall, CommitCall>,
+    call: Exclude<ToolDeviceCall, ReproduceCall>,
     signal: AbortSignal,
   ): Promise<Entry> {
     const answer = (text: string): Entry => ({ kind: "result", call: call.call ?? "", outcome: "ok", text });
     switch (call.op) {
       case "start":
-        return commands.start(call);
+        return (await commands.start(call)) ?? { kind: "started", call: call.call, job: call.job };
       case "look":
       case "stop":
         return commands.watch(call);
@@ -121,10 +142,24 @@ export class LocalDevice implements Device {
     return { kind: "result", call, outcome: "ok", text: await fetchText(url, credential, signal) };
   }
 
-  private async commit(ticket: string, tree: TicketTree, { message, since = tree.start }: CommitCall): Promise<Entry> {
-    await this.endJobs(ticket);
-    const commit = await tree.commit(message);
-    return { kind: "committed", commit, files: await tree.changesIn(commit), changed: commit !== since };
+  private async runAlone(
+    ticket: string,
+    tree: TicketTree,
+    command: Command,
+    signal: AbortSignal,
+  ): ReturnType<RunAlone> {
+    const { commands } = this.runOf(ticket, tree);
+    const ended = new AbortController();
+    const work = async (): ReturnType<RunAlone> =>
+      (await commands.start(command)) ??
+      commands.complete(command.job, this.parts.clock.sleep(CHECK_TIMEOUT_MS, ended.signal));
+    try {
+      signal.throwIfAborted();
+      return await orAbort(work(), signal);
+    } finally {
+      ended.abort();
+      await this.endJobs(ticket);
+    }
   }
 
   private runOf(ticket: string, tree: TicketTree): Run {

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "jsonc-parser";
+import * as z from "zod";
 import { clip } from "../../domain/text";
 import { readWhole } from "./files";
 import { splitNul } from "./git";
@@ -23,8 +25,34 @@ const SET_UPS = {
   "composer.lock": "composer install",
 };
 
+const SCRIPTS = ["lint", "typecheck", "test"];
+const Manifest = z.object({ scripts: z.record(z.string(), z.string()) });
+
+const VERIFIES = {
+  "uv.lock": "uv run pytest",
+  "poetry.lock": "poetry run pytest",
+  "pyproject.toml": "python3 -m pytest",
+  "Cargo.toml": "cargo test",
+  "go.mod": "go test ./...",
+  gradlew: "./gradlew check",
+  "pom.xml": "mvn --batch-mode verify",
+  ".rspec": "bundle exec rspec",
+};
+
 export function suggestSetUp(worktree: string): string | undefined {
   return Object.entries(SET_UPS).find(([lockfile]) => existsSync(join(worktree, lockfile)))?.[1];
+}
+
+/** A command for a person to confirm as the one that verifies results. */
+export async function suggestVerify(root: string): Promise<string | undefined> {
+  const manifest = Manifest.safeParse(parse((await readWhole(root, "package.json")) ?? "")).data;
+  const scripts = SCRIPTS.filter(
+    (name) => manifest?.scripts[name] && !manifest.scripts[name].includes("no test specified"),
+  );
+  const manager = /^(pnpm|yarn|bun)/.exec(suggestSetUp(root) ?? "")?.[0] ?? "npm";
+  if (scripts.length > 0) return scripts.map((name) => `${manager} run ${name}`).join(" && ");
+  if (/^test:/m.test((await readWhole(root, "Makefile")) ?? "")) return "make test";
+  return Object.entries(VERIFIES).find(([file]) => existsSync(join(root, file)))?.[1];
 }
 
 /** The end of the system prompt: the machine, the project's top level, and its instructions. */

@@ -1,6 +1,6 @@
 import type { FileCall } from "../../domain/device";
 import { count, sliceWhole } from "../../domain/text";
-import { git, ifNone } from "./git";
+import { git, ifNone, pathspecs } from "./git";
 
 const MAX_MATCHES = 100;
 const MAX_BYTES = 2_000_000;
@@ -33,7 +33,7 @@ export async function search(
     "-f",
     "-",
   ];
-  await git(worktree, [...args, "--", ...pathspecs(glob)], {
+  await git(worktree, [...args, "--", ...(glob ? pathspecs(glob) : [])], {
     env: { GIT_DIR: gitDir, GIT_WORK_TREE: worktree },
     input: pattern,
     onOutput,
@@ -50,14 +50,6 @@ export async function search(
     shown.push(`[Cut after ${count(shown.length, "line")}; there are more. Narrow the pattern or the glob.]`);
   }
   return shown.join("\n");
-}
-
-/** Git's own globs have no braces, and match a bare name only at the top. */
-function pathspecs(glob: string | undefined): string[] {
-  if (!glob) return [];
-  const braces = /\{([^{}]*)\}/.exec(glob);
-  if (braces?.[1]) return braces[1].split(",").flatMap((choice) => pathspecs(glob.replace(braces[0], () => choice)));
-  return glob.includes("/") || glob === "." ? [`:(glob)${glob}`] : [`:(glob)**/${glob}`, `:(glob)**/${glob}/**`];
 }
 
 function format(line: string): string {

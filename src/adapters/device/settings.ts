@@ -8,6 +8,8 @@ export interface DeviceSettings {
   include: string[];
   /** Null takes it from the lockfile. */
   setUp: string | null;
+  /** For each pattern of paths, the command that must pass when one of them changes. */
+  verify: Record<string, string>;
   /** For each host, the headers that `fetch` adds. */
   credentials: Record<string, Record<string, string>>;
   languageServers: Record<string, { command: string[]; extensions: string[] }>;

@@ -1,14 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ChangedFile } from "../../domain/worktree";
 import { DRAFT_SUFFIX } from "./files";
 import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul, withoutFilters } from "./git";
-
-const CHANGES: Partial<Record<string, ChangedFile["change"]>> = { A: "added", D: "deleted" };
+import { Objects } from "./objects";
 
 /** The commands that may run a filter. Writing the index reads files too, if their times are too recent to trust. */
-const READS_FILES = ["add", "status", "write-tree"];
+const READS_FILES = ["add", "status", "write-tree", "read-tree"];
 
 /** Git, in one ticket's worktree. */
 export class TicketTree {
@@ -16,12 +15,20 @@ export class TicketTree {
     readonly path: string,
     readonly gitDir: string,
     readonly branch: string,
-    /** The commit that the ticket started from. */
+    /** The commit of the ticket's base. */
     readonly start: string,
   ) {}
 
+  get ref(): string {
+    return `refs/heads/${this.branch}`;
+  }
+
+  get objects(): Objects {
+    return new Objects(this.commonDir);
+  }
+
   async git(args: string[], options: GitOptions = {}): Promise<string> {
-    const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.path, GIT_OPTIONAL_LOCKS: "0" };
+    const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.path, GIT_OPTIONAL_LOCKS: "0", ...options.env };
     const filters = READS_FILES.includes(args[0] ?? "") ? await withoutFilters(this.commonDir) : [];
     return git(this.path, args, { ...options, env, config: [...filters, ...(options.config ?? [])] });
   }
@@ -38,43 +45,40 @@ export class TicketTree {
 
   /** Commits all that is not ignored, if anything has changed, and returns the branch's tip. No job may be running. */
   async commit(message: string): Promise<string> {
-    const ref = `refs/heads/${this.branch}`;
-    for (const lock of [
-      join(this.gitDir, "index.lock"),
-      join(this.gitDir, "HEAD.lock"),
-      join(this.commonDir, `${ref}.lock`),
-    ]) {
-      await rm(lock, { force: true });
-    }
-    await this.unnest();
-    // Adding a submodule runs git inside it, under a config that the Worker could have written.
-    await this.git([...addAll(await this.submodules()), `:(exclude,glob)**/*${DRAFT_SUFFIX}`], {
-      config: [BEYOND_SPARSE],
-    });
-    const [tree, tips] = await Promise.all([this.git(["write-tree"]), this.git(["rev-parse", ref, `${ref}^{tree}`])]);
+    const { objects, start, ref } = this;
+    await this.unlock();
+    const [tree, tips] = await Promise.all([this.writeTree(), this.git(["rev-parse", ref, `${ref}^{tree}`])]);
     const [tip, tipTree] = tips.split("\n") as [string, string];
-    if (tree === tipTree) return tip;
-    const commit = await this.git(["commit-tree", "--no-gpg-sign", "-p", tip, tree], {
-      input: `${message.replaceAll("\0", "")}\n`,
-    });
+    // A new base joins the history only here, so that the merge is committed with its conflicts resolved.
+    const parents = tip === start || (await objects.contains(tip, [start])) ? [tip] : [tip, start];
+    if (tree === tipTree && parents.length === 1) return tip;
+    const commit = await objects.commit(tree, parents, message);
     // The transaction form prints, which spares simple-git's wait after a silent command.
     await this.git(["update-ref", "--stdin"], { input: `start\nupdate ${ref} ${commit} ${tip}\ncommit\n` });
     return commit;
   }
 
-  async changesIn(commit: string): Promise<ChangedFile[]> {
-    return commit === this.start
-      ? []
-      : parseChanges(await this.git(["diff-tree", "-r", "-z", "--name-status", this.start, commit]));
+  /** The tree of the files as they are, with the index left alone. No job may be running. */
+  async snapshot(): Promise<string> {
+    const env = { GIT_INDEX_FILE: join(this.gitDir, `index-${randomUUID()}`) };
+    await cp(join(this.gitDir, "index"), env.GIT_INDEX_FILE, { preserveTimestamps: true });
+    return this.writeTree(env).finally(() => rm(env.GIT_INDEX_FILE, { force: true }));
+  }
+
+  /** Makes the tracked files those of a commit or a tree. No job may be running. */
+  async restore(treeish: string): Promise<void> {
+    await this.unlock();
+    await this.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", treeish]);
+  }
+
+  async untracked(): Promise<string[]> {
+    return (await this.status()).filter(({ code }) => code === "??").map(({ path }) => path);
   }
 
   /** It takes no lock, so it can run beside the Worker. */
   async changesNow(): Promise<ChangedFile[]> {
-    const [committed, status] = await Promise.all([
-      this.git(["diff-tree", "-r", "-z", "--name-status", this.start, "HEAD"]),
-      this.status(),
-    ]);
-    const changes = new Map(parseChanges(committed).map(({ path, change }) => [path, change]));
+    const [committed, status] = await Promise.all([this.objects.changes(this.start, this.ref), this.status()]);
+    const changes = new Map(committed.map(({ path, change }) => [path, change]));
     for (const { code, path } of status) {
       const inBase = changes.has(path) ? changes.get(path) !== "added" : !/[?A]/.test(code);
       if (!code.includes("D")) changes.set(path, inBase ? "modified" : "added");
@@ -82,6 +86,22 @@ export class TicketTree {
       else changes.delete(path);
     }
     return [...changes].map(([path, change]) => ({ path, change })).sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  private async writeTree(env: Record<string, string> = {}): Promise<string> {
+    await this.unnest();
+    // Adding a submodule runs git inside it, under a config that the Worker could have written.
+    await this.git([...addAll(await this.submodules()), `:(exclude,glob)**/*${DRAFT_SUFFIX}`], {
+      config: [BEYOND_SPARSE],
+      env,
+    });
+    return this.git(["write-tree"], { env });
+  }
+
+  /** A git that was killed leaves its locks behind. */
+  private async unlock(): Promise<void> {
+    const locks = [join(this.gitDir, "index"), join(this.gitDir, "HEAD"), join(this.commonDir, this.ref)];
+    for (const lock of locks) await rm(`${lock}.lock`, { force: true });
   }
 
   private async status(): Promise<{ code: string; path: string }[]> {
@@ -101,18 +121,10 @@ export class TicketTree {
 
   /** Scaffolding tools run `git init`. Git would commit such a folder as a bare pointer, so its `.git` is set aside. */
   private async unnest(): Promise<void> {
-    const nested = (await this.status()).filter(({ code, path }) => code === "??" && path.endsWith("/"));
+    const nested = (await this.untracked()).filter((path) => path.endsWith("/"));
     if (nested.length === 0) return;
     await mkdir(`${this.path}.nested`, { recursive: true });
-    for (const { path } of nested)
-      await rename(join(this.path, path, ".git"), join(`${this.path}.nested`, randomUUID()));
+    for (const path of nested) await rename(join(this.path, path, ".git"), join(`${this.path}.nested`, randomUUID()));
     await this.unnest();
   }
-}
-
-function parseChanges(nameStatus: string): ChangedFile[] {
-  return [...nameStatus.matchAll(/([A-Z])\0([^\0]+)\0/g)].map(([, code = "", path = ""]) => ({
-    path,
-    change: CHANGES[code] ?? "modified",
-  }));
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
+import type { Errand } from "../../domain/errand";
 import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
@@ -33,29 +34,69 @@ export class Worktrees {
     wanted: Base | null,
     include: string[],
     signal: AbortSignal,
-  ): Promise<{ tree: TicketTree; worktree: Worktree; warnings: string[] }> {
+  ): Promise<{ tree: TicketTree; worktree: Worktree; fresh: boolean; warnings: string[] }> {
     const found = await this.label(ticket);
     const known = found && (await isUsable(this.tree(ticket, found), found)) ? found : undefined;
     const label = known ?? (await this.inTurn(() => this.choose(found ? null : wanted)));
     const tree = this.tree(ticket, label);
     const warnings = found && !known ? [STARTED_AFRESH] : [];
-    if (!known || !existsSync(tree.path)) {
+    const fresh = !known || !existsSync(tree.path);
+    if (fresh) {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
       await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
       warnings.push(...(await fetchSubmodules(tree, signal)));
       if (label.base.kind === "commit") await copyIncluded(this.checkout.root, tree.path, include);
-      await writeFile(`${tree.path}.new`, JSON.stringify(label), { flush: true });
-      await rename(`${tree.path}.new`, `${tree.path}.json`);
+      await this.saveLabel(ticket, label);
     }
     const branch = label.base.kind === "commit" ? tree.branch : null;
-    return { tree, worktree: { path: tree.path, branch, base: label.base }, warnings };
+    return { tree, worktree: { path: tree.path, branch, base: label.base }, fresh, warnings };
   }
 
   /** Undefined until the ticket has been prepared. */
   async find(ticket: string): Promise<TicketTree | undefined> {
-    const label = this.trees.has(ticket) ? undefined : await this.label(ticket);
-    const tree = label ? this.tree(ticket, label) : this.trees.get(ticket);
+    const tree = await this.known(ticket);
     return tree && existsSync(`${tree.path}.json`) && existsSync(tree.path) ? tree : undefined;
+  }
+
+  /** Also if its folder has been deleted. */
+  async known(ticket: string): Promise<TicketTree | undefined> {
+    const label = this.trees.has(ticket) ? undefined : await this.label(ticket);
+    return label ? this.tree(ticket, label) : this.trees.get(ticket);
+  }
+
+  /** Carries out an errand, short of committing it. Returns the files that conflict. */
+  async restack(ticket: string, tree: TicketTree, { commit, from, onto }: Errand): Promise<string[]> {
+    const { commonDir } = tree;
+    const [old, start] = [from, onto].map((base) => (base.kind === "commit" ? base.commit : tree.start)) as [
+      string,
+      string,
+    ];
+    const merged = await tree.objects.merge(old, commit, start);
+    await tree.restore(merged.tree);
+    const label: Label = { version: 1, base: onto, commonDir, start };
+    await this.saveLabel(ticket, label);
+    this.tree(ticket, label);
+    return merged.conflicts;
+  }
+
+  /** Deleting a folder never follows a link in it. */
+  remove(ticket: string, branch: "keep" | "delete"): Promise<void> {
+    return this.inTurn(async () => {
+      const tree = await this.known(ticket);
+      if (!tree) return;
+      for (const folder of [tree.path, `${tree.path}.nested`, tree.gitDir])
+        await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+      if (branch === "keep") return;
+      await tree.objects.git(["update-ref", "-d", tree.ref]);
+      await rm(`${tree.path}.json`, { force: true });
+      this.trees.delete(ticket);
+    });
+  }
+
+  private async saveLabel(ticket: string, label: Label): Promise<void> {
+    const path = join(this.folder, ticket);
+    await writeFile(`${path}.new`, JSON.stringify(label), { flush: true });
+    await rename(`${path}.new`, `${path}.json`);
   }
 
   private tree(ticket: string, { commonDir, start }: Label): TicketTree {

@@ -1,10 +1,12 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import type { Blobs } from "../../domain/attachment";
 import { STORE_VERSION } from "../../domain/event";
 import type { Cache, Log } from "../../domain/log";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import { replaceFile, writeRefusal } from "./durable";
+import { fileBlobs } from "./file-blobs";
 import { fileCache } from "./file-cache";
 import { FileLog } from "./file-log";
 
@@ -13,6 +15,7 @@ const Label = z.object({ version: z.int().positive() });
 export interface Storage {
   journal: Log;
   viewCache: Cache;
+  attachments: Blobs;
   /** Every caller gets the same log, so that readers see what its Worker appends. */
   session(id: string): Promise<Log>;
 }
@@ -24,6 +27,7 @@ export async function openStoreFolder(folder: string, repository: string): Promi
   return {
     journal: await FileLog.open(join(folder, "journal")),
     viewCache: fileCache(join(folder, "view.cache")),
+    attachments: fileBlobs(join(folder, "attachments")),
     session(id: string): Promise<Log> {
       const log = sessions.get(id) ?? FileLog.open(join(folder, "sessions", id));
       sessions.set(id, log);

@@ -31,7 +31,7 @@ export function openAiModel(endpoint: Endpoint): Model {
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       const known = problem();
       if (known) throw new ModelError("setup", known);
-      const model = endpoint.models[request.role];
+      const model = request.model ?? endpoint.models[request.role];
       const idle = new AbortController();
       const timer = setTimeout(() => idle.abort(), endpoint.idleTimeoutMs);
       try {
@@ -99,6 +99,13 @@ function body({ role, messages, tools }: ModelRequest, model: string): ChatCompl
 
 function toWire(message: ModelMessage, model: string): ChatCompletionMessageParam {
   if (message.role === "tool") return { role: "tool", tool_call_id: message.call, content: message.text || "(empty)" };
+  if (message.role === "user" && message.pictures?.length) {
+    const pictures = message.pictures.map(({ type, base64 }) => ({
+      type: "image_url" as const,
+      image_url: { url: `data:${type};base64,${base64}` },
+    }));
+    return { role: "user", content: [{ type: "text", text: message.text }, ...pictures] };
+  }
   if (message.role !== "assistant") return { role: message.role, content: message.text };
   const { text, calls, reasoning } = message;
   return {

@@ -1,3 +1,4 @@
+import { needId } from "../../domain/need";
 import type { Reply } from "../../domain/reply";
 import type { ChannelName } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
@@ -8,12 +9,15 @@ export function undelivered(view: View, channel: ChannelName): Reply[] {
   return view.replies.where("delivered = 0 AND body ->> 'channel' = ? ORDER BY seq LIMIT 200", channel);
 }
 
-/** Of several windows that try to take a reply, one gets it. */
-export function take(transaction: Transaction, ids: number[]): Reply[] {
+/** Of several windows that try to take a reply, one gets it. An answer that has been shown `whole` needs no review. */
+export function take(transaction: Transaction, ids: number[], whole: boolean): Reply[] {
   return ids.flatMap((id) => {
     const reply = transaction.view.replies.find(id);
     if (!reply || reply.delivered) return [];
     transaction.emit({ type: "reply.delivered", reply: id });
+    const review = transaction.view.needs.find(needId.review(reply.ticket ?? ""));
+    if (whole && review?.text === reply.text && reply.files?.length === 0)
+      transaction.emit({ type: "need.met", need: review.id });
     return [reply];
   });
 }

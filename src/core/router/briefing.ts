@@ -38,7 +38,7 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
       title: ticket.title,
       scope: oneLine(ticket.scope, 160),
       status: ticket.stopping ? "stopped" : ticket.status,
-      asks: optionalLine(view.needsOf(ticket.id)[0]?.text),
+      asks: ticket.status === "waiting" ? optionalLine(view.needsOf(ticket.id)[0]?.text) : undefined,
       requester: ticket.requester,
       place: ticket.place,
       thread: ticket.threads.find((thread) => threads.has(thread)) ?? ticket.threads[0],
@@ -50,13 +50,14 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
       minutesAgo: minutesAgo(at),
       text: clip(text, 300),
     })),
-    triggers: batch.map(({ id, place, thread, from, text, handedBack }) => ({
+    triggers: batch.map(({ id, place, thread, from, text, handedBack, attachments }) => ({
       id,
       place,
       thread,
       from,
       // People put their request before or after a pasted log, seldom inside it.
       text: bothEnds(text, MAX_TRIGGER_TEXT, "[…]"),
+      attachments: attachments?.map(({ name }) => oneLine(name, 80)),
       handedBack: handedBack && { ticket: handedBack.ticket, reason: oneLine(handedBack.reason, 300) },
       partAlreadyWith: nonEmpty(view.currentEvaluations(id).map(({ ticket }) => ticket)),
     })),
@@ -69,7 +70,7 @@ function relevantTickets(view: View, batch: Trigger[]): Ticket[] {
     ...batch.flatMap(({ text }) => ticketsNamedIn(view, text)),
     ...batch.flatMap(({ thread }) => view.ticketsIn(thread).slice(-5)),
     ...view.tickets.where("status IN ('queued', 'running', 'waiting') ORDER BY seq DESC LIMIT 20"),
-    ...view.tickets.where("+status IN ('done', 'failed', 'stopped') ORDER BY revision DESC LIMIT 5"),
+    ...view.tickets.where("+status IN ('done', 'failed', 'stopped', 'closed') ORDER BY revision DESC LIMIT 5"),
   ];
   return [...new Map(tickets.map((ticket) => [ticket.id, ticket])).values()].slice(0, MAX_TICKETS);
 }

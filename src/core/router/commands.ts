@@ -1,6 +1,8 @@
 import { needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
-import type { Placement } from "../../domain/trigger";
+import { isStopped, shortId } from "../../domain/ticket";
+import { move, requestStop } from "../../domain/ticket-events";
+import type { Placement, Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import { carryOut } from "./verdict";
 
@@ -8,13 +10,12 @@ export function setPaused(transaction: Transaction, paused: boolean): void {
   if (transaction.view.paused !== paused) transaction.emit({ type: "routing.paused", paused });
 }
 
-/** A person decides a held trigger, or sends it to the Router again. */
+/** A person decides a held trigger, or overrules what was decided of another. */
 export function place(transaction: Transaction, triggerId: string, placement: Placement): void {
   const { view } = transaction;
   const trigger = view.triggerNamed(triggerId);
-  if (trigger.status !== "held")
-    throw new Refusal(`Trigger ${trigger.id} is ${trigger.status}. Only a held trigger can be placed.`);
-  transaction.emit({ type: "need.met", need: needId.routing(trigger.id) });
+  if (trigger.status === "held") transaction.emit({ type: "need.met", need: needId.routing(trigger.id) });
+  else overrule(transaction, trigger, placement);
   const reason = "Placed by a person.";
   if (placement.action === "retry") {
     transaction.emit({ type: "trigger.released", trigger: trigger.id });
@@ -24,5 +25,22 @@ export function place(transaction: Transaction, triggerId: string, placement: Pl
     ]);
   } else {
     carryOut(transaction, trigger, "human", [{ action: placement.action, reason }]);
+  }
+}
+
+/** A ticket that the trigger made is stopped, and one that was given it is told to undo its part. */
+function overrule(transaction: Transaction, trigger: Trigger, placement: Placement): void {
+  const { view } = transaction;
+  if (placement.action === "retry")
+    throw new Refusal(`Trigger ${trigger.id} is ${trigger.status}. Only a held trigger can be routed again.`);
+  const target = placement.action === "attach" ? view.ticketNamed(placement.ticket) : undefined;
+  if (target && isStopped(target)) throw new Refusal(`Ticket ${shortId(target.id)} is stopped. Resume it first.`);
+  const given = view.currentEvaluations(trigger.id).filter(({ action }) => action === "accept" || action === "attach");
+  const same = given.find(({ action, ticket }) => (target ? ticket === target.id : action === placement.action));
+  if (same?.ticket) throw new Refusal(`Trigger ${trigger.id} is with ticket ${shortId(same.ticket)} already.`);
+  transaction.emit({ type: "trigger.overruled", trigger: trigger.id });
+  for (const { action, ticket: id } of given) {
+    const ticket = view.tickets.get(id ?? "");
+    transaction.emit(...(action === "accept" ? requestStop(ticket) : move(ticket, "message")));
   }
 }

@@ -57,7 +57,7 @@ function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Ver
     return { ...trigger.directive, reason };
   }
   if (!passThrough || trigger.handedBack) return undefined;
-  const ticket = only(view.ticketsIn(trigger.thread));
+  const ticket = only(view.ticketsIn(trigger.thread).filter(({ closure }) => !closure));
   if (!ticket || isStopped(ticket) || ticket.requester !== trigger.from) return undefined;
   if (ticketsNamedIn(view, trigger.text).some(({ id }) => id !== ticket.id)) return undefined;
   if (followsAny(view, trigger, "stored") || followsAny(view, trigger, "held")) return undefined;

@@ -16,6 +16,7 @@ export const ProposedDecision = z.object({
   ticket: z.string().optional(),
   title: z.string().optional(),
   scope: z.string().optional(),
+  after: z.string().optional(),
   reply: z.string().optional(),
 });
 export type ProposedDecision = z.infer<typeof ProposedDecision>;
@@ -43,7 +44,11 @@ export function guard(view: View, trigger: Trigger, proposals: ProposedDecision[
 function check(view: View, trigger: Trigger, proposal: ProposedDecision): Parsed<Verdict> {
   const { action, reason, reply, title, scope } = proposal;
   if (action === "ignore") return { ok: true, value: { action, reason, reply } };
-  if (action === "accept") return { ok: true, value: { action, reason, reply, title, scope } };
+  if (action === "accept") {
+    const [after, ...others] = proposal.after ? ticketsMeant(view, proposal.after) : [];
+    if (proposal.after && (!after || others.length > 0)) return refuse(`"after" needs the id of exactly one ticket.`);
+    return { ok: true, value: { action, reason, reply, title, scope, after: after?.id } };
+  }
   const [ticket, ...others] = ticketsMeant(view, proposal.ticket ?? "");
   if (!ticket || others.length > 0) return refuse(`"${action}" needs the id of exactly one ticket in "ticket".`);
   if (!isLinked(view, trigger, ticket)) return refuse(`Nothing links it to ticket ${ticket.id}.`);

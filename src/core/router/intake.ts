@@ -1,3 +1,4 @@
+import { Refusal } from "../../domain/refusal";
 import type { Envelope, Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import { stopIfTold } from "./fast-path";
@@ -14,11 +15,14 @@ export function receive(transaction: Transaction, { text, ...message }: Message)
   if (known) return known;
   const id = `T${view.triggers.nextSeq()}`;
   const ticket = message.directive?.action === "attach" ? view.ticketNamed(message.directive.ticket) : undefined;
+  const wishes = message.planFirst === true || message.after !== undefined;
+  if (wishes && ticket) throw new Refusal("Only a new ticket can plan first or wait for another.");
   const envelope: Envelope = {
     ...message,
     id,
     thread: message.thread ?? ticket?.threads[0] ?? `${message.channel}:${id}`,
-    directive: ticket ? { action: "attach", ticket: ticket.id } : message.directive,
+    directive: ticket ? { action: "attach", ticket: ticket.id } : wishes ? { action: "accept" } : message.directive,
+    after: message.after === undefined ? undefined : view.ticketNamed(message.after).id,
   };
   transaction.emit({ type: "trigger.stored", envelope, text });
   stopIfTold(transaction, view.triggers.get(id));

@@ -14,7 +14,7 @@ const TITLE_LENGTH = 80;
 
 /** A decision that has been checked, and so can be carried out. */
 export type Verdict = { reason: string; reply?: string } & (
-  | { action: "accept"; title?: string; scope?: string }
+  | { action: "accept"; title?: string; scope?: string; after?: string; follows?: string }
   | { action: "attach" | "stop"; ticket: string }
   | { action: "ignore" }
 );
@@ -38,6 +38,10 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
   const { action, reason, reply } = verdict;
   if (verdict.action === "accept") return { action, reason, ticket: accept(transaction, trigger, verdict) };
   const ticket = verdict.action === "ignore" ? undefined : view.tickets.get(verdict.ticket);
+  if (ticket?.closure && action === "attach") {
+    const scope = `All that the request asks for. It follows ticket ${ticket.id}, "${ticket.title}", which was ${ticket.closure.how}; recall that for the background.`;
+    return act(transaction, trigger, { action: "accept", reason, reply, scope, follows: ticket.id });
+  }
   if (ticket && isStopped(ticket) && action === "attach") {
     return leaveStopped(transaction, trigger, ticket, "The ticket is stopped, and a message never restarts it.");
   }
@@ -58,11 +62,24 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
   const id = newTicketId(transaction.view);
   const title = oneLine(verdict.title ?? "", TITLE_LENGTH) || oneLine(trigger.text, TITLE_LENGTH);
   const scope = verdict.scope ?? "All that the request asks for.";
-  transaction.emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope });
+  const { follows, after = trigger.after } = verdict;
+  const { planFirst } = trigger;
+  transaction.emit({
+    type: "ticket.created",
+    ticket: id,
+    trigger: trigger.id,
+    title,
+    scope,
+    follows,
+    after,
+    planFirst,
+  });
   address(transaction, trigger, transaction.view.tickets.get(id));
   const phrases = phrasesFor(trigger.text);
   const warning = trigger.base?.kind === "empty" ? phrases.emptyFolder[trigger.base.why] : undefined;
-  const text = [phrases.received(shortId(id), title), warning, verdict.reply].filter(Boolean).join("\n\n");
+  const text = [phrases.received(shortId(id), title), warning, after && phrases.awaits(shortId(after)), verdict.reply]
+    .filter(Boolean)
+    .join("\n\n");
   say(transaction, trigger, { kind: "ack", ticket: id, text });
   return id;
 }

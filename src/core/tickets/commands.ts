@@ -23,17 +23,31 @@ export async function stop(journal: Journal, name: string): Promise<Ticket> {
   });
 }
 
-export function resume(transaction: Transaction, name: string): Ticket {
+/** With a `model`, that one takes the ticket over, also if it is done. */
+export function resume(transaction: Transaction, name: string, model?: string): Ticket {
   const ticket = transaction.view.ticketNamed(name);
   if (ticket.stopping) throw new Refusal(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
-  const events = move(ticket, "resume");
+  const events = move(ticket, model === undefined ? "resume" : "rework");
   if (events.length === 0) {
     throw new Refusal(
-      `Ticket ${shortId(ticket.id)} is ${ticket.status}. Only a stopped or failed ticket can be resumed. Send it a message instead.`,
+      `Ticket ${shortId(ticket.id)} is ${ticket.status}. ${model === undefined ? "Only a stopped or failed ticket can be resumed. Send it a message instead." : "Only a done, stopped or failed ticket can be retried."}`,
     );
   }
+  if (model !== undefined) transaction.emit({ type: "ticket.modelChosen", ticket: ticket.id, model });
   transaction.emit(...events);
   return transaction.view.tickets.get(ticket.id);
+}
+
+/** Puts a ticket first in the queue. One that waits for another stops waiting, and starts from the checkout. */
+export function prioritise(transaction: Transaction, name: string): Ticket {
+  const { id, status, awaiting } = transaction.view.ticketNamed(name);
+  if (status !== "queued" && !(awaiting && status === "waiting"))
+    throw new Refusal(
+      `Ticket ${shortId(id)} is ${status}. Only a ticket that waits for its turn can be moved to the front.`,
+    );
+  if (awaiting) transaction.emit({ type: "ticket.released", ticket: id, base: null });
+  transaction.emit({ type: "ticket.prioritised", ticket: id });
+  return transaction.view.tickets.get(id);
 }
 
 /** Lets work that waits for a model try again, unless it is already known that it would fail. */

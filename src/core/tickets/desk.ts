@@ -1,11 +1,15 @@
+import { type Blobs, isPicture } from "../../domain/attachment";
 import type { Budgets } from "../../domain/budget";
 import type { Clock } from "../../domain/clock";
-import { comesToRest, type Desk, type Proposal, type Proposed } from "../../domain/desk";
+import { comesToRest, type Desk, type Finish, type Proposal, type Proposed } from "../../domain/desk";
+import type { Evaluation } from "../../domain/evaluation";
 import type { Event } from "../../domain/event";
+import { withoutOutput } from "../../domain/evidence";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { RecallQuery } from "../../domain/recall";
 import type { Delivery } from "../../domain/session";
+import { fenced } from "../../domain/text";
 import type { Ticket } from "../../domain/ticket";
 import { fail, move, needModel, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
@@ -14,16 +18,18 @@ import { approvals, decisionOn, overBudget } from "./needs";
 
 export interface DeskParts {
   journal: Journal;
+  attachments: Blobs;
   clock: Clock;
   budgets: () => Budgets;
   recall: (query: RecallQuery) => string;
 }
 
-export function createDesk({ journal, clock, budgets, recall }: DeskParts): Desk {
+export function createDesk({ journal, attachments, clock, budgets, recall }: DeskParts): Desk {
   const { view } = journal;
   return {
     ticket: (id) => Promise.resolve(view.tickets.get(id)),
-    inbox: (id, after) => Promise.resolve(inbox(view, id, after)),
+    inbox: (id, after) =>
+      Promise.all(view.inbox(id, after).map((evaluation) => delivery(view, attachments, evaluation))),
     recall: (query) => Promise.resolve(recall(query)),
     approvals: () => Promise.resolve(approvals(view)),
     decision: (need, id, permission) => Promise.resolve(decisionOn(view, need, id, permission)),
@@ -35,11 +41,22 @@ export function createDesk({ journal, clock, budgets, recall }: DeskParts): Desk
   };
 }
 
-function inbox(view: View, ticket: string, after: number): Delivery[] {
-  return view.inbox(ticket, after).map(({ id, action, trigger }) => {
-    const { from, text, handedBack } = view.triggers.get(trigger);
-    return { evaluation: id, trigger, from, text, returnable: action === "attach" && !handedBack };
-  });
+async function delivery(view: View, blobs: Blobs, { id, action, trigger }: Evaluation): Promise<Delivery> {
+  const { from, text, handedBack, attachments = [] } = view.triggers.get(trigger);
+  const files = attachments.map(async (file) =>
+    isPicture(file)
+      ? `Attached picture: ${file.name}`
+      : `Attached, as data: ${file.name}\n${fenced((await blobs.get(file.id)).toString())}`,
+  );
+  const pictures = attachments.filter(isPicture);
+  return {
+    evaluation: id,
+    trigger,
+    from,
+    text: [text, ...(await Promise.all(files))].join("\n\n"),
+    returnable: action === "attach" && !handedBack,
+    ...(pictures.length > 0 && { pictures }),
+  };
 }
 
 function account(transaction: Transaction, id: string, session: string, { position, read, proposal }: Proposed): void {
@@ -67,7 +84,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
     case "report":
       return tell(ticket, { kind: "progress", text: proposal.text });
     case "handBack":
-      if (view.triggers.get(proposal.trigger).handedBack) return [];
+      if (view.triggers.get(proposal.trigger).handedBack || ticket.withdrawn.includes(proposal.trigger)) return [];
       return [{ type: "trigger.handedBack", trigger: proposal.trigger, ticket: ticket.id, reason: proposal.reason }];
     case "ask": {
       const { question: text, options } = proposal;
@@ -80,15 +97,10 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
         ...(proposal.again ? [] : tell(ticket, { kind: "question", text, options })),
       ];
     }
-    case "finish": {
-      const { summary, details, files, commit, changed } = proposal;
-      const text = summary ?? (changed || details ? phrasesFor(ticket.request).done : undefined);
-      return [
-        { type: "ticket.committed", ticket: ticket.id, evidence: { label: "unchecked", commit } },
-        ...move(ticket, "finish"),
-        ...(text ? tell(ticket, { kind: "result", text, details, files }) : []),
-      ];
-    }
+    case "finish":
+      return finish(view, ticket, proposal);
+    case "rebased":
+      return [{ type: "ticket.rebased", ticket: ticket.id, base: proposal.base }];
     case "delegate":
       return [{ type: "subAgent.started", ticket: ticket.id, subAgent: proposal.subAgent, task: proposal.task }];
     case "subAgentEnded":
@@ -106,6 +118,31 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
     case "failed":
       return fail(ticket, proposal.reason);
   }
+}
+
+function finish(view: View, ticket: Ticket, { summary, details, files, changed, result }: Finish): Event[] {
+  const { id, base } = ticket;
+  const text = summary ?? (changed || details ? phrasesFor(ticket.request).done : undefined);
+  const evidence = result ? withoutOutput(result.evidence) : ticket.evidence;
+  const headline = text ?? (files.length > 0 ? ((result ?? view.lastResult(id))?.summary ?? ticket.title) : undefined);
+  const events: (Event | false | undefined | null)[] = [
+    result && base && { type: "ticket.committed", ticket: id, ...result, base, files },
+    ...move(ticket, "finish"),
+    headline !== undefined && {
+      type: "need.raised",
+      need: { id: needId.review(id), kind: "review", ticket: id, text: headline },
+    },
+    ...(text
+      ? tell(ticket, {
+          kind: "result",
+          text,
+          details,
+          files,
+          evidence: files.length > 0 && evidence ? evidence : undefined,
+        })
+      : []),
+  ];
+  return events.filter((event) => typeof event === "object" && event !== null);
 }
 
 /** The acknowledgement has told of an empty folder, unless the base was not known by then. */

@@ -1,7 +1,7 @@
 import { type Approval, approvalId, covers, type Permission, prefixOf } from "../../domain/approval";
 import { type Budgets, exhausted } from "../../domain/budget";
 import type { Event } from "../../domain/event";
-import { budgetNeed, type Choice, type Need, needId } from "../../domain/need";
+import { budgetNeed, type Choice, isOutcome, type Need, needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
 import type { Transaction } from "../../store/journal";
@@ -37,6 +37,14 @@ export function choose(transaction: Transaction, id: string, choice: Choice): vo
   transaction.emit(...events, { type: "need.met", need: id });
 }
 
+/** Takes a failure or a result off the list. Its ticket stays as it is. */
+export function dismiss(transaction: Transaction, id: string): void {
+  const need = transaction.view.needs.find(id);
+  if (need && !isOutcome(need))
+    throw new Refusal("Work waits for this, so it cannot be put aside. Settle it, or stop its ticket.");
+  if (need) transaction.emit({ type: "need.met", need: id });
+}
+
 export function revoke(transaction: Transaction, id: string): void {
   const approval = approvals(transaction.view).find((candidate) => approvalId(candidate) === id);
   if (!approval) throw new Refusal(`There is no approval "${oneLine(id, 80)}". Look it up in the list of approvals.`);
@@ -51,7 +59,7 @@ export function dropMetNeeds(transaction: Transaction, budgets: Budgets, now: nu
     if (permission) return decisionOn(view, id, ticket, permission) !== undefined;
     return kind === "budget" && !overTicketBudget(view, budgets, ticket);
   };
-  for (const { id } of view.needs.where("1").filter(isMet)) transaction.emit({ type: "need.met", need: id });
+  for (const { id } of view.blockingNeeds().filter(isMet)) transaction.emit({ type: "need.met", need: id });
 }
 
 function overTicketBudget(view: View, budgets: Budgets, ticket: string): Need | undefined {
@@ -61,7 +69,7 @@ function overTicketBudget(view: View, budgets: Budgets, ticket: string): Need | 
 }
 
 function lasting({ permission, ticket = "" }: Need, choice: Choice): Approval[] {
-  if (!permission || choice === "deny") return [];
+  if (!permission || permission.kind === "plan" || choice === "deny") return [];
   if (permission.kind === "hosts") return permission.hosts.map((subject) => ({ kind: "host", subject }));
   if (choice === "allow") return [];
   if (choice === "prefix") return [{ kind: "prefix", subject: prefixOf(permission.command) ?? "" }];

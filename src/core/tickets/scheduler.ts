@@ -3,6 +3,7 @@ import { type Budgets, dayEnd } from "../../domain/budget";
 import type { Clock } from "../../domain/clock";
 import type { Runner } from "../../domain/desk";
 import type { Event } from "../../domain/event";
+import { breaksChecks } from "../../domain/evidence";
 import { type Alert, loop } from "../../domain/loop";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
@@ -114,11 +115,12 @@ export class Scheduler {
         transaction.emit(...move(ticket, "block", common.text));
       return [];
     }
+    followOthers(transaction);
     for (const ticket of view.tickets.where("status = 'waiting'")) {
-      if (view.needsOf(ticket.id).length === 0) transaction.emit(...move(ticket, "unblock"));
+      if (!ticket.awaiting && view.needsOf(ticket.id).length === 0) transaction.emit(...move(ticket, "unblock"));
     }
     const next = view.tickets
-      .where("status = 'queued' ORDER BY seq LIMIT ?", slots)
+      .where("status = 'queued' ORDER BY body ->> 'rank' DESC, seq LIMIT ?", slots)
       .filter(({ id }) => !this.active.has(id))
       .slice(0, Math.max(0, slots - this.active.size));
     for (const ticket of next) transaction.emit(...move(ticket, "start"));
@@ -139,6 +141,21 @@ export class Scheduler {
         this.bell.ring();
       });
     this.active.set(id, { stop, ended });
+  }
+}
+
+/** Makes tickets wait for those that they come after, and gives them their base when those are done. */
+function followOthers(transaction: Transaction): void {
+  const { view } = transaction;
+  for (const ticket of view.tickets.where("status IN ('queued', 'waiting') AND body ->> 'awaiting'")) {
+    const { id, status, base, evidence } = view.tickets.get(ticket.after ?? "");
+    if (status === "closed" || (status === "done" && !breaksChecks(evidence))) {
+      const result = status === "done" && base?.kind === "commit" && evidence;
+      const start = result ? { ...base, commit: evidence.commit, head: evidence.commit } : null;
+      transaction.emit({ type: "ticket.released", ticket: ticket.id, base: start });
+    } else {
+      transaction.emit(...move(ticket, "block", phrasesFor(ticket.request).awaits(shortId(id))));
+    }
   }
 }
 

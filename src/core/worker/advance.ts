@@ -4,12 +4,15 @@ import type { Model } from "../../domain/model";
 import type { Entry } from "../../domain/session";
 import { sessionId, type Ticket } from "../../domain/ticket";
 import { settleAsking } from "./asking";
+import type { Handover } from "./handover";
+import { ticketNotes } from "./notes";
 import type { Session } from "./session";
 import type { State } from "./state";
 import { nudges, stuck, think } from "./think";
 import { plan } from "./tools";
 import { awaitSubAgents, reports } from "./tools/sub-agents";
-import { record, refused, type Sight, type Situation, type Step } from "./tools/tool";
+import { record, refused, run, type Sight, type Situation, type Step } from "./tools/tool";
+import { nextCheck } from "./trial";
 
 export interface Worker {
   ticket: string;
@@ -28,8 +31,9 @@ export type Next = Exclude<Step, { kind: "record" }> | { kind: "again" } | { kin
 export async function advance(worker: Worker, sight: Sight, signal: AbortSignal): Promise<Next> {
   const { session, desk, subAgent } = worker;
   const { state } = session;
-  if (state.openCalls.length > 0 && (state.finishing || state.resting)) {
-    await session.append(...state.openCalls.map((call) => refused(call, "It came after finish or ask.")));
+  if (state.openCalls.length > 0 && (state.handover.finishing || state.handover.errand || state.resting)) {
+    const why = state.handover.errand ? "A person changed your files first." : "It came after finish or ask.";
+    await session.append(...state.openCalls.map((call) => refused(call, why)));
     return { kind: "again" };
   }
 
@@ -69,10 +73,14 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
     hasNews: inbox.length > 0 || endedJobs.length > 0 || report !== undefined,
     now: worker.clock.now(),
   };
+  const { handover } = state;
+  if (!subAgent && ticket.errand && ticket.errand.id > handover.lastErrand)
+    return record({ kind: "errand", errand: ticket.errand });
+  if (handover.errand) return run({ op: "restack", errand: handover.errand });
   if (state.asking) return settleAsking(state.asking, ticket.id, sessionId(ticket.id, subAgent), situation);
   if (state.openCalls.length > 0) return plan(situation);
-  if (state.finishing)
-    return { kind: "run", calls: [{ op: "commit", message: commitMessage(ticket, state), since: state.lastCommit }] };
+  if (handover.finishing) return commit(ticket, state);
+  if (handover.trial) return tryResult(handover.trial, situation);
   if (state.wanted.length > 0) return record({ kind: "asked", permission: { kind: "hosts", hosts: state.wanted } });
   if (endedJobs.length > 0)
     return { kind: "run", calls: endedJobs.map(([job, offset]) => ({ op: "look", job, offset })) };
@@ -84,13 +92,25 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
     ...delivery,
     scope: delivery.trigger === ticket.trigger ? ticket.scope : undefined,
   }));
-  await session.append(...(messages.length > 0 ? messages : nudges(state)));
+  const news = subAgent ? [] : [...ticketNotes(ticket, state), ...messages];
+  await session.append(...(news.length > 0 ? news : nudges(state)));
   const need = await desk.overBudget(ticket.id);
   if (need) return { kind: "pause", entry: { kind: "paused", need } };
   const entry = stuck(state) ?? (await think(state, worker.model, worker.windowTokens(), signal));
   return entry.kind === "blocked" ? { kind: "pause", entry } : record(entry);
 }
 
-function commitMessage({ title }: Ticket, { finishing }: State): string {
-  return [title, finishing?.summary].filter(Boolean).join("\n\n");
+function commit({ title }: Ticket, { handover }: State): Step {
+  const message = [title, handover.summary].filter(Boolean).join("\n\n");
+  return run({ op: "commit", message, since: handover.lastCommit, reproducedOn: handover.claims.reproduction?.tree });
+}
+
+async function tryResult(trial: NonNullable<Handover["trial"]>, { state, desk }: Situation): Promise<Step> {
+  const wanted = nextCheck(trial.subject, trial.runs);
+  if (!wanted) return record(state.handover.verdict(trial));
+  const { role, command } = wanted;
+  if (state.deniedCommand !== undefined) return record({ kind: "checked", role, command, exitCode: null, text: "" });
+  // The search for markers is the runtime's own command, and runs nothing of the Worker's.
+  const allowed = role === "markers" || state.allowedCommand !== undefined;
+  return run({ op: "check", job: `check-${state.length}`, ...wanted, approvals: await desk.approvals(), allowed });
 }

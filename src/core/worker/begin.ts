@@ -6,14 +6,19 @@ import subAgentPrompt from "./sub-agent.md?raw";
 import { mayHaveActed } from "./tools";
 import { refused } from "./tools/tool";
 
+const PLAN_FIRST =
+  "The requester wants to approve your plan first. Read what you need, then call `plan`. Until it is approved, you can neither change files nor run commands.";
+
 /** The entries that start a Worker's run: an introduction the first time, and afterwards what an interruption left open. */
-export function beginning(state: State, { worktree, warnings, briefing, setUp, tools }: Preparation): Entry[] {
-  const system: Entry = { kind: "system", text: [prompt.trim(), ...warnings, briefing].join("\n\n"), setUp };
-  const prepared: Entry = { kind: "prepared", worktree, warnings };
+export function beginning(state: State, preparation: Preparation, planFirst = false): Entry[] {
+  const { worktree, fresh, warnings, briefing, setUp, tools } = preparation;
+  const text = [prompt.trim(), ...(planFirst ? [PLAN_FIRST] : []), ...warnings, briefing].join("\n\n");
+  const system: Entry = { kind: "system", text, setUp, planFirst };
+  const prepared: Entry = { kind: "prepared", worktree, warnings, fresh };
   return [
     ...(state.length === 0 ? [system] : interruptedCalls(state)),
     ...toolChange(state, tools),
-    ...(!state.prepared || warnings.length > 0 ? [prepared] : []),
+    ...(!state.prepared || fresh || warnings.length > 0 ? [prepared] : []),
   ];
 }
 

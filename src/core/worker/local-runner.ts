@@ -3,7 +3,7 @@ import type { Clock } from "../../domain/clock";
 import type { Desk, Runner } from "../../domain/desk";
 import { type Device, type Preparation, SET_UP_JOB } from "../../domain/device";
 import type { Log } from "../../domain/log";
-import type { Model } from "../../domain/model";
+import { type Model, ModelError } from "../../domain/model";
 import { advance, type Next, type Worker } from "./advance";
 import { beginning, subAgentBeginning } from "./begin";
 import { Crew } from "./crew";
@@ -35,8 +35,9 @@ export class LocalRunner implements Runner {
     try {
       const worker = await this.open(ticket);
       const { state } = worker.session;
-      const preparation = await device.prepare(ticket, (await desk.ticket(ticket)).base, signal);
-      await worker.session.append(...beginning(state, preparation));
+      const { base, planFirst } = await desk.ticket(ticket);
+      const preparation = await device.prepare(ticket, base, signal);
+      await worker.session.append(...beginning(state, preparation, planFirst));
       crew = new Crew(
         async (id, task, stopped) =>
           this.runSubAgent(await this.open(ticket, id), { preparation, parent: state, task }, stopped),
@@ -64,7 +65,8 @@ export class LocalRunner implements Runner {
     const { sessionLog, clock, desk, model, windowTokens, device } = this.parts;
     const secrets = (): string[] => [...this.parts.secrets(), ...device.secrets()];
     const session = await Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
-    return { ticket, subAgent, session, desk, model, clock, windowTokens };
+    const chosen = (await desk.ticket(ticket)).model;
+    return { ticket, subAgent, session, desk, model: chosen ? named(model, chosen) : model, clock, windowTokens };
   }
 
   private async runSubAgent(
@@ -122,4 +124,15 @@ export class LocalRunner implements Runner {
     ]);
     over.abort();
   }
+}
+
+/** A name that one ticket was given and that the provider does not know must not make all other work wait. */
+function named(model: Model, name: string): Model {
+  return {
+    problem: () => model.problem(),
+    complete: (request, signal) =>
+      model.complete({ ...request, model: name }, signal).catch((error: unknown) => {
+        throw error instanceof ModelError && error.kind === "setup" ? new ModelError("rejected", error.message) : error;
+      }),
+  };
 }

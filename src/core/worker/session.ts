@@ -18,6 +18,8 @@ const PROSE = new Set([
   "task",
   "command",
   "warnings",
+  "complaint",
+  "check",
 ]);
 
 export interface SessionParts {

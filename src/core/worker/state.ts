@@ -1,10 +1,14 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Permission } from "../../domain/approval";
-import type { Proposal, Proposed } from "../../domain/desk";
+import type { Attachment } from "../../domain/attachment";
+import type { Finish, Proposal, Proposed } from "../../domain/desk";
 import { SET_UP_JOB } from "../../domain/device";
 import type { ToolCall, ToolSpec } from "../../domain/model";
 import type { Effect, EntryOf, JobMark, SessionRecord } from "../../domain/session";
 import { assistantMessage } from "../../domain/tool";
 import { abridge, Context, type Item } from "./context";
+import { Handover } from "./handover";
+import { errandNote, render } from "./notes";
 
 /** A longer result shows as head, tail and a pointer. `read` pages instead. */
 const SPILL_LENGTH = 24_000;
@@ -29,6 +33,8 @@ export class State {
   /** The last evaluation whose message is in the session. */
   read = 0;
   readonly returnable = new Set<string>();
+  /** The triggers whose messages it has, and has not been told to drop. */
+  readonly heard = new Set<string>();
 
   /** The calls of the last completion that have no result yet, in order. */
   openCalls: ToolCall[] = [];
@@ -43,6 +49,7 @@ export class State {
 
   /** The set-up command, until it has run or been denied. */
   setUp: string | undefined;
+  private setUpCommand: string | undefined;
 
   subAgentCount = 0;
   /** The tasks of the sub-agents whose end the model has not been told of. */
@@ -55,13 +62,18 @@ export class State {
   asking: Asking | undefined;
   /** What a person has allowed for the first open call. */
   allowedCommand: string | undefined;
+  /** What a person has denied for the next check. */
+  deniedCommand: string | undefined;
   /** Blocked hosts to ask for before the next step. Each is asked for only once. */
   wanted: string[] = [];
   private readonly askedHosts = new Set<string>();
 
-  /** The model has finished, and its work is yet to be committed. */
-  finishing: Extract<Effect, { kind: "finish" }> | undefined;
-  lastCommit: string | undefined;
+  readonly handover = new Handover();
+  /** It may change nothing until a person has approved its plan. */
+  mustPlan = false;
+  planFirst = false;
+  /** The model that a person has chosen in place of the usual one. */
+  model: string | null = null;
   /** It has finished or asked, and has been told nothing since. */
   resting = false;
 
@@ -84,13 +96,15 @@ export class State {
     switch (record.kind) {
       case "system":
         this.context.add({ position: this.position, message: { role: "system", text: record.text }, verbatim: true });
-        this.setUp = record.setUp;
+        this.setUp = this.setUpCommand = record.setUp;
+        this.mustPlan = this.planFirst = record.planFirst ?? false;
         return;
       case "tools":
         this.mcpTools = record.tools;
         return;
       case "prepared":
         this.prepared = true;
+        if (record.fresh) this.setUp = this.setUpCommand;
         this.propose({ kind: "prepared", worktree: record.worktree, warnings: record.warnings });
         return;
       case "message":
@@ -99,10 +113,14 @@ export class State {
         this.question?.answers.add(record.trigger);
         this.fruitless = this.repeats = 0;
         this.overflowedAt = Infinity;
-        this.hear(this.subAgent ? record.text : render(record), true);
+        this.heard.add(record.trigger);
+        this.handover.personSpoke();
+        this.hear(this.subAgent ? record.text : render(record), { pictures: record.pictures });
         return;
       case "note":
         this.mark(record.job);
+        if (record.withdrawn) this.heard.delete(record.withdrawn);
+        this.model = record.model ?? this.model;
         this.hear(`[runtime] ${record.text}`);
         return;
       case "completion":
@@ -133,17 +151,32 @@ export class State {
         this.addResult(record);
         return;
       case "committed":
-        if (this.question?.answers.size === 0 && !this.finishing?.summary) {
-          this.propose({ ...this.question.ask, again: true });
-        } else {
-          this.propose({ ...record, ...this.finishing, kind: "finish" });
-          this.question = undefined;
-        }
-        this.finishing = undefined;
-        this.lastCommit = record.commit;
         this.jobs.clear();
         this.wanted = [];
-        this.resting = true;
+        if (this.question?.answers.size === 0 && !this.handover.summary) {
+          this.handover.finishing = false;
+          this.resting = true;
+          this.propose({ ...this.question.ask, again: true });
+        } else {
+          this.deliver(this.handover.committed(record, this.setUp));
+        }
+        return;
+      case "checked":
+        this.handover.trial?.runs.push(record);
+        this.allowedCommand = this.deniedCommand = undefined;
+        if (record.role === "setUp") this.setUp = undefined;
+        return;
+      case "judged":
+        if (record.complaint) this.hear(`[runtime] ${record.complaint}`);
+        this.deliver(this.handover.judged(record));
+        return;
+      case "errand":
+        this.handover.begin(record.errand);
+        this.asking = this.question = undefined;
+        for (const id of [...this.subAgents.keys()]) this.mark({ id, offset: 0, ended: true });
+        return;
+      case "restacked":
+        this.addRestacking(record.conflicts);
         return;
       case "paused":
       case "blocked":
@@ -184,7 +217,7 @@ export class State {
     }
   }
 
-  private addResult({ call, text, outcome, job, effect, wanted = [] }: EntryOf<"result">): void {
+  private addResult({ call, text, outcome, job, effect, wanted = [], reproduction }: EntryOf<"result">): void {
     const { position } = this;
     const paged = this.openCalls.find(({ id }) => id === call)?.name === "read";
     this.context.add({
@@ -199,6 +232,7 @@ export class State {
     if (outcome !== "refused") this.fruitless = 0;
     if (outcome === "ok" || outcome === "error") this.progress++;
     this.mark(job);
+    if (reproduction) this.handover.claim({ reproduction });
     if (effect?.kind === "finish") this.finish(effect);
     else if (effect) this.propose(effect);
     if (effect?.kind === "delegate") {
@@ -221,24 +255,44 @@ export class State {
     this.asking = undefined;
     if (permission?.kind === "command") {
       if (allowed) this.allowedCommand = permission.command;
+      else if (this.handover.trial) this.deniedCommand = permission.command;
       else this.setUp = undefined;
+    } else if (permission?.kind === "plan") {
+      this.mustPlan = !allowed;
     } else if (permission && this.openCalls.length === 0) {
       const verdict = allowed ? "can now be reached. Run the command again." : "stays blocked.";
       this.hear(`[runtime] ${permission.hosts.join(" and ")} ${verdict}`);
     }
   }
 
+  private addRestacking(conflicts: string[]): void {
+    const { errand } = this.handover;
+    if (!errand) return;
+    this.handover.restacked(conflicts);
+    this.propose({ kind: "rebased", base: errand.onto });
+    if (errand.purpose === "goBack" || !isDeepStrictEqual(errand.from, errand.onto)) this.setUp = this.setUpCommand;
+    this.hear(`[runtime] ${errandNote(errand, conflicts)}`);
+  }
+
+  private deliver(finish: Finish | undefined): void {
+    if (!finish) return;
+    this.propose({ kind: "finish", ...finish });
+    this.question = undefined;
+    this.resting = true;
+  }
+
   private finish(effect: Extract<Effect, { kind: "finish" }>): void {
-    this.finishing = effect;
+    this.handover.finish(effect);
     if (this.subAgent) this.report = [effect.summary, effect.details].filter(Boolean).join("\n\n");
   }
 
-  private hear(text: string, verbatim = false): void {
+  private hear(text: string, fromPerson?: { pictures?: Attachment[] }): void {
     const { position } = this;
+    const verbatim = fromPerson !== undefined;
     const item: Item = {
       position,
       verbatim,
-      message: { role: "user", text: verbatim ? text : abridge(text, SPILL_LENGTH, position) },
+      message: { role: "user", text: verbatim ? text : abridge(text, SPILL_LENGTH, position), ...fromPerson },
     };
     if (this.openCalls.length > 0) this.deferred.push(item);
     else this.context.add(item);
@@ -256,10 +310,4 @@ export class State {
   private propose(proposal: Proposal): void {
     this.proposals.push({ position: this.length, read: this.read, proposal });
   }
-}
-
-function render({ trigger, from, text, scope }: EntryOf<"message">): string {
-  return scope === undefined
-    ? `Message from ${from} (trigger ${trigger}):\n\n${text}`
-    : `Request from ${from} (trigger ${trigger}):\n\n${text}\n\nThe scope of your ticket: ${scope}`;
 }

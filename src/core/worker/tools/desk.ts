@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { answer, refuse, type Step, STUMBLED, tool, type Tool } from "./tool";
+import { answer, record, refuse, type Step, STUMBLED, tool, type Tool } from "./tool";
 
 const words = z.string().trim().min(1);
 const optionalWords = z
@@ -43,12 +43,21 @@ export const deskTools: Tool[] = [
   }),
 ];
 
+export const planTool: Tool = tool({
+  name: "plan",
+  description: "Put your plan to the requester, in short Markdown: what you will change, and how you will test it.",
+  reach: "repeatable",
+  parameters: z.object({ text: words }),
+  plan: ({ text }, call, { state }) =>
+    state.mustPlan ? record({ kind: "asked", permission: { kind: "plan", text } }) : answer(call, "Approved. Go on."),
+});
+
 export const finishTool: Tool = tool({
   name: "finish",
   description:
-    "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested.",
+    "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested. check: a command that passes only if your change works; the runtime runs it, and the project's own checks, on your commit.",
   reach: "repeatable",
-  parameters: z.object({ summary: optionalWords, details: optionalWords }),
+  parameters: z.object({ summary: optionalWords, details: optionalWords, check: optionalWords }),
   plan(result, call, { state }): Step {
     if (state.stumbled) return refuse(call, STUMBLED);
     if (state.subAgents.size > 0)

@@ -2,9 +2,9 @@ import * as z from "zod";
 import type { ToolCall, ToolSpec } from "../../../domain/model";
 import { parseArguments } from "../../../domain/tool";
 import type { State } from "../state";
-import { deskTools, finishTool } from "./desk";
+import { deskTools, finishTool, planTool } from "./desk";
 import { fileTools } from "./files";
-import { jobTools } from "./jobs";
+import { jobTools, reproduceTool } from "./jobs";
 import { recallTool } from "./recall";
 import { delegateTool, endTaskTool } from "./sub-agents";
 import { refuse, run, type Situation, type Step, type Tool } from "./tool";
@@ -12,12 +12,9 @@ import { refuse, run, type Situation, type Step, type Tool } from "./tool";
 const common = [...fileTools, ...jobTools, recallTool];
 
 /** The order is fixed, because the tools are part of the cached prefix. A sub-agent speaks only to its Worker. */
-function toolsOf({ subAgent, mcpTools }: State): Tool[] {
-  return [
-    ...common,
-    ...(subAgent ? [endTaskTool] : [finishTool, delegateTool, ...deskTools]),
-    ...mcpTools.map(mcpTool),
-  ];
+function toolsOf({ subAgent, planFirst, mcpTools }: State): Tool[] {
+  const own = [finishTool, reproduceTool, delegateTool, ...deskTools, ...(planFirst ? [planTool] : [])];
+  return [...common, ...(subAgent ? [endTaskTool] : own), ...mcpTools.map(mcpTool)];
 }
 
 function mcpTool(spec: ToolSpec): Tool {
@@ -64,6 +61,8 @@ function planCall(call: ToolCall, situation: Situation): Step | Promise<Step> {
       "Your reply was cut off by the output limit. Send less at a time, such as a long file in parts.",
     );
   const tool = toolFor(call, state);
+  if (state.mustPlan && (tool === delegateTool || (tool?.reach === "acts" && call.name !== "fetch")))
+    return refuse(call, "Your plan has not been approved. Call plan first.");
   if (tool) return tool.plan(call, situation);
   return refuse(
     call,

@@ -48,6 +48,22 @@ export const jobTools: Tool[] = [
   }),
 ];
 
+export const reproduceTool: Tool = tool({
+  name: "reproduce",
+  description:
+    "Before you fix a bug, write a test for it and give the command that fails because of it. When you finish, the runtime runs it again, with no job of yours running. The fix counts as proven only if it then passes and the test is unchanged.",
+  reach: "acts",
+  parameters: z.object({ command: z.string().min(1) }),
+  async plan({ command }, call, situation): Promise<Step> {
+    const { state, desk } = situation;
+    if (state.setUp) return awaitSetUp(call, state.setUp, situation);
+    const running = [...state.jobs.keys(), ...state.subAgents.keys()];
+    if (running.length > 0) return refuse(call, `Wait for ${running.join(", ")} first, or stop them.`);
+    const [job, allowed] = [`reproduce-${state.length}`, state.allowedCommand === command];
+    return run({ op: "reproduce", call: call.id, job, command, approvals: await desk.approvals(), allowed });
+  },
+});
+
 async function start(
   call: ToolCall,
   what: { job: string; command: string; hosts?: string[] },

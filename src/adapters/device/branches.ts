@@ -1,0 +1,103 @@
+import { existsSync } from "node:fs";
+import { lstat, readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Branches, Span } from "../../domain/device";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import { count } from "../../domain/text";
+import { type Checkout, findCheckout } from "./checkout";
+import { Objects } from "./objects";
+import type { Worktrees } from "./worktrees";
+
+const MAX_FILE_BYTES = 20_000_000;
+/** The store's folders that have one of their own for each ticket, beside its worktree. */
+const SIDE_FOLDERS = ["output", "homes", "tmp"];
+
+export class LocalBranches implements Branches {
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly store: string,
+    private readonly worktrees: Worktrees,
+    private readonly isRunning: (ticket: string) => boolean,
+  ) {}
+
+  async save(ticket: string): Promise<string | undefined> {
+    const tree = await this.worktrees.known(ticket);
+    this.refuseRunning(ticket);
+    if (tree && existsSync(tree.path)) return tree.commit("Keep the files as they are");
+    return tree?.objects.git(["rev-parse", "--verify", "--quiet", tree.ref]).catch(() => undefined);
+  }
+
+  async patch(ticket: string, span: Span): Promise<string> {
+    const { objects, start } = await this.open(ticket, span);
+    return objects.git(["diff-tree", "--patch", "--find-renames", "--binary", start, span.commit]);
+  }
+
+  async file(ticket: string, span: Span, side: "base" | "result", path: string): Promise<Buffer> {
+    const { objects, start } = await this.open(ticket, span);
+    const entry = await objects.git([
+      "ls-tree",
+      "--long",
+      side === "base" ? start : span.commit,
+      "--",
+      `:(literal)${path}`,
+    ]);
+    const [, type, id = "", size] = entry.split(/\s+/);
+    if (type === "commit") return Buffer.from(`Submodule at ${id}\n`);
+    if (type !== "blob") throw new Refusal(`There is no file ${path} in that commit.`);
+    if (Number(size) > MAX_FILE_BYTES)
+      throw new Refusal(`${path} has ${count(Number(size), "byte")}, which is too many to show.`);
+    return objects.bytes(["cat-file", "blob", id]);
+  }
+
+  async conflicts(one: Span, other: Span): Promise<string[]> {
+    if (one.base.kind === "empty" || other.base.kind === "empty") return [];
+    return (await (await this.objects()).merge(one.base.commit, one.commit, other.commit)).conflicts;
+  }
+
+  async usage(): Promise<{ tickets: Record<string, number>; cache: number }> {
+    const tickets: Record<string, number> = {};
+    for (const folder of ["worktrees", ...SIDE_FOLDERS].map((name) => join(this.store, name))) {
+      for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
+        const ticket = /^([0-9a-f]+)(\.nested)?$/.exec(name)?.[1];
+        if (ticket) tickets[ticket] = (tickets[ticket] ?? 0) + (await sizeOf(join(folder, name)));
+      }
+    }
+    return { tickets, cache: await sizeOf(join(this.store, "cache")) };
+  }
+
+  async remove(ticket: string, branch: "keep" | "delete"): Promise<void> {
+    this.refuseRunning(ticket);
+    await this.worktrees.remove(ticket, branch);
+    for (const name of SIDE_FOLDERS) await rm(join(this.store, name, ticket), { recursive: true, force: true });
+  }
+
+  clearCache(): Promise<void> {
+    return rm(join(this.store, "cache"), { recursive: true, force: true });
+  }
+
+  private refuseRunning(ticket: string): void {
+    if (this.isRunning(ticket)) throw new Refusal("Its Worker is at work. Try again when the ticket is at rest.");
+  }
+
+  private async open(ticket: string, { base }: Span): Promise<{ objects: Objects; start: string }> {
+    if (base.kind === "commit") return { objects: await this.objects(), start: base.commit };
+    const tree = await this.worktrees.known(ticket);
+    if (!tree) throw new Refusal("The ticket's files have been removed.");
+    return tree;
+  }
+
+  private async objects(): Promise<Objects> {
+    const paths = this.checkout.git ?? (await findCheckout(this.checkout.root)).git;
+    if (!paths) throw new Refusal(`${this.checkout.root} is no longer a git repository.`);
+    return new Objects(paths.commonDir);
+  }
+}
+
+/** A file that goes, or a folder that cannot be read, counts for nothing. */
+async function sizeOf(path: string): Promise<number> {
+  const stats = await lstat(path).catch(() => undefined);
+  if (!stats?.isDirectory()) return stats?.size ?? 0;
+  const names = await readdir(path).catch(() => []);
+  const sizes = await Promise.all(names.map((name) => sizeOf(join(path, name))));
+  return sizes.reduce((sum, size) => sum + size, 0);
+}

@@ -1,0 +1,23 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Blobs } from "../../domain/attachment";
+import { makeFolder, replaceFile, writeRefusal } from "./durable";
+
+export function fileBlobs(folder: string): Blobs {
+  return {
+    async put(bytes): Promise<string> {
+      const id = createHash("sha256").update(bytes).digest("hex");
+      try {
+        await makeFolder(folder);
+        await replaceFile(join(folder, id), bytes);
+      } catch (error) {
+        // Another message may have brought the same bytes at the same time.
+        if (!existsSync(join(folder, id))) throw writeRefusal(folder, error);
+      }
+      return id;
+    },
+    get: (id) => readFile(join(folder, id)),
+  };
+}

@@ -1,0 +1,26 @@
+import type { Blobs } from "../../domain/attachment";
+import type { Completion, Model, ModelMessage, ModelRequest } from "../../domain/model";
+
+/** Adds the bytes of each picture for a model that `sees`, and tells any other what it is missing. */
+export function withPictures(model: Model, blobs: Blobs, sees: (request: ModelRequest) => boolean): Model {
+  const show = async (message: ModelMessage, seeing: boolean): Promise<ModelMessage> => {
+    if (message.role !== "user" || !message.pictures?.length) return message;
+    const { role, text, pictures } = message;
+    const names = pictures.map(({ name }) => name).join(", ");
+    if (!seeing)
+      return { role, text: `${text}\n\n[runtime] You cannot see the attached ${names}. Say so in your result.` };
+    const loaded = pictures.map(async (picture) => ({
+      ...picture,
+      base64: (await blobs.get(picture.id)).toString("base64"),
+    }));
+    return { role, text, pictures: await Promise.all(loaded) };
+  };
+  return {
+    problem: () => model.problem(),
+    async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
+      const seeing = sees(request);
+      const messages = await Promise.all(request.messages.map((message) => show(message, seeing)));
+      return model.complete({ ...request, messages }, signal);
+    },
+  };
+}

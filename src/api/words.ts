@@ -1,0 +1,88 @@
+import type { Check, Evidence } from "../domain/evidence";
+import type { Choice, Need } from "../domain/need";
+import type { Closure, Status, Ticket } from "../domain/ticket";
+import type { ChangedFile } from "../domain/worktree";
+
+export type Translate = (message: string, ...values: (string | number)[]) => string;
+
+export interface Words {
+  status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping">>): string;
+  label(evidence: Evidence): string;
+  /** What the label means for this result. */
+  meaning(evidence: Evidence): string;
+  role(check: Check): string;
+  outcome(check: Check): string;
+  files(count: number): string;
+  change(change: ChangedFile["change"]): string;
+  question(need: Need): string;
+  choice(need: Need, choice: { id: Choice; label: string }): string;
+}
+
+/** The runtime's terms in the editor's language, for the extension and the board alike. */
+export function wordsIn(t: Translate): Words {
+  const statuses: Record<Status | Closure["how"], string> = {
+    queued: t("queued"),
+    running: t("running"),
+    waiting: t("waiting"),
+    done: t("done"),
+    failed: t("failed"),
+    stopped: t("stopped"),
+    closed: t("closed"),
+    merged: t("merged"),
+    squashed: t("squashed"),
+    applied: t("applied"),
+    discarded: t("discarded"),
+  };
+  const labels = { verified: t("verified"), checked: t("checked"), failing: t("failing"), unchecked: t("unchecked") };
+  const meanings = {
+    verified: t("Your verify command passed on this commit."),
+    checked: t("Only the Worker's own check ran, and passed."),
+    failing: t("A check fails on this commit, whatever the Worker says."),
+    unchecked: t("Nothing has checked this commit."),
+  };
+  const roles: Record<Check["role"], string> = {
+    markers: t("Conflict markers"),
+    setUp: t("Set-up"),
+    verify: t("Verify"),
+    base: t("Verify, on the base"),
+    reproduce: t("Reproduction"),
+    before: t("Reproduction, before the fix"),
+    check: t("Worker's check"),
+  };
+  return {
+    status: ({ status, closure, stopping }) => (stopping ? t("stopping") : statuses[closure?.how ?? status]),
+    label: ({ label, proven }) => (proven ? t("proven") : labels[label]),
+    meaning({ label, proven, failsOnBase, altered }): string {
+      if (proven)
+        return t("Your verify command passed, and the same reproduction fails before the fix and passes after it.");
+      if (failsOnBase) return t("Your verify command fails, but it fails without this ticket's changes too.");
+      const doubt =
+        altered.length > 0 && t("The fix is not proven: {0} changed after the reproduction.", altered.join(", "));
+      return doubt ? `${meanings[label]} ${doubt}` : meanings[label];
+    },
+    role: ({ role }) => roles[role],
+    outcome: ({ exitCode }) =>
+      exitCode === null ? t("not allowed") : exitCode === 0 ? t("passed") : t("exit code {0}", exitCode),
+    files: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
+    change: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
+    question({ permission, kind, ticket, limit, text }): string {
+      if (permission?.kind === "hosts")
+        return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
+      if (permission?.kind === "command") return `${t("Run this command with no sandbox?")} ${permission.why}`;
+      if (kind !== "budget" || limit === undefined) return text;
+      return ticket
+        ? t("This ticket has used its budget of {0}. Go on for as much again?", limit)
+        : t("Today's budget of {0} is used up, so work waits until midnight. Go on for as much again?", limit);
+    },
+    choice({ permission }, { id, label }): string {
+      const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
+      return {
+        allow: allow[permission?.kind ?? "budget"],
+        prefix: t("Always Allow {0}", label.slice(label.indexOf('"'))),
+        ticket: t("Allow All for This Ticket"),
+        always: t("Always Allow All"),
+        deny: t("Deny"),
+      }[id];
+    },
+  };
+}

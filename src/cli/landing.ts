@@ -1,0 +1,154 @@
+import { atRest } from "../api/follow";
+import type { Client } from "../api/table";
+import { describeCheck, describeEvidence, printable } from "../api/transcript";
+import { Refusal } from "../domain/refusal";
+import { count, oneLine } from "../domain/text";
+import { isOpen, shortId, type Ticket } from "../domain/ticket";
+import type { Connection } from "../host/connection";
+import { land } from "../host/land";
+import { type CommonOptions, interruption, withConnection } from "./context";
+import type { Shown } from "./lists";
+import { EXIT, print, printJson, remark, table } from "./output";
+import { hasFailed, leaveHosting } from "./run";
+import { ticketJson, time } from "./shapes";
+
+export interface LandingOptions extends CommonOptions {
+  squash?: boolean;
+  apply?: boolean;
+  message?: string;
+  here?: boolean;
+  force?: boolean;
+  all?: boolean;
+  cache?: boolean;
+}
+
+export function diff(options: CommonOptions, ticket: string): Promise<void> {
+  return withConnection(options, { working: false }, async (client) => {
+    const patch = await client.call("patch", { ticket });
+    const result = (await client.call("results", { ticket })).at(-1);
+    if (options.json)
+      return printJson({ ticket: result?.ticket, commit: result?.evidence.commit, files: result?.files, patch });
+    // A pipe gets the exact text, so that `git apply` takes it.
+    if (patch) process.stdout.write(`${process.stdout.isTTY ? printable(patch) : patch}\n`);
+  });
+}
+
+export function merge(options: LandingOptions, ticket: string): Promise<number> {
+  const { message, here, force } = options;
+  const how = options.apply ? "applied" : options.squash ? "squashed" : "merged";
+  const onUpdate = (): void =>
+    remark("The ticket or your checkout has changed. Bringing it up to date, and checking it again…");
+  return working(options, (connection, signal) =>
+    land(connection, { ticket, how, message, here, force }, onUpdate, signal),
+  );
+}
+
+export function check(options: CommonOptions, ticket: string): Promise<number> {
+  return working(options, async (client, signal) =>
+    atRest(client, (await client.call("update", { ticket })).id, signal),
+  );
+}
+
+export function goBack(options: CommonOptions, ticket: string, number: string): Promise<number> {
+  return working(options, async (client, signal) => {
+    const result = (await client.call("results", { ticket }))[Number(number) - 1];
+    if (!result)
+      throw new Refusal(`There is no result "${oneLine(number, 20)}". \`superagent results ${ticket}\` numbers them.`);
+    await client.call("goBack", { ticket, result: result.id });
+    return atRest(client, ticket, signal);
+  });
+}
+
+export async function discard(client: Client, ticket: string): Promise<Shown> {
+  const closed = await client.call("discard", { ticket });
+  return { json: ticketJson(closed), text: describeEnd(closed) };
+}
+
+export async function results(client: Client, ticket: string): Promise<Shown> {
+  const rows = await client.call("results", { ticket });
+  const texts = rows.map(({ summary = "", files, evidence }, index) =>
+    [
+      `${index + 1}. ${evidence.commit.slice(0, 8)}, ${count(files.length, "file")}, ${describeEvidence(evidence)}. ${oneLine(summary, 200)}`,
+      ...evidence.checks.map(
+        (run) => `   ${describeCheck(run)}${run.exitCode ? `\n${run.text.replace(/^/gm, "     ")}` : ""}`,
+      ),
+    ].join("\n"),
+  );
+  return {
+    json: rows.map(({ at, summary, files, evidence }, index) => ({
+      number: index + 1,
+      at: time(at),
+      summary,
+      files,
+      evidence,
+    })),
+    text: texts.join("\n") || "There are none.",
+  };
+}
+
+export async function conflicts(client: Client): Promise<Shown> {
+  const rows = await client.call("conflicts", {});
+  const lines = rows.map(
+    ({ tickets, files }) => `${tickets.map(({ id }) => shortId(id)).join(" and ")}: ${files.join(", ")}`,
+  );
+  return {
+    json: rows.map(({ tickets, files }) => ({ tickets: tickets.map(({ id }) => id), files })),
+    text: lines.join("\n") || "No open tickets conflict.",
+  };
+}
+
+export async function disk(client: Client): Promise<Shown> {
+  const use = await client.call("disk", {});
+  const size = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
+  const rows = use.tickets.map(({ id, status, bytes, title }) => [shortId(id), status, size(bytes), title]);
+  return {
+    json: use,
+    text: table(["ID", "STATUS", "SIZE", "TITLE"], [...rows, ["-", "-", size(use.cache), "The package cache"]]),
+  };
+}
+
+export async function clean(client: Client, ticket: string, { all, cache = false }: LandingOptions): Promise<Shown> {
+  if (!ticket && !all && !cache)
+    throw new Refusal("Give a ticket's id, --all or --cache. `superagent disk` shows what would go.");
+  const resting = all
+    ? (await client.call("disk", {})).tickets.filter(({ status }) => !["queued", "running"].includes(status))
+    : [];
+  const tickets = [...resting.map(({ id }) => id), ...(ticket ? [(await client.call("ticket", { ticket })).id] : [])];
+  await client.call("cleanUp", { tickets, cache });
+  return {
+    json: { tickets, cache },
+    text: `Removed ${count(tickets.length, "worktree")}${cache ? " and the package cache" : ""}. Open tickets keep their branches.`,
+  };
+}
+
+/** Hosts if nobody does, since the checks and perhaps the Worker have to run. */
+function working(
+  options: CommonOptions,
+  act: (connection: Connection, signal: AbortSignal) => Promise<Ticket>,
+): Promise<number> {
+  const signal = interruption();
+  return withConnection(options, { working: true }, async (connection) => {
+    const ticket = await act(connection, signal).catch((error: unknown) => {
+      if (error !== signal.reason) throw error;
+    });
+    if (!ticket) return EXIT.interrupted;
+    if (options.json) printJson(ticketJson(ticket));
+    else print(describeEnd(ticket));
+    await leaveHosting(connection, signal);
+    if (isOpen(ticket)) return EXIT.waiting;
+    return hasFailed(ticket) ? EXIT.failed : EXIT.success;
+  });
+}
+
+function describeEnd({ id, status, reason, closure, evidence }: Ticket): string {
+  const name = `Ticket ${shortId(id)}`;
+  if (!closure)
+    return `${name} is ${status}${status === "done" && evidence ? `, and ${describeEvidence(evidence)}` : ""}. ${reason ?? ""}`.trim();
+  const { how, commit, branch } = closure;
+  if (how === "applied") return `${name} is applied to your working tree, and closed.`;
+  if (how === "discarded")
+    return `${name} is discarded.${commit ? ` Until git prunes it, its work is the commit ${commit}.` : ""}`;
+  return commit
+    ? `${name} is ${how} into ${branch} as ${commit.slice(0, 8)}, and closed.`
+    : `${name} is closed: ${branch} has its changes already.`;
+}

@@ -1,0 +1,109 @@
+import type { Branches, Span } from "../../domain/device";
+import type { Errand } from "../../domain/errand";
+import type { Result } from "../../domain/evidence";
+import { Refusal } from "../../domain/refusal";
+import { type Closure, isBusy, shortId, statusAfter, type Ticket } from "../../domain/ticket";
+import { move } from "../../domain/ticket-events";
+import type { Base } from "../../domain/worktree";
+import type { Journal, Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+export interface LandingParts {
+  journal: Journal;
+  branches: Branches;
+}
+
+/** One of a ticket's results, or else its latest. */
+export function resultOf(view: View, name: string, id?: number): Result {
+  const ticket = view.ticketNamed(name);
+  const result = id === undefined ? view.lastResult(ticket.id) : view.results.find(id);
+  if (result?.ticket === ticket.id) return result;
+  throw new Refusal(`Ticket ${shortId(ticket.id)} has no ${id === undefined ? "result yet" : `result ${id}`}.`);
+}
+
+export function spanOf({ base, evidence }: Result): Span {
+  return { base, commit: evidence.commit };
+}
+
+export function save({ journal, branches }: LandingParts, name: string): Promise<string | undefined> {
+  return branches.save(ticketFor(journal.view, name, "close").id);
+}
+
+/** Checks the files as they are now, on the base `onto` if there is one. */
+export async function update(parts: LandingParts, name: string, onto: Base | undefined): Promise<Ticket> {
+  const { base, id } = ticketFor(parts.journal.view, name, "rework");
+  const commit = await save(parts, id);
+  if (!commit || !base) throw new Refusal(`Ticket ${shortId(id)} has no files to check.`);
+  return parts.journal.commit((transaction) =>
+    give(transaction, id, { purpose: "update", commit, from: base, onto: onto ?? base }),
+  );
+}
+
+/** What came after that result stays in the branch's history. */
+export async function goBack(parts: LandingParts, name: string, id: number): Promise<Ticket> {
+  const { ticket, base, evidence } = resultOf(parts.journal.view, name, id);
+  await save(parts, ticket);
+  return parts.journal.commit((transaction) =>
+    give(transaction, ticket, { purpose: "goBack", commit: evidence.commit, from: base, onto: base }),
+  );
+}
+
+/** `landed` is the ticket's commit that a person has taken. If there is newer work, the ticket stays open. */
+export async function close(parts: LandingParts, name: string, closure: Closure, landed?: string): Promise<Ticket> {
+  const { journal, branches } = parts;
+  const { id } = await journal.commit((transaction) => {
+    const ticket = ticketFor(transaction.view, name, "close");
+    if (landed !== undefined && ticket.evidence?.commit !== landed)
+      throw new Refusal(`Ticket ${shortId(ticket.id)} has a newer result, so it stays open.`);
+    transaction.emit({ type: "ticket.closed", ticket: ticket.id, closure }, ...move(ticket, "close"));
+    return ticket;
+  });
+  // What cannot be deleted now shows under disk use.
+  await branches.remove(id, "delete").catch(() => undefined);
+  return journal.view.tickets.get(id);
+}
+
+export async function discard(parts: LandingParts, name: string): Promise<Ticket> {
+  return close(parts, name, { how: "discarded", commit: await save(parts, name) });
+}
+
+export async function diskUse({
+  journal,
+  branches,
+}: LandingParts): Promise<{ tickets: (Pick<Ticket, "id" | "title" | "status"> & { bytes: number })[]; cache: number }> {
+  const { tickets, cache } = await branches.usage();
+  const rows = Object.entries(tickets).flatMap(([id, bytes]) => {
+    const ticket = journal.view.tickets.find(id);
+    return ticket ? [{ id, title: ticket.title, status: ticket.status, bytes }] : [];
+  });
+  return { tickets: rows.sort((a, b) => b.bytes - a.bytes), cache };
+}
+
+/** An open ticket keeps its branch, with all that was in its worktree. */
+export async function cleanUp(parts: LandingParts, names: string[], cache: boolean): Promise<void> {
+  const { journal, branches } = parts;
+  if (cache && journal.view.tickets.count("status = 'running'") > 0)
+    throw new Refusal("The package cache is in use. Clean it when no ticket runs.");
+  for (const name of names) {
+    const { id, closure } = journal.view.ticketNamed(name);
+    if (!closure) await save(parts, id);
+    await branches.remove(id, closure ? "delete" : "keep");
+  }
+  if (cache) await branches.clearCache();
+}
+
+function give(transaction: Transaction, id: string, errand: Omit<Errand, "id">): Ticket {
+  const ticket = ticketFor(transaction.view, id, "rework");
+  transaction.emit(
+    { type: "ticket.errandGiven", ticket: id, errand: { id: (ticket.errand?.id ?? 0) + 1, ...errand } },
+    ...move(ticket, "rework"),
+  );
+  return transaction.view.tickets.get(id);
+}
+
+function ticketFor(view: View, name: string, cause: "rework" | "close"): Ticket {
+  const ticket = view.ticketNamed(name);
+  if (!isBusy(ticket) && statusAfter(ticket.status, cause)) return ticket;
+  const advice = ticket.closure ? `It was ${ticket.closure.how}.` : "Wait until it is done, or stop it first.";
+  throw new Refusal(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${advice}`);
+}

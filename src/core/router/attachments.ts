@@ -1,0 +1,36 @@
+import { isUtf8 } from "node:buffer";
+import { type Attachment, type Blobs, MAX_PICTURE_BYTES, MAX_TEXT_BYTES, type Upload } from "../../domain/attachment";
+import { Refusal } from "../../domain/refusal";
+import { mask } from "../../domain/secrets";
+import { count, oneLine } from "../../domain/text";
+
+/** The kinds that models take, each with how its files begin, in hex. */
+const PICTURES = {
+  "image/png": /^89504e47/,
+  "image/jpeg": /^ffd8ff/,
+  "image/gif": /^474946383[79]61/,
+  "image/webp": /^52494646.{8}57454250/,
+};
+
+/** Keeps all of a message's files, or refuses them all. */
+export async function keepAttachments(blobs: Blobs, uploads: Upload[], secrets: string[]): Promise<Attachment[]> {
+  const files = uploads.map((upload) => inspect(upload, secrets));
+  const kept: Attachment[] = [];
+  for (const { bytes, ...file } of files) kept.push({ id: await blobs.put(bytes), ...file });
+  return kept;
+}
+
+function inspect(upload: Upload, secrets: string[]): Omit<Attachment, "id"> & { bytes: Buffer } {
+  const name = oneLine(upload.name, 200);
+  const bytes = Buffer.from(upload.base64, "base64");
+  const picture = Object.entries(PICTURES).find(([, start]) => start.test(bytes.toString("hex", 0, 12)))?.[0];
+  if (!picture && (!isUtf8(bytes) || bytes.includes(0)))
+    throw new Refusal(
+      `${name} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP picture. Convert it, or name its path.`,
+    );
+  const limit = picture ? MAX_PICTURE_BYTES : MAX_TEXT_BYTES;
+  if (bytes.length > limit)
+    throw new Refusal(`${name} is larger than ${count(limit, "byte")}. Attach a part of it, or name its path.`);
+  if (picture) return { name, type: picture, bytes };
+  return { name, type: "text/plain", bytes: Buffer.from(mask(new TextDecoder().decode(bytes), secrets)) };
+}

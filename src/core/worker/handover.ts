@@ -1,0 +1,130 @@
+import type { Finish } from "../../domain/desk";
+import type { Errand } from "../../domain/errand";
+import type { CheckRun, FullEvidence, Reproduction } from "../../domain/evidence";
+import type { Effect, EntryOf } from "../../domain/session";
+import { judge, nextCheck, ownFailures, type Subject } from "./trial";
+
+/** How often in a row failing work goes back to the model. */
+const MAX_RETURNS = 2;
+
+/** What the model has offered for its work. Each stays until it is replaced, so that none can be dropped quietly. */
+interface Claims {
+  summary?: string;
+  check?: string;
+  reproduction?: Reproduction;
+}
+
+/** The part of a Worker's state that leads from `finish`, through the commit and the checks, to a result. */
+export class Handover {
+  /** The model has finished, and its work is yet to be committed. */
+  finishing = false;
+  /** Of the last result. */
+  lastCommit: string | undefined;
+  claims: Claims = {};
+  trial: { subject: Subject; committed: EntryOf<"committed">; runs: CheckRun[] } | undefined;
+  /** One whose files are not in the worktree yet. */
+  errand: Errand | undefined;
+  lastErrand = 0;
+
+  private words: Pick<Finish, "summary" | "details"> = {};
+  private readonly earlier = new Map<string, Claims>();
+  private conflicts: string[] = [];
+  private returns = 0;
+  /** The last result's evidence no longer stands, even if no file changes. */
+  private stale = true;
+  /** An errand, and not the model, has made the changes. */
+  private automatic = false;
+
+  get summary(): string | undefined {
+    return this.words.summary;
+  }
+
+  finish({ summary, details, check }: Extract<Effect, { kind: "finish" }>): void {
+    this.finishing = true;
+    this.automatic = false;
+    if (summary || details) this.words = { summary, details };
+    if (check) this.claim({ check });
+  }
+
+  claim(claims: Claims): void {
+    this.claims = { ...this.claims, ...claims };
+    this.stale = true;
+  }
+
+  personSpoke(): void {
+    this.returns = 0;
+  }
+
+  begin(errand: Errand): void {
+    this.errand = errand;
+    this.lastErrand = errand.id;
+    this.finishing = false;
+    this.trial = undefined;
+    this.words = {};
+    this.stale = true;
+    // A person who goes back wants those very files, whether or not they pass.
+    this.returns = errand.purpose === "goBack" ? MAX_RETURNS : 0;
+    if (errand.purpose === "goBack") this.claims = this.earlier.get(errand.commit) ?? {};
+  }
+
+  restacked(conflicts: string[]): void {
+    this.errand = undefined;
+    // An update may have been stopped before the last one's markers were gone.
+    this.conflicts = [...new Set([...this.conflicts, ...conflicts])];
+    this.finishing = this.automatic = conflicts.length === 0;
+  }
+
+  /** Returns the result, unless there are checks to run first. */
+  committed(committed: EntryOf<"committed">, setUp: string | undefined): Finish | undefined {
+    this.finishing = false;
+    if (!committed.changed && !this.stale) return this.deliver(committed, undefined);
+    const subject = { ...committed, ...this.claims, conflicts: this.conflicts, setUp };
+    if (committed.files.length === 0)
+      return this.deliver(committed, judge({ ...subject, reproduction: undefined }, []));
+    if (!nextCheck(subject, [])) return this.deliver(committed, judge(subject, []));
+    this.trial = { subject, committed, runs: [] };
+    return undefined;
+  }
+
+  verdict({ subject, runs }: NonNullable<Handover["trial"]>): EntryOf<"judged"> {
+    const failures = ownFailures(runs);
+    const shown = runs.filter((run) => failures.includes(run) || (run.role === "setUp" && run.exitCode));
+    const complaint = [
+      "Your result has not been delivered, because the runtime's checks of it failed.",
+      ...shown.map(
+        ({ role, command, exitCode, text }) => `The ${role} command \`${command}\` exited with ${exitCode}:\n${text}`,
+      ),
+      "Mend the cause and finish again. Do not weaken a test. If you cannot mend it, finish and say so.",
+    ].join("\n\n");
+    const goesBack = failures.length > 0 && this.returns < MAX_RETURNS;
+    return { kind: "judged", evidence: judge(subject, runs), ...(goesBack && { complaint }) };
+  }
+
+  /** Returns the result, unless the work goes back to the model. */
+  judged({ evidence, complaint }: EntryOf<"judged">): Finish | undefined {
+    const committed = this.trial?.committed;
+    this.trial = undefined;
+    if (committed && complaint === undefined) return this.deliver(committed, evidence);
+    this.returns++;
+    this.stale = true;
+    return undefined;
+  }
+
+  private deliver({ commit, files, changed }: EntryOf<"committed">, evidence: FullEvidence | undefined): Finish {
+    const { words, automatic } = this;
+    if (evidence) {
+      this.claims = { ...this.claims, summary: words.summary ?? this.claims.summary };
+      this.earlier.set(commit, this.claims);
+      if (!evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0)) this.conflicts = [];
+    }
+    this.words = {};
+    this.lastCommit = commit;
+    this.stale = false;
+    return {
+      ...words,
+      files,
+      changed: changed && !automatic,
+      result: evidence && { summary: this.claims.summary, evidence },
+    };
+  }
+}

@@ -1,0 +1,35 @@
+import type { Errand } from "../../domain/errand";
+import type { Entry, EntryOf } from "../../domain/session";
+import type { Ticket } from "../../domain/ticket";
+
+// How the model is told what people have said and done.
+
+export function render({ trigger, from, text, scope }: EntryOf<"message">): string {
+  return scope === undefined
+    ? `Message from ${from} (trigger ${trigger}):\n\n${text}`
+    : `Request from ${from} (trigger ${trigger}):\n\n${text}\n\nThe scope of your ticket: ${scope}`;
+}
+
+export function errandNote({ purpose }: Errand, conflicts: string[]): string {
+  if (purpose === "goBack")
+    return "A person has put your files back to an earlier result. What you did after it is gone, and is not wanted.";
+  const updated = "Your files now hold the project's newest changes, and any edits that a person made by hand.";
+  return conflicts.length === 0
+    ? updated
+    : `${updated} They conflict with yours in ${conflicts.join(", ")}. Between the markers, yours come first. A file with no markers was deleted or renamed on one side, or is binary. Resolve each so that both sides keep their purpose, change nothing else, and finish.`;
+}
+
+/** What has happened to the ticket that the model does not know of. */
+export function ticketNotes(ticket: Ticket, known: { heard: Set<string>; model: string | null }): Entry[] {
+  const notes = ticket.withdrawn
+    .filter((trigger) => known.heard.has(trigger))
+    .map((withdrawn): Entry => ({
+      kind: "note",
+      withdrawn,
+      text: `A person has taken message ${withdrawn} away from this ticket. Undo what you did only for it.`,
+    }));
+  if (ticket.model === null || ticket.model === known.model) return notes;
+  const text =
+    "A person has asked you to take over from another model. Check the work so far against the request, redo what falls short, and finish.";
+  return [...notes, { kind: "note", model: ticket.model, text }];
+}

@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Evidence } from "./evidence";
+import { Spend } from "./model";
+import { Need } from "./need";
+import { Closure, Status } from "./ticket";
+
+/** A need, with what a person wants to know of its subject before opening it. */
+export const NeedRow = Need.extend({
+  title: z.string().optional(),
+  evidence: Evidence.optional(),
+  changedFiles: z.number().optional(),
+});
+export type NeedRow = z.infer<typeof NeedRow>;
+
+/** Two tickets that cannot both be merged as they are. */
+export const Conflict = z.object({
+  tickets: z.array(z.object({ id: z.string(), title: z.string() })),
+  files: z.array(z.string()),
+});
+export type Conflict = z.infer<typeof Conflict>;
+
+/** What has happened since some time. */
+export const Digest = z.object({ created: z.number(), done: z.number(), failed: z.number(), closed: z.number() });
+export type Digest = z.infer<typeof Digest>;
+
+/** A status that a ticket had for a while. */
+const Stretch = z.object({ status: Status, from: z.number(), to: z.number() });
+
+export const Overview = z.object({
+  /** The newest that match. */
+  tickets: z.array(
+    z.object({
+      id: z.string(),
+      title: z.string(),
+      status: Status,
+      closure: Closure.nullable(),
+      evidence: Evidence.nullable(),
+      costUsd: z.number(),
+      stretches: z.array(Stretch),
+    }),
+  ),
+  matching: z.number(),
+  /** Of all that match: how many have a result, and how often those needed a person on the way to it. */
+  delivered: z.number(),
+  interruptions: z.number(),
+  days: z.array(z.object({ end: z.number(), spend: Spend })),
+  now: z.number(),
+});
+export type Overview = z.infer<typeof Overview>;

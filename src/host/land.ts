@@ -1,0 +1,145 @@
+import { findCheckout, snapshot } from "../adapters/device/checkout";
+import { Landing } from "../adapters/device/landing";
+import { Objects } from "../adapters/device/objects";
+import type { LandingOrder, LandingPreview } from "../api/board";
+import { atRest } from "../api/follow";
+import { breaksChecks, type Result } from "../domain/evidence";
+import { messageOf, Refusal } from "../domain/refusal";
+import { type Closure, shortId, type Ticket } from "../domain/ticket";
+import type { Base } from "../domain/worktree";
+import type { Connection } from "./connection";
+
+/** A branch that keeps moving while the checks run must not keep a ticket running for ever. */
+const MAX_UPDATES = 3;
+
+type Seen = Extract<Base, { kind: "commit" }>;
+
+/** One landing at a time changes a checkout. */
+let turn: Promise<unknown> = Promise.resolve();
+
+export async function previewLanding(connection: Connection, name: string): Promise<LandingPreview> {
+  const ticket = await connection.call("ticket", { ticket: name });
+  return {
+    message: defaultMessage(ticket, await connection.call("results", { ticket: name })),
+    target: ticket.base?.kind === "commit" ? ticket.base.branch : undefined,
+    current: await new Landing(connection.site.checkout.root).branch().catch(() => undefined),
+  };
+}
+
+/** The summaries of the results that the latest builds on. Going back repeats one, and drops those between. */
+function defaultMessage({ title }: Ticket, results: Result[]): string {
+  let summaries: string[] = [];
+  for (const { summary, files } of results) {
+    if (!summary || files.length === 0) continue;
+    summaries = summaries.includes(summary)
+      ? summaries.slice(0, summaries.indexOf(summary) + 1)
+      : [...summaries, summary];
+  }
+  return [title, ...summaries].join("\n\n");
+}
+
+/**
+ * Takes a ticket's own changes into the checkout, and closes it. This runs in the client, which has the person's
+ * checkout and environment, and only while they wait: nothing lands later, behind their back.
+ */
+export async function land(
+  connection: Connection,
+  order: LandingOrder,
+  onUpdate: () => void,
+  signal: AbortSignal,
+): Promise<Ticket> {
+  if (order.message?.trim() === "") throw new Refusal("The commit message is empty, so nothing was merged.");
+  for (let updates = 0; ; updates++) {
+    const attempt = turn.then(() => tryToLand(connection, order));
+    turn = attempt.catch(() => undefined);
+    const outcome = await attempt;
+    if ("closure" in outcome) return outcome;
+    if (updates === MAX_UPDATES) throw new Refusal("Your checkout kept changing while the checks ran. Try again.");
+    onUpdate();
+    await connection.call("update", { ticket: order.ticket, onto: outcome });
+    await atRest(connection, order.ticket, signal);
+  }
+}
+
+/** Returns the closed ticket, or the base that it must be put on first. */
+async function tryToLand(connection: Connection, order: LandingOrder): Promise<Ticket | Seen> {
+  const { ticket, results, result } = await landable(connection, order);
+  const checkout = await findCheckout(connection.site.checkout.root);
+  const [seen, { base }] = [await snapshot(checkout), result];
+  if (!checkout.git || seen.kind === "empty" || base.kind === "empty")
+    throw new Refusal(
+      `Ticket ${shortId(ticket.id)} has no repository to land in. Copy what you need from ${ticket.worktree}.`,
+    );
+  const [objects, landing] = [new Objects(checkout.git.commonDir), new Landing(checkout.root)];
+  const { commit } = result.evidence;
+  const commits = order.how !== "applied";
+  if (commits) {
+    await landing.requireBranch(order.here ? undefined : base.branch, seen.branch);
+    await landing.requireClean(result.files);
+  }
+
+  const target = commits ? seen.head : seen.commit;
+  const { tree, conflicts } = await objects.merge(base.commit, commit, target);
+  const moved = seen.head !== base.head && (await objects.changes(base.commit, seen.commit)).length > 0;
+  const edited = (await connection.call("save", { ticket: ticket.id })) !== commit;
+  if (moved || edited || conflicts.length > 0) return seen;
+  refuseFailing(result, order);
+
+  const files = await objects.changes(target, tree);
+  if (commits) await landing.requireClean(files);
+  landing.requireRoom(files);
+  const closure: Closure = { how: order.how, branch: seen.branch };
+  if (!commits) await landing.apply(seen.commit, tree);
+  else if (files.length > 0) {
+    const message = order.message ?? defaultMessage(ticket, results);
+    const parent =
+      order.how === "merged" ? await ownHistory(objects, results, { ...seen, tree }, ticket.title) : undefined;
+    closure.commit = await landing.commit({ head: seen.head, tree, parent, files, message });
+  }
+  return connection.call("close", { ticket: ticket.id, closure, landed: commit }).catch((error: unknown) => {
+    throw new Refusal(`Its changes are in your checkout. ${messageOf(error)}`);
+  });
+}
+
+async function landable(
+  connection: Connection,
+  order: LandingOrder,
+): Promise<{ ticket: Ticket; results: Result[]; result: Result }> {
+  const ticket = await connection.call("ticket", { ticket: order.ticket });
+  const name = `Ticket ${shortId(ticket.id)}`;
+  const results = await connection.call("results", { ticket: ticket.id });
+  const result = results.at(-1);
+  if (ticket.closure) throw new Refusal(`${name} is closed. It was ${ticket.closure.how}.`);
+  if (ticket.status !== "done" || !result)
+    throw new Refusal(
+      `${name} is ${ticket.status}, and only a ticket that is done can land. ${ticket.reason ?? ""}`.trim(),
+    );
+  if (results.every(({ files }) => files.length === 0))
+    throw new Refusal(`${name} has changed no file. Discard it to close it.`);
+  const earlier = ticket.after && (await connection.call("ticket", { ticket: ticket.after }));
+  if (earlier && !earlier.closure && earlier.changedFiles > 0)
+    throw new Refusal(`${name} builds on ticket ${shortId(earlier.id)}. Land or discard that one first.`);
+  return { ticket, results, result };
+}
+
+function refuseFailing({ ticket, evidence }: Result, { force }: LandingOrder): void {
+  const markers = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
+  if (markers)
+    throw new Refusal(`Ticket ${shortId(ticket)} still has conflict markers. Ask its Worker to resolve them.`);
+  if (breaksChecks(evidence) && !force)
+    throw new Refusal(
+      `The checks of ticket ${shortId(ticket)} fail, so it has not landed. Send it a follow-up, or land it anyway (--force).`,
+    );
+}
+
+/** The ticket's commits, unless they rest on a snapshot or on work that has not landed. Then one commit stands for them. */
+async function ownHistory(
+  objects: Objects,
+  results: Result[],
+  { head, tree }: Seen & { tree: string },
+  title: string,
+): Promise<string> {
+  const bases = results.flatMap(({ base }) => (base.kind === "commit" ? base.commit : []));
+  const tip = results.at(-1)?.evidence.commit;
+  return tip && (await objects.contains(head, bases)) ? tip : objects.commit(tree, [head], title);
+}

@@ -1,0 +1,116 @@
+import type { Event } from "../domain/event";
+import { withoutOutput } from "../domain/evidence";
+import { NO_SPEND } from "../domain/model";
+import { sessionId } from "../domain/ticket";
+import type { View } from "./view";
+
+const NO_CRASHES = { count: 0, progress: 0 };
+
+export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.${string}` }>, at: number): void {
+  switch (event.type) {
+    case "ticket.created":
+      createTicket(view, event, at);
+      return;
+    case "ticket.addressed":
+      view.subscriptions.put({ id: `${event.ticket} ${event.thread}`, ticket: event.ticket, thread: event.thread });
+      view.tickets.update(event.ticket, ({ threads }) => ({
+        threads: [...new Set([...threads, event.thread])],
+        askers: event.askers,
+      }));
+      return;
+    case "ticket.moved":
+      if (event.to !== "waiting") for (const { id } of view.needsOf(event.ticket)) view.needs.delete(id);
+      view.moves.put({ id: view.moves.nextSeq(), ticket: event.ticket, to: event.to, at });
+      view.tickets.update(event.ticket, ({ stopping, crashes }) => ({
+        status: event.to,
+        reason: event.reason ?? null,
+        stopping: stopping && event.to !== "stopped",
+        crashes: event.cause === "start" || event.cause === "interrupt" ? crashes : NO_CRASHES,
+        movedAt: at,
+      }));
+      return;
+    case "ticket.stopping":
+      view.tickets.update(event.ticket, () => ({ stopping: true }));
+      return;
+    case "ticket.crashed":
+      view.tickets.update(event.ticket, () => ({ crashes: { count: event.count, progress: event.progress } }));
+      return;
+    case "ticket.prepared": {
+      const { path, branch, base } = event.worktree;
+      view.tickets.update(event.ticket, () => ({ worktree: path, branch, base }));
+      return;
+    }
+    case "ticket.committed": {
+      const { ticket, summary, base, files, evidence } = event;
+      view.results.put({ id: view.results.nextSeq(), ticket, at, summary, base, files, evidence });
+      view.tickets.update(ticket, () => ({ evidence: withoutOutput(evidence), changedFiles: files.length }));
+      return;
+    }
+    case "ticket.released":
+      view.tickets.update(event.ticket, ({ after }) => ({
+        awaiting: false,
+        base: event.base,
+        after: event.base && after,
+      }));
+      return;
+    case "ticket.prioritised":
+      view.tickets.update(event.ticket, () => ({ rank: view.revision + 1 }));
+      return;
+    case "ticket.modelChosen":
+      view.tickets.update(event.ticket, () => ({ model: event.model }));
+      return;
+    case "ticket.errandGiven":
+      view.tickets.update(event.ticket, () => ({ errand: event.errand }));
+      return;
+    case "ticket.rebased":
+      view.tickets.update(event.ticket, () => ({ base: event.base }));
+      return;
+    case "ticket.closed":
+      view.tickets.update(event.ticket, () => ({ closure: event.closure, worktree: null, awaiting: false }));
+      return;
+  }
+}
+
+function createTicket(view: View, event: Extract<Event, { type: "ticket.created" }>, at: number): void {
+  const trigger = view.triggers.get(event.trigger);
+  view.tickets.put({
+    id: event.ticket,
+    title: event.title,
+    request: trigger.text,
+    scope: event.scope,
+    status: "queued",
+    reason: null,
+    stopping: false,
+    trigger: trigger.id,
+    requester: trigger.from,
+    place: trigger.place,
+    threads: [],
+    askers: [],
+    session: sessionId(event.ticket),
+    // A ticket that waits for another gets its base when that one is done.
+    base: event.after ? null : (trigger.base ?? null),
+    worktree: null,
+    branch: null,
+    evidence: null,
+    changedFiles: 0,
+    closure: null,
+    planFirst: event.planFirst ?? false,
+    after: event.after ?? null,
+    awaiting: event.after !== undefined,
+    follows: event.follows ?? null,
+    rank: 0,
+    model: null,
+    errand: null,
+    withdrawn: [],
+    interruptions: 0,
+    spend: NO_SPEND,
+    renewedAt: NO_SPEND,
+    subAgents: [],
+    positions: {},
+    crashes: NO_CRASHES,
+    createdAt: at,
+    movedAt: at,
+  });
+  view.moves.put({ id: view.moves.nextSeq(), ticket: event.ticket, to: "queued", at });
+  view.totals.update("totals", ({ accepted }) => ({ accepted: accepted + 1 }));
+}
