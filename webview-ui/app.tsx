@@ -1,96 +1,121 @@
 import { type ReactNode, useEffect, useState } from "react";
-import type { BoardMode, Output } from "../src/api/board";
+import type { Output, Scene } from "../src/api/board";
+import { useAbsence } from "./absence";
 import { Banner, Button } from "./controls";
 import { call, command, onMessage, request } from "./editor";
 import { Home } from "./home";
 import { useKept, useQuery } from "./live";
+import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
+import { OverviewPage } from "./overview";
 import { TicketPage } from "./ticket-page";
+import { t } from "./words";
+
+interface Shown {
+  ticket: string;
+  root?: string;
+  /** Changes each time that the form to land it is asked for. */
+  landing?: number;
+}
 
 export function App(): ReactNode {
-  const [shown, setShown] = useState<{ mode: BoardMode; visit: number }>();
-  const [page, setPage] = useKept<{ ticket: string; mode: BoardMode } | null>("page", null);
+  const [scene, setScene] = useState<Scene>();
+  const [page, setPage] = useKept<Shown | null>("page", null);
   useEffect(() => {
-    let mode: BoardMode = "none";
+    let root: string | undefined;
     const stop = onMessage((message) => {
-      if (message.kind === "show") setPage({ ticket: message.ticket, mode });
-      if (message.kind !== "mode") return;
-      mode = message.mode;
-      setShown((before) => ({ mode: message.mode, visit: (before?.visit ?? 0) + 1 }));
+      if (message.kind === "show") setPage(shown(root, message.ticket, message.landing));
+      if (message.kind !== "scene") return;
+      ({ root } = message.scene);
+      setScene(message.scene);
     });
     void request({ kind: "ready" });
     return stop;
   }, [setPage]);
 
-  if (!shown) return null;
-  const { mode, visit } = shown;
+  if (!scene) return null;
+  const { mode, root } = scene;
   if (mode === "none") {
     return (
-      <div className="inset stack">
-        <p>Superagent works on a git repository. Open one, or watch it work in a scratch repository.</p>
+      <main className="inset stack">
+        <p>{t("Superagent works on a git repository. Open one, or watch it work in a scratch repository.")}</p>
         <Button look="primary" onClick={() => command("openFolder")}>
-          Open Folder
+          {t("Open Folder")}
         </Button>
-        <Button onClick={() => command("takeTour")}>Take the Tour</Button>
-      </div>
+        <Button onClick={() => command("takeTour")}>{t("Take the Tour")}</Button>
+      </main>
     );
   }
-  const open = (ticket: string | undefined): void => setPage(ticket ? { ticket, mode } : null);
-  // Each visit is to another store, so nothing that was loaded may stay.
-  return <Work key={visit} mode={mode} ticket={page?.mode === mode ? page.ticket : undefined} open={open} />;
+  // Each root has another store, so nothing that was loaded may stay.
+  if (document.documentElement.dataset.view === "overview")
+    return <OverviewPage key={root} picker={<RepositoryPicker scene={scene} />} />;
+  const open: Open = (ticket, landing) => setPage(shown(root, ticket, landing));
+  return <Work key={root} scene={scene} page={page?.root === root ? page : null} open={open} />;
 }
 
-function Work({
-  mode,
-  ticket,
-  open,
-}: {
-  mode: BoardMode;
-  ticket?: string;
-  open: (ticket: string | undefined) => void;
-}): ReactNode {
+function shown(root: string | undefined, ticket: string | undefined, landing: boolean | undefined): Shown | null {
+  return ticket ? { ticket, root, landing: landing ? Date.now() : undefined } : null;
+}
+
+function Work({ scene, page, open }: { scene: Scene; page: Shown | null; open: Open }): ReactNode {
   const { value: status, error } = useQuery("status", {});
-  const endTour = (): Promise<unknown> => {
-    open(undefined);
-    return command("endTour");
-  };
+  const absence = useAbsence();
   return (
     <main>
-      {mode === "tour" && (
-        <Banner tone="info" actions={<Button onClick={endTour}>End the Tour</Button>}>
-          This is a tour in a scratch repository. The model's replies are recorded; routing, tools, git and the store
-          are real.
+      {scene.mode === "tour" && (
+        <Banner tone="info" actions={<Button onClick={() => command("endTour")}>{t("End the Tour")}</Button>}>
+          {t(
+            "This is a tour in a scratch repository. The model's replies are recorded; routing, tools, git and the store are real.",
+          )}
         </Banner>
       )}
       {error && <Banner tone="error">{error}</Banner>}
       {status && <Troubles status={status} />}
       {status &&
-        (ticket ? (
-          <TicketPage key={ticket} id={ticket} needs={status.needs} back={() => open(undefined)} />
+        (page ? (
+          <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} open={open} />
         ) : (
-          <Home status={status} open={open} />
+          <Home status={status} absence={absence} open={open} picker={<RepositoryPicker scene={scene} />} />
         ))}
     </main>
   );
 }
 
-function Troubles({ status: { needs, modelProblem, alerts } }: { status: Output<"status"> }): ReactNode {
-  const need = needs.find(({ kind }) => kind === "model");
-  const day = needs.find(({ kind, ticket }) => kind === "budget" && !ticket);
+function RepositoryPicker({ scene: { repositories, root } }: { scene: Scene }): ReactNode {
+  return (
+    repositories.length > 1 && (
+      <select
+        aria-label={t("Repository")}
+        value={root}
+        onChange={({ target }) => void request({ kind: "select", root: target.value })}
+      >
+        {repositories.map((one) => (
+          <option key={one.root} value={one.root}>
+            {one.name}
+          </option>
+        ))}
+      </select>
+    )
+  );
+}
+
+function Troubles({ status: { holdUp, modelProblem, alerts } }: { status: Output<"status"> }): ReactNode {
+  const need = holdUp?.kind === "model" ? holdUp : undefined;
+  const day = holdUp?.kind === "budget" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
   const actions = modelProblem?.includes("Set Secret") ? (
     <Button look="primary" onClick={() => command("setSecret")}>
-      Set Secret
+      {t("Set Secret")}
     </Button>
   ) : (
     <>
       <Button look="primary" onClick={() => command("setUpModel")}>
-        Set Up Model
+        {t("Set Up Model")}
       </Button>
       {modelProblem ? (
-        <Button onClick={() => command("takeTour")}>Take the Tour</Button>
+        <Button onClick={() => command("takeTour")}>{t("Take the Tour")}</Button>
       ) : (
-        <Button onClick={() => call("retry", {})}>Try Again</Button>
+        <Button onClick={() => call("retry", {})}>{t("Try Again")}</Button>
       )}
     </>
   );
@@ -98,7 +123,10 @@ function Troubles({ status: { needs, modelProblem, alerts } }: { status: Output<
     <>
       {problem && (
         <Banner tone={need ? "warning" : "info"} actions={actions}>
-          {problem} {need && "Your work waits until then."}
+          {problem.startsWith("No model is set up yet.")
+            ? t("No model is set up yet. Give a DeepSeek API key, or choose another provider.")
+            : problem}{" "}
+          {need && t("Your work waits until then.")}
         </Banner>
       )}
       {day && <NeedBanner need={day} />}

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { Status } from "../src/api/board";
+import type { Status, Ticket } from "../src/api/board";
 
 export function Icon({ name, label }: { name: string; label?: string }): ReactNode {
   const spin = name === "loading" ? " codicon-modifier-spin" : "";
@@ -18,12 +18,20 @@ const STATUS_ICONS: Record<Status, string> = {
   done: "pass",
   failed: "error",
   stopped: "stop-circle",
+  closed: "git-merge",
 };
 
-export function StatusIcon({ status }: { status: Status }): ReactNode {
+export function StatusIcon({
+  ticket,
+}: {
+  ticket: Pick<Ticket, "status" | "closure"> & Partial<Pick<Ticket, "evidence">>;
+}): ReactNode {
+  const { closure, evidence } = ticket;
+  // A result whose checks fail must not look like a success.
+  const status = ticket.status === "done" && evidence?.label === "failing" ? "failed" : ticket.status;
   return (
     <span className={`status ${status}`}>
-      <Icon name={STATUS_ICONS[status]} />
+      <Icon name={closure?.how === "discarded" ? "trash" : STATUS_ICONS[status]} />
     </span>
   );
 }
@@ -32,11 +40,13 @@ interface ButtonProps {
   onClick: () => unknown;
   look?: "primary" | "secondary" | "quiet" | "link";
   icon?: string;
-  children: ReactNode;
+  /** Its name, if it shows only an icon. */
+  label?: string;
+  children?: ReactNode;
 }
 
 /** It is disabled while its action runs, and shows the error if that fails. */
-export function Button({ onClick, look = "secondary", icon, children }: ButtonProps): ReactNode {
+export function Button({ onClick, look = "secondary", icon, label, children }: ButtonProps): ReactNode {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
   const act = async (): Promise<void> => {
@@ -52,7 +62,14 @@ export function Button({ onClick, look = "secondary", icon, children }: ButtonPr
   };
   return (
     <>
-      <button type="button" className={look} aria-disabled={busy} onClick={() => void act()}>
+      <button
+        type="button"
+        className={look}
+        aria-disabled={busy}
+        aria-label={label}
+        title={label}
+        onClick={() => void act()}
+      >
         {icon && <Icon name={icon} />}
         {children}
       </button>
@@ -88,5 +105,29 @@ export function Banner({
         {actions && <div className="actions">{actions}</div>}
       </div>
     </div>
+  );
+}
+
+interface FoldProps {
+  icon: string;
+  iconLabel?: string;
+  title: string;
+  subject?: string;
+  /** Rendered only while it is open, since a result can be long. */
+  body: () => ReactNode;
+}
+
+export function Fold({ icon, iconLabel, title, subject, body }: FoldProps): ReactNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary className="line">
+        <Icon name={icon} label={iconLabel} />
+        <strong>{title}</strong>
+        <span className="subject">{subject}</span>
+        <Icon name={open ? "chevron-down" : "chevron-right"} />
+      </summary>
+      {open && body()}
+    </details>
   );
 }

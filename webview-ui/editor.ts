@@ -33,6 +33,9 @@ export function call<N extends Name>(name: N, input: Input<N>): Promise<Output<N
   return request({ kind: "call", name, input }) as Promise<Output<N>>;
 }
 
-export function command(name: Extract<BoardRequest, { kind: "command" }>["command"]): Promise<unknown> {
-  return request({ kind: "command", command: name });
+export function command(
+  name: Extract<BoardRequest, { kind: "command" }>["command"],
+  ticket?: string,
+): Promise<unknown> {
+  return request({ kind: "command", command: name, ticket });
 }

@@ -1,4 +1,5 @@
 import type { Spend } from "../src/api/board";
+import { locale, t } from "./words";
 
 export function shortId(ticket: string): string {
   return ticket.slice(0, 8);
@@ -7,21 +8,36 @@ export function shortId(ticket: string): string {
 export function when(at: number): string {
   const date = new Date(at);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  return date.toLocaleString(locale, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }
 
 /** Two lines: what was used, and what that cost. */
 export function spent({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string[] {
   const tokens = inputTokens + outputTokens;
   const lines = [
+    [calls === 1 ? t("1 model call") : t("{0} model calls", calls), tokens > 0 && t("{0} tokens", compact(tokens))],
     [
-      `${calls} model ${calls === 1 ? "call" : "calls"}`,
-      tokens > 0 && `${tokens.toLocaleString("en", { notation: "compact" })} tokens`,
-    ],
-    [
-      inputTokens > 0 && `${Math.round((100 * cachedTokens) / inputTokens)}% cached`,
-      costUsd > 0 && `$${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`,
+      inputTokens > 0 && t("{0}% cached", Math.round((100 * cachedTokens) / inputTokens)),
+      costUsd > 0 && dollars(costUsd),
     ],
   ];
   return lines.map((parts) => parts.filter(Boolean).join(" · ")).filter(Boolean);
+}
+
+export function dollars(amount: number): string {
+  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+}
+
+export function compact(amount: number): string {
+  return amount.toLocaleString(locale, { notation: "compact" });
+}
+
+export function duration(ms: number): string {
+  const [unit, size] =
+    ms >= 3_600_000
+      ? (["hour", 3_600_000] as const)
+      : ms >= 60_000
+        ? (["minute", 60_000] as const)
+        : (["second", 1000] as const);
+  return (ms / size).toLocaleString(locale, { style: "unit", unit, maximumFractionDigits: unit === "hour" ? 1 : 0 });
 }

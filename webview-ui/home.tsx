@@ -1,23 +1,43 @@
 import { type KeyboardEvent, type ReactNode, useState } from "react";
 import type { Output } from "../src/api/board";
+import type { useAbsence } from "./absence";
 import { Composer } from "./composer";
 import { Button } from "./controls";
 import { call } from "./editor";
 import { shortId } from "./format";
 import { Evaluations, Tickets, Triggers } from "./lists";
-import { useKept, useQuery } from "./live";
+import { useConflicts, useKept, useQuery } from "./live";
+import type { Open } from "./navigation";
+import { NeedsYou } from "./needs-you";
 import { Prose } from "./prose";
+import { locale, t } from "./words";
 
-const TABS = { Tickets, Triggers, Evaluations };
+const TABS = {
+  tickets: { List: Tickets, name: t("Tickets") },
+  triggers: { List: Triggers, name: t("Triggers") },
+  evaluations: { List: Evaluations, name: t("Evaluations") },
+};
 type Tab = keyof typeof TABS;
 const TAB_NAMES = Object.keys(TABS) as Tab[];
+const COUNTS = [
+  ["arrived", t("arrived")],
+  ["evaluated", t("evaluated")],
+  ["accepted", t("accepted")],
+] as const;
 
-export function Home({ status, open }: { status: Output<"status">; open: (ticket: string) => void }): ReactNode {
-  const [tab, setTab] = useKept<Tab>("tab", "Tickets");
+interface HomeProps {
+  status: Output<"status">;
+  absence: ReturnType<typeof useAbsence>;
+  picker: ReactNode;
+  open: Open;
+}
+
+export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
+  const [tab, setTab] = useKept<Tab>("tab", "tickets");
   const [sent, setSent] = useState<string>();
-  const { paused, needs } = status;
-  const held = needs.filter(({ kind }) => kind === "routing").length;
-  const List = TABS[tab];
+  const conflicts = useConflicts();
+  const { paused } = status;
+  const { List, name: tabName } = TABS[tab];
 
   const onKeyDown = ({ key, currentTarget }: KeyboardEvent): void => {
     const step = { ArrowRight: 1, ArrowLeft: TAB_NAMES.length - 1 }[key];
@@ -30,14 +50,18 @@ export function Home({ status, open }: { status: Output<"status">; open: (ticket
   return (
     <>
       <header className="inset stack">
-        <Composer label="New request" placeholder="What should be done?" onSent={({ id }) => setSent(id)} />
+        {picker}
+        <Composer label={t("New request")} placeholder={t("What should be done?")} onSent={({ id }) => setSent(id)} />
         {sent && <Receipt key={sent} trigger={sent} open={open} />}
-        <div className="summary">
+      </header>
+      <div className="scroll">
+        <NeedsYou total={status.needs} conflicts={conflicts} absence={absence} open={open} />
+        <div className="inset summary">
           <dl className="counts">
-            {(["arrived", "evaluated", "accepted"] as const).map((name) => (
-              <div key={name}>
+            {COUNTS.map(([key, name]) => (
+              <div key={key}>
                 <dt>{name}</dt>
-                <dd>{status[name].toLocaleString()}</dd>
+                <dd>{status[key].toLocaleString(locale)}</dd>
               </div>
             ))}
           </dl>
@@ -46,57 +70,58 @@ export function Home({ status, open }: { status: Output<"status">; open: (ticket
             icon={paused ? "play" : "debug-pause"}
             onClick={() => call("pause", { paused: !paused })}
           >
-            {paused ? "Resume" : "Pause"}
+            {paused ? t("Resume") : t("Pause")}
           </Button>
         </div>
-      </header>
-      <div className="tabs" role="tablist" onKeyDown={onKeyDown}>
-        {TAB_NAMES.map((name) => (
-          <button
-            key={name}
-            type="button"
-            role="tab"
-            aria-selected={name === tab}
-            tabIndex={name === tab ? 0 : -1}
-            onClick={() => setTab(name)}
-          >
-            {name}
-            {name === "Triggers" && held > 0 && (
-              <span className="badge" title="Held for you to place">
-                {held}
-              </span>
-            )}
-          </button>
-        ))}
-      </div>
-      <div className="scroll" role="tabpanel" aria-label={tab}>
-        <List needs={needs} open={open} />
+        <div className="tabs" role="tablist" onKeyDown={onKeyDown}>
+          {TAB_NAMES.map((name) => (
+            <button
+              key={name}
+              type="button"
+              role="tab"
+              aria-selected={name === tab}
+              tabIndex={name === tab ? 0 : -1}
+              onClick={() => setTab(name)}
+            >
+              {TABS[name].name}
+            </button>
+          ))}
+        </div>
+        <div role="tabpanel" aria-label={tabName}>
+          <List conflicts={conflicts} open={open} />
+        </div>
       </div>
     </>
   );
 }
 
 /** What became of the message that was just sent, so that one which makes no ticket does not seem lost. */
-function Receipt({ trigger, open }: { trigger: string; open: (ticket: string) => void }): ReactNode {
+function Receipt({ trigger, open }: { trigger: string; open: Open }): ReactNode {
   const outcome = useQuery("outcome", { trigger }).value;
   if (!outcome) return null;
   const { evaluations, replies, paused, need } = outcome;
-  const waits = paused ? "It waits until routing is resumed." : need ? `It waits for a ${need.kind}.` : "Routing…";
+  const waits = paused
+    ? t("Stored. It waits until routing is resumed.")
+    : need
+      ? need.kind === "budget"
+        ? t("Stored. It waits for a budget.")
+        : t("Stored. It waits for a model.")
+      : t("Stored. Routing…");
   const answer = replies.find(({ ticket }) => ticket === null);
   return (
     <div className="receipt meta" role="status">
-      {outcome.trigger.status === "stored" && `Stored. ${waits}`}
-      {outcome.trigger.status === "held" && "Held: the Router could not decide. Place it under Triggers."}
+      {outcome.trigger.status === "stored" && waits}
+      {outcome.trigger.status === "held" && t("Held: the Router could not decide where it belongs.")}
       {evaluations.map(({ id, action, reason, ticket }) => (
         <div key={id}>
           {action === "ignore" && answer ? (
             <Prose text={answer.text} />
           ) : (
             {
-              accept: "Received as ticket",
-              attach: "Given to ticket",
-              stop: "Stopped ticket",
-              ignore: `No work was started: ${reason}`,
+              accept: t("Received as ticket"),
+              attach: t("Given to ticket"),
+              stop: t("Stopped ticket"),
+              ignore: t("No work was started: {0}", reason),
             }[action]
           )}{" "}
           {ticket && (

@@ -1,13 +1,16 @@
 import type { ReactNode } from "react";
-import type { Need, Placement, Status, Ticket, Trigger } from "../src/api/board";
+import type { Conflict, Placement, Status, Ticket, Trigger } from "../src/api/board";
 import { Button, Icon, StatusIcon } from "./controls";
 import { call, request } from "./editor";
+import { Label } from "./evidence";
 import { shortId, when } from "./format";
-import { type Paged, useList, useQuery } from "./live";
+import { type Paged, useList } from "./live";
+import type { Open } from "./navigation";
+import { t, words } from "./words";
 
 export interface ListProps {
-  needs: Need[];
-  open: (ticket: string) => void;
+  conflicts: Conflict[];
+  open: Open;
 }
 
 function Rows<T>({
@@ -27,7 +30,7 @@ function Rows<T>({
       {list.showOlder && (
         <p className="empty">
           <Button look="link" onClick={list.showOlder}>
-            Show older
+            {t("Show older")}
           </Button>
         </p>
       )}
@@ -36,46 +39,62 @@ function Rows<T>({
 }
 
 /** What needs a person comes first, then what is going on, then the rest. */
-const RANKS: Record<Status, number> = { waiting: 0, running: 1, queued: 2, failed: 3, done: 3, stopped: 3 };
+const RANKS: Record<Status, number> = { waiting: 0, running: 1, queued: 2, failed: 3, done: 3, stopped: 3, closed: 4 };
 
-export function Tickets({ open }: ListProps): ReactNode {
-  const list = useList("tickets");
-  // An open ticket may be older than any on the page.
-  const unfinished = useQuery("openTickets", {}).value ?? [];
-  const ordered = (rows: Ticket[]): Ticket[] =>
-    [...new Map([...unfinished, ...rows].map((ticket) => [ticket.id, ticket])).values()].sort(
-      (a, b) => RANKS[a.status] - RANKS[b.status] || b.createdAt - a.createdAt,
-    );
+function inOrder(a: Ticket, b: Ticket): number {
+  if (a.status === "queued" && b.status === "queued") return b.rank - a.rank || a.createdAt - b.createdAt;
+  return RANKS[a.status] - RANKS[b.status] || b.createdAt - a.createdAt;
+}
+
+export function Tickets({ conflicts, open }: ListProps): ReactNode {
+  const conflicting = new Set(conflicts.flatMap(({ tickets }) => tickets.map(({ id }) => id)));
   return (
-    <Rows list={list} empty="No tickets yet. Each request that you send becomes one, with its own Worker and worktree.">
+    <Rows
+      list={useList("tickets")}
+      empty={t("No tickets yet. Each request that you send becomes one, with its own Worker and worktree.")}
+    >
       {(rows) =>
-        ordered(rows).map(({ id, title, status, stopping, reason, movedAt }) => (
-          <li key={id}>
-            <button type="button" className="row" onClick={() => open(id)}>
-              <StatusIcon status={status} />
-              <span className="body">
-                <span className="clamp">{title}</span>
-                <span className="meta">
-                  {stopping ? "stopping" : status} · <code>{shortId(id)}</code> · {when(movedAt)}
+        rows.toSorted(inOrder).map((ticket) => {
+          const { id, title, status, reason, movedAt, evidence, changedFiles } = ticket;
+          return (
+            <li key={id}>
+              <button type="button" className="row" onClick={() => open(id)}>
+                <StatusIcon ticket={ticket} />
+                <span className="body">
+                  <span className="clamp">{title}</span>
+                  <span className="meta">
+                    {words.status(ticket)} ·{" "}
+                    {status === "done" && evidence && changedFiles > 0 ? (
+                      <Label evidence={evidence} />
+                    ) : (
+                      <code>{shortId(id)}</code>
+                    )}{" "}
+                    · {when(movedAt)}
+                    {conflicting.has(id) && ` · ${t("conflicts")}`}
+                  </span>
+                  {reason && <span className="meta clamp">{reason}</span>}
                 </span>
-                {reason && <span className="meta clamp">{reason}</span>}
-              </span>
-            </button>
-          </li>
-        ))
+              </button>
+            </li>
+          );
+        })
       }
     </Rows>
   );
 }
 
-const TRIGGER_ICONS: Record<Trigger["status"], string> = { stored: "inbox", held: "question", evaluated: "check" };
+const TRIGGERS: Record<Trigger["status"], { icon: string; name: string }> = {
+  stored: { icon: "inbox", name: t("stored") },
+  held: { icon: "question", name: t("held") },
+  evaluated: { icon: "check", name: t("evaluated") },
+};
 
-export function Triggers({ needs }: ListProps): ReactNode {
+export function Triggers(): ReactNode {
   const number = ({ id }: Trigger): number => Number(id.slice(1));
   return (
     <Rows
       list={useList("triggers")}
-      empty="Nothing has arrived yet. Every message is stored here before anything is decided."
+      empty={t("Nothing has arrived yet. Every message is stored here before anything is decided.")}
     >
       {(rows) =>
         rows
@@ -83,16 +102,14 @@ export function Triggers({ needs }: ListProps): ReactNode {
           .map(({ id, text, status, channel, at, handedBack }) => (
             <li key={id} className="row">
               <span className={`status ${status}`}>
-                <Icon name={TRIGGER_ICONS[status]} />
+                <Icon name={TRIGGERS[status].icon} />
               </span>
               <div className="body">
                 <span className="clamp three">{text}</span>
                 <span className="meta">
-                  {status} · <code>{id}</code> · {channel} · {when(at)}
+                  {TRIGGERS[status].name} · <code>{id}</code> · {channel} · {when(at)}
                 </span>
-                {handedBack && <span className="meta">Handed back: {handedBack.reason}</span>}
-                {status === "held" && <span className="meta">{needs.find(({ trigger }) => trigger === id)?.text}</span>}
-                {status === "held" && <Placements trigger={id} />}
+                {handedBack && <span className="meta">{t("Handed back: {0}", handedBack.reason)}</span>}
               </div>
             </li>
           ))
@@ -101,27 +118,36 @@ export function Triggers({ needs }: ListProps): ReactNode {
   );
 }
 
-export function Placements({ trigger }: { trigger: string }): ReactNode {
+/** Where a person can put a trigger that is `held`, or one that was decided `as` something else. */
+export function Placements({ trigger, held, as }: { trigger: string; held?: boolean; as?: string }): ReactNode {
   const place = (placement: Placement) => () => call("place", { trigger, placement });
   return (
     <div className="actions">
-      <Button look="primary" onClick={place({ action: "accept" })}>
-        New Ticket
-      </Button>
-      <Button onClick={() => request({ kind: "pickTicket", trigger })}>Give to Ticket…</Button>
-      <Button onClick={place({ action: "retry" })}>Route Again</Button>
-      <Button onClick={place({ action: "ignore" })}>Ignore</Button>
+      {as !== "accept" && (
+        <Button look={held ? "primary" : "secondary"} onClick={place({ action: "accept" })}>
+          {t("New Ticket")}
+        </Button>
+      )}
+      <Button onClick={() => request({ kind: "pickTicket", trigger })}>{t("Give to Ticket…")}</Button>
+      {held && <Button onClick={place({ action: "retry" })}>{t("Route Again")}</Button>}
+      {as !== "ignore" && <Button onClick={place({ action: "ignore" })}>{t("Ignore")}</Button>}
     </div>
   );
 }
 
-const ACTION_ICONS = { accept: "add", attach: "link", stop: "stop-circle", ignore: "circle-slash" };
+const ACTIONS = {
+  accept: { icon: "add", name: t("accept") },
+  attach: { icon: "link", name: t("attach") },
+  stop: { icon: "stop-circle", name: t("stop") },
+  ignore: { icon: "circle-slash", name: t("ignore") },
+};
+const DECIDERS = { rule: t("by rule"), model: t("by model"), human: t("by human") };
 
 export function Evaluations({ open }: ListProps): ReactNode {
   return (
     <Rows
       list={useList("evaluations")}
-      empty="Nothing has been decided yet. The Router's decisions show here, each with its reason."
+      empty={t("Nothing has been decided yet. The Router's decisions show here, each with its reason.")}
     >
       {(rows) =>
         rows
@@ -129,11 +155,11 @@ export function Evaluations({ open }: ListProps): ReactNode {
           .map(({ id, trigger, excerpt, action, by, reason, ticket, current, at }) => (
             <li key={id} className={current ? "row" : "row superseded"}>
               <span className="status">
-                <Icon name={ACTION_ICONS[action]} />
+                <Icon name={ACTIONS[action].icon} />
               </span>
               <div className="body">
                 <span>
-                  <strong>{action}</strong>{" "}
+                  <strong>{ACTIONS[action].name}</strong>{" "}
                   {ticket && (
                     <Button look="link" onClick={() => open(ticket)}>
                       <code>{shortId(ticket)}</code>
@@ -143,9 +169,16 @@ export function Evaluations({ open }: ListProps): ReactNode {
                 <q className="clamp">{excerpt}</q>
                 <span>{reason}</span>
                 <span className="meta">
-                  by {by} · <code>{trigger}</code> · {when(at)}
-                  {!current && " · handed back since"}
+                  {DECIDERS[by]} · <code>{trigger}</code> · {when(at)}
+                  {!current && ` · ${t("no longer holds")}`}
                 </span>
+                {current && (
+                  <details className="overrule">
+                    <summary className="link">{t("Overrule")}</summary>
+                    {action === "accept" && <p className="meta">{t("This stops the ticket that it made.")}</p>}
+                    <Placements trigger={trigger} as={action} />
+                  </details>
+                )}
               </div>
             </li>
           ))

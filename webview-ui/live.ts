@@ -1,13 +1,15 @@
 import { useCallback, useEffect, useRef, useState } from "react";
-import type { Change, Input, Name, Output, SessionRecord } from "../src/api/board";
+import type { Change, Conflict, Input, Name, NeedRow, Output, SessionRecord } from "../src/api/board";
 import { call, editor, onMessage } from "./editor";
 
 const PAGE = 50;
 const RETRY_MS = 3000;
+const CONFLICTS_PAUSE_MS = 1000;
 /** While the person follows a session's end, older entries than this are dropped from the page. */
 const SESSION_WINDOW = 300;
 
-const inStore = ({ session }: Change): boolean => session === undefined;
+export const inStore = ({ session }: Change): boolean => session === undefined;
+const never = (): boolean => false;
 
 /** Calls `refresh` now and after each change that concerns it, never twice at once. Returns its last error. */
 function useRefresh(
@@ -78,8 +80,10 @@ export function useList<N extends ListName>(name: N): Paged<Row<N>> {
       revision.current === undefined ? undefined : await call<ListName>(name, { since: revision.current, limit: PAGE });
     // When more than a page has changed, it is cheaper to start again from the newest.
     const page = changes?.older === null ? changes : await call<ListName>(name, { limit: PAGE });
+    // An open ticket may be older than any on the page.
+    const open = page !== changes && name === "tickets" && page.older !== null ? await call("openTickets", {}) : [];
     if (page !== changes) setOlder(page.older);
-    if (page !== changes || page.rows.length > 0) merge(page.rows, page !== changes);
+    if (page !== changes || page.rows.length > 0) merge([...page.rows, ...open], page !== changes);
     revision.current = page.revision;
   }, [name, merge]);
   useRefresh(refresh, inStore);
@@ -89,6 +93,36 @@ export function useList<N extends ListName>(name: N): Paged<Row<N>> {
     setOlder(page.older);
   };
   return { rows: rows && [...rows.values()], showOlder: older === null ? undefined : showOlder };
+}
+
+/** The most pressing needs, in order. Each crosses to the page once. */
+export function useNeeds(limit: number): NeedRow[] {
+  const [rows, setRows] = useState<NeedRow[]>([]);
+  const known = useRef({ rows, revision: 0 });
+  const refresh = useCallback(async () => {
+    const { rows: old, revision: since } = known.current;
+    const { ids, rows: fresh, revision } = await call("needs", { known: old.map(({ id }) => id), since, limit });
+    known.current = { revision, rows: ids.flatMap((id) => [...fresh, ...old].find((row) => row.id === id) ?? []) };
+    setRows(known.current.rows);
+  }, [limit]);
+  useRefresh(refresh, inStore);
+  return rows;
+}
+
+export function useConflicts(): Conflict[] {
+  return useQuery("conflicts", {}, inStore, CONFLICTS_PAUSE_MS).value ?? [];
+}
+
+/** Asks again only when `version` changes. For what is large, and changes together with something that is small. */
+export function useVersioned<N extends Name>(name: N, input: Input<N>, version: unknown): Output<N> | undefined {
+  const [value, setValue] = useState<Output<N>>();
+  const json = JSON.stringify([input, version]);
+  const refresh = useCallback(
+    async () => setValue(await call(name, (JSON.parse(json) as [Input<N>])[0])),
+    [name, json],
+  );
+  useRefresh(refresh, never);
+  return value;
 }
 
 interface SessionPart {

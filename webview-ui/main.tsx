@@ -1,5 +1,9 @@
 import "@vscode/codicons/dist/codicon.css";
-import "./board.css";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/home.css";
+import "./styles/ticket.css";
+import "./styles/overview.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./app";
 

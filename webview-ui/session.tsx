@@ -1,8 +1,10 @@
-import { memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode } from "react";
 import type { EntryOf, SessionRecord, Ticket, ToolCall } from "../src/api/board";
-import { Button, Icon, Problem } from "./controls";
+import { Button, Fold, Icon, Problem } from "./controls";
+import { CheckFold } from "./evidence";
 import { useSession } from "./live";
 import { Prose } from "./prose";
+import { t, words } from "./words";
 
 type Result = EntryOf<"result">;
 
@@ -22,7 +24,7 @@ export function SubAgents({ ticket: { id, status, subAgents } }: { ticket: Ticke
           <li key={agent.id}>
             <Fold
               icon={agent.ended ? "check" : running ? "loading" : "debug-pause"}
-              iconLabel={agent.ended ? "ended" : running ? "running" : "paused"}
+              iconLabel={agent.ended ? t("done") : running ? t("running") : t("paused")}
               title={agent.id}
               subject={agent.task.slice(0, 200)}
               body={() => (
@@ -58,7 +60,7 @@ export function Session({
       <Problem text={error} />
       {showOlder && (
         <Button look="link" onClick={showOlder}>
-          Show earlier
+          {t("Show earlier")}
         </Button>
       )}
       <ol className="session">
@@ -66,7 +68,7 @@ export function Session({
           entry.kind === "completion" ? (
             <li key={from + index}>
               {entry.reasoning && (
-                <Fold icon="lightbulb" title="Reasoning" body={() => <pre>{entry.reasoning?.text}</pre>} />
+                <Fold icon="lightbulb" title={t("Reasoning")} body={() => <pre>{entry.reasoning?.text}</pre>} />
               )}
               {entry.text.trim() && <Prose text={entry.text} />}
               {entry.calls.map((call) => (
@@ -79,11 +81,16 @@ export function Session({
         )}
         {running && !calling && (
           <li className="line meta">
-            <Icon name="loading" /> {last ? "Thinking…" : "Preparing the worktree…"}
+            <Icon name="loading" />{" "}
+            {!last
+              ? t("Preparing the worktree…")
+              : ["committed", "checked"].includes(last.kind)
+                ? t("Checking the result…")
+                : t("Thinking…")}
           </li>
         )}
       </ol>
-      {!last && !running && <p className="meta">The Worker has not started yet.</p>}
+      {!last && !running && <p className="meta">{t("The Worker has not started yet.")}</p>}
     </>
   );
 }
@@ -156,56 +163,46 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
     case "overflowed":
       return null;
     case "tools":
-      return fold("plug", "tools", entry.tools.map(({ name }) => name).join("\n"));
-    case "asked":
+      return fold("plug", t("tools"), entry.tools.map(({ name }) => name).join("\n"));
+    case "asked": {
+      const { permission: what } = entry;
       return fold(
         "shield",
-        "approval",
-        entry.permission.kind === "hosts" ? entry.permission.hosts.join(", ") : entry.permission.command,
+        t("approval"),
+        what.kind === "hosts" ? what.hosts.join(", ") : what.kind === "plan" ? what.text : what.command,
       );
+    }
+    case "checked":
+      return (
+        <li>
+          <CheckFold run={entry} />
+        </li>
+      );
+    case "judged":
+      return fold("law", words.label(entry.evidence), entry.complaint ?? words.meaning(entry.evidence));
+    case "errand":
+      return fold("sync", entry.errand.purpose === "goBack" ? t("going back") : t("update"), entry.errand.commit);
+    case "restacked":
+      return entry.conflicts.length > 0 && fold("warning", t("conflicts"), entry.conflicts.join("\n"));
     case "answered":
       return (
         <li className="line meta">
-          <Icon name="shield" /> {entry.allowed ? "Allowed" : "Not allowed"}
+          <Icon name="shield" /> {entry.allowed ? t("Allowed") : t("Not allowed")}
         </li>
       );
     case "compacted":
-      return fold("fold", "compacted", entry.summary ?? "Old steps were pruned to pointers.");
+      return fold("fold", t("compacted"), entry.summary ?? t("Old steps were pruned to pointers."));
     case "prepared":
-      return fold("git-branch", "worktree", [entry.worktree.path, ...entry.warnings].join("\n"));
+      return fold("git-branch", t("worktree"), [entry.worktree.path, ...entry.warnings].join("\n"));
     case "message":
-      return fold("comment", "message", entry.text);
+      return fold("comment", t("message"), entry.text);
     case "note":
-      return fold("info", "note", entry.text);
+      return fold("info", t("note"), entry.text);
     case "committed":
-      return entry.changed && fold("git-commit", "commit", entry.commit);
+      return entry.changed && fold("git-commit", t("commit"), entry.commit);
     case "blocked":
-      return fold("warning", "waiting", entry.problem);
+      return fold("warning", t("waiting"), entry.problem);
     case "failed":
-      return fold("error", "failed", entry.reason);
+      return fold("error", t("failed"), entry.reason);
   }
 });
-
-interface FoldProps {
-  icon: string;
-  iconLabel?: string;
-  title: string;
-  subject?: string;
-  /** Rendered only while it is open, since a result can be long. */
-  body: () => ReactNode;
-}
-
-function Fold({ icon, iconLabel, title, subject, body }: FoldProps): ReactNode {
-  const [open, setOpen] = useState(false);
-  return (
-    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary className="line">
-        <Icon name={icon} label={iconLabel} />
-        <strong>{title}</strong>
-        <span className="subject">{subject}</span>
-        <Icon name={open ? "chevron-down" : "chevron-right"} />
-      </summary>
-      {open && body()}
-    </details>
-  );
-}

@@ -1,161 +1,186 @@
-import { type ReactNode, useEffect, useRef } from "react";
-import type { ChangedFile, Need, Reply, Ticket } from "../src/api/board";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import type { Ticket } from "../src/api/board";
+import { Changes } from "./changes";
 import { Composer } from "./composer";
 import { Button, Problem, StatusIcon } from "./controls";
-import { call, request } from "./editor";
-import { shortId, spent, when } from "./format";
-import { useConcerns, useQuery } from "./live";
+import { Conversation } from "./conversation";
+import { call, command, request } from "./editor";
+import { Conflicts } from "./evidence";
+import { shortId, spent } from "./format";
+import { LandingForm } from "./landing";
+import { useConflicts, useQuery, useVersioned } from "./live";
+import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
-import { Prose } from "./prose";
+import { EarlierResults, LatestResult } from "./results";
 import { Session, SubAgents } from "./session";
+import { t, words } from "./words";
 
-const MAX_FILES = 200;
-/** Listing the changed files runs git, so a busy Worker's are listed only this often. */
-const CHANGES_PAUSE_MS = 1000;
-
-export function TicketPage({ id, needs, back }: { id: string; needs: Need[]; back: () => void }): ReactNode {
+export function TicketPage({ id, landing, open }: { id: string; landing?: number; open: Open }): ReactNode {
   const { value: ticket, error } = useQuery("ticket", { ticket: id });
   const page = useRef<HTMLDivElement>(null);
   useEffect(() => {
     // The row that had the focus is gone.
     if (document.hasFocus()) page.current?.focus();
   }, []);
-  const need = needs.find((one) => one.ticket === id);
   return (
     <>
       <nav className="inset summary">
-        <Button look="quiet" icon="arrow-left" onClick={back}>
-          Board
+        <Button look="quiet" icon="arrow-left" onClick={() => open(undefined)}>
+          {t("Board")}
         </Button>
-        {ticket && <Controls ticket={ticket} />}
+        <div className="summary">{ticket && <Controls ticket={ticket} open={open} />}</div>
       </nav>
       <div className="scroll inset ticket" ref={page} tabIndex={-1}>
         <Problem text={error} />
-        {ticket && <Sections ticket={ticket} />}
+        {ticket && <Sections ticket={ticket} open={open} />}
       </div>
-      <footer className="inset stack">
-        {need && <NeedBanner key={need.id} need={need} />}
-        {ticket?.status === "stopped" ? (
-          <p className="meta">This ticket is stopped. Resume it to go on or to send it a message.</p>
-        ) : (
-          <Composer
-            label="Follow-up"
-            placeholder={need?.kind === "answer" ? "Your answer" : "Send a follow-up"}
-            ticket={id}
-          />
-        )}
-      </footer>
+      {ticket && (
+        <footer className="inset stack">
+          <Need ticket={id} />
+          {landing && !ticket.closure ? (
+            <LandingForm key={landing} ticket={ticket} close={() => open(id)} />
+          ) : (
+            <Speak ticket={ticket} open={open} />
+          )}
+        </footer>
+      )}
     </>
   );
 }
 
-function Controls({ ticket: { id, status, stopping } }: { ticket: Ticket }): ReactNode {
-  if (status === "stopped" || status === "failed") {
-    return (
-      <Button key="resume" look="primary" icon="play" onClick={() => call("resume", { ticket: id })}>
-        Resume
-      </Button>
-    );
-  }
+function Need({ ticket }: { ticket: string }): ReactNode {
+  const need = useQuery("needsOf", { ticket }).value?.find(({ kind }) => kind !== "review" && kind !== "failure");
+  return need && <NeedBanner key={need.id} need={need} />;
+}
+
+function Speak({ ticket: { id, status, closure }, open }: { ticket: Ticket; open: Open }): ReactNode {
+  const [next, setNext] = useState(false);
+  if (status === "stopped")
+    return <p className="meta">{t("This ticket is stopped. Resume it to go on or to send it a message.")}</p>;
+  const placeholder = closure
+    ? t("A message starts a linked ticket")
+    : next
+      ? t("What should be done after this one?")
+      : t("Send a follow-up");
   return (
-    status !== "done" && (
-      <Button key="stop" icon="debug-stop" onClick={() => call("stop", { ticket: id })}>
-        {stopping ? "Stopping…" : "Stop"}
-      </Button>
-    )
+    <>
+      <Composer
+        label={next ? t("New request") : t("Follow-up")}
+        placeholder={placeholder}
+        {...(next ? { after: id } : { ticket: id })}
+        onSent={() => (next || closure) && open(undefined)}
+      />
+      {!closure && (
+        <label className="line meta">
+          <input type="checkbox" checked={next} onChange={({ target }) => setNext(target.checked)} />
+          {t("As a new ticket that starts from this one")}
+        </label>
+      )}
+    </>
   );
 }
 
-function Sections({ ticket }: { ticket: Ticket }): ReactNode {
-  const { id, title, status, branch, spend, request: text, scope } = ticket;
+function Controls({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
+  const { id, status, stopping, awaiting, changedFiles, branch } = ticket;
+  if (status === "closed") return null;
+  if (status === "stopped" || status === "failed") {
+    return (
+      <Button key="resume" look="primary" icon="play" onClick={() => call("resume", { ticket: id })}>
+        {t("Resume")}
+      </Button>
+    );
+  }
+  if (status === "done") {
+    return (
+      changedFiles > 0 && (
+        <>
+          <Button onClick={() => request({ kind: "review", ticket: id })}>{t("Review")}</Button>
+          {branch && (
+            <Button look="primary" onClick={() => open(id, true)}>
+              {t("Merge…")}
+            </Button>
+          )}
+        </>
+      )
+    );
+  }
   return (
     <>
-      <div className="heading">
-        <StatusIcon status={status} />
-        <div className="body">
-          <h1>{title}</h1>
-          <span className="meta">
-            {status} · <code>{branch ?? shortId(id)}</code>
-          </span>
-          {spend.calls > 0 &&
-            spent(spend).map((line) => (
-              <span key={line} className="meta">
-                {line}
-              </span>
-            ))}
-        </div>
-      </div>
-      <h2>Request</h2>
-      <p className="verbatim">{text}</p>
-      <h2>Scope</h2>
+      {(status === "queued" || awaiting) && (
+        <Button onClick={() => call("prioritise", { ticket: id })}>
+          {awaiting ? t("Start Now") : t("Move to Front")}
+        </Button>
+      )}
+      <Button key="stop" icon="debug-stop" onClick={() => call("stop", { ticket: id })}>
+        {stopping ? t("Stopping…") : t("Stop")}
+      </Button>
+    </>
+  );
+}
+
+function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
+  const { id, status, evidence, request: text, scope } = ticket;
+  const results = useVersioned("results", { ticket: id }, evidence) ?? [];
+  const latest = results.at(-1);
+  return (
+    <>
+      <Heading ticket={ticket} open={open} />
+      <Conflicts ticket={id} conflicts={useConflicts()} open={open} />
+      {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
+      <Changes ticket={ticket} />
+      <h2>{t("Request")}</h2>
+      <p className="verbatim" tabIndex={0}>
+        {text}
+      </p>
+      <h2>{t("Scope")}</h2>
       <p>{scope}</p>
-      <h2>Replies</h2>
+      <h2>{t("Replies")}</h2>
       <Conversation ticket={id} />
-      <Changes ticket={id} />
-      {ticket.subAgents.length > 0 && <h2>Sub-agents</h2>}
+      <EarlierResults ticket={ticket} results={results} />
+      {ticket.subAgents.length > 0 && <h2>{t("Sub-agents")}</h2>}
       <SubAgents ticket={ticket} />
-      <h2>Session</h2>
+      <h2>{t("Session")}</h2>
       <Session ticket={id} running={status === "running"} />
     </>
   );
 }
 
-const KIND_NAMES: Record<Reply["kind"], string> = {
-  ack: "Received",
-  progress: "Progress",
-  question: "Question",
-  result: "Result",
-  notice: "Notice",
-};
-
-function Conversation({ ticket }: { ticket: string }): ReactNode {
-  const { triggers = [], replies = [] } = useQuery("conversation", { ticket }).value ?? {};
-  return (
-    <ol className="conversation">
-      {[...triggers, ...replies]
-        .sort((a, b) => a.at - b.at)
-        .map((item) => (
-          <li key={item.id} className={"kind" in item ? item.kind : "person"}>
-            <span className="meta">
-              {"kind" in item ? KIND_NAMES[item.kind] : "You"} · {when(item.at)}
-            </span>
-            {"kind" in item ? (
-              <Prose text={[item.text, item.details].filter(Boolean).join("\n\n")} />
-            ) : (
-              <p className="verbatim">{item.text}</p>
-            )}
-          </li>
-        ))}
-    </ol>
-  );
-}
-
-function Changes({ ticket }: { ticket: string }): ReactNode {
-  const { value: files = [], error } = useQuery("changes", { ticket }, useConcerns(ticket), CHANGES_PAUSE_MS);
-  const row = ({ path, change }: ChangedFile): ReactNode => (
-    <li key={path} className="line">
-      <span className={`change ${change}`} role="img" aria-label={change} title={change}>
-        {change[0]?.toUpperCase()}
-      </span>
-      {change === "deleted" ? (
-        <del>{path}</del>
-      ) : (
-        <Button look="link" onClick={() => request({ kind: "openFile", ticket, path })}>
-          {path}
-        </Button>
-      )}
-    </li>
+function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
+  const { id, title, status, branch, spend, closure, model, worktree } = ticket;
+  const earlier = ticket.after ?? ticket.follows;
+  const resting = ["done", "failed", "stopped"].includes(status);
+  const tool = (icon: string, label: string, name: Parameters<typeof command>[0]): ReactNode => (
+    <Button look="quiet" icon={icon} label={label} onClick={() => command(name, id)} />
   );
   return (
-    <>
-      <h2>Changed files</h2>
-      <Problem text={error} />
-      {files.length === 0 ? (
-        <p className="meta">None.</p>
-      ) : (
-        <ul className="files">{files.slice(0, MAX_FILES).map(row)}</ul>
-      )}
-      {files.length > MAX_FILES && <p className="meta">and {files.length - MAX_FILES} more</p>}
-    </>
+    <div className="heading">
+      <StatusIcon ticket={ticket} />
+      <div className="body">
+        <h1>{title}</h1>
+        <span className="meta" role="status">
+          {words.status(ticket)} ·{" "}
+          <code>
+            {closure
+              ? [closure.branch, closure.commit?.slice(0, 8)].filter(Boolean).join(" ")
+              : (branch ?? shortId(id))}
+          </code>
+          {model && ` · ${model}`}
+        </span>
+        {spend.calls > 0 && <span className="meta">{spent(spend).join(" · ")}</span>}
+        {earlier && (
+          <span className="meta">
+            <Button look="link" onClick={() => open(earlier)}>
+              {t("After ticket {0}", shortId(earlier))}
+            </Button>
+          </span>
+        )}
+        <div className="tools">
+          {worktree && tool("folder-opened", t("Open Worktree"), "openWorktree")}
+          {worktree && tool("terminal", t("Open Terminal in Worktree"), "openTerminal")}
+          {resting && tool("debug-restart", t("Retry with Another Model"), "retryTicket")}
+          {(resting || status === "waiting") && tool("trash", t("Discard Ticket"), "discardTicket")}
+        </div>
+      </div>
+    </div>
   );
 }

@@ -6,6 +6,7 @@ import { steps } from "../api/transcript";
 import type { Reply } from "../domain/reply";
 import { shortId, type Ticket } from "../domain/ticket";
 import { inertMarkdown } from "./inert";
+import { t, words } from "./words";
 
 const MAX_FILES = 20;
 const MAX_TICKETS = 20;
@@ -19,18 +20,20 @@ export async function streamOutcome(
 ): Promise<Outcome> {
   const paragraph = (text: string): void => stream.markdown(`${inertMarkdown(text)}\n\n`);
   const progress = (text: string): void => stream.progress(plain(text));
-  progress("Stored. Routing…");
+  progress(t("Stored. Routing…"));
   const outcome = await follow(
     client,
     trigger,
     {
       alert: progress,
       entry(entry, subAgent): void {
-        if (entry.kind === "message" && !subAgent) progress("The Worker has your message.");
+        if (entry.kind === "message" && !subAgent) progress(t("The Worker has your message."));
         for (const step of steps(entry, subAgent)) progress(step);
       },
       reply(reply): void {
-        paragraph([reply.text, reply.details].filter(Boolean).join("\n\n"));
+        // The label comes first, where no text of a model's can hide it.
+        if (reply.evidence) paragraph(`**${words.label(reply.evidence)}** · ${plain(words.meaning(reply.evidence))}`);
+        if (!reply.need) paragraph([reply.text, reply.details].filter(Boolean).join("\n\n"));
       },
     },
     signal,
@@ -39,36 +42,43 @@ export async function streamOutcome(
 
   const { need, evaluations, tickets, replies } = outcome;
   if (need?.kind === "model") {
-    paragraph(`Your message is stored, and waits. ${need.text}`);
-    stream.button({ title: "Set Up Model", command: "superagent.setUpModel" });
+    paragraph(t("Your message is stored, and waits. {0}", need.text));
+    stream.button({ title: t("Set Up Model"), command: "superagent.setUpModel" });
   } else if (need?.choices) {
-    if (!need.ticket) paragraph(need.text);
+    paragraph(words.question(need));
     if (need.command !== undefined) stream.markdown(new vscode.MarkdownString().appendCodeblock(need.command, "sh"));
-    for (const { id, label } of need.choices)
-      stream.button({ title: label, command: "superagent.choose", arguments: [{ need: need.id, choice: id }] });
+    for (const choice of need.choices) {
+      const title = words.choice(need, choice);
+      stream.button({
+        title,
+        command: "superagent.choose",
+        arguments: [{ need: need.id, choice: choice.id }, need.ticket],
+      });
+    }
   } else if (need?.kind === "routing") {
-    stream.button({ title: "Show Board", command: "superagent.board.focus" });
+    stream.button({ title: t("Show Board"), command: "superagent.showBoard" });
   } else if (outcome.trigger.status === "stored") {
-    paragraph("Your message is stored, and waits because routing is paused.");
-    stream.button({ title: "Resume Routing", command: "superagent.resumeRouting" });
+    paragraph(t("Your message is stored, and waits because routing is paused."));
+    stream.button({ title: t("Resume Routing"), command: "superagent.resumeRouting" });
   } else if (replies.length === 0) {
     // Not a reply: without it, Chat would show an empty response as if something had gone wrong.
-    paragraph(`_${plain(evaluations.find(({ action }) => action === "ignore")?.reason ?? "Nothing to do.")}_`);
+    paragraph(`_${plain(evaluations.find(({ action }) => action === "ignore")?.reason ?? t("Nothing to do."))}_`);
     return outcome;
   }
   for (const ticket of tickets) {
-    showFiles(
-      stream,
-      ticket,
-      replies.findLast((reply) => reply.ticket === ticket.id && reply.kind === "result"),
-    );
+    const result = replies.findLast((reply) => reply.ticket === ticket.id && reply.kind === "result");
+    showFiles(stream, ticket, result);
+    if (result?.evidence) {
+      stream.button({ title: t("Review"), command: "superagent.reviewTicket", arguments: [ticket.id] });
+      stream.button({ title: t("Merge…"), command: "superagent.mergeTicket", arguments: [ticket.id] });
+    }
     showTicketButton(stream, ticket);
   }
   return outcome;
 }
 
 export function showTicketButton(stream: vscode.ChatResponseStream, { id }: Ticket): void {
-  stream.button({ title: `Show Ticket ${shortId(id)}`, command: "superagent.showTicket", arguments: [id] });
+  stream.button({ title: t("Show Ticket {0}", shortId(id)), command: "superagent.showTicket", arguments: [id] });
 }
 
 export async function showTickets(client: Client, stream: vscode.ChatResponseStream): Promise<void> {
@@ -77,20 +87,22 @@ export async function showTickets(client: Client, stream: vscode.ChatResponseStr
     client.call("tickets", { limit: MAX_TICKETS }),
   ]);
   const tickets = [...new Map([...open, ...latest.rows.reverse()].map((ticket) => [ticket.id, ticket])).values()];
-  const lines = tickets.map(({ id, status, title }) => `- \`${shortId(id)}\` **${status}** ${plain(title)}`);
-  stream.markdown(lines.join("\n") || "There are no tickets yet. Tell me what should be done.");
-  if (latest.older !== null) stream.markdown("\n\nOlder tickets are on the board.");
+  const lines = tickets.map(
+    (ticket) => `- \`${shortId(ticket.id)}\` **${words.status(ticket)}** ${plain(ticket.title)}`,
+  );
+  stream.markdown(lines.join("\n") || t("There are no tickets yet. Tell me what should be done."));
+  if (latest.older !== null) stream.markdown(`\n\n${t("Older tickets are on the board.")}`);
 }
 
 function showFiles(stream: vscode.ChatResponseStream, { worktree }: Ticket, result: Reply | undefined): void {
   const files = result?.files ?? [];
   for (const { path, change } of files.slice(0, MAX_FILES)) {
-    stream.markdown(`- ${change} `);
+    stream.markdown(`- ${words.change(change)} `);
     if (worktree && change !== "deleted") stream.anchor(vscode.Uri.file(join(worktree, path)), path);
     else stream.markdown(plain(path));
     stream.markdown("\n");
   }
-  if (files.length > MAX_FILES) stream.markdown(`- and ${files.length - MAX_FILES} more\n`);
+  if (files.length > MAX_FILES) stream.markdown(`- ${t("and {0} more", files.length - MAX_FILES)}\n`);
 }
 
 /** Text as Markdown that shows exactly that text. */

@@ -1,71 +1,43 @@
 import * as vscode from "vscode";
 import * as z from "zod";
+import { LandingOrder } from "../api/board";
 import { api } from "../api/table";
-import { describeIssues, messageOf, parseOrRefuse } from "../domain/refusal";
-import { isOpen, statusAfter, type Ticket } from "../domain/ticket";
-import { MessageText } from "../domain/trigger";
+import { messageOf, parseOrRefuse } from "../domain/refusal";
+import { type Cause, isBusy, isOpen, shortId, statusAfter, type Ticket } from "../domain/ticket";
+import type { Connection } from "../host/connection";
 import type { Board } from "./board";
+import type { Comments } from "./comments";
 import type { EditorConfiguration } from "./configuration";
 import type { Connections } from "./connections";
+import { sendContext, sendProblem } from "./editor-context";
 import { inertLine } from "./inert";
+import { cleanUp, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
 import { pickTicket } from "./pick-ticket";
-import { setUpModel } from "./set-up-model";
+import { askForRequest, sendRequest } from "./request";
+import { openReview } from "./review";
+import { askForModel, setUpModel } from "./set-up-model";
 import { revokeApprovals, setSecret } from "./trust";
+import { t } from "./words";
 
 interface CommandParts {
   connections: Connections;
   board: Board;
+  comments: Comments;
   configuration: EditorConfiguration;
   log: vscode.LogOutputChannel;
 }
 
+type Commands = Record<string, (first: unknown, second: unknown) => unknown>;
+
 /** A command that needs a text or a ticket's id takes it as its argument, and asks when it has none. */
-export function registerCommands({ connections, board, configuration, log }: CommandParts): vscode.Disposable {
-  const onTicket =
-    (title: string, fits: (ticket: Ticket) => boolean, act: (ticket: string) => Promise<unknown>) =>
-    async (given: unknown): Promise<void> => {
-      const ticket =
-        given === undefined ? await pickTicket(connections, title, fits) : parseOrRefuse(z.string(), given);
-      if (ticket !== undefined) await act(ticket);
-    };
-
-  const commands: Record<string, (argument: unknown) => unknown> = {
-    async newRequest(given): Promise<void> {
-      await connections.call("status", {});
-      const text = given === undefined ? await askForRequest() : parseOrRefuse(z.string(), given);
-      if (text === undefined) return;
-      const { id } = await connections.send({ text });
-      vscode.window.setStatusBarMessage(`Superagent has your request (${id}).`, 4000);
-    },
-    stopTicket: onTicket("Stop Ticket", isOpen, (ticket) => connections.call("stop", { ticket })),
-    resumeTicket: onTicket(
-      "Resume Ticket",
-      ({ status }) => statusAfter(status, "resume") !== undefined,
-      (ticket) => connections.call("resume", { ticket }),
-    ),
-    showTicket: onTicket(
-      "Show Ticket",
-      () => true,
-      async (ticket) => board.show((await connections.call("ticket", { ticket })).id),
-    ),
-    pauseRouting: () => connections.call("pause", { paused: true }),
-    resumeRouting: () => connections.call("pause", { paused: false }),
-    setUpModel: () => setUpModel(configuration),
-    setSecret: () => setSecret(configuration.secrets),
-    revokeApprovals: () => revokeApprovals(connections),
-    choose: (given) => connections.call("choose", parseOrRefuse(api.choose.input, given)),
-    takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
-    endTour: () => connections.endTour(),
-    showLog: () => log.show(),
-  };
-
+export function registerCommands(parts: CommandParts): vscode.Disposable {
   return vscode.Disposable.from(
-    ...Object.entries(commands).map(([name, command]) =>
-      vscode.commands.registerCommand(`superagent.${name}`, async (argument: unknown) => {
+    ...Object.entries({ ...windowCommands(parts), ...ticketCommands(parts) }).map(([name, command]) =>
+      vscode.commands.registerCommand(`superagent.${name}`, async (first: unknown, second: unknown) => {
         try {
-          await command(argument);
+          await command(first, second);
         } catch (error) {
-          log.error(messageOf(error));
+          parts.log.error(messageOf(error));
           void vscode.window.showErrorMessage(inertLine(messageOf(error), 600));
         }
       }),
@@ -73,14 +45,86 @@ export function registerCommands({ connections, board, configuration, log }: Com
   );
 }
 
-function askForRequest(): Thenable<string | undefined> {
-  return vscode.window.showInputBox({
-    title: "New Request",
-    placeHolder: "What should be done?",
-    ignoreFocusOut: true,
-    validateInput(text): string | undefined {
-      const { error } = MessageText.safeParse(text);
-      return error && describeIssues(error);
+function windowCommands({ connections, board, comments, configuration, log }: CommandParts): Commands {
+  return {
+    async newRequest(given): Promise<void> {
+      await connections.call("status", {});
+      const text =
+        given === undefined ? await askForRequest({ title: t("New Request") }) : parseOrRefuse(z.string(), given);
+      if (text !== undefined) await sendRequest(connections, { text });
     },
-  });
+    sendContext: (clicked, selected) => sendContext(connections, clicked, selected),
+    sendProblem: (uri, problem) => sendProblem(connections, uri as vscode.Uri, problem as vscode.Diagnostic),
+    async showBoard(ticket): Promise<void> {
+      if (typeof ticket === "string") await connections.select((await connections.holding(ticket)).site.checkout.root);
+      await board.show({});
+    },
+    showOverview: () => board.showOverview(),
+    addComment: (reply) => comments.add(reply as vscode.CommentReply),
+    deleteComment: (thread) => comments.remove(thread as vscode.CommentThread),
+    async sendComments(reply): Promise<void> {
+      if (reply) await comments.add(reply as vscode.CommentReply);
+      await comments.send();
+    },
+    pauseRouting: () => connections.call("pause", { paused: true }),
+    resumeRouting: () => connections.call("pause", { paused: false }),
+    setUpModel: () => setUpModel(configuration),
+    setVerifyCommand: async () => setVerifyCommand(await connections.selected()),
+    setSecret: () => setSecret(configuration.secrets),
+    revokeApprovals: () => revokeApprovals(connections),
+    cleanUp: () => cleanUp(connections),
+    async choose(given, ticket): Promise<void> {
+      const client = typeof ticket === "string" ? await connections.holding(ticket) : connections;
+      await client.call("choose", parseOrRefuse(api.choose.input, given));
+    },
+    takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
+    endTour: () => connections.endTour(),
+    showLog: () => log.show(),
+  };
+}
+
+function ticketCommands({ connections, board }: CommandParts): Commands {
+  const onTicket =
+    (
+      title: string,
+      fits: (ticket: Ticket) => boolean,
+      act: (connection: Connection, ticket: string) => Promise<unknown>,
+    ) =>
+    async (given: unknown): Promise<void> => {
+      const name = given === undefined ? await pickTicket(connections, title, fits) : parseOrRefuse(z.string(), given);
+      if (name === undefined) return;
+      const connection = await connections.holding(name);
+      await act(connection, (await connection.call("ticket", { ticket: name })).id);
+    };
+  const can = (cause: Cause) => (ticket: Ticket) => !isBusy(ticket) && statusAfter(ticket.status, cause) !== undefined;
+  const hasChanges = ({ changedFiles, closure }: Ticket): boolean => changedFiles > 0 && !closure;
+  const hasWorktree = ({ worktree }: Ticket): boolean => worktree !== null;
+  const show = (landing: boolean) => async (connection: Connection, ticket: string) => {
+    await connections.select(connection.site.checkout.root);
+    await board.show({ ticket, landing });
+  };
+  return {
+    showTicket: onTicket(t("Show Ticket"), () => true, show(false)),
+    stopTicket: onTicket(t("Stop Ticket"), isOpen, (client, ticket) => client.call("stop", { ticket })),
+    resumeTicket: onTicket(t("Resume Ticket"), can("resume"), (client, ticket) => client.call("resume", { ticket })),
+    retryTicket: onTicket(t("Retry with Another Model"), can("rework"), async (client, ticket) => {
+      const model = await askForModel();
+      if (model) await client.call("resume", { ticket, model });
+    }),
+    reviewTicket: onTicket(t("Review Ticket"), hasChanges, (_client, ticket) => openReview(connections, { ticket })),
+    async mergeTicket(given): Promise<void> {
+      if (typeof given !== "object") return onTicket(t("Merge Ticket"), hasChanges, show(true))(given);
+      const order = parseOrRefuse(LandingOrder, given);
+      await landTicket(await connections.holding(order.ticket), order);
+    },
+    discardTicket: onTicket(t("Discard Ticket"), can("close"), discardTicket),
+    openWorktree: onTicket(t("Open Worktree"), hasWorktree, async (client, ticket) =>
+      vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(await worktreeOf(client, ticket)), {
+        forceNewWindow: true,
+      }),
+    ),
+    openTerminal: onTicket(t("Open Terminal in Worktree"), hasWorktree, async (client, ticket) =>
+      vscode.window.createTerminal({ name: shortId(ticket), cwd: await worktreeOf(client, ticket) }).show(),
+    ),
+  };
 }

@@ -16,8 +16,8 @@ export function namedSecret(name: string): string {
   return `secret ${name}`;
 }
 
-export function editorSettings(): Record<string, unknown> {
-  const settings = vscode.workspace.getConfiguration();
+export function editorSettings(folder?: vscode.Uri): Record<string, unknown> {
+  const settings = vscode.workspace.getConfiguration(undefined, folder);
   return Object.fromEntries(SETTING_KEYS.map((key) => [key, settings.get(key)]));
 }
 
@@ -30,7 +30,8 @@ export class EditorConfiguration implements vscode.Disposable {
 
   private constructor(
     readonly secrets: vscode.SecretStorage,
-    public current: Configuration,
+    /** By the address of each workspace folder, and under "" for the window. */
+    private all: Map<string, Configuration>,
   ) {
     this.subscriptions = vscode.Disposable.from(
       secrets.onDidChange(() => this.reload()),
@@ -39,7 +40,15 @@ export class EditorConfiguration implements vscode.Disposable {
   }
 
   static async load(secrets: vscode.SecretStorage): Promise<EditorConfiguration> {
-    return new EditorConfiguration(secrets, await read(secrets));
+    return new EditorConfiguration(secrets, await readAll(secrets));
+  }
+
+  get current(): Configuration {
+    return this.of(undefined);
+  }
+
+  of(folder: vscode.Uri | undefined): Configuration {
+    return this.all.get(folder?.toString() ?? "") ?? this.current;
   }
 
   /** Saves several settings as one change, so that no call goes out with half of them. */
@@ -53,18 +62,25 @@ export class EditorConfiguration implements vscode.Disposable {
     this.subscriptions.dispose();
   }
 
-  private reload(): Promise<void> {
+  reload(): Promise<void> {
     this.reading = this.reading.then(async () => {
-      this.current = await read(this.secrets);
+      this.all = await readAll(this.secrets);
       this.changes.tell();
     });
     return this.reading;
   }
 }
 
-async function read(secrets: vscode.SecretStorage): Promise<Configuration> {
+async function readAll(secrets: vscode.SecretStorage): Promise<Map<string, Configuration>> {
+  const folders = [undefined, ...(vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri)];
+  return new Map(
+    await Promise.all(folders.map(async (uri) => [uri?.toString() ?? "", await read(secrets, uri)] as const)),
+  );
+}
+
+async function read(secrets: vscode.SecretStorage, folder: vscode.Uri | undefined): Promise<Configuration> {
   try {
-    const settings = resolveSettings(editorSettings(), process.env);
+    const settings = resolveSettings(editorSettings(folder), process.env);
     const apiKey =
       (await secrets.get(secretName(settings["superagent.model.baseUrl"]))) ??
       variable(process.env, "SUPERAGENT_API_KEY");

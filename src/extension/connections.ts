@@ -1,41 +1,48 @@
+import { basename, sep } from "node:path";
 import * as vscode from "vscode";
-import type { BoardMode } from "../api/board";
+import type { BoardMode, Scene } from "../api/board";
 import { follow } from "../api/follow";
 import type { Change, Client, Input, Name, Output } from "../api/table";
 import { Listeners } from "../domain/listeners";
 import { Refusal } from "../domain/refusal";
 import type { Trigger } from "../domain/trigger";
-import type { Configuration } from "../host/configuration";
-import { Connection, type Outgoing } from "../host/connection";
-import { findSite, homeFolder } from "../host/site";
+import type { Connection, Outgoing } from "../host/connection";
 import { openTour } from "../host/tour/tour";
+import { Repositories, type Repository, type RepositoryParts } from "./repositories";
+import { t } from "./words";
 
-interface Opened {
-  connection: Connection;
-  close(): Promise<void>;
-}
+const SELECTED = "selectedRoot";
+
+const rootOf = ({ connection }: Repository): string => connection.site.checkout.root;
 
 /**
- * This window's connections: to the open folder and, during a tour, to the scratch repository.
- * As a client it stands for the one that the person is looking at. The folder's work goes on meanwhile.
+ * This window's connections: to its repositories and, during a tour, to the scratch one.
+ * As a client it stands for the one that the person is looking at. The others' work goes on meanwhile.
  */
 export class Connections implements Client {
   private readonly changes = new Listeners<Change>();
   readonly onChange = this.changes.add;
-  private readonly modes = new Listeners<BoardMode>();
-  readonly onMode = this.modes.add;
-  private folder: Promise<Opened> | undefined;
-  private tour: Opened | undefined;
+  private readonly scenes = new Listeners<void>();
+  readonly onScene = this.scenes.add;
+  private readonly repositories: Repositories;
+  private tour: { connection: Connection; close(): Promise<void> } | undefined;
 
   constructor(
-    private readonly configuration: () => Configuration,
-    /** Starts what runs for as long as a connection does. */
-    private readonly watch: (client: Client) => { dispose(): void }[],
-  ) {}
+    private readonly parts: Omit<RepositoryParts, "onChange"> & { watchTour: RepositoryParts["watch"] },
+    private readonly memory: vscode.Memento,
+  ) {
+    this.repositories = new Repositories({ ...parts, onChange: this.changes.tell });
+  }
 
   get mode(): BoardMode {
     if (this.tour) return "tour";
     return vscode.workspace.workspaceFolders?.length ? "folder" : "none";
+  }
+
+  async scene(): Promise<Scene> {
+    const all = this.tour ? [] : await this.repositories.all().catch(() => []);
+    const repositories = all.map(rootOf).map((root) => ({ root, name: basename(root) }));
+    return { mode: this.mode, repositories, root: (await this.current().catch(() => undefined))?.site.checkout.root };
   }
 
   async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
@@ -46,76 +53,89 @@ export class Connections implements Client {
     return (await this.current()).send({ ...message, channel: "editor" });
   }
 
+  async current(): Promise<Connection> {
+    return this.tour?.connection ?? (await this.selected()).connection;
+  }
+
+  async selected(): Promise<Repository> {
+    const all = await this.repositories.all();
+    const repository = all.find((one) => rootOf(one) === this.memory.get(SELECTED)) ?? all[0];
+    if (!repository) throw new Refusal(t("No folder is open. Open your repository, or take the tour."));
+    return repository;
+  }
+
+  /** One for each store that shows. */
+  async all(): Promise<Connection[]> {
+    if (this.tour) return [this.tour.connection];
+    const connections = (await this.repositories.all()).map(({ connection }) => connection);
+    return connections.filter(
+      ({ site }, index) => connections.findIndex((one) => one.site.store === site.store) === index,
+    );
+  }
+
+  /** Turns to the repository that has this path in it, if one does. */
+  async select(path: string): Promise<void> {
+    const roots = (await this.repositories.all()).map(rootOf).sort((a, b) => b.length - a.length);
+    const root = roots.find((one) => (path + sep).startsWith(one + sep));
+    if (root === undefined || root === rootOf(await this.selected())) return;
+    await this.memory.update(SELECTED, root);
+    this.announce();
+  }
+
+  /** The connection that has this ticket. If none has, the current one, which then says so. */
+  async holding(ticket: string): Promise<Connection> {
+    const current = await this.current();
+    for (const connection of [current, ...(await this.repositories.all()).map((one) => one.connection)]) {
+      if (await connection.call("ticket", { ticket }).catch(() => undefined)) return connection;
+    }
+    return current;
+  }
+
+  async foldersChanged(): Promise<void> {
+    await this.repositories.sync().finally(() => this.announce());
+  }
+
   async retry(): Promise<void> {
-    if (this.folder) await (await this.folder).connection.call("retry", {});
+    for (const { connection } of await this.repositories.all()) await connection.call("retry", {});
     this.changes.tell({});
   }
 
   /** Resolves when the recorded messages have been played, or the tour has been ended. */
   async takeTour(): Promise<void> {
     const tour = await openTour();
+    const { connection } = tour;
     const ended = new AbortController();
     const previous = this.tour;
     const played = tour
-      .play("editor", ({ id }) => follow(tour.connection, id, {}, ended.signal))
+      .play("editor", ({ id }) => follow(connection, id, {}, ended.signal))
       .catch((error: unknown) => {
         if (!ended.signal.aborted) throw error;
       });
-    this.setTour(
-      this.attach(tour.connection, () => {
-        ended.abort();
-        return tour.close();
-      }),
-    );
+    connection.onChange(this.changes.tell);
+    const watchers = this.parts.watchTour(connection);
+    const close = (): Promise<void> => {
+      watchers.dispose();
+      ended.abort();
+      return tour.close();
+    };
+    this.tour = { connection, close };
+    this.announce();
     await Promise.all([previous?.close(), played]);
   }
 
   async endTour(): Promise<void> {
     const { tour } = this;
-    this.setTour(undefined);
+    this.tour = undefined;
+    this.announce();
     await tour?.close();
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.tour?.close(), this.folder?.then((opened) => opened.close())]);
+    await Promise.all([this.tour?.close(), this.repositories.sync([])]);
   }
 
-  private setTour(tour: Opened | undefined): void {
-    this.tour = tour;
-    this.modes.tell(this.mode);
+  private announce(): void {
+    this.scenes.tell();
     this.changes.tell({});
-  }
-
-  private async current(): Promise<Connection> {
-    if (this.tour) return this.tour.connection;
-    // A failure, such as a missing git, is not kept: the next call tries again.
-    this.folder ??= this.openFolder().catch((error: unknown) => {
-      this.folder = undefined;
-      throw error;
-    });
-    return (await this.folder).connection;
-  }
-
-  private async openFolder(): Promise<Opened> {
-    const folder = vscode.workspace.workspaceFolders?.[0];
-    if (!folder) throw new Refusal("No folder is open. Open your repository, or take the tour.");
-    const connection = new Connection(
-      await findSite(folder.uri.fsPath, homeFolder(process.env)),
-      this.configuration,
-      true,
-    );
-    return this.attach(connection, () => connection.close());
-  }
-
-  private attach(connection: Connection, close: () => Promise<void>): Opened {
-    connection.onChange(this.changes.tell);
-    const watchers = vscode.Disposable.from(...this.watch(connection));
-    return {
-      connection,
-      close(): Promise<void> {
-        watchers.dispose();
-        return close();
-      },
-    };
   }
 }

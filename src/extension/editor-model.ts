@@ -27,7 +27,7 @@ export function editorModel(settings: Settings): Model {
   return {
     problem: () => undefined,
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
-      const name = settings[`superagent.model.${request.role}`];
+      const name = request.model ?? settings[`superagent.model.${request.role}`];
       const model = (await availableModels()).find((candidate) => modelName(candidate) === name);
       // Just after a start, the extension that provides it may not have registered it yet.
       if (!model)
@@ -84,7 +84,12 @@ function toEditorMessage(message: ModelMessage): vscode.LanguageModelChatMessage
   const text = new vscode.LanguageModelTextPart(message.text);
   if (message.role === "tool")
     return vscode.LanguageModelChatMessage.User([new vscode.LanguageModelToolResultPart(message.call, [text])]);
-  if (message.role !== "assistant") return vscode.LanguageModelChatMessage.User([text]);
+  if (message.role !== "assistant") {
+    const pictures = (message.pictures ?? []).map(({ type, base64 = "" }) =>
+      vscode.LanguageModelDataPart.image(Buffer.from(base64, "base64"), type),
+    );
+    return vscode.LanguageModelChatMessage.User([text, ...pictures]);
+  }
   const calls = message.calls.map(
     (call) => new vscode.LanguageModelToolCallPart(call.id, call.name, JSON.parse(call.arguments) as object),
   );

@@ -10,12 +10,8 @@ export function watchLog(client: Client, log: vscode.LogOutputChannel): Watcher 
   let lastEvaluation = 0;
   let told: string[] = [];
   return watch(client, { alert: toLog(log) }, async () => {
-    const { host, alerts, needs } = await client.call("status", {});
-    const facts = [
-      `Process ${host} hosts this repository.`,
-      ...alerts,
-      ...needs.filter(({ kind }) => kind === "model").map(({ text }) => text),
-    ];
+    const { host, alerts, holdUp } = await client.call("status", {});
+    const facts = [`Process ${host} hosts this repository.`, ...alerts, ...(holdUp ? [holdUp.text] : [])];
     for (const fact of facts) if (!told.includes(fact)) log.info(fact);
     told = facts;
 

@@ -1,17 +1,22 @@
 import * as vscode from "vscode";
+import type { Client } from "../api/table";
 import { messageOf } from "../domain/refusal";
 import { variable } from "../host/settings";
 import { Board } from "./board";
 import { registerChat } from "./chat";
 import { registerChatModel } from "./chat-model";
 import { registerCommands } from "./commands";
+import { Comments } from "./comments";
 import { EditorConfiguration } from "./configuration";
 import { Connections } from "./connections";
+import { registerProblemAction } from "./editor-context";
 import { editorLanguageClient } from "./language-client";
 import { watchLog } from "./log";
 import { watchNotifications } from "./notifications";
+import { registerReviewFiles } from "./review";
 import { showStatus } from "./status-bar";
 import { registerTaskProvider, watchTasks } from "./tasks";
+import { Telemetry } from "./telemetry";
 
 let connections: Connections | undefined;
 
@@ -20,23 +25,44 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const configuration = await EditorConfiguration.load(context.secrets);
   const streamingThreads = new Set<string>();
   const languageClient = editorLanguageClient(log);
+  const telemetry = new Telemetry(() => configuration.current.telemetry, log);
+  const watchTour = (client: Client): vscode.Disposable =>
+    vscode.Disposable.from(
+      watchTasks(client, log),
+      watchNotifications(client, streamingThreads, log),
+      watchLog(client, log),
+    );
   const opened = new Connections(
-    () => ({ ...configuration.current, languageClient }),
-    (client) => [watchTasks(client, log), watchNotifications(client, streamingThreads, log), watchLog(client, log)],
+    {
+      configuration: (folder) => ({ ...configuration.of(folder), languageClient }),
+      watch: (client) => vscode.Disposable.from(watchTour(client), telemetry.watch(client)),
+      watchTour,
+    },
+    context.workspaceState,
   );
   connections = opened;
   const board = new Board(context.extensionUri, opened);
-  configuration.onChange(() => {
-    opened.retry().catch((error: unknown) => log.error(messageOf(error)));
-  });
+  const comments = new Comments(opened, context.workspaceState);
+  const report = (error: unknown): void => log.error(messageOf(error));
+  configuration.onChange(() => void opened.retry().catch(report));
   context.subscriptions.push(
     log,
     configuration,
+    comments,
+    telemetry,
+    vscode.workspace.onDidChangeWorkspaceFolders(() =>
+      configuration
+        .reload()
+        .then(() => opened.foldersChanged())
+        .catch(report),
+    ),
     vscode.window.registerWebviewViewProvider("superagent.board", board),
-    registerCommands({ connections: opened, board, configuration, log }),
+    registerCommands({ connections: opened, board, comments, configuration, log }),
     registerChat(opened, streamingThreads, context.extensionUri),
     registerChatModel(() => configuration.current.model),
     registerTaskProvider(),
+    registerReviewFiles(opened),
+    registerProblemAction(),
     showStatus(opened),
   );
   if (variable(process.env, "SUPERAGENT_TOUR") && configuration.current.model.problem()) {

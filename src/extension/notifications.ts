@@ -1,87 +1,102 @@
 import * as vscode from "vscode";
+import { systemClock } from "../adapters/clock";
 import type { Client } from "../api/table";
-import { type Need, needId } from "../domain/need";
-import type { Reply } from "../domain/reply";
+import type { NeedRow } from "../domain/overview";
+import { messageOf } from "../domain/refusal";
 import { inertLine } from "./inert";
 import { toLog, watch } from "./watch";
+import { t, words } from "./words";
 
-/** More than this many at once make a single notification. */
-const BURST = 3;
+/** What comes within this time of the first, or within the quiet after a notification, is told together. */
+const GATHER_MS = 1500;
+const QUIET_MS = 10_000;
+
+type Actions = Record<string, () => unknown>;
 
 /**
- * Delivers the editor's replies from the outbox, unless a chat response is streaming them.
- * Only a window with the focus takes them, so that they appear where the person is.
+ * Tells of what has come to need a person, unless a chat response is streaming it. Only a window with the focus takes
+ * the replies from the outbox, so that the notification appears once, and where the person is.
  */
 export function watchNotifications(
   client: Client,
   streamingThreads: Set<string>,
   log: vscode.LogOutputChannel,
 ): vscode.Disposable {
-  let toldOfModel: string | undefined;
-  let toldOfDay = false;
+  const disposed = new AbortController();
+  const pause = (ms: number): Promise<void> => systemClock.sleep(ms, disposed.signal);
+  const waiting = async (): Promise<number[]> =>
+    (await client.call("undelivered", { channel: "editor" })).flatMap(({ id, thread }) =>
+      streamingThreads.has(thread) ? [] : id,
+    );
+  const tell = (needs: NeedRow[]): void =>
+    void notify(client, needs).catch((error: unknown) =>
+      vscode.window.showErrorMessage(inertLine(messageOf(error), 600)),
+    );
+  let toldOf: string | undefined;
+
   const watcher = watch(client, { alert: toLog(log) }, async () => {
     if (!vscode.window.state.focused) return;
-    const { needs } = await client.call("status", {});
-    const day = needs.find(({ id }) => id === needId.dayBudget);
-    if (day && !toldOfDay) void offerChoices(`Superagent: ${day.text}`, day);
-    toldOfDay = day !== undefined;
-    const model = needs.find(({ kind }) => kind === "model")?.text;
-    if (model && model !== toldOfModel)
-      void offerSetUp(client, model).catch((error: unknown) => log.error(String(error)));
-    toldOfModel = model;
+    const { holdUp } = await client.call("status", {});
+    if (holdUp && holdUp.text !== toldOf) tell([holdUp]);
+    toldOf = holdUp?.text;
 
-    const waiting = (await client.call("undelivered", { channel: "editor" })).filter(
-      ({ thread }) => !streamingThreads.has(thread),
+    if ((await waiting()).length === 0) return;
+    await pause(GATHER_MS);
+    if (disposed.signal.aborted) return;
+    const taken = await client.call("take", { replies: await waiting() });
+    const said = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");
+    const news = (said.length === 0 ? [] : (await client.call("needs", {})).rows).filter(
+      ({ ticket = null, kind }) =>
+        (ticket !== null || kind === "routing") && said.some((reply) => reply.ticket === ticket),
     );
-    if (waiting.length === 0) return;
-    const news = new Map<string, { reply: Reply; text: string }>();
-    const open = (await client.call("status", {})).needs;
-    for (const reply of await client.call("take", { replies: waiting.map(({ id }) => id) })) {
-      if (reply.kind === "ack" || reply.kind === "progress") continue;
-      if (reply.need && !open.some(({ id }) => id === reply.need)) continue;
-      const ticket = reply.ticket === null ? undefined : await client.call("ticket", { ticket: reply.ticket });
-      if (reply.kind === "notice" && ticket?.status === "stopped") continue;
-      const text = ticket
-        ? `${inertLine(ticket.title, 60)}: ${inertLine(reply.text, 400)}`
-        : inertLine(reply.text, 600);
-      news.set(text, { reply, text });
-    }
-    if (news.size > BURST) void notify(`Superagent has ${news.size} new replies.`, null);
-    else {
-      for (const { reply, text } of news.values()) {
-        // A command is approved where all of it can be read.
-        const need = open.find(({ id, command }) => id === reply.need && command === undefined);
-        void (need ? offerChoices(text, need) : notify(text, reply.ticket));
-      }
-    }
+    if (news.length === 0) return;
+    tell(news);
+    await pause(QUIET_MS);
   });
   return vscode.Disposable.from(
     watcher,
     vscode.window.onDidChangeWindowState(() => watcher.refresh()),
+    { dispose: () => disposed.abort() },
   );
 }
 
-async function notify(text: string, ticket: string | null): Promise<void> {
-  if (!(await vscode.window.showInformationMessage(text, ticket ? "Show Ticket" : "Show Board"))) return;
-  await (ticket
-    ? vscode.commands.executeCommand("superagent.showTicket", ticket)
-    : vscode.commands.executeCommand("superagent.board.focus"));
+async function notify(client: Client, needs: NeedRow[]): Promise<void> {
+  const [need] = needs;
+  const single = needs.length === 1 && need;
+  const text = single ? describe(need) : t("{0} things need you.", needs.length);
+  const actions = single ? actionsFor(client, need) : { [t("Show Board")]: command("showBoard", need?.ticket) };
+  const calm = needs.every(
+    ({ kind, evidence }) => kind === "answer" || (kind === "review" && evidence?.label !== "failing"),
+  );
+  const show = calm ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
+  const picked = await show(text, ...Object.keys(actions));
+  if (picked) await actions[picked]?.();
 }
 
-async function offerChoices(text: string, { id, choices = [] }: Need): Promise<void> {
-  const picked = await vscode.window.showWarningMessage(
-    text,
-    ...choices.map((choice) => ({ title: choice.label, ...choice })),
-  );
-  if (picked) await vscode.commands.executeCommand("superagent.choose", { need: id, choice: picked.id });
+function describe(need: NeedRow): string {
+  const { kind, title, evidence, changedFiles } = need;
+  const text = inertLine(words.question(need), 500);
+  if (kind === "model") return `${t("Superagent's work is waiting.")} ${text}`;
+  const label = evidence && changedFiles ? ` (${words.label(evidence)})` : "";
+  return `${inertLine(title ?? "Superagent", 60)}${label}: ${text}`;
 }
 
-async function offerSetUp(client: Client, problem: string): Promise<void> {
-  const choice = await vscode.window.showWarningMessage(
-    `Superagent's work is waiting. ${inertLine(problem, 600)}`,
-    "Set Up Model",
-    "Try Again",
-  );
-  if (choice === "Set Up Model") await vscode.commands.executeCommand("superagent.setUpModel");
-  if (choice === "Try Again") await client.call("retry", {});
+function actionsFor(client: Client, need: NeedRow): Actions {
+  const { id, kind, ticket, choices, permission, changedFiles } = need;
+  if (kind === "model")
+    return { [t("Set Up Model")]: command("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
+  // A command or a plan is approved where all of it can be read.
+  if (choices && (!permission || permission.kind === "hosts"))
+    return Object.fromEntries(
+      choices.map((one) => [words.choice(need, one), () => client.call("choose", { need: id, choice: one.id })]),
+    );
+  if (!ticket) return { [t("Show Board")]: command("showBoard") };
+  return {
+    ...(changedFiles ? { [t("Review")]: command("reviewTicket", ticket) } : {}),
+    [t("Show Ticket")]: command("showTicket", ticket),
+  };
+}
+
+function command(name: string, ticket?: string): () => unknown {
+  return () => vscode.commands.executeCommand(`superagent.${name}`, ticket);
 }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Client } from "../api/table";
 import { shortId, type Ticket } from "../domain/ticket";
 import { inertLine } from "./inert";
+import { t, words } from "./words";
 
 /** Offers the open and the latest tickets that fit, newest first. Undefined if the person cancels or none fits. */
 export async function pickTicket(
@@ -13,8 +14,12 @@ export async function pickTicket(
   const items = [...new Map([...open, ...latest.rows].map((ticket) => [ticket.id, ticket])).values()]
     .filter(fits)
     .reverse()
-    .map(({ id, title, status }) => ({ id, label: inertLine(title, 80), description: `${shortId(id)} · ${status}` }));
+    .map((ticket) => ({
+      id: ticket.id,
+      label: inertLine(ticket.title, 80),
+      description: `${shortId(ticket.id)} · ${words.status(ticket)}`,
+    }));
   if (items.length > 0) return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.id;
-  void vscode.window.showInformationMessage(`${title}: there is no ticket that this applies to.`);
+  void vscode.window.showInformationMessage(t("{0}: there is no ticket that this applies to.", title));
   return undefined;
 }

@@ -6,8 +6,9 @@ import { BaseUrl, Settings, variable } from "../host/settings";
 import { type EditorConfiguration, editorSettings, secretName } from "./configuration";
 import { availableModels, editorModel, modelName, signalOf } from "./editor-model";
 import { inertLine } from "./inert";
+import { t } from "./words";
 
-const TITLE = "Set Up Model";
+const TITLE = t("Set Up Model");
 const OVERRIDES = ["SUPERAGENT_BASE_URL", "SUPERAGENT_ROUTER_MODEL", "SUPERAGENT_WORKER_MODEL"];
 const KEYS = [
   "superagent.model.provider",
@@ -27,39 +28,39 @@ export async function setUpModel(configuration: EditorConfiguration): Promise<vo
     [
       {
         label: "DeepSeek",
-        detail: "deepseek-flash routes and deepseek-v4-pro works. Needs an API key.",
+        detail: t("deepseek-flash routes and deepseek-v4-pro works. Needs an API key."),
         ask: askDeepSeek,
       },
       {
-        label: "Another OpenAI-compatible endpoint",
-        detail: "OpenAI, OpenRouter, Ollama, llama.cpp, vLLM. With or without a key.",
+        label: t("Another OpenAI-compatible endpoint"),
+        detail: t("OpenAI, OpenRouter, Ollama, llama.cpp, vLLM. With or without a key."),
         ask: askEndpoint,
       },
       {
-        label: "VS Code's language models",
-        detail: "Models that another extension provides, such as Copilot's. No key.",
+        label: t("VS Code's language models"),
+        detail: t("Models that another extension provides, such as Copilot's. No key."),
         ask: askEditorModels,
       },
     ],
-    { title: TITLE, placeHolder: "Where do the models come from?", ignoreFocusOut: true },
+    { title: TITLE, placeHolder: t("Where do the models come from?"), ignoreFocusOut: true },
   );
   const choice = await provider?.ask();
   if (!choice) return;
   const settings = Settings.parse(choice.values);
   const usesEndpoint = settings["superagent.model.provider"] === "endpoint";
   const problem = await vscode.window.withProgress(
-    { location: vscode.ProgressLocation.Notification, title: "Making a test call…", cancellable: true },
+    { location: vscode.ProgressLocation.Notification, title: t("Making a test call…"), cancellable: true },
     (_progress, token) => {
       return tryModel(usesEndpoint ? endpointModel(settings, choice.apiKey) : editorModel(settings), signalOf(token));
     },
   );
   if (problem) {
     const next = await vscode.window.showErrorMessage(
-      `The test call failed. ${inertLine(problem, 600)}`,
-      "Start Again",
-      "Save Anyway",
+      t("The test call failed. {0}", inertLine(problem, 600)),
+      t("Start Again"),
+      t("Save Anyway"),
     );
-    if (next === "Start Again") return setUpModel(configuration);
+    if (next === t("Start Again")) return setUpModel(configuration);
     if (!next) return;
   }
 
@@ -73,17 +74,27 @@ export async function setUpModel(configuration: EditorConfiguration): Promise<vo
   const overrides = OVERRIDES.filter((name) => variable(process.env, name));
   if (overrides.length > 0)
     void vscode.window.showWarningMessage(
-      `Saved, but the environment overrides it. Unset ${overrides.join(" and ")}, then restart VS Code.`,
+      t("Saved, but the environment overrides it. Unset {0}, then restart VS Code.", overrides.join(", ")),
     );
   else
     void vscode.window.showInformationMessage(
-      problem ? "The model is saved." : "The model answers, and is saved. Superagent is ready.",
+      problem ? t("The model is saved.") : t("The model answers, and is saved. Superagent is ready."),
     );
+}
+
+/** The name of a model of the provider that is set up. */
+export async function askForModel(): Promise<string | undefined> {
+  const settings = editorSettings();
+  const title = t("Retry with Another Model");
+  if (settings["superagent.model.provider"] === "vscode")
+    return vscode.window.showQuickPick((await availableModels()).map(modelName), { title });
+  const prompt = t("The name of the model that takes this ticket over");
+  return ask({ title, prompt, placeHolder: String(settings["superagent.model.worker"]), validateInput: required });
 }
 
 async function askDeepSeek(): Promise<Choice | undefined> {
   const apiKey = await ask({
-    prompt: "Your key from platform.deepseek.com. It is kept in VS Code's secret storage.",
+    prompt: t("Your key from platform.deepseek.com. It is kept in VS Code's secret storage."),
     password: true,
     validateInput: required,
   });
@@ -95,28 +106,28 @@ async function askEndpoint(): Promise<Choice | undefined> {
   const custom = known["superagent.model.baseUrl"] !== DEEPSEEK_URL;
   const before = (key: keyof Settings): string | undefined => (custom ? String(known[key]) : undefined);
   const baseUrl = await ask({
-    prompt: "The endpoint's address, without /chat/completions",
+    prompt: t("The endpoint's address, without /chat/completions"),
     placeHolder: "http://localhost:11434/v1",
     value: before("superagent.model.baseUrl"),
     validateInput(text): string | undefined {
       const { error } = BaseUrl.safeParse(text);
-      return error && `This is wrong: ${describeIssues(error)}.`;
+      return error && t("This is wrong: {0}.", describeIssues(error));
     },
   });
   if (baseUrl === undefined) return undefined;
   const apiKey = await ask({
-    prompt: "Its API key, or nothing if it needs none. It is kept in VS Code's secret storage.",
+    prompt: t("Its API key, or nothing if it needs none. It is kept in VS Code's secret storage."),
     password: true,
   });
   if (apiKey === undefined) return undefined;
   const worker = await ask({
-    prompt: "The model that does the work: a strong one that can call tools",
+    prompt: t("The model that does the work: a strong one that can call tools"),
     value: before("superagent.model.worker"),
     validateInput: required,
   });
   if (worker === undefined) return undefined;
   const router = await ask({
-    prompt: "The model that routes messages: a cheap, fast one",
+    prompt: t("The model that routes messages: a cheap, fast one"),
     value: worker,
     validateInput: required,
   });
@@ -135,7 +146,9 @@ async function askEditorModels(): Promise<Choice | undefined> {
   const items = (await availableModels()).map((model) => ({ label: model.name, description: modelName(model) }));
   if (items.length === 0) {
     void vscode.window.showWarningMessage(
-      "VS Code has no language model. Sign in to Copilot or install an extension that provides one, or choose another provider.",
+      t(
+        "VS Code has no language model. Sign in to Copilot or install an extension that provides one, or choose another provider.",
+      ),
     );
     return undefined;
   }
@@ -148,8 +161,8 @@ async function askEditorModels(): Promise<Choice | undefined> {
         matchOnDescription: true,
       })
     )?.description;
-  const worker = await pick("The model that does the work: a strong one");
-  const router = worker && (await pick("The model that routes messages: a cheap, fast one"));
+  const worker = await pick(t("The model that does the work: a strong one"));
+  const router = worker && (await pick(t("The model that routes messages: a cheap, fast one")));
   return router
     ? {
         values: {
@@ -166,5 +179,5 @@ async function ask(options: vscode.InputBoxOptions): Promise<string | undefined>
 }
 
 function required(text: string): string | undefined {
-  return text.trim() ? undefined : "This cannot be empty.";
+  return text.trim() ? undefined : t("This cannot be empty.");
 }

@@ -1,11 +1,16 @@
 import * as vscode from "vscode";
 import type { Connections } from "./connections";
 import { watch } from "./watch";
+import { t } from "./words";
 
+/** The status bar's item and the activity bar's badge, for all of the window's repositories. */
 export function showStatus(connections: Connections): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("superagent.status", vscode.StatusBarAlignment.Left);
   item.name = "Superagent";
-  item.command = "superagent.board.focus";
+  item.command = "superagent.showBoard";
+  // A webview can have a badge only once it has been opened, so a tree that never shows carries it.
+  const treeDataProvider = { getChildren: (): never[] => [], getTreeItem: (none: never): never => none };
+  const carrier = vscode.window.createTreeView("superagent.badge", { treeDataProvider });
   const show = (icon: string, words: string[], tooltip: string, warning: boolean): void => {
     item.text = `$(${icon}) Superagent${words.length > 0 ? `: ${words.join(", ")}` : ""}`;
     item.tooltip = tooltip;
@@ -18,17 +23,29 @@ export function showStatus(connections: Connections): vscode.Disposable {
   const watcher = watch(connections, { alert }, async () => {
     await vscode.commands.executeCommand("setContext", "superagent.touring", connections.mode === "tour");
     if (connections.mode === "none") return item.hide();
-    const { paused, running, queued, needs, alerts } = await connections.call("status", {});
-    await vscode.commands.executeCommand("setContext", "superagent.paused", paused);
+    const statuses = await Promise.all((await connections.all()).map((connection) => connection.call("status", {})));
+    const sum = (name: "running" | "queued" | "needs"): number =>
+      statuses.reduce((total, status) => total + status[name], 0);
+    const alerts = statuses.flatMap((status) => status.alerts);
+    const { paused, modelProblem, accepted } = await connections.call("status", {});
+    const real = connections.mode === "folder";
+    for (const [key, value] of Object.entries({
+      paused,
+      hasModel: real && !modelProblem,
+      hasTicket: real && accepted > 0,
+    }))
+      await vscode.commands.executeCommand("setContext", `superagent.${key}`, value);
+    const waiting = t("{0} waiting for you", sum("needs"));
     const words = [
-      connections.mode === "tour" && "tour",
-      paused && "paused",
-      running > 0 && `${running} running`,
-      queued > 0 && `${queued} queued`,
-      needs.length > 0 && `${needs.length} waiting for you`,
+      !real && t("tour"),
+      paused && t("paused"),
+      sum("running") > 0 && t("{0} running", sum("running")),
+      sum("queued") > 0 && t("{0} queued", sum("queued")),
+      sum("needs") > 0 && waiting,
     ].filter((word) => word !== false);
-    const icon = alerts.length > 0 ? "warning" : running > 0 ? "sync~spin" : paused ? "debug-pause" : "inbox";
-    show(icon, words, alerts.join("\n") || "Open the board", needs.length > 0);
+    const icon = alerts.length > 0 ? "warning" : sum("running") > 0 ? "sync~spin" : paused ? "debug-pause" : "inbox";
+    show(icon, words, alerts.join("\n") || t("Open the board"), sum("needs") > 0);
+    carrier.badge = { value: sum("needs"), tooltip: waiting };
   });
-  return vscode.Disposable.from(item, watcher);
+  return vscode.Disposable.from(item, carrier, watcher);
 }

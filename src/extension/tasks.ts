@@ -7,6 +7,7 @@ import { messageOf } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
 import { inertLine } from "./inert";
 import { toLog, watch, type Watcher } from "./watch";
+import { t, words } from "./words";
 
 const TYPE = "superagent";
 const CTRL_C = "\x03";
@@ -82,8 +83,8 @@ class WorkerTerminal implements vscode.Pseudoterminal {
     if (this.ended) return this.closes.fire(0);
     const { id, title } = this.ticket;
     const cursor = new SessionCursor(this.client, id);
-    this.write({ tone: "person", text: `Ticket ${shortId(id)}: ${printable(title)}` });
-    this.write({ tone: "output", text: "Terminating this task, or Ctrl+C here, stops the ticket." });
+    this.write({ tone: "person", text: t("Ticket {0}: {1}", shortId(id), printable(title)) });
+    this.write({ tone: "output", text: t("Terminating this task, or Ctrl+C here, stops the ticket.") });
     this.watcher = watch(
       this.client,
       { alert: toLog(this.log), concerns: ({ session = id }) => session === id },
@@ -91,7 +92,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
         const { status } = await this.client.call("ticket", { ticket: id });
         for (const line of (await cursor.next()).flatMap(transcribe)) this.write(line);
         if (status === "running") return;
-        this.write({ tone: "person", text: `The ticket is ${status}.` });
+        this.write({ tone: "person", text: t("The ticket is {0}.", words.status({ status })) });
         this.end(status === "failed" ? 1 : 0);
       },
     );

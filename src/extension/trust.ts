@@ -6,6 +6,7 @@ import { secretNames } from "../host/secrets";
 import { Settings } from "../host/settings";
 import { editorSettings, namedSecret } from "./configuration";
 import { inertLine } from "./inert";
+import { t } from "./words";
 
 export async function revokeApprovals(client: Client): Promise<void> {
   const items = (await client.call("approvals", {})).map((approval) => ({
@@ -13,28 +14,33 @@ export async function revokeApprovals(client: Client): Promise<void> {
     id: approvalId(approval),
   }));
   if (items.length === 0)
-    return void vscode.window.showInformationMessage("You have allowed nothing for good in this repository.");
-  const picked = await vscode.window.showQuickPick(items, { title: "Revoke Approvals", canPickMany: true });
+    return void vscode.window.showInformationMessage(t("You have allowed nothing for good in this repository."));
+  const picked = await vscode.window.showQuickPick(items, { title: t("Revoke Approvals"), canPickMany: true });
   for (const { id } of picked ?? []) await client.call("revoke", { approval: id });
 }
 
 export async function setSecret(secrets: vscode.SecretStorage): Promise<void> {
-  const title = "Set Secret";
+  const title = t("Set Secret");
   const names = secretNames(Settings.parse(editorSettings()));
   if (names.length === 0) {
     return void vscode.window.showInformationMessage(
-      "First write a name such as ${GITHUB_TOKEN} in superagent.credentials or superagent.mcpServers.",
+      t("First write a name such as {0} in superagent.credentials or superagent.mcpServers.", "${GITHUB_TOKEN}"),
     );
   }
-  const name = await vscode.window.showQuickPick(names, { title, placeHolder: "The secrets that your settings name" });
+  const name = await vscode.window.showQuickPick(names, {
+    title,
+    placeHolder: t("The secrets that your settings name"),
+  });
   if (name === undefined) return;
-  const prompt = `The value of ${name}, or nothing to delete it. It is kept in VS Code's secret storage.`;
+  const prompt = t("The value of {0}, or nothing to delete it. It is kept in VS Code's secret storage.", name);
   const value = (await vscode.window.showInputBox({ title, prompt, password: true, ignoreFocusOut: true }))?.trim();
   if (value !== undefined) await (value ? secrets.store(namedSecret(name), value) : secrets.delete(namedSecret(name)));
 }
 
 function describe({ kind, subject }: Approval): string {
-  if (kind === "host") return `Reach ${subject}`;
-  if (kind === "prefix") return `Run "${subject}" with no sandbox`;
-  return `Run any command with no sandbox${subject === "*" ? "" : `, in ticket ${shortId(subject)}`}`;
+  if (kind === "host") return t("Reach {0}", subject);
+  if (kind === "prefix") return t('Run "{0}" with no sandbox', subject);
+  return subject === "*"
+    ? t("Run any command with no sandbox")
+    : t("Run any command with no sandbox, in ticket {0}", shortId(subject));
 }

@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import * as vscode from "vscode";
+import { suggestVerify } from "../adapters/device/project";
+import type { LandingOrder } from "../api/board";
+import type { Client } from "../api/table";
+import { Refusal } from "../domain/refusal";
+import { isBusy, shortId, type Ticket } from "../domain/ticket";
+import type { Connection } from "../host/connection";
+import { land } from "../host/land";
+import { inertLine } from "./inert";
+import type { Repository } from "./repositories";
+import { t, words } from "./words";
+
+export async function landTicket(connection: Connection, order: LandingOrder): Promise<Ticket> {
+  const options = { location: vscode.ProgressLocation.Window, title: t("Landing ticket {0}", shortId(order.ticket)) };
+  const ticket = await vscode.window.withProgress(options, (progress) =>
+    land(
+      connection,
+      order,
+      () => progress.report({ message: t("updating and checking") }),
+      new AbortController().signal,
+    ),
+  );
+  await vscode.commands.executeCommand("setContext", "superagent.hasLanded", true);
+  return ticket;
+}
+
+export async function discardTicket(client: Client, ticket: string): Promise<void> {
+  const { title, changedFiles } = await client.call("ticket", { ticket });
+  const detail = t("Its worktree and branch are removed, with its changes to {0}.", words.files(changedFiles));
+  const question = t('Discard "{0}"?', inertLine(title, 80));
+  if (await vscode.window.showWarningMessage(question, { modal: true, detail }, t("Discard")))
+    await client.call("discard", { ticket });
+}
+
+export async function worktreeOf(client: Client, ticket: string): Promise<string> {
+  const { worktree } = await client.call("ticket", { ticket });
+  if (worktree && existsSync(worktree)) return worktree;
+  throw new Refusal(t("This ticket has no worktree."));
+}
+
+export async function setVerifyCommand({ connection, folder }: Repository): Promise<void> {
+  const settings = vscode.workspace.getConfiguration("superagent", folder);
+  const known = settings.get<unknown>("verify");
+  if (typeof known !== "string")
+    return vscode.commands.executeCommand("workbench.action.openSettings", "superagent.verify");
+  const command = await vscode.window.showInputBox({
+    title: t("Set Verify Command"),
+    prompt: t("The command that must pass for a result to count as verified. It is saved in this folder's settings."),
+    value: known || (await suggestVerify(connection.site.checkout.root)),
+    ignoreFocusOut: true,
+  });
+  if (command !== undefined)
+    await settings.update("verify", command.trim() || undefined, vscode.ConfigurationTarget.WorkspaceFolder);
+}
+
+export async function cleanUp(client: Client): Promise<void> {
+  const size = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
+  const { tickets, cache } = await client.call("disk", {});
+  const items = tickets
+    .filter(({ status }) => !isBusy({ status, stopping: false }))
+    .map(({ id, title, status, bytes }) => ({
+      id,
+      label: inertLine(title, 80),
+      description: `${size(bytes)} · ${words.status({ status })}`,
+      picked: status === "closed",
+    }));
+  const picked = await vscode.window.showQuickPick(
+    [...items, { id: "cache", label: t("The package cache"), description: size(cache), picked: false }],
+    {
+      title: t("Clean Up: {0} in use", size(tickets.reduce((sum, { bytes }) => sum + bytes, cache))),
+      placeHolder: t("An open ticket keeps its branch, and loses only ignored files."),
+      canPickMany: true,
+    },
+  );
+  const ids = picked?.map(({ id }) => id) ?? [];
+  await client.call("cleanUp", { tickets: ids.filter((id) => id !== "cache"), cache: ids.includes("cache") });
+}

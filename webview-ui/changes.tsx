@@ -1,0 +1,38 @@
+import type { ReactNode } from "react";
+import type { ChangedFile, Ticket } from "../src/api/board";
+import { Button, Problem } from "./controls";
+import { request } from "./editor";
+import { useConcerns, useQuery } from "./live";
+import { t, words } from "./words";
+
+const MAX_FILES = 200;
+/** Listing the changed files runs git, so a busy Worker's are listed only this often. */
+const PAUSE_MS = 1000;
+
+/** A delivered file opens as its diff, and one that is being worked on as it is now. */
+export function Changes({ ticket: { id: ticket, status } }: { ticket: Ticket }): ReactNode {
+  const { value: files = [], error } = useQuery("changes", { ticket }, useConcerns(ticket), PAUSE_MS);
+  const kind = status === "done" || status === "closed" ? "review" : "openFile";
+  const row = ({ path, change }: ChangedFile): ReactNode => (
+    <li key={path} className="line">
+      <span className={`change ${change}`} role="img" aria-label={words.change(change)} title={words.change(change)}>
+        {change[0]?.toUpperCase()}
+      </span>
+      {change === "deleted" && kind === "openFile" ? (
+        <del>{path}</del>
+      ) : (
+        <Button look="link" onClick={() => request({ kind, ticket, path })}>
+          {path}
+        </Button>
+      )}
+    </li>
+  );
+  return (
+    <>
+      {files.length > 0 && <h2>{t("Changed files")}</h2>}
+      <Problem text={error} />
+      <ul className="files">{files.slice(0, MAX_FILES).map(row)}</ul>
+      {files.length > MAX_FILES && <p className="meta">{t("and {0} more", files.length - MAX_FILES)}</p>}
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+import type { ReactNode } from "react";
+import type { Reply } from "../src/api/board";
+import { Label } from "./evidence";
+import { when } from "./format";
+import { useQuery } from "./live";
+import { Prose } from "./prose";
+import { t } from "./words";
+
+const KIND_NAMES: Record<Reply["kind"], string> = {
+  ack: t("Received"),
+  progress: t("Progress"),
+  question: t("Question"),
+  result: t("Result"),
+  notice: t("Notice"),
+};
+
+export function Conversation({ ticket }: { ticket: string }): ReactNode {
+  const { triggers = [], replies = [] } = useQuery("conversation", { ticket }).value ?? {};
+  return (
+    <ol className="conversation">
+      {[...triggers, ...replies]
+        .sort((a, b) => a.at - b.at)
+        .map((item) => (
+          <li key={item.id} className={"kind" in item ? `${item.kind} ${item.evidence?.label ?? ""}` : "person"}>
+            <span className="meta">
+              {"kind" in item ? KIND_NAMES[item.kind] : t("You")} · {when(item.at)}
+              {"kind" in item && item.evidence && (
+                <>
+                  {" · "}
+                  <Label evidence={item.evidence} />
+                </>
+              )}
+            </span>
+            {"kind" in item ? (
+              <Prose text={[item.text, item.details].filter(Boolean).join("\n\n")} />
+            ) : (
+              <p className="verbatim" tabIndex={0}>
+                {[item.text, ...(item.attachments ?? []).map(({ name }) => `+ ${name}`)].join("\n")}
+              </p>
+            )}
+          </li>
+        ))}
+    </ol>
+  );
+}
