@@ -48,6 +48,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.literal("select"), root: z.string() }),
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
+  z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("land"), order: LandingOrder }),
   z.object({
     kind: z.literal("review"),
@@ -87,7 +88,7 @@ export type BoardMode = "folder" | "tour" | "none";
 export interface Scene {
   mode: BoardMode;
   /** The window's repositories, and the one that shows. */
-  repositories: { root: string; name: string }[];
+  repositories: { root: string; name: string; needs: number }[];
   root?: string;
 }
 

@@ -99,17 +99,17 @@ function landing({ journal, device: { branches } }: ServiceParts): Pick<Handlers
   const radar = new Radar(view, branches);
   return {
     save: async ({ ticket }) => (await save(parts, ticket)) ?? null,
-    update: ({ ticket, onto }) => update(parts, ticket, onto),
-    goBack: ({ ticket, result }) => goBack(parts, ticket, result),
+    update: ({ ticket, onto }) => journal.commit((transaction) => update(transaction, ticket, onto)),
+    goBack: ({ ticket, result }) => journal.commit((transaction) => goBack(transaction, ticket, result)),
     close: ({ ticket, closure, landed }) => close(parts, ticket, closure, landed),
     discard: ({ ticket }) => discard(parts, ticket),
     cleanUp: ({ tickets, cache }) => cleanUp(parts, tickets, cache).then(() => null),
     disk: () => diskUse(parts),
     conflicts: () => radar.conflicts(),
     results: ({ ticket }) => view.results.where("ticket = ? ORDER BY seq", view.ticketNamed(ticket).id),
-    patch({ ticket, result: id }): Promise<string> {
+    async patch({ ticket, result: id }): Promise<string> {
       const result = resultOf(view, ticket, id);
-      return branches.patch(result.ticket, spanOf(result));
+      return (await branches.patch(result.ticket, spanOf(result))).toString("base64");
     },
     async file({ ticket, result: id, side, path }): Promise<string> {
       const result = resultOf(view, ticket, id);

@@ -107,8 +107,8 @@ export const api = {
   conflicts: { input: nothing, output: z.array(Conflict) },
   /** Oldest first. */
   results: { input: aTicket, output: z.array(Result) },
+  /** Both in base64, since neither need be UTF-8. */
   patch: { input: aResult, output: z.string() },
-  /** In base64. */
   file: { input: aResult.extend({ side: z.enum(["base", "result"]), path: z.string() }), output: z.string() },
   disk: {
     input: nothing,

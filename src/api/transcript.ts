@@ -75,6 +75,7 @@ export function transcribe(entry: Entry): Line[] {
     case "tools":
     case "overflowed":
     case "paused":
+    case "abandoned":
       return [];
     case "prepared":
       return lines("output", [`Worktree: ${entry.worktree.path}`, ...entry.warnings].join("\n"));
@@ -104,7 +105,7 @@ export function transcribe(entry: Entry): Line[] {
     case "errand":
       return lines(
         "plain",
-        entry.errand.purpose === "goBack" ? "Going back to an earlier result." : "Bringing the files up to date.",
+        entry.errand.backTo ? "Going back to an earlier result." : "Bringing the files up to date.",
       );
     case "restacked":
       return lines("error", entry.conflicts.length > 0 ? `Conflicts: ${entry.conflicts.join(", ")}` : "");

@@ -24,12 +24,13 @@ export interface LandingOptions extends CommonOptions {
 
 export function diff(options: CommonOptions, ticket: string): Promise<void> {
   return withConnection(options, { working: false }, async (client) => {
-    const patch = await client.call("patch", { ticket });
+    const bytes = Buffer.from(await client.call("patch", { ticket }), "base64");
+    const patch = bytes.toString();
     const result = (await client.call("results", { ticket })).at(-1);
     if (options.json)
       return printJson({ ticket: result?.ticket, commit: result?.evidence.commit, files: result?.files, patch });
-    // A pipe gets the exact text, so that `git apply` takes it.
-    if (patch) process.stdout.write(`${process.stdout.isTTY ? printable(patch) : patch}\n`);
+    // A pipe gets the exact bytes, so that `git apply` takes it.
+    process.stdout.write(process.stdout.isTTY ? printable(patch) : bytes);
   });
 }
 

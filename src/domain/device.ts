@@ -68,10 +68,11 @@ export interface CommitCall {
 
 export type Command = Pick<StartCall, "job" | "command" | "hosts" | "approvals" | "allowed">;
 
-/** Runs a command to its end on the files of `at`, or else of the last commit, and then puts those back. */
+/** Runs a command to its end on the files of `at`, or else of `commit`, and then puts those back. */
 export interface CheckCall extends Command {
   op: "check";
   role: Check["role"];
+  commit: string;
   /** `base`, or a tree. */
   at?: string;
 }
@@ -82,7 +83,7 @@ export interface ReproduceCall extends Command {
   call: string;
 }
 
-/** It can be repeated, since it starts from commits and not from the files. */
+/** It can be repeated. */
 export interface RestackCall {
   op: "restack";
   errand: Errand;
@@ -132,10 +133,10 @@ export interface Span {
 export interface Branches {
   /** Commits what is in the worktree, a person's own edits too, and returns the tip. Undefined if it has none. */
   save(ticket: string): Promise<string | undefined>;
-  patch(ticket: string, span: Span): Promise<string>;
+  patch(ticket: string, span: Span): Promise<Buffer>;
   /** A file's bytes at one end of a span. */
   file(ticket: string, span: Span, side: "base" | "result", path: string): Promise<Buffer>;
-  /** The files in which one span would conflict if it were put on another. */
+  /** The files in which a span conflicts with an older one. */
   conflicts(one: Span, other: Span): Promise<string[]>;
   /** Bytes for each ticket that has any, and for the package cache. */
   usage(): Promise<{ tickets: Record<string, number>; cache: number }>;

@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { Base, ChangedFile } from "./worktree";
 
+/** What a shell exits with when it cannot run a program. */
+export const NOT_RUN = [126, 127];
+
 /** A command that the runtime ran to judge a result. */
 export const Check = z.object({
   /**

@@ -118,9 +118,11 @@ export const Entry = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("checked"), ...CheckRun.shape }),
   /** The checks are over. With a `complaint`, the work goes back to the model. */
   z.object({ kind: z.literal("judged"), evidence: FullEvidence, complaint: z.string().optional() }),
+  /** The checks end with no verdict. They start again if the `files` have changed, and else the model has `news`. */
+  z.object({ kind: z.literal("abandoned"), because: z.enum(["files", "news"]) }),
   z.object({ kind: z.literal("errand"), errand: Errand }),
   /** The errand's files are in the worktree, with markers in those that conflict. */
-  z.object({ kind: z.literal("restacked"), conflicts: z.array(z.string()) }),
+  z.object({ kind: z.literal("restacked"), conflicts: z.array(z.string()), moved: z.boolean() }),
   z.object({ kind: z.literal("blocked"), problem: z.string() }),
   z.object({ kind: z.literal("failed"), reason: z.string() }),
 ]);

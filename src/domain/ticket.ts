@@ -71,6 +71,8 @@ export const Ticket = z.object({
   askers: z.array(Address),
   session: z.string(),
   base: Base.nullable(),
+  /** The commit of each base that it has had. */
+  bases: z.array(z.string()),
   worktree: z.string().nullable(),
   branch: z.string().nullable(),
   /** Of its latest result. */
@@ -125,4 +127,9 @@ export function isBusy(ticket: Pick<Ticket, "status" | "stopping">): boolean {
 /** Whether it has work ahead of it. */
 export function isOpen(ticket: Ticket): boolean {
   return isBusy(ticket) || ticket.status === "waiting";
+}
+
+/** For a refusal on the command line, where nothing may be there to take a queued ticket up. */
+export function hostingHint({ status }: Ticket): string {
+  return status === "queued" ? " It runs while VS Code or `superagent serve` hosts the repository." : "";
 }

@@ -1,3 +1,5 @@
+import { realpath } from "node:fs/promises";
+import { sep } from "node:path";
 import { findCheckout, snapshot } from "../adapters/device/checkout";
 import { Landing } from "../adapters/device/landing";
 import { Objects } from "../adapters/device/objects";
@@ -5,7 +7,7 @@ import type { LandingOrder, LandingPreview } from "../api/board";
 import { atRest } from "../api/follow";
 import { breaksChecks, type Result } from "../domain/evidence";
 import { messageOf, Refusal } from "../domain/refusal";
-import { type Closure, shortId, type Ticket } from "../domain/ticket";
+import { type Closure, hostingHint, shortId, type Ticket } from "../domain/ticket";
 import type { Base } from "../domain/worktree";
 import type { Connection } from "./connection";
 
@@ -13,6 +15,12 @@ import type { Connection } from "./connection";
 const MAX_UPDATES = 3;
 
 type Seen = Extract<Base, { kind: "commit" }>;
+
+interface Update {
+  onto: Seen;
+  /** A binary or a deleted file conflicts with no markers, so only this shows that nobody has decided. */
+  untouchedIn(commit: string): Promise<string[]>;
+}
 
 /** One landing at a time changes a checkout. */
 let turn: Promise<unknown> = Promise.resolve();
@@ -49,6 +57,15 @@ export async function land(
   signal: AbortSignal,
 ): Promise<Ticket> {
   if (order.message?.trim() === "") throw new Refusal("The commit message is empty, so nothing was merged.");
+  const { checkout, store } = connection.site;
+  if (checkout.root.startsWith((await realpath(store).catch(() => store)) + sep))
+    throw new Refusal("This is a ticket's own worktree. Land it from your checkout.");
+  const circumstances = async (): Promise<{ messages: number; branch?: string }> => ({
+    messages: (await connection.call("conversation", { ticket: order.ticket })).triggers.length,
+    branch: await new Landing(checkout.root).branch().catch(() => undefined),
+  });
+  if (checkout.git) await new Landing(checkout.root).recover();
+  const before = await circumstances();
   for (let updates = 0; ; updates++) {
     const attempt = turn.then(() => tryToLand(connection, order));
     turn = attempt.catch(() => undefined);
@@ -56,13 +73,31 @@ export async function land(
     if ("closure" in outcome) return outcome;
     if (updates === MAX_UPDATES) throw new Refusal("Your checkout kept changing while the checks ran. Try again.");
     onUpdate();
-    await connection.call("update", { ticket: order.ticket, onto: outcome });
-    await atRest(connection, order.ticket, signal);
+    await connection.call("update", { ticket: order.ticket, onto: outcome.onto });
+    const { evidence } = await atRest(connection, order.ticket, signal);
+    const now = await circumstances();
+    if (now.messages !== before.messages)
+      throw new Refusal("A message reached the ticket meanwhile, so it has not landed. Review it again.");
+    if (now.branch !== before.branch)
+      throw new Refusal("You have switched branches meanwhile, so the ticket has not landed.");
+    const untouched = evidence ? await outcome.untouchedIn(evidence.commit) : [];
+    if (untouched.length > 0 && !breaksChecks(evidence))
+      throw new Refusal(
+        `Your branch and the ticket conflict in ${untouched.join(", ")}, which the Worker left as git had it. Review that, then land it again.`,
+      );
   }
 }
 
-/** Returns the closed ticket, or the base that it must be put on first. */
-async function tryToLand(connection: Connection, order: LandingOrder): Promise<Ticket | Seen> {
+/** Whether the checks saw something that the checkout no longer has, or missed a commit that it has. */
+async function hasMoved(objects: Objects, base: Seen, seen: Seen): Promise<boolean> {
+  if ((await objects.changes(base.commit, seen.commit)).length === 0) return false;
+  if (seen.head !== base.head) return true;
+  const [then, now] = [await objects.changes(base.head, base.commit), await objects.changes(seen.head, seen.commit)];
+  return then.some(({ path }) => !now.some((file) => file.path === path));
+}
+
+/** Returns the closed ticket, or the update that it needs first. */
+async function tryToLand(connection: Connection, order: LandingOrder): Promise<Ticket | Update> {
   const { ticket, results, result } = await landable(connection, order);
   const checkout = await findCheckout(connection.site.checkout.root);
   const [seen, { base }] = [await snapshot(checkout), result];
@@ -80,20 +115,27 @@ async function tryToLand(connection: Connection, order: LandingOrder): Promise<T
 
   const target = commits ? seen.head : seen.commit;
   const { tree, conflicts } = await objects.merge(base.commit, commit, target);
-  const moved = seen.head !== base.head && (await objects.changes(base.commit, seen.commit)).length > 0;
+  const moved = await hasMoved(objects, base, seen);
   const edited = (await connection.call("save", { ticket: ticket.id })) !== commit;
-  if (moved || edited || conflicts.length > 0) return seen;
+  if (moved || edited || conflicts.length > 0) {
+    const untouchedIn = async (later: string): Promise<string[]> => {
+      const touched = await objects.changes(tree, later);
+      return conflicts.filter((conflict) => !touched.some(({ path }) => path === conflict));
+    };
+    return { onto: seen, untouchedIn };
+  }
   refuseFailing(result, order);
 
   const files = await objects.changes(target, tree);
   if (commits) await landing.requireClean(files);
-  landing.requireRoom(files);
+  if (commits) await landing.requireNoFilter(files);
+  await landing.requireRoom(files);
   const closure: Closure = { how: order.how, branch: seen.branch };
   if (!commits) await landing.apply(seen.commit, tree);
   else if (files.length > 0) {
     const message = order.message ?? defaultMessage(ticket, results);
     const parent =
-      order.how === "merged" ? await ownHistory(objects, results, { ...seen, tree }, ticket.title) : undefined;
+      order.how === "merged" ? await ownHistory(objects, ticket, commit, { head: seen.head, tree }) : undefined;
     closure.commit = await landing.commit({ head: seen.head, tree, parent, files, message });
   }
   return connection.call("close", { ticket: ticket.id, closure, landed: commit }).catch((error: unknown) => {
@@ -111,9 +153,7 @@ async function landable(
   const result = results.at(-1);
   if (ticket.closure) throw new Refusal(`${name} is closed. It was ${ticket.closure.how}.`);
   if (ticket.status !== "done" || !result)
-    throw new Refusal(
-      `${name} is ${ticket.status}, and only a ticket that is done can land. ${ticket.reason ?? ""}`.trim(),
-    );
+    throw new Refusal(`${name} is ${ticket.status}, and only a ticket that is done can land.${hostingHint(ticket)}`);
   if (results.every(({ files }) => files.length === 0))
     throw new Refusal(`${name} has changed no file. Discard it to close it.`);
   const earlier = ticket.after && (await connection.call("ticket", { ticket: ticket.after }));
@@ -126,7 +166,7 @@ function refuseFailing({ ticket, evidence }: Result, { force }: LandingOrder): v
   const markers = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
   if (markers)
     throw new Refusal(`Ticket ${shortId(ticket)} still has conflict markers. Ask its Worker to resolve them.`);
-  if (breaksChecks(evidence) && !force)
+  if (evidence.label === "failing" && !force)
     throw new Refusal(
       `The checks of ticket ${shortId(ticket)} fail, so it has not landed. Send it a follow-up, or land it anyway (--force).`,
     );
@@ -135,11 +175,9 @@ function refuseFailing({ ticket, evidence }: Result, { force }: LandingOrder): v
 /** The ticket's commits, unless they rest on a snapshot or on work that has not landed. Then one commit stands for them. */
 async function ownHistory(
   objects: Objects,
-  results: Result[],
-  { head, tree }: Seen & { tree: string },
-  title: string,
+  { bases, title }: Ticket,
+  tip: string,
+  { head, tree }: { head: string; tree: string },
 ): Promise<string> {
-  const bases = results.flatMap(({ base }) => (base.kind === "commit" ? base.commit : []));
-  const tip = results.at(-1)?.evidence.commit;
-  return tip && (await objects.contains(head, bases)) ? tip : objects.commit(tree, [head], title);
+  return (await objects.contains(head, bases)) ? tip : objects.commit(tree, [head], title);
 }

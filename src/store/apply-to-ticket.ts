@@ -1,7 +1,8 @@
 import type { Event } from "../domain/event";
 import { withoutOutput } from "../domain/evidence";
 import { NO_SPEND } from "../domain/model";
-import { sessionId } from "../domain/ticket";
+import { sessionId, type Ticket } from "../domain/ticket";
+import type { Base } from "../domain/worktree";
 import type { View } from "./view";
 
 const NO_CRASHES = { count: 0, progress: 0 };
@@ -37,7 +38,7 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       return;
     case "ticket.prepared": {
       const { path, branch, base } = event.worktree;
-      view.tickets.update(event.ticket, () => ({ worktree: path, branch, base }));
+      view.tickets.update(event.ticket, (ticket) => ({ worktree: path, branch, ...based(ticket, base) }));
       return;
     }
     case "ticket.committed": {
@@ -63,12 +64,16 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       view.tickets.update(event.ticket, () => ({ errand: event.errand }));
       return;
     case "ticket.rebased":
-      view.tickets.update(event.ticket, () => ({ base: event.base }));
+      view.tickets.update(event.ticket, (ticket) => based(ticket, event.base));
       return;
     case "ticket.closed":
       view.tickets.update(event.ticket, () => ({ closure: event.closure, worktree: null, awaiting: false }));
       return;
   }
+}
+
+function based({ bases }: Ticket, base: Base): Pick<Ticket, "base" | "bases"> {
+  return { base, bases: base.kind === "commit" ? [...new Set([...bases, base.commit])] : bases };
 }
 
 function createTicket(view: View, event: Extract<Event, { type: "ticket.created" }>, at: number): void {
@@ -89,6 +94,7 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     session: sessionId(event.ticket),
     // A ticket that waits for another gets its base when that one is done.
     base: event.after ? null : (trigger.base ?? null),
+    bases: [],
     worktree: null,
     branch: null,
     evidence: null,

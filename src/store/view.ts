@@ -53,7 +53,7 @@ export class View {
     const nextRevision = (): number => this.revision + 1;
     this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status"], nextRevision);
     this.evaluations = new Table(sql, "evaluations", ["trigger", "ticket"], nextRevision);
-    this.tickets = new Table(sql, "tickets", ["status", "stopping"], nextRevision);
+    this.tickets = new Table(sql, "tickets", ["status", "stopping", "createdAt"], nextRevision);
     this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
     this.replies = new Table(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
     this.results = new Table(sql, "results", ["ticket"], nextRevision);

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commandLineWithModel } from "../support/cli";
 import { finish, scripted, write } from "../support/endpoint";
-import { commitFiles, git, makeRepository, readText } from "../support/repository";
+import { commitFiles, git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 
 const worker = scripted({
   Red: [write("door.txt", "red\r\n"), finish("It is red.")],
@@ -31,6 +33,9 @@ test("from run to merged: evidence, diff, conflicts, going back, merge and disca
     "red",
   ]);
 
+  expect((await cli.run(["merge", red.id, "--apply", "--repo", red.worktree])).stderr).toContain(
+    "a ticket's own worktree",
+  );
   commitFiles(cli.repo, { "other.txt": "moved" });
   const { code, stdout, stderr } = await cli.run(["merge", red.id, "--squash", "-m", "Paint it"]);
   expect([code, stdout, stderr]).toEqual([
@@ -63,3 +68,31 @@ test("run attaches files, and a result whose checks fail is no success", async (
   expect([code, stdout]).toEqual([1, expect.stringContaining("The result is failing.")]);
   expect(cli.requests.worker[0].messages[1].content).toContain("door.txt\n```\nwhite");
 });
+
+test.skipIf(process.platform === "win32")(
+  "a merge that is killed in a hook is taken back by the next, and staged work stays",
+  async () => {
+    const cli = await commandLineWithModel({ worker }, { repo: repository() });
+    const { id } = await cli.json("run", "--new", "Red");
+    const [started, go] = ["started", "go"].map((name) => join(scratchFolder(), name));
+    const hook = join(cli.repo, ".git/hooks/pre-commit");
+    writeFileSync(
+      hook,
+      `#!/bin/sh\ntouch '${started}'; until test -e '${go}'; do sleep 0.05; done; rm '${go}'; exit 1`,
+      { mode: 0o755 },
+    );
+    writeFiles(cli.repo, { "mine.txt": "staged" });
+    git(cli.repo, "add", "mine.txt");
+    const merging = cli.start(["merge", id]);
+    await expect.poll(() => existsSync(started)).toBe(true);
+    await merging.kill();
+    writeFileSync(go, "");
+    await expect.poll(() => existsSync(go)).toBe(false);
+    rmSync(hook);
+    await cli.json("merge", id);
+    expect([git(cli.repo, "status", "--short"), git(cli.repo, "diff", "--name-only", "HEAD^", "HEAD")]).toEqual([
+      "A  mine.txt",
+      "door.txt",
+    ]);
+  },
+);

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { suggestVerify } from "../../src/adapters/device/project";
+import { commandLineWithModel } from "../support/cli";
 import { call, finish, scripted, write } from "../support/endpoint";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent, to } from "../support/runtime";
@@ -54,6 +55,42 @@ test("a failure goes back twice, dropping the check does not hide it, and one re
     { text: "Truly.", evidence: { label: "failing" } },
   ]);
   expect((await app.call("results", { ticket: ticket.id }))[0].evidence.checks[1].text).toBe("broken");
+});
+
+test.each([
+  ["exit 1", "failing"],
+  ["no-such-program", "verified"],
+])("a check of %j that is swapped for an easier one leaves the result %s", async (check, label) => {
+  expect((await work([fix, claim(check), claim("true")])).ticket.evidence.label).toBe(label);
+});
+
+test("while a check waits for its approval, an edit by hand is kept and checked, and a message denies nothing", async () => {
+  const { app, outcome, ticket } = await work([fix, claim("exit 1")], LINT, {
+    settings: { "superagent.sandbox.mode": "ask" },
+  });
+  writeFiles(ticket.worktree, { "price.txt": "by hand" });
+  await app.call("choose", { need: outcome.need.id, choice: "prefix" });
+  expect((await app.settled(outcome.trigger)).need.command).toBe("exit 1");
+  const again = await app.run("Thanks", to(ticket));
+  expect([again.need.command, await app.said("result")]).toEqual(["exit 1", []]);
+  const [{ evidence }] = (await app.choose(again, "ticket")).tickets;
+  expect([evidence.label, git(app.repo, "show", `${evidence.commit}:price.txt`)]).toEqual(["failing", "by hand"]);
+});
+
+test("after a crash in a check of the base, the base's files are not taken for the work", async () => {
+  const mark = join(scratchFolder(), "on-base");
+  const verify = `grep -q wrong price.txt && touch left '${mark}' && sleep 600`;
+  const cli = await commandLineWithModel(
+    { worker: scripted({ Work: [fix] }) },
+    { repo: makeRepository({ ...SHOP, ".vscode/settings.json": JSON.stringify({ "superagent.verify": verify }) }) },
+  );
+  const run = cli.start(["run", "--new", "Work"]);
+  await expect.poll(() => existsSync(mark)).toBe(true);
+  await run.kill();
+  const [{ id }] = await cli.json("tickets");
+  await cli.json("stop", id);
+  const { closure } = await cli.json("discard", id);
+  expect(git(cli.repo, "diff", "--name-only", "HEAD", closure.commit)).toBe("price.txt");
 });
 
 test("work that is mended after it came back is verified, with the summary that was held back", async () => {
@@ -118,9 +155,15 @@ test.each([
     [write("lint.sh", "false"), reproduce(LINT), write("lint.sh", SHOP["lint.sh"]), note],
     ["lint.sh"],
   ],
+  ["changes what runs its test", [reproduce("sh test/old.sh"), fix, write("package.json", "{}")], ["package.json"]],
   [
-    "weakens a test that git ignores",
-    [write("tmp/t.sh", TEST), reproduce("sh tmp/t.sh"), write("tmp/t.sh", "true"), note],
+    "keeps its test where git ignores it",
+    [write("tmp/t.sh", TEST), reproduce("sh tmp/t.sh"), write("tmp/t.sh", "test -e note.md"), note],
+    [],
+  ],
+  [
+    "weakens an ignored file that its test runs",
+    [write("tmp/t.sh", TEST), write("bug.sh", "sh tmp/t.sh"), reproduce("sh bug.sh"), write("tmp/t.sh", "true")],
     [],
   ],
   ["gives a command that passes", [reproduce("true"), note], []],

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, finish, scripted, write } from "../support/endpoint";
@@ -22,6 +22,7 @@ const SCRIPTS = {
   Green: paint("green"),
   Sign: [write("说明 [1].md", "sign"), call("start", { command: "rm old.txt" }), finish("Put up a sign.")],
   Secret: [write(".gitignore", ""), write(".env", "theirs"), finish("Added it.")],
+  Folder: [call("start", { command: "rm -r conf; echo file > conf" })],
   Gloss: [write("gloss.txt", "gloss"), finish("It shines.")],
 };
 
@@ -89,7 +90,9 @@ test.each(["squashed", "merged"])("a hook that refuses a ticket being %s leaves 
   const ticket = await app.ticket("Sign", NEW);
   hook(app.repo, "pre-commit", "echo formatted > '说明 [1].md'; echo 'Lint failed' >&2; exit 1");
   const before = checkoutState(app.repo);
-  await expect(app.land(ticket, how)).rejects.toThrow(/Nothing was merged.*Lint failed/);
+  await expect(app.land(ticket, how)).rejects.toThrow(
+    /Nothing was merged.*Lint failed\nWhat was written .* is in the commit \w{40}/,
+  );
   expect([checkoutState(app.repo), existsSync(join(app.repo, ".git/MERGE_HEAD")), await app.statuses()]).toEqual([
     before,
     false,
@@ -114,6 +117,62 @@ test.each(["squashed", "applied"])("an ignored file is never overwritten by a ti
     "adds .env, and you have an ignored file there",
   );
   expect(readText(app.repo, ".env")).toBe("mine");
+});
+
+test("a folder that becomes a file spares an ignored file, is put back whole, and lands clean", async () => {
+  const app = await open();
+  commitFiles(app.repo, { "conf/a.txt": "a" });
+  writeFiles(app.repo, { "conf/.env": "mine" });
+  const ticket = await app.ticket("Folder", NEW);
+  await expect(app.land(ticket)).rejects.toThrow("adds conf, and you have an ignored file there");
+  rmSync(join(app.repo, "conf/.env"));
+  hook(app.repo, "pre-commit", "exit 1");
+  const before = checkoutState(app.repo);
+  await expect(app.land(ticket)).rejects.toThrow("Nothing was merged");
+  expect(checkoutState(app.repo)).toEqual(before);
+  hook(app.repo, "pre-commit", "echo formatted > old.txt; git add old.txt");
+  await app.land(ticket);
+  expect(checkoutState(app.repo).status).toBe("");
+  expect(readText(app.repo, "conf")).toBe("file\n");
+});
+
+test("a hook that sweeps in the person's changes has its commit taken back", async () => {
+  const app = await open();
+  const ticket = await app.ticket("Red", NEW);
+  hook(app.repo, "pre-commit", "git add --update");
+  writeFiles(app.repo, { "mine.txt": "unfinished" });
+  const before = checkoutState(app.repo);
+  await expect(app.land(ticket)).rejects.toThrow("A hook added your own changes in mine.txt");
+  expect([checkoutState(app.repo), readText(app.repo, "mine.txt")]).toEqual([before, "unfinished"]);
+});
+
+test("a file that a filter should clean is not committed without it", async () => {
+  const app = await open();
+  commitFiles(app.repo, { ".gitattributes": "gloss.txt filter=crypt\n" });
+  await expect(app.land(await app.ticket("Gloss", NEW))).rejects.toThrow("gloss.txt must go through a git filter");
+});
+
+test("a result is checked again once the uncommitted work that it was checked with is stashed", async () => {
+  const app = await open({ "superagent.verify": "true" });
+  writeFiles(app.repo, { "mine.txt": "unfinished" });
+  const ticket = await app.ticket("Red", NEW);
+  git(app.repo, "stash");
+  await app.land(ticket, "merged");
+  expect([app.updates, git(app.repo, "log", "--format=%s", "--full-history", "--", "mine.txt")]).toEqual([1, "Start"]);
+});
+
+test("work that a message brings about while a landing waits does not land unseen", async () => {
+  const [started, go] = ["started", "go"].map((name) => join(scratchFolder(), name));
+  const app = await open();
+  const ticket = await app.ticket("Red", NEW);
+  app.setUp({ "superagent.verify": `touch '${started}'; until test -e '${go}'; do sleep 0.05; done` });
+  commitFiles(app.repo, { "mine.txt": "moved" });
+  const landing = app.land(ticket).catch(({ message }) => message);
+  await expect.poll(() => existsSync(started)).toBe(true);
+  await app.send("Gloss", to(ticket));
+  await expect.poll(app.decisions).toHaveLength(2);
+  writeFileSync(go, "");
+  expect([await landing, log(app.repo).length]).toEqual([expect.stringContaining("A message reached the ticket"), 2]);
 });
 
 test("when the base has moved it is merged in and checked again first, with no model", async () => {
@@ -164,7 +223,7 @@ test("changes to different lines of one file are no conflict, also from differen
     worker: scripted({ ...SCRIPTS, Handle: [call("edit", { path: "door.txt", old: "z", new: "handle" })] }),
   });
   const red = await app.ticket("Red", NEW);
-  writeFiles(app.repo, { "mine.txt": "moved" });
+  commitFiles(app.repo, { "door.txt": lines("white", "lazy") });
   await app.ticket("Handle", NEW);
   expect(await app.call("conflicts")).toEqual([]);
   const green = await app.ticket("Green", NEW);
@@ -180,6 +239,15 @@ test("conflict markers that the Worker leaves never land", async () => {
     lines("black"),
     "failing",
   ]);
+});
+
+test("a conflict with no markers that the Worker leaves alone is shown to the person first", async () => {
+  const app = await open();
+  const ticket = await app.ticket("Green", NEW);
+  git(app.repo, "rm", "door.txt");
+  git(app.repo, "commit", "-m", "No door");
+  await expect(app.land(ticket)).rejects.toThrow("conflict in door.txt, which the Worker left");
+  expect((await app.land(ticket)).status).toBe("closed");
 });
 
 test("a target that is checked out elsewhere, or nowhere, is named", async () => {
@@ -209,7 +277,7 @@ test("a ticket goes back to an earlier result, and lands as that", async () => {
   await app.call("goBack", { ticket: ticket.id, result: first.id });
   await app.rested(ticket);
   expect([existsSync(join(ticket.worktree, "gloss.txt")), app.requests.worker.length]).toEqual([false, 4]);
-  expect(await app.call("patch", { ticket: ticket.id, result: second.id })).toContain("+gloss");
+  expect(atob(await app.call("patch", { ticket: ticket.id, result: second.id }))).toContain("+gloss");
   expect((await app.call("needs")).rows).toMatchObject([{ kind: "review", text: "It is red.", changedFiles: 1 }]);
   await app.land(ticket);
   expect(git(app.repo, "show", "--name-only", "--format=%b")).toBe("It is red.\n\n\ndoor.txt");

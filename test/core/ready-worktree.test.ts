@@ -20,7 +20,10 @@ test("included files are copied and never committed, their secrets are masked, a
     repo,
     settings: { "superagent.worktree.include": [".env"], "superagent.worktree.setUp": "echo once >> installed" },
     worker: scripted({
-      Work: [call("start", { command: "cat installed app/.env" }), finish("It is tok_1234567890ab.")],
+      Work: [
+        call("start", { command: "cat installed app/.env; echo installed > .gitignore" }),
+        finish("It is tok_1234567890ab."),
+      ],
     }),
   });
   const ticket = await app.ticket("Work", NEW);

@@ -23,13 +23,13 @@ export class LocalBranches implements Branches {
   async save(ticket: string): Promise<string | undefined> {
     const tree = await this.worktrees.known(ticket);
     this.refuseRunning(ticket);
-    if (tree && existsSync(tree.path)) return tree.commit("Keep the files as they are");
+    if (tree && existsSync(tree.path)) return tree.save();
     return tree?.objects.git(["rev-parse", "--verify", "--quiet", tree.ref]).catch(() => undefined);
   }
 
-  async patch(ticket: string, span: Span): Promise<string> {
+  async patch(ticket: string, span: Span): Promise<Buffer> {
     const { objects, start } = await this.open(ticket, span);
-    return objects.git(["diff-tree", "--patch", "--find-renames", "--binary", start, span.commit]);
+    return objects.bytes(["diff-tree", "--patch", "--find-renames", "--binary", start, span.commit]);
   }
 
   async file(ticket: string, span: Span, side: "base" | "result", path: string): Promise<Buffer> {
@@ -51,7 +51,10 @@ export class LocalBranches implements Branches {
 
   async conflicts(one: Span, other: Span): Promise<string[]> {
     if (one.base.kind === "empty" || other.base.kind === "empty") return [];
-    return (await (await this.objects()).merge(one.base.commit, one.commit, other.commit)).conflicts;
+    const objects = await this.objects();
+    // Both go on one base first, so that what lies between their bases is not taken for the work of either.
+    const moved = await objects.merge(other.base.commit, other.commit, one.base.commit);
+    return (await objects.merge(one.base.commit, one.commit, moved.tree)).conflicts;
   }
 
   async usage(): Promise<{ tickets: Record<string, number>; cache: number }> {

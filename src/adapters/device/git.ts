@@ -79,7 +79,10 @@ export async function git(folder: string, args: string[], options: GitOptions = 
       "Superagent needs git, and there is none on the PATH. Install it from https://git-scm.com, then try again.",
     );
   }
-  throw new GitError(failure.exitCode, `git ${args[0]} failed: ${failure.stderr || `exit code ${failure.exitCode}`}`);
+  throw new GitError(
+    failure.exitCode,
+    `git ${args[0]} failed: ${failure.stderr || (failure.exitCode ? `exit code ${failure.exitCode}` : "it was interrupted")}`,
+  );
 }
 
 /** For `.catch()` on a command whose exit code 1 means "there is none". */

@@ -9,13 +9,18 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i;
 /** Not a placeholder such as "postgres", whose masking would garble the project's code. */
 const SECRET_VALUE = /^(?=.*\d).{12,}$/s;
 
-export async function copyIncluded(checkout: string, worktree: string, patterns: string[]): Promise<void> {
+/** Returns those that it has copied. */
+export async function copyIncluded(checkout: string, worktree: string, patterns: string[]): Promise<string[]> {
+  const copied: string[] = [];
   for (const path of await included(checkout, patterns)) {
     // The worktree may come from a branch on which the Worker has put a link in the way.
     const target = await confine(worktree, path).catch(() => undefined);
     const source = join(checkout, path);
-    if (target && existsSync(source)) await cp(source, target, { dereference: true, recursive: true, force: false });
+    if (!target || !existsSync(source) || existsSync(target)) continue;
+    await cp(source, target, { dereference: true, recursive: true });
+    copied.push(path);
   }
+  return copied;
 }
 
 /** The values in included .env files that look like credentials. */

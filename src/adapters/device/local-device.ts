@@ -73,8 +73,7 @@ export class LocalDevice implements Device {
     const runAlone: RunAlone = (command) => this.runAlone(ticket, tree, command, signal);
     if (call.op === "commit") return commit(tree, call, this.parts.settings().verify);
     if (call.op === "check") return check(tree, call, runAlone);
-    if (call.op === "restack")
-      return { kind: "restacked", conflicts: await this.worktrees.restack(ticket, tree, call.errand) };
+    if (call.op === "restack") return this.worktrees.restack(ticket, tree, call.errand);
     try {
       if (call.op === "reproduce") return await reproduce(tree, call, runAlone);
       return await orAbort(this.perform(this.runOf(ticket, tree), call, signal), signal);

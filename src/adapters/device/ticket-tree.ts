@@ -1,13 +1,19 @@
 import { randomUUID } from "node:crypto";
-import { cp, mkdir, rename, rm } from "node:fs/promises";
+import { cp, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import * as z from "zod";
+import { ifMissing } from "../../domain/refusal";
 import type { ChangedFile } from "../../domain/worktree";
 import { DRAFT_SUFFIX } from "./files";
 import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul, withoutFilters } from "./git";
 import { Objects } from "./objects";
 
+const PRIVATE = "superagent-private";
+const MARK = "superagent-restore";
+const Mark = z.object({ restore: z.string(), keep: z.array(z.string()).nullable() });
+
 /** The commands that may run a filter. Writing the index reads files too, if their times are too recent to trust. */
-const READS_FILES = ["add", "status", "write-tree", "read-tree"];
+const READS_FILES = ["add", "status", "write-tree", "read-tree", "update-index"];
 
 /** Git, in one ticket's worktree. */
 export class TicketTree {
@@ -58,6 +64,17 @@ export class TicketTree {
     return commit;
   }
 
+  /** Also if the Worker takes them out of .gitignore. */
+  async neverCommit(paths: string[]): Promise<void> {
+    await writeFile(join(this.gitDir, PRIVATE), paths.map((path) => `${path}\0`).join(""));
+  }
+
+  /** Commits what a person has changed by hand, if anything, and returns the branch's tip. */
+  async save(): Promise<string> {
+    await this.recover();
+    return this.commit("Keep the files as they are");
+  }
+
   /** The tree of the files as they are, with the index left alone. No job may be running. */
   async snapshot(): Promise<string> {
     const env = { GIT_INDEX_FILE: join(this.gitDir, `index-${randomUUID()}`) };
@@ -69,6 +86,23 @@ export class TicketTree {
   async restore(treeish: string): Promise<void> {
     await this.unlock();
     await this.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", treeish]);
+  }
+
+  /** Notes what `recover` is to put back, so that a crash cannot leave other files to be taken for the ticket's work. */
+  async mark(restore: string, keep: string[] | null): Promise<void> {
+    await writeFile(join(this.gitDir, MARK), JSON.stringify({ restore, keep }), { flush: true });
+  }
+
+  /** Puts back what was marked, if anything. With a list to `keep`, any other untracked file goes. */
+  async recover(): Promise<void> {
+    const text = await readFile(join(this.gitDir, MARK), "utf8").catch(ifMissing);
+    // An empty file was cut short, before anything had changed.
+    if (!text) return;
+    const { restore, keep } = Mark.parse(JSON.parse(text));
+    await this.restore(restore);
+    const left = keep ? (await this.untracked()).filter((path) => !keep.includes(path)) : [];
+    for (const path of left) await rm(join(this.path, path), { recursive: true, force: true });
+    await rm(join(this.gitDir, MARK));
   }
 
   async untracked(): Promise<string[]> {
@@ -95,6 +129,8 @@ export class TicketTree {
       config: [BEYOND_SPARSE],
       env,
     });
+    const input = await readFile(join(this.gitDir, PRIVATE), "utf8").catch(ifMissing);
+    if (input) await this.git(["update-index", "--force-remove", "-z", "--stdin"], { env, input });
     return this.git(["write-tree"], { env });
   }
 

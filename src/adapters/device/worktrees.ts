@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import * as z from "zod";
 import type { Errand } from "../../domain/errand";
 import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
+import type { Entry } from "../../domain/session";
 import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
 import { Base, type Worktree } from "../../domain/worktree";
@@ -13,7 +14,14 @@ import { copyIncluded } from "./included";
 import { TicketTree } from "./ticket-tree";
 
 /** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
-const Label = z.object({ version: z.literal(1), base: Base, commonDir: z.string(), start: z.string() });
+const Label = z.object({
+  version: z.literal(1),
+  base: Base,
+  commonDir: z.string(),
+  start: z.string(),
+  /** The last one, so that repeating it gives the same files. */
+  errand: z.object({ id: z.number(), tree: z.string(), conflicts: z.array(z.string()), moved: z.boolean() }).optional(),
+});
 type Label = z.infer<typeof Label>;
 
 const STARTED_AFRESH = "The ticket's worktree and branch were removed, so it goes on from the checkout as it is now.";
@@ -45,9 +53,11 @@ export class Worktrees {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
       await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
       warnings.push(...(await fetchSubmodules(tree, signal)));
-      if (label.base.kind === "commit") await copyIncluded(this.checkout.root, tree.path, include);
+      if (label.base.kind === "commit")
+        await tree.neverCommit(await copyIncluded(this.checkout.root, tree.path, include));
       await this.saveLabel(ticket, label);
     }
+    await tree.recover();
     const branch = label.base.kind === "commit" ? tree.branch : null;
     return { tree, worktree: { path: tree.path, branch, base: label.base }, fresh, warnings };
   }
@@ -64,19 +74,21 @@ export class Worktrees {
     return label ? this.tree(ticket, label) : this.trees.get(ticket);
   }
 
-  /** Carries out an errand, short of committing it. Returns the files that conflict. */
-  async restack(ticket: string, tree: TicketTree, { commit, from, onto }: Errand): Promise<string[]> {
-    const { commonDir } = tree;
-    const [old, start] = [from, onto].map((base) => (base.kind === "commit" ? base.commit : tree.start)) as [
-      string,
-      string,
-    ];
-    const merged = await tree.objects.merge(old, commit, start);
-    await tree.restore(merged.tree);
-    const label: Label = { version: 1, base: onto, commonDir, start };
-    await this.saveLabel(ticket, label);
-    this.tree(ticket, label);
-    return merged.conflicts;
+  /** Carries out an errand, short of committing it. */
+  async restack(ticket: string, tree: TicketTree, { id, onto, backTo }: Errand): Promise<Entry> {
+    let errand = (await this.label(ticket))?.errand;
+    if (errand?.id !== id) {
+      const start = onto.kind === "commit" ? onto.commit : tree.start;
+      const tip = await tree.save();
+      const merged = await tree.objects.merge(backTo ? start : tree.start, backTo ?? tip, start);
+      errand = { id, ...merged, moved: start !== tree.start };
+      const label: Label = { version: 1, base: onto, commonDir: tree.commonDir, start, errand };
+      await this.saveLabel(ticket, label);
+      this.tree(ticket, label);
+    }
+    await tree.mark(errand.tree, null);
+    await tree.recover();
+    return { kind: "restacked", conflicts: errand.conflicts, moved: errand.moved };
   }
 
   /** Deleting a folder never follows a link in it. */

@@ -40,9 +40,9 @@ function byId(view: View, id: string): object | undefined {
 }
 
 function byWords(view: View, query: string): object | undefined {
-  const words = JSON.stringify(query.toLowerCase().split(/\s+/).filter(Boolean).slice(0, MAX_WORDS));
+  const words = JSON.stringify(query.split(/\s+/).filter(Boolean).slice(0, MAX_WORDS));
   const holdsAll = (text: string): string =>
-    `NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(${text}), value) = 0) ORDER BY seq DESC LIMIT ${MAX_ROWS}`;
+    `NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(${text}), lower(value)) = 0) ORDER BY seq DESC LIMIT ${MAX_ROWS}`;
   const tickets = view.tickets.where(holdsAll("(body ->> 'title') || ' ' || (body ->> 'request')"), words);
   const triggers = view.triggers.where(holdsAll("body ->> 'text'"), words);
   return tickets.length + triggers.length > 0

@@ -2,7 +2,7 @@ import type { Branches, Span } from "../../domain/device";
 import type { Errand } from "../../domain/errand";
 import type { Result } from "../../domain/evidence";
 import { Refusal } from "../../domain/refusal";
-import { type Closure, isBusy, shortId, statusAfter, type Ticket } from "../../domain/ticket";
+import { type Closure, hostingHint, isBusy, shortId, statusAfter, type Ticket } from "../../domain/ticket";
 import { move } from "../../domain/ticket-events";
 import type { Base } from "../../domain/worktree";
 import type { Journal, Transaction } from "../../store/journal";
@@ -30,22 +30,16 @@ export function save({ journal, branches }: LandingParts, name: string): Promise
 }
 
 /** Checks the files as they are now, on the base `onto` if there is one. */
-export async function update(parts: LandingParts, name: string, onto: Base | undefined): Promise<Ticket> {
-  const { base, id } = ticketFor(parts.journal.view, name, "rework");
-  const commit = await save(parts, id);
-  if (!commit || !base) throw new Refusal(`Ticket ${shortId(id)} has no files to check.`);
-  return parts.journal.commit((transaction) =>
-    give(transaction, id, { purpose: "update", commit, from: base, onto: onto ?? base }),
-  );
+export function update(transaction: Transaction, name: string, onto: Base | undefined): Ticket {
+  const { base, id, worktree } = ticketFor(transaction.view, name, "rework");
+  if (!base || !worktree) throw new Refusal(`Ticket ${shortId(id)} has no files to check.`);
+  return give(transaction, id, { onto: onto ?? base });
 }
 
 /** What came after that result stays in the branch's history. */
-export async function goBack(parts: LandingParts, name: string, id: number): Promise<Ticket> {
-  const { ticket, base, evidence } = resultOf(parts.journal.view, name, id);
-  await save(parts, ticket);
-  return parts.journal.commit((transaction) =>
-    give(transaction, ticket, { purpose: "goBack", commit: evidence.commit, from: base, onto: base }),
-  );
+export function goBack(transaction: Transaction, name: string, id: number): Ticket {
+  const { ticket, base, evidence } = resultOf(transaction.view, name, id);
+  return give(transaction, ticket, { onto: base, backTo: evidence.commit });
 }
 
 /** `landed` is the ticket's commit that a person has taken. If there is newer work, the ticket stays open. */
@@ -105,5 +99,5 @@ function ticketFor(view: View, name: string, cause: "rework" | "close"): Ticket 
   const ticket = view.ticketNamed(name);
   if (!isBusy(ticket) && statusAfter(ticket.status, cause)) return ticket;
   const advice = ticket.closure ? `It was ${ticket.closure.how}.` : "Wait until it is done, or stop it first.";
-  throw new Refusal(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${advice}`);
+  throw new Refusal(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${advice}${hostingHint(ticket)}`);
 }

@@ -19,7 +19,10 @@ export class Radar {
   async conflicts(): Promise<Conflict[]> {
     const { view } = this;
     const results = view.tickets
-      .where("+status != 'closed' AND body ->> 'changedFiles' > 0 ORDER BY seq DESC LIMIT ?", MAX_TICKETS)
+      .where(
+        "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'changedFiles' > 0 ORDER BY seq DESC LIMIT ?",
+        MAX_TICKETS,
+      )
       .flatMap(({ id }) => view.lastResult(id) ?? []);
     const asked = new Map<string, Promise<string[]>>();
     const found: Conflict[] = [];

@@ -21,7 +21,7 @@ export function digest(view: View, since: number): Digest {
   const became = (status: Status): number =>
     view.tickets.count("id IN (SELECT ticket FROM moves WHERE at > ? AND body ->> 'to' = ?)", since, status);
   return {
-    created: view.tickets.count("body ->> 'createdAt' > ?", since),
+    created: view.tickets.count("createdAt > ?", since),
     done: became("done"),
     failed: became("failed"),
     closed: became("closed"),

@@ -18,8 +18,8 @@ export function overview(view: View, { days, words, status }: Filter, now: numbe
   const matching = `(status IN ('queued', 'running', 'waiting') OR id IN (SELECT ticket FROM moves WHERE at >= ?))
     AND ifnull(status = ?, 1)
     AND NOT EXISTS (SELECT 1 FROM json_each(?)
-      WHERE instr(lower(tickets.id || ' ' || (body ->> 'title') || ' ' || (body ->> 'request')), value) = 0)`;
-  const parameters = [from, status ?? null, JSON.stringify(words.toLowerCase().split(/\s+/).filter(Boolean))];
+      WHERE instr(lower(tickets.id || ' ' || (body ->> 'title') || ' ' || (body ->> 'request')), lower(value)) = 0)`;
+  const parameters = [from, status ?? null, JSON.stringify(words.split(/\s+/).filter(Boolean))];
   const delivered = `${matching} AND body ->> 'evidence' IS NOT NULL`;
   const tickets = view.tickets.where(`${matching} ORDER BY seq DESC LIMIT ${MAX_ROWS}`, ...parameters);
   return {

@@ -77,6 +77,9 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
   if (!subAgent && ticket.errand && ticket.errand.id > handover.lastErrand)
     return record({ kind: "errand", errand: ticket.errand });
   if (handover.errand) return run({ op: "restack", errand: handover.errand });
+  const notes = subAgent ? [] : ticketNotes(ticket, state);
+  const outdated = handover.trial ? inbox.length + notes.length > 0 : handover.finishing && notes.length > 0;
+  if (outdated) return record({ kind: "abandoned", because: "news" });
   if (state.asking) return settleAsking(state.asking, ticket.id, sessionId(ticket.id, subAgent), situation);
   if (state.openCalls.length > 0) return plan(situation);
   if (handover.finishing) return commit(ticket, state);
@@ -92,7 +95,7 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
     ...delivery,
     scope: delivery.trigger === ticket.trigger ? ticket.scope : undefined,
   }));
-  const news = subAgent ? [] : [...ticketNotes(ticket, state), ...messages];
+  const news = [...notes, ...messages];
   await session.append(...(news.length > 0 ? news : nudges(state)));
   const need = await desk.overBudget(ticket.id);
   if (need) return { kind: "pause", entry: { kind: "paused", need } };
@@ -112,5 +115,12 @@ async function tryResult(trial: NonNullable<Handover["trial"]>, { state, desk }:
   if (state.deniedCommand !== undefined) return record({ kind: "checked", role, command, exitCode: null, text: "" });
   // The search for markers is the runtime's own command, and runs nothing of the Worker's.
   const allowed = role === "markers" || state.allowedCommand !== undefined;
-  return run({ op: "check", job: `check-${state.length}`, ...wanted, approvals: await desk.approvals(), allowed });
+  return run({
+    op: "check",
+    job: `check-${state.length}`,
+    commit: trial.subject.commit,
+    ...wanted,
+    approvals: await desk.approvals(),
+    allowed,
+  });
 }

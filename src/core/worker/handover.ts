@@ -1,6 +1,6 @@
 import type { Finish } from "../../domain/desk";
 import type { Errand } from "../../domain/errand";
-import type { CheckRun, FullEvidence, Reproduction } from "../../domain/evidence";
+import { type CheckRun, type FullEvidence, NOT_RUN, type Reproduction } from "../../domain/evidence";
 import type { Effect, EntryOf } from "../../domain/session";
 import { judge, nextCheck, ownFailures, type Subject } from "./trial";
 
@@ -12,6 +12,8 @@ interface Claims {
   summary?: string;
   check?: string;
   reproduction?: Reproduction;
+  /** The files that a merge left markers in, until they are seen to be gone. */
+  conflicts?: string[];
 }
 
 /** The part of a Worker's state that leads from `finish`, through the commit and the checks, to a result. */
@@ -28,7 +30,8 @@ export class Handover {
 
   private words: Pick<Finish, "summary" | "details"> = {};
   private readonly earlier = new Map<string, Claims>();
-  private conflicts: string[] = [];
+  /** The Worker's checks that have failed. No other can replace one until a person has spoken. */
+  private owed: string[] = [];
   private returns = 0;
   /** The last result's evidence no longer stands, even if no file changes. */
   private stale = true;
@@ -53,6 +56,13 @@ export class Handover {
 
   personSpoke(): void {
     this.returns = 0;
+    this.owed = [];
+  }
+
+  abandon(because: EntryOf<"abandoned">["because"]): void {
+    this.trial = undefined;
+    this.finishing = because === "files";
+    this.stale = true;
   }
 
   begin(errand: Errand): void {
@@ -63,14 +73,16 @@ export class Handover {
     this.words = {};
     this.stale = true;
     // A person who goes back wants those very files, whether or not they pass.
-    this.returns = errand.purpose === "goBack" ? MAX_RETURNS : 0;
-    if (errand.purpose === "goBack") this.claims = this.earlier.get(errand.commit) ?? {};
+    this.returns = errand.backTo ? MAX_RETURNS : 0;
+    if (!errand.backTo) return;
+    this.claims = this.earlier.get(errand.backTo) ?? {};
+    this.owed = [];
   }
 
   restacked(conflicts: string[]): void {
     this.errand = undefined;
     // An update may have been stopped before the last one's markers were gone.
-    this.conflicts = [...new Set([...this.conflicts, ...conflicts])];
+    this.claim({ conflicts: [...new Set([...(this.claims.conflicts ?? []), ...conflicts])] });
     this.finishing = this.automatic = conflicts.length === 0;
   }
 
@@ -78,7 +90,9 @@ export class Handover {
   committed(committed: EntryOf<"committed">, setUp: string | undefined): Finish | undefined {
     this.finishing = false;
     if (!committed.changed && !this.stale) return this.deliver(committed, undefined);
-    const subject = { ...committed, ...this.claims, conflicts: this.conflicts, setUp };
+    const { check, reproduction, conflicts = [] } = this.claims;
+    const own = [...new Set([...this.owed, ...(check ? [check] : [])])];
+    const subject = { ...committed, reproduction, conflicts, own, setUp };
     if (committed.files.length === 0)
       return this.deliver(committed, judge({ ...subject, reproduction: undefined }, []));
     if (!nextCheck(subject, [])) return this.deliver(committed, judge(subject, []));
@@ -94,7 +108,7 @@ export class Handover {
       ...shown.map(
         ({ role, command, exitCode, text }) => `The ${role} command \`${command}\` exited with ${exitCode}:\n${text}`,
       ),
-      "Mend the cause and finish again. Do not weaken a test. If you cannot mend it, finish and say so.",
+      "Mend the cause and finish again; the same commands will run. Do not weaken a test. If you cannot mend it, finish and say so.",
     ].join("\n\n");
     const goesBack = failures.length > 0 && this.returns < MAX_RETURNS;
     return { kind: "judged", evidence: judge(subject, runs), ...(goesBack && { complaint }) };
@@ -104,6 +118,10 @@ export class Handover {
   judged({ evidence, complaint }: EntryOf<"judged">): Finish | undefined {
     const committed = this.trial?.committed;
     this.trial = undefined;
+    // One that the shell could not even run was a slip, and says nothing of the work.
+    this.owed = evidence.checks.flatMap(({ role, command, exitCode }) =>
+      role === "check" && exitCode && !NOT_RUN.includes(exitCode) ? command : [],
+    );
     if (committed && complaint === undefined) return this.deliver(committed, evidence);
     this.returns++;
     this.stale = true;
@@ -113,9 +131,10 @@ export class Handover {
   private deliver({ commit, files, changed }: EntryOf<"committed">, evidence: FullEvidence | undefined): Finish {
     const { words, automatic } = this;
     if (evidence) {
-      this.claims = { ...this.claims, summary: words.summary ?? this.claims.summary };
+      const marked = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
+      const { summary, conflicts } = this.claims;
+      this.claims = { ...this.claims, summary: words.summary ?? summary, conflicts: marked ? conflicts : [] };
       this.earlier.set(commit, this.claims);
-      if (!evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0)) this.conflicts = [];
     }
     this.words = {};
     this.lastCommit = commit;

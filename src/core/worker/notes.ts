@@ -10,8 +10,8 @@ export function render({ trigger, from, text, scope }: EntryOf<"message">): stri
     : `Request from ${from} (trigger ${trigger}):\n\n${text}\n\nThe scope of your ticket: ${scope}`;
 }
 
-export function errandNote({ purpose }: Errand, conflicts: string[]): string {
-  if (purpose === "goBack")
+export function errandNote({ backTo }: Errand, conflicts: string[]): string {
+  if (backTo)
     return "A person has put your files back to an earlier result. What you did after it is gone, and is not wanted.";
   const updated = "Your files now hold the project's newest changes, and any edits that a person made by hand.";
   return conflicts.length === 0

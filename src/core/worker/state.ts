@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Permission } from "../../domain/approval";
 import type { Attachment } from "../../domain/attachment";
 import type { Finish, Proposal, Proposed } from "../../domain/desk";
@@ -170,13 +169,17 @@ export class State {
         if (record.complaint) this.hear(`[runtime] ${record.complaint}`);
         this.deliver(this.handover.judged(record));
         return;
+      case "abandoned":
+        this.handover.abandon(record.because);
+        this.asking = this.allowedCommand = this.deniedCommand = undefined;
+        return;
       case "errand":
         this.handover.begin(record.errand);
-        this.asking = this.question = undefined;
+        this.asking = this.allowedCommand = this.deniedCommand = this.question = undefined;
         for (const id of [...this.subAgents.keys()]) this.mark({ id, offset: 0, ended: true });
         return;
       case "restacked":
-        this.addRestacking(record.conflicts);
+        this.addRestacking(record);
         return;
       case "paused":
       case "blocked":
@@ -265,12 +268,12 @@ export class State {
     }
   }
 
-  private addRestacking(conflicts: string[]): void {
+  private addRestacking({ conflicts, moved }: EntryOf<"restacked">): void {
     const { errand } = this.handover;
     if (!errand) return;
     this.handover.restacked(conflicts);
     this.propose({ kind: "rebased", base: errand.onto });
-    if (errand.purpose === "goBack" || !isDeepStrictEqual(errand.from, errand.onto)) this.setUp = this.setUpCommand;
+    if (errand.backTo !== undefined || moved) this.setUp = this.setUpCommand;
     this.hear(`[runtime] ${errandNote(errand, conflicts)}`);
   }
 

@@ -2,15 +2,20 @@ import type { CheckCall } from "../../domain/device";
 import type { CheckRun, FullEvidence, Reproduction } from "../../domain/evidence";
 import type { EntryOf } from "../../domain/session";
 
-const MARKERS = "! git grep --no-index -n -E '^(<<<<<<<|>>>>>>>) [0-9a-f]{40}' --";
+const MARKERS = "git grep --no-index -n -E '^(<<<<<<<|>>>>>>>) [0-9a-f]{40}' --";
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__)\/|(^|[/._-])(tests?|spec|conftest|repro\w*)[._-][^/]*$/i;
+
+/** What decides which tests run, and how. */
+const RUNNER_FILE =
+  /(^|\/)(package\.json|Makefile|conftest\.py|pyproject\.toml|setup\.cfg|(pytest|tox)\.ini|\.mocharc[^/]*|\.rspec|(jest|vitest?|playwright)\.config\.\w+)$/;
 
 /** A commit, and all that there is to try it with. */
 export interface Subject extends Pick<EntryOf<"committed">, "commit" | "verify" | "sinceReproduction"> {
   conflicts: string[];
   setUp?: string;
-  check?: string;
+  /** The Worker's own commands. */
+  own: string[];
   reproduction?: Reproduction;
 }
 
@@ -21,12 +26,12 @@ const failed = ({ exitCode }: CheckRun): boolean => Boolean(exitCode);
 
 /** The person's commands come before the Worker's, which could otherwise prepare the ground for them. */
 function* checks(subject: Subject): Generator<Wanted, void, CheckRun> {
-  const { conflicts, setUp, verify, check, reproduction, sinceReproduction } = subject;
+  const { conflicts, setUp, verify, own, reproduction, sinceReproduction } = subject;
   if (conflicts.length > 0) {
     const paths = conflicts.map((path) => `':(literal)${path.replaceAll("'", `'\\''`)}'`);
-    if (failed(yield { role: "markers", command: [MARKERS, ...paths].join(" ") })) return;
+    if (failed(yield { role: "markers", command: `${[MARKERS, ...paths].join(" ")}; test $? = 1` })) return;
   }
-  if (verify.length === 0 && !check && !reproduction) return;
+  if (verify.length === 0 && own.length === 0 && !reproduction) return;
   if (setUp) yield { role: "setUp", command: setUp };
   let verified = verify.length > 0;
   for (const command of verify) {
@@ -40,7 +45,9 @@ function* checks(subject: Subject): Generator<Wanted, void, CheckRun> {
     if (passed(yield { role: "reproduce", command }) && verified && sinceReproduction)
       yield { role: "before", command, at: tree };
   }
-  if (check && check !== reproduction?.command && !verify.includes(check)) yield { role: "check", command: check };
+  for (const command of own) {
+    if (command !== reproduction?.command && !verify.includes(command)) yield { role: "check", command };
+  }
 }
 
 /** Undefined once `runs` are all that is needed. */
@@ -80,14 +87,16 @@ export function judge(subject: Subject, runs: CheckRun[]): FullEvidence {
   };
 }
 
-/** Those written to reproduce it, tests that were there already, and a script that it ran before that existed. */
+/** Those written to reproduce it, tests that were there, what runs them, and a script that it ran before that existed. */
 function alteredFiles({ reproduction, sinceReproduction }: Subject): string[] {
   if (!reproduction || !sinceReproduction) return [];
   const { command, files } = reproduction;
   return sinceReproduction
     .filter(
       ({ path, change }) =>
-        files.includes(path) || (change === "added" ? command.includes(path) : TEST_FILE.test(path)),
+        files.includes(path) ||
+        RUNNER_FILE.test(path) ||
+        (change === "added" ? command.includes(path) : TEST_FILE.test(path)),
     )
     .map(({ path }) => path);
 }
