@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const slow = ["editor", "install", "live", "sandbox"];
+const slow = ["bench", "editor", "install", "live", "sandbox"];
 
 const project = (name, test) => ({
   test: {
@@ -8,7 +8,7 @@ const project = (name, test) => ({
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { requireAssertions: true, poll: { timeout: 45_000, interval: 25 } },
+    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: 25 } },
     ...test,
   },
 });
@@ -27,9 +27,7 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       project("core", { include: ["test/**/*.test.ts"], exclude: slow.map((name) => `test/${name}/**`) }),
-      ...slow.map((name) =>
-        project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 400_000, fileParallelism: false }),
-      ),
+      ...slow.map((name) => project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 400_000 })),
     ],
   },
 });

@@ -30,7 +30,11 @@ export function useAbsence(): { since: number; read: () => void } {
 }
 
 export function Absence({ since, read }: ReturnType<typeof useAbsence>): ReactNode {
-  const { created = 0, done = 0, failed = 0, closed = 0 } = useQuery("digest", { since }).value ?? {};
+  const digest = useQuery("digest", { since }).value;
+  const { created = 0, done = 0, failed = 0, closed = 0 } = digest ?? {};
+  useEffect(() => {
+    if (digest && !Object.values(digest).some(Boolean)) read();
+  }, [digest, read]);
   const facts = [
     created > 0 && t("{0} new", created),
     done > 0 && t("{0} done", done),

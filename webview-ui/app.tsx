@@ -91,7 +91,7 @@ function RepositoryPicker({ scene: { repositories, root } }: { scene: Scene }): 
       >
         {repositories.map((one) => (
           <option key={one.root} value={one.root}>
-            {one.name}
+            {one.needs > 0 ? `${one.name} (${one.needs})` : one.name}
           </option>
         ))}
       </select>

@@ -20,7 +20,7 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
   const { target, current } = preview;
   const message = edited?.text ?? preview.message;
   const here = how !== "applied" && target !== undefined && current !== undefined && target !== current;
-  const force = evidence?.label === "failing" && !evidence.failsOnBase;
+  const force = evidence?.label === "failing";
   const land = async (): Promise<void> => {
     await request({
       kind: "land",
@@ -65,7 +65,7 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
         <Button look="primary" onClick={land}>
           {verb}
         </Button>
-        <Button onClick={close}>{t("Close")}</Button>
+        <Button onClick={() => request({ kind: "cancelLanding", ticket: id }).then(close)}>{t("Cancel")}</Button>
       </div>
     </section>
   );

@@ -160,6 +160,7 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
     case "started":
     case "result":
     case "paused":
+    case "abandoned":
     case "overflowed":
       return null;
     case "tools":
@@ -181,7 +182,7 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
     case "judged":
       return fold("law", words.label(entry.evidence), entry.complaint ?? words.meaning(entry.evidence));
     case "errand":
-      return fold("sync", entry.errand.purpose === "goBack" ? t("going back") : t("update"), entry.errand.commit);
+      return fold("sync", entry.errand.backTo ? t("going back") : t("update"), entry.errand.backTo ?? "");
     case "restacked":
       return entry.conflicts.length > 0 && fold("warning", t("conflicts"), entry.conflicts.join("\n"));
     case "answered":

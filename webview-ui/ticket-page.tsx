@@ -28,7 +28,9 @@ export function TicketPage({ id, landing, open }: { id: string; landing?: number
         <Button look="quiet" icon="arrow-left" onClick={() => open(undefined)}>
           {t("Board")}
         </Button>
-        <div className="summary">{ticket && <Controls ticket={ticket} open={open} />}</div>
+        <div className="summary">
+          {ticket && <Controls ticket={ticket} landing={landing !== undefined} open={open} />}
+        </div>
       </nav>
       <div className="scroll inset ticket" ref={page} tabIndex={-1}>
         <Problem text={error} />
@@ -80,7 +82,7 @@ function Speak({ ticket: { id, status, closure }, open }: { ticket: Ticket; open
   );
 }
 
-function Controls({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
+function Controls({ ticket, landing, open }: { ticket: Ticket; landing: boolean; open: Open }): ReactNode {
   const { id, status, stopping, awaiting, changedFiles, branch } = ticket;
   if (status === "closed") return null;
   if (status === "stopped" || status === "failed") {
@@ -95,7 +97,7 @@ function Controls({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
       changedFiles > 0 && (
         <>
           <Button onClick={() => request({ kind: "review", ticket: id })}>{t("Review")}</Button>
-          {branch && (
+          {branch && !landing && (
             <Button look="primary" onClick={() => open(id, true)}>
               {t("Merge…")}
             </Button>

@@ -5,8 +5,9 @@ import type { Input, Name } from "../api/table";
 import { Refusal } from "../domain/refusal";
 import { isStopped } from "../domain/ticket";
 import { previewLanding } from "../host/land";
+import type { Comments } from "./comments";
 import type { Connections } from "./connections";
-import { landTicket } from "./landing";
+import { cancelLanding, landTicket } from "./landing";
 import { Page, type PageParts } from "./page";
 import { pickTicket } from "./pick-ticket";
 import { openReview } from "./review";
@@ -18,8 +19,8 @@ export class Board implements vscode.WebviewViewProvider {
   private overview: vscode.WebviewPanel | undefined;
   private readonly parts: PageParts;
 
-  constructor(extensionUri: vscode.Uri, connections: Connections) {
-    this.parts = { extensionUri, connections, handle: (request) => handle(connections, request) };
+  constructor(extensionUri: vscode.Uri, connections: Connections, comments: Comments) {
+    this.parts = { extensionUri, connections, handle: (request) => handle(connections, comments, request) };
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -50,7 +51,11 @@ export class Board implements vscode.WebviewViewProvider {
   }
 }
 
-async function handle(connections: Connections, request: Exclude<BoardRequest, { kind: "ready" }>): Promise<unknown> {
+async function handle(
+  connections: Connections,
+  comments: Comments,
+  request: Exclude<BoardRequest, { kind: "ready" }>,
+): Promise<unknown> {
   switch (request.kind) {
     case "call":
       return connections.call(request.name as Name, request.input as Input<Name>);
@@ -64,7 +69,9 @@ async function handle(connections: Connections, request: Exclude<BoardRequest, {
     case "previewLanding":
       return previewLanding(await connections.current(), request.ticket);
     case "land":
-      return landTicket(await connections.current(), request.order);
+      return landTicket(await connections.current(), request.order, comments);
+    case "cancelLanding":
+      return cancelLanding(request.ticket);
     case "review":
       return openReview(connections, request);
     case "openFile": {

@@ -55,8 +55,8 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
     },
     sendContext: (clicked, selected) => sendContext(connections, clicked, selected),
     sendProblem: (uri, problem) => sendProblem(connections, uri as vscode.Uri, problem as vscode.Diagnostic),
-    async showBoard(ticket): Promise<void> {
-      if (typeof ticket === "string") await connections.select((await connections.holding(ticket)).site.checkout.root);
+    async showBoard(root): Promise<void> {
+      if (typeof root === "string") await connections.select(root);
       await board.show({});
     },
     showOverview: () => board.showOverview(),
@@ -83,7 +83,7 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
   };
 }
 
-function ticketCommands({ connections, board }: CommandParts): Commands {
+function ticketCommands({ connections, board, comments }: CommandParts): Commands {
   const onTicket =
     (
       title: string,
@@ -115,7 +115,7 @@ function ticketCommands({ connections, board }: CommandParts): Commands {
     async mergeTicket(given): Promise<void> {
       if (typeof given !== "object") return onTicket(t("Merge Ticket"), hasChanges, show(true))(given);
       const order = parseOrRefuse(LandingOrder, given);
-      await landTicket(await connections.holding(order.ticket), order);
+      await landTicket(await connections.holding(order.ticket), order, comments);
     },
     discardTicket: onTicket(t("Discard Ticket"), can("close"), discardTicket),
     openWorktree: onTicket(t("Open Worktree"), hasWorktree, async (client, ticket) =>

@@ -23,6 +23,7 @@ export class Comments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("superagent", "Superagent");
   private readonly item = vscode.window.createStatusBarItem("superagent.comments", vscode.StatusBarAlignment.Left);
   private readonly drafts = new Map<vscode.CommentThread, Draft>();
+  private sending: Promise<void> | undefined;
 
   constructor(
     private readonly connections: Connections,
@@ -63,8 +64,20 @@ export class Comments implements vscode.Disposable {
   }
 
   /** A ticket's comments stay if it cannot take them, and do not hold back those of another. */
-  async send(): Promise<void> {
-    const ticketOf = ({ uri }: vscode.CommentThread): string => placeOf(uri).ticket;
+  send(): Promise<void> {
+    return (this.sending ??= this.sendAll().finally(() => (this.sending = undefined)));
+  }
+
+  has(ticket: string): boolean {
+    return [...this.drafts.keys()].some((thread) => ticketOf(thread) === ticket);
+  }
+
+  dispose(): void {
+    this.controller.dispose();
+    this.item.dispose();
+  }
+
+  private async sendAll(): Promise<void> {
     const tickets = new Set([...this.drafts.keys()].map(ticketOf));
     if (tickets.size === 0)
       throw new Refusal(t("There are no comments to send. Review a ticket, and click beside a line."));
@@ -78,11 +91,6 @@ export class Comments implements vscode.Disposable {
       await this.remove(...mine.map(([thread]) => thread));
     });
     await Promise.all(sendings);
-  }
-
-  dispose(): void {
-    this.controller.dispose();
-    this.item.dispose();
   }
 
   private put(thread: vscode.CommentThread, draft: Draft): void {
@@ -106,6 +114,10 @@ export class Comments implements vscode.Disposable {
     if (this.drafts.size > 0) this.item.show();
     else this.item.hide();
   }
+}
+
+function ticketOf({ uri }: vscode.CommentThread): string {
+  return placeOf(uri).ticket;
 }
 
 function describe({ uri, first, last, quote, texts }: Draft): string {

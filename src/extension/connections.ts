@@ -41,7 +41,12 @@ export class Connections implements Client {
 
   async scene(): Promise<Scene> {
     const all = this.tour ? [] : await this.repositories.all().catch(() => []);
-    const repositories = all.map(rootOf).map((root) => ({ root, name: basename(root) }));
+    const repositories = await Promise.all(
+      all.map(async (one) => {
+        const status = await one.connection.call("status", {}).catch(() => undefined);
+        return { root: rootOf(one), name: basename(rootOf(one)), needs: status?.needs ?? 0 };
+      }),
+    );
     return { mode: this.mode, repositories, root: (await this.current().catch(() => undefined))?.site.checkout.root };
   }
 

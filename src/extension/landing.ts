@@ -7,20 +7,30 @@ import { Refusal } from "../domain/refusal";
 import { isBusy, shortId, type Ticket } from "../domain/ticket";
 import type { Connection } from "../host/connection";
 import { land } from "../host/land";
+import type { Comments } from "./comments";
 import { inertLine } from "./inert";
 import type { Repository } from "./repositories";
 import { t, words } from "./words";
 
-export async function landTicket(connection: Connection, order: LandingOrder): Promise<Ticket> {
-  const options = { location: vscode.ProgressLocation.Window, title: t("Landing ticket {0}", shortId(order.ticket)) };
+const landings = new Map<string, AbortController>();
+
+/** The ticket is still brought up to date, and then waits. */
+export function cancelLanding(ticket: string): void {
+  landings.get(ticket)?.abort(new Refusal(t("The landing was cancelled.")));
+}
+
+export async function landTicket(connection: Connection, order: LandingOrder, comments: Comments): Promise<Ticket> {
+  const { id } = await connection.call("ticket", { ticket: order.ticket });
+  if (comments.has(id))
+    throw new Refusal(t("You have comments on this ticket that are not sent yet. Send or delete them first."));
+  cancelLanding(id);
+  const cancel = new AbortController();
+  landings.set(id, cancel);
+  const options = { location: vscode.ProgressLocation.Window, title: t("Landing ticket {0}", shortId(id)) };
   const ticket = await vscode.window.withProgress(options, (progress) =>
-    land(
-      connection,
-      order,
-      () => progress.report({ message: t("updating and checking") }),
-      new AbortController().signal,
-    ),
+    land(connection, order, () => progress.report({ message: t("updating and checking") }), cancel.signal),
   );
+  landings.delete(id);
   await vscode.commands.executeCommand("setContext", "superagent.hasLanded", true);
   return ticket;
 }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import type { Client } from "../api/table";
 import { messageOf } from "../domain/refusal";
+import type { Connection } from "../host/connection";
 import { variable } from "../host/settings";
 import { Board } from "./board";
 import { registerChat } from "./chat";
@@ -26,7 +26,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const streamingThreads = new Set<string>();
   const languageClient = editorLanguageClient(log);
   const telemetry = new Telemetry(() => configuration.current.telemetry, log);
-  const watchTour = (client: Client): vscode.Disposable =>
+  const watchTour = (client: Connection): vscode.Disposable =>
     vscode.Disposable.from(
       watchTasks(client, log),
       watchNotifications(client, streamingThreads, log),
@@ -41,8 +41,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     context.workspaceState,
   );
   connections = opened;
-  const board = new Board(context.extensionUri, opened);
   const comments = new Comments(opened, context.workspaceState);
+  const board = new Board(context.extensionUri, opened, comments);
   const report = (error: unknown): void => log.error(messageOf(error));
   configuration.onChange(() => void opened.retry().catch(report));
   context.subscriptions.push(

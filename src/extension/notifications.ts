@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import { systemClock } from "../adapters/clock";
-import type { Client } from "../api/table";
 import type { NeedRow } from "../domain/overview";
 import { messageOf } from "../domain/refusal";
+import type { Connection } from "../host/connection";
 import { inertLine } from "./inert";
 import { toLog, watch } from "./watch";
 import { t, words } from "./words";
@@ -18,7 +18,7 @@ type Actions = Record<string, () => unknown>;
  * the replies from the outbox, so that the notification appears once, and where the person is.
  */
 export function watchNotifications(
-  client: Client,
+  client: Connection,
   streamingThreads: Set<string>,
   log: vscode.LogOutputChannel,
 ): vscode.Disposable {
@@ -60,11 +60,13 @@ export function watchNotifications(
   );
 }
 
-async function notify(client: Client, needs: NeedRow[]): Promise<void> {
+async function notify(client: Connection, needs: NeedRow[]): Promise<void> {
   const [need] = needs;
   const single = needs.length === 1 && need;
   const text = single ? describe(need) : t("{0} things need you.", needs.length);
-  const actions = single ? actionsFor(client, need) : { [t("Show Board")]: command("showBoard", need?.ticket) };
+  const actions = single
+    ? actionsFor(client, need)
+    : { [t("Show Board")]: command("showBoard", client.site.checkout.root) };
   const calm = needs.every(
     ({ kind, evidence }) => kind === "answer" || (kind === "review" && evidence?.label !== "failing"),
   );
@@ -81,7 +83,7 @@ function describe(need: NeedRow): string {
   return `${inertLine(title ?? "Superagent", 60)}${label}: ${text}`;
 }
 
-function actionsFor(client: Client, need: NeedRow): Actions {
+function actionsFor(client: Connection, need: NeedRow): Actions {
   const { id, kind, ticket, choices, permission, changedFiles } = need;
   if (kind === "model")
     return { [t("Set Up Model")]: command("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
@@ -90,13 +92,13 @@ function actionsFor(client: Client, need: NeedRow): Actions {
     return Object.fromEntries(
       choices.map((one) => [words.choice(need, one), () => client.call("choose", { need: id, choice: one.id })]),
     );
-  if (!ticket) return { [t("Show Board")]: command("showBoard") };
+  if (!ticket) return { [t("Show Board")]: command("showBoard", client.site.checkout.root) };
   return {
     ...(changedFiles ? { [t("Review")]: command("reviewTicket", ticket) } : {}),
     [t("Show Ticket")]: command("showTicket", ticket),
   };
 }
 
-function command(name: string, ticket?: string): () => unknown {
-  return () => vscode.commands.executeCommand(`superagent.${name}`, ticket);
+function command(name: string, argument?: string): () => unknown {
+  return () => vscode.commands.executeCommand(`superagent.${name}`, argument);
 }

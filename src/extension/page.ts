@@ -74,6 +74,7 @@ export class Page implements vscode.Disposable {
 
   private postChanges(): void {
     for (const session of this.gathered) this.post({ kind: "change", change: { session } });
+    if (this.visit && this.gathered.has(undefined) && vscode.workspace.workspaceFolders?.[1]) void this.postScene();
     this.gathered.clear();
   }
 

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Change, Client } from "../api/table";
+import type { Change } from "../api/table";
 import type { Configuration } from "../host/configuration";
 import { Connection } from "../host/connection";
 import { findSite, homeFolder, type Site } from "../host/site";
@@ -13,7 +13,7 @@ export interface Repository {
 export interface RepositoryParts {
   configuration: (folder: vscode.Uri) => Configuration;
   /** Starts what runs for as long as a store is open. */
-  watch: (client: Client) => vscode.Disposable;
+  watch: (connection: Connection) => vscode.Disposable;
   onChange: (change: Change) => void;
 }
 

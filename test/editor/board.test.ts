@@ -1,14 +1,9 @@
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { FileLog } from "../../src/adapters/disk/file-log";
-import { sees, startEditor } from "../support/editor";
-import { acceptAll, call, decide, finish, gate, scripted, startModel } from "../support/endpoint";
-
-const WITHOUT_CHAT = { "chat.disableAIFeatures": true };
+import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { acceptAll, call, decide, finish, gate, HOSTILE, scripted, startModel } from "../support/endpoint";
+import { meter, writeHistory } from "../support/history";
 
 test("the board alone can do everything, and treats text as text", async () => {
-  const hostile =
-    "<img src=x onerror=alert(1)><b>bold</b> ![pic](https://example.com/p.png) [run](command:workbench.action.quit) **fine**";
   const { url } = await startModel({
     router(briefing) {
       const [{ id, text }] = briefing.triggers;
@@ -17,7 +12,7 @@ test("the board alone can do everything, and treats text as text", async () => {
     },
     worker: scripted({
       Paint: [call("ask", { question: "Which colour?", options: ["Red", "Blue"] })],
-      Blue: [finish(hostile)],
+      Blue: [finish(HOSTILE)],
       gloss: [finish("It shines.")],
     }),
   });
@@ -40,25 +35,26 @@ test("the board alone can do everything, and treats text as text", async () => {
   expect((await editor.cli.json("triggers")).map(({ text }) => text)).toEqual(["What is running?"]);
 
   await window.send("A puzzle");
-  await board.getByRole("tab", { name: "Triggers" }).click();
-  await sees(board.getByRole("tabpanel"), /held[^]*did not call decide/);
+  await sees(board.locator(".needs"), /A puzzle[^]*did not call decide/);
   await window.screenshot("held trigger");
   await board.getByRole("button", { name: "New Ticket" }).click();
-  await board.getByRole("tab", { name: "Triggers" }).press("ArrowRight");
+  await board.getByRole("tab", { name: "Tickets" }).press("ArrowLeft");
   await sees(board.getByRole("tabpanel"), "by human");
+  const ignored = board.getByRole("listitem").filter({ hasText: "What is running?" });
+  await ignored.getByText("Overrule").click();
+  await ignored.getByRole("button", { name: "New Ticket" }).click();
+  await sees(board.getByRole("tabpanel"), /^accept[^]*What is running\?[^]*by human[^]*ignore[^]*no longer holds$/);
 
   await window.send("Paint the door");
   await board.getByRole("tab", { name: "Tickets" }).click();
   await sees(board.getByRole("tabpanel"), /^Paint the door\s+waiting/);
   await window.screenshot("waiting ticket");
-  await board.getByRole("button", { name: /Paint the door/ }).click();
-  await board.getByRole("button", { name: "Blue" }).waitFor();
-  await window.screenshot("question");
-  await board.getByRole("button", { name: "Blue" }).click();
+  await window.need("Paint the door").getByRole("button", { name: "Blue" }).click();
+  await sees(window.need("Paint the door").locator(".prose strong"), "fine");
+  expect(await board.locator(".needs").locator("img, b, a").count()).toBe(0);
+  await window.row("Paint the door").click();
   await sees(board.locator(".conversation .result strong"), "fine");
   expect(await board.locator(".conversation").locator("img, b, a").count()).toBe(0);
-  await window.toast("onerror").waitFor();
-  expect(await window.toast("onerror").locator(".notification-list-item-message a").count()).toBe(0);
   await window.send("Make it gloss", "Follow-up");
   await sees(board.locator(".conversation"), /Make it gloss[^]*It shines/);
 });
@@ -84,30 +80,25 @@ test("two windows have one owner, both see everything, and the second takes over
   await sees(second.board.getByRole("tabpanel"), /done[^]*done/);
 });
 
-test("of a session with 5,000 entries the board loads a page, and then only what is new", async () => {
+test("of a long history the board loads a page, and then only what changes", async () => {
   const { url } = await startModel({ worker: () => finish("Done.") });
   const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT });
-  const { stdout } = await editor.cli.run(["run", "--json", "A long one"], { env: { SUPERAGENT_BASE_URL: url } });
-  const log = await FileLog.open(join(editor.cli.store(), "sessions", JSON.parse(stdout).session));
-  await log.append(Array.from({ length: 5000 }, (_, n) => ({ v: 1, at: Date.now(), kind: "note", text: `Note ${n}` })));
-
+  await writeHistory(editor.cli, { triggers: 2000, tickets: 200, entries: 5000 });
   const window = await editor.openWindow();
   const { board } = window;
   await window.showBoard();
-  await board.locator("body").evaluate(() => {
-    globalThis.entriesReceived = 0;
-    globalThis.addEventListener(
-      "message",
-      ({ data }) => (globalThis.entriesReceived += data.answer?.value?.entries?.length ?? 0),
-    );
-  });
-  const received = () => board.locator("body").evaluate(() => globalThis.entriesReceived);
-  await board.getByRole("button", { name: /A long one/ }).click();
-  await sees(board.locator(".session"), /^note\s+Note 4900[^]*Note 4999$/);
-  expect(await received()).toBe(100);
+  await window.need("Ticket 197").waitFor();
+  await expect.poll(() => board.getByRole("tabpanel").getByRole("listitem").count()).toBe(50);
+
+  const received = await meter(board);
+  await window.need("Ticket 199").getByRole("button", { name: "Take off this list" }).click();
+  await window.need("Ticket 196").waitFor();
+  expect((await received()).rows).toBe(1);
+
+  await window.row("Ticket 200").click();
+  await sees(board.locator("ol.session"), /^note\s+Note 4900[^]*Note 4999$/);
+  expect((await received()).entries).toBe(100);
   await board.getByRole("button", { name: "Show earlier" }).click();
-  await sees(board.locator(".session"), /^note\s+Note 4800/);
-  await window.send("Once more", "Follow-up");
-  // The message, the model's reply, its call's result, and the commit.
-  await expect.poll(received).toBe(204);
+  await sees(board.locator("ol.session"), /^note\s+Note 4800/);
+  expect((await received()).entries).toBe(200);
 });

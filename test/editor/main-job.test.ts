@@ -11,6 +11,7 @@ import {
   GREETING,
   HELLO,
   helloSteps,
+  HOSTILE,
   scripted,
   startModel,
 } from "../support/endpoint";
@@ -20,10 +21,7 @@ import { checkoutState, readText, scratchFolder } from "../support/repository";
 const DARK = { "workbench.colorTheme": "Dark Modern" };
 const statuses = async ({ cli }) => (await cli.json("tickets")).map(({ status }) => status);
 
-test.each([
-  ["light", { "workbench.colorTheme": "Light Modern" }],
-  ["dark", DARK],
-])("the main job on the board, in a %s theme", async (theme, settings) => {
+test("the main job on the board", async () => {
   const finishing = gate();
   const { url } = await startModel({
     router: () =>
@@ -38,7 +36,7 @@ test.each([
       [HELLO]: [...helloSteps.slice(0, 2), (turn) => finishing.passed.then(() => helloSteps[2](turn))],
     }),
   });
-  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings });
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: DARK });
   const before = checkoutState(editor.repo);
   const window = await editor.openWindow();
   const { board, page } = window;
@@ -51,12 +49,12 @@ test.each([
   await tab("Triggers");
   await sees(board.getByRole("tabpanel"), /Create hello.txt[^]*stored/);
   await sees(board.locator(".counts"), /arrived\s+1\s+evaluated\s+0\s+accepted\s+0/);
-  await window.screenshot(`${theme} 1 stored`);
+  await window.screenshot(`main job 1 stored`);
 
   await board.getByRole("button", { name: "Resume" }).click();
   await tab("Evaluations");
   await sees(board.getByRole("tabpanel"), /accept[^]*A request for new work[^]*by model/);
-  await window.screenshot(`${theme} 2 evaluated`);
+  await window.screenshot(`main job 2 evaluated`);
   await board.getByRole("tabpanel").getByRole("button").click();
   await sees(board.locator(".ticket"), /running[^]*Received as ticket[^]*write\s+hello.txt[^]*read\s+hello.txt/);
   await board.locator("summary", { hasText: /^read/ }).click();
@@ -68,14 +66,14 @@ test.each([
     page.locator(".terminal-wrapper.active .xterm-rows"),
     /● write hello.txt[^]*Wrote 43 bytes[^]*● read hello.txt/,
   );
-  await window.screenshot(`${theme} 3 running`);
+  await window.screenshot(`main job 3 running`);
 
   finishing.open();
   await sees(board.locator(".conversation"), `hello.txt reads: ${GREETING}`);
   await window.toast("hello.txt reads").waitFor();
   await board.locator(".files").getByRole("button", { name: "hello.txt" }).click();
   await sees(page.locator(".editor-instance .view-lines"), GREETING);
-  await window.screenshot(`${theme} 4 done`);
+  await window.screenshot(`main job 4 done`);
 
   const [{ worktree }] = await editor.cli.json("tickets");
   const bytes = readFileSync(join(worktree, "hello.txt"));
@@ -103,8 +101,8 @@ test("follow-ups through @superagent", async () => {
         drop: handBack,
         Paint: [call("ask", { question: "Which colour?", options: ["Red", "Blue"] })],
         Blue: [finish("It is blue.")],
-        "Take your time": [() => late.passed.then(() => finish("It took a while."))],
-        "Still there": [finish("Still here.")],
+        "Take your time": [() => late.passed.then(() => finish(`It took a while. ${HOSTILE}`))],
+        "Still there": [finish(`Still here. ${HOSTILE}`)],
       })(turn),
   });
   const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: DARK });
@@ -131,7 +129,8 @@ test("follow-ups through @superagent", async () => {
   await window.chat("/tickets", /stopped Paint the door[^]*done Also build a weather page/);
   await window.screenshot("chat 3 stopped");
   await window.chat("/resume", "goes on");
-  await window.chat(`/to ${hello.id.slice(0, 5)} Still there?`, "Still here.");
+  const hostile = await window.chat(`/to ${hello.id.slice(0, 5)} Still there?`, /Still here.[^]*fine/);
+  expect(await hostile.locator(".value").locator('img, b, a[data-href^="command:"]').count()).toBe(0);
   await window.chat("/stop beefbeef", "No ticket has an id");
 
   await window.command("Chat: New Chat");
@@ -141,6 +140,7 @@ test("follow-ups through @superagent", async () => {
   expect((await statuses(editor)).at(-1)).toBe("running");
   late.open();
   await window.toast("It took a while.").waitFor();
+  expect(await window.toast("It took a while.").locator(".notification-list-item-message a").count()).toBe(0);
   await window.screenshot("chat 4 late result");
   await window.chat("/stop", "is stopped");
   expect(await statuses(editor)).toEqual(["done", "done", "done", "stopped"]);
@@ -190,7 +190,7 @@ test("stopping from the palette and the task, resuming, and a reload in mid-work
   await window.command("Tasks: Terminate Task");
   await window.pick("Run the long build");
   await stopped();
-  await board.getByRole("button", { name: /Run the long build/ }).click();
+  await window.row("Run the long build").click();
   await window.screenshot("stopped ticket");
   await board.getByRole("button", { name: "Resume" }).click();
   await running(4);

@@ -1,10 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sees, startEditor } from "../support/editor";
+import { packaged, sees, startEditor } from "../support/editor";
 import { GREETING, HELLO, startModel } from "../support/endpoint";
-import { scratchFolder } from "../support/repository";
 
 const KEY = "sk-test-0123456789";
 
@@ -71,7 +69,7 @@ test("the tour runs with no model and no folder, and says that its replies are r
   await sees(board.locator(".counts"), /arrived\s+4\s+evaluated\s+4\s+accepted\s+2/);
   await sees(board.getByRole("tabpanel"), /done[^]*done/);
   await window.screenshot("tour");
-  await board.getByRole("button", { name: /Fix the spelling/ }).click();
+  await window.row("Fix the spelling").click();
   await sees(board.locator(".files"), /README.md[^]*src\/postbox.js/);
   await window.screenshot("tour ticket");
   await board.getByRole("button", { name: "End the Tour" }).click();
@@ -80,13 +78,7 @@ test("the tour runs with no model and no folder, and says that its replies are r
 
 test("VS Code's own language models route and work, and ours answers other extensions", async () => {
   const { url } = await startModel();
-  const vsix = join(scratchFolder(), "models.vsix");
-  const flags = ["--no-dependencies", "--allow-missing-repository", "--skip-license", "--out", vsix];
-  execFileSync(resolve("node_modules/.bin/vsce"), ["package", ...flags], {
-    cwd: "test/editor/scripted-models",
-    stdio: "pipe",
-  });
-  const editor = await startEditor({ extensions: [vsix], env: { SCRIPTED_URL: url } });
+  const editor = await startEditor({ extensions: [packaged("scripted-models")], env: { SCRIPTED_URL: url } });
   const window = await editor.openWindow();
   const { board } = window;
   await window.showBoard();

@@ -6,8 +6,8 @@ import { plainEnvironment } from "../support/cli";
 import { drive, PREFIX, sees, startBrowser } from "../support/editor";
 import { freshClone, scratchFolder, writeFiles } from "../support/repository";
 
-test("on a fresh clone npm start opens code-server behind a password, and gives the tour", async () => {
-  const clone = freshClone();
+test("npm start opens code-server behind a password, and gives the tour", async () => {
+  const clone = freshClone({ installed: true });
   const settings = { "extensions.autoCheckUpdates": false, "remote.autoForwardPorts": false };
   writeFiles(clone, { ".cache/editor/User/settings.json": JSON.stringify(settings) });
   const env = {

@@ -39,7 +39,7 @@ test("a sandboxed Worker with sub-agents, language servers, a host to approve an
   await board.locator(".banner").waitFor({ state: "detached" });
 
   await window.send("Fix the prices");
-  await board.getByRole("button", { name: /Fix the prices/ }).click();
+  await window.row("Fix the prices").click();
   await board.locator(".sub-agents summary", { hasText: /^a1/ }).click();
   await board.locator(".sub-agents summary", { hasText: /^write/ }).click();
   await sees(board.locator(".sub-agents"), "Type 'string' is not assignable to type 'number'");
@@ -87,7 +87,7 @@ test("with no sandbox a command asks, and budgets offer to go on, on the board a
   const { board, page } = window;
   await window.showBoard();
   const response = await window.chat("Inspect the repository", /no sandbox\?[^]*git status --short/);
-  await board.getByRole("button", { name: /Inspect the repository/ }).click();
+  await window.row("Inspect the repository").click();
   await board.getByRole("button", { name: "Run Once" }).waitFor();
   await window.screenshot("command approval");
   await response.getByRole("button", { name: 'Always Allow "git status"' }).click();

@@ -43,13 +43,14 @@ test("on a fresh clone npm start installs what it needs, and runs a request", as
 });
 
 test.skipIf(onWindows)("npm start gives the tour in the terminal, or opens VS Code if it finds that", async () => {
+  const clone = freshClone({ installed: true });
   const bin = join(scratchFolder(), "bin");
   mkdirSync(bin);
   for (const name of ["node", "npm", "git", "sh", "bash", "flock", "sleep", "cat", "ps"]) {
     const found = which.sync(name, { nothrow: true });
     if (found) symlinkSync(found, join(bin, name));
   }
-  const { stdout, stderr } = await shell("npm start", ".", { PATH: bin });
+  const { stdout, stderr } = await shell("npm start", clone, { PATH: bin });
   expect(stderr).toContain("The model's replies are recorded");
   expect(stdout).toMatch(/done[^]*done/);
 
@@ -57,11 +58,11 @@ test.skipIf(onWindows)("npm start gives the tour in the terminal, or opens VS Co
   const editor = scratchFolder();
   writeFiles(editor, { code: `#!/bin/sh\nprintf '%s\\n' "$SUPERAGENT_TOUR" "$@" > "${editor}/started"` });
   await shell("chmod +x code", editor);
-  await shell("npm start", ".", { PATH: editor + delimiter + bin, DISPLAY: ":0" });
+  await shell("npm start", clone, { PATH: editor + delimiter + bin, DISPLAY: ":0" });
   expect(readFileSync(join(editor, "started"), "utf8").trim().split("\n")).toEqual([
     "1",
     "--new-window",
-    `--extensionDevelopmentPath=${process.cwd()}`,
-    process.cwd(),
+    `--extensionDevelopmentPath=${clone}`,
+    clone,
   ]);
 });

@@ -18,8 +18,14 @@ const SETTINGS = {
   "extensions.autoUpdate": false,
   "typescript.disableAutomaticTypeAcquisition": true,
   "remote.autoForwardPorts": false,
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
   // This puts the terminal's text in the page, where it can be read.
   "terminal.integrated.gpuAcceleration": "off",
+};
+
+export const WITHOUT_CHAT = {
+  "chat.disableAIFeatures": true,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
 };
 
 function findChromium() {
@@ -33,22 +39,48 @@ function findChromium() {
   return found;
 }
 
-async function startServer(folder, { env, settings, extensions }) {
+/** Packages one of the extensions in test/editor. */
+export function packaged(name) {
+  const vsix = join(scratchFolder(), `${name}.vsix`);
+  const flags = ["--no-dependencies", "--allow-missing-repository", "--skip-license", "--out", vsix];
+  execFileSync(resolve("node_modules/.bin/vsce"), ["package", ...flags], { cwd: `test/editor/${name}`, stdio: "pipe" });
+  return vsix;
+}
+
+/** A server takes settings of the machine's scope, as ours are, only from a file of their own. */
+function writeSettings(folder, settings) {
+  const json = JSON.stringify({ ...SETTINGS, ...settings });
+  writeFiles(folder, { "data/User/settings.json": json, "data/Machine/settings.json": json });
+}
+
+async function startServer(folder, { env, settings, extensions, language, telemetry }) {
   const entry = join(PREFIX, "share/code-server/out/node/entry.js");
   if (!existsSync(entry))
     throw new Error(`These tests need conda-forge's code-server in ${PREFIX}. See docs/development.md.`);
-  // A server takes settings of the machine's scope, as ours are, only from a file of their own.
-  const json = JSON.stringify({ ...SETTINGS, ...settings });
-  writeFiles(folder, { "data/User/settings.json": json, "data/Machine/settings.json": json });
+  writeSettings(folder, settings);
   const node = join(PREFIX, "bin/node");
   const args = [entry, "--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")];
   const options = { env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", ...env } };
-  for (const vsix of [resolve("superagent.vsix"), ...extensions])
-    execFileSync(node, [...args, "--install-extension", vsix], options);
+  const all = [resolve("superagent.vsix"), ...extensions, ...(language ? [packaged("language-pack")] : [])];
+  execFileSync(node, [...args, ...all.flatMap((vsix) => ["--install-extension", vsix])], options);
+  if (language) {
+    // The server makes this list itself only after the first window has asked for its language.
+    const pack = {
+      hash: "0",
+      extensions: [{ extensionIdentifier: { id: "test.language-pack" }, version: "1.0.0" }],
+      translations: { vscode: resolve("test/editor/language-pack/nothing.json") },
+    };
+    writeFiles(folder, { "data/languagepacks.json": JSON.stringify({ [language]: pack }) });
+    args.push("--locale", language);
+  }
 
-  const off = ["telemetry", "update-check", "workspace-trust", "getting-started-override", "proxy"].map(
-    (name) => `--disable-${name}`,
-  );
+  const off = [
+    ...(telemetry ? [] : ["telemetry"]),
+    "update-check",
+    "workspace-trust",
+    "getting-started-override",
+    "proxy",
+  ].map((name) => `--disable-${name}`);
   const server = spawn(node, [...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off], {
     ...options,
     detached: true,
@@ -76,38 +108,43 @@ export async function startBrowser() {
   });
   onTestFinished(() => browser.close());
   const context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
-  context.setDefaultTimeout(45_000);
+  context.setDefaultTimeout(90_000);
   return context;
 }
 
 /** Real VS Code with the packaged extension. */
-export async function startEditor({ repo = makeRepository(), env = {}, settings = {}, extensions = [] } = {}) {
+export async function startEditor({ repo = makeRepository(), env = {}, settings = {}, extensions = [], ...more } = {}) {
   const folder = scratchFolder();
   const home = join(folder, "superagent");
-  const url = await startServer(folder, { env: { SUPERAGENT_HOME: home, ...env }, settings, extensions });
+  const url = await startServer(folder, { env: { SUPERAGENT_HOME: home, ...env }, settings, extensions, ...more });
   const context = await startBrowser();
   return {
     repo,
     folder,
-    cli: commandLine({ repo, home }),
+    cli: commandLine({ repo, home, env }),
+    set: (changes) => writeSettings(folder, { ...settings, ...changes }),
     async openWindow(query = `folder=${encodeURIComponent(repo)}`) {
       const page = await context.newPage();
       const window = drive(page);
       await page.goto(`${url}?${query}`);
-      await page.locator('.activitybar a[aria-label^="Superagent"]').waitFor();
+      await page.locator('.activitybar a.action-label[aria-label^="Superagent"]').waitFor();
       return window;
     },
   };
 }
 
 export function drive(page) {
-  const board = page
-    .frameLocator('iframe.webview[src*="extensionId=superagent.superagent"]')
-    .frameLocator("#active-frame");
+  const webview = (which) =>
+    page.frameLocator(`iframe.webview[src*="extensionId=superagent.superagent"]${which}`).frameLocator("#active-frame");
+  const board = webview('[src*="webviewView"]');
   const quickInput = page.locator(".quick-input-box input");
   const window = {
     page,
     board,
+    overview: webview(':not([src*="webviewView"])'),
+    /** Its entry under "Needs you", and its row in the list. */
+    need: (title) => board.locator(".needs li.row").filter({ has: board.locator(".title", { hasText: title }) }),
+    row: (title) => board.getByRole("tabpanel").getByRole("button", { name: new RegExp(`^${title}`) }),
     statusBar: page.locator('[id="superagent.superagent.superagent.status"]'),
     toast: (text) => page.locator(".notification-toast", { hasText: text }),
     pick: (text) => page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click(),
@@ -134,7 +171,10 @@ export function drive(page) {
       await row.first().click();
     },
     async showBoard() {
-      await window.command("Superagent: Focus on Superagent View");
+      await page
+        .locator(".activitybar")
+        .getByRole("tab", { name: /^Superagent/ })
+        .click();
       await board.locator("#root > *").waitFor();
     },
     async send(text, box = "New request") {

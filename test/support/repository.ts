@@ -1,7 +1,18 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
 
 export function scratchFolder() {
@@ -43,14 +54,19 @@ export function commitFiles(folder, files) {
   git(folder, "commit", "-m", "Mine", "--", ...Object.keys(files));
 }
 
-/** A clone of this checkout as it is now, uncommitted changes included. */
-export function freshClone() {
+/** A clone of this checkout as it is now, uncommitted changes included. If `installed`, it borrows our packages. */
+export function freshClone({ installed = false } = {}) {
   const clone = join(scratchFolder(), "super agent");
   const files = git(".", "ls-files", "--cached", "--others", "--exclude-standard").split("\n");
   for (const file of files.filter((path) => existsSync(path))) cpSync(file, join(clone, file));
   makeRepository({}, clone);
   git(clone, "add", "--all");
   git(clone, "commit", "-m", "Copy");
+  if (installed) {
+    symlinkSync(resolve("node_modules"), join(clone, "node_modules"), "junction");
+    // A lockfile that is newer than the packages would have them installed again.
+    utimesSync(join(clone, "package-lock.json"), 0, 0);
+  }
   return clone;
 }
 

@@ -1,0 +1,71 @@
+import { expect, test } from "vitest";
+import { startEditor, WITHOUT_CHAT } from "../support/editor";
+import { startModel } from "../support/endpoint";
+import { meter, writeHistory } from "../support/history";
+
+const ROUNDS = 5;
+const STORES = {
+  "1 ticket": { triggers: 1, tickets: 1, entries: 1 },
+  "100,000 triggers": { triggers: 100_000, tickets: 2000, entries: 5000 },
+};
+
+async function timed(work) {
+  const start = performance.now();
+  await work();
+  return Math.round(performance.now() - start);
+}
+
+const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+async function measure(size) {
+  const { url } = await startModel();
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT });
+  await writeHistory(editor.cli, size);
+  const rounds = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    let window;
+    const shown = async () => {
+      await window.showBoard();
+      await window.row(`Ticket ${size.tickets}`).waitFor();
+    };
+    const explorer = () => window.page.keyboard.press("Control+Shift+E");
+    const windowMs = await timed(async () => {
+      window = await editor.openWindow();
+      await window.page.locator(".part.statusbar").focus();
+      await explorer();
+      await shown();
+    });
+    await window.page
+      .locator(".activitybar")
+      .getByRole("tab", { name: /^Explorer/ })
+      .click();
+    const boardMs = await timed(shown);
+    const received = await meter(window.board);
+    for (const name of ["Pause", "Resume"]) await window.board.getByRole("button", { name, exact: true }).click();
+    await window.board.getByRole("button", { name: "Pause" }).waitFor();
+    const update = (await received()).characters / 2;
+    const ticketMs = await timed(async () => {
+      await window.row(`Ticket ${size.tickets}`).click();
+      await window.board.getByText(`Note ${size.entries - 1}`, { exact: true }).waitFor();
+    });
+    await window.board.getByRole("button", { name: "Board" }).click();
+    await window.row(`Ticket ${size.tickets}`).waitFor();
+    await window.page.goto("about:blank");
+    await expect
+      .poll(async () => (await editor.cli.json("doctor")).find(({ name }) => name === "store").detail)
+      .toContain("not hosted");
+    rounds.push({
+      "new window, ms": windowMs,
+      "board, ms": boardMs,
+      "ticket's page, ms": ticketMs,
+      "one update, characters": update,
+    });
+  }
+  return Object.fromEntries(Object.keys(rounds[0]).map((name) => [name, median(rounds.map((round) => round[name]))]));
+}
+
+test("the board with a long history, beside one with none", { timeout: 1_800_000 }, async () => {
+  const rows = {};
+  for (const [name, size] of Object.entries(STORES)) rows[name] = await measure(size);
+  console.table(rows);
+});

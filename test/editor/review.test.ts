@@ -1,0 +1,192 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import listed from "../../telemetry.json";
+import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { finish, scripted, serveWeb, startModel } from "../support/endpoint";
+import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
+import { makeShop, SHOP_WORK, shopRouter } from "../support/shop";
+
+const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
+
+test("three tickets go from request to merged: two conflict, and one gets a line comment", async () => {
+  const { url, requests } = await startModel({ router: shopRouter, worker: scripted(SHOP_WORK) });
+  const editor = await startEditor({ repo: makeShop(), env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT });
+  const { repo } = editor;
+  writeFiles(repo, { "README.md": "# My unfinished edit\n" });
+  const window = await editor.openWindow();
+  const { board, page } = window;
+  await window.command("Superagent: Set Verify Command");
+  await expect.poll(() => page.locator(".quick-input-box input").inputValue()).toBe("npm run test");
+  await page.keyboard.press("Enter");
+  await expect.poll(() => readText(repo, ".vscode/settings.json")).toContain("npm run test");
+
+  const [bug, decimals, euros] = ["The total ignores quantities", "Show two decimals", "Show prices in euros"];
+  for (const text of [bug, decimals, euros]) await editor.cli.json("send", text);
+  await sees(page.locator('.activitybar .badge[aria-label^="Superagent"]'), "3");
+  await window.showBoard();
+  await sees(window.need(bug), /proven · 2 files/);
+  await sees(window.need(euros), new RegExp(`verified[^]*Conflicts in cart.js with\\s+${decimals}`));
+
+  await click(window.need(bug), "Review");
+  const line = page.locator(".multiDiffEntry .editor.modified .view-line", { hasText: "price * count" });
+  await sees(page.locator(".multiDiffEditor"), /cart.js[^]*quantity.js/);
+  const form = page.locator(".review-widget .comment-form .monaco-editor");
+  const comment = async (text) => {
+    await form.click();
+    await page.keyboard.type(text);
+    await page.locator(".review-widget").getByText("Add Comment").click();
+    await sees(page.locator(".review-comment"), text);
+  };
+  // The diff draws its lines again several times while it loads.
+  await expect
+    .poll(async () => {
+      const gutter = await page.locator(".multiDiffEntry .editor.modified .comment-range-glyph").first().boundingBox();
+      await page.mouse.click(gutter.x + 1, (await line.boundingBox()).y + 8);
+      return form.waitFor({ timeout: 10_000 }).then(() => true);
+    })
+    .toBe(true);
+  await comment("This should default to 1");
+  await window.screenshot("line comment");
+  await click(window.need(bug), bug);
+  await click(board.locator(".files"), "test/quantity.js");
+  await page.locator(".tab.active", { hasText: "quantity.js" }).waitFor();
+  await page.locator(".editor-instance .comment-range-glyph").first().waitFor();
+  await page.locator(".editor-instance .view-line", { hasText: "assert.equal" }).click();
+  await window.command("Comments: Add Comment on Current Selection");
+  await comment("Good test");
+  await click(board, "Board");
+  await window.command("Developer: Reload Window");
+  await page.waitForEvent("load");
+  await page.getByRole("button", { name: /Send Comments \(2\)/ }).click();
+  await sees(window.need(bug), /proven[^]*A missing quantity counts as 1/);
+  expect(requests.worker.at(-2).messages.at(-1).content).toMatch(
+    /cart.js:2\n```\n {2}return items.*count, 0\);\n```\nThis should default to 1\n\ntest\/quantity.js:4\n[^]*Good test$/,
+  );
+
+  for (const [title, how] of [
+    [bug, "squashed"],
+    [decimals, "merged"],
+    [euros, "squashed"],
+  ]) {
+    await click(window.need(title), "Merge…");
+    await board.getByLabel("How to land it").selectOption(how);
+    await expect.poll(() => board.getByLabel("Commit message").inputValue()).toContain(`${title}\n\n`);
+    await board.getByLabel("Commit message").fill(`Land: ${title}`);
+    await board.getByRole("button", { name: /into main/ }).click();
+    await sees(board.locator(".heading"), `${how} · main`);
+    await click(board, "Board");
+  }
+  await window.screenshot("all merged");
+  expect(git(repo, "log", "--first-parent", "--format=%an %s", "-3").split("\n")).toEqual(
+    [euros, decimals, bug].map((title) => `Test Land: ${title}`),
+  );
+  expect(git(repo, "show", "HEAD:cart.js")).toMatch(/count = 1[^]*\{\n {2}return "€" \+ amount.toFixed\(2\);\n\}$/);
+  expect([git(repo, "status", "--short"), git(repo, "branch")]).toEqual(["M README.md\n?? .vscode/", "* main"]);
+  expect((await editor.cli.json("tickets")).map(({ status, evidence }) => `${status} ${evidence.label}`)).toEqual(
+    Array(3).fill("closed verified"),
+  );
+});
+
+test("context from the editor, the board and Chat reaches the Worker, in the repository that it belongs to", async () => {
+  const { url, requests } = await startModel({ worker: () => finish("Seen.") });
+  const [shop, till] = [makeShop(), makeRepository({ "bad.json": "{\n  oops\n}\n" }, join(scratchFolder(), "till"))];
+  const workspace = join(scratchFolder(), "both.code-workspace");
+  writeFiles(join(workspace, ".."), {
+    "both.code-workspace": JSON.stringify({ folders: [{ path: shop }, { path: till }] }),
+  });
+  const editor = await startEditor({
+    repo: shop,
+    env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_WORKER_MODEL: "deepseek-flash" },
+  });
+  const window = await editor.openWindow(`workspace=${encodeURIComponent(workspace)}`);
+  const { board, page } = window;
+  const received = (count) => expect.poll(() => JSON.stringify(requests.worker[count - 1]?.messages[1].content));
+  const openFile = async (name) => {
+    await page.getByRole("treeitem", { name }).click();
+    await page.locator(".editor-instance .view-line").nth(1).click();
+  };
+
+  await openFile("cart.js");
+  await page.keyboard.press("Control+L");
+  await window.command("Superagent: Send to Superagent");
+  await window.type("With cart.js:2", "Explain this");
+  await received(1).toMatch(/Explain this.*cart.js:2\\n```\\n {2}return items.reduce[^\\]*\\n```/);
+
+  await openFile("bad.json");
+  await page.locator(".squiggly-error").first().waitFor();
+  await page.keyboard.press("Control+.");
+  await page.locator(".action-widget .monaco-list-row", { hasText: "Send to Superagent" }).waitFor();
+  await page.keyboard.press("Enter");
+  await page.locator(".quick-input-widget", { hasText: "With bad.json" }).waitFor();
+  await page.keyboard.press("Enter");
+  await received(2).toMatch(/Fix this problem at bad.json:2: .*oops/);
+  expect([
+    (await editor.cli.json("tickets")).length,
+    (await editor.cli.json("tickets", "--repo", till)).length,
+  ]).toEqual([1, 1]);
+
+  await window.showBoard();
+  await sees(board.getByRole("tabpanel"), /^Fix this problem/);
+  await sees(window.statusBar, "2 waiting for you");
+  await board.getByLabel("Repository").selectOption(shop);
+  await sees(board.getByRole("tabpanel"), /^Explain this/);
+  await board.locator("input[type=file]").setInputFiles("media/icon.png");
+  await board.getByRole("button", { name: "Remove icon.png" }).waitFor();
+  await window.screenshot("two repositories and a picture");
+  await window.send("Match this icon");
+  await received(3).toContain("data:image/png;base64,iVBOR");
+
+  await window.command("Chat: Add File to Chat");
+  await window.chat("/new Read the attachment", "Seen.");
+  await received(4).toMatch(/Attached, as data: bad.json.*oops/);
+});
+
+test("a burst makes one notification, an absence a digest, and telemetry obeys its settings", async () => {
+  const events = [];
+  const collector = await serveWeb(async (request, response) => {
+    const body = Buffer.concat(await request.toArray()).toString();
+    if (request.url === "/v2/track") events.push(...JSON.parse(body).map(({ data }) => data.baseData));
+    response.end("{}");
+  });
+  const { url } = await startModel({ worker: () => finish("A private answer.") });
+  const settings = {
+    ...WITHOUT_CHAT,
+    "superagent.telemetry.connectionString": `InstrumentationKey=0;IngestionEndpoint=${collector.url}`,
+  };
+  // The editor's own telemetry goes to the collector too, and so not off this machine.
+  const env = { SUPERAGENT_BASE_URL: url, CS_TELEMETRY_URL: `${collector.url}/editor` };
+  const editor = await startEditor({ env, settings, telemetry: true });
+  const window = await editor.openWindow();
+  const { board, page } = window;
+  await window.showBoard();
+  await board.getByRole("button", { name: "Pause" }).click();
+  for (const [index, text] of ["One", "Two", "Three"].entries()) {
+    await window.send(text);
+    await sees(board.locator(".counts"), new RegExp(`arrived\\s+${index + 1}`));
+  }
+  await board.getByRole("button", { name: "Resume" }).click();
+  await window.toast(/[23] things need you/).waitFor();
+  expect(await page.locator(".notification-toast").count()).toBe(1);
+
+  await board.locator("body").evaluate(() => {
+    const { now } = Date;
+    Date.now = () => now() + 3_600_000;
+  });
+  await board.getByLabel("New request").press("Shift");
+  await sees(board.locator(".needs .banner"), /^Since .*: 3 new, 3 done/);
+  await window.screenshot("after an absence");
+
+  editor.set({ "telemetry.telemetryLevel": "all", "workbench.colorTheme": "Dark Modern" });
+  await page.locator(".monaco-workbench.vs-dark").waitFor();
+  await window.command("Developer: Reload Window");
+  await page.waitForEvent("load");
+  await window.row("One").click();
+  await click(board, "Discard Ticket");
+  await page.locator(".monaco-dialog-box").getByRole("button", { name: "Discard" }).click();
+  await expect.poll(() => events.length).toBeGreaterThan(0);
+  const [{ name, properties, measurements }, ...others] = events;
+  expect([name, others, properties.how]).toEqual(["superagent.superagent/ticketClosed", [], "discarded"]);
+  expect(Object.keys({ ...properties, ...measurements }).sort()).toEqual(
+    Object.keys({ ...listed.events.ticketClosed, ...listed.commonProperties }).sort(),
+  );
+});

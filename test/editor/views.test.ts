@@ -1,0 +1,141 @@
+import { cpSync } from "node:fs";
+import axe from "axe-core";
+import { expect, test } from "vitest";
+import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { scripted, startModel } from "../support/endpoint";
+import { readText } from "../support/repository";
+import { makeShop, SHOP_WORK, shopRouter } from "../support/shop";
+
+const THEMES = {
+  dark: ["Dark Modern", "vs-dark"],
+  light: ["Light Modern", "vs"],
+  contrast: ["Default High Contrast", "hc-black"],
+};
+/** `npm run screenshots` shows every theme in every language, narrow and wide, and renews the pictures in media/. */
+const everything = process.env.npm_lifecycle_event === "screenshots";
+
+async function busyBoard(language) {
+  const { url } = await startModel({ router: shopRouter, worker: scripted(SHOP_WORK) });
+  const editor = await startEditor({
+    repo: makeShop({ ".vscode/settings.json": '{ "superagent.verify": "node --test" }' }),
+    env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "off" },
+    settings: WITHOUT_CHAT,
+    language: language === "en" ? undefined : language,
+  });
+  const window = await editor.openWindow();
+  const requests = [
+    "Show two decimals",
+    "Show prices in euros",
+    "Offer free shipping",
+    "The total ignores quantities",
+    "Anyone for lunch?",
+    "Add coupons",
+  ];
+  for (const text of [...requests, "Fetch exchange rates"]) await editor.cli.json("send", text);
+  await editor.cli.json("send", "--plan", "Build a checkout page");
+  await expect.poll(async () => (await editor.cli.json("needs")).length).toBe(7);
+  return { editor, window };
+}
+
+async function seriousFaults(frame) {
+  const root = frame.locator("html");
+  await root.evaluate(`globalThis.axe ?? (() => { ${axe.source} })()`);
+  const { violations } = await root.evaluate((html) => {
+    // The page is transparent, and axe-core cannot see what is behind its frame.
+    html.style.background = `var(--vscode-${html.dataset.view === "board" ? "sideBar" : "editor"}-background)`;
+    return globalThis.axe.run({ resultTypes: ["violations"] });
+  });
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) =>
+      nodes.slice(0, 3).map(({ html, any }) => `${id}: ${html.slice(0, 120)} ${any[0]?.message ?? ""}`),
+    );
+}
+
+async function setSidebar({ page }, width) {
+  const box = await page.locator(".part.sidebar").boundingBox();
+  await page.mouse.move(box.x + box.width, 400);
+  await page.mouse.down();
+  await page.mouse.move(box.x + width, 400);
+  await page.mouse.up();
+}
+
+test.each(
+  [
+    ["en", Object.keys(THEMES)],
+    ["zh-cn", everything ? Object.keys(THEMES) : []],
+    ["ja", Object.keys(everything ? THEMES : { dark: 0 })],
+  ].filter(([, themes]) => themes.length > 0),
+)(
+  "every view in %s fits its width, and axe-core finds no serious fault",
+  { timeout: 900_000 },
+  async (language, themes) => {
+    const texts = language === "en" ? {} : JSON.parse(readText(`media/l10n/bundle.l10n.${language}.json`));
+    const t = (text) => texts[text] ?? text;
+    const { editor, window } = await busyBoard(language);
+    const { board, overview, page } = window;
+    const button = (within, name) => within.getByRole("button", { name: t(name), exact: true });
+    await window.showBoard();
+    await sees(board.locator(".needs h2"), new RegExp(t("Needs you"), "i"));
+    await board.locator(".needs .more button").click();
+    await window.command(
+      `Superagent: ${language === "en" ? "Show Overview" : JSON.parse(readText(`package.nls.${language}.json`))["command.showOverview"]}`,
+    );
+    await sees(overview.locator(".timeline"), "Add coupons");
+
+    const faults = [];
+    const look = async (name, frame = board) => {
+      await window.screenshot(`views/${name}`);
+      const overflows = await frame
+        .locator("html")
+        .evaluate((html) =>
+          [html, ...html.querySelectorAll(".scroll")].some((box) => box.scrollWidth > box.clientWidth),
+        );
+      faults.push(
+        ...[...(await seriousFaults(frame)), ...(overflows ? ["too wide"] : [])].map((fault) => `${name}: ${fault}`),
+      );
+    };
+    for (const theme of themes) {
+      editor.set({ "workbench.colorTheme": THEMES[theme][0] });
+      await page.locator(`.monaco-workbench.${THEMES[theme][1]}`).waitFor();
+      for (const [size, width] of Object.entries(everything ? { narrow: 250, wide: 850 } : { narrow: 250 })) {
+        const name = (view) => `${language} ${theme} ${size} ${view}`;
+        await setSidebar(window, width);
+        await look(name("1 needs"));
+        await look(name("2 overview"), overview);
+        for (const [index, tab] of ["Tickets", "Triggers", "Evaluations"].entries()) {
+          await board.getByRole("tab", { name: t(tab) }).click();
+          await board.getByRole("tabpanel").locator("li").first().waitFor();
+          await board.getByRole("tablist").evaluate((tabs) => tabs.scrollIntoView());
+          await look(name(`${index + 3} ${tab}`));
+        }
+        await button(window.need("The total ignores"), "Merge…").click();
+        await board.locator(".evidence summary").first().click();
+        await board.getByLabel(t("Commit message")).waitFor();
+        await look(name("6 ticket"));
+        await button(board, "Board").click();
+        await window.need("Offer free shipping").waitFor();
+      }
+    }
+    expect(faults).toEqual([]);
+
+    await overview.getByRole("searchbox").fill("SHOW");
+    await sees(overview.locator(".timeline"), /^Show prices in euros[^]*Show two decimals(?![^]*coupons)/);
+    await overview.getByRole("searchbox").fill("");
+    if (language !== "en") return;
+    editor.set({ "workbench.colorTheme": "Dark Modern" });
+    await page.locator(".monaco-workbench.vs-dark").waitFor();
+    await setSidebar(window, 380);
+    await window.screenshot("board");
+    await window.need("The total ignores").getByRole("button", { name: "The total ignores" }).click();
+    await button(board, "Review").click();
+    await sees(page.locator(".multiDiffEditor"), "quantity.js");
+    await window.screenshot("review");
+    await window.command("Welcome: Open Walkthrough...");
+    await window.pick("Get Started with Superagent");
+    await sees(page.locator(".gettingStartedContainer"), /Set up a model[^]*Merge it/);
+    await window.screenshot("walkthrough");
+    if (everything)
+      for (const name of ["board", "review"]) cpSync(`.cache/screenshots/${name}.png`, `media/screenshots/${name}.png`);
+  },
+);
