@@ -17,6 +17,14 @@ async function timed(work) {
 
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
+async function showExplorer({ page }) {
+  await page
+    .locator(".activitybar")
+    .getByRole("tab", { name: /^Explorer/ })
+    .click();
+  await page.locator(".explorer-folders-view").waitFor();
+}
+
 async function measure(size) {
   const { url } = await startModel();
   const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT });
@@ -28,17 +36,11 @@ async function measure(size) {
       await window.showBoard();
       await window.row(`Ticket ${size.tickets}`).waitFor();
     };
-    const explorer = () => window.page.keyboard.press("Control+Shift+E");
     const windowMs = await timed(async () => {
       window = await editor.openWindow();
-      await window.page.locator(".part.statusbar").focus();
-      await explorer();
       await shown();
     });
-    await window.page
-      .locator(".activitybar")
-      .getByRole("tab", { name: /^Explorer/ })
-      .click();
+    await showExplorer(window);
     const boardMs = await timed(shown);
     const received = await meter(window.board);
     for (const name of ["Pause", "Resume"]) await window.board.getByRole("button", { name, exact: true }).click();
@@ -50,7 +52,11 @@ async function measure(size) {
     });
     await window.board.getByRole("button", { name: "Board" }).click();
     await window.row(`Ticket ${size.tickets}`).waitFor();
+    // The next window opens as this one is left, once VS Code has saved that.
+    await showExplorer(window);
+    await window.page.waitForTimeout(7000);
     await window.page.goto("about:blank");
+    await window.page.close();
     await expect
       .poll(async () => (await editor.cli.json("doctor")).find(({ name }) => name === "store").detail)
       .toContain("not hosted");

@@ -119,7 +119,7 @@ test("follow-ups through @superagent", async () => {
   await window.chat("Also build a weather page", /Received as ticket[^]*Built the page/);
   await expect.poll(() => statuses(editor)).toEqual(["done", "done"]);
 
-  await window.command("Chat: New Chat");
+  await window.newChat();
   await window.chat("/new Paint the door", "Which colour?");
   await window.screenshot("chat 2 question");
   await page.locator(".interactive-session-followups").getByText("Blue").click();
@@ -133,7 +133,7 @@ test("follow-ups through @superagent", async () => {
   expect(await hostile.locator(".value").locator('img, b, a[data-href^="command:"]').count()).toBe(0);
   await window.chat("/stop beefbeef", "No ticket has an id");
 
-  await window.command("Chat: New Chat");
+  await window.newChat();
   await sees(await window.startChat("Take your time"), "Received as ticket");
   await page.keyboard.press("Control+Escape");
   await page.locator(".chat-response-loading").waitFor({ state: "detached" });
@@ -142,6 +142,7 @@ test("follow-ups through @superagent", async () => {
   await window.toast("It took a while.").waitFor();
   expect(await window.toast("It took a while.").locator(".notification-list-item-message a").count()).toBe(0);
   await window.screenshot("chat 4 late result");
+  await window.command("Notifications: Clear All Notifications");
   await window.chat("/stop", "is stopped");
   expect(await statuses(editor)).toEqual(["done", "done", "done", "stopped"]);
 });

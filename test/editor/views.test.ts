@@ -130,10 +130,14 @@ test.each(
     await window.need("The total ignores").getByRole("button", { name: "The total ignores" }).click();
     await button(board, "Review").click();
     await sees(page.locator(".multiDiffEditor"), "quantity.js");
+    await page.setViewportSize({ width: 1400, height: 820 });
+    await board.locator(".evidence").waitFor();
     await window.screenshot("review");
     await window.command("Welcome: Open Walkthrough...");
     await window.pick("Get Started with Superagent");
     await sees(page.locator(".gettingStartedContainer"), /Set up a model[^]*Merge it/);
+    const picture = page.locator(".getting-started-media img");
+    await expect.poll(() => picture.evaluate(({ naturalWidth }) => naturalWidth)).toBeGreaterThan(0);
     await window.screenshot("walkthrough");
     if (everything)
       for (const name of ["board", "review"]) cpSync(`.cache/screenshots/${name}.png`, `media/screenshots/${name}.png`);

@@ -134,14 +134,15 @@ export async function startEditor({ repo = makeRepository(), env = {}, settings 
 }
 
 export function drive(page) {
-  const webview = (which) =>
-    page.frameLocator(`iframe.webview[src*="extensionId=superagent.superagent"]${which}`).frameLocator("#active-frame");
-  const board = webview('[src*="webviewView"]');
+  const inEditor = "[data-parent-flow-to-element-id]";
+  const webview = (holder) =>
+    page.frameLocator(`${holder} > iframe[src*="extensionId=superagent.superagent"]`).frameLocator("#active-frame");
+  const board = webview(`div:not(${inEditor})`);
   const quickInput = page.locator(".quick-input-box input");
   const window = {
     page,
     board,
-    overview: webview(':not([src*="webviewView"])'),
+    overview: webview(inEditor),
     /** Its entry under "Needs you", and its row in the list. */
     need: (title) => board.locator(".needs li.row").filter({ has: board.locator(".title", { hasText: title }) }),
     row: (title) => board.getByRole("tabpanel").getByRole("button", { name: new RegExp(`^${title}`) }),
@@ -181,6 +182,7 @@ export function drive(page) {
       await board.getByLabel(box).fill(text);
       await board.getByLabel(box).press("Enter");
     },
+    newChat: () => page.locator(".auxiliarybar .codicon-plus").first().click(),
     /** Returns the response, which may still be streaming. */
     async startChat(text) {
       await page.locator(".interactive-input-part", { hasText: "Superagent" }).first().waitFor();
