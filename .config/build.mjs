@@ -33,8 +33,12 @@ await Promise.all([
   build({ ...common, entryPoints: { board: "webview-ui/main.tsx" }, target: "es2023", loader: { ".ttf": "file" } }),
   build({
     ...node,
-    entryPoints: { keeper: `${sandbox}/keeper.ts`, agent: `${sandbox}/agent.ts` },
-    // The library looks for its helpers from there. The keeper names the one that it uses.
+    entryPoints: {
+      keeper: `${sandbox}/keeper.ts`,
+      agent: `${sandbox}/agent.ts`,
+      channels: "src/adapters/channels/open.ts",
+    },
+    // The sandbox's and the mail's libraries look for optional helpers from there.
     define: { "import.meta.url": "importMetaUrl" },
     banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

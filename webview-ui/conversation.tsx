@@ -23,7 +23,8 @@ export function Conversation({ ticket }: { ticket: string }): ReactNode {
         .map((item) => (
           <li key={item.id} className={"kind" in item ? `${item.kind} ${item.evidence?.label ?? ""}` : "person"}>
             <span className="meta">
-              {"kind" in item ? KIND_NAMES[item.kind] : t("You")} · {when(item.at)}
+              {"kind" in item ? KIND_NAMES[item.kind] : item.from === "user" ? t("You") : item.from} · {when(item.at)}
+              {"kind" in item && item.withheld && ` · ${t("Not sent: {0}", item.withheld)}`}
               {"kind" in item && item.evidence && (
                 <>
                   {" · "}

@@ -1,6 +1,7 @@
 import { type KeyboardEvent, type ReactNode, useState } from "react";
 import type { Output } from "../src/api/board";
 import type { useAbsence } from "./absence";
+import { Channels } from "./channels";
 import { Composer } from "./composer";
 import { Button } from "./controls";
 import { call } from "./editor";
@@ -73,6 +74,7 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
             {paused ? t("Resume") : t("Pause")}
           </Button>
         </div>
+        <Channels channels={status.channels} />
         <div className="tabs" role="tablist" onKeyDown={onKeyDown}>
           {TAB_NAMES.map((name) => (
             <button

@@ -70,6 +70,7 @@ export function Tickets({ conflicts, open }: ListProps): ReactNode {
                       <code>{shortId(id)}</code>
                     )}{" "}
                     · {when(movedAt)}
+                    {ticket.silent && ` · ${t("unasked")}`}
                     {conflicting.has(id) && ` · ${t("conflicts")}`}
                   </span>
                   {reason && <span className="meta clamp">{reason}</span>}
@@ -99,7 +100,7 @@ export function Triggers(): ReactNode {
       {(rows) =>
         rows
           .toSorted((a, b) => number(b) - number(a))
-          .map(({ id, text, status, channel, at, handedBack }) => (
+          .map(({ id, text, status, channel, from, at, handedBack }) => (
             <li key={id} className="row">
               <span className={`status ${status}`}>
                 <Icon name={TRIGGERS[status].icon} />
@@ -107,7 +108,7 @@ export function Triggers(): ReactNode {
               <div className="body">
                 <span className="clamp three">{text}</span>
                 <span className="meta">
-                  {TRIGGERS[status].name} · <code>{id}</code> · {channel} · {when(at)}
+                  {TRIGGERS[status].name} · <code>{id}</code> · {from.includes(":") ? from : channel} · {when(at)}
                 </span>
                 {handedBack && <span className="meta">{t("Handed back: {0}", handedBack.reason)}</span>}
               </div>

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Conflict, NeedRow } from "../src/api/board";
 import { Absence, type useAbsence } from "./absence";
+import { PullLink } from "./channels";
 import { Composer } from "./composer";
 import { Button, Icon } from "./controls";
 import { call, command, request } from "./editor";
@@ -49,7 +50,7 @@ export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): Re
         {rows.map((need) => (
           <li key={need.id} className="row">
             <span className={`status ${need.kind}`}>
-              <Icon name={ICONS[need.kind]} />
+              <Icon name={need.sender ? "account" : ICONS[need.kind]} />
             </span>
             <div className="body">
               <Heading need={need} open={open} />
@@ -69,7 +70,8 @@ export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): Re
   );
 }
 
-function Heading({ need: { id, kind, ticket, title }, open }: { need: NeedRow; open: Open }): ReactNode {
+function Heading({ need: { id, kind, ticket, title, sender }, open }: { need: NeedRow; open: Open }): ReactNode {
+  if (sender) return null;
   if (!ticket) return <q className="clamp">{title}</q>;
   return (
     <div className="title">
@@ -90,6 +92,19 @@ function Heading({ need: { id, kind, ticket, title }, open }: { need: NeedRow; o
 
 function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[]; open: Open }): ReactNode {
   const { kind, text, ticket = "", trigger, evidence, changedFiles, permission } = need;
+  if (need.sender) {
+    return (
+      <>
+        <Question need={need} />
+        <p className="verbatim" tabIndex={0}>
+          {need.message}
+        </p>
+        <div className="actions">
+          <Answers need={need} />
+        </div>
+      </>
+    );
+  }
   if (trigger) {
     return (
       <>
@@ -117,6 +132,12 @@ function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[];
       <>
         <span className="meta">
           <Label evidence={evidence} /> · {words.files(changedFiles)}
+          {need.pull && (
+            <>
+              {" · "}
+              <PullLink pull={need.pull} />
+            </>
+          )}
         </span>
         <span className="clamp">{text}</span>
         <Conflicts ticket={ticket} conflicts={conflicts} open={open} />
@@ -124,7 +145,7 @@ function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[];
           <Button look="primary" onClick={() => request({ kind: "review", ticket })}>
             {t("Review")}
           </Button>
-          <Button onClick={() => open(ticket, true)}>{t("Merge…")}</Button>
+          {!need.pull && <Button onClick={() => open(ticket, true)}>{t("Merge…")}</Button>}
         </div>
       </>
     );

@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Ticket } from "../src/api/board";
 import { Changes } from "./changes";
+import { PullRequest } from "./channels";
 import { Composer } from "./composer";
 import { Button, Problem, StatusIcon } from "./controls";
 import { Conversation } from "./conversation";
@@ -127,6 +128,8 @@ function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
   return (
     <>
       <Heading ticket={ticket} open={open} />
+      {(ticket.silent || ticket.closure) && ticket.reason && <p className="meta">{ticket.reason}</p>}
+      <PullRequest ticket={ticket} />
       <Conflicts ticket={id} conflicts={useConflicts()} open={open} />
       {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
       <Changes ticket={ticket} />
@@ -168,6 +171,14 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
           </code>
           {model && ` · ${model}`}
         </span>
+        {ticket.silent && (
+          <span className="meta">{t("An investigation that nobody asked for. It speaks only of a proven fix.")}</span>
+        )}
+        {ticket.place.includes(":") && (
+          <span className="meta">
+            {t("From {0} in {1}", ticket.requester === "user" ? t("You") : ticket.requester, ticket.place)}
+          </span>
+        )}
         {spend.calls > 0 && <span className="meta">{spent(spend).join(" · ")}</span>}
         {earlier && (
           <span className="meta">

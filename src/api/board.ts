@@ -5,6 +5,7 @@ import type { Answer } from "./socket";
 import type { Change } from "./table";
 
 export type { Upload } from "../domain/attachment";
+export type { Health } from "../domain/channel";
 export type { CheckRun, Evidence, Result } from "../domain/evidence";
 export type { Need } from "../domain/need";
 export type { Conflict, NeedRow, Overview } from "../domain/overview";
@@ -73,6 +74,8 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "openWorktree",
       "openTerminal",
       "cleanUp",
+      "connectChannel",
+      "createPullRequest",
     ]),
     ticket: z.string().optional(),
   }),

@@ -1,13 +1,17 @@
 import type * as z from "zod";
+import type { Switchboard } from "../core/channels/switchboard";
 import { cleanUp, close, discard, diskUse, goBack, resultOf, save, spanOf, update } from "../core/landing/commands";
+import type { PullParts } from "../core/landing/parts";
+import { requestPull } from "../core/landing/pulls";
 import { Radar } from "../core/landing/radar";
 import { take, undelivered } from "../core/replies/outbox";
 import { keepAttachments } from "../core/router/attachments";
 import { place, setPaused } from "../core/router/commands";
 import { receive } from "../core/router/intake";
+import { settleSender } from "../core/router/senders";
 import { digest, firstNeeds, needRow } from "../core/tickets/attention";
 import { prioritise, resume, retryModel, stop } from "../core/tickets/commands";
-import { approvals, choose, dismiss, revoke } from "../core/tickets/needs";
+import { approvals, dismiss, revoke, settle, takeChoice } from "../core/tickets/needs";
 import { overview } from "../core/tickets/overview";
 import { conversationOf, outcomeOf } from "../core/tickets/queries";
 import type { Blobs } from "../domain/attachment";
@@ -30,6 +34,8 @@ export interface ServiceParts {
   device: Device;
   clock: Clock;
   model: Model;
+  switchboard: Switchboard;
+  pulls: PullParts;
   secrets: () => string[];
   host: number | null;
   alerts: () => string[];
@@ -59,12 +65,34 @@ export function createService(parts: ServiceParts, caller: Caller): Client {
 }
 
 type Command =
-  "send" | "place" | "pause" | "stop" | "resume" | "choose" | "revoke" | "retry" | "take" | "prioritise" | "dismiss";
+  | "send"
+  | "place"
+  | "pause"
+  | "stop"
+  | "resume"
+  | "choose"
+  | "revoke"
+  | "retry"
+  | "take"
+  | "prioritise"
+  | "dismiss"
+  | "resetChannel";
 type Landing =
-  "save" | "update" | "goBack" | "close" | "discard" | "cleanUp" | "conflicts" | "results" | "patch" | "file" | "disk";
+  | "save"
+  | "update"
+  | "goBack"
+  | "close"
+  | "discard"
+  | "cleanUp"
+  | "conflicts"
+  | "results"
+  | "patch"
+  | "file"
+  | "disk"
+  | "publish";
 
 function commands(
-  { journal, attachments: blobs, model, secrets, wakeScheduler }: ServiceParts,
+  { journal, attachments: blobs, model, secrets, switchboard, wakeScheduler }: ServiceParts,
   { person }: Caller,
 ): Pick<Handlers, Command> {
   return {
@@ -82,18 +110,25 @@ function commands(
     resume: ({ ticket, model }) => journal.commit((transaction) => resume(transaction, ticket, model)),
     prioritise: ({ ticket }) => journal.commit((transaction) => prioritise(transaction, ticket)),
     dismiss: ({ need }) => journal.commit((transaction) => dismiss(transaction, need)).then(() => null),
-    choose: ({ need, choice }) => journal.commit((transaction) => choose(transaction, need, choice)).then(() => null),
+    choose: ({ need: id, choice }) =>
+      journal.commit((transaction) => {
+        const need = takeChoice(transaction, id, choice);
+        (need.sender ? settleSender : settle)(transaction, need, choice);
+        return null;
+      }),
+    resetChannel: ({ channel }) => switchboard.update(channel).then(() => null),
     revoke: ({ approval }) => journal.commit((transaction) => revoke(transaction, approval)).then(() => null),
     take: ({ replies, whole }) => journal.commit((transaction) => take(transaction, replies, whole)),
     async retry(): Promise<null> {
       await journal.commit((transaction) => retryModel(transaction, model.problem()));
       wakeScheduler();
+      await switchboard.update();
       return null;
     },
   };
 }
 
-function landing({ journal, device: { branches } }: ServiceParts): Pick<Handlers, Landing> {
+function landing({ journal, pulls, device: { branches } }: ServiceParts): Pick<Handlers, Landing> {
   const { view } = journal;
   const parts = { journal, branches };
   const radar = new Radar(view, branches);
@@ -101,7 +136,8 @@ function landing({ journal, device: { branches } }: ServiceParts): Pick<Handlers
     save: async ({ ticket }) => (await save(parts, ticket)) ?? null,
     update: ({ ticket, onto }) => journal.commit((transaction) => update(transaction, ticket, onto)),
     goBack: ({ ticket, result }) => journal.commit((transaction) => goBack(transaction, ticket, result)),
-    close: ({ ticket, closure, landed }) => close(parts, ticket, closure, landed),
+    close: ({ ticket, closure, landed }) => close(parts, ticket, closure, { landed }),
+    publish: ({ ticket }) => requestPull(pulls, ticket),
     discard: ({ ticket }) => discard(parts, ticket),
     cleanUp: ({ tickets, cache }) => cleanUp(parts, tickets, cache).then(() => null),
     disk: () => diskUse(parts),
@@ -126,6 +162,7 @@ function queries({
   model,
   host,
   alerts,
+  switchboard,
 }: ServiceParts): Omit<Handlers, Command | Landing> {
   return {
     status: () => ({
@@ -135,12 +172,18 @@ function queries({
       needs: view.needs.count("1"),
       holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),
+      channels: switchboard.health(),
       host,
       modelProblem: model.problem() ?? null,
     }),
     needs({ known, since, limit }): Output<"needs"> {
       const first = firstNeeds(view, limit);
-      const changed = known.length > 0 ? view.needs.where("revision > ?", since).map(({ id }) => id) : [];
+      const changed =
+        known.length > 0
+          ? view.needs
+              .where("revision > ?1 OR ticket IN (SELECT id FROM tickets WHERE revision > ?1)", since)
+              .map(({ id }) => id)
+          : [];
       const rows = first.filter(({ id }) => changed.includes(id) || !known.includes(id));
       return { ids: first.map(({ id }) => id), rows: rows.map((need) => needRow(view, need)), revision: view.revision };
     },

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Approval } from "../domain/approval";
 import { Uploads } from "../domain/attachment";
+import { Health } from "../domain/channel";
 import { Evaluation } from "../domain/evaluation";
 import { Result } from "../domain/evidence";
 import type { Unsubscribe } from "../domain/listeners";
@@ -10,7 +11,7 @@ import { Conflict, Digest, NeedRow, Overview } from "../domain/overview";
 import { Reply } from "../domain/reply";
 import { SessionRecord } from "../domain/session";
 import { Closure, Status, Ticket } from "../domain/ticket";
-import { ChannelName, Directive, MessageText, Placement, Trigger, Wishes } from "../domain/trigger";
+import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
 
 const MAX_PAGE = 500;
@@ -36,7 +37,7 @@ function pageOf<T extends z.ZodType>(
 export const api = {
   send: {
     input: z.object({
-      channel: ChannelName,
+      channel: LocalChannel,
       key: name,
       text: MessageText,
       thread: name.optional(),
@@ -59,14 +60,18 @@ export const api = {
   goBack: { input: aTicket.extend({ result: z.int() }), output: Ticket },
   /** Records that a person has taken the commit `landed` into their checkout. */
   close: { input: aTicket.extend({ closure: Closure, landed: z.string() }), output: Ticket },
+  /** Has its results go to a pull request, and returns once the latest has. */
+  publish: { input: aTicket, output: Ticket },
   discard: { input: aTicket, output: Ticket },
   cleanUp: { input: z.object({ tickets: z.array(z.string()), cache: z.boolean() }), output: z.null() },
   dismiss: { input: z.object({ need: z.string() }), output: z.null() },
-  /** Settles an approval or a budget. */
+  /** Settles an approval, a budget, or whether a sender is allowed. */
   choose: { input: z.object({ need: z.string(), choice: Choice }), output: z.null() },
   revoke: { input: z.object({ approval: z.string() }), output: z.null() },
-  /** Takes up changed settings, and lets work that waits for a model try again. */
+  /** Takes up changed settings, and lets work that waits for a model or a channel try again. */
   retry: { input: nothing, output: z.null() },
+  /** Makes a channel forget how far it has read, so that it reads nothing from before it next connects. */
+  resetChannel: { input: z.object({ channel: RemoteChannel }), output: z.null() },
   /** Marks replies as delivered, and returns those that no one else had taken. */
   take: { input: z.object({ replies: z.array(z.int()), whole: z.boolean().default(false) }), output: z.array(Reply) },
 
@@ -84,6 +89,7 @@ export const api = {
       needs: z.number(),
       holdUp: Need.nullable(),
       alerts: z.array(z.string()),
+      channels: z.array(Health),
       /** The process that does the work, if any does. */
       host: z.number().nullable(),
       modelProblem: z.string().nullable(),
@@ -140,7 +146,7 @@ export const api = {
     }),
     output: z.object({ from: z.number(), entries: z.array(SessionRecord), length: z.number() }),
   },
-  undelivered: { input: z.object({ channel: ChannelName }), output: z.array(Reply) },
+  undelivered: { input: z.object({ channel: LocalChannel }), output: z.array(Reply) },
   /** What has come of a trigger so far, all seen at one moment. */
   outcome: {
     input: z.object({ trigger: z.string(), afterReply: z.int().default(0) }),

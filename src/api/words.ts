@@ -1,6 +1,7 @@
 import type { Check, Evidence } from "../domain/evidence";
 import type { Choice, Need } from "../domain/need";
 import type { Closure, Status, Ticket } from "../domain/ticket";
+import type { RemoteChannel } from "../domain/trigger";
 import type { ChangedFile } from "../domain/worktree";
 
 export type Translate = (message: string, ...values: (string | number)[]) => string;
@@ -14,6 +15,7 @@ export interface Words {
   outcome(check: Check): string;
   files(count: number): string;
   change(change: ChangedFile["change"]): string;
+  channel(name: RemoteChannel): string;
   question(need: Need): string;
   choice(need: Need, choice: { id: Choice; label: string }): string;
 }
@@ -65,7 +67,19 @@ export function wordsIn(t: Translate): Words {
       exitCode === null ? t("not allowed") : exitCode === 0 ? t("passed") : t("exit code {0}", exitCode),
     files: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
     change: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
-    question({ permission, kind, ticket, limit, text }): string {
+    channel: (name) =>
+      ({
+        github: "GitHub",
+        gitlab: "GitLab",
+        feishu: t("Feishu"),
+        slack: "Slack",
+        email: t("Email"),
+        schedule: t("Schedule"),
+      })[name],
+    question({ permission, kind, ticket, limit, text, sender }): string {
+      if (sender?.standing === "unverified")
+        return t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id);
+      if (sender) return t("{0} is not allowed to ask for work. Act on this message?", sender.id);
       if (permission?.kind === "hosts")
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
       if (permission?.kind === "command") return `${t("Run this command with no sandbox?")} ${permission.why}`;
@@ -74,13 +88,14 @@ export function wordsIn(t: Translate): Words {
         ? t("This ticket has used its budget of {0}. Go on for as much again?", limit)
         : t("Today's budget of {0} is used up, so work waits until midnight. Go on for as much again?", limit);
     },
-    choice({ permission }, { id, label }): string {
+    choice({ permission, sender }, { id, label }): string {
       const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
       return {
-        allow: allow[permission?.kind ?? "budget"],
+        allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],
         prefix: t("Always Allow {0}", label.slice(label.indexOf('"'))),
         ticket: t("Allow All for This Ticket"),
-        always: t("Always Allow All"),
+        always: sender ? t("Always Allow") : t("Always Allow All"),
+        me: t("This Is Me"),
         deny: t("Deny"),
       }[id];
     },

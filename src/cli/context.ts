@@ -37,16 +37,20 @@ export async function loadConfiguration({ config }: CommonOptions, root?: string
   const secrets = ["SUPERAGENT_API_KEY", ...secretNames(settings)].map(
     (name) => [name, variable(process.env, name)] as const,
   );
-  return configure(settings, model, Object.fromEntries(secrets));
+  const { ".": here, ...others } = settings["superagent.channels"];
+  const channels = here && root ? { [root]: here, ...others } : settings["superagent.channels"];
+  return configure({ ...settings, "superagent.channels": channels }, model, Object.fromEntries(secrets));
 }
 
 export async function withConnection<T>(
   options: CommonOptions,
-  { working }: { working: boolean },
+  /** Only a host that stays opens the channels. */
+  { working, listening = false }: { working: boolean; listening?: boolean },
   use: (connection: Connection) => Promise<T>,
 ): Promise<T> {
   const site = await findSite(options.repo ?? ".", homeFolder(process.env));
-  const configuration = await loadConfiguration(options, working ? site.checkout.root : undefined);
+  const loaded = await loadConfiguration(options, working ? site.checkout.root : undefined);
+  const configuration = listening ? loaded : { ...loaded, channels: undefined };
   const connection = new Connection(site, () => configuration, working);
   try {
     return await use(connection);

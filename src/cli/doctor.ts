@@ -6,6 +6,7 @@ import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
 import { count } from "../domain/text";
 import { type Configuration, tryModel } from "../host/configuration";
+import { channelTests } from "./channels";
 import { type CommonOptions, loadConfiguration, withConnection } from "./context";
 import { EXIT, print, printJson } from "./output";
 
@@ -39,11 +40,20 @@ export async function doctor(options: CommonOptions): Promise<number> {
         ]
       : []),
   ]);
+  if (configuration) checks.push(...(await checkChannels(options, configuration)));
   if (options.json) printJson(checks);
   else
     for (const { name, ok, warning, detail } of checks)
       print(`${warning ? "warn" : ok ? "ok  " : "FAIL"}  ${name.padEnd(8)}  ${detail}`);
   return checks.every(({ ok }) => ok) ? EXIT.success : EXIT.usage;
+}
+
+/** If the store cannot be opened, its own check has said so. */
+async function checkChannels(options: CommonOptions, configuration: Configuration): Promise<Check[]> {
+  const tests = await withConnection(options, { working: false }, async (connection) =>
+    channelTests(connection.site, configuration, (await connection.call("status", {})).channels),
+  ).catch(() => []);
+  return Promise.all(tests.map(([name, test]) => check(name, test)));
 }
 
 function describeStore(options: CommonOptions): Promise<string> {

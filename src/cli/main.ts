@@ -4,6 +4,7 @@ import type { Client } from "../api/table";
 import { codeOf, messageOf, Refusal } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
 import type { Placement } from "../domain/trigger";
+import { channels, pullRequest } from "./channels";
 import { withConnection } from "./context";
 import { doctor } from "./doctor";
 import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
@@ -125,7 +126,7 @@ withMessageOptions(
     send(text, options),
   ),
 );
-command("serve", "host this repository until signalled", serve);
+command("serve", "host this repository and its channels until signalled", serve);
 recording("tickets", "list the tickets", tickets);
 recording("triggers", "list the messages that have arrived", triggers);
 recording("evaluations", "list what was decided about them", evaluations);
@@ -148,6 +149,7 @@ command("merge <id>", "merge a ticket as your own commit, and close it", merge)
   .option("-m, --message <text>", "the commit's message")
   .option("--here", "into the current branch, though the ticket was made from another")
   .option("--force", "though its checks fail");
+recording("pr <id>", "push a ticket's result, and open its pull request", pullRequest);
 recording("discard <id>", "close a ticket without its changes", discard);
 command("check <id>", "run a ticket's checks again", check);
 command("back <id> <number>", "put a ticket's files back to an earlier result", goBack);
@@ -163,10 +165,11 @@ recording("place <trigger>", "decide a held message, or overrule what was decide
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")
   .option("--retry", "send it to the Router again");
+recording("channels", "show how each channel is", channels);
 recording("needs", "list what waits for you", needs);
 recording(
   "choose <id> <choice>",
-  "settle a ticket's approval or budget, or the day's budget: see `needs`",
+  "settle an approval, a budget or a stranger's message: see `needs`",
   (client, id, _options, choice) => choose(client, id, choice),
 );
 recording("approvals", "list what you have allowed for good", approvals);
@@ -177,7 +180,7 @@ recording("retry", "let work that waits for the model try again, as after a top-
   if (problem) throw new Refusal(problem);
   return { json: { retried: true }, text: "Work that waited for the model will try again." };
 });
-command("doctor", "check git, the settings, the store, the sandbox and the model", doctor);
+command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", doctor);
 command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
 
 // A reader such as `head` may close the pipe early. That is no reason to leave work half done.

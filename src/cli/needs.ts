@@ -12,8 +12,8 @@ const DAY = "day";
 const ALL = { limit: Number.MAX_SAFE_INTEGER };
 
 /** What a person can type to settle it. */
-export function howToChoose({ ticket, choices = [], command }: Need): string {
-  const subject = ticket ? shortId(ticket) : DAY;
+export function howToChoose({ ticket, trigger, choices = [], command }: Need): string {
+  const subject = ticket ? shortId(ticket) : (trigger ?? DAY);
   const lines = choices.map(({ id, label }) => `  superagent choose ${subject} ${id.padEnd(6)}  # ${label}`);
   return [...(command === undefined ? [] : ["", command.replace(/^/gm, "  $ "), ""]), ...lines].join("\n");
 }
@@ -23,16 +23,18 @@ export async function needs(client: Client): Promise<Shown> {
   const describe = (need: NeedRow): string =>
     [
       `${need.ticket ? `${shortId(need.ticket)} ` : need.trigger ? `${need.trigger} ` : ""}${need.kind}: ${need.text}`,
+      need.message?.replace(/^/gm, "  > "),
       need.evidence && need.changedFiles && `  ${count(need.changedFiles, "file")}, ${describeEvidence(need.evidence)}`,
       howToChoose(need),
     ]
       .filter(Boolean)
       .join("\n");
   return {
-    json: rows.map(({ id, kind, ticket = null, text, command, options, choices }) => ({
+    json: rows.map(({ id, kind, ticket = null, trigger, text, command, options, choices }) => ({
       id,
       kind,
       ticket,
+      trigger,
       text,
       command,
       options,
@@ -42,20 +44,23 @@ export async function needs(client: Client): Promise<Shown> {
   };
 }
 
-/** `subject` is a ticket, `day`, or the id of a need. */
+/** `subject` is a ticket, a trigger, `day`, or the id of a need. */
 export async function choose(client: Client, subject: string, word: string): Promise<Shown> {
   const waiting = (await client.call("needs", ALL)).rows.filter(({ choices }) => choices);
-  const named = subject === DAY || subject.includes(":");
-  const ticket = named ? undefined : (await client.call("ticket", { ticket: subject })).id;
-  const found = waiting.find((one) =>
-    ticket ? one.ticket === ticket : one.id === (subject === DAY ? needId.dayBudget : subject),
-  );
+  const id =
+    subject === DAY ? needId.dayBudget : /^T\d+$/i.test(subject) ? needId.routing(subject.toUpperCase()) : subject;
+  const ticket =
+    subject === DAY || id.includes(":") ? undefined : (await client.call("ticket", { ticket: subject })).id;
+  const found = waiting.find((one) => (ticket ? one.ticket === ticket : one.id === id));
   if (!found) throw new Refusal(`${subject} waits for no approval or budget. \`superagent needs\` lists what does.`);
   const choice = found.choices?.find(({ id }) => id === word)?.id;
   if (!choice) throw new Refusal(`"${word}" is not a choice here. The choices are:\n${howToChoose(found)}`);
   const need = found.id;
   await client.call("choose", { need, choice });
-  return { json: { need, choice }, text: choice === "deny" ? "Denied. The Worker is told." : "The work goes on." };
+  return {
+    json: { need, choice },
+    text: choice === "deny" ? `Denied.${found.ticket ? " The Worker is told." : ""}` : "The work goes on.",
+  };
 }
 
 export async function approvals(client: Client): Promise<Shown> {

@@ -1,13 +1,14 @@
 import { Bell } from "../domain/bell";
 import { isOutcome } from "../domain/need";
 import { shortId } from "../domain/ticket";
+import { describeHealth } from "./channels";
 import { type CommonOptions, interruption, withConnection } from "./context";
 import { print, printJson, remark } from "./output";
 
 /** Hosts until signalled. Beside another owner it stands by, and takes over when that one goes. */
 export function serve(options: CommonOptions): Promise<void> {
   const signal = interruption();
-  return withConnection(options, { working: true }, async (connection) => {
+  return withConnection(options, { working: true, listening: true }, async (connection) => {
     const bell = new Bell();
     connection.onChange(({ session }) => session ?? bell.ring());
     const { host } = await connection.call("status", {});
@@ -24,14 +25,18 @@ export function serve(options: CommonOptions): Promise<void> {
     const statuses = new Map<string, string>();
     let told: string[] = [];
     while (!signal.aborted) {
-      const { alerts } = await connection.call("status", {});
+      const { alerts, channels } = await connection.call("status", {});
       const needs = (await connection.call("needs", { limit: 20 })).rows.filter((need) => !isOutcome(need));
       const changed = await connection.call("tickets", { since: revision });
       for (const { id, status, title } of changed.rows) {
         if (statuses.get(id) !== status) remark(`${shortId(id)}  ${status.padEnd(7)}  ${title}`);
         statuses.set(id, status);
       }
-      const troubles = [...alerts, ...needs.map(({ text }) => `Waiting for you: ${text}`)];
+      const troubles = [
+        ...alerts,
+        ...channels.filter(({ detail }) => detail).map(describeHealth),
+        ...needs.map(({ text }) => `Waiting for you: ${text}`),
+      ];
       for (const trouble of troubles) if (!told.includes(trouble)) remark(trouble);
       told = troubles;
       revision = changed.revision;

@@ -32,6 +32,9 @@ export function ticketJson(ticket: Ticket): object {
     after: ticket.after,
     follows: ticket.follows,
     model: ticket.model,
+    silent: ticket.silent,
+    pull: ticket.publishing?.pull ?? null,
+    pullProblem: ticket.publishing?.problem ?? null,
     threads,
     spend: { ...spend, cacheHitRate: cacheHitRate(spend) },
     subAgents: ticket.subAgents,
@@ -39,8 +42,19 @@ export function ticketJson(ticket: Ticket): object {
   };
 }
 
-export function replyJson({ thread, ticket, kind, text, details, files, evidence, options, at }: Reply): object {
-  return { thread, ticket, kind, text, details, files, evidence, options, at: time(at) };
+export function replyJson({
+  thread,
+  ticket,
+  kind,
+  text,
+  details,
+  files,
+  evidence,
+  options,
+  withheld,
+  at,
+}: Reply): object {
+  return { thread, ticket, kind, text, details, files, evidence, options, withheld, at: time(at) };
 }
 
 export function time(at: number): string {

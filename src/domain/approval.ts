@@ -11,8 +11,8 @@ export type Permission = z.infer<typeof Permission>;
 
 /** What a person has allowed for good. It holds for the whole repository, unless it names a ticket. */
 export const Approval = z.object({
-  kind: z.enum(["host", "prefix", "commands"]),
-  /** The host, the commands' first words, or for `commands` the ticket or `*`. */
+  kind: z.enum(["host", "prefix", "commands", "sender", "self"]),
+  /** The host, the commands' first words, for `commands` the ticket or `*`, or an allowed or the user's own account. */
   subject: z.string(),
 });
 export type Approval = z.infer<typeof Approval>;

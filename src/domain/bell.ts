@@ -1,3 +1,5 @@
+import type { Clock } from "./clock";
+
 /** Wakes one waiter. A ring while nobody waits is kept for the next wait, so that no news is missed. */
 export class Bell {
   private rung = false;
@@ -21,5 +23,12 @@ export class Bell {
       });
     }
     if (!signal.aborted) this.rung = false;
+  }
+
+  async waitAtMost(ms: number, clock: Clock, signal: AbortSignal): Promise<void> {
+    const over = new AbortController();
+    void clock.sleep(ms, over.signal).then(() => over.signal.aborted || this.ring());
+    await this.wait(signal);
+    over.abort();
   }
 }

@@ -9,6 +9,7 @@ export interface Budget {
 
 export interface Budgets {
   ticket: Budget;
+  investigation: Budget;
   day: Budget;
 }
 

@@ -23,7 +23,7 @@ export type Proposal =
   /** With `again`, the question was put before, and what has come since did not answer it. */
   | (Extract<Effect, { kind: "ask" }> & { again?: true })
   | ({ kind: "finish" } & Finish)
-  | { kind: "rebased"; base: Base }
+  | { kind: "rebased"; base: Base; absorbed?: string }
   | { kind: "prepared"; worktree: Worktree; warnings: string[] }
   | { kind: "spent"; model: string; spend: Spend }
   | { kind: "subAgentEnded"; subAgent: string }

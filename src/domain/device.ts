@@ -1,6 +1,7 @@
 import type { Approval } from "./approval";
 import type { Errand } from "./errand";
 import type { Check } from "./evidence";
+import type { Remote } from "./forge";
 import type { ToolSpec } from "./model";
 import type { Entry } from "./session";
 import type { Base, ChangedFile, Worktree } from "./worktree";
@@ -75,6 +76,8 @@ export interface CheckCall extends Command {
   commit: string;
   /** `base`, or a tree. */
   at?: string;
+  /** It may use the network though its ticket is offline. */
+  online?: boolean;
 }
 
 /** Ends the jobs, records the files, and runs a command that should fail. */
@@ -105,8 +108,11 @@ export interface Preparation {
 
 /** Where a Worker's files and commands are. It enforces its own limits, whatever a call says. */
 export interface Device {
-  /** Makes the ticket's worktree unless it is there. With no base, it starts from the checkout as it is now. */
-  prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<Preparation>;
+  /**
+   * Makes the ticket's worktree unless it is there. With no base, it starts from the checkout as it is now.
+   * While it is `offline`, its calls reach no host and no MCP server, and need the sandbox.
+   */
+  prepare(ticket: string, base: Base | null, signal: AbortSignal, offline?: boolean): Promise<Preparation>;
   /**
    * Returns the session entry that records the outcome, or that asks for an approval which the call lacks.
    * A tool's failure is an outcome; a commit's rejects.
@@ -121,6 +127,7 @@ export interface Device {
   /** Values in the worktrees' files that must not be shown. */
   secrets(): string[];
   readonly branches: Branches;
+  remote(name: string, signal: AbortSignal): Remote;
 }
 
 /** What a ticket changed: the difference between two commits. */

@@ -11,5 +11,7 @@ export const Errand = z.object({
   onto: Base,
   /** An earlier result on that base, to take in place of the files as they are. */
   backTo: z.hex().optional(),
+  /** Two commits of the remote's branch. What people have changed between them is taken into the files. */
+  absorb: z.object({ from: z.hex(), to: z.hex() }).optional(),
 });
 export type Errand = z.infer<typeof Errand>;

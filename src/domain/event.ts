@@ -1,13 +1,15 @@
 import * as z from "zod";
 import { Approval } from "./approval";
+import { ChannelState } from "./channel";
 import { Errand } from "./errand";
 import { Decider, Decision } from "./evaluation";
 import { Result } from "./evidence";
+import { Publishing } from "./forge";
 import { Spend } from "./model";
 import { Need } from "./need";
 import { Utterance } from "./reply";
 import { Cause, Closure, Status } from "./ticket";
-import { Address, Envelope, Wishes } from "./trigger";
+import { Address, Envelope, RemoteChannel, Wishes } from "./trigger";
 import { Base, Worktree } from "./worktree";
 
 /** The version of everything that is stored. Raise it, and upgrade old records on reading, when a format changes. */
@@ -25,7 +27,9 @@ function event<T extends string, S extends z.ZodRawShape>(
 
 /** Events record outcomes, so that a replay needs none of the rules that produced them. */
 export const Event = z.discriminatedUnion("type", [
-  event("trigger.stored", { envelope: Envelope, text: z.string() }),
+  event("trigger.stored", { envelope: Envelope, text: z.string(), background: z.string().optional() }),
+  /** Its sender is allowed after all, under this name. */
+  event("trigger.admitted", { trigger, from: z.string() }),
   event("trigger.evaluated", { trigger, by: Decider, decisions: z.array(Decision) }),
   event("trigger.held", { trigger }),
   event("trigger.released", { trigger }),
@@ -38,10 +42,15 @@ export const Event = z.discriminatedUnion("type", [
     title: z.string(),
     scope: z.string(),
     follows: ticket.optional(),
+    gated: z.boolean().optional(),
+    silent: z.boolean().optional(),
     ...Wishes.shape,
   }),
   /** It no longer waits for another. With no base, it starts from the checkout. */
   event("ticket.released", { ticket, base: Base.nullable() }),
+  event("ticket.cleared", { ticket, base: Base }),
+  event("ticket.surfaced", { ticket }),
+  event("ticket.published", { ticket, publishing: Publishing.nullable() }),
   event("ticket.prioritised", { ticket }),
   event("ticket.modelChosen", { ticket, model: z.string() }),
   event("ticket.errandGiven", { ticket, errand: Errand }),
@@ -65,6 +74,10 @@ export const Event = z.discriminatedUnion("type", [
   event("model.called", { ticket: ticket.nullable(), model: z.string(), spend: Spend }),
   event("reply.queued", { to: Address, utterance: Utterance }),
   event("reply.delivered", { reply: z.number() }),
+  event("reply.withheld", { reply: z.number(), reason: z.string() }),
+  /** With no state, the channel starts afresh. */
+  event("channel.saved", { channel: RemoteChannel, state: ChannelState.nullable() }),
+  event("install.named", { install: z.hex() }),
   event("need.raised", { need: Need }),
   event("need.met", { need: z.string() }),
 ]);

@@ -49,6 +49,7 @@ export const Result = z.object({
   ticket: z.string(),
   at: z.number(),
   summary: z.string().optional(),
+  details: z.string().optional(),
   base: Base,
   files: z.array(ChangedFile),
   evidence: FullEvidence,

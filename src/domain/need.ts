@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { Permission, prefixOf } from "./approval";
+import { Sender } from "./trigger";
 
-export const Choice = z.enum(["allow", "prefix", "ticket", "always", "deny"]);
+export const Choice = z.enum(["allow", "prefix", "ticket", "always", "me", "deny"]);
 export type Choice = z.infer<typeof Choice>;
 
 /** Something that only a person can give. */
@@ -21,6 +22,8 @@ export const Need = z.object({
   limit: z.string().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
+  /** Who has sent that trigger, if they are not allowed. */
+  sender: Sender.optional(),
 });
 export type Need = z.infer<typeof Need>;
 
@@ -63,6 +66,25 @@ export function approvalNeed(id: string, ticket: string, permission: Permission)
       deny,
     ],
   };
+}
+
+export function senderNeed(trigger: string, sender: Sender): Need {
+  const need = { id: needId.routing(trigger), kind: "routing", trigger, sender } as const;
+  const [once, deny] = [
+    { id: "allow", label: "Allow Once" },
+    { id: "deny", label: "Deny" },
+  ] as const;
+  return sender.standing === "unverified"
+    ? {
+        ...need,
+        text: `This mail says that it is from ${sender.id}, but that could be forged. Act on it?`,
+        choices: [once, deny],
+      }
+    : {
+        ...need,
+        text: `${sender.id} is not allowed to ask for work. Act on this message?`,
+        choices: [once, { id: "always", label: "Always Allow" }, { id: "me", label: "This Is Me" }, deny],
+      };
 }
 
 /** With no ticket, it is the day's budget. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Evidence } from "./evidence";
+import { Pull } from "./forge";
 import { Spend } from "./model";
 import { Need } from "./need";
 import { Closure, Status } from "./ticket";
@@ -9,6 +10,9 @@ export const NeedRow = Need.extend({
   title: z.string().optional(),
   evidence: Evidence.optional(),
   changedFiles: z.number().optional(),
+  pull: Pull.optional(),
+  /** All that a stranger has written. */
+  message: z.string().optional(),
 });
 export type NeedRow = z.infer<typeof NeedRow>;
 

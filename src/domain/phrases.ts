@@ -1,3 +1,4 @@
+import type { Evidence } from "./evidence";
 import type { Base } from "./worktree";
 
 type Why = Extract<Base, { kind: "empty" }>["why"];
@@ -12,6 +13,17 @@ export interface Phrases {
   staysStopped(ticket: string): string;
   held: string;
   awaits(ticket: string): string;
+  failedBriefly(ticket: string): string;
+  waitsForOwner(ticket: string): string;
+  tooLong(limit: string): string;
+  investigated: string;
+  /** In place of a Worker's words on a stranger's report, which that stranger may have steered. */
+  fixFound: string;
+  pullRequest(url: string): string;
+  notPublished(ticket: string): string;
+  labels: Record<Evidence["label"] | "proven", string>;
+  changedFiles(count: number): string;
+  checks: string;
 }
 
 const english: Phrases = {
@@ -27,6 +39,22 @@ const english: Phrases = {
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
+  failedBriefly: (ticket) => `Ticket ${ticket} failed. Its work is kept, and the reason is on the board.`,
+  waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision on the board.`,
+  tooLong: (limit) => `This message is longer than ${limit} characters, so nothing was started. Send a shorter one.`,
+  investigated: "Superagent looked into this unasked, reproduced it, and has a fix.",
+  fixFound: "A maintainer will review it.",
+  pullRequest: (url) => `Pull request: ${url}`,
+  notPublished: (ticket) => `The changes are on the board, as ticket ${ticket}.`,
+  labels: {
+    proven: "Proven: the project's checks pass, and a reproduction fails before the fix and passes after it.",
+    verified: "Verified: the project's checks pass.",
+    checked: "Checked: only the Worker's own check ran, and passed.",
+    failing: "Failing: a check does not pass.",
+    unchecked: "Unchecked: no check has run.",
+  },
+  changedFiles: (count) => `Changed files (${count}):`,
+  checks: "Checks:",
 };
 
 const chinese: Phrases = {
@@ -42,6 +70,22 @@ const chinese: Phrases = {
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
+  failedBriefly: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因见看板。`,
+  waitsForOwner: (ticket) => `工单 ${ticket} 正在等待看板上的决定。`,
+  tooLong: (limit) => `这条消息超过 ${limit} 个字符，因此没有开始任何工作。请缩短后重发。`,
+  investigated: "Superagent 主动排查了这个问题，已复现并完成修复。",
+  fixFound: "维护者会进行审阅。",
+  pullRequest: (url) => `拉取请求：${url}`,
+  notPublished: (ticket) => `改动在看板上，见工单 ${ticket}。`,
+  labels: {
+    proven: "已证实：项目的检查已通过，且复现在修复前失败、修复后通过。",
+    verified: "已验证：项目的检查已通过。",
+    checked: "已检查：只运行了 Worker 自己的检查，已通过。",
+    failing: "未通过：有一项检查失败。",
+    unchecked: "未检查：没有运行任何检查。",
+  },
+  changedFiles: (count) => `更改的文件（${count}）：`,
+  checks: "检查：",
 };
 
 const japanese: Phrases = {
@@ -58,6 +102,23 @@ const japanese: Phrases = {
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
   awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
+  failedBriefly: (ticket) => `チケット ${ticket} は失敗しました。作業内容は残っており、理由はボードにあります。`,
+  waitsForOwner: (ticket) => `チケット ${ticket} はボードでの判断を待っています。`,
+  tooLong: (limit) =>
+    `このメッセージは ${limit} 文字を超えているため、作業を開始していません。短くして送り直してください。`,
+  investigated: "Superagent がこの問題を自主的に調べ、再現して修正しました。",
+  fixFound: "メンテナーがレビューします。",
+  pullRequest: (url) => `プルリクエスト：${url}`,
+  notPublished: (ticket) => `変更はボードのチケット ${ticket} にあります。`,
+  labels: {
+    proven: "実証済み：プロジェクトのチェックに合格し、再現手順は修正前に失敗、修正後に成功します。",
+    verified: "検証済み：プロジェクトのチェックに合格しました。",
+    checked: "チェック済み：Worker 自身のチェックのみ実行し、合格しました。",
+    failing: "不合格：失敗するチェックがあります。",
+    unchecked: "未チェック：チェックは実行されていません。",
+  },
+  changedFiles: (count) => `変更されたファイル（${count}）：`,
+  checks: "チェック：",
 };
 
 /** Picks by the script that carries the message. Two ideographs say about as much as one English word. */

@@ -21,6 +21,8 @@ export const Reply = Utterance.extend({
   ...Address.shape,
   id: z.number(),
   at: z.number(),
+  /** It has left the outbox, also if it was `withheld` for this reason. */
   delivered: z.boolean(),
+  withheld: z.string().optional(),
 });
 export type Reply = z.infer<typeof Reply>;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Errand } from "./errand";
 import { Evidence } from "./evidence";
+import { Publishing } from "./forge";
 import { Spend } from "./model";
 import { Address } from "./trigger";
 import { Base } from "./worktree";
@@ -83,6 +84,12 @@ export const Ticket = z.object({
   /** The ticket that it waits for while `awaiting`, and afterwards has started from. */
   after: z.string().nullable(),
   awaiting: z.boolean(),
+  /** It cannot start until its base is fetched and, on a forge, its thread is claimed. */
+  gated: z.boolean(),
+  /** An investigation that nobody has asked for, or spoken to since. */
+  silent: z.boolean(),
+  /** Null unless its results go to a pull request. */
+  publishing: Publishing.nullable(),
   /** The closed ticket that its request was sent to. */
   follows: z.string().nullable(),
   /** The queue takes the highest first. */

@@ -12,16 +12,38 @@ export const MessageText = z
     `The message is longer than ${MAX_MESSAGE_LENGTH.toLocaleString("en")} characters. Put the long part in a file and name the file.`,
   );
 
-export const ChannelName = z.enum(["editor", "cli"]);
+/** Those in which the person who runs Superagent speaks. */
+export const LocalChannel = z.enum(["editor", "cli"]);
+export type LocalChannel = z.infer<typeof LocalChannel>;
+
+/** Those that the settings connect. */
+export const RemoteChannel = z.enum(["github", "gitlab", "feishu", "slack", "email", "schedule"]);
+export type RemoteChannel = z.infer<typeof RemoteChannel>;
+
+export const ChannelName = z.enum([...LocalChannel.options, ...RemoteChannel.options]);
 export type ChannelName = z.infer<typeof ChannelName>;
 
-/** Where a reply can be sent. */
-export const Address = z.object({ channel: ChannelName, thread: z.string() });
+/** The person who runs Superagent, on whichever channel. */
+export const USER = "user";
+
+/** Where a reply can be sent. `spot` is a place within the thread, in the channel's own terms. */
+export const Address = z.object({ channel: ChannelName, thread: z.string(), spot: z.string().optional() });
 export type Address = z.infer<typeof Address>;
+
+export const BOARD: Address = { channel: "editor", thread: "board" };
+
+export const Sender = z.object({
+  /** The channel, a colon, and its name for the account. */
+  id: z.string(),
+  /** `unverified` is an email whose From may be forged. */
+  standing: z.enum(["allowed", "stranger", "unverified"]),
+  bot: z.boolean().optional(),
+});
+export type Sender = z.infer<typeof Sender>;
 
 /** The sender's own decision, which spares the Router's model. */
 export const Directive = z.discriminatedUnion("action", [
-  z.object({ action: z.literal("accept") }),
+  z.object({ action: z.literal("accept"), title: z.string().optional() }),
   z.object({ action: z.literal("attach"), ticket: z.string() }),
 ]);
 export type Directive = z.infer<typeof Directive>;
@@ -51,17 +73,41 @@ export const Envelope = Address.extend({
   base: Base.optional(),
   attachments: z.array(Attachment).optional(),
   ...Wishes.shape,
+  /** Absent on the local channels. */
+  sender: Sender.optional(),
+  /** It was not addressed to us. */
+  overheard: z.boolean().optional(),
+  /** A bug that it mentions may be looked into, unasked. */
+  investigable: z.boolean().optional(),
+  /** A review or a failed check of a ticket's own pull request. */
+  feedback: z.boolean().optional(),
+  url: z.string().optional(),
+  /** The issue that it is, or the pull request that it was made on. */
+  issue: z.number().optional(),
+  pull: z.number().optional(),
 });
 export type Envelope = z.infer<typeof Envelope>;
 
 export const Trigger = Envelope.extend({
   text: z.string(),
+  /** What it refers to, in other people's words. */
+  background: z.string().optional(),
   at: z.number(),
   status: z.enum(["stored", "held", "evaluated"]),
   handedBack: z.object({ ticket: z.string(), reason: z.string() }).optional(),
 });
 export type Trigger = z.infer<typeof Trigger>;
 
-export function addressOf({ channel, thread }: Address): Address {
-  return { channel, thread };
+export function isLocal({ channel }: Pick<Address, "channel">): boolean {
+  return channel === "editor" || channel === "cli";
+}
+
+export function isAllowed({ sender }: Pick<Envelope, "sender">): boolean {
+  return !sender || sender.standing === "allowed";
+}
+
+/** A schedule cannot be answered, and automatic mail must not be. */
+export function addressOf({ channel, thread, spot, sender }: Envelope): Address {
+  if (channel === "schedule" || (channel === "email" && sender?.bot)) return { channel: "editor", thread };
+  return { channel, thread, spot };
 }

@@ -8,10 +8,11 @@ import type { Connection } from "../host/connection";
 import type { Board } from "./board";
 import type { Comments } from "./comments";
 import type { EditorConfiguration } from "./configuration";
+import { addSchedule, chooseChannel, connect, type ConnectParts, disconnect } from "./connect";
 import type { Connections } from "./connections";
 import { sendContext, sendProblem } from "./editor-context";
 import { inertLine } from "./inert";
-import { cleanUp, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
+import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
 import { pickTicket } from "./pick-ticket";
 import { askForRequest, sendRequest } from "./request";
 import { openReview } from "./review";
@@ -32,15 +33,17 @@ type Commands = Record<string, (first: unknown, second: unknown) => unknown>;
 /** A command that needs a text or a ticket's id takes it as its argument, and asks when it has none. */
 export function registerCommands(parts: CommandParts): vscode.Disposable {
   return vscode.Disposable.from(
-    ...Object.entries({ ...windowCommands(parts), ...ticketCommands(parts) }).map(([name, command]) =>
-      vscode.commands.registerCommand(`superagent.${name}`, async (first: unknown, second: unknown) => {
-        try {
-          await command(first, second);
-        } catch (error) {
-          parts.log.error(messageOf(error));
-          void vscode.window.showErrorMessage(inertLine(messageOf(error), 600));
-        }
-      }),
+    ...Object.entries({ ...windowCommands(parts), ...channelCommands(parts), ...ticketCommands(parts) }).map(
+      ([name, command]) =>
+        vscode.commands.registerCommand(`superagent.${name}`, async (first: unknown, second: unknown) => {
+          try {
+            await command(first, second);
+          } catch (error) {
+            if (error instanceof vscode.CancellationError) return;
+            parts.log.error(messageOf(error));
+            void vscode.window.showErrorMessage(inertLine(messageOf(error), 600));
+          }
+        }),
     ),
   );
 }
@@ -83,6 +86,23 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
   };
 }
 
+function channelCommands({ connections, configuration }: CommandParts): Commands {
+  const selected = async (): Promise<ConnectParts> => ({
+    connection: (await connections.selected()).connection,
+    configuration,
+  });
+  return {
+    connectChannel: async () => chooseChannel(await selected()),
+    connectGitHub: async () => connect(await selected(), "github"),
+    connectGitLab: async () => connect(await selected(), "gitlab"),
+    connectFeishu: async () => connect(await selected(), "feishu"),
+    connectSlack: async () => connect(await selected(), "slack"),
+    connectEmail: async () => connect(await selected(), "email"),
+    addSchedule: async () => addSchedule(await selected()),
+    disconnectChannel: async () => disconnect(await selected()),
+  };
+}
+
 function ticketCommands({ connections, board, comments }: CommandParts): Commands {
   const onTicket =
     (
@@ -117,6 +137,7 @@ function ticketCommands({ connections, board, comments }: CommandParts): Command
       const order = parseOrRefuse(LandingOrder, given);
       await landTicket(await connections.holding(order.ticket), order, comments);
     },
+    createPullRequest: onTicket(t("Create Pull Request"), hasChanges, createPullRequest),
     discardTicket: onTicket(t("Discard Ticket"), can("close"), discardTicket),
     openWorktree: onTicket(t("Open Worktree"), hasWorktree, async (client, ticket) =>
       vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(await worktreeOf(client, ticket)), {

@@ -16,6 +16,19 @@ export function namedSecret(name: string): string {
   return `secret ${name}`;
 }
 
+/** The secrets that stand for VS Code's own sign-ins, by their provider. */
+export const SIGN_INS = { github: "VSCODE_GITHUB", "github-enterprise": "VSCODE_GITHUB_ENTERPRISE" };
+
+export async function readSecret(secrets: vscode.SecretStorage, name: string): Promise<string | undefined> {
+  const provider = Object.entries(SIGN_INS).find(([, secret]) => secret === name)?.[0];
+  if (!provider) return (await secrets.get(namedSecret(name))) ?? variable(process.env, name);
+  // A provider that is missing is the channel's problem, and must not hold up other work.
+  return vscode.authentication.getSession(provider, ["repo"], { silent: true }).then(
+    (session) => session?.accessToken,
+    () => undefined,
+  );
+}
+
 export function editorSettings(folder?: vscode.Uri): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration(undefined, folder);
   return Object.fromEntries(SETTING_KEYS.map((key) => [key, settings.get(key)]));
@@ -35,6 +48,7 @@ export class EditorConfiguration implements vscode.Disposable {
   ) {
     this.subscriptions = vscode.Disposable.from(
       secrets.onDidChange(() => this.reload()),
+      vscode.authentication.onDidChangeSessions(({ provider }) => provider.id in SIGN_INS && this.reload()),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("superagent") && this.reload()),
     );
   }
@@ -85,8 +99,7 @@ async function read(secrets: vscode.SecretStorage, folder: vscode.Uri | undefine
       (await secrets.get(secretName(settings["superagent.model.baseUrl"]))) ??
       variable(process.env, "SUPERAGENT_API_KEY");
     const values: Partial<Record<string, string>> = { SUPERAGENT_API_KEY: apiKey };
-    for (const name of secretNames(settings))
-      values[name] = (await secrets.get(namedSecret(name))) ?? variable(process.env, name);
+    for (const name of secretNames(settings)) values[name] = await readSecret(secrets, name);
     const model =
       settings["superagent.model.provider"] === "vscode" ? editorModel(settings) : endpointModel(settings, apiKey);
     return configure(settings, model, values);

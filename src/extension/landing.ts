@@ -35,6 +35,13 @@ export async function landTicket(connection: Connection, order: LandingOrder, co
   return ticket;
 }
 
+export async function createPullRequest(client: Client, ticket: string): Promise<void> {
+  const options = { location: vscode.ProgressLocation.Window, title: t("Pushing ticket {0}", shortId(ticket)) };
+  const pull = (await vscode.window.withProgress(options, () => client.call("publish", { ticket }))).publishing?.pull;
+  if (pull && (await vscode.window.showInformationMessage(t("Pull request {0} is open.", pull.number), t("Show"))))
+    await vscode.env.openExternal(vscode.Uri.parse(pull.url));
+}
+
 export async function discardTicket(client: Client, ticket: string): Promise<void> {
   const { title, changedFiles } = await client.call("ticket", { ticket });
   const detail = t("Its worktree and branch are removed, with its changes to {0}.", words.files(changedFiles));

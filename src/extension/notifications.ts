@@ -32,6 +32,7 @@ export function watchNotifications(
     void notify(client, needs).catch((error: unknown) =>
       vscode.window.showErrorMessage(inertLine(messageOf(error), 600)),
     );
+  const toldTriggers = new Set<string>();
   let toldOf: string | undefined;
 
   const watcher = watch(client, { alert: toLog(log) }, async () => {
@@ -46,10 +47,12 @@ export function watchNotifications(
     const taken = await client.call("take", { replies: await waiting() });
     const said = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");
     const news = (said.length === 0 ? [] : (await client.call("needs", {})).rows).filter(
-      ({ ticket = null, kind }) =>
-        (ticket !== null || kind === "routing") && said.some((reply) => reply.ticket === ticket),
+      ({ ticket = null, kind, trigger = "" }) =>
+        (ticket !== null || (kind === "routing" && !toldTriggers.has(trigger))) &&
+        said.some((reply) => reply.ticket === ticket),
     );
     if (news.length === 0) return;
+    for (const { trigger } of news) if (trigger) toldTriggers.add(trigger);
     tell(news);
     await pause(QUIET_MS);
   });
@@ -87,8 +90,8 @@ function actionsFor(client: Connection, need: NeedRow): Actions {
   const { id, kind, ticket, choices, permission, changedFiles } = need;
   if (kind === "model")
     return { [t("Set Up Model")]: command("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
-  // A command or a plan is approved where all of it can be read.
-  if (choices && (!permission || permission.kind === "hosts"))
+  // A command, a plan or a stranger's message is approved where all of it can be read.
+  if (choices && !need.sender && (!permission || permission.kind === "hosts"))
     return Object.fromEntries(
       choices.map((one) => [words.choice(need, one), () => client.call("choose", { need: id, choice: one.id })]),
     );

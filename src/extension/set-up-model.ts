@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import { DEEPSEEK_URL } from "../adapters/model/providers";
+import { BaseUrl } from "../domain/host";
 import { describeIssues } from "../domain/refusal";
 import { endpointModel, tryModel } from "../host/configuration";
-import { BaseUrl, Settings, variable } from "../host/settings";
+import { Settings, variable } from "../host/settings";
 import { type EditorConfiguration, editorSettings, secretName } from "./configuration";
 import { availableModels, editorModel, modelName, signalOf } from "./editor-model";
 import { inertLine } from "./inert";

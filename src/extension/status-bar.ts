@@ -26,7 +26,10 @@ export function showStatus(connections: Connections): vscode.Disposable {
     const statuses = await Promise.all((await connections.all()).map((connection) => connection.call("status", {})));
     const sum = (name: "running" | "queued" | "needs"): number =>
       statuses.reduce((total, status) => total + status[name], 0);
-    const alerts = statuses.flatMap((status) => status.alerts);
+    const alerts = statuses.flatMap(({ alerts, channels }) => [
+      ...alerts,
+      ...channels.flatMap(({ state, detail }) => (state === "down" ? detail : [])),
+    ]);
     const { paused, modelProblem, accepted } = await connections.call("status", {});
     const real = connections.mode === "folder";
     for (const [key, value] of Object.entries({

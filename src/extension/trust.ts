@@ -4,7 +4,7 @@ import { type Approval, approvalId } from "../domain/approval";
 import { shortId } from "../domain/ticket";
 import { secretNames } from "../host/secrets";
 import { Settings } from "../host/settings";
-import { editorSettings, namedSecret } from "./configuration";
+import { editorSettings, namedSecret, SIGN_INS } from "./configuration";
 import { inertLine } from "./inert";
 import { t } from "./words";
 
@@ -21,7 +21,7 @@ export async function revokeApprovals(client: Client): Promise<void> {
 
 export async function setSecret(secrets: vscode.SecretStorage): Promise<void> {
   const title = t("Set Secret");
-  const names = secretNames(Settings.parse(editorSettings()));
+  const names = secretNames(Settings.parse(editorSettings())).filter((name) => !Object.values(SIGN_INS).includes(name));
   if (names.length === 0) {
     return void vscode.window.showInformationMessage(
       t("First write a name such as {0} in superagent.credentials or superagent.mcpServers.", "${GITHUB_TOKEN}"),
@@ -39,6 +39,8 @@ export async function setSecret(secrets: vscode.SecretStorage): Promise<void> {
 
 function describe({ kind, subject }: Approval): string {
   if (kind === "host") return t("Reach {0}", subject);
+  if (kind === "sender") return t("{0} may ask for work", subject);
+  if (kind === "self") return t("{0} is you", subject);
   if (kind === "prefix") return t('Run "{0}" with no sandbox', subject);
   return subject === "*"
     ? t("Run any command with no sandbox")

@@ -7,8 +7,10 @@ import type { Budgets } from "../domain/budget";
 import { type Model, ModelError, type ModelRequest } from "../domain/model";
 import { messageOf } from "../domain/refusal";
 import { toolSpec } from "../domain/tool";
-import { fillSecrets, literalSecrets, secretNames } from "./secrets";
+import { fill, literalSecrets, missingSecret, type Secrets, toolSecretNames } from "./secrets";
 import type { Settings } from "./settings";
+
+const INVESTIGATION = { tokens: 5_000_000, steps: 100 };
 
 /** What the runtime takes from the settings. It asks again whenever it needs one, so changes apply at once. */
 export interface Configuration {
@@ -22,6 +24,8 @@ export interface Configuration {
   budgets: Budgets;
   device: DeviceSettings;
   mcpServers: Record<string, McpServer>;
+  /** By the path of each repository. Absent in a process that opens no channel. */
+  channels?: { settings: Settings["superagent.channels"]; secrets: Secrets };
   /** Values that must never be stored or shown. */
   secrets: string[];
   languageClient: LanguageClient;
@@ -29,17 +33,10 @@ export interface Configuration {
 }
 
 /** `secrets` has the values of those that the settings name, and any others to mask, such as the model's key. */
-export function configure(
-  settings: Settings,
-  model: Model,
-  secrets: Partial<Record<string, string>> = {},
-): Configuration {
-  const missing = secretNames(settings).find((name) => !secrets[name]);
-  const filled = fillSecrets(settings, secrets);
+export function configure(settings: Settings, model: Model, secrets: Secrets = {}): Configuration {
+  const missing = toolSecretNames(settings).find((name) => !secrets[name]);
   const verify = settings["superagent.verify"];
-  const problem =
-    missing &&
-    `The settings use the secret ${missing}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`;
+  const problem = missing && missingSecret(missing);
   return {
     problem,
     maxWorkers: settings["superagent.maxWorkers"],
@@ -54,6 +51,7 @@ export function configure(
         tokens: settings["superagent.budget.ticketTokens"],
         steps: settings["superagent.budget.ticketSteps"],
       },
+      investigation: { usd: settings["superagent.budget.investigationUsd"], ...INVESTIGATION },
       day: { usd: settings["superagent.budget.dayUsd"], tokens: settings["superagent.budget.dayTokens"] },
     },
     device: {
@@ -67,10 +65,11 @@ export function configure(
       verify: Object.fromEntries(
         Object.entries(typeof verify === "string" ? { "**": verify } : verify).filter(([, command]) => command.trim()),
       ),
-      credentials: filled["superagent.credentials"],
+      credentials: missing ? {} : fill(settings["superagent.credentials"], secrets),
       languageServers: settings["superagent.languageServers"],
     },
-    mcpServers: missing ? {} : filled["superagent.mcpServers"],
+    mcpServers: missing ? {} : fill(settings["superagent.mcpServers"], secrets),
+    channels: { settings: settings["superagent.channels"], secrets },
     secrets: [...Object.values(secrets).flatMap((value) => value ?? []), ...literalSecrets(settings)],
     languageClient: plainLanguageClient,
     telemetry: settings["superagent.telemetry.connectionString"],

@@ -10,6 +10,7 @@ import { tryLock } from "../adapters/disk/lock";
 import { openStoreFolder } from "../adapters/disk/store-folder";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { listen } from "../api/socket";
+import { channelsOf } from "./channels";
 import type { Configuration } from "./configuration";
 import { type Runtime, startRuntime } from "./runtime";
 import type { Site } from "./site";
@@ -53,7 +54,8 @@ export async function tryToOwn(
       toolbox,
       clock: systemClock,
     });
-    const runtime = await startRuntime({ storage, device, clock: systemClock, configuration, working });
+    const channels = channelsOf(site, configuration);
+    const runtime = await startRuntime({ storage, device, clock: systemClock, configuration, channels, working });
     undo.push(() => runtime.close());
     if (!working) return { service: runtime.service, guests: () => 0, close };
     const address = await newAddress();

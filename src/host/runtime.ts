@@ -1,9 +1,11 @@
+import { MAX_ROUNDS } from "../adapters/channels/settings";
 import type { Storage } from "../adapters/disk/store-folder";
 import { withPictures } from "../adapters/model/pictures";
 import { retrying } from "../adapters/model/retry";
 import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
 import { recall } from "../core/knowledge/recall";
+import type { Rules } from "../core/router/fast-path";
 import { runRouter } from "../core/router/router";
 import { createDesk } from "../core/tickets/desk";
 import { Scheduler } from "../core/tickets/scheduler";
@@ -18,13 +20,16 @@ import type { RecallQuery } from "../domain/recall";
 import { messageOf } from "../domain/refusal";
 import { sessionId } from "../domain/ticket";
 import { Journal } from "../store/journal";
+import type { Channels } from "./channels";
 import type { Configuration } from "./configuration";
+import { connectOutside } from "./outside";
 
 export interface RuntimeParts {
   storage: Storage;
   device: Device;
   clock: Clock;
   configuration: () => Configuration;
+  channels: Channels;
   /** If false, it only reads and records: nothing is routed and no Worker starts. */
   working: boolean;
 }
@@ -35,7 +40,8 @@ export interface Runtime {
 }
 
 /** Wires the features to the journal and to each other's ports. */
-export async function startRuntime({ storage, device, clock, configuration, working }: RuntimeParts): Promise<Runtime> {
+export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
+  const { storage, device, clock, configuration, channels, working } = parts;
   const journal = await Journal.open(storage.journal, storage.viewCache, clock);
   const changes = new Listeners<Change>();
   journal.onCommit(() => changes.tell({}));
@@ -72,6 +78,12 @@ export async function startRuntime({ storage, device, clock, configuration, work
   });
   const slots = (): number => (working ? configuration().maxWorkers : 0);
   const scheduler = new Scheduler({ journal, runner, clock, slots, budgets, alert: alertFor("scheduler") });
+  const closing = new AbortController();
+  const changed = (): void => changes.tell({});
+  const { switchboard, pulls, run } = connectOutside(
+    { ...parts, journal, attachments, model, secrets, changed, alert: alertFor("pull requests") },
+    closing.signal,
+  );
   const service = createService(
     {
       journal,
@@ -81,6 +93,8 @@ export async function startRuntime({ storage, device, clock, configuration, work
       clock,
       model,
       secrets,
+      switchboard,
+      pulls,
       host: working ? process.pid : null,
       alerts: () => [...new Set(alerts.values())].filter((message) => message !== undefined),
       wakeScheduler: scheduler.wake,
@@ -97,14 +111,17 @@ export async function startRuntime({ storage, device, clock, configuration, work
     alertFor("scheduler")(messageOf(error));
   }
 
-  const closing = new AbortController();
-  const passThrough = (): boolean => configuration().passThrough;
+  const rules = (): Rules => ({
+    passThrough: configuration().passThrough,
+    maxRounds: channels.settings()?.maxRounds ?? MAX_ROUNDS,
+  });
   const loops = [
     scheduler.run(closing.signal),
+    run(),
     ...(working
       ? [
           runRouter(
-            { journal, model, clock, recall: lookUp, passThrough, dayBudget: () => budgets().day, alertFor },
+            { journal, model, clock, recall: lookUp, rules, dayBudget: () => budgets().day, alertFor },
             closing.signal,
           ),
         ]
@@ -114,7 +131,7 @@ export async function startRuntime({ storage, device, clock, configuration, work
     service,
     async close(): Promise<void> {
       closing.abort();
-      await Promise.all(loops);
+      await Promise.all([...loops, switchboard.close()]);
       await journal.close();
     },
   };

@@ -1,24 +1,43 @@
+import { secretsIn } from "../adapters/channels/settings";
+import { Refusal } from "../domain/refusal";
 import type { Settings } from "./settings";
 
 const PLACEHOLDER = /\$\{(?:env:)?(\w+)\}/g;
 
-type Filled = Pick<Settings, "superagent.credentials" | "superagent.mcpServers">;
+export type Secrets = Partial<Record<string, string>>;
 
-/** The names that stand as `${NAME}` in the settings which may hold secrets. */
-export function secretNames(settings: Settings): string[] {
-  const text = JSON.stringify([settings["superagent.credentials"], settings["superagent.mcpServers"]]);
-  return [...new Set([...text.matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []))];
+function namesIn(value: unknown): string[] {
+  return [...new Set([...JSON.stringify(value).matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []))];
 }
 
-export function fillSecrets(settings: Settings, secrets: Partial<Record<string, string>>): Filled {
-  const fill = <T>(value: T): T =>
-    JSON.parse(JSON.stringify(value), (_key, part: unknown) =>
-      typeof part === "string" ? part.replace(PLACEHOLDER, (_whole, name: string) => secrets[name] ?? "") : part,
-    ) as T;
-  return {
-    "superagent.credentials": fill(settings["superagent.credentials"]),
-    "superagent.mcpServers": fill(settings["superagent.mcpServers"]),
+/** The names that stand as `${NAME}` where a Worker's tools need a secret. */
+export function toolSecretNames(settings: Settings): string[] {
+  return namesIn([settings["superagent.credentials"], settings["superagent.mcpServers"]]);
+}
+
+/** Those, and the channels'. */
+export function secretNames(settings: Settings): string[] {
+  return [...new Set([...toolSecretNames(settings), ...namesIn(channelSecrets(settings))])];
+}
+
+/** Refuses if one has no value. */
+export function fill<T>(value: T, secrets: Secrets): T {
+  const valueOf = (_whole: string, name: string): string => {
+    const secret = secrets[name];
+    if (!secret) throw new Refusal(missingSecret(name));
+    return secret;
   };
+  return JSON.parse(JSON.stringify(value), (_key, part: unknown) =>
+    typeof part === "string" ? part.replace(PLACEHOLDER, valueOf) : part,
+  ) as T;
+}
+
+export function missingSecret(name: string): string {
+  return `The settings use the secret ${name}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`;
+}
+
+function channelSecrets(settings: Settings): string[] {
+  return Object.values(settings["superagent.channels"]).flatMap(secretsIn);
 }
 
 /** Credentials that a person has written straight into the settings, less any scheme such as "Bearer". */
@@ -29,5 +48,6 @@ export function literalSecrets(settings: Settings): string[] {
   return [...Object.values(settings["superagent.credentials"]), ...servers]
     .flatMap((fields) => Object.entries(fields ?? {}))
     .filter(([name, value]) => /key|token|secret|pass|auth|cookie/i.test(name) && !value.includes("${"))
-    .map(([, value]) => value.replace(/^\w+ /, ""));
+    .map(([, value]) => value.replace(/^\w+ /, ""))
+    .concat(channelSecrets(settings).filter((value) => !value.includes("${")));
 }

@@ -1,21 +1,13 @@
 import * as z from "zod";
+import { ChannelSettings } from "../adapters/channels/settings";
 import { DEEPSEEK_URL } from "../adapters/model/providers";
-import { hostOf } from "../domain/host";
+import { BaseUrl, hostOf } from "../domain/host";
 import { Refusal } from "../domain/refusal";
 
 const dollars = z.number().min(0);
 const words = z.record(z.string(), z.string());
 const NOT_A_HOST = "expected a host such as example.com or localhost:5432";
 const modelName = z.string().trim().min(1);
-
-export const BaseUrl = z
-  .string()
-  .trim()
-  .refine(
-    (text) => /^https?:\/\//i.test(text) && URL.canParse(text),
-    "expected an address that starts with http:// or https://",
-  )
-  .refine((text) => !/^[^/]*\/\/[^/]*@/.test(text), "expected an address with no user name or password in it");
 
 /** Other fields, such as the `type` in other programs' examples, are let through and not used. */
 const McpServer = z.union(
@@ -51,6 +43,7 @@ export const Settings = z.object({
   "superagent.budget.ticketUsd": z.number().positive().default(10),
   "superagent.budget.ticketTokens": z.number().min(1).default(100_000_000),
   "superagent.budget.ticketSteps": z.number().min(1).default(2500),
+  "superagent.budget.investigationUsd": z.number().positive().default(1),
   "superagent.budget.dayUsd": z.number().positive().default(50),
   "superagent.budget.dayTokens": z.number().min(1).default(500_000_000),
   "superagent.sandbox.mode": z.enum(["on", "ask", "off"]).default("on"),
@@ -82,6 +75,7 @@ export const Settings = z.object({
     )
     .default({}),
   "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServer).default({}),
+  "superagent.channels": z.record(z.string().min(1), ChannelSettings).default({}),
   "superagent.telemetry.connectionString": z
     .string()
     .regex(/^$|^InstrumentationKey=/, "expected a text that starts with InstrumentationKey=")

@@ -13,7 +13,11 @@ export interface Site {
 }
 
 export function homeFolder(env: NodeJS.ProcessEnv): string {
-  return resolve((variable(env, "SUPERAGENT_HOME") ?? "~/.superagent").replace(/^~(?=$|[\\/])/, homedir));
+  return resolve(expandHome(variable(env, "SUPERAGENT_HOME") ?? "~/.superagent"));
+}
+
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=$|[\\/])/, homedir);
 }
 
 export async function findSite(path: string, home: string): Promise<Site> {

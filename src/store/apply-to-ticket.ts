@@ -42,8 +42,8 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       return;
     }
     case "ticket.committed": {
-      const { ticket, summary, base, files, evidence } = event;
-      view.results.put({ id: view.results.nextSeq(), ticket, at, summary, base, files, evidence });
+      const { ticket, summary, details, base, files, evidence } = event;
+      view.results.put({ id: view.results.nextSeq(), ticket, at, summary, details, base, files, evidence });
       view.tickets.update(ticket, () => ({ evidence: withoutOutput(evidence), changedFiles: files.length }));
       return;
     }
@@ -53,6 +53,15 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
         base: event.base,
         after: event.base && after,
       }));
+      return;
+    case "ticket.cleared":
+      view.tickets.update(event.ticket, () => ({ gated: false, base: event.base }));
+      return;
+    case "ticket.surfaced":
+      view.tickets.update(event.ticket, () => ({ silent: false, rank: 0 }));
+      return;
+    case "ticket.published":
+      view.tickets.update(event.ticket, () => ({ publishing: event.publishing }));
       return;
     case "ticket.prioritised":
       view.tickets.update(event.ticket, () => ({ rank: view.revision + 1 }));
@@ -103,8 +112,11 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     planFirst: event.planFirst ?? false,
     after: event.after ?? null,
     awaiting: event.after !== undefined,
+    gated: event.gated ?? false,
+    silent: event.silent ?? false,
+    publishing: null,
     follows: event.follows ?? null,
-    rank: 0,
+    rank: event.silent ? -1 : 0,
     model: null,
     errand: null,
     withdrawn: [],

@@ -8,7 +8,7 @@ import type { View } from "./view";
 export function apply(view: View, event: Event, at: number): void {
   switch (event.type) {
     case "trigger.stored":
-      view.triggers.put({ ...event.envelope, text: event.text, at, status: "stored" });
+      view.triggers.put({ ...event.envelope, text: event.text, background: event.background, at, status: "stored" });
       view.totals.update("totals", ({ arrived }) => ({ arrived: arrived + 1 }));
       return;
     case "trigger.evaluated":
@@ -19,6 +19,15 @@ export function apply(view: View, event: Event, at: number): void {
       }
       changeTrigger(view, event.trigger, { status: "evaluated" });
       return;
+    case "trigger.admitted": {
+      const { sender } = view.triggers.get(event.trigger);
+      changeTrigger(view, event.trigger, {
+        status: "stored",
+        from: event.from,
+        sender: sender && { ...sender, standing: "allowed" },
+      });
+      return;
+    }
     case "trigger.held":
       changeTrigger(view, event.trigger, { status: "held" });
       return;
@@ -81,6 +90,16 @@ export function apply(view: View, event: Event, at: number): void {
       return;
     case "reply.delivered":
       view.replies.update(event.reply, () => ({ delivered: true }));
+      return;
+    case "reply.withheld":
+      view.replies.update(event.reply, () => ({ delivered: true, withheld: event.reason }));
+      return;
+    case "channel.saved":
+      if (event.state) view.channels.put({ id: event.channel, ...event.state });
+      else view.channels.delete(event.channel);
+      return;
+    case "install.named":
+      view.installs.put({ id: event.install });
       return;
     case "need.raised":
       if (event.need.ticket && event.need.kind !== "review" && !view.needs.find(event.need.id))

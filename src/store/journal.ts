@@ -65,6 +65,20 @@ export class Journal {
     });
   }
 
+  /** Resolves with the first answer that `look` has, now or after a commit. */
+  until<T>(look: (view: View) => T | undefined): Promise<T> {
+    return new Promise((resolve) => {
+      const settle = (): void => {
+        const answer = look(this.view);
+        if (answer === undefined) return;
+        unsubscribe();
+        resolve(answer);
+      };
+      const unsubscribe = this.onCommit(settle);
+      settle();
+    });
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     await this.writing;

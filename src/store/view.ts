@@ -1,5 +1,6 @@
 import type { Approval } from "../domain/approval";
 import { type Budget, dayEnd, exhausted } from "../domain/budget";
+import type { ChannelState } from "../domain/channel";
 import type { Evaluation } from "../domain/evaluation";
 import type { Result } from "../domain/evidence";
 import { NO_SPEND, type Spend } from "../domain/model";
@@ -8,11 +9,11 @@ import { Refusal } from "../domain/refusal";
 import type { Reply } from "../domain/reply";
 import { oneLine } from "../domain/text";
 import type { Status, Ticket } from "../domain/ticket";
-import type { Trigger } from "../domain/trigger";
+import type { ChannelName, RemoteChannel, Trigger } from "../domain/trigger";
 import { type Sql, Table } from "./table";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 3;
+export const VIEW_VERSION = 4;
 
 interface Totals {
   id: "totals";
@@ -46,6 +47,9 @@ export class View {
   readonly approvals: Table<Approval & { id: string }>;
   /** What people have answered to each request for an approval. */
   readonly decisions: Table<{ id: string; allowed: boolean }>;
+  readonly channels: Table<ChannelState & { id: RemoteChannel }>;
+  /** At most one: the name by which this store signs what it posts. */
+  readonly installs: Table<{ id: string }>;
   readonly days: Table<Day>;
   readonly totals: Table<Totals>;
 
@@ -61,6 +65,8 @@ export class View {
     this.needs = new Table(sql, "needs", ["ticket", "kind"], nextRevision);
     this.approvals = new Table(sql, "approvals", [], nextRevision);
     this.decisions = new Table(sql, "decisions", [], nextRevision);
+    this.channels = new Table(sql, "channels", [], nextRevision);
+    this.installs = new Table(sql, "installs", [], nextRevision);
     this.days = new Table(sql, "days", [], nextRevision);
     this.totals = new Table(sql, "totals", [], nextRevision);
     if (!this.totals.find("totals")) {
@@ -70,6 +76,11 @@ export class View {
 
   get paused(): boolean {
     return this.totals.get("totals").paused;
+  }
+
+  /** Set before any channel connects. */
+  get install(): string {
+    return this.installs.where("1")[0]?.id ?? "";
   }
 
   dayOf(at: number): Day {
@@ -115,6 +126,15 @@ export class View {
     if (others.length === 0) return ticket;
     const choices = [ticket, ...others].map(({ id, title }) => `${id} (${title})`).join(", ");
     throw new Refusal(`"${prefix}" could mean ${choices}. Give more of the id.`);
+  }
+
+  triggerKeyed(channel: ChannelName, key: string): Trigger | undefined {
+    return this.triggers.where("key = ?", key).find((trigger) => trigger.channel === channel);
+  }
+
+  /** Whether the ticket has a result that is about to be pushed. */
+  awaitsPublishing({ id, publishing, closure }: Ticket): boolean {
+    return !closure && publishing !== null && (this.lastResult(id)?.id ?? 0) > publishing.tried;
   }
 
   triggerNamed(id: string): Trigger {

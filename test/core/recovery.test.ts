@@ -8,6 +8,7 @@ import { advance } from "../../src/core/worker/advance";
 import { beginning } from "../../src/core/worker/begin";
 import { Session } from "../../src/core/worker/session";
 import { move } from "../../src/domain/ticket-events";
+import { channelsOf } from "../../src/host/channels";
 import { configure, endpointModel } from "../../src/host/configuration";
 import { startRuntime } from "../../src/host/runtime";
 import { Settings } from "../../src/host/settings";
@@ -100,6 +101,7 @@ test("a crash after any write loses nothing, doubles nothing, and runs no comman
         device,
         clock: systemClock,
         configuration,
+        channels: channelsOf({}, () => ({})),
         working: true,
       });
     const isDone = async ({ service }) => (await service.call("tickets", {})).rows[0]?.status === "done";

@@ -291,7 +291,7 @@ describe("a message that was handed back", () => {
     });
     await app.run("Work", { ...inThread, ...NEW });
     await app.send("Also a weather page", inThread);
-    await expect.poll(() => app.requests.router.length).toBe(1);
+    await expect.poll(async () => [app.requests.router.length, await app.statuses()]).toEqual([1, ["done"]]);
     await app.run("stop", inThread);
     decided.open();
     await expect.poll(async () => (await app.call("status")).spend.calls).toBe(app.requests.worker.length + 1);

@@ -37,7 +37,7 @@ export class Commands {
   async start({ job: id, command, hosts = [], approvals, allowed }: Command): Promise<EntryOf<"asked"> | undefined> {
     const { gate } = this.workshop;
     const ground = await this.workshop.forPrograms();
-    if (ground.bare === undefined) {
+    if (ground.bare === undefined && !this.workshop.limits.offline) {
       gate.approve(approvals);
       const open = await Promise.all(hosts.map((host) => gate.isOpen(host)));
       const closed = hosts.filter((_host, index) => !open[index]);
@@ -46,7 +46,7 @@ export class Commands {
       // A server of the Worker's own may hold the port of one that it has not asked for.
       const approved = approvals.flatMap(({ kind, subject }) => (kind === "host" && localPort(subject)) || []);
       await Promise.allSettled(approved.map((port) => ground.bench.forward(port)));
-    } else if (this.settings().sandbox.mode !== "off" && !this.jobs.has(id)) {
+    } else if (ground.bare !== undefined && this.settings().sandbox.mode !== "off" && !this.jobs.has(id)) {
       const permission: Permission = { kind: "command", command, why: ground.bare };
       if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };
     }

@@ -8,7 +8,9 @@ import type {
   ReproduceCall,
   ToolDeviceCall,
 } from "../../domain/device";
+import type { Remote } from "../../domain/forge";
 import { hostOf } from "../../domain/host";
+import { orAbort } from "../../domain/loop";
 import { messageOf, Refusal } from "../../domain/refusal";
 import type { Entry } from "../../domain/session";
 import type { Base, ChangedFile } from "../../domain/worktree";
@@ -20,10 +22,11 @@ import { fetchText, parseAddress } from "./fetch";
 import { includedSecrets } from "./included";
 import { Intelligence } from "./language/intelligence";
 import { describeProject, suggestSetUp } from "./project";
+import { GitRemote } from "./remote";
 import { findRegistries, type Registries } from "./sandbox/registries";
 import type { DeviceParts } from "./settings";
 import type { TicketTree } from "./ticket-tree";
-import { Workshop } from "./workshop";
+import { NEEDS_SANDBOX, Workshop } from "./workshop";
 import { Worktrees } from "./worktrees";
 
 const CHECK_TIMEOUT_MS = 3_600_000;
@@ -40,6 +43,7 @@ export class LocalDevice implements Device {
   readonly branches: LocalBranches;
   private readonly worktrees: Worktrees;
   private readonly runs = new Map<string, Run>();
+  private readonly offline = new Set<string>();
   private readonly knownSecrets = new Set<string>();
   private registries: Promise<Registries> | undefined;
 
@@ -52,11 +56,16 @@ export class LocalDevice implements Device {
     this.branches = new LocalBranches(checkout, folder, this.worktrees, (ticket) => this.runs.has(ticket));
   }
 
-  async prepare(ticket: string, base: Base | null, signal: AbortSignal): Promise<Preparation> {
+  async prepare(ticket: string, base: Base | null, signal: AbortSignal, offline = false): Promise<Preparation> {
     const settings = this.parts.settings();
+    if (offline && settings.sandbox.mode !== "on") throw new Refusal(NEEDS_SANDBOX);
+    if (offline) this.offline.add(ticket);
+    else this.offline.delete(ticket);
+    // What is not in git may be a key, and an offline ticket's request may be a stranger's.
+    const include = offline ? [] : settings.include;
     const [{ tree, worktree, fresh, warnings }, mcp] = await Promise.all([
-      this.worktrees.prepare(ticket, base, settings.include, signal),
-      this.parts.toolbox.list(),
+      this.worktrees.prepare(ticket, base, include, signal),
+      offline ? { tools: [], warnings: [] } : this.parts.toolbox.list(),
     ]);
     if (worktree.branch)
       for (const secret of await includedSecrets(this.checkout.root, settings.include)) this.knownSecrets.add(secret);
@@ -70,13 +79,16 @@ export class LocalDevice implements Device {
     if (!tree) throw new Refusal("Its worktree has been deleted. Resuming makes it again from its branch.");
     // Git runs outside the sandbox, so no command may be there to change the files under it.
     if (["commit", "check", "restack", "reproduce"].includes(call.op)) await this.endJobs(ticket);
-    const runAlone: RunAlone = (command) => this.runAlone(ticket, tree, command, signal);
+    const offline = this.offline.has(ticket) && !(call.op === "check" && call.online);
+    const runAlone: RunAlone = (command) => this.runAlone(ticket, this.runOf(ticket, tree, offline), command, signal);
     if (call.op === "commit") return commit(tree, call, this.parts.settings().verify);
     if (call.op === "check") return check(tree, call, runAlone);
     if (call.op === "restack") return this.worktrees.restack(ticket, tree, call.errand);
     try {
       if (call.op === "reproduce") return await reproduce(tree, call, runAlone);
-      return await orAbort(this.perform(this.runOf(ticket, tree), call, signal), signal);
+      if (offline && (call.op === "fetch" || call.op === "mcp" || (call.op === "start" && call.hosts?.length)))
+        throw new Refusal("This ticket has no network.");
+      return await orAbort(this.perform(this.runOf(ticket, tree, offline), call, signal), signal);
     } catch (error) {
       if (signal.aborted || call.call === undefined) throw error;
       return { kind: "result", call: call.call, outcome: "error", text: messageOf(error) };
@@ -104,6 +116,10 @@ export class LocalDevice implements Device {
 
   secrets(): string[] {
     return [...this.knownSecrets];
+  }
+
+  remote(name: string, signal: AbortSignal): Remote {
+    return new GitRemote(this.checkout, name, signal);
   }
 
   private async perform(
@@ -143,11 +159,10 @@ export class LocalDevice implements Device {
 
   private async runAlone(
     ticket: string,
-    tree: TicketTree,
+    { commands }: Run,
     command: Command,
     signal: AbortSignal,
   ): ReturnType<RunAlone> {
-    const { commands } = this.runOf(ticket, tree);
     const ended = new AbortController();
     const work = async (): ReturnType<RunAlone> =>
       (await commands.start(command)) ??
@@ -161,7 +176,7 @@ export class LocalDevice implements Device {
     }
   }
 
-  private runOf(ticket: string, tree: TicketTree): Run {
+  private runOf(ticket: string, tree: TicketTree, offline: boolean): Run {
     const known = this.runs.get(ticket);
     if (known) return known;
     const { folder: store, parts } = this;
@@ -174,7 +189,10 @@ export class LocalDevice implements Device {
       temporary: join(store, "tmp", ticket),
       cache: join(store, "cache"),
     };
-    const workshop = new Workshop(tree, folders, parts.settings, () => (this.registries ??= findRegistries()));
+    const workshop = new Workshop(tree, folders, parts.settings, () => (this.registries ??= findRegistries()), {
+      confined: this.offline.has(ticket),
+      offline,
+    });
     const run = {
       workshop,
       commands: new Commands(ticket, workshop, parts.settings),
@@ -183,13 +201,4 @@ export class LocalDevice implements Device {
     this.runs.set(ticket, run);
     return run;
   }
-}
-
-/** A stop must not wait for a sandbox or a server that has hung. */
-function orAbort<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener("abort", abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -10,8 +10,8 @@ const USAGE = 129;
 export class Objects {
   constructor(private readonly commonDir: string) {}
 
-  git(args: string[], input?: string): Promise<string> {
-    return git(this.commonDir, args, { env: { GIT_DIR: this.commonDir }, input });
+  git(args: string[], input?: string, env: Record<string, string> = {}): Promise<string> {
+    return git(this.commonDir, args, { env: { GIT_DIR: this.commonDir, ...env }, input });
   }
 
   bytes(args: string[]): Promise<Buffer> {
@@ -22,9 +22,11 @@ export class Objects {
     return this.git(["rev-parse", `${commit}^{tree}`]);
   }
 
-  commit(tree: string, parents: string[], message: string): Promise<string> {
+  /** With a time `at`, making it again gives the same commit. */
+  commit(tree: string, parents: string[], message: string, at = Date.now()): Promise<string> {
+    const date = `@${Math.floor(at / 1000)} +0000`;
     const args = ["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => ["-p", parent]), `${tree}^{tree}`];
-    return this.git(args, `${message.replaceAll("\0", "")}\n`);
+    return this.git(args, `${message.replaceAll("\0", "")}\n`, { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
   }
 
   /** Whether `descendant` has all of these in its history. */

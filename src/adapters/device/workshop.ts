@@ -1,5 +1,5 @@
 import { hostOf, localPort } from "../../domain/host";
-import { messageOf } from "../../domain/refusal";
+import { messageOf, Refusal } from "../../domain/refusal";
 import { type Bench, localBench } from "./bench";
 import { commandEnvironment } from "./environment";
 import { Gate } from "./sandbox/gate";
@@ -8,6 +8,8 @@ import type { Registries } from "./sandbox/registries";
 import { Sandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { TicketTree } from "./ticket-tree";
+
+export const NEEDS_SANDBOX = "An investigation runs only in the sandbox.";
 
 export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "submodules" | "readable">;
 
@@ -26,6 +28,8 @@ export class Workshop {
     private readonly folders: Folders,
     private readonly settings: () => DeviceSettings,
     private readonly registries: () => Promise<Registries>,
+    /** If `confined`, nothing runs without the sandbox. If `offline`, that reaches nothing. */
+    readonly limits: { confined: boolean; offline: boolean },
   ) {
     this.gate = new Gate(registries, () => settings().sandbox.hosts);
     this.plain = localBench({ worktree: tree.path, gitDir: tree.gitDir, output: folders.output }, commandEnvironment());
@@ -42,9 +46,11 @@ export class Workshop {
 
   async forPrograms(): Promise<Ground> {
     if (this.closed) throw new Error("The ticket is no longer running.");
-    if (this.settings().sandbox.mode !== "on")
-      return { bench: this.plain, bare: "The sandbox is turned off in the settings." };
-    const sandbox = await (this.sandbox ??= this.startSandbox().catch(messageOf));
+    const sandbox =
+      this.settings().sandbox.mode === "on"
+        ? await (this.sandbox ??= this.startSandbox().catch(messageOf))
+        : "The sandbox is turned off in the settings.";
+    if (typeof sandbox === "string" && this.limits.confined) throw new Refusal(`${NEEDS_SANDBOX} ${sandbox}`);
     return typeof sandbox === "string" ? { bench: this.plain, bare: sandbox } : { bench: sandbox };
   }
 
@@ -64,11 +70,13 @@ export class Workshop {
       readable: this.settings().sandbox.readable,
     };
     // An install from a lockfile goes straight to the files, with no visit to the index.
-    if (await tree.git(["ls-files", "--", "*uv.lock", "*pdm.lock", "*pylock.toml"]))
+    const { offline } = this.limits;
+    if (!offline && (await tree.git(["ls-files", "--", "*uv.lock", "*pdm.lock", "*pylock.toml"])))
       await this.gate.learnFileHosts(() => true);
-    const sandbox = await Sandbox.start(place, registries, this.gate.admit);
+    const sandbox = await Sandbox.start(place, registries, offline ? () => Promise.resolve(false) : this.gate.admit);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));
+    if (offline) return sandbox;
     const services = [...registries.hosts, ...this.settings().sandbox.hosts.flatMap((entry) => hostOf(entry) ?? [])];
     await Promise.allSettled(services.flatMap((host) => localPort(host) ?? []).map((port) => sandbox.forward(port)));
     return sandbox;

@@ -75,13 +75,15 @@ export class Worktrees {
   }
 
   /** Carries out an errand, short of committing it. */
-  async restack(ticket: string, tree: TicketTree, { id, onto, backTo }: Errand): Promise<Entry> {
+  async restack(ticket: string, tree: TicketTree, { id, onto, backTo, absorb }: Errand): Promise<Entry> {
     let errand = (await this.label(ticket))?.errand;
     if (errand?.id !== id) {
       const start = onto.kind === "commit" ? onto.commit : tree.start;
       const tip = await tree.save();
-      const merged = await tree.objects.merge(backTo ? start : tree.start, backTo ?? tip, start);
-      errand = { id, ...merged, moved: start !== tree.start };
+      const merged = absorb
+        ? await tree.objects.merge(absorb.from, tip, absorb.to)
+        : await tree.objects.merge(backTo ? start : tree.start, backTo ?? tip, start);
+      errand = { id, ...merged, moved: absorb !== undefined || start !== tree.start };
       const label: Label = { version: 1, base: onto, commonDir: tree.commonDir, start, errand };
       await this.saveLabel(ticket, label);
       this.tree(ticket, label);

@@ -2,7 +2,7 @@ import type { RecallQuery } from "../../domain/recall";
 import type { Reply } from "../../domain/reply";
 import { clip } from "../../domain/text";
 import type { Ticket } from "../../domain/ticket";
-import type { Trigger } from "../../domain/trigger";
+import { isAllowed, type Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 
 const MAX_ROWS = 10;
@@ -54,8 +54,8 @@ function heading({ id, title, status, createdAt }: Ticket): object {
   return { id, title, status, at: time(createdAt) };
 }
 
-function message({ id, thread, from, at, text }: Trigger): object {
-  return { id, thread, from, at: time(at), text: clip(text, EXCERPT) };
+function message({ id, thread, from, sender, at, text }: Trigger): object {
+  return { id, thread, from, stranger: !isAllowed({ sender }) || undefined, at: time(at), text: clip(text, EXCERPT) };
 }
 
 function replies(view: View, column: "ticket" | "thread", key: string): object[] {

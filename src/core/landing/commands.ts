@@ -39,11 +39,20 @@ export function update(transaction: Transaction, name: string, onto: Base | unde
 /** What came after that result stays in the branch's history. */
 export function goBack(transaction: Transaction, name: string, id: number): Ticket {
   const { ticket, base, evidence } = resultOf(transaction.view, name, id);
+  if (id <= (transaction.view.tickets.get(ticket).publishing?.outdated ?? 0))
+    throw new Refusal(
+      "People have pushed to its pull request since that result, and going back would undo their commits.",
+    );
   return give(transaction, ticket, { onto: base, backTo: evidence.commit });
 }
 
 /** `landed` is the ticket's commit that a person has taken. If there is newer work, the ticket stays open. */
-export async function close(parts: LandingParts, name: string, closure: Closure, landed?: string): Promise<Ticket> {
+export async function close(
+  parts: LandingParts,
+  name: string,
+  closure: Closure,
+  { landed, keepBranch }: { landed?: string; keepBranch?: boolean } = {},
+): Promise<Ticket> {
   const { journal, branches } = parts;
   const { id } = await journal.commit((transaction) => {
     const ticket = ticketFor(transaction.view, name, "close");
@@ -53,7 +62,7 @@ export async function close(parts: LandingParts, name: string, closure: Closure,
     return ticket;
   });
   // What cannot be deleted now shows under disk use.
-  await branches.remove(id, "delete").catch(() => undefined);
+  await branches.remove(id, keepBranch ? "keep" : "delete").catch(() => undefined);
   return journal.view.tickets.get(id);
 }
 
@@ -86,7 +95,7 @@ export async function cleanUp(parts: LandingParts, names: string[], cache: boole
   if (cache) await branches.clearCache();
 }
 
-function give(transaction: Transaction, id: string, errand: Omit<Errand, "id">): Ticket {
+export function give(transaction: Transaction, id: string, errand: Omit<Errand, "id">): Ticket {
   const ticket = ticketFor(transaction.view, id, "rework");
   transaction.emit(
     { type: "ticket.errandGiven", ticket: id, errand: { id: (ticket.errand?.id ?? 0) + 1, ...errand } },

@@ -1,5 +1,12 @@
 import { isUtf8 } from "node:buffer";
-import { type Attachment, type Blobs, MAX_PICTURE_BYTES, MAX_TEXT_BYTES, type Upload } from "../../domain/attachment";
+import {
+  type Attachment,
+  type Blobs,
+  MAX_ATTACHMENTS,
+  MAX_PICTURE_BYTES,
+  MAX_TEXT_BYTES,
+  type Upload,
+} from "../../domain/attachment";
 import { Refusal } from "../../domain/refusal";
 import { mask } from "../../domain/secrets";
 import { count, oneLine } from "../../domain/text";
@@ -18,6 +25,25 @@ export async function keepAttachments(blobs: Blobs, uploads: Upload[], secrets: 
   const kept: Attachment[] = [];
   for (const { bytes, ...file } of files) kept.push({ id: await blobs.put(bytes), ...file });
   return kept;
+}
+
+/** For a sender who cannot be refused on the spot: what does not fit is named instead. */
+export async function keepWhatFits(
+  blobs: Blobs,
+  uploads: Upload[],
+  secrets: string[],
+): Promise<{ kept: Attachment[]; problems: string[] }> {
+  const kept: Attachment[] = [];
+  const problems = uploads.length > MAX_ATTACHMENTS ? [`Only the first ${MAX_ATTACHMENTS} attachments were kept.`] : [];
+  for (const upload of uploads.slice(0, MAX_ATTACHMENTS)) {
+    try {
+      kept.push(...(await keepAttachments(blobs, [upload], secrets)));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      problems.push(`An attachment was left out. ${error.message}`);
+    }
+  }
+  return { kept, problems };
 }
 
 function inspect(upload: Upload, secrets: string[]): Omit<Attachment, "id"> & { bytes: Buffer } {

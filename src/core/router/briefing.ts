@@ -1,13 +1,14 @@
 import { bothEnds, clip, oneLine } from "../../domain/text";
 import { isOpen, type Ticket } from "../../domain/ticket";
-import type { Trigger } from "../../domain/trigger";
+import { isAllowed, type Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 import { isDirected } from "./fast-path";
-import { ticketsNamedIn } from "./links";
+import { ticketsNamedIn, ticketsNumberedIn } from "./links";
 
 const MAX_BATCH = 20;
 const MAX_BATCH_TEXT = 20_000;
 const MAX_TRIGGER_TEXT = 4000;
+const MAX_BACKGROUND = 600;
 const MAX_TICKETS = 40;
 const MAX_RECENT = 16;
 
@@ -39,6 +40,8 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
       scope: oneLine(ticket.scope, 160),
       status: ticket.stopping ? "stopped" : ticket.status,
       asks: ticket.status === "waiting" ? optionalLine(view.needsOf(ticket.id)[0]?.text) : undefined,
+      silent: ticket.silent || undefined,
+      pull: ticket.publishing?.pull?.number,
       requester: ticket.requester,
       place: ticket.place,
       thread: ticket.threads.find((thread) => threads.has(thread)) ?? ticket.threads[0],
@@ -50,13 +53,17 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
       minutesAgo: minutesAgo(at),
       text: clip(text, 300),
     })),
-    triggers: batch.map(({ id, place, thread, from, text, handedBack, attachments }) => ({
+    triggers: batch.map(({ id, place, thread, from, text, handedBack, attachments, ...trigger }) => ({
       id,
       place,
       thread,
       from,
       // People put their request before or after a pasted log, seldom inside it.
       text: bothEnds(text, MAX_TRIGGER_TEXT, "[…]"),
+      background: trigger.background && bothEnds(trigger.background, MAX_BACKGROUND, "[…]"),
+      overheard: trigger.overheard || undefined,
+      stranger: !isAllowed(trigger) || undefined,
+      investigable: trigger.investigable || undefined,
       attachments: attachments?.map(({ name }) => oneLine(name, 80)),
       handedBack: handedBack && { ticket: handedBack.ticket, reason: oneLine(handedBack.reason, 300) },
       partAlreadyWith: nonEmpty(view.currentEvaluations(id).map(({ ticket }) => ticket)),
@@ -67,7 +74,7 @@ export function briefing(view: View, batch: Trigger[], now: number): string {
 /** Those that the batch can be linked to come first, since the cap cuts from the end. */
 function relevantTickets(view: View, batch: Trigger[]): Ticket[] {
   const tickets = [
-    ...batch.flatMap(({ text }) => ticketsNamedIn(view, text)),
+    ...batch.flatMap(({ text }) => [...ticketsNamedIn(view, text), ...ticketsNumberedIn(view, text)]),
     ...batch.flatMap(({ thread }) => view.ticketsIn(thread).slice(-5)),
     ...view.tickets.where("status IN ('queued', 'running', 'waiting') ORDER BY seq DESC LIMIT 20"),
     ...view.tickets.where("+status IN ('done', 'failed', 'stopped', 'closed') ORDER BY revision DESC LIMIT 5"),
@@ -79,6 +86,7 @@ interface Recent {
   from: string;
   thread: string;
   ticket?: string;
+  stranger?: boolean;
   at: number;
   text: string;
 }
@@ -94,11 +102,11 @@ function recentMessages(view: View, batch: Trigger[]): Recent[] {
     ]),
   ] as [string, string, string][];
   for (const [triggers, replies, key] of scopes) {
-    for (const { id, from, thread, at, text } of view.triggers.where(
+    for (const { id, from, thread, at, text, sender } of view.triggers.where(
       `${triggers} AND +status != 'stored' ORDER BY seq DESC LIMIT 3`,
       key,
     )) {
-      found.set(id, { from, thread, at, text });
+      found.set(id, { from, thread, at, text, stranger: !isAllowed({ sender }) || undefined });
     }
     for (const { id, ticket, thread, at, text } of view.replies.where(
       `${replies} AND body ->> 'kind' NOT IN ('ack', 'progress') ORDER BY seq DESC LIMIT 3`,

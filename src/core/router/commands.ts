@@ -1,10 +1,10 @@
 import { needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
 import { isStopped, shortId } from "../../domain/ticket";
-import { move, requestStop } from "../../domain/ticket-events";
-import type { Placement, Trigger } from "../../domain/trigger";
+import { move, published, requestStop } from "../../domain/ticket-events";
+import { isAllowed, isLocal, type Placement, type Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
-import { carryOut } from "./verdict";
+import { carryOut, passOver } from "./verdict";
 
 export function setPaused(transaction: Transaction, paused: boolean): void {
   if (transaction.view.paused !== paused) transaction.emit({ type: "routing.paused", paused });
@@ -18,11 +18,14 @@ export function place(transaction: Transaction, triggerId: string, placement: Pl
   else overrule(transaction, trigger, placement);
   const reason = "Placed by a person.";
   if (placement.action === "retry") {
+    if (!isAllowed(trigger)) throw new Refusal(`The sender of ${trigger.id} is not allowed. Allow or deny it instead.`);
     transaction.emit({ type: "trigger.released", trigger: trigger.id });
   } else if (placement.action === "attach") {
-    carryOut(transaction, trigger, "human", [
-      { action: "attach", ticket: view.ticketNamed(placement.ticket).id, reason },
-    ]);
+    const ticket = view.ticketNamed(placement.ticket);
+    if (trigger.feedback && ticket.publishing) transaction.emit(published(ticket, { rounds: 1 }));
+    carryOut(transaction, trigger, "human", [{ action: "attach", ticket: ticket.id, reason }]);
+  } else if (placement.action === "ignore" && !isLocal(trigger)) {
+    passOver(transaction, trigger, reason, "human");
   } else {
     carryOut(transaction, trigger, "human", [{ action: placement.action, reason }]);
   }

@@ -1,26 +1,34 @@
-import { isOpen, isStopped, type Ticket } from "../../domain/ticket";
-import type { Trigger } from "../../domain/trigger";
+import { count } from "../../domain/text";
+import { isBusy, isOpen, isStopped, shortId, type Ticket } from "../../domain/ticket";
+import { published } from "../../domain/ticket-events";
+import { isAllowed, type Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { ticketsNamedIn } from "./links";
-import { carryOut, type Verdict } from "./verdict";
+import { carryOut, hold, type Verdict } from "./verdict";
 
 const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
 
 /** An explicit stop waits for nothing: not for a pause, a model or an earlier message. */
-export function stopIfTold(transaction: Transaction, trigger: Trigger): void {
+export function stopIfTold(transaction: Transaction, trigger: Trigger): boolean {
   const verdict = stopVerdict(transaction.view, trigger);
-  if (!verdict) return;
+  if (!verdict) return false;
   // The sender cannot know whether their last request has become a ticket yet, and means that too.
   for (const earlier of transaction.view.triggers.where("thread = ? AND +status = 'stored'", trigger.thread)) {
     if (earlier.handedBack)
       carryOut(transaction, earlier, "rule", [{ action: "ignore", reason: "A stop followed it." }]);
   }
   carryOut(transaction, trigger, "rule", [verdict]);
+  return true;
+}
+
+export interface Rules {
+  passThrough: boolean;
+  maxRounds: number;
 }
 
 /** Decides every stored trigger that rules alone can decide. */
-export function runFastPath(transaction: Transaction, passThrough: boolean): void {
+export function runFastPath(transaction: Transaction, { passThrough, maxRounds }: Rules): void {
   const { view } = transaction;
   // A new ticket can let later messages of its thread pass through, so go round until nothing more is decided.
   for (let again = true; again;) {
@@ -28,9 +36,10 @@ export function runFastPath(transaction: Transaction, passThrough: boolean): voi
     const candidates = view.triggers.where(
       `status = 'stored' AND (body ->> 'directive' IS NOT NULL OR thread IN (SELECT thread FROM subscriptions)) ORDER BY seq`,
     );
-    for (const trigger of candidates) {
+    for (const trigger of candidates.filter(isAllowed)) {
       const verdict = stopVerdict(view, trigger) ?? orderlyVerdict(view, trigger, passThrough);
-      if (!verdict) continue;
+      if (!verdict || (verdict.action === "attach" && !beginRound(transaction, trigger, verdict.ticket, maxRounds)))
+        continue;
       carryOut(transaction, trigger, "rule", [verdict]);
       again ||= verdict.action === "accept";
     }
@@ -40,6 +49,21 @@ export function runFastPath(transaction: Transaction, passThrough: boolean): voi
 /** Whether the sender has already said where it goes. A Worker's hand-back overrides that. */
 export function isDirected(trigger: Trigger): trigger is Trigger & Required<Pick<Trigger, "directive">> {
   return trigger.directive !== undefined && !trigger.handedBack;
+}
+
+/** Feedback that wakes a ticket begins a round. Past the last one it is held, and this returns false. */
+function beginRound(transaction: Transaction, trigger: Trigger, id: string, maxRounds: number): boolean {
+  const ticket = transaction.view.tickets.get(id);
+  if (!trigger.feedback || !ticket.publishing || isBusy(ticket)) return true;
+  const rounds = ticket.publishing.rounds + 1;
+  if (rounds <= maxRounds) transaction.emit(published(ticket, { rounds }));
+  else
+    hold(
+      transaction,
+      trigger,
+      `Ticket ${shortId(id)} has had ${count(maxRounds, "round")} of feedback on its pull request. Give this to it to allow as many again.`,
+    );
+  return rounds <= maxRounds;
 }
 
 function stopVerdict(view: View, { text, directive, thread }: Trigger): Verdict | undefined {
@@ -54,11 +78,12 @@ function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Ver
     if (followsAny(view, trigger, "stored")) return undefined;
     const reason =
       trigger.directive.action === "accept" ? "The sender asked for a new ticket." : "The sender chose this ticket.";
-    return { ...trigger.directive, reason };
+    return { ...trigger.directive, reason: trigger.feedback ? "Feedback on the ticket's pull request." : reason };
   }
   if (!passThrough || trigger.handedBack) return undefined;
   const ticket = only(view.ticketsIn(trigger.thread).filter(({ closure }) => !closure));
-  if (!ticket || isStopped(ticket) || ticket.requester !== trigger.from) return undefined;
+  if (!ticket || isStopped(ticket)) return undefined;
+  if (trigger.overheard && (ticket.silent || ticket.requester !== trigger.from)) return undefined;
   if (ticketsNamedIn(view, trigger.text).some(({ id }) => id !== ticket.id)) return undefined;
   if (followsAny(view, trigger, "stored") || followsAny(view, trigger, "held")) return undefined;
   return { action: "attach", ticket: ticket.id, reason: "Passed through: its thread has this one ticket." };
@@ -67,7 +92,7 @@ function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Ver
 function followsAny(view: View, { id, thread }: Trigger, status: Trigger["status"]): boolean {
   return (
     view.triggers.count(
-      "thread = ? AND +status = ? AND seq < (SELECT seq FROM triggers WHERE id = ?)",
+      "thread = ? AND +status = ? AND ifnull(body ->> '$.sender.standing', 'allowed') = 'allowed' AND seq < (SELECT seq FROM triggers WHERE id = ?)",
       thread,
       status,
       id,

@@ -2,12 +2,14 @@ import * as z from "zod";
 import { Action } from "../../domain/evaluation";
 import type { Ticket } from "../../domain/ticket";
 import type { Parsed } from "../../domain/tool";
-import type { Trigger } from "../../domain/trigger";
+import { isAllowed, type Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 import { isLinked } from "./links";
 import type { Verdict } from "./verdict";
 
 const MAX_DECISIONS_PER_TRIGGER = 10;
+const MAX_INVESTIGATIONS_A_DAY = 10;
+const DAY_MS = 86_400_000;
 
 export const ProposedDecision = z.object({
   trigger: z.string(),
@@ -18,6 +20,7 @@ export const ProposedDecision = z.object({
   scope: z.string().optional(),
   after: z.string().optional(),
   reply: z.string().optional(),
+  silent: z.boolean().optional(),
 });
 export type ProposedDecision = z.infer<typeof ProposedDecision>;
 
@@ -28,6 +31,8 @@ export function guard(view: View, trigger: Trigger, proposals: ProposedDecision[
   if (proposals.length > 1 && proposals.some(({ action }) => action === "ignore")) {
     return refuse("It cannot be ignored and also have another decision.");
   }
+  if (proposals.length > 1 && trigger.investigable && !trigger.handedBack)
+    return refuse("It can have only one decision.");
   const verdicts: Verdict[] = [];
   const subjects = new Set(view.currentEvaluations(trigger.id).map(({ ticket }) => ticket));
   for (const proposal of proposals) {
@@ -42,8 +47,12 @@ export function guard(view: View, trigger: Trigger, proposals: ProposedDecision[
 }
 
 function check(view: View, trigger: Trigger, proposal: ProposedDecision): Parsed<Verdict> {
-  const { action, reason, reply, title, scope } = proposal;
+  const { action, reason, title, scope } = proposal;
+  const asked = isAllowed(trigger) && (!trigger.overheard || trigger.handedBack !== undefined);
+  const reply = asked ? proposal.reply : undefined;
   if (action === "ignore") return { ok: true, value: { action, reason, reply } };
+  if (action === "accept" && !asked) return investigation(view, trigger, proposal);
+  if (!isAllowed(trigger)) return refuse("Its sender is not allowed to steer or stop work.");
   if (action === "accept") {
     const [after, ...others] = proposal.after ? ticketsMeant(view, proposal.after) : [];
     if (proposal.after && (!after || others.length > 0)) return refuse(`"after" needs the id of exactly one ticket.`);
@@ -52,10 +61,27 @@ function check(view: View, trigger: Trigger, proposal: ProposedDecision): Parsed
   const [ticket, ...others] = ticketsMeant(view, proposal.ticket ?? "");
   if (!ticket || others.length > 0) return refuse(`"${action}" needs the id of exactly one ticket in "ticket".`);
   if (!isLinked(view, trigger, ticket)) return refuse(`Nothing links it to ticket ${ticket.id}.`);
+  if (ticket.silent && !asked) return refuse(`Ticket ${ticket.id} is silent, and takes only messages addressed to us.`);
   if (action === "attach" && trigger.handedBack?.ticket === ticket.id) {
     return refuse(`The Worker of ticket ${ticket.id} has handed it back, so it cannot go there again.`);
   }
   return { ok: true, value: { action, reason, reply, ticket: ticket.id } };
+}
+
+function investigation(
+  view: View,
+  trigger: Trigger,
+  { reason, title, scope, silent }: ProposedDecision,
+): Parsed<Verdict> {
+  if (!trigger.investigable) return refuse("It was not addressed to us, so it cannot start work.");
+  if (!silent) return refuse("It was not addressed to us, so it can start only a silent investigation.");
+  const today = view.tickets.where("createdAt > ? AND body ->> 'silent'", trigger.at - DAY_MS);
+  const ignored = (why: string): Parsed<Verdict> => ({ ok: true, value: { action: "ignore", reason: why } });
+  if (today.length >= MAX_INVESTIGATIONS_A_DAY)
+    return ignored(`${MAX_INVESTIGATIONS_A_DAY} investigations have started within a day.`);
+  if (today.some((ticket) => view.triggers.get(ticket.trigger).thread === trigger.thread))
+    return ignored("Its thread has had an investigation.");
+  return { ok: true, value: { action: "accept", reason, title, scope, silent } };
 }
 
 /** The model names a ticket by its id, or by the trigger that has just made it. */

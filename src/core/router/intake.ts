@@ -11,7 +11,7 @@ export type Message = Omit<Envelope, "id" | "thread"> & { thread?: string; text:
  */
 export function receive(transaction: Transaction, { text, ...message }: Message): Trigger {
   const { view } = transaction;
-  const known = view.triggers.where("key = ?", message.key).find(({ channel }) => channel === message.channel);
+  const known = view.triggerKeyed(message.channel, message.key);
   if (known) return known;
   const id = `T${view.triggers.nextSeq()}`;
   const ticket = message.directive?.action === "attach" ? view.ticketNamed(message.directive.ticket) : undefined;

@@ -13,12 +13,25 @@ export function ticketsNamedIn(view: View, text: string): Ticket[] {
   });
 }
 
+/** Those whose issue or pull request a text names, by its number or its address. */
+export function ticketsNumberedIn(view: View, text: string): Ticket[] {
+  const numbers = new Set(text.match(/(?<=[#!]|\/(?:pull|issues|merge_requests)\/)\d+/g));
+  return [...numbers]
+    .slice(0, MAX_NAMES)
+    .flatMap((number) =>
+      view.tickets.where(
+        "id IN (SELECT ticket FROM subscriptions WHERE thread GLOB ?) ORDER BY seq DESC LIMIT 3",
+        `git*[#!]${number}`,
+      ),
+    );
+}
+
 /** Whether the program can see a reason, other than the topic, for this message to concern this ticket. */
 export function isLinked(view: View, trigger: Trigger, ticket: Ticket): boolean {
   return (
     ticket.threads.includes(trigger.thread) ||
     ticket.requester === trigger.from ||
     ticket.place === trigger.place ||
-    ticketsNamedIn(view, trigger.text).some(({ id }) => id === ticket.id)
+    [...ticketsNamedIn(view, trigger.text), ...ticketsNumberedIn(view, trigger.text)].some(({ id }) => id === ticket.id)
   );
 }

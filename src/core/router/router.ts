@@ -5,11 +5,11 @@ import { needId } from "../../domain/need";
 import { needModel } from "../../domain/ticket-events";
 import type { Transaction } from "../../store/journal";
 import { nextBatch } from "./briefing";
-import { runFastPath } from "./fast-path";
+import { type Rules, runFastPath } from "./fast-path";
 import { routeBatch, type SlowPathParts } from "./slow-path";
 
 export interface RouterParts extends SlowPathParts {
-  passThrough: () => boolean;
+  rules: () => Rules;
   dayBudget: () => Budget;
   alertFor: (source: string) => Alert;
 }
@@ -39,7 +39,7 @@ export async function runRouter(parts: RouterParts, signal: AbortSignal): Promis
 }
 
 /** Returns false if there is nothing to route, or if routing has to wait for a person. */
-function applyRules({ model, passThrough, dayBudget, clock }: RouterParts, transaction: Transaction): boolean {
+function applyRules({ model, rules, dayBudget, clock }: RouterParts, transaction: Transaction): boolean {
   const { view } = transaction;
   const waits = view.paused || view.needs.find(needId.model) || view.needs.find(needId.dayBudget);
   if (waits || view.triggers.count("status = 'stored'") === 0) return false;
@@ -47,6 +47,6 @@ function applyRules({ model, passThrough, dayBudget, clock }: RouterParts, trans
   const need = view.overDayBudget(dayBudget(), clock.now());
   if (problem) transaction.emit(needModel(problem));
   else if (need) transaction.emit({ type: "need.raised", need });
-  else runFastPath(transaction, passThrough());
+  else runFastPath(transaction, rules());
   return !problem && !need;
 }

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { Decider, Decision } from "../../domain/evaluation";
-import { needId } from "../../domain/need";
+import { type Need, needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { Utterance } from "../../domain/reply";
 import { oneLine } from "../../domain/text";
 import { isOpen, isStopped, shortId, type Ticket } from "../../domain/ticket";
-import { move, requestStop } from "../../domain/ticket-events";
-import { addressOf, type Trigger } from "../../domain/trigger";
+import { move, requestStop, surface } from "../../domain/ticket-events";
+import { addressOf, BOARD, isLocal, type Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 
@@ -14,7 +14,7 @@ const TITLE_LENGTH = 80;
 
 /** A decision that has been checked, and so can be carried out. */
 export type Verdict = { reason: string; reply?: string } & (
-  | { action: "accept"; title?: string; scope?: string; after?: string; follows?: string }
+  | { action: "accept"; title?: string; scope?: string; after?: string; follows?: string; silent?: boolean }
   | { action: "attach" | "stop"; ticket: string }
   | { action: "ignore" }
 );
@@ -25,12 +25,30 @@ export function carryOut(transaction: Transaction, trigger: Trigger, by: Decider
   transaction.emit({ type: "trigger.evaluated", trigger: trigger.id, by, decisions });
 }
 
+/** Ignores it without a word. */
+export function passOver(transaction: Transaction, { id }: Trigger, reason: string, by: Decider = "rule"): void {
+  transaction.emit({
+    type: "trigger.evaluated",
+    trigger: id,
+    by,
+    decisions: [{ action: "ignore", reason, ticket: null }],
+  });
+}
+
+/** Leaves it for a person, unless it was only overheard. */
 export function hold(transaction: Transaction, trigger: Trigger, why: string): void {
+  if (trigger.overheard && !trigger.handedBack) passOver(transaction, trigger, why);
+  else
+    holdFor(transaction, trigger, { id: needId.routing(trigger.id), kind: "routing", trigger: trigger.id, text: why });
+}
+
+export function holdFor(transaction: Transaction, trigger: Trigger, need: Need): void {
+  const [to, text] = isLocal(trigger) ? [addressOf(trigger), phrasesFor(trigger.text).held] : [BOARD, need.text];
   transaction.emit(
     { type: "trigger.held", trigger: trigger.id },
-    { type: "need.raised", need: { id: needId.routing(trigger.id), kind: "routing", trigger: trigger.id, text: why } },
+    { type: "need.raised", need },
+    { type: "reply.queued", to, utterance: { kind: "notice", ticket: null, text } },
   );
-  say(transaction, trigger, { kind: "notice", ticket: null, text: phrasesFor(trigger.text).held });
 }
 
 function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Decision {
@@ -49,20 +67,21 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
   if (!ticket) {
     const here = view.ticketsIn(trigger.thread);
     const last = here.at(-1);
-    return last && here.every(isStopped)
+    return last && !trigger.overheard && here.every(isStopped)
       ? leaveStopped(transaction, trigger, last, reason)
       : { action, reason, ticket: null };
   }
   address(transaction, trigger, ticket);
-  transaction.emit(...(action === "stop" ? requestStop(ticket) : move(ticket, "message")));
+  transaction.emit(...(action === "stop" ? requestStop(ticket) : [...surface(ticket), ...move(ticket, "message")]));
   return { action, reason, ticket: ticket.id };
 }
 
 function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Verdict, { action: "accept" }>): string {
   const id = newTicketId(transaction.view);
-  const title = oneLine(verdict.title ?? "", TITLE_LENGTH) || oneLine(trigger.text, TITLE_LENGTH);
+  const title =
+    oneLine(verdict.title ?? "", TITLE_LENGTH) || oneLine(trigger.text.replace(/^\/new\s/i, ""), TITLE_LENGTH);
   const scope = verdict.scope ?? "All that the request asks for.";
-  const { follows, after = trigger.after } = verdict;
+  const { follows, silent, after = trigger.after } = verdict;
   const { planFirst } = trigger;
   transaction.emit({
     type: "ticket.created",
@@ -73,7 +92,10 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
     follows,
     after,
     planFirst,
+    silent,
+    gated: !isLocal(trigger),
   });
+  if (silent) return id;
   address(transaction, trigger, transaction.view.tickets.get(id));
   const phrases = phrasesFor(trigger.text);
   const warning = trigger.base?.kind === "empty" ? phrases.emptyFolder[trigger.base.why] : undefined;

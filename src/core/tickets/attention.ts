@@ -1,5 +1,6 @@
 import type { Need } from "../../domain/need";
 import type { Digest, NeedRow } from "../../domain/overview";
+import { paragraphs } from "../../domain/report";
 import { oneLine } from "../../domain/text";
 import type { Status } from "../../domain/ticket";
 import type { View } from "../../store/view";
@@ -11,10 +12,15 @@ export function firstNeeds(view: View, limit: number): Need[] {
 }
 
 export function needRow(view: View, need: Need): NeedRow {
-  if (need.trigger) return { ...need, title: oneLine(view.triggers.get(need.trigger).text, 160) };
+  if (need.trigger) {
+    const { text, background } = view.triggers.get(need.trigger);
+    return { ...need, title: oneLine(text, 160), ...(need.sender && { message: paragraphs(text, background) }) };
+  }
   if (!need.ticket) return need;
-  const { title, evidence, changedFiles } = view.tickets.get(need.ticket);
-  return need.kind === "review" && evidence ? { ...need, title, evidence, changedFiles } : { ...need, title };
+  const { title, evidence, changedFiles, publishing } = view.tickets.get(need.ticket);
+  return need.kind === "review" && evidence
+    ? { ...need, title, evidence, changedFiles, pull: publishing?.pull }
+    : { ...need, title };
 }
 
 export function digest(view: View, since: number): Digest {

@@ -1,7 +1,7 @@
 import { needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
 import { shortId, type Ticket } from "../../domain/ticket";
-import { move, needModel, requestStop } from "../../domain/ticket-events";
+import { move, needModel, requestStop, surface } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 
 /** Resolves once the ticket shows as stopped, which is when its processes are gone. */
@@ -11,16 +11,7 @@ export async function stop(journal: Journal, name: string): Promise<Ticket> {
     transaction.emit(...requestStop(ticket));
     return ticket.id;
   });
-  return new Promise((resolve) => {
-    const look = (): void => {
-      const ticket = journal.view.tickets.get(id);
-      if (ticket.stopping) return;
-      unsubscribe();
-      resolve(ticket);
-    };
-    const unsubscribe = journal.onCommit(look);
-    look();
-  });
+  return journal.until((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
 }
 
 /** With a `model`, that one takes the ticket over, also if it is done. */
@@ -34,7 +25,7 @@ export function resume(transaction: Transaction, name: string, model?: string): 
     );
   }
   if (model !== undefined) transaction.emit({ type: "ticket.modelChosen", ticket: ticket.id, model });
-  transaction.emit(...events);
+  transaction.emit(...surface(ticket), ...events);
   return transaction.view.tickets.get(ticket.id);
 }
 

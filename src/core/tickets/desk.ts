@@ -1,19 +1,17 @@
-import { type Blobs, isPicture } from "../../domain/attachment";
+import type { Blobs } from "../../domain/attachment";
 import type { Budgets } from "../../domain/budget";
 import type { Clock } from "../../domain/clock";
-import { comesToRest, type Desk, type Finish, type Proposal, type Proposed } from "../../domain/desk";
-import type { Evaluation } from "../../domain/evaluation";
+import { comesToRest, type Desk, type Proposal, type Proposed } from "../../domain/desk";
 import type { Event } from "../../domain/event";
-import { withoutOutput } from "../../domain/evidence";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { RecallQuery } from "../../domain/recall";
-import type { Delivery } from "../../domain/session";
-import { fenced } from "../../domain/text";
-import type { Ticket } from "../../domain/ticket";
-import { fail, move, needModel, tell } from "../../domain/ticket-events";
+import { shortId, type Ticket } from "../../domain/ticket";
+import { confide, fail, move, needModel, published, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
+import { delivery } from "./delivery";
+import { finish } from "./finish";
 import { approvals, decisionOn, overBudget } from "./needs";
 
 export interface DeskParts {
@@ -41,24 +39,6 @@ export function createDesk({ journal, attachments, clock, budgets, recall }: Des
   };
 }
 
-async function delivery(view: View, blobs: Blobs, { id, action, trigger }: Evaluation): Promise<Delivery> {
-  const { from, text, handedBack, attachments = [] } = view.triggers.get(trigger);
-  const files = attachments.map(async (file) =>
-    isPicture(file)
-      ? `Attached picture: ${file.name}`
-      : `Attached, as data: ${file.name}\n${fenced((await blobs.get(file.id)).toString())}`,
-  );
-  const pictures = attachments.filter(isPicture);
-  return {
-    evaluation: id,
-    trigger,
-    from,
-    text: [text, ...(await Promise.all(files))].join("\n\n"),
-    returnable: action === "attach" && !handedBack,
-    ...(pictures.length > 0 && { pictures }),
-  };
-}
-
 function account(transaction: Transaction, id: string, session: string, { position, read, proposal }: Proposed): void {
   const { view } = transaction;
   const ticket = view.tickets.get(id);
@@ -77,7 +57,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
     case "prepared":
       return [
         { type: "ticket.prepared", ticket: ticket.id, worktree: proposal.worktree },
-        ...warnings(ticket, proposal).flatMap((text) => tell(ticket, { kind: "notice", text })),
+        ...warnings(ticket, proposal).flatMap((text) => confide(ticket, { kind: "notice", text })),
       ];
     case "spent":
       return [{ type: "model.called", ticket: ticket.id, model: proposal.model, spend: proposal.spend }];
@@ -88,6 +68,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
       return [{ type: "trigger.handedBack", trigger: proposal.trigger, ticket: ticket.id, reason: proposal.reason }];
     case "ask": {
       const { question: text, options } = proposal;
+      if (ticket.silent) return fail(ticket, `It could not go on without asking: ${text}`);
       return [
         ...move(ticket, "block", text),
         {
@@ -100,17 +81,23 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
     case "finish":
       return finish(view, ticket, proposal);
     case "rebased":
-      return [{ type: "ticket.rebased", ticket: ticket.id, base: proposal.base }];
+      return [{ type: "ticket.rebased", ticket: ticket.id, base: proposal.base }, ...absorbed(view, ticket, proposal)];
     case "delegate":
       return [{ type: "subAgent.started", ticket: ticket.id, subAgent: proposal.subAgent, task: proposal.task }];
     case "subAgentEnded":
       return [{ type: "subAgent.ended", ticket: ticket.id, subAgent: proposal.subAgent }];
     case "paused": {
       const { need } = proposal;
+      if (ticket.silent && need.ticket)
+        return fail(
+          ticket,
+          need.limit ? `It used up an investigation's budget of ${need.limit}.` : "It needed an approval.",
+        );
+      const outside = phrasesFor(ticket.request).waitsForOwner(shortId(ticket.id));
       return [
         ...move(ticket, "block", need.text),
         { type: "need.raised", need },
-        ...(need.ticket ? tell(ticket, { kind: "question", text: need.text, need: need.id }) : []),
+        ...(need.ticket ? confide(ticket, { kind: "question", text: need.text, need: need.id }, outside) : []),
       ];
     }
     case "blocked":
@@ -120,29 +107,10 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
   }
 }
 
-function finish(view: View, ticket: Ticket, { summary, details, files, changed, result }: Finish): Event[] {
-  const { id, base } = ticket;
-  const text = summary ?? (changed || details ? phrasesFor(ticket.request).done : undefined);
-  const evidence = result ? withoutOutput(result.evidence) : ticket.evidence;
-  const headline = text ?? (files.length > 0 ? ((result ?? view.lastResult(id))?.summary ?? ticket.title) : undefined);
-  const events: (Event | false | undefined | null)[] = [
-    result && base && { type: "ticket.committed", ticket: id, ...result, base, files },
-    ...move(ticket, "finish"),
-    headline !== undefined && {
-      type: "need.raised",
-      need: { id: needId.review(id), kind: "review", ticket: id, text: headline },
-    },
-    ...(text
-      ? tell(ticket, {
-          kind: "result",
-          text,
-          details,
-          files,
-          evidence: files.length > 0 && evidence ? evidence : undefined,
-        })
-      : []),
-  ];
-  return events.filter((event) => typeof event === "object" && event !== null);
+function absorbed(view: View, ticket: Ticket, { absorbed: commit }: Extract<Proposal, { kind: "rebased" }>): Event[] {
+  const tip = ticket.publishing?.tip;
+  const outdated = view.lastResult(ticket.id)?.id ?? 0;
+  return commit && tip ? [published(ticket, { tip: { ...tip, commit }, outdated })] : [];
 }
 
 /** The acknowledgement has told of an empty folder, unless the base was not known by then. */

@@ -19,22 +19,28 @@ export function overBudget(view: View, budgets: Budgets, ticket: string, now: nu
   return view.overDayBudget(budgets.day, now) ?? overTicketBudget(view, budgets, ticket);
 }
 
-/** A person settles an approval or a budget. */
-export function choose(transaction: Transaction, id: string, choice: Choice): void {
+/** Takes the need off the list, if that is one of its choices. */
+export function takeChoice(transaction: Transaction, id: string, choice: Choice): Need {
   const need = transaction.view.needs.find(id);
   if (!need?.choices) throw new Refusal("This no longer waits for a decision.");
   if (!need.choices.some((offered) => offered.id === choice))
     throw new Refusal(
       `"${choice}" is not a choice here. The choices are ${need.choices.map(({ id }) => id).join(", ")}.`,
     );
+  transaction.emit({ type: "need.met", need: id });
+  return need;
+}
+
+/** A person settles an approval or a budget. */
+export function settle(transaction: Transaction, need: Need, choice: Choice): void {
   const events: Event[] =
     need.kind === "budget"
       ? [{ type: "budget.renewed", ticket: need.ticket ?? null }]
       : [
-          { type: "approval.decided", need: id, allowed: choice !== "deny" },
+          { type: "approval.decided", need: need.id, allowed: choice !== "deny" },
           ...lasting(need, choice).map((approval): Event => ({ type: "approval.remembered", approval })),
         ];
-  transaction.emit(...events, { type: "need.met", need: id });
+  transaction.emit(...events);
 }
 
 /** Takes a failure or a result off the list. Its ticket stays as it is. */
@@ -63,8 +69,8 @@ export function dropMetNeeds(transaction: Transaction, budgets: Budgets, now: nu
 }
 
 function overTicketBudget(view: View, budgets: Budgets, ticket: string): Need | undefined {
-  const { spend, renewedAt } = view.tickets.get(ticket);
-  const limit = exhausted(budgets.ticket, spend, renewedAt);
+  const { spend, renewedAt, silent } = view.tickets.get(ticket);
+  const limit = exhausted(silent ? budgets.investigation : budgets.ticket, spend, renewedAt);
   return limit === undefined ? undefined : budgetNeed(limit, ticket);
 }
 

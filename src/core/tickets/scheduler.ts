@@ -120,7 +120,7 @@ export class Scheduler {
       if (!ticket.awaiting && view.needsOf(ticket.id).length === 0) transaction.emit(...move(ticket, "unblock"));
     }
     const next = view.tickets
-      .where("status = 'queued' ORDER BY body ->> 'rank' DESC, seq LIMIT ?", slots)
+      .where("status = 'queued' AND NOT body ->> 'gated' ORDER BY body ->> 'rank' DESC, seq LIMIT ?", slots)
       .filter(({ id }) => !this.active.has(id))
       .slice(0, Math.max(0, slots - this.active.size));
     for (const ticket of next) transaction.emit(...move(ticket, "start"));

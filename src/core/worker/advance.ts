@@ -1,5 +1,6 @@
 import type { Clock } from "../../domain/clock";
 import { comesToRest, type Desk } from "../../domain/desk";
+import { SET_UP_JOB } from "../../domain/device";
 import type { Model } from "../../domain/model";
 import type { Entry } from "../../domain/session";
 import { sessionId, type Ticket } from "../../domain/ticket";
@@ -77,6 +78,11 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
   if (!subAgent && ticket.errand && ticket.errand.id > handover.lastErrand)
     return record({ kind: "errand", errand: ticket.errand });
   if (handover.errand) return run({ op: "restack", errand: handover.errand });
+  // The set-up has the network, so it runs before the model can change what it does.
+  if (ticket.silent && !subAgent && state.setUp && state.read === 0 && ticket.base?.kind === "commit") {
+    const setUp = { role: "setUp", job: SET_UP_JOB, command: state.setUp, commit: ticket.base.commit } as const;
+    return run({ op: "check", ...setUp, approvals: await desk.approvals(), online: true });
+  }
   const notes = subAgent ? [] : ticketNotes(ticket, state);
   const outdated = handover.trial ? inbox.length + notes.length > 0 : handover.finishing && notes.length > 0;
   if (outdated) return record({ kind: "abandoned", because: "news" });

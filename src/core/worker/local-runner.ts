@@ -35,8 +35,8 @@ export class LocalRunner implements Runner {
     try {
       const worker = await this.open(ticket);
       const { state } = worker.session;
-      const { base, planFirst } = await desk.ticket(ticket);
-      const preparation = await device.prepare(ticket, base, signal);
+      const { base, planFirst, silent } = await desk.ticket(ticket);
+      const preparation = await device.prepare(ticket, base, signal, silent);
       await worker.session.append(...beginning(state, preparation, planFirst));
       crew = new Crew(
         async (id, task, stopped) =>

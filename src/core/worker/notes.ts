@@ -10,10 +10,12 @@ export function render({ trigger, from, text, scope }: EntryOf<"message">): stri
     : `Request from ${from} (trigger ${trigger}):\n\n${text}\n\nThe scope of your ticket: ${scope}`;
 }
 
-export function errandNote({ backTo }: Errand, conflicts: string[]): string {
+export function errandNote({ backTo, absorb }: Errand, conflicts: string[]): string {
   if (backTo)
     return "A person has put your files back to an earlier result. What you did after it is gone, and is not wanted.";
-  const updated = "Your files now hold the project's newest changes, and any edits that a person made by hand.";
+  const updated = absorb
+    ? "Your files now hold the commits that people have pushed to your pull request. Keep what they did."
+    : "Your files now hold the project's newest changes, and any edits that a person made by hand.";
   return conflicts.length === 0
     ? updated
     : `${updated} They conflict with yours in ${conflicts.join(", ")}. Between the markers, yours come first. A file with no markers was deleted or renamed on one side, or is binary. Resolve each so that both sides keep their purpose, change nothing else, and finish.`;

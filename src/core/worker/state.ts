@@ -272,7 +272,7 @@ export class State {
     const { errand } = this.handover;
     if (!errand) return;
     this.handover.restacked(conflicts);
-    this.propose({ kind: "rebased", base: errand.onto });
+    this.propose({ kind: "rebased", base: errand.onto, absorbed: errand.absorb?.to });
     if (errand.backTo !== undefined || moved) this.setUp = this.setUpCommand;
     this.hear(`[runtime] ${errandNote(errand, conflicts)}`);
   }

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { systemClock } from "../../adapters/clock";
 import { git } from "../../adapters/device/git";
-import type { ChannelName, Trigger } from "../../domain/trigger";
+import type { LocalChannel, Trigger } from "../../domain/trigger";
 import { configure } from "../configuration";
 import { Connection } from "../connection";
 import { Settings } from "../settings";
@@ -14,7 +14,7 @@ import { PROJECT, SCENES } from "./recording";
 export interface Tour {
   connection: Connection;
   /** Sends the recorded messages. `watch` resolves when a message's work is over, so that a follow-up comes after it. */
-  play(channel: ChannelName, watch: (trigger: Trigger) => Promise<unknown>): Promise<void>;
+  play(channel: LocalChannel, watch: (trigger: Trigger) => Promise<unknown>): Promise<void>;
   /** Removes the scratch repository and its store. */
   close(): Promise<void>;
 }

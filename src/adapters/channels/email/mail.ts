@@ -1,0 +1,82 @@
+import EmailReplyParser from "email-reply-parser";
+import { convert } from "html-to-text";
+import PostalMime, { type Address, type Email } from "postal-mime";
+import * as z from "zod";
+import type { Arrival } from "../../../domain/channel";
+import { paragraphs } from "../../../domain/report";
+import { oneLine } from "../../../domain/text";
+import type { EmailSettings } from "../settings";
+import { isAuthenticated } from "./authentication";
+
+export const OWN_ID = "<superagent.";
+const MAX_REFERENCES = 20;
+/** What comes after this counts as quoted, which bounds the time that the quote parser's patterns take. */
+const MAX_PARSED = 20_000;
+const FORWARD = /^(-+ ?(Forwarded message|转发的?邮件|転送メッセージ) ?-+|Begin forwarded message:)/im;
+
+/** What a reply needs. It goes to From, and never to Reply-To, which nobody has vouched for. */
+export const Spot = z.object({ to: z.string(), subject: z.string(), references: z.array(z.string()) });
+
+/** Undefined if it is our own, or was not sent to our address. `name` stands in for a missing Message-ID. */
+export async function readMail(
+  source: Buffer,
+  name: string,
+  settings: EmailSettings,
+): Promise<Omit<Arrival, "at"> | undefined> {
+  const mail = await PostalMime.parse(source, { attachmentEncoding: "base64" });
+  const { messageId: key = name, subject = "", from, attachments } = mail;
+  const us = settings.address.toLowerCase();
+  const names = (list: Address[] = []): boolean =>
+    list.flatMap((one) => one.group ?? one).some(({ address }) => address.toLowerCase() === us);
+  if (key.startsWith(OWN_ID) || !from?.address || !(names(mail.to) || names(mail.cc))) return undefined;
+  const earlier = [...new Set(`${mail.references} ${mail.inReplyTo}`.match(/<[^<>\s]+>/g))];
+  const references = [...new Set([earlier[0] ?? key, ...earlier.slice(-MAX_REFERENCES), key])].filter(
+    (id) => id !== name,
+  );
+  const answersUs = earlier.some((id) => id.startsWith(OWN_ID));
+  const { own, quoted } = split(mail);
+  return {
+    key,
+    place: `email:${us}`,
+    thread: `email:${earlier[0] ?? key}`,
+    spot: JSON.stringify({ to: from.address, subject: oneLine(subject, 300), references }),
+    sender: `email:${from.address.toLowerCase()}`,
+    trust: isAuthenticated(mail, settings.authenticatedBy) ? undefined : "unverified",
+    bot: isAutomatic(mail) || undefined,
+    // The subject of an answer or a forward is someone else's.
+    text: paragraphs(earlier.length === 0 && !/^(re|fwd?|回复|转发)[:：]/i.test(subject) && subject, own),
+    addressed: names(mail.to),
+    background: answersUs ? undefined : quoted,
+    uploads: attachments.map(({ filename, content }) => ({
+      name: filename ?? "attachment",
+      base64: content as string,
+    })),
+  };
+}
+
+function split({ text, html = "" }: Email): { own: string; quoted: string } {
+  const body = (text ?? convert(html, { wordwrap: false })).replace(/\r\n/g, "\n");
+  const end = Math.min(FORWARD.exec(body)?.index ?? body.length, MAX_PARSED);
+  const fragments = new EmailReplyParser().read(body.slice(0, end)).getFragments();
+  const join = (quoted: boolean): string =>
+    fragments
+      .filter((fragment) =>
+        quoted ? fragment.isHidden() || fragment.isQuoted() : !fragment.isHidden() && !fragment.isQuoted(),
+      )
+      .map((fragment) => fragment.getContent())
+      .join("\n")
+      .trim();
+  return { own: join(false), quoted: paragraphs(join(true), body.slice(end)) };
+}
+
+/** Bounces, absence notes and lists (RFC 3834). */
+function isAutomatic({ headers }: Email): boolean {
+  return headers.some(
+    ({ key, value }) =>
+      (key === "auto-submitted" && !/^no\b/i.test(value)) ||
+      (key === "return-path" && value.trim() === "<>") ||
+      (key === "precedence" && /bulk|list|junk|auto_reply/i.test(value)) ||
+      (key === "content-type" && /^multipart\/report/i.test(value)) ||
+      ["list-id", "x-autoreply", "x-autorespond"].includes(key),
+  );
+}

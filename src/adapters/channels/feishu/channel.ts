@@ -1,0 +1,171 @@
+import { EventDispatcher, WSClient } from "@larksuiteoapi/node-sdk";
+import { MAX_ATTACHMENTS } from "../../../domain/attachment";
+import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
+import { readMention } from "../../../domain/quotes";
+import { clip } from "../../../domain/text";
+import { ifFinal, type Lifetime, SILENT, TIMEOUT_MS, whileOpen } from "../pace";
+import type { FeishuSettings } from "../settings";
+import { readContent } from "./content";
+import { type Message, Tenant } from "./tenant";
+
+const OVERLAP_MS = 300_000;
+/** A text may have 150 KB. */
+const MAX_LENGTH = 15_000;
+/** Feishu drops a second post with the same uuid only for an hour. */
+const UUID_MS = 50 * 60_000;
+const SKEW_MS = 30_000;
+const PING_TIMEOUT_SECONDS = 30;
+const DIRECT = "feishu:direct:";
+
+export class FeishuChannel implements Channel {
+  readonly exclusive: string;
+  private readonly tenant: Tenant;
+  private me = "";
+  private lastTried: number | undefined;
+  /** Live events are stored in the order of their coming. */
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly settings: FeishuSettings,
+    private readonly lifetime: Lifetime,
+  ) {
+    this.exclusive = `the Feishu app ${settings.appId}`;
+    this.tenant = new Tenant(settings, lifetime);
+  }
+
+  async check(): Promise<Identity> {
+    const { appId, groups } = this.settings;
+    const { open_id, app_name } = await this.tenant.me();
+    this.me = open_id;
+    return {
+      source: appId,
+      account: app_name,
+      places: groups.map((id) => `feishu:${id}`),
+      offered: (await this.tenant.groups()).map(({ chat_id = "", name }) => ({ id: chat_id, name: name ?? chat_id })),
+      now: this.lifetime.clock.now(),
+    };
+  }
+
+  listen(inbox: Inbox, stir: () => void): Promise<void> {
+    const { appId, appSecret, url } = this.settings;
+    // The SDK acknowledges an event when its handler resolves, and has it sent again if that rejects.
+    const eventDispatcher = new EventDispatcher({ logger: SILENT }).register({
+      "im.message.receive_v1": ({ message, sender }) => {
+        const heard: Message = {
+          id: message.message_id,
+          chat: message.chat_id,
+          at: Number(message.create_time),
+          root: message.root_id || undefined,
+          parent: message.parent_id || undefined,
+          sender: sender.sender_id?.open_id ?? "",
+          bot: sender.sender_type !== "user",
+          content: message.content,
+          mentions: (message.mentions ?? []).map(({ key, id, name }) => ({ key, id: id.open_id, name })),
+        };
+        const handed = this.turn.then(() => this.hand(heard, message.chat_type === "p2p", inbox));
+        this.turn = handed.catch(stir);
+        return handed;
+      },
+    });
+    return whileOpen(this.lifetime.signal, (end) => {
+      const client = new WSClient({
+        ...{ appId, appSecret, domain: url.replace(/\/+$/, ""), logger: SILENT },
+        handshakeTimeoutMs: TIMEOUT_MS,
+        wsConfig: { pingTimeout: PING_TIMEOUT_SECONDS },
+        onReady: stir,
+        onError: ({ message }) => end(new ChannelError(`Feishu's long connection failed: ${message}`)),
+        // The SDK would wait for minutes, and tell nobody.
+        onReconnecting: () => end(),
+      });
+      void client.start({ eventDispatcher });
+      return () => client.close({ force: true });
+    });
+  }
+
+  async catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor> {
+    const followed = inbox.threads().map((thread) => thread.split("/") as [string, string]);
+    // Direct chats cannot be listed, so the cursor remembers those that have had a ticket.
+    const direct = [...Object.keys(cursor), ...followed.map(([place]) => place)].filter((place) =>
+      place.startsWith(DIRECT),
+    );
+    const next: Cursor = {};
+    let closed: ChannelError | undefined;
+    for (const place of new Set([...this.settings.groups.map((id) => `feishu:${id}`), ...direct])) {
+      const last = Math.max(Number(cursor[place] ?? 0), inbox.since(place));
+      const roots = followed.flatMap(([one, root]) => (one === place ? root : []));
+      const messages = await this.read(place, last - OVERLAP_MS, roots).catch((error: unknown) => {
+        ifFinal(error);
+        if (!direct.includes(place)) closed ??= new ChannelError(`${place}: ${(error as Error).message}`);
+        return [];
+      });
+      for (const message of messages) await this.hand(message, direct.includes(place), inbox);
+      next[place] = String(Math.max(last, messages.at(-1)?.at ?? 0));
+    }
+    // One group that cannot be read is told of only once the others have been.
+    if (closed) throw closed;
+    return next;
+  }
+
+  async send({ install, id, thread, text, at }: Post): Promise<"sent"> {
+    const [place = "", root = ""] = thread.split("/");
+    // A text is shown as it is, but for tags such as <at>.
+    const words = clip(text, MAX_LENGTH).replace(/<(?=[\w/])/g, "<\u200b");
+    const unsure = this.lastTried === id || this.lifetime.clock.now() - at > UUID_MS;
+    this.lastTried = id;
+    const since = (unsure && (await this.read(place, at - SKEW_MS, [root], false).catch(ifFinal))) || [];
+    const isCopy = (one: Message): boolean => one.bot && one.root === root && readContent(one.content).text === words;
+    if (!since.some(isCopy))
+      await this.tenant.reply(root, JSON.stringify({ text: words }), `${install}-${id}`, !place.startsWith(DIRECT));
+    return "sent";
+  }
+
+  /** Oldest first, with what is in the topics of these `roots`, and with `recent` of the chat's newest ones. */
+  private async read(place: string, since: number, roots: string[], recent = true): Promise<Message[]> {
+    const { tenant } = this;
+    const chat = place.slice(place.lastIndexOf(":") + 1);
+    const messages = await tenant.inChat(chat, since);
+    const seen = [...messages, ...(recent ? await tenant.latest(chat) : [])];
+    for (const root of roots.filter((one) => !seen.some(({ id }) => id === one))) {
+      const found = await tenant.message(root).catch(ifFinal);
+      if (found) seen.push(found);
+    }
+    for (const topic of new Set(seen.flatMap((one) => one.topic ?? [])))
+      messages.push(...((await tenant.inTopic(topic, since).catch(ifFinal)) ?? []));
+    return messages.sort((a, b) => a.at - b.at);
+  }
+
+  private async hand(message: Message, direct: boolean, inbox: Inbox): Promise<void> {
+    const { tenant, settings } = this;
+    const { id, chat, at, root = id, parent, sender, bot, mentions } = message;
+    const place = direct ? DIRECT + chat : `feishu:${chat}`;
+    const head = { key: id, place, thread: `${place}/${root}`, at };
+    const own = sender === settings.appId || sender === this.me;
+    if (own || !(direct || settings.groups.includes(chat)) || !inbox.wants(head)) return;
+    const { text, pictures } = readContent(message.content);
+    const ours = mentions.find((mention) => mention.id === this.me);
+    const words = ours ? readMention(text, ours.key) : { text, addressed: false };
+    const addressed = direct || words.addressed;
+    const followed = inbox.threads().includes(head.thread);
+    const answered = addressed && parent && !followed ? await tenant.message(parent).catch(ifFinal) : undefined;
+    const quoted = readContent(answered?.content ?? "");
+    const wanted = [
+      ...pictures.map((key) => [id, key] as const),
+      ...quoted.pictures.map((key) => [parent ?? "", key] as const),
+    ];
+    const uploads = (addressed || followed ? wanted : [])
+      .slice(0, MAX_ATTACHMENTS)
+      .map(([of, key]) => tenant.picture(of, key).catch(ifFinal));
+    await inbox.receive({
+      ...head,
+      sender: `feishu:${sender}`,
+      bot: bot || undefined,
+      text: words.text.replace(
+        /@_(user_\d+|all)/g,
+        (key) => `@${mentions.find((mention) => mention.key === key)?.name ?? "all"}`,
+      ),
+      addressed,
+      background: quoted.text,
+      uploads: (await Promise.all(uploads)).flatMap((upload) => upload ?? []),
+    });
+  }
+}

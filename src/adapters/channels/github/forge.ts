@@ -1,0 +1,96 @@
+import type { Failure, Forge, Opening, Pull, PullState } from "../../../domain/forge";
+import { paragraphs } from "../../../domain/report";
+import { pullText } from "../forge-text";
+import { ifFinal } from "../pace";
+import type { Threads } from "./threads";
+
+interface Side {
+  ref: string;
+  sha: string;
+  repo: { id: number } | null;
+}
+
+interface PullRequest {
+  number: number;
+  html_url: string;
+  state: string;
+  merged_at: string | null;
+  head: Side;
+  base: Side;
+}
+
+interface CheckRun {
+  id: number;
+  name: string;
+  conclusion: string | null;
+  html_url: string | null;
+  app: { slug?: string } | null;
+  output: { title: string | null; summary: string | null; text: string | null };
+}
+
+interface Status {
+  context: string;
+  state: string;
+  description: string | null;
+  target_url: string | null;
+}
+
+export class GitHubForge implements Forge {
+  constructor(private readonly threads: Threads) {}
+
+  async pull(number: number): Promise<PullState> {
+    const found = await this.threads.api.get<PullRequest>(`/pulls/${number}`);
+    const { state, merged_at, head, base } = found;
+    return {
+      ...this.named(found),
+      state: merged_at ? "merged" : state === "open" ? "open" : "closed",
+      branch: head.repo?.id === base.repo?.id ? head.ref : undefined,
+      target: base.ref,
+      head: head.sha,
+      ref: `refs/pull/${number}/head`,
+    };
+  }
+
+  async open(opening: Opening): Promise<Pull> {
+    const { api, settings } = this.threads;
+    const { branch, target } = opening;
+    const [known] = await api.list<PullRequest>("/pulls", {
+      state: "all",
+      head: `${settings.repository.split("/")[0]}:${branch}`,
+    });
+    return this.named(
+      known ?? (await api.write<PullRequest>("POST", "/pulls", { ...pullText(opening), head: branch, base: target })),
+    );
+  }
+
+  async failures({ head }: PullState): Promise<Failure[]> {
+    const { api } = this.threads;
+    const runs = await api.list<CheckRun>(`/commits/${head}/check-runs`, { filter: "latest" }, { field: "check_runs" });
+    const statuses = await api.list<Status>(`/commits/${head}/status`, {}, { field: "statuses" });
+    return [
+      ...runs
+        .filter(({ conclusion }) => conclusion === "failure" || conclusion === "timed_out")
+        .map((run) => ({ name: run.name, url: run.html_url ?? undefined, log: () => this.logOf(run) })),
+      ...statuses
+        .filter(({ state }) => state === "failure" || state === "error")
+        .map(({ context, target_url, description }) => ({
+          name: context,
+          url: target_url ?? undefined,
+          log: () => Promise.resolve(description ?? ""),
+        })),
+    ];
+  }
+
+  /** A job of GitHub Actions has the id of its check run. */
+  private async logOf({ id, app, output }: CheckRun): Promise<string> {
+    const log =
+      app?.slug === "github-actions"
+        ? await this.threads.api.text(`/actions/jobs/${id}/logs`).catch(ifFinal)
+        : undefined;
+    return log ?? paragraphs(output.title ?? "", output.summary ?? "", output.text ?? "");
+  }
+
+  private named({ number, html_url: url }: PullRequest): Pull {
+    return { channel: "github", number, url, thread: this.threads.thread(number) };
+  }
+}

@@ -1,0 +1,65 @@
+import type { Arrival } from "../../../domain/channel";
+import { paragraphs } from "../../../domain/report";
+import type { Comment } from "../forge-text";
+import { ifFinal } from "../pace";
+import type { GitHubSettings } from "../settings";
+import type { GitHubApi, User } from "./api";
+
+export interface Written {
+  id: number;
+  user: User | null;
+  body?: string | null;
+  html_url: string;
+  created_at: string;
+  updated_at: string;
+}
+
+export interface Issue extends Written {
+  number: number;
+  title: string;
+  pull_request?: object;
+}
+
+export function commentOf({ id, user, body }: Omit<Written, "created_at" | "updated_at">): Comment {
+  return { id, author: user?.login ?? "ghost", body: body ?? "" };
+}
+
+/** One repository's issues, and who may write to it. */
+export class Threads {
+  /** The token's owner. */
+  me = "";
+  readonly place: string;
+
+  constructor(
+    readonly api: GitHubApi,
+    readonly settings: GitHubSettings,
+  ) {
+    this.place = `github:${settings.repository}`;
+  }
+
+  thread(number: number): string {
+    return `${this.place}#${number}`;
+  }
+
+  /** The description, and then the comments. */
+  async read(number: number): Promise<Comment[]> {
+    const issue = await this.api.get<Issue>(`/issues/${number}`);
+    const comments = await this.api.list<Written>(`/issues/${number}/comments`);
+    return [{ ...commentOf(issue), body: paragraphs(issue.title, issue.body ?? "") }, ...comments.map(commentOf)];
+  }
+
+  async mayWrite(login: string): Promise<boolean> {
+    if (login === this.me) return true;
+    const path = `/collaborators/${encodeURIComponent(login)}/permission`;
+    const answer = await this.api.get<{ permission: string }>(path).catch(ifFinal);
+    return answer?.permission === "admin" || answer?.permission === "write";
+  }
+
+  async senderOf(user: User | null): Promise<Pick<Arrival, "sender" | "trust" | "bot">> {
+    const { login = "ghost", type } = user ?? {};
+    const sender = `github:${login}`;
+    if (type === "Bot") return { sender, bot: true };
+    if (login === this.me) return { sender, trust: "owner" };
+    return { sender, trust: this.settings.allowWriters && (await this.mayWrite(login)) ? "writer" : undefined };
+  }
+}

@@ -1,0 +1,101 @@
+import type { Arrival, Cursor, Inbox } from "../../../domain/channel";
+import { readMention } from "../../../domain/quotes";
+import { earlierWords, isOurs, labelRequest } from "../forge-text";
+import { ifFinal } from "../pace";
+import { descriptionOf, EVERY_PAGE, type Note, type Project, type Sign, type Subject, type User } from "./project";
+
+/** A note moves its subject's `updated_at` at most once a minute. */
+const OVERLAP_MS = 120_000;
+
+interface LabelEvent {
+  id: number;
+  action: string;
+  user: User | null;
+  label: { name: string } | null;
+  created_at: string;
+}
+
+type Message = Omit<Arrival, "place" | "thread" | "sender"> & { user: User };
+
+/** One poll of a project: the issues and merge requests that have changed, and then the notes of each. */
+export async function poll(project: Project, cursor: Cursor, inbox: Inbox): Promise<Cursor> {
+  const { api, path: projectId, place } = project;
+  const next: Cursor = {};
+  for (const sign of ["#", "!"] as const) {
+    const last = Number(cursor[sign] ?? inbox.since(place));
+    const query = {
+      projectId,
+      updatedAfter: new Date(last - OVERLAP_MS).toISOString(),
+      orderBy: "updated_at",
+      sort: "desc",
+      ...EVERY_PAGE,
+    } as const;
+    // A project can have either of the two turned off.
+    const subjects = ((await (sign === "#" ? api.Issues.all(query) : api.MergeRequests.all(query)).catch(ifFinal)) ??
+      []) as Subject[];
+    for (const subject of subjects.toReversed()) {
+      const thread = project.thread(sign, subject.iid);
+      const messages =
+        (await messagesOf(project, sign, subject, inbox.threads().includes(thread)).catch(ifFinal)) ?? [];
+      for (const { user, ...message } of messages.sort((a, b) => a.at - b.at)) {
+        const arrival = { ...message, key: `${place} ${message.key}`, place, thread };
+        if (inbox.wants(arrival)) await inbox.receive({ ...arrival, ...(await project.senderOf(user)) });
+      }
+    }
+    next[sign] = String(subjects.reduce((newest, { updated_at }) => Math.max(newest, Date.parse(updated_at)), last));
+  }
+  return next;
+}
+
+async function messagesOf(project: Project, sign: Sign, subject: Subject, followed: boolean): Promise<Message[]> {
+  const { iid, web_url: url } = subject;
+  const description = descriptionOf(subject);
+  const notes = await project.notes(sign, iid);
+  const pull = sign === "!" ? iid : undefined;
+  const opening = readMention(description.body, project.settings.mention);
+  const opened = {
+    ...opening,
+    key: `${sign}${iid}`,
+    at: description.at,
+    user: subject.author,
+    url,
+    ...(pull ? { pull } : { issue: iid }),
+  };
+  const noted = (note: Note): Message => {
+    const { id, body, line, at, user, discussion: spot, resolvable } = note;
+    const words = readMention(line ? `${line}:\n${body}` : body, project.settings.mention);
+    const background =
+      words.addressed && !followed
+        ? earlierWords([description, ...notes.filter(({ internal }) => !internal)], id)
+        : undefined;
+    return {
+      ...words,
+      key: `note ${id}`,
+      at,
+      user,
+      url: `${url}#note_${id}`,
+      spot,
+      pull,
+      background,
+      review: pull !== undefined && resolvable,
+    };
+  };
+  return [
+    ...(isOurs(description.body) || (pull && !opening.addressed) ? [] : [opened]),
+    ...notes.filter(({ body }) => !isOurs(body)).map(noted),
+    ...(pull ? [] : await labellings(project, subject, opening.addressed)),
+  ];
+}
+
+async function labellings(project: Project, subject: Subject, asksItself: boolean): Promise<Message[]> {
+  const { iid, title, description, labels, author, web_url: url } = subject;
+  const ours = (name: unknown): boolean => String(name).toLowerCase() === project.settings.label.toLowerCase();
+  if (!labels.some(ours)) return [];
+  const events = (await project.api.IssueLabelEvents.all(project.path, iid, EVERY_PAGE)) as LabelEvent[];
+  return events.flatMap(({ id, action, user, label, created_at }) => {
+    const at = Date.parse(created_at);
+    const same = asksItself && user?.id === author.id && at - Date.parse(subject.created_at) < OVERLAP_MS;
+    if (action !== "add" || !user || !ours(label?.name) || same) return [];
+    return { ...labelRequest(iid, title, description ?? ""), key: `label ${id}`, at, user, url };
+  });
+}

@@ -1,0 +1,95 @@
+import { ChannelError } from "../../domain/channel";
+import type { Clock } from "../../domain/clock";
+import { codeOf, messageOf } from "../../domain/refusal";
+
+export const TIMEOUT_MS = 30_000;
+const WRITE_GAP_MS = 1000;
+const LIMITED_MS = 60_000;
+
+/** A channel does nothing more once the signal is aborted. */
+export interface Lifetime {
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+/** Makes a service's calls one at a time, writes a second apart, and none while it has asked us to wait. */
+export class Pace {
+  private turn: Promise<unknown> = Promise.resolve();
+  private wroteAt = -Infinity;
+  private limit: { until: number; message: string } | undefined;
+
+  constructor(
+    private readonly lifetime: Lifetime,
+    private readonly explain: (error: unknown) => ChannelError,
+  ) {}
+
+  run<T>(call: () => Promise<T>, write = false): Promise<T> {
+    const result = this.turn.then(() => this.make(call, write));
+    this.turn = result.catch(() => undefined);
+    return result;
+  }
+
+  private async make<T>(call: () => Promise<T>, write: boolean): Promise<T> {
+    const { clock, signal } = this.lifetime;
+    if (this.limit && this.limit.until > clock.now())
+      throw new ChannelError(this.limit.message, { retryAfterMs: this.limit.until - clock.now() });
+    if (write) await clock.sleep(this.wroteAt + WRITE_GAP_MS - clock.awakeMs(), signal);
+    signal.throwIfAborted();
+    try {
+      return await call();
+    } catch (error) {
+      const explained = error instanceof ChannelError ? error : this.explain(error);
+      const { retryAfterMs } = explained.outlook;
+      if (retryAfterMs) this.limit = { until: clock.now() + retryAfterMs, message: explained.message };
+      throw explained;
+    } finally {
+      if (write) this.wroteAt = clock.awakeMs();
+    }
+  }
+}
+
+export function limited(service: string, seconds: unknown): ChannelError {
+  const retryAfterMs = Number(seconds) > 0 ? Number(seconds) * 1000 : LIMITED_MS;
+  return new ChannelError(`${service} has asked Superagent to slow down. It goes on by itself.`, { retryAfterMs });
+}
+
+export function unreachable(service: string, error: unknown): ChannelError {
+  return new ChannelError(`${service} cannot be reached (${codeOf(error) ?? messageOf(error)}).`);
+}
+
+export function refused(service: string, status: number, words: string): ChannelError {
+  const advice =
+    status === 401
+      ? " Connect it again with a valid token."
+      : status === 404
+        ? " Check the name, and that the token may see it."
+        : "";
+  return new ChannelError(`${service} answered ${status}: ${words.replace(/\.?$/, ".")}${advice}`, {
+    final: [400, 403, 404, 405, 409, 410, 422].includes(status),
+  });
+}
+
+/** For `.catch()` on reading something that may be gone or closed to us, and that must not hold up the rest. */
+export function ifFinal(error: unknown): undefined {
+  if (error instanceof ChannelError && error.outlook.final) return undefined;
+  throw error;
+}
+
+/** For SDKs that would otherwise print to the command line's own output. */
+export const SILENT = Object.fromEntries(
+  ["error", "warn", "info", "debug", "trace"].map((level) => [level, () => undefined]),
+) as Record<"error" | "warn" | "info" | "debug" | "trace", () => undefined>;
+
+/** Settles as `watch` says, or when the channel ends, and then has the connection closed. */
+export function whileOpen(signal: AbortSignal, watch: (end: (error?: Error) => void) => () => void): Promise<void> {
+  let close: (() => void) | undefined;
+  let abort = (): void => undefined;
+  return new Promise<void>((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", (abort = () => resolve()));
+    close = watch((error) => (error ? reject(error) : resolve()));
+  }).finally(() => {
+    signal.removeEventListener("abort", abort);
+    close?.();
+  });
+}

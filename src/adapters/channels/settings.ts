@@ -1,0 +1,108 @@
+import { Cron } from "croner";
+import * as z from "zod";
+import { BaseUrl } from "../../domain/host";
+
+export const MAX_ROUNDS = 5;
+
+const word = z.string().trim().min(1);
+/** Its value may be `${NAME}`, which stands for a stored secret or an environment variable. */
+const secret = (name: string): z.ZodDefault<z.ZodString> => word.default(`\${${name}}`);
+const address = (usual: string): z.ZodDefault<typeof BaseUrl> => BaseUrl.default(usual);
+const qualified = z
+  .string()
+  .regex(/^(github|gitlab|feishu|slack|email):\S+$/, "expected a channel, a colon and a name, such as github:octocat");
+
+const forge = {
+  mention: word.default("@superagent"),
+  label: word.default("superagent"),
+  allowWriters: z.boolean().default(false),
+};
+
+export const GitHubSettings = z.strictObject({
+  repository: z.string().regex(/^[\w.-]+\/[\w.-]+$/, "expected owner/name"),
+  url: address("https://api.github.com"),
+  token: secret("GITHUB_TOKEN"),
+  ...forge,
+});
+export type GitHubSettings = z.infer<typeof GitHubSettings>;
+
+export const GitLabSettings = z.strictObject({
+  project: z.string().regex(/^[\w.-]+(\/[\w.-]+)+$/, "expected group/name"),
+  url: address("https://gitlab.com"),
+  token: secret("GITLAB_TOKEN"),
+  ...forge,
+});
+export type GitLabSettings = z.infer<typeof GitLabSettings>;
+
+export const FeishuSettings = z.strictObject({
+  appId: z.string().regex(/^cli_[0-9a-f]{16}$/, "expected cli_ and 16 hexadecimal digits"),
+  appSecret: secret("FEISHU_APP_SECRET"),
+  url: address("https://open.feishu.cn"),
+  groups: z.array(z.string().regex(/^oc_\w+$/, "expected a group's id, which starts with oc_")).default([]),
+});
+export type FeishuSettings = z.infer<typeof FeishuSettings>;
+
+export const SlackSettings = z.strictObject({
+  appToken: secret("SLACK_APP_TOKEN"),
+  botToken: secret("SLACK_BOT_TOKEN"),
+  url: address("https://slack.com/api/"),
+  channels: z.array(z.string().regex(/^[CG][A-Z\d]+$/, "expected a channel's id, such as C0123456789")).default([]),
+});
+export type SlackSettings = z.infer<typeof SlackSettings>;
+
+const mailServer = (scheme: string): z.ZodString =>
+  z
+    .string()
+    .regex(
+      new RegExp(`^${scheme}s?://[\\w.-]+(:\\d{1,5})?$`),
+      `expected ${scheme}s://host, or ${scheme}://host for STARTTLS, with an optional port`,
+    );
+
+export const EmailSettings = z.strictObject({
+  address: z.string().regex(/^[^\s@<>]+@[\w.-]+$/, "expected an email address"),
+  user: word.optional(),
+  password: secret("EMAIL_PASSWORD"),
+  imap: mailServer("imap"),
+  smtp: mailServer("smtp"),
+  folder: word.default("INBOX"),
+  /** The name that the receiving server puts first in its Authentication-Results header. */
+  authenticatedBy: word,
+});
+export type EmailSettings = z.infer<typeof EmailSettings>;
+
+export const CronLine = z
+  .string()
+  .refine(isCronLine, "expected five fields that name some future time, such as 0 9 * * 1");
+
+export const ChannelSettings = z.strictObject({
+  github: GitHubSettings.optional(),
+  gitlab: GitLabSettings.optional(),
+  feishu: FeishuSettings.optional(),
+  slack: SlackSettings.optional(),
+  email: EmailSettings.optional(),
+  schedule: z.array(z.strictObject({ cron: CronLine, request: word })).optional(),
+  people: z.record(word, z.array(qualified)).default({}),
+  bots: z.array(qualified).default([]),
+  investigate: z.array(qualified).default([]),
+  remote: z
+    .string()
+    .regex(/^\w[\w./-]*$/, "expected the name of a git remote")
+    .default("origin"),
+  pollSeconds: z.number().min(0.1).max(3600).default(30),
+  maxRounds: z.int().min(0).max(100).default(MAX_ROUNDS),
+});
+export type ChannelSettings = z.infer<typeof ChannelSettings>;
+
+export function secretsIn({ github, gitlab, feishu, slack, email }: ChannelSettings): string[] {
+  return [github?.token, gitlab?.token, feishu?.appSecret, slack?.appToken, slack?.botToken, email?.password].flatMap(
+    (one) => one ?? [],
+  );
+}
+
+function isCronLine(line: string): boolean {
+  try {
+    return /^(@\w+|\S+(\s+\S+){4})$/.test(line.trim()) && new Cron(line).nextRun() !== null;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,173 @@
+import { SocketModeClient } from "@slack/socket-mode";
+import { MAX_ATTACHMENTS } from "../../../domain/attachment";
+import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
+import { readMention } from "../../../domain/quotes";
+import { paragraphs } from "../../../domain/report";
+import { clip } from "../../../domain/text";
+import { ifFinal, type Lifetime, whileOpen } from "../pace";
+import type { SlackSettings } from "../settings";
+import { attached, fromSlack, toParts } from "./text";
+import { explain, logger, type Message, Workspace } from "./workspace";
+
+/** A message can arrive in one thread while another is being read. */
+const OVERLAP_SECONDS = 300;
+const MAX_EARLIER = 15;
+/** Edits, deletions and people joining are no messages. */
+const SPOKEN = [undefined, "bot_message", "file_share", "thread_broadcast", "me_message"];
+
+interface SlackEvent {
+  ack: () => Promise<void>;
+  body: { event?: Message & { type: string; channel?: string } };
+}
+
+export class SlackChannel implements Channel {
+  readonly exclusive: string;
+  private readonly workspace: Workspace;
+  private me: { user?: string; bot?: string } = {};
+  /** Live events are stored in the order of their coming. */
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly settings: SlackSettings,
+    private readonly lifetime: Lifetime,
+  ) {
+    if (!settings.appToken.startsWith("xapp-"))
+      throw new ChannelError("Slack's app-level token must start with xapp-.");
+    this.exclusive = `the Slack app ${settings.appToken.split("-")[2]}`;
+    this.workspace = new Workspace(settings, lifetime);
+  }
+
+  async check(): Promise<Identity> {
+    const { workspace, settings } = this;
+    const { user_id, bot_id, team_id, team, user } = await workspace.call((web) => web.auth.test());
+    await workspace.call((web) => web.apps.connections.open({ token: settings.appToken }));
+    this.me = { user: user_id, bot: bot_id };
+    const joined = await workspace.conversations("public_channel,private_channel");
+    return {
+      source: `${team_id} ${user_id}`,
+      account: `${team} · ${user}`,
+      places: settings.channels.map((id) => `slack:${id}`),
+      offered: joined.map(({ id = "", name }) => ({ id, name: `#${name}` })),
+      now: this.lifetime.clock.now(),
+    };
+  }
+
+  listen(inbox: Inbox, stir: () => void): Promise<void> {
+    const { appToken } = this.settings;
+    return whileOpen(this.lifetime.signal, (end) => {
+      const socket = new SocketModeClient({
+        appToken,
+        logger,
+        autoReconnectEnabled: false,
+        clientOptions: { ...this.workspace.options },
+      });
+      socket.on("slack_event", ({ ack, body: { event } }: SlackEvent) => {
+        const spoken = event?.type === "message" || event?.type === "app_mention";
+        // What is not acknowledged is sent again, and is also found by the next catch-up.
+        this.turn = this.turn
+          .then(() => (spoken ? this.hand(event.channel ?? "", event, inbox) : undefined))
+          .then(ack)
+          .catch(stir);
+      });
+      socket.start().then(
+        () => {
+          socket.once("disconnected", () => end());
+          stir();
+        },
+        (error: unknown) => end(explain(error ?? new Error("the connection closed"))),
+      );
+      return () => void socket.disconnect();
+    });
+  }
+
+  async catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor> {
+    const direct = (await this.workspace.conversations("im")).flatMap(({ id }) => id ?? []);
+    const next: Cursor = {};
+    let closed: ChannelError | undefined;
+    for (const channel of [...this.settings.channels, ...direct]) {
+      const last = Math.max(Number(cursor[channel] ?? 0), inbox.since(`slack:${channel}`) / 1000);
+      const messages = await this.read(channel, last - OVERLAP_SECONDS, inbox).catch((error: unknown) => {
+        ifFinal(error);
+        if (!direct.includes(channel)) closed ??= new ChannelError(`${channel}: ${(error as Error).message}`);
+        return [];
+      });
+      for (const message of messages) await this.hand(channel, message, inbox);
+      next[channel] = String(Math.max(last, Number(messages.at(-1)?.ts ?? 0)));
+    }
+    // One channel that cannot be read is told of only once the others have been.
+    if (closed) throw closed;
+    return next;
+  }
+
+  async send({ install, id, thread, text }: Post): Promise<"sent"> {
+    const [channel = "", thread_ts = ""] = thread.slice("slack:".length).split("/");
+    const ours = (await this.workspace.replies(channel, thread_ts)).filter(({ bot_id }) => bot_id === this.me.bot);
+    const sent = new Set(ours.map(({ blocks }) => blocks?.[0]?.block_id));
+    for (const [index, part] of toParts(text).entries()) {
+      const block_id = `superagent ${install} ${id} ${index}`;
+      if (sent.has(block_id)) continue;
+      // Without `verbatim`, Slack would turn a bare @here into a mention.
+      const blocks = [{ type: "section", block_id, text: { type: "mrkdwn", text: part, verbatim: true } } as const];
+      const quiet = { unfurl_links: false, unfurl_media: false };
+      await this.workspace.call(
+        (web) => web.chat.postMessage({ channel, thread_ts, text: clip(part, 300), blocks, ...quiet }),
+        true,
+      );
+    }
+    return "sent";
+  }
+
+  /** Oldest first. A channel's history leaves out replies, and tells only which of its messages have new ones. */
+  private async read(channel: string, since: number, inbox: Inbox): Promise<Message[]> {
+    const { workspace } = this;
+    const oldest = since.toFixed(6);
+    const messages = await workspace.history(channel, oldest);
+    const seen = [...messages, ...(await workspace.before(channel, oldest))];
+    const followed = inbox
+      .threads()
+      .flatMap((thread) => (thread.startsWith(`slack:${channel}/`) ? (thread.split("/")[1] ?? []) : []));
+    const roots = [
+      ...seen.filter(({ latest_reply }) => Number(latest_reply) > since).map(({ ts }) => ts),
+      ...followed.filter((root) => !seen.some(({ ts }) => ts === root)),
+    ];
+    for (const root of roots) messages.push(...((await workspace.replies(channel, root, oldest).catch(ifFinal)) ?? []));
+    return messages.sort((a, b) => Number(a.ts) - Number(b.ts));
+  }
+
+  private async hand(channel: string, message: Message, inbox: Inbox): Promise<void> {
+    const { workspace, me } = this;
+    const { ts, thread_ts: root = ts, subtype, user, bot_id, attachments, files = [] } = message;
+    const direct = channel.startsWith("D");
+    const place = `slack:${channel}`;
+    const head = { key: `${channel} ${ts}`, place, thread: `${place}/${root}`, at: Number(ts) * 1000 };
+    const watched = direct || this.settings.channels.includes(channel);
+    if (
+      !watched ||
+      !SPOKEN.includes(subtype) ||
+      user === me.user ||
+      (bot_id && bot_id === me.bot) ||
+      !inbox.wants(head)
+    )
+      return;
+    const words = readMention(fromSlack(message.text ?? ""), `@${me.user}`);
+    const addressed = direct || words.addressed;
+    const followed = inbox.threads().includes(head.thread);
+    const earlier =
+      addressed && root !== ts && !followed ? ((await workspace.replies(channel, root).catch(ifFinal)) ?? []) : [];
+    const said = earlier
+      .filter((one) => Number(one.ts) < Number(ts))
+      .map((one) => `${one.user ?? "bot"}: ${fromSlack(one.text ?? "")} ${attached(one.attachments)}`);
+    const downloads =
+      addressed || followed ? files.slice(0, MAX_ATTACHMENTS).map((file) => workspace.download(file)) : [];
+    await inbox.receive({
+      ...head,
+      sender: `slack:${bot_id ?? user}`,
+      bot: bot_id === undefined ? undefined : true,
+      text:
+        paragraphs(words.text, ...files.map(({ name }) => `[file: ${name}]`)) || (bot_id ? attached(attachments) : ""),
+      addressed,
+      background: paragraphs(...new Set([said[0], ...said.slice(-MAX_EARLIER)]), attached(attachments)),
+      uploads: (await Promise.all(downloads)).flat(),
+    });
+  }
+}

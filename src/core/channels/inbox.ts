@@ -1,0 +1,40 @@
+import type { Arrival, ChannelState, Identity, Inbox } from "../../domain/channel";
+import type { RemoteChannel } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+const MAX_THREADS = 50;
+
+/** Notes when a source, and each place that is new to it, was first watched. Nothing older is ever read. */
+export function begin(transaction: Transaction, channel: RemoteChannel, { source, places, now }: Identity): void {
+  const saved = transaction.view.channels.find(channel);
+  const { since, cursor, places: known } = saved?.source === source ? saved : { since: now, cursor: {}, places: {} };
+  const state: ChannelState = {
+    source,
+    since,
+    places: Object.fromEntries(places.map((place) => [place, (known as ChannelState["places"])[place] ?? now])),
+    cursor,
+  };
+  if (JSON.stringify(saved) !== JSON.stringify({ id: channel, ...state }))
+    transaction.emit({ type: "channel.saved", channel, state });
+}
+
+export function inboxOf(view: View, channel: RemoteChannel, admit: (arrival: Arrival) => Promise<void>): Inbox {
+  const inbox: Inbox = {
+    since(place): number {
+      const { since, places } = view.channels.get(channel);
+      return places[place] ?? since;
+    },
+    wants: ({ key, place, at }) => at >= inbox.since(place) && !view.triggerKeyed(channel, key),
+    threads(): string[] {
+      const rows = view.subscriptions.where(
+        "thread GLOB ? AND (SELECT status FROM tickets WHERE id = ticket) != 'closed' ORDER BY revision DESC LIMIT ?",
+        `${channel}:*`,
+        MAX_THREADS,
+      );
+      return [...new Set(rows.map(({ thread }) => thread))];
+    },
+    receive: (arrival) => (inbox.wants(arrival) ? admit(arrival) : Promise.resolve()),
+  };
+  return inbox;
+}

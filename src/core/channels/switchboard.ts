@@ -1,0 +1,62 @@
+import { randomBytes } from "node:crypto";
+import type { Health } from "../../domain/channel";
+import type { Forge, Pull } from "../../domain/forge";
+import { Refusal } from "../../domain/refusal";
+import type { RemoteChannel } from "../../domain/trigger";
+import { Line, type LineParts, type Wanted } from "./line";
+
+/** Keeps one line for each channel that the settings have. */
+export class Switchboard {
+  private readonly lines = new Map<RemoteChannel, Line>();
+  private turn: Promise<unknown> = Promise.resolve();
+  private closed = false;
+
+  constructor(
+    private readonly parts: LineParts,
+    private readonly wanted: () => Wanted[],
+  ) {}
+
+  health(): Health[] {
+    return [...this.lines.values()].map(({ health }) => health);
+  }
+
+  /** That forge, or else whichever there is. Undefined if the settings have none; throws if it is not connected. */
+  forge(name?: Pull["channel"]): Forge | undefined {
+    const wanted = this.wanted().find((one) => (name ? one.name === name : /^git/.test(one.name)));
+    const line = wanted && this.lines.get(wanted.name);
+    if (wanted && !line?.forge)
+      throw new Refusal(line?.health.detail || `The ${wanted.name} channel is still connecting.`);
+    return line?.forge;
+  }
+
+  /** Takes up changed settings, and tries at once what is down. A channel that starts `afresh` reads nothing old. */
+  update(afresh?: RemoteChannel): Promise<void> {
+    const updated = this.turn.then(() => this.follow(afresh));
+    this.turn = updated.catch(() => undefined);
+    return updated;
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    return this.update();
+  }
+
+  private async follow(afresh: RemoteChannel | undefined): Promise<void> {
+    const wanted = this.closed ? [] : this.wanted();
+    for (const [name, line] of this.lines) {
+      const same = wanted.some((one) => one.name === name && one.version === line.wanted.version);
+      if (same && name !== afresh && line.health.state !== "down") continue;
+      await line.stop();
+      this.lines.delete(name);
+      this.parts.changed();
+    }
+    if (wanted.length === 0 && !afresh) return;
+    await this.parts.journal.commit((transaction) => {
+      if (!transaction.view.install)
+        transaction.emit({ type: "install.named", install: randomBytes(6).toString("hex") });
+      if (afresh) transaction.emit({ type: "channel.saved", channel: afresh, state: null });
+    });
+    for (const one of wanted) if (!this.lines.has(one.name)) this.lines.set(one.name, new Line(this.parts, one));
+    this.parts.changed();
+  }
+}

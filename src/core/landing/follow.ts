@@ -1,0 +1,91 @@
+import type { Result } from "../../domain/evidence";
+import type { Failure, Forge, Pull, PullState } from "../../domain/forge";
+import { mask } from "../../domain/secrets";
+import { oneLine } from "../../domain/text";
+import { isBusy, type Ticket } from "../../domain/ticket";
+import { requestStop } from "../../domain/ticket-events";
+import type { Envelope } from "../../domain/trigger";
+import { close } from "./commands";
+import { logExcerpt } from "./log-excerpt";
+import type { PullParts } from "./parts";
+import { errand } from "./publish";
+
+/** Closes the ticket of a pull request that is over. One that is at work is stopped first. */
+export async function closeWith(parts: PullParts, ticket: Ticket, { state, head, target }: PullState): Promise<void> {
+  const { journal } = parts;
+  if (isBusy(ticket)) {
+    // Its thread needs no word of a stop that is only the first step of closing.
+    const quiet = {
+      type: "ticket.addressed",
+      ticket: ticket.id,
+      thread: ticket.threads[0] ?? "",
+      askers: [] as [],
+    } as const;
+    return journal.commit((transaction) =>
+      transaction.emit(quiet, ...requestStop(transaction.view.tickets.get(ticket.id))),
+    );
+  }
+  const commit = await parts.branches.save(ticket.id);
+  const unpushed =
+    commit !== undefined && commit !== journal.view.results.find(ticket.publishing?.pushed ?? 0)?.evidence.commit;
+  await close(
+    parts,
+    ticket.id,
+    state === "merged" ? { how: "merged", branch: target, commit: head } : { how: "discarded", commit },
+    { keepBranch: unpushed },
+  );
+}
+
+/** For a ticket whose latest result is on its pull request: takes in people's commits, or else hears of failed checks. */
+export async function follow(
+  parts: PullParts,
+  forge: Forge,
+  ticket: Ticket,
+  result: Result,
+  pull: PullState,
+): Promise<void> {
+  const tip = ticket.publishing?.tip;
+  if (!tip || ticket.status !== "done") return;
+  if (pull.head !== tip.commit) {
+    // The forge may only be slow to show our own push.
+    const there = await parts.remote().fetch(`refs/heads/${tip.branch}`);
+    if (there && there !== tip.commit)
+      await errand(parts, ticket, result, { onto: result.base, absorb: { from: tip.commit, to: there } });
+    return;
+  }
+  const keyOf = ({ name }: Failure): string => `check ${pull.head} ${name}`;
+  const fresh = (await forge.failures(pull)).filter(
+    (one) => !parts.journal.view.triggerKeyed(pull.channel, keyOf(one)),
+  );
+  const heard: { key: string; text: string; url?: string; background: string }[] = [];
+  for (const failure of new Map(fresh.map((one) => [one.name, one])).values()) {
+    const text = `The check "${oneLine(failure.name, 200)}" has failed on your pull request. If your change is the cause, mend it. If it is not, change nothing and say why.`;
+    heard.push({
+      key: keyOf(failure),
+      text,
+      url: failure.url,
+      background: mask(logExcerpt(await failure.log()), parts.secrets()),
+    });
+  }
+  // They are stored together, so that they make one round.
+  await parts.journal.commit((transaction) => {
+    for (const { text, background, ...rest } of heard) {
+      const envelope = { id: `T${transaction.view.triggers.nextSeq()}`, ...fromChecks(pull, ticket), ...rest };
+      transaction.emit({ type: "trigger.stored", envelope, text, background: background || undefined });
+    }
+  });
+}
+
+function fromChecks({ channel, thread, number }: Pull, { id }: Ticket): Omit<Envelope, "id" | "key"> {
+  const from = `${channel}:checks`;
+  return {
+    channel,
+    thread,
+    place: thread.replace(/[#!]\d+$/, ""),
+    pull: number,
+    from,
+    sender: { id: from, standing: "allowed", bot: true },
+    directive: { action: "attach", ticket: id },
+    feedback: true,
+  };
+}

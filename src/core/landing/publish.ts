@@ -1,0 +1,128 @@
+import { defusePlain } from "../../domain/defuse";
+import type { Errand } from "../../domain/errand";
+import type { Result } from "../../domain/evidence";
+import type { Forge, Publishing, Remote } from "../../domain/forge";
+import { phrasesFor } from "../../domain/phrases";
+import { Refusal } from "../../domain/refusal";
+import { paragraphs } from "../../domain/report";
+import { mask } from "../../domain/secrets";
+import { oneLine } from "../../domain/text";
+import { shortId, type Ticket } from "../../domain/ticket";
+import { published, tell } from "../../domain/ticket-events";
+import { addressOf, isLocal } from "../../domain/trigger";
+import type { Base } from "../../domain/worktree";
+import { give, spanOf } from "./commands";
+import { describePull } from "./description";
+import type { PullParts } from "./parts";
+
+/** A shorter secret is too likely to be in honest code as well. */
+const MIN_SECRET = 16;
+
+type Tip = NonNullable<Publishing["tip"]>;
+type CommitBase = Extract<Base, { kind: "commit" }>;
+
+/**
+ * Takes one step towards a pull request that has the ticket's latest result. Each push is one new commit with that
+ * result's files, so the ticket's own history, which may start from a person's uncommitted work, never leaves.
+ */
+export async function publish(parts: PullParts, forge: Forge, ticket: Ticket, result: Result): Promise<void> {
+  const { base, files, id } = result;
+  const { tip: known, pull, pushed = 0, outdated = 0 } = ticket.publishing ?? {};
+  // On top of the commits that the ticket has just taken in, this result would undo them.
+  if (id <= outdated) return;
+  if (base.kind !== "commit" || !ticket.branch) throw new Refusal("It has no branch in this repository.");
+  if (files.length === 0 && pushed === 0) return record(parts, ticket, { tried: id, problem: undefined });
+  const remote = parts.remote();
+  const target = await targetOf(remote, base);
+  const inBranch = known !== undefined && (await remote.contains(known.commit, base.commit));
+  if (!inBranch && !(await remote.contains(target.commit, base.commit)))
+    return errand(parts, ticket, result, { onto: target });
+
+  await refuseUnfit(parts, result);
+  const tip: Tip = known ?? { branch: ticket.branch, commit: base.commit };
+  const commit = await remote.commit({
+    files: result.evidence.commit,
+    parents: inBranch || !known ? [tip.commit] : [tip.commit, base.commit],
+    message: defusePlain(
+      known ? oneLine(result.summary ?? ticket.title, 200) : paragraphs(ticket.title, result.summary),
+    ),
+    at: result.at,
+  });
+  const there = await remote.fetch(`refs/heads/${tip.branch}`);
+  if (pull && !there) throw new Refusal(`The branch ${tip.branch} has been deleted.`);
+  if (there && there !== tip.commit && there !== commit) {
+    if (!known) await record(parts, ticket, { tip });
+    return errand(parts, ticket, result, { onto: base, absorb: { from: tip.commit, to: there } });
+  }
+  if (there !== commit) await remote.push(commit, tip.branch);
+  await record(parts, ticket, { tip: { ...tip, commit }, pushed: id, ...(pull && { tried: id, problem: undefined }) });
+  if (!pull) await open(parts, forge, ticket, result, { branch: tip.branch, target: target.branch });
+}
+
+/** Has the ticket's files put in order, unless it is at work or has a newer result. Then that is published in turn. */
+export function errand(
+  { journal }: PullParts,
+  { id }: Ticket,
+  result: Result,
+  what: Omit<Errand, "id">,
+): Promise<void> {
+  return journal.commit((transaction) => {
+    const { view } = transaction;
+    if (view.tickets.get(id).status === "done" && view.lastResult(id)?.id === result.id) give(transaction, id, what);
+  });
+}
+
+export function record({ journal }: PullParts, { id }: Ticket, change: Partial<Publishing>): Promise<void> {
+  return journal.commit((transaction) => transaction.emit(published(transaction.view.tickets.get(id), change)));
+}
+
+/** The branch that the ticket was made from, if the remote has that, and else the default one. */
+async function targetOf(remote: Remote, { branch }: CommitBase): Promise<CommitBase & { branch: string }> {
+  const commit = branch && (await remote.fetch(`refs/heads/${branch}`));
+  return branch && commit ? { kind: "commit", commit, head: commit, branch } : remote.start();
+}
+
+async function refuseUnfit({ branches, secrets }: PullParts, result: Result): Promise<void> {
+  if (result.evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0))
+    throw new Refusal("Its files still have conflict markers.");
+  const patch = (await branches.patch(result.ticket, spanOf(result))).toString();
+  const added = (patch.match(/^\+.*/gm) ?? []).join("\n");
+  if (
+    mask(
+      added,
+      secrets().filter(({ length }) => length >= MIN_SECRET),
+    ) !== added
+  )
+    throw new Refusal("Its changes hold one of your secrets. Have the Worker take it out.");
+}
+
+async function open(
+  { journal }: PullParts,
+  forge: Forge,
+  { id }: Ticket,
+  result: Result,
+  branches: { branch: string; target: string },
+): Promise<void> {
+  const { view } = journal;
+  const ticket = view.tickets.get(id);
+  const origin = view.triggers.get(ticket.trigger);
+  const text = describePull(ticket, origin, view.results.where("ticket = ? ORDER BY seq", id), result);
+  const pull = await forge.open({
+    install: view.install,
+    ...branches,
+    title: ticket.title,
+    text,
+    closes: origin.issue,
+  });
+  await journal.commit((transaction) => {
+    const now = transaction.view.tickets.get(id);
+    // The result has gone out without the link.
+    const late = now.publishing?.problem !== undefined && !isLocal(origin) && !now.silent;
+    const link = `${shortId(id)} · ${phrasesFor(now.request).pullRequest(pull.url)}`;
+    transaction.emit(
+      published(now, { pull, tried: result.id, problem: undefined }),
+      { type: "ticket.addressed", ticket: id, thread: pull.thread, askers: now.askers },
+      ...(late ? tell(now, { kind: "notice", text: link }, [addressOf(origin)]) : []),
+    );
+  });
+}

@@ -1,0 +1,116 @@
+import { Bell } from "../../domain/bell";
+import type { Alert } from "../../domain/loop";
+import { messageOf, Refusal } from "../../domain/refusal";
+import { mask } from "../../domain/secrets";
+import { oneLine } from "../../domain/text";
+import { shortId, type Ticket } from "../../domain/ticket";
+import { published } from "../../domain/ticket-events";
+import { closeWith, follow } from "./follow";
+import { forgeOf, type PullParts } from "./parts";
+import { publish, record } from "./publish";
+import { clear } from "./start";
+
+const OPEN = "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped')";
+const WAKING = /^(ticket\.(created|released|moved|published)|reply\.(delivered|withheld))$/;
+
+interface Timing {
+  pollMs: () => number;
+  alert: Alert;
+}
+
+/** Starts remote tickets, pushes results and follows pull requests, until the signal is aborted. */
+export async function runPulls(parts: PullParts, timing: Timing, signal: AbortSignal): Promise<void> {
+  await Promise.all([
+    tend(parts, { ...timing, clause: "status = 'queued' AND body ->> 'gated' AND NOT body ->> 'awaiting'" }, signal, {
+      isUrgent: () => true,
+      step: (ticket) => clear(parts, ticket),
+    }),
+    tend(parts, { ...timing, clause: `${OPEN} AND body ->> 'publishing' IS NOT NULL` }, signal, {
+      isUrgent: (ticket) => parts.journal.view.awaitsPublishing(ticket),
+      step: (ticket) =>
+        step(parts, ticket).catch((error: unknown) => (signal.aborted ? undefined : blame(parts, ticket, error))),
+    }),
+  ]);
+}
+
+/** A person wants a pull request. Resolves once there is one with the ticket's result. */
+export async function requestPull(parts: PullParts, name: string): Promise<Ticket> {
+  const { journal } = parts;
+  if (!parts.forge())
+    throw new Refusal(
+      "No forge is connected. Connect GitHub or GitLab in VS Code, or in the settings of `superagent serve`.",
+    );
+  const id = await journal.commit((transaction) => {
+    const ticket = transaction.view.ticketNamed(name);
+    if (ticket.status !== "done" || ticket.changedFiles === 0)
+      throw new Refusal(
+        `Ticket ${shortId(ticket.id)} is ${ticket.status}, with ${ticket.changedFiles} changed files. Only finished changes make a pull request.`,
+      );
+    transaction.emit(published(ticket, { tried: 0 }));
+    return ticket.id;
+  });
+  const ticket = await journal.until((view) => {
+    const now = view.tickets.get(id);
+    return view.awaitsPublishing(now) && ["done", "queued", "running"].includes(now.status) ? undefined : now;
+  });
+  const { pull, problem } = ticket.publishing ?? {};
+  if (pull && problem === undefined) return ticket;
+  throw new Refusal(problem ?? `Ticket ${shortId(id)} is ${ticket.status}, and has nothing to push for now.`);
+}
+
+/** Takes a step for each ticket at every poll, and for an urgent one whenever it has changed. */
+async function tend(
+  { journal, clock, secrets }: PullParts,
+  { clause, pollMs, alert }: Timing & { clause: string },
+  signal: AbortSignal,
+  { isUrgent, step }: { isUrgent: (ticket: Ticket) => boolean; step: (ticket: Ticket) => Promise<void> },
+): Promise<void> {
+  const bell = new Bell();
+  const unsubscribe = journal.onCommit((events) => events.some(({ type }) => WAKING.test(type)) && bell.ring());
+  const troubles = new Map<string, string>();
+  const running = (): boolean => !signal.aborted;
+  for (let polledAt = -Infinity; running();) {
+    const due = clock.awakeMs() - polledAt >= pollMs();
+    if (due) polledAt = clock.awakeMs();
+    const ids = journal.view.tickets.where(`${clause} ORDER BY seq`).map(({ id }) => id);
+    const troubled = troubles.size > 0;
+    for (const id of troubles.keys()) if (due || !ids.includes(id)) troubles.delete(id);
+    for (const id of ids) {
+      const ticket = journal.view.tickets.get(id);
+      if (!running() || ticket.closure || troubles.has(id) || !(due || isUrgent(ticket))) continue;
+      await step(ticket).catch((error: unknown) =>
+        troubles.set(id, `Ticket ${shortId(id)} waits. ${mask(messageOf(error), secrets())}`),
+      );
+    }
+    if (running() && (troubled || troubles.size > 0)) alert([...troubles.values()][0]);
+    await bell.waitAtMost(polledAt + pollMs() - clock.awakeMs(), clock, signal);
+  }
+  unsubscribe();
+}
+
+async function step(parts: PullParts, ticket: Ticket): Promise<void> {
+  const { journal } = parts;
+  const { pull: known, pushed = 0, tried = 0, problem } = ticket.publishing ?? {};
+  const result = journal.view.lastResult(ticket.id);
+  const unsent =
+    result && (result.id > tried || (problem !== undefined && (!known || result.id > pushed))) ? result : undefined;
+  if (!known && !unsent) return;
+  const forge = known ? forgeOf(parts, known.channel) : parts.forge();
+  if (!forge)
+    return journal.commit((transaction) =>
+      transaction.emit({ type: "ticket.published", ticket: ticket.id, publishing: null }),
+    );
+  const pull = known && (await forge.pull(known.number));
+  if (pull && pull.state !== "open") return closeWith(parts, ticket, pull);
+  if (unsent) return publish(parts, forge, ticket, unsent);
+  if (pull && result && pushed > 0) await follow(parts, forge, ticket, result, pull);
+  if (problem !== undefined) await record(parts, ticket, { problem: undefined });
+}
+
+/** It shows on the ticket, and lets a result that has waited for its link go out. */
+async function blame(parts: PullParts, ticket: Ticket, error: unknown): Promise<void> {
+  const { view } = parts.journal;
+  const problem = oneLine(mask(messageOf(error), parts.secrets()), 600);
+  if (problem !== ticket.publishing?.problem || view.awaitsPublishing(ticket))
+    await record(parts, ticket, { problem, tried: view.lastResult(ticket.id)?.id ?? 0 });
+}

@@ -1,0 +1,64 @@
+import type { Event } from "../../domain/event";
+import { Pull, type Publishing } from "../../domain/forge";
+import { messageOf } from "../../domain/refusal";
+import { mask } from "../../domain/secrets";
+import { oneLine } from "../../domain/text";
+import type { Ticket } from "../../domain/ticket";
+import { confide, published } from "../../domain/ticket-events";
+import type { Trigger } from "../../domain/trigger";
+import type { Base } from "../../domain/worktree";
+import { forgeOf, type PullParts } from "./parts";
+
+interface Start {
+  base: Base;
+  /** Absent if its results stay on the board. */
+  publishing?: Partial<Publishing>;
+  warning?: string;
+}
+
+/** Gives a ticket from a remote channel its base, which is never the person's uncommitted work, and lets it run. */
+export async function clear(parts: PullParts, ticket: Ticket): Promise<void> {
+  const { journal } = parts;
+  const origin = journal.view.triggers.get(ticket.trigger);
+  const onForge = Pull.shape.channel.safeParse(origin.channel).data;
+  // Its acknowledgement is also its claim to the thread.
+  if (onForge && journal.view.replies.count("ticket = ? AND NOT delivered AND body ->> 'kind' = 'ack'", ticket.id) > 0)
+    return;
+  const { base, publishing, warning } =
+    (onForge && (await fromPull(parts, onForge, origin))) ?? (await fromDefaultBranch(parts, ticket));
+  const publishes = publishing && !ticket.silent && origin.channel !== "schedule" && base.kind === "commit";
+  await journal.commit((transaction) => {
+    const now = transaction.view.tickets.get(ticket.id);
+    if (now.closure) return;
+    const events: Event[] = [
+      { type: "ticket.cleared", ticket: ticket.id, base },
+      ...(publishes ? [published(now, publishing)] : []),
+      ...(warning ? confide(now, { kind: "notice", text: mask(warning, parts.secrets()) }) : []),
+    ];
+    transaction.emit(...events);
+  });
+}
+
+async function fromPull(parts: PullParts, channel: Pull["channel"], origin: Trigger): Promise<Start | undefined> {
+  const pull = origin.pull === undefined ? undefined : await forgeOf(parts, channel).pull(origin.pull);
+  if (pull?.state !== "open") return undefined;
+  const { branch, ref } = pull;
+  const remote = parts.remote();
+  const commit = await remote.fetch(branch === undefined ? ref : `refs/heads/${branch}`);
+  if (!commit) throw new Error(`The git remote does not have ${pull.url}. Check that it is the same repository.`);
+  const base = { kind: "commit", commit, head: commit, branch } as const;
+  // Pushing there would be a merge.
+  if (branch === undefined || branch === (await remote.start()).branch) return { base };
+  return { base, publishing: { pull: Pull.parse(pull), tip: { branch, commit } } };
+}
+
+/** While the remote cannot be reached, work goes on from what was last seen of it. */
+async function fromDefaultBranch(parts: PullParts, { base }: Ticket): Promise<Start> {
+  const remote = parts.remote();
+  try {
+    return { base: base ?? (await remote.start()), publishing: {} };
+  } catch (error) {
+    const warning = `The git remote could not be read, so this starts from the last commit that is here. ${oneLine(messageOf(error), 400)}`;
+    return { base: await remote.lastKnown(), publishing: {}, warning };
+  }
+}

@@ -1,0 +1,92 @@
+import { type Channel, outlookOf } from "../../domain/channel";
+import type { Event } from "../../domain/event";
+import { messageOf } from "../../domain/refusal";
+import type { Reply } from "../../domain/reply";
+import { mask } from "../../domain/secrets";
+import { isBusy, type Ticket } from "../../domain/ticket";
+import { move } from "../../domain/ticket-events";
+import { BOARD, type RemoteChannel } from "../../domain/trigger";
+import type { View } from "../../store/view";
+import { compose } from "./density";
+import { undelivered } from "./outbox";
+import { type ProgressParts, reasonToKeepQuiet } from "./progress";
+
+const TAKEN = "Another install of Superagent has taken this thread.";
+
+export interface DeliveryParts extends ProgressParts {
+  secrets: () => string[];
+}
+
+/** Sends a channel's replies, each thread's in order. Rejects while its service is down, and they stay in the outbox. */
+export async function deliver(
+  parts: DeliveryParts,
+  name: RemoteChannel,
+  channel: Channel,
+  signal: AbortSignal,
+): Promise<void> {
+  const { journal } = parts;
+  for (let reply; (reply = nextReply(journal.view, name));) {
+    signal.throwIfAborted();
+    const events = await send(parts, channel, reply, signal);
+    await journal.commit((transaction) => transaction.emit(...events(transaction.view)));
+  }
+}
+
+/** A result waits for the first attempt to push it, so that it can hold the link. */
+function nextReply(view: View, name: RemoteChannel): Reply | undefined {
+  const waiting = new Set<string>();
+  return undelivered(view, name).find(({ thread, ticket: id, evidence }) => {
+    const ticket = evidence && view.tickets.find(id ?? "");
+    if (ticket && view.awaitsPublishing(ticket) && (ticket.status === "done" || isBusy(ticket))) waiting.add(thread);
+    return !waiting.has(thread);
+  });
+}
+
+async function send(
+  parts: DeliveryParts,
+  channel: Channel,
+  reply: Reply,
+  signal: AbortSignal,
+): Promise<(view: View) => Event[]> {
+  const { view } = parts.journal;
+  const { id, thread, spot, at, kind } = reply;
+  const ticket = view.tickets.find(reply.ticket ?? "");
+  const withheld = (reason: string): Event => ({ type: "reply.withheld", reply: id, reason });
+  const needless =
+    kind === "progress" && ticket ? await reasonToKeepQuiet(parts, reply, ticket, signal) : repeated(view, reply);
+  if (needless !== undefined) return () => [withheld(needless)];
+  const text = mask(compose(reply, ticket), parts.secrets());
+  const claim = kind === "ack" && ticket !== undefined && !placedByPerson(view, ticket);
+  try {
+    const outcome = await channel.send?.({ install: view.install, id, thread, spot, at, text, claim });
+    if (outcome !== "taken") return () => [{ type: "reply.delivered", reply: id }];
+    return (now) => [withheld(TAKEN), ...giveWay(now.tickets.get(ticket?.id ?? ""))];
+  } catch (error) {
+    if (!outlookOf(error).final) throw error;
+    const reason = mask(`A reply could not be sent to ${thread}. ${messageOf(error)}`, parts.secrets());
+    const utterance = { kind: "notice", ticket: reply.ticket, text: reason } as const;
+    return () => [withheld(reason), { type: "reply.queued", to: BOARD, utterance }];
+  }
+}
+
+function repeated(view: View, { id, kind, thread, text, ticket }: Reply): string | undefined {
+  const [last] = view.replies.where(
+    "thread = ? AND seq < ? AND body ->> 'kind' != 'progress' ORDER BY seq DESC LIMIT 1",
+    thread,
+    id,
+  );
+  return kind === "notice" && ticket && last?.text === text ? "The thread has just been told that." : undefined;
+}
+
+function placedByPerson(view: View, { trigger }: Ticket): boolean {
+  return view.currentEvaluations(trigger).some(({ by }) => by === "human");
+}
+
+/** It has been gated, so it has no files yet. */
+function giveWay(ticket: Ticket): Event[] {
+  if (ticket.closure) return [];
+  return [
+    { type: "ticket.closed", ticket: ticket.id, closure: { how: "discarded" } },
+    ...move({ ...ticket, status: "waiting" }, "close", TAKEN),
+  ];
+}

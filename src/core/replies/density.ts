@@ -1,0 +1,25 @@
+import { phrasesFor } from "../../domain/phrases";
+import type { Reply } from "../../domain/reply";
+import { filesAndChecks, paragraphs, verdictLine } from "../../domain/report";
+import { shortId, type Ticket } from "../../domain/ticket";
+
+/** A reply as its thread is to get it. Where a pull request has the rest, a result is its summary and the link. */
+export function compose(reply: Reply, ticket: Ticket | undefined): string {
+  const { text, details, options = [], files = [], evidence, channel, thread } = reply;
+  if (!ticket || !evidence) return paragraphs(text, details, options.map((option) => `- ${option}`).join("\n"));
+  const phrases = phrasesFor(ticket.request);
+  const { pull, problem, pushed } = ticket.publishing ?? {};
+  const linked = pull && pushed && problem === undefined ? pull : undefined;
+  const link = linked
+    ? linked.thread !== thread && phrases.pullRequest(linked.url)
+    : phrases.notPublished(shortId(ticket.id));
+  const whole = !linked || linked.thread === thread || channel === "email";
+  const grouped = channel === "feishu" || channel === "slack";
+  return paragraphs(
+    text,
+    verdictLine(evidence, phrases),
+    link,
+    whole && details,
+    whole && !grouped && filesAndChecks(files, evidence, phrases),
+  );
+}

@@ -1,0 +1,114 @@
+import type { Blobs } from "../../domain/attachment";
+import type { Arrival, Policy } from "../../domain/channel";
+import type { Clock } from "../../domain/clock";
+import { phrasesFor } from "../../domain/phrases";
+import { withoutQuotes } from "../../domain/quotes";
+import { paragraphs } from "../../domain/report";
+import { mask } from "../../domain/secrets";
+import { bothEnds } from "../../domain/text";
+import { isOpen, type Ticket } from "../../domain/ticket";
+import { move, surface } from "../../domain/ticket-events";
+import { type Envelope, MAX_MESSAGE_LENGTH, type RemoteChannel, type Sender, type Trigger } from "../../domain/trigger";
+import type { Journal, Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+import { keepWhatFits } from "./attachments";
+import { stopIfTold } from "./fast-path";
+import { ticketsNamedIn } from "./links";
+import { askAboutSender, identify } from "./senders";
+import { carryOut, hold, passOver } from "./verdict";
+
+const MAX_BACKGROUND = 20_000;
+const HOUR_MS = 3_600_000;
+const STALE_DAYS = 7;
+const MAX_REPLIES_AN_HOUR = 20;
+
+export interface AdmissionParts {
+  journal: Journal;
+  attachments: Blobs;
+  clock: Clock;
+  policy: () => Policy;
+  secrets: () => string[];
+}
+
+/** Stores what a remote channel has read, and in the same record turns away what no model needs to see. */
+export async function admit(parts: AdmissionParts, channel: RemoteChannel, arrival: Arrival): Promise<void> {
+  const { journal, clock } = parts;
+  const [policy, secrets] = [parts.policy(), parts.secrets()];
+  const { kept, problems } = await keepWhatFits(parts.attachments, arrival.uploads ?? [], secrets);
+  const text = bothEnds(mask(arrival.text, secrets), MAX_MESSAGE_LENGTH, "[…]");
+  const background = bothEnds(mask(paragraphs(...problems, arrival.background), secrets), MAX_BACKGROUND, "[…]");
+  await journal.commit((transaction) => {
+    const { view } = transaction;
+    if (view.triggerKeyed(channel, arrival.key)) return;
+    const envelope = { ...enveloped(view, policy, channel, arrival), ...(kept.length > 0 && { attachments: kept }) };
+    transaction.emit({ type: "trigger.stored", envelope, text, background: background || undefined });
+    screen(transaction, view.triggers.get(envelope.id), arrival, clock.now());
+  });
+}
+
+function enveloped(
+  view: View,
+  policy: Policy,
+  channel: RemoteChannel,
+  arrival: Arrival,
+): Envelope & { sender: Sender } {
+  const { key, place, thread, spot, url, issue, pull, text } = arrival;
+  const reviewed = arrival.review
+    ? view.ticketsIn(thread).findLast(({ closure, publishing }) => !closure && publishing?.pushed)
+    : undefined;
+  const addressed = (arrival.addressed && withoutQuotes(text) !== "") || reviewed !== undefined;
+  const resumed = addressed ? toResume(view, arrival) : undefined;
+  const ticket = (resumed ?? reviewed)?.id;
+  const commanded = addressed && /^\/new\s/i.test(text) ? ({ action: "accept" } as const) : undefined;
+  return {
+    ...{ id: `T${view.triggers.nextSeq()}`, channel, key, place, thread, spot, url, issue, pull },
+    ...identify(view, policy, arrival),
+    directive: commanded ?? (ticket ? { action: "attach", ticket } : arrival.directive),
+    overheard: !addressed,
+    investigable: !addressed && policy.investigate.some((listed) => listed.toLowerCase() === place.toLowerCase()),
+    feedback: reviewed !== undefined && !commanded,
+  };
+}
+
+function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, now: number): void {
+  const { view } = transaction;
+  const { sender, overheard, investigable, thread } = trigger;
+  const ignore = (reason: string): void => passOver(transaction, trigger, reason);
+  const stale = now - arrival.at > STALE_DAYS * 24 * HOUR_MS;
+  const tooLong = arrival.text.length > MAX_MESSAGE_LENGTH;
+  if (sender?.bot && sender.standing !== "allowed")
+    return ignore("It is automatic, and its sender is not an allowed bot.");
+  if (withoutQuotes(trigger.text) === "") return ignore("It has no words of the sender's own.");
+  if (overheard && (stale || tooLong))
+    return ignore(`It was not addressed to us, and is too ${stale ? "old" : "long"}.`);
+  if (sender && sender.standing !== "allowed") {
+    if (!overheard) return askAboutSender(transaction, trigger, sender);
+    if (!investigable || sender.standing === "unverified")
+      ignore("It was not addressed to us, and its sender is not allowed.");
+    return;
+  }
+  if (stopIfTold(transaction, trigger)) return;
+  if (
+    view.replies.count("thread = ? AND body ->> 'at' > ? AND body ->> 'kind' != 'progress'", thread, now - HOUR_MS) >=
+    MAX_REPLIES_AN_HOUR
+  )
+    return hold(
+      transaction,
+      trigger,
+      `Its thread has had ${MAX_REPLIES_AN_HOUR} replies in an hour, so this may be a loop.`,
+    );
+  if (tooLong) {
+    const reply = phrasesFor(trigger.text).tooLong(MAX_MESSAGE_LENGTH.toLocaleString("en"));
+    return carryOut(transaction, trigger, "rule", [{ action: "ignore", reason: "It is too long.", reply }]);
+  }
+  if (stale)
+    return hold(transaction, trigger, `It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
+  if (arrival.directive && view.ticketsIn(thread).some(isOpen)) return ignore("Its thread has an open ticket already.");
+  const resumed = overheard ? undefined : toResume(view, arrival);
+  if (resumed) transaction.emit(...surface(resumed), ...move(resumed, "resume"));
+}
+
+function toResume(view: View, { text, thread }: Arrival): Ticket | undefined {
+  if (!/^\/resume\b/i.test(text)) return undefined;
+  return ticketsNamedIn(view, text)[0] ?? view.ticketsIn(thread).at(-1);
+}

@@ -1,0 +1,59 @@
+import { approvalId } from "../../domain/approval";
+import type { Arrival, Policy } from "../../domain/channel";
+import { type Choice, type Need, senderNeed } from "../../domain/need";
+import { type Sender, type Trigger, USER } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+import { holdFor, passOver } from "./verdict";
+
+/** So many strangers can wait for a decision at once. */
+const MAX_WAITING = 20;
+
+/** Who has sent it, and whether they may ask for work. */
+export function identify(
+  view: View,
+  policy: Policy,
+  { sender, trust, bot }: Arrival,
+): { from: string; sender: Sender } {
+  const id = sender.toLowerCase();
+  const listed = (accounts: string[]): boolean => accounts.some((account) => account.toLowerCase() === id);
+  const approved = (kind: "sender" | "self"): boolean =>
+    Boolean(view.approvals.find(approvalId({ kind, subject: id })));
+  if (trust === "unverified") return { from: sender, sender: { id: sender, standing: "unverified", bot } };
+  if (bot) return { from: sender, sender: { id: sender, standing: listed(policy.bots) ? "allowed" : "stranger", bot } };
+  const name =
+    trust === "owner" || approved("self")
+      ? USER
+      : Object.entries(policy.people).find(([, accounts]) => listed(accounts))?.[0];
+  const allowed = name !== undefined || trust === "writer" || approved("sender");
+  return { from: name ?? sender, sender: { id: sender, standing: allowed ? "allowed" : "stranger" } };
+}
+
+/** A stranger who addresses us gets no answer, and raises one need however much they write. */
+export function askAboutSender(transaction: Transaction, trigger: Trigger, sender: Sender): void {
+  const waiting = transaction.view.needs.where("kind = 'routing'").flatMap((need) => need.sender ?? []);
+  if (waiting.some(({ id, standing }) => id === sender.id && standing === sender.standing))
+    passOver(transaction, trigger, "Its sender is not allowed, and an earlier message of theirs waits for you.");
+  else if (waiting.length >= MAX_WAITING)
+    passOver(transaction, trigger, `Its sender is not allowed, and ${MAX_WAITING} others wait for you.`);
+  else holdFor(transaction, trigger, senderNeed(trigger.id, sender));
+}
+
+/** Allowing a sender for good also lets in what they have sent us meanwhile. */
+export function settleSender(transaction: Transaction, { trigger = "", sender }: Need, choice: Choice): void {
+  const { view } = transaction;
+  const first = view.triggers.get(trigger);
+  if (choice === "deny" || !sender) return passOver(transaction, first, "Denied by a person.", "human");
+  const from = choice === "me" ? USER : first.from;
+  transaction.emit({ type: "trigger.admitted", trigger, from });
+  if (choice === "allow") return;
+  const approval = { kind: choice === "me" ? "self" : "sender", subject: sender.id.toLowerCase() } as const;
+  transaction.emit({ type: "approval.remembered", approval });
+  const later = view.triggers.where(
+    "seq > (SELECT seq FROM triggers WHERE id = ?) AND body ->> '$.sender.id' = ? AND body ->> '$.sender.standing' = 'stranger' AND NOT body ->> 'overheard' ORDER BY seq",
+    trigger,
+    sender.id,
+  );
+  for (const { id } of later.filter((one) => view.currentEvaluations(one.id).every(({ by }) => by === "rule")))
+    transaction.emit({ type: "trigger.overruled", trigger: id }, { type: "trigger.admitted", trigger: id, from });
+}

@@ -1,0 +1,18 @@
+const QUOTED =
+  /^[ \t]*>>>[^]*?(?:^[ \t]*>>>|(?![^]))|^[ \t]*>.*$|<blockquote[^]*?(?:<\/blockquote>|(?![^]))|<!--[^]*?(?:-->|(?![^]))/gim;
+const CODE = /(`{3,}|~{3,})[^]*?(?:\1|$)|`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」/g;
+
+/** Less what the sender only quotes from others. */
+export function withoutQuotes(text: string): string {
+  return text.replace(QUOTED, "").trim();
+}
+
+/** Whether the sender's own words hold the mention, and the text less the one that it starts with. */
+export function readMention(text: string, mention: string): { addressed: boolean; text: string } {
+  const literal = mention.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const pattern = `(?<![\\w/])${literal}${/\w$/.test(mention) ? "(?![\\w/-])" : ""}`;
+  return {
+    addressed: new RegExp(pattern, "i").test(withoutQuotes(text).replace(CODE, " ")),
+    text: text.replace(new RegExp(`^\\s*${pattern}[\\s,:，：]*`, "i"), "").trim() || text,
+  };
+}
