@@ -34,6 +34,17 @@ test.each([
   [{ "superagent.maxworkers": 2 }, {}, 'There is no setting "superagent.maxworkers"'],
   [{ "superagent.sandbox.hosts": ["*"] }, {}, "expected a host such as"],
   [{ "superagent.mcpServers": { docs: { args: [] } } }, {}, "expected a `command`"],
+  [
+    { "superagent.channels": { ".": { github: { repository: "shop" } } } },
+    {},
+    "repository is wrong: expected owner/name",
+  ],
+  [
+    { "superagent.channels": { ".": { schedule: [{ cron: "* * * * * *", request: "Go" }] } } },
+    {},
+    "expected five fields",
+  ],
+  [{ "superagent.channels": { ".": { people: { user: ["octocat"] } } } }, {}, "expected a channel, a colon and a name"],
   [{}, { SUPERAGENT_SANDBOX: "no" }, "SUPERAGENT_SANDBOX is wrong"],
   [{}, { SUPERAGENT_MAX_WORKERS: "many" }, "SUPERAGENT_MAX_WORKERS is wrong"],
   [

@@ -63,7 +63,7 @@ export function refuse(response, status, message, headers = {}) {
 }
 
 /** A scripted model on loopback. Like DeepSeek it rejects an invalid history, and that also fails the test. */
-export async function startModel({ router = acceptAll, worker = scripted({ [HELLO]: helloSteps }), key } = {}) {
+export async function startModel({ router = acceptAll, worker = scripted({ [HELLO]: helloSteps }), judge, key } = {}) {
   const requests = { router: [], worker: [] };
   const faults = [];
   const { url } = await serve(async (request, response, headers) => {
@@ -73,7 +73,7 @@ export async function startModel({ router = acceptAll, worker = scripted({ [HELL
       faults.push(fault);
       return refuse(response, 400, fault);
     }
-    const reply = await answer(request, { router, worker }, requests);
+    const reply = await answer(request, { router, worker, judge }, requests);
     if (reply.status) return refuse(response, reply.status, reply.message);
     const tool_calls = reply.calls?.map(([name, parameters], index) => ({
       index,
@@ -92,13 +92,14 @@ export async function startModel({ router = acceptAll, worker = scripted({ [HELL
 
 const textOf = (content) => content[0]?.text ?? content;
 
-export function answer(request, { router, worker }, requests) {
+export function answer(request, { router, worker, judge }, requests) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
   if (names.includes("decide")) {
     requests.router.push(request);
     return router(JSON.parse(messages[1].content), messages.slice(2));
   }
+  if (names.includes("judge")) return judge(JSON.parse(messages[1].content));
   if (!names.includes("finish")) return { text: "I can be reached." };
   requests.worker.push(request);
   const asked = messages.findLastIndex(

@@ -10,9 +10,16 @@ import { startModel } from "./endpoint";
 import { makeRepository, scratchFolder } from "./repository";
 
 /** The whole runtime in this process, with real git, files and commands, and a scripted endpoint. */
-export async function startSuperagent({ repo = makeRepository(), settings = {}, apiKey, secrets, ...script } = {}) {
+export async function startSuperagent({
+  repo = makeRepository(),
+  home = scratchFolder(),
+  settings = {},
+  apiKey,
+  secrets,
+  ...script
+} = {}) {
   const model = await startModel(script);
-  const site = { ...(await findSite(repo, scratchFolder())), programs: resolve("dist") };
+  const site = { ...(await findSite(repo, home)), programs: resolve("dist") };
   let configuration;
   const setUp = (values, key) => {
     const parsed = Settings.parse({
@@ -28,6 +35,7 @@ export async function startSuperagent({ repo = makeRepository(), settings = {}, 
 
   const app = {
     repo,
+    home,
     site,
     requests: model.requests,
     setUp,

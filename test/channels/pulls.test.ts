@@ -1,0 +1,243 @@
+import { describe, expect, test } from "vitest";
+import { call, finish, gate, scripted, write } from "../support/endpoint";
+import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository";
+import { NEW, to } from "../support/runtime";
+import { TOKEN } from "../support/services/server";
+import { GREET, join, startTeam } from "../support/team";
+
+const noise = (count) => Array.from({ length: count }, (_, n) => `2026-01-01T00:00:00.0000000Z Downloading part ${n}`);
+const LOG = [...noise(3000), "\u001b[31mError: greet.txt lacks a full stop\u001b[0m", ...noise(3000)].join("\n");
+const MEND = {
+  "has failed": [write("greet.txt", "Hello.\n"), finish("Added the full stop.")],
+  "Say who": [write("greet.txt", "Hello, world.\n"), finish("It names the world.")],
+};
+
+async function opened(forge) {
+  await expect.poll(forge.pulls).not.toEqual([]);
+  return forge.pulls().at(-1);
+}
+const only = async (app) => (await app.list("tickets"))[0];
+
+test("the whole way: a Feishu request, a pull request, a failed check, a review comment and a merge", async () => {
+  const { app, feishu, github, remote } = await startTeam(["feishu", "github"], {
+    scripts: MEND,
+    settings: { "superagent.verify": "test -f greet.txt" },
+  });
+  writeFiles(app.repo, { "private.txt": "Not committed" });
+  const thread = feishu.say("Add a greeting");
+  const { number, branch, body, html_url } = await opened(github);
+  expect(body).toMatch(/Verified[^]*A greet.txt[^]*test -f greet.txt → 0[^]*It greets.[^]*The long story./);
+
+  github.failCheck(number, remote.head(branch), "lint", LOG);
+  await expect.poll(() => github.posts(number)).toEqual([expect.stringContaining("Added the full stop.")]);
+  const heard = (await app.session(await only(app))).find(({ text }) => text?.includes("has failed")).text;
+  expect(heard).toContain("Downloading part 2999\nError: greet.txt lacks a full stop\n");
+  expect(heard.length).toBeLessThan(2000);
+
+  const comment = github.reviewLine(number, "greet.txt", "Say who is greeted");
+  await expect
+    .poll(() => github.lineReplies(number, comment))
+    .toEqual([expect.stringContaining("It names the world.")]);
+  expect(remote.subjects(branch)).toEqual(["Add a greeting", "Added the full stop.", "It names the world."]);
+  expect([remote.files(branch), remote.file(branch, "greet.txt")]).toEqual([
+    ["README.md", "greet.txt"],
+    "Hello, world.",
+  ]);
+
+  github.end(number, true);
+  await expect
+    .poll(() => app.list("tickets"))
+    .toMatchObject([{ status: "closed", closure: { how: "merged" }, worktree: null }]);
+  expect((await app.session(await only(app))).filter(({ kind }) => kind === "system")).toHaveLength(1);
+  expect(feishu.posts(thread)).toEqual([
+    expect.stringContaining("Received as ticket"),
+    `It greets.\n\nVerified: the project's checks pass.\n\nPull request: ${html_url}`,
+  ]);
+  expect([github.pulls().length, await app.needs(), remote.files("main")]).toEqual([1, [], ["README.md"]]);
+});
+
+describe.each(["github", "gitlab"])("%s", (name) => {
+  test("a label makes one pull request, whose checks count once each, on its head, for a bounded number of rounds", async () => {
+    let round = 0;
+    const {
+      app,
+      service: forge,
+      remote,
+    } = await startTeam([name], {
+      channels: { maxRounds: 2 },
+      scripts: {
+        "Resolve issue": GREET,
+        "has failed": [() => write("greet.txt", `Try ${++round}`), () => finish(`Try ${round}.`)],
+      },
+    });
+    const issue = forge.open({ from: "stranger", title: "No greeting", body: "Fixes #99, please" });
+    forge.label(issue);
+    await expect.poll(() => forge.posts(issue)).toHaveLength(1);
+    await app.sentAll();
+    forge.loseAnswer();
+    const { number, branch, body } = await opened(forge);
+    expect(body).toContain(`Closes #${issue}`);
+    await expect.poll(() => forge.posts(issue).at(-1)).toContain("Pull request: ");
+    const first = remote.head(branch);
+    for (const tries of [1, 2]) {
+      for (const log of ["Error: one", "Error: again"]) forge.failCheck(number, remote.head(branch), "test", log);
+      await expect.poll(() => forge.posts(number)).toHaveLength(tries);
+      forge.failCheck(number, first, "late", "Error: of an older commit");
+      await app.restart();
+      await app.connected();
+    }
+    forge.failCheck(number, remote.head(branch), "test", "Error: still");
+    await expect.poll(app.needs).toMatchObject([{ text: expect.stringContaining("2 rounds of feedback") }]);
+    expect([round, forge.pulls().length, (await app.texts()).filter((text) => text.includes("late"))]).toEqual([
+      2,
+      1,
+      [],
+    ]);
+
+    await app.call("place", { trigger: (await app.needs())[0].trigger, placement: to(await only(app)).directive });
+    await expect.poll(() => remote.file(branch, "greet.txt")).toBe("Try 3");
+    forge.end(number, false);
+    await expect.poll(() => only(app)).toMatchObject({ closure: { how: "discarded" } });
+  });
+
+  test("a request on a pull request starts from its head, and what people push is kept", async () => {
+    const working = gate();
+    const {
+      app,
+      service: forge,
+      remote,
+    } = await startTeam([name], {
+      scripts: { "Say who": [() => working.passed.then(() => MEND["Say who"][0]), finish("It names the world.")] },
+    });
+    remote.push("feature", { "feature.txt": "Theirs" });
+    const number = forge.open({ from: "writer", branch: "feature" });
+    forge.say("Add a greeting", { thread: number });
+    await expect.poll(() => forge.posts(number)[1]).toMatch(/It greets.[^]*The long story.[^]*A greet.txt/);
+
+    const comment = forge.reviewLine(number, "greet.txt", "Say who is greeted");
+    await expect.poll(app.statuses).toEqual(["running"]);
+    remote.push("feature", { "meanwhile.txt": "Theirs too" });
+    working.open();
+    await expect.poll(() => forge.lineReplies(number, comment)).toHaveLength(1);
+    expect(remote.subjects("feature")).toEqual(["Mine", "It greets.", "Mine", "It names the world."]);
+    expect(remote.files("feature")).toEqual(["README.md", "feature.txt", "greet.txt", "meanwhile.txt"]);
+    const [{ id: result, ticket }] = await app.call("results", { ticket: (await only(app)).id });
+    await expect(app.call("goBack", { ticket, result })).rejects.toThrow("would undo their commits");
+  });
+
+  test("of two installs only one takes a request, and writers count only with the switch", async () => {
+    const { app, service: forge, remote } = await startTeam([name]);
+    const channels = { [name]: { ...forge.settings[name], allowWriters: true } };
+    await app.change(channels);
+    const repo = scratchFolder();
+    git(repo, "clone", remote.bare, ".");
+    const other = await join([forge], {
+      repo,
+      channels,
+      worker: scripted({ "Add a greeting": GREET }),
+    });
+    forge.say("Add a greeting", { from: "stranger" });
+    const thread = forge.say("Add a greeting", { from: "writer" });
+    const statuses = async () => [...(await app.statuses()), ...(await other.statuses())].sort();
+    await expect.poll(statuses).toEqual(["closed", "done"]);
+    await Promise.all([app.sentAll(), other.sentAll()]);
+    expect([forge.posts(thread).length, forge.pulls().length]).toEqual([2, 1]);
+    expect([app, other].filter(({ requests }) => requests.worker.length > 0)).toHaveLength(1);
+
+    await app.change({});
+    forge.say("Another", { from: "writer" });
+    await expect
+      .poll(async () => (await app.needs()).map(({ sender }) => sender.id))
+      .toEqual([`${name}:stranger`, `${name}:writer`]);
+  });
+});
+
+test("a pull request from the editor has only the Worker's changes, and later results follow it there", async () => {
+  const { app, github, remote } = await startTeam(["github"], { scripts: MEND });
+  commitFiles(app.repo, { "unpushed.txt": "Mine" });
+  writeFiles(app.repo, { "uncommitted.txt": "Mine" });
+  const ticket = await app.ticket("Add a greeting", NEW);
+  expect(github.pulls()).toEqual([]);
+  const { pull } = (await app.call("publish", { ticket: ticket.id })).publishing;
+  expect(remote.files(ticket.branch)).toEqual(["README.md", "greet.txt"]);
+  expect(git(remote.bare, "rev-list", "--all", "--objects")).not.toMatch(/unpushed|uncommitted/);
+
+  await app.run("Say who", to(ticket));
+  await expect.poll(() => github.posts(pull.number)).toEqual([expect.stringContaining("It names the world.")]);
+  expect(remote.file(ticket.branch, "greet.txt")).toBe("Hello, world.");
+});
+
+test("a conflict with a person's commit goes to the Worker, and nothing is pushed while markers remain", async () => {
+  const working = gate();
+  const { app, github, remote } = await startTeam(["github"], {
+    scripts: {
+      "Say who": [() => working.passed.then(() => MEND["Say who"][0]), finish("It names the world.")],
+      Resolve: [write("greet.txt", "Hi, world.\n"), finish("Both are kept.")],
+    },
+  });
+  github.say("Add a greeting");
+  const { number, branch } = await opened(github);
+  await app.sentAll();
+  github.reviewLine(number, "greet.txt", "Say who is greeted");
+  await expect.poll(app.statuses).toEqual(["running"]);
+  remote.push(branch, { "greet.txt": "Hi\n" });
+  working.open();
+  await expect.poll(async () => (await only(app)).publishing.problem).toContain("conflict markers");
+  expect(remote.file(branch, "greet.txt")).toBe("Hi");
+  await app.run("Resolve it", to(await only(app)));
+  await expect.poll(() => remote.file(branch, "greet.txt")).toBe("Hi, world.");
+});
+
+test("neither a secret, nor a fork, nor the default branch is ever pushed to", async () => {
+  const { app, github, remote } = await startTeam(["github"], {
+    scripts: {
+      Leak: [
+        call("start", { command: `printf %s%s ${TOKEN.slice(0, 6)} ${TOKEN.slice(6)} > key.txt` }),
+        finish("Saved."),
+      ],
+    },
+  });
+  remote.push("theirs", { "theirs.txt": "From a fork" });
+  const threads = [github.open({ branch: "theirs", fork: true }), github.open({ branch: "main", target: "release" })];
+  const refs = git(remote.bare, "for-each-ref");
+  for (const thread of threads) github.say("Add a greeting", { thread });
+  for (const thread of [...threads, github.say("Leak it")])
+    await expect.poll(() => github.posts(thread)[1]).toContain("The changes are on the board");
+  expect(git(remote.bare, "for-each-ref")).toBe(refs);
+  const [fork, , leak] = await app.list("tickets");
+  expect([fork.base.commit, leak.publishing.problem]).toEqual([
+    remote.head("theirs"),
+    expect.stringContaining("secrets"),
+  ]);
+});
+
+test("with GitHub down, Slack's result is not held back, and the link follows", async () => {
+  const { app, slack, github } = await startTeam(["slack", "github"]);
+  github.setDown(true);
+  const thread = slack.say("Add a greeting");
+  await expect.poll(() => slack.posts(thread)[1]).toMatch(/It greets.[^]*on the board[^]*The long story./);
+  expect((await only(app)).publishing.problem).toContain("503");
+  github.setDown(false);
+  await expect.poll(() => slack.posts(thread)[2]).toContain((await opened(github)).html_url);
+});
+
+test("a merge stops a Worker that is still at it, and keeps what was never pushed", async () => {
+  const repo = makeRepository();
+  const { app, github } = await startTeam(["github"], {
+    repo,
+    scripts: { "Say who": [write("more.txt", "More"), call("start", { command: "sleep 600", wait: 600 })] },
+  });
+  const thread = github.say("Add a greeting");
+  const { number, branch } = await opened(github);
+  await app.sentAll();
+  github.reviewLine(number, "greet.txt", "Say who is greeted");
+  await expect.poll(async () => (await app.session(await only(app))).at(-1).kind).toBe("started");
+  github.end(number, true);
+  await expect.poll(() => only(app)).toMatchObject({ closure: { how: "merged" } });
+  await expect.poll(() => git(repo, "worktree", "list").split("\n")).toHaveLength(1);
+  expect([git(repo, "show", `${branch}:more.txt`), github.posts(thread).length, github.posts(number)]).toEqual([
+    "More",
+    2,
+    [],
+  ]);
+});
