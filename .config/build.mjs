@@ -38,7 +38,7 @@ await Promise.all([
       agent: `${sandbox}/agent.ts`,
       channels: "src/adapters/channels/open.ts",
     },
-    // The sandbox's and the mail's libraries look for optional helpers from there.
+    // The sandbox's library looks for its helpers from there. The keeper names the one that it uses.
     define: { "import.meta.url": "importMetaUrl" },
     banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

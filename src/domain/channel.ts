@@ -4,7 +4,10 @@ import type { Forge } from "./forge";
 import { type Directive, type Envelope, RemoteChannel } from "./trigger";
 
 /** A message as its channel has read it, less our own mention. */
-export interface Arrival extends Pick<Envelope, "key" | "place" | "thread" | "spot" | "url" | "issue" | "pull"> {
+export interface Arrival extends Pick<
+  Envelope,
+  "key" | "place" | "thread" | "spot" | "url" | "confidential" | "issue" | "pull"
+> {
   /** When it was written. */
   at: number;
   /** The channel, a colon, and its name for the account. */
@@ -68,8 +71,11 @@ export interface Channel {
   readonly exclusive?: string;
   /** A test call. */
   check(): Promise<Identity>;
-  /** Hands over all that has come since the cursor, oldest first, and returns the next one. It may repeat itself. */
-  catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor>;
+  /**
+   * Hands over all that has come since the cursor, oldest first, and returns the next one. It may repeat itself.
+   * A place that is closed to us goes to `warn`, and the others are read all the same.
+   */
+  catchUp(cursor: Cursor, inbox: Inbox, warn: (problem: string) => void): Promise<Cursor>;
   /** Hands over messages as they come, until the connection or the channel ends. `stir` asks for a catch-up. */
   listen?(inbox: Inbox, stir: () => void): Promise<void>;
   /** Sends nothing that it has sent before. */

@@ -126,6 +126,8 @@ export interface Device {
   changes(ticket: string): Promise<ChangedFile[] | undefined>;
   /** Values in the worktrees' files that must not be shown. */
   secrets(): string[];
+  /** The same, after reading those files again. */
+  readSecrets(): Promise<string[]>;
   readonly branches: Branches;
   remote(name: string, signal: AbortSignal): Remote;
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Base } from "./worktree";
+import { Base } from "./worktree";
 
 /** A pull request, or on GitLab a merge request. */
 export const Pull = z.object({
@@ -38,6 +38,7 @@ export interface Opening {
 }
 
 export interface Forge {
+  readonly channel: Pull["channel"];
   pull(number: number): Promise<PullState>;
   /** Returns the branch's pull request if it has one already. */
   open(opening: Opening): Promise<Pull>;
@@ -68,6 +69,8 @@ export const Publishing = z.object({
   problem: z.string().optional(),
   /** The remote's branch, and the last of its commits whose changes the ticket has. */
   tip: z.object({ branch: z.string(), commit: z.hex() }).optional(),
+  /** Of the last result that the branch has. Files from a base that lacks it would undo other people's commits. */
+  base: Base.optional(),
   /** Results up to this one lack commits that people have pushed. */
   outdated: z.number(),
   pull: Pull.optional(),

@@ -4,7 +4,7 @@ import { Evidence } from "./evidence";
 import { Publishing } from "./forge";
 import { Spend } from "./model";
 import { Address } from "./trigger";
-import { Base } from "./worktree";
+import { Base, isForeign } from "./worktree";
 
 export const Status = z.enum(["queued", "running", "waiting", "done", "failed", "stopped", "closed"]);
 export type Status = z.infer<typeof Status>;
@@ -125,6 +125,11 @@ export function sessionId(ticketId: string, subAgent?: string): string {
 
 export function isStopped(ticket: Ticket): boolean {
   return ticket.status === "stopped" || ticket.stopping;
+}
+
+/** Whether strangers' words or code drive it, so that it gets no network and nothing private. */
+export function isOffline({ silent, base }: Ticket): boolean {
+  return silent || isForeign(base);
 }
 
 export function isBusy(ticket: Pick<Ticket, "status" | "stopping">): boolean {

@@ -81,6 +81,8 @@ export const Envelope = Address.extend({
   investigable: z.boolean().optional(),
   /** A review or a failed check of a ticket's own pull request. */
   feedback: z.boolean().optional(),
+  /** Fewer people may read it than may read a pull request. */
+  confidential: z.boolean().optional(),
   url: z.string().optional(),
   /** The issue that it is, or the pull request that it was made on. */
   issue: z.number().optional(),
@@ -104,6 +106,11 @@ export function isLocal({ channel }: Pick<Address, "channel">): boolean {
 
 export function isAllowed({ sender }: Pick<Envelope, "sender">): boolean {
   return !sender || sender.standing === "allowed";
+}
+
+/** Whether a ticket that a remote channel's trigger makes goes to a pull request by itself. */
+export function mayPublish({ channel, confidential }: Envelope): boolean {
+  return channel !== "schedule" && !confidential;
 }
 
 /** A schedule cannot be answered, and automatic mail must not be. */

@@ -9,10 +9,16 @@ export const Base = z.discriminatedUnion("kind", [
     head: z.hex(),
     /** Where the ticket is to be merged. Absent if HEAD was detached. */
     branch: z.string().optional(),
+    /** It is a fork's, so anyone may have written its files. */
+    foreign: z.boolean().optional(),
   }),
   z.object({ kind: z.literal("empty"), why: z.enum(["no-repository", "no-commit"]) }),
 ]);
 export type Base = z.infer<typeof Base>;
+
+export function isForeign(base: Base | null): boolean {
+  return base?.kind === "commit" && base.foreign === true;
+}
 
 export const Worktree = z.object({
   path: z.string(),

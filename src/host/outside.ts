@@ -46,6 +46,7 @@ export function connectOutside(
     journal,
     clock,
     secrets,
+    readSecrets: () => device.readSecrets(),
     branches: device.branches,
     remote: () => device.remote(channels.settings()?.remote ?? "origin", signal),
     forge: (name) => switchboard.forge(name),

@@ -1,22 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { call, finish, gate, scripted, write } from "../support/endpoint";
-import { commitFiles, git, makeRepository, scratchFolder, writeFiles } from "../support/repository";
-import { NEW, to } from "../support/runtime";
-import { TOKEN } from "../support/services/server";
-import { GREET, join, startTeam } from "../support/team";
+import { git, makeRepository, scratchFolder, writeFiles } from "../support/repository";
+import { to } from "../support/runtime";
+import { GREET, join, MEND, only, opened, startTeam } from "../support/team";
 
 const noise = (count) => Array.from({ length: count }, (_, n) => `2026-01-01T00:00:00.0000000Z Downloading part ${n}`);
 const LOG = [...noise(3000), "\u001b[31mError: greet.txt lacks a full stop\u001b[0m", ...noise(3000)].join("\n");
-const MEND = {
-  "has failed": [write("greet.txt", "Hello.\n"), finish("Added the full stop.")],
-  "Say who": [write("greet.txt", "Hello, world.\n"), finish("It names the world.")],
-};
-
-async function opened(forge) {
-  await expect.poll(forge.pulls).not.toEqual([]);
-  return forge.pulls().at(-1);
-}
-const only = async (app) => (await app.list("tickets"))[0];
 
 test("the whole way: a Feishu request, a pull request, a failed check, a review comment and a merge", async () => {
   const { app, feishu, github, remote } = await startTeam(["feishu", "github"], {
@@ -150,65 +139,6 @@ describe.each(["github", "gitlab"])("%s", (name) => {
       .poll(async () => (await app.needs()).map(({ sender }) => sender.id))
       .toEqual([`${name}:stranger`, `${name}:writer`]);
   });
-});
-
-test("a pull request from the editor has only the Worker's changes, and later results follow it there", async () => {
-  const { app, github, remote } = await startTeam(["github"], { scripts: MEND });
-  commitFiles(app.repo, { "unpushed.txt": "Mine" });
-  writeFiles(app.repo, { "uncommitted.txt": "Mine" });
-  const ticket = await app.ticket("Add a greeting", NEW);
-  expect(github.pulls()).toEqual([]);
-  const { pull } = (await app.call("publish", { ticket: ticket.id })).publishing;
-  expect(remote.files(ticket.branch)).toEqual(["README.md", "greet.txt"]);
-  expect(git(remote.bare, "rev-list", "--all", "--objects")).not.toMatch(/unpushed|uncommitted/);
-
-  await app.run("Say who", to(ticket));
-  await expect.poll(() => github.posts(pull.number)).toEqual([expect.stringContaining("It names the world.")]);
-  expect(remote.file(ticket.branch, "greet.txt")).toBe("Hello, world.");
-});
-
-test("a conflict with a person's commit goes to the Worker, and nothing is pushed while markers remain", async () => {
-  const working = gate();
-  const { app, github, remote } = await startTeam(["github"], {
-    scripts: {
-      "Say who": [() => working.passed.then(() => MEND["Say who"][0]), finish("It names the world.")],
-      Resolve: [write("greet.txt", "Hi, world.\n"), finish("Both are kept.")],
-    },
-  });
-  github.say("Add a greeting");
-  const { number, branch } = await opened(github);
-  await app.sentAll();
-  github.reviewLine(number, "greet.txt", "Say who is greeted");
-  await expect.poll(app.statuses).toEqual(["running"]);
-  remote.push(branch, { "greet.txt": "Hi\n" });
-  working.open();
-  await expect.poll(async () => (await only(app)).publishing.problem).toContain("conflict markers");
-  expect(remote.file(branch, "greet.txt")).toBe("Hi");
-  await app.run("Resolve it", to(await only(app)));
-  await expect.poll(() => remote.file(branch, "greet.txt")).toBe("Hi, world.");
-});
-
-test("neither a secret, nor a fork, nor the default branch is ever pushed to", async () => {
-  const { app, github, remote } = await startTeam(["github"], {
-    scripts: {
-      Leak: [
-        call("start", { command: `printf %s%s ${TOKEN.slice(0, 6)} ${TOKEN.slice(6)} > key.txt` }),
-        finish("Saved."),
-      ],
-    },
-  });
-  remote.push("theirs", { "theirs.txt": "From a fork" });
-  const threads = [github.open({ branch: "theirs", fork: true }), github.open({ branch: "main", target: "release" })];
-  const refs = git(remote.bare, "for-each-ref");
-  for (const thread of threads) github.say("Add a greeting", { thread });
-  for (const thread of [...threads, github.say("Leak it")])
-    await expect.poll(() => github.posts(thread)[1]).toContain("The changes are on the board");
-  expect(git(remote.bare, "for-each-ref")).toBe(refs);
-  const [fork, , leak] = await app.list("tickets");
-  expect([fork.base.commit, leak.publishing.problem]).toEqual([
-    remote.head("theirs"),
-    expect.stringContaining("secrets"),
-  ]);
 });
 
 test("with GitHub down, Slack's result is not held back, and the link follows", async () => {

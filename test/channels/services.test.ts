@@ -219,3 +219,27 @@ test("a schedule makes up for missed times once, never overlaps itself, and answ
   ]);
   expect((await app.call("undelivered", { channel: "editor" })).map(({ kind }) => kind)).toEqual(["ack", "question"]);
 });
+
+test("a claim by an install that has gone lapses after a week", async () => {
+  const { github } = await startTeam(["github"]);
+  const thread = github.open({ ago: 900 * HOUR_MS });
+  github.comment(thread, "<!-- superagent 0123456789ab 1 claim -->", "writer", 200 * HOUR_MS);
+  github.comment(thread, "<!-- superagent 0123456789ab 2 claim -->", "stranger");
+  github.say("Once more", { thread });
+  await expect.poll(() => github.posts(thread).at(-1)).toContain("Done.");
+});
+
+test("neither an address that takes no mail, nor a channel that we have left, holds up the others", async () => {
+  const { app, email, slack } = await startTeam(["email", "slack"]);
+  await app.change({
+    slack: { ...slack.settings.slack, channels: ["C9", "C1"] },
+    people: { left: ["email:gone@shop.test"] },
+  });
+  email.say("First", { from: "gone" });
+  const mail = email.say("Second");
+  const { ts } = slack.add({ channel: "C1", user: "Ume", text: "<@UBOT> Third" });
+  await expect.poll(() => [email.posts(mail).length, slack.posts(ts).length]).toEqual([2, 2]);
+  await expect
+    .poll(async () => (await app.health()).map(({ detail }) => detail))
+    .toEqual([expect.stringMatching(/C9.*Invite/), expect.stringContaining("Try later")]);
+});

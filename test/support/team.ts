@@ -92,3 +92,15 @@ export function passTime(ms) {
   const spy = vi.spyOn(Date, "now").mockImplementation(() => now() + ms);
   onTestFinished(() => spy.mockRestore());
 }
+
+export const MEND = {
+  "has failed": [write("greet.txt", "Hello.\n"), finish("Added the full stop.")],
+  "Say who": [write("greet.txt", "Hello, world.\n"), finish("It names the world.")],
+};
+
+export async function opened(forge) {
+  await expect.poll(forge.pulls).not.toEqual([]);
+  return forge.pulls().at(-1);
+}
+
+export const only = async (app) => (await app.list("tickets"))[0];

@@ -10,12 +10,15 @@ import { clip, oneLine } from "../../domain/text";
 /** GitHub takes 65,536 characters, and defusing can double a text. */
 const MAX_LENGTH = 30_000;
 const MAX_EARLIER = 10;
+/** A claim in a comment lapses, so that an install which is gone does not keep the thread. */
+const CLAIM_MS = 7 * 86_400_000;
 const MARK = /^<!-- superagent (\w+) (\d+)( claim)? -->$/m;
 
 export interface Comment {
   id: number;
   author: string;
   body: string;
+  at: number;
 }
 
 /** A thread as the forge shows it. */
@@ -95,9 +98,9 @@ function mark({ install, id, claim }: Pick<Post, "install" | "id" | "claim">): s
 async function isTaken<C extends Comment>(
   conversation: Conversation<C>,
   comments: C[],
-  { install }: Post,
+  { install, at }: Post,
 ): Promise<boolean> {
-  for (const comment of comments) {
+  for (const comment of comments.filter((one, index) => index === 0 || one.at > at - CLAIM_MS)) {
     const [, claimant, , claim] = MARK.exec(comment.body) ?? [];
     if (claim && (await conversation.counts(comment))) return claimant !== install;
   }

@@ -9,7 +9,7 @@ import { Sandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { TicketTree } from "./ticket-tree";
 
-export const NEEDS_SANDBOX = "An investigation runs only in the sandbox.";
+export const NEEDS_SANDBOX = "An investigation, or work on a fork's code, runs only in the sandbox.";
 
 export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "submodules" | "readable">;
 

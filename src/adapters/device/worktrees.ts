@@ -7,7 +7,7 @@ import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
 import type { Entry } from "../../domain/session";
 import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
-import { Base, type Worktree } from "../../domain/worktree";
+import { Base, isForeign, type Worktree } from "../../domain/worktree";
 import { type Checkout, findCheckout, snapshot } from "./checkout";
 import { git, ifNone, withoutFilters } from "./git";
 import { copyIncluded } from "./included";
@@ -52,7 +52,8 @@ export class Worktrees {
     if (fresh) {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
       await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
-      warnings.push(...(await fetchSubmodules(tree, signal)));
+      // They are fetched outside the sandbox, with the person's keys.
+      if (!isForeign(label.base)) warnings.push(...(await fetchSubmodules(tree, signal)));
       if (label.base.kind === "commit")
         await tree.neverCommit(await copyIncluded(this.checkout.root, tree.path, include));
       await this.saveLabel(ticket, label);

@@ -107,7 +107,10 @@ export class Line {
   private async catchUp(channel: Channel, inbox: Inbox): Promise<void> {
     const { journal } = this.parts;
     const { id, ...state } = journal.view.channels.get(this.wanted.name);
-    const cursor = Cursor.parse(await orAbort(channel.catchUp(state.cursor, inbox), this.stopping.signal));
+    let problem: string | undefined;
+    const reading = channel.catchUp(state.cursor, inbox, (warning) => (problem ??= this.parts.describe(warning)));
+    const cursor = Cursor.parse(await orAbort(reading, this.stopping.signal));
+    this.report("places", problem);
     if (JSON.stringify(cursor) !== JSON.stringify(state.cursor))
       await journal.commit((transaction) =>
         transaction.emit({ type: "channel.saved", channel: id, state: { ...state, cursor } }),

@@ -2,12 +2,13 @@ import { randomBytes } from "node:crypto";
 import type { Health } from "../../domain/channel";
 import type { Forge, Pull } from "../../domain/forge";
 import { Refusal } from "../../domain/refusal";
-import type { RemoteChannel } from "../../domain/trigger";
+import { RemoteChannel } from "../../domain/trigger";
 import { Line, type LineParts, type Wanted } from "./line";
 
 /** Keeps one line for each channel that the settings have. */
 export class Switchboard {
   private readonly lines = new Map<RemoteChannel, Line>();
+  private readonly deliveries = new Map<RemoteChannel, Promise<void>>();
   private turn: Promise<unknown> = Promise.resolve();
   private closed = false;
 
@@ -17,7 +18,7 @@ export class Switchboard {
   ) {}
 
   health(): Health[] {
-    return [...this.lines.values()].map(({ health }) => health);
+    return RemoteChannel.options.flatMap((name) => this.lines.get(name)?.health ?? []);
   }
 
   /** That forge, or else whichever there is. Undefined if the settings have none; throws if it is not connected. */
@@ -41,6 +42,16 @@ export class Switchboard {
     return this.update();
   }
 
+  /** A line that has been replaced may still have a post on its way, which the new one must be able to see. */
+  private readonly deliver: LineParts["deliver"] = (name, channel, signal) => {
+    const delivered = Promise.resolve(this.deliveries.get(name)).then(() => this.parts.deliver(name, channel, signal));
+    this.deliveries.set(
+      name,
+      delivered.catch(() => undefined),
+    );
+    return delivered;
+  };
+
   private async follow(afresh: RemoteChannel | undefined): Promise<void> {
     const wanted = this.closed ? [] : this.wanted();
     for (const [name, line] of this.lines) {
@@ -56,7 +67,8 @@ export class Switchboard {
         transaction.emit({ type: "install.named", install: randomBytes(6).toString("hex") });
       if (afresh) transaction.emit({ type: "channel.saved", channel: afresh, state: null });
     });
-    for (const one of wanted) if (!this.lines.has(one.name)) this.lines.set(one.name, new Line(this.parts, one));
+    for (const one of wanted)
+      if (!this.lines.has(one.name)) this.lines.set(one.name, new Line({ ...this.parts, deliver: this.deliver }, one));
     this.parts.changed();
   }
 }

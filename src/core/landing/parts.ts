@@ -8,6 +8,8 @@ export interface PullParts extends LandingParts {
   /** That forge, or else whichever there is. Undefined if the settings have none; throws if it is not connected. */
   forge: (name?: Pull["channel"]) => Forge | undefined;
   secrets: () => string[];
+  /** Those in the files that worktrees are given. */
+  readSecrets: () => Promise<string[]>;
 }
 
 export function forgeOf({ forge }: PullParts, name: Pull["channel"]): Forge {

@@ -1,7 +1,7 @@
 import { defusePlain } from "../../domain/defuse";
 import type { Errand } from "../../domain/errand";
 import type { Result } from "../../domain/evidence";
-import type { Forge, Publishing, Remote } from "../../domain/forge";
+import type { Forge, Publishing, PullState, Remote } from "../../domain/forge";
 import { phrasesFor } from "../../domain/phrases";
 import { Refusal } from "../../domain/refusal";
 import { paragraphs } from "../../domain/report";
@@ -25,18 +25,31 @@ type CommitBase = Extract<Base, { kind: "commit" }>;
  * Takes one step towards a pull request that has the ticket's latest result. Each push is one new commit with that
  * result's files, so the ticket's own history, which may start from a person's uncommitted work, never leaves.
  */
-export async function publish(parts: PullParts, forge: Forge, ticket: Ticket, result: Result): Promise<void> {
+export async function publish(
+  parts: PullParts,
+  forge: Forge,
+  ticket: Ticket,
+  result: Result,
+  pull?: PullState,
+): Promise<void> {
   const { base, files, id } = result;
-  const { tip: known, pull, pushed = 0, outdated = 0 } = ticket.publishing ?? {};
+  const { tip: known, base: floor, pushed = 0, outdated = 0 } = ticket.publishing ?? {};
   // On top of the commits that the ticket has just taken in, this result would undo them.
   if (id <= outdated) return;
   if (base.kind !== "commit" || !ticket.branch) throw new Refusal("It has no branch in this repository.");
   if (files.length === 0 && pushed === 0) return record(parts, ticket, { tried: id, problem: undefined });
   const remote = parts.remote();
-  const target = await targetOf(remote, base);
+  const target = await targetOf(remote, pull?.target ?? base.branch);
   const inBranch = known !== undefined && (await remote.contains(known.commit, base.commit));
-  if (!inBranch && !(await remote.contains(target.commit, base.commit)))
-    return errand(parts, ticket, result, { onto: target });
+  const isPublic = inBranch || (await remote.contains(target.commit, base.commit));
+  const isBehind = floor?.kind === "commit" && !(await remote.contains(base.commit, floor.commit));
+  if (!isPublic && !known) return errand(parts, ticket, result, { onto: target });
+  if (isBehind && ticket.errand?.backTo) return errand(parts, ticket, result, { onto: floor });
+  // A person has moved it onto their own checkout, and may be landing it there.
+  if (!isPublic || isBehind)
+    throw new Refusal(
+      "It has been moved onto commits that do not match its pull request's. Go back to its last pushed result, or push those commits.",
+    );
 
   await refuseUnfit(parts, result);
   const tip: Tip = known ?? { branch: ticket.branch, commit: base.commit };
@@ -51,11 +64,16 @@ export async function publish(parts: PullParts, forge: Forge, ticket: Ticket, re
   const there = await remote.fetch(`refs/heads/${tip.branch}`);
   if (pull && !there) throw new Refusal(`The branch ${tip.branch} has been deleted.`);
   if (there && there !== tip.commit && there !== commit) {
-    if (!known) await record(parts, ticket, { tip });
+    if (!known) await record(parts, ticket, { tip, base });
     return errand(parts, ticket, result, { onto: base, absorb: { from: tip.commit, to: there } });
   }
   if (there !== commit) await remote.push(commit, tip.branch);
-  await record(parts, ticket, { tip: { ...tip, commit }, pushed: id, ...(pull && { tried: id, problem: undefined }) });
+  await record(parts, ticket, {
+    tip: { ...tip, commit },
+    base,
+    pushed: id,
+    ...(pull && { tried: id, problem: undefined }),
+  });
   if (!pull) await open(parts, forge, ticket, result, { branch: tip.branch, target: target.branch });
 }
 
@@ -77,22 +95,18 @@ export function record({ journal }: PullParts, { id }: Ticket, change: Partial<P
 }
 
 /** The branch that the ticket was made from, if the remote has that, and else the default one. */
-async function targetOf(remote: Remote, { branch }: CommitBase): Promise<CommitBase & { branch: string }> {
+async function targetOf(remote: Remote, branch: string | undefined): Promise<CommitBase & { branch: string }> {
   const commit = branch && (await remote.fetch(`refs/heads/${branch}`));
   return branch && commit ? { kind: "commit", commit, head: commit, branch } : remote.start();
 }
 
-async function refuseUnfit({ branches, secrets }: PullParts, result: Result): Promise<void> {
+async function refuseUnfit({ branches, secrets, readSecrets }: PullParts, result: Result): Promise<void> {
   if (result.evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0))
     throw new Refusal("Its files still have conflict markers.");
   const patch = (await branches.patch(result.ticket, spanOf(result))).toString();
   const added = (patch.match(/^\+.*/gm) ?? []).join("\n");
-  if (
-    mask(
-      added,
-      secrets().filter(({ length }) => length >= MIN_SECRET),
-    ) !== added
-  )
+  const long = [...secrets(), ...(await readSecrets())].filter(({ length }) => length >= MIN_SECRET);
+  if (mask(added, long) !== added)
     throw new Refusal("Its changes hold one of your secrets. Have the Worker take it out.");
 }
 
@@ -112,7 +126,7 @@ async function open(
     ...branches,
     title: ticket.title,
     text,
-    closes: origin.issue,
+    closes: origin.channel === forge.channel ? origin.issue : undefined,
   });
   await journal.commit((transaction) => {
     const now = transaction.view.tickets.get(id);

@@ -1,4 +1,5 @@
 import { Bell } from "../../domain/bell";
+import { Pull } from "../../domain/forge";
 import type { Alert } from "../../domain/loop";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { mask } from "../../domain/secrets";
@@ -95,14 +96,15 @@ async function step(parts: PullParts, ticket: Ticket): Promise<void> {
   const unsent =
     result && (result.id > tried || (problem !== undefined && (!known || result.id > pushed))) ? result : undefined;
   if (!known && !unsent) return;
-  const forge = known ? forgeOf(parts, known.channel) : parts.forge();
+  const origin = Pull.shape.channel.safeParse(journal.view.triggers.get(ticket.trigger).channel).data;
+  const forge = known ? forgeOf(parts, known.channel) : parts.forge(origin);
   if (!forge)
     return journal.commit((transaction) =>
       transaction.emit({ type: "ticket.published", ticket: ticket.id, publishing: null }),
     );
   const pull = known && (await forge.pull(known.number));
   if (pull && pull.state !== "open") return closeWith(parts, ticket, pull);
-  if (unsent) return publish(parts, forge, ticket, unsent);
+  if (unsent) return publish(parts, forge, ticket, unsent, pull);
   if (pull && result && pushed > 0) await follow(parts, forge, ticket, result, pull);
   if (problem !== undefined) await record(parts, ticket, { problem: undefined });
 }

@@ -5,7 +5,7 @@ import { mask } from "../../domain/secrets";
 import { oneLine } from "../../domain/text";
 import type { Ticket } from "../../domain/ticket";
 import { confide, published } from "../../domain/ticket-events";
-import type { Trigger } from "../../domain/trigger";
+import { mayPublish, type Trigger } from "../../domain/trigger";
 import type { Base } from "../../domain/worktree";
 import { forgeOf, type PullParts } from "./parts";
 
@@ -26,7 +26,7 @@ export async function clear(parts: PullParts, ticket: Ticket): Promise<void> {
     return;
   const { base, publishing, warning } =
     (onForge && (await fromPull(parts, onForge, origin))) ?? (await fromDefaultBranch(parts, ticket));
-  const publishes = publishing && !ticket.silent && origin.channel !== "schedule" && base.kind === "commit";
+  const publishes = publishing && !ticket.silent && mayPublish(origin) && base.kind === "commit";
   await journal.commit((transaction) => {
     const now = transaction.view.tickets.get(ticket.id);
     if (now.closure) return;
@@ -46,10 +46,10 @@ async function fromPull(parts: PullParts, channel: Pull["channel"], origin: Trig
   const remote = parts.remote();
   const commit = await remote.fetch(branch === undefined ? ref : `refs/heads/${branch}`);
   if (!commit) throw new Error(`The git remote does not have ${pull.url}. Check that it is the same repository.`);
-  const base = { kind: "commit", commit, head: commit, branch } as const;
+  const base = { kind: "commit", commit, head: commit, branch, foreign: branch === undefined } as const;
   // Pushing there would be a merge.
   if (branch === undefined || branch === (await remote.start()).branch) return { base };
-  return { base, publishing: { pull: Pull.parse(pull), tip: { branch, commit } } };
+  return { base, publishing: { pull: Pull.parse(pull), tip: { branch, commit }, base } };
 }
 
 /** While the remote cannot be reached, work goes on from what was last seen of it. */

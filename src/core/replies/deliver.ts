@@ -25,16 +25,23 @@ export async function deliver(
   signal: AbortSignal,
 ): Promise<void> {
   const { journal } = parts;
-  for (let reply; (reply = nextReply(journal.view, name));) {
+  // One address that always fails must not hold up the other threads.
+  const failed = new Map<string, unknown>();
+  for (let reply; (reply = nextReply(journal.view, name, failed.keys()));) {
     signal.throwIfAborted();
-    const events = await send(parts, channel, reply, signal);
-    await journal.commit((transaction) => transaction.emit(...events(transaction.view)));
+    try {
+      const events = await send(parts, channel, reply, signal);
+      await journal.commit((transaction) => transaction.emit(...events(transaction.view)));
+    } catch (error) {
+      failed.set(reply.thread, error);
+    }
   }
+  if (failed.size > 0) throw [...failed.values()].at(-1);
 }
 
 /** A result waits for the first attempt to push it, so that it can hold the link. */
-function nextReply(view: View, name: RemoteChannel): Reply | undefined {
-  const waiting = new Set<string>();
+function nextReply(view: View, name: RemoteChannel, failed: Iterable<string>): Reply | undefined {
+  const waiting = new Set(failed);
   return undelivered(view, name).find(({ thread, ticket: id, evidence }) => {
     const ticket = evidence && view.tickets.find(id ?? "");
     if (ticket && view.awaitsPublishing(ticket) && (ticket.status === "done" || isBusy(ticket))) waiting.add(thread);

@@ -52,7 +52,7 @@ function enveloped(
   channel: RemoteChannel,
   arrival: Arrival,
 ): Envelope & { sender: Sender } {
-  const { key, place, thread, spot, url, issue, pull, text } = arrival;
+  const { key, place, thread, spot, url, confidential, issue, pull, text } = arrival;
   const reviewed = arrival.review
     ? view.ticketsIn(thread).findLast(({ closure, publishing }) => !closure && publishing?.pushed)
     : undefined;
@@ -61,7 +61,7 @@ function enveloped(
   const ticket = (resumed ?? reviewed)?.id;
   const commanded = addressed && /^\/new\s/i.test(text) ? ({ action: "accept" } as const) : undefined;
   return {
-    ...{ id: `T${view.triggers.nextSeq()}`, channel, key, place, thread, spot, url, issue, pull },
+    ...{ id: `T${view.triggers.nextSeq()}`, channel, key, place, thread, spot, url, confidential, issue, pull },
     ...identify(view, policy, arrival),
     directive: commanded ?? (ticket ? { action: "attach", ticket } : arrival.directive),
     overheard: !addressed,

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { Decider, Decision } from "../../domain/evaluation";
+import type { Event } from "../../domain/event";
 import { type Need, needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { Utterance } from "../../domain/reply";
 import { oneLine } from "../../domain/text";
 import { isOpen, isStopped, shortId, type Ticket } from "../../domain/ticket";
-import { move, requestStop, surface } from "../../domain/ticket-events";
-import { addressOf, BOARD, isLocal, type Trigger } from "../../domain/trigger";
+import { move, published, requestStop, surface } from "../../domain/ticket-events";
+import { addressOf, BOARD, isAllowed, isLocal, mayPublish, type Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 
@@ -72,6 +73,7 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
       : { action, reason, ticket: null };
   }
   address(transaction, trigger, ticket);
+  if (action === "attach") transaction.emit(...publishFromNow(view, trigger, ticket));
   transaction.emit(...(action === "stop" ? requestStop(ticket) : [...surface(ticket), ...move(ticket, "message")]));
   return { action, reason, ticket: ticket.id };
 }
@@ -111,6 +113,13 @@ function address(transaction: Transaction, trigger: Trigger, ticket: Ticket): vo
   const others = isOpen(ticket) ? ticket.askers.filter(({ thread }) => thread !== trigger.thread) : [];
   const askers = [...others, addressOf(trigger)];
   transaction.emit({ type: "ticket.addressed", ticket: ticket.id, thread: trigger.thread, askers });
+}
+
+/** An investigation that is given work from a channel ends in a pull request, unless a stranger's words began it. */
+function publishFromNow(view: View, trigger: Trigger, ticket: Ticket): Event[] {
+  const origin = view.triggers.get(ticket.trigger);
+  const fits = ticket.silent && !ticket.publishing && !isLocal(trigger) && mayPublish(origin) && isAllowed(origin);
+  return fits ? [published(ticket, { tried: view.lastResult(ticket.id)?.id ?? 0 })] : [];
 }
 
 function leaveStopped(transaction: Transaction, trigger: Trigger, ticket: Ticket, reason: string): Decision {

@@ -6,7 +6,7 @@ import { phrasesFor } from "../../domain/phrases";
 import { paragraphs } from "../../domain/report";
 import type { Ticket } from "../../domain/ticket";
 import { move, published, tell } from "../../domain/ticket-events";
-import { addressOf, isAllowed } from "../../domain/trigger";
+import { addressOf, isAllowed, mayPublish } from "../../domain/trigger";
 import type { View } from "../../store/view";
 
 /** What follows when a Worker has finished. */
@@ -46,7 +46,7 @@ function conclude(view: View, ticket: Ticket, { summary, details, files, result 
     ...move(ticket, "finish"),
     review(ticket, summary ?? ticket.title),
     { type: "ticket.addressed", ticket: ticket.id, thread: origin.thread, askers: [] },
-    ...(isAllowed(origin) ? [published(ticket, {})] : []),
+    ...(isAllowed(origin) && mayPublish(origin) ? [published(ticket, {})] : []),
     ...tell(ticket, { kind: "result", ...said }, [addressOf(origin)]),
   ];
 }

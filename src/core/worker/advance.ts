@@ -3,7 +3,7 @@ import { comesToRest, type Desk } from "../../domain/desk";
 import { SET_UP_JOB } from "../../domain/device";
 import type { Model } from "../../domain/model";
 import type { Entry } from "../../domain/session";
-import { sessionId, type Ticket } from "../../domain/ticket";
+import { isOffline, sessionId, type Ticket } from "../../domain/ticket";
 import { settleAsking } from "./asking";
 import type { Handover } from "./handover";
 import { ticketNotes } from "./notes";
@@ -79,7 +79,7 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
     return record({ kind: "errand", errand: ticket.errand });
   if (handover.errand) return run({ op: "restack", errand: handover.errand });
   // The set-up has the network, so it runs before the model can change what it does.
-  if (ticket.silent && !subAgent && state.setUp && state.read === 0 && ticket.base?.kind === "commit") {
+  if (isOffline(ticket) && !subAgent && state.setUp && state.read === 0 && ticket.base?.kind === "commit") {
     const setUp = { role: "setUp", job: SET_UP_JOB, command: state.setUp, commit: ticket.base.commit } as const;
     return run({ op: "check", ...setUp, approvals: await desk.approvals(), online: true });
   }

@@ -4,6 +4,7 @@ import type { Desk, Runner } from "../../domain/desk";
 import { type Device, type Preparation, SET_UP_JOB } from "../../domain/device";
 import type { Log } from "../../domain/log";
 import { type Model, ModelError } from "../../domain/model";
+import { isOffline } from "../../domain/ticket";
 import { advance, type Next, type Worker } from "./advance";
 import { beginning, subAgentBeginning } from "./begin";
 import { Crew } from "./crew";
@@ -35,9 +36,9 @@ export class LocalRunner implements Runner {
     try {
       const worker = await this.open(ticket);
       const { state } = worker.session;
-      const { base, planFirst, silent } = await desk.ticket(ticket);
-      const preparation = await device.prepare(ticket, base, signal, silent);
-      await worker.session.append(...beginning(state, preparation, planFirst));
+      const now = await desk.ticket(ticket);
+      const preparation = await device.prepare(ticket, now.base, signal, isOffline(now));
+      await worker.session.append(...beginning(state, preparation, now.planFirst));
       crew = new Crew(
         async (id, task, stopped) =>
           this.runSubAgent(await this.open(ticket, id), { preparation, parent: state, task }, stopped),

@@ -80,6 +80,8 @@ export async function startEmail() {
       done(state.down ? Object.assign(new Error("Unavailable"), { responseCode: 421 }) : undefined),
     onAuth: ({ password }, _session, done) =>
       password === TOKEN ? done(null, { user: ADDRESS }) : done(new Error("Wrong password")),
+    onRcptTo: ({ address }, _session, done) =>
+      done(address.startsWith("gone@") ? Object.assign(new Error("Try later"), { responseCode: 450 }) : undefined),
     async onData(stream, { envelope }, done) {
       sent.push({
         ...(await PostalMime.parse(await buffer(stream))),

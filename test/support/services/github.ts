@@ -112,7 +112,16 @@ export async function startGitHub(remote) {
       written(pull_number, body, () =>
         review(Number(pull_number), { onLines: [{ ...body, in_reply_to_id: Number(comment_id) }] }),
       ),
-    "checks/list-for-ref": ({ ref }) => ({ value: { check_runs: checks.filter(({ head_sha }) => head_sha === ref) } }),
+    "checks/list-for-ref": ({ ref }) =>
+      service.fineGrained
+        ? { status: 403, body: { message: "Resource not accessible by personal access token" } }
+        : { value: { check_runs: checks.filter(({ head_sha }) => head_sha === ref) } },
+    "actions/list-workflow-runs-for-repo": (_, query) => ({
+      value: { workflow_runs: checks.filter(({ head_sha }) => head_sha === query.head_sha) },
+    }),
+    "actions/list-jobs-for-workflow-run": ({ run_id }) => ({
+      value: { jobs: checks.filter(({ id }) => id === Number(run_id)) },
+    }),
     "repos/get-combined-status-for-ref": () => ({ value: { statuses: [] } }),
     "actions/download-job-logs-for-workflow-run": ({ job_id }) => ({
       status: 302,

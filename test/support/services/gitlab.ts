@@ -52,6 +52,7 @@ export async function startGitLab(remote) {
     body,
     author,
     labels,
+    confidential,
     created_at,
     updated_at,
     branch,
@@ -59,7 +60,7 @@ export async function startGitLab(remote) {
     target = "main",
     pipeline = null,
   }) => ({
-    ...{ iid, web_url, state, title, description: body, author, labels, created_at, updated_at },
+    ...{ iid, web_url, state, title, description: body, author, labels, confidential, created_at, updated_at },
     ...(branch && {
       source_branch: branch,
       target_branch: target,

@@ -71,7 +71,7 @@ export async function startSlack() {
   };
   function answer({ url, headers, body }) {
     const method = url.pathname.replace("/api/", "");
-    const token = body.token ?? headers.authorization.replace("Bearer ", "");
+    const token = body.token ? undefined : headers.authorization.replace("Bearer ", "");
     if (token !== (method === "apps.connections.open" ? APP_TOKEN : TOKEN))
       return { body: { ok: false, error: "invalid_auth" } };
     if (method.startsWith("/files/")) return { body: "The file's words" };

@@ -10,6 +10,7 @@ import { OWN_ID, readMail, Spot } from "./mail";
 const MAX_LENGTH = 100_000;
 /** A larger mail is read up to here, which leaves its words and its first attachments. */
 const MAX_BYTES = 20_000_000;
+const NEEDS_LOGIN = 530;
 const DAY_MS = 86_400_000;
 /** Renewing IDLE shows a connection that has died in silence. */
 const IDLE_MS = 240_000;
@@ -145,5 +146,7 @@ function explain(server: string, error: unknown): ChannelError {
   if (authenticationFailed || code === "EAUTH")
     return new ChannelError(`${server} refused the user name or the password. Many providers want an app password.`);
   if (!responseCode && !responseText) return unreachable(server, error);
-  return new ChannelError(`${server} answered: ${responseText ?? messageOf(error)}`, { final: responseCode >= 550 });
+  return new ChannelError(`${server} answered: ${responseText ?? messageOf(error)}`, {
+    final: responseCode >= (code === "EENVELOPE" ? 500 : 550) && responseCode !== NEEDS_LOGIN,
+  });
 }

@@ -1,4 +1,3 @@
-import EmailReplyParser from "email-reply-parser";
 import { convert } from "html-to-text";
 import PostalMime, { type Address, type Email } from "postal-mime";
 import * as z from "zod";
@@ -7,12 +6,11 @@ import { paragraphs } from "../../../domain/report";
 import { oneLine } from "../../../domain/text";
 import type { EmailSettings } from "../settings";
 import { isAuthenticated } from "./authentication";
+import { splitHistory } from "./history";
 
 export const OWN_ID = "<superagent.";
 const MAX_REFERENCES = 20;
-/** What comes after this counts as quoted, which bounds the time that the quote parser's patterns take. */
-const MAX_PARSED = 20_000;
-const FORWARD = /^(-+ ?(Forwarded message|转发的?邮件|転送メッセージ) ?-+|Begin forwarded message:)/im;
+const MAX_HTML = 1_000_000;
 
 /** What a reply needs. It goes to From, and never to Reply-To, which nobody has vouched for. */
 export const Spot = z.object({ to: z.string(), subject: z.string(), references: z.array(z.string()) });
@@ -34,7 +32,7 @@ export async function readMail(
     (id) => id !== name,
   );
   const answersUs = earlier.some((id) => id.startsWith(OWN_ID));
-  const { own, quoted } = split(mail);
+  const { own, quoted } = splitHistory(mail.text ?? convert((mail.html ?? "").slice(0, MAX_HTML), { wordwrap: false }));
   return {
     key,
     place: `email:${us}`,
@@ -52,21 +50,6 @@ export async function readMail(
       base64: content as string,
     })),
   };
-}
-
-function split({ text, html = "" }: Email): { own: string; quoted: string } {
-  const body = (text ?? convert(html, { wordwrap: false })).replace(/\r\n/g, "\n");
-  const end = Math.min(FORWARD.exec(body)?.index ?? body.length, MAX_PARSED);
-  const fragments = new EmailReplyParser().read(body.slice(0, end)).getFragments();
-  const join = (quoted: boolean): string =>
-    fragments
-      .filter((fragment) =>
-        quoted ? fragment.isHidden() || fragment.isQuoted() : !fragment.isHidden() && !fragment.isQuoted(),
-      )
-      .map((fragment) => fragment.getContent())
-      .join("\n")
-      .trim();
-  return { own: join(false), quoted: paragraphs(join(true), body.slice(end)) };
 }
 
 /** Bounces, absence notes and lists (RFC 3834). */

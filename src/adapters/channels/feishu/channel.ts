@@ -3,7 +3,7 @@ import { MAX_ATTACHMENTS } from "../../../domain/attachment";
 import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
 import { readMention } from "../../../domain/quotes";
 import { clip } from "../../../domain/text";
-import { ifFinal, type Lifetime, SILENT, TIMEOUT_MS, whileOpen } from "../pace";
+import { ifFinal, type Lifetime, SILENT, whileOpen } from "../pace";
 import type { FeishuSettings } from "../settings";
 import { readContent } from "./content";
 import { type Message, Tenant } from "./tenant";
@@ -14,6 +14,7 @@ const MAX_LENGTH = 15_000;
 /** Feishu drops a second post with the same uuid only for an hour. */
 const UUID_MS = 50 * 60_000;
 const SKEW_MS = 30_000;
+const CONNECT_MS = 10_000;
 const PING_TIMEOUT_SECONDS = 30;
 const DIRECT = "feishu:direct:";
 
@@ -68,41 +69,49 @@ export class FeishuChannel implements Channel {
       },
     });
     return whileOpen(this.lifetime.signal, (end) => {
+      // If its first attempt fails, the SDK says nothing and waits for minutes.
+      const deadline = setTimeout(
+        () => end(new ChannelError("Feishu's long connection cannot be reached.")),
+        CONNECT_MS,
+      );
       const client = new WSClient({
         ...{ appId, appSecret, domain: url.replace(/\/+$/, ""), logger: SILENT },
-        handshakeTimeoutMs: TIMEOUT_MS,
+        handshakeTimeoutMs: CONNECT_MS,
         wsConfig: { pingTimeout: PING_TIMEOUT_SECONDS },
-        onReady: stir,
+        onReady(): void {
+          clearTimeout(deadline);
+          stir();
+        },
         onError: ({ message }) => end(new ChannelError(`Feishu's long connection failed: ${message}`)),
         // The SDK would wait for minutes, and tell nobody.
         onReconnecting: () => end(),
       });
       void client.start({ eventDispatcher });
-      return () => client.close({ force: true });
+      return () => {
+        clearTimeout(deadline);
+        client.close({ force: true });
+      };
     });
   }
 
-  async catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor> {
+  async catchUp(cursor: Cursor, inbox: Inbox, warn: (problem: string) => void): Promise<Cursor> {
     const followed = inbox.threads().map((thread) => thread.split("/") as [string, string]);
     // Direct chats cannot be listed, so the cursor remembers those that have had a ticket.
     const direct = [...Object.keys(cursor), ...followed.map(([place]) => place)].filter((place) =>
       place.startsWith(DIRECT),
     );
     const next: Cursor = {};
-    let closed: ChannelError | undefined;
     for (const place of new Set([...this.settings.groups.map((id) => `feishu:${id}`), ...direct])) {
       const last = Math.max(Number(cursor[place] ?? 0), inbox.since(place));
       const roots = followed.flatMap(([one, root]) => (one === place ? root : []));
       const messages = await this.read(place, last - OVERLAP_MS, roots).catch((error: unknown) => {
         ifFinal(error);
-        if (!direct.includes(place)) closed ??= new ChannelError(`${place}: ${(error as Error).message}`);
+        if (!direct.includes(place)) warn(`${place}: ${(error as Error).message}`);
         return [];
       });
       for (const message of messages) await this.hand(message, direct.includes(place), inbox);
       next[place] = String(Math.max(last, messages.at(-1)?.at ?? 0));
     }
-    // One group that cannot be read is told of only once the others have been.
-    if (closed) throw closed;
     return next;
   }
 

@@ -4,6 +4,8 @@ import { pullText } from "../forge-text";
 import { ifFinal } from "../pace";
 import type { Threads } from "./threads";
 
+const ACTIONS = "github-actions";
+
 interface Side {
   ref: string;
   sha: string;
@@ -25,7 +27,7 @@ interface CheckRun {
   conclusion: string | null;
   html_url: string | null;
   app: { slug?: string } | null;
-  output: { title: string | null; summary: string | null; text: string | null };
+  output?: { title: string | null; summary: string | null; text: string | null };
 }
 
 interface Status {
@@ -36,6 +38,8 @@ interface Status {
 }
 
 export class GitHubForge implements Forge {
+  readonly channel = "github";
+
   constructor(private readonly threads: Threads) {}
 
   async pull(number: number): Promise<PullState> {
@@ -65,8 +69,12 @@ export class GitHubForge implements Forge {
 
   async failures({ head }: PullState): Promise<Failure[]> {
     const { api } = this.threads;
-    const runs = await api.list<CheckRun>(`/commits/${head}/check-runs`, { filter: "latest" }, { field: "check_runs" });
-    const statuses = await api.list<Status>(`/commits/${head}/status`, {}, { field: "statuses" });
+    const runs =
+      (await api
+        .list<CheckRun>(`/commits/${head}/check-runs`, { filter: "latest" }, { field: "check_runs" })
+        .catch(ifFinal)) ?? (await this.jobs(head));
+    const statuses =
+      (await api.list<Status>(`/commits/${head}/status`, {}, { field: "statuses" }).catch(ifFinal)) ?? [];
     return [
       ...runs
         .filter(({ conclusion }) => conclusion === "failure" || conclusion === "timed_out")
@@ -81,13 +89,24 @@ export class GitHubForge implements Forge {
     ];
   }
 
+  /** A fine-grained token cannot read check runs, but can read those of GitHub Actions as jobs. */
+  private async jobs(head_sha: string): Promise<CheckRun[]> {
+    const { api } = this.threads;
+    const jobs: CheckRun[] = [];
+    for (const { id } of await api.list<{ id: number }>(
+      "/actions/runs",
+      { head_sha, status: "failure" },
+      { field: "workflow_runs" },
+    ))
+      jobs.push(...(await api.list<CheckRun>(`/actions/runs/${id}/jobs`, {}, { field: "jobs" })));
+    return jobs.map((job) => ({ ...job, app: { slug: ACTIONS } }));
+  }
+
   /** A job of GitHub Actions has the id of its check run. */
   private async logOf({ id, app, output }: CheckRun): Promise<string> {
     const log =
-      app?.slug === "github-actions"
-        ? await this.threads.api.text(`/actions/jobs/${id}/logs`).catch(ifFinal)
-        : undefined;
-    return log ?? paragraphs(output.title ?? "", output.summary ?? "", output.text ?? "");
+      app?.slug === ACTIONS ? await this.threads.api.text(`/actions/jobs/${id}/logs`).catch(ifFinal) : undefined;
+    return log ?? paragraphs(output?.title ?? "", output?.summary ?? "", output?.text ?? "");
   }
 
   private named({ number, html_url: url }: PullRequest): Pull {

@@ -20,8 +20,8 @@ export interface Issue extends Written {
   pull_request?: object;
 }
 
-export function commentOf({ id, user, body }: Omit<Written, "created_at" | "updated_at">): Comment {
-  return { id, author: user?.login ?? "ghost", body: body ?? "" };
+export function commentOf({ id, user, body, created_at }: Written): Comment {
+  return { id, author: user?.login ?? "ghost", body: body ?? "", at: Date.parse(created_at) };
 }
 
 /** One repository's issues, and who may write to it. */

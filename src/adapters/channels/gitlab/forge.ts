@@ -4,6 +4,8 @@ import { ifFinal } from "../pace";
 import { EVERY_PAGE, type Project } from "./project";
 
 export class GitLabForge implements Forge {
+  readonly channel = "gitlab";
+
   constructor(private readonly project: Project) {}
 
   async pull(number: number): Promise<PullState> {

@@ -24,6 +24,7 @@ export interface Subject {
   description: string | null;
   author: User;
   labels: unknown[];
+  confidential?: boolean;
   web_url: string;
   created_at: string;
   updated_at: string;
@@ -32,7 +33,6 @@ export interface Subject {
 export interface Note extends Comment {
   user: User;
   discussion: string;
-  at: number;
   internal: boolean;
   /** The file and line that it is on. */
   line?: string;

@@ -38,7 +38,13 @@ export async function poll(project: Project, cursor: Cursor, inbox: Inbox): Prom
       const messages =
         (await messagesOf(project, sign, subject, inbox.threads().includes(thread)).catch(ifFinal)) ?? [];
       for (const { user, ...message } of messages.sort((a, b) => a.at - b.at)) {
-        const arrival = { ...message, key: `${place} ${message.key}`, place, thread };
+        const arrival = {
+          ...message,
+          confidential: message.confidential || subject.confidential,
+          key: `${place} ${message.key}`,
+          place,
+          thread,
+        };
         if (inbox.wants(arrival)) await inbox.receive({ ...arrival, ...(await project.senderOf(user)) });
       }
     }
@@ -75,6 +81,7 @@ async function messagesOf(project: Project, sign: Sign, subject: Subject, follow
       user,
       url: `${url}#note_${id}`,
       spot,
+      confidential: note.internal,
       pull,
       background,
       review: pull !== undefined && resolvable,

@@ -40,7 +40,7 @@ export class SlackChannel implements Channel {
   async check(): Promise<Identity> {
     const { workspace, settings } = this;
     const { user_id, bot_id, team_id, team, user } = await workspace.call((web) => web.auth.test());
-    await workspace.call((web) => web.apps.connections.open({ token: settings.appToken }));
+    await workspace.tryAppToken();
     this.me = { user: user_id, bot: bot_id };
     const joined = await workspace.conversations("public_channel,private_channel");
     return {
@@ -80,22 +80,19 @@ export class SlackChannel implements Channel {
     });
   }
 
-  async catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor> {
+  async catchUp(cursor: Cursor, inbox: Inbox, warn: (problem: string) => void): Promise<Cursor> {
     const direct = (await this.workspace.conversations("im")).flatMap(({ id }) => id ?? []);
     const next: Cursor = {};
-    let closed: ChannelError | undefined;
     for (const channel of [...this.settings.channels, ...direct]) {
       const last = Math.max(Number(cursor[channel] ?? 0), inbox.since(`slack:${channel}`) / 1000);
       const messages = await this.read(channel, last - OVERLAP_SECONDS, inbox).catch((error: unknown) => {
         ifFinal(error);
-        if (!direct.includes(channel)) closed ??= new ChannelError(`${channel}: ${(error as Error).message}`);
+        if (!direct.includes(channel)) warn(`${channel}: ${(error as Error).message}`);
         return [];
       });
       for (const message of messages) await this.hand(channel, message, inbox);
       next[channel] = String(Math.max(last, Number(messages.at(-1)?.ts ?? 0)));
     }
-    // One channel that cannot be read is told of only once the others have been.
-    if (closed) throw closed;
     return next;
   }
 

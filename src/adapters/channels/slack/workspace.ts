@@ -64,6 +64,13 @@ export class Workspace {
     return this.pace.run(() => call(this.web), write);
   }
 
+  /** Slack takes this token only in the header, and a `token` argument would put it in the body too. */
+  async tryAppToken(): Promise<void> {
+    await this.pace.run(() =>
+      new WebClient(this.settings.appToken, { ...this.options, logger }).apps.connections.open(),
+    );
+  }
+
   /** The channels, or the direct conversations, that the app is in. */
   conversations(types: "im" | "public_channel,private_channel"): Promise<{ id?: string; name?: string }[]> {
     return this.all(
