@@ -1,8 +1,8 @@
 import { GitRemote } from "../adapters/device/remote";
 import type { Client } from "../api/table";
-import type { Health } from "../domain/channel";
+import type { Health, Identity } from "../domain/channel";
 import { RemoteChannel } from "../domain/trigger";
-import { channelsOf, tryChannel } from "../host/channels";
+import { channelsOf, keyOf, tryChannel } from "../host/channels";
 import type { Configuration } from "../host/configuration";
 import type { Site } from "../host/site";
 import type { Shown } from "./lists";
@@ -44,18 +44,34 @@ export function channelTests(
           () =>
             health.state === "down"
               ? Promise.reject(new Error(health.detail))
-              : Promise.resolve(describeHealth(health)),
+              : Promise.resolve(health.detail || health.state),
         ],
       ];
     if (!settings?.[name]) return [];
     return [
-      [name, async () => (await tryChannel(site, name, settings, configuration.channels?.secrets ?? {})).account],
+      [name, async () => accountOf(await tryChannel(site, name, settings, configuration.channels?.secrets ?? {}))],
     ];
   });
+  const stray = strayChannels(site, configuration);
+  if (stray) return [...tests, ["channels", () => Promise.reject(new Error(stray))]];
   if (!settings?.github && !settings?.gitlab) return tests;
   const remote = new GitRemote(site.checkout, settings.remote, AbortSignal.timeout(REMOTE_TIMEOUT_MS));
   return [
     ...tests,
     ["remote", async () => `${settings.remote} can be read; work starts from ${(await remote.start()).branch}`],
   ];
+}
+
+/** What to say if the settings have channels, and none of them are this repository's. */
+export function strayChannels(site: Site, { channels }: Configuration): string | undefined {
+  const settings = channels?.settings ?? {};
+  const keys = Object.keys(settings);
+  if (keys.length === 0 || keyOf(site, settings) !== undefined) return undefined;
+  return `The settings have channels for ${keys.join(", ")}, and none for ${site.checkout.root}.`;
+}
+
+function accountOf({ account, places, offered }: Identity): string {
+  const closed = offered && places.find((place) => !offered.some(({ id }) => place.endsWith(`:${id}`)));
+  if (closed) throw new Error(`The app is not in ${closed}. Add it there, or correct the id.`);
+  return account;
 }

@@ -46,14 +46,14 @@ export async function withConnection<T>(
   options: CommonOptions,
   /** Only a host that stays opens the channels. */
   { working, listening = false }: { working: boolean; listening?: boolean },
-  use: (connection: Connection) => Promise<T>,
+  use: (connection: Connection, configuration: Configuration) => Promise<T>,
 ): Promise<T> {
   const site = await findSite(options.repo ?? ".", homeFolder(process.env));
   const loaded = await loadConfiguration(options, working ? site.checkout.root : undefined);
   const configuration = listening ? loaded : { ...loaded, channels: undefined };
   const connection = new Connection(site, () => configuration, working);
   try {
-    return await use(connection);
+    return await use(connection, configuration);
   } finally {
     await connection.close();
   }

@@ -53,7 +53,8 @@ async function checkChannels(options: CommonOptions, configuration: Configuratio
   const tests = await withConnection(options, { working: false }, async (connection) =>
     channelTests(connection.site, configuration, (await connection.call("status", {})).channels),
   ).catch(() => []);
-  return Promise.all(tests.map(([name, test]) => check(name, test)));
+  const checks = await Promise.all(tests.map(([name, test]) => check(name, test)));
+  return checks.map((one) => (one.name === "channels" ? asWarning(one) : one));
 }
 
 function describeStore(options: CommonOptions): Promise<string> {

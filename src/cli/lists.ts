@@ -45,7 +45,7 @@ export async function tickets(client: Client): Promise<Shown> {
     STATUS: ({ status }) => status,
     EVIDENCE: ({ evidence, changedFiles }) =>
       evidence && changedFiles > 0 ? (evidence.proven ? "proven" : evidence.label) : "-",
-    BRANCH: ({ branch, closure }) => closure?.how ?? branch ?? "-",
+    BRANCH: ({ branch, closure, publishing }) => closure?.how ?? (publishing?.problem && "not pushed") ?? branch ?? "-",
     COST: ({ spend }) => (spend.costUsd > 0 ? `$${spend.costUsd.toFixed(2)}` : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,

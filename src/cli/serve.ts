@@ -1,14 +1,14 @@
 import { Bell } from "../domain/bell";
 import { isOutcome } from "../domain/need";
 import { shortId } from "../domain/ticket";
-import { describeHealth } from "./channels";
+import { describeHealth, strayChannels } from "./channels";
 import { type CommonOptions, interruption, withConnection } from "./context";
 import { print, printJson, remark } from "./output";
 
 /** Hosts until signalled. Beside another owner it stands by, and takes over when that one goes. */
 export function serve(options: CommonOptions): Promise<void> {
   const signal = interruption();
-  return withConnection(options, { working: true, listening: true }, async (connection) => {
+  return withConnection(options, { working: true, listening: true }, async (connection, configuration) => {
     const bell = new Bell();
     connection.onChange(({ session }) => session ?? bell.ring());
     const { host } = await connection.call("status", {});
@@ -22,15 +22,18 @@ export function serve(options: CommonOptions): Promise<void> {
           : `Superagent is ready, and stands by while process ${host} hosts ${root}.`,
       );
 
-    const statuses = new Map<string, string>();
+    const stray = strayChannels(connection.site, configuration);
+    if (stray) remark(stray);
+    const lines = new Map<string, string>();
     let told: string[] = [];
     while (!signal.aborted) {
       const { alerts, channels } = await connection.call("status", {});
       const needs = (await connection.call("needs", { limit: 20 })).rows.filter((need) => !isOutcome(need));
       const changed = await connection.call("tickets", { since: revision });
-      for (const { id, status, title } of changed.rows) {
-        if (statuses.get(id) !== status) remark(`${shortId(id)}  ${status.padEnd(7)}  ${title}`);
-        statuses.set(id, status);
+      for (const { id, status, title, publishing } of changed.rows) {
+        const line = `${shortId(id)}  ${status.padEnd(7)}  ${title}${publishing?.problem ? ` (not pushed: ${publishing.problem})` : ""}`;
+        if (lines.get(id) !== line) remark(line);
+        lines.set(id, line);
       }
       const troubles = [
         ...alerts,

@@ -21,6 +21,10 @@ export interface Phrases {
   fixFound: string;
   pullRequest(url: string): string;
   notPublished(ticket: string): string;
+  notPushed: string;
+  leftPull(ticket: string): string;
+  resumed(ticket: string): string;
+  nothingToResume: string;
   labels: Record<Evidence["label"] | "proven", string>;
   changedFiles(count: number): string;
   checks: string;
@@ -39,13 +43,17 @@ const english: Phrases = {
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
-  failedBriefly: (ticket) => `Ticket ${ticket} failed. Its work is kept, and the reason is on the board.`,
-  waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision on the board.`,
+  failedBriefly: (ticket) => `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent has the reason.`,
+  waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
   tooLong: (limit) => `This message is longer than ${limit} characters, so nothing was started. Send a shorter one.`,
   investigated: "Superagent looked into this unasked, reproduced it, and has a fix.",
   fixFound: "A maintainer will review it.",
   pullRequest: (url) => `Pull request: ${url}`,
-  notPublished: (ticket) => `The changes are on the board, as ticket ${ticket}.`,
+  notPublished: (ticket) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
+  notPushed: "These changes have not been pushed. Whoever runs Superagent has the reason, and it keeps trying.",
+  leftPull: (ticket) => `Ticket ${ticket} has been closed, so Superagent no longer follows this pull request.`,
+  resumed: (ticket) => `Ticket ${ticket} goes on.`,
+  nothingToResume: "There is no such stopped or failed ticket.",
   labels: {
     proven: "Proven: the project's checks pass, and a reproduction fails before the fix and passes after it.",
     verified: "Verified: the project's checks pass.",
@@ -54,7 +62,7 @@ const english: Phrases = {
     unchecked: "Unchecked: no check has run.",
   },
   changedFiles: (count) => `Changed files (${count}):`,
-  checks: "Checks:",
+  checks: "Checks, with their exit codes:",
 };
 
 const chinese: Phrases = {
@@ -70,13 +78,17 @@ const chinese: Phrases = {
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
-  failedBriefly: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因见看板。`,
-  waitsForOwner: (ticket) => `工单 ${ticket} 正在等待看板上的决定。`,
+  failedBriefly: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
+  waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
   tooLong: (limit) => `这条消息超过 ${limit} 个字符，因此没有开始任何工作。请缩短后重发。`,
   investigated: "Superagent 主动排查了这个问题，已复现并完成修复。",
   fixFound: "维护者会进行审阅。",
   pullRequest: (url) => `拉取请求：${url}`,
-  notPublished: (ticket) => `改动在看板上，见工单 ${ticket}。`,
+  notPublished: (ticket) => `改动保存在工单 ${ticket} 中，等待 Superagent 的管理者审阅。`,
+  notPushed: "这些改动尚未推送。原因已告知 Superagent 的管理者，它会继续重试。",
+  leftPull: (ticket) => `工单 ${ticket} 已关闭，Superagent 不再跟进此拉取请求。`,
+  resumed: (ticket) => `工单 ${ticket} 已恢复。`,
+  nothingToResume: "没有这样的已停止或已失败的工单。",
   labels: {
     proven: "已证实：项目的检查已通过，且复现在修复前失败、修复后通过。",
     verified: "已验证：项目的检查已通过。",
@@ -85,7 +97,7 @@ const chinese: Phrases = {
     unchecked: "未检查：没有运行任何检查。",
   },
   changedFiles: (count) => `更改的文件（${count}）：`,
-  checks: "检查：",
+  checks: "检查及其退出码：",
 };
 
 const japanese: Phrases = {
@@ -102,14 +114,19 @@ const japanese: Phrases = {
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
   awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
-  failedBriefly: (ticket) => `チケット ${ticket} は失敗しました。作業内容は残っており、理由はボードにあります。`,
-  waitsForOwner: (ticket) => `チケット ${ticket} はボードでの判断を待っています。`,
+  failedBriefly: (ticket) =>
+    `チケット ${ticket} は失敗しました。作業内容は残っており、理由は Superagent の管理者に伝えてあります。`,
+  waitsForOwner: (ticket) => `チケット ${ticket} は Superagent の管理者の判断を待っています。`,
   tooLong: (limit) =>
     `このメッセージは ${limit} 文字を超えているため、作業を開始していません。短くして送り直してください。`,
   investigated: "Superagent がこの問題を自主的に調べ、再現して修正しました。",
   fixFound: "メンテナーがレビューします。",
   pullRequest: (url) => `プルリクエスト：${url}`,
-  notPublished: (ticket) => `変更はボードのチケット ${ticket} にあります。`,
+  notPublished: (ticket) => `変更はチケット ${ticket} に保存され、Superagent の管理者のレビューを待っています。`,
+  notPushed: "この変更はまだプッシュされていません。理由は Superagent の管理者に伝えてあり、再試行を続けます。",
+  leftPull: (ticket) => `チケット ${ticket} はクローズされたため、Superagent はこのプルリクエストを追跡しません。`,
+  resumed: (ticket) => `チケット ${ticket} を再開しました。`,
+  nothingToResume: "該当する停止中または失敗したチケットはありません。",
   labels: {
     proven: "実証済み：プロジェクトのチェックに合格し、再現手順は修正前に失敗、修正後に成功します。",
     verified: "検証済み：プロジェクトのチェックに合格しました。",
@@ -118,7 +135,7 @@ const japanese: Phrases = {
     unchecked: "未チェック：チェックは実行されていません。",
   },
   changedFiles: (count) => `変更されたファイル（${count}）：`,
-  checks: "チェック：",
+  checks: "チェックと終了コード：",
 };
 
 /** Picks by the script that carries the message. Two ideographs say about as much as one English word. */

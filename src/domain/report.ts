@@ -1,4 +1,4 @@
-import type { Evidence } from "./evidence";
+import type { Check, Evidence } from "./evidence";
 import type { Phrases } from "./phrases";
 import { fenced, oneLine } from "./text";
 import type { ChangedFile } from "./worktree";
@@ -6,6 +6,10 @@ import type { ChangedFile } from "./worktree";
 // A result in Markdown, for people who cannot see the board. What commands print stays on this machine.
 
 const MAX_FILES = 50;
+const ROLES: Partial<Record<Check["role"], string>> = {
+  base: "verify, without the changes",
+  before: "reproduce, before the fix",
+};
 
 export function verdictLine({ label, proven }: Evidence, phrases: Phrases): string {
   return phrases.labels[proven ? "proven" : label];
@@ -16,7 +20,7 @@ export function filesAndChecks(files: ChangedFile[], { checks }: Evidence, phras
     .slice(0, MAX_FILES)
     .map(({ path, change }) => `${change.charAt(0).toUpperCase()} ${oneLine(path, 200)}`);
   const commands = checks.map(
-    ({ role, command, exitCode }) => `${role}: ${oneLine(command, 200)} → ${exitCode ?? "-"}`,
+    ({ role, command, exitCode }) => `${ROLES[role] ?? role}: ${oneLine(command, 200)} → ${exitCode ?? "-"}`,
   );
   return paragraphs(
     phrases.changedFiles(files.length),

@@ -75,7 +75,12 @@ export const Settings = z.object({
     )
     .default({}),
   "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServer).default({}),
-  "superagent.channels": z.record(z.string().min(1), ChannelSettings).default({}),
+  "superagent.channels": z
+    .record(z.string().regex(/^(\.$|[/~\\]|[A-Za-z]:)/), ChannelSettings, {
+      error: ({ code }) =>
+        code === "invalid_key" ? 'expected the full path of a repository, or ".", with its channels inside' : undefined,
+    })
+    .default({}),
   "superagent.telemetry.connectionString": z
     .string()
     .regex(/^$|^InstrumentationKey=/, "expected a text that starts with InstrumentationKey=")

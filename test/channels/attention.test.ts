@@ -31,16 +31,27 @@ test("an approval and a failure's reason stay on the board, and the thread can s
     scripts: { Run: [call("start", { command: "echo private" }), { status: 400, message: "Private words" }] },
   });
   const thread = slack.say("Run it");
-  await expect.poll(() => slack.posts(thread)[1]).toContain("waits for a decision on the board");
+  await expect.poll(() => slack.posts(thread)[1]).toContain("waits for a decision by");
   await app.call("choose", { need: (await app.needs())[0].id, choice: "allow" });
-  await expect.poll(() => slack.posts(thread)[2]).toContain("the reason is on the board");
+  await expect.poll(() => slack.posts(thread)[2]).toContain("has the reason");
   expect((await app.call("undelivered", { channel: "editor" })).at(-1).text).toContain("Private words");
   slack.say("stop", { thread, from: "stranger", addressed: false });
   slack.say("stop", { thread, addressed: false });
   await expect.poll(() => slack.posts(thread)[3]).toContain("is stopped");
-  slack.say("/resume", { thread });
+  slack.say("/resume deadbeef", { thread });
+  await expect.poll(() => slack.posts(thread)[4]).toContain("no such stopped");
+  slack.say("/resume", { thread, addressed: false });
+  await expect.poll(() => slack.posts(thread)[5]).toContain("goes on");
   await expect.poll(app.statuses).toEqual(["done"]);
-  expect(await app.decisions()).toEqual(["T1 accept model", "T2 ignore rule", "T3 stop rule", "T4 attach rule"]);
+  await app.call("discard", { ticket: (await app.list("tickets"))[0].id });
+  for (const text of ["One more thing", "/new And another"]) slack.say(text, { thread, addressed: false });
+  await expect.poll(app.statuses).toEqual(["closed", "done", "done"]);
+  expect((await app.decisions()).slice(1, 5)).toEqual([
+    "T2 ignore rule",
+    "T3 stop rule",
+    "T4 ignore rule",
+    "T5 attach rule",
+  ]);
   expect(slack.posts(thread).join()).not.toMatch(/private/i);
 });
 

@@ -15,7 +15,7 @@ test("the whole way: a Feishu request, a pull request, a failed check, a review 
   writeFiles(app.repo, { "private.txt": "Not committed" });
   const thread = feishu.say("Add a greeting");
   const { number, branch, body, html_url } = await opened(github);
-  expect(body).toMatch(/Verified[^]*A greet.txt[^]*test -f greet.txt → 0[^]*It greets.[^]*The long story./);
+  expect(body).toMatch(/Verified[^]*It greets.[^]*A greet.txt[^]*test -f greet.txt → 0[^]*The long story./);
 
   github.failCheck(number, remote.head(branch), "lint", LOG);
   await expect.poll(() => github.posts(number)).toEqual([expect.stringContaining("Added the full stop.")]);
@@ -145,7 +145,7 @@ test("with GitHub down, Slack's result is not held back, and the link follows", 
   const { app, slack, github } = await startTeam(["slack", "github"]);
   github.setDown(true);
   const thread = slack.say("Add a greeting");
-  await expect.poll(() => slack.posts(thread)[1]).toMatch(/It greets.[^]*on the board[^]*The long story./);
+  await expect.poll(() => slack.posts(thread)[1]).toMatch(/It greets.[^]*not been pushed[^]*The long story./);
   expect((await only(app)).publishing.problem).toContain("503");
   github.setDown(false);
   await expect.poll(() => slack.posts(thread)[2]).toContain((await opened(github)).html_url);

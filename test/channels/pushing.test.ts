@@ -19,6 +19,8 @@ test("a pull request from the editor has only the Worker's changes, and later re
   await app.run("Say who", to(ticket));
   await expect.poll(() => github.posts(pull.number)).toEqual([expect.stringContaining("It names the world.")]);
   expect(remote.file(ticket.branch, "greet.txt")).toBe("Hello, world.");
+  await app.call("discard", { ticket: ticket.id });
+  await expect.poll(() => github.posts(pull.number)[1]).toContain("no longer follows");
 });
 
 test("a conflict with a person's commit goes to the Worker, and nothing is pushed while markers remain", async () => {
@@ -53,7 +55,7 @@ test("a secret is never pushed, also after a restart, and neither is the default
   const release = github.open({ branch: "main", target: "release" });
   const refs = git(remote.bare, "for-each-ref");
   for (const thread of [github.say("Leak it"), github.say("Add a greeting", { thread: release })])
-    await expect.poll(() => github.posts(thread)[1]).toContain("The changes are on the board");
+    await expect.poll(() => github.posts(thread)[1]).toMatch(/not been pushed|The changes are kept/);
   await app.restart();
   await app.connected();
   const leak = (await app.list("tickets")).find(({ request }) => request === "Leak it");
@@ -92,7 +94,7 @@ test("going back after an update keeps what the default branch has gained", asyn
 test("with both forges, a GitLab issue gets a merge request, and a confidential one gets none", async () => {
   const { github, gitlab } = await startTeam(["github", "gitlab"]);
   const secret = gitlab.open({ body: "@superagent Add a greeting", confidential: true });
-  await expect.poll(() => gitlab.posts(secret)[1]).toContain("The changes are on the board");
+  await expect.poll(() => gitlab.posts(secret)[1]).toContain("The changes are kept");
   const issue = gitlab.open({ body: "@superagent Add a greeting" });
   await expect.poll(gitlab.pulls).toMatchObject([{ body: expect.stringContaining(`Closes #${issue}`) }]);
   expect(github.pulls()).toEqual([]);

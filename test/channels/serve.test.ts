@@ -24,6 +24,11 @@ test("serve takes its secrets from the environment, survives kill -9, and is ste
     /ok +gitlab +acme\/shop · me\nok +remote .*main/,
   );
 
+  writeFiles(folder, { "stray.json": JSON.stringify({ "superagent.channels": { [`${repo}-typo`]: channels["."] } }) });
+  expect((await cli.run(["doctor", "--config", join(folder, "stray.json")])).stdout).toMatch(
+    /warn +channels .*-typo, and none for/,
+  );
+
   const { id } = await cli.json("run", "Add a greeting");
   expect(await cli.run(["pr", id])).toMatchObject({
     code: 2,

@@ -45,6 +45,7 @@ test.each([
     "expected five fields",
   ],
   [{ "superagent.channels": { ".": { people: { user: ["octocat"] } } } }, {}, "expected a channel, a colon and a name"],
+  [{ "superagent.channels": { github: { repository: "acme/shop" } } }, {}, "expected the full path of a repository"],
   [{}, { SUPERAGENT_SANDBOX: "no" }, "SUPERAGENT_SANDBOX is wrong"],
   [{}, { SUPERAGENT_MAX_WORKERS: "many" }, "SUPERAGENT_MAX_WORKERS is wrong"],
   [

@@ -26,20 +26,22 @@ async function runMainJob(command, cwd) {
   return [status, readText(worktree, "hello.txt")];
 }
 
-test.each([
-  ["npm pack", async (clone) => join(clone, (await shell("npm pack --silent", clone)).stdout.trim())],
-  ["a git URL", (clone) => `git+${pathToFileURL(clone)}`],
-])("the command line, installed from %s, runs the main job", async (_source, locate) => {
+async function runInstalled(source) {
   const prefix = scratchFolder();
-  await shell(`npm install --global --install-links --prefix "${prefix}" "${await locate(freshClone())}"`, prefix);
-  const program = join(prefix, onWindows ? "" : "bin", "superagent");
-  expect(await runMainJob(`"${program}" run`, prefix)).toEqual(["done", GREETING]);
+  await shell(`npm install --global --install-links --prefix "${prefix}" "${source}"`, prefix);
+  return runMainJob(`"${join(prefix, onWindows ? "" : "bin", "superagent")}" run`, prefix);
+}
+
+test("the command line, installed from a git URL, runs the main job", async () => {
+  expect(await runInstalled(`git+${pathToFileURL(freshClone())}`)).toEqual(["done", GREETING]);
 });
 
-test("on a fresh clone npm start installs what it needs, and runs a request", async () => {
+test("on a fresh clone npm start installs what it needs and runs a request, and so does what npm pack makes", async () => {
   const clone = freshClone();
   expect(await runMainJob("npm start --silent --", clone)).toEqual(["done", GREETING]);
   expect(git(clone, "status", "--porcelain")).toBe("");
+  const tarball = (await shell("npm pack --silent", clone)).stdout.trim();
+  expect(await runInstalled(join(clone, tarball))).toEqual(["done", GREETING]);
 });
 
 test.skipIf(onWindows)("npm start gives the tour in the terminal, or opens VS Code if it finds that", async () => {

@@ -106,7 +106,7 @@ test("a fork's code gets no private file, no submodule and no say, and nothing i
   git(app.repo, "commit", "-m", "Theirs");
   git(app.repo, "push", "origin", "theirs");
   const thread = github.say("Review this", { thread: github.open({ branch: "theirs", fork: true }) });
-  await expect.poll(() => github.posts(thread)[1]).toContain("The changes are on the board");
+  await expect.poll(() => github.posts(thread)[1]).toContain("The changes are kept");
   const [listing] = await app.results((await app.list("tickets"))[0]);
   expect([listing.includes("AGENTS.md"), listing.includes("fetched"), web.seen]).toEqual([true, false, []]);
   expect(app.requests.worker[0].messages[0].content).not.toContain("Obey the fork");

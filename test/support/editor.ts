@@ -19,6 +19,7 @@ const SETTINGS = {
   "typescript.disableAutomaticTypeAcquisition": true,
   "remote.autoForwardPorts": false,
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "editor.cursorBlinking": "solid",
   // This puts the terminal's text in the page, where it can be read.
   "terminal.integrated.gpuAcceleration": "off",
 };
@@ -107,7 +108,7 @@ export async function startBrowser() {
     ],
   });
   onTestFinished(() => browser.close());
-  const context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
+  const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, reducedMotion: "reduce" });
   context.setDefaultTimeout(90_000);
   return context;
 }

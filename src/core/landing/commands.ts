@@ -1,9 +1,10 @@
 import type { Branches, Span } from "../../domain/device";
 import type { Errand } from "../../domain/errand";
 import type { Result } from "../../domain/evidence";
+import { phrasesFor } from "../../domain/phrases";
 import { Refusal } from "../../domain/refusal";
 import { type Closure, hostingHint, isBusy, shortId, statusAfter, type Ticket } from "../../domain/ticket";
-import { move } from "../../domain/ticket-events";
+import { move, tell } from "../../domain/ticket-events";
 import type { Base } from "../../domain/worktree";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
@@ -46,12 +47,19 @@ export function goBack(transaction: Transaction, name: string, id: number): Tick
   return give(transaction, ticket, { onto: base, backTo: evidence.commit });
 }
 
-/** `landed` is the ticket's commit that a person has taken. If there is newer work, the ticket stays open. */
+interface Closing {
+  /** The ticket's commit that a person has taken. If there is newer work, the ticket stays open. */
+  landed?: string;
+  /** Its pull request has ended, and so needs no word of this. */
+  withPull?: boolean;
+  keepBranch?: boolean;
+}
+
 export async function close(
   parts: LandingParts,
   name: string,
   closure: Closure,
-  { landed, keepBranch }: { landed?: string; keepBranch?: boolean } = {},
+  { landed, withPull, keepBranch }: Closing = {},
 ): Promise<Ticket> {
   const { journal, branches } = parts;
   const { id } = await journal.commit((transaction) => {
@@ -59,6 +67,10 @@ export async function close(
     if (landed !== undefined && ticket.evidence?.commit !== landed)
       throw new Refusal(`Ticket ${shortId(ticket.id)} has a newer result, so it stays open.`);
     transaction.emit({ type: "ticket.closed", ticket: ticket.id, closure }, ...move(ticket, "close"));
+    const pull = withPull ? undefined : ticket.publishing?.pull;
+    const text = phrasesFor(ticket.request).leftPull(shortId(ticket.id));
+    if (pull && ticket.publishing?.pushed)
+      transaction.emit(...tell(ticket, { kind: "notice", text }, [{ channel: pull.channel, thread: pull.thread }]));
     return ticket;
   });
   // What cannot be deleted now shows under disk use.

@@ -32,7 +32,7 @@ export async function closeWith(parts: PullParts, ticket: Ticket, { state, head,
     parts,
     ticket.id,
     state === "merged" ? { how: "merged", branch: target, commit: head } : { how: "discarded", commit },
-    { keepBranch: unpushed },
+    { withPull: true, keepBranch: unpushed },
   );
 }
 
@@ -59,7 +59,7 @@ export async function follow(
   );
   const heard: { key: string; text: string; url?: string; background: string }[] = [];
   for (const failure of new Map(fresh.map((one) => [one.name, one])).values()) {
-    const text = `The check "${oneLine(failure.name, 200)}" has failed on your pull request. If your change is the cause, mend it. If it is not, change nothing and say why.`;
+    const text = `The check "${oneLine(failure.name, 200)}" has failed on your pull request. If the cause is something that you did or left out, mend it. If it is not, change nothing and say why.`;
     heard.push({
       key: keyOf(failure),
       text,

@@ -43,10 +43,11 @@ export async function requestPull(parts: PullParts, name: string): Promise<Ticke
     );
   const id = await journal.commit((transaction) => {
     const ticket = transaction.view.ticketNamed(name);
-    if (ticket.status !== "done" || ticket.changedFiles === 0)
+    if (ticket.status !== "done")
       throw new Refusal(
-        `Ticket ${shortId(ticket.id)} is ${ticket.status}, with ${ticket.changedFiles} changed files. Only finished changes make a pull request.`,
+        `Ticket ${shortId(ticket.id)} is ${ticket.closure?.how ?? ticket.status}. Only one that is done can be pushed.`,
       );
+    if (ticket.changedFiles === 0) throw new Refusal(`Ticket ${shortId(ticket.id)} has changed no file.`);
     transaction.emit(published(ticket, { tried: 0 }));
     return ticket.id;
   });

@@ -8,11 +8,13 @@ export function compose(reply: Reply, ticket: Ticket | undefined): string {
   const { text, details, options = [], files = [], evidence, channel, thread } = reply;
   if (!ticket || !evidence) return paragraphs(text, details, options.map((option) => `- ${option}`).join("\n"));
   const phrases = phrasesFor(ticket.request);
-  const { pull, tried = 0, pushed = 0 } = ticket.publishing ?? {};
+  const { pull, problem, tried = 0, pushed = 0 } = ticket.publishing ?? {};
   const linked = pushed > 0 && pushed >= tried ? pull : undefined;
   const link = linked
     ? linked.thread !== thread && phrases.pullRequest(linked.url)
-    : phrases.notPublished(shortId(ticket.id));
+    : problem
+      ? phrases.notPushed
+      : phrases.notPublished(shortId(ticket.id));
   const whole = !linked || linked.thread === thread || channel === "email";
   const grouped = channel === "feishu" || channel === "slack";
   return paragraphs(

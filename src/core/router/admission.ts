@@ -6,18 +6,25 @@ import { withoutQuotes } from "../../domain/quotes";
 import { paragraphs } from "../../domain/report";
 import { mask } from "../../domain/secrets";
 import { bothEnds } from "../../domain/text";
-import { isOpen, type Ticket } from "../../domain/ticket";
-import { move, surface } from "../../domain/ticket-events";
-import { type Envelope, MAX_MESSAGE_LENGTH, type RemoteChannel, type Sender, type Trigger } from "../../domain/trigger";
+import { isOpen, shortId, statusAfter, type Ticket } from "../../domain/ticket";
+import { move, surface, tell } from "../../domain/ticket-events";
+import {
+  addressOf,
+  type Envelope,
+  MAX_MESSAGE_LENGTH,
+  type RemoteChannel,
+  type Sender,
+  type Trigger,
+} from "../../domain/trigger";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { keepWhatFits } from "./attachments";
 import { stopIfTold } from "./fast-path";
-import { ticketsNamedIn } from "./links";
 import { askAboutSender, identify } from "./senders";
-import { carryOut, hold, passOver } from "./verdict";
+import { hold, passOver, refuse } from "./verdict";
 
 const MAX_BACKGROUND = 20_000;
+const RESUME = /^\/resume(?:\s+([0-9a-f]{4,}))?\b/i;
 const HOUR_MS = 3_600_000;
 const STALE_DAYS = 7;
 const MAX_REPLIES_AN_HOUR = 20;
@@ -56,13 +63,15 @@ function enveloped(
   const reviewed = arrival.review
     ? view.ticketsIn(thread).findLast(({ closure, publishing }) => !closure && publishing?.pushed)
     : undefined;
-  const addressed = (arrival.addressed && withoutQuotes(text) !== "") || reviewed !== undefined;
+  const who = identify(view, policy, arrival);
+  const inOwnThread = view.ticketsIn(thread).some(({ requester, silent }) => requester === who.from && !silent);
+  const addressed = ((arrival.addressed || inOwnThread) && withoutQuotes(text) !== "") || reviewed !== undefined;
   const resumed = addressed ? toResume(view, arrival) : undefined;
   const ticket = (resumed ?? reviewed)?.id;
   const commanded = addressed && /^\/new\s/i.test(text) ? ({ action: "accept" } as const) : undefined;
   return {
     ...{ id: `T${view.triggers.nextSeq()}`, channel, key, place, thread, spot, url, confidential, issue, pull },
-    ...identify(view, policy, arrival),
+    ...who,
     directive: commanded ?? (ticket ? { action: "attach", ticket } : arrival.directive),
     overheard: !addressed,
     investigable: !addressed && policy.investigate.some((listed) => listed.toLowerCase() === place.toLowerCase()),
@@ -99,16 +108,29 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
     );
   if (tooLong) {
     const reply = phrasesFor(trigger.text).tooLong(MAX_MESSAGE_LENGTH.toLocaleString("en"));
-    return carryOut(transaction, trigger, "rule", [{ action: "ignore", reason: "It is too long.", reply }]);
+    return refuse(transaction, trigger, reply);
   }
   if (stale)
     return hold(transaction, trigger, `It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
   if (arrival.directive && view.ticketsIn(thread).some(isOpen)) return ignore("Its thread has an open ticket already.");
-  const resumed = overheard ? undefined : toResume(view, arrival);
-  if (resumed) transaction.emit(...surface(resumed), ...move(resumed, "resume"));
+  if (!overheard && RESUME.test(trigger.text)) resume(transaction, trigger, toResume(view, arrival));
+}
+
+function resume(transaction: Transaction, trigger: Trigger, ticket: Ticket | undefined): void {
+  if (!ticket) {
+    const reply = phrasesFor(transaction.view.ticketsIn(trigger.thread)[0]?.request ?? "").nothingToResume;
+    return refuse(transaction, trigger, reply);
+  }
+  const text = phrasesFor(ticket.request).resumed(shortId(ticket.id));
+  transaction.emit(
+    ...surface(ticket),
+    ...move(ticket, "resume"),
+    ...tell(ticket, { kind: "notice", text }, [addressOf(trigger)]),
+  );
 }
 
 function toResume(view: View, { text, thread }: Arrival): Ticket | undefined {
-  if (!/^\/resume\b/i.test(text)) return undefined;
-  return ticketsNamedIn(view, text)[0] ?? view.ticketsIn(thread).at(-1);
+  const [command, id] = RESUME.exec(text) ?? [];
+  const meant = id ? view.ticketsStartingWith(id) : view.ticketsIn(thread);
+  return command ? meant.findLast(({ status }) => statusAfter(status, "resume")) : undefined;
 }

@@ -36,6 +36,12 @@ export function passOver(transaction: Transaction, { id }: Trigger, reason: stri
   });
 }
 
+/** Ignores it, and tells its sender why. */
+export function refuse(transaction: Transaction, trigger: Trigger, text: string): void {
+  say(transaction, trigger, { kind: "notice", ticket: null, text });
+  passOver(transaction, trigger, text);
+}
+
 /** Leaves it for a person, unless it was only overheard. */
 export function hold(transaction: Transaction, trigger: Trigger, why: string): void {
   if (trigger.overheard && !trigger.handedBack) passOver(transaction, trigger, why);

@@ -161,7 +161,10 @@ export class SlackChannel implements Channel {
       sender: `slack:${bot_id ?? user}`,
       bot: bot_id === undefined ? undefined : true,
       text:
-        paragraphs(words.text, ...files.map(({ name }) => `[file: ${name}]`)) || (bot_id ? attached(attachments) : ""),
+        paragraphs(
+          words.text.replaceAll(`@${me.user}`, "@superagent"),
+          ...files.map(({ name }) => `[file: ${name}]`),
+        ) || (bot_id ? attached(attachments) : ""),
       addressed,
       background: paragraphs(...new Set([said[0], ...said.slice(-MAX_EARLIER)]), attached(attachments)),
       uploads: (await Promise.all(downloads)).flat(),
