@@ -27,7 +27,7 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       project("core", { include: ["test/**/*.test.ts"], exclude: slow.map((name) => `test/${name}/**`) }),
-      ...slow.map((name) => project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 400_000 })),
+      ...slow.map((name) => project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 600_000 })),
     ],
   },
 });

@@ -1,6 +1,6 @@
 import { cpSync } from "node:fs";
-import axe from "axe-core";
 import { expect, test } from "vitest";
+import { seriousFaults } from "../support/accessibility";
 import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { scripted, startModel } from "../support/endpoint";
 import { readText } from "../support/repository";
@@ -35,21 +35,6 @@ async function busyBoard(language) {
   await editor.cli.json("send", "--plan", "Build a checkout page");
   await expect.poll(async () => (await editor.cli.json("needs")).length).toBe(7);
   return { editor, window };
-}
-
-async function seriousFaults(frame) {
-  const root = frame.locator("html");
-  await root.evaluate(`globalThis.axe ?? (() => { ${axe.source} })()`);
-  const { violations } = await root.evaluate((html) => {
-    // The page is transparent, and axe-core cannot see what is behind its frame.
-    html.style.background = `var(--vscode-${html.dataset.view === "board" ? "sideBar" : "editor"}-background)`;
-    return globalThis.axe.run({ resultTypes: ["violations"] });
-  });
-  return violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) =>
-      nodes.slice(0, 3).map(({ html, any }) => `${id}: ${html.slice(0, 120)} ${any[0]?.message ?? ""}`),
-    );
 }
 
 async function setSidebar({ page }, width) {

@@ -1,0 +1,16 @@
+import axe from "axe-core";
+
+export async function seriousFaults(frame) {
+  const root = frame.locator("html");
+  await root.evaluate(`globalThis.axe ?? (() => { ${axe.source} })()`);
+  const { violations } = await root.evaluate((html) => {
+    // The page is transparent, and axe-core cannot see what is behind its frame.
+    html.style.background = `var(--vscode-${html.dataset.view === "board" ? "sideBar" : "editor"}-background)`;
+    return globalThis.axe.run({ resultTypes: ["violations"] });
+  });
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) =>
+      nodes.slice(0, 3).map(({ html, any }) => `${id}: ${html.slice(0, 120)} ${any[0]?.message ?? ""}`),
+    );
+}
