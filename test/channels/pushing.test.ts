@@ -57,7 +57,6 @@ test("a secret is never pushed, also after a restart, and neither is the default
   for (const thread of [github.say("Leak it"), github.say("Add a greeting", { thread: release })])
     await expect.poll(() => github.posts(thread)[1]).toMatch(/not been pushed|The changes are kept/);
   await app.restart();
-  await app.connected();
   const leak = (await app.list("tickets")).find(({ request }) => request === "Leak it");
   await expect(app.call("publish", { ticket: leak.id })).rejects.toThrow("one of your secrets");
   expect(git(remote.bare, "for-each-ref")).toBe(refs);

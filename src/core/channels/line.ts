@@ -36,8 +36,11 @@ export interface Wanted {
 /** Keeps one channel connected. Hearing, catching up and sending each go on, or back off, by themselves. */
 export class Line {
   forge: Forge | undefined;
-  readonly ended: Promise<void>;
+  /** Resolves once the first attempt to connect is over, however it went. */
+  readonly tried: Promise<void>;
+  private readonly ended: Promise<void>;
   private readonly stopping = new AbortController();
+  private readonly reported = new Bell();
   private readonly problems = new Map<string, string>();
   private account: string | undefined;
 
@@ -45,6 +48,7 @@ export class Line {
     private readonly parts: LineParts,
     readonly wanted: Wanted,
   ) {
+    this.tried = this.reported.wait(this.stopping.signal);
     this.ended = this.keep("connect", () => this.connect());
   }
 
@@ -144,6 +148,7 @@ export class Line {
     if (this.problems.get(task) === problem && !anyway) return;
     if (problem === undefined) this.problems.delete(task);
     else this.problems.set(task, problem);
+    this.reported.ring();
     this.parts.changed();
   }
 }

@@ -21,10 +21,12 @@ export class Switchboard {
     return RemoteChannel.options.flatMap((name) => this.lines.get(name)?.health ?? []);
   }
 
-  /** That forge, or else whichever there is. Undefined if the settings have none; throws if it is not connected. */
-  forge(name?: Pull["channel"]): Forge | undefined {
+  /** That forge, or else whichever there is. Undefined if the settings have none; rejects if it is down. */
+  async forge(name?: Pull["channel"]): Promise<Forge | undefined> {
+    await this.turn;
     const wanted = this.wanted().find((one) => (name ? one.name === name : /^git/.test(one.name)));
     const line = wanted && this.lines.get(wanted.name);
+    await line?.tried;
     if (wanted && !line?.forge)
       throw new Refusal(line?.health.detail || `The ${wanted.name} channel is still connecting.`);
     return line?.forge;

@@ -37,7 +37,7 @@ export async function runPulls(parts: PullParts, timing: Timing, signal: AbortSi
 /** A person wants a pull request. Resolves once there is one with the ticket's result. */
 export async function requestPull(parts: PullParts, name: string): Promise<Ticket> {
   const { journal } = parts;
-  if (!parts.forge())
+  if (!(await parts.forge()))
     throw new Refusal(
       "No forge is connected. Connect GitHub or GitLab in VS Code, or in the settings of `superagent serve`.",
     );
@@ -98,7 +98,7 @@ async function step(parts: PullParts, ticket: Ticket): Promise<void> {
     result && (result.id > tried || (problem !== undefined && (!known || result.id > pushed))) ? result : undefined;
   if (!known && !unsent) return;
   const origin = Pull.shape.channel.safeParse(journal.view.triggers.get(ticket.trigger).channel).data;
-  const forge = known ? forgeOf(parts, known.channel) : parts.forge(origin);
+  const forge = await (known ? forgeOf(parts, known.channel) : parts.forge(origin));
   if (!forge)
     return journal.commit((transaction) =>
       transaction.emit({ type: "ticket.published", ticket: ticket.id, publishing: null }),

@@ -40,7 +40,7 @@ export async function clear(parts: PullParts, ticket: Ticket): Promise<void> {
 }
 
 async function fromPull(parts: PullParts, channel: Pull["channel"], origin: Trigger): Promise<Start | undefined> {
-  const pull = origin.pull === undefined ? undefined : await forgeOf(parts, channel).pull(origin.pull);
+  const pull = origin.pull === undefined ? undefined : await (await forgeOf(parts, channel)).pull(origin.pull);
   if (pull?.state !== "open") return undefined;
   const { branch, ref } = pull;
   const remote = parts.remote();
