@@ -183,14 +183,24 @@ export function drive(page) {
       await board.getByLabel(box).fill(text);
       await board.getByLabel(box).press("Enter");
     },
-    newChat: () => page.locator(".auxiliarybar .codicon-plus").first().click(),
+    async newChat() {
+      await page.locator(".auxiliarybar .codicon-plus").first().click();
+      await expect.poll(() => page.locator(".interactive-request:visible").count()).toBe(0);
+    },
     /** Returns the response, which may still be streaming. */
     async startChat(text) {
       await page.locator(".interactive-input-part", { hasText: "Superagent" }).first().waitFor();
-      await page.locator(".interactive-input-part .monaco-editor").first().click();
-      await page.keyboard.press("Control+A");
-      await page.keyboard.type(`@superagent ${text}`, { delay: 15 });
-      await page.waitForTimeout(300);
+      const input = page.locator(".interactive-input-part .monaco-editor").first();
+      // A new chat may clear its input while this is being typed.
+      await expect
+        .poll(async () => {
+          await input.click();
+          await page.keyboard.press("Control+A");
+          await page.keyboard.type(`@superagent ${text}`, { delay: 15 });
+          await page.waitForTimeout(300);
+          return textOf(input.locator(".view-lines"));
+        })
+        .toMatch(/^@superagent\s/);
       await page.keyboard.press("Escape");
       await page.keyboard.press("Enter");
       await page
