@@ -114,8 +114,15 @@ test("context from the editor, the board and Chat reaches the Worker, in the rep
 
   await openFile("bad.json");
   await page.locator(".squiggly-error").first().waitFor();
-  await page.keyboard.press("Control+.");
-  await page.locator(".action-widget .monaco-list-row", { hasText: "Send to Superagent" }).waitFor();
+  // VS Code drops a request for quick fixes if the file's problems change before it is answered.
+  await expect
+    .poll(async () => {
+      await page.keyboard.press("Escape");
+      await page.keyboard.press("Control+.");
+      const action = page.locator(".action-widget .monaco-list-row", { hasText: "Send to Superagent" });
+      return action.waitFor({ timeout: 5000 }).then(() => true);
+    })
+    .toBe(true);
   await page.keyboard.press("Enter");
   await page.locator(".quick-input-widget", { hasText: "With bad.json" }).waitFor();
   await page.keyboard.press("Enter");

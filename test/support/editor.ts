@@ -1,13 +1,15 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { chromium } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
+import which from "which";
 import { commandLine, plainEnvironment } from "./cli";
 import { makeRepository, scratchFolder, writeFiles } from "./repository";
 
 const SCREENSHOTS = resolve(".cache/screenshots");
+const NODE_COMPILE_CACHE = resolve(".cache/compiled");
 export const PREFIX = process.env.CODE_SERVER_PREFIX ?? resolve(".cache/code-server");
 
 const SETTINGS = {
@@ -32,11 +34,12 @@ export const WITHOUT_CHAT = {
 function findChromium() {
   const found =
     process.env.CHROMIUM ??
-    process.env.PATH.split(delimiter)
-      .map((folder) => join(folder, "chromium"))
-      .find(existsSync);
+    which.sync("chromium-headless-shell", { nothrow: true }) ??
+    which.sync("chromium", { nothrow: true });
   if (!found)
-    throw new Error("These tests need chromium on the PATH, or its path in CHROMIUM. See docs/development.md.");
+    throw new Error(
+      "These tests need chromium-headless-shell or chromium on the PATH, or its path in CHROMIUM. See docs/development.md.",
+    );
   return found;
 }
 
@@ -61,7 +64,9 @@ async function startServer(folder, { env, settings, extensions, language, teleme
   writeSettings(folder, settings);
   const node = join(PREFIX, "bin/node");
   const args = [entry, "--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")];
-  const options = { env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", ...env } };
+  const options = {
+    env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE, ...env },
+  };
   const all = [resolve("superagent.vsix"), ...extensions, ...(language ? [packaged("language-pack")] : [])];
   execFileSync(node, [...args, ...all.flatMap((vsix) => ["--install-extension", vsix])], options);
   if (language) {
@@ -103,12 +108,18 @@ export async function startBrowser() {
     args: [
       "--disable-gpu",
       "--disable-quic",
+      // A window does not live long enough to repay an optimising compiler.
+      "--js-flags=--no-turbofan --no-maglev",
       "--disable-background-networking",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });
   onTestFinished(() => browser.close());
-  const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, reducedMotion: "reduce" });
+  const context = await browser.newContext({
+    viewport: { width: 1400, height: 900 },
+    reducedMotion: "reduce",
+    extraHTTPHeaders: { "Accept-Encoding": "identity" },
+  });
   context.setDefaultTimeout(90_000);
   return context;
 }
