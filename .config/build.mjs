@@ -8,7 +8,7 @@ const node = {
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  loader: { ".md": "text" },
+  loader: { ".md": "text", ".jsonl": "text" },
   // With them, esbuild leaves part of zod uninitialised once a lazily loaded module imports it too.
   ignoreAnnotations: true,
 };

@@ -30,11 +30,11 @@ export function useAbsence(): { since: number; read: () => void } {
 }
 
 export function Absence({ since, read }: ReturnType<typeof useAbsence>): ReactNode {
-  const digest = useQuery("digest", { since }).value;
-  const { created = 0, done = 0, failed = 0, closed = 0 } = digest ?? {};
+  const recap = useQuery("recap", { since }).value;
+  const { created = 0, done = 0, failed = 0, closed = 0 } = recap ?? {};
   useEffect(() => {
-    if (digest && !Object.values(digest).some(Boolean)) read();
-  }, [digest, read]);
+    if (recap && !Object.values(recap).some(Boolean)) read();
+  }, [recap, read]);
   const facts = [
     created > 0 && t("{0} new", created),
     done > 0 && t("{0} done", done),

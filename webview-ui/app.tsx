@@ -9,7 +9,11 @@ import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
 import { OverviewPage } from "./overview";
 import { TicketPage } from "./ticket-page";
-import { t } from "./words";
+import { Grounds } from "./watchdog";
+import { t, words } from "./words";
+
+/** The first two have banners already, and the last harms no work. */
+const TOLD_ELSEWHERE = ["channel", "provider", "self"];
 
 interface Shown {
   ticket: string;
@@ -99,7 +103,7 @@ function RepositoryPicker({ scene: { repositories, root } }: { scene: Scene }): 
   );
 }
 
-function Troubles({ status: { holdUp, modelProblem, alerts } }: { status: Output<"status"> }): ReactNode {
+function Troubles({ status: { holdUp, modelProblem, alerts, findings } }: { status: Output<"status"> }): ReactNode {
   const need = holdUp?.kind === "model" ? holdUp : undefined;
   const day = holdUp?.kind === "budget" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
@@ -130,6 +134,14 @@ function Troubles({ status: { holdUp, modelProblem, alerts } }: { status: Output
         </Banner>
       )}
       {day && <NeedBanner need={day} />}
+      {findings
+        .filter(({ kind }) => !TOLD_ELSEWHERE.includes(kind))
+        .map((finding) => (
+          <Banner key={finding.id} tone="warning">
+            <strong>{words.finding(finding.kind)}</strong>
+            <Grounds finding={finding} />
+          </Banner>
+        ))}
       {alerts.map((alert) => (
         <Banner key={alert} tone="warning">
           {alert}

@@ -2,7 +2,7 @@ import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 import type { Trigger, Upload } from "../src/api/board";
 import { Button, Icon, Problem } from "./controls";
 import { request } from "./editor";
-import { useKept } from "./live";
+import { useKept, useRoster } from "./live";
 import { t } from "./words";
 
 /** The key code of any key that an input method has taken. */
@@ -25,6 +25,7 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
   const [text, setText] = useKept(`draft ${ticket ?? after ?? "new"}`, "");
   const [uploads, setUploads] = useState<Upload[]>([]);
   const [planFirst, setPlanFirst] = useState(false);
+  const [specialist, setSpecialist] = useState<string>();
   const [sending, setSending] = useState(false);
   const [error, setError] = useState<string>();
   const picker = useRef<HTMLInputElement>(null);
@@ -34,10 +35,11 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
     if (sending) return;
     setSending(true);
     try {
-      const trigger = (await request({ kind: "send", text, ticket, after, uploads, planFirst })) as Trigger;
+      const trigger = (await request({ kind: "send", text, ticket, after, uploads, planFirst, specialist })) as Trigger;
       setText("");
       setUploads([]);
       setPlanFirst(false);
+      setSpecialist(undefined);
       setError(undefined);
       onSent?.(trigger);
     } catch (reason) {
@@ -87,6 +89,7 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
               <Icon name="checklist" /> {t("Plan first")}
             </button>
           )}
+          {!ticket && <SpecialistPicker value={specialist} onChange={setSpecialist} />}
           <button
             type="button"
             className="quiet send"
@@ -122,6 +125,24 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
       </div>
       <Problem text={error} />
     </div>
+  );
+}
+
+function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name?: string) => void }): ReactNode {
+  const { specialists } = useRoster();
+  return (
+    specialists.length > 0 && (
+      <select
+        aria-label={t("Specialist")}
+        value={value ?? ""}
+        onChange={({ target }) => onChange(target.value || undefined)}
+      >
+        <option value="">{t("Anyone")}</option>
+        {specialists.map(({ name }) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+    )
   );
 }
 

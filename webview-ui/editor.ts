@@ -35,7 +35,7 @@ export function call<N extends Name>(name: N, input: Input<N>): Promise<Output<N
 
 export function command(
   name: Extract<BoardRequest, { kind: "command" }>["command"],
-  ticket?: string,
+  subject?: string,
 ): Promise<unknown> {
-  return request({ kind: "command", command: name, ticket });
+  return request({ kind: "command", command: name, subject });
 }

@@ -8,15 +8,19 @@ import { call } from "./editor";
 import { shortId } from "./format";
 import { Evaluations, Tickets, Triggers } from "./lists";
 import { useConflicts, useKept, useQuery } from "./live";
+import { Memory } from "./memory";
 import type { Open } from "./navigation";
 import { NeedsYou } from "./needs-you";
 import { Prose } from "./prose";
+import { Watchdog } from "./watchdog";
 import { locale, t } from "./words";
 
 const TABS = {
   tickets: { List: Tickets, name: t("Tickets") },
   triggers: { List: Triggers, name: t("Triggers") },
   evaluations: { List: Evaluations, name: t("Evaluations") },
+  memory: { List: Memory, name: t("Memory") },
+  watchdog: { List: Watchdog, name: t("Watchdog") },
 };
 type Tab = keyof typeof TABS;
 const TAB_NAMES = Object.keys(TABS) as Tab[];
@@ -86,6 +90,7 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
               onClick={() => setTab(name)}
             >
               {TABS[name].name}
+              {name === "watchdog" && status.watchdog > 0 && <span className="badge">{status.watchdog}</span>}
             </button>
           ))}
         </div>

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Conflict, Placement, Status, Ticket, Trigger } from "../src/api/board";
 import { Button, Icon, StatusIcon } from "./controls";
-import { call, request } from "./editor";
+import { call, command, request } from "./editor";
 import { Label } from "./evidence";
 import { shortId, when } from "./format";
 import { type Paged, useList } from "./live";
@@ -70,6 +70,7 @@ export function Tickets({ conflicts, open }: ListProps): ReactNode {
                       <code>{shortId(id)}</code>
                     )}{" "}
                     · {when(movedAt)}
+                    {ticket.specialist && ` · ${ticket.specialist}`}
                     {ticket.silent && ` · ${t("unasked")}`}
                     {conflicting.has(id) && ` · ${t("conflicts")}`}
                   </span>
@@ -100,7 +101,7 @@ export function Triggers(): ReactNode {
       {(rows) =>
         rows
           .toSorted((a, b) => number(b) - number(a))
-          .map(({ id, text, status, channel, from, at, handedBack }) => (
+          .map(({ id, text, status, channel, from, at, thread, handedBack, handedOver }) => (
             <li key={id} className="row">
               <span className={`status ${status}`}>
                 <Icon name={TRIGGERS[status].icon} />
@@ -111,7 +112,16 @@ export function Triggers(): ReactNode {
                   {TRIGGERS[status].name} · <code>{id}</code> · {from.includes(":") ? from : channel} · {when(at)}
                 </span>
                 {handedBack && <span className="meta">{t("Handed back: {0}", handedBack.reason)}</span>}
+                {handedOver && <span className="meta">{t("Handed over by ticket {0}", shortId(handedOver))}</span>}
               </div>
+              <span className="on-hover">
+                <Button
+                  look="quiet"
+                  icon="trash"
+                  label={t("Erase Thread")}
+                  onClick={() => command("eraseThread", thread)}
+                />
+              </span>
             </li>
           ))
       }
@@ -136,7 +146,7 @@ export function Placements({ trigger, held, as }: { trigger: string; held?: bool
   );
 }
 
-const ACTIONS = {
+export const ACTIONS = {
   accept: { icon: "add", name: t("accept") },
   attach: { icon: "link", name: t("attach") },
   stop: { icon: "stop-circle", name: t("stop") },

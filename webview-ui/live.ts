@@ -5,6 +5,7 @@ import { call, editor, onMessage } from "./editor";
 const PAGE = 50;
 const RETRY_MS = 3000;
 const CONFLICTS_PAUSE_MS = 1000;
+const ROSTER_MS = 3000;
 /** While the person follows a session's end, older entries than this are dropped from the page. */
 const SESSION_WINDOW = 300;
 
@@ -111,6 +112,16 @@ export function useNeeds(limit: number): NeedRow[] {
 
 export function useConflicts(): Conflict[] {
   return useQuery("conflicts", {}, inStore, CONFLICTS_PAUSE_MS).value ?? [];
+}
+
+/** Its files change outside the store, so it is asked for on a timer. */
+export function useRoster(): Output<"roster"> {
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setRound((last) => last + 1), ROSTER_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return useVersioned("roster", {}, round) ?? { specialists: [], problems: [] };
 }
 
 /** Asks again only when `version` changes. For what is large, and changes together with something that is small. */

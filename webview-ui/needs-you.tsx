@@ -8,6 +8,7 @@ import { call, command, request } from "./editor";
 import { Conflicts, Label } from "./evidence";
 import { Placements } from "./lists";
 import { useKept, useNeeds } from "./live";
+import { Source } from "./memory";
 import { Answers, Question } from "./need";
 import { Prose } from "./prose";
 import type { Open } from "./navigation";
@@ -22,6 +23,8 @@ const ICONS: Record<NeedRow["kind"], string> = {
   budget: "credit-card",
   model: "key",
   routing: "question",
+  watchdog: "eye",
+  note: "bookmark",
   failure: "error",
   review: "git-pull-request",
 };
@@ -37,7 +40,7 @@ interface NeedsYouProps {
 export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): ReactNode {
   const [all, setAll] = useKept("allNeeds", false);
   const first = useNeeds(all ? MANY : FEW);
-  const rows = first.filter(({ ticket, trigger }) => ticket ?? trigger);
+  const rows = first.filter(({ ticket, trigger, note }) => ticket ?? trigger ?? note);
   return (
     <section className="needs" aria-label={t("Needs you")}>
       {rows.length > 0 && (
@@ -70,8 +73,20 @@ export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): Re
   );
 }
 
-function Heading({ need: { id, kind, ticket, title, sender }, open }: { need: NeedRow; open: Open }): ReactNode {
+function Heading({
+  need: { id, kind, ticket, title, sender, proposed },
+  open,
+}: {
+  need: NeedRow;
+  open: Open;
+}): ReactNode {
   if (sender) return null;
+  if (proposed)
+    return (
+      <span>
+        {proposed.specialist ? t("Remember this for {0}?", proposed.specialist) : t("Remember this for the team?")}
+      </span>
+    );
   if (!ticket) return <q className="clamp">{title}</q>;
   return (
     <div className="title">
@@ -99,6 +114,17 @@ function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[];
         <p className="verbatim" tabIndex={0}>
           {need.message}
         </p>
+        <div className="actions">
+          <Answers need={need} />
+        </div>
+      </>
+    );
+  }
+  if (need.proposed) {
+    return (
+      <>
+        <q>{text}</q>
+        <Source note={need.proposed} open={open} />
         <div className="actions">
           <Answers need={need} />
         </div>
@@ -153,9 +179,14 @@ function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[];
   return (
     <>
       <Question need={need} />
+      {need.found && <span className="meta clamp three">{need.found.evidence[0]}</span>}
       <div className="actions">
         <Answers need={need} />
+        {need.found && <Button onClick={() => call("stop", { ticket })}>{t("Stop")}</Button>}
       </div>
+      {need.found && (
+        <Composer small label={t("Tell it what to do")} placeholder={t("Tell it what to do")} ticket={ticket} />
+      )}
       {kind === "answer" && <Composer small label={t("Your answer")} placeholder={t("Your answer")} ticket={ticket} />}
       {permission?.kind === "plan" && (
         <Composer small label={t("Ask for changes")} placeholder={t("Ask for changes")} ticket={ticket} />

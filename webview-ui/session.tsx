@@ -197,8 +197,14 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
       return fold("git-branch", t("worktree"), [entry.worktree.path, ...entry.warnings].join("\n"));
     case "message":
       return fold("comment", t("message"), entry.text);
+    case "memory":
+      return fold(
+        "bookmark",
+        t("Memory"),
+        [...entry.notes.map(({ id, text }) => `${id}: ${text}`), ...entry.forgotten.map((id) => `− ${id}`)].join("\n"),
+      );
     case "note":
-      return fold("info", t("note"), entry.text);
+      return entry.finding ? fold("eye", t("Watchdog"), entry.text) : fold("info", t("note"), entry.text);
     case "committed":
       return entry.changed && fold("git-commit", t("commit"), entry.commit);
     case "blocked":

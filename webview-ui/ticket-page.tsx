@@ -14,6 +14,7 @@ import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
 import { EarlierResults, LatestResult } from "./results";
 import { Session, SubAgents } from "./session";
+import { TicketFindings } from "./watchdog";
 import { t, words } from "./words";
 
 export function TicketPage({ id, landing, open }: { id: string; landing?: number; open: Open }): ReactNode {
@@ -132,6 +133,7 @@ function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
       <PullRequest ticket={ticket} />
       <Conflicts ticket={id} conflicts={useConflicts()} open={open} />
       {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
+      <TicketFindings ticket={id} />
       <Changes ticket={ticket} />
       <h2>{t("Request")}</h2>
       <p className="verbatim" tabIndex={0}>
@@ -151,7 +153,7 @@ function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
 }
 
 function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
-  const { id, title, status, branch, spend, closure, model, worktree } = ticket;
+  const { id, title, status, branch, spend, closure, model, specialist, handedOver, worktree } = ticket;
   const earlier = ticket.after ?? ticket.follows;
   const resting = ["done", "failed", "stopped"].includes(status);
   const tool = (icon: string, label: string, name: Parameters<typeof command>[0]): ReactNode => (
@@ -169,6 +171,7 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
               ? [closure.branch, closure.commit?.slice(0, 8)].filter(Boolean).join(" ")
               : (branch ?? shortId(id))}
           </code>
+          {specialist && ` · ${specialist}`}
           {model && ` · ${model}`}
         </span>
         {ticket.silent && (
@@ -180,10 +183,17 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
           </span>
         )}
         {spend.calls > 0 && <span className="meta">{spent(spend).join(" · ")}</span>}
-        {earlier && (
+        {earlier && earlier !== handedOver && (
           <span className="meta">
             <Button look="link" onClick={() => open(earlier)}>
               {t("After ticket {0}", shortId(earlier))}
+            </Button>
+          </span>
+        )}
+        {handedOver && (
+          <span className="meta">
+            <Button look="link" onClick={() => open(handedOver)}>
+              {t("Handed over by ticket {0}", shortId(handedOver))}
             </Button>
           </span>
         )}
@@ -192,6 +202,7 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
           {worktree && tool("terminal", t("Open Terminal in Worktree"), "openTerminal")}
           {resting && tool("debug-restart", t("Retry with Another Model"), "retryTicket")}
           {(resting || status === "waiting") && tool("trash", t("Discard Ticket"), "discardTicket")}
+          {(resting || closure) && tool("clear-all", t("Erase Ticket"), "eraseTicket")}
         </div>
       </div>
     </div>

@@ -7,6 +7,9 @@ import type { Change } from "./table";
 export type { Upload } from "../domain/attachment";
 export type { Health } from "../domain/channel";
 export type { CheckRun, Evidence, Result } from "../domain/evidence";
+export type { Finding } from "../domain/finding";
+export type { Note } from "../domain/memory";
+export type { Choices } from "../domain/routing-case";
 export type { Need } from "../domain/need";
 export type { Conflict, NeedRow, Overview } from "../domain/overview";
 export type { Spend, ToolCall } from "../domain/model";
@@ -76,8 +79,12 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "cleanUp",
       "connectChannel",
       "createPullRequest",
+      "eraseTicket",
+      "eraseThread",
+      "addSpecialist",
     ]),
-    ticket: z.string().optional(),
+    /** A ticket's id, or for `eraseThread` a thread's key. */
+    subject: z.string().optional(),
   }),
 ]);
 export type BoardRequest = z.infer<typeof BoardRequest>;

@@ -1,7 +1,5 @@
-import type * as z from "zod";
-import type { Switchboard } from "../core/channels/switchboard";
+import { settleNote } from "../core/knowledge/notes";
 import { cleanUp, close, discard, diskUse, goBack, resultOf, save, spanOf, update } from "../core/landing/commands";
-import type { PullParts } from "../core/landing/parts";
 import { requestPull } from "../core/landing/pulls";
 import { Radar } from "../core/landing/radar";
 import { take, undelivered } from "../core/replies/outbox";
@@ -9,50 +7,30 @@ import { keepAttachments } from "../core/router/attachments";
 import { place, setPaused } from "../core/router/commands";
 import { receive } from "../core/router/intake";
 import { settleSender } from "../core/router/senders";
-import { digest, firstNeeds, needRow } from "../core/tickets/attention";
+import { recap, firstNeeds, needRow } from "../core/tickets/attention";
 import { prioritise, resume, retryModel, stop } from "../core/tickets/commands";
 import { approvals, dismiss, revoke, settle, takeChoice } from "../core/tickets/needs";
 import { overview } from "../core/tickets/overview";
 import { conversationOf, outcomeOf } from "../core/tickets/queries";
-import type { Blobs } from "../domain/attachment";
-import type { Clock } from "../domain/clock";
-import type { Device } from "../domain/device";
-import type { Log } from "../domain/log";
-import type { Model } from "../domain/model";
 import { needId } from "../domain/need";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
 import { mask } from "../domain/secrets";
 import { readSession } from "../domain/session";
+import { specialistNamed } from "../domain/specialist";
 import { oneLine } from "../domain/text";
-import type { Journal } from "../store/journal";
+import { knowledge } from "./knowledge-service";
+import type { knowledgeApi } from "./knowledge-table";
+import type { Caller, Handlers, ServiceParts } from "./parts";
 import { api, type Client, type Input, type Name, type Output } from "./table";
-
-export interface ServiceParts {
-  journal: Journal;
-  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
-  attachments: Blobs;
-  device: Device;
-  clock: Clock;
-  model: Model;
-  switchboard: Switchboard;
-  pulls: PullParts;
-  secrets: () => string[];
-  host: number | null;
-  alerts: () => string[];
-  wakeScheduler: () => void;
-  onChange: Client["onChange"];
-}
-
-/** Who is calling. */
-export interface Caller {
-  person: string;
-}
-
-type Handlers = { [N in Name]: (input: z.output<(typeof api)[N]["input"]>) => Output<N> | Promise<Output<N>> };
 
 /** The API as the owner answers it. Every input is checked here, wherever it came from. */
 export function createService(parts: ServiceParts, caller: Caller): Client {
-  const handlers = { ...commands(parts, caller), ...landing(parts), ...queries(parts) } satisfies Handlers;
+  const handlers = {
+    ...commands(parts, caller),
+    ...landing(parts),
+    ...queries(parts),
+    ...knowledge(parts, caller),
+  } satisfies Handlers;
   return {
     onChange: parts.onChange,
     async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
@@ -92,15 +70,17 @@ type Landing =
   | "publish";
 
 function commands(
-  { journal, attachments: blobs, model, secrets, switchboard, wakeScheduler }: ServiceParts,
+  { journal, attachments: blobs, device, model, secrets, switchboard, wakeScheduler }: ServiceParts,
   { person }: Caller,
 ): Pick<Handlers, Command> {
   return {
     async send({ uploads = [], ...message }): Promise<Output<"send">> {
+      const specialist =
+        message.specialist === undefined ? undefined : specialistNamed(await device.roster(), message.specialist).name;
       const attachments = uploads.length > 0 ? await keepAttachments(blobs, uploads, secrets()) : undefined;
       const text = mask(message.text, secrets());
       return journal.commit((transaction) =>
-        receive(transaction, { ...message, text, attachments, place: message.channel, from: person }),
+        receive(transaction, { ...message, text, specialist, attachments, place: message.channel, from: person }),
       );
     },
     place: ({ trigger, placement }) =>
@@ -113,7 +93,7 @@ function commands(
     choose: ({ need: id, choice }) =>
       journal.commit((transaction) => {
         const need = takeChoice(transaction, id, choice);
-        (need.sender ? settleSender : settle)(transaction, need, choice);
+        (need.sender ? settleSender : need.note ? settleNote : settle)(transaction, need, choice);
         return null;
       }),
     resetChannel: ({ channel }) => switchboard.update(channel).then(() => null),
@@ -163,7 +143,7 @@ function queries({
   host,
   alerts,
   switchboard,
-}: ServiceParts): Omit<Handlers, Command | Landing> {
+}: ServiceParts): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi> {
   return {
     status: () => ({
       ...view.totals.get("totals"),
@@ -172,6 +152,8 @@ function queries({
       needs: view.needs.count("1"),
       holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),
+      findings: view.findings.where("open = 1 AND +ticket IS NULL ORDER BY seq"),
+      watchdog: view.findings.count("open = 1") + view.drafts.count("status = 'proposed'"),
       channels: switchboard.health(),
       host,
       modelProblem: model.problem() ?? null,
@@ -188,7 +170,7 @@ function queries({
       return { ids: first.map(({ id }) => id), rows: rows.map((need) => needRow(view, need)), revision: view.revision };
     },
     needsOf: ({ ticket }) => view.needsOf(view.ticketNamed(ticket).id).map((need) => needRow(view, need)),
-    digest: ({ since }) => digest(view, since),
+    recap: ({ since }) => recap(view, since),
     overview: (filter) => overview(view, filter, clock.now()),
     approvals: () => approvals(view),
     triggers: (paging) => ({ ...view.triggers.page(paging), revision: view.revision }),

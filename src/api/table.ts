@@ -4,15 +4,17 @@ import { Uploads } from "../domain/attachment";
 import { Health } from "../domain/channel";
 import { Evaluation } from "../domain/evaluation";
 import { Result } from "../domain/evidence";
+import { Finding } from "../domain/finding";
 import type { Unsubscribe } from "../domain/listeners";
 import { Spend } from "../domain/model";
 import { Choice, Need } from "../domain/need";
-import { Conflict, Digest, NeedRow, Overview } from "../domain/overview";
+import { Conflict, Recap, NeedRow, Overview } from "../domain/overview";
 import { Reply } from "../domain/reply";
 import { SessionRecord } from "../domain/session";
 import { Closure, Status, Ticket } from "../domain/ticket";
 import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
+import { knowledgeApi } from "./knowledge-table";
 
 const MAX_PAGE = 500;
 
@@ -35,6 +37,7 @@ function pageOf<T extends z.ZodType>(
 
 /** Every command and query. Windows, the board and the command line all go through these. */
 export const api = {
+  ...knowledgeApi,
   send: {
     input: z.object({
       channel: LocalChannel,
@@ -65,7 +68,7 @@ export const api = {
   discard: { input: aTicket, output: Ticket },
   cleanUp: { input: z.object({ tickets: z.array(z.string()), cache: z.boolean() }), output: z.null() },
   dismiss: { input: z.object({ need: z.string() }), output: z.null() },
-  /** Settles an approval, a budget, or whether a sender is allowed. */
+  /** Settles an approval, a budget, a note, a held Worker, or whether a sender is allowed. */
   choose: { input: z.object({ need: z.string(), choice: Choice }), output: z.null() },
   revoke: { input: z.object({ approval: z.string() }), output: z.null() },
   /** Takes up changed settings, and lets work that waits for a model or a channel try again. */
@@ -89,6 +92,10 @@ export const api = {
       needs: z.number(),
       holdUp: Need.nullable(),
       alerts: z.array(z.string()),
+      /** The open ones that are about no ticket. */
+      findings: z.array(Finding),
+      /** How many findings are open and drafts proposed. */
+      watchdog: z.number(),
       channels: z.array(Health),
       /** The process that does the work, if any does. */
       host: z.number().nullable(),
@@ -105,7 +112,7 @@ export const api = {
     output: z.object({ ids: z.array(z.string()), rows: z.array(NeedRow), revision: z.number() }),
   },
   needsOf: { input: aTicket, output: z.array(NeedRow) },
-  digest: { input: z.object({ since: z.number() }), output: Digest },
+  recap: { input: z.object({ since: z.number() }), output: Recap },
   overview: {
     input: z.object({ days: z.number().positive(), words: z.string().max(200).default(""), status: Status.optional() }),
     output: Overview,
@@ -139,7 +146,7 @@ export const api = {
     input: aTicket.extend({
       subAgent: z
         .string()
-        .regex(/^a\d+$/, "expected a sub-agent's id, such as a1")
+        .regex(/^(a\d+|watchdog)$/, "expected a sub-agent's id, such as a1, or watchdog")
         .optional(),
       from: z.int().min(0).optional(),
       limit,

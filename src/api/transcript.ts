@@ -16,6 +16,7 @@ const SUBJECTS = [
   "pattern",
   "url",
   "task",
+  "evidence",
   "job",
   "query",
   "id",
@@ -81,6 +82,8 @@ export function transcribe(entry: Entry): Line[] {
       return lines("output", [`Worktree: ${entry.worktree.path}`, ...entry.warnings].join("\n"));
     case "message":
       return lines("person", entry.text, "> ");
+    case "memory":
+      return entry.notes.flatMap(({ id, text }) => lines("output", `Memory ${id}: ${text}`));
     case "note":
       return lines("output", abridged(entry.text));
     case "completion":

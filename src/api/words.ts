@@ -1,4 +1,5 @@
 import type { Check, Evidence } from "../domain/evidence";
+import type { Finding } from "../domain/finding";
 import type { Choice, Need } from "../domain/need";
 import type { Closure, Status, Ticket } from "../domain/ticket";
 import type { RemoteChannel } from "../domain/trigger";
@@ -16,7 +17,8 @@ export interface Words {
   files(count: number): string;
   change(change: ChangedFile["change"]): string;
   channel(name: RemoteChannel): string;
-  question(need: Need): string;
+  finding(kind: Finding["kind"]): string;
+  question(need: Need & { found?: Finding }): string;
   choice(need: Need, choice: { id: Choice; label: string }): string;
 }
 
@@ -51,7 +53,21 @@ export function wordsIn(t: Translate): Words {
     before: t("Reproduction, before the fix"),
     check: t("Worker's check"),
   };
+  const findings: Record<Finding["kind"], string> = {
+    silent: t("The Worker has gone silent."),
+    loop: t("The Worker is going round in circles."),
+    stuck: t("The Worker is not getting any closer."),
+    drift: t("The Worker has left its scope."),
+    queue: t("Messages are piling up unrouted."),
+    channel: t("A channel stays down."),
+    outbox: t("Replies are not going out."),
+    provider: t("The model's provider keeps failing."),
+    disk: t("The disk is nearly full."),
+    spend: t("Today's spend is unusually high."),
+    self: t("The Watchdog cannot ask its model."),
+  };
   return {
+    finding: (kind) => findings[kind],
     status: ({ status, closure, stopping }) => (stopping ? t("stopping") : statuses[closure?.how ?? status]),
     label: ({ label, proven }) => (proven ? t("proven") : labels[label]),
     meaning({ label, proven, failsOnBase, altered }): string {
@@ -76,7 +92,8 @@ export function wordsIn(t: Translate): Words {
         email: t("Email"),
         schedule: t("Schedule"),
       })[name],
-    question({ permission, kind, ticket, limit, text, sender }): string {
+    question({ permission, kind, ticket, limit, text, sender, found }): string {
+      if (found) return `${findings[found.kind]} ${t("A nudge and a restart have not helped.")}`;
       if (sender?.standing === "unverified")
         return t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id);
       if (sender) return t("{0} is not allowed to ask for work. Act on this message?", sender.id);
@@ -88,7 +105,8 @@ export function wordsIn(t: Translate): Words {
         ? t("This ticket has used its budget of {0}. Go on for as much again?", limit)
         : t("Today's budget of {0} is used up, so work waits until midnight. Go on for as much again?", limit);
     },
-    choice({ permission, sender }, { id, label }): string {
+    choice({ permission, sender, note }, { id, label }): string {
+      if (note) return id === "allow" ? t("Remember") : t("Discard");
       const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
       return {
         allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],

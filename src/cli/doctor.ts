@@ -1,6 +1,7 @@
 import which from "which";
 import { findCheckout, gitVersion } from "../adapters/device/checkout";
 import { suggestVerify } from "../adapters/device/project";
+import { readRoster } from "../adapters/device/roster";
 import { trySandbox } from "../adapters/device/sandbox/trial";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
@@ -36,6 +37,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
           check("verify", () => describeVerify(options, configuration)).then(asWarning),
           check("language", () => describeLanguages(configuration)).then(asWarning),
           check("mcp", () => describeMcp(configuration)).then(asWarning),
+          check("roles", () => describeRoster(options)).then(asWarning),
           check("model", () => describeModel(configuration)),
         ]
       : []),
@@ -55,6 +57,12 @@ async function checkChannels(options: CommonOptions, configuration: Configuratio
   ).catch(() => []);
   const checks = await Promise.all(tests.map(([name, test]) => check(name, test)));
   return checks.map((one) => (one.name === "channels" ? asWarning(one) : one));
+}
+
+async function describeRoster({ repo = "." }: CommonOptions): Promise<string> {
+  const { specialists, problems } = await readRoster((await findCheckout(repo)).root);
+  if (problems.length > 0) throw new Error(problems.join(" "));
+  return count(specialists.length, "specialist");
 }
 
 function describeStore(options: CommonOptions): Promise<string> {

@@ -7,6 +7,8 @@ import type { Placement } from "../domain/trigger";
 import { channels, pullRequest } from "./channels";
 import { withConnection } from "./context";
 import { doctor } from "./doctor";
+import { type EvalOptions, scoreRouter } from "./eval";
+import * as knowledge from "./knowledge";
 import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
 import { approvals, choose, needs, revoke } from "./needs";
@@ -28,7 +30,7 @@ Environment:
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
 
-interface Options extends MessageOptions, LandingOptions {
+interface Options extends MessageOptions, LandingOptions, EvalOptions, knowledge.KnowledgeOptions {
   model?: string;
   ignore?: boolean;
   retry?: boolean;
@@ -70,7 +72,8 @@ function recording(
       if (options.json) printJson(json);
       else print(text);
       const after = await client.call("status", {});
-      const freed = after.needs < before.needs && !usage.startsWith("discard");
+      const freed =
+        after.needs < before.needs && !/^(discard|erase|forget|remember)/.test(usage) && !/^N\d/i.test(argument);
       if (after.queued > before.queued || freed) await warnIfUnhosted(client);
     });
   });
@@ -84,6 +87,7 @@ function withMessageOptions(added: Command): void {
     .option("--ticket <id>", "give it to this ticket, without asking the Router's model")
     .option("--plan", "make a new ticket that has its plan approved before it changes anything")
     .option("--after <id>", "make a new ticket that waits for this one, and starts from its result")
+    .option("--specialist <name>", "make a new ticket for this specialist")
     .option("--attach <file>", "attach a text file or a picture; may be repeated", (file, files?: string[]) => [
       ...(files ?? []),
       file,
@@ -131,7 +135,11 @@ recording("tickets", "list the tickets", tickets);
 recording("triggers", "list the messages that have arrived", triggers);
 recording("evaluations", "list what was decided about them", evaluations);
 recording("replies", "list what Superagent has said", replies);
-recording("session <id>", "print a ticket's session, or with ID-a1 its sub-agent's", session);
+recording(
+  "session <id>",
+  "print a ticket's session, or with ID-a1 its sub-agent's, or with ID-watchdog its reviews",
+  session,
+);
 recording("stop <id>", "stop a ticket; its work is kept", async (client, ticket) =>
   showStatus(await client.call("stop", { ticket })),
 );
@@ -169,7 +177,7 @@ recording("channels", "show how each channel is", channels);
 recording("needs", "list what waits for you", needs);
 recording(
   "choose <id> <choice>",
-  "settle an approval, a budget or a stranger's message: see `needs`",
+  "settle an approval, a budget, a note or a stranger's message: see `needs`",
   (client, id, _options, choice) => choose(client, id, choice),
 );
 recording("approvals", "list what you have allowed for good", approvals);
@@ -180,6 +188,27 @@ recording("retry", "let work that waits for the model try again, as after a top-
   if (problem) throw new Refusal(problem);
   return { json: { retried: true }, text: "Work that waited for the model will try again." };
 });
+recording("recall <words>", "search all history, or look up a ticket, trigger or thread by its id", knowledge.recall)
+  .option("--since <date>", "from this day on, as YYYY-MM-DD")
+  .option("--until <date>", "up to this day");
+recording("memory", "list the notes that the Router and the Workers are given", knowledge.memory);
+recording("remember <text>", "add a note", knowledge.remember)
+  .addOption(new Option("--note <id>", "rewrite this one").conflicts("specialist"))
+  .option("--specialist <name>", "for this specialist alone");
+recording("forget <note>", "remove a note", knowledge.forget);
+recording("specialists", "list the specialists, and what is wrong with their files", knowledge.specialists);
+recording("findings", "list what the Watchdog has found", knowledge.findings);
+recording("drafts", "list the Watchdog's changes to routing, and what each would have changed", knowledge.drafts);
+recording("apply <draft>", "put a draft in effect", knowledge.tune("apply"));
+recording("dismiss <draft>", "turn a draft down", knowledge.tune("dismiss"));
+recording("revert <draft>", "take an applied draft back", knowledge.tune("revert"));
+command("eval", "score the Router's model on routing cases and on your overruled evaluations", scoreRouter)
+  .option("--cases <file>", "these cases, in place of the built-in ones")
+  .addOption(new Option("--own", "only your overruled evaluations").conflicts("cases"));
+recording("export <folder>", "write all that is stored into a new folder", knowledge.exportTo);
+recording("erase [id]", "erase a ticket or a thread for good; without --yes, show what would go", knowledge.erase)
+  .option("--thread <key>", "a thread, with the tickets that it asked for")
+  .option("--yes", "do it");
 command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", doctor);
 command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
 

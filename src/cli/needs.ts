@@ -6,14 +6,15 @@ import type { NeedRow } from "../domain/overview";
 import { Refusal } from "../domain/refusal";
 import { count } from "../domain/text";
 import { shortId } from "../domain/ticket";
+import { sourceOf } from "./knowledge";
 import type { Shown } from "./lists";
 
 const DAY = "day";
 const ALL = { limit: Number.MAX_SAFE_INTEGER };
 
 /** What a person can type to settle it. */
-export function howToChoose({ ticket, trigger, choices = [], command }: Need): string {
-  const subject = ticket ? shortId(ticket) : (trigger ?? DAY);
+export function howToChoose({ ticket, trigger, note, choices = [], command }: Need): string {
+  const subject = ticket ? shortId(ticket) : (trigger ?? note ?? DAY);
   const lines = choices.map(({ id, label }) => `  superagent choose ${subject} ${id.padEnd(6)}  # ${label}`);
   return [...(command === undefined ? [] : ["", command.replace(/^/gm, "  $ "), ""]), ...lines].join("\n");
 }
@@ -23,6 +24,8 @@ export async function needs(client: Client): Promise<Shown> {
   const describe = (need: NeedRow): string =>
     [
       `${need.ticket ? `${shortId(need.ticket)} ` : need.trigger ? `${need.trigger} ` : ""}${need.kind}: ${need.text}`,
+      need.proposed && `  ${sourceOf(need.proposed)}`,
+      ...(need.found?.evidence ?? []).map((line) => `  ${line}`),
       need.message?.replace(/^/gm, "  > "),
       need.evidence && need.changedFiles && `  ${count(need.changedFiles, "file")}, ${describeEvidence(need.evidence)}`,
       howToChoose(need),
@@ -30,11 +33,12 @@ export async function needs(client: Client): Promise<Shown> {
       .filter(Boolean)
       .join("\n");
   return {
-    json: rows.map(({ id, kind, ticket = null, trigger, text, command, options, choices }) => ({
+    json: rows.map(({ id, kind, ticket = null, trigger, note, text, command, options, choices }) => ({
       id,
       kind,
       ticket,
       trigger,
+      note,
       text,
       command,
       options,
@@ -44,22 +48,27 @@ export async function needs(client: Client): Promise<Shown> {
   };
 }
 
-/** `subject` is a ticket, a trigger, `day`, or the id of a need. */
+/** `subject` is a ticket, a trigger, a note, `day`, or the id of a need. */
 export async function choose(client: Client, subject: string, word: string): Promise<Shown> {
   const waiting = (await client.call("needs", ALL)).rows.filter(({ choices }) => choices);
-  const id =
-    subject === DAY ? needId.dayBudget : /^T\d+$/i.test(subject) ? needId.routing(subject.toUpperCase()) : subject;
+  const named = /^T\d+$/i.test(subject) ? needId.routing : /^N\d+$/i.test(subject) ? needId.note : undefined;
+  const id = subject === DAY ? needId.dayBudget : (named?.(subject.toUpperCase()) ?? subject);
   const ticket =
     subject === DAY || id.includes(":") ? undefined : (await client.call("ticket", { ticket: subject })).id;
   const found = waiting.find((one) => (ticket ? one.ticket === ticket : one.id === id));
-  if (!found) throw new Refusal(`${subject} waits for no approval or budget. \`superagent needs\` lists what does.`);
+  if (!found) throw new Refusal(`${subject} waits for no decision. \`superagent needs\` lists what does.`);
   const choice = found.choices?.find(({ id }) => id === word)?.id;
   if (!choice) throw new Refusal(`"${word}" is not a choice here. The choices are:\n${howToChoose(found)}`);
   const need = found.id;
   await client.call("choose", { need, choice });
   return {
     json: { need, choice },
-    text: choice === "deny" ? `Denied.${found.ticket ? " The Worker is told." : ""}` : "The work goes on.",
+    text:
+      choice === "deny"
+        ? `Denied.${found.ticket ? " The Worker is told." : ""}`
+        : found.note
+          ? "Remembered."
+          : "The work goes on.",
   };
 }
 

@@ -25,6 +25,7 @@ export interface MessageOptions extends CommonOptions {
   ticket?: string;
   plan?: boolean;
   after?: string;
+  specialist?: string;
   attach?: string[];
 }
 
@@ -133,7 +134,7 @@ function outcomeJson({ trigger, evaluations, tickets }: Outcome): object {
 }
 
 async function compose(text: string, options: MessageOptions): Promise<Outgoing> {
-  const { thread, key, ticket, new: isNew, plan: planFirst, after, attach = [] } = options;
+  const { thread, key, ticket, new: isNew, plan: planFirst, after, specialist, attach = [] } = options;
   const uploads = await Promise.all(attach.map((path) => readUpload(path)));
   const directive: Outgoing["directive"] =
     ticket !== undefined ? { action: "attach", ticket } : isNew ? { action: "accept" } : undefined;
@@ -145,6 +146,7 @@ async function compose(text: string, options: MessageOptions): Promise<Outgoing>
     directive,
     planFirst,
     after,
+    specialist,
     uploads,
   };
 }

@@ -32,6 +32,8 @@ export function ticketJson(ticket: Ticket): object {
     after: ticket.after,
     follows: ticket.follows,
     model: ticket.model,
+    specialist: ticket.specialist,
+    handedOver: ticket.handedOver,
     silent: ticket.silent,
     pull: ticket.publishing?.pull ?? null,
     pullProblem: ticket.publishing?.problem ?? null,

@@ -23,4 +23,5 @@ export interface Blobs {
   /** Resolves once they are durable. */
   put(bytes: Uint8Array): Promise<string>;
   get(id: string): Promise<Buffer>;
+  delete(id: string): Promise<void>;
 }

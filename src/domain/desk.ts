@@ -1,5 +1,6 @@
 import type { Approval, Permission } from "./approval";
 import type { Result } from "./evidence";
+import type { Remembered } from "./memory";
 import type { Spend } from "./model";
 import type { Need } from "./need";
 import type { RecallQuery } from "./recall";
@@ -54,6 +55,8 @@ export interface Desk {
   /** The need that stands before another model call, if a budget is used up. */
   overBudget(ticket: string): Promise<Need | undefined>;
   recall(query: RecallQuery): Promise<string>;
+  /** The team's notes, and those of the ticket's specialist. */
+  memory(ticket: string): Promise<Remembered[]>;
 }
 
 /** Drives Workers. */

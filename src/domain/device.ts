@@ -4,6 +4,7 @@ import type { Check } from "./evidence";
 import type { Remote } from "./forge";
 import type { ToolSpec } from "./model";
 import type { Entry } from "./session";
+import type { Roster } from "./specialist";
 import type { Base, ChangedFile, Worktree } from "./worktree";
 
 /** The job of the set-up command. All of a ticket's agents share it. */
@@ -124,6 +125,10 @@ export interface Device {
   endJobs(ticket: string): Promise<void>;
   /** What differs from the base just now, committed or not. Undefined if it has no worktree. */
   changes(ticket: string): Promise<ChangedFile[] | undefined>;
+  /** A mark that changes whenever one of the ticket's commands prints. */
+  printed(ticket: string): Promise<string>;
+  /** As the person's checkout has them now. A worktree's are never read, since a Worker or a fork could write those. */
+  roster(): Promise<Roster>;
   /** Values in the worktrees' files that must not be shown. */
   secrets(): string[];
   /** The same, after reading those files again. */

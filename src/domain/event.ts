@@ -1,10 +1,14 @@
 import * as z from "zod";
 import { Approval } from "./approval";
 import { ChannelState } from "./channel";
+import { Draft } from "./draft";
+import { Erasure } from "./erasure";
 import { Errand } from "./errand";
 import { Decider, Decision } from "./evaluation";
 import { Result } from "./evidence";
+import { Finding, Nudge } from "./finding";
 import { Publishing } from "./forge";
+import { Note } from "./memory";
 import { Spend } from "./model";
 import { Need } from "./need";
 import { Utterance } from "./reply";
@@ -35,6 +39,8 @@ export const Event = z.discriminatedUnion("type", [
   event("trigger.released", { trigger }),
   event("trigger.handedBack", { trigger, ticket, reason: z.string() }),
   event("trigger.overruled", { trigger }),
+  /** Old ignored ones leave the view, all but their keys. */
+  event("triggers.expired", { triggers: z.array(trigger) }),
   event("routing.paused", { paused: z.boolean() }),
   event("ticket.created", {
     ticket,
@@ -71,7 +77,12 @@ export const Event = z.discriminatedUnion("type", [
   event("approval.revoked", { approval: Approval }),
   /** With no ticket, the day's. */
   event("budget.renewed", { ticket: ticket.nullable() }),
-  event("model.called", { ticket: ticket.nullable(), model: z.string(), spend: Spend }),
+  event("model.called", {
+    ticket: ticket.nullable(),
+    model: z.string(),
+    spend: Spend,
+    watchdog: z.boolean().optional(),
+  }),
   event("reply.queued", { to: Address, utterance: Utterance }),
   event("reply.delivered", { reply: z.number() }),
   event("reply.withheld", { reply: z.number(), reason: z.string() }),
@@ -80,6 +91,15 @@ export const Event = z.discriminatedUnion("type", [
   event("install.named", { install: z.hex() }),
   event("need.raised", { need: Need }),
   event("need.met", { need: z.string() }),
+  event("note.saved", { note: Note }),
+  event("note.forgotten", { note: z.string() }),
+  event("finding.raised", { finding: Finding.omit({ at: true, open: true }), nudge: Nudge.shape.text.optional() }),
+  event("finding.cleared", { finding: z.number() }),
+  event("draft.made", { draft: Draft.omit({ at: true, status: true }) }),
+  event("draft.moved", { draft: z.string(), to: Draft.shape.status }),
+  /** Until it is `done`, each new owner takes it up again. */
+  event("erasure.ordered", { erasure: Erasure }),
+  event("erasure.done", { erasure: z.number() }),
 ]);
 export type Event = z.infer<typeof Event>;
 

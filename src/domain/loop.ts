@@ -26,6 +26,20 @@ export async function loop(
   }
 }
 
+/** Does `work` after every pause of `ms`, until the signal is aborted. A machine's sleep is only one long pause. */
+export async function every(
+  { ms, clock, alert }: { ms: number; clock: Clock; alert: Alert },
+  signal: AbortSignal,
+  work: () => Promise<void>,
+): Promise<void> {
+  for (await clock.sleep(ms, signal); !signal.aborted; await clock.sleep(ms, signal)) {
+    await work().then(
+      () => alert(undefined),
+      (error: unknown) => signal.aborted || alert(messageOf(error)),
+    );
+  }
+}
+
 /** A stop must not wait for something that has hung. */
 export function orAbort<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

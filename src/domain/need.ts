@@ -9,7 +9,7 @@ export type Choice = z.infer<typeof Choice>;
 export const Need = z.object({
   /** The kind and its subject, so that asking twice makes one need. */
   id: z.string(),
-  kind: z.enum(["answer", "model", "routing", "approval", "budget", "failure", "review"]),
+  kind: z.enum(["answer", "model", "routing", "approval", "budget", "watchdog", "note", "failure", "review"]),
   text: z.string(),
   /** Answers to a question, which go to the Worker as a message. */
   options: z.array(z.string()).optional(),
@@ -22,6 +22,8 @@ export const Need = z.object({
   limit: z.string().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
+  note: z.string().optional(),
+  finding: z.number().optional(),
   /** Who has sent that trigger, if they are not allowed. */
   sender: Sender.optional(),
 });
@@ -39,6 +41,8 @@ export const needId = {
   dayBudget: "budget",
   budget: (ticket: string): string => `budget:${ticket}`,
   answer: (ticket: string): string => `answer:${ticket}`,
+  watchdog: (ticket: string): string => `watchdog:${ticket}`,
+  note: (note: string): string => `note:${note}`,
   routing: (trigger: string): string => `routing:${trigger}`,
   /** Each asking has its own, so that a late click cannot approve something newer. */
   approval: (session: string, position: number): string => `approval:${session}:${position}`,

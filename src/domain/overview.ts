@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { Evidence } from "./evidence";
+import { Finding } from "./finding";
 import { Pull } from "./forge";
+import { Note } from "./memory";
 import { Spend } from "./model";
 import { Need } from "./need";
 import { Closure, Status } from "./ticket";
@@ -13,6 +15,8 @@ export const NeedRow = Need.extend({
   pull: Pull.optional(),
   /** All that a stranger has written. */
   message: z.string().optional(),
+  proposed: Note.optional(),
+  found: Finding.optional(),
 });
 export type NeedRow = z.infer<typeof NeedRow>;
 
@@ -24,8 +28,8 @@ export const Conflict = z.object({
 export type Conflict = z.infer<typeof Conflict>;
 
 /** What has happened since some time. */
-export const Digest = z.object({ created: z.number(), done: z.number(), failed: z.number(), closed: z.number() });
-export type Digest = z.infer<typeof Digest>;
+export const Recap = z.object({ created: z.number(), done: z.number(), failed: z.number(), closed: z.number() });
+export type Recap = z.infer<typeof Recap>;
 
 /** A status that a ticket had for a while. */
 const Stretch = z.object({ status: Status, from: z.number(), to: z.number() });

@@ -13,6 +13,7 @@ export interface Phrases {
   staysStopped(ticket: string): string;
   held: string;
   awaits(ticket: string): string;
+  specialist(name: string): string;
   failedBriefly(ticket: string): string;
   waitsForOwner(ticket: string): string;
   tooLong(limit: string): string;
@@ -43,6 +44,7 @@ const english: Phrases = {
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
+  specialist: (name) => `Its specialist is ${name}.`,
   failedBriefly: (ticket) => `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent has the reason.`,
   waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
   tooLong: (limit) => `This message is longer than ${limit} characters, so nothing was started. Send a shorter one.`,
@@ -78,6 +80,7 @@ const chinese: Phrases = {
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
+  specialist: (name) => `由专家 ${name} 负责。`,
   failedBriefly: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
   waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
   tooLong: (limit) => `这条消息超过 ${limit} 个字符，因此没有开始任何工作。请缩短后重发。`,
@@ -114,6 +117,7 @@ const japanese: Phrases = {
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
   awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
+  specialist: (name) => `担当スペシャリストは ${name} です。`,
   failedBriefly: (ticket) =>
     `チケット ${ticket} は失敗しました。作業内容は残っており、理由は Superagent の管理者に伝えてあります。`,
   waitsForOwner: (ticket) => `チケット ${ticket} は Superagent の管理者の判断を待っています。`,

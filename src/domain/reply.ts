@@ -7,6 +7,8 @@ import { ChangedFile } from "./worktree";
 export const Utterance = z.object({
   kind: z.enum(["ack", "progress", "question", "result", "notice"]),
   ticket: z.string().nullable(),
+  /** The one that it answers, if the Router says it. */
+  trigger: z.string().optional(),
   text: z.string(),
   details: z.string().optional(),
   files: z.array(ChangedFile).optional(),

@@ -5,6 +5,7 @@ import { Errand } from "./errand";
 import { STORE_VERSION } from "./event";
 import { CheckRun, FullEvidence, Reproduction } from "./evidence";
 import type { Log } from "./log";
+import { Remembered } from "./memory";
 import { Completion, Spend, ToolSpec } from "./model";
 import { Need } from "./need";
 import { describeIssues, Refusal } from "./refusal";
@@ -15,6 +16,13 @@ export const Effect = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("report"), text: z.string() }),
   z.object({ kind: z.literal("ask"), question: z.string(), options: z.array(z.string()).optional() }),
   z.object({ kind: z.literal("handBack"), trigger: z.string(), reason: z.string() }),
+  z.object({
+    kind: z.literal("remember"),
+    text: z.string(),
+    trigger: z.string().optional(),
+    forTeam: z.boolean().optional(),
+  }),
+  z.object({ kind: z.literal("handOver"), specialist: z.string(), task: z.string(), after: z.boolean().optional() }),
   z.object({ kind: z.literal("delegate"), subAgent: z.string(), task: z.string() }),
   z.object({
     kind: z.literal("finish"),
@@ -64,16 +72,21 @@ export const Entry = z.discriminatedUnion("kind", [
     text: z.string(),
     setUp: z.string().optional(),
     planFirst: z.boolean().optional(),
+    /** The specialists that it can hand work to. */
+    colleagues: z.array(z.string()).optional(),
   }),
+  /** How the memory has changed since the model was last told of it. */
+  z.object({ kind: z.literal("memory"), notes: z.array(Remembered), forgotten: z.array(z.string()) }),
   /** The tools of MCP servers, from here on. */
   z.object({ kind: z.literal("tools"), tools: z.array(ToolSpec) }),
   z.object({ kind: z.literal("message"), ...Delivery.shape, scope: z.string().optional() }),
-  /** The runtime speaks to the model, perhaps of a job, a `withdrawn` trigger, or the `model` that takes over. */
+  /** The runtime speaks to the model, perhaps of a job, a `withdrawn` trigger, a `finding`, or the `model` that takes over. */
   z.object({
     kind: z.literal("note"),
     text: z.string(),
     job: JobMark.optional(),
     withdrawn: z.string().optional(),
+    finding: z.number().optional(),
     model: z.string().optional(),
   }),
   /** A `fresh` worktree has not been set up. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Errand } from "./errand";
 import { Evidence } from "./evidence";
+import { Nudge } from "./finding";
 import { Publishing } from "./forge";
 import { Spend } from "./model";
 import { Address } from "./trigger";
@@ -92,6 +93,11 @@ export const Ticket = z.object({
   publishing: Publishing.nullable(),
   /** The closed ticket that its request was sent to. */
   follows: z.string().nullable(),
+  specialist: z.string().nullable(),
+  /** The ticket whose specialist asked for it. */
+  handedOver: z.string().nullable(),
+  /** What the Watchdog last had to tell its Worker, while that still holds. */
+  nudge: Nudge.nullable(),
   /** The queue takes the highest first. */
   rank: z.number(),
   /** In place of the one in the settings. */
@@ -119,7 +125,11 @@ export function shortId(ticketId: string): string {
   return ticketId.slice(0, 8);
 }
 
+/** In the place of a sub-agent's id, it names the session in which the Watchdog reviews a ticket. */
+export const WATCHDOG = "watchdog";
+
 export function sessionId(ticketId: string, subAgent?: string): string {
+  if (subAgent === WATCHDOG) return `${WATCHDOG}-${ticketId}`;
   return subAgent ? `worker-${ticketId}-${subAgent}` : `worker-${ticketId}`;
 }
 
@@ -144,4 +154,9 @@ export function isOpen(ticket: Ticket): boolean {
 /** For a refusal on the command line, where nothing may be there to take a queued ticket up. */
 export function hostingHint({ status }: Ticket): string {
   return status === "queued" ? " It runs while VS Code or `superagent serve` hosts the repository." : "";
+}
+
+/** For each of its sessions, what `sessionId` takes. */
+export function sessionsOf({ subAgents }: Ticket): (string | undefined)[] {
+  return [undefined, ...subAgents.map(({ id }) => id), WATCHDOG];
 }

@@ -58,6 +58,7 @@ export const Wishes = z.object({
   planFirst: z.boolean().optional(),
   /** The ticket whose result it waits for, and starts from. */
   after: z.string().optional(),
+  specialist: z.string().optional(),
 });
 export type Wishes = z.infer<typeof Wishes>;
 
@@ -83,6 +84,8 @@ export const Envelope = Address.extend({
   feedback: z.boolean().optional(),
   /** Fewer people may read it than may read a pull request. */
   confidential: z.boolean().optional(),
+  /** The ticket whose specialist wrote it, on behalf of `from`. */
+  handedOver: z.string().optional(),
   url: z.string().optional(),
   /** The issue that it is, or the pull request that it was made on. */
   issue: z.number().optional(),
@@ -97,6 +100,8 @@ export const Trigger = Envelope.extend({
   at: z.number(),
   status: z.enum(["stored", "held", "evaluated"]),
   handedBack: z.object({ ticket: z.string(), reason: z.string() }).optional(),
+  /** Its sender was a stranger when it came. */
+  admitted: z.boolean().optional(),
 });
 export type Trigger = z.infer<typeof Trigger>;
 

@@ -60,9 +60,9 @@ async function handle(
     case "call":
       return connections.call(request.name as Name, request.input as Input<Name>);
     case "send": {
-      const { text, ticket, uploads, planFirst, after } = request;
+      const { text, ticket, uploads, planFirst, after, specialist } = request;
       const directive = ticket === undefined ? undefined : ({ action: "attach", ticket } as const);
-      return connections.send({ text, directive, uploads, planFirst, after });
+      return connections.send({ text, directive, uploads, planFirst, after, specialist });
     }
     case "select":
       return connections.select(request.root);
@@ -85,7 +85,7 @@ async function handle(
     }
     case "command": {
       const command = request.command === "openFolder" ? "vscode.openFolder" : `superagent.${request.command}`;
-      return void vscode.commands.executeCommand(command, request.ticket);
+      return void vscode.commands.executeCommand(command, request.subject);
     }
   }
 }

@@ -93,6 +93,15 @@ async function respond(command: string | undefined, turn: Turn): Promise<Partial
         throw new Refusal(t("Give a ticket's id and then your message, as in `/to 1a2b3c4d add a test`."));
       return send(turn, text, { directive: { action: "attach", ticket } });
     }
+    case "as": {
+      const [, specialist, text] = /^(\S+)\s+([^]+)$/.exec(prompt) ?? [];
+      if (!specialist || !text)
+        throw new Refusal(t("Give a specialist's name and then your request, as in `/as docs explain the new flag`."));
+      return send(turn, text, { specialist });
+    }
+    case "remember":
+      stream.markdown(t("Remembered as {0}.", (await connection.call("remember", { text: prompt })).id));
+      return undefined;
     case "plan":
       return send(turn, prompt, { planFirst: true });
     default:
@@ -103,7 +112,7 @@ async function respond(command: string | undefined, turn: Turn): Promise<Partial
 async function send(
   { connection, references, thread, stream, signal }: Turn,
   text: string,
-  how: Pick<Outgoing, "directive" | "planFirst">,
+  how: Pick<Outgoing, "directive" | "planFirst" | "specialist">,
 ): Promise<Partial<Metadata>> {
   const trigger = await connection.send({
     channel: "editor",

@@ -12,6 +12,7 @@ import { addSchedule, chooseChannel, connect, type ConnectParts, disconnect } fr
 import type { Connections } from "./connections";
 import { sendContext, sendProblem } from "./editor-context";
 import { inertLine } from "./inert";
+import { addSpecialist, erase, exportEverything, pickFromHistory, remember, searchHistory } from "./knowledge";
 import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
 import { pickTicket } from "./pick-ticket";
 import { askForRequest, sendRequest } from "./request";
@@ -33,17 +34,21 @@ type Commands = Record<string, (first: unknown, second: unknown) => unknown>;
 /** A command that needs a text or a ticket's id takes it as its argument, and asks when it has none. */
 export function registerCommands(parts: CommandParts): vscode.Disposable {
   return vscode.Disposable.from(
-    ...Object.entries({ ...windowCommands(parts), ...channelCommands(parts), ...ticketCommands(parts) }).map(
-      ([name, command]) =>
-        vscode.commands.registerCommand(`superagent.${name}`, async (first: unknown, second: unknown) => {
-          try {
-            await command(first, second);
-          } catch (error) {
-            if (error instanceof vscode.CancellationError) return;
-            parts.log.error(messageOf(error));
-            void vscode.window.showErrorMessage(inertLine(messageOf(error), 600));
-          }
-        }),
+    ...Object.entries({
+      ...windowCommands(parts),
+      ...channelCommands(parts),
+      ...knowledgeCommands(parts),
+      ...ticketCommands(parts),
+    }).map(([name, command]) =>
+      vscode.commands.registerCommand(`superagent.${name}`, async (first: unknown, second: unknown) => {
+        try {
+          await command(first, second);
+        } catch (error) {
+          if (error instanceof vscode.CancellationError) return;
+          parts.log.error(messageOf(error));
+          void vscode.window.showErrorMessage(inertLine(messageOf(error), 600));
+        }
+      }),
     ),
   );
 }
@@ -103,6 +108,22 @@ function channelCommands({ connections, configuration }: CommandParts): Commands
   };
 }
 
+function knowledgeCommands({ connections }: CommandParts): Commands {
+  return {
+    searchHistory: () => searchHistory(connections),
+    remember: (text) => remember(connections, text),
+    addSpecialist: async () => addSpecialist((await connections.selected()).connection.site.checkout.root),
+    export: async () => exportEverything(await connections.current()),
+    async eraseThread(given): Promise<void> {
+      const client = await connections.current();
+      if (given !== undefined) return erase(client, { thread: parseOrRefuse(z.string(), given) });
+      const { thread, ticket } = (await pickFromHistory(client, t("Erase Thread"))) ?? {};
+      const first = thread ?? (ticket && (await client.call("ticket", { ticket })).threads[0]);
+      if (first) await erase(client, { thread: first });
+    },
+  };
+}
+
 function ticketCommands({ connections, board, comments }: CommandParts): Commands {
   const onTicket =
     (
@@ -139,6 +160,11 @@ function ticketCommands({ connections, board, comments }: CommandParts): Command
     },
     createPullRequest: onTicket(t("Create Pull Request"), hasChanges, createPullRequest),
     discardTicket: onTicket(t("Discard Ticket"), can("close"), discardTicket),
+    eraseTicket: onTicket(
+      t("Erase Ticket"),
+      (one) => !isBusy(one),
+      (client, ticket) => erase(client, { ticket }),
+    ),
     openWorktree: onTicket(t("Open Worktree"), hasWorktree, async (client, ticket) =>
       vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(await worktreeOf(client, ticket)), {
         forceNewWindow: true,

@@ -90,8 +90,8 @@ function actionsFor(client: Connection, need: NeedRow): Actions {
   const { id, kind, ticket, choices, permission, changedFiles } = need;
   if (kind === "model")
     return { [t("Set Up Model")]: command("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
-  // A command, a plan or a stranger's message is approved where all of it can be read.
-  if (choices && !need.sender && (!permission || permission.kind === "hosts"))
+  // A command, a plan, a finding or a stranger's message is approved where all of it can be read.
+  if (choices && !need.sender && !need.found && (!permission || permission.kind === "hosts"))
     return Object.fromEntries(
       choices.map((one) => [words.choice(need, one), () => client.call("choose", { need: id, choice: one.id })]),
     );

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import { systemClock } from "../adapters/clock";
 import { SessionCursor } from "../api/follow";
 import type { Client } from "../api/table";
 import { type Line, printable, transcribe } from "../api/transcript";
@@ -13,6 +14,7 @@ const TYPE = "superagent";
 const CTRL_C = "\x03";
 /** A window that reloads closes its terminals too. It is gone within this time, and a person's stop is not. */
 const RELOAD_GRACE_MS = 750;
+const START_PATIENCE_MS = 15_000;
 const STYLES: Record<Line["tone"], string> = { person: "1", call: "36", output: "90", error: "31", plain: "0" };
 
 /** The tasks come from tickets, so there are none to list or to start by hand. */
@@ -31,15 +33,22 @@ export function watchTasks(client: Client, log: vscode.LogOutputChannel): vscode
         watcher.refresh();
       });
       terminals.set(ticket.id, terminal);
-      vscode.tasks
-        .executeTask(taskFor(ticket, terminal))
-        .then(undefined, (error: unknown) => log.error(messageOf(error)));
+      start(ticket, terminal).catch((error: unknown) => log.error(messageOf(error)));
     }
   });
   return new vscode.Disposable(() => {
     watcher.dispose();
     for (const terminal of terminals.values()) terminal.end(0);
   });
+}
+
+/** VS Code forgets a task's terminal if another task ends while it starts. Ending it makes way for a new one. */
+async function start(ticket: Ticket, terminal: WorkerTerminal): Promise<void> {
+  const execution = await vscode.tasks.executeTask(taskFor(ticket, terminal));
+  await systemClock.sleep(START_PATIENCE_MS, terminal.opened.signal);
+  if (terminal.opened.signal.aborted) return;
+  terminal.end(0);
+  execution.terminate();
 }
 
 function taskFor({ id, title }: Ticket, terminal: WorkerTerminal): vscode.Task {
@@ -69,6 +78,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   private readonly closes = new vscode.EventEmitter<number>();
   readonly onDidWrite = this.writes.event;
   readonly onDidClose = this.closes.event;
+  readonly opened = new AbortController();
   private watcher: Watcher | undefined;
   private ended = false;
 
@@ -80,6 +90,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   ) {}
 
   open(): void {
+    this.opened.abort();
     if (this.ended) return this.closes.fire(0);
     const { id, title } = this.ticket;
     const cursor = new SessionCursor(this.client, id);

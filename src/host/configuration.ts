@@ -22,6 +22,8 @@ export interface Configuration {
   seesPictures: (request: ModelRequest) => boolean;
   windowTokens: number;
   budgets: Budgets;
+  watchdog: { usd: number; appliesDrafts: boolean };
+  keepIgnoredDays: number;
   device: DeviceSettings;
   mcpServers: Record<string, McpServer>;
   /** By the path of each repository. Absent in a process that opens no channel. */
@@ -54,6 +56,11 @@ export function configure(settings: Settings, model: Model, secrets: Secrets = {
       investigation: { usd: settings["superagent.budget.investigationUsd"], ...INVESTIGATION },
       day: { usd: settings["superagent.budget.dayUsd"], tokens: settings["superagent.budget.dayTokens"] },
     },
+    watchdog: {
+      usd: settings["superagent.budget.watchdogUsd"],
+      appliesDrafts: settings["superagent.watchdog.applyDrafts"],
+    },
+    keepIgnoredDays: settings["superagent.keepIgnoredDays"],
     device: {
       sandbox: {
         mode: settings["superagent.sandbox.mode"],

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
+import { systemClock } from "../adapters/clock";
 import { snapshot } from "../adapters/device/checkout";
 import { dial, Disconnected } from "../api/socket";
 import type { Change, Client, Input, Name, Output } from "../api/table";
+import type { Clock } from "../domain/clock";
 import { Listeners } from "../domain/listeners";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
 import { MessageText, type Trigger } from "../domain/trigger";
@@ -34,6 +36,7 @@ export class Connection implements Client {
     private readonly configuration: () => Configuration,
     /** Whether it may route and run Workers as the owner, or only read and record. */
     private readonly working: boolean,
+    private readonly clock: Clock = systemClock,
   ) {}
 
   async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
@@ -89,7 +92,7 @@ export class Connection implements Client {
   private async establish(): Promise<Link> {
     const deadline = Date.now() + PATIENCE_MS;
     for (;;) {
-      const runtime = await tryToOwn(this.site, this.configuration, this.working);
+      const runtime = await tryToOwn(this.site, this.configuration, this.working, this.clock);
       if (runtime) return { client: runtime.service, guests: runtime.guests, close: () => runtime.close() };
       const notice = await readNotice(this.site);
       const link = notice && (await this.join(notice.address, deadline));

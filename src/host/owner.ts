@@ -3,13 +3,13 @@ import { mkdtemp, readFile, rm, rmdir, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { systemClock } from "../adapters/clock";
 import { LocalDevice } from "../adapters/device/local-device";
 import { makeFolder, writeRefusal } from "../adapters/disk/durable";
 import { tryLock } from "../adapters/disk/lock";
 import { openStoreFolder } from "../adapters/disk/store-folder";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { listen } from "../api/socket";
+import type { Clock } from "../domain/clock";
 import { channelsOf } from "./channels";
 import type { Configuration } from "./configuration";
 import { type Runtime, startRuntime } from "./runtime";
@@ -31,6 +31,7 @@ export async function tryToOwn(
   site: Site,
   configuration: () => Configuration,
   working: boolean,
+  clock: Clock,
 ): Promise<(Runtime & { guests: () => number }) | undefined> {
   const refuse = (error: unknown): never => {
     throw writeRefusal(site.store, error);
@@ -52,10 +53,10 @@ export async function tryToOwn(
       programs: site.programs,
       languageClient: (...args) => configuration().languageClient(...args),
       toolbox,
-      clock: systemClock,
+      clock,
     });
     const channels = channelsOf(site, configuration);
-    const runtime = await startRuntime({ storage, device, clock: systemClock, configuration, channels, working });
+    const runtime = await startRuntime({ storage, device, clock, configuration, channels, working });
     undo.push(() => runtime.close());
     if (!working) return { service: runtime.service, guests: () => 0, close };
     const address = await newAddress();

@@ -1,10 +1,13 @@
+import { setMaxListeners } from "node:events";
 import { MAX_ROUNDS } from "../adapters/channels/settings";
 import type { Storage } from "../adapters/disk/store-folder";
+import { Failures } from "../adapters/model/failures";
 import { withPictures } from "../adapters/model/pictures";
 import { retrying } from "../adapters/model/retry";
 import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
-import { recall } from "../core/knowledge/recall";
+import { completeErasures } from "../core/knowledge/erase";
+import { recallText } from "../core/knowledge/recall";
 import type { Rules } from "../core/router/fast-path";
 import { runRouter } from "../core/router/router";
 import { createDesk } from "../core/tickets/desk";
@@ -18,11 +21,13 @@ import type { Log } from "../domain/log";
 import type { Alert } from "../domain/loop";
 import type { RecallQuery } from "../domain/recall";
 import { messageOf } from "../domain/refusal";
+import type { Specialist } from "../domain/specialist";
 import { sessionId } from "../domain/ticket";
 import { Journal } from "../store/journal";
 import type { Channels } from "./channels";
 import type { Configuration } from "./configuration";
 import { connectOutside } from "./outside";
+import { runOversight } from "./oversight";
 
 export interface RuntimeParts {
   storage: Storage;
@@ -58,12 +63,13 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> =>
     announcing(await storage.session(sessionId(ticket, subAgent)), () => changes.tell({ session: ticket }));
   const { attachments } = storage;
+  const failures = new Failures();
   const model = retrying(
-    () => withPictures(configuration().model, attachments, configuration().seesPictures),
+    () => failures.of(withPictures(configuration().model, attachments, configuration().seesPictures)),
     clock,
     alertFor("model"),
   );
-  const lookUp = (query: RecallQuery): string => recall(journal.view, query);
+  const lookUp = (query: RecallQuery): string => recallText(journal.view, query);
   const budgets = (): Budgets => configuration().budgets;
   const secrets = (): string[] => configuration().secrets;
   const desk = createDesk({ journal, attachments, clock, budgets, recall: lookUp });
@@ -79,6 +85,8 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   const slots = (): number => (working ? configuration().maxWorkers : 0);
   const scheduler = new Scheduler({ journal, runner, clock, slots, budgets, alert: alertFor("scheduler") });
   const closing = new AbortController();
+  // Every loop listens to it.
+  setMaxListeners(0, closing.signal);
   const changed = (): void => changes.tell({});
   const { switchboard, pulls, run } = connectOutside(
     { ...parts, journal, attachments, model, secrets, changed, alert: alertFor("pull requests") },
@@ -110,22 +118,35 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   } catch (error) {
     alertFor("scheduler")(messageOf(error));
   }
+  await completeErasures({ journal, sessionLog, attachments, branches: device.branches }).catch((error: unknown) =>
+    alertFor("erasure")(`An erasure is not complete, and is tried again at the next start. ${messageOf(error)}`),
+  );
 
   const rules = (): Rules => ({
     passThrough: configuration().passThrough,
     maxRounds: channels.settings()?.maxRounds ?? MAX_ROUNDS,
   });
+  const specialists = async (): Promise<Specialist[]> => (await device.roster()).specialists;
+  const routing = {
+    journal,
+    model,
+    clock,
+    recall: lookUp,
+    specialists,
+    rules,
+    dayBudget: () => budgets().day,
+    alertFor,
+  };
+  const sights = {
+    failures: () => failures,
+    channels: () => switchboard.health(),
+    freeBytes: () => storage.freeBytes(),
+  };
+  const oversight = { ...parts, ...sights, journal, sessionLog, alertFor };
   const loops = [
     scheduler.run(closing.signal),
     run(),
-    ...(working
-      ? [
-          runRouter(
-            { journal, model, clock, recall: lookUp, rules, dayBudget: () => budgets().day, alertFor },
-            closing.signal,
-          ),
-        ]
-      : []),
+    ...(working ? [runRouter(routing, closing.signal), runOversight(oversight, closing.signal)] : []),
   ];
   return {
     service,
@@ -144,5 +165,7 @@ function announcing(log: Log, announce: () => void): Log {
     },
     read: (from, to) => log.read(from, to),
     append: (records) => log.append(records).then(announce),
+    rewrite: (change) => log.rewrite(change),
+    clear: () => log.clear(),
   };
 }

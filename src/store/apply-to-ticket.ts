@@ -1,3 +1,4 @@
+import { ERASED } from "../domain/erasure";
 import type { Event } from "../domain/event";
 import { withoutOutput } from "../domain/evidence";
 import { NO_SPEND } from "../domain/model";
@@ -22,11 +23,12 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
     case "ticket.moved":
       if (event.to !== "waiting") for (const { id } of view.needsOf(event.ticket)) view.needs.delete(id);
       view.moves.put({ id: view.moves.nextSeq(), ticket: event.ticket, to: event.to, at });
-      view.tickets.update(event.ticket, ({ stopping, crashes }) => ({
+      view.tickets.update(event.ticket, ({ stopping, crashes, nudge }) => ({
         status: event.to,
         reason: event.reason ?? null,
         stopping: stopping && event.to !== "stopped",
         crashes: event.cause === "start" || event.cause === "interrupt" ? crashes : NO_CRASHES,
+        nudge: event.cause === "finish" ? null : nudge,
         movedAt: at,
       }));
       return;
@@ -90,7 +92,8 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
   view.tickets.put({
     id: event.ticket,
     title: event.title,
-    request: trigger.text,
+    // A trigger that has made two tickets stays when one of them is erased.
+    request: event.scope === ERASED ? ERASED : trigger.text,
     scope: event.scope,
     status: "queued",
     reason: null,
@@ -116,6 +119,9 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     silent: event.silent ?? false,
     publishing: null,
     follows: event.follows ?? null,
+    specialist: event.specialist ?? null,
+    handedOver: trigger.handedOver ?? null,
+    nudge: null,
     rank: event.silent ? -1 : 0,
     model: null,
     errand: null,

@@ -2,6 +2,7 @@ import { approvalId } from "../domain/approval";
 import type { Event } from "../domain/event";
 import { addSpend } from "../domain/model";
 import type { Trigger } from "../domain/trigger";
+import { applyToKnowledge } from "./apply-to-knowledge";
 import { applyToTicket } from "./apply-to-ticket";
 import type { View } from "./view";
 
@@ -24,6 +25,7 @@ export function apply(view: View, event: Event, at: number): void {
       changeTrigger(view, event.trigger, {
         status: "stored",
         from: event.from,
+        admitted: true,
         sender: sender && { ...sender, standing: "allowed" },
       });
       return;
@@ -48,6 +50,9 @@ export function apply(view: View, event: Event, at: number): void {
         view.evaluations.put({ ...evaluation, current: false });
         if (evaluation.action === "attach" && evaluation.ticket) withdraw(view, evaluation.ticket, event.trigger, true);
       }
+      return;
+    case "triggers.expired":
+      for (const id of event.triggers) expire(view, view.triggers.get(id));
       return;
     case "routing.paused":
       view.totals.update("totals", () => ({ paused: event.paused }));
@@ -80,11 +85,14 @@ export function apply(view: View, event: Event, at: number): void {
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ renewedAt: spend }));
       else view.days.put({ ...view.dayOf(at), renewedAt: view.dayOf(at).spend });
       return;
-    case "model.called":
-      view.days.put({ ...view.dayOf(at), spend: addSpend(view.dayOf(at).spend, event.spend) });
+    case "model.called": {
+      const day = view.dayOf(at);
+      const watchdog = event.watchdog ? addSpend(day.watchdog, event.spend) : day.watchdog;
+      view.days.put({ ...day, spend: addSpend(day.spend, event.spend), watchdog });
       view.totals.update("totals", ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       return;
+    }
     case "reply.queued":
       view.replies.put({ id: view.replies.nextSeq(), ...event.to, ...event.utterance, at, delivered: false });
       return;
@@ -109,6 +117,16 @@ export function apply(view: View, event: Event, at: number): void {
     case "need.met":
       view.needs.delete(event.need);
       return;
+    case "note.saved":
+    case "note.forgotten":
+    case "finding.raised":
+    case "finding.cleared":
+    case "draft.made":
+    case "draft.moved":
+    case "erasure.ordered":
+    case "erasure.done":
+      applyToKnowledge(view, event, at);
+      return;
     default:
       applyToTicket(view, event, at);
   }
@@ -120,6 +138,13 @@ function changeTrigger(view: View, id: string, change: Partial<Trigger>): void {
   view.triggers.put(after);
   const step = Number(after.status === "evaluated") - Number(before.status === "evaluated");
   view.totals.update("totals", ({ evaluated }) => ({ evaluated: evaluated + step }));
+}
+
+function expire(view: View, { id, channel, key, thread }: Trigger): void {
+  for (const evaluation of view.evaluations.where(`"trigger" = ?`, id)) view.evaluations.delete(evaluation.id);
+  view.triggerWords.delete(id);
+  view.triggers.delete(id);
+  view.expired.put({ id, channel, key, thread });
 }
 
 function withdraw(view: View, ticket: string, trigger: string, away: boolean): void {

@@ -3,8 +3,10 @@ import { type Event, JournalRecord, STORE_VERSION } from "../domain/event";
 import { Listeners } from "../domain/listeners";
 import type { Cache, Log } from "../domain/log";
 import { describeIssues, Refusal } from "../domain/refusal";
+import { turns } from "../domain/turns";
 import { apply } from "./apply";
-import { loadSnapshot, saveSnapshot, type Snapshot } from "./snapshot";
+import { indexWords } from "./index-words";
+import { emptySnapshot, loadSnapshot, saveSnapshot, type Snapshot } from "./snapshot";
 import { View } from "./view";
 
 const MAX_GROUP = 200;
@@ -32,6 +34,7 @@ export class Journal {
   readonly onCommit = this.listeners.add;
   private readonly queue: Pending[] = [];
   private writing: Promise<void> | undefined;
+  private readonly inTurn = turns();
   private closed = false;
 
   private constructor(
@@ -46,10 +49,7 @@ export class Journal {
 
   static async open(log: Log, cache: Cache, clock: Clock): Promise<Journal> {
     const journal = new Journal(log, cache, clock, await loadSnapshot(cache, log));
-    for (let from = journal.view.revision; from < log.length; from += REPLAY_CHUNK) {
-      const records = await log.read(from, from + REPLAY_CHUNK);
-      journal.reflect(records.map((record, index) => parseRecord(record, from + index)));
-    }
+    await journal.replay();
     return journal;
   }
 
@@ -61,7 +61,7 @@ export class Journal {
     if (this.closed) return Promise.reject(new Refusal("Superagent is shutting down. Try again in a moment."));
     return new Promise<T>((resolve, reject) => {
       this.queue.push({ decide, resolve, reject });
-      this.writing ??= Promise.resolve().then(() => this.drain());
+      this.writing ??= this.drain();
     });
   }
 
@@ -79,9 +79,30 @@ export class Journal {
     });
   }
 
+  /** The records as they are on disk. */
+  records(from: number, to: number): Promise<unknown[]> {
+    return this.log.read(from, to);
+  }
+
+  /**
+   * Changes past records for good, while commits wait. The view is then built anew, because a database keeps what
+   * was deleted from it in its free pages.
+   */
+  rewrite(change: (record: JournalRecord) => JournalRecord): Promise<void> {
+    return this.inTurn(async () => {
+      await this.cache.clear();
+      await this.log.rewrite((record) => JournalRecord.parse(change(JournalRecord.parse(record))));
+      const fresh = new Journal(this.log, this.cache, this.clock, await emptySnapshot());
+      await fresh.replay();
+      this.snapshot.sql.become(fresh.snapshot.sql);
+      this.snapshot.revision = 0;
+    });
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     await this.writing;
+    await this.inTurn(() => Promise.resolve());
     const { sql, revision } = this.snapshot;
     if (this.view.revision - revision >= SNAPSHOT_AFTER) {
       await saveSnapshot(this.cache, this.log, { sql, revision: this.view.revision });
@@ -89,22 +110,30 @@ export class Journal {
     sql.close();
   }
 
-  private async drain(): Promise<void> {
-    while (this.queue.length > 0) {
-      const group = this.queue.splice(0, MAX_GROUP);
-      try {
-        const { records, results } = this.rehearse(group);
-        if (records.length > 0) {
-          await this.log.append(records);
-          this.reflect(records);
-          this.listeners.tell(records.flatMap(({ events }) => events));
-        }
-        for (const [pending, result] of results) pending.resolve(result);
-      } catch (error) {
-        for (const pending of group) pending.reject(error);
-      }
+  private async replay(): Promise<void> {
+    for (let from = this.view.revision; from < this.log.length; from += REPLAY_CHUNK) {
+      const records = await this.log.read(from, from + REPLAY_CHUNK);
+      this.reflect(records.map((record, index) => parseRecord(record, from + index)));
     }
+  }
+
+  private async drain(): Promise<void> {
+    while (this.queue.length > 0) await this.inTurn(() => this.write(this.queue.splice(0, MAX_GROUP)));
     this.writing = undefined;
+  }
+
+  private async write(group: Pending[]): Promise<void> {
+    try {
+      const { records, results } = this.rehearse(group);
+      if (records.length > 0) {
+        await this.log.append(records);
+        this.reflect(records);
+        this.listeners.tell(records.flatMap(({ events }) => events));
+      }
+      for (const [pending, result] of results) pending.resolve(result);
+    } catch (error) {
+      for (const pending of group) pending.reject(error);
+    }
   }
 
   /** Lets each decision see those before it, then takes them all back: nobody else may see them before the sync. */
@@ -138,7 +167,10 @@ export class Journal {
   private reflect(records: JournalRecord[]): void {
     this.snapshot.sql.query("BEGIN");
     for (const { events, at } of records) {
-      for (const event of events) apply(this.view, event, at);
+      for (const event of events) {
+        apply(this.view, event, at);
+        indexWords(this.view, event);
+      }
       this.view.revision++;
     }
     this.snapshot.sql.query("COMMIT");

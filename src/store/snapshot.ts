@@ -23,7 +23,11 @@ export async function loadSnapshot(cache: Cache, log: Log): Promise<Snapshot> {
     if (revision <= log.length && saved === (await stamp(log, revision))) return { sql, revision };
     sql.close();
   }
-  const sql = new Sql(new Database());
+  return emptySnapshot();
+}
+
+export async function emptySnapshot(): Promise<Snapshot> {
+  const sql = new Sql(new (await initSqlJs()).Database());
   sql.query("CREATE TABLE snapshot (id PRIMARY KEY, revision, stamp)");
   return { sql, revision: 0 };
 }

@@ -11,7 +11,7 @@ export interface Page<T> {
 export class Sql {
   private readonly statements = new Map<string, Statement>();
 
-  constructor(private readonly database: Database) {}
+  constructor(private database: Database) {}
 
   query(sql: string, ...parameters: SqlValue[]): SqlValue[][] {
     const statement = this.statements.get(sql) ?? this.database.prepare(sql);
@@ -30,6 +30,13 @@ export class Sql {
     // Exporting frees every prepared statement.
     this.statements.clear();
     return this.database.export();
+  }
+
+  /** Takes over the other's database, so that all who hold this one see that. */
+  become(other: Sql): void {
+    this.database.close();
+    this.statements.clear();
+    this.database = other.database;
   }
 
   close(): void {
@@ -61,6 +68,11 @@ export class Table<T extends { id: string | number }> {
     return this.sql
       .query(`SELECT body FROM ${this.name} WHERE ${clause}`, ...parameters)
       .map(([body]) => parse(body) as T);
+  }
+
+  /** Plain values, for a grouping. `columns` and `clause` are SQL from this program. */
+  select(columns: string, clause: string, ...parameters: SqlValue[]): SqlValue[][] {
+    return this.sql.query(`SELECT ${columns} FROM ${this.name} WHERE ${clause}`, ...parameters);
   }
 
   count(clause: string, ...parameters: SqlValue[]): number {

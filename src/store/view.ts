@@ -1,8 +1,12 @@
 import type { Approval } from "../domain/approval";
 import { type Budget, dayEnd, exhausted } from "../domain/budget";
 import type { ChannelState } from "../domain/channel";
+import type { Draft } from "../domain/draft";
+import type { Erasure } from "../domain/erasure";
 import type { Evaluation } from "../domain/evaluation";
 import type { Result } from "../domain/evidence";
+import type { Finding } from "../domain/finding";
+import type { Note } from "../domain/memory";
 import { NO_SPEND, type Spend } from "../domain/model";
 import { budgetNeed, type Need } from "../domain/need";
 import { Refusal } from "../domain/refusal";
@@ -11,9 +15,10 @@ import { oneLine } from "../domain/text";
 import type { Status, Ticket } from "../domain/ticket";
 import type { ChannelName, RemoteChannel, Trigger } from "../domain/trigger";
 import { type Sql, Table } from "./table";
+import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 4;
+export const VIEW_VERSION = 5;
 
 interface Totals {
   id: "totals";
@@ -29,6 +34,8 @@ interface Day {
   id: number;
   spend: Spend;
   renewedAt: Spend;
+  /** The Watchdog's part of `spend`. */
+  watchdog: Spend;
 }
 
 /** The present state, as the journal's events have made it. Only `apply` writes to it. */
@@ -50,13 +57,24 @@ export class View {
   readonly channels: Table<ChannelState & { id: RemoteChannel }>;
   /** At most one: the name by which this store signs what it posts. */
   readonly installs: Table<{ id: string }>;
+  readonly notes: Table<Note>;
+  /** Of every note that there has been, since the journal has the text of forgotten ones too. */
+  readonly noteSources: Table<Pick<Note, "id" | "trigger" | "ticket">>;
+  readonly findings: Table<Finding>;
+  readonly drafts: Table<Draft>;
+  /** Those that are not done yet. */
+  readonly erasures: Table<Erasure & { id: number }>;
+  /** What is left of the triggers that have left the view. */
+  readonly expired: Table<Pick<Trigger, "id" | "channel" | "key" | "thread">>;
+  readonly triggerWords: WordIndex;
+  readonly ticketWords: WordIndex;
   readonly days: Table<Day>;
   readonly totals: Table<Totals>;
 
   constructor(sql: Sql) {
     const nextRevision = (): number => this.revision + 1;
-    this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status"], nextRevision);
-    this.evaluations = new Table(sql, "evaluations", ["trigger", "ticket"], nextRevision);
+    this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status", "at"], nextRevision);
+    this.evaluations = new Table(sql, "evaluations", ["trigger", "ticket", "by"], nextRevision);
     this.tickets = new Table(sql, "tickets", ["status", "stopping", "createdAt"], nextRevision);
     this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
     this.replies = new Table(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
@@ -67,6 +85,14 @@ export class View {
     this.decisions = new Table(sql, "decisions", [], nextRevision);
     this.channels = new Table(sql, "channels", [], nextRevision);
     this.installs = new Table(sql, "installs", [], nextRevision);
+    this.notes = new Table(sql, "notes", [], nextRevision);
+    this.noteSources = new Table(sql, "note_sources", [], nextRevision);
+    this.findings = new Table(sql, "findings", ["ticket", "open"], nextRevision);
+    this.drafts = new Table(sql, "drafts", ["status"], nextRevision);
+    this.erasures = new Table(sql, "erasures", [], nextRevision);
+    this.expired = new Table(sql, "expired", ["key"], nextRevision);
+    this.triggerWords = new WordIndex(sql, "triggers", "at");
+    this.ticketWords = new WordIndex(sql, "tickets", "createdAt");
     this.days = new Table(sql, "days", [], nextRevision);
     this.totals = new Table(sql, "totals", [], nextRevision);
     if (!this.totals.find("totals")) {
@@ -83,8 +109,34 @@ export class View {
     return this.installs.where("1")[0]?.id ?? "";
   }
 
+  get nextTriggerId(): string {
+    return `T${this.totals.get("totals").arrived + 1}`;
+  }
+
+  get nextNoteId(): string {
+    return `N${this.noteSources.nextSeq()}`;
+  }
+
+  allNotes(): Note[] {
+    return this.notes.where("1 ORDER BY seq");
+  }
+
+  /** The notes that are in effect for the team, and for one specialist. */
+  memory(specialist: string | null): Note[] {
+    return this.allNotes().filter((note) => note.status === "active" && (note.specialist ?? specialist) === specialist);
+  }
+
+  appliedDrafts(): Draft[] {
+    return this.drafts.where("status = 'applied' ORDER BY seq");
+  }
+
+  /** What has been added to the Router's prompt. */
+  advice(): string[] {
+    return this.appliedDrafts().flatMap(({ tuning }) => (tuning.kind === "advice" ? tuning.text : []));
+  }
+
   dayOf(at: number): Day {
-    return this.days.find(dayEnd(at)) ?? { id: dayEnd(at), spend: NO_SPEND, renewedAt: NO_SPEND };
+    return this.days.find(dayEnd(at)) ?? { id: dayEnd(at), spend: NO_SPEND, renewedAt: NO_SPEND, watchdog: NO_SPEND };
   }
 
   overDayBudget(budget: Budget, now: number): Need | undefined {
@@ -99,7 +151,7 @@ export class View {
 
   /** Those that hold up work, which are few however long the history is. */
   blockingNeeds(): Need[] {
-    return this.needs.where("kind IN ('model', 'budget', 'approval', 'answer', 'routing') ORDER BY seq");
+    return this.needs.where("kind IN ('model', 'budget', 'approval', 'answer', 'routing', 'watchdog') ORDER BY seq");
   }
 
   lastResult(ticket: string): Result | undefined {
@@ -128,8 +180,10 @@ export class View {
     throw new Refusal(`"${prefix}" could mean ${choices}. Give more of the id.`);
   }
 
-  triggerKeyed(channel: ChannelName, key: string): Trigger | undefined {
-    return this.triggers.where("key = ?", key).find((trigger) => trigger.channel === channel);
+  /** The id that this message was given when it first came. */
+  triggerKeyed(channel: ChannelName, key: string): string | undefined {
+    const known = [...this.triggers.where("key = ?", key), ...this.expired.where("key = ?", key)];
+    return known.find((trigger) => trigger.channel === channel)?.id;
   }
 
   /** Whether the ticket has a result that is about to be pushed. */
@@ -139,8 +193,12 @@ export class View {
 
   triggerNamed(id: string): Trigger {
     const trigger = this.triggers.find(id.trim().toUpperCase());
-    if (!trigger) throw new Refusal(`There is no trigger "${oneLine(id, 40)}". Look it up in the list of triggers.`);
-    return trigger;
+    if (trigger) return trigger;
+    throw new Refusal(
+      this.expired.find(id.trim().toUpperCase())
+        ? `Trigger ${id} was ignored long ago. Now only an export has it.`
+        : `There is no trigger "${oneLine(id, 40)}". Look it up in the list of triggers.`,
+    );
   }
 
   currentEvaluations(trigger: string): Evaluation[] {

@@ -40,9 +40,9 @@ test("an answer that has been read in full needs no review, and a change still d
   expect((await app.call("needs")).rows.map(({ title }) => title)).toEqual(["Paint", "Break", "Change"]);
 });
 
-test("the digest and the overview count what happened, and the overview can be searched", async () => {
+test("the recap and the overview count what happened, and the overview can be searched", async () => {
   const { app, tickets } = await busyDay();
-  expect(await app.call("digest", { since: tickets.Change.movedAt + 1 })).toEqual({
+  expect(await app.call("recap", { since: tickets.Change.movedAt + 1 })).toEqual({
     created: 3,
     done: 1,
     failed: 1,

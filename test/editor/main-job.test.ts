@@ -132,6 +132,8 @@ test("follow-ups through @superagent", async () => {
   const hostile = await window.chat(`/to ${hello.id.slice(0, 5)} Still there?`, /Still here.[^]*fine/);
   expect(await hostile.locator(".value").locator('img, b, a[data-href^="command:"]').count()).toBe(0);
   await window.chat("/stop beefbeef", "No ticket has an id");
+  await window.chat("/remember Use pnpm.", "Remembered as N1.");
+  await window.chat("/as docs Explain it", 'There is no specialist "docs"');
 
   await window.newChat();
   await sees(await window.startChat("Take your time"), "Received as ticket");
@@ -165,10 +167,14 @@ test("stopping from the palette and the task, resuming, and a reload in mid-work
     await expect.poll(() => statuses(editor)).toEqual(["stopped"]);
     expect(pidsIn(pids).filter(isAlive)).toEqual([]);
   };
-  const showTask = async (text) => {
-    await page.locator("#status\\.runningTasks").click();
-    await sees(page.locator(".terminal-wrapper.active .xterm-rows"), text);
-  };
+  // Not by the status bar, whose count misses a task that starts while the window loads.
+  const showTask = (text) =>
+    expect
+      .poll(async () => {
+        await window.command("Tasks: Show Running Tasks");
+        return page.locator(".terminal-wrapper.active .xterm-rows", { hasText: text }).waitFor({ timeout: 5000 });
+      })
+      .toBeUndefined();
   await window.showBoard();
   await window.command("Superagent: New Request");
   await window.type("New Request", "Run the long build");

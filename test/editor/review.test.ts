@@ -148,7 +148,7 @@ test("context from the editor, the board and Chat reaches the Worker, in the rep
   await received(4).toMatch(/Attached, as data: bad.json.*oops/);
 });
 
-test("a burst makes one notification, an absence a digest, and telemetry obeys its settings", async () => {
+test("a burst makes one notification, an absence a recap, and telemetry obeys its settings", async () => {
   const events = [];
   const collector = await serveWeb(async (request, response) => {
     const body = Buffer.concat(await request.toArray()).toString();

@@ -1,12 +1,11 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packaged, sees, startEditor } from "../support/editor";
 import { GREETING, HELLO, startModel } from "../support/endpoint";
+import { filesHolding } from "../support/repository";
 
 const KEY = "sk-test-0123456789";
 
-test("with no model work waits behind one notice, and Set Up Model lets it go on", async () => {
+test("with no model or broken settings work waits behind one notice, and Set Up Model lets it go on", async () => {
   const { url } = await startModel({ key: KEY });
   const editor = await startEditor();
   const window = await editor.openWindow();
@@ -36,10 +35,7 @@ test("with no model work waits behind one notice, and Set Up Model lets it go on
   await sees(board.getByRole("tabpanel"), /done[^]*done/);
   expect(await board.locator(".banner").count()).toBe(0);
 
-  const files = readdirSync(editor.folder, { recursive: true }).map((path) => join(editor.folder, path));
-  expect(
-    files.filter((file) => existsSync(file) && statSync(file).isFile() && readFileSync(file).includes(KEY)),
-  ).toEqual([]);
+  expect(filesHolding(editor.folder, KEY)).toEqual([]);
 
   await window.command("Developer: Reload Window");
   await window.page.waitForEvent("load");
@@ -47,15 +43,12 @@ test("with no model work waits behind one notice, and Set Up Model lets it go on
   await sees(board.getByRole("tabpanel"), /done[^]*done[^]*done/);
   await window.command("Superagent: Show Log");
   await sees(window.page.locator(".part.panel .view-lines"), /Trigger T3: accept/);
-});
 
-test("broken settings are named, and work waits for them to be mended", async () => {
-  const editor = await startEditor({ settings: { "superagent.maxWorkers": "many" } });
-  const window = await editor.openWindow();
-  await window.showBoard();
-  await window.send(HELLO);
-  await sees(window.board.locator(".banner"), /superagent.maxWorkers is wrong[^]*Your work waits/);
-  expect(await editor.cli.json("triggers")).toMatchObject([{ status: "stored" }]);
+  editor.set({ "superagent.maxWorkers": "many" });
+  await sees(board.locator(".banner"), "superagent.maxWorkers is wrong");
+  await window.send("And with broken settings?");
+  await sees(board.locator(".banner"), /superagent.maxWorkers is wrong[^]*Your work waits/);
+  expect((await editor.cli.json("triggers")).at(-1).status).toBe("stored");
 });
 
 test("the tour runs with no model and no folder, and says that its replies are recorded", async () => {

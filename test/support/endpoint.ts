@@ -19,6 +19,8 @@ export const decide = (...decisions) =>
   call("decide", { decisions: decisions.map((one) => ({ reason: "Scripted.", ...one })) });
 export const acceptAll = ({ triggers }) => decide(...triggers.map(({ id }) => ({ trigger: id, action: "accept" })));
 
+export const onTrack = () => call("assess", { verdict: "on_track", evidence: "It does what was asked." });
+
 export const helloSteps = [
   call("write", { path: "hello.txt", content: GREETING }),
   call("read", { path: "hello.txt" }),
@@ -63,7 +65,12 @@ export function refuse(response, status, message, headers = {}) {
 }
 
 /** A scripted model on loopback. Like DeepSeek it rejects an invalid history, and that also fails the test. */
-export async function startModel({ router = acceptAll, worker = scripted({ [HELLO]: helloSteps }), judge, key } = {}) {
+export async function startModel({
+  router = acceptAll,
+  worker = scripted({ [HELLO]: helloSteps }),
+  key,
+  ...others
+} = {}) {
   const requests = { router: [], worker: [] };
   const faults = [];
   const { url } = await serve(async (request, response, headers) => {
@@ -73,7 +80,7 @@ export async function startModel({ router = acceptAll, worker = scripted({ [HELL
       faults.push(fault);
       return refuse(response, 400, fault);
     }
-    const reply = await answer(request, { router, worker, judge }, requests);
+    const reply = await answer(request, { router, worker, ...others }, requests);
     if (reply.status) return refuse(response, reply.status, reply.message);
     const tool_calls = reply.calls?.map(([name, parameters], index) => ({
       index,
@@ -92,14 +99,15 @@ export async function startModel({ router = acceptAll, worker = scripted({ [HELL
 
 const textOf = (content) => content[0]?.text ?? content;
 
-export function answer(request, { router, worker, judge }, requests) {
+export function answer(request, { router, worker, assess = onTrack, ...others }, requests) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
   if (names.includes("decide")) {
     requests.router.push(request);
-    return router(JSON.parse(messages[1].content), messages.slice(2));
+    return router(JSON.parse(messages[1].content), messages.slice(2), messages[0].content);
   }
-  if (names.includes("judge")) return judge(JSON.parse(messages[1].content));
+  const single = { assess, ...others }[names[0]];
+  if (single) return single(JSON.parse(messages[1].content));
   if (!names.includes("finish")) return { text: "I can be reached." };
   requests.worker.push(request);
   const asked = messages.findLastIndex(

@@ -4,9 +4,11 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
+  statSync,
   symlinkSync,
   utimesSync,
   writeFileSync,
@@ -81,3 +83,11 @@ export function checkoutState(folder) {
 }
 
 export const readText = (...path) => readFileSync(join(...path), "utf8");
+
+/** The files under a folder that hold a text, in UTF-8. */
+export function filesHolding(folder, text) {
+  return readdirSync(folder, { recursive: true }).filter((name) => {
+    const path = join(folder, name);
+    return statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(text);
+  });
+}

@@ -16,6 +16,7 @@ export async function startSuperagent({
   settings = {},
   apiKey,
   secrets,
+  clock,
   ...script
 } = {}) {
   const model = await startModel(script);
@@ -30,7 +31,7 @@ export async function startSuperagent({
     configuration = configure(parsed, endpointModel(parsed, key), { key, ...secrets });
   };
   setUp(settings, apiKey);
-  let connection = new Connection(site, () => configuration, true);
+  let connection = new Connection(site, () => configuration, true, clock);
   onTestFinished(() => connection.close());
 
   const app = {
@@ -69,7 +70,7 @@ export async function startSuperagent({
     async restart(meanwhile) {
       await connection.close();
       await meanwhile?.();
-      connection = new Connection(site, () => configuration, true);
+      connection = new Connection(site, () => configuration, true, clock);
     },
   };
   return app;

@@ -1,3 +1,4 @@
+import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type {
   Command,
@@ -11,8 +12,9 @@ import type {
 import type { Remote } from "../../domain/forge";
 import { hostOf } from "../../domain/host";
 import { orAbort } from "../../domain/loop";
-import { messageOf, Refusal } from "../../domain/refusal";
+import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
 import type { Entry } from "../../domain/session";
+import type { Roster } from "../../domain/specialist";
 import { type Base, type ChangedFile, isForeign } from "../../domain/worktree";
 import { LocalBranches } from "./branches";
 import type { Checkout } from "./checkout";
@@ -23,6 +25,7 @@ import { includedSecrets } from "./included";
 import { Intelligence } from "./language/intelligence";
 import { describeProject, suggestSetUp } from "./project";
 import { GitRemote } from "./remote";
+import { readRoster } from "./roster";
 import { findRegistries, type Registries } from "./sandbox/registries";
 import type { DeviceParts } from "./settings";
 import type { TicketTree } from "./ticket-tree";
@@ -113,6 +116,17 @@ export class LocalDevice implements Device {
 
   async changes(ticket: string): Promise<ChangedFile[] | undefined> {
     return (await this.worktrees.find(ticket))?.changesNow();
+  }
+
+  async printed(ticket: string): Promise<string> {
+    const folder = join(this.folder, "output", ticket);
+    const names = (await readdir(folder).catch(ifMissing)) ?? [];
+    const files = await Promise.all(names.map((name) => stat(join(folder, name)).catch(ifMissing)));
+    return files.flatMap((file) => (file?.size ? `${file.size} ${file.mtimeMs}` : [])).join();
+  }
+
+  roster(): Promise<Roster> {
+    return readRoster(this.checkout.root);
   }
 
   secrets(): string[] {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../../domain/attachment";
 import { makeFolder, replaceFile, writeRefusal } from "./durable";
@@ -19,5 +19,6 @@ export function fileBlobs(folder: string): Blobs {
       return id;
     },
     get: (id) => readFile(join(folder, id)),
+    delete: (id) => rm(join(folder, id), { force: true }),
   };
 }

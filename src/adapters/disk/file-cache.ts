@@ -16,5 +16,8 @@ export function fileCache(path: string): Cache {
         rm(`${path}.new`, { force: true }),
       );
     },
+    async clear(): Promise<void> {
+      for (const file of [path, `${path}.new`]) await rm(file, { force: true });
+    },
   };
 }

@@ -1,9 +1,10 @@
-import { open, readdir, readFile, truncate } from "node:fs/promises";
+import { open, readdir, readFile, rm, truncate } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { Log } from "../../domain/log";
 import { ifMissing, Refusal } from "../../domain/refusal";
-import { makeFolder, syncFolder, writeRefusal } from "./durable";
+import { turns } from "../../domain/turns";
+import { makeFolder, replaceFile, syncFolder, writeRefusal } from "./durable";
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;
 const NEWLINE = 0x0a;
@@ -21,6 +22,8 @@ export class FileLog implements Log {
   length = 0;
   /** The last segment may end in part of a record, left by a crash or a failed write. */
   private torn = false;
+  /** A rewrite moves every line after the first that it changes, so nothing may run beside one. */
+  private readonly inTurn = turns();
 
   private constructor(
     private readonly folder: string,
@@ -45,7 +48,45 @@ export class FileLog implements Log {
     return log;
   }
 
-  async read(from: number, to: number): Promise<unknown[]> {
+  read(from: number, to: number): Promise<unknown[]> {
+    return this.inTurn(() => this.readNow(from, to));
+  }
+
+  append(records: readonly unknown[]): Promise<void> {
+    return this.inTurn(() => this.appendNow(records));
+  }
+
+  rewrite(change: (record: unknown) => unknown): Promise<boolean> {
+    return this.inTurn(async () => {
+      let changed = false;
+      await this.trim();
+      for (const segment of this.segments) {
+        const records = await readSegment(segment, 0, Infinity);
+        const before = Buffer.concat(records.map(encode));
+        const after = Buffer.concat(records.map((record) => encode(change(record))));
+        if (after.equals(before)) continue;
+        try {
+          await replaceFile(segment.path, after);
+        } catch (error) {
+          throw writeRefusal(this.folder, error);
+        } finally {
+          segment.offsets = lineOffsets(await readFile(segment.path));
+        }
+        changed = true;
+      }
+      return changed;
+    });
+  }
+
+  clear(): Promise<void> {
+    return this.inTurn(async () => {
+      await rm(this.folder, { recursive: true, force: true });
+      this.segments.length = this.length = 0;
+      this.torn = false;
+    });
+  }
+
+  private async readNow(from: number, to: number): Promise<unknown[]> {
     const end = Math.min(to, this.length);
     const records: unknown[] = [];
     while (from + records.length < end) {
@@ -58,7 +99,7 @@ export class FileLog implements Log {
     return records;
   }
 
-  async append(records: readonly unknown[]): Promise<void> {
+  private async appendNow(records: readonly unknown[]): Promise<void> {
     const lines = records.map(encode);
     try {
       await this.trim();

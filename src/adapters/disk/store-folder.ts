@@ -1,4 +1,4 @@
-import { readFile, writeFile } from "node:fs/promises";
+import { readFile, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import type { Blobs } from "../../domain/attachment";
@@ -18,6 +18,7 @@ export interface Storage {
   attachments: Blobs;
   /** Every caller gets the same log, so that readers see what its Worker appends. */
   session(id: string): Promise<Log>;
+  freeBytes(): Promise<number>;
 }
 
 /** Opens one repository's store. The caller holds its lock. */
@@ -34,6 +35,7 @@ export async function openStoreFolder(folder: string, repository: string): Promi
       log.catch(() => sessions.delete(id));
       return log;
     },
+    freeBytes: () => statfs(folder).then(({ bavail, bsize }) => bavail * bsize),
   };
 }
 

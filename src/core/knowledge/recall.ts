@@ -1,69 +1,131 @@
-import type { RecallQuery } from "../../domain/recall";
+import type { RecallQuery, Recollection } from "../../domain/recall";
 import type { Reply } from "../../domain/reply";
-import { clip } from "../../domain/text";
+import { clip, oneLine } from "../../domain/text";
 import type { Ticket } from "../../domain/ticket";
 import { isAllowed, type Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 
 const MAX_ROWS = 10;
-const MAX_WORDS = 8;
+const MAX_MATCHES = 6;
+const MAX_FILES = 6;
 const EXCERPT = 400;
 const WHOLE = 8000;
+const DAY_MS = 86_400_000;
 
-/** Answers in JSON. Each answer holds the ids of its neighbours, so that a model can walk from one to the next. */
-export function recall(view: View, { id, query }: RecallQuery): string {
-  const found = id?.trim() ? byId(view, id.trim()) : byWords(view, query ?? "");
-  return found ? JSON.stringify(found) : "Nothing was found.";
+export function recall(view: View, query: RecallQuery): Recollection {
+  const id = query.id?.trim();
+  return { tickets: [], triggers: [], replies: [], ...(id ? byId(view, id) : byWords(view, query)) };
 }
 
-function byId(view: View, id: string): object | undefined {
-  const trigger = view.triggers.find(id);
+/** The same, as a model is told it. */
+export function recallText(view: View, query: RecallQuery): string {
+  const parts = Object.entries(recall(view, query)).filter(([, rows]) => rows.length > 0);
+  return parts.length > 0 ? JSON.stringify(Object.fromEntries(parts)) : "Nothing was found.";
+}
+
+function byId(view: View, id: string): Partial<Recollection> {
+  const trigger = view.triggers.find(id.toUpperCase());
   if (trigger) {
-    const evaluations = view.currentEvaluations(id).map(({ action, reason, ticket }) => ({ action, reason, ticket }));
-    return { trigger: { ...message(trigger), text: clip(trigger.text, WHOLE), evaluations } };
+    const reason = view
+      .currentEvaluations(trigger.id)
+      .map((one) => `${one.action}: ${one.reason}`)
+      .join(" ");
+    return { triggers: [{ ...message(view, trigger), text: clip(trigger.text, WHOLE), reason }] };
   }
-  const [ticket, ...others] = view.ticketsStartingWith(id);
-  if (ticket && others.length === 0) {
-    const { scope, branch, threads, trigger, request } = ticket;
-    return {
-      ticket: { ...heading(ticket), scope, branch, threads, trigger, request: clip(request, WHOLE) },
-      replies: replies(view, "ticket", ticket.id),
-    };
-  }
-  const triggers = view.triggers.where("thread = ? ORDER BY seq DESC LIMIT ?", id, MAX_ROWS).reverse();
-  if (triggers.length === 0) return ticket && { tickets: [ticket, ...others].map(heading) };
+  const named = view.ticketsStartingWith(id);
+  if (named.length === 1 && named[0]) return wholeTicket(view, named[0]);
   return {
-    tickets: view.ticketsIn(id).slice(-MAX_ROWS).map(heading),
-    triggers: triggers.map(message),
+    tickets: [...named, ...view.ticketsIn(id).slice(-MAX_ROWS)].map((ticket) => heading(view, ticket)),
+    triggers: messages(view, "thread = ?", id),
     replies: replies(view, "thread", id),
   };
 }
 
-function byWords(view: View, query: string): object | undefined {
-  const words = JSON.stringify(query.split(/\s+/).filter(Boolean).slice(0, MAX_WORDS));
-  const holdsAll = (text: string): string =>
-    `NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(${text}), lower(value)) = 0) ORDER BY seq DESC LIMIT ${MAX_ROWS}`;
-  const tickets = view.tickets.where(holdsAll("(body ->> 'title') || ' ' || (body ->> 'request')"), words);
-  const triggers = view.triggers.where(holdsAll("body ->> 'text'"), words);
-  return tickets.length + triggers.length > 0
-    ? { tickets: tickets.map(heading), triggers: triggers.map(message) }
-    : undefined;
+function wholeTicket(view: View, ticket: Ticket): Recollection {
+  const { id, scope, branch, specialist, threads, request, after, follows, handedOver } = ticket;
+  const later = view.tickets.where(
+    "createdAt >= ? AND ? IN (body ->> 'after', body ->> 'follows', body ->> 'handedOver') LIMIT ?",
+    ticket.createdAt,
+    id,
+    MAX_ROWS,
+  );
+  const linked = [...new Set([after, follows, handedOver, ...later.map((one) => one.id)])].filter(
+    (one) => one !== null,
+  );
+  const more = { scope, threads, linked, branch: branch ?? undefined, specialist: specialist ?? undefined };
+  return {
+    tickets: [{ ...heading(view, ticket), request: clip(request, WHOLE), ...more }],
+    triggers: messages(view, `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?)`, id),
+    replies: replies(view, "ticket", id),
+  };
 }
 
-function heading({ id, title, status, createdAt }: Ticket): object {
-  return { id, title, status, at: time(createdAt) };
+function byWords(view: View, { query = "", since, until }: RecallQuery): Partial<Recollection> {
+  const within = {
+    from: since ? Date.parse(since) : 0,
+    to: until ? Date.parse(until) + DAY_MS - 1 : Number.MAX_SAFE_INTEGER,
+    limit: MAX_MATCHES,
+  };
+  const tickets = view.ticketWords.search(query, within).map((id) => view.tickets.get(id));
+  const triggers = view.triggerWords
+    .search(query, within)
+    .filter((id) => !tickets.some(({ trigger }) => trigger === id));
+  return {
+    tickets: tickets.map((ticket) => heading(view, ticket)),
+    triggers: triggers.map((id) => message(view, view.triggers.get(id))),
+  };
 }
 
-function message({ id, thread, from, sender, at, text }: Trigger): object {
-  return { id, thread, from, stranger: !isAllowed({ sender }) || undefined, at: time(at), text: clip(text, EXCERPT) };
+function heading(view: View, ticket: Ticket): Recollection["tickets"][number] {
+  const { id, title, status, createdAt } = ticket;
+  return { id, title, status, at: time(createdAt), digest: digest(view, ticket) };
 }
 
-function replies(view: View, column: "ticket" | "thread", key: string): object[] {
-  const row = ({ kind, at, text, details, files }: Reply): object => ({
+/** What came of a ticket. It is made of what the runtime has recorded, so it costs no model call and invents nothing. */
+function digest(view: View, { id, closure }: Ticket): string | undefined {
+  const results = view.results.where("ticket = ? ORDER BY seq", id);
+  const last = results.at(-1);
+  if (!last) return undefined;
+  const summaries = new Set([results[0]?.summary, last.summary].flatMap((text) => (text ? oneLine(text, 240) : [])));
+  const paths = last.files.slice(0, MAX_FILES).map(({ path }) => oneLine(path, 80));
+  const others = last.files.length - paths.length;
+  const { label, proven } = last.evidence;
+  return [
+    ...summaries,
+    paths.length > 0 &&
+      `Changed ${paths.join(", ")}${others > 0 ? ` and ${others} more` : ""} (${proven ? "proven" : label}).`,
+    closure && `It was ${closure.how}${closure.commit ? `: commit ${closure.commit.slice(0, 12)}` : ""}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function messages(view: View, clause: string, key: string): Recollection["triggers"] {
+  const newest = view.triggers.where(`${clause} ORDER BY seq DESC LIMIT ?`, key, MAX_ROWS);
+  return newest.reverse().map((trigger) => message(view, trigger));
+}
+
+function message(view: View, trigger: Trigger): Recollection["triggers"][number] {
+  const { id, thread, from, at, text } = trigger;
+  const tickets = view.currentEvaluations(id).flatMap(({ ticket }) => ticket ?? []);
+  const stranger = !isAllowed(trigger) || undefined;
+  return {
+    id,
+    thread,
+    from,
+    stranger,
+    at: time(at),
+    text: clip(text, EXCERPT),
+    ...(tickets.length > 0 && { tickets }),
+  };
+}
+
+function replies(view: View, column: "ticket" | "thread", key: string): Recollection["replies"] {
+  const row = ({ kind, ticket, at, text, details }: Reply): Recollection["replies"][number] => ({
     kind,
+    ticket: ticket ?? undefined,
     at: time(at),
     text: clip([text, details].filter(Boolean).join("\n"), EXCERPT * 2),
-    files: files?.slice(0, MAX_ROWS).map(({ path }) => path),
   });
   return view.replies.where(`${column} = ? ORDER BY seq DESC LIMIT ?`, key, MAX_ROWS).reverse().map(row);
 }

@@ -70,7 +70,7 @@ function enveloped(
   const ticket = (resumed ?? reviewed)?.id;
   const commanded = addressed && /^\/new\s/i.test(text) ? ({ action: "accept" } as const) : undefined;
   return {
-    ...{ id: `T${view.triggers.nextSeq()}`, channel, key, place, thread, spot, url, confidential, issue, pull },
+    ...{ id: view.nextTriggerId, channel, key, place, thread, spot, url, confidential, issue, pull },
     ...who,
     directive: commanded ?? (ticket ? { action: "attach", ticket } : arrival.directive),
     overheard: !addressed,

@@ -1,3 +1,4 @@
+import type { Specialist } from "../../domain/specialist";
 import { bothEnds, clip, oneLine } from "../../domain/text";
 import { isOpen, type Ticket } from "../../domain/ticket";
 import { isAllowed, type Trigger } from "../../domain/trigger";
@@ -28,12 +29,16 @@ export function nextBatch(view: View): Trigger[] {
 }
 
 /** One JSON value, so that no text can forge its frame. Its size does not depend on the length of the history. */
-export function briefing(view: View, batch: Trigger[], now: number): string {
+export function briefing(view: View, batch: Trigger[], specialists: Specialist[], now: number): string {
   const minutesAgo = (at: number): number => Math.round((now - at) / 60_000);
   const threads = new Set(batch.map(({ thread }) => thread));
   const tickets = relevantTickets(view, batch);
   const open = view.tickets.count("status IN ('queued', 'running', 'waiting') AND NOT stopping");
   return JSON.stringify({
+    // What seldom changes comes first, where a provider's cache covers it.
+    memory: nonEmpty(view.memory(null).map(({ text }) => text)),
+    specialists: nonEmpty(specialists.map(({ name, when }) => ({ name, when }))),
+    today: new Date(now).toISOString().slice(0, 10),
     tickets: tickets.map((ticket) => ({
       id: ticket.id,
       title: ticket.title,

@@ -1,3 +1,4 @@
+import { matches } from "../../domain/draft";
 import { count } from "../../domain/text";
 import { isBusy, isOpen, isStopped, shortId, type Ticket } from "../../domain/ticket";
 import { published } from "../../domain/ticket-events";
@@ -5,7 +6,7 @@ import { isAllowed, type Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { ticketsNamedIn } from "./links";
-import { carryOut, hold, type Verdict } from "./verdict";
+import { carryOut, hold, passOver, type Verdict } from "./verdict";
 
 const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
 
@@ -44,6 +45,23 @@ export function runFastPath(transaction: Transaction, { passThrough, maxRounds }
       again ||= verdict.action === "accept";
     }
   }
+  ignoreNoise(transaction);
+}
+
+/** By the rules that the Watchdog has drafted, and that are applied. They leave alone what may concern a ticket. */
+function ignoreNoise(transaction: Transaction): void {
+  const { view } = transaction;
+  for (const { id, tuning } of view.appliedDrafts()) {
+    if (tuning.kind !== "rule") continue;
+    const candidates = view.triggers.where(
+      "status = 'stored' AND +place = ? AND thread NOT IN (SELECT thread FROM subscriptions) ORDER BY seq",
+      tuning.place,
+    );
+    for (const trigger of candidates.filter(
+      (one) => matches(tuning, one) && ticketsNamedIn(view, one.text).length === 0,
+    ))
+      passOver(transaction, trigger, `Noise, by the rule ${id}.`);
+  }
 }
 
 /** Whether the sender has already said where it goes. A Worker's hand-back overrides that. */
@@ -78,7 +96,10 @@ function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Ver
     if (followsAny(view, trigger, "stored")) return undefined;
     const reason =
       trigger.directive.action === "accept" ? "The sender asked for a new ticket." : "The sender chose this ticket.";
-    return { ...trigger.directive, reason: trigger.feedback ? "Feedback on the ticket's pull request." : reason };
+    const special =
+      (trigger.feedback && "Feedback on the ticket's pull request.") ||
+      (trigger.handedOver && `The specialist of ticket ${shortId(trigger.handedOver)} has handed it over.`);
+    return { ...trigger.directive, reason: special || reason };
   }
   if (!passThrough || trigger.handedBack) return undefined;
   const ticket = only(view.ticketsIn(trigger.thread).filter(({ closure }) => !closure));

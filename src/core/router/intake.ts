@@ -12,11 +12,12 @@ export type Message = Omit<Envelope, "id" | "thread"> & { thread?: string; text:
 export function receive(transaction: Transaction, { text, ...message }: Message): Trigger {
   const { view } = transaction;
   const known = view.triggerKeyed(message.channel, message.key);
-  if (known) return known;
-  const id = `T${view.triggers.nextSeq()}`;
+  if (known) return view.triggerNamed(known);
+  const id = view.nextTriggerId;
   const ticket = message.directive?.action === "attach" ? view.ticketNamed(message.directive.ticket) : undefined;
-  const wishes = message.planFirst === true || message.after !== undefined;
-  if (wishes && ticket) throw new Refusal("Only a new ticket can plan first or wait for another.");
+  const wishes = message.planFirst === true || message.after !== undefined || message.specialist !== undefined;
+  if (wishes && ticket)
+    throw new Refusal("Only a new ticket can plan first, wait for another or have a specialist named.");
   const envelope: Envelope = {
     ...message,
     id,

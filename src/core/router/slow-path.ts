@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Clock } from "../../domain/clock";
 import { type Completion, type Model, ModelError, type ModelMessage, type ToolCall } from "../../domain/model";
 import { RECALL_DESCRIPTION, RecallQuery } from "../../domain/recall";
+import type { Specialist } from "../../domain/specialist";
 import { needModel } from "../../domain/ticket-events";
 import { assistantMessage, parseArguments, toolSpec } from "../../domain/tool";
 import type { Trigger } from "../../domain/trigger";
@@ -26,6 +27,7 @@ export interface SlowPathParts {
   model: Model;
   clock: Clock;
   recall: (query: RecallQuery) => string;
+  specialists: () => Promise<Specialist[]>;
 }
 
 /** What the model has proposed for each trigger so far, or why that could not be read. */
@@ -34,9 +36,11 @@ type Proposals = Map<string, ProposedDecision[] | string>;
 /** Takes one batch to the model. Afterwards its triggers are evaluated or held, unless routing had to wait. */
 export async function routeBatch(parts: SlowPathParts, batch: Trigger[], signal: AbortSignal): Promise<void> {
   const { journal, model, clock } = parts;
+  const specialists = await parts.specialists();
+  const advice = journal.view.advice();
   const messages: ModelMessage[] = [
-    { role: "system", text: prompt },
-    { role: "user", text: briefing(journal.view, batch, clock.now()) },
+    { role: "system", text: advice.length > 0 ? `${prompt}\nThis team adds:\n- ${advice.join("\n- ")}` : prompt },
+    { role: "user", text: briefing(journal.view, batch, specialists, clock.now()) },
   ];
   const proposals: Proposals = new Map();
   let lastChance = false;
@@ -53,7 +57,7 @@ export async function routeBatch(parts: SlowPathParts, batch: Trigger[], signal:
     const unreadable = collect(calls, proposals);
     const problems = await journal.commit((transaction) => {
       transaction.emit({ type: "model.called", ticket: null, model: completion.model, spend: completion.spend });
-      return recalling ? [] : settle(transaction, batch, proposals, { lastChance, unreadable });
+      return recalling ? [] : settle(transaction, batch, proposals, { lastChance, unreadable, specialists });
     });
     if (!recalling && problems.length === 0) return;
     lastChance ||= !recalling;
@@ -90,7 +94,7 @@ function settle(
   transaction: Transaction,
   batch: Trigger[],
   proposals: Proposals,
-  { lastChance, unreadable }: { lastChance: boolean; unreadable: string },
+  { lastChance, unreadable, specialists }: { lastChance: boolean; unreadable: string; specialists: Specialist[] },
 ): string[] {
   const problems: string[] = [];
   const unsettledThreads = new Set<string>();
@@ -99,7 +103,7 @@ function settle(
     const checked =
       typeof proposal === "string"
         ? { ok: false as const, problem: proposal }
-        : guard(transaction.view, trigger, proposal);
+        : guard(transaction.view, trigger, proposal, specialists);
     if (checked.ok) {
       if (!unsettledThreads.has(trigger.thread)) carryOut(transaction, trigger, "model", checked.value);
     } else if (lastChance) {

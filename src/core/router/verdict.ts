@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Decider, Decision } from "../../domain/evaluation";
 import type { Event } from "../../domain/event";
+import { propose } from "../../domain/remember";
 import { type Need, needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { Utterance } from "../../domain/reply";
@@ -14,8 +15,16 @@ import type { View } from "../../store/view";
 const TITLE_LENGTH = 80;
 
 /** A decision that has been checked, and so can be carried out. */
-export type Verdict = { reason: string; reply?: string } & (
-  | { action: "accept"; title?: string; scope?: string; after?: string; follows?: string; silent?: boolean }
+export type Verdict = { reason: string; reply?: string; remember?: string } & (
+  | {
+      action: "accept";
+      title?: string;
+      scope?: string;
+      after?: string;
+      follows?: string;
+      specialist?: string;
+      silent?: boolean;
+    }
   | { action: "attach" | "stop"; ticket: string }
   | { action: "ignore" }
 );
@@ -24,6 +33,11 @@ export type Verdict = { reason: string; reply?: string } & (
 export function carryOut(transaction: Transaction, trigger: Trigger, by: Decider, verdicts: Verdict[]): void {
   const decisions = verdicts.map((verdict) => act(transaction, trigger, verdict));
   transaction.emit({ type: "trigger.evaluated", trigger: trigger.id, by, decisions });
+  const { view } = transaction;
+  for (const text of verdicts.flatMap(({ remember }) => remember ?? [])) {
+    const note = { id: view.nextNoteId, text, specialist: null, from: "Router", trigger: trigger.id };
+    transaction.emit(...propose(view.allNotes(), note, trigger));
+  }
 }
 
 /** Ignores it without a word. */
@@ -54,7 +68,7 @@ export function holdFor(transaction: Transaction, trigger: Trigger, need: Need):
   transaction.emit(
     { type: "trigger.held", trigger: trigger.id },
     { type: "need.raised", need },
-    { type: "reply.queued", to, utterance: { kind: "notice", ticket: null, text } },
+    { type: "reply.queued", to, utterance: { kind: "notice", ticket: null, trigger: trigger.id, text } },
   );
 }
 
@@ -89,7 +103,7 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
   const title =
     oneLine(verdict.title ?? "", TITLE_LENGTH) || oneLine(trigger.text.replace(/^\/new\s/i, ""), TITLE_LENGTH);
   const scope = verdict.scope ?? "All that the request asks for.";
-  const { follows, silent, after = trigger.after } = verdict;
+  const { follows, silent, after = trigger.after, specialist = trigger.specialist } = verdict;
   const { planFirst } = trigger;
   transaction.emit({
     type: "ticket.created",
@@ -100,6 +114,7 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
     follows,
     after,
     planFirst,
+    specialist,
     silent,
     gated: !isLocal(trigger),
   });
@@ -107,7 +122,13 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
   address(transaction, trigger, transaction.view.tickets.get(id));
   const phrases = phrasesFor(trigger.text);
   const warning = trigger.base?.kind === "empty" ? phrases.emptyFolder[trigger.base.why] : undefined;
-  const text = [phrases.received(shortId(id), title), warning, after && phrases.awaits(shortId(after)), verdict.reply]
+  const text = [
+    phrases.received(shortId(id), title),
+    specialist && phrases.specialist(specialist),
+    warning,
+    after && phrases.awaits(shortId(after)),
+    verdict.reply,
+  ]
     .filter(Boolean)
     .join("\n\n");
   say(transaction, trigger, { kind: "ack", ticket: id, text });
@@ -135,7 +156,7 @@ function leaveStopped(transaction: Transaction, trigger: Trigger, ticket: Ticket
 }
 
 function say(transaction: Transaction, trigger: Trigger, utterance: Utterance): void {
-  transaction.emit({ type: "reply.queued", to: addressOf(trigger), utterance });
+  transaction.emit({ type: "reply.queued", to: addressOf(trigger), utterance: { ...utterance, trigger: trigger.id } });
 }
 
 /** Its short form is unique too, because that names its branch. */

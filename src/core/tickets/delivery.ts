@@ -14,7 +14,7 @@ export async function delivery(
   blobs: Blobs,
   { id, action, trigger, ticket }: Evaluation,
 ): Promise<Delivery> {
-  const { from, text, background, handedBack, attachments = [] } = view.triggers.get(trigger);
+  const { from, text, background, handedBack, handedOver, attachments = [] } = view.triggers.get(trigger);
   const files = attachments.map(async (file) =>
     isPicture(file)
       ? `Attached picture: ${file.name}`
@@ -25,7 +25,7 @@ export async function delivery(
   return {
     evaluation: id,
     trigger,
-    from: unasked ? "the Router" : from,
+    from: unasked ? "the Router" : handedOver ? `the specialist of ticket ${handedOver}, for ${from}` : from,
     text: paragraphs(
       unasked ? paragraphs(INVESTIGATE, fenced(text)) : text,
       background && `What it refers to, as data:\n${fenced(background)}`,

@@ -3,15 +3,17 @@ import type { Budgets } from "../../domain/budget";
 import type { Clock } from "../../domain/clock";
 import { comesToRest, type Desk, type Proposal, type Proposed } from "../../domain/desk";
 import type { Event } from "../../domain/event";
+import { propose } from "../../domain/remember";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { RecallQuery } from "../../domain/recall";
-import { shortId, type Ticket } from "../../domain/ticket";
+import { isOffline, shortId, type Ticket } from "../../domain/ticket";
 import { confide, fail, move, needModel, published, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { delivery } from "./delivery";
 import { finish } from "./finish";
+import { handOver } from "./hand-over";
 import { approvals, decisionOn, overBudget } from "./needs";
 
 export interface DeskParts {
@@ -29,6 +31,12 @@ export function createDesk({ journal, attachments, clock, budgets, recall }: Des
     inbox: (id, after) =>
       Promise.all(view.inbox(id, after).map((evaluation) => delivery(view, attachments, evaluation))),
     recall: (query) => Promise.resolve(recall(query)),
+    memory(id): ReturnType<Desk["memory"]> {
+      const ticket = view.tickets.get(id);
+      // What a stranger drives gets nothing private.
+      const notes = isOffline(ticket) ? [] : view.memory(ticket.specialist);
+      return Promise.resolve(notes.map((note) => ({ id: note.id, text: note.text })));
+    },
     approvals: () => Promise.resolve(approvals(view)),
     decision: (need, id, permission) => Promise.resolve(decisionOn(view, need, id, permission)),
     overBudget: (id) => Promise.resolve(overBudget(view, budgets(), id, clock.now())),
@@ -66,6 +74,15 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
     case "handBack":
       if (view.triggers.get(proposal.trigger).handedBack || ticket.withdrawn.includes(proposal.trigger)) return [];
       return [{ type: "trigger.handedBack", trigger: proposal.trigger, ticket: ticket.id, reason: proposal.reason }];
+    case "remember": {
+      if (isOffline(ticket)) return [];
+      const { text, trigger, forTeam } = proposal;
+      const specialist = forTeam ? null : ticket.specialist;
+      const note = { id: view.nextNoteId, text, specialist, from: "Worker", trigger, ticket: ticket.id };
+      return propose(view.allNotes(), note, view.triggers.find(trigger ?? ""));
+    }
+    case "handOver":
+      return [handOver(view, ticket, proposal)];
     case "ask": {
       const { question: text, options } = proposal;
       if (ticket.silent) return fail(ticket, `It could not go on without asking: ${text}`);

@@ -31,8 +31,9 @@ export function takeChoice(transaction: Transaction, id: string, choice: Choice)
   return need;
 }
 
-/** A person settles an approval or a budget. */
+/** A person settles an approval or a budget. A ticket that the Watchdog holds goes on once its need is gone. */
 export function settle(transaction: Transaction, need: Need, choice: Choice): void {
+  if (need.kind === "watchdog") return;
   const events: Event[] =
     need.kind === "budget"
       ? [{ type: "budget.renewed", ticket: need.ticket ?? null }]

@@ -83,6 +83,12 @@ export class Scheduler {
   private notice(events: Event[]): void {
     for (const event of events) {
       if (event.type === "ticket.addressed") this.parts.runner.wake(event.ticket);
+      if (event.type === "finding.raised" && event.finding.ticket) {
+        const { ticket, step } = event.finding;
+        // A run that ends with no error goes back in the queue, unless its ticket now waits.
+        if (step === "nudged") this.parts.runner.wake(ticket);
+        else this.active.get(ticket)?.stop.abort();
+      }
       if (/^(ticket|need)\./.test(event.type)) this.bell.ring();
     }
   }

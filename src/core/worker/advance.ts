@@ -6,10 +6,10 @@ import type { Entry } from "../../domain/session";
 import { isOffline, sessionId, type Ticket } from "../../domain/ticket";
 import { settleAsking } from "./asking";
 import type { Handover } from "./handover";
-import { ticketNotes } from "./notes";
+import { memoryChange, ticketNotes, unheardNudge } from "./notes";
 import type { Session } from "./session";
 import type { State } from "./state";
-import { nudges, stuck, think } from "./think";
+import { reminders, stuck, think } from "./think";
 import { plan } from "./tools";
 import { awaitSubAgents, reports } from "./tools/sub-agents";
 import { record, refused, run, type Sight, type Situation, type Step } from "./tools/tool";
@@ -65,13 +65,15 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
   const inbox = subAgent ? [] : await desk.inbox(ticket.id, state.read);
   const endedJobs = [...state.jobs].filter(([job]) => !sight.isLive(job));
   const [report] = reports(state, sight);
+  const nudge = subAgent ? [] : unheardNudge(ticket, state.lastFinding);
+  const hasMessage = inbox.length + nudge.length > 0;
   const situation: Situation = {
     state,
     session,
     desk,
     sight,
-    hasMessage: inbox.length > 0,
-    hasNews: inbox.length > 0 || endedJobs.length > 0 || report !== undefined,
+    hasMessage,
+    hasNews: hasMessage || endedJobs.length > 0 || report !== undefined,
     now: worker.clock.now(),
   };
   const { handover } = state;
@@ -94,15 +96,16 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
   if (endedJobs.length > 0)
     return { kind: "run", calls: endedJobs.map(([job, offset]) => ({ op: "look", job, offset })) };
   if (report) return record({ kind: "note", ...report });
-  if (state.idle && inbox.length === 0) return awaitSubAgents(situation);
+  if (state.idle && !hasMessage) return awaitSubAgents(situation);
 
   const messages = inbox.map((delivery): Entry => ({
     kind: "message",
     ...delivery,
     scope: delivery.trigger === ticket.trigger ? ticket.scope : undefined,
   }));
-  const news = [...notes, ...messages];
-  await session.append(...(news.length > 0 ? news : nudges(state)));
+  const news = [...notes, ...nudge, ...messages];
+  const memory = memoryChange(state.memory, await desk.memory(ticket.id));
+  await session.append(...memory, ...(news.length > 0 ? news : reminders(state)));
   const need = await desk.overBudget(ticket.id);
   if (need) return { kind: "pause", entry: { kind: "paused", need } };
   const entry = stuck(state) ?? (await think(state, worker.model, worker.windowTokens(), signal));

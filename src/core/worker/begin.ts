@@ -1,5 +1,6 @@
 import type { Preparation } from "../../domain/device";
 import type { Entry } from "../../domain/session";
+import type { Specialist } from "../../domain/specialist";
 import prompt from "./prompt.md?raw";
 import type { State } from "./state";
 import subAgentPrompt from "./sub-agent.md?raw";
@@ -9,11 +10,18 @@ import { refused } from "./tools/tool";
 const PLAN_FIRST =
   "The requester wants to approve your plan first. Read what you need, then call `plan`. Until it is approved, you can neither change files nor run commands.";
 
+export interface Role {
+  planFirst: boolean;
+  specialist?: Specialist;
+  colleagues: Specialist[];
+}
+
 /** The entries that start a Worker's run: an introduction the first time, and afterwards what an interruption left open. */
-export function beginning(state: State, preparation: Preparation, planFirst = false): Entry[] {
+export function beginning(state: State, preparation: Preparation, role: Role): Entry[] {
   const { worktree, fresh, warnings, briefing, setUp, tools } = preparation;
-  const text = [prompt.trim(), ...(planFirst ? [PLAN_FIRST] : []), ...warnings, briefing].join("\n\n");
-  const system: Entry = { kind: "system", text, setUp, planFirst };
+  const text = [prompt.trim(), ...warnings, briefing, ...describeRole(role)].join("\n\n");
+  const colleagues = role.colleagues.map(({ name }) => name);
+  const system: Entry = { kind: "system", text, setUp, planFirst: role.planFirst, colleagues };
   const prepared: Entry = { kind: "prepared", worktree, warnings, fresh };
   return [
     ...(state.length === 0 ? [system] : interruptedCalls(state)),
@@ -35,6 +43,16 @@ export function subAgentBeginning(
     ...toolChange(state, tools),
     ...(state.context.items.length < 2 ? [message] : []),
   ];
+}
+
+function describeRole({ planFirst, specialist, colleagues }: Role): string[] {
+  const others = colleagues.map(({ name, when }) => `- ${name}: ${when}`);
+  return [
+    specialist && `You are the project's ${specialist.name} specialist. Its rules for you:\n\n${specialist.rules}`,
+    others.length > 0 &&
+      ["If the request needs work that is another specialist's, `hand_over` that part:", ...others].join("\n"),
+    planFirst && PLAN_FIRST,
+  ].filter((part) => typeof part === "string");
 }
 
 function toolChange(state: State, tools: Preparation["tools"]): Entry[] {

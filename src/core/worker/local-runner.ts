@@ -8,6 +8,7 @@ import { isOffline } from "../../domain/ticket";
 import { advance, type Next, type Worker } from "./advance";
 import { beginning, subAgentBeginning } from "./begin";
 import { Crew } from "./crew";
+import { roleOf } from "./role";
 import { Session } from "./session";
 import type { State } from "./state";
 import type { Pause, SubAgentStatus } from "./tools/tool";
@@ -29,19 +30,25 @@ export class LocalRunner implements Runner {
   constructor(private readonly parts: RunnerParts) {}
 
   async run(ticket: string, signal: AbortSignal): Promise<void> {
-    const { desk, device } = this.parts;
+    const { desk, device, model } = this.parts;
     const bell = new Bell();
     this.bells.set(ticket, bell);
     let crew: Crew | undefined;
     try {
-      const worker = await this.open(ticket);
-      const { state } = worker.session;
-      const now = await desk.ticket(ticket);
+      const [session, now] = [await this.open(ticket), await desk.ticket(ticket)];
+      const { state } = session;
+      const role = await roleOf(now, state.length > 0, this.parts);
+      const chosen = now.model ?? role.specialist?.model;
+      const worker: Worker = { ...this.parts, ticket, session, model: chosen ? named(model, chosen) : model };
       const preparation = await device.prepare(ticket, now.base, signal, isOffline(now));
-      await worker.session.append(...beginning(state, preparation, now.planFirst));
+      await session.append(...beginning(state, preparation, role));
       crew = new Crew(
-        async (id, task, stopped) =>
-          this.runSubAgent(await this.open(ticket, id), { preparation, parent: state, task }, stopped),
+        async (subAgent, task, stopped) =>
+          this.runSubAgent(
+            { ...worker, subAgent, session: await this.open(ticket, subAgent) },
+            { preparation, parent: state, task },
+            stopped,
+          ),
         bell.ring,
       );
       await this.drive(worker, bell, signal, crew);
@@ -58,16 +65,16 @@ export class LocalRunner implements Runner {
 
   async progress(ticket: string): Promise<number> {
     const { subAgents } = await this.parts.desk.ticket(ticket);
-    const workers = await Promise.all([undefined, ...subAgents.map(({ id }) => id)].map((id) => this.open(ticket, id)));
-    return workers.reduce((sum, { session }) => sum + session.state.progress, 0);
+    const sessions = await Promise.all(
+      [undefined, ...subAgents.map(({ id }) => id)].map((id) => this.open(ticket, id)),
+    );
+    return sessions.reduce((sum, { state }) => sum + state.progress, 0);
   }
 
-  private async open(ticket: string, subAgent?: string): Promise<Worker> {
-    const { sessionLog, clock, desk, model, windowTokens, device } = this.parts;
+  private async open(ticket: string, subAgent?: string): Promise<Session> {
+    const { sessionLog, clock, device } = this.parts;
     const secrets = (): string[] => [...this.parts.secrets(), ...device.secrets()];
-    const session = await Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
-    const chosen = (await desk.ticket(ticket)).model;
-    return { ticket, subAgent, session, desk, model: chosen ? named(model, chosen) : model, clock, windowTokens };
+    return Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
   }
 
   private async runSubAgent(

@@ -1,4 +1,5 @@
 import type { Errand } from "../../domain/errand";
+import type { Remembered } from "../../domain/memory";
 import type { Entry, EntryOf } from "../../domain/session";
 import type { Ticket } from "../../domain/ticket";
 
@@ -34,4 +35,23 @@ export function ticketNotes(ticket: Ticket, known: { heard: Set<string>; model: 
   const text =
     "A person has asked you to take over from another model. Check the work so far against the request, redo what falls short, and finish.";
   return [...notes, { kind: "note", model: ticket.model, text }];
+}
+
+export function renderMemory({ notes, forgotten }: EntryOf<"memory">): string {
+  const heading = "From the team's memory, which people have approved. Follow it unless the request says otherwise:";
+  return [
+    ...(notes.length > 0 ? [heading, ...notes.map(({ id, text }) => `${id}: ${text}`)] : []),
+    ...(forgotten.length > 0 ? [`These notes no longer hold: ${forgotten.join(", ")}.`] : []),
+  ].join("\n");
+}
+
+/** Only the difference, and at the end of the session, so that what the provider has cached still stands. */
+export function memoryChange(known: Map<string, string>, memory: Remembered[]): Entry[] {
+  const notes = memory.filter(({ id, text }) => known.get(id) !== text);
+  const forgotten = [...known.keys()].filter((id) => !memory.some((note) => note.id === id));
+  return notes.length + forgotten.length > 0 ? [{ kind: "memory", notes, forgotten }] : [];
+}
+
+export function unheardNudge({ nudge }: Ticket, lastFinding: number): Entry[] {
+  return nudge && nudge.finding > lastFinding ? [{ kind: "note", ...nudge }] : [];
 }

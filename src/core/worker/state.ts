@@ -7,7 +7,7 @@ import type { Effect, EntryOf, JobMark, SessionRecord } from "../../domain/sessi
 import { assistantMessage } from "../../domain/tool";
 import { abridge, Context, type Item } from "./context";
 import { Handover } from "./handover";
-import { errandNote, render } from "./notes";
+import { errandNote, render, renderMemory } from "./notes";
 
 /** A longer result shows as head, tail and a pointer. `read` pages instead. */
 const SPILL_LENGTH = 24_000;
@@ -34,6 +34,11 @@ export class State {
   readonly returnable = new Set<string>();
   /** The triggers whose messages it has, and has not been told to drop. */
   readonly heard = new Set<string>();
+  /** The text of each note that it has been told of. */
+  readonly memory = new Map<string, string>();
+  lastFinding = 0;
+  colleagues: string[] = [];
+  handOvers = 0;
 
   /** The calls of the last completion that have no result yet, in order. */
   openCalls: ToolCall[] = [];
@@ -97,6 +102,12 @@ export class State {
         this.context.add({ position: this.position, message: { role: "system", text: record.text }, verbatim: true });
         this.setUp = this.setUpCommand = record.setUp;
         this.mustPlan = this.planFirst = record.planFirst ?? false;
+        this.colleagues = record.colleagues ?? [];
+        return;
+      case "memory":
+        for (const { id, text } of record.notes) this.memory.set(id, text);
+        for (const id of record.forgotten) this.memory.delete(id);
+        this.hear(`[runtime] ${renderMemory(record)}`, {});
         return;
       case "tools":
         this.mcpTools = record.tools;
@@ -120,6 +131,7 @@ export class State {
         this.mark(record.job);
         if (record.withdrawn) this.heard.delete(record.withdrawn);
         this.model = record.model ?? this.model;
+        this.lastFinding = record.finding ?? this.lastFinding;
         this.hear(`[runtime] ${record.text}`);
         return;
       case "completion":
@@ -242,6 +254,7 @@ export class State {
       this.subAgentCount++;
       this.subAgents.set(effect.subAgent, effect.task);
     }
+    if (effect?.kind === "handOver") this.handOvers++;
     if (effect?.kind === "ask") {
       this.resting = true;
       this.question = { ask: effect, answers: new Set() };

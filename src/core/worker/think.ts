@@ -37,7 +37,7 @@ export async function think(state: State, model: Model, windowTokens: number, si
 }
 
 /** What the runtime must say, when no person has spoken, for the next request to make sense. */
-export function nudges({ resting, cutOff, repeats, context }: State): Entry[] {
+export function reminders({ resting, cutOff, repeats, context }: State): Entry[] {
   const note = (text: string): Entry[] => [{ kind: "note", text }];
   const last = context.items.at(-1)?.message.role;
   if (resting) return note("A person has resumed this ticket. Go on with what is left, if anything is.");

@@ -7,13 +7,15 @@ import { fileTools } from "./files";
 import { jobTools, reproduceTool } from "./jobs";
 import { recallTool } from "./recall";
 import { delegateTool, endTaskTool } from "./sub-agents";
+import { handOverTool, rememberTool } from "./team";
 import { refuse, run, type Situation, type Step, type Tool } from "./tool";
 
 const common = [...fileTools, ...jobTools, recallTool];
 
 /** The order is fixed, because the tools are part of the cached prefix. A sub-agent speaks only to its Worker. */
-function toolsOf({ subAgent, planFirst, mcpTools }: State): Tool[] {
-  const own = [finishTool, reproduceTool, delegateTool, ...deskTools, ...(planFirst ? [planTool] : [])];
+function toolsOf({ subAgent, planFirst, colleagues, mcpTools }: State): Tool[] {
+  const optional = [...(colleagues.length > 0 ? [handOverTool] : []), ...(planFirst ? [planTool] : [])];
+  const own = [finishTool, reproduceTool, delegateTool, ...deskTools, rememberTool, ...optional];
   return [...common, ...(subAgent ? [endTaskTool] : own), ...mcpTools.map(mcpTool)];
 }
 
@@ -61,7 +63,10 @@ function planCall(call: ToolCall, situation: Situation): Step | Promise<Step> {
       "Your reply was cut off by the output limit. Send less at a time, such as a long file in parts.",
     );
   const tool = toolFor(call, state);
-  if (state.mustPlan && (tool === delegateTool || (tool?.reach === "acts" && call.name !== "fetch")))
+  if (
+    state.mustPlan &&
+    (tool === delegateTool || tool === handOverTool || (tool?.reach === "acts" && call.name !== "fetch"))
+  )
     return refuse(call, "Your plan has not been approved. Call plan first.");
   if (tool) return tool.plan(call, situation);
   return refuse(

@@ -11,14 +11,15 @@ const MAX_HITS = 10;
 export const recallTool: Tool = tool({
   name: "recall",
   description:
-    "Look up by id a ticket, trigger, thread, or a step of yours that was cut (such as #12, from the character offset). Or search them all for words.",
+    "Look up by id a ticket, trigger, thread, or a step of yours that was cut (such as #12, from the character offset). Or search them all for words, perhaps between two dates (YYYY-MM-DD).",
   reach: "repeatable",
   parameters: RecallQuery.safeExtend({ offset: z.number().min(0).optional() }),
-  async plan({ id, query, offset = 0 }, call, { desk, session }): Promise<Step> {
+  async plan({ offset = 0, ...wanted }, call, { desk, session }): Promise<Step> {
+    const { id, query } = wanted;
     const position = /^#(\d+)$/.exec(id?.trim() ?? "")?.[1];
     if (position) return answer(call, await stepAt(session, Number(position), Math.floor(offset)));
     const steps = id?.trim() ? [] : await stepsWith(session, query ?? "");
-    const elsewhere = await desk.recall({ id, query });
+    const elsewhere = await desk.recall(wanted);
     return answer(call, steps.length > 0 ? `Your steps:\n${steps.join("\n")}\n\nElsewhere: ${elsewhere}` : elsewhere);
   },
 });

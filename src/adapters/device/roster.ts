@@ -1,0 +1,61 @@
+import { readdir } from "node:fs/promises";
+import { join, parse } from "node:path";
+import * as z from "zod";
+import { describeIssues, ifMissing, messageOf } from "../../domain/refusal";
+import { type Roster, type Specialist, SpecialistName, SPECIALISTS_FOLDER } from "../../domain/specialist";
+import { count } from "../../domain/text";
+import { readWhole } from "./files";
+
+const MAX_SPECIALISTS = 20;
+const MAX_RULES = 12_000;
+const MAX_WHEN = 300;
+
+const Head = z.object({
+  name: SpecialistName,
+  when: z
+    .string("expected a sentence on when to use it")
+    .overwrite((text) => text.replace(/\s+/g, " ").trim())
+    .min(1, "expected a sentence on when to use it")
+    .max(MAX_WHEN, `expected up to ${MAX_WHEN} characters`),
+  model: z.string().trim().optional(),
+});
+
+export async function readRoster(root: string): Promise<Roster> {
+  const roster: Roster = { specialists: [], problems: [] };
+  const listed = await readdir(join(root, SPECIALISTS_FOLDER))
+    .catch(ifMissing)
+    .catch((error: unknown) => void roster.problems.push(`${SPECIALISTS_FOLDER} cannot be read: ${messageOf(error)}`));
+  for (const name of (listed ?? []).filter((file) => /^(?!\.|readme\.).*\.md$/i.test(file)).sort()) {
+    const path = `${SPECIALISTS_FOLDER}/${name}`;
+    try {
+      if (roster.specialists.length === MAX_SPECIALISTS)
+        throw new Error(`There can be ${MAX_SPECIALISTS} specialists.`);
+      const specialist = await readSpecialist(root, path);
+      if (roster.specialists.some((other) => other.name === specialist.name))
+        throw new Error(`Another file has the name "${specialist.name}".`);
+      roster.specialists.push(specialist);
+    } catch (error) {
+      roster.problems.push(
+        `${path} is not used. ${messageOf(error)
+          .split("\n", 1)
+          .join()
+          .replace(/[.:]?$/, ".")}`,
+      );
+    }
+  }
+  return roster;
+}
+
+async function readSpecialist(root: string, path: string): Promise<Specialist> {
+  const text = await readWhole(root, path);
+  if (text === undefined) throw new Error("It cannot be read as UTF-8 text inside this repository.");
+  const [, yaml, body = ""] = /^\s*(---[ \t]*\n[^]*?)^---[ \t]*$([^]*)/m.exec(text.replace(/\r\n?/g, "\n")) ?? [];
+  if (yaml === undefined) throw new Error("It must start with `when: …` between two lines of ---.");
+  // With this schema every value is text, so that `name: 2fa` and `model: 4.1` mean what they say.
+  const fields: unknown = (await import("yaml")).parse(yaml, { schema: "failsafe", logLevel: "error" });
+  const head = Head.safeParse({ name: parse(path).name, ...z.looseObject({}).safeParse(fields).data });
+  if (!head.success) throw new Error(describeIssues(head.error));
+  const rules = body.trim();
+  if (rules.length > MAX_RULES) throw new Error(`Its rules are longer than ${count(MAX_RULES, "character")}.`);
+  return { ...head.data, model: head.data.model || undefined, rules };
+}

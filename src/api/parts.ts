@@ -1,0 +1,33 @@
+import type * as z from "zod";
+import type { Switchboard } from "../core/channels/switchboard";
+import type { PullParts } from "../core/landing/parts";
+import type { Blobs } from "../domain/attachment";
+import type { Clock } from "../domain/clock";
+import type { Device } from "../domain/device";
+import type { Log } from "../domain/log";
+import type { Model } from "../domain/model";
+import type { Journal } from "../store/journal";
+import type { api, Client, Name, Output } from "./table";
+
+export interface ServiceParts {
+  journal: Journal;
+  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
+  attachments: Blobs;
+  device: Device;
+  clock: Clock;
+  model: Model;
+  switchboard: Switchboard;
+  pulls: PullParts;
+  secrets: () => string[];
+  host: number | null;
+  alerts: () => string[];
+  wakeScheduler: () => void;
+  onChange: Client["onChange"];
+}
+
+/** Who is calling. */
+export interface Caller {
+  person: string;
+}
+
+export type Handlers = { [N in Name]: (input: z.output<(typeof api)[N]["input"]>) => Output<N> | Promise<Output<N>> };

@@ -1,0 +1,94 @@
+import { ERASED, type Erasure } from "../../domain/erasure";
+import type { Event, JournalRecord } from "../../domain/event";
+import type { SessionRecord } from "../../domain/session";
+
+/** The fields that say who, where and which. Every other text is erased, so that a new field cannot be overlooked. */
+export const IDENTIFIERS = new Set([
+  ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
+  ...["id", "key", "channel", "place", "thread", "spot", "from", "url", "model", "session", "subAgent", "specialist"],
+  ...[
+    "ticket",
+    "trigger",
+    "examples",
+    "need",
+    "note",
+    "after",
+    "follows",
+    "handedOver",
+    "commit",
+    "head",
+    "branch",
+    "backTo",
+  ],
+]);
+/** Lists of which even the length says something. */
+const LISTS = new Set(["attachments", "files", "checks", "altered", "options", "evidence", "differences"]);
+
+function blank<T>(value: T): T {
+  const erase = (key: string, part: unknown): unknown => {
+    if (Array.isArray(part)) return LISTS.has(key) ? [] : part.map((item: unknown) => erase(key, item));
+    if (typeof part === "string") return IDENTIFIERS.has(key) ? part : ERASED;
+    if (typeof part !== "object" || part === null) return part;
+    return Object.fromEntries(Object.entries(part).map(([name, inner]) => [name, erase(name, inner)]));
+  };
+  return erase("", value) as T;
+}
+
+/** `replies` are the ids of those that it takes. */
+export function scrubRecord(record: JournalRecord, erasure: Erasure, replies: Set<number>): JournalRecord {
+  return {
+    ...record,
+    events: record.events.map((event) => (concerns(event, erasure, replies) ? blank(event) : event)),
+  };
+}
+
+function concerns(event: Event, { thread, tickets, triggers, notes, drafts }: Erasure, replies: Set<number>): boolean {
+  const among = (ids: string[], id: string | null | undefined): boolean => typeof id === "string" && ids.includes(id);
+  switch (event.type) {
+    case "trigger.stored":
+      return among(triggers, event.envelope.id);
+    case "reply.queued":
+      return (
+        among(tickets, event.utterance.ticket) || event.to.thread === thread || among(triggers, event.utterance.trigger)
+      );
+    case "reply.withheld":
+      return replies.has(event.reply);
+    case "need.raised":
+      return among(tickets, event.need.ticket) || among(triggers, event.need.trigger) || among(notes, event.need.note);
+    case "note.saved":
+      return among(notes, event.note.id);
+    case "finding.raised":
+      return among(tickets, event.finding.ticket);
+    case "draft.made":
+      return among(drafts, event.draft.id);
+    default:
+      return (
+        ("ticket" in event && among(tickets, event.ticket)) || ("trigger" in event && among(triggers, event.trigger))
+      );
+  }
+}
+
+/** For the session of a ticket that stays. It may have been given a message or a note, or have recalled something. */
+export function sessionScrubber({
+  thread,
+  tickets,
+  triggers,
+  notes,
+}: Erasure): (record: SessionRecord) => SessionRecord {
+  const ids = [...tickets, ...triggers, ...(thread === undefined ? [] : [thread])].map((id) => JSON.stringify(id));
+  const recalls = new Map<string, string>();
+  return (record) => {
+    if (record.kind === "completion") {
+      recalls.clear();
+      for (const call of record.calls) if (call.name === "recall") recalls.set(call.id, call.arguments);
+    }
+    if (record.kind === "message" && triggers.includes(record.trigger))
+      return { ...record, text: ERASED, pictures: undefined };
+    if (record.kind === "memory")
+      return { ...record, notes: record.notes.map((note) => (notes.includes(note.id) ? blank(note) : note)) };
+    if (record.kind !== "result" || !recalls.has(record.call)) return record;
+    return ids.some((id) => `${recalls.get(record.call)}${record.text}`.includes(id))
+      ? { ...record, text: ERASED }
+      : record;
+  };
+}

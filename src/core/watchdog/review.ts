@@ -1,0 +1,99 @@
+import * as z from "zod";
+import { STORE_VERSION } from "../../domain/event";
+import type { Model } from "../../domain/model";
+import type { Entry } from "../../domain/session";
+import { bothEnds, clip, oneLine } from "../../domain/text";
+import { type Ticket, WATCHDOG } from "../../domain/ticket";
+import { parseArguments, toolSpec } from "../../domain/tool";
+import { admitFailure } from "./ask";
+import { escalate, openFindings } from "./escalate";
+import type { WatchdogParts } from "./parts";
+import prompt from "./review.md?raw";
+import { stepsOf, type Watched } from "./workers";
+
+/** A review is due after so many steps, and sooner after a finding. */
+const STEPS_BETWEEN = { usually: 40, afterFinding: 15 };
+const MIN_STEPS_SHOWN = 8;
+const MAX_FILES = 40;
+
+const Assessment = z.object({ verdict: z.enum(["on_track", "drifting", "stuck"]), evidence: z.string() });
+const tools = [toolSpec("assess", "Say how the work is going.", Assessment)];
+
+/** Has the model compare what each running ticket does with what it was asked. */
+export class Reviewer {
+  /** How many steps each had taken at its last review. */
+  private readonly reviewed = new WeakMap<Watched, number>();
+
+  constructor(
+    private readonly parts: WatchdogParts,
+    private readonly model: Model,
+  ) {}
+
+  async reviewDue(all: Map<string, Watched>, signal: AbortSignal): Promise<void> {
+    const { view } = this.parts.journal;
+    for (const [id, watched] of all) {
+      const between = STEPS_BETWEEN[openFindings(view, id).length > 0 ? "afterFinding" : "usually"];
+      const steps = latestSteps(watched);
+      if (stepsOf(watched) - (this.reviewed.get(watched) ?? 0) < between || steps.length < MIN_STEPS_SHOWN) continue;
+      this.reviewed.set(watched, stepsOf(watched));
+      await this.review(view.tickets.get(id), steps, signal);
+    }
+  }
+
+  private async review(ticket: Ticket, steps: object[], signal: AbortSignal): Promise<void> {
+    const { journal, clock, device, sessionLog } = this.parts;
+    const { view } = journal;
+    const [inbox, earlier] = [view.inbox(ticket.id, 0), openFindings(view, ticket.id)];
+    const changed = (await device.changes(ticket.id)) ?? [];
+    const text = JSON.stringify({
+      request: bothEnds(ticket.request, 2000, "[…]"),
+      scope: clip(ticket.scope, 600),
+      messages: inbox
+        .slice(1)
+        .slice(-8)
+        .map(({ trigger }) => bothEnds(view.triggers.get(trigger).text, 600, "[…]")),
+      changedFiles: changed.slice(0, MAX_FILES).map(({ change, path }) => `${change} ${oneLine(path, 120)}`),
+      changedFilesNotShown: changed.length > MAX_FILES ? changed.length - MAX_FILES : undefined,
+      steps,
+      earlier: earlier.map(({ kind, evidence }) => `${kind}: ${evidence[0]}`),
+    });
+    const messages = [{ role: "system", text: prompt } as const, { role: "user", text } as const];
+    const completion = await this.model.complete({ role: "router", messages, tools }, signal);
+    // It may have been erased meanwhile.
+    if (view.tickets.get(ticket.id).closure) return;
+    const entries: Entry[] = [
+      { kind: "note", text },
+      { kind: "completion", ...completion },
+    ];
+    await (
+      await sessionLog(ticket.id, WATCHDOG)
+    ).append(entries.map((entry) => ({ v: STORE_VERSION, at: clock.now(), ...entry })));
+
+    const [call] = completion.calls;
+    const parsed = call && parseArguments(call, Assessment);
+    if (!parsed?.ok) return admitFailure(journal, parsed?.problem ?? "Its model did not call assess.");
+    const { verdict, evidence } = parsed.value;
+    if (verdict === "on_track") return;
+    await journal.commit((transaction) => {
+      // A person's new message or a rule's finding is something that the model has not seen.
+      if (view.inbox(ticket.id, 0).length !== inbox.length || openFindings(view, ticket.id).length !== earlier.length)
+        return;
+      escalate(transaction, ticket, {
+        kind: verdict === "drifting" ? "drift" : "stuck",
+        evidence: [oneLine(evidence, 500)],
+      });
+    });
+  }
+}
+
+/** Edits show in their arguments. What was recalled is left out, because it is a copy of other tickets' text. */
+function latestSteps({ trails }: Watched): object[] {
+  const busy = [...trails].filter(([, { steps }]) => steps.length > 0);
+  return busy.flatMap(([subAgent, { steps }]) =>
+    steps.slice(-Math.ceil(steps.length / busy.length)).map(({ name, arguments: input, result }) => ({
+      subAgent: subAgent || undefined,
+      call: `${name} ${bothEnds(input, name === "edit" || name === "write" ? 500 : 200, "[…]")}`,
+      result: name === "recall" || name === "read" ? undefined : bothEnds(result, 200, "[…]"),
+    })),
+  );
+}

@@ -1,0 +1,79 @@
+import type { Log } from "../../domain/log";
+import type { ToolCall } from "../../domain/model";
+import { readSession, type SessionRecord } from "../../domain/session";
+import { count, oneLine } from "../../domain/text";
+
+const KEPT_STEPS = 24;
+/** So many entries hold that many steps, and a ticket's older ones are not read. */
+const LOOK_BACK = 200;
+const LOOP = { steps: 16, distinct: 4 };
+/** What differs between two runs of one command. */
+const INCIDENTAL = /\bj\d+\b|\d+(\.\d+)? ?(ms|s|seconds?)\b|\d\d:\d\d(:\d\d)?(\.\d+)?/g;
+
+export interface TrailStep extends ToolCall {
+  result: string;
+}
+
+/** What one agent has done lately, as its session shows it. Waiting is not doing. */
+export class Trail {
+  /** Since a person or the Watchdog last spoke to it. */
+  steps: TrailStep[] = [];
+  /** How many steps have been seen. */
+  taken = 0;
+  /** Rises with each sign of life. */
+  pulse = 0;
+  /** The last call that it made, whether or not that has ended. */
+  lastCall: ToolCall | undefined;
+  private position: number;
+  private open: ToolCall[] = [];
+
+  constructor(private readonly log: Log) {
+    this.position = Math.max(0, log.length - LOOK_BACK);
+  }
+
+  async follow(): Promise<void> {
+    const from = Math.max(this.position, this.log.length - LOOK_BACK);
+    const records = await readSession(this.log, from, this.log.length);
+    this.position = from + records.length;
+    for (const record of records) this.add(record);
+  }
+
+  /** The evidence, if its last steps are a few that come again and again with the same results. */
+  loop(): string[] | undefined {
+    const last = this.steps.slice(-LOOP.steps);
+    const same = new Map<string, TrailStep[]>();
+    for (const step of last) {
+      const key = `${step.name} ${step.arguments} ${step.result.replace(INCIDENTAL, "")}`;
+      same.set(key, [...(same.get(key) ?? []), step]);
+    }
+    if (last.length < LOOP.steps || same.size > LOOP.distinct) return undefined;
+    return [
+      `Its last ${LOOP.steps} steps were only ${count(same.size, "call")}, with the same results each time.`,
+      ...[...same.values()].map(
+        (steps) => `${steps.length} × ${describe(steps[0])} → ${oneLine(steps[0]?.result ?? "", 120)}`,
+      ),
+    ];
+  }
+
+  private add(record: SessionRecord): void {
+    if (record.kind === "completion") {
+      this.open = record.calls;
+      this.lastCall = record.calls.findLast(({ name }) => name !== "wait") ?? this.lastCall;
+    } else if (record.kind === "result") {
+      const call = this.open.find(({ id }) => id === record.call);
+      // Nor is it a sign of life that a job has been found still running, or lost in a restart.
+      if (!call || call.name === "wait" || record.outcome === "unknown" || record.job?.ended === false) return;
+      this.steps = [...this.steps, { ...call, result: record.text }].slice(-KEPT_STEPS);
+      this.taken++;
+      this.pulse++;
+    } else if (record.kind === "message" || (record.kind === "note" && record.finding !== undefined)) {
+      this.steps = [];
+    } else if (record.kind === "checked" || record.kind === "compacted") {
+      this.pulse++;
+    }
+  }
+}
+
+export function describe(call: ToolCall | undefined): string {
+  return call ? oneLine(`${call.name} ${call.arguments}`, 160) : "none yet";
+}

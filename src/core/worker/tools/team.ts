@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { NoteText } from "../../../domain/memory";
+import { MessageText } from "../../../domain/trigger";
+import { answer, refuse, type Step, tool, type Tool } from "./tool";
+
+const MAX_HAND_OVERS = 3;
+
+export const rememberTool: Tool = tool({
+  name: "remember",
+  description:
+    "Propose one line for all later tickets: a lasting rule that a person has stated (their words exactly, and the trigger), or a fact about the project that was hard to find. Use it rarely, since a person must read it. A specialist's note is its own unless forTeam.",
+  reach: "repeatable",
+  parameters: z.object({ text: NoteText, trigger: z.string().optional(), forTeam: z.boolean().optional() }),
+  plan: (note, call, { state }) =>
+    note.trigger === undefined || state.heard.has(note.trigger)
+      ? answer(call, "Proposed. You are told if it takes effect.", { kind: "remember", ...note })
+      : refuse(call, `You have had no trigger ${note.trigger}.`),
+});
+
+export const handOverTool: Tool = tool({
+  name: "hand_over",
+  description:
+    "Give part of the work to another specialist, as a linked ticket that answers the requester itself. It sees only the task. With after, it waits for your result and starts from your files.",
+  reach: "repeatable",
+  parameters: z.object({ specialist: z.string(), task: MessageText, after: z.boolean().optional() }),
+  plan(order, call, { state }): Step {
+    if (!state.colleagues.includes(order.specialist))
+      return refuse(call, `The other specialists are ${state.colleagues.join(", ")}.`);
+    if (state.handOvers >= MAX_HAND_OVERS) return refuse(call, `A ticket can hand over ${MAX_HAND_OVERS} times.`);
+    return answer(call, "Handed over. Do not wait for it: finish your own part.", { kind: "handOver", ...order });
+  },
+});

@@ -1,0 +1,49 @@
+import type { Event } from "../domain/event";
+import type { View } from "./view";
+
+type Learning = Extract<Event, { type: `${"note" | "finding" | "draft" | "erasure"}.${string}` }>;
+
+/** What the system has learnt, and has been told to forget. */
+export function applyToKnowledge(view: View, event: Learning, at: number): void {
+  switch (event.type) {
+    case "note.saved":
+      view.noteSources.put({ id: event.note.id, trigger: event.note.trigger, ticket: event.note.ticket });
+      view.notes.put(event.note);
+      return;
+    case "note.forgotten":
+      view.notes.delete(event.note);
+      return;
+    case "finding.raised": {
+      const { finding, nudge: text } = event;
+      view.findings.put({ ...finding, at, open: true });
+      if (finding.ticket && text) view.tickets.update(finding.ticket, () => ({ nudge: { finding: finding.id, text } }));
+      return;
+    }
+    case "finding.cleared": {
+      const { ticket } = view.findings.get(event.finding);
+      view.findings.update(event.finding, () => ({ open: false }));
+      if (ticket) view.tickets.update(ticket, () => ({ nudge: null }));
+      return;
+    }
+    case "draft.made":
+      view.drafts.put({ ...event.draft, at, status: "proposed" });
+      return;
+    case "draft.moved":
+      view.drafts.update(event.draft, () => ({ status: event.to }));
+      return;
+    case "erasure.ordered":
+      view.erasures.put({ id: view.erasures.nextSeq(), ...event.erasure });
+      return;
+    case "erasure.done": {
+      // Their text has changed in old records. This makes them new to those who ask only for what has changed.
+      const { tickets, triggers } = view.erasures.get(event.erasure);
+      for (const id of tickets) view.tickets.update(id, () => ({}));
+      for (const trigger of triggers.flatMap((id) => view.triggers.find(id) ?? [])) {
+        view.triggers.put(trigger);
+        for (const evaluation of view.evaluations.where(`"trigger" = ?`, trigger.id)) view.evaluations.put(evaluation);
+      }
+      view.erasures.delete(event.erasure);
+      return;
+    }
+  }
+}

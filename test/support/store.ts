@@ -1,0 +1,76 @@
+import { onTestFinished } from "vitest";
+import { recallText } from "../../src/core/knowledge/recall";
+import { admit } from "../../src/core/router/admission";
+import { nextBatch } from "../../src/core/router/briefing";
+import { runFastPath } from "../../src/core/router/fast-path";
+import { routeBatch } from "../../src/core/router/slow-path";
+import { createDesk } from "../../src/core/tickets/desk";
+import { Journal } from "../../src/store/journal";
+import { MemoryLog, NO_CACHE } from "../../src/store/memory-log";
+import { acceptAll } from "./endpoint";
+
+const SPEND = { calls: 1, inputTokens: 1000, cachedTokens: 0, outputTokens: 50, costUsd: 0.001 };
+
+/** A model in this process, with the scripts of the endpoint. */
+export const modelOf = (script) => ({
+  problem: () => undefined,
+  async complete({ messages, tools }) {
+    const { calls } = await script(JSON.parse(messages[1].text), messages, tools);
+    const made = calls.map(([name, input], id) => ({ id: String(id), name, arguments: JSON.stringify(input) }));
+    return { model: "scripted", text: "", calls: made, cutOff: false, spend: SPEND };
+  },
+});
+
+/** The journal with the real intake, Router and desk, driven by hand, and with no Worker. */
+export async function openStore({ router = acceptAll, policy = {} } = {}) {
+  const time = { now: Date.UTC(2027, 2, 1, 9) };
+  const clock = { now: () => time.now };
+  const log = new MemoryLog();
+  const journal = await Journal.open(log, NO_CACHE, clock);
+  onTestFinished(() => journal.close());
+  const { view } = journal;
+  const model = modelOf(router);
+  const desk = createDesk({ journal });
+  const admission = {
+    journal,
+    clock,
+    secrets: () => [],
+    policy: () => ({ people: {}, bots: [], investigate: [], ...policy }),
+  };
+  let keys = 0;
+  const store = {
+    ...{ time, clock, log, journal, view, model, desk },
+    hear(text, more = {}) {
+      const key = String(++keys);
+      const arrival = { key, text, at: time.now, place: "slack:eng", thread: `slack:eng:${key}`, sender: "slack:U1" };
+      return admit(admission, "slack", { ...arrival, trust: "writer", addressed: true, ...more });
+    },
+    async route() {
+      const parts = { journal, model, clock, recall: (query) => recallText(view, query), specialists: async () => [] };
+      for (;;) {
+        await journal.commit((transaction) => runFastPath(transaction, { passThrough: true, maxRounds: 5 }));
+        const batch = nextBatch(view);
+        if (batch.length === 0) return;
+        await routeBatch(parts, batch, new AbortController().signal);
+      }
+    },
+    propose({ id, session }, proposal) {
+      const position = (view.tickets.get(id).positions[session] ?? 0) + 1;
+      return desk.propose(id, session, [{ position, read: Number.MAX_SAFE_INTEGER, proposal }]);
+    },
+    async finish(ticket, summary, paths = []) {
+      const commit = "1".repeat(40);
+      await journal.commit(({ emit }) =>
+        emit(
+          { type: "ticket.cleared", ticket: ticket.id, base: { kind: "commit", commit, head: commit } },
+          { type: "ticket.moved", ticket: ticket.id, cause: "start", to: "running" },
+        ),
+      );
+      const evidence = { label: "verified", proven: false, failsOnBase: false, altered: [], commit, checks: [] };
+      const files = paths.map((path) => ({ path, change: "modified" }));
+      await store.propose(ticket, { kind: "finish", summary, files, changed: true, result: { summary, evidence } });
+    },
+    lastTicket: () => view.tickets.where("1 ORDER BY seq DESC LIMIT 1")[0],
+  };
+  return store;
+}

@@ -1,0 +1,152 @@
+import { type ReactNode, useState } from "react";
+import type { Note } from "../src/api/board";
+import { Banner, Button, Icon, Problem } from "./controls";
+import { call, command } from "./editor";
+import { shortId } from "./format";
+import type { ListProps } from "./lists";
+import { useQuery, useRoster } from "./live";
+import type { Open } from "./navigation";
+import { t } from "./words";
+
+export function Memory({ open }: ListProps): ReactNode {
+  const notes = useQuery("notes", {}).value?.filter(({ status }) => status === "active") ?? [];
+  const { specialists, problems } = useRoster();
+  // Notes outlast their specialist's file, and must stay within reach.
+  const names = new Set([
+    ...specialists.map(({ name }) => name),
+    ...notes.flatMap(({ specialist }) => specialist ?? []),
+  ]);
+  const of = (name: string | null): Note[] => notes.filter(({ specialist }) => specialist === name);
+  return (
+    <>
+      <Notes heading={t("Team")} notes={of(null)} open={open}>
+        <NoteForm label={t("A note for the Router and every Worker")} />
+      </Notes>
+      {[...names].map((name) => {
+        const when = specialists.find((specialist) => specialist.name === name)?.when;
+        return (
+          <Notes key={name} heading={name} about={when ?? t("Its file is gone.")} notes={of(name)} open={open}>
+            {when && <NoteForm label={t("A note for {0}", name)} specialist={name} />}
+          </Notes>
+        );
+      })}
+      {problems.map((problem) => (
+        <Banner key={problem} tone="warning">
+          {problem}
+        </Banner>
+      ))}
+      <p className="inset">
+        <Button icon="add" onClick={() => command("addSpecialist")}>
+          {t("Add a Specialist")}
+        </Button>
+      </p>
+    </>
+  );
+}
+
+interface NotesProps {
+  heading: string;
+  about?: string;
+  notes: Note[];
+  open: Open;
+  children: ReactNode;
+}
+
+function Notes({ heading, about, notes, open, children }: NotesProps): ReactNode {
+  const [editing, setEditing] = useState<string>();
+  return (
+    <section className="group" aria-label={heading}>
+      <h2>{heading}</h2>
+      {about && <p className="meta">{about}</p>}
+      <ul>
+        {notes.map((note) => (
+          <li key={note.id} className="row">
+            <span className="status">
+              <Icon name="bookmark" />
+            </span>
+            <div className="body">
+              {editing === note.id ? (
+                <NoteForm label={t("Edit")} note={note} done={() => setEditing(undefined)} />
+              ) : (
+                note.text
+              )}
+              <div className="summary">
+                <Source note={note} open={open} />
+                <div className="tools">
+                  <Button
+                    look="quiet"
+                    icon="edit"
+                    label={t("Edit")}
+                    onClick={() => setEditing(editing === note.id ? undefined : note.id)}
+                  />
+                  <Button
+                    look="quiet"
+                    icon="trash"
+                    label={t("Forget")}
+                    onClick={() => call("forget", { note: note.id })}
+                  />
+                </div>
+              </div>
+            </div>
+          </li>
+        ))}
+      </ul>
+      {children}
+    </section>
+  );
+}
+
+export function Source({ note: { from, trigger, ticket }, open }: { note: Note; open: Open }): ReactNode {
+  return (
+    <span className="meta">
+      {from === "user" ? t("You") : from}
+      {trigger && ` · ${trigger}`}
+      {ticket && " · "}
+      {ticket && (
+        <Button look="link" onClick={() => open(ticket)}>
+          <code>{shortId(ticket)}</code>
+        </Button>
+      )}
+    </span>
+  );
+}
+
+interface NoteFormProps {
+  label: string;
+  /** The one that it rewrites. */
+  note?: Note;
+  specialist?: string;
+  done?: () => void;
+}
+
+function NoteForm({ label, note, specialist, done }: NoteFormProps): ReactNode {
+  const [text, setText] = useState(note?.text ?? "");
+  const [error, setError] = useState<string>();
+  const save = async (): Promise<void> => {
+    await call("remember", { text, note: note?.id, specialist });
+    setText("");
+    done?.();
+  };
+  return (
+    <form
+      onSubmit={(event) => {
+        event.preventDefault();
+        save().catch((reason: unknown) => setError((reason as Error).message));
+      }}
+    >
+      <input
+        type="text"
+        aria-label={label}
+        placeholder={label}
+        autoFocus={note !== undefined}
+        value={text}
+        onChange={({ target }) => {
+          setText(target.value);
+          setError(undefined);
+        }}
+        onKeyDown={({ key }) => key === "Escape" && done?.()}
+      />
+      <Problem text={error} />
+    </form>
+  );
+}
