@@ -3,10 +3,10 @@ import type { Output } from "../src/api/board";
 import type { useAbsence } from "./absence";
 import { Channels } from "./channels";
 import { Composer } from "./composer";
-import { Button } from "./controls";
+import { Button, Icon } from "./controls";
 import { call } from "./editor";
 import { shortId } from "./format";
-import { Evaluations, Tickets, Triggers } from "./lists";
+import { Evaluations, type ListProps, Tickets, Triggers } from "./lists";
 import { useConflicts, useKept, useQuery } from "./live";
 import { Memory } from "./memory";
 import type { Open } from "./navigation";
@@ -15,14 +15,15 @@ import { Prose } from "./prose";
 import { Watchdog } from "./watchdog";
 import { locale, t } from "./words";
 
-const TABS = {
+type Tab = "tickets" | "triggers" | "evaluations" | "memory" | "watchdog";
+/** In a narrow sidebar, a tab with an icon shows only that. */
+const TABS: Record<Tab, { List: (props: ListProps) => ReactNode; name: string; icon?: string }> = {
   tickets: { List: Tickets, name: t("Tickets") },
   triggers: { List: Triggers, name: t("Triggers") },
   evaluations: { List: Evaluations, name: t("Evaluations") },
-  memory: { List: Memory, name: t("Memory") },
-  watchdog: { List: Watchdog, name: t("Watchdog") },
+  memory: { List: Memory, name: t("Memory"), icon: "bookmark" },
+  watchdog: { List: Watchdog, name: t("Watchdog"), icon: "eye" },
 };
-type Tab = keyof typeof TABS;
 const TAB_NAMES = Object.keys(TABS) as Tab[];
 const COUNTS = [
   ["arrived", t("arrived")],
@@ -85,11 +86,14 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
               key={name}
               type="button"
               role="tab"
+              aria-label={TABS[name].name}
+              title={TABS[name].name}
               aria-selected={name === tab}
               tabIndex={name === tab ? 0 : -1}
               onClick={() => setTab(name)}
             >
-              {TABS[name].name}
+              {TABS[name].icon && <Icon name={TABS[name].icon} />}
+              <span className="name">{TABS[name].name}</span>
               {name === "watchdog" && status.watchdog > 0 && <span className="badge">{status.watchdog}</span>}
             </button>
           ))}

@@ -36,7 +36,7 @@ export function TicketPage({ id, landing, open }: { id: string; landing?: number
       </nav>
       <div className="scroll inset ticket" ref={page} tabIndex={-1}>
         <Problem text={error} />
-        {ticket && <Sections ticket={ticket} open={open} />}
+        {ticket?.erased ? <Heading ticket={ticket} open={open} /> : ticket && <Sections ticket={ticket} open={open} />}
       </div>
       {ticket && (
         <footer className="inset stack">
@@ -155,6 +155,9 @@ function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
 function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
   const { id, title, status, branch, spend, closure, model, specialist, handedOver, worktree } = ticket;
   const earlier = ticket.after ?? ticket.follows;
+  const where = closure
+    ? [closure.branch, closure.commit?.slice(0, 8)].filter(Boolean).join(" ")
+    : (branch ?? shortId(id));
   const resting = ["done", "failed", "stopped"].includes(status);
   const tool = (icon: string, label: string, name: Parameters<typeof command>[0]): ReactNode => (
     <Button look="quiet" icon={icon} label={label} onClick={() => command(name, id)} />
@@ -165,12 +168,9 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
       <div className="body">
         <h1>{title}</h1>
         <span className="meta" role="status">
-          {words.status(ticket)} ·{" "}
-          <code>
-            {closure
-              ? [closure.branch, closure.commit?.slice(0, 8)].filter(Boolean).join(" ")
-              : (branch ?? shortId(id))}
-          </code>
+          {words.status(ticket)}
+          {where && " · "}
+          <code>{where}</code>
           {specialist && ` · ${specialist}`}
           {model && ` · ${model}`}
         </span>
@@ -202,7 +202,7 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
           {worktree && tool("terminal", t("Open Terminal in Worktree"), "openTerminal")}
           {resting && tool("debug-restart", t("Retry with Another Model"), "retryTicket")}
           {(resting || status === "waiting") && tool("trash", t("Discard Ticket"), "discardTicket")}
-          {(resting || closure) && tool("clear-all", t("Erase Ticket"), "eraseTicket")}
+          {(resting || closure) && !ticket.erased && tool("clear-all", t("Erase Ticket"), "eraseTicket")}
         </div>
       </div>
     </div>

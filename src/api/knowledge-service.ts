@@ -1,4 +1,4 @@
-import { completeErasures, orderErasure, planErasure } from "../core/knowledge/erase";
+import { planErasure } from "../core/knowledge/erase";
 import { forgetNote, saveNote } from "../core/knowledge/notes";
 import { recall } from "../core/knowledge/recall";
 import { overruled, pastCase, presentSetting } from "../core/router/past-cases";
@@ -6,7 +6,6 @@ import { moveDraft } from "../core/watchdog/drafts";
 import { mask } from "../domain/secrets";
 import { specialistNamed } from "../domain/specialist";
 import { oneLine } from "../domain/text";
-import { turns } from "../domain/turns";
 import type { knowledgeApi } from "./knowledge-table";
 import type { Caller, Handlers, ServiceParts } from "./parts";
 import type { Output } from "./table";
@@ -16,9 +15,8 @@ const MAX_OWN_CASES = 100;
 const JOURNAL_PAGE = 500;
 
 export function knowledge(parts: ServiceParts, { person }: Caller): Pick<Handlers, keyof typeof knowledgeApi> {
-  const { journal, device, attachments, secrets } = parts;
+  const { journal, device, attachments, eraser, secrets } = parts;
   const { view } = journal;
-  const inTurn = turns();
   const excerptOf = (trigger: string): string => oneLine(view.triggers.find(trigger)?.text ?? trigger, 160);
   return {
     async remember({ text, note, specialist: name }): Promise<Output<"remember">> {
@@ -29,16 +27,20 @@ export function knowledge(parts: ServiceParts, { person }: Caller): Pick<Handler
     },
     forget: ({ note }) => journal.commit((transaction) => forgetNote(transaction, note)),
     tune: ({ draft, verb }) => journal.commit((transaction) => moveDraft(transaction, draft, verb)),
-    erase: (subject) =>
-      inTurn(async () => {
-        const erasure = await journal.commit((transaction) => orderErasure(transaction, subject));
-        await completeErasures({ ...parts, branches: device.branches });
-        return erasure;
-      }),
+    erase: (subject) => eraser.erase(subject),
     erasure(subject): Output<"erasure"> {
       const erasure = planErasure(view, subject);
       const titles = erasure.tickets.map((id) => view.tickets.get(id).title);
-      return { ...erasure, titles, texts: erasure.notes.flatMap((id) => view.notes.find(id)?.text ?? []) };
+      const heirs = view.tickets
+        .where("body ->> 'after' IS NOT NULL OR body ->> 'handedOver' IS NOT NULL")
+        .filter(
+          ({ id, erased, after, handedOver }) =>
+            !erased &&
+            !erasure.tickets.includes(id) &&
+            erasure.tickets.some((one) => one === after || one === handedOver),
+        )
+        .map(({ id }) => id);
+      return { ...erasure, heirs, titles, texts: erasure.notes.flatMap((id) => view.notes.find(id)?.text ?? []) };
     },
     recall: (query) => recall(view, query),
     notes: () => view.allNotes(),

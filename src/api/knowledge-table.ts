@@ -8,7 +8,11 @@ import { RoutingCase, Setting } from "../domain/routing-case";
 import { Roster } from "../domain/specialist";
 
 const nothing = z.object({});
-const Subject = z.union([z.strictObject({ ticket: z.string() }), z.strictObject({ thread: z.string() })]);
+const Subject = z.union([
+  z.strictObject({ ticket: z.string() }),
+  z.strictObject({ thread: z.string() }),
+  z.strictObject({ note: z.string() }),
+]);
 const excerpt = z.string();
 
 /** The commands and queries on history, memory and the Watchdog. */
@@ -23,8 +27,11 @@ export const knowledgeApi = {
   /** Returns once the text is gone from the disk. */
   erase: { input: Subject, output: Erasure },
 
-  /** What `erase` would take. */
-  erasure: { input: Subject, output: Erasure.extend({ titles: z.array(z.string()), texts: z.array(z.string()) }) },
+  /** What `erase` would take. The `heirs` stay, though they have started from its files or its words. */
+  erasure: {
+    input: Subject,
+    output: Erasure.extend({ titles: z.array(z.string()), texts: z.array(z.string()), heirs: z.array(z.string()) }),
+  },
   recall: { input: RecallQuery, output: Recollection },
   notes: { input: nothing, output: z.array(Note) },
   roster: { input: nothing, output: Roster },

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Switchboard } from "../core/channels/switchboard";
+import type { Eraser } from "../core/knowledge/eraser";
 import type { PullParts } from "../core/landing/parts";
 import type { Blobs } from "../domain/attachment";
 import type { Clock } from "../domain/clock";
@@ -18,6 +19,7 @@ export interface ServiceParts {
   model: Model;
   switchboard: Switchboard;
   pulls: PullParts;
+  eraser: Eraser;
   secrets: () => string[];
   host: number | null;
   alerts: () => string[];

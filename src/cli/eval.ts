@@ -30,10 +30,10 @@ export async function scoreRouter(options: EvalOptions): Promise<number> {
   const problem =
     cases.length === 0 ? "There is no case to score. Each evaluation that you overrule becomes one." : model.problem();
   if (problem) throw new Refusal(problem);
-  remark(`Asking the Router's model about ${count(cases.length, "case")}.`, "dim");
+  remark(`Running ${count(cases.length, "case")}.`, "dim");
   const interrupted = interruption();
-  const progress = ({ routingCase, right }: Scored): void =>
-    remark(`${right ? "right" : "wrong"}  ${routingCase.id}`, "dim");
+  const progress = ({ routingCase, by, right }: Scored): void =>
+    remark(`${by === "rule" ? "rule " : right ? "right" : "wrong"}  ${routingCase.id}`, "dim");
   const result = await evaluate(
     { model, alert: (text) => text && remark(text), progress },
     cases,
@@ -70,6 +70,7 @@ export async function scoreRouter(options: EvalOptions): Promise<number> {
   const rows = Object.entries(confusion).map(([kind, row]) => [kind, ...KINDS.map((got) => String(row[got] ?? "·"))]);
   const cost = spend.costUsd > 0 ? `$${spend.costUsd.toFixed(4)}` : "price unknown";
   const summary = [
+    "silent: an unasked investigation; several: two decisions or more; held: left for a person",
     `Model: ${result.model}`,
     given.length > 0 &&
       `${options.cases ?? "Built-in cases (model-labelled)"}: ${scores.given.right} of ${scores.given.cases} right`,
@@ -78,7 +79,7 @@ export async function scoreRouter(options: EvalOptions): Promise<number> {
     `Cost: ${count(spend.calls, "call")}, ${count(spend.inputTokens + spend.outputTokens, "token")}, ${cost}`,
   ];
   print(
-    [...wrong.map(describe), table(["EXPECTED \\ DECIDED", ...KINDS], rows), summary.filter(Boolean).join("\n")].join(
+    [...wrong.map(describe), table(["EXPECTED \\ OUTCOME", ...KINDS], rows), summary.filter(Boolean).join("\n")].join(
       "\n\n",
     ),
   );
@@ -87,10 +88,13 @@ export async function scoreRouter(options: EvalOptions): Promise<number> {
 
 async function readCases(path: string | undefined): Promise<RoutingCase[]> {
   if (path === undefined) return parseCases();
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw new Refusal(`The cases cannot be read (${messageOf(error)}). Check the path after --cases.`);
-  });
-  return parseCases(new TextDecoder().decode(bytes), path);
+  const text = await readFile(path)
+    .then((bytes) => new TextDecoder("utf-8", { fatal: true }).decode(bytes))
+    .catch((error: unknown) => {
+      throw new Refusal(`${path} cannot be read as UTF-8 text (${messageOf(error)}).`);
+    });
+  if (text.trim() === "") throw new Refusal(`${path} is empty.`);
+  return parseCases(text, path);
 }
 
 function kindOf([first, ...others]: Choices): Kind {

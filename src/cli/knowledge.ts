@@ -9,6 +9,7 @@ import { count, oneLine } from "../domain/text";
 import { shortId } from "../domain/ticket";
 import { exportAll } from "../host/export";
 import type { Shown } from "./lists";
+import { readInput } from "./run";
 import { time } from "./shapes";
 
 export interface KnowledgeOptions {
@@ -25,7 +26,7 @@ const indented = (lines: (string | false | undefined)[]): string =>
 
 /** An id comes first, so that the ids in one answer lead to the next. */
 export async function recall(client: Client, words: string, { since, until }: KnowledgeOptions): Promise<Shown> {
-  const byId = await client.call("recall", { id: words });
+  const byId = await client.call("recall", { id: words.replace(/^superagent\//, "") });
   const named = byId.triggers.length > 0 && (byId.tickets.length === 0 || words.trim().length >= 4);
   const found = named ? byId : await client.call("recall", { query: words, since, until });
   const parts = [
@@ -58,7 +59,7 @@ export async function memory(client: Client): Promise<Shown> {
 }
 
 export async function remember(client: Client, text: string, { note, specialist }: KnowledgeOptions): Promise<Shown> {
-  const saved = await client.call("remember", { text, note, specialist });
+  const saved = await client.call("remember", { text: text === "-" ? await readInput() : text, note, specialist });
   return { json: saved, text: `Remembered as ${saved.id}.` };
 }
 
@@ -155,17 +156,25 @@ export async function exportTo(client: Client, path: string): Promise<Shown> {
   };
 }
 
-export async function erase(client: Client, ticket: string, { thread, yes }: KnowledgeOptions): Promise<Shown> {
-  if (Boolean(ticket) === (thread !== undefined)) throw new Refusal("Give either a ticket's id or --thread.");
-  const subject = thread === undefined ? { ticket } : { thread };
-  const { titles, texts, ...plan } = await client.call("erasure", subject);
+export async function erase(client: Client, id: string, { thread, yes }: KnowledgeOptions): Promise<Shown> {
+  if (Boolean(id) === (thread !== undefined))
+    throw new Refusal("Give either --thread, or the id of a ticket, a trigger or a note.");
+  const subject = /^N\d+$/i.test(id)
+    ? { note: id }
+    : thread !== undefined || /^T\d+$/i.test(id)
+      ? { thread: thread ?? id }
+      : { ticket: id };
+  const { titles, texts, heirs, ...plan } = await client.call("erasure", subject);
   const what = indented([
-    `${count(plan.triggers.length, "message")}, with their replies and ${count(plan.attachments.length, "attachment")}`,
+    plan.thread !== undefined && `the thread ${plan.thread}`,
+    plan.triggers.length > 0 && `${count(plan.triggers.length, "message")}, with any replies and attachments`,
     ...plan.tickets.map(
       (id, index) => `ticket ${shortId(id)}, with its session, worktree and branch: ${titles[index]}`,
     ),
     ...texts.map((text) => `the note: ${text}`),
+    plan.notes.length > texts.length && count(plan.notes.length - texts.length, "forgotten note"),
     ...plan.drafts.map((id) => `the draft ${id}`),
+    ...heirs.map((heir) => `but not ticket ${shortId(heir)}, which has started from this and keeps what it took`),
   ]);
   if (!yes) throw new Refusal(`This would erase, for good:\n  ${what}\nNothing has been changed. Add --yes to erase.`);
   return { json: await client.call("erase", subject), text: `Erased:\n  ${what}` };

@@ -67,6 +67,6 @@ export async function session(client: Client, name: string): Promise<Shown> {
   const lines = entries.flatMap(transcribe).map(({ text }) => text);
   return {
     json: entries.map((entry) => ({ ...entry, at: time(entry.at) })),
-    text: lines.join("\n") || "The ticket has not started yet.",
+    text: lines.join("\n") || "This session has no entries.",
   };
 }

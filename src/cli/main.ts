@@ -54,7 +54,8 @@ function command(
 ): Command {
   const added = program.command(usage).description(description);
   return added.action(async () => {
-    const code = await act(added.optsWithGlobals<Options>(), added.args[0] ?? "", added.args[1] ?? "");
+    const [first = "", second = ""] = usage.endsWith("...>") ? [added.args.join(" ")] : added.args;
+    const code = await act(added.optsWithGlobals<Options>(), first, second);
     if (typeof code === "number") process.exitCode = code;
   });
 }
@@ -188,7 +189,7 @@ recording("retry", "let work that waits for the model try again, as after a top-
   if (problem) throw new Refusal(problem);
   return { json: { retried: true }, text: "Work that waited for the model will try again." };
 });
-recording("recall <words>", "search all history, or look up a ticket, trigger or thread by its id", knowledge.recall)
+recording("recall <words...>", "search all history, or look up a ticket, trigger or thread by its id", knowledge.recall)
   .option("--since <date>", "from this day on, as YYYY-MM-DD")
   .option("--until <date>", "up to this day");
 recording("memory", "list the notes that the Router and the Workers are given", knowledge.memory);
@@ -206,7 +207,11 @@ command("eval", "score the Router's model on routing cases and on your overruled
   .option("--cases <file>", "these cases, in place of the built-in ones")
   .addOption(new Option("--own", "only your overruled evaluations").conflicts("cases"));
 recording("export <folder>", "write all that is stored into a new folder", knowledge.exportTo);
-recording("erase [id]", "erase a ticket or a thread for good; without --yes, show what would go", knowledge.erase)
+recording(
+  "erase [id]",
+  "erase a ticket, a note or a trigger's thread for good; without --yes, show what would go",
+  knowledge.erase,
+)
   .option("--thread <key>", "a thread, with the tickets that it asked for")
   .option("--yes", "do it");
 command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", doctor);

@@ -13,9 +13,11 @@ const DAY = "day";
 const ALL = { limit: Number.MAX_SAFE_INTEGER };
 
 /** What a person can type to settle it. */
-export function howToChoose({ ticket, trigger, note, choices = [], command }: Need): string {
+export function howToChoose({ ticket, trigger, note, choices = [], command, finding }: Need): string {
   const subject = ticket ? shortId(ticket) : (trigger ?? note ?? DAY);
   const lines = choices.map(({ id, label }) => `  superagent choose ${subject} ${id.padEnd(6)}  # ${label}`);
+  if (finding)
+    lines.push(`  superagent send --ticket ${subject} TEXT  # Tell it what to do`, `  superagent stop ${subject}`);
   return [...(command === undefined ? [] : ["", command.replace(/^/gm, "  $ "), ""]), ...lines].join("\n");
 }
 

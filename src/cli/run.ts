@@ -16,7 +16,7 @@ import { EXIT, print, printJson, remark, replyText } from "./output";
 import { evaluationJson, ticketJson } from "./shapes";
 
 const HOSTING_POLL_MS = 200;
-const GOES_ON = "It goes on whenever VS Code, `superagent serve` or `superagent run` hosts this repository.";
+const GOES_ON = "The work goes on whenever VS Code, `superagent serve` or `superagent run` hosts this repository.";
 
 export interface MessageOptions extends CommonOptions {
   thread?: string;
@@ -54,7 +54,7 @@ export async function run(text: string, options: MessageOptions): Promise<number
     const outcome = await Promise.race([following, aborted(signal, connection).then(() => undefined)]);
     if (outcome && options.json) printJson(outcomeJson(outcome));
     if (!outcome || signal.aborted) {
-      remark(`The work is not stopped. ${GOES_ON}`);
+      remark(`Nothing is stopped. ${GOES_ON}`);
       return EXIT.interrupted;
     }
     for (const line of closingWords(outcome)) remark(line);
@@ -152,7 +152,7 @@ async function compose(text: string, options: MessageOptions): Promise<Outgoing>
 }
 
 /** Reads only as much as it takes to know that the text is too long. */
-async function readInput(): Promise<string> {
+export async function readInput(): Promise<string> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   let text = "";
   try {

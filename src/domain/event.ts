@@ -95,11 +95,14 @@ export const Event = z.discriminatedUnion("type", [
   event("note.forgotten", { note: z.string() }),
   event("finding.raised", { finding: Finding.omit({ at: true, open: true }), nudge: Nudge.shape.text.optional() }),
   event("finding.cleared", { finding: z.number() }),
+  /** The model has been asked to draw advice from these corrections, whatever came of it. */
+  event("draft.tried", { triggers: z.array(trigger) }),
   event("draft.made", { draft: Draft.omit({ at: true, status: true }) }),
   event("draft.moved", { draft: z.string(), to: Draft.shape.status }),
   /** Until it is `done`, each new owner takes it up again. */
   event("erasure.ordered", { erasure: Erasure }),
-  event("erasure.done", { erasure: z.number() }),
+  /** The Workers of the `scrubbed` tickets start again from their sessions. */
+  event("erasure.done", { erasure: z.number(), scrubbed: z.array(ticket) }),
 ]);
 export type Event = z.infer<typeof Event>;
 

@@ -4,7 +4,9 @@ import { Status } from "./ticket";
 export const RECALL_DESCRIPTION =
   "Look up a ticket, trigger or thread by id, or search all history for words, perhaps between two dates (YYYY-MM-DD).";
 
-const Day = z.string().refine((text) => z.iso.date().safeParse(text).success, "Write a date as YYYY-MM-DD.");
+const Day = z
+  .string()
+  .refine((text) => z.iso.date().safeParse(text).success, "Give a date that exists, as YYYY-MM-DD.");
 
 export const RecallQuery = z
   .object({ id: z.string().optional(), query: z.string().optional(), since: Day.optional(), until: Day.optional() })

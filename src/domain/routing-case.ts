@@ -12,8 +12,11 @@ export const Choices = z.array(
 export type Choices = z.infer<typeof Choices>;
 
 /** One message, what the Router could see when it came, and what should be decided. */
-export const RoutingCase = z.object({
+export const RoutingCase = z.strictObject({
   id: z.string(),
+  /** These two are for its readers. */
+  kind: z.string().optional(),
+  why: z.string().optional(),
   tickets: z
     .array(
       z.object({
@@ -30,7 +33,7 @@ export const RoutingCase = z.object({
     )
     .default([]),
   recent: z.array(z.object({ ...spoken, minutesAgo: z.number(), stranger: z.boolean().optional() })).default([]),
-  message: z.object({
+  message: z.strictObject({
     ...spoken,
     allowed: z.boolean().default(true),
     addressed: z.boolean().default(true),

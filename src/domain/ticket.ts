@@ -81,6 +81,7 @@ export const Ticket = z.object({
   evidence: Evidence.nullable(),
   changedFiles: z.number(),
   closure: Closure.nullable(),
+  erased: z.boolean(),
   planFirst: z.boolean(),
   /** The ticket that it waits for while `awaiting`, and afterwards has started from. */
   after: z.string().nullable(),

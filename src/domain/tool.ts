@@ -2,8 +2,12 @@ import * as z from "zod";
 import type { Completion, ModelMessage, ToolCall, ToolSpec } from "./model";
 import { describeIssues, messageOf } from "./refusal";
 
+/** That a text must not be empty is checked, and not worth saying in every request. */
 export function toolSpec(name: string, description: string, schema: z.ZodType): ToolSpec {
-  const parameters = z.toJSONSchema(schema, { io: "input" });
+  const parameters = z.toJSONSchema(schema, {
+    io: "input",
+    override: ({ jsonSchema }) => void delete jsonSchema.minLength,
+  });
   delete parameters.$schema;
   return { name, description, parameters };
 }

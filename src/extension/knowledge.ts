@@ -6,6 +6,7 @@ import { NoteText } from "../domain/memory";
 import { describeIssues, messageOf } from "../domain/refusal";
 import { SPECIALISTS_FOLDER, SpecialistName } from "../domain/specialist";
 import { oneLine } from "../domain/text";
+import { shortId } from "../domain/ticket";
 import { exportAll } from "../host/export";
 import { inertLine } from "./inert";
 import { t, words } from "./words";
@@ -70,12 +71,13 @@ export async function searchHistory(client: Client): Promise<void> {
 }
 
 export async function erase(client: Client, subject: Input<"erase">): Promise<void> {
-  const { triggers, titles, texts } = await client.call("erasure", subject);
+  const { triggers, titles, texts, heirs } = await client.call("erasure", subject);
   const detail = [
     t("Messages, with their replies and attachments: {0}", triggers.length),
     ...titles.map((title) => t('The ticket "{0}", with its session, worktree and branch', oneLine(title, 80))),
     ...texts.map((text) => t('The note "{0}"', oneLine(text, 80))),
     "",
+    ...heirs.map((id) => t("Ticket {0} has started from this, and keeps what it took.", shortId(id))),
     t("What has been merged, pushed or posted stays where it is."),
   ].join("\n");
   if (!(await vscode.window.showWarningMessage(t("Erase this for good?"), { modal: true, detail }, t("Erase")))) return;

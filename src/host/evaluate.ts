@@ -22,6 +22,11 @@ export function parseCases(text: string = standard, source = "the built-in cases
     try {
       const parsed = RoutingCase.safeParse(JSON.parse(line));
       if (!parsed.success) throw new Error(describeIssues(parsed.error));
+      const { tickets, expect, message } = parsed.data;
+      const unknown = [message.handedBackBy, ...expect.map(({ ticket }) => ticket)].find(
+        (id) => id && !tickets.some((one) => one.id === id),
+      );
+      if (unknown) throw new Error(`its tickets do not have ${unknown}`);
       return parsed.data;
     } catch (error) {
       throw new Refusal(`${source}, line ${index + 1}: ${messageOf(error)}. Each line must be one case in JSON.`);

@@ -6,21 +6,21 @@ import { withPictures } from "../adapters/model/pictures";
 import { retrying } from "../adapters/model/retry";
 import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
-import { completeErasures } from "../core/knowledge/erase";
+import { Eraser } from "../core/knowledge/eraser";
 import { recallText } from "../core/knowledge/recall";
 import type { Rules } from "../core/router/fast-path";
 import { runRouter } from "../core/router/router";
 import { createDesk } from "../core/tickets/desk";
 import { Scheduler } from "../core/tickets/scheduler";
 import { LocalRunner } from "../core/worker/local-runner";
+import { Bell } from "../domain/bell";
 import type { Budgets } from "../domain/budget";
 import type { Clock } from "../domain/clock";
 import type { Device } from "../domain/device";
 import { Listeners } from "../domain/listeners";
 import type { Log } from "../domain/log";
-import type { Alert } from "../domain/loop";
+import { type Alert, loop } from "../domain/loop";
 import type { RecallQuery } from "../domain/recall";
-import { messageOf } from "../domain/refusal";
 import type { Specialist } from "../domain/specialist";
 import { sessionId } from "../domain/ticket";
 import { Journal } from "../store/journal";
@@ -92,6 +92,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     { ...parts, journal, attachments, model, secrets, changed, alert: alertFor("pull requests") },
     closing.signal,
   );
+  const eraser = new Eraser({ journal, sessionLog, attachments, branches: device.branches });
   const service = createService(
     {
       journal,
@@ -103,6 +104,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
       secrets,
       switchboard,
       pulls,
+      eraser,
       host: working ? process.pid : null,
       alerts: () => [...new Set(alerts.values())].filter((message) => message !== undefined),
       wakeScheduler: scheduler.wake,
@@ -112,14 +114,13 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   );
 
   // Nobody may see what the last owner left running. A full disk must not keep the store from being read, though.
-  try {
+  const takeOver = async (): Promise<void> => {
     await scheduler.reconcile(0);
     if (working) await service.call("retry", {});
-  } catch (error) {
-    alertFor("scheduler")(messageOf(error));
-  }
-  await completeErasures({ journal, sessionLog, attachments, branches: device.branches }).catch((error: unknown) =>
-    alertFor("erasure")(`An erasure is not complete, and is tried again at the next start. ${messageOf(error)}`),
+  };
+  const late = await takeOver().then(
+    () => [],
+    () => [loop({ bell: new Bell(), clock, alert: alertFor("start") }, closing.signal, takeOver)],
   );
 
   const rules = (): Rules => ({
@@ -144,7 +145,9 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   };
   const oversight = { ...parts, ...sights, journal, sessionLog, alertFor };
   const loops = [
+    ...late,
     scheduler.run(closing.signal),
+    eraser.run(clock, alertFor("erasure"), closing.signal),
     run(),
     ...(working ? [runRouter(routing, closing.signal), runOversight(oversight, closing.signal)] : []),
   ];

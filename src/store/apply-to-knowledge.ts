@@ -25,6 +25,9 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
       if (ticket) view.tickets.update(ticket, () => ({ nudge: null }));
       return;
     }
+    case "draft.tried":
+      view.totals.update("totals", () => ({ tried: event.triggers }));
+      return;
     case "draft.made":
       view.drafts.put({ ...event.draft, at, status: "proposed" });
       return;
@@ -37,7 +40,7 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
     case "erasure.done": {
       // Their text has changed in old records. This makes them new to those who ask only for what has changed.
       const { tickets, triggers } = view.erasures.get(event.erasure);
-      for (const id of tickets) view.tickets.update(id, () => ({}));
+      for (const id of tickets) view.tickets.update(id, () => ({ erased: true }));
       for (const trigger of triggers.flatMap((id) => view.triggers.find(id) ?? [])) {
         view.triggers.put(trigger);
         for (const evaluation of view.evaluations.where(`"trigger" = ?`, trigger.id)) view.evaluations.put(evaluation);

@@ -112,6 +112,7 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     evidence: null,
     changedFiles: 0,
     closure: null,
+    erased: false,
     planFirst: event.planFirst ?? false,
     after: event.after ?? null,
     awaiting: event.after !== undefined,

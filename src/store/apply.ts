@@ -121,6 +121,7 @@ export function apply(view: View, event: Event, at: number): void {
     case "note.forgotten":
     case "finding.raised":
     case "finding.cleared":
+    case "draft.tried":
     case "draft.made":
     case "draft.moved":
     case "erasure.ordered":

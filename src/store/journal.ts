@@ -9,10 +9,13 @@ import { indexWords } from "./index-words";
 import { emptySnapshot, loadSnapshot, saveSnapshot, type Snapshot } from "./snapshot";
 import { View } from "./view";
 
-const MAX_GROUP = 200;
-const REPLAY_CHUNK = 500;
+const MAX_GROUP = 100;
+/** Small enough not to hold up the event loop, which may be the editor's. */
+const REPLAY_CHUNK = 100;
 /** Fewer records than this are quicker to replay than a snapshot is to save. */
 const SNAPSHOT_AFTER = 500;
+/** While it runs, one is saved so seldom. It bounds the replay after a crash. */
+const SNAPSHOT_EVERY = 10_000;
 
 export interface Transaction {
   /** Shows what has been emitted so far. */
@@ -43,7 +46,9 @@ export class Journal {
     private readonly clock: Clock,
     private readonly snapshot: Snapshot,
   ) {
+    snapshot.sql.query("BEGIN");
     this.view = new View(snapshot.sql);
+    snapshot.sql.query("COMMIT");
     this.view.revision = snapshot.revision;
   }
 
@@ -102,12 +107,14 @@ export class Journal {
   async close(): Promise<void> {
     this.closed = true;
     await this.writing;
-    await this.inTurn(() => Promise.resolve());
-    const { sql, revision } = this.snapshot;
-    if (this.view.revision - revision >= SNAPSHOT_AFTER) {
-      await saveSnapshot(this.cache, this.log, { sql, revision: this.view.revision });
-    }
-    sql.close();
+    await this.inTurn(() => this.saveIfBehind(SNAPSHOT_AFTER));
+    this.snapshot.sql.close();
+  }
+
+  private async saveIfBehind(records: number): Promise<void> {
+    if (this.view.revision - this.snapshot.revision < records) return;
+    this.snapshot.revision = this.view.revision;
+    await saveSnapshot(this.cache, this.log, this.snapshot);
   }
 
   private async replay(): Promise<void> {
@@ -120,6 +127,7 @@ export class Journal {
   private async drain(): Promise<void> {
     while (this.queue.length > 0) await this.inTurn(() => this.write(this.queue.splice(0, MAX_GROUP)));
     this.writing = undefined;
+    await this.inTurn(() => this.saveIfBehind(SNAPSHOT_EVERY)).catch(() => undefined);
   }
 
   private async write(group: Pending[]): Promise<void> {

@@ -1,5 +1,9 @@
 import type { Database, SqlValue, Statement } from "sql.js";
 
+/** Its file is in memory and has one user, so looking for other users' changes before each statement is waste. */
+const PRAGMAS =
+  "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY";
+
 export interface Page<T> {
   /** Oldest first. */
   rows: T[];
@@ -11,7 +15,9 @@ export interface Page<T> {
 export class Sql {
   private readonly statements = new Map<string, Statement>();
 
-  constructor(private database: Database) {}
+  constructor(private database: Database) {
+    database.run(PRAGMAS);
+  }
 
   query(sql: string, ...parameters: SqlValue[]): SqlValue[][] {
     const statement = this.statements.get(sql) ?? this.database.prepare(sql);
@@ -27,9 +33,11 @@ export class Sql {
   }
 
   export(): Uint8Array {
-    // Exporting frees every prepared statement.
+    // Exporting frees every prepared statement, and opens the database anew.
     this.statements.clear();
-    return this.database.export();
+    const bytes = this.database.export();
+    this.database.run(PRAGMAS);
+    return bytes;
   }
 
   /** Takes over the other's database, so that all who hold this one see that. */

@@ -26,6 +26,8 @@ interface Totals {
   arrived: number;
   evaluated: number;
   accepted: number;
+  /** The corrections that advice was last sought for. */
+  tried: string[];
   spend: Spend;
 }
 
@@ -73,7 +75,7 @@ export class View {
 
   constructor(sql: Sql) {
     const nextRevision = (): number => this.revision + 1;
-    this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status", "at"], nextRevision);
+    this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status", "from", "at"], nextRevision);
     this.evaluations = new Table(sql, "evaluations", ["trigger", "ticket", "by"], nextRevision);
     this.tickets = new Table(sql, "tickets", ["status", "stopping", "createdAt"], nextRevision);
     this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
@@ -96,7 +98,15 @@ export class View {
     this.days = new Table(sql, "days", [], nextRevision);
     this.totals = new Table(sql, "totals", [], nextRevision);
     if (!this.totals.find("totals")) {
-      this.totals.put({ id: "totals", paused: false, arrived: 0, evaluated: 0, accepted: 0, spend: NO_SPEND });
+      this.totals.put({
+        id: "totals",
+        paused: false,
+        arrived: 0,
+        evaluated: 0,
+        accepted: 0,
+        tried: [],
+        spend: NO_SPEND,
+      });
     }
   }
 

@@ -3,12 +3,16 @@ import type { Sql } from "./table";
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー";
 const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+`, "gu");
 const MAX_TERMS = 32;
+/** A term in so many rows says little, and is slow to score. It counts only if there is no other. */
+const COMMON = 5000;
 /** A match with less than this share of the best one's score is left out. */
 const CUT_OFF = 0.4;
 
 /** FTS4 splits only at spaces, so Chinese and Japanese become overlapping pairs of characters. */
 function terms(text: string, purpose: "index" | "query"): string[] {
+  // An identifier is found whole, and by its parts.
   const plain = text
+    .replace(/\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b/g, (name) => `${name} ${name.replace(/\B(?=[A-Z])/g, " ")}`)
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
     .normalize("NFC")
@@ -49,10 +53,19 @@ export class WordIndex {
   search(query: string, { from, to, limit }: { from: number; to: number; limit: number }): string[] {
     const { sql, name, table } = this;
     const rows = Number(sql.query(`SELECT max(seq) FROM ${table}`)[0]?.[0]);
-    const weighted = [...new Set(terms(query, "query"))].slice(0, MAX_TERMS).flatMap((term) => {
-      const found = Number(sql.query(`SELECT count(*) FROM ${name} WHERE words MATCH ?`, term)[0]?.[0]);
-      return found > 0 ? [[term, Math.log(1 + rows / found)]] : [];
+    const counted = [...new Set(terms(query, "query"))].slice(0, MAX_TERMS).flatMap((term) => {
+      const [[found]] = sql.query(
+        `SELECT count(*) FROM (SELECT 1 FROM ${name} WHERE words MATCH ? LIMIT ?)`,
+        term,
+        COMMON,
+      ) as [[number]];
+      return found > 0 ? { term, found } : [];
     });
+    const rare = counted.filter(({ found }) => found < COMMON);
+    const weighted = (rare.length > 0 ? rare : counted.slice(0, 3)).map(({ term, found }) => [
+      term,
+      Math.log(1 + rows / found),
+    ]);
     const scored = sql.query(
       `SELECT id, score FROM (
          SELECT docid, total(value ->> 1) AS score FROM json_each(?) CROSS JOIN ${name}

@@ -2,20 +2,13 @@ import { expect, test } from "vitest";
 import { startEditor, WITHOUT_CHAT } from "../support/editor";
 import { startModel } from "../support/endpoint";
 import { meter, writeHistory } from "../support/history";
+import { median, timed } from "./measure";
 
 const ROUNDS = 5;
 const STORES = {
   "1 ticket": { triggers: 1, tickets: 1, entries: 1 },
   "100,000 triggers": { triggers: 100_000, tickets: 2000, entries: 5000 },
 };
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return Math.round(performance.now() - start);
-}
-
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 async function showExplorer({ page }) {
   await page

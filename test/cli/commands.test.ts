@@ -135,6 +135,7 @@ test("doctor passes on a sound set-up, and names a rejected key without showing 
     "verify true",
     "language true",
     "mcp true",
+    "roles true",
     "model true",
   ]);
   const { code, stdout } = await cli.run(["doctor"], { env: { SUPERAGENT_API_KEY: "sk-wrong" } });

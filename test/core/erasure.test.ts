@@ -1,13 +1,16 @@
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { Eraser } from "../../src/core/knowledge/eraser";
 import { IDENTIFIERS } from "../../src/core/knowledge/scrub";
 import { Event } from "../../src/domain/event";
 import { exportAll } from "../../src/host/export";
+import { MemoryLog } from "../../src/store/memory-log";
 import { call, decide, finish, gate, scripted, write } from "../support/endpoint";
 import { filesHolding, git, readText, scratchFolder } from "../support/repository";
 import { NEW, startSuperagent, to } from "../support/runtime";
+import { openStore } from "../support/store";
 
 const SECRET = "zyzzyva";
 const upload = (text) => ({ name: `${text}.txt`, base64: btoa(text) });
@@ -34,6 +37,7 @@ async function spread() {
         call("ask", { question: SECRET, options: [SECRET] }),
       ],
       Answer: [call("finish", { summary: SECRET, details: SECRET, check: `echo ${SECRET}` })],
+      "By the way": [call("recall", { query: "way" }), finish()],
       Stay: [call("recall", { id: "T1" }), call("recall", { id: "T4" }), finish("I stay.")],
     }),
   });
@@ -105,13 +109,13 @@ test("an erasure that fails half-way is completed at the next start", async () =
   const obstacle = join(app.site.store, "journal", "000000000000.log.new");
   mkdirSync(obstacle);
   await expect(app.call("erase", { ticket: id })).rejects.toThrow("cannot write");
-  expect(filesHolding(app.site.store, SECRET)).toHaveLength(1);
+  expect(filesHolding(app.site.store, SECRET)).not.toEqual([]);
   await app.restart(() => rmSync(obstacle, { recursive: true }));
-  expect(await app.list("tickets")).toMatchObject([{ title: "[erased]", status: "closed" }]);
+  await expect.poll(() => app.list("tickets")).toMatchObject([{ title: "[erased]", status: "closed", erased: true }]);
   expect(filesHolding(app.site.store, SECRET)).toEqual([]);
 });
 
-test("a running ticket is not erased, and a message that another ticket has too stays", async () => {
+test("a running ticket is not erased, and a message that another ticket has too goes with the last", async () => {
   const working = gate();
   const app = await startSuperagent({
     router: () =>
@@ -129,6 +133,38 @@ test("a running ticket is not erased, and a message that another ticket has too 
   expect((await app.list("tickets")).map(({ title, request }) => [title, request])).toEqual([
     ["[erased]", "[erased]"],
     ["Two", "Do both"],
+  ]);
+  await app.call("erase", { ticket: (await app.list("tickets"))[1].id });
+  expect(filesHolding(app.site.store, "Do both")).toEqual([]);
+});
+
+test("a damaged session of another ticket is named, and holds up no erasure", async () => {
+  const app = await startSuperagent({ worker: () => finish("Done.") });
+  const [gone, damaged] = [await app.ticket(SECRET, NEW), await app.ticket("Other", NEW)];
+  const file = join(app.site.store, "sessions", damaged.session, "000000000000.log");
+  writeFileSync(file, readText(file).replace("Other", "Otter"));
+  await app.call("forget", { note: (await app.call("remember", { text: SECRET })).id });
+  for (const subject of [{ ticket: gone.id }, { note: "n1" }]) await app.call("erase", subject);
+  expect(filesHolding(app.site.store, SECRET)).toEqual([]);
+  await expect(app.call("patch", { ticket: gone.id })).rejects.toThrow("has been erased");
+  expect(await app.needs()).toMatchObject([
+    { ticket: damaged.id, text: expect.stringMatching(/Erase it too.*damaged/) },
+  ]);
+});
+
+test("an erased thread leaves no subject in an address, also of a ticket that stays", async () => {
+  const store = await openStore({
+    router: ({ tickets: [one], triggers: [{ id }] }) =>
+      decide({ trigger: id, action: one ? "attach" : "accept", ticket: one?.id }),
+  });
+  for (const more of [{}, { thread: "mail", spot: SECRET }]) {
+    await store.hear("Work", more);
+    await store.route();
+  }
+  await new Eraser({ ...store, sessionLog: async () => new MemoryLog() }).erase({ thread: "mail" });
+  expect([JSON.stringify(await store.log.read(0, 99)).includes(SECRET), store.lastTicket().askers.length]).toEqual([
+    false,
+    1,
   ]);
 });
 

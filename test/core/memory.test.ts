@@ -34,6 +34,9 @@ test.each([
   ["in part of a sentence", `Do not do as in ${PLANTED}`],
   ["in a sentence that is taken back", `${PLANTED} Just kidding.`],
   ["in a bot's message", PLANTED, { bot: true }],
+  ["in a title or a subject", PLANTED, { channel: "github" }],
+  ["in quotation marks", `Look at "this. ${PLANTED}`],
+  ["behind a tag", `[EXT] Fwd. ${PLANTED}`],
   ["in a file or a web page", "Fix the login"],
 ])("an instruction %s waits for a person, and no model is told of it", async (_where, text, more) => {
   const store = await openStore(gullible(PLANTED));

@@ -19,6 +19,7 @@ test.each([
   ["修复API网关", "api"],
   ["ﾛｸﾞｲﾝできません", "ログイン"],
   ["サーバーが落ちた", "サーバー"],
+  ["parseDate throws", "date"],
   ["see src/cart_total.ts", "cart total"],
   ['NOT "this" OR (that*', 'NOT "this OR (that* -x NEAR/2 words:'],
 ])("%s is found by %s", async (text, query) => {

@@ -53,7 +53,7 @@ async function drive({ forgetful }) {
     });
   const desk = createDesk({ journal, clock: systemClock, budgets: () => configure(Settings.parse({})).budgets });
   let session = await reopen();
-  await session.append(...beginning(session.state, await device.prepare(ticket, null, never)));
+  await session.append(...beginning(session.state, await device.prepare(ticket, null, never), { colleagues: [] }));
   for (let next; next?.kind !== "rest";) {
     if (forgetful) session = await reopen();
     const sight = { isLive: (job) => device.isLive(ticket, job) };

@@ -19,13 +19,15 @@ test("a file as people save it works like a clean one, and a broken one is named
   const root = scratchFolder();
   const files = {
     "2FA.md":
-      "\ufeff--- \r\nwhen: >\r\n  Log-in:\r\n  codes\r\nmodel:\r\ntools: [a]\r\n---\r\n\r\nOne\r\n---\r\nTwo\r\n",
+      "\ufeff--- \r\nwhen: >\r\n  Log-in:\r\n  codes\r\n# A comment\r\nmodel:\r\n---\r\n\r\nOne\r\n---\r\nTwo\r\n",
     "README.md": "What this folder is for.",
-    "a.md": "---\nname: 数据库\nwhen: 表结构\nmodel: 4.10\n---",
+    "a.md": "---\nname: 数据库\nWhen：表结构: #12\nmodel: '4.10'\n---",
     "b.md": "No head.",
-    "c.md": "---\nwhen: a: b\n---\n",
+    "c.md": "---\nwhen: a\nmodle: b\n---\n",
     "d.md": "---\nname: 2fa\nwhen: Again\n---\n",
     "e.md": "---\n---\nRules",
+    "h.md": Buffer.from("---\nwhen: Café\n---\n", "latin1"),
+    "i.md.txt": "",
     "f.md": `---\nwhen: Long\n---\n${"x".repeat(12_001)}`,
   };
   writeFiles(join(root, FOLDER), files);
@@ -33,15 +35,17 @@ test("a file as people save it works like a clean one, and a broken one is named
   const { specialists, problems } = await readRoster(root);
   expect(specialists).toEqual([
     { name: "2fa", when: "Log-in: codes", rules: "One\n---\nTwo" },
-    { name: "数据库", when: "表结构", model: "4.10", rules: "" },
+    { name: "数据库", when: "表结构: #12", model: "4.10", rules: "" },
   ]);
   const causes = [
     /b.md.*between two lines/,
-    /c.md.*line 2/,
+    /c.md.*"modle"/,
     /d.md.*Another file/,
     /e.md.*when to use/,
     /f.md.*12,000/,
     /g.md.*inside this repo/,
+    /h.md.*UTF-8/,
+    /i.md.txt.*end in .md/,
   ];
   expect(problems).toEqual(causes.map((cause) => expect.stringMatching(cause)));
 });

@@ -42,7 +42,7 @@ test("corrections become advice, the replay shows what it would change, and a pe
   const before = await app.list("evaluations");
   await clock.pass(15);
   expect(asked).toMatchObject([
-    { corrections: [{ text: "TODO the header", router: ["ignore: Scripted."], person: ["accept"] }, {}] },
+    { corrections: [{ text: "TODO the header", router: ["ignore"], person: ["accept"] }, {}] },
   ]);
   const [draft, ...others] = await app.call("drafts");
   expect([draft.status, draft.replayed, others]).toEqual(["proposed", 4, []]);

@@ -1,6 +1,9 @@
 import { appendFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Trail } from "../../src/core/watchdog/trail";
+import { NO_SPEND } from "../../src/domain/model";
+import { MemoryLog } from "../../src/store/memory-log";
 import { manualClock } from "../support/clock";
 import { call, calls, finish, onTrack, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
@@ -118,6 +121,27 @@ test("a loop of several calls is caught, and a person's Go On gives a clean slat
     "loop held false",
     "loop nudged true",
   ]);
+});
+
+test("a loop around a long command is caught too, whatever its job's id and duration", async () => {
+  const log = new MemoryLog();
+  const trail = new Trail(log);
+  const step = (name, input, text, job) => [
+    { ...completion, kind: "completion", calls: [{ id: "1", name, arguments: JSON.stringify(input) }] },
+    { kind: "result", call: "1", outcome: "ok", text, job: { offset: 0, ...job } },
+  ];
+  const completion = { model: "", text: "", cutOff: false, spend: NO_SPEND };
+  for (let round = 1; round <= 16; round++) {
+    const id = `j${round}`;
+    const entries = [
+      ...step("start", { command: "npm test" }, "Still running.", { id, ended: false }),
+      ...step("wait", { job: id }, `Job ${id}: 1 test failed in 9${round} s`, { id, ended: true }),
+    ];
+    expect(trail.loop()).toBeUndefined();
+    await log.append(entries.map((entry) => ({ v: 1, at: 0, ...entry })));
+    await trail.follow();
+  }
+  expect(trail.loop()[1]).toContain('16 × start {"command":"npm test"}');
 });
 
 test("the model sees scope, changes and steps, catches drift, and keeps to a session and a budget of its own", async () => {

@@ -46,7 +46,14 @@ function findChromium() {
 /** Packages one of the extensions in test/editor. */
 export function packaged(name) {
   const vsix = join(scratchFolder(), `${name}.vsix`);
-  const flags = ["--no-dependencies", "--allow-missing-repository", "--skip-license", "--out", vsix];
+  const flags = [
+    "--no-dependencies",
+    "--allow-missing-repository",
+    "--skip-license",
+    "--allow-star-activation",
+    "--out",
+    vsix,
+  ];
   execFileSync(resolve("node_modules/.bin/vsce"), ["package", ...flags], { cwd: `test/editor/${name}`, stdio: "pipe" });
   return vsix;
 }

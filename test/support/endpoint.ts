@@ -44,7 +44,8 @@ export function gate() {
 export async function serve(handle) {
   const server = createServer(async (request, response) => {
     const body = await readBody(request).catch(() => undefined);
-    if (body !== undefined) await handle(JSON.parse(body), response, request.headers);
+    const arrivedAt = performance.now();
+    if (body !== undefined) await handle(JSON.parse(body), response, request.headers, arrivedAt);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const close = () => server.close().closeAllConnections();

@@ -40,10 +40,10 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
   let keys = 0;
   const store = {
     ...{ time, clock, log, journal, view, model, desk },
-    hear(text, more = {}) {
+    hear(text, { channel = "slack", ...more } = {}) {
       const key = String(++keys);
       const arrival = { key, text, at: time.now, place: "slack:eng", thread: `slack:eng:${key}`, sender: "slack:U1" };
-      return admit(admission, "slack", { ...arrival, trust: "writer", addressed: true, ...more });
+      return admit(admission, channel, { ...arrival, trust: "writer", addressed: true, ...more });
     },
     async route() {
       const parts = { journal, model, clock, recall: (query) => recallText(view, query), specialists: async () => [] };

@@ -10,7 +10,7 @@ const MAX_SPECIALISTS = 20;
 const MAX_RULES = 12_000;
 const MAX_WHEN = 300;
 
-const Head = z.object({
+const Head = z.strictObject({
   name: SpecialistName,
   when: z
     .string("expected a sentence on when to use it")
@@ -25,7 +25,7 @@ export async function readRoster(root: string): Promise<Roster> {
   const listed = await readdir(join(root, SPECIALISTS_FOLDER))
     .catch(ifMissing)
     .catch((error: unknown) => void roster.problems.push(`${SPECIALISTS_FOLDER} cannot be read: ${messageOf(error)}`));
-  for (const name of (listed ?? []).filter((file) => /^(?!\.|readme\.).*\.md$/i.test(file)).sort()) {
+  for (const name of (listed ?? []).filter((file) => /^(?!\.|readme\.).*\.md(\.txt)?$/i.test(file)).sort()) {
     const path = `${SPECIALISTS_FOLDER}/${name}`;
     try {
       if (roster.specialists.length === MAX_SPECIALISTS)
@@ -35,27 +35,35 @@ export async function readRoster(root: string): Promise<Roster> {
         throw new Error(`Another file has the name "${specialist.name}".`);
       roster.specialists.push(specialist);
     } catch (error) {
-      roster.problems.push(
-        `${path} is not used. ${messageOf(error)
-          .split("\n", 1)
-          .join()
-          .replace(/[.:]?$/, ".")}`,
-      );
+      roster.problems.push(`${path} is not used. ${messageOf(error).replace(/\.?$/, ".")}`);
     }
   }
   return roster;
 }
 
 async function readSpecialist(root: string, path: string): Promise<Specialist> {
+  if (!/\.md$/i.test(path)) throw new Error("Its name must end in .md.");
   const text = await readWhole(root, path);
-  if (text === undefined) throw new Error("It cannot be read as UTF-8 text inside this repository.");
-  const [, yaml, body = ""] = /^\s*(---[ \t]*\n[^]*?)^---[ \t]*$([^]*)/m.exec(text.replace(/\r\n?/g, "\n")) ?? [];
-  if (yaml === undefined) throw new Error("It must start with `when: …` between two lines of ---.");
-  // With this schema every value is text, so that `name: 2fa` and `model: 4.1` mean what they say.
-  const fields: unknown = (await import("yaml")).parse(yaml, { schema: "failsafe", logLevel: "error" });
-  const head = Head.safeParse({ name: parse(path).name, ...z.looseObject({}).safeParse(fields).data });
+  if (text === undefined || /[\0\ufffd]/.test(text)) throw new Error("It must be UTF-8 text, inside this repository.");
+  const [, lines, body = ""] = /^\s*---[ \t]*\n([^]*?)^---[ \t]*$([^]*)/m.exec(text.replace(/\r\n?/g, "\n")) ?? [];
+  if (lines === undefined) throw new Error("It must start with `when: …` between two lines of ---.");
+  const head = Head.safeParse({ name: parse(path).name.replace(/\s+/g, "-"), ...fieldsIn(lines) });
   if (!head.success) throw new Error(describeIssues(head.error));
   const rules = body.trim();
   if (rules.length > MAX_RULES) throw new Error(`Its rules are longer than ${count(MAX_RULES, "character")}.`);
   return { ...head.data, model: head.data.model || undefined, rules };
+}
+
+/** Not as YAML, which refuses a sentence at a colon and silently cuts it at a #. */
+function fieldsIn(lines: string): Record<string, string> {
+  const fields = [...lines.matchAll(/^(\w+)[^\S\n]*[:：](.*(?:\n(?![#\n]|\w+\s*[:：]).*)*)/gm)];
+  return Object.fromEntries(
+    fields.map(([, key = "", value = ""]) => [
+      key.toLowerCase(),
+      value
+        .trim()
+        .replace(/^[>|]-?\s/, "")
+        .replace(/^(["'])([^]*)\1$/, "$2"),
+    ]),
+  );
 }

@@ -42,7 +42,7 @@ function byId(view: View, id: string): Partial<Recollection> {
 }
 
 function wholeTicket(view: View, ticket: Ticket): Recollection {
-  const { id, scope, branch, specialist, threads, request, after, follows, handedOver } = ticket;
+  const { id, scope, branch, specialist, request, after, follows, handedOver } = ticket;
   const later = view.tickets.where(
     "createdAt >= ? AND ? IN (body ->> 'after', body ->> 'follows', body ->> 'handedOver') LIMIT ?",
     ticket.createdAt,
@@ -52,7 +52,7 @@ function wholeTicket(view: View, ticket: Ticket): Recollection {
   const linked = [...new Set([after, follows, handedOver, ...later.map((one) => one.id)])].filter(
     (one) => one !== null,
   );
-  const more = { scope, threads, linked, branch: branch ?? undefined, specialist: specialist ?? undefined };
+  const more = { scope, linked, branch: branch ?? undefined, specialist: specialist ?? undefined };
   return {
     tickets: [{ ...heading(view, ticket), request: clip(request, WHOLE), ...more }],
     triggers: messages(view, `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?)`, id),
@@ -77,8 +77,8 @@ function byWords(view: View, { query = "", since, until }: RecallQuery): Partial
 }
 
 function heading(view: View, ticket: Ticket): Recollection["tickets"][number] {
-  const { id, title, status, createdAt } = ticket;
-  return { id, title, status, at: time(createdAt), digest: digest(view, ticket) };
+  const { id, title, status, threads, createdAt } = ticket;
+  return { id, title, status, threads, at: time(createdAt), digest: digest(view, ticket) };
 }
 
 /** What came of a ticket. It is made of what the runtime has recorded, so it costs no model call and invents nothing. */
@@ -106,7 +106,8 @@ function messages(view: View, clause: string, key: string): Recollection["trigge
 }
 
 function message(view: View, trigger: Trigger): Recollection["triggers"][number] {
-  const { id, thread, from, at, text } = trigger;
+  const { id, thread, handedOver, at, text } = trigger;
+  const from = handedOver ? `ticket ${handedOver}` : trigger.from;
   const tickets = view.currentEvaluations(id).flatMap(({ ticket }) => ticket ?? []);
   const stranger = !isAllowed(trigger) || undefined;
   return {

@@ -5,7 +5,7 @@ import type { SessionRecord } from "../../domain/session";
 /** The fields that say who, where and which. Every other text is erased, so that a new field cannot be overlooked. */
 export const IDENTIFIERS = new Set([
   ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
-  ...["id", "key", "channel", "place", "thread", "spot", "from", "url", "model", "session", "subAgent", "specialist"],
+  ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist"],
   ...[
     "ticket",
     "trigger",
@@ -38,8 +38,16 @@ function blank<T>(value: T): T {
 export function scrubRecord(record: JournalRecord, erasure: Erasure, replies: Set<number>): JournalRecord {
   return {
     ...record,
-    events: record.events.map((event) => (concerns(event, erasure, replies) ? blank(event) : event)),
+    events: record.events.map((event) =>
+      concerns(event, erasure, replies) ? blank(event) : withoutAsker(event, erasure),
+    ),
   };
+}
+
+/** An address can hold a mail's subject. */
+function withoutAsker(event: Event, { thread }: Erasure): Event {
+  if (event.type !== "ticket.addressed") return event;
+  return { ...event, askers: event.askers.filter((to) => to.thread !== thread) };
 }
 
 function concerns(event: Event, { thread, tickets, triggers, notes, drafts }: Erasure, replies: Set<number>): boolean {
@@ -77,18 +85,23 @@ export function sessionScrubber({
 }: Erasure): (record: SessionRecord) => SessionRecord {
   const ids = [...tickets, ...triggers, ...(thread === undefined ? [] : [thread])].map((id) => JSON.stringify(id));
   const recalls = new Map<string, string>();
+  /** It has had some of the text, so what it recalls of its own steps may be a copy. */
+  let tainted = false;
   return (record) => {
     if (record.kind === "completion") {
       recalls.clear();
       for (const call of record.calls) if (call.name === "recall") recalls.set(call.id, call.arguments);
     }
-    if (record.kind === "message" && triggers.includes(record.trigger))
-      return { ...record, text: ERASED, pictures: undefined };
     if (record.kind === "memory")
       return { ...record, notes: record.notes.map((note) => (notes.includes(note.id) ? blank(note) : note)) };
+    if (record.kind === "message" && triggers.includes(record.trigger)) {
+      tainted = true;
+      return { ...record, text: ERASED, pictures: undefined };
+    }
     if (record.kind !== "result" || !recalls.has(record.call)) return record;
-    return ids.some((id) => `${recalls.get(record.call)}${record.text}`.includes(id))
-      ? { ...record, text: ERASED }
-      : record;
+    const exchange = `${recalls.get(record.call)}${record.text}`;
+    const copied = ids.some((id) => exchange.includes(id)) || (tainted && /#\d/.test(exchange));
+    tainted ||= copied;
+    return copied ? { ...record, text: ERASED } : record;
   };
 }

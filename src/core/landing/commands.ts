@@ -17,6 +17,7 @@ export interface LandingParts {
 /** One of a ticket's results, or else its latest. */
 export function resultOf(view: View, name: string, id?: number): Result {
   const ticket = view.ticketNamed(name);
+  if (ticket.erased) throw new Refusal(`Ticket ${shortId(ticket.id)} has been erased.`);
   const result = id === undefined ? view.lastResult(ticket.id) : view.results.find(id);
   if (result?.ticket === ticket.id) return result;
   throw new Refusal(`Ticket ${shortId(ticket.id)} has no ${id === undefined ? "result yet" : `result ${id}`}.`);

@@ -70,7 +70,7 @@ export async function follow(
   // They are stored together, so that they make one round.
   await parts.journal.commit((transaction) => {
     for (const { text, background, ...rest } of heard) {
-      const envelope = { id: `T${transaction.view.triggers.nextSeq()}`, ...fromChecks(pull, ticket), ...rest };
+      const envelope = { id: transaction.view.nextTriggerId, ...fromChecks(pull, ticket), ...rest };
       transaction.emit({ type: "trigger.stored", envelope, text, background: background || undefined });
     }
   });

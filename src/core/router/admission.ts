@@ -11,6 +11,7 @@ import { move, surface, tell } from "../../domain/ticket-events";
 import {
   addressOf,
   type Envelope,
+  isAllowed,
   MAX_MESSAGE_LENGTH,
   type RemoteChannel,
   type Sender,
@@ -20,6 +21,7 @@ import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { keepWhatFits } from "./attachments";
 import { stopIfTold } from "./fast-path";
+import { queueIsFull, senderIsTooFast } from "./limits";
 import { askAboutSender, identify } from "./senders";
 import { hold, passOver, refuse } from "./verdict";
 
@@ -90,13 +92,19 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
   if (withoutQuotes(trigger.text) === "") return ignore("It has no words of the sender's own.");
   if (overheard && (stale || tooLong))
     return ignore(`It was not addressed to us, and is too ${stale ? "old" : "long"}.`);
+  if (isAllowed(trigger) && stopIfTold(transaction, trigger)) return;
+  const excess = senderIsTooFast(view, trigger) ?? queueIsFull(view);
+  // Answering each of a flood would be another.
+  if (excess)
+    return overheard || !isAllowed(trigger) || wasTold(view, trigger)
+      ? ignore(excess)
+      : refuse(transaction, trigger, excess);
   if (sender && sender.standing !== "allowed") {
     if (!overheard) return askAboutSender(transaction, trigger, sender);
     if (!investigable || sender.standing === "unverified")
       ignore("It was not addressed to us, and its sender is not allowed.");
     return;
   }
-  if (stopIfTold(transaction, trigger)) return;
   if (
     view.replies.count("thread = ? AND body ->> 'at' > ? AND body ->> 'kind' != 'progress'", thread, now - HOUR_MS) >=
     MAX_REPLIES_AN_HOUR
@@ -114,6 +122,14 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
     return hold(transaction, trigger, `It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
   if (arrival.directive && view.ticketsIn(thread).some(isOpen)) return ignore("Its thread has an open ticket already.");
   if (!overheard && RESUME.test(trigger.text)) resume(transaction, trigger, toResume(view, arrival));
+}
+
+function wasTold(view: View, { from, at }: Trigger): boolean {
+  return view.replies
+    .where("1 ORDER BY seq DESC LIMIT 50")
+    .some(
+      (reply) => at - reply.at < HOUR_MS && !reply.ticket && view.triggers.find(reply.trigger ?? "")?.from === from,
+    );
 }
 
 function resume(transaction: Transaction, trigger: Trigger, ticket: Ticket | undefined): void {

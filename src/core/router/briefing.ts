@@ -7,20 +7,30 @@ import { isDirected } from "./fast-path";
 import { ticketsNamedIn, ticketsNumberedIn } from "./links";
 
 const MAX_BATCH = 20;
+export const SMALL_BATCH = 3;
 const MAX_BATCH_TEXT = 20_000;
 const MAX_TRIGGER_TEXT = 4000;
 const MAX_BACKGROUND = 600;
 const MAX_TICKETS = 40;
+/** Of the others it sees only enough to `recall` them. */
+const DETAILED_TICKETS = 6;
 const MAX_RECENT = 16;
 
-/** The oldest triggers that need the model. One that waits for the Fast Path holds back the rest of its thread. */
-export function nextBatch(view: View): Trigger[] {
+/** The oldest triggers that need the model, outside the `busy` places. One that waits for the Fast Path holds back the rest of its thread. */
+export function nextBatch(view: View, busy: string[] = []): Trigger[] {
   const batch: Trigger[] = [];
   const heldBack = new Set<string>();
   let room = MAX_BATCH_TEXT;
-  for (const trigger of view.triggers.where("status = 'stored' ORDER BY seq LIMIT ?", MAX_BATCH * 5)) {
+  const waiting = view.triggers.where(
+    "status = 'stored' AND +place NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?",
+    JSON.stringify(busy),
+    MAX_BATCH * 5,
+  );
+  for (const trigger of waiting) {
     if (isDirected(trigger)) heldBack.add(trigger.thread);
     if (heldBack.has(trigger.thread)) continue;
+    // A call takes longer with each decision, so a batch that is large enough leaves further places to other calls.
+    if (batch.length >= SMALL_BATCH && !batch.some(({ place }) => place === trigger.place)) continue;
     room -= Math.min(trigger.text.length, MAX_TRIGGER_TEXT);
     if (room < 0 || batch.length === MAX_BATCH) break;
     batch.push(trigger);
@@ -32,25 +42,28 @@ export function nextBatch(view: View): Trigger[] {
 export function briefing(view: View, batch: Trigger[], specialists: Specialist[], now: number): string {
   const minutesAgo = (at: number): number => Math.round((now - at) / 60_000);
   const threads = new Set(batch.map(({ thread }) => thread));
-  const tickets = relevantTickets(view, batch);
+  const linked = linkedTickets(view, batch);
+  const tickets = [...new Map([...linked, ...otherTickets(view, batch)]).values()].slice(0, MAX_TICKETS);
   const open = view.tickets.count("status IN ('queued', 'running', 'waiting') AND NOT stopping");
   return JSON.stringify({
     // What seldom changes comes first, where a provider's cache covers it.
     memory: nonEmpty(view.memory(null).map(({ text }) => text)),
     specialists: nonEmpty(specialists.map(({ name, when }) => ({ name, when }))),
     today: new Date(now).toISOString().slice(0, 10),
-    tickets: tickets.map((ticket) => ({
+    tickets: tickets.map((ticket, index) => ({
       id: ticket.id,
       title: ticket.title,
-      scope: oneLine(ticket.scope, 160),
       status: ticket.stopping ? "stopped" : ticket.status,
       asks: ticket.status === "waiting" ? optionalLine(view.needsOf(ticket.id)[0]?.text) : undefined,
       silent: ticket.silent || undefined,
-      pull: ticket.publishing?.pull?.number,
-      requester: ticket.requester,
-      place: ticket.place,
-      thread: ticket.threads.find((thread) => threads.has(thread)) ?? ticket.threads[0],
-      minutesAgo: minutesAgo(ticket.movedAt),
+      ...(index < Math.max(DETAILED_TICKETS, linked.size) && {
+        scope: oneLine(ticket.scope, 160),
+        pull: ticket.publishing?.pull?.number,
+        requester: ticket.requester,
+        place: ticket.place,
+        thread: ticket.threads.find((thread) => threads.has(thread)) ?? ticket.threads[0],
+        minutesInStatus: minutesAgo(ticket.movedAt),
+      }),
     })),
     openTicketsNotShown: open - tickets.filter(isOpen).filter(({ stopping }) => !stopping).length || undefined,
     recent: recentMessages(view, batch).map(({ at, text, ...rest }) => ({
@@ -76,15 +89,25 @@ export function briefing(view: View, batch: Trigger[], specialists: Specialist[]
   });
 }
 
-/** Those that the batch can be linked to come first, since the cap cuts from the end. */
-function relevantTickets(view: View, batch: Trigger[]): Ticket[] {
-  const tickets = [
+function byId(tickets: Ticket[]): Map<string, Ticket> {
+  return new Map(tickets.map((ticket) => [ticket.id, ticket]));
+}
+
+function linkedTickets(view: View, batch: Trigger[]): Map<string, Ticket> {
+  return byId([
     ...batch.flatMap(({ text }) => [...ticketsNamedIn(view, text), ...ticketsNumberedIn(view, text)]),
     ...batch.flatMap(({ thread }) => view.ticketsIn(thread).slice(-5)),
+  ]);
+}
+
+/** The senders' own come first, and then those that have moved last, since a message most likely means one of them. */
+function otherTickets(view: View, batch: Trigger[]): Map<string, Ticket> {
+  const isOwn = ({ requester }: Ticket): number => Number(batch.some(({ from }) => from === requester));
+  const tickets = [
     ...view.tickets.where("status IN ('queued', 'running', 'waiting') ORDER BY seq DESC LIMIT 20"),
     ...view.tickets.where("+status IN ('done', 'failed', 'stopped', 'closed') ORDER BY revision DESC LIMIT 5"),
   ];
-  return [...new Map(tickets.map((ticket) => [ticket.id, ticket])).values()].slice(0, MAX_TICKETS);
+  return byId(tickets.sort((a, b) => isOwn(b) - isOwn(a) || b.movedAt - a.movedAt));
 }
 
 interface Recent {
@@ -120,7 +143,11 @@ function recentMessages(view: View, batch: Trigger[]): Recent[] {
       found.set(id, { from: "superagent", thread, ticket: ticket ?? undefined, at, text });
     }
   }
-  return [...found.values()].slice(0, MAX_RECENT).sort((a, b) => a.at - b.at);
+  // They were found newest first, which must not decide the order of two at one time.
+  return [...found.values()]
+    .slice(0, MAX_RECENT)
+    .reverse()
+    .sort((a, b) => a.at - b.at);
 }
 
 function optionalLine(text: string | undefined): string | undefined {

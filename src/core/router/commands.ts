@@ -1,3 +1,4 @@
+import { ERASED } from "../../domain/erasure";
 import { needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
 import { isStopped, shortId } from "../../domain/ticket";
@@ -14,6 +15,7 @@ export function setPaused(transaction: Transaction, paused: boolean): void {
 export function place(transaction: Transaction, triggerId: string, placement: Placement): void {
   const { view } = transaction;
   const trigger = view.triggerNamed(triggerId);
+  if (trigger.text === ERASED) throw new Refusal(`Trigger ${trigger.id} has been erased.`);
   if (trigger.status === "held") transaction.emit({ type: "need.met", need: needId.routing(trigger.id) });
   else overrule(transaction, trigger, placement);
   const reason = "Placed by a person.";

@@ -2,6 +2,7 @@ import { Refusal } from "../../domain/refusal";
 import type { Envelope, Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import { stopIfTold } from "./fast-path";
+import { queueIsFull } from "./limits";
 
 export type Message = Omit<Envelope, "id" | "thread"> & { thread?: string; text: string };
 
@@ -26,6 +27,7 @@ export function receive(transaction: Transaction, { text, ...message }: Message)
     after: message.after === undefined ? undefined : view.ticketNamed(message.after).id,
   };
   transaction.emit({ type: "trigger.stored", envelope, text });
-  stopIfTold(transaction, view.triggers.get(id));
+  const full = !stopIfTold(transaction, view.triggers.get(id)) && queueIsFull(view);
+  if (full) throw new Refusal(full);
   return view.triggers.get(id);
 }

@@ -3,10 +3,13 @@ import type { Budget } from "../../domain/budget";
 import { type Alert, loop } from "../../domain/loop";
 import { needId } from "../../domain/need";
 import { needModel } from "../../domain/ticket-events";
+import type { Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
-import { nextBatch } from "./briefing";
+import { nextBatch, SMALL_BATCH } from "./briefing";
 import { type Rules, runFastPath } from "./fast-path";
 import { routeBatch, type SlowPathParts } from "./slow-path";
+
+const MAX_CALLS = 8;
 
 export interface RouterParts extends SlowPathParts {
   rules: () => Rules;
@@ -18,22 +21,47 @@ export interface RouterParts extends SlowPathParts {
 export async function runRouter(parts: RouterParts, signal: AbortSignal): Promise<void> {
   const { journal, clock, alertFor } = parts;
   const fast = { bell: new Bell(), clock, alert: alertFor("fast path") };
-  const slow = { bell: new Bell(), clock, alert: alertFor("slow path") };
+  const lanes = Array.from({ length: MAX_CALLS }, (_, index) => ({
+    bell: new Bell(),
+    clock,
+    alert: alertFor(`slow path ${index}`),
+  }));
+  /** The batch that each lane has with the model. A place is in one at a time, which keeps its threads in order. */
+  const batches = new Map<Bell, Trigger[]>();
+  const wakeOne = (): void => lanes.find(({ bell }) => !batches.has(bell))?.bell.ring();
   const unsubscribe = journal.onCommit((events) => {
     if (!events.some(({ type }) => /^(trigger|routing|need)\./.test(type))) return;
     fast.bell.ring();
-    slow.bell.ring();
+    wakeOne();
   });
+  const take = (transaction: Transaction, lane: Bell): Trigger[] | undefined => {
+    if (!applyRules(parts, transaction)) return undefined;
+    const batch = nextBatch(
+      transaction.view,
+      [...batches.values()].flat().map(({ place }) => place),
+    );
+    // Each call pays for a whole briefing, so a second one starts only under load.
+    if (batch.length < (batches.size > 0 ? SMALL_BATCH : 1)) return undefined;
+    batches.set(lane, batch);
+    return batch;
+  };
   await Promise.all([
     loop(fast, signal, async () => {
       await journal.commit((transaction) => applyRules(parts, transaction));
     }),
-    loop(slow, signal, async () => {
-      const batch = await journal.commit((transaction) =>
-        applyRules(parts, transaction) ? nextBatch(transaction.view) : [],
-      );
-      if (batch.length > 0) await routeBatch(parts, batch, signal);
-    }),
+    ...lanes.map((lane) =>
+      loop(lane, signal, async () => {
+        try {
+          const batch = await journal.commit((transaction) => take(transaction, lane.bell));
+          if (!batch) return;
+          wakeOne();
+          await routeBatch(parts, batch, signal);
+          lane.bell.ring();
+        } finally {
+          batches.delete(lane.bell);
+        }
+      }),
+    ),
   ]);
   unsubscribe();
 }
@@ -42,7 +70,7 @@ export async function runRouter(parts: RouterParts, signal: AbortSignal): Promis
 function applyRules({ model, rules, dayBudget, clock }: RouterParts, transaction: Transaction): boolean {
   const { view } = transaction;
   const waits = view.paused || view.needs.find(needId.model) || view.needs.find(needId.dayBudget);
-  if (waits || view.triggers.count("status = 'stored'") === 0) return false;
+  if (waits || view.triggers.select("1", "status = 'stored' LIMIT 1").length === 0) return false;
   const problem = model.problem();
   const need = view.overDayBudget(dayBudget(), clock.now());
   if (problem) transaction.emit(needModel(problem));

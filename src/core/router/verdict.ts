@@ -78,7 +78,7 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
   if (verdict.action === "accept") return { action, reason, ticket: accept(transaction, trigger, verdict) };
   const ticket = verdict.action === "ignore" ? undefined : view.tickets.get(verdict.ticket);
   if (ticket?.closure && action === "attach") {
-    const scope = `All that the request asks for. It follows ticket ${ticket.id}, "${ticket.title}", which was ${ticket.closure.how}; recall that for the background.`;
+    const scope = `All that the request asks for. It follows ticket ${ticket.id}, which was ${ticket.closure.how}; recall that for the background.`;
     return act(transaction, trigger, { action: "accept", reason, reply, scope, follows: ticket.id });
   }
   if (ticket && isStopped(ticket) && action === "attach") {

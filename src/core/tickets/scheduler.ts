@@ -89,6 +89,7 @@ export class Scheduler {
         if (step === "nudged") this.parts.runner.wake(ticket);
         else this.active.get(ticket)?.stop.abort();
       }
+      if (event.type === "erasure.done") for (const id of event.scrubbed) this.active.get(id)?.stop.abort();
       if (/^(ticket|need)\./.test(event.type)) this.bell.ring();
     }
   }

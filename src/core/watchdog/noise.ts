@@ -1,4 +1,5 @@
 import { type Difference, type Draft, matches, type Rule } from "../../domain/draft";
+import { ERASED } from "../../domain/erasure";
 import { sliceWhole } from "../../domain/text";
 import type { Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
@@ -19,7 +20,7 @@ export function sketchRule(
   const known = view.drafts.where("1").flatMap(({ tuning }) => (tuning.kind === "rule" ? tuning : []));
   const groups = view.triggers.select(
     "json_group_array(id)",
-    `at > ? AND body ->> 'overheard'
+    `at > ? AND body ->> 'overheard' AND body ->> 'text' != '${ERASED}'
      AND EXISTS (SELECT 1 FROM evaluations WHERE "trigger" = triggers.id AND +"by" != 'rule' AND body ->> 'current' AND body ->> 'action' = 'ignore')
      AND (body ->> '$.sender.bot' OR length(body ->> 'text') >= ?2)
      GROUP BY +place, body ->> 'from', iif(body ->> '$.sender.bot', '', substr(body ->> 'text', 1, ?2))

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { STORE_VERSION } from "../../domain/event";
 import type { Model } from "../../domain/model";
+import { paragraphs } from "../../domain/report";
 import type { Entry } from "../../domain/session";
 import { bothEnds, clip, oneLine } from "../../domain/text";
 import { type Ticket, WATCHDOG } from "../../domain/ticket";
@@ -45,13 +46,18 @@ export class Reviewer {
     const { view } = journal;
     const [inbox, earlier] = [view.inbox(ticket.id, 0), openFindings(view, ticket.id)];
     const changed = (await device.changes(ticket.id)) ?? [];
+    const said = (trigger: string, length: number): string => {
+      const { text, background } = view.triggers.get(trigger);
+      return paragraphs(...[text, background].map((part = "") => bothEnds(part, length, "[…]")));
+    };
     const text = JSON.stringify({
-      request: bothEnds(ticket.request, 2000, "[…]"),
+      title: ticket.title,
+      request: said(ticket.trigger, 2000),
       scope: clip(ticket.scope, 600),
       messages: inbox
         .slice(1)
         .slice(-8)
-        .map(({ trigger }) => bothEnds(view.triggers.get(trigger).text, 600, "[…]")),
+        .map(({ trigger }) => said(trigger, 600)),
       changedFiles: changed.slice(0, MAX_FILES).map(({ change, path }) => `${change} ${oneLine(path, 120)}`),
       changedFilesNotShown: changed.length > MAX_FILES ? changed.length - MAX_FILES : undefined,
       steps,

@@ -1,6 +1,6 @@
 import type { Log } from "../../domain/log";
 import type { ToolCall } from "../../domain/model";
-import { readSession, type SessionRecord } from "../../domain/session";
+import { type EntryOf, readSession, type SessionRecord } from "../../domain/session";
 import { count, oneLine } from "../../domain/text";
 
 const KEPT_STEPS = 24;
@@ -26,6 +26,8 @@ export class Trail {
   lastCall: ToolCall | undefined;
   private position: number;
   private open: ToolCall[] = [];
+  /** The call that started each job that runs. */
+  private readonly jobs = new Map<string, ToolCall>();
 
   constructor(private readonly log: Log) {
     this.position = Math.max(0, log.length - LOOK_BACK);
@@ -59,18 +61,27 @@ export class Trail {
     if (record.kind === "completion") {
       this.open = record.calls;
       this.lastCall = record.calls.findLast(({ name }) => name !== "wait") ?? this.lastCall;
-    } else if (record.kind === "result") {
-      const call = this.open.find(({ id }) => id === record.call);
-      // Nor is it a sign of life that a job has been found still running, or lost in a restart.
-      if (!call || call.name === "wait" || record.outcome === "unknown" || record.job?.ended === false) return;
-      this.steps = [...this.steps, { ...call, result: record.text }].slice(-KEPT_STEPS);
-      this.taken++;
-      this.pulse++;
     } else if (record.kind === "message" || (record.kind === "note" && record.finding !== undefined)) {
       this.steps = [];
+    } else if (record.kind === "note" || (record.kind === "result" && record.outcome !== "unknown")) {
+      this.answered(record);
     } else if (record.kind === "checked" || record.kind === "compacted") {
       this.pulse++;
     }
+  }
+
+  /** A long command is one step, taken when it ends, however often it was waited for. */
+  private answered(record: EntryOf<"note" | "result">): void {
+    const { job, text } = record;
+    const call = record.kind === "result" ? this.open.find(({ id }) => id === record.call) : undefined;
+    if (job && !job.ended) return void (call?.name === "start" && this.jobs.set(job.id, call));
+    const step = this.jobs.get(job?.id ?? "") ?? call;
+    this.jobs.delete(job?.id ?? "");
+    // A job that a restart has ended is no sign of life.
+    if (!step || step.name === "wait" || job?.lost) return;
+    this.steps = [...this.steps, { ...step, result: text }].slice(-KEPT_STEPS);
+    this.taken++;
+    this.pulse++;
   }
 }
 

@@ -34,9 +34,6 @@ export interface TunerParts extends WatchdogParts {
 
 /** Drafts a rule from noise and advice from corrections, and replays the past under each before anyone sees it. */
 export class Tuner {
-  /** The corrections that the model was last asked about. */
-  private considered = "";
-
   constructor(
     private readonly parts: TunerParts,
     private readonly model: Model,
@@ -66,17 +63,19 @@ export class Tuner {
     const { journal, hindsight } = this.parts;
     const { view } = journal;
     const used = view.drafts.where("1").flatMap(({ tuning, examples }) => (tuning.kind === "advice" ? examples : []));
-    // A stranger's words must have no way into the prompt.
+    // A stranger's words must have no way into the prompt, so it gets no title or reason either.
     const corrections = hindsight
       .overruled(CORRECTIONS.max)
       .filter(
         (trigger) => isAllowed(trigger) && !trigger.admitted && !trigger.sender?.bot && !used.includes(trigger.id),
       );
     const examples = corrections.map(({ id }) => id);
-    if (examples.length < CORRECTIONS.min || examples.join() === this.considered) return undefined;
+    if (examples.length < CORRECTIONS.min || examples.join() === view.totals.get("totals").tried.join())
+      return undefined;
     const text = await this.askForAdvice(corrections, signal);
+    // A replay is many calls, so one that fails or mends nothing is not made again.
+    await journal.commit((transaction) => transaction.emit({ type: "draft.tried", triggers: examples }));
     const replay = text === undefined ? undefined : await this.replay(text, signal);
-    this.considered = examples.join();
     // Advice that mends nothing is not worth a person's time.
     if (text === undefined || !replay?.differences.some(({ mended }) => mended)) return undefined;
     return { tuning: { kind: "advice", text }, examples, ...replay };
@@ -88,12 +87,10 @@ export class Tuner {
       advice: view.advice(),
       corrections: corrections.map(({ id, place, from, overheard, text: said }) => {
         const evaluations = view.evaluations.where(`"trigger" = ? ORDER BY seq`, id);
-        const spelt = ({ action, ticket }: (typeof evaluations)[number]): string =>
-          action === "attach" || action === "stop" ? `${action} "${view.tickets.get(ticket ?? "").title}"` : action;
         return {
           ...{ place, from, overheard, text: bothEnds(withoutQuotes(said), 600, "[…]") },
-          router: evaluations.filter(({ by }) => by === "model").map((one) => `${spelt(one)}: ${one.reason}`),
-          person: evaluations.filter(({ current }) => current).map(spelt),
+          router: evaluations.filter(({ by }) => by === "model").map(({ action }) => action),
+          person: evaluations.filter(({ current }) => current).map(({ action }) => action),
         };
       }),
     });

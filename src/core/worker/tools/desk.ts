@@ -25,7 +25,7 @@ export const deskTools: Tool[] = [
   }),
   tool({
     name: "hand_back",
-    description: "Return a message to the Router because it asks for separate work, or for this ticket to stop.",
+    description: "Return a message that asks for separate work, or for this ticket to stop.",
     reach: "repeatable",
     parameters: z.object({ trigger: words, reason: words }),
     plan({ trigger, reason }, call, { state }): Step {

@@ -14,7 +14,7 @@ const seconds = z.number().min(0).optional();
 export const jobTools: Tool[] = [
   tool({
     name: "start",
-    description: `Run a shell command. Returns its exit code, stdout and stderr (head and tail, if long) if it ends within wait seconds (default ${START_WAIT_SECONDS}). Otherwise it goes on as a job, and you are told when it ends. The network is closed but for package registries and approved hosts: hosts asks a person for more, such as example.com or their own service at localhost:5432. Servers that you start need none.`,
+    description: `Run a shell command. Returns its exit code and output (head and tail, if long) if it ends within wait seconds (default ${START_WAIT_SECONDS}). Otherwise it goes on as a job, and you are told when it ends. The network is closed but for package registries and approved hosts: hosts asks a person for more, such as example.com or their own service at localhost:5432. Servers that you start need none.`,
     reach: "acts",
     parameters: z.object({ command: z.string().min(1), wait: seconds, hosts: z.array(z.string()).optional() }),
     plan({ command, wait = START_WAIT_SECONDS, hosts = [] }, call, situation): Step | Promise<Step> {

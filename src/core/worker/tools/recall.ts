@@ -11,7 +11,7 @@ const MAX_HITS = 10;
 export const recallTool: Tool = tool({
   name: "recall",
   description:
-    "Look up by id a ticket, trigger, thread, or a step of yours that was cut (such as #12, from the character offset). Or search them all for words, perhaps between two dates (YYYY-MM-DD).",
+    "Look up by id a ticket, trigger, thread, or a cut step of yours (#12, from a character offset). Or search all for words; dates are YYYY-MM-DD.",
   reach: "repeatable",
   parameters: RecallQuery.safeExtend({ offset: z.number().min(0).optional() }),
   async plan({ offset = 0, ...wanted }, call, { desk, session }): Promise<Step> {

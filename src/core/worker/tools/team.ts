@@ -7,8 +7,7 @@ const MAX_HAND_OVERS = 3;
 
 export const rememberTool: Tool = tool({
   name: "remember",
-  description:
-    "Propose one line for all later tickets: a lasting rule that a person has stated (their words exactly, and the trigger), or a fact about the project that was hard to find. Use it rarely, since a person must read it. A specialist's note is its own unless forTeam.",
+  description: "Rarely: propose a line for later tickets: a hard-won fact, or a person's lasting rule verbatim.",
   reach: "repeatable",
   parameters: z.object({ text: NoteText, trigger: z.string().optional(), forTeam: z.boolean().optional() }),
   plan: (note, call, { state }) =>

@@ -1,0 +1,108 @@
+import type { Blobs } from "../../domain/attachment";
+import { Bell } from "../../domain/bell";
+import type { Clock } from "../../domain/clock";
+import type { Branches } from "../../domain/device";
+import type { Erasure } from "../../domain/erasure";
+import type { Event } from "../../domain/event";
+import type { Log } from "../../domain/log";
+import { type Alert, loop } from "../../domain/loop";
+import { needId } from "../../domain/need";
+import { messageOf, Refusal } from "../../domain/refusal";
+import { readSession, SessionRecord } from "../../domain/session";
+import { sessionsOf, shortId, type Ticket, WATCHDOG } from "../../domain/ticket";
+import { turns } from "../../domain/turns";
+import type { Journal } from "../../store/journal";
+import { orderErasure, repliesOf, type Subject } from "./erase";
+import { scrubRecord, sessionScrubber } from "./scrub";
+
+export interface EraserParts {
+  journal: Journal;
+  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
+  attachments: Blobs;
+  branches: Branches;
+}
+
+/** Carries out the erasures that have been ordered. Each step can be repeated. */
+export class Eraser {
+  private readonly failed = new Bell();
+  private readonly inTurn = turns();
+
+  constructor(private readonly parts: EraserParts) {}
+
+  async erase(subject: Subject): Promise<Erasure> {
+    const erasure = await this.parts.journal.commit((transaction) => orderErasure(transaction, subject));
+    await this.complete().catch((error: unknown) => {
+      this.failed.ring();
+      throw error;
+    });
+    return erasure;
+  }
+
+  /** Takes up what a crash or a failure has left, until the signal is aborted. */
+  run(clock: Clock, alert: Alert, signal: AbortSignal): Promise<void> {
+    return loop({ bell: this.failed, clock, alert }, signal, () => this.complete());
+  }
+
+  private complete(): Promise<void> {
+    return this.inTurn(async () => {
+      try {
+        for (const erasure of this.parts.journal.view.erasures.where("1 ORDER BY seq")) await this.carryOut(erasure);
+      } catch (error) {
+        throw new Refusal(`An erasure is not complete, and Superagent keeps trying. ${messageOf(error)}`);
+      }
+    });
+  }
+
+  /** The journal comes first, so that no Worker can copy the text from it into a session that is done. */
+  private async carryOut(erasure: Erasure & { id: number }): Promise<void> {
+    const { journal, attachments } = this.parts;
+    const replies = new Set(repliesOf(journal.view, erasure).map(({ id }) => id));
+    await journal.rewrite((record) => scrubRecord(record, erasure, replies));
+    const scrubbed: string[] = [];
+    const notices: Event[] = [];
+    for (const ticket of journal.view.tickets.where("1")) {
+      if (erasure.tickets.includes(ticket.id)) await this.remove(ticket);
+      else if (await this.scrub(ticket, erasure, notices)) scrubbed.push(ticket.id);
+    }
+    for (const id of erasure.attachments) await attachments.delete(id);
+    await journal.commit((transaction) =>
+      transaction.emit({ type: "erasure.done", erasure: erasure.id, scrubbed }, ...notices),
+    );
+  }
+
+  private async remove(ticket: Ticket): Promise<void> {
+    await this.parts.branches.remove(ticket.id, "delete");
+    for (const name of sessionsOf(ticket)) await (await this.parts.sessionLog(ticket.id, name)).clear();
+  }
+
+  /** Returns whether it held any of the text. */
+  private async scrub(ticket: Ticket, erasure: Erasure, notices: Event[]): Promise<boolean> {
+    const { journal, sessionLog } = this.parts;
+    // The Watchdog has quoted the messages that the ticket was given.
+    if (
+      journal.view.evaluations.where("ticket = ?", ticket.id).some(({ trigger }) => erasure.triggers.includes(trigger))
+    )
+      await (await sessionLog(ticket.id, WATCHDOG)).clear();
+    let changed = false;
+    for (const name of sessionsOf(ticket)) {
+      const [log, scrub] = [await sessionLog(ticket.id, name), sessionScrubber(erasure)];
+      try {
+        const rewritten = await log.rewrite((raw) => {
+          const record = SessionRecord.parse(raw);
+          const after = scrub(record);
+          return after === record ? raw : after;
+        });
+        changed ||= rewritten;
+      } catch (error) {
+        // Trying again mends a full disk, and never a damaged file.
+        if (await readSession(log, 0, log.length).catch(() => undefined)) throw error;
+        const text = `Ticket ${shortId(ticket.id)} could not be searched for copies of what was erased. Erase it too, to be sure. ${messageOf(error)}`;
+        notices.push({
+          type: "need.raised",
+          need: { id: needId.failure(ticket.id), kind: "failure", ticket: ticket.id, text },
+        });
+      }
+    }
+    return changed;
+  }
+}

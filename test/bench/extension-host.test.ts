@@ -1,0 +1,44 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { packaged, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { call, finish, gate, startModel, write } from "../support/endpoint";
+import { writeHistory } from "../support/history";
+import { readText, scratchFolder } from "../support/repository";
+import { row } from "./measure";
+
+test("the extension host's event loop", async () => {
+  const meter = join(scratchFolder(), "meter");
+  const longest = () => {
+    const delays = readText(meter).split("\n").map(Number);
+    writeFileSync(meter, "");
+    return Math.max(...delays);
+  };
+  writeFileSync(meter, "");
+  const begun = gate();
+  const step = (number) => (number % 2 ? call("read", { path: `${number - 1}.txt` }) : write(`${number}.txt`, "Text"));
+  const { url, requests } = await startModel({
+    worker: (turn) => begun.passed.then(() => (turn.step < 30 ? step(turn.step) : finish("Done."))),
+  });
+  const editor = await startEditor({
+    env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_MAX_WORKERS: "20", LOOP_METER: meter },
+    settings: WITHOUT_CHAT,
+    extensions: [packaged("loop-meter")],
+  });
+  await writeHistory(editor.cli, { triggers: 50_000, tickets: 2500, entries: 1 });
+  const window = await editor.openWindow();
+  await window.showBoard();
+  await window.row("Ticket 2500").waitFor();
+  row("The extension host's longest pause, at activation with 50,000 triggers", longest(), "ms", { limit: 100 });
+
+  for (let index = 0; index < 20; index++) await editor.cli.json("send", "--new", `Work ${index}`);
+  await expect.poll(() => requests.worker.length).toBe(20);
+  begun.open();
+  await expect.poll(() => requests.worker.length).toBe(20 * 31);
+  await window.board
+    .getByRole("tabpanel")
+    .getByText(/^running/)
+    .first()
+    .waitFor({ state: "detached" });
+  row("  and with 20 Workers", longest(), "ms", { limit: 100 });
+});

@@ -1,0 +1,127 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, statSync } from "node:fs";
+import which from "which";
+import { expect, test } from "vitest";
+import { commandLine, plainEnvironment } from "../support/cli";
+import { delta, gate, serve, stream } from "../support/endpoint";
+import { writeHistory } from "../support/history";
+import { makeRepository, scratchFolder, writeFiles } from "../support/repository";
+import { median, medianOf, row, timed } from "./measure";
+
+const PI = which.sync("pi", { nothrow: true });
+const peakMiB = (pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+
+/** Writes and reads in turn, for so many steps, and then answers. `gaps` is the time from each answer to the next request. */
+async function stepper(steps, beforeAnswer) {
+  const gaps = [];
+  let answeredAt;
+  const { url } = await serve(async ({ messages }, response, _headers, arrivedAt) => {
+    const step = messages.filter(({ role }) => role === "assistant").length;
+    if (step > 0) gaps.push(arrivedAt - answeredAt);
+    const path = `file${step >> 1}.txt`;
+    const [name, input] = step % 2 ? ["read", { path }] : ["write", { path, content: `Line ${step}\n` }];
+    const tool_calls = [
+      { index: 0, id: `call${step}`, type: "function", function: { name, arguments: JSON.stringify(input) } },
+    ];
+    if (step === steps) await beforeAnswer?.();
+    stream(
+      response,
+      step < steps
+        ? [delta({ tool_calls }), delta({}, "tool_calls")]
+        : [delta({ content: "Done." }), delta({}, "stop")],
+    );
+    answeredAt = performance.now();
+  });
+  return { url, gaps };
+}
+
+function startPi(url) {
+  const folder = scratchFolder();
+  const local = { baseUrl: url, api: "openai-completions", apiKey: "x", models: [{ id: "mock" }] };
+  writeFiles(folder, { "models.json": JSON.stringify({ providers: { local } }) });
+  const env = { ...plainEnvironment(), PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_CODING_AGENT_DIR: folder };
+  const cwd = makeRepository();
+  return () => {
+    const child = spawn(PI, ["--provider", "local", "--model", "mock", "-p", "Work"], { cwd, env, stdio: "ignore" });
+    return { pid: child.pid, ended: once(child, "close").then(([code]) => ({ code })) };
+  };
+}
+
+function startOurs(url) {
+  const cli = commandLine({ env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on" } });
+  return () => cli.start(["run", "--new", "Work"]);
+}
+
+async function run(starter, steps) {
+  const { url, gaps } = await stepper(steps);
+  const start = starter(url);
+  const ms = await timed(async () => expect((await start().ended).code).toBe(0));
+  expect(gaps).toHaveLength(steps);
+  return { ms, gaps };
+}
+
+async function besidePi(what, unit, ratio, measure) {
+  const baseline = PI ? await medianOf(5, () => measure(startPi)) : undefined;
+  row(what, await medianOf(5, () => measure(startOurs)), unit, { baseline, of: "pi", ratio });
+}
+
+test("a step", async () => {
+  await besidePi("One step of 50", "ms", 1.5, async (starter) => median((await run(starter, 50)).gaps));
+  const { gaps } = await run(startOurs, 1010);
+  row("Step 1,000", median(gaps.slice(995, 1005)), "ms", {
+    baseline: median(gaps.slice(5, 15)),
+    of: "step 10",
+    ratio: 3,
+  });
+});
+
+test("a cold run", () => besidePi("A cold run", "ms", 0.5, async (starter) => (await run(starter, 2)).ms));
+
+test("50 Workers", async () => {
+  const peakWhen = async (count, begin) => {
+    const [all, over] = [gate(), gate()];
+    const { url } = await stepper(10, () => (--count === 0 && all.open(), over.passed));
+    const { pid } = await begin(url);
+    await all.passed;
+    const peak = peakMiB(pid);
+    over.open();
+    return peak;
+  };
+  const baseline = PI ? await peakWhen(1, (url) => startPi(url)()) : undefined;
+  const peak = await peakWhen(50, async (url) => {
+    const cli = commandLine({
+      env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on", SUPERAGENT_MAX_WORKERS: "50" },
+    });
+    for (let index = 0; index < 50; index++) await cli.json("send", "--new", "Work");
+    return cli.serve();
+  });
+  row("50 Workers at once", peak, "MiB", { baseline, of: "one pi", ratio: 2 });
+  expect(peak).toBeGreaterThan(0);
+});
+
+test("opening a store", { timeout: 1_800_000 }, async () => {
+  const open = async (triggers) => {
+    const cli = commandLine();
+    if (triggers > 0) await writeHistory(cli, { triggers, tickets: triggers / 20, entries: 1 });
+    let peak;
+    const ms = await medianOf(3, async () => {
+      let server;
+      const took = await timed(async () => (server = await cli.serve()));
+      peak = peakMiB(server.pid);
+      expect((await server.kill("SIGTERM")).code).toBe(0);
+      return took;
+    });
+    return { ms, peak };
+  };
+  const [empty, half, five] = [await open(0), await open(50_000), await open(500_000)];
+  row("Opening 50,000 triggers", half.ms, "ms", { baseline: empty.ms, of: "empty", ratio: 5 });
+  row("Opening 500,000", five.ms, "ms", { baseline: half.ms, of: "50,000", ratio: 10 });
+  row("Memory with 500,000", five.peak, "MiB", { baseline: half.peak, of: "50,000", ratio: 10 });
+});
+
+test("the package", () => {
+  const { size } = statSync("superagent.vsix");
+  row("The .vsix", size / 1e6, "MB", { limit: 15 });
+  expect(size).toBeLessThan(15e6);
+});

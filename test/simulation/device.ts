@@ -1,0 +1,84 @@
+import { between, odds } from "./chance";
+
+export const BASE = { kind: "commit", commit: "0".repeat(40), head: "0".repeat(40), branch: "main" };
+
+/** A command is `work MILLISECONDS NAME`. Files outlast a process, and jobs do not. */
+export function simulatedDevice(world, { clock }) {
+  const jobs = new Map();
+  const jobsOf = (ticket) => jobs.get(ticket) ?? jobs.set(ticket, new Map()).get(ticket);
+  const endJobs = (ticket) => jobsOf(ticket).forEach((job) => job.over.abort());
+  const inUse = new Set();
+  const busy = async (ticket) => {
+    world.observe("work", ticket);
+    await clock.sleep(between(1, 20));
+  };
+  const calls = {
+    write(ticket, { call }) {
+      world.edits.set(ticket, (world.edits.get(ticket) ?? 0) + 1);
+      return { kind: "result", call, outcome: "ok", text: "Wrote it." };
+    },
+    start(ticket, { call, job: id, command, hosts, approvals }) {
+      if (hosts.some((host) => !approvals.some(({ subject }) => subject === host)))
+        return { kind: "asked", permission: { kind: "hosts", hosts } };
+      world.observe("command", command);
+      const job = { live: true, over: new AbortController() };
+      job.ended = clock.sleep(Number(command.split(" ")[1]), job.over.signal).then(() => void (job.live = false));
+      jobsOf(ticket).set(id, job);
+      return { kind: "started", call, job: id };
+    },
+    look(ticket, { op, call, job: id }) {
+      const job = jobsOf(ticket).get(id);
+      if (op === "stop") job?.over.abort();
+      const mark = { id, offset: 0, ended: op === "stop" || !job?.live };
+      const text = mark.ended ? `Job ${id} has ended.` : `Still running as job ${id}.`;
+      return call === undefined
+        ? { kind: "note", text, job: mark }
+        : { kind: "result", call, outcome: "ok", text, job: mark };
+    },
+    stop: (ticket, call) => calls.look(ticket, call),
+    commit(ticket, { since = BASE.commit }) {
+      if (odds(world.faults.device)) throw world.count("device errors", new Error("git has failed."));
+      endJobs(ticket);
+      const edits = world.edits.get(ticket) ?? 0;
+      const commit = edits.toString(16).padStart(40, "0");
+      const files = edits > 0 ? [{ path: "a.txt", change: "added" }] : [];
+      return { kind: "committed", commit, files, changed: commit !== since, verify: ["test"], sinceReproduction: null };
+    },
+    check: (_ticket, { role, command }) => ({
+      kind: "checked",
+      role,
+      command,
+      exitCode: Number(odds(world.faults.device)),
+      text: "",
+    }),
+  };
+  return {
+    async prepare(ticket) {
+      world.observe("running", inUse.add(ticket).size);
+      await busy(ticket);
+      const fresh = !world.edits.has(ticket);
+      if (fresh) world.edits.set(ticket, 0);
+      const worktree = { path: `/worktrees/${ticket}`, branch: `superagent/${ticket.slice(0, 8)}`, base: BASE };
+      return { worktree, fresh, warnings: [], briefing: `Ticket ${ticket}.`, tools: [] };
+    },
+    async run(ticket, call) {
+      const entry = calls[call.op](ticket, call);
+      await busy(ticket);
+      return entry;
+    },
+    isLive: (ticket, job) => jobsOf(ticket).get(job)?.live ?? false,
+    jobEnd: async (ticket, job) => jobsOf(ticket).get(job)?.ended,
+    async endJobs(ticket) {
+      endJobs(ticket);
+      await clock.sleep(between(1, 20));
+      inUse.delete(ticket);
+    },
+    changes: async () => [],
+    printed: async () => String(clock.now()),
+    roster: async () => ({ specialists: [], problems: [] }),
+    secrets: () => [],
+    readSecrets: async () => [],
+    branches: { remove: async () => {}, save: async () => undefined },
+    remote: () => ({ start: async () => BASE }),
+  };
+}

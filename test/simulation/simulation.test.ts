@@ -1,0 +1,60 @@
+import { beforeAll, expect, test } from "vitest";
+import { bundle } from "./bundle.mjs";
+
+let simulate;
+beforeAll(async () => ({ simulate } = await bundle("simulate")));
+
+const seeds = (count) => Array.from({ length: count }, (_, index) => index + 1);
+
+test("every promise holds under each kind of fault", async () => {
+  const seen = new Set();
+  for (const seed of seeds(40)) {
+    const { failure, counts } = await simulate(seed);
+    expect(failure, `npm run simulate -- ${seed}`).toBeUndefined();
+    for (const kind of Object.keys(counts)) seen.add(kind);
+  }
+  const faults = ["crashes", "failed writes", "chat errors", "model errors", "nonsense", "stops in a finish"];
+  expect([...seen]).toEqual(expect.arrayContaining(faults));
+});
+
+test("and with a crash at each write in turn", async () => {
+  const { counts } = await simulate(2, { crashAtWrite: 0, actions: 3 });
+  expect(counts.writes).toBeGreaterThan(40);
+  for (const crashAtWrite of seeds(counts.writes))
+    expect(await simulate(2, { crashAtWrite, actions: 3 })).toMatchObject({
+      failure: undefined,
+      counts: { crashes: 1 },
+    });
+});
+
+test("a seed gives the same bytes every time", async () => {
+  const [first, other, again] = [await simulate(7), await simulate(8), await simulate(7)];
+  expect([again.trace === first.trace, other.trace === first.trace]).toEqual([true, false]);
+});
+
+/** For each check: a file, what it says, and what it might have said. */
+const BUGS = {
+  triggers: ["src/adapters/disk/file-log.ts", "await file.datasync();", ""],
+  evaluations: ["src/core/router/commands.ts", "else overrule(transaction, trigger, placement);", ""],
+  inbox: ["src/core/worker/state.ts", "this.read = record.evaluation;", "this.read = record.evaluation + 1;"],
+  replies: ["src/core/replies/deliver.ts", "install: view.install, id,", "install: view.install, id: Math.random(),"],
+  slots: ["src/core/tickets/scheduler.ts", "slots - this.active.size", "slots"],
+  stopped: [
+    "src/core/tickets/scheduler.ts",
+    `where("status = 'waiting'")) {`,
+    `where("status IN ('waiting', 'stopped')")) { transaction.emit(...move(ticket, "resume"));`,
+  ],
+  strangers: ["src/core/router/senders.ts", 'trust === "writer"', "trust !== null"],
+  requests: ["src/domain/tool.ts", "sound(call) ? call", "true ? call"],
+  replay: ["src/store/journal.ts", 'sql.query("ROLLBACK");', 'sql.query("COMMIT");'],
+  ends: ["src/core/tickets/scheduler.ts", 'transaction.emit(...move(ticket, "unblock"));', ";"],
+  commands: ["src/core/worker/begin.ts", "if (!first || asking", "if (true || asking"],
+};
+
+test.each(Object.entries(BUGS))("the check of %s finds a planted bug", async (name, bug) => {
+  const planted = await bundle("simulate", bug);
+  const failed = [];
+  for (let seed = 1; seed <= 60 && !failed.includes(name); seed++)
+    failed.push((await planted.simulate(seed)).failure?.name);
+  expect(failed).toContain(name);
+});
