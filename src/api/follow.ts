@@ -1,8 +1,11 @@
+import { setTimeout } from "node:timers/promises";
 import { Bell } from "../domain/bell";
 import type { Reply } from "../domain/reply";
 import type { SessionRecord } from "../domain/session";
 import { isBusy, sessionId, type Ticket } from "../domain/ticket";
 import type { Client, Input, Output } from "./table";
+
+const LOOK_EVERY_MS = 50;
 
 export type Outcome = Output<"outcome">;
 
@@ -49,7 +52,8 @@ export async function follow(
       if (follower.reply && outcome.replies.length > 0)
         await client.call("take", { replies: outcome.replies.map(({ id }) => id), whole: true });
       if (isAtRest(outcome)) return { ...outcome, replies };
-      await bell.wait(signal);
+      // A fast Worker changes its session more often than is worth showing, and each look would slow it down.
+      await Promise.all([bell.wait(signal), setTimeout(LOOK_EVERY_MS)]);
     }
   } finally {
     unsubscribe();

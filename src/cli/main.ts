@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Command, CommanderError, Option } from "commander";
 import { version } from "../../package.json";
 import type { Client } from "../api/table";
@@ -17,6 +18,9 @@ import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
 import { serve } from "./serve";
 import { ticketJson } from "./shapes";
 import { tour } from "./tour";
+
+// V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
+setFlagsFromString("--wasm-tiering-budget=200000000");
 
 const HELP = `
 Environment:

@@ -7,6 +7,7 @@ import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
 import type { Entry } from "../../domain/session";
 import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
+import { turns } from "../../domain/turns";
 import { Base, isForeign, type Worktree } from "../../domain/worktree";
 import { type Checkout, findCheckout, snapshot } from "./checkout";
 import { git, ifNone, withoutFilters } from "./git";
@@ -30,7 +31,7 @@ const STARTED_AFRESH = "The ticket's worktree and branch were removed, so it goe
 export class Worktrees {
   private readonly trees = new Map<string, TicketTree>();
   /** Adding a worktree reads the files of all the others, and fails on one that is half made. */
-  private adding: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = turns();
 
   constructor(
     private readonly checkout: Checkout,
@@ -170,12 +171,6 @@ export class Worktrees {
         `Git cannot make ${branch} beside your branch "superagent". Rename that one with \`git branch -m\`.`,
       );
     }
-  }
-
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.adding.then(work);
-    this.adding = result.catch(() => undefined);
-    return result;
   }
 }
 

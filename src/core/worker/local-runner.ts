@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { Bell } from "../../domain/bell";
 import type { Clock } from "../../domain/clock";
 import type { Desk, Runner } from "../../domain/desk";
@@ -98,6 +99,8 @@ export class LocalRunner implements Runner {
   private async drive(worker: Worker, bell: Bell, signal: AbortSignal, crew?: Crew): Promise<Pause | undefined> {
     const { device } = this.parts;
     const { ticket, session } = worker;
+    // Each of the calls that run together listens to it.
+    setMaxListeners(0, signal);
     const sight = {
       isLive: (job: string): boolean => device.isLive(ticket, job),
       subAgent: (id: string): SubAgentStatus => crew?.status(id) ?? { kind: "running" },
