@@ -13,6 +13,22 @@ const node = {
   ignoreAnnotations: true,
 };
 
+/** Libraries that few runs need are bundles of their own, since merely parsing them delays every start. */
+const LAZY = {
+  "@modelcontextprotocol/client": "mcp",
+  "@modelcontextprotocol/client/stdio": "mcp-stdio",
+  "@vscode/extension-telemetry": "telemetry",
+  "html-to-text": "html",
+};
+const lazily = {
+  name: "lazily",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[@a-z]/ }, ({ path, kind }) =>
+      kind === "dynamic-import" && LAZY[path] ? { path: `./lazy/${LAZY[path]}.js`, external: true } : undefined,
+    ),
+};
+const program = { ...node, plugins: [lazily], supported: { "dynamic-import": false } };
+
 const sandbox = "src/adapters/device/sandbox";
 
 const under = (from, to, files) => Object.fromEntries(files.map((file) => [`${from}/${file}`, `${to}/${file}`]));
@@ -28,8 +44,13 @@ const copies = {
 
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
-  build({ ...node, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
-  build({ ...node, entryPoints: { extension: "src/extension/main.ts" }, external: ["vscode"] }),
+  build({ ...program, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
+  build({ ...program, entryPoints: { extension: "src/extension/main.ts" }, external: ["vscode"] }),
+  build({
+    ...node,
+    entryPoints: Object.entries(LAZY).map(([from, name]) => ({ in: from, out: `lazy/${name}` })),
+    external: ["vscode"],
+  }),
   build({ ...common, entryPoints: { board: "webview-ui/main.tsx" }, target: "es2023", loader: { ".ttf": "file" } }),
   build({
     ...node,

@@ -6,7 +6,7 @@ import { describeIssues, messageOf } from "./refusal";
 export function toolSpec(name: string, description: string, schema: z.ZodType): ToolSpec {
   const parameters = z.toJSONSchema(schema, {
     io: "input",
-    override: ({ jsonSchema }) => void delete jsonSchema.minLength,
+    override: ({ jsonSchema }) => delete jsonSchema.minLength,
   });
   delete parameters.$schema;
   return { name, description, parameters };

@@ -8,6 +8,7 @@ import { atRest } from "../api/follow";
 import { breaksChecks, type Result } from "../domain/evidence";
 import { messageOf, Refusal } from "../domain/refusal";
 import { type Closure, hostingHint, shortId, type Ticket } from "../domain/ticket";
+import { turns } from "../domain/turns";
 import type { Base } from "../domain/worktree";
 import type { Connection } from "./connection";
 
@@ -23,7 +24,7 @@ interface Update {
 }
 
 /** One landing at a time changes a checkout. */
-let turn: Promise<unknown> = Promise.resolve();
+const inTurn = turns();
 
 export async function previewLanding(connection: Connection, name: string): Promise<LandingPreview> {
   const ticket = await connection.call("ticket", { ticket: name });
@@ -67,9 +68,7 @@ export async function land(
   if (checkout.git) await new Landing(checkout.root).recover();
   const before = await circumstances();
   for (let updates = 0; ; updates++) {
-    const attempt = turn.then(() => tryToLand(connection, order));
-    turn = attempt.catch(() => undefined);
-    const outcome = await attempt;
+    const outcome = await inTurn(() => tryToLand(connection, order));
     if ("closure" in outcome) return outcome;
     if (updates === MAX_UPDATES) throw new Refusal("Your checkout kept changing while the checks ran. Try again.");
     onUpdate();

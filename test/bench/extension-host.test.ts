@@ -26,10 +26,17 @@ test("the extension host's event loop", async () => {
     extensions: [packaged("loop-meter")],
   });
   await writeHistory(editor.cli, { triggers: 50_000, tickets: 2500, entries: 1 });
+  editor.set({ "extensions.allowed": { "superagent.superagent": false, "*": true } });
+  const { page } = await editor.openWindow(undefined, "Explorer");
+  await page.waitForTimeout(15_000);
+  expect(await page.locator('.activitybar [aria-label^="Superagent"]').count()).toBe(0);
+  await page.close();
+  const target = { limit: 100, baseline: longest(), of: "VS Code's own start" };
+  editor.set({});
   const window = await editor.openWindow();
   await window.showBoard();
   await window.row("Ticket 2500").waitFor();
-  row("The extension host's longest pause, at activation with 50,000 triggers", longest(), "ms", { limit: 100 });
+  row("The extension host's longest pause, at activation with 50,000 triggers", longest(), "ms", target);
 
   for (let index = 0; index < 20; index++) await editor.cli.json("send", "--new", `Work ${index}`);
   await expect.poll(() => requests.worker.length).toBe(20);
@@ -40,5 +47,5 @@ test("the extension host's event loop", async () => {
     .getByText(/^running/)
     .first()
     .waitFor({ state: "detached" });
-  row("  and with 20 Workers", longest(), "ms", { limit: 100 });
+  row("  and with 20 Workers", longest(), "ms", target);
 });

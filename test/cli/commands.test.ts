@@ -95,7 +95,10 @@ test.skipIf(process.platform === "win32")(
     const cli = await commandLineWithModel({ worker: () => gate().passed });
     const running = cli.start(["run", "--new", "Think"]);
     await expect.poll(() => cli.requests.worker.length).toBe(1);
-    expect(await running.kill("SIGINT")).toMatchObject({ code: 130, stderr: expect.stringContaining("not stopped") });
+    expect(await running.kill("SIGINT")).toMatchObject({
+      code: 130,
+      stderr: expect.stringContaining("Nothing is stopped"),
+    });
     const [{ id, status }] = await cli.json("tickets");
     expect([status, (await cli.json("stop", id)).status, (await cli.json("resume", id)).status]).toEqual([
       "queued",

@@ -179,7 +179,7 @@ test("a Worker can walk from a word to a ticket, and from there to its thread", 
       Remember: [
         call("recall", { query: "EXPORT" }),
         (turn) => call("recall", { id: found(turn).tickets[0].id }),
-        (turn) => call("recall", { id: found(turn).ticket.threads[0] }),
+        (turn) => call("recall", { id: found(turn).tickets[0].threads[0] }),
         (turn) => call("recall", { id: found(turn).triggers[0].id }),
         (turn) => finish(`${found(turn).trigger.text}: ${JSON.parse(turn.results[1]).replies.at(-1).text}`),
       ],

@@ -142,11 +142,11 @@ export async function startEditor({ repo = makeRepository(), env = {}, settings 
     folder,
     cli: commandLine({ repo, home, env }),
     set: (changes) => writeSettings(folder, { ...settings, ...changes }),
-    async openWindow(query = `folder=${encodeURIComponent(repo)}`) {
+    async openWindow(query = `folder=${encodeURIComponent(repo)}`, view = "Superagent") {
       const page = await context.newPage();
       const window = drive(page);
       await page.goto(`${url}?${query}`);
-      await page.locator('.activitybar a.action-label[aria-label^="Superagent"]').waitFor();
+      await page.locator(`.activitybar a.action-label[aria-label^="${view}"]`).waitFor();
       return window;
     },
   };

@@ -1,6 +1,7 @@
 import { ChannelError } from "../../domain/channel";
 import type { Clock } from "../../domain/clock";
 import { codeOf, messageOf } from "../../domain/refusal";
+import { turns } from "../../domain/turns";
 
 export const TIMEOUT_MS = 30_000;
 const WRITE_GAP_MS = 1000;
@@ -14,7 +15,7 @@ export interface Lifetime {
 
 /** Makes a service's calls one at a time, writes a second apart, and none while it has asked us to wait. */
 export class Pace {
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = turns();
   private wroteAt = -Infinity;
   private limit: { until: number; message: string } | undefined;
 
@@ -24,9 +25,7 @@ export class Pace {
   ) {}
 
   run<T>(call: () => Promise<T>, write = false): Promise<T> {
-    const result = this.turn.then(() => this.make(call, write));
-    this.turn = result.catch(() => undefined);
-    return result;
+    return this.inTurn(() => this.make(call, write));
   }
 
   private async make<T>(call: () => Promise<T>, write: boolean): Promise<T> {

@@ -74,7 +74,10 @@ export class Trail {
   private answered(record: EntryOf<"note" | "result">): void {
     const { job, text } = record;
     const call = record.kind === "result" ? this.open.find(({ id }) => id === record.call) : undefined;
-    if (job && !job.ended) return void (call?.name === "start" && this.jobs.set(job.id, call));
+    if (job && !job.ended) {
+      if (call?.name === "start") this.jobs.set(job.id, call);
+      return;
+    }
     const step = this.jobs.get(job?.id ?? "") ?? call;
     this.jobs.delete(job?.id ?? "");
     // A job that a restart has ended is no sign of life.

@@ -1,5 +1,7 @@
 // Notes each time that the extension host's event loop has been held up for over 20 ms.
 const { appendFileSync } = require("node:fs");
+const { performance } = require("node:perf_hooks");
+const { setInterval } = require("node:timers");
 
 exports.activate = () => {
   let last = performance.now();

@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import type { FileCall, LookUpCall } from "../../../domain/device";
 import { messageOf, Refusal } from "../../../domain/refusal";
 import { count, oneLine } from "../../../domain/text";
+import { turns } from "../../../domain/turns";
 import type { DeviceParts } from "../settings";
 import type { Workshop } from "../workshop";
 import { type Language, LanguageServer, type Problem, TYPESCRIPT_EXTENSIONS } from "./server";
@@ -21,7 +22,7 @@ export class Intelligence {
   private readonly servers = new Map<string, LanguageServer>();
   /** Why each server that has failed is left alone for the rest of the run. */
   private readonly broken = new Map<string, string>();
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = turns();
   private idle = new AbortController();
   private packages = "";
 
@@ -140,12 +141,6 @@ export class Intelligence {
 
   private fileOf(path: string): string {
     return resolve(this.workshop.tree.path, path);
-  }
-
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.turn.then(work);
-    this.turn = result.catch(() => undefined);
-    return result;
   }
 }
 
