@@ -131,7 +131,10 @@ export class Table<T extends { id: string | number }> {
   }
 
   put(value: T): void {
-    const fields = this.fields.map((field) => (value[field] ?? null) as SqlValue);
+    // Of an object, the column says only that it is there.
+    const fields = this.fields.map(
+      (field) => (value[field] instanceof Object ? 1 : (value[field] ?? null)) as SqlValue,
+    );
     this.sql.query(this.upsert, value.id, this.revision(), JSON.stringify(value), ...fields);
   }
 

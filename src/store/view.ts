@@ -77,7 +77,7 @@ export class View {
     const nextRevision = (): number => this.revision + 1;
     this.triggers = new Table(sql, "triggers", ["key", "thread", "place", "status", "from", "at"], nextRevision);
     this.evaluations = new Table(sql, "evaluations", ["trigger", "ticket", "by"], nextRevision);
-    this.tickets = new Table(sql, "tickets", ["status", "stopping", "createdAt"], nextRevision);
+    this.tickets = new Table(sql, "tickets", ["status", "stopping", "publishing", "createdAt"], nextRevision);
     this.subscriptions = new Table(sql, "subscriptions", ["thread", "ticket"], nextRevision);
     this.replies = new Table(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
     this.results = new Table(sql, "results", ["ticket"], nextRevision);

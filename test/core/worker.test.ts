@@ -181,7 +181,7 @@ test("a Worker can walk from a word to a ticket, and from there to its thread", 
         (turn) => call("recall", { id: found(turn).tickets[0].id }),
         (turn) => call("recall", { id: found(turn).tickets[0].threads[0] }),
         (turn) => call("recall", { id: found(turn).triggers[0].id }),
-        (turn) => finish(`${found(turn).trigger.text}: ${JSON.parse(turn.results[1]).replies.at(-1).text}`),
+        (turn) => finish(`${found(turn).triggers[0].text}: ${JSON.parse(turn.results[1]).replies.at(-1).text}`),
       ],
     }),
   });

@@ -11,7 +11,6 @@ import { forgeOf, type PullParts } from "./parts";
 import { publish, record } from "./publish";
 import { clear } from "./start";
 
-const OPEN = "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped')";
 const WAKING = /^(ticket\.(created|released|moved|published)|reply\.(delivered|withheld))$/;
 
 interface Timing {
@@ -26,7 +25,7 @@ export async function runPulls(parts: PullParts, timing: Timing, signal: AbortSi
       isUrgent: () => true,
       step: (ticket) => clear(parts, ticket),
     }),
-    tend(parts, { ...timing, clause: `${OPEN} AND body ->> 'publishing' IS NOT NULL` }, signal, {
+    tend(parts, { ...timing, clause: "publishing = 1 AND +status != 'closed'" }, signal, {
       isUrgent: (ticket) => parts.journal.view.awaitsPublishing(ticket),
       step: (ticket) =>
         step(parts, ticket).catch((error: unknown) => (signal.aborted ? undefined : blame(parts, ticket, error))),
