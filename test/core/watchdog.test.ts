@@ -167,7 +167,7 @@ test("the model sees scope, changes and steps, catches drift, and keeps to a ses
   };
   await work();
   expect(seen).toMatchObject([
-    { request: "Fix the typo", changedFiles: expect.arrayContaining(["added theme/7.css"]) },
+    { title: "Fix the typo", request: "Fix the typo", changedFiles: expect.arrayContaining(["added theme/7.css"]) },
   ]);
   expect(seen[0].steps.at(-1).call).toBe('write {"path":"theme/39.css","content":"Step 0"}');
   await work();

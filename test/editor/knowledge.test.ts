@@ -39,7 +39,8 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   }
   await app.send("Speed up the cart", NEW);
   await expect.poll(() => app.requests.worker.length).toBe(4);
-  await clock.pass(22);
+  // To the very look at which it is restarted.
+  await clock.pass(20.5);
   await expect.poll(() => app.requests.worker.length).toBe(6);
   await clock.pass(1);
 

@@ -14,7 +14,10 @@ const AMONG = "IN (SELECT value FROM json_each(?))";
 
 export type Subject = { ticket: string } | { thread: string } | { note: string };
 
-/** A thread, which any of its triggers names too, takes the tickets that it asked for. A ticket takes its messages, but for those that another has too. */
+/**
+ * A thread, which any of its triggers names too, takes the tickets that it asked for. A ticket takes its messages, but
+ * for those that another has too.
+ */
 export function planErasure(view: View, subject: Subject): Erasure {
   if ("note" in subject) {
     const note = view.noteSources.find(subject.note.toUpperCase());

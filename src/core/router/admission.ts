@@ -21,7 +21,7 @@ import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { keepWhatFits } from "./attachments";
 import { stopIfTold } from "./fast-path";
-import { queueIsFull, senderIsTooFast } from "./limits";
+import { turnAwayExcess } from "./limits";
 import { askAboutSender, identify } from "./senders";
 import { hold, passOver, refuse } from "./verdict";
 
@@ -93,12 +93,7 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
   if (overheard && (stale || tooLong))
     return ignore(`It was not addressed to us, and is too ${stale ? "old" : "long"}.`);
   if (isAllowed(trigger) && stopIfTold(transaction, trigger)) return;
-  const excess = senderIsTooFast(view, trigger) ?? queueIsFull(view);
-  // Answering each of a flood would be another.
-  if (excess)
-    return overheard || !isAllowed(trigger) || wasTold(view, trigger)
-      ? ignore(excess)
-      : refuse(transaction, trigger, excess);
+  if (turnAwayExcess(transaction, trigger)) return;
   if (sender && sender.standing !== "allowed") {
     if (!overheard) return askAboutSender(transaction, trigger, sender);
     if (!investigable || sender.standing === "unverified")
@@ -122,14 +117,6 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
     return hold(transaction, trigger, `It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
   if (arrival.directive && view.ticketsIn(thread).some(isOpen)) return ignore("Its thread has an open ticket already.");
   if (!overheard && RESUME.test(trigger.text)) resume(transaction, trigger, toResume(view, arrival));
-}
-
-function wasTold(view: View, { from, at }: Trigger): boolean {
-  return view.replies
-    .where("1 ORDER BY seq DESC LIMIT 50")
-    .some(
-      (reply) => at - reply.at < HOUR_MS && !reply.ticket && view.triggers.find(reply.trigger ?? "")?.from === from,
-    );
 }
 
 function resume(transaction: Transaction, trigger: Trigger, ticket: Ticket | undefined): void {

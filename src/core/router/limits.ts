@@ -1,6 +1,8 @@
 import { count } from "../../domain/text";
-import type { Trigger } from "../../domain/trigger";
+import { isAllowed, type Trigger } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
+import { passOver, refuse } from "./verdict";
 
 const MAX_QUEUE = 20_000;
 const MAX_AN_HOUR = 1000;
@@ -13,8 +15,27 @@ export function queueIsFull(view: View): string | undefined {
   return `${count(MAX_QUEUE, "message")} are waiting to be routed, so this one was not taken. Send it again later.`;
 }
 
+/** Returns whether a channel's message is past a limit, and has been ignored for that. */
+export function turnAwayExcess(transaction: Transaction, trigger: Trigger): boolean {
+  const { view } = transaction;
+  const excess = senderIsTooFast(view, trigger) ?? queueIsFull(view);
+  if (!excess) return false;
+  // Answering each of a flood would be another.
+  const quietly = trigger.overheard || !isAllowed(trigger) || wasTold(view, trigger);
+  (quietly ? passOver : refuse)(transaction, trigger, excess);
+  return true;
+}
+
+function wasTold(view: View, { from, at }: Trigger): boolean {
+  return view.replies
+    .where("1 ORDER BY seq DESC LIMIT 50")
+    .some(
+      (reply) => at - reply.at < HOUR_MS && !reply.ticket && view.triggers.find(reply.trigger ?? "")?.from === from,
+    );
+}
+
 /** Nobody types so fast: it stops a program that has gone wrong. */
-export function senderIsTooFast(view: View, { from, at }: Trigger): string | undefined {
+function senderIsTooFast(view: View, { from, at }: Trigger): string | undefined {
   const [[then] = []] = view.triggers.select("at", `"from" = ? ORDER BY seq DESC LIMIT 1 OFFSET ?`, from, MAX_AN_HOUR);
   if (typeof then !== "number" || at - then >= HOUR_MS) return undefined;
   return `Its sender has sent over ${count(MAX_AN_HOUR, "message")} within an hour, so this one was not taken.`;
