@@ -109,6 +109,11 @@ export function isLocal({ channel }: Pick<Address, "channel">): boolean {
   return channel === "editor" || channel === "cli";
 }
 
+/** Whose words they are, for a reader. */
+export function authorOf({ from, handedOver }: Envelope): string {
+  return handedOver ? `ticket ${handedOver}` : from;
+}
+
 export function isAllowed({ sender }: Pick<Envelope, "sender">): boolean {
   return !sender || sender.standing === "allowed";
 }

@@ -5,8 +5,6 @@ const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N
 const MAX_TERMS = 32;
 /** A term in so many rows says little, and is slow to score. It counts only if there is no other. */
 const COMMON = 5000;
-/** A match with less than this share of the best one's score is left out. */
-const CUT_OFF = 0.4;
 
 /** FTS4 splits only at spaces, so Chinese and Japanese become overlapping pairs of characters. */
 function terms(text: string, purpose: "index" | "query"): string[] {
@@ -77,6 +75,6 @@ export class WordIndex {
       to,
       limit,
     ) as [string, number][];
-    return scored.filter(([, score]) => score >= (scored[0]?.[1] ?? 0) * CUT_OFF).map(([id]) => id);
+    return scored.map(([id]) => id);
   }
 }

@@ -2,7 +2,7 @@ import type { RecallQuery, Recollection } from "../../domain/recall";
 import type { Reply } from "../../domain/reply";
 import { clip, oneLine } from "../../domain/text";
 import type { Ticket } from "../../domain/ticket";
-import { isAllowed, type Trigger } from "../../domain/trigger";
+import { authorOf, isAllowed, type Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 
 const MAX_ROWS = 10;
@@ -52,7 +52,7 @@ function wholeTicket(view: View, ticket: Ticket): Recollection {
   const linked = [...new Set([after, follows, handedOver, ...later.map((one) => one.id)])].filter(
     (one) => one !== null,
   );
-  const more = { scope, linked, branch: branch ?? undefined, specialist: specialist ?? undefined };
+  const more = { scope, linked, branch: (!ticket.closure && branch) || undefined, specialist: specialist ?? undefined };
   return {
     tickets: [{ ...heading(view, ticket), request: clip(request, WHOLE), ...more }],
     triggers: messages(view, `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?)`, id),
@@ -106,8 +106,8 @@ function messages(view: View, clause: string, key: string): Recollection["trigge
 }
 
 function message(view: View, trigger: Trigger): Recollection["triggers"][number] {
-  const { id, thread, handedOver, at, text } = trigger;
-  const from = handedOver ? `ticket ${handedOver}` : trigger.from;
+  const { id, thread, at, text } = trigger;
+  const from = authorOf(trigger);
   const tickets = view.currentEvaluations(id).flatMap(({ ticket }) => ticket ?? []);
   const stranger = !isAllowed(trigger) || undefined;
   return {

@@ -1,7 +1,7 @@
 import type { Specialist } from "../../domain/specialist";
 import { bothEnds, clip, oneLine } from "../../domain/text";
 import { isOpen, type Ticket } from "../../domain/ticket";
-import { isAllowed, type Trigger } from "../../domain/trigger";
+import { authorOf, isAllowed, type Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 import { isDirected } from "./fast-path";
 import { ticketsNamedIn, ticketsNumberedIn } from "./links";
@@ -54,6 +54,7 @@ export function briefing(view: View, batch: Trigger[], specialists: Specialist[]
       id: ticket.id,
       title: ticket.title,
       status: ticket.stopping ? "stopped" : ticket.status,
+      closure: ticket.closure?.how,
       asks: ticket.status === "waiting" ? optionalLine(view.needsOf(ticket.id)[0]?.text) : undefined,
       silent: ticket.silent || undefined,
       ...(index < Math.max(DETAILED_TICKETS, linked.size) && {
@@ -130,11 +131,9 @@ function recentMessages(view: View, batch: Trigger[]): Recent[] {
     ]),
   ] as [string, string, string][];
   for (const [triggers, replies, key] of scopes) {
-    for (const { id, from, thread, at, text, sender } of view.triggers.where(
-      `${triggers} AND +status != 'stored' ORDER BY seq DESC LIMIT 3`,
-      key,
-    )) {
-      found.set(id, { from, thread, at, text, stranger: !isAllowed({ sender }) || undefined });
+    for (const trigger of view.triggers.where(`${triggers} AND +status != 'stored' ORDER BY seq DESC LIMIT 3`, key)) {
+      const { id, thread, at, text } = trigger;
+      found.set(id, { from: authorOf(trigger), thread, at, text, stranger: !isAllowed(trigger) || undefined });
     }
     for (const { id, ticket, thread, at, text } of view.replies.where(
       `${replies} AND body ->> 'kind' NOT IN ('ack', 'progress') ORDER BY seq DESC LIMIT 3`,

@@ -35,7 +35,7 @@ async function stepAt(session: Session, position: number, offset: number): Promi
   return `There is no step #${position}.`;
 }
 
-/** The first and the last matches, leaving out the call that asks. */
+/** The first and the last matches, leaving out the call that asks and what was recalled before. */
 async function stepsWith(session: Session, query: string): Promise<string[]> {
   const words = query
     .toLowerCase()
@@ -44,7 +44,11 @@ async function stepsWith(session: Session, query: string): Promise<string[]> {
     .sort((a, b) => b.length - a.length);
   const asking = session.state.context.items.findLast(({ message }) => message.role === "assistant")?.position;
   const hits: string[] = [];
+  let recalls: string[] = [];
   for await (const [position, record] of session.records(1, asking)) {
+    if (record.kind === "completion")
+      recalls = record.calls.filter(({ name }) => name === "recall").map(({ id }) => id);
+    if (record.kind === "result" && recalls.includes(record.call)) continue;
     const text = textOf(record);
     const lower = text.toLowerCase();
     if (!words.every((word) => lower.includes(word))) continue;
