@@ -6,7 +6,7 @@ export const tokensIn = (text) => (encoding ??= getEncoding("o200k_base")).encod
 export async function timed(work) {
   const start = performance.now();
   await work();
-  return performance.now() - start;
+  return Math.round((performance.now() - start) * 100) / 100;
 }
 
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];

@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { join } from "node:path";
 import which from "which";
 import { expect, test } from "vitest";
 import { commandLine, plainEnvironment } from "../support/cli";
@@ -68,6 +70,13 @@ async function besidePi(what, unit, ratio, measure) {
 
 test("a step", async () => {
   await besidePi("One step of 50", "ms", 1.5, async (starter) => median((await run(starter, 50)).gaps));
+  const file = await open(join(scratchFolder(), "synced"), "a");
+  row(
+    "  one sync just then",
+    await medianOf(200, () => timed(() => file.write("Line\n").then(() => file.datasync()))),
+    "ms",
+  );
+  await file.close();
   const { gaps } = await run(startOurs, 1010);
   row("Step 1,000", median(gaps.slice(995, 1005)), "ms", {
     baseline: median(gaps.slice(5, 15)),
@@ -101,7 +110,7 @@ test("50 Workers", async () => {
 });
 
 test("opening a store", { timeout: 1_800_000 }, async () => {
-  const open = async (triggers) => {
+  const opening = async (triggers) => {
     const cli = commandLine();
     if (triggers > 0) await writeHistory(cli, { triggers, tickets: triggers / 20, entries: 1 });
     let peak;
@@ -114,7 +123,7 @@ test("opening a store", { timeout: 1_800_000 }, async () => {
     });
     return { ms, peak };
   };
-  const [empty, half, five] = [await open(0), await open(50_000), await open(500_000)];
+  const [empty, half, five] = [await opening(0), await opening(50_000), await opening(500_000)];
   row("Opening 50,000 triggers", half.ms, "ms", { baseline: empty.ms, of: "empty", ratio: 5 });
   row("Opening 500,000", five.ms, "ms", { baseline: half.ms, of: "50,000", ratio: 10 });
   row("Memory with 500,000", five.peak, "MiB", { baseline: half.peak, of: "50,000", ratio: 10 });
