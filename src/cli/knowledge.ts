@@ -9,7 +9,7 @@ import { count, oneLine } from "../domain/text";
 import { shortId } from "../domain/ticket";
 import { exportAll } from "../host/export";
 import type { Shown } from "./lists";
-import { readInput } from "./run";
+import { readInput } from "./input";
 import { time } from "./shapes";
 
 export interface KnowledgeOptions {

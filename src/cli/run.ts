@@ -5,12 +5,11 @@ import { follow, type Follower, type Outcome } from "../api/follow";
 import type { Client } from "../api/table";
 import { steps } from "../api/transcript";
 import { breaksChecks } from "../domain/evidence";
-import { Refusal } from "../domain/refusal";
 import { count } from "../domain/text";
 import { shortId, type Ticket } from "../domain/ticket";
-import { MAX_MESSAGE_LENGTH } from "../domain/trigger";
 import type { Connection, Outgoing } from "../host/connection";
 import { type CommonOptions, interruption, withConnection } from "./context";
+import { readInput } from "./input";
 import { howToChoose } from "./needs";
 import { EXIT, print, printJson, remark, replyText } from "./output";
 import { evaluationJson, ticketJson } from "./shapes";
@@ -149,19 +148,4 @@ async function compose(text: string, options: MessageOptions): Promise<Outgoing>
     specialist,
     uploads,
   };
-}
-
-/** Reads only as much as it takes to know that the text is too long. */
-export async function readInput(): Promise<string> {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  let text = "";
-  try {
-    for await (const bytes of process.stdin) {
-      text += decoder.decode(bytes as Buffer, { stream: true });
-      if (text.length > MAX_MESSAGE_LENGTH) return text;
-    }
-    return text + decoder.decode();
-  } catch (cause) {
-    throw new Refusal("Standard input is not UTF-8 text. Convert it, then try again.", { cause });
-  }
 }
