@@ -86,7 +86,6 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
               key={name}
               type="button"
               role="tab"
-              aria-label={TABS[name].name}
               title={TABS[name].name}
               aria-selected={name === tab}
               tabIndex={name === tab ? 0 : -1}

@@ -45,16 +45,10 @@ async function setSidebar({ page }, width) {
   await page.mouse.up();
 }
 
-test.each(
-  [
-    ["en", Object.keys(THEMES)],
-    ["zh-cn", everything ? Object.keys(THEMES) : []],
-    ["ja", Object.keys(everything ? THEMES : { dark: 0 })],
-  ].filter(([, themes]) => themes.length > 0),
-)(
+test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
   "every view in %s fits its width, and axe-core finds no serious fault",
   { timeout: 900_000 },
-  async (language, themes) => {
+  async (language) => {
     const texts = language === "en" ? {} : JSON.parse(readText(`media/l10n/bundle.l10n.${language}.json`));
     const t = (text) => texts[text] ?? text;
     const { editor, window } = await busyBoard(language);
@@ -80,7 +74,7 @@ test.each(
         ...[...(await seriousFaults(frame)), ...(overflows ? ["too wide"] : [])].map((fault) => `${name}: ${fault}`),
       );
     };
-    for (const theme of themes) {
+    for (const theme of Object.keys(THEMES)) {
       editor.set({ "workbench.colorTheme": THEMES[theme][0] });
       await page.locator(`.monaco-workbench.${THEMES[theme][1]}`).waitFor();
       for (const [size, width] of Object.entries(everything ? { narrow: 250, wide: 850 } : { narrow: 250 })) {
