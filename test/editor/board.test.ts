@@ -38,7 +38,7 @@ test("the board alone can do everything, and treats text as text", async () => {
   await sees(board.locator(".needs"), /A puzzle[^]*did not call decide/);
   await window.screenshot("held trigger");
   await board.getByRole("button", { name: "New Ticket" }).click();
-  await board.getByRole("tab", { name: "Tickets" }).press("ArrowLeft");
+  for (const name of ["Tickets", "Watchdog", "Memory"]) await board.getByRole("tab", { name }).press("ArrowLeft");
   await sees(board.getByRole("tabpanel"), "by human");
   const ignored = board.getByRole("listitem").filter({ hasText: "What is running?" });
   await ignored.getByText("Overrule").click();
