@@ -42,6 +42,16 @@ export function confide(ticket: Ticket, what: Omit<Utterance, "ticket">, outside
   ];
 }
 
+/** Makes a ticket wait for its owner's decision. A need that holds up all work is not told ticket by ticket. */
+export function awaitDecision(ticket: Ticket, need: Need): Event[] {
+  const outside = phrasesFor(ticket.request).waitsForOwner(shortId(ticket.id));
+  return [
+    ...move(ticket, "block", need.text),
+    { type: "need.raised", need },
+    ...(need.ticket ? confide(ticket, { kind: "question", text: need.text, need: need.id }, outside) : []),
+  ];
+}
+
 /** Records a change to how far a ticket is with its pull request. */
 export function published({ id, publishing }: Ticket, change: Partial<Publishing>): Event {
   return { type: "ticket.published", ticket: id, publishing: { ...(publishing ?? UNPUBLISHED), ...change } };

@@ -8,7 +8,7 @@ import type { Result } from "../domain/evidence";
 import type { Finding } from "../domain/finding";
 import type { Note } from "../domain/memory";
 import { NO_SPEND, type Spend } from "../domain/model";
-import { budgetNeed, type Need } from "../domain/need";
+import { budgetNeed, type Need, needId } from "../domain/need";
 import { Refusal } from "../domain/refusal";
 import type { Reply } from "../domain/reply";
 import { oneLine } from "../domain/text";
@@ -112,6 +112,11 @@ export class View {
 
   get paused(): boolean {
     return this.totals.get("totals").paused;
+  }
+
+  /** For a person: to resume it, to mend the model or to allow more spending. */
+  get routingWaits(): boolean {
+    return this.paused || Boolean(this.needs.find(needId.model) ?? this.needs.find(needId.dayBudget));
   }
 
   /** Set before any channel connects. */

@@ -1,7 +1,6 @@
 import { Bell } from "../../domain/bell";
 import type { Budget } from "../../domain/budget";
 import { type Alert, loop } from "../../domain/loop";
-import { needId } from "../../domain/need";
 import { needModel } from "../../domain/ticket-events";
 import type { Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
@@ -69,8 +68,7 @@ export async function runRouter(parts: RouterParts, signal: AbortSignal): Promis
 /** Returns false if there is nothing to route, or if routing has to wait for a person. */
 function applyRules({ model, rules, dayBudget, clock }: RouterParts, transaction: Transaction): boolean {
   const { view } = transaction;
-  const waits = view.paused || view.needs.find(needId.model) || view.needs.find(needId.dayBudget);
-  if (waits || view.triggers.select("1", "status = 'stored' LIMIT 1").length === 0) return false;
+  if (view.routingWaits || view.triggers.select("1", "status = 'stored' LIMIT 1").length === 0) return false;
   const problem = model.problem();
   const need = view.overDayBudget(dayBudget(), clock.now());
   if (problem) transaction.emit(needModel(problem));

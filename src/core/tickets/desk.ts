@@ -7,8 +7,8 @@ import { propose } from "../../domain/remember";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { RecallQuery } from "../../domain/recall";
-import { isOffline, shortId, type Ticket } from "../../domain/ticket";
-import { confide, fail, move, needModel, published, tell } from "../../domain/ticket-events";
+import { isOffline, type Ticket } from "../../domain/ticket";
+import { awaitDecision, confide, fail, move, needModel, published, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { delivery } from "./delivery";
@@ -110,12 +110,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
           ticket,
           need.limit ? `It used up an investigation's budget of ${need.limit}.` : "It needed an approval.",
         );
-      const outside = phrasesFor(ticket.request).waitsForOwner(shortId(ticket.id));
-      return [
-        ...move(ticket, "block", need.text),
-        { type: "need.raised", need },
-        ...(need.ticket ? confide(ticket, { kind: "question", text: need.text, need: need.id }, outside) : []),
-      ];
+      return awaitDecision(ticket, need);
     }
     case "blocked":
       return [needModel(proposal.problem), ...move(ticket, "block", proposal.problem)];

@@ -1,9 +1,8 @@
 import type { Event } from "../../domain/event";
 import type { Finding } from "../../domain/finding";
 import { type Need, needId } from "../../domain/need";
-import { phrasesFor } from "../../domain/phrases";
-import { shortId, type Ticket } from "../../domain/ticket";
-import { confide, fail, move } from "../../domain/ticket-events";
+import type { Ticket } from "../../domain/ticket";
+import { awaitDecision, fail } from "../../domain/ticket-events";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 
@@ -55,10 +54,5 @@ function hold(ticket: Ticket, finding: number, text: string): Event[] {
   if (ticket.silent) return fail(ticket, text);
   const choices: Need["choices"] = [{ id: "allow", label: "Go On" }];
   const need: Need = { id: needId.watchdog(ticket.id), kind: "watchdog", ticket: ticket.id, finding, text, choices };
-  const outside = phrasesFor(ticket.request).waitsForOwner(shortId(ticket.id));
-  return [
-    ...move(ticket, "block", text),
-    { type: "need.raised", need },
-    ...confide(ticket, { kind: "question", text, need: need.id }, outside),
-  ];
+  return awaitDecision(ticket, need);
 }

@@ -1,10 +1,9 @@
-import type { Event } from "../../domain/event";
 import type { Finding } from "../../domain/finding";
 import type { Spend } from "../../domain/model";
-import { needId } from "../../domain/need";
 import { count } from "../../domain/text";
 import { isBusy } from "../../domain/ticket";
 import type { View } from "../../store/view";
+import { clearing } from "./escalate";
 import { ticks, type WatchdogParts } from "./parts";
 
 const MIN_FREE_BYTES = 1_000_000_000;
@@ -45,7 +44,7 @@ export class HealthWatch {
       const { findings } = transaction.view;
       const open = findings.where("open = 1 AND +ticket IS NULL").filter(({ kind }) => kind in PATIENCE);
       const over = open.filter((finding) => !this.seen.has(keyOf(finding)));
-      transaction.emit(...over.map(({ id }): Event => ({ type: "finding.cleared", finding: id })));
+      transaction.emit(...clearing(over));
       for (const { kind, channel, evidence } of symptoms) {
         const key = keyOf({ kind, channel });
         if ((this.seen.get(key)?.ticks ?? 0) < ticks(PATIENCE[kind]) || open.some((one) => keyOf(one) === key))
@@ -90,7 +89,7 @@ async function symptomsNow({
 
 function queue(view: View, now: number): Symptom | undefined {
   // Then it waits for a person, who knows.
-  if (view.paused || view.needs.find(needId.model) || view.needs.find(needId.dayBudget)) return undefined;
+  if (view.routingWaits) return undefined;
   const [oldest] = view.triggers.where("status = 'stored' ORDER BY seq LIMIT 1");
   if (!oldest || now - oldest.at < 60_000) return undefined;
   const level = view.triggers.count("status = 'stored'");

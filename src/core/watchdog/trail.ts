@@ -24,14 +24,12 @@ export class Trail {
   pulse = 0;
   /** The last call that it made, whether or not that has ended. */
   lastCall: ToolCall | undefined;
-  private position: number;
+  private position = 0;
   private open: ToolCall[] = [];
   /** The call that started each job that runs. */
   private readonly jobs = new Map<string, ToolCall>();
 
-  constructor(private readonly log: Log) {
-    this.position = Math.max(0, log.length - LOOK_BACK);
-  }
+  constructor(private readonly log: Log) {}
 
   async follow(): Promise<void> {
     const from = Math.max(this.position, this.log.length - LOOK_BACK);
