@@ -8,6 +8,7 @@ import {
 } from "vscode-jsonrpc/node";
 import * as z from "zod";
 import { Listeners } from "../domain/listeners";
+import { untimed } from "../domain/reader";
 import { describeIssues, messageOf, Refusal } from "../domain/refusal";
 import { api, Change, type Client, type Input, type Name, type Output } from "./table";
 
@@ -99,5 +100,5 @@ export async function dial(address: string): Promise<SocketClient | undefined> {
 function speakOn(socket: Socket): MessageConnection {
   // An error is always followed by "close", which is where both ends react.
   socket.on("error", () => undefined);
-  return createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket));
+  return createMessageConnection(untimed(new SocketMessageReader(socket)), new SocketMessageWriter(socket));
 }

@@ -1,8 +1,11 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { tryLock } from "../../src/adapters/disk/lock";
 import { commandLineWithModel } from "../support/cli";
 import { call, finish, gate, HELLO, scripted } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper, waitFor } from "../support/processes";
@@ -57,6 +60,23 @@ test.skipIf(process.platform === "win32")("a suspended owner is never replaced",
   process.kill(owner.pid, "SIGCONT");
   expect(await cli.json("send", "heard")).toMatchObject({ trigger: "T1" });
 });
+
+test.skipIf(process.platform === "win32")(
+  "a command ends though its owner died halfway through an answer",
+  async () => {
+    const cli = await commandLineWithModel();
+    await cli.json("send", "first");
+    const lock = await tryLock(join(cli.store(), "owner.lock"));
+    const address = join(scratchFolder(), "dying.sock");
+    const owner = createServer((socket) => {
+      socket.once("data", () => socket.end('Content-Length: 100\r\n\r\n{"id":'));
+      owner.close(() => lock.close());
+    });
+    await once(owner.listen(address), "listening");
+    writeFileSync(join(cli.store(), "owner.json"), JSON.stringify({ pid: process.pid, address }));
+    expect(await cli.json("send", "second")).toMatchObject({ trigger: "T2" });
+  },
+);
 
 test("three crashes with no progress fail a ticket", async () => {
   const cli = await commandLineWithModel({ worker: () => gate().passed });

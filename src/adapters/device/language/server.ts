@@ -8,6 +8,7 @@ import {
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
 import * as z from "zod";
+import { untimed } from "../../../domain/reader";
 import type { Server } from "../bench";
 import type { LanguageClient, LanguageConnection } from "./client";
 
@@ -74,7 +75,7 @@ export class LanguageServer {
     worktree: string,
     client: LanguageClient,
   ) {
-    const reader = new AnswersOnly(process.output);
+    const reader = untimed(new AnswersOnly(process.output));
     const writer = new StreamMessageWriter(process.input);
     reader.onOther = (message) => {
       if (Message.isRequest(message))

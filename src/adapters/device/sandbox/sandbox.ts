@@ -2,7 +2,13 @@ import { type ChildProcessWithoutNullStreams, fork } from "node:child_process";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
-import { createMessageConnection, type MessageConnection } from "vscode-jsonrpc/node";
+import {
+  createMessageConnection,
+  type MessageConnection,
+  StreamMessageReader,
+  StreamMessageWriter,
+} from "vscode-jsonrpc/node";
+import { untimed } from "../../../domain/reader";
 import * as z from "zod";
 import type { FileCall } from "../../../domain/device";
 import { hostOf } from "../../../domain/host";
@@ -27,8 +33,8 @@ export class Sandbox implements Bench {
 
   private constructor(private readonly keeper: ChildProcessWithoutNullStreams) {
     this.rpc = createMessageConnection(
-      keeper.stdout,
-      keeper.stdin.on("error", () => undefined),
+      untimed(new StreamMessageReader(keeper.stdout)),
+      new StreamMessageWriter(keeper.stdin.on("error", () => undefined)),
     );
     this.rpc.onNotification("piece", (message: unknown) => {
       const { id, bytes } = Piece.parse(message);
