@@ -1,33 +1,7 @@
 // Bundles the command line, the extension, the board and their helper programs into dist/.
 import { cp, readdir, rm } from "node:fs/promises";
 import { build } from "esbuild";
-
-const common = { bundle: true, minify: true, outdir: "dist", logLevel: "warning", legalComments: "linked" };
-const node = {
-  ...common,
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
-  loader: { ".md": "text", ".jsonl": "text" },
-  // With them, esbuild leaves part of zod uninitialised once a lazily loaded module imports it too.
-  ignoreAnnotations: true,
-};
-
-/** Libraries that few runs need are bundles of their own, since merely parsing them delays every start. */
-const LAZY = {
-  "@modelcontextprotocol/client": "mcp",
-  "@modelcontextprotocol/client/stdio": "mcp-stdio",
-  "@vscode/extension-telemetry": "telemetry",
-  "html-to-text": "html",
-};
-const lazily = {
-  name: "lazily",
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^[@a-z]/ }, ({ path, kind }) =>
-      kind === "dynamic-import" && LAZY[path] ? { path: `./lazy/${LAZY[path]}.js`, external: true } : undefined,
-    ),
-};
-const program = { ...node, plugins: [lazily], supported: { "dynamic-import": false } };
+import { common, LAZY, node, program } from "./bundling.mjs";
 
 const sandbox = "src/adapters/device/sandbox";
 

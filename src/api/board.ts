@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Upload } from "../domain/attachment";
 import { Wishes } from "../domain/trigger";
-import type { Answer } from "./socket";
+import type { Answer } from "./peer";
 import type { Change } from "./table";
 
 export type { Upload } from "../domain/attachment";
@@ -78,6 +78,8 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "openTerminal",
       "cleanUp",
       "connectChannel",
+      "attachToHub",
+      "detachFromHub",
       "createPullRequest",
       "eraseTicket",
       "eraseThread",
@@ -100,6 +102,8 @@ export interface Scene {
   /** The window's repositories, and the one that shows. */
   repositories: { root: string; name: string; needs: number }[];
   root?: string;
+  /** The addresses of its hub, if it has one. */
+  hub?: string;
 }
 
 export type ToBoard =

@@ -4,9 +4,10 @@ import type { Eraser } from "../core/knowledge/eraser";
 import type { PullParts } from "../core/landing/parts";
 import type { Blobs } from "../domain/attachment";
 import type { Clock } from "../domain/clock";
-import type { Device } from "../domain/device";
+import type { Holder } from "../domain/device";
 import type { Log } from "../domain/log";
 import type { Model } from "../domain/model";
+import type { Team } from "../domain/overview";
 import type { Journal } from "../store/journal";
 import type { api, Client, Name, Output } from "./table";
 
@@ -14,7 +15,7 @@ export interface ServiceParts {
   journal: Journal;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   attachments: Blobs;
-  device: Device;
+  device: Holder;
   clock: Clock;
   model: Model;
   switchboard: Switchboard;
@@ -22,6 +23,7 @@ export interface ServiceParts {
   eraser: Eraser;
   secrets: () => string[];
   host: number | null;
+  team?: () => Team;
   alerts: () => string[];
   wakeScheduler: () => void;
   onChange: Client["onChange"];

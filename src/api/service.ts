@@ -18,6 +18,7 @@ import { mask } from "../domain/secrets";
 import { readSession } from "../domain/session";
 import { specialistNamed } from "../domain/specialist";
 import { oneLine } from "../domain/text";
+import { USER } from "../domain/trigger";
 import { knowledge } from "./knowledge-service";
 import type { knowledgeApi } from "./knowledge-table";
 import type { Caller, Handlers, ServiceParts } from "./parts";
@@ -28,7 +29,7 @@ export function createService(parts: ServiceParts, caller: Caller): Client {
   const handlers = {
     ...commands(parts, caller),
     ...landing(parts),
-    ...queries(parts),
+    ...queries(parts, caller),
     ...knowledge(parts, caller),
   } satisfies Handlers;
   return {
@@ -65,6 +66,8 @@ type Landing =
   | "conflicts"
   | "results"
   | "patch"
+  | "pack"
+  | "unpack"
   | "file"
   | "disk"
   | "publish";
@@ -79,8 +82,10 @@ function commands(
         message.specialist === undefined ? undefined : specialistNamed(await device.roster(), message.specialist).name;
       const attachments = uploads.length > 0 ? await keepAttachments(blobs, uploads, secrets()) : undefined;
       const text = mask(message.text, secrets());
+      // People on one hub choose their keys without knowing each other's.
+      const key = person === USER ? message.key : `${person} ${message.key}`;
       return journal.commit((transaction) =>
-        receive(transaction, { ...message, text, specialist, attachments, place: message.channel, from: person }),
+        receive(transaction, { ...message, key, text, specialist, attachments, place: message.channel, from: person }),
       );
     },
     place: ({ trigger, placement }) =>
@@ -124,26 +129,26 @@ function landing({ journal, pulls, device: { branches } }: ServiceParts): Pick<H
     conflicts: () => radar.conflicts(),
     results: ({ ticket }) => view.results.where("ticket = ? ORDER BY seq", view.ticketNamed(ticket).id),
     async patch({ ticket, result: id }): Promise<string> {
-      const result = resultOf(view, ticket, id);
-      return (await branches.patch(result.ticket, spanOf(result))).toString("base64");
+      return (await branches.patch(spanOf(resultOf(view, ticket, id)))).toString("base64");
     },
     async file({ ticket, result: id, side, path }): Promise<string> {
-      const result = resultOf(view, ticket, id);
-      return (await branches.file(result.ticket, spanOf(result), side, path)).toString("base64");
+      return (await branches.file(spanOf(resultOf(view, ticket, id)), side, path)).toString("base64");
     },
+    async pack({ ticket: name, have }): Promise<string> {
+      const { ticket, evidence } = resultOf(view, name);
+      return (await branches.pack(ticket, [evidence.commit, ...view.tickets.get(ticket).bases], have)).toString(
+        "base64",
+      );
+    },
+    unpack: ({ ticket, pack }) =>
+      branches.unpack(view.ticketNamed(ticket).id, Buffer.from(pack, "base64")).then(() => null),
   };
 }
 
-function queries({
-  journal: { view },
-  sessionLog,
-  device,
-  clock,
-  model,
-  host,
-  alerts,
-  switchboard,
-}: ServiceParts): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi> {
+function queries(
+  { journal: { view }, sessionLog, device, clock, model, host, team, alerts, switchboard }: ServiceParts,
+  { person }: Caller,
+): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi> {
   return {
     status: () => ({
       ...view.totals.get("totals"),
@@ -157,6 +162,7 @@ function queries({
       channels: switchboard.health(),
       host,
       modelProblem: model.problem() ?? null,
+      team: team ? { ...team(), person } : null,
     }),
     needs({ known, since, limit }): Output<"needs"> {
       const first = firstNeeds(view, limit);
@@ -195,7 +201,7 @@ function queries({
       const from = wanted ?? Math.max(0, length - limit);
       return { from, entries: await readSession(log, from, Math.min(length, from + limit)), length };
     },
-    undelivered: ({ channel }) => undelivered(view, channel),
+    undelivered: ({ channel }) => undelivered(view, channel, person),
     outcome: ({ trigger, afterReply }) => ({
       ...outcomeOf(view, view.triggerNamed(trigger), afterReply),
       alerts: alerts(),

@@ -8,7 +8,7 @@ import { Finding } from "../domain/finding";
 import type { Unsubscribe } from "../domain/listeners";
 import { Spend } from "../domain/model";
 import { Choice, Need } from "../domain/need";
-import { Conflict, Recap, NeedRow, Overview } from "../domain/overview";
+import { Conflict, Recap, NeedRow, Overview, Team } from "../domain/overview";
 import { Reply } from "../domain/reply";
 import { SessionRecord } from "../domain/session";
 import { Closure, Status, Ticket } from "../domain/ticket";
@@ -63,6 +63,8 @@ export const api = {
   goBack: { input: aTicket.extend({ result: z.int() }), output: Ticket },
   /** Records that a person has taken the commit `landed` into their checkout. */
   close: { input: aTicket.extend({ closure: Closure, landed: z.string() }), output: Ticket },
+  /** Adds a git pack, in base64, to the clone that has the ticket. */
+  unpack: { input: aTicket.extend({ pack: z.base64() }), output: z.null() },
   /** Has its results go to a pull request, and returns once the latest has. */
   publish: { input: aTicket, output: Ticket },
   discard: { input: aTicket, output: Ticket },
@@ -100,6 +102,8 @@ export const api = {
       /** The process that does the work, if any does. */
       host: z.number().nullable(),
       modelProblem: z.string().nullable(),
+      /** Null on one machine. `person` is the caller. */
+      team: Team.extend({ person: z.string() }).nullable(),
     }),
   },
   /** The ids of the most pressing, and the rows of those that are not `known` or have changed since a revision. */
@@ -123,6 +127,8 @@ export const api = {
   /** Both in base64, since neither need be UTF-8. */
   patch: { input: aResult, output: z.string() },
   file: { input: aResult.extend({ side: z.enum(["base", "result"]), path: z.string() }), output: z.string() },
+  /** A git pack of its latest result and its bases, in base64, for a clone that has these commits. */
+  pack: { input: aTicket.extend({ have: z.array(z.hex()) }), output: z.string() },
   disk: {
     input: nothing,
     output: z.object({

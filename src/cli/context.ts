@@ -1,46 +1,8 @@
-import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
-import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
-import * as z from "zod";
-import { messageOf, Refusal } from "../domain/refusal";
-import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
+import type { Configuration } from "../host/configuration";
 import { Connection } from "../host/connection";
-import { secretNames } from "../host/secrets";
-import { isRepositorySetting, resolveSettings, variable } from "../host/settings";
+import { loadConfiguration } from "../host/settings-file";
 import { findSite, homeFolder } from "../host/site";
-import { remark } from "./output";
-
-export interface CommonOptions {
-  repo?: string;
-  config?: string;
-  json?: boolean;
-}
-
-/** With a `root`, that checkout's own settings count too, as they do in VS Code. */
-export async function loadConfiguration({ config }: CommonOptions, root?: string): Promise<Configuration> {
-  const values = config === undefined ? {} : await readSettingsFile(config);
-  if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
-    remark(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
-  const own = root && join(root, ".vscode", "settings.json");
-  const shared = own && existsSync(own) ? Object.entries(await readSettingsFile(own)) : [];
-  const settings = resolveSettings(
-    { ...values, ...Object.fromEntries(shared.filter(([key]) => isRepositorySetting(key))) },
-    process.env,
-  );
-  const model =
-    settings["superagent.model.provider"] === "vscode"
-      ? unavailableModel(
-          "VS Code's language models work only inside VS Code. Open this repository there, or use an endpoint.",
-        )
-      : endpointModel(settings, variable(process.env, "SUPERAGENT_API_KEY"));
-  const secrets = ["SUPERAGENT_API_KEY", ...secretNames(settings)].map(
-    (name) => [name, variable(process.env, name)] as const,
-  );
-  const { ".": here, ...others } = settings["superagent.channels"];
-  const channels = here && root ? { [root]: here, ...others } : settings["superagent.channels"];
-  return configure({ ...settings, "superagent.channels": channels }, model, Object.fromEntries(secrets));
-}
+import type { CommonOptions } from "../host/terminal";
 
 export async function withConnection<T>(
   options: CommonOptions,
@@ -57,30 +19,4 @@ export async function withConnection<T>(
   } finally {
     await connection.close();
   }
-}
-
-/** Aborted by the first signal to end. A second one ends the process as usual. */
-export function interruption(): AbortSignal {
-  const controller = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => controller.abort());
-  return controller.signal;
-}
-
-async function readSettingsFile(path: string): Promise<Record<string, unknown>> {
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw new Refusal(`The settings file cannot be read (${messageOf(error)}). Check the path after --config.`);
-  });
-  const text = new TextDecoder().decode(bytes);
-  const errors: ParseError[] = [];
-  const values: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (error) {
-    const line = text.slice(0, error.offset).split("\n").length;
-    throw new Refusal(
-      `${path}, line ${line}: ${printParseErrorCode(error.error)}. The file must be JSON in UTF-8; comments are allowed.`,
-    );
-  }
-  const object = z.record(z.string(), z.unknown()).safeParse(values ?? {});
-  if (!object.success) throw new Refusal(`${path} must hold one JSON object, like VS Code's settings.json.`);
-  return object.data;
 }

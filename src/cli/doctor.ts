@@ -7,9 +7,10 @@ import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
 import { count } from "../domain/text";
 import { type Configuration, tryModel } from "../host/configuration";
+import { loadConfiguration } from "../host/settings-file";
+import { type CommonOptions, EXIT, print, printJson } from "../host/terminal";
 import { channelTests } from "./channels";
-import { type CommonOptions, loadConfiguration, withConnection } from "./context";
-import { EXIT, print, printJson } from "./output";
+import { withConnection } from "./context";
 
 const MODEL_TIMEOUT_MS = 120_000;
 
@@ -67,17 +68,19 @@ async function describeRoster({ repo = "." }: CommonOptions): Promise<string> {
 
 function describeStore(options: CommonOptions): Promise<string> {
   return withConnection(options, { working: false }, async (connection) => {
-    const { host, paused, accepted, needs, holdUp, alerts } = await connection.call("status", {});
+    const { host, paused, accepted, needs, holdUp, alerts, team } = await connection.call("status", {});
     if (alerts.length > 0) throw new Error(alerts.join(" "));
     const facts = [
       count(accepted, "ticket"),
-      host === null ? "not hosted now" : `hosted by process ${host}`,
+      ...(team
+        ? [`you are ${team.person}`, count(team.loops, "loop"), `devices: ${team.devices.join(", ") || "none"}`]
+        : [host === null ? "not hosted now" : `hosted by process ${host}`]),
       ...(paused ? ["routing is paused"] : []),
       ...(connection.site.checkout.git ? [] : ["not a git repository, so tickets get empty folders"]),
       ...(needs > 0 ? [`${needs} waiting for you`] : []),
       ...(holdUp ? [holdUp.text] : []),
     ];
-    return `${connection.site.store} (${facts.join("; ")})`;
+    return `${connection.hub?.addresses.join(", ") ?? connection.site.store} (${facts.join("; ")})`;
   });
 }
 

@@ -3,9 +3,10 @@ import { messageOf, Refusal } from "../domain/refusal";
 import type { Choices, RoutingCase } from "../domain/routing-case";
 import { count, oneLine } from "../domain/text";
 import { evaluate, parseCases, type Scored } from "../host/evaluate";
-import { type CommonOptions, interruption, withConnection } from "./context";
+import { type CommonOptions, interruption, EXIT, print, printJson, remark } from "../host/terminal";
+import { withConnection } from "./context";
 import { spell } from "./knowledge";
-import { EXIT, print, printJson, remark, table } from "./output";
+import { table } from "./output";
 
 const KINDS = ["accept", "silent", "attach", "stop", "ignore", "several", "held"] as const;
 type Kind = (typeof KINDS)[number];

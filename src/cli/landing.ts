@@ -6,9 +6,10 @@ import { count, oneLine } from "../domain/text";
 import { isOpen, shortId, type Ticket } from "../domain/ticket";
 import type { Connection } from "../host/connection";
 import { land } from "../host/land";
-import { type CommonOptions, interruption, withConnection } from "./context";
+import { type CommonOptions, interruption, EXIT, print, printJson, remark } from "../host/terminal";
+import { withConnection } from "./context";
 import type { Shown } from "./lists";
-import { EXIT, print, printJson, remark, table } from "./output";
+import { table } from "./output";
 import { hasFailed, leaveHosting } from "./run";
 import { ticketJson, time } from "./shapes";
 

@@ -1,10 +1,12 @@
 import { setFlagsFromString } from "node:v8";
-import { Command, CommanderError, Option } from "commander";
-import { version } from "../../package.json";
+import { type Command, Option } from "commander";
 import type { Client } from "../api/table";
-import { codeOf, messageOf, Refusal } from "../domain/refusal";
+import { Refusal } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
 import type { Placement } from "../domain/trigger";
+import { CLUSTER_COMMANDS, DATABASE_URL, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
+import { variable } from "../host/settings";
+import { newProgram, print, printJson, runProgram } from "../host/terminal";
 import { channels, pullRequest } from "./channels";
 import { withConnection } from "./context";
 import { doctor } from "./doctor";
@@ -13,7 +15,6 @@ import * as knowledge from "./knowledge";
 import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
 import { approvals, choose, needs, revoke } from "./needs";
-import { EXIT, print, printJson, remark } from "./output";
 import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
 import { serve } from "./serve";
 import { ticketJson } from "./shapes";
@@ -30,25 +31,21 @@ Environment:
   SUPERAGENT_WORKER_MODEL  the model that works
   SUPERAGENT_MAX_WORKERS   how many tickets run at once
   SUPERAGENT_SANDBOX       on (default), ask (no sandbox; commands need approval) or off
+  SUPERAGENT_HUB           a team's hub, and after commas its standbys
+  SUPERAGENT_HUB_TOKEN     your token for it
   SUPERAGENT_HOME          where stores and worktrees are kept (default ~/.superagent)
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
 
-interface Options extends MessageOptions, LandingOptions, EvalOptions, knowledge.KnowledgeOptions {
+interface Options extends MessageOptions, LandingOptions, EvalOptions, HubOptions, knowledge.KnowledgeOptions {
   model?: string;
   ignore?: boolean;
   retry?: boolean;
 }
 
-const program = new Command("superagent")
+const program = newProgram()
   .description("Coding agents that run themselves: each request becomes a ticket with its own git worktree.")
-  .version(version)
-  .option("--repo <dir>", "the repository (default: the current folder)")
-  .option("--config <file>", "settings, with the keys of VS Code's settings.json")
-  .option("--json", "print JSON")
-  .configureHelp({ showGlobalOptions: true })
-  .addHelpText("after", HELP)
-  .exitOverride();
+  .addHelpText("after", HELP);
 
 /** `act` gets the command's arguments, and may return an exit code. */
 function command(
@@ -135,7 +132,13 @@ withMessageOptions(
     send(text, options),
   ),
 );
-command("serve", "host this repository and its channels until signalled", serve);
+withHubOptions(
+  command(
+    "serve",
+    `host this repository and its channels until signalled; with ${DATABASE_URL}, as a hub`,
+    (options) => (variable(process.env, DATABASE_URL) ? runCluster() : serve(options)),
+  ),
+);
 recording("tickets", "list the tickets", tickets);
 recording("triggers", "list the messages that have arrived", triggers);
 recording("evaluations", "list what was decided about them", evaluations);
@@ -221,18 +224,7 @@ recording(
 command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", doctor);
 command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
 
-// A reader such as `head` may close the pipe early. That is no reason to leave work half done.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error) => {
-    if (codeOf(error) !== "EPIPE") throw error;
-  });
-}
+for (const [name, description] of Object.entries(CLUSTER_COMMANDS))
+  command(name, description, runCluster).helpOption(false).allowUnknownOption().allowExcessArguments();
 
-program.parseAsync().catch((error: unknown) => {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
-    return;
-  }
-  remark(messageOf(error));
-  process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
-});
+runProgram(program);

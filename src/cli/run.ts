@@ -8,10 +8,11 @@ import { breaksChecks } from "../domain/evidence";
 import { count } from "../domain/text";
 import { shortId, type Ticket } from "../domain/ticket";
 import type { Connection, Outgoing } from "../host/connection";
-import { type CommonOptions, interruption, withConnection } from "./context";
+import { type CommonOptions, interruption, EXIT, print, printJson, remark } from "../host/terminal";
+import { withConnection } from "./context";
 import { readInput } from "./input";
 import { howToChoose } from "./needs";
-import { EXIT, print, printJson, remark, replyText } from "./output";
+import { replyText } from "./output";
 import { evaluationJson, ticketJson } from "./shapes";
 
 const HOSTING_POLL_MS = 200;
@@ -107,8 +108,8 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
     ...tickets
       .filter(({ status }) => status === "done")
       .map(
-        ({ id, worktree, branch, changedFiles }) =>
-          `Ticket ${shortId(id)} is done${branch ? `, on branch ${branch}` : ""}, in ${worktree}` +
+        ({ id, device, worktree, branch, changedFiles }) =>
+          `Ticket ${shortId(id)} is done${branch ? `, on branch ${branch}` : ""}, in ${worktree}${device ? ` on ${device}` : ""}` +
           (branch && changedFiles > 0
             ? `\nNext: superagent diff ${shortId(id)}, then superagent merge ${shortId(id)}`
             : ""),

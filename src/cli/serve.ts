@@ -1,14 +1,20 @@
 import { Bell } from "../domain/bell";
 import { isOutcome } from "../domain/need";
+import { Refusal } from "../domain/refusal";
 import { shortId } from "../domain/ticket";
+import { DATABASE_URL, type HubOptions } from "../host/cluster";
+import { type CommonOptions, interruption, print, printJson, remark } from "../host/terminal";
 import { describeHealth, strayChannels } from "./channels";
-import { type CommonOptions, interruption, withConnection } from "./context";
-import { print, printJson, remark } from "./output";
+import { withConnection } from "./context";
 
 /** Hosts until signalled. Beside another owner it stands by, and takes over when that one goes. */
-export function serve(options: CommonOptions): Promise<void> {
+export function serve(options: CommonOptions & HubOptions): Promise<void> {
+  if (options.listen ?? options.tlsCert ?? options.tlsKey)
+    throw new Refusal(`Only a hub listens. Set ${DATABASE_URL} to start one.`);
   const signal = interruption();
   return withConnection(options, { working: true, listening: true }, async (connection, configuration) => {
+    if (connection.hub)
+      throw new Refusal("A hub hosts this repository. To run its tickets here, use `superagent device`.");
     const bell = new Bell();
     connection.onChange(({ session }) => session ?? bell.ring());
     const { host } = await connection.call("status", {});

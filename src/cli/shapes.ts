@@ -28,6 +28,8 @@ export function ticketJson(ticket: Ticket): object {
     worktree,
     branch,
     evidence,
+    requester: ticket.requester,
+    device: ticket.device,
     closure: ticket.closure,
     after: ticket.after,
     follows: ticket.follows,

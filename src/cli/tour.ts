@@ -1,8 +1,7 @@
 import { follow } from "../api/follow";
 import { openTour } from "../host/tour/tour";
-import { type CommonOptions, interruption } from "./context";
+import { type CommonOptions, interruption, print, printJson, remark } from "../host/terminal";
 import { evaluations, tickets } from "./lists";
-import { print, printJson, remark } from "./output";
 import { terminalFollower } from "./run";
 
 export async function tour({ json }: CommonOptions): Promise<void> {

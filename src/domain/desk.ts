@@ -65,6 +65,6 @@ export interface Runner {
   run(ticket: string, signal: AbortSignal): Promise<void>;
   /** Tells a running Worker that it has a message. */
   wake(ticket: string): void;
-  /** A number that rises whenever the Worker gets something done. */
-  progress(ticket: string): Promise<number>;
+  /** A number that rises whenever the Worker gets something done. Absent if Workers outlive this process. */
+  progress?(ticket: string): Promise<number>;
 }

@@ -1,114 +1,102 @@
-import type { Approval } from "./approval";
-import type { Errand } from "./errand";
-import type { Check } from "./evidence";
+import * as z from "zod";
+import { Approval } from "./approval";
+import { Errand } from "./errand";
+import { Check } from "./evidence";
 import type { Remote } from "./forge";
-import type { ToolSpec } from "./model";
+import { ToolSpec } from "./model";
 import type { Entry } from "./session";
 import type { Roster } from "./specialist";
-import type { Base, ChangedFile, Worktree } from "./worktree";
+import { Base, type ChangedFile, Worktree } from "./worktree";
 
 /** The job of the set-up command. All of a ticket's agents share it. */
 export const SET_UP_JOB = "set-up";
 
-export type FileCall =
-  | { op: "read"; call: string; path: string; offset?: number; limit?: number }
-  | { op: "write"; call: string; path: string; content: string }
-  | { op: "edit"; call: string; path: string; old: string; new: string; all?: boolean }
-  | { op: "search"; call: string; pattern: string; glob?: string };
+/** It names a file. */
+const job = z.string().regex(/^[\w-]+$/);
+const [call, path, text] = [z.string(), z.string(), z.string()];
+const count = z.number().optional();
+const approvals = z.array(Approval);
 
-export interface StartCall {
-  op: "start";
-  call: string;
-  job: string;
-  command: string;
+const Command = z.object({
+  job,
+  command: text,
   /** Those that it says it needs. */
-  hosts?: string[];
-  approvals: Approval[];
+  hosts: z.array(z.string()).optional(),
+  approvals,
   /** A person has allowed this very command. */
-  allowed?: boolean;
-}
+  allowed: z.boolean().optional(),
+});
+export type Command = z.infer<typeof Command>;
 
-/** Output from `offset` on, after ending the job for `stop`. With no `call` to answer, it becomes a note. */
-export interface WatchCall {
-  op: "look" | "stop";
-  call?: string;
-  job: string;
-  offset: number;
-}
+export const DeviceCall = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("read"), call, path, offset: count, limit: count }),
+  z.object({ op: z.literal("write"), call, path, content: text }),
+  z.object({ op: z.literal("edit"), call, path, old: text, new: text, all: z.boolean().optional() }),
+  z.object({ op: z.literal("search"), call, pattern: text, glob: text.optional() }),
+  Command.extend({ op: z.literal("start"), call }),
+  /** Output from `offset` on, after ending the job for `stop`. With no `call` to answer, it becomes a note. */
+  z.object({ op: z.enum(["look", "stop"]), call: call.optional(), job, offset: z.number() }),
+  z.object({
+    op: z.literal("lookUp"),
+    call,
+    path,
+    symbol: text,
+    line: count,
+    find: z.enum(["definition", "references"]),
+  }),
+  z.object({ op: z.literal("fetch"), call, url: text, approvals }),
+  z.object({ op: z.literal("mcp"), call, tool: text, input: z.record(z.string(), z.unknown()) }),
+  /** Ends the jobs, records the files, and runs a command that should fail. */
+  Command.extend({ op: z.literal("reproduce"), call }),
+  /** Ends the jobs and commits the work. */
+  z.object({
+    op: z.literal("commit"),
+    message: text,
+    /** The commit of the last result. */
+    since: z.hex().optional(),
+    /** The tree on which a reproduction failed. */
+    reproducedOn: z.hex().optional(),
+  }),
+  /** Runs a command to its end on the files of `at`, or else of `commit`, and then puts those back. */
+  Command.extend({
+    op: z.literal("check"),
+    role: Check.shape.role,
+    commit: z.hex(),
+    /** `base`, or a tree. */
+    at: z.literal("base").or(z.hex()).optional(),
+    /** It may use the network though its ticket is offline. */
+    online: z.boolean().optional(),
+  }),
+  /** It can be repeated. */
+  z.object({ op: z.literal("restack"), errand: Errand }),
+]);
+export type DeviceCall = z.infer<typeof DeviceCall>;
 
-export interface LookUpCall {
-  op: "lookUp";
-  call: string;
-  path: string;
-  symbol: string;
-  line?: number;
-  find: "definition" | "references";
-}
+type Call<Op extends DeviceCall["op"]> = Extract<DeviceCall, { op: Op }>;
+export type FileCall = Call<"read" | "write" | "edit" | "search">;
+export type WatchCall = Call<"look" | "stop">;
+export type LookUpCall = Call<"lookUp">;
+export type FetchCall = Call<"fetch">;
+export type McpCall = Call<"mcp">;
+export type ReproduceCall = Call<"reproduce">;
+export type CommitCall = Call<"commit">;
+export type CheckCall = Call<"check">;
+export type ToolDeviceCall = Exclude<DeviceCall, Call<"commit" | "check" | "restack">>;
 
-export interface FetchCall {
-  op: "fetch";
-  call: string;
-  url: string;
-  approvals: Approval[];
-}
-
-export interface McpCall {
-  op: "mcp";
-  call: string;
-  tool: string;
-  input: Record<string, unknown>;
-}
-
-/** Ends the jobs and commits the work. `since` is the commit of the last result. */
-export interface CommitCall {
-  op: "commit";
-  message: string;
-  since?: string;
-  /** The tree on which a reproduction failed. */
-  reproducedOn?: string;
-}
-
-export type Command = Pick<StartCall, "job" | "command" | "hosts" | "approvals" | "allowed">;
-
-/** Runs a command to its end on the files of `at`, or else of `commit`, and then puts those back. */
-export interface CheckCall extends Command {
-  op: "check";
-  role: Check["role"];
-  commit: string;
-  /** `base`, or a tree. */
-  at?: string;
-  /** It may use the network though its ticket is offline. */
-  online?: boolean;
-}
-
-/** Ends the jobs, records the files, and runs a command that should fail. */
-export interface ReproduceCall extends Command {
-  op: "reproduce";
-  call: string;
-}
-
-/** It can be repeated. */
-export interface RestackCall {
-  op: "restack";
-  errand: Errand;
-}
-
-export type ToolDeviceCall = FileCall | StartCall | WatchCall | LookUpCall | FetchCall | McpCall | ReproduceCall;
-export type DeviceCall = ToolDeviceCall | CommitCall | CheckCall | RestackCall;
-
-export interface Preparation {
-  worktree: Worktree;
+export const Preparation = z.object({
+  worktree: Worktree,
   /** It has just been made. */
-  fresh: boolean;
-  warnings: string[];
+  fresh: z.boolean(),
+  warnings: z.array(z.string()),
   /** What a Worker should know of this machine and this project before its first step. */
-  briefing: string;
-  setUp: string | undefined;
-  tools: ToolSpec[];
-}
+  briefing: z.string(),
+  setUp: z.string().optional(),
+  tools: z.array(ToolSpec),
+});
+export type Preparation = z.infer<typeof Preparation>;
 
 /** Where a Worker's files and commands are. It enforces its own limits, whatever a call says. */
-export interface Device {
+export interface Device extends Holder {
   /**
    * Makes the ticket's worktree unless it is there. With no base, it starts from the checkout as it is now.
    * While it is `offline`, its calls reach no host and no MCP server, and need the sandbox.
@@ -123,6 +111,10 @@ export interface Device {
   jobEnd(ticket: string, job: string): Promise<void>;
   /** Resolves once every process of the ticket is gone. */
   endJobs(ticket: string): Promise<void>;
+}
+
+/** What the owner asks of whatever holds the tickets' files: one device, or all of a team's. */
+export interface Holder {
   /** What differs from the base just now, committed or not. Undefined if it has no worktree. */
   changes(ticket: string): Promise<ChangedFile[] | undefined>;
   /** A mark that changes whenever one of the ticket's commands prints. */
@@ -134,24 +126,26 @@ export interface Device {
   /** The same, after reading those files again. */
   readSecrets(): Promise<string[]>;
   readonly branches: Branches;
-  remote(name: string, signal: AbortSignal): Remote;
+  /** As the clone that has this ticket reaches it. */
+  remote(name: string, signal: AbortSignal, ticket: string): Remote;
 }
 
 /** What a ticket changed: the difference between two commits. */
-export interface Span {
-  base: Base;
-  commit: string;
-}
+export const Span = z.object({ ticket: z.hex().min(1), base: Base, commit: z.hex() });
+export type Span = z.infer<typeof Span>;
 
 /** The files of tickets that are at rest. */
 export interface Branches {
   /** Commits what is in the worktree, a person's own edits too, and returns the tip. Undefined if it has none. */
   save(ticket: string): Promise<string | undefined>;
-  patch(ticket: string, span: Span): Promise<Buffer>;
+  patch(span: Span): Promise<Buffer>;
   /** A file's bytes at one end of a span. */
-  file(ticket: string, span: Span, side: "base" | "result", path: string): Promise<Buffer>;
+  file(span: Span, side: "base" | "result", path: string): Promise<Buffer>;
   /** The files in which a span conflicts with an older one. */
   conflicts(one: Span, other: Span): Promise<string[]>;
+  /** A git pack of the commits that are wanted, from the ticket's clone, for a clone that has the others. */
+  pack(ticket: string, want: string[], have: string[]): Promise<Buffer>;
+  unpack(ticket: string, pack: Buffer): Promise<void>;
   /** Bytes for each ticket that has any, and for the package cache. */
   usage(): Promise<{ tickets: Record<string, number>; cache: number }>;
   /** Deletes its worktree and folders. With its branch kept, the next run makes them again. */

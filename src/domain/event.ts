@@ -67,6 +67,7 @@ export const Event = z.discriminatedUnion("type", [
   event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
   event("ticket.stopping", { ticket }),
   event("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
+  event("ticket.placed", { ticket, device: z.string() }),
   event("ticket.prepared", { ticket, worktree: Worktree }),
   event("ticket.committed", { ticket, ...Result.omit({ id: true, at: true, ticket: true }).shape }),
   event("session.accounted", { ticket, session: z.string(), position: z.number() }),

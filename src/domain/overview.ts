@@ -55,3 +55,7 @@ export const Overview = z.object({
   now: z.number(),
 });
 export type Overview = z.infer<typeof Overview>;
+
+/** What is connected to a hub. */
+export const Team = z.object({ devices: z.array(z.string()), loops: z.number() });
+export type Team = z.infer<typeof Team>;

@@ -13,6 +13,9 @@ export interface Phrases {
   staysStopped(ticket: string): string;
   held: string;
   awaits(ticket: string): string;
+  deviceOffline(device: string): string;
+  noDevice(requester: string): string;
+  filesElsewhere: string;
   specialist(name: string): string;
   failedBriefly(ticket: string): string;
   waitsForOwner(ticket: string): string;
@@ -44,6 +47,9 @@ const english: Phrases = {
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
+  deviceOffline: (device) => `Its device, ${device}, is offline. It goes on when that returns.`,
+  noDevice: (requester) => `It waits for a device that takes tickets from ${requester}.`,
+  filesElsewhere: "It waits for the machine that has its files to connect as a device.",
   specialist: (name) => `Its specialist is ${name}.`,
   failedBriefly: (ticket) => `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent has the reason.`,
   waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
@@ -80,6 +86,9 @@ const chinese: Phrases = {
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
+  deviceOffline: (device) => `它的设备 ${device} 已离线，设备恢复后会继续。`,
+  noDevice: (requester) => `它在等待一台接受 ${requester} 的工单的设备。`,
+  filesElsewhere: "它在等待存有其文件的机器作为设备接入。",
   specialist: (name) => `由专家 ${name} 负责。`,
   failedBriefly: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
   waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
@@ -117,6 +126,9 @@ const japanese: Phrases = {
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
   awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
+  deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
+  noDevice: (requester) => `${requester} のチケットを受け付けるデバイスを待っています。`,
+  filesElsewhere: "ファイルを持つマシンがデバイスとして接続されるのを待っています。",
   specialist: (name) => `担当スペシャリストは ${name} です。`,
   failedBriefly: (ticket) =>
     `チケット ${ticket} は失敗しました。作業内容は残っており、理由は Superagent の管理者に伝えてあります。`,

@@ -145,7 +145,7 @@ export type EntryOf<K extends Entry["kind"]> = Extract<Entry, { kind: K }>;
 export const SessionRecord = z.object({ v: z.literal(STORE_VERSION), at: z.number() }).and(Entry);
 export type SessionRecord = z.infer<typeof SessionRecord>;
 
-export async function readSession(log: Log, from: number, to: number): Promise<SessionRecord[]> {
+export async function readSession(log: Pick<Log, "read">, from: number, to: number): Promise<SessionRecord[]> {
   return (await log.read(from, to)).map((record, index) => {
     const parsed = SessionRecord.safeParse(record);
     if (parsed.success) return parsed.data;

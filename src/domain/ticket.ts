@@ -75,6 +75,8 @@ export const Ticket = z.object({
   base: Base.nullable(),
   /** The commit of each base that it has had. */
   bases: z.array(z.string()),
+  /** In a team, the one that has its files. */
+  device: z.string().nullable(),
   worktree: z.string().nullable(),
   branch: z.string().nullable(),
   /** Of its latest result. */

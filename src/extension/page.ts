@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { type BoardRequest, FromBoard, type ToBoard } from "../api/board";
-import { answerOf } from "../api/socket";
+import { answerOf } from "../api/peer";
 import type { Connections } from "./connections";
 import { inertLine } from "./inert";
 

@@ -3,11 +3,12 @@ import { type LanguageClient, plainLanguageClient } from "../adapters/device/lan
 import type { DeviceSettings } from "../adapters/device/settings";
 import type { McpServer } from "../adapters/mcp/toolbox";
 import { openAiModel } from "../adapters/model/openai-model";
+import type { Hub } from "../api/hub-socket";
 import type { Budgets } from "../domain/budget";
 import { type Model, ModelError, type ModelRequest } from "../domain/model";
 import { messageOf } from "../domain/refusal";
 import { toolSpec } from "../domain/tool";
-import { fill, literalSecrets, missingSecret, type Secrets, toolSecretNames } from "./secrets";
+import { fill, HUB_TOKEN, hubTokenName, literalSecrets, missingSecret, type Secrets, toolSecretNames } from "./secrets";
 import type { Settings } from "./settings";
 
 const INVESTIGATION = { tokens: 5_000_000, steps: 100 };
@@ -28,6 +29,8 @@ export interface Configuration {
   mcpServers: Record<string, McpServer>;
   /** By the path of each repository. Absent in a process that opens no channel. */
   channels?: { settings: Settings["superagent.channels"]; secrets: Secrets };
+  /** By the path of each repository, or "." for any. */
+  hubs: Record<string, Hub>;
   /** Values that must never be stored or shown. */
   secrets: string[];
   languageClient: LanguageClient;
@@ -77,6 +80,12 @@ export function configure(settings: Settings, model: Model, secrets: Secrets = {
     },
     mcpServers: missing ? {} : fill(settings["superagent.mcpServers"], secrets),
     channels: { settings: settings["superagent.channels"], secrets },
+    hubs: Object.fromEntries(
+      Object.entries(settings["superagent.hubs"]).map(([path, addresses]) => [
+        path,
+        { addresses, token: secrets[hubTokenName(addresses)] ?? secrets[HUB_TOKEN] },
+      ]),
+    ),
     secrets: [...Object.values(secrets).flatMap((value) => value ?? []), ...literalSecrets(settings)],
     languageClient: plainLanguageClient,
     telemetry: settings["superagent.telemetry.connectionString"],

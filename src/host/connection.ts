@@ -2,18 +2,22 @@ import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { systemClock } from "../adapters/clock";
 import { snapshot } from "../adapters/device/checkout";
-import { dial, Disconnected } from "../api/socket";
+import type { Hub } from "../api/hub-socket";
+import { Disconnected } from "../api/peer";
+import { dial, type SocketClient } from "../api/socket";
 import type { Change, Client, Input, Name, Output } from "../api/table";
 import type { Clock } from "../domain/clock";
 import { Listeners } from "../domain/listeners";
-import { parseOrRefuse, Refusal } from "../domain/refusal";
+import { messageOf, parseOrRefuse, Refusal } from "../domain/refusal";
 import { MessageText, type Trigger } from "../domain/trigger";
 import type { Configuration } from "./configuration";
+import { attach, hubOf } from "./hub";
 import { readNotice, tryToOwn } from "./owner";
 import type { Site } from "./site";
 
 const PATIENCE_MS = 15_000;
 const POLL_MS = 50;
+const HUB_POLL_MS = 500;
 
 interface Link {
   client: Client;
@@ -23,10 +27,15 @@ interface Link {
 
 export type Outgoing = Omit<Input<"send">, "key" | "base"> & { key?: string };
 
-/** The API of a repository, wherever its owner is. When there is none, or it goes, this process takes its place. */
+/**
+ * The API of a repository, wherever its owner is. Unless that is a hub, this process takes its place when there is none
+ * or it goes.
+ */
 export class Connection implements Client {
   private readonly changes = new Listeners<Change>();
   readonly onChange = this.changes.add;
+  /** As the settings had it when this was made. */
+  readonly hub: Hub | undefined;
   private link: Promise<Link> | undefined;
   private sending: Promise<unknown> = Promise.resolve();
   private closed = false;
@@ -37,7 +46,9 @@ export class Connection implements Client {
     /** Whether it may route and run Workers as the owner, or only read and record. */
     private readonly working: boolean,
     private readonly clock: Clock = systemClock,
-  ) {}
+  ) {
+    this.hub = hubOf(site, configuration());
+  }
 
   async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
     for (;;) {
@@ -91,6 +102,7 @@ export class Connection implements Client {
 
   private async establish(): Promise<Link> {
     const deadline = Date.now() + PATIENCE_MS;
+    if (this.hub) return this.joinHub(this.hub, deadline);
     for (;;) {
       const runtime = await tryToOwn(this.site, this.configuration, this.working, this.clock);
       if (runtime) return { client: runtime.service, guests: runtime.guests, close: () => runtime.close() };
@@ -107,6 +119,18 @@ export class Connection implements Client {
     }
   }
 
+  /** A standby needs a moment to take over. */
+  private async joinHub(hub: Hub, deadline: number): Promise<Link> {
+    for (;;) {
+      try {
+        return this.follow(await attach(hub, this.site.checkout));
+      } catch (error) {
+        if (error instanceof Refusal || this.closed || Date.now() >= deadline) throw new Refusal(messageOf(error));
+      }
+      await setTimeout(HUB_POLL_MS);
+    }
+  }
+
   private async join(address: string, deadline: number): Promise<Link | undefined> {
     const client = await dial(address);
     if (!client) return undefined;
@@ -120,6 +144,10 @@ export class Connection implements Client {
     } finally {
       clearTimeout(timer);
     }
+    return this.follow(client);
+  }
+
+  private follow(client: SocketClient): Link {
     void client.closed.then(async () => {
       this.link = undefined;
       // If taking over fails, the listeners' next call tries again and learns why.

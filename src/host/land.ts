@@ -79,12 +79,20 @@ export async function land(
       throw new Refusal("A message reached the ticket meanwhile, so it has not landed. Review it again.");
     if (now.branch !== before.branch)
       throw new Refusal("You have switched branches meanwhile, so the ticket has not landed.");
+    await fetchResult(connection, order.ticket);
     const untouched = evidence ? await outcome.untouchedIn(evidence.commit) : [];
     if (untouched.length > 0 && !breaksChecks(evidence))
       throw new Refusal(
         `Your branch and the ticket conflict in ${untouched.join(", ")}, which the Worker left as git had it. Review that, then land it again.`,
       );
   }
+}
+
+/** In a team, a ticket's commits may be in another clone. */
+async function fetchResult(connection: Connection, ticket: string): Promise<void> {
+  if (!connection.hub) return;
+  const objects = Objects.of(connection.site.checkout);
+  await objects.unpack(Buffer.from(await connection.call("pack", { ticket, have: await objects.recent() }), "base64"));
 }
 
 /** Whether the checks saw something that the checkout no longer has, or missed a commit that it has. */
@@ -106,6 +114,7 @@ async function tryToLand(connection: Connection, order: LandingOrder): Promise<T
     );
   const [objects, landing] = [new Objects(checkout.git.commonDir), new Landing(checkout.root)];
   const { commit } = result.evidence;
+  await fetchResult(connection, ticket.id);
   const commits = order.how !== "applied";
   if (commits) {
     await landing.requireBranch(order.here ? undefined : base.branch, seen.branch);
@@ -121,6 +130,10 @@ async function tryToLand(connection: Connection, order: LandingOrder): Promise<T
       const touched = await objects.changes(tree, later);
       return conflicts.filter((conflict) => !touched.some(({ path }) => path === conflict));
     };
+    if (connection.hub) {
+      const pack = await objects.pack([seen.commit], [commit, ...ticket.bases]);
+      await connection.call("unpack", { ticket: ticket.id, pack: pack.toString("base64") });
+    }
     return { onto: seen, untouchedIn };
   }
   refuseFailing(result, order);

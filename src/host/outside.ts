@@ -5,7 +5,7 @@ import { deliver, type DeliveryParts } from "../core/replies/deliver";
 import { admit } from "../core/router/admission";
 import type { Blobs } from "../domain/attachment";
 import type { Policy } from "../domain/channel";
-import type { Device } from "../domain/device";
+import type { Holder } from "../domain/device";
 import type { Alert } from "../domain/loop";
 import { mask } from "../domain/secrets";
 import { oneLine } from "../domain/text";
@@ -15,7 +15,7 @@ const NOBODY: Policy = { people: {}, bots: [], investigate: [] };
 
 export interface OutsideParts extends DeliveryParts {
   attachments: Blobs;
-  device: Device;
+  device: Holder;
   channels: Channels;
   working: boolean;
   alert: Alert;
@@ -48,7 +48,7 @@ export function connectOutside(
     secrets,
     readSecrets: () => device.readSecrets(),
     branches: device.branches,
-    remote: () => device.remote(channels.settings()?.remote ?? "origin", signal),
+    remote: ({ id }) => device.remote(channels.settings()?.remote ?? "origin", signal, id),
     forge: (name) => switchboard.forge(name),
   };
   const pollMs = (): number => (channels.settings()?.pollSeconds ?? 0) * 1000;

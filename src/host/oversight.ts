@@ -5,13 +5,13 @@ import { rehearse } from "../core/router/rehearsal";
 import type { WatchdogParts } from "../core/watchdog/parts";
 import type { Hindsight } from "../core/watchdog/tuner";
 import { runWatchdog } from "../core/watchdog/watchdog";
-import type { Device } from "../domain/device";
+import type { Holder } from "../domain/device";
 import type { Alert } from "../domain/loop";
 import { needId } from "../domain/need";
 import type { Configuration } from "./configuration";
 
 export interface OversightParts extends Omit<WatchdogParts, "model" | "mayAsk" | "budgetUsd"> {
-  device: Device;
+  device: Holder;
   configuration: () => Configuration;
   alertFor: (source: string) => Alert;
 }

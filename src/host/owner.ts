@@ -6,7 +6,7 @@ import * as z from "zod";
 import { LocalDevice } from "../adapters/device/local-device";
 import { makeFolder, writeRefusal } from "../adapters/disk/durable";
 import { tryLock } from "../adapters/disk/lock";
-import { openStoreFolder } from "../adapters/disk/store-folder";
+import { openStoreFolder, refuseIfMoved } from "../adapters/disk/store-folder";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { listen } from "../api/socket";
 import type { Clock } from "../domain/clock";
@@ -32,7 +32,8 @@ export async function tryToOwn(
   configuration: () => Configuration,
   working: boolean,
   clock: Clock,
-): Promise<(Runtime & { guests: () => number }) | undefined> {
+): Promise<(Omit<Runtime, "serviceFor"> & { guests: () => number }) | undefined> {
+  refuseIfMoved(site.store);
   const refuse = (error: unknown): never => {
     throw writeRefusal(site.store, error);
   };
@@ -46,15 +47,8 @@ export async function tryToOwn(
   try {
     const storage = await openStoreFolder(site.store, site.checkout.repository);
     await removeNotice(site);
-    const toolbox = new McpToolbox(() => configuration().mcpServers);
+    const { device, toolbox } = localDevice(site, configuration, clock);
     undo.push(() => toolbox.close());
-    const device = new LocalDevice(site.checkout, site.store, {
-      settings: () => configuration().device,
-      programs: site.programs,
-      languageClient: (...args) => configuration().languageClient(...args),
-      toolbox,
-      clock,
-    });
     const channels = channelsOf(site, configuration);
     const runtime = await startRuntime({ storage, device, clock, configuration, channels, working });
     undo.push(() => runtime.close());
@@ -68,6 +62,22 @@ export async function tryToOwn(
     await close();
     throw error;
   }
+}
+
+export function localDevice(
+  { checkout, store, programs }: Site,
+  configuration: () => Configuration,
+  clock: Clock,
+): { device: LocalDevice; toolbox: McpToolbox } {
+  const toolbox = new McpToolbox(() => configuration().mcpServers);
+  const device = new LocalDevice(checkout, store, {
+    settings: () => configuration().device,
+    programs,
+    languageClient: (...args) => configuration().languageClient(...args),
+    toolbox,
+    clock,
+  });
+  return { device, toolbox };
 }
 
 /** In a folder that only this user can enter. The store's own path may be too long for a socket. */

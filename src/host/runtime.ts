@@ -11,27 +11,48 @@ import { recallText } from "../core/knowledge/recall";
 import type { Rules } from "../core/router/fast-path";
 import { runRouter } from "../core/router/router";
 import { createDesk } from "../core/tickets/desk";
-import { Scheduler } from "../core/tickets/scheduler";
+import { type Fleet, Scheduler } from "../core/tickets/scheduler";
 import { LocalRunner } from "../core/worker/local-runner";
 import { Bell } from "../domain/bell";
 import type { Budgets } from "../domain/budget";
 import type { Clock } from "../domain/clock";
-import type { Device } from "../domain/device";
+import type { Desk, Runner } from "../domain/desk";
+import type { Device, Holder } from "../domain/device";
 import { Listeners } from "../domain/listeners";
 import type { Log } from "../domain/log";
 import { type Alert, loop } from "../domain/loop";
+import type { Team } from "../domain/overview";
 import type { RecallQuery } from "../domain/recall";
 import type { Specialist } from "../domain/specialist";
 import { sessionId } from "../domain/ticket";
+import { USER } from "../domain/trigger";
 import { Journal } from "../store/journal";
 import type { Channels } from "./channels";
 import type { Configuration } from "./configuration";
 import { connectOutside } from "./outside";
 import { runOversight } from "./oversight";
 
+/** What Workers need of the owner, wherever they run. */
+export interface Owner {
+  journal: Journal;
+  desk: Desk;
+  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
+  alertFor: (source: string) => Alert;
+  /** Call it when devices come or go. */
+  changed: () => void;
+}
+
+export interface Execution {
+  device: Holder;
+  runner: Runner;
+  fleet?: Fleet;
+  team?: () => Team;
+}
+
 export interface RuntimeParts {
   storage: Storage;
-  device: Device;
+  /** This machine, or a way to run Workers elsewhere. */
+  device: Device | ((owner: Owner) => Execution);
   clock: Clock;
   configuration: () => Configuration;
   channels: Channels;
@@ -41,12 +62,13 @@ export interface RuntimeParts {
 
 export interface Runtime {
   service: Client;
+  serviceFor: (person: string) => Client;
   close(): Promise<void>;
 }
 
 /** Wires the features to the journal and to each other's ports. */
 export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
-  const { storage, device, clock, configuration, channels, working } = parts;
+  const { storage, clock, configuration, channels, working } = parts;
   const journal = await Journal.open(storage.journal, storage.viewCache, clock);
   const changes = new Listeners<Change>();
   journal.onCommit(() => changes.tell({}));
@@ -73,45 +95,55 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   const budgets = (): Budgets => configuration().budgets;
   const secrets = (): string[] => configuration().secrets;
   const desk = createDesk({ journal, attachments, clock, budgets, recall: lookUp });
-  const runner = new LocalRunner({
-    sessionLog,
-    desk,
-    device,
-    model,
-    clock,
-    secrets,
-    windowTokens: () => configuration().windowTokens,
-  });
+  const changed = (): void => changes.tell({});
+  const windowTokens = (): number => configuration().windowTokens;
+  const { device, runner, fleet, team }: Execution =
+    typeof parts.device === "function"
+      ? parts.device({ journal, desk, sessionLog, alertFor, changed: () => (scheduler.wake(), changed()) })
+      : {
+          device: parts.device,
+          runner: new LocalRunner({ sessionLog, desk, device: parts.device, model, clock, secrets, windowTokens }),
+        };
   const slots = (): number => (working ? configuration().maxWorkers : 0);
-  const scheduler = new Scheduler({ journal, runner, clock, slots, budgets, alert: alertFor("scheduler") });
+  const scheduler: Scheduler = new Scheduler({
+    journal,
+    runner,
+    fleet,
+    clock,
+    slots,
+    budgets,
+    alert: alertFor("scheduler"),
+  });
   const closing = new AbortController();
   // Every loop listens to it.
   setMaxListeners(0, closing.signal);
-  const changed = (): void => changes.tell({});
   const { switchboard, pulls, run } = connectOutside(
-    { ...parts, journal, attachments, model, secrets, changed, alert: alertFor("pull requests") },
+    { ...parts, device, journal, attachments, model, secrets, changed, alert: alertFor("pull requests") },
     closing.signal,
   );
   const eraser = new Eraser({ journal, sessionLog, attachments, branches: device.branches });
-  const service = createService(
-    {
-      journal,
-      sessionLog,
-      attachments,
-      device,
-      clock,
-      model,
-      secrets,
-      switchboard,
-      pulls,
-      eraser,
-      host: working ? process.pid : null,
-      alerts: () => [...new Set(alerts.values())].filter((message) => message !== undefined),
-      wakeScheduler: scheduler.wake,
-      onChange: changes.add,
-    },
-    { person: "user" },
-  );
+  const serviceFor = (person: string): Client =>
+    createService(
+      {
+        journal,
+        sessionLog,
+        attachments,
+        device,
+        clock,
+        model,
+        secrets,
+        switchboard,
+        pulls,
+        eraser,
+        host: working ? process.pid : null,
+        team,
+        alerts: () => [...new Set(alerts.values())].filter((message) => message !== undefined),
+        wakeScheduler: scheduler.wake,
+        onChange: changes.add,
+      },
+      { person },
+    );
+  const service = serviceFor(USER);
 
   // Nobody may see what the last owner left running. A full disk must not keep the store from being read, though.
   const takeOver = async (): Promise<void> => {
@@ -143,7 +175,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     channels: () => switchboard.health(),
     freeBytes: () => storage.freeBytes(),
   };
-  const oversight = { ...parts, ...sights, journal, sessionLog, alertFor };
+  const oversight = { ...parts, ...sights, device, journal, sessionLog, alertFor };
   const loops = [
     ...late,
     scheduler.run(closing.signal),
@@ -153,6 +185,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   ];
   return {
     service,
+    serviceFor,
     async close(): Promise<void> {
       closing.abort();
       await Promise.all([...loops, switchboard.close()]);

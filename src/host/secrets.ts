@@ -6,6 +6,13 @@ const PLACEHOLDER = /\$\{(?:env:)?(\w+)\}/g;
 
 export type Secrets = Partial<Record<string, string>>;
 
+export const HUB_TOKEN = "SUPERAGENT_HUB_TOKEN";
+
+/** A token is filed under its hub's addresses, so that changing them never sends it somewhere else. */
+export function hubTokenName(addresses: string[]): string {
+  return `hub ${addresses.join(" ")}`;
+}
+
 function namesIn(value: unknown): string[] {
   return [...new Set([...JSON.stringify(value).matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []))];
 }

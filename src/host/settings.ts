@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ChannelSettings } from "../adapters/channels/settings";
 import { DEEPSEEK_URL } from "../adapters/model/providers";
-import { BaseUrl, hostOf } from "../domain/host";
+import { BaseUrl, hostOf, localPort } from "../domain/host";
 import { Refusal } from "../domain/refusal";
 
 const dollars = z.number().min(0);
@@ -22,6 +22,17 @@ const McpServer = z.union(
   ],
   "expected a `command` with optional `args` and `env`, or a `url` with optional `headers`",
 );
+
+export const HubAddresses = z
+  .array(
+    BaseUrl.refine(
+      (address) => /^https:/i.test(address) || localPort(hostOf(address) ?? "") !== undefined,
+      "expected https://, since the token must not leave this machine in the clear",
+    ),
+  )
+  .min(1);
+
+const REPOSITORY = /^(\.$|[/~\\]|[A-Za-z]:)/;
 
 /** The keys are those of VS Code's settings.json. A test keeps package.json in step with this. */
 export const Settings = z.object({
@@ -79,11 +90,28 @@ export const Settings = z.object({
     .default({}),
   "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServer).default({}),
   "superagent.channels": z
-    .record(z.string().regex(/^(\.$|[/~\\]|[A-Za-z]:)/), ChannelSettings, {
+    .record(z.string().regex(REPOSITORY), ChannelSettings, {
       error: ({ code }) =>
         code === "invalid_key" ? 'expected the full path of a repository, or ".", with its channels inside' : undefined,
     })
     .default({}),
+  "superagent.hubs": z.record(z.string().regex(REPOSITORY), HubAddresses).default({}),
+  "superagent.device.enabled": z.boolean().default(false),
+  "superagent.device.repositories": z.array(z.string().regex(REPOSITORY, "expected a clone's full path")).default([]),
+  "superagent.device.people": z.array(z.string().min(1)).default([]),
+  "superagent.device.trustApprovals": z.boolean().default(false),
+  "superagent.loop.maxSteps": z.int().min(2).max(1000).default(32),
+  "superagent.temporal.address": z
+    .string()
+    .regex(/^$|^[^\s/]+:\d+$/, "expected a host and a port, such as localhost:7233")
+    .default(""),
+  "superagent.temporal.namespace": z.string().min(1).default("default"),
+  "superagent.temporal.tls": z
+    .union(
+      [z.boolean(), z.partialRecord(z.enum(["ca", "cert", "key", "serverName"]), z.string())],
+      "expected true, false, or any of the files `ca`, `cert` and `key` and a `serverName`",
+    )
+    .default(false),
   "superagent.telemetry.connectionString": z
     .string()
     .regex(/^$|^InstrumentationKey=/, "expected a text that starts with InstrumentationKey=")
@@ -99,11 +127,18 @@ export function isRepositorySetting(key: string): boolean {
 }
 
 const VARIABLES: Partial<Record<keyof Settings, string>> = {
+  "superagent.hubs": "SUPERAGENT_HUB",
+  "superagent.temporal.address": "SUPERAGENT_TEMPORAL_ADDRESS",
   "superagent.model.baseUrl": "SUPERAGENT_BASE_URL",
   "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",
   "superagent.model.worker": "SUPERAGENT_WORKER_MODEL",
   "superagent.maxWorkers": "SUPERAGENT_MAX_WORKERS",
   "superagent.sandbox.mode": "SUPERAGENT_SANDBOX",
+};
+
+const FROM_TEXT: Partial<Record<string, (text: string) => unknown>> = {
+  "superagent.maxWorkers": Number,
+  "superagent.hubs": (text) => ({ ".": text.split(",") }),
 };
 
 /** A variable that is empty counts as unset. */
@@ -120,7 +155,7 @@ export function resolveSettings(values: Record<string, unknown>, env: NodeJS.Pro
   for (const [key, name] of Object.entries(VARIABLES)) {
     const text = variable(env, name);
     if (text === undefined) continue;
-    merged[key] = key === "superagent.maxWorkers" ? Number(text) : text;
+    merged[key] = FROM_TEXT[key]?.(text) ?? text;
     sources.set(key, name);
   }
   if (sources.has("superagent.model.baseUrl")) merged["superagent.model.provider"] = "endpoint";

@@ -38,6 +38,9 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
     case "ticket.crashed":
       view.tickets.update(event.ticket, () => ({ crashes: { count: event.count, progress: event.progress } }));
       return;
+    case "ticket.placed":
+      view.tickets.update(event.ticket, () => ({ device: event.device }));
+      return;
     case "ticket.prepared": {
       const { path, branch, base } = event.worktree;
       view.tickets.update(event.ticket, (ticket) => ({ worktree: path, branch, ...based(ticket, base) }));
@@ -107,6 +110,7 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     // A ticket that waits for another gets its base when that one is done.
     base: event.after ? null : (trigger.base ?? null),
     bases: [],
+    device: null,
     worktree: null,
     branch: null,
     evidence: null,

@@ -18,7 +18,7 @@ import { type Sql, Table } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 5;
+export const VIEW_VERSION = 6;
 
 interface Totals {
   id: "totals";

@@ -38,7 +38,7 @@ const BUGS = {
   evaluations: ["src/core/router/commands.ts", "else overrule(transaction, trigger, placement);", ""],
   inbox: ["src/core/worker/state.ts", "this.read = record.evaluation;", "this.read = record.evaluation + 1;"],
   replies: ["src/core/replies/deliver.ts", "install: view.install, id,", "install: view.install, id: Math.random(),"],
-  slots: ["src/core/tickets/scheduler.ts", "slots - this.active.size", "slots"],
+  slots: ["src/core/tickets/scheduler.ts", "this.active.size + started.length", "started.length"],
   stopped: [
     "src/core/tickets/scheduler.ts",
     `where("status = 'waiting'")) {`,

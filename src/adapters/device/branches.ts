@@ -27,13 +27,13 @@ export class LocalBranches implements Branches {
     return tree?.objects.git(["rev-parse", "--verify", "--quiet", tree.ref]).catch(() => undefined);
   }
 
-  async patch(ticket: string, span: Span): Promise<Buffer> {
-    const { objects, start } = await this.open(ticket, span);
+  async patch(span: Span): Promise<Buffer> {
+    const { objects, start } = await this.open(span);
     return objects.bytes(["diff-tree", "--patch", "--find-renames", "--binary", start, span.commit]);
   }
 
-  async file(ticket: string, span: Span, side: "base" | "result", path: string): Promise<Buffer> {
-    const { objects, start } = await this.open(ticket, span);
+  async file(span: Span, side: "base" | "result", path: string): Promise<Buffer> {
+    const { objects, start } = await this.open(span);
     const entry = await objects.git([
       "ls-tree",
       "--long",
@@ -50,11 +50,15 @@ export class LocalBranches implements Branches {
   }
 
   async conflicts(one: Span, other: Span): Promise<string[]> {
-    if (one.base.kind === "empty" || other.base.kind === "empty") return [];
-    const objects = await this.objects();
-    // Both go on one base first, so that what lies between their bases is not taken for the work of either.
-    const moved = await objects.merge(other.base.commit, other.commit, one.base.commit);
-    return (await objects.merge(one.base.commit, one.commit, moved.tree)).conflicts;
+    return (await this.objects()).conflicts(one, other);
+  }
+
+  async pack(_ticket: string, want: string[], have: string[]): Promise<Buffer> {
+    return (await this.objects()).pack(want, have);
+  }
+
+  async unpack(_ticket: string, pack: Buffer): Promise<void> {
+    await (await this.objects()).unpack(pack);
   }
 
   async usage(): Promise<{ tickets: Record<string, number>; cache: number }> {
@@ -82,7 +86,7 @@ export class LocalBranches implements Branches {
     if (this.isRunning(ticket)) throw new Refusal("Its Worker is at work. Try again when the ticket is at rest.");
   }
 
-  private async open(ticket: string, { base }: Span): Promise<{ objects: Objects; start: string }> {
+  private async open({ ticket, base }: Span): Promise<{ objects: Objects; start: string }> {
     if (base.kind === "commit") return { objects: await this.objects(), start: base.commit };
     const tree = await this.worktrees.known(ticket);
     if (!tree) throw new Refusal("The ticket's files have been removed.");
@@ -90,9 +94,7 @@ export class LocalBranches implements Branches {
   }
 
   private async objects(): Promise<Objects> {
-    const paths = this.checkout.git ?? (await findCheckout(this.checkout.root)).git;
-    if (!paths) throw new Refusal(`${this.checkout.root} is no longer a git repository.`);
-    return new Objects(paths.commonDir);
+    return Objects.of(this.checkout.git ? this.checkout : await findCheckout(this.checkout.root));
   }
 }
 

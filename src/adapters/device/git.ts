@@ -39,7 +39,7 @@ export class GitError extends Error {
 export interface GitOptions {
   env?: Record<string, string>;
   config?: string[];
-  input?: string;
+  input?: string | Buffer;
   signal?: AbortSignal;
   onOutput?: (bytes: Buffer) => void;
   /** With the person's own environment, identity, hooks and signing. */

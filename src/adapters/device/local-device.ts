@@ -125,6 +125,11 @@ export class LocalDevice implements Device {
     return files.flatMap((file) => (file?.size ? `${file.size} ${file.mtimeMs}` : [])).join();
   }
 
+  /** Those that have had a worktree here, and have not been closed. */
+  tickets(): Promise<string[]> {
+    return this.worktrees.tickets();
+  }
+
   roster(): Promise<Roster> {
     return readRoster(this.checkout.root);
   }

@@ -1,21 +1,60 @@
+import type { Span } from "../../domain/device";
 import { Refusal } from "../../domain/refusal";
 import type { ChangedFile } from "../../domain/worktree";
-import { git, gitBytes, GitError, pathspecs, splitNul } from "./git";
+import type { Checkout } from "./checkout";
+import { git, gitBytes, GitError, ifNone, pathspecs, splitNul } from "./git";
 
 const CHANGES: Partial<Record<string, ChangedFile["change"]>> = { A: "added", D: "deleted" };
 /** Git's exit code for options that it does not know. */
 const USAGE = 129;
+const MAX_PACK_BYTES = 50_000_000;
 
 /** A repository's commits and trees. Nothing here reads or changes a checkout, so no attribute of one applies. */
 export class Objects {
   constructor(private readonly commonDir: string) {}
 
-  git(args: string[], input?: string, env: Record<string, string> = {}): Promise<string> {
+  static of(checkout: Checkout): Objects {
+    if (!checkout.git) throw new Refusal(`${checkout.root} is not a git repository.`);
+    return new Objects(checkout.git.commonDir);
+  }
+
+  git(args: string[], input?: string | Buffer, env: Record<string, string> = {}): Promise<string> {
     return git(this.commonDir, args, { env: { GIT_DIR: this.commonDir, ...env }, input });
   }
 
-  bytes(args: string[]): Promise<Buffer> {
-    return gitBytes(this.commonDir, args, { env: { GIT_DIR: this.commonDir } });
+  bytes(args: string[], input?: string): Promise<Buffer> {
+    return gitBytes(this.commonDir, args, { env: { GIT_DIR: this.commonDir }, input });
+  }
+
+  /** Undefined if that names no commit here. */
+  resolve(name: string): Promise<string | undefined> {
+    return this.git(["rev-parse", "--verify", "--quiet", `${name}^{commit}`]).catch(ifNone);
+  }
+
+  async isShallow(): Promise<boolean> {
+    return (await this.git(["rev-parse", "--is-shallow-repository"])) === "true";
+  }
+
+  /** Enough of what this clone has for another to leave their common history out of a pack. */
+  async recent(): Promise<string[]> {
+    return (await this.git(["rev-list", "--max-count=500", "HEAD", "--remotes"])).split("\n");
+  }
+
+  /** Commits in `have` that this clone does not know are passed over. */
+  async pack(want: string[], have: string[]): Promise<Buffer> {
+    const revisions = [...want, ...have.map((commit) => `^${commit}`), ""].join("\n");
+    const objects = await this.git(["rev-list", "--objects", "--ignore-missing", "--stdin"], revisions);
+    if (!objects) return Buffer.alloc(0);
+    const pack = await this.bytes(["pack-objects", "--stdout", "--quiet"], `${objects}\n`);
+    if (pack.length <= MAX_PACK_BYTES) return pack;
+    throw new Refusal(
+      `The two clones differ by more than ${MAX_PACK_BYTES / 1e6} MB. Push and fetch to bring them closer, or use a pull request.`,
+    );
+  }
+
+  /** This adds objects, and moves no ref. */
+  async unpack(pack: Buffer): Promise<void> {
+    if (pack.length > 0) await this.git(["unpack-objects", "-q", "--strict"], pack);
   }
 
   treeOf(commit: string): Promise<string> {
@@ -42,6 +81,13 @@ export class Objects {
       path,
       change: CHANGES[code] ?? "modified",
     }));
+  }
+
+  async conflicts(one: Span, other: Span): Promise<string[]> {
+    if (one.base.kind === "empty" || other.base.kind === "empty") return [];
+    // Both go on one base first, so that what lies between their bases is not taken for the work of either.
+    const moved = await this.merge(other.base.commit, other.commit, one.base.commit);
+    return (await this.merge(one.base.commit, one.commit, moved.tree)).conflicts;
   }
 
   /** Puts what changed from `base` to `ours` on `theirs`. In the tree, files that conflict have markers. */

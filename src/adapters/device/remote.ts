@@ -28,7 +28,7 @@ export class GitRemote implements Remote {
     if (here.kind === "empty") return here;
     const prefix = `refs/remotes/${this.name}/`;
     const ref = await this.objects.git(["symbolic-ref", "--quiet", `${prefix}HEAD`]).catch(ifNone);
-    const commit = ref && (await this.resolve(ref));
+    const commit = ref && (await this.objects.resolve(ref));
     return commit
       ? { kind: "commit", commit, head: commit, branch: ref.slice(prefix.length) }
       : { ...here, commit: here.head };
@@ -39,7 +39,7 @@ export class GitRemote implements Remote {
     const commit = lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
     // This adds objects to the repository, and moves none of the person's refs.
     const only = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="];
-    if (commit && !(await this.resolve(commit))) await this.reach(["fetch", ...only, this.name, ref]);
+    if (commit && !(await this.objects.resolve(commit))) await this.reach(["fetch", ...only, this.name, ref]);
     return commit;
   }
 
@@ -65,10 +65,6 @@ export class GitRemote implements Remote {
     ]);
   }
 
-  private resolve(name: string): Promise<string | undefined> {
-    return this.objects.git(["rev-parse", "--verify", "--quiet", `${name}^{commit}`]).catch(ifNone);
-  }
-
   private reach(args: string[]): Promise<string> {
     const env = { GIT_TERMINAL_PROMPT: "0", GCM_INTERACTIVE: "never" };
     const config = [`core.hooksPath=${devNull}`];
@@ -76,8 +72,7 @@ export class GitRemote implements Remote {
   }
 
   private get objects(): Objects {
-    if (!this.checkout.git) throw new Refusal(`${this.checkout.root} is not a git repository.`);
-    return new Objects(this.checkout.git.commonDir);
+    return Objects.of(this.checkout);
   }
 }
 

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import type { Errand } from "../../domain/errand";
@@ -10,8 +10,9 @@ import { shortId } from "../../domain/ticket";
 import { turns } from "../../domain/turns";
 import { Base, isForeign, type Worktree } from "../../domain/worktree";
 import { type Checkout, findCheckout, snapshot } from "./checkout";
-import { git, ifNone, withoutFilters } from "./git";
+import { git, withoutFilters } from "./git";
 import { copyIncluded } from "./included";
+import { Objects } from "./objects";
 import { TicketTree } from "./ticket-tree";
 
 /** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
@@ -74,6 +75,11 @@ export class Worktrees {
   async known(ticket: string): Promise<TicketTree | undefined> {
     const label = this.trees.has(ticket) ? undefined : await this.label(ticket);
     return label ? this.tree(ticket, label) : this.trees.get(ticket);
+  }
+
+  async tickets(): Promise<string[]> {
+    const names = (await readdir(this.folder).catch(ifMissing)) ?? [];
+    return names.flatMap((name) => /^([0-9a-f]+)\.json$/.exec(name)?.[1] ?? []);
   }
 
   /** Carries out an errand, short of committing it. */
@@ -175,8 +181,7 @@ export class Worktrees {
 }
 
 async function resolves(commonDir: string, name: string): Promise<boolean> {
-  const args = ["rev-parse", "--verify", "--quiet", `${name}^{commit}`];
-  return Boolean(await git(commonDir, args, { env: { GIT_DIR: commonDir } }).catch(ifNone));
+  return (await new Objects(commonDir).resolve(name)) !== undefined;
 }
 
 /** False if a person has cleaned away all of the ticket's files. Refuses if going on would harm what is left. */

@@ -5,10 +5,14 @@ import { join } from "node:path";
 import type { Blobs } from "../../domain/attachment";
 import { makeFolder, replaceFile, writeRefusal } from "./durable";
 
+export function blobId(bytes: Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("hex");
+}
+
 export function fileBlobs(folder: string): Blobs {
   return {
     async put(bytes): Promise<string> {
-      const id = createHash("sha256").update(bytes).digest("hex");
+      const id = blobId(bytes);
       try {
         await makeFolder(folder);
         await replaceFile(join(folder, id), bytes);

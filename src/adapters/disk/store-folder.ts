@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { readFile, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import type { Blobs } from "../../domain/attachment";
 import { STORE_VERSION } from "../../domain/event";
 import type { Cache, Log } from "../../domain/log";
+import { onceEach } from "../../domain/once";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import { replaceFile, writeRefusal } from "./durable";
 import { fileBlobs } from "./file-blobs";
@@ -24,19 +26,26 @@ export interface Storage {
 /** Opens one repository's store. The caller holds its lock. */
 export async function openStoreFolder(folder: string, repository: string): Promise<Storage> {
   await checkVersion(folder, repository);
-  const sessions = new Map<string, Promise<Log>>();
   return {
     journal: await FileLog.open(join(folder, "journal")),
     viewCache: fileCache(join(folder, "view.cache")),
     attachments: fileBlobs(join(folder, "attachments")),
-    session(id: string): Promise<Log> {
-      const log = sessions.get(id) ?? FileLog.open(join(folder, "sessions", id));
-      sessions.set(id, log);
-      log.catch(() => sessions.delete(id));
-      return log;
-    },
+    session: onceEach((id) => FileLog.open(join(folder, "sessions", id))),
     freeBytes: () => statfs(folder).then(({ bavail, bsize }) => bavail * bsize),
   };
+}
+
+/** The file that is there once the store has been copied to a hub. */
+export function movedMark(folder: string): string {
+  return join(folder, "moved");
+}
+
+/** Work on both copies would do the same tickets twice. */
+export function refuseIfMoved(folder: string): void {
+  if (!existsSync(movedMark(folder))) return;
+  throw new Refusal(
+    `This repository's store has moved to a hub. Set SUPERAGENT_HUB, or run "Superagent: Attach to a Hub". To go on from the old copy instead, delete ${movedMark(folder)}.`,
+  );
 }
 
 async function checkVersion(folder: string, repository: string): Promise<void> {

@@ -2,7 +2,7 @@ import type { Blobs } from "../../domain/attachment";
 import type { Completion, Model, ModelMessage, ModelRequest } from "../../domain/model";
 
 /** Adds the bytes of each picture for a model that `sees`, and tells any other what it is missing. */
-export function withPictures(model: Model, blobs: Blobs, sees: (request: ModelRequest) => boolean): Model {
+export function withPictures(model: Model, blobs: Pick<Blobs, "get">, sees: (request: ModelRequest) => boolean): Model {
   const show = async (message: ModelMessage, seeing: boolean): Promise<ModelMessage> => {
     if (message.role !== "user" || !message.pictures?.length) return message;
     const { role, text, pictures } = message;

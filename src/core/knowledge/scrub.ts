@@ -5,7 +5,7 @@ import type { SessionRecord } from "../../domain/session";
 /** The fields that say who, where and which. Every other text is erased, so that a new field cannot be overlooked. */
 export const IDENTIFIERS = new Set([
   ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
-  ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist"],
+  ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist", "device"],
   ...[
     "ticket",
     "trigger",

@@ -23,8 +23,8 @@ export function resultOf(view: View, name: string, id?: number): Result {
   throw new Refusal(`Ticket ${shortId(ticket.id)} has no ${id === undefined ? "result yet" : `result ${id}`}.`);
 }
 
-export function spanOf({ base, evidence }: Result): Span {
-  return { base, commit: evidence.commit };
+export function spanOf({ ticket, base, evidence }: Result): Span {
+  return { ticket, base, commit: evidence.commit };
 }
 
 export function save({ journal, branches }: LandingParts, name: string): Promise<string | undefined> {

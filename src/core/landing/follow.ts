@@ -48,7 +48,7 @@ export async function follow(
   if (!tip || ticket.status !== "done") return;
   if (pull.head !== tip.commit) {
     // The forge may only be slow to show our own push.
-    const there = await parts.remote().fetch(`refs/heads/${tip.branch}`);
+    const there = await parts.remote(ticket).fetch(`refs/heads/${tip.branch}`);
     if (there && there !== tip.commit)
       await errand(parts, ticket, result, { onto: result.base, absorb: { from: tip.commit, to: there } });
     return;

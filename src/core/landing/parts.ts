@@ -1,10 +1,11 @@
 import type { Clock } from "../../domain/clock";
 import type { Forge, Pull, Remote } from "../../domain/forge";
+import type { Ticket } from "../../domain/ticket";
 import type { LandingParts } from "./commands";
 
 export interface PullParts extends LandingParts {
   clock: Clock;
-  remote: () => Remote;
+  remote: (ticket: Ticket) => Remote;
   /** That forge, or else whichever there is. Undefined if the settings have none; rejects if it is down. */
   forge: (name?: Pull["channel"]) => Promise<Forge | undefined>;
   secrets: () => string[];

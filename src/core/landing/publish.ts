@@ -5,7 +5,7 @@ import type { Forge, Publishing, PullState, Remote } from "../../domain/forge";
 import { phrasesFor } from "../../domain/phrases";
 import { Refusal } from "../../domain/refusal";
 import { paragraphs } from "../../domain/report";
-import { mask } from "../../domain/secrets";
+import { refuseSecrets } from "../../domain/secrets";
 import { oneLine } from "../../domain/text";
 import { shortId, type Ticket } from "../../domain/ticket";
 import { published, tell } from "../../domain/ticket-events";
@@ -14,9 +14,6 @@ import type { Base } from "../../domain/worktree";
 import { give, spanOf } from "./commands";
 import { describePull } from "./description";
 import type { PullParts } from "./parts";
-
-/** A shorter secret is too likely to be in honest code as well. */
-const MIN_SECRET = 16;
 
 type Tip = NonNullable<Publishing["tip"]>;
 type CommitBase = Extract<Base, { kind: "commit" }>;
@@ -38,7 +35,7 @@ export async function publish(
   if (id <= outdated) return;
   if (base.kind !== "commit" || !ticket.branch) throw new Refusal("It has no branch in this repository.");
   if (files.length === 0 && pushed === 0) return record(parts, ticket, { tried: id, problem: undefined });
-  const remote = parts.remote();
+  const remote = parts.remote(ticket);
   const target = await targetOf(remote, pull?.target ?? base.branch);
   const inBranch = known !== undefined && (await remote.contains(known.commit, base.commit));
   const isPublic = inBranch || (await remote.contains(target.commit, base.commit));
@@ -103,11 +100,7 @@ async function targetOf(remote: Remote, branch: string | undefined): Promise<Com
 async function refuseUnfit({ branches, secrets, readSecrets }: PullParts, result: Result): Promise<void> {
   if (result.evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0))
     throw new Refusal("Its files still have conflict markers.");
-  const patch = (await branches.patch(result.ticket, spanOf(result))).toString();
-  const added = (patch.match(/^\+.*/gm) ?? []).join("\n");
-  const long = [...secrets(), ...(await readSecrets())].filter(({ length }) => length >= MIN_SECRET);
-  if (mask(added, long) !== added)
-    throw new Refusal("Its changes hold one of your secrets. Have the Worker take it out.");
+  refuseSecrets((await branches.patch(spanOf(result))).toString(), [...secrets(), ...(await readSecrets())]);
 }
 
 async function open(

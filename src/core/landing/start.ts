@@ -25,7 +25,7 @@ export async function clear(parts: PullParts, ticket: Ticket): Promise<void> {
   if (onForge && journal.view.replies.count("ticket = ? AND NOT delivered AND body ->> 'kind' = 'ack'", ticket.id) > 0)
     return;
   const { base, publishing, warning } =
-    (onForge && (await fromPull(parts, onForge, origin))) ?? (await fromDefaultBranch(parts, ticket));
+    (onForge && (await fromPull(parts, ticket, onForge, origin))) ?? (await fromDefaultBranch(parts, ticket));
   const publishes = publishing && !ticket.silent && mayPublish(origin) && base.kind === "commit";
   await journal.commit((transaction) => {
     const now = transaction.view.tickets.get(ticket.id);
@@ -39,11 +39,16 @@ export async function clear(parts: PullParts, ticket: Ticket): Promise<void> {
   });
 }
 
-async function fromPull(parts: PullParts, channel: Pull["channel"], origin: Trigger): Promise<Start | undefined> {
+async function fromPull(
+  parts: PullParts,
+  ticket: Ticket,
+  channel: Pull["channel"],
+  origin: Trigger,
+): Promise<Start | undefined> {
   const pull = origin.pull === undefined ? undefined : await (await forgeOf(parts, channel)).pull(origin.pull);
   if (pull?.state !== "open") return undefined;
   const { branch, ref } = pull;
-  const remote = parts.remote();
+  const remote = parts.remote(ticket);
   const commit = await remote.fetch(branch === undefined ? ref : `refs/heads/${branch}`);
   if (!commit) throw new Error(`The git remote does not have ${pull.url}. Check that it is the same repository.`);
   const base = { kind: "commit", commit, head: commit, branch, foreign: branch === undefined } as const;
@@ -53,10 +58,10 @@ async function fromPull(parts: PullParts, channel: Pull["channel"], origin: Trig
 }
 
 /** While the remote cannot be reached, work goes on from what was last seen of it. */
-async function fromDefaultBranch(parts: PullParts, { base }: Ticket): Promise<Start> {
-  const remote = parts.remote();
+async function fromDefaultBranch(parts: PullParts, ticket: Ticket): Promise<Start> {
+  const remote = parts.remote(ticket);
   try {
-    return { base: base ?? (await remote.start()), publishing: {} };
+    return { base: ticket.base ?? (await remote.start()), publishing: {} };
   } catch (error) {
     const warning = `The git remote could not be read, so this starts from the last commit that is here. ${oneLine(messageOf(error), 400)}`;
     return { base: await remote.lastKnown(), publishing: {}, warning };

@@ -9,17 +9,28 @@ import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import { messageOf } from "../../domain/refusal";
 import { shortId, type Ticket } from "../../domain/ticket";
-import { fail, move, tell } from "../../domain/ticket-events";
+import { confide, fail, move, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import { dropMetNeeds } from "./needs";
 
 const MAX_CRASHES = 3;
+/** As a LIMIT in SQLite. */
+const ALL = -1;
 /** Timers stand still while a laptop sleeps, so the end of the day is looked for this often. */
 const DAY_CHECK_MS = 60_000;
+
+/** A team's devices. */
+export interface Fleet {
+  /** Why no device can take the ticket until a person does something. */
+  obstacle(ticket: Ticket): string | undefined;
+  /** The device on which it can start now. */
+  vacancy(ticket: Ticket): string | undefined;
+}
 
 export interface SchedulerParts {
   journal: Journal;
   runner: Runner;
+  fleet?: Fleet;
   clock: Clock;
   slots: () => number;
   budgets: () => Budgets;
@@ -38,7 +49,7 @@ export class Scheduler {
   /** Call this when the number of slots may have changed. */
   readonly wake = this.bell.ring;
 
-  /** Schedules until the signal is aborted, and then puts the running tickets back in the queue. */
+  /** Schedules until the signal is aborted, and then puts the tickets that run here back in the queue. */
   async run(signal: AbortSignal): Promise<void> {
     const { journal, clock, alert, slots } = this.parts;
     const unsubscribe = journal.onCommit((events) => this.notice(events));
@@ -47,6 +58,7 @@ export class Scheduler {
       this.wakeAtMidnight(signal),
     ]);
     unsubscribe();
+    if (!this.parts.runner.progress) return;
     for (const { stop } of this.active.values()) stop.abort();
     await Promise.all([...this.active.values()].map(({ ended }) => ended));
     // If this cannot be written, the next owner sees a crash and does the same.
@@ -58,8 +70,11 @@ export class Scheduler {
     const { journal, runner } = this.parts;
     const crashed = new Map<string, number>();
     for (const { id } of journal.view.tickets.where("status = 'running'")) {
+      if (this.active.has(id) || this.endings.has(id)) continue;
+      // A Worker that has outlived the last owner is taken over as it is.
+      if (!runner.progress) this.launch(id);
       // A session that cannot be read fails its own ticket when that runs, and must not hold up the others.
-      if (!this.active.has(id) && !this.endings.has(id)) crashed.set(id, await runner.progress(id).catch(() => 0));
+      else crashed.set(id, await runner.progress(id).catch(() => 0));
     }
     const { settled, started } = await journal.commit((transaction) => {
       this.settleRuns(transaction, crashed);
@@ -114,6 +129,7 @@ export class Scheduler {
 
   private dispatch(transaction: Transaction, slots: number): string[] {
     const { view } = transaction;
+    const { fleet } = this.parts;
     // A process that only reads and records may have other settings than the host.
     if (slots > 0) dropMetNeeds(transaction, this.parts.budgets(), this.parts.clock.now());
     const common = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
@@ -124,14 +140,21 @@ export class Scheduler {
     }
     followOthers(transaction);
     for (const ticket of view.tickets.where("status = 'waiting'")) {
-      if (!ticket.awaiting && view.needsOf(ticket.id).length === 0) transaction.emit(...move(ticket, "unblock"));
+      if (!ticket.awaiting && view.needsOf(ticket.id).length === 0 && !fleet?.obstacle(ticket))
+        transaction.emit(...move(ticket, "unblock"));
     }
-    const next = view.tickets
-      .where("status = 'queued' AND NOT body ->> 'gated' ORDER BY body ->> 'rank' DESC, seq LIMIT ?", slots)
-      .filter(({ id }) => !this.active.has(id))
-      .slice(0, Math.max(0, slots - this.active.size));
-    for (const ticket of next) transaction.emit(...move(ticket, "start"));
-    return next.map(({ id }) => id);
+    if (fleet) awaitDevices(transaction, fleet);
+    const queue = "status = 'queued' AND NOT body ->> 'gated' ORDER BY body ->> 'rank' DESC, seq LIMIT ?";
+    const started: string[] = [];
+    for (const ticket of view.tickets.where(queue, fleet ? ALL : slots)) {
+      if (this.active.size + started.length >= slots) break;
+      const device = fleet?.vacancy(ticket);
+      if (this.active.has(ticket.id) || (fleet && !device)) continue;
+      if (device && !ticket.device) transaction.emit({ type: "ticket.placed", ticket: ticket.id, device });
+      transaction.emit(...move(ticket, "start"));
+      started.push(ticket.id);
+    }
+    return started;
   }
 
   private launch(id: string): void {
@@ -163,6 +186,15 @@ function followOthers(transaction: Transaction): void {
     } else {
       transaction.emit(...move(ticket, "block", phrasesFor(ticket.request).awaits(shortId(id))));
     }
+  }
+}
+
+function awaitDevices(transaction: Transaction, fleet: Fleet): void {
+  for (const ticket of transaction.view.tickets.where("status = 'queued'")) {
+    const text = fleet.obstacle(ticket);
+    if (text === undefined) continue;
+    const notice = ticket.silent ? [] : confide(ticket, { kind: "notice", text });
+    transaction.emit(...move(ticket, "block", text), ...notice);
   }
 }
 

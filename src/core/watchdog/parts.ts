@@ -1,6 +1,6 @@
 import type { Health } from "../../domain/channel";
 import type { Clock } from "../../domain/clock";
-import type { Device } from "../../domain/device";
+import type { Holder } from "../../domain/device";
 import type { Log } from "../../domain/log";
 import type { Model } from "../../domain/model";
 import type { Journal } from "../../store/journal";
@@ -17,7 +17,7 @@ export interface WatchdogParts {
   journal: Journal;
   clock: Clock;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
-  device: Pick<Device, "printed" | "changes">;
+  device: Pick<Holder, "printed" | "changes">;
   /** With no retries, and no part in `failures`. */
   model: Model;
   /** Of the Router's and the Workers' calls, since the last that succeeded. */

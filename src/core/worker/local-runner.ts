@@ -4,12 +4,12 @@ import type { Clock } from "../../domain/clock";
 import type { Desk, Runner } from "../../domain/desk";
 import { type Device, type Preparation, SET_UP_JOB } from "../../domain/device";
 import type { Log } from "../../domain/log";
-import { type Model, ModelError } from "../../domain/model";
+import type { Model } from "../../domain/model";
 import { isOffline } from "../../domain/ticket";
 import { advance, type Next, type Worker } from "./advance";
 import { beginning, subAgentBeginning } from "./begin";
 import { Crew } from "./crew";
-import { roleOf } from "./role";
+import { named, roleOf } from "./role";
 import { Session } from "./session";
 import type { State } from "./state";
 import type { Pause, SubAgentStatus } from "./tools/tool";
@@ -135,15 +135,4 @@ export class LocalRunner implements Runner {
     ]);
     over.abort();
   }
-}
-
-/** A name that one ticket was given and that the provider does not know must not make all other work wait. */
-function named(model: Model, name: string): Model {
-  return {
-    problem: () => model.problem(),
-    complete: (request, signal) =>
-      model.complete({ ...request, model: name }, signal).catch((error: unknown) => {
-        throw error instanceof ModelError && error.kind === "setup" ? new ModelError("rejected", error.message) : error;
-      }),
-  };
 }

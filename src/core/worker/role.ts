@@ -1,5 +1,6 @@
 import type { Desk } from "../../domain/desk";
-import type { Device } from "../../domain/device";
+import type { Holder } from "../../domain/device";
+import { type Model, ModelError } from "../../domain/model";
 import { specialistNamed } from "../../domain/specialist";
 import { isOffline, type Ticket } from "../../domain/ticket";
 import type { Role } from "./begin";
@@ -11,7 +12,7 @@ const MAX_CHAIN = 3;
 export async function roleOf(
   ticket: Ticket,
   begun: boolean,
-  { desk, device }: { desk: Desk; device: Device },
+  { desk, device }: { desk: Desk; device: Holder },
 ): Promise<Role> {
   const { planFirst, specialist: name } = ticket;
   if (name === null) return { planFirst, colleagues: [] };
@@ -27,4 +28,15 @@ export async function roleOf(
 
 async function chainLength({ handedOver }: Ticket, desk: Desk): Promise<number> {
   return handedOver ? 1 + (await chainLength(await desk.ticket(handedOver), desk)) : 1;
+}
+
+/** A name that one ticket was given and that the provider does not know must not make all other work wait. */
+export function named(model: Model, name: string): Model {
+  return {
+    problem: () => model.problem(),
+    complete: (request, signal) =>
+      model.complete({ ...request, model: name }, signal).catch((error: unknown) => {
+        throw error instanceof ModelError && error.kind === "setup" ? new ModelError("rejected", error.message) : error;
+      }),
+  };
 }

@@ -23,7 +23,7 @@ const PROSE = new Set([
 ]);
 
 export interface SessionParts {
-  log: Log;
+  log: Pick<Log, "length" | "read" | "append">;
   clock: Clock;
   secrets: () => string[];
   subAgent?: string;
@@ -39,8 +39,13 @@ export class Session {
 
   static async open(parts: SessionParts): Promise<Session> {
     const session = new Session(parts);
-    for await (const [, record] of session.records()) session.state.add(record);
+    await session.catchUp();
     return session;
+  }
+
+  /** Takes in what other processes have appended. */
+  async catchUp(): Promise<void> {
+    for await (const [, record] of this.records(this.state.length)) this.state.add(record);
   }
 
   /** With their positions, a page at a time, since a session of hours may not fit in memory twice. */
@@ -54,17 +59,17 @@ export class Session {
   async append(...entries: Entry[]): Promise<void> {
     if (entries.length === 0) return;
     const { log, clock, secrets } = this.parts;
-    const records = entries.map((entry): SessionRecord => ({
-      v: STORE_VERSION,
-      at: clock.now(),
-      ...masked(entry, secrets()),
-    }));
+    const records = recordsOf(entries, clock.now(), secrets());
     await log.append(records);
     for (const record of records) this.state.add(record);
   }
 }
 
-function masked(entry: Entry, secrets: string[]): Entry {
+export function recordsOf(entries: Entry[], at: number, secrets: string[]): SessionRecord[] {
+  return entries.map((entry) => ({ v: STORE_VERSION, at, ...masked(entry, secrets) }));
+}
+
+export function masked(entry: Entry, secrets: string[]): Entry {
   if (secrets.length === 0) return entry;
   const hide = (value: unknown): unknown =>
     typeof value === "string" ? mask(value, secrets) : Array.isArray(value) ? value.map(hide) : value;

@@ -1,0 +1,28 @@
+// How esbuild is set up, for both packages.
+export const common = { bundle: true, minify: true, outdir: "dist", logLevel: "warning", legalComments: "linked" };
+export const node = {
+  ...common,
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
+  loader: { ".md": "text", ".jsonl": "text" },
+  // With them, esbuild leaves part of zod uninitialised once a lazily loaded module imports it too.
+  ignoreAnnotations: true,
+};
+
+/** Libraries that few runs need are bundles of their own, since merely parsing them delays every start. */
+export const LAZY = {
+  "@modelcontextprotocol/client": "mcp",
+  "@modelcontextprotocol/client/stdio": "mcp-stdio",
+  "@vscode/extension-telemetry": "telemetry",
+  "html-to-text": "html",
+  ws: "ws",
+};
+const lazily = {
+  name: "lazily",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[@a-z]/ }, ({ path, kind }) =>
+      kind === "dynamic-import" && LAZY[path] ? { path: `./lazy/${LAZY[path]}.js`, external: true } : undefined,
+    ),
+};
+export const program = { ...node, plugins: [lazily], supported: { "dynamic-import": false } };

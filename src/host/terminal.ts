@@ -1,0 +1,65 @@
+import { styleText } from "node:util";
+import { Command, CommanderError } from "commander";
+import { version } from "../../package.json";
+import { printable } from "../api/transcript";
+import { codeOf, messageOf, Refusal } from "../domain/refusal";
+
+export const EXIT = { success: 0, failed: 1, usage: 2, waiting: 3, interrupted: 130 };
+
+/** The answer, on standard output. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value)}\n`);
+}
+
+/** Progress and errors, on standard error, so that they never mix with the answer. */
+export function remark(text: string, style?: "dim" | "bold"): void {
+  const plain = printable(text);
+  process.stderr.write(
+    `${style && process.stderr.isTTY && process.stderr.hasColors() ? styleText(style, plain) : plain}\n`,
+  );
+}
+
+/** Aborted by the first signal to end. A second one ends the process as usual. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => controller.abort());
+  return controller.signal;
+}
+
+export interface CommonOptions {
+  repo?: string;
+  config?: string;
+  json?: boolean;
+}
+
+export function newProgram(): Command {
+  return new Command("superagent")
+    .version(version)
+    .option("--repo <dir>", "the repository (default: the current folder)")
+    .option("--config <file>", "settings, with the keys of VS Code's settings.json")
+    .option("--json", "print JSON")
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride();
+}
+
+export function runProgram(program: Command): void {
+  // A reader such as `head` may close the pipe early. That is no reason to leave work half done.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error) => {
+      if (codeOf(error) !== "EPIPE") throw error;
+    });
+  }
+
+  program.parseAsync().catch((error: unknown) => {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+      return;
+    }
+    remark(messageOf(error));
+    process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
+  });
+}
