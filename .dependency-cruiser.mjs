@@ -16,6 +16,14 @@ export default {
     only("adapters-know-only-domain", "^src/adapters/([^/]+)", "domain|adapters/$1"),
     only("host-knows-no-front-end", "^src/host/", "domain|store|core|api|adapters|host"),
     only("front-ends-use-the-api", "^src/(extension|cli)/", "domain|api|adapters|host|$1"),
+    only("the-cluster-knows-no-front-end", "^src/cluster/", "domain|store|core|api|adapters|host|cluster"),
+    {
+      // Temporal brings its own versions of common libraries, which would be found first.
+      name: "the-cluster-installs-only-its-servers-clients",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { path: "^src/cluster/node_modules/(?!@temporalio/|(@types/)?pg/)" },
+    },
     {
       name: "only-the-extension-imports-vscode",
       severity: "error",
@@ -44,6 +52,7 @@ export default {
   ],
   options: {
     doNotFollow: { path: "node_modules" },
+    exclude: { path: "^src/cluster/dist" },
     tsPreCompilationDeps: true,
     tsConfig: { fileName: "tsconfig.json" },
   },

@@ -4,7 +4,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", ".cache"] },
+  { ignores: ["**/dist", ".cache"] },
   js.configs.recommended,
   typescript.configs.recommended,
   {

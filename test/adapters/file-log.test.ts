@@ -1,25 +1,15 @@
 import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { FileLog } from "../../src/adapters/disk/file-log";
+import { logContract } from "../support/log-contract";
 import { scratchFolder } from "../support/repository";
 
 const FIRST = "000000000000.log";
 
-test("any range reads back what was appended, across segments and reopenings", async () => {
+logContract(() => {
   const root = scratchFolder();
-  let run = 0;
-  const batches = fc.array(fc.array(fc.string({ unit: "binary" }), { minLength: 1, maxLength: 4 }), { maxLength: 6 });
-  await fc.assert(
-    fc.asyncProperty(batches, fc.nat(12), fc.nat(24), async (all, from, to) => {
-      const folder = join(root, String(run++));
-      for (const batch of all) await (await FileLog.open(folder, 60)).append(batch);
-      const log = await FileLog.open(folder, 60);
-      expect(log.length).toBe(all.flat().length);
-      expect(await log.read(from, to)).toEqual(all.flat().slice(from, to));
-    }),
-  );
+  return (name) => FileLog.open(join(root, name), 60);
 });
 
 test("a log that ends in part of a record loses only that part, wherever it was torn", async () => {

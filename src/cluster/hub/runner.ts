@@ -1,0 +1,89 @@
+import { type Client, TerminatedFailure, WorkflowFailedError, WorkflowNotFoundError } from "@temporalio/client";
+import { rootCause } from "@temporalio/common";
+import { Bell } from "../../domain/bell";
+import type { Clock } from "../../domain/clock";
+import type { Runner } from "../../domain/desk";
+import { type Alert, loop } from "../../domain/loop";
+import { sessionId } from "../../domain/ticket";
+import type { View } from "../../store/view";
+import { SIGNALS, type Start, WORKFLOW } from "../pointers";
+import type { Devices } from "./devices";
+
+export interface RunnerParts {
+  client: Client;
+  view: View;
+  devices: Devices;
+  queueOf: (device?: string) => string;
+  clock: Clock;
+  alert: Alert;
+  onEnd: (ticket: string) => void;
+  /** Aborted when this hub stands down. The workflows go on. */
+  signal: AbortSignal;
+}
+
+/** Has Temporal drive each Worker. A run that an earlier hub started is joined, not started again. */
+export class TemporalRunner implements Runner {
+  private readonly bells = new Map<string, { bell: Bell; device: string }>();
+
+  constructor(private readonly parts: RunnerParts) {
+    parts.devices.onChange(() => {
+      for (const { bell, device } of this.bells.values()) if (parts.devices.isOffline(device)) bell.ring();
+    });
+  }
+
+  async run(ticket: string, stop: AbortSignal): Promise<void> {
+    const { client, view, devices, queueOf, clock, alert, onEnd, signal } = this.parts;
+    const { device, movedAt } = view.tickets.get(ticket);
+    // It was running on one machine when its store was moved.
+    if (!device) return;
+    const workflowId = sessionId(ticket);
+    const start: Start = { ticket, run: movedAt, deviceQueue: queueOf(device) };
+    const handle = client.workflow.getHandle(workflowId);
+    const [bell, ended] = [new Bell(), new AbortController()];
+    const watching = AbortSignal.any([signal, ended.signal]);
+    let failure: string | undefined;
+    let started = false;
+
+    const watch = async (): Promise<void> => {
+      const options = { workflowId, taskQueue: queueOf(), args: [start] };
+      await client.workflow.start(WORKFLOW, { ...options, workflowIdConflictPolicy: "USE_EXISTING" });
+      alert(undefined);
+      started = true;
+      // An earlier hub may have died before it passed a message on.
+      bell.ring();
+      await handle.result().catch((error: unknown) => {
+        if (!(error instanceof WorkflowFailedError)) throw error;
+        if (!(error.cause instanceof TerminatedFailure)) failure = rootCause(error.cause) ?? error.message;
+      });
+      ended.abort();
+    };
+    const tell = async (): Promise<void> => {
+      if (stop.aborted) void devices.enforceStops(device).catch(() => undefined);
+      if (!started) return;
+      const told = devices.isOffline(device)
+        ? handle.terminate("Its device is offline.")
+        : handle.signal(stop.aborted ? SIGNALS.stop : SIGNALS.message);
+      await told.catch((error: unknown) => {
+        if (!(error instanceof WorkflowNotFoundError)) throw error;
+      });
+    };
+
+    this.bells.set(ticket, { bell, device });
+    stop.addEventListener("abort", bell.ring);
+    // Both are only done again while Temporal itself cannot be reached.
+    const unreachable: Alert = (message) => message && alert(`Temporal does not answer: ${message}`);
+    await client.withAbortSignal(signal, () =>
+      Promise.all([
+        loop({ bell: new Bell(), clock, alert: unreachable }, watching, watch),
+        loop({ bell, clock, alert: unreachable }, watching, tell),
+      ]),
+    );
+    this.bells.delete(ticket);
+    onEnd(ticket);
+    if (failure !== undefined) throw new Error(failure);
+  }
+
+  wake(ticket: string): void {
+    this.bells.get(ticket)?.bell.ring();
+  }
+}

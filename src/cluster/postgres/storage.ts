@@ -1,0 +1,65 @@
+import type { Checkout } from "../../adapters/device/checkout";
+import { Objects } from "../../adapters/device/objects";
+import { blobId } from "../../adapters/disk/file-blobs";
+import type { Storage } from "../../adapters/disk/store-folder";
+import { onceEach } from "../../domain/once";
+import { Refusal } from "../../domain/refusal";
+import { isCloneOf } from "../../host/hub";
+import type { Database } from "./database";
+import { PostgresLog } from "./log";
+
+/** It is not on a hub's disk, where a standby's copy would outlive an erasure. */
+const VIEW = "view";
+
+/** The caller leads. */
+export async function openStorage(database: Database): Promise<Storage> {
+  const get = async (name: string): Promise<Buffer | undefined> =>
+    (await database.query<{ bytes: Buffer }>("SELECT bytes FROM superagent_blobs WHERE name = $1", [name]))[0]?.bytes;
+  const put = async (name: string, bytes: Uint8Array): Promise<void> => {
+    const upsert = "INSERT INTO superagent_blobs VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET bytes = $2";
+    await database.query(upsert, [name, bytes]);
+  };
+  const remove = async (name: string): Promise<void> => {
+    await database.query("DELETE FROM superagent_blobs WHERE name = $1", [name]);
+  };
+  return {
+    journal: await PostgresLog.open(database, "journal"),
+    session: onceEach((id) => PostgresLog.open(database, id)),
+    viewCache: {
+      read: () => get(VIEW),
+      write: (bytes) => put(VIEW, bytes).catch(() => undefined),
+      clear: () => remove(VIEW),
+    },
+    attachments: {
+      async put(bytes): Promise<string> {
+        await put(blobId(bytes), bytes);
+        return blobId(bytes);
+      },
+      async get(id): Promise<Buffer> {
+        const bytes = await get(id);
+        if (!bytes) throw new Refusal(`The attachment ${id} is not in PostgreSQL.`);
+        return bytes;
+      },
+      delete: remove,
+    },
+    // PostgreSQL does not tell.
+    freeBytes: () => Promise.resolve(Infinity),
+  };
+}
+
+/** Ties an unused database to the checkout's repository, and refuses one that is another's. */
+export async function claim(database: Database, checkout: Checkout): Promise<{ id: string; repository: string }> {
+  const { id, repository } = await database.label();
+  if (repository !== null) {
+    if (await isCloneOf(checkout, repository)) return { id, repository };
+    throw new Refusal(
+      `The database belongs to the repository whose first commit is ${repository}, and ${checkout.root} is no full clone of that. Each repository needs a database of its own.`,
+    );
+  }
+  const objects = Objects.of(checkout);
+  if (!(await objects.resolve("HEAD")) || (await objects.isShallow()))
+    throw new Refusal(`A hub needs a full clone with a commit in it, and ${checkout.root} is none.`);
+  const first = await objects.git(["rev-list", "--max-parents=0", "--first-parent", "HEAD"]);
+  await database.query("UPDATE superagent_store SET repository = $1 WHERE repository IS NULL", [first]);
+  return claim(database, checkout);
+}

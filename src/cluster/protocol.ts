@@ -1,0 +1,121 @@
+import * as z from "zod";
+import { Approval, Permission } from "../domain/approval";
+import type { Proposed } from "../domain/desk";
+import { DeviceCall, Preparation, Span } from "../domain/device";
+import { Remembered } from "../domain/memory";
+import { Need } from "../domain/need";
+import { RecallQuery } from "../domain/recall";
+import { Delivery, Entry, SessionRecord } from "../domain/session";
+import { Ticket } from "../domain/ticket";
+import { Base, ChangedFile } from "../domain/worktree";
+import { Name } from "./tokens";
+
+// What a hub, its loops and its devices ask of each other. Ids become paths and commits git's arguments, so their
+// forms are strict.
+
+const ticket = z.hex().min(1);
+const commit = z.hex().min(1);
+const position = z.int().min(0);
+const bytes = z.base64();
+const nothing = z.void();
+const aTicket = z.object({ ticket });
+const run = aTicket.extend({ run: z.number() });
+const seat = run.extend({
+  agent: z
+    .string()
+    .regex(/^a\d+$/)
+    .optional(),
+});
+const place = seat.extend({ position });
+const gitName = z.string().regex(/^[^-+\s:][^\s:]*$/);
+
+function method<I extends z.ZodType<object>, O extends z.ZodType>(input: I, output: O): { input: I; output: O } {
+  return { input, output };
+}
+
+/** Where the hub has its Temporal, and the task queue to poll there. */
+export const Posting = z.object({ address: z.string(), namespace: z.string(), queue: z.string() });
+export type Posting = z.infer<typeof Posting>;
+
+/** Another process has written to the session. Temporal's next attempt reads that first. */
+export const STALE = "The session has moved on.";
+
+export const fromLoop = {
+  hello: method(z.object({}), Posting),
+  open: method(seat, z.object({ length: position, model: z.string().optional() })),
+  read: method(seat.extend({ from: position, to: position }), z.array(z.unknown())),
+  append: method(place.extend({ records: z.array(SessionRecord) }), nothing),
+  order: method(place.extend({ calls: z.array(DeviceCall) }), nothing),
+  /** Keeps why a sub-agent cannot go on, for its Worker's step. */
+  pause: method(seat.extend({ entry: Entry }), nothing),
+  pauseOf: method(seat, Entry),
+  picture: method(z.object({ id: z.hex() }), bytes),
+  trouble: method(z.object({ message: z.string().optional() }), nothing),
+  ticket: method(aTicket, Ticket),
+  inbox: method(aTicket.extend({ after: z.number() }), z.array(Delivery)),
+  /** The journal checks the events that they become. */
+  propose: method(run.extend({ session: z.string(), proposals: z.array(z.custom<Proposed>()) }), nothing),
+  approvals: method(z.object({}), z.array(Approval)),
+  decision: method(aTicket.extend({ need: z.string(), permission: Permission }), z.boolean().optional()),
+  overBudget: method(aTicket, Need.optional()),
+  recall: method(RecallQuery, z.string()),
+  memory: method(aTicket, z.array(Remembered)),
+};
+
+export const Hello = z.object({
+  name: Name,
+  /** New with each process. */
+  boot: z.uuid(),
+  /** Whose tickets it takes. With none, those of its token's person. */
+  people: z.array(z.string()),
+  /** It has the store that was moved up, and so also takes the tickets of that store's one person. */
+  moved: z.boolean(),
+  slots: z.int().min(1),
+  worktrees: z.array(ticket),
+});
+export type Hello = z.infer<typeof Hello>;
+
+export const Assignment = z.object({ requester: z.string(), base: Base.nullable(), offline: z.boolean() });
+export type Assignment = z.infer<typeof Assignment>;
+
+const DEVICE_KINDS: Entry["kind"][] = ["result", "started", "note", "asked", "committed", "checked", "restacked"];
+
+/** A device cannot speak for a person, a model or the runtime. */
+const Outcome = Entry.refine(
+  (entry) => DEVICE_KINDS.includes(entry.kind) && !("effect" in entry),
+  "A device cannot record that.",
+);
+
+export const fromDevice = {
+  hello: method(Hello, Posting.extend({ device: z.string(), owner: z.string() })),
+  leave: method(z.object({}), nothing),
+  assignment: method(run, Assignment),
+  begun: method(seat.extend({ preparation: Preparation }), nothing),
+  /** Nothing, if they are recorded already or a new hub does not know of them. The next step then says what is due. */
+  calls: method(place, z.array(DeviceCall).optional()),
+  record: method(place.extend({ entries: z.array(Outcome).min(1) }), nothing),
+};
+
+export const toDevice = {
+  /** Ends the processes of every other run. */
+  keepOnly: method(z.object({ runs: z.array(run) }), nothing),
+  changes: method(aTicket, z.array(ChangedFile).optional()),
+  printed: method(aTicket, z.string()),
+  save: method(aTicket, commit.optional()),
+  patch: method(Span, bytes),
+  file: method(Span.extend({ side: z.enum(["base", "result"]), path: z.string() }), bytes),
+  pack: method(aTicket.extend({ want: z.array(commit), have: z.array(commit) }), bytes),
+  unpack: method(aTicket.extend({ pack: bytes }), nothing),
+  usage: method(z.object({}), z.object({ tickets: z.record(z.string(), z.number()), cache: z.number() })),
+  remove: method(aTicket.extend({ branch: z.enum(["keep", "delete"]) }), nothing),
+  clearCache: method(z.object({}), nothing),
+  start: method(z.object({}), Base.options[0].extend({ branch: z.string() })),
+  lastKnown: method(z.object({}), Base),
+  fetch: method(z.object({ ref: gitName }), commit.optional()),
+  contains: method(z.object({ descendant: commit, commit }), z.boolean()),
+  commit: method(
+    z.object({ files: commit, parents: z.array(commit).min(1), message: z.string(), at: z.number() }),
+    commit,
+  ),
+  push: method(z.object({ commit, branch: gitName }), nothing),
+};

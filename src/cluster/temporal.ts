@@ -1,0 +1,116 @@
+import { readFile } from "node:fs/promises";
+import { ApplicationFailure, Context } from "@temporalio/activity";
+import { Client, Connection, type TLSConfig } from "@temporalio/client";
+import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
+import { Disconnected } from "../api/peer";
+import { orAbort } from "../domain/loop";
+import { messageOf, Refusal } from "../domain/refusal";
+import { type Settings, variable } from "../host/settings";
+import { TEMPORAL_KEY } from "../host/settings-file";
+import { expandHome } from "../host/site";
+import { type Posting, STALE } from "./protocol";
+
+const HEARTBEAT_MS = 2000;
+
+type Place = Omit<Posting, "queue">;
+
+export function placeIn(settings: Settings): Place {
+  return { address: settings["superagent.temporal.address"], namespace: settings["superagent.temporal.namespace"] };
+}
+
+/** A hub may say where Temporal is, but a key goes only to an address from this machine's own settings. */
+async function access(
+  settings: Settings,
+  hubs?: Place,
+): Promise<Place & { tls: boolean | TLSConfig; apiKey?: string }> {
+  const own = placeIn(settings);
+  const [tls, apiKey] = [settings["superagent.temporal.tls"], variable(process.env, TEMPORAL_KEY)];
+  const place = own.address || apiKey || !hubs ? own : hubs;
+  if (!place.address)
+    throw new Refusal("Set SUPERAGENT_TEMPORAL_ADDRESS to Temporal's host and port, such as localhost:7233.");
+  const { address, namespace } = place;
+  if (typeof tls === "boolean") return { address, namespace, apiKey, tls: tls || apiKey !== undefined };
+  const [ca, crt, key] = await Promise.all([tls.ca, tls.cert, tls.key].map(readPem));
+  const clientCertPair = crt && key && { crt, key };
+  return {
+    address,
+    namespace,
+    apiKey,
+    tls: { serverRootCACertificate: ca, clientCertPair, serverNameOverride: tls.serverName },
+  };
+}
+
+export async function readPem(path: string | undefined): Promise<Buffer | undefined> {
+  if (path === undefined) return undefined;
+  return readFile(expandHome(path)).catch((error: unknown) => {
+    throw new Refusal(`A file for TLS cannot be read: ${messageOf(error)}`);
+  });
+}
+
+function unusable({ address, namespace }: Place, error: unknown): Refusal {
+  return new Refusal(
+    `Temporal cannot be used at ${address}, namespace ${namespace} (${messageOf(error)}). Check the superagent.temporal settings.`,
+  );
+}
+
+export async function connectClient(settings: Settings): Promise<Client> {
+  const options = await access(settings);
+  const connection = Connection.lazy(options);
+  try {
+    await connection.ensureConnected();
+    await connection.workflowService.describeNamespace({ namespace: options.namespace });
+    return new Client({ connection, namespace: options.namespace });
+  } catch (error) {
+    await connection.close();
+    throw unusable(options, error);
+  }
+}
+
+let runtime: Runtime | undefined;
+
+/** Polls a task queue until the signal is aborted. Activities that are under way are then left to be tried again. */
+export async function poll(
+  { settings, posting, onReady }: { settings: Settings; posting: Posting; onReady: () => void },
+  work: Pick<WorkerOptions, "activities" | "workflowBundle" | "maxConcurrentActivityTaskExecutions">,
+  signal: AbortSignal,
+): Promise<void> {
+  const telemetryOptions = { logging: { filter: { core: "ERROR", other: "ERROR" } } } as const;
+  runtime ??= Runtime.install({ logger: new DefaultLogger("ERROR"), shutdownSignals: [], telemetryOptions });
+  const options = await access(settings, posting);
+  const refuse = (error: unknown): never => {
+    throw unusable(options, error);
+  };
+  const connection = await NativeConnection.connect(options).catch(refuse);
+  try {
+    const worker = await Worker.create({
+      ...work,
+      connection,
+      namespace: options.namespace,
+      taskQueue: posting.queue,
+      // A cancellation comes with the answer to a heartbeat.
+      maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+      // So long a workflow waits for the loop that has it in memory, which may be dead.
+      stickyQueueScheduleToStartTimeout: "2 seconds",
+    }).catch(refuse);
+    onReady();
+    await worker.runUntil(orAbort(new Promise(() => undefined), signal).catch(() => undefined));
+  } finally {
+    await connection.close();
+  }
+}
+
+/** Runs an activity's body. Temporal tries again after a lost connection; any other error ends the run, as on one machine. */
+export async function attempt<T>(work: (signal: AbortSignal) => Promise<T>, describe = messageOf): Promise<T> {
+  const context = Context.current();
+  const signal = context.cancellationSignal;
+  const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  try {
+    return await orAbort(work(signal), signal);
+  } catch (error) {
+    if (signal.aborted) throw error;
+    const passing = error instanceof Disconnected || messageOf(error) === STALE;
+    throw ApplicationFailure.create({ message: describe(error), nonRetryable: !passing });
+  } finally {
+    clearInterval(timer);
+  }
+}

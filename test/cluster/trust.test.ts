@@ -1,0 +1,118 @@
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { dialHub } from "../../src/api/hub-socket";
+import { commandLine } from "../support/cli";
+import { cloneOf, settingsFile, startCluster } from "../support/cluster";
+import { call, finish, gate, scripted, serveWeb } from "../support/endpoint";
+import { makeRepository, scratchFolder } from "../support/repository";
+
+const refused = (words) => ({ code: 2, stdout: "", stderr: expect.stringContaining(words) });
+
+test("a wrong or revoked token gets nothing, and beyond loopback there is only TLS", async () => {
+  const cluster = await startCluster();
+  const { admin, attached, addresses } = cluster;
+  const hub = await cluster.hub();
+  const { token } = await admin.json("token", "add", "ada");
+  const tokens = {
+    wrong: "sa_wrong",
+    loop: await cluster.token("l", "loop"),
+    device: await cluster.token("d", "device"),
+  };
+  const knock = (key, door) => dialHub({ addresses, token: key }, door);
+  for (const [key, door, words] of [
+    ...["api", "loop", "device"].map((door) => [tokens.wrong, door, "wrong, or has been revoked"]),
+    [tokens.loop, "api", "does not open"],
+    [tokens.device, "api", "does not open"],
+    [tokens.device, "loop", "does not open"],
+    [token, "loop", "does not open"],
+  ])
+    await expect(knock(key, door)).rejects.toThrow(words);
+  expect((await fetch(`${addresses[0]}/v1/api`)).status).toBe(404);
+  expect(await (await fetch(`${addresses[0]}/health`)).text()).toBe("active\n");
+  const rows = await (await cluster.database.open()).query("SELECT record FROM superagent_records");
+  expect(JSON.stringify(rows)).not.toContain(token);
+
+  const { peer } = await knock(token, "api");
+  expect(await peer.ask("status", {})).toMatchObject({ team: { person: "ada" } });
+  const device = await (await cluster.machine("laptop", { key: token })).start();
+  await admin.json("token", "revoke", "ada");
+  await peer.closed;
+  expect(await device.ended).toMatchObject({ code: 2, stderr: expect.stringContaining("has been revoked") });
+  expect(await attached(token).run(["tickets"])).toMatchObject(refused("has been revoked"));
+  expect((await admin.json("token", "list")).map(({ name }) => name)).toEqual(["l", "d"]);
+
+  expect(await admin.run(["serve", "--listen", "0.0.0.0:0"])).toMatchObject(refused("only on loopback"));
+  expect(await commandLine({ env: { SUPERAGENT_HUB: "http://hub.invalid" } }).run(["tickets"])).toMatchObject(
+    refused("expected https://"),
+  );
+  await hub.kill("SIGTERM");
+  const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(scratchFolder(), name));
+  const request = "req -x509 -newkey ed25519 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1".split(" ");
+  execFileSync("openssl", [...request, "-keyout", key, "-out", cert], { stdio: "ignore" });
+  const { address } = (await cluster.hub(0, ["--tls-cert", cert, "--tls-key", key])).said();
+  const bo = await cluster.token("bo");
+  expect(await attached(bo, { env: { SUPERAGENT_HUB: address, NODE_EXTRA_CA_CERTS: cert } }).json("tickets")).toEqual(
+    [],
+  );
+  await expect(dialHub({ addresses: [address], token: bo }, "api")).rejects.toThrow("self-signed");
+});
+
+test("a device keeps to its own repositories, people, hosts and sandbox, whatever the hub allows", async () => {
+  const web = await serveWeb((_request, response) => response.end("Page"));
+  const marker = join(scratchFolder(), "ran");
+  const report = ({ results }) => finish(results.join("\n"));
+  const worker = scripted({
+    Try: [call("fetch", { url: web.url }), call("start", { command: `touch "${marker}"` }), report],
+    Hold: [() => gate().passed],
+  });
+  const settings = { "superagent.sandbox.mode": "off", "superagent.sandbox.hosts": [web.host] };
+  const cluster = await startCluster({ worker }, { settings });
+  await cluster.hub();
+  const [ada, bo] = [await cluster.person("ada"), await cluster.person("bo")];
+
+  const other = makeRepository({ "other.txt": "Other" });
+  const listing = ["--config", settingsFile({ "superagent.device.repositories": [other] })];
+  expect(await cluster.attached(ada.key, { repo: cloneOf(cluster.repo) }).run(["device", ...listing])).toMatchObject(
+    refused("does not list the hub's repository"),
+  );
+  expect(await cluster.attached(ada.key, { repo: other }).run(["send", "Try"])).toMatchObject(
+    refused("another repository"),
+  );
+
+  const asking = { env: { SUPERAGENT_SANDBOX: "ask" } };
+  const trusting = { "superagent.device.trustApprovals": true };
+  const laptop = await cluster.machine("laptop", { key: ada.key, settings: {}, ...asking });
+  await Promise.all([cluster.loop(), laptop.start()]);
+  await bo.send("Try it");
+  await expect
+    .poll(() => bo.ticket("Try it"))
+    .toMatchObject({ status: "waiting", device: null, reason: "It waits for a device that takes tickets from bo." });
+
+  // Bo's own device takes approvals, and he gives them for the whole repository.
+  await (await cluster.machine("desk", { key: bo.key, settings: trusting, ...asking })).start();
+  await expect
+    .poll(async () => {
+      for (const { id, choices } of (await bo.call("needs")).rows)
+        if (choices)
+          await bo.call("choose", {
+            need: id,
+            choice: choices.some((one) => one.id === "always") ? "always" : "allow",
+          });
+      return bo.ticket("Try it");
+    })
+    .toMatchObject({ status: "done" });
+  expect([web.seen.length, existsSync(marker)]).toEqual([1, true]);
+
+  const { stdout } = await ada.cli.run(["run", "Try again"]);
+  expect(stdout).toMatch(/This device does not allow localhost[^]*This device has no sandbox/);
+  expect(web.seen).toHaveLength(1);
+
+  await ada.send("Hold");
+  await expect.poll(() => ada.ticket("Hold")).toMatchObject({ status: "running" });
+  const { id, movedAt } = await ada.ticket("Hold");
+  const { peer } = await dialHub({ addresses: cluster.addresses, token: bo.key }, "device");
+  await expect(peer.ask("assignment", { ticket: id, run: movedAt })).rejects.toThrow("not on this device");
+  peer.close();
+});

@@ -1,0 +1,128 @@
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { commandLine, commandLineWithModel } from "../support/cli";
+import { pathWithCluster, service, startCluster } from "../support/cluster";
+import { call, calls, finish, GREETING, HELLO, helloSteps, scripted, write } from "../support/endpoint";
+import { isAlive, pidsIn, sleeper } from "../support/processes";
+import { commitFiles, git, readText, scratchFolder, writeFiles } from "../support/repository";
+
+const READS = 12;
+
+test("a team's tickets do what one machine's do, on another clone, and Temporal learns only ids", async () => {
+  const pids = join(scratchFolder(), "pids");
+  const reports = (messages) => messages.flatMap(({ content }) => /a\d has ended\. (.*)/.exec(content)?.[1] ?? []);
+  const others = scripted({
+    [HELLO]: helloSteps,
+    Left: [
+      ...Array.from({ length: READS }, (_, index) => call("read", { path: "README.md", limit: index + 1 })),
+      finish("Read the Shop."),
+    ],
+    Right: [write("right.txt", "Private words"), finish("Wrote it.")],
+    Build: [call("start", { command: sleeper(pids), wait: 600 })],
+    Enough: [call("ask", { question: "Which colour?" })],
+    Blue: [write("hello.txt", "Blue")],
+  });
+  const worker = (turn) => {
+    if (!turn.text.includes("Lead")) return others(turn);
+    if (turn.step === 0) return calls(["delegate", { task: "Left" }], ["delegate", { task: "Right" }]);
+    return reports(turn.messages).length < 2 ? { text: "Waiting." } : finish(reports(turn.messages).sort().join(" "));
+  };
+  const temporal = ["--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=100"];
+  const cluster = await startCluster({ worker }, { temporal });
+  await cluster.hub();
+  const builder = await cluster.machine("builder");
+  await Promise.all([cluster.loop(), builder.start()]);
+  const ada = await cluster.person("ada");
+
+  const hello = await ada.cli.json("run", HELLO);
+  expect(hello).toMatchObject({ status: "done", requester: "ada", device: "builder/builder" });
+  expect(hello.worktree).toContain(builder.home);
+  expect((await ada.cli.run(["diff", hello.id])).stdout).toContain(`+${GREETING}`);
+
+  await Promise.all([ada.send("Lead"), ada.send("Build")]);
+  await expect.poll(() => pidsIn(pids)).toHaveLength(1);
+  const { id } = await ada.ticket("Build");
+  const say = (text) => ada.send(text, { directive: { action: "attach", ticket: id } });
+  await say("Enough");
+  await expect.poll(() => ada.ticket("Build")).toMatchObject({ status: "waiting" });
+  await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([false]);
+  await ada.call("stop", { ticket: id });
+  await ada.call("resume", { ticket: id });
+  await say("Blue");
+  await expect.poll(async () => (await ada.tickets()).map(({ status }) => status)).toEqual(["done", "done", "done"]);
+  expect(JSON.stringify(await ada.call("conflicts"))).toContain("hello.txt");
+
+  const lead = await ada.ticket("Lead");
+  expect((await ada.replies()).findLast(({ ticket }) => ticket === lead.id).text).toBe("Read the Shop. Wrote it.");
+  expect(cluster.requests.worker.filter(({ messages }) => messages[1].content === "Left")).toHaveLength(READS + 1);
+  const ask = (...args) =>
+    JSON.parse(execFileSync("temporal", ["workflow", ...args, "--address", cluster.temporal.address, "-o", "json"]));
+  const runs = ask("list", "--query", `WorkflowId = "worker-${lead.id}"`);
+  expect(runs.map(({ status }) => status)).toContain("WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW");
+  const payloads = runs
+    .flatMap(({ execution }) =>
+      JSON.stringify(ask("show", "-w", execution.workflowId, "-r", execution.runId)).match(/(?<="data":")[^"]+/g),
+    )
+    .map((data) => Buffer.from(data, "base64").toString());
+  expect(payloads.join()).toContain(lead.id);
+  expect(payloads.filter((text) => /Shop|Private|README|right\.txt|Lead|Wrote/.test(text))).toEqual([]);
+
+  // The device has never seen this commit, and gets it from the person who merges.
+  commitFiles(cluster.repo, { "later.txt": "Later" });
+  await ada.cli.json("merge", hello.id);
+  expect(readText(cluster.repo, "hello.txt")).toBe(GREETING);
+  expect(git(cluster.repo, "status", "--porcelain")).toBe("");
+  await expect.poll(() => existsSync(hello.worktree)).toBe(false);
+
+  await ada.cli.json("erase", lead.id, "--yes");
+  const rows = await (await cluster.database.open()).query("SELECT record FROM superagent_records");
+  expect(rows.filter(({ record }) => /Private words|Wrote it/.test(record))).toEqual([]);
+  expect(existsSync(lead.worktree)).toBe(false);
+});
+
+test("a store moves up whole, and its open ticket goes on in its worktree", async () => {
+  const worker = scripted({
+    [HELLO]: helloSteps,
+    Paint: [write("draft.txt", "Draft"), call("ask", { question: "Which colour?" })],
+    Blue: [call("read", { path: "draft.txt" }), ({ results }) => finish(results[0])],
+  });
+  const local = await commandLineWithModel({ worker });
+  const notes = scratchFolder();
+  writeFiles(notes, { "notes.txt": "Attached notes" });
+  await local.json("run", HELLO, "--attach", join(notes, "notes.txt"));
+  const { id } = JSON.parse((await local.run(["run", "Paint", "--json"])).stdout);
+  const shown = (cli) => Promise.all([["triggers"], ["replies"], ["session", id]].map((args) => cli.json(...args)));
+  const before = await shown(local);
+
+  const cluster = await startCluster({ worker }, { repo: local.repo });
+  const moveUp = () => cluster.admin.run(["move-up", "--json"], { env: { SUPERAGENT_HOME: local.home } });
+  expect(JSON.parse((await moveUp()).stdout)).toMatchObject({ sessions: 2, attachments: 1 });
+  expect(await moveUp()).toMatchObject({ code: 2, stderr: expect.stringContaining("has a history already") });
+  expect(await local.run(["send", "More"])).toMatchObject({ code: 2, stderr: expect.stringContaining("hub") });
+
+  await cluster.hub();
+  const ada = await cluster.person("ada");
+  expect(await shown(ada.cli)).toEqual(before);
+  const laptop = await cluster.machine("laptop", { key: ada.key, settings: {}, repo: local.repo, home: local.home });
+  await Promise.all([cluster.loop(), laptop.start()]);
+  expect((await ada.cli.run(["run", "--ticket", id, "Blue"])).stdout).toContain("Draft");
+});
+
+test("one command starts a trial, which ends with all its servers and keeps its history", async () => {
+  const cli = await commandLineWithModel({}, { env: { PATH: pathWithCluster() } });
+  const start = async () => {
+    const trial = await service(cli, ["trial", "--listen", "127.0.0.1:0"]);
+    const { hub, token } = trial.said();
+    return { trial, me: commandLine({ repo: cli.repo, env: { SUPERAGENT_HUB: hub, SUPERAGENT_HUB_TOKEN: token } }) };
+  };
+  const first = await start();
+  expect(await first.me.json("run", HELLO)).toMatchObject({ status: "done", device: "me/trial" });
+  const postgres = Number.parseInt(readText(cli.store(), "trial/postgres/postmaster.pid"));
+  expect(await first.trial.kill("SIGINT")).toMatchObject({ code: 0, stderr: "" });
+  expect(isAlive(postgres)).toBe(false);
+  const second = await start();
+  expect(await second.me.json("tickets")).toHaveLength(1);
+  await second.trial.kill("SIGINT");
+});
