@@ -8,6 +8,7 @@ import { useKept, useQuery } from "./live";
 import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
 import { OverviewPage } from "./overview";
+import { HubActions } from "./team";
 import { TicketPage } from "./ticket-page";
 import { Grounds } from "./watchdog";
 import { t, words } from "./words";
@@ -50,11 +51,11 @@ export function App(): ReactNode {
       </main>
     );
   }
-  // Each root has another store, so nothing that was loaded may stay.
+  // Each root and each hub has another store, so nothing that was loaded may stay.
   if (document.documentElement.dataset.view === "overview")
-    return <OverviewPage key={root} picker={<RepositoryPicker scene={scene} />} />;
+    return <OverviewPage key={[root, scene.hub].join()} picker={<RepositoryPicker scene={scene} />} />;
   const open: Open = (ticket, landing) => setPage(shown(root, ticket, landing));
-  return <Work key={root} scene={scene} page={page?.root === root ? page : null} open={open} />;
+  return <Work key={[root, scene.hub].join()} scene={scene} page={page?.root === root ? page : null} open={open} />;
 }
 
 function shown(root: string | undefined, ticket: string | undefined, landing: boolean | undefined): Shown | null {
@@ -73,7 +74,11 @@ function Work({ scene, page, open }: { scene: Scene; page: Shown | null; open: O
           )}
         </Banner>
       )}
-      {error && <Banner tone="error">{error}</Banner>}
+      {error && (
+        <Banner tone="error" actions={scene.hub && <HubActions />}>
+          {error}
+        </Banner>
+      )}
       {status && <Troubles status={status} />}
       {status &&
         (page ? (
@@ -103,11 +108,17 @@ function RepositoryPicker({ scene: { repositories, root } }: { scene: Scene }): 
   );
 }
 
-function Troubles({ status: { holdUp, modelProblem, alerts, findings } }: { status: Output<"status"> }): ReactNode {
+function Troubles({
+  status: { holdUp, modelProblem, alerts, findings, team },
+}: {
+  status: Output<"status">;
+}): ReactNode {
   const need = holdUp?.kind === "model" ? holdUp : undefined;
   const day = holdUp?.kind === "budget" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
-  const actions = modelProblem?.includes("Set Secret") ? (
+  const actions = team ? (
+    <Button onClick={() => call("retry", {})}>{t("Try Again")}</Button>
+  ) : modelProblem?.includes("Set Secret") ? (
     <Button look="primary" onClick={() => command("setSecret")}>
       {t("Set Secret")}
     </Button>
@@ -127,6 +138,7 @@ function Troubles({ status: { holdUp, modelProblem, alerts, findings } }: { stat
     <>
       {problem && (
         <Banner tone={need ? "warning" : "info"} actions={actions}>
+          {team && <strong>{t("On the hub or a loop:")} </strong>}
           {problem.startsWith("No model is set up yet.")
             ? t("No model is set up yet. Give a DeepSeek API key, or choose another provider.")
             : problem}{" "}

@@ -12,6 +12,7 @@ import { Memory } from "./memory";
 import type { Open } from "./navigation";
 import { NeedsYou } from "./needs-you";
 import { Prose } from "./prose";
+import { Team } from "./team";
 import { Watchdog } from "./watchdog";
 import { locale, t } from "./words";
 
@@ -79,6 +80,7 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
             {paused ? t("Resume") : t("Pause")}
           </Button>
         </div>
+        <Team team={status.team} />
         <Channels channels={status.channels} />
         <div className="tabs" role="tablist" onKeyDown={onKeyDown}>
           {TAB_NAMES.map((name) => (

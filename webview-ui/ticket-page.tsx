@@ -126,10 +126,13 @@ function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
   const { id, status, evidence, request: text, scope } = ticket;
   const results = useVersioned("results", { ticket: id }, evidence) ?? [];
   const latest = results.at(-1);
+  const needs = useQuery("needsOf", { ticket: id }).value;
   return (
     <>
       <Heading ticket={ticket} open={open} />
-      {(ticket.silent || ticket.closure) && ticket.reason && <p className="meta">{ticket.reason}</p>}
+      {(ticket.silent || ticket.closure || (status === "waiting" && needs?.length === 0)) && ticket.reason && (
+        <p className="meta">{ticket.reason}</p>
+      )}
       <PullRequest ticket={ticket} />
       <Conflicts ticket={id} conflicts={useConflicts()} open={open} />
       {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
@@ -182,6 +185,7 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
             {t("From {0} in {1}", ticket.requester === "user" ? t("You") : ticket.requester, ticket.place)}
           </span>
         )}
+        {ticket.device && <span className="meta">{t("For {0}, on {1}", ticket.requester, ticket.device)}</span>}
         {spend.calls > 0 && <span className="meta">{spent(spend).join(" · ")}</span>}
         {earlier && earlier !== handedOver && (
           <span className="meta">

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import { LandingOrder } from "../api/board";
 import { api } from "../api/table";
-import { messageOf, parseOrRefuse } from "../domain/refusal";
+import { messageOf, parseOrRefuse, Refusal } from "../domain/refusal";
 import { type Cause, isBusy, isOpen, shortId, statusAfter, type Ticket } from "../domain/ticket";
 import type { Connection } from "../host/connection";
 import type { Board } from "./board";
@@ -11,6 +11,7 @@ import type { EditorConfiguration } from "./configuration";
 import { addSchedule, chooseChannel, connect, type ConnectParts, disconnect } from "./connect";
 import type { Connections } from "./connections";
 import { sendContext, sendProblem } from "./editor-context";
+import { attachToHub, detachFromHub } from "./hub";
 import { inertLine } from "./inert";
 import { addSpecialist, erase, exportEverything, pickFromHistory, remember, searchHistory } from "./knowledge";
 import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
@@ -92,11 +93,19 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
 }
 
 function channelCommands({ connections, configuration }: CommandParts): Commands {
-  const selected = async (): Promise<ConnectParts> => ({
+  const current = async (): Promise<ConnectParts> => ({
     connection: (await connections.selected()).connection,
     configuration,
   });
+  const selected = async (): Promise<ConnectParts> => {
+    const parts = await current();
+    if (parts.connection.hub)
+      throw new Refusal(t("A hub has this repository's channels. Change them in its settings."));
+    return parts;
+  };
   return {
+    attachToHub: async () => attachToHub(await current()),
+    detachFromHub: async () => detachFromHub(await current()),
     connectChannel: async () => chooseChannel(await selected()),
     connectGitHub: async () => connect(await selected(), "github"),
     connectGitLab: async () => connect(await selected(), "gitlab"),

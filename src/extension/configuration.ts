@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { Listeners } from "../domain/listeners";
 import { messageOf } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
-import { secretNames } from "../host/secrets";
+import { HUB_TOKEN, hubTokenName, type Secrets, secretNames } from "../host/secrets";
 import { resolveSettings, SETTING_KEYS, Settings, variable } from "../host/settings";
 import { editorModel } from "./editor-model";
 
@@ -93,17 +93,23 @@ async function readAll(secrets: vscode.SecretStorage): Promise<Map<string, Confi
 }
 
 async function read(secrets: vscode.SecretStorage, folder: vscode.Uri | undefined): Promise<Configuration> {
+  const values: Secrets = { [HUB_TOKEN]: variable(process.env, HUB_TOKEN) };
+  // A slip in another setting must not send a hub's requests to this machine's store.
+  let fallback = Settings.parse({});
   try {
+    fallback = resolveSettings({ "superagent.hubs": editorSettings(folder)["superagent.hubs"] }, process.env);
+    for (const name of Object.values(fallback["superagent.hubs"]).map(hubTokenName))
+      values[name] = await secrets.get(name);
     const settings = resolveSettings(editorSettings(folder), process.env);
     const apiKey =
       (await secrets.get(secretName(settings["superagent.model.baseUrl"]))) ??
       variable(process.env, "SUPERAGENT_API_KEY");
-    const values: Partial<Record<string, string>> = { SUPERAGENT_API_KEY: apiKey };
+    values.SUPERAGENT_API_KEY = apiKey;
     for (const name of secretNames(settings)) values[name] = await readSecret(secrets, name);
     const model =
       settings["superagent.model.provider"] === "vscode" ? editorModel(settings) : endpointModel(settings, apiKey);
     return configure(settings, model, values);
   } catch (error) {
-    return configure(Settings.parse({}), unavailableModel(messageOf(error)));
+    return configure(fallback, unavailableModel(messageOf(error)), values);
   }
 }

@@ -43,11 +43,13 @@ export class Connections implements Client {
     const all = this.tour ? [] : await this.repositories.all().catch(() => []);
     const repositories = await Promise.all(
       all.map(async (one) => {
-        const status = await one.connection.call("status", {}).catch(() => undefined);
+        // Only a choice of several shows the count, and a hub that is down is slow to say so.
+        const status = all.length > 1 ? await one.connection.call("status", {}).catch(() => undefined) : undefined;
         return { root: rootOf(one), name: basename(rootOf(one)), needs: status?.needs ?? 0 };
       }),
     );
-    return { mode: this.mode, repositories, root: (await this.current().catch(() => undefined))?.site.checkout.root };
+    const current = await this.current().catch(() => undefined);
+    return { mode: this.mode, repositories, root: current?.site.checkout.root, hub: current?.hub?.addresses.join() };
   }
 
   async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
@@ -100,7 +102,8 @@ export class Connections implements Client {
     await this.repositories.sync().finally(() => this.announce());
   }
 
-  async retry(): Promise<void> {
+  async settingsChanged(): Promise<void> {
+    if (this.repositories.haveMoved()) await this.foldersChanged();
     for (const { connection } of await this.repositories.all()) await connection.call("retry", {});
     this.changes.tell({});
   }

@@ -51,8 +51,9 @@ export async function discardTicket(client: Client, ticket: string): Promise<voi
 }
 
 export async function worktreeOf(client: Client, ticket: string): Promise<string> {
-  const { worktree } = await client.call("ticket", { ticket });
+  const { worktree, device } = await client.call("ticket", { ticket });
   if (worktree && existsSync(worktree)) return worktree;
+  if (worktree && device) throw new Refusal(t("Its worktree is on {0}. You can review it from here.", device));
   throw new Refusal(t("This ticket has no worktree."));
 }
 

@@ -9,6 +9,7 @@ import { registerCommands } from "./commands";
 import { Comments } from "./comments";
 import { EditorConfiguration } from "./configuration";
 import { Connections } from "./connections";
+import { runDevice } from "./device";
 import { registerProblemAction } from "./editor-context";
 import { editorLanguageClient } from "./language-client";
 import { watchLog } from "./log";
@@ -35,7 +36,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const opened = new Connections(
     {
       configuration: (folder) => ({ ...configuration.of(folder), languageClient }),
-      watch: (client) => vscode.Disposable.from(watchTour(client), telemetry.watch(client)),
+      watch: (client) =>
+        vscode.Disposable.from(watchTour(client), telemetry.watch(client), runDevice(client, configuration, log)),
       watchTour,
     },
     context.workspaceState,
@@ -44,7 +46,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const comments = new Comments(opened, context.workspaceState);
   const board = new Board(context.extensionUri, opened, comments);
   const report = (error: unknown): void => log.error(messageOf(error));
-  configuration.onChange(() => void opened.retry().catch(report));
+  configuration.onChange(() => void opened.settingsChanged().catch(report));
   context.subscriptions.push(
     log,
     configuration,

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Change } from "../api/table";
 import type { Configuration } from "../host/configuration";
 import { Connection } from "../host/connection";
+import { hubOf } from "../host/hub";
 import { findSite, homeFolder, type Site } from "../host/site";
 
 export interface Repository {
@@ -32,6 +34,11 @@ export class Repositories {
     return this.listed ?? this.sync();
   }
 
+  /** Whether the settings now put a repository on another hub, or on none. */
+  haveMoved(): boolean {
+    return this.open.some((repository) => this.hasMoved(repository));
+  }
+
   sync(folders = vscode.workspace.workspaceFolders ?? []): Promise<Repository[]> {
     const listed = this.syncing.then(() => this.follow(folders));
     this.syncing = listed.catch(() => this.listed === listed && (this.listed = undefined));
@@ -45,7 +52,8 @@ export class Repositories {
       const site = sites[index];
       if (site?.status !== "fulfilled") continue;
       const same = ({ connection }: Repository): boolean => connection.site.checkout.root === site.value.checkout.root;
-      if (!wanted.some(same)) wanted.push(this.open.find(same) ?? this.connect(site.value, folder));
+      const kept = this.open.find((one) => same(one) && !this.hasMoved(one));
+      if (!wanted.some(same)) wanted.push(kept ?? this.connect(site.value, folder));
     }
     const gone = this.open.filter((repository) => !wanted.includes(repository));
     this.open = wanted;
@@ -61,6 +69,10 @@ export class Repositories {
     const failure = sites.find((site) => site.status === "rejected");
     if (failure && wanted.length === 0) throw failure.reason;
     return wanted;
+  }
+
+  private hasMoved({ connection, folder }: Repository): boolean {
+    return !isDeepStrictEqual(connection.hub, hubOf(connection.site, this.parts.configuration(folder.uri)));
   }
 
   private connect(site: Site, folder: vscode.WorkspaceFolder): Repository {

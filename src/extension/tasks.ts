@@ -22,11 +22,13 @@ export function registerTaskProvider(): vscode.Disposable {
   return vscode.tasks.registerTaskProvider(TYPE, { provideTasks: () => [], resolveTask: () => undefined });
 }
 
-/** Keeps one task for each running ticket. The task only shows the Worker: the runtime runs it. */
+/** Keeps one task for each running ticket, or on a hub for each of this person's. It only shows the Worker. */
 export function watchTasks(client: Client, log: vscode.LogOutputChannel): vscode.Disposable {
   const terminals = new Map<string, WorkerTerminal>();
   const watcher = watch(client, { alert: toLog(log) }, async () => {
+    const { team } = await client.call("status", {});
     for (const ticket of await client.call("openTickets", {})) {
+      if (team && ticket.requester !== team.person && !ticket.device?.startsWith(`${team.person}/`)) continue;
       if (ticket.status !== "running" || ticket.stopping || terminals.has(ticket.id)) continue;
       const terminal = new WorkerTerminal(client, ticket, log, () => {
         terminals.delete(ticket.id);
