@@ -79,6 +79,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "cleanUp",
       "connectChannel",
       "attachToHub",
+      "enableDevice",
       "detachFromHub",
       "createPullRequest",
       "eraseTicket",

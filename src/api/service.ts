@@ -7,7 +7,7 @@ import { keepAttachments } from "../core/router/attachments";
 import { place, setPaused } from "../core/router/commands";
 import { receive } from "../core/router/intake";
 import { settleSender } from "../core/router/senders";
-import { recap, firstNeeds, needRow } from "../core/tickets/attention";
+import { recap, countNeeds, firstNeeds, needRow } from "../core/tickets/attention";
 import { prioritise, resume, retryModel, stop } from "../core/tickets/commands";
 import { approvals, dismiss, revoke, settle, takeChoice } from "../core/tickets/needs";
 import { overview } from "../core/tickets/overview";
@@ -98,7 +98,8 @@ function commands(
     choose: ({ need: id, choice }) =>
       journal.commit((transaction) => {
         const need = takeChoice(transaction, id, choice);
-        (need.sender ? settleSender : need.note ? settleNote : settle)(transaction, need, choice);
+        if (need.sender) settleSender(transaction, need, choice, person);
+        else (need.note ? settleNote : settle)(transaction, need, choice);
         return null;
       }),
     resetChannel: ({ channel }) => switchboard.update(channel).then(() => null),
@@ -154,7 +155,7 @@ function queries(
       ...view.totals.get("totals"),
       running: view.tickets.count("status = 'running'"),
       queued: view.tickets.count("status = 'queued'"),
-      needs: view.needs.count("1"),
+      needs: countNeeds(view, person),
       holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),
       findings: view.findings.where("open = 1 AND +ticket IS NULL ORDER BY seq"),
@@ -165,7 +166,7 @@ function queries(
       team: team ? { ...team(), person } : null,
     }),
     needs({ known, since, limit }): Output<"needs"> {
-      const first = firstNeeds(view, limit);
+      const first = firstNeeds(view, person, limit);
       const changed =
         known.length > 0
           ? view.needs

@@ -6,9 +6,13 @@ import { messageOf, Refusal } from "../domain/refusal";
 import { remark } from "../host/terminal";
 
 const REDIAL_MS = 1000;
+const PATIENCE_MS = 30_000;
+
+export const NO_HUB = "No hub answers.";
 
 /** A loop's or a device's way to whichever hub is active. */
 export class Link<Greeting> {
+  isUp = false;
   private arrive: (met: { peer: Peer; greeting: Greeting }) => void = () => undefined;
   private met = this.expect();
 
@@ -23,9 +27,12 @@ export class Link<Greeting> {
     return (await this.met).greeting;
   }
 
-  /** Waits for a hub, so that what a model or a command has just produced outlasts a change of hubs. */
+  /** Waits a while for a hub, so that what a model or a command has just produced outlasts a change of hubs. */
   async ask(name: string, input: object): Promise<unknown> {
-    return (await this.met).peer.ask(name, input);
+    const { peer } = await (this.isUp ? this.met : orAbort(this.met, AbortSignal.timeout(PATIENCE_MS))).catch(() => {
+      throw new Disconnected(NO_HUB);
+    });
+    return peer.ask(name, input);
   }
 
   /** Stays connected until the signal is aborted, or rejects when a hub refuses. */
@@ -41,8 +48,10 @@ export class Link<Greeting> {
         const met = await dialHub(this.hub, this.door);
         ({ peer } = met);
         this.arrive({ peer, greeting: await this.greet(met) });
+        this.isUp = true;
         if (told) tell("A hub answers again.");
         await orAbort(peer.closed, signal).catch(() => farewell?.(met.peer));
+        this.isUp = false;
         this.met = this.expect();
       } catch (error) {
         if (error instanceof Refusal) throw error;

@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { hostname } from "node:os";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
 import { count } from "../domain/text";
 import { CLUSTER_COMMANDS, DATABASE_URL, type HubOptions, withHubOptions } from "../host/cluster";
@@ -83,10 +82,10 @@ program
 program
   .command("device")
   .description(CLUSTER_COMMANDS.device)
-  .option("--name <name>", "its tickets stay with this name (default: the machine's)")
-  .action(async ({ name = hostname().split(".")[0] }: { name?: string }) =>
+  .option("--name <name>", "its tickets stay with this name (default: one for this machine and clone)")
+  .action(async ({ name }: { name?: string }) =>
     runDevice(await attached(), {
-      name: parseOrRefuse(Name, name),
+      name: parseOrRefuse(Name.optional(), name),
       configurationOf: ({ checkout }) => loadConfiguration(options(), checkout.root),
       onReady: (device, { checkout: { root } }) =>
         say({ ...ready, device, repo: root }, `The device ${device} is ready, in ${root}.`),

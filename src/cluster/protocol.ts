@@ -5,7 +5,7 @@ import { DeviceCall, Preparation, Span } from "../domain/device";
 import { Remembered } from "../domain/memory";
 import { Need } from "../domain/need";
 import { RecallQuery } from "../domain/recall";
-import { Delivery, Entry, SessionRecord } from "../domain/session";
+import { Delivery, DEVICE_KINDS, Entry, SessionRecord } from "../domain/session";
 import { Ticket } from "../domain/ticket";
 import { Base, ChangedFile } from "../domain/worktree";
 import { Name } from "./tokens";
@@ -40,6 +40,9 @@ export type Posting = z.infer<typeof Posting>;
 /** Another process has written to the session. Temporal's next attempt reads that first. */
 export const STALE = "The session has moved on.";
 
+/** Why a run cannot go on. It goes to the hub, since no erasure reaches Temporal. */
+const failed = method(run.extend({ reason: z.string() }), nothing);
+
 export const fromLoop = {
   hello: method(z.object({}), Posting),
   open: method(seat, z.object({ length: position, model: z.string().optional() })),
@@ -50,6 +53,9 @@ export const fromLoop = {
   pause: method(seat.extend({ entry: Entry }), nothing),
   pauseOf: method(seat, Entry),
   picture: method(z.object({ id: z.hex() }), bytes),
+  /** How a call to the model went, for the Watchdog. */
+  provider: method(z.object({ failure: z.string().optional() }), nothing),
+  failed,
   trouble: method(z.object({ message: z.string().optional() }), nothing),
   ticket: method(aTicket, Ticket),
   inbox: method(aTicket.extend({ after: z.number() }), z.array(Delivery)),
@@ -75,14 +81,16 @@ export const Hello = z.object({
 });
 export type Hello = z.infer<typeof Hello>;
 
-export const Assignment = z.object({ requester: z.string(), base: Base.nullable(), offline: z.boolean() });
+export const Assignment = z.object({
+  requester: z.string(),
+  base: Base.nullable(),
+  offline: z.boolean(),
+  hadFiles: z.boolean(),
+});
 export type Assignment = z.infer<typeof Assignment>;
 
-const DEVICE_KINDS: Entry["kind"][] = ["result", "started", "note", "asked", "committed", "checked", "restacked"];
-
-/** A device cannot speak for a person, a model or the runtime. */
 const Outcome = Entry.refine(
-  (entry) => DEVICE_KINDS.includes(entry.kind) && !("effect" in entry),
+  (entry) => DEVICE_KINDS.some((kind) => kind === entry.kind) && !("effect" in entry),
   "A device cannot record that.",
 );
 
@@ -90,6 +98,7 @@ export const fromDevice = {
   hello: method(Hello, Posting.extend({ device: z.string(), owner: z.string() })),
   leave: method(z.object({}), nothing),
   assignment: method(run, Assignment),
+  failed,
   begun: method(seat.extend({ preparation: Preparation }), nothing),
   /** Nothing, if they are recorded already or a new hub does not know of them. The next step then says what is due. */
   calls: method(place, z.array(DeviceCall).optional()),

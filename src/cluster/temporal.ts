@@ -8,6 +8,7 @@ import { messageOf, Refusal } from "../domain/refusal";
 import { type Settings, variable } from "../host/settings";
 import { TEMPORAL_KEY } from "../host/settings-file";
 import { expandHome } from "../host/site";
+import { OVER } from "./pointers";
 import { type Posting, STALE } from "./protocol";
 
 const HEARTBEAT_MS = 2000;
@@ -99,8 +100,14 @@ export async function poll(
   }
 }
 
-/** Runs an activity's body. Temporal tries again after a lost connection; any other error ends the run, as on one machine. */
-export async function attempt<T>(work: (signal: AbortSignal) => Promise<T>, describe = messageOf): Promise<T> {
+/**
+ * Runs an activity's body. Temporal tries again after a lost connection. Any other error ends the run, as on one
+ * machine, and only `report` is given its text.
+ */
+export async function attempt<T>(
+  work: (signal: AbortSignal) => Promise<T>,
+  report: (reason: string) => Promise<void>,
+): Promise<T> {
   const context = Context.current();
   const signal = context.cancellationSignal;
   const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
@@ -108,8 +115,10 @@ export async function attempt<T>(work: (signal: AbortSignal) => Promise<T>, desc
     return await orAbort(work(signal), signal);
   } catch (error) {
     if (signal.aborted) throw error;
-    const passing = error instanceof Disconnected || messageOf(error) === STALE;
-    throw ApplicationFailure.create({ message: describe(error), nonRetryable: !passing });
+    const isKnown = error instanceof Disconnected || [STALE, OVER].includes(messageOf(error));
+    const last = isKnown ? error : await report(messageOf(error)).catch((unreported: unknown) => unreported);
+    const passing = last instanceof Disconnected || messageOf(last) === STALE;
+    throw ApplicationFailure.create({ message: passing ? messageOf(last) : OVER, nonRetryable: !passing });
   } finally {
     clearInterval(timer);
   }

@@ -14,6 +14,8 @@ export const Approval = z.object({
   kind: z.enum(["host", "prefix", "commands", "sender", "self"]),
   /** The host, the commands' first words, for `commands` the ticket or `*`, or an allowed or the user's own account. */
   subject: z.string(),
+  /** On a hub, whose own account it is. */
+  person: z.string().optional(),
 });
 export type Approval = z.infer<typeof Approval>;
 

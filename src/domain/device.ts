@@ -4,7 +4,7 @@ import { Errand } from "./errand";
 import { Check } from "./evidence";
 import type { Remote } from "./forge";
 import { ToolSpec } from "./model";
-import type { Entry } from "./session";
+import type { DeviceEntry } from "./session";
 import type { Roster } from "./specialist";
 import { Base, type ChangedFile, Worktree } from "./worktree";
 
@@ -106,7 +106,7 @@ export interface Device extends Holder {
    * Returns the session entry that records the outcome, or that asks for an approval which the call lacks.
    * A tool's failure is an outcome; a commit's rejects.
    */
-  run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<Entry>;
+  run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry>;
   isLive(ticket: string, job: string): boolean;
   jobEnd(ticket: string, job: string): Promise<void>;
   /** Resolves once every process of the ticket is gone. */

@@ -142,6 +142,19 @@ export const Entry = z.discriminatedUnion("kind", [
 export type Entry = z.infer<typeof Entry>;
 export type EntryOf<K extends Entry["kind"]> = Extract<Entry, { kind: K }>;
 
+/** What a device can answer. It cannot speak for a person, a model or the runtime. */
+export const DEVICE_KINDS = [
+  "result",
+  "started",
+  "note",
+  "asked",
+  "committed",
+  "checked",
+  "abandoned",
+  "restacked",
+] as const;
+export type DeviceEntry = EntryOf<(typeof DEVICE_KINDS)[number]>;
+
 export const SessionRecord = z.object({ v: z.literal(STORE_VERSION), at: z.number() }).and(Entry);
 export type SessionRecord = z.infer<typeof SessionRecord>;
 

@@ -38,6 +38,7 @@ export interface Owner {
   desk: Desk;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   alertFor: (source: string) => Alert;
+  failures: Failures;
   /** Call it when devices come or go. */
   changed: () => void;
 }
@@ -99,7 +100,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   const windowTokens = (): number => configuration().windowTokens;
   const { device, runner, fleet, team }: Execution =
     typeof parts.device === "function"
-      ? parts.device({ journal, desk, sessionLog, alertFor, changed: () => (scheduler.wake(), changed()) })
+      ? parts.device({ journal, desk, sessionLog, alertFor, failures, changed: () => (scheduler.wake(), changed()) })
       : {
           device: parts.device,
           runner: new LocalRunner({ sessionLog, desk, device: parts.device, model, clock, secrets, windowTokens }),
@@ -172,6 +173,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   };
   const sights = {
     failures: () => failures,
+    isHeldUp: () => team?.().loops === 0,
     channels: () => switchboard.health(),
     freeBytes: () => storage.freeBytes(),
   };

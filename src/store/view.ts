@@ -165,8 +165,11 @@ export class View {
   }
 
   /** Those that hold up work, which are few however long the history is. */
-  blockingNeeds(): Need[] {
-    return this.needs.where("kind IN ('model', 'budget', 'approval', 'answer', 'routing', 'watchdog') ORDER BY seq");
+  blockingNeeds(only = "1", ...values: string[]): Need[] {
+    return this.needs.where(
+      `${only} AND kind IN ('model', 'budget', 'approval', 'answer', 'routing', 'watchdog') ORDER BY seq`,
+      ...values,
+    );
   }
 
   lastResult(ticket: string): Result | undefined {

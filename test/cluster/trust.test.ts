@@ -84,7 +84,7 @@ test("a device keeps to its own repositories, people, hosts and sandbox, whateve
   const asking = { env: { SUPERAGENT_SANDBOX: "ask" } };
   const trusting = { "superagent.device.trustApprovals": true };
   const laptop = await cluster.machine("laptop", { key: ada.key, settings: {}, ...asking });
-  await Promise.all([cluster.loop(), laptop.start()]);
+  const [loop, device] = await Promise.all([cluster.loop(), laptop.start()]);
   await bo.send("Try it");
   await expect
     .poll(() => bo.ticket("Try it"))
@@ -109,10 +109,25 @@ test("a device keeps to its own repositories, people, hosts and sandbox, whateve
   expect(stdout).toMatch(/This device does not allow localhost[^]*This device has no sandbox/);
   expect(web.seen).toHaveLength(1);
 
-  await ada.send("Hold");
-  await expect.poll(() => ada.ticket("Hold")).toMatchObject({ status: "running" });
-  const { id, movedAt } = await ada.ticket("Hold");
-  const { peer } = await dialHub({ addresses: cluster.addresses, token: bo.key }, "device");
+  // Its rule holds also for a ticket that the hub has placed there already.
+  await device.kill("SIGTERM");
+  const same = { key: ada.key, repo: laptop.repo, home: laptop.home };
+  await (await cluster.machine("laptop", { ...same, settings: { "superagent.device.people": ["cy"] } })).start();
+  const tried = await ada.ticket("Try again");
+  expect(await ada.cli.run(["run", "--ticket", tried.id, "More"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Its device takes no tickets from ada"),
+  });
+  expect(cluster.history(tried.id).join()).not.toContain("takes no tickets");
+
+  await bo.send("Hold");
+  await expect.poll(() => cluster.requests.worker.at(-1).messages[1].content).toContain("Hold");
+  const { id, movedAt } = await bo.ticket("Hold");
+  const { peer } = await dialHub({ addresses: cluster.addresses, token: ada.key }, "device");
   await expect(peer.ask("assignment", { ticket: id, run: movedAt })).rejects.toThrow("not on this device");
   peer.close();
+
+  await loop.kill();
+  expect(await bo.call("stop", { ticket: id })).toMatchObject({ status: "stopped" });
+  expect((await bo.call("status")).alerts).toEqual([expect.stringContaining("No loop is connected")]);
 });

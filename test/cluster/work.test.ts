@@ -1,12 +1,14 @@
-import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commandLine, commandLineWithModel } from "../support/cli";
-import { pathWithCluster, service, startCluster } from "../support/cluster";
+import { cloneOf, pathWithCluster, service, startCluster } from "../support/cluster";
 import { call, calls, finish, GREETING, HELLO, helloSteps, scripted, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
-import { commitFiles, git, readText, scratchFolder, writeFiles } from "../support/repository";
+import { commitFiles, git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
+import { startGitHub } from "../support/services/github";
+import { addRemote } from "../support/services/remote";
+import { channelSettings, GREET, opened } from "../support/team";
 
 const READS = 12;
 
@@ -57,17 +59,10 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   const lead = await ada.ticket("Lead");
   expect((await ada.replies()).findLast(({ ticket }) => ticket === lead.id).text).toBe("Read the Shop. Wrote it.");
   expect(cluster.requests.worker.filter(({ messages }) => messages[1].content === "Left")).toHaveLength(READS + 1);
-  const ask = (...args) =>
-    JSON.parse(execFileSync("temporal", ["workflow", ...args, "--address", cluster.temporal.address, "-o", "json"]));
-  const runs = ask("list", "--query", `WorkflowId = "worker-${lead.id}"`);
-  expect(runs.map(({ status }) => status)).toContain("WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW");
-  const payloads = runs
-    .flatMap(({ execution }) =>
-      JSON.stringify(ask("show", "-w", execution.workflowId, "-r", execution.runId)).match(/(?<="data":")[^"]+/g),
-    )
-    .map((data) => Buffer.from(data, "base64").toString());
-  expect(payloads.join()).toContain(lead.id);
-  expect(payloads.filter((text) => /Shop|Private|README|right\.txt|Lead|Wrote/.test(text))).toEqual([]);
+  const history = cluster.history(lead.id).join();
+  expect(history).toContain("CONTINUED_AS_NEW");
+  expect(history).toContain(`"ticket":"${lead.id}"`);
+  expect(history).not.toMatch(/Shop|Private|README|right\.txt|Lead|Wrote/);
 
   // The device has never seen this commit, and gets it from the person who merges.
   commitFiles(cluster.repo, { "later.txt": "Later" });
@@ -80,6 +75,36 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   const rows = await (await cluster.database.open()).query("SELECT record FROM superagent_records");
   expect(rows.filter(({ record }) => /Private words|Wrote it/.test(record))).toEqual([]);
   expect(existsSync(lead.worktree)).toBe(false);
+});
+
+test("a request on GitHub runs on its sender's device, which pushes it, and each person hears what is theirs", async () => {
+  const repo = makeRepository();
+  const remote = addRemote(repo);
+  const github = await startGitHub(remote);
+  const worker = scripted({ greeting: GREET, Paint: [write("a.txt", "A")], Also: [write("b.txt", "B")] });
+  const settings = { "superagent.channels": { ".": channelSettings([github]) } };
+  const cluster = await startCluster({ worker }, { repo, settings });
+  await cluster.hub();
+  const [ada, bo] = [await cluster.person("ada"), await cluster.person("bo")];
+  const laptop = await cluster.machine("laptop", { key: ada.key, settings: {}, repo: cloneOf(remote.bare) });
+  await Promise.all([cluster.loop(), laptop.start()]);
+  await expect.poll(async () => (await ada.call("status")).channels).toMatchObject([{ state: "connected" }]);
+
+  github.say("Add a greeting", { from: "stranger" });
+  await expect.poll(async () => (await ada.call("needs")).ids).toHaveLength(1);
+  await ada.call("choose", { need: (await ada.call("needs")).ids[0], choice: "me" });
+  expect(remote.file((await opened(github)).branch, "greet.txt")).toBe("Hello");
+  github.say("Another greeting", { from: "stranger" });
+  await expect.poll(github.pulls).toHaveLength(2);
+  expect(await ada.tickets()).toMatchObject(Array(2).fill({ requester: "ada", device: "ada/laptop" }));
+
+  const { id } = await ada.cli.json("run", "Paint");
+  const concerns = async (person) => (await person.call("needs")).rows.some(({ ticket }) => ticket === id);
+  expect([await concerns(ada), await concerns(bo)]).toEqual([true, false]);
+  await bo.send("Also this", { directive: { action: "attach", ticket: id } });
+  const unread = async (person) => (await person.call("undelivered", { channel: "cli" })).map(({ kind }) => kind);
+  await expect.poll(() => unread(bo)).toEqual(["result"]);
+  expect(await unread(ada)).toEqual([]);
 });
 
 test("a store moves up whole, and its open ticket goes on in its worktree", async () => {

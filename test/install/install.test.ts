@@ -1,5 +1,5 @@
 import { exec } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -29,6 +29,7 @@ async function runMainJob(command, cwd) {
 async function runInstalled(source) {
   const prefix = scratchFolder();
   await shell(`npm install --global --install-links --prefix "${prefix}" "${source}"`, prefix);
+  expect(readdirSync(prefix, { recursive: true }).filter((path) => /temporalio|cluster\.js$/.test(path))).toEqual([]);
   return runMainJob(`"${join(prefix, onWindows ? "" : "bin", "superagent")}" run`, prefix);
 }
 

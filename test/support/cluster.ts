@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { symlinkSync } from "node:fs";
 import { connect, createServer } from "node:net";
@@ -72,7 +73,14 @@ export async function startCluster(script = {}, { repo = makeRepository(), setti
     token,
     attached,
     requests: model.requests,
-    modelUrl: model.url,
+    /** All that Temporal has of each of a ticket's workflows, as text, with the payloads decoded. */
+    history(ticket) {
+      const ask = (...args) =>
+        execFileSync("temporal", ["workflow", ...args, "--address", temporal.address, "-o", "json"]).toString();
+      return JSON.parse(ask("list", "--query", `WorkflowId = "worker-${ticket}"`)).map(({ execution }) =>
+        ask("show", "-w", execution.workflowId, "-r", execution.runId).replace(/(?<="data":\s*")[^"]+/g, atob),
+      );
+    },
     hub: (index = 0, options = []) =>
       service(
         commandLine({ repo: cloneOf(repo), env: { PATH, SUPERAGENT_DATABASE_URL: database.url } }),

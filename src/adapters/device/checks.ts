@@ -2,7 +2,7 @@ import { lstat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { CheckCall, Command, CommitCall, ReproduceCall } from "../../domain/device";
 import { NOT_RUN } from "../../domain/evidence";
-import type { Entry, EntryOf } from "../../domain/session";
+import type { DeviceEntry, EntryOf } from "../../domain/session";
 import { bothEnds } from "../../domain/text";
 import type { Ending } from "./commands";
 import { splitNul } from "./git";
@@ -22,7 +22,7 @@ export async function commit(
   tree: TicketTree,
   { message, since = tree.start, reproducedOn }: CommitCall,
   verify: DeviceSettings["verify"],
-): Promise<Entry> {
+): Promise<DeviceEntry> {
   const { objects, start } = tree;
   const commit = await tree.commit(message);
   const files = await objects.changes(start, commit);
@@ -34,7 +34,7 @@ export async function commit(
   return { kind: "committed", commit, files, changed: commit !== since, verify: [...commands], sinceReproduction };
 }
 
-export async function check(tree: TicketTree, call: CheckCall, runAlone: RunAlone): Promise<Entry> {
+export async function check(tree: TicketTree, call: CheckCall, runAlone: RunAlone): Promise<DeviceEntry> {
   const { role, command, at } = call;
   if ((await tree.save()) !== call.commit) return { kind: "abandoned", because: "files" };
   // What a check writes is no part of the result, and must not help the next one pass.
@@ -56,7 +56,7 @@ export async function check(tree: TicketTree, call: CheckCall, runAlone: RunAlon
 }
 
 /** No job may be running. */
-export async function reproduce(tree: TicketTree, request: ReproduceCall, runAlone: RunAlone): Promise<Entry> {
+export async function reproduce(tree: TicketTree, request: ReproduceCall, runAlone: RunAlone): Promise<DeviceEntry> {
   const { call, command } = request;
   const snapshot = await tree.snapshot();
   const unseen = await unseenFile(tree, snapshot, command);

@@ -1,7 +1,7 @@
 import { covers, type Permission } from "../../domain/approval";
 import { type Command, SET_UP_JOB, type WatchCall } from "../../domain/device";
 import { localPort } from "../../domain/host";
-import type { Entry, EntryOf } from "../../domain/session";
+import type { DeviceEntry, EntryOf } from "../../domain/session";
 import type { Bench } from "./bench";
 import type { Look } from "./jobs";
 import type { DeviceSettings } from "./settings";
@@ -69,7 +69,7 @@ export class Commands {
     return { exitCode: late ? TIMED_OUT : (look?.exitCode ?? KILLED), text: notes.filter(Boolean).join("\n") };
   }
 
-  async watch({ op, call, job: id, offset }: WatchCall): Promise<Entry> {
+  async watch({ op, call, job: id, offset }: WatchCall): Promise<DeviceEntry> {
     const job = this.jobs.get(id);
     const look = await job?.bench.look(id, offset, op === "stop").catch(() => undefined);
     if (!look) this.jobs.delete(id);

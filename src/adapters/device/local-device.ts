@@ -13,7 +13,7 @@ import type { Remote } from "../../domain/forge";
 import { hostOf } from "../../domain/host";
 import { orAbort } from "../../domain/loop";
 import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
-import type { Entry } from "../../domain/session";
+import type { DeviceEntry } from "../../domain/session";
 import type { Roster } from "../../domain/specialist";
 import { type Base, type ChangedFile, isForeign } from "../../domain/worktree";
 import { LocalBranches } from "./branches";
@@ -78,7 +78,7 @@ export class LocalDevice implements Device {
     return { worktree, fresh, warnings: [...warnings, ...mcp.warnings], briefing, setUp, tools: mcp.tools };
   }
 
-  async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<Entry> {
+  async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry> {
     const tree = await this.worktrees.find(ticket);
     if (!tree) throw new Refusal("Its worktree has been deleted. Resuming makes it again from its branch.");
     // Git runs outside the sandbox, so no command may be there to change the files under it.
@@ -152,8 +152,8 @@ export class LocalDevice implements Device {
     { workshop, commands, intelligence }: Run,
     call: Exclude<ToolDeviceCall, ReproduceCall>,
     signal: AbortSignal,
-  ): Promise<Entry> {
-    const answer = (text: string): Entry => ({ kind: "result", call: call.call ?? "", outcome: "ok", text });
+  ): Promise<DeviceEntry> {
+    const answer = (text: string): DeviceEntry => ({ kind: "result", call: call.call ?? "", outcome: "ok", text });
     switch (call.op) {
       case "start":
         return (await commands.start(call)) ?? { kind: "started", call: call.call, job: call.job };
@@ -175,7 +175,11 @@ export class LocalDevice implements Device {
     }
   }
 
-  private async fetch({ gate }: Workshop, { call, url, approvals }: FetchCall, signal: AbortSignal): Promise<Entry> {
+  private async fetch(
+    { gate }: Workshop,
+    { call, url, approvals }: FetchCall,
+    signal: AbortSignal,
+  ): Promise<DeviceEntry> {
     const { host } = parseAddress(url);
     const credential = Object.entries(this.parts.settings().credentials).find(([name]) => hostOf(name) === host)?.[1];
     gate.approve(approvals);

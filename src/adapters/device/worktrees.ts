@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import * as z from "zod";
 import type { Errand } from "../../domain/errand";
 import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
-import type { Entry } from "../../domain/session";
+import type { DeviceEntry } from "../../domain/session";
 import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
 import { turns } from "../../domain/turns";
@@ -83,7 +83,7 @@ export class Worktrees {
   }
 
   /** Carries out an errand, short of committing it. */
-  async restack(ticket: string, tree: TicketTree, { id, onto, backTo, absorb }: Errand): Promise<Entry> {
+  async restack(ticket: string, tree: TicketTree, { id, onto, backTo, absorb }: Errand): Promise<DeviceEntry> {
     let errand = (await this.label(ticket))?.errand;
     if (errand?.id !== id) {
       const start = onto.kind === "commit" ? onto.commit : tree.start;

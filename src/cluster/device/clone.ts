@@ -6,7 +6,7 @@ import { movedMark } from "../../adapters/disk/store-folder";
 import type { DeviceCall, Preparation } from "../../domain/device";
 import { Refusal } from "../../domain/refusal";
 import { mask } from "../../domain/secrets";
-import type { Entry } from "../../domain/session";
+import type { DeviceEntry } from "../../domain/session";
 import { channelsOf } from "../../host/channels";
 import { lockDevice } from "../../host/cluster";
 import { localDevice } from "../../host/owner";
@@ -16,6 +16,8 @@ import type { Service } from "../service";
 import { fileAnswers } from "./files";
 import { baseHere, takes, withoutApprovals } from "./policy";
 import { Runs } from "./runs";
+
+const FILES_GONE = "Its device no longer has this ticket's files, so it goes on without its earlier changes.";
 
 /** The clone in which a device works for its hub, under this machine's own rules. */
 export interface Clone {
@@ -46,7 +48,7 @@ export async function openClone(
 
   async function prepare(
     ticket: string,
-    { requester, base, offline }: Assignment,
+    { requester, base, offline, hadFiles }: Assignment,
     stop: AbortSignal,
   ): Promise<Preparation> {
     if (!takes(rule, await owner(), requester))
@@ -58,12 +60,12 @@ export async function openClone(
     return {
       ...prepared,
       briefing: hide(prepared.briefing),
-      warnings: [...start.warnings, ...prepared.warnings].map(hide),
+      warnings: [...(isNew && hadFiles ? [FILES_GONE] : []), ...start.warnings, ...prepared.warnings].map(hide),
     };
   }
 
-  function run(ticket: string, call: DeviceCall, stop: AbortSignal): Promise<Entry> {
-    const plainly = (one: DeviceCall): Promise<Entry> => device.run(ticket, one, stop);
+  function run(ticket: string, call: DeviceCall, stop: AbortSignal): Promise<DeviceEntry> {
+    const plainly = (one: DeviceCall): Promise<DeviceEntry> => device.run(ticket, one, stop);
     return settings["superagent.device.trustApprovals"] ? plainly(call) : withoutApprovals(call, plainly);
   }
 

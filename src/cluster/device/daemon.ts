@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
 import { dirname } from "node:path";
 import { orAbort } from "../../domain/loop";
 import { onceEach } from "../../domain/once";
-import { messageOf, Refusal } from "../../domain/refusal";
+import { Refusal } from "../../domain/refusal";
 import { mask } from "../../domain/secrets";
 import { isCloneOf } from "../../host/hub";
 import { expandHome, findSite, type Site } from "../../host/site";
 import { Link } from "../link";
-import { answer, asker } from "../methods";
-import type { DeviceActivities } from "../pointers";
+import { answer, type Asker, asker } from "../methods";
+import type { DeviceActivities, Seat } from "../pointers";
 import { fromDevice, type Posting, toDevice } from "../protocol";
 import { type Attached, type Service, together } from "../service";
 import { attempt, poll } from "../temporal";
@@ -18,7 +19,7 @@ import { type Clone, openClone } from "./clone";
 const MAX_ACTIVITIES = 1000;
 
 export interface DeviceOptions {
-  name: string;
+  name?: string;
   /** With that checkout's own set-up and verify commands. */
   configurationOf: (site: Site) => Promise<Service["configuration"]>;
   onReady: (device: string, site: Site) => void;
@@ -41,14 +42,22 @@ export async function runDevice(service: Attached, { name, configurationOf, onRe
     async ({ peer, repository }) => {
       const { clone, site } = await open(repository);
       answer(toDevice, peer, clone.answers);
-      return { clone, site, ...(await asker(fromDevice, peer)("hello", { name, boot, ...(await clone.describe()) })) };
+      return {
+        clone,
+        site,
+        ...(await asker(fromDevice, peer)("hello", {
+          name: name ?? defaultName(site),
+          boot,
+          ...(await clone.describe()),
+        })),
+      };
     },
   );
   const work = async (signal: AbortSignal): Promise<void> => {
     const { clone, site, device, ...posting } = await orAbort(link.greeting(), signal);
     await poll(
       { settings: service.configuration.settings, posting, onReady: () => onReady(device, site) },
-      { activities: activitiesOf(clone), maxConcurrentActivityTaskExecutions: MAX_ACTIVITIES },
+      { activities: activitiesOf(clone, asker(fromDevice, link)), maxConcurrentActivityTaskExecutions: MAX_ACTIVITIES },
       signal,
     );
   };
@@ -76,12 +85,17 @@ async function listedClone({ site, configuration }: Service, repository: string)
   );
 }
 
-function activitiesOf({ runs, secrets }: Clone): DeviceActivities {
-  const describe = (error: unknown): string => mask(messageOf(error), secrets());
+function activitiesOf({ runs, secrets }: Clone, ask: Asker<typeof fromDevice>): DeviceActivities {
+  const reportOf = (seat: Seat) => (reason: string) => ask("failed", { ...seat, reason: mask(reason, secrets()) });
   return {
-    begin: (seat) => attempt(() => runs.begin(seat), describe),
-    perform: (seat, position) => attempt(() => runs.perform(seat, position), describe),
-    jobEnd: (seat, jobs) => attempt(() => runs.jobEnd(seat, jobs), describe),
-    end: (seat) => attempt(() => runs.end(seat), describe),
+    begin: (seat) => attempt(() => runs.begin(seat), reportOf(seat)),
+    perform: (seat, position) => attempt(() => runs.perform(seat, position), reportOf(seat)),
+    jobEnd: (seat, jobs) => attempt(() => runs.jobEnd(seat, jobs), reportOf(seat)),
+    end: (seat) => attempt(() => runs.end(seat), reportOf(seat)),
   };
+}
+
+/** The machine's and the store's, since two clones on one machine have different files. */
+function defaultName({ store }: Site): string {
+  return `${/^[a-z\d][\w-]{0,40}/i.exec(hostname())?.[0] ?? "device"}-${store.slice(-4)}`;
 }

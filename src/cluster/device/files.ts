@@ -22,6 +22,8 @@ export function fileAnswers({
   secrets,
 }: FilesParts): Omit<Answers<typeof toDevice>, "keepOnly"> {
   const { branches } = device;
+  /** The commits that have been searched for secrets. */
+  const fit = new Set<string>();
   const base64 = async (bytes: Promise<Buffer>): Promise<string> => (await bytes).toString("base64");
   return {
     changes: ({ ticket }) => device.changes(ticket),
@@ -42,9 +44,12 @@ export function fileAnswers({
       // The hub cannot look for this machine's secrets, since it never learns them.
       await device.readSecrets();
       refuseSecrets(await objects.git(["diff-tree", "--patch", ...what.parents.slice(-1), what.files]), secrets());
-      return remote.commit(what);
+      const commit = await remote.commit(what);
+      fit.add(commit);
+      return commit;
     },
     async push({ commit, branch }): Promise<void> {
+      if (!fit.delete(commit)) throw new Refusal("A device pushes only what it has just committed itself.");
       if (branch === (await remote.start()).branch) throw new Refusal("A device never pushes to the default branch.");
       await remote.push(commit, branch);
     },

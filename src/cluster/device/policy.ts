@@ -2,19 +2,22 @@ import type { Checkout } from "../../adapters/device/checkout";
 import { Objects } from "../../adapters/device/objects";
 import type { DeviceCall } from "../../domain/device";
 import type { Remote } from "../../domain/forge";
-import type { Entry } from "../../domain/session";
+import type { DeviceEntry } from "../../domain/session";
 import { USER } from "../../domain/trigger";
 import type { Base } from "../../domain/worktree";
 import type { Hello } from "../protocol";
 
 /** The hub asks this to place a ticket, and the device asks it again before it runs one. */
 export function takes({ people, moved }: Pick<Hello, "people" | "moved">, owner: string, requester: string): boolean {
-  if (people.length > 0) return people.includes("*") || people.includes(requester);
-  return requester === owner || (moved && requester === USER);
+  if (moved && requester === USER) return true;
+  return people.length > 0 ? people.includes("*") || people.includes(requester) : requester === owner;
 }
 
 /** Runs a call as if nobody had approved anything, and refuses what would need that. */
-export async function withoutApprovals(call: DeviceCall, run: (call: DeviceCall) => Promise<Entry>): Promise<Entry> {
+export async function withoutApprovals(
+  call: DeviceCall,
+  run: (call: DeviceCall) => Promise<DeviceEntry>,
+): Promise<DeviceEntry> {
   const entry = await run(
     "approvals" in call ? { ...call, approvals: [], ...("job" in call && { allowed: false }) } : call,
   );

@@ -5,6 +5,7 @@ import { Listeners } from "../../domain/listeners";
 import { phrasesFor } from "../../domain/phrases";
 import { Refusal } from "../../domain/refusal";
 import type { Ticket } from "../../domain/ticket";
+import { isForeign } from "../../domain/worktree";
 import type { Journal } from "../../store/journal";
 import { takes } from "../device/policy";
 import { type Asker, asker } from "../methods";
@@ -44,19 +45,17 @@ export class Devices implements Fleet {
     const { journal } = this;
     // The token's name comes first, so that nobody can pass for another's device.
     const id = `${owner}/${hello.name}`;
-    const earlier = this.present.get(id);
-    if (earlier && earlier.boot !== hello.boot)
-      throw new Error(`A device named ${id} is connected already. Give this one another with --name.`);
-    earlier?.peer.close();
+    this.makeWayFor(id, hello);
     const device = { ...hello, id, owner, peer, ask: asker(toDevice, peer) };
     await this.keepOnlyCurrent(device);
     const held = (): Ticket[] => hello.worktrees.flatMap((ticket) => journal.view.tickets.find(ticket) ?? []);
     for (const { id: ticket } of held().filter(({ erased }) => erased))
       await device.ask("remove", { ticket, branch: "delete" });
     await journal.commit((transaction) => {
-      for (const ticket of held().filter((one) => !one.device && takes(hello, owner, one.requester)))
+      for (const ticket of held().filter((one) => !one.device && hello.moved))
         transaction.emit({ type: "ticket.placed", ticket: ticket.id, device: id });
     });
+    this.makeWayFor(id, hello);
     this.present.set(id, device);
     this.met.add(id);
     this.expected.delete(id);
@@ -87,10 +86,14 @@ export class Devices implements Fleet {
     return !this.present.has(id) && !this.expected.has(this.met.has(id) ? id : "");
   }
 
-  /** A stop need not wait for a loop or for Temporal. */
-  async enforceStops(id: string): Promise<void> {
+  /** Ends the ticket's processes, without waiting for a loop or for Temporal. Returns whether the device confirms it. */
+  async endRun(id: string, ticket: string): Promise<boolean> {
     const device = this.present.get(id);
-    if (device) await this.keepOnlyCurrent(device);
+    if (!device) return false;
+    return this.keepOnlyCurrent(device, ticket).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** The device that has the ticket's files. One that has none yet is placed now. */
@@ -115,7 +118,7 @@ export class Devices implements Fleet {
     const mayComeSoon = bound ? !this.isOffline(bound) : this.expected.size > 0;
     if (this.candidates(ticket).length > 0 || (mayComeSoon && ticket.status !== "waiting")) return undefined;
     const phrases = phrasesFor(ticket.request);
-    if (bound) return phrases.deviceOffline(bound);
+    if (bound && !this.present.has(bound)) return phrases.deviceOffline(bound);
     return ticket.worktree ? phrases.filesElsewhere : phrases.noDevice(ticket.requester);
   }
 
@@ -127,25 +130,41 @@ export class Devices implements Fleet {
   private candidates(ticket: Ticket): Present[] {
     const bound = this.boundTo(ticket);
     const all = [...this.present.values()];
-    if (bound || ticket.worktree) return all.filter(({ id }) => id === bound);
-    const willing = all.filter((device) => takes(device, device.owner, ticket.requester));
+    if (ticket.worktree) return all.filter(({ id }) => id === bound);
+    const willing = all.filter(
+      (device) => device.id === (bound ?? device.id) && takes(device, device.owner, ticket.requester),
+    );
     const own = willing.filter(({ owner }) => owner === ticket.requester);
     return (own.length > 0 ? own : willing).sort((a, b) => this.load(a) - this.load(b));
   }
 
-  /** A ticket that starts from another's result needs that clone's commits. */
-  private boundTo({ device, after }: Ticket): string | null {
-    return device ?? (after && this.journal.view.tickets.get(after).device);
+  /**
+   * Until a ticket has files it can leave a device that has gone, unless it needs commits that only that clone has: a
+   * fork's, or the result of the ticket before it.
+   */
+  private boundTo({ device, after, worktree, base }: Ticket): string | null {
+    if (worktree || isForeign(base) || (device && !this.isOffline(device))) return device;
+    const earlier = after ? this.journal.view.tickets.get(after) : undefined;
+    return earlier && (base || !earlier.closure) ? earlier.device : null;
+  }
+
+  /** A process may come back before its last connection is known to be dead. Another may not take its name. */
+  private makeWayFor(id: string, { boot }: Hello): void {
+    const earlier = this.present.get(id);
+    if (earlier && earlier.boot !== boot)
+      throw new Error(`A device named ${id} is connected already. Give this one another with --name.`);
+    earlier?.peer.close();
   }
 
   private load({ id, slots }: Present): number {
     return this.journal.view.tickets.count("status = 'running' AND body ->> 'device' = ?", id) / slots;
   }
 
-  private keepOnlyCurrent({ id, ask }: Present): Promise<void> {
+  private keepOnlyCurrent({ id, ask }: Present, but = ""): Promise<void> {
     const running = this.journal.view.tickets.where(
-      "status = 'running' AND NOT stopping AND body ->> 'device' = ?",
+      "status = 'running' AND NOT stopping AND body ->> 'device' = ? AND id != ?",
       id,
+      but,
     );
     return ask("keepOnly", { runs: running.map((ticket) => ({ ticket: ticket.id, run: ticket.movedAt })) });
   }

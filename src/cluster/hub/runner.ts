@@ -9,6 +9,9 @@ import type { View } from "../../store/view";
 import { SIGNALS, type Start, WORKFLOW } from "../pointers";
 import type { Devices } from "./devices";
 
+/** A workflow needs a loop to end itself, and a stop must not. */
+const STOP_PATIENCE_MS = 3000;
+
 export interface RunnerParts {
   client: Client;
   view: View;
@@ -16,18 +19,20 @@ export interface RunnerParts {
   queueOf: (device?: string) => string;
   clock: Clock;
   alert: Alert;
-  onEnd: (ticket: string) => void;
+  /** Returns why a loop or the device gave the run up, if one did. */
+  onEnd: (ticket: string) => string | undefined;
   /** Aborted when this hub stands down. The workflows go on. */
   signal: AbortSignal;
 }
 
 /** Has Temporal drive each Worker. A run that an earlier hub started is joined, not started again. */
 export class TemporalRunner implements Runner {
-  private readonly bells = new Map<string, { bell: Bell; device: string }>();
+  private readonly bells = new Map<string, { bell: Bell; device: string; stop: AbortSignal }>();
 
   constructor(private readonly parts: RunnerParts) {
     parts.devices.onChange(() => {
-      for (const { bell, device } of this.bells.values()) if (parts.devices.isOffline(device)) bell.ring();
+      for (const { bell, device, stop } of this.bells.values())
+        if (stop.aborted || parts.devices.isOffline(device)) bell.ring();
     });
   }
 
@@ -58,17 +63,20 @@ export class TemporalRunner implements Runner {
       ended.abort();
     };
     const tell = async (): Promise<void> => {
-      if (stop.aborted) void devices.enforceStops(device).catch(() => undefined);
+      const isEnded = stop.aborted && (await devices.endRun(device, ticket));
       if (!started) return;
-      const told = devices.isOffline(device)
-        ? handle.terminate("Its device is offline.")
-        : handle.signal(stop.aborted ? SIGNALS.stop : SIGNALS.message);
-      await told.catch((error: unknown) => {
+      try {
+        if (devices.isOffline(device)) return void (await handle.terminate("Its device is offline."));
+        await handle.signal(stop.aborted ? SIGNALS.stop : SIGNALS.message);
+        if (!isEnded) return;
+        await clock.sleep(STOP_PATIENCE_MS, watching);
+        if (!watching.aborted) await handle.terminate("It was stopped, and its processes are gone.");
+      } catch (error) {
         if (!(error instanceof WorkflowNotFoundError)) throw error;
-      });
+      }
     };
 
-    this.bells.set(ticket, { bell, device });
+    this.bells.set(ticket, { bell, device, stop });
     stop.addEventListener("abort", bell.ring);
     // Both are only done again while Temporal itself cannot be reached.
     const unreachable: Alert = (message) => message && alert(`Temporal does not answer: ${message}`);
@@ -79,7 +87,7 @@ export class TemporalRunner implements Runner {
       ]),
     );
     this.bells.delete(ticket);
-    onEnd(ticket);
+    failure = onEnd(ticket) ?? failure;
     if (failure !== undefined) throw new Error(failure);
   }
 

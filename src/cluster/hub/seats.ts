@@ -5,6 +5,7 @@ import type { Clock } from "../../domain/clock";
 import type { DeviceCall, Holder, Preparation } from "../../domain/device";
 import type { Log } from "../../domain/log";
 import { Refusal } from "../../domain/refusal";
+import { mask } from "../../domain/secrets";
 import type { Entry } from "../../domain/session";
 import type { Ticket } from "../../domain/ticket";
 import { turns } from "../../domain/turns";
@@ -31,6 +32,7 @@ interface Tray {
  */
 export class Seats {
   private readonly trays = new Map<string, Map<string | undefined, Tray>>();
+  private readonly failures = new Map<string, string>();
   private readonly inTurn = turns();
 
   constructor(private readonly parts: SeatsParts) {}
@@ -102,8 +104,17 @@ export class Seats {
     return pause;
   }
 
-  forget(ticket: string): void {
+  fail(run: Run, reason: string): void {
+    const { id } = this.current(run);
+    if (!this.failures.has(id)) this.failures.set(id, mask(reason, this.parts.secrets()));
+  }
+
+  /** Returns why the run failed. If an earlier hub heard that, the next run meets it again. */
+  end(ticket: string): string | undefined {
+    const failure = this.failures.get(ticket);
     this.trays.delete(ticket);
+    this.failures.delete(ticket);
+    return failure;
   }
 
   /** `act` gets the log only if it ends at that position. */

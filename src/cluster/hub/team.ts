@@ -52,7 +52,7 @@ export class Team {
       devices,
       queueOf: (name) => this.posting(name).queue,
       alert: owner.alertFor("temporal"),
-      onEnd: (ticket) => seats.forget(ticket),
+      onEnd: (ticket) => seats.end(ticket),
     });
     devices.onChange(owner.changed);
     this.execution = { device, runner, fleet: devices, team: () => ({ devices: devices.names(), loops: this.loops }) };
@@ -61,7 +61,7 @@ export class Team {
 
   admitLoop(peer: Peer): void {
     const { seats } = this;
-    const { desk, alertFor } = this.owner;
+    const { desk, alertFor, failures } = this.owner;
     const alert = alertFor(randomUUID());
     answer(fromLoop, peer, {
       hello: () => this.posting(),
@@ -75,6 +75,8 @@ export class Team {
       pause: ({ entry, ...seat }) => seats.pause(seat, entry),
       pauseOf: (seat) => seats.pauseOf(seat),
       picture: async ({ id }) => (await this.parts.attachments.get(id)).toString("base64"),
+      provider: ({ failure }) => failures.note(failure),
+      failed: ({ reason, ...run }) => seats.fail(run, reason),
       trouble: ({ message }) => alert(message),
       ticket: ({ ticket }) => desk.ticket(ticket),
       inbox: ({ ticket, after }) => desk.inbox(ticket, after),
@@ -108,8 +110,14 @@ export class Team {
       leave: () => devices.leave(device ?? ""),
       assignment(run) {
         const ticket = seats.current(own(run));
-        return { requester: ticket.requester, base: ticket.base, offline: isOffline(ticket) };
+        return {
+          requester: ticket.requester,
+          base: ticket.base,
+          offline: isOffline(ticket),
+          hadFiles: ticket.worktree !== null,
+        };
       },
+      failed: ({ reason, ...run }) => seats.fail(own(run), reason),
       begun: ({ preparation, ...seat }) => seats.begin(own(seat), preparation),
       calls: ({ position, ...seat }) => seats.calls(own(seat), position),
       record: ({ position, entries, ...seat }) => seats.record(own(seat), position, entries),

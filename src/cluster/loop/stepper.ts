@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { systemClock } from "../../adapters/clock";
 import { withPictures } from "../../adapters/model/pictures";
 import { retrying } from "../../adapters/model/retry";
+import { Failures } from "../../adapters/model/failures";
 import { advance } from "../../core/worker/advance";
 import { named } from "../../core/worker/role";
 import { Session } from "../../core/worker/session";
@@ -34,7 +35,8 @@ export class Stepper {
     private readonly configuration: Configuration,
   ) {
     const pictures = { get: async (id: string) => Buffer.from(await ask("picture", { id }), "base64") };
-    const model = withPictures(configuration.model, pictures, configuration.seesPictures);
+    const failures = new Failures((failure) => void ask("provider", { failure }).catch(() => undefined));
+    const model = failures.of(withPictures(configuration.model, pictures, configuration.seesPictures));
     const alert = (message?: string): void => void ask("trouble", { message }).catch(() => undefined);
     this.model = retrying(() => model, systemClock, alert);
   }

@@ -1,5 +1,6 @@
 import { Refusal } from "../../domain/refusal";
-import type { Envelope, Trigger } from "../../domain/trigger";
+import type { Ticket } from "../../domain/ticket";
+import { type Envelope, type Trigger, USER } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import { stopIfTold } from "./fast-path";
 import { queueIsFull } from "./limits";
@@ -22,7 +23,7 @@ export function receive(transaction: Transaction, { text, ...message }: Message)
   const envelope: Envelope = {
     ...message,
     id,
-    thread: message.thread ?? ticket?.threads[0] ?? `${message.channel}:${id}`,
+    thread: message.thread ?? (ticket && threadTo(ticket, message)) ?? `${message.channel}:${id}`,
     directive: ticket ? { action: "attach", ticket: ticket.id } : wishes ? { action: "accept" } : message.directive,
     after: message.after === undefined ? undefined : view.ticketNamed(message.after).id,
   };
@@ -30,4 +31,9 @@ export function receive(transaction: Transaction, { text, ...message }: Message)
   const full = !stopIfTold(transaction, view.triggers.get(id)) && queueIsFull(view);
   if (full) throw new Refusal(full);
   return view.triggers.get(id);
+}
+
+/** On a hub a colleague gets a thread of their own, so that they and the requester each hear the result. */
+function threadTo({ id, requester, threads }: Ticket, { channel, from }: Omit<Message, "text">): string | undefined {
+  return from === USER || from === requester ? threads[0] : `${channel}:${from}:${id}`;
 }

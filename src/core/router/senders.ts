@@ -1,4 +1,4 @@
-import { approvalId } from "../../domain/approval";
+import { type Approval, approvalId } from "../../domain/approval";
 import type { Arrival, Policy } from "../../domain/channel";
 import { type Choice, type Need, senderNeed } from "../../domain/need";
 import { type Sender, type Trigger, USER } from "../../domain/trigger";
@@ -17,15 +17,16 @@ export function identify(
 ): { from: string; sender: Sender } {
   const id = sender.toLowerCase();
   const listed = (accounts: string[]): boolean => accounts.some((account) => account.toLowerCase() === id);
-  const approved = (kind: "sender" | "self"): boolean =>
-    Boolean(view.approvals.find(approvalId({ kind, subject: id })));
+  const approved = (kind: "sender" | "self"): Approval | undefined =>
+    view.approvals.find(approvalId({ kind, subject: id }));
   if (trust === "unverified") return { from: sender, sender: { id: sender, standing: "unverified", bot } };
   if (bot) return { from: sender, sender: { id: sender, standing: listed(policy.bots) ? "allowed" : "stranger", bot } };
+  const self = approved("self");
   const name =
-    trust === "owner" || approved("self")
-      ? USER
+    trust === "owner" || self
+      ? (self?.person ?? USER)
       : Object.entries(policy.people).find(([, accounts]) => listed(accounts))?.[0];
-  const allowed = name !== undefined || trust === "writer" || approved("sender");
+  const allowed = name !== undefined || trust === "writer" || approved("sender") !== undefined;
   return { from: name ?? sender, sender: { id: sender, standing: allowed ? "allowed" : "stranger" } };
 }
 
@@ -40,14 +41,20 @@ export function askAboutSender(transaction: Transaction, trigger: Trigger, sende
 }
 
 /** Allowing a sender for good also lets in what they have sent us meanwhile. */
-export function settleSender(transaction: Transaction, { trigger = "", sender }: Need, choice: Choice): void {
+export function settleSender(
+  transaction: Transaction,
+  { trigger = "", sender }: Need,
+  choice: Choice,
+  person: string,
+): void {
   const { view } = transaction;
   const first = view.triggers.get(trigger);
   if (choice === "deny" || !sender) return passOver(transaction, first, "Denied by a person.", "human");
-  const from = choice === "me" ? USER : first.from;
+  const from = choice === "me" ? person : first.from;
   transaction.emit({ type: "trigger.admitted", trigger, from });
   if (choice === "allow") return;
-  const approval = { kind: choice === "me" ? "self" : "sender", subject: sender.id.toLowerCase() } as const;
+  const subject = sender.id.toLowerCase();
+  const approval: Approval = choice === "me" ? { kind: "self", subject, person } : { kind: "sender", subject };
   transaction.emit({ type: "approval.remembered", approval });
   const later = view.triggers.where(
     "seq > (SELECT seq FROM triggers WHERE id = ?) AND body ->> '$.sender.id' = ? AND body ->> '$.sender.standing' = 'stranger' AND NOT body ->> 'overheard' ORDER BY seq",

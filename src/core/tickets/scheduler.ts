@@ -150,7 +150,7 @@ export class Scheduler {
       if (this.active.size + started.length >= slots) break;
       const device = fleet?.vacancy(ticket);
       if (this.active.has(ticket.id) || (fleet && !device)) continue;
-      if (device && !ticket.device) transaction.emit({ type: "ticket.placed", ticket: ticket.id, device });
+      if (device && device !== ticket.device) transaction.emit({ type: "ticket.placed", ticket: ticket.id, device });
       transaction.emit(...move(ticket, "start"));
       started.push(ticket.id);
     }

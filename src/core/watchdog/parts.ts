@@ -22,6 +22,8 @@ export interface WatchdogParts {
   model: Model;
   /** Of the Router's and the Workers' calls, since the last that succeeded. */
   failures: () => { count: number; last: string };
+  /** No Worker can take a step, as on a hub with no loop. */
+  isHeldUp: () => boolean;
   channels: () => Health[];
   freeBytes: () => Promise<number>;
   /** Whether its model may be asked just now. */

@@ -56,7 +56,7 @@ export class WorkerWatch {
   }
 
   private async observe({ id, subAgents }: Ticket): Promise<Watched> {
-    const { sessionLog, device, failures } = this.parts;
+    const { sessionLog, device, failures, isHeldUp } = this.parts;
     const fresh: Watched = { trails: new Map(), life: "", quietTicks: 0, finding: { id: 0, steps: 0 } };
     const watched = this.watched.get(id) ?? fresh;
     this.watched.set(id, watched);
@@ -69,7 +69,7 @@ export class WorkerWatch {
     }
     // While the provider fails, a Worker that waits for it is not at fault.
     const life = [await device.printed(id), failures().count, ...[...trails.values()].map(({ pulse }) => pulse)].join();
-    watched.quietTicks = life === watched.life ? watched.quietTicks + 1 : 0;
+    watched.quietTicks = life === watched.life && !isHeldUp() ? watched.quietTicks + 1 : 0;
     watched.life = life;
     return watched;
   }
