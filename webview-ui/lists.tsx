@@ -70,7 +70,7 @@ export function Tickets({ conflicts, open }: ListProps): ReactNode {
                       <code>{shortId(id)}</code>
                     )}{" "}
                     · {when(movedAt)}
-                    {ticket.device && ` · ${ticket.requester}`}
+                    {ticket.requester !== "user" && ` · ${ticket.requester}`}
                     {ticket.specialist && ` · ${ticket.specialist}`}
                     {ticket.silent && ` · ${t("unasked")}`}
                     {conflicting.has(id) && ` · ${t("conflicts")}`}

@@ -20,6 +20,13 @@ export function Team({ team }: Pick<Output<"status">, "team">): ReactNode {
         <li className={loops > 0 ? undefined : "down"}>
           <Icon name="sync" /> {t("Loops: {0}", loops)}
         </li>
+        {!devices.some((device) => device.startsWith(`${person}/`)) && (
+          <li>
+            <Button look="link" onClick={() => command("enableDevice")}>
+              {t("Run My Tickets on This Machine")}
+            </Button>
+          </li>
+        )}
       </ul>
     </section>
   );

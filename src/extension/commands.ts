@@ -11,7 +11,7 @@ import type { EditorConfiguration } from "./configuration";
 import { addSchedule, chooseChannel, connect, type ConnectParts, disconnect } from "./connect";
 import type { Connections } from "./connections";
 import { sendContext, sendProblem } from "./editor-context";
-import { attachToHub, detachFromHub } from "./hub";
+import { attachToHub, detachFromHub, enableDevice } from "./hub";
 import { inertLine } from "./inert";
 import { addSpecialist, erase, exportEverything, pickFromHistory, remember, searchHistory } from "./knowledge";
 import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
@@ -105,6 +105,7 @@ function channelCommands({ connections, configuration }: CommandParts): Commands
   };
   return {
     attachToHub: async () => attachToHub(await current()),
+    enableDevice: async () => enableDevice(await current()),
     detachFromHub: async () => detachFromHub(await current()),
     connectChannel: async () => chooseChannel(await selected()),
     connectGitHub: async () => connect(await selected(), "github"),

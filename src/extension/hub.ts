@@ -2,7 +2,8 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import { Refusal } from "../domain/refusal";
 import { keyOf } from "../host/channels";
-import { DEFAULT_LISTEN } from "../host/cluster";
+import { clusterProgram, DEFAULT_LISTEN } from "../host/cluster";
+import type { Connection } from "../host/connection";
 import { attach } from "../host/hub";
 import { hubTokenName } from "../host/secrets";
 import { HubAddresses, variable } from "../host/settings";
@@ -39,21 +40,27 @@ export async function attachToHub(parts: ConnectParts): Promise<void> {
   const left = hub ? 0 : (await parts.connection.call("openTickets", {}).catch(() => [])).length;
   await save(parts, addresses, token);
 
-  const settings = vscode.workspace.getConfiguration("superagent");
-  const text = [
-    t("Attached as {0}.", inertLine(team?.person ?? "", 64)),
-    ...(left > 0 ? [t("The open tickets of this machine wait until you detach.")] : []),
-  ].join(" ");
-  const offers = settings.get("device.enabled") ? [] : [t("Run My Tickets on This Machine")];
-  if (await vscode.window.showInformationMessage(text, ...offers))
-    await settings.update("device.enabled", true, vscode.ConfigurationTarget.Global);
+  const waiting = left > 0 ? ` ${t("The open tickets of this machine wait until you detach.")}` : "";
+  void vscode.window.showInformationMessage(t("Attached as {0}.", inertLine(team?.person ?? "", 64)) + waiting);
+}
+
+export async function enableDevice({ connection }: ConnectParts): Promise<void> {
+  refuseUnlessAttached(connection);
+  await clusterProgram();
+  await vscode.workspace
+    .getConfiguration()
+    .update("superagent.device.enabled", true, vscode.ConfigurationTarget.Global);
 }
 
 export async function detachFromHub(parts: ConnectParts): Promise<void> {
   refuseIfFromEnvironment();
-  if (!parts.connection.hub) throw new Refusal(t("This repository is not attached to a hub."));
+  refuseUnlessAttached(parts.connection);
   await save(parts, undefined);
   void vscode.window.showInformationMessage(t("Detached. The hub keeps its tickets."));
+}
+
+function refuseUnlessAttached({ hub }: Connection): void {
+  if (!hub) throw new Refusal(t("This repository is not attached to a hub."));
 }
 
 function refuseIfFromEnvironment(): void {
