@@ -31,7 +31,7 @@ export function App(): ReactNode {
     const stop = onMessage((message) => {
       if (message.kind === "show") setPage(shown(root, message.ticket, message.landing));
       if (message.kind !== "scene") return;
-      ({ root } = message.scene);
+      root = storeOf(message.scene);
       setScene(message.scene);
     });
     void request({ kind: "ready" });
@@ -39,7 +39,7 @@ export function App(): ReactNode {
   }, [setPage]);
 
   if (!scene) return null;
-  const { mode, root } = scene;
+  const [{ mode }, root] = [scene, storeOf(scene)];
   if (mode === "none") {
     return (
       <main className="inset stack">
@@ -51,11 +51,15 @@ export function App(): ReactNode {
       </main>
     );
   }
-  // Each root and each hub has another store, so nothing that was loaded may stay.
+  // Nothing that was loaded from one store may stay for another.
   if (document.documentElement.dataset.view === "overview")
-    return <OverviewPage key={[root, scene.hub].join()} picker={<RepositoryPicker scene={scene} />} />;
+    return <OverviewPage key={root} picker={<RepositoryPicker scene={scene} />} />;
   const open: Open = (ticket, landing) => setPage(shown(root, ticket, landing));
-  return <Work key={[root, scene.hub].join()} scene={scene} page={page?.root === root ? page : null} open={open} />;
+  return <Work key={root} scene={scene} page={page?.root === root ? page : null} open={open} />;
+}
+
+function storeOf({ root, hub }: Scene): string {
+  return [root, hub].join();
 }
 
 function shown(root: string | undefined, ticket: string | undefined, landing: boolean | undefined): Shown | null {

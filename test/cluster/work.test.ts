@@ -144,10 +144,13 @@ test("one command starts a trial, which ends with all its servers and keeps its 
   };
   const first = await start();
   expect(await first.me.json("run", HELLO)).toMatchObject({ status: "done", device: "me/trial" });
-  const postgres = Number.parseInt(readText(cli.store(), "trial/postgres/postmaster.pid"));
+  const postgres = () => Number.parseInt(readText(cli.store(), "trial/postgres/postmaster.pid"));
+  const firstServer = postgres();
   expect(await first.trial.kill("SIGINT")).toMatchObject({ code: 0, stderr: "" });
-  expect(isAlive(postgres)).toBe(false);
+  expect(isAlive(firstServer)).toBe(false);
   const second = await start();
   expect(await second.me.json("tickets")).toHaveLength(1);
-  await second.trial.kill("SIGINT");
+  const secondServer = postgres();
+  await second.trial.kill("SIGKILL");
+  await expect.poll(() => isAlive(secondServer)).toBe(false);
 });

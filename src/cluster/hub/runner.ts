@@ -66,7 +66,10 @@ export class TemporalRunner implements Runner {
       const isEnded = stop.aborted && (await devices.endRun(device, ticket));
       if (!started) return;
       try {
-        if (devices.isOffline(device)) return void (await handle.terminate("Its device is offline."));
+        if (devices.isOffline(device)) {
+          await handle.terminate("Its device is offline.");
+          return;
+        }
         await handle.signal(stop.aborted ? SIGNALS.stop : SIGNALS.message);
         if (!isEnded) return;
         await clock.sleep(STOP_PATIENCE_MS, watching);

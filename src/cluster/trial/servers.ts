@@ -20,6 +20,8 @@ const TEMPORAL_TUNING = [
   "--sqlite-pragma=journal_mode=WAL",
   "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
 ];
+/** Ends a server when its standard input closes, as that does even if this process is killed. */
+const WATCHED = 'exec 3<&0; ( (read -r _ <&3; kill -INT $$ 2>/dev/null) & ); exec "$@" 3<&- </dev/null';
 
 export interface Server {
   address: string;
@@ -78,9 +80,9 @@ async function find(name: string, folders: string[], source: string): Promise<st
 }
 
 /** In a group of its own, so that Ctrl+C reaches it only after the hub has gone. */
-async function launch([program = "", ...args]: string[], log: string): Promise<ChildProcess> {
+async function launch(command: string[], log: string): Promise<ChildProcess> {
   const file = await open(log, "a", 0o600);
-  const child = spawn(program, args, { stdio: ["ignore", file.fd, file.fd], detached: true });
+  const child = spawn("sh", ["-c", WATCHED, "sh", ...command], { stdio: ["pipe", file.fd, file.fd], detached: true });
   await once(child, "spawn").finally(() => file.close());
   return child;
 }
