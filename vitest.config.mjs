@@ -5,10 +5,12 @@ const slow = ["bench", "channels", "cluster", "editor", "install", "live", "sand
 const project = (name, test) => ({
   test: {
     name,
+    // Loading the source anew for each file would take a tenth of the time.
+    isolate: false,
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: 25 } },
+    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: name === "editor" ? 150 : 25 } },
     ...test,
   },
 });

@@ -4,13 +4,17 @@ import listed from "../../telemetry.json";
 import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { finish, scripted, serveWeb, startModel } from "../support/endpoint";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
-import { makeShop, SHOP_WORK, shopRouter } from "../support/shop";
+import { makeShop, SHOP_WORK, shopRouter, WITHOUT_SERVERS } from "../support/shop";
 
 const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
 
 test("three tickets go from request to merged: two conflict, and one gets a line comment", async () => {
   const { url, requests } = await startModel({ router: shopRouter, worker: scripted(SHOP_WORK) });
-  const editor = await startEditor({ repo: makeShop(), env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT });
+  const editor = await startEditor({
+    repo: makeShop(),
+    env: { SUPERAGENT_BASE_URL: url },
+    settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS },
+  });
   const { repo } = editor;
   writeFiles(repo, { "README.md": "# My unfinished edit\n" });
   const window = await editor.openWindow();
@@ -33,7 +37,7 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   const form = page.locator(".review-widget .comment-form .monaco-editor");
   const comment = async (text) => {
     await form.click();
-    await page.keyboard.type(text);
+    await page.keyboard.insertText(text);
     await page.locator(".review-widget").getByText("Add Comment").click();
     await sees(page.locator(".review-comment"), text);
   };

@@ -4,7 +4,7 @@ import { seriousFaults } from "../support/accessibility";
 import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { scripted, startModel } from "../support/endpoint";
 import { readText } from "../support/repository";
-import { makeShop, SHOP_WORK, shopRouter } from "../support/shop";
+import { makeShop, SHOP_WORK, shopRouter, WITHOUT_SERVERS } from "../support/shop";
 
 const THEMES = {
   dark: ["Dark Modern", "vs-dark"],
@@ -19,7 +19,7 @@ async function busyBoard(language) {
   const editor = await startEditor({
     repo: makeShop({ ".vscode/settings.json": '{ "superagent.verify": "node --test" }' }),
     env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "off" },
-    settings: WITHOUT_CHAT,
+    settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS },
     language: language === "en" ? undefined : language,
   });
   const window = await editor.openWindow();
@@ -33,7 +33,7 @@ async function busyBoard(language) {
   ];
   for (const text of [...requests, "Fetch exchange rates"]) await editor.cli.json("send", text);
   await editor.cli.json("send", "--plan", "Build a checkout page");
-  await expect.poll(async () => (await editor.cli.json("needs")).length).toBe(7);
+  await expect.poll(() => window.statusBar.innerText()).toMatch(/\b7\b/);
   return { editor, window };
 }
 

@@ -19,6 +19,7 @@ const SETTINGS = {
   "extensions.autoCheckUpdates": false,
   "extensions.autoUpdate": false,
   "typescript.disableAutomaticTypeAcquisition": true,
+  "typescript.tsserver.useSyntaxServer": "never",
   "remote.autoForwardPorts": false,
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "editor.cursorBlinking": "solid",
@@ -214,7 +215,7 @@ export function drive(page) {
         .poll(async () => {
           await input.click();
           await page.keyboard.press("Control+A");
-          await page.keyboard.type(`@superagent ${text}`, { delay: 15 });
+          await page.keyboard.insertText(`@superagent ${text}`);
           await page.waitForTimeout(300);
           return textOf(input.locator(".view-lines"));
         })

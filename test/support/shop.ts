@@ -61,3 +61,6 @@ export const shopRouter = ({ triggers }) =>
         : { trigger: id, action: "accept", scope: "Only what it asks for.", reason: "A request for a change." },
     ),
   );
+
+/** A language server for each of its tickets would take longer than their work. */
+export const WITHOUT_SERVERS = { "superagent.languageServers": { none: { command: [], extensions: [".js"] } } };
