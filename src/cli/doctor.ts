@@ -7,7 +7,9 @@ import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
 import { count } from "../domain/text";
 import { type Configuration, tryModel } from "../host/configuration";
+import { hubOf } from "../host/hub";
 import { loadConfiguration } from "../host/settings-file";
+import { findSite, homeFolder } from "../host/site";
 import { type CommonOptions, EXIT, print, printJson } from "../host/terminal";
 import { channelTests } from "./channels";
 import { withConnection } from "./context";
@@ -39,7 +41,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
           check("language", () => describeLanguages(configuration)).then(asWarning),
           check("mcp", () => describeMcp(configuration)).then(asWarning),
           check("roles", () => describeRoster(options)).then(asWarning),
-          check("model", () => describeModel(configuration)),
+          check("model", () => describeModel(options, configuration)),
         ]
       : []),
   ]);
@@ -84,7 +86,10 @@ function describeStore(options: CommonOptions): Promise<string> {
   });
 }
 
-async function describeModel({ model }: Configuration): Promise<string> {
+async function describeModel({ repo = "." }: CommonOptions, configuration: Configuration): Promise<string> {
+  const { model } = configuration;
+  if (model.problem() && hubOf(await findSite(repo, homeFolder(process.env)), configuration))
+    return "none is needed here, since the hub and its loops have theirs";
   const problem = await tryModel(model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
   if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
   return "the Router's and the Worker's models both answer";

@@ -38,6 +38,7 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   await Promise.all([cluster.loop(), builder.start()]);
   const ada = await cluster.person("ada");
 
+  expect(JSON.stringify(await ada.cli.json("doctor"))).toContain("you are ada; 1 loop; devices: builder/builder");
   const hello = await ada.cli.json("run", HELLO);
   expect(hello).toMatchObject({ status: "done", requester: "ada", device: "builder/builder" });
   expect(hello.worktree).toContain(builder.home);
