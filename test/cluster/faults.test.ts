@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cable, startCluster } from "../support/cluster";
-import { acceptAll, call, finish, gate, scripted } from "../support/endpoint";
+import { acceptAll, call, finish, gate, scripted, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper, waitFor } from "../support/processes";
 import { readText, scratchFolder } from "../support/repository";
 
@@ -133,4 +133,31 @@ test("a stop that is sent while a device is cut off comes first there, and its o
   expect((await ada.replies()).at(-1).text).toBe("Alive: 0");
   expect((await ada.tickets()).map(({ status }) => status)).toEqual(["stopped", "done", "stopped", "done"]);
   expect(existsSync(late)).toBe(false);
+});
+
+test("a ticket leaves a device that has gone only until it has files, and says so if that has lost them", async () => {
+  const worker = scripted({ Paint: [write("paint.txt", "Red")], Varnish: [write("varnish.txt", "Gloss")] });
+  const cluster = await startCluster({ worker });
+  await cluster.hub();
+  const ada = await cluster.person("ada");
+  const first = await (await cluster.machine("first")).start();
+
+  // With no loop it gets a device, and no further.
+  await ada.send("Paint");
+  await expect.poll(() => ada.ticket("Paint")).toMatchObject({ device: "first/first", worktree: null });
+  await first.kill("SIGTERM");
+  const key = await cluster.token("second", "device");
+  const [second] = await Promise.all([(await cluster.machine("second", { key })).start(), cluster.loop()]);
+  await expect.poll(() => ada.ticket("Paint")).toMatchObject({ status: "done", device: "second/second" });
+
+  // The same name, on a machine that has been wiped.
+  await second.kill("SIGTERM");
+  const wiped = await cluster.machine("second", { key });
+  await wiped.start();
+  await ada.cli.json("run", "--ticket", (await ada.ticket("Paint")).id, "Varnish");
+  const { worktree } = await ada.ticket("Paint");
+  expect(worktree).toContain(wiped.home);
+  expect(["paint.txt", "varnish.txt"].map((name) => existsSync(join(worktree, name)))).toEqual([false, true]);
+  const warnings = (await ada.replies()).filter(({ text }) => text.includes("no longer has this ticket's files"));
+  expect(warnings).toHaveLength(1);
 });
