@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { place } from "../../src/core/router/commands";
 import { moveDraft } from "../../src/core/watchdog/drafts";
 import { Tuner } from "../../src/core/watchdog/tuner";
+import { commandLine } from "../support/cli";
 import { manualClock } from "../support/clock";
 import { call, decide, finish } from "../support/endpoint";
 import { startSuperagent } from "../support/runtime";
@@ -73,6 +74,22 @@ test("corrections become advice, the replay shows what it would change, and a pe
   expect(await action()).toBe("ignore");
   await expect(app.call("tune", { draft: "D1", verb: "dismiss" })).rejects.toThrow("Draft D1 is reverted");
 });
+
+test.each([[{ apply: "applied", revert: "reverted" }], [{ dismiss: "dismissed" }]])(
+  "the command line lists a draft and moves it: %j",
+  async (moves) => {
+    const { app, clock } = await corrected();
+    await clock.pass(5);
+    const cli = commandLine(app);
+    expect((await cli.run(["drafts"])).stdout).toMatch(
+      /^D1 {2}proposed {2}Tell the Router: A message[^]*Of 4 past triggers, 3 would change[^]*ignore → accept \(as you corrected it\): TODO the header/,
+    );
+    for (const [verb, status] of Object.entries(moves))
+      expect(await cli.json(verb, "D1")).toEqual({ id: "D1", status });
+    expect(await cli.json("drafts")).toMatchObject([{ id: "D1", status: Object.values(moves).at(-1) }]);
+    expect(await cli.run(["apply", "D9"])).toMatchObject({ code: 2, stderr: expect.stringContaining("D9") });
+  },
+);
 
 test.each([
   ["applied", () => {}],
