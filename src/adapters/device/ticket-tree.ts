@@ -20,6 +20,7 @@ export class TicketTree {
   constructor(
     readonly path: string,
     readonly gitDir: string,
+    readonly commonDir: string,
     readonly branch: string,
     /** The commit of the ticket's base. */
     readonly start: string,
@@ -37,10 +38,6 @@ export class TicketTree {
     const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.path, GIT_OPTIONAL_LOCKS: "0", ...options.env };
     const filters = READS_FILES.includes(args[0] ?? "") ? await withoutFilters(this.commonDir) : [];
     return git(this.path, args, { ...options, env, config: [...filters, ...(options.config ?? [])] });
-  }
-
-  get commonDir(): string {
-    return join(this.gitDir, "..", "..");
   }
 
   async submodules(): Promise<string[]> {

@@ -11,7 +11,7 @@ import type { TicketTree } from "./ticket-tree";
 
 export const NEEDS_SANDBOX = "An investigation, or work on a fork's code, runs only in the sandbox.";
 
-export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "submodules" | "readable">;
+export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "commonDir" | "submodules" | "readable">;
 
 /** Where programs run: in the sandbox, or else on the plain bench, for the reason `bare`. */
 export type Ground = { bench: Sandbox; bare?: undefined } | { bench: Bench; bare: string };
@@ -66,6 +66,7 @@ export class Workshop {
       ...this.folders,
       worktree: tree.path,
       gitDir: tree.gitDir,
+      commonDir: tree.commonDir,
       submodules,
       readable: this.settings().sandbox.readable,
     };

@@ -127,6 +127,7 @@ export class Worktrees {
     const tree = new TicketTree(
       join(this.folder, ticket),
       join(commonDir, "worktrees", ticket),
+      commonDir,
       `superagent/${shortId(ticket)}`,
       start,
     );

@@ -6,6 +6,8 @@ const MAX_BLOCKED = 20;
 
 /** Decides which hosts one ticket may reach, and remembers those that it turned away. */
 export class Gate {
+  /** The hosts that commands have connected to. */
+  readonly reached = new Set<string>();
   private approved: string[] = [];
   private readonly blocked = new Set<string>();
   private readonly fileHosts = new Map<string, Promise<string[]>>();
@@ -39,7 +41,8 @@ export class Gate {
   readonly admit = async (host: string): Promise<boolean> => {
     await this.learnFileHosts((index) => hostOf(index) === host);
     const open = await this.isOpen(host);
-    if (!open && this.blocked.size < MAX_BLOCKED) this.blocked.add(host);
+    if (open) this.reached.add(host);
+    else if (this.blocked.size < MAX_BLOCKED) this.blocked.add(host);
     return open;
   };
 

@@ -31,6 +31,7 @@ const CERTIFICATES = [
 ];
 
 export interface SandboxPlace extends BenchPlace {
+  commonDir: string;
   checkout: string;
   store: string;
   /** Our helper programs. */
@@ -53,8 +54,7 @@ export interface FileRules {
 
 /** Commands see the system, the person's tools and their own ticket, and change only that ticket's folders. */
 export function fileRules(place: SandboxPlace): FileRules {
-  const { worktree, gitDir, checkout, store } = place;
-  const commonDir = join(gitDir, "..", "..");
+  const { worktree, gitDir, commonDir, checkout, store } = place;
   // Every repository's store lies beside this one.
   const guarded = real([homedir(), checkout, commonDir, dirname(store)]);
   const hidden =

@@ -19,6 +19,7 @@ export async function trySandbox(programs: string): Promise<string[]> {
       output: own,
       checkout: scratch,
       store: own,
+      commonDir: own,
     };
     const place = { ...folders, gitDir: join(own, "git", "dir"), programs, submodules: [], readable: [] };
     await (await Sandbox.start(place, registries, () => Promise.resolve(false))).close();
