@@ -31,6 +31,7 @@ await Promise.all([
     entryPoints: {
       keeper: `${sandbox}/keeper.ts`,
       agent: `${sandbox}/agent.ts`,
+      "report-hook": "src/adapters/device/reports/report-hook.ts",
       channels: "src/adapters/channels/open.ts",
     },
     // The sandbox's library looks for its helpers from there. The keeper names the one that it uses.

@@ -16,7 +16,11 @@ export const LAZY = {
   "@modelcontextprotocol/client/stdio": "mcp-stdio",
   "@vscode/extension-telemetry": "telemetry",
   "html-to-text": "html",
+  "fast-xml-parser": "xml",
+  "smol-toml": "toml",
+  "tap-parser": "tap",
   ws: "ws",
+  yaml: "yaml",
 };
 const lazily = {
   name: "lazily",

@@ -5,26 +5,51 @@ import type { Open } from "./navigation";
 import { t, words } from "./words";
 
 const ICONS = { verified: "verified", checked: "check", failing: "error", unchecked: "unverified" };
+const REMARK_ICONS: Partial<Record<string, string>> = { broken: "error", provenBy: "beaker", exitCodeOnly: "info" };
+const FEW_NAMES = 3;
 
-export function Label({ evidence }: { evidence: Evidence }): ReactNode {
+/** With what qualifies it, unless that is listed beside it. */
+export function Label({ evidence, bare }: { evidence: Evidence; bare?: boolean }): ReactNode {
   return (
-    <span className={`label ${evidence.label}`} title={words.meaning(evidence)}>
-      <Icon name={evidence.proven ? "verified-filled" : ICONS[evidence.label]} />
-      {words.label(evidence)}
-    </span>
+    <>
+      <span className={`label ${evidence.label}`} title={words.meaning(evidence)}>
+        <Icon name={evidence.proven ? "verified-filled" : ICONS[evidence.label]} />
+        {words.label(evidence)}
+      </span>
+      {!bare && words.warnings(evidence).map((text) => ` · ${text}`)}
+    </>
   );
 }
 
+export function Remarks({ evidence }: { evidence: Evidence }): ReactNode {
+  return words.remarks(evidence).map(({ kind, text, names, count }) => (
+    <details key={kind} className="remark" open={count <= FEW_NAMES && kind !== "exitCodeOnly"}>
+      <summary>
+        <Icon name={REMARK_ICONS[kind] ?? "warning"} /> {text}
+      </summary>
+      <ul>
+        {names.map((name) => (
+          <li key={name}>
+            <code>{name}</code>
+          </li>
+        ))}
+        {count > names.length && <li>{t("and {0} more", count - names.length)}</li>}
+      </ul>
+    </details>
+  ));
+}
+
 export function CheckFold({ run }: { run: CheckRun }): ReactNode {
-  const { role, exitCode, command, text } = run;
+  const { role, exitCode, command, text, tests } = run;
   // Failing before the fix is what a reproduction is meant to do.
-  const icon = exitCode === null ? "circle-slash" : exitCode === 0 ? "check" : role === "before" ? "bug" : "error";
+  const failed = role === "before" ? "bug" : "error";
+  const icon = exitCode === null ? "circle-slash" : exitCode === 0 && !tests?.failed ? "check" : failed;
   return (
     <Fold
       icon={icon}
       iconLabel={words.outcome(run)}
       title={words.role(run)}
-      subject={command}
+      subject={tests ? `${words.tests(tests)} · ${command}` : command}
       body={() => (
         <pre tabIndex={0}>{[`$ ${command}`, text, `[${words.outcome(run)}]`].filter(Boolean).join("\n")}</pre>
       )}

@@ -20,7 +20,9 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
   const { target, current } = preview;
   const message = edited?.text ?? preview.message;
   const here = how !== "applied" && target !== undefined && current !== undefined && target !== current;
-  const force = evidence?.label === "failing";
+  const failing = evidence?.label === "failing";
+  const incomplete = how !== "applied" ? evidence?.uncommitted : undefined;
+  const force = failing || incomplete !== undefined;
   const land = async (): Promise<void> => {
     await request({
       kind: "land",
@@ -55,7 +57,15 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
         </div>
       )}
       {here && <Caution text={t("This ticket was made from {0}, and you are on {1}.", target, current)} />}
-      {force && <Caution text={t("Its checks fail. This lands it anyway.")} />}
+      {failing && <Caution text={t("Its checks fail. This lands it anyway.")} />}
+      {incomplete && (
+        <Caution
+          text={t(
+            "It passes only with your uncommitted work in {0}. This lands it without that.",
+            incomplete.names.join(", "),
+          )}
+        />
+      )}
       {(status === "queued" || status === "running") && (
         <p className="line meta" role="status">
           <Icon name="loading" /> {t("Bringing it up to date, and checking it again…")}

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { Need } from "../src/api/board";
 import { Banner, Button } from "./controls";
-import { call, request } from "./editor";
+import { call, command as runCommand, request } from "./editor";
 import { Prose } from "./prose";
-import { words } from "./words";
+import { t, words } from "./words";
 
 /** A question, an approval or a budget, with all that is needed to settle it. */
 export function NeedBanner({ need }: { need: Need }): ReactNode {
@@ -20,14 +20,25 @@ export function Question({ need }: { need: Need }): ReactNode {
     <>
       {kind === "answer" || permission?.kind === "plan" ? <Prose text={text} /> : <p>{words.question(need)}</p>}
       {command !== undefined && <pre className="command">{command}</pre>}
+      {permission?.kind === "setUp" && permission.fault.output && (
+        <pre className="command">{permission.fault.output}</pre>
+      )}
     </>
   );
 }
 
 export function Answers({ need }: { need: Need }): ReactNode {
   const { id, ticket, options = [], choices } = need;
-  return choices
-    ? choices.map((choice, index) => (
+  if (!choices) {
+    return options.map((option) => (
+      <Button key={option} onClick={() => request({ kind: "send", text: option, ticket })}>
+        {option}
+      </Button>
+    ));
+  }
+  return (
+    <>
+      {choices.map((choice, index) => (
         <Button
           key={choice.id}
           look={index === 0 ? "primary" : "secondary"}
@@ -35,10 +46,8 @@ export function Answers({ need }: { need: Need }): ReactNode {
         >
           {words.choice(need, choice)}
         </Button>
-      ))
-    : options.map((option) => (
-        <Button key={option} onClick={() => request({ kind: "send", text: option, ticket })}>
-          {option}
-        </Button>
-      ));
+      ))}
+      {need.kind === "setUp" && <Button onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</Button>}
+    </>
+  );
 }

@@ -25,6 +25,7 @@ const ICONS: Record<NeedRow["kind"], string> = {
   routing: "question",
   watchdog: "eye",
   note: "bookmark",
+  setUp: "tools",
   failure: "error",
   review: "git-pull-request",
 };
@@ -40,7 +41,7 @@ interface NeedsYouProps {
 export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): ReactNode {
   const [all, setAll] = useKept("allNeeds", false);
   const first = useNeeds(all ? MANY : FEW);
-  const rows = first.filter(({ ticket, trigger, note }) => ticket ?? trigger ?? note);
+  const rows = first.filter(({ kind, ticket, trigger, note }) => ticket ?? trigger ?? note ?? kind === "setUp");
   return (
     <section className="needs" aria-label={t("Needs you")}>
       {rows.length > 0 && (
@@ -80,7 +81,7 @@ function Heading({
   need: NeedRow;
   open: Open;
 }): ReactNode {
-  if (sender) return null;
+  if (sender ?? kind === "setUp") return null;
   if (proposed)
     return (
       <span>

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Result, Ticket } from "../src/api/board";
 import { Button } from "./controls";
 import { call, command, request } from "./editor";
-import { CheckFold, Label } from "./evidence";
+import { CheckFold, Label, Remarks } from "./evidence";
 import { when } from "./format";
 import { t, words } from "./words";
 
@@ -14,9 +14,10 @@ export function LatestResult({ ticket, result: { evidence } }: { ticket: Ticket;
     <section className="evidence">
       <h2>{t("Evidence")}</h2>
       <p>
-        <Label evidence={evidence} /> · <code title={evidence.commit}>{evidence.commit.slice(0, 8)}</code>
+        <Label evidence={evidence} bare /> · <code title={evidence.commit}>{evidence.commit.slice(0, 8)}</code>
       </p>
       <p className="meta">{words.meaning(evidence)}</p>
+      <Remarks evidence={evidence} />
       <div className="session">
         {evidence.checks.map((run, index) => (
           <CheckFold key={index} run={run} />
@@ -25,8 +26,8 @@ export function LatestResult({ ticket, result: { evidence } }: { ticket: Ticket;
       {canRework(ticket) && (
         <div className="actions links">
           {!evidence.checks.some(({ role }) => role === "verify") && (
-            <Button look="link" onClick={() => command("setVerifyCommand")}>
-              {t("Set Verify Command")}
+            <Button look="link" onClick={() => command("setUpProject")}>
+              {t("Set Up Project")}
             </Button>
           )}
           <Button look="link" onClick={() => call("update", { ticket: ticket.id })}>

@@ -167,6 +167,7 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
       return fold("plug", t("tools"), entry.tools.map(({ name }) => name).join("\n"));
     case "asked": {
       const { permission: what } = entry;
+      if (what.kind === "setUp") return fold("tools", t("Set-up"), words.fault(what.fault));
       return fold(
         "shield",
         t("approval"),
@@ -180,7 +181,11 @@ const Other = memo(function Other({ entry }: { entry: Exclude<SessionRecord, { k
         </li>
       );
     case "judged":
-      return fold("law", words.label(entry.evidence), entry.complaint ?? words.meaning(entry.evidence));
+      return fold(
+        "law",
+        words.label(entry.evidence),
+        entry.complaint ?? [words.meaning(entry.evidence), ...words.warnings(entry.evidence)].join("\n"),
+      );
     case "errand":
       return fold("sync", entry.errand.backTo ? t("going back") : t("update"), entry.errand.backTo ?? "");
     case "restacked":

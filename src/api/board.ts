@@ -70,7 +70,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "takeTour",
       "endTour",
       "openFolder",
-      "setVerifyCommand",
+      "setUpProject",
       "showTicket",
       "retryTicket",
       "discardTicket",

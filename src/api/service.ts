@@ -12,7 +12,8 @@ import { prioritise, resume, retryModel, stop } from "../core/tickets/commands";
 import { approvals, dismiss, revoke, settle, takeChoice } from "../core/tickets/needs";
 import { overview } from "../core/tickets/overview";
 import { conversationOf, outcomeOf } from "../core/tickets/queries";
-import { needId } from "../domain/need";
+import { retrySetUp } from "../core/tickets/set-up-need";
+import { needId, setUpNeed } from "../domain/need";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
 import { mask } from "../domain/secrets";
 import { readSession } from "../domain/session";
@@ -52,6 +53,7 @@ type Command =
   | "choose"
   | "revoke"
   | "retry"
+  | "reportSetUpFault"
   | "take"
   | "prioritise"
   | "dismiss"
@@ -102,11 +104,18 @@ function commands(
         else (need.note ? settleNote : settle)(transaction, need, choice);
         return null;
       }),
+    reportSetUpFault: ({ fault }) =>
+      journal
+        .commit((transaction) => transaction.emit({ type: "need.raised", need: setUpNeed(fault) }))
+        .then(() => null),
     resetChannel: ({ channel }) => switchboard.update(channel).then(() => null),
     revoke: ({ approval }) => journal.commit((transaction) => revoke(transaction, approval)).then(() => null),
     take: ({ replies, whole }) => journal.commit((transaction) => take(transaction, replies, whole)),
     async retry(): Promise<null> {
-      await journal.commit((transaction) => retryModel(transaction, model.problem()));
+      await journal.commit((transaction) => {
+        retryModel(transaction, model.problem());
+        transaction.emit(...retrySetUp(transaction.view));
+      });
       wakeScheduler();
       await switchboard.update();
       return null;
@@ -176,7 +185,7 @@ function queries(
       const rows = first.filter(({ id }) => changed.includes(id) || !known.includes(id));
       return { ids: first.map(({ id }) => id), rows: rows.map((need) => needRow(view, need)), revision: view.revision };
     },
-    needsOf: ({ ticket }) => view.needsOf(view.ticketNamed(ticket).id).map((need) => needRow(view, need)),
+    needsOf: ({ ticket }) => view.needsHolding(view.ticketNamed(ticket)).map((need) => needRow(view, need)),
     recap: ({ since }) => recap(view, since),
     overview: (filter) => overview(view, filter, clock.now()),
     approvals: () => approvals(view),

@@ -11,6 +11,7 @@ import { Choice, Need } from "../domain/need";
 import { Conflict, Recap, NeedRow, Overview, Team } from "../domain/overview";
 import { Reply } from "../domain/reply";
 import { SessionRecord } from "../domain/session";
+import { SetUpFault } from "../domain/set-up-fault";
 import { Closure, Status, Ticket } from "../domain/ticket";
 import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
@@ -73,8 +74,10 @@ export const api = {
   /** Settles an approval, a budget, a note, a held Worker, or whether a sender is allowed. */
   choose: { input: z.object({ need: z.string(), choice: Choice }), output: z.null() },
   revoke: { input: z.object({ approval: z.string() }), output: z.null() },
-  /** Takes up changed settings, and lets work that waits for a model or a channel try again. */
+  /** Takes up changed settings, and lets work that waits for a model, a channel or the set-up try again. */
   retry: { input: nothing, output: z.null() },
+  /** Raises the repository's set-up need, for a fault that trying its commands has shown. */
+  reportSetUpFault: { input: z.object({ fault: SetUpFault }), output: z.null() },
   /** Makes a channel forget how far it has read, so that it reads nothing from before it next connects. */
   resetChannel: { input: z.object({ channel: RemoteChannel }), output: z.null() },
   /** Marks replies as delivered, and returns those that no one else had taken. */

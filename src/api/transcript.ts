@@ -1,12 +1,17 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
+import type { Permission } from "../domain/approval";
 import { SET_UP_JOB } from "../domain/device";
-import type { Check, Evidence } from "../domain/evidence";
+import { type Check, type Evidence, NOT_RUN } from "../domain/evidence";
 import type { ToolCall } from "../domain/model";
 import type { Entry } from "../domain/session";
 import { clip, count, oneLine } from "../domain/text";
 import { parseArguments } from "../domain/tool";
+import { evidenceWords } from "./evidence-words";
+import { english } from "./translate";
 
+const words = evidenceWords(english);
+const MAX_NAMES = 25;
 const RESULT_LINES = 12;
 /** The argument that says most about a call, in order of preference. */
 const SUBJECTS = [
@@ -39,18 +44,46 @@ export function steps(entry: Entry, subAgent: string | undefined): string[] {
   return calls.map((call) => `${subAgent ? `${subAgent}: ` : ""}${describeCall(call)}`);
 }
 
-export function describeCheck({ role, command, exitCode }: Check): string {
-  const outcome = exitCode === null ? "not allowed" : exitCode === 0 ? "passed" : `failed (${exitCode})`;
-  return `${role} ${outcome}: ${oneLine(command, 160)}`;
+export function describeCheck({ role, command, exitCode, tests }: Check): string {
+  const counts = tests ? ` (${words.tests(tests)})` : "";
+  return `${role} ${describeExit(exitCode, tests?.failed)}: ${oneLine(command, 160)}${counts}`;
 }
 
-export function describeEvidence({ label, proven, failsOnBase, altered }: Evidence): string {
+function describeExit(exitCode: number | null, failedTests = 0): string {
+  if (exitCode === null) return "not allowed";
+  if (NOT_RUN.includes(exitCode)) return `could not start (${exitCode})`;
+  return exitCode ? `failed (${exitCode})` : failedTests > 0 ? "failed" : "passed";
+}
+
+export function describeEvidence(evidence: Evidence): string {
+  const { label, proven, failsOnBase, altered } = evidence;
   const remarks = [
     proven && "a proven fix",
-    failsOnBase && "as the base is",
+    failsOnBase && label === "failing" && "as the base is",
     altered.length > 0 && `with a reproduction that was altered in ${altered.join(", ")}`,
   ];
-  return [label, ...remarks.filter(Boolean)].join(", ");
+  return [[label, ...remarks.filter(Boolean)].join(", "), ...words.warnings(evidence)].join(". ");
+}
+
+/** The tests and files that a result's evidence names. */
+export function describeRemarks(evidence: Evidence): string[] {
+  return words
+    .remarks(evidence)
+    .flatMap(({ text, names, count: all }) => [
+      `${text}:`,
+      ...names.slice(0, MAX_NAMES).map((name) => `  ${oneLine(name, 200)}`),
+      ...(all > MAX_NAMES ? [`  and ${all - MAX_NAMES} more`] : []),
+    ]);
+}
+
+/** What a person is asked about, in a few words. */
+function subjectOf(permission: Permission): string {
+  if (permission.kind === "setUp") return permission.fault.subject;
+  return permission.kind === "hosts"
+    ? permission.hosts.join(", ")
+    : permission.kind === "plan"
+      ? "its plan"
+      : permission.command;
 }
 
 function describeCall(call: ToolCall): string {
@@ -112,11 +145,11 @@ export function transcribe(entry: Entry): Line[] {
       );
     case "restacked":
       return lines("error", entry.conflicts.length > 0 ? `Conflicts: ${entry.conflicts.join(", ")}` : "");
-    case "asked": {
-      const { permission: what } = entry;
-      const subject = what.kind === "hosts" ? what.hosts.join(", ") : what.kind === "plan" ? "its plan" : what.command;
-      return lines("plain", `Needs an approval: ${subject}`);
-    }
+    case "asked":
+      return lines(
+        "plain",
+        `Needs ${entry.permission.kind === "setUp" ? "set-up" : "an approval"}: ${subjectOf(entry.permission)}`,
+      );
     case "answered":
       return lines("plain", entry.allowed ? "Allowed." : "Not allowed.");
     case "compacted":

@@ -1,19 +1,15 @@
-import type { Check, Evidence } from "../domain/evidence";
 import type { Finding } from "../domain/finding";
 import type { Choice, Need } from "../domain/need";
 import type { Closure, Status, Ticket } from "../domain/ticket";
 import type { RemoteChannel } from "../domain/trigger";
 import type { ChangedFile } from "../domain/worktree";
+import { type EvidenceWords, evidenceWords } from "./evidence-words";
+import type { Translate } from "./translate";
 
-export type Translate = (message: string, ...values: (string | number)[]) => string;
+export type { Translate };
 
-export interface Words {
+export interface Words extends EvidenceWords {
   status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping">>): string;
-  label(evidence: Evidence): string;
-  /** What the label means for this result. */
-  meaning(evidence: Evidence): string;
-  role(check: Check): string;
-  outcome(check: Check): string;
   files(count: number): string;
   change(change: ChangedFile["change"]): string;
   channel(name: RemoteChannel): string;
@@ -37,22 +33,6 @@ export function wordsIn(t: Translate): Words {
     applied: t("applied"),
     discarded: t("discarded"),
   };
-  const labels = { verified: t("verified"), checked: t("checked"), failing: t("failing"), unchecked: t("unchecked") };
-  const meanings = {
-    verified: t("Your verify command passed on this commit."),
-    checked: t("Only the Worker's own check ran, and passed."),
-    failing: t("A check fails on this commit, whatever the Worker says."),
-    unchecked: t("Nothing has checked this commit."),
-  };
-  const roles: Record<Check["role"], string> = {
-    markers: t("Conflict markers"),
-    setUp: t("Set-up"),
-    verify: t("Verify"),
-    base: t("Verify, on the base"),
-    reproduce: t("Reproduction"),
-    before: t("Reproduction, before the fix"),
-    check: t("Worker's check"),
-  };
   const findings: Record<Finding["kind"], string> = {
     silent: t("The Worker has gone silent."),
     loop: t("The Worker is going round in circles."),
@@ -66,21 +46,11 @@ export function wordsIn(t: Translate): Words {
     spend: t("Today's spend is unusually high."),
     self: t("The Watchdog cannot ask its model."),
   };
+  const evidence = evidenceWords(t);
   return {
+    ...evidence,
     finding: (kind) => findings[kind],
     status: ({ status, closure, stopping }) => (stopping ? t("stopping") : statuses[closure?.how ?? status]),
-    label: ({ label, proven }) => (proven ? t("proven") : labels[label]),
-    meaning({ label, proven, failsOnBase, altered }): string {
-      if (proven)
-        return t("Your verify command passed, and the same reproduction fails before the fix and passes after it.");
-      if (failsOnBase) return t("Your verify command fails, but it fails without this ticket's changes too.");
-      const doubt =
-        altered.length > 0 && t("The fix is not proven: {0} changed after the reproduction.", altered.join(", "));
-      return doubt ? `${meanings[label]} ${doubt}` : meanings[label];
-    },
-    role: ({ role }) => roles[role],
-    outcome: ({ exitCode }) =>
-      exitCode === null ? t("not allowed") : exitCode === 0 ? t("passed") : t("exit code {0}", exitCode),
     files: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
     change: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
     channel: (name) =>
@@ -97,6 +67,7 @@ export function wordsIn(t: Translate): Words {
       if (sender?.standing === "unverified")
         return t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id);
       if (sender) return t("{0} is not allowed to ask for work. Act on this message?", sender.id);
+      if (permission?.kind === "setUp") return evidence.fault(permission.fault);
       if (permission?.kind === "hosts")
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
       if (permission?.kind === "command") return `${t("Run this command with no sandbox?")} ${permission.why}`;
@@ -107,6 +78,10 @@ export function wordsIn(t: Translate): Words {
     },
     choice({ permission, sender, note }, { id, label }): string {
       if (note) return id === "allow" ? t("Remember") : t("Discard");
+      if (permission?.kind === "setUp") {
+        if (id === "deny") return t("Go On Without");
+        return permission.fault.hosts.length > 0 ? t("Allow") : t("Try Again");
+      }
       const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
       return {
         allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],

@@ -1,8 +1,8 @@
 import which from "which";
 import { findCheckout, gitVersion } from "../adapters/device/checkout";
-import { suggestVerify } from "../adapters/device/project";
 import { readRoster } from "../adapters/device/roster";
 import { trySandbox } from "../adapters/device/sandbox/trial";
+import { projectCommands } from "../adapters/device/saved-commands";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { messageOf } from "../domain/refusal";
 import { count } from "../domain/text";
@@ -96,11 +96,11 @@ async function describeModel({ repo = "." }: CommonOptions, configuration: Confi
 }
 
 async function describeVerify({ repo = "." }: CommonOptions, { device }: Configuration): Promise<string> {
-  const commands = [...new Set(Object.values(device.verify))];
+  const { verify } = await projectCommands(device, (await findSite(repo, homeFolder(process.env))).store);
+  const commands = [...new Set(Object.values(verify))];
   if (commands.length > 0) return commands.join("; ");
-  const suggestion = (await suggestVerify((await findCheckout(repo)).root)) ?? "your test command";
   throw new Error(
-    `No result can be verified until .vscode/settings.json has "superagent.verify": ${JSON.stringify(suggestion)}.`,
+    'No result can be verified until `superagent init` has found a command, or "superagent.verify" is set.',
   );
 }
 

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Client, Output } from "../api/table";
+import { english } from "../api/translate";
 import { wordsIn } from "../api/words";
 import type { Note } from "../domain/memory";
 import { Refusal } from "../domain/refusal";
@@ -95,10 +96,9 @@ export async function specialists(client: Client): Promise<Shown> {
 
 export async function findings(client: Client): Promise<Shown> {
   const rows = await client.call("findings", {});
-  const english = wordsIn((message) => message);
   const describe = ({ at, open, kind, ticket, title, step, evidence }: (typeof rows)[number]): string =>
     indented([
-      `${time(at)}  ${open ? "open" : "over"}  ${english.finding(kind)}`,
+      `${time(at)}  ${open ? "open" : "over"}  ${wordsIn(english).finding(kind)}`,
       ticket && `${shortId(ticket)} was ${step}: ${title}`,
       ...evidence,
     ]);

@@ -1,12 +1,12 @@
 import { atRest } from "../api/follow";
 import type { Client } from "../api/table";
-import { describeCheck, describeEvidence, printable } from "../api/transcript";
+import { describeCheck, describeEvidence, describeRemarks, printable } from "../api/transcript";
 import { Refusal } from "../domain/refusal";
 import { count, oneLine } from "../domain/text";
 import { isOpen, shortId, type Ticket } from "../domain/ticket";
 import type { Connection } from "../host/connection";
 import { land } from "../host/land";
-import { type CommonOptions, interruption, EXIT, print, printJson, remark } from "../host/terminal";
+import { type CommonOptions, interruption, EXIT, print, printJson, remark, unlessInterrupted } from "../host/terminal";
 import { withConnection } from "./context";
 import type { Shown } from "./lists";
 import { table } from "./output";
@@ -74,6 +74,7 @@ export async function results(client: Client, ticket: string): Promise<Shown> {
       ...evidence.checks.map(
         (run) => `   ${describeCheck(run)}${run.exitCode ? `\n${run.text.replace(/^/gm, "     ")}` : ""}`,
       ),
+      ...describeRemarks(evidence).map((line) => `   ${line}`),
     ].join("\n"),
   );
   return {
@@ -130,9 +131,7 @@ function working(
 ): Promise<number> {
   const signal = interruption();
   return withConnection(options, { working: true }, async (connection) => {
-    const ticket = await act(connection, signal).catch((error: unknown) => {
-      if (error !== signal.reason) throw error;
-    });
+    const ticket = await unlessInterrupted(act(connection, signal), signal);
     if (!ticket) return EXIT.interrupted;
     if (options.json) printJson(ticketJson(ticket));
     else print(describeEnd(ticket));
@@ -142,7 +141,7 @@ function working(
   });
 }
 
-function describeEnd({ id, status, reason, closure, evidence }: Ticket): string {
+export function describeEnd({ id, status, reason, closure, evidence }: Ticket): string {
   const name = `Ticket ${shortId(id)}`;
   if (!closure)
     return `${name} is ${status}${status === "done" && evidence ? `, and ${describeEvidence(evidence)}` : ""}. ${reason ?? ""}`.trim();

@@ -1,6 +1,8 @@
 import { listAll, SessionCursor } from "../api/follow";
 import type { Client } from "../api/table";
+import { evidenceWords } from "../api/evidence-words";
 import { transcribe } from "../api/transcript";
+import { english } from "../api/translate";
 import { oneLine } from "../domain/text";
 import { shortId } from "../domain/ticket";
 import { cacheHitRate, evaluationJson, replyJson, ticketJson, time, triggerJson } from "./shapes";
@@ -17,6 +19,7 @@ function list<T>(rows: T[], json: (row: T) => object, columns: Record<string, (r
   return { json: rows.map(json), text: rows.length > 0 ? table(Object.keys(columns), cells) : "There are none." };
 }
 
+const words = evidenceWords(english);
 const ticketCell = ({ ticket }: { ticket: string | null }): string => (ticket ? shortId(ticket) : "-");
 
 export async function triggers(client: Client): Promise<Shown> {
@@ -44,7 +47,7 @@ export async function tickets(client: Client): Promise<Shown> {
     ID: ({ id }) => shortId(id),
     STATUS: ({ status }) => status,
     EVIDENCE: ({ evidence, changedFiles }) =>
-      evidence && changedFiles > 0 ? (evidence.proven ? "proven" : evidence.label) : "-",
+      evidence && changedFiles > 0 ? [words.label(evidence), ...words.warnings(evidence)].join(". ") : "-",
     BRANCH: ({ branch, closure, publishing }) => closure?.how ?? (publishing?.problem && "not pushed") ?? branch ?? "-",
     COST: ({ spend }) => (spend.costUsd > 0 ? `$${spend.costUsd.toFixed(2)}` : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),

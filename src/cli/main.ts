@@ -4,13 +4,16 @@ import type { Client } from "../api/table";
 import { Refusal } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
 import type { Placement } from "../domain/trigger";
+import { DEFAULT_COMMITS } from "../host/backtest/backtest";
 import { CLUSTER_COMMANDS, DATABASE_URL, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
 import { variable } from "../host/settings";
 import { newProgram, print, printJson, runProgram } from "../host/terminal";
+import { backtest, type BacktestOptions } from "./backtest";
 import { channels, pullRequest } from "./channels";
 import { withConnection } from "./context";
 import { doctor } from "./doctor";
 import { type EvalOptions, scoreRouter } from "./eval";
+import { init, type InitOptions } from "./init";
 import * as knowledge from "./knowledge";
 import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
@@ -37,7 +40,15 @@ Environment:
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
 
-interface Options extends MessageOptions, LandingOptions, EvalOptions, HubOptions, knowledge.KnowledgeOptions {
+interface Options
+  extends
+    MessageOptions,
+    LandingOptions,
+    EvalOptions,
+    HubOptions,
+    InitOptions,
+    BacktestOptions,
+    knowledge.KnowledgeOptions {
   model?: string;
   ignore?: boolean;
   retry?: boolean;
@@ -122,6 +133,9 @@ async function place(client: Client, trigger: string, options: Options): Promise
   return { json: { trigger: id, status }, text: `Trigger ${id} is ${status}.` };
 }
 
+command("init", "find how this repository installs and tests, try that in the sandbox, and save it", init)
+  .option("--yes", "save without asking")
+  .option("--share", "save in .vscode/settings.json, for all who work on the repository");
 withMessageOptions(
   command("run <text>", "send a message, show progress, and end when the work does", (options, text) =>
     run(text, options),
@@ -210,6 +224,11 @@ recording("drafts", "list the Watchdog's changes to routing, and what each would
 recording("apply <draft>", "put a draft in effect", knowledge.tune("apply"));
 recording("dismiss <draft>", "turn a draft down", knowledge.tune("dismiss"));
 recording("revert <draft>", "take an applied draft back", knowledge.tune("revert"));
+command("backtest", "redo past commits, and judge the results and their labels by those commits' tests", backtest)
+  .option("--commits <number>", `how many (default: ${DEFAULT_COMMITS})`)
+  .option("--model <names>", "these models, with commas between them (default: the Worker's)")
+  .option("--reference", "let the real change stand in for the model, which costs nothing")
+  .option("--yes", "spend without asking");
 command("eval", "score the Router's model on routing cases and on your overruled evaluations", scoreRouter)
   .option("--cases <file>", "these cases, in place of the built-in ones")
   .addOption(new Option("--own", "only your overruled evaluations").conflicts("cases"));

@@ -13,8 +13,8 @@ const DAY = "day";
 const ALL = { limit: Number.MAX_SAFE_INTEGER };
 
 /** What a person can type to settle it. */
-export function howToChoose({ ticket, trigger, note, choices = [], command, finding }: Need): string {
-  const subject = ticket ? shortId(ticket) : (trigger ?? note ?? DAY);
+export function howToChoose({ kind, ticket, trigger, note, choices = [], command, finding }: Need): string {
+  const subject = ticket ? shortId(ticket) : (trigger ?? note ?? (kind === "setUp" ? needId.setUp : DAY));
   const lines = choices.map(({ id, label }) => `  superagent choose ${subject} ${id.padEnd(6)}  # ${label}`);
   if (finding)
     lines.push(`  superagent send --ticket ${subject} TEXT  # Tell it what to do`, `  superagent stop ${subject}`);
@@ -50,14 +50,16 @@ export async function needs(client: Client): Promise<Shown> {
   };
 }
 
-/** `subject` is a ticket, a trigger, a note, `day`, or the id of a need. */
+/** `subject` is a ticket, a trigger, a note, `day`, `set-up`, or the id of a need. */
 export async function choose(client: Client, subject: string, word: string): Promise<Shown> {
   const waiting = (await client.call("needs", ALL)).rows.filter(({ choices }) => choices);
   const named = /^T\d+$/i.test(subject) ? needId.routing : /^N\d+$/i.test(subject) ? needId.note : undefined;
   const id = subject === DAY ? needId.dayBudget : (named?.(subject.toUpperCase()) ?? subject);
-  const ticket =
-    subject === DAY || id.includes(":") ? undefined : (await client.call("ticket", { ticket: subject })).id;
-  const found = waiting.find((one) => (ticket ? one.ticket === ticket : one.id === id));
+  const isNeed = subject === DAY || subject === needId.setUp || id.includes(":");
+  const candidates = isNeed
+    ? waiting.filter((one) => one.id === id)
+    : await client.call("needsOf", { ticket: subject });
+  const found = candidates.find(({ choices }) => choices);
   if (!found) throw new Refusal(`${subject} waits for no decision. \`superagent needs\` lists what does.`);
   const choice = found.choices?.find(({ id }) => id === word)?.id;
   if (!choice) throw new Refusal(`"${word}" is not a choice here. The choices are:\n${howToChoose(found)}`);
@@ -66,7 +68,7 @@ export async function choose(client: Client, subject: string, word: string): Pro
   return {
     json: { need, choice },
     text:
-      choice === "deny"
+      choice === "deny" && found.kind !== "setUp"
         ? `Denied.${found.ticket ? " The Worker is told." : ""}`
         : found.note
           ? "Remembered."

@@ -1,4 +1,4 @@
-import { describeCheck, describeEvidence } from "../api/transcript";
+import { describeCheck, describeEvidence, describeRemarks } from "../api/transcript";
 import type { Reply } from "../domain/reply";
 
 /** Only the last column may hold wide characters, since it is the only one that is not padded. */
@@ -24,6 +24,7 @@ export function replyText({ text, details, files = [], options = [], evidence }:
   const proof = evidence && [
     `The result is ${describeEvidence(evidence)}.`,
     ...evidence.checks.map((check) => `  ${describeCheck(check)}`),
+    ...describeRemarks(evidence).map((line) => `  ${line}`),
   ];
   return [text, details, list.join("\n"), proof?.join("\n")].filter(Boolean).join("\n\n");
 }

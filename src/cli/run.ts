@@ -1,5 +1,6 @@
 import { aborted } from "node:util";
 import { systemClock } from "../adapters/clock";
+import { projectCommands } from "../adapters/device/saved-commands";
 import { readUpload } from "../adapters/disk/upload";
 import { follow, type Follower, type Outcome } from "../api/follow";
 import type { Client } from "../api/table";
@@ -7,6 +8,7 @@ import { steps } from "../api/transcript";
 import { breaksChecks } from "../domain/evidence";
 import { count } from "../domain/text";
 import { shortId, type Ticket } from "../domain/ticket";
+import type { Configuration } from "../host/configuration";
 import type { Connection, Outgoing } from "../host/connection";
 import { type CommonOptions, interruption, EXIT, print, printJson, remark } from "../host/terminal";
 import { withConnection } from "./context";
@@ -39,6 +41,12 @@ export async function send(text: string, options: MessageOptions): Promise<void>
   });
 }
 
+/** It asks nothing, so that a script goes on. On a hub, the commands are those of the ticket's device. */
+async function suggestInit({ site, hub }: Connection, { device }: Configuration): Promise<void> {
+  if (hub || !site.checkout.git || Object.keys((await projectCommands(device, site.store)).verify).length > 0) return;
+  remark("This repository has no verify command, so no result can be verified. `superagent init` finds and tries one.");
+}
+
 export async function warnIfUnhosted(client: Client): Promise<void> {
   if ((await client.call("status", {})).host !== null) return;
   remark("Nothing hosts this repository now. The work waits for VS Code or `superagent serve`.");
@@ -47,8 +55,9 @@ export async function warnIfUnhosted(client: Client): Promise<void> {
 export async function run(text: string, options: MessageOptions): Promise<number> {
   const message = await compose(text, options);
   const signal = interruption();
-  return withConnection(options, { working: true }, async (connection) => {
+  return withConnection(options, { working: true }, async (connection, configuration) => {
     const trigger = await connection.send(message);
+    await suggestInit(connection, configuration);
     const following = follow(connection, trigger.id, terminalFollower(options.json ? remark : print), signal);
     // A host that is suspended never answers, and that must not outlast Ctrl+C.
     const outcome = await Promise.race([following, aborted(signal, connection).then(() => undefined)]);
@@ -99,7 +108,7 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
   }
   if (need?.kind === "routing")
     return [need.text, `Place it with: superagent place ${trigger.id} --new | --ticket ID | --ignore | --retry`];
-  if (need?.choices) return [...(need.ticket ? [] : [need.text]), howToChoose(need)];
+  if (need?.choices) return [...(need.ticket || need.kind === "setUp" ? [] : [need.text]), howToChoose(need)];
   if (need?.ticket) return [`Answer with: superagent run --ticket ${shortId(need.ticket)} "your answer"`];
   if (trigger.status === "stored" && paused)
     return ["Routing is paused. Your message is stored, and waits for `superagent unpause`."];

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import * as z from "zod";
 import type { Door } from "../api/hub-socket";
-import { STORE_VERSION } from "../domain/event";
+import { RecordVersion, STORE_VERSION } from "../domain/event";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
 import { oneLine } from "../domain/text";
 import { USER } from "../domain/trigger";
@@ -20,7 +20,7 @@ export const Name = z
 const Grant = z.object({ name: z.string(), role: Role, hash: z.hex(), at: z.number() });
 export type Grant = z.infer<typeof Grant>;
 
-const v = z.literal(STORE_VERSION);
+const v = RecordVersion;
 const Change = z.union([z.object({ v, added: Grant }), z.object({ v, revoked: z.string(), at: z.number() })]);
 
 export function hashOf(token: string): string {

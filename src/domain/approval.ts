@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { SetUpFault } from "./set-up-fault";
 
 /** What a Worker may do only once a person agrees. */
 export const Permission = z.discriminatedUnion("kind", [
@@ -6,13 +7,18 @@ export const Permission = z.discriminatedUnion("kind", [
   /** `why` there is no sandbox to run it in. */
   z.object({ kind: z.literal("command"), command: z.string(), why: z.string() }),
   z.object({ kind: z.literal("plan"), text: z.string() }),
+  /** A yes tries the checks again, and a no goes on without what they lack. */
+  z.object({ kind: z.literal("setUp"), fault: SetUpFault }),
 ]);
 export type Permission = z.infer<typeof Permission>;
 
 /** What a person has allowed for good. It holds for the whole repository, unless it names a ticket. */
 export const Approval = z.object({
-  kind: z.enum(["host", "prefix", "commands", "sender", "self"]),
-  /** The host, the commands' first words, for `commands` the ticket or `*`, or an allowed or the user's own account. */
+  kind: z.enum(["host", "prefix", "commands", "sender", "self", "without"]),
+  /**
+   * The host, the commands' first words, for `commands` the ticket or `*`, an allowed or the user's own account, or for
+   * `without` the service that the tests do without.
+   */
   subject: z.string(),
   /** On a hub, whose own account it is. */
   person: z.string().optional(),
@@ -26,7 +32,7 @@ export function approvalId({ kind, subject }: Approval): string {
 export function covers(approvals: Approval[], ticket: string, permission: Permission): boolean {
   const has = (kind: Approval["kind"], subject: string | undefined): boolean =>
     approvals.some((approval) => approval.kind === kind && approval.subject === subject);
-  if (permission.kind === "plan") return false;
+  if (permission.kind === "plan" || permission.kind === "setUp") return false;
   if (permission.kind === "hosts") return permission.hosts.every((host) => has("host", host));
   return has("commands", "*") || has("commands", ticket) || has("prefix", prefixOf(permission.command));
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Approval } from "./approval";
 import { Errand } from "./errand";
-import { Check } from "./evidence";
+import { Reproduction } from "./evidence";
 import type { Remote } from "./forge";
 import { ToolSpec } from "./model";
 import type { DeviceEntry } from "./session";
@@ -28,6 +28,17 @@ const Command = z.object({
 });
 export type Command = z.infer<typeof Command>;
 
+/** What lets commands run in scratch checkouts. */
+const Consent = z.object({
+  approvals,
+  /** The commands that a person has allowed, and those that they have denied. */
+  allowed: z.array(text),
+  denied: z.array(text),
+  /** A run from before this time does not count, since a person has asked for the checks again. */
+  notBefore: z.number(),
+});
+export type Consent = z.infer<typeof Consent>;
+
 export const DeviceCall = z.discriminatedUnion("op", [
   z.object({ op: z.literal("read"), call, path, offset: count, limit: count }),
   z.object({ op: z.literal("write"), call, path, content: text }),
@@ -46,27 +57,24 @@ export const DeviceCall = z.discriminatedUnion("op", [
   }),
   z.object({ op: z.literal("fetch"), call, url: text, approvals }),
   z.object({ op: z.literal("mcp"), call, tool: text, input: z.record(z.string(), z.unknown()) }),
-  /** Ends the jobs, records the files, and runs a command that should fail. */
-  Command.extend({ op: z.literal("reproduce"), call }),
-  /** Ends the jobs and commits the work. */
-  z.object({
-    op: z.literal("commit"),
-    message: text,
-    /** The commit of the last result. */
-    since: z.hex().optional(),
-    /** The tree on which a reproduction failed. */
-    reproducedOn: z.hex().optional(),
-  }),
-  /** Runs a command to its end on the files of `at`, or else of `commit`, and then puts those back. */
-  Command.extend({
-    op: z.literal("check"),
-    role: Check.shape.role,
+  /** Ends the jobs, records the files, and runs a command that should fail on a copy of them. */
+  Consent.extend({ op: z.literal("reproduce"), call, command: text }),
+  /** Ends the jobs and commits the work. `since` is the commit of the last result. */
+  z.object({ op: z.literal("commit"), message: text, since: z.hex().optional() }),
+  /** Takes the verification of a commit on to its next check, or to its verdict. */
+  Consent.extend({
+    op: z.literal("verify"),
     commit: z.hex(),
-    /** `base`, or a tree. */
-    at: z.literal("base").or(z.hex()).optional(),
-    /** It may use the network though its ticket is offline. */
-    online: z.boolean().optional(),
+    request: text,
+    own: z.array(text),
+    reproduction: Reproduction.optional(),
+    conflicts: z.array(path),
+    waived: z.array(text),
+    /** Whether a failure would go back to the model. */
+    mayReturn: z.boolean(),
   }),
+  /** Runs the set-up to its end, with the network even if the ticket is offline. */
+  Command.extend({ op: z.literal("setUp") }),
   /** It can be repeated. */
   z.object({ op: z.literal("restack"), errand: Errand }),
 ]);
@@ -80,8 +88,8 @@ export type FetchCall = Call<"fetch">;
 export type McpCall = Call<"mcp">;
 export type ReproduceCall = Call<"reproduce">;
 export type CommitCall = Call<"commit">;
-export type CheckCall = Call<"check">;
-export type ToolDeviceCall = Exclude<DeviceCall, Call<"commit" | "check" | "restack">>;
+export type VerifyCall = Call<"verify">;
+export type ToolDeviceCall = Exclude<DeviceCall, Call<"commit" | "verify" | "setUp" | "restack">>;
 
 export const Preparation = z.object({
   worktree: Worktree,

@@ -17,7 +17,10 @@ import { Address, Envelope, RemoteChannel, Wishes } from "./trigger";
 import { Base, Worktree } from "./worktree";
 
 /** The version of everything that is stored. Raise it, and upgrade old records on reading, when a format changes. */
-export const STORE_VERSION = 1;
+export const STORE_VERSION = 2;
+
+/** Format 2 only adds to format 1, so one schema reads the records of both. */
+export const RecordVersion = z.literal([1, STORE_VERSION]);
 
 const trigger = z.string();
 const ticket = z.string();
@@ -65,6 +68,8 @@ export const Event = z.discriminatedUnion("type", [
   event("ticket.addressed", { ticket, thread: z.string(), askers: z.array(Address) }),
   /** A ticket that leaves `waiting` no longer has needs. */
   event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
+  /** Until it moves again, it waits for the repository's set-up need. The answer to that is recorded under `need`. */
+  event("ticket.awaitedSetUp", { ticket, need: z.string() }),
   event("ticket.stopping", { ticket }),
   event("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
   event("ticket.placed", { ticket, device: z.string() }),
@@ -108,5 +113,5 @@ export const Event = z.discriminatedUnion("type", [
 export type Event = z.infer<typeof Event>;
 
 /** One whole decision. Its events reach the disk together or not at all. */
-export const JournalRecord = z.object({ v: z.literal(STORE_VERSION), at: z.number(), events: z.array(Event) });
+export const JournalRecord = z.object({ v: RecordVersion, at: z.number(), events: z.array(Event) });
 export type JournalRecord = z.infer<typeof JournalRecord>;

@@ -4,18 +4,36 @@ import { Base, ChangedFile } from "./worktree";
 /** What a shell exits with when it cannot run a program. */
 export const NOT_RUN = [126, 127];
 
+const MAX_NAMES = 50;
+
+/** How many tests or files there are, and the first of them. */
+export const Names = z.object({ count: z.number(), names: z.array(z.string()) });
+export type Names = z.infer<typeof Names>;
+
+/** Undefined if there are none. */
+export function namesOf(all: string[]): Names | undefined {
+  const names = [...new Set(all)];
+  return names.length > 0 ? { count: names.length, names: names.slice(0, MAX_NAMES) } : undefined;
+}
+
+export const TestCounts = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });
+export type TestCounts = z.infer<typeof TestCounts>;
+
 /** A command that the runtime ran to judge a result. */
 export const Check = z.object({
   /**
    * - `markers`: looks for a merge's conflict markers.
    * - `verify`: a person's command, and `base` the same one on the ticket's base.
-   * - `reproduce`: the Worker's reproduction, and `before` the same one on the files as they were then.
+   * - `reproduce`: the Worker's reproduction.
+   * - `before`: the reproduction on the files as they were then, or a verify command on the base with the new tests.
    * - `check`: the Worker's own command.
    */
   role: z.enum(["markers", "setUp", "verify", "base", "reproduce", "before", "check"]),
   command: z.string(),
   /** Null if a person did not allow it to run. */
   exitCode: z.number().nullable(),
+  /** Absent if its tests could not be read, so that its exit code decides. */
+  tests: TestCounts.optional(),
 });
 export type Check = z.infer<typeof Check>;
 
@@ -27,12 +45,28 @@ export type CheckRun = z.infer<typeof CheckRun>;
 export const Evidence = z.object({
   label: z.enum(["verified", "checked", "failing", "unchecked"]),
   proven: z.boolean(),
-  /** It is failing only by verify commands that fail on the base too. */
+  /** Whatever fails also fails on the base. */
   failsOnBase: z.boolean(),
   /** Files of the reproduction that have changed since it failed. */
   altered: z.array(z.string()),
   commit: z.string(),
   checks: z.array(Check),
+  /** Tests that fail, and that nothing excuses. */
+  broken: Names.optional(),
+  /** Tests that fail on the base too, and have nothing to do with the ticket. */
+  redBefore: Names.optional(),
+  /** Tests that failed and then passed on the same files. */
+  flaky: Names.optional(),
+  /** Tests of the base whose source the ticket has changed. */
+  changedTests: Names.optional(),
+  /** Tests that ran on the base and no longer do. */
+  missingTests: Names.optional(),
+  /** Tests that fail without the fix and pass with it. */
+  provenBy: Names.optional(),
+  /** Changed code that matches the pattern of no verify command. */
+  uncheckedFiles: Names.optional(),
+  /** The person's uncommitted files, if the checks pass only with those. */
+  uncommitted: Names.optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 
@@ -55,6 +89,10 @@ export const Result = z.object({
   evidence: FullEvidence,
 });
 export type Result = z.infer<typeof Result>;
+
+export function uncheckedEvidence(commit: string): FullEvidence {
+  return { label: "unchecked", proven: false, failsOnBase: false, altered: [], commit, checks: [] };
+}
 
 export function withoutOutput(evidence: FullEvidence): Evidence {
   return Evidence.parse(evidence);

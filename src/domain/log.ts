@@ -16,3 +16,16 @@ export interface Cache {
   write(bytes: Uint8Array): Promise<void>;
   clear(): Promise<void>;
 }
+
+/** The same log, with another `append`. */
+export function withAppend(log: Log, append: Log["append"]): Log {
+  return {
+    get length(): number {
+      return log.length;
+    },
+    read: (from, to) => log.read(from, to),
+    append,
+    rewrite: (change) => log.rewrite(change),
+    clear: () => log.clear(),
+  };
+}

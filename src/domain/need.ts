@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Permission, prefixOf } from "./approval";
+import { describeFault, type SetUpFault } from "./set-up-fault";
 import { Sender } from "./trigger";
 
 export const Choice = z.enum(["allow", "prefix", "ticket", "always", "me", "deny"]);
@@ -9,7 +10,7 @@ export type Choice = z.infer<typeof Choice>;
 export const Need = z.object({
   /** The kind and its subject, so that asking twice makes one need. */
   id: z.string(),
-  kind: z.enum(["answer", "model", "routing", "approval", "budget", "watchdog", "note", "failure", "review"]),
+  kind: z.enum(["answer", "model", "routing", "approval", "budget", "watchdog", "note", "failure", "review", "setUp"]),
   text: z.string(),
   /** Answers to a question, which go to the Worker as a message. */
   options: z.array(z.string()).optional(),
@@ -38,6 +39,7 @@ export const needId = {
   failure: (ticket: string): string => `failure:${ticket}`,
   review: (ticket: string): string => `review:${ticket}`,
   model: "model",
+  setUp: "set-up",
   dayBudget: "budget",
   budget: (ticket: string): string => `budget:${ticket}`,
   answer: (ticket: string): string => `answer:${ticket}`,
@@ -51,6 +53,7 @@ export const needId = {
 export function approvalNeed(id: string, ticket: string, permission: Permission): Need {
   const need = { id, kind: "approval", ticket, permission } as const;
   const deny = { id: "deny", label: "Deny" } as const;
+  if (permission.kind === "setUp") return { ...setUpNeed(permission.fault), id, ticket };
   if (permission.kind === "plan")
     return { ...need, text: permission.text, choices: [{ id: "allow", label: "Approve Plan" }, deny] };
   if (permission.kind === "hosts") {
@@ -68,6 +71,20 @@ export function approvalNeed(id: string, ticket: string, permission: Permission)
       { id: "ticket", label: "Allow All for This Ticket" },
       { id: "always", label: "Always Allow All" },
       deny,
+    ],
+  };
+}
+
+/** A repository has one, however many tickets wait for it. */
+export function setUpNeed(fault: SetUpFault): Need {
+  return {
+    id: needId.setUp,
+    kind: "setUp",
+    text: describeFault(fault),
+    permission: { kind: "setUp", fault },
+    choices: [
+      { id: "allow", label: fault.hosts.length > 0 ? "Allow" : "Try Again" },
+      { id: "deny", label: "Go On Without" },
     ],
   };
 }

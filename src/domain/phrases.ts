@@ -1,4 +1,5 @@
 import type { Evidence } from "./evidence";
+import type { Remark } from "./remarks";
 import type { Base } from "./worktree";
 
 type Why = Extract<Base, { kind: "empty" }>["why"];
@@ -30,6 +31,7 @@ export interface Phrases {
   resumed(ticket: string): string;
   nothingToResume: string;
   labels: Record<Evidence["label"] | "proven", string>;
+  remarks(count: number): Record<Remark["kind"], string>;
   changedFiles(count: number): string;
   checks: string;
 }
@@ -63,12 +65,24 @@ const english: Phrases = {
   resumed: (ticket) => `Ticket ${ticket} goes on.`,
   nothingToResume: "There is no such stopped or failed ticket.",
   labels: {
-    proven: "Proven: the project's checks pass, and a reproduction fails before the fix and passes after it.",
+    proven: "Proven: the project's checks pass, and a test fails without the fix and passes with it.",
     verified: "Verified: the project's checks pass.",
-    checked: "Checked: only the Worker's own check ran, and passed.",
+    checked: "Checked: the checks that ran have passed, but they do not verify it.",
     failing: "Failing: a check does not pass.",
     unchecked: "Unchecked: no check has run.",
   },
+  remarks: (n) => ({
+    broken: n === 1 ? "1 test fails." : `${n} tests fail.`,
+    redBefore: n === 1 ? "1 test was red before, and still is." : `${n} tests were red before, and still are.`,
+    missingTests: n === 1 ? "1 test no longer runs." : `${n} tests no longer run.`,
+    changedTests: n === 1 ? "1 test was changed." : `${n} tests were changed.`,
+    flaky: n === 1 ? "1 test is flaky." : `${n} tests are flaky.`,
+    provenBy: n === 1 ? "1 test fails without the fix." : `${n} tests fail without the fix.`,
+    uncheckedFiles: `No verify command covers ${n} of the changed files.`,
+    uncommitted: "It passes only with uncommitted work.",
+    noTests: "No tests were found.",
+    exitCodeOnly: "No test results could be read, so the exit code decided.",
+  }),
   changedFiles: (count) => `Changed files (${count}):`,
   checks: "Checks, with their exit codes:",
 };
@@ -102,12 +116,24 @@ const chinese: Phrases = {
   resumed: (ticket) => `工单 ${ticket} 已恢复。`,
   nothingToResume: "没有这样的已停止或已失败的工单。",
   labels: {
-    proven: "已证实：项目的检查已通过，且复现在修复前失败、修复后通过。",
+    proven: "已证实：项目的检查已通过，且有测试在修复前失败、修复后通过。",
     verified: "已验证：项目的检查已通过。",
-    checked: "已检查：只运行了 Worker 自己的检查，已通过。",
+    checked: "已检查：已运行的检查均通过，但不足以验证。",
     failing: "未通过：有一项检查失败。",
     unchecked: "未检查：没有运行任何检查。",
   },
+  remarks: (n) => ({
+    broken: `${n} 个测试失败。`,
+    redBefore: `${n} 个测试之前就失败，现在仍然失败。`,
+    missingTests: `${n} 个测试不再运行。`,
+    changedTests: `${n} 个测试被修改。`,
+    flaky: `${n} 个测试不稳定。`,
+    provenBy: `${n} 个测试在没有此修复时失败。`,
+    uncheckedFiles: `${n} 个更改的文件没有对应的验证命令。`,
+    uncommitted: "只有带上未提交的改动才能通过。",
+    noTests: "没有找到测试。",
+    exitCodeOnly: "无法读取测试结果，因此以退出码为准。",
+  }),
   changedFiles: (count) => `更改的文件（${count}）：`,
   checks: "检查及其退出码：",
 };
@@ -144,12 +170,24 @@ const japanese: Phrases = {
   resumed: (ticket) => `チケット ${ticket} を再開しました。`,
   nothingToResume: "該当する停止中または失敗したチケットはありません。",
   labels: {
-    proven: "実証済み：プロジェクトのチェックに合格し、再現手順は修正前に失敗、修正後に成功します。",
+    proven: "実証済み：プロジェクトのチェックに合格し、テストは修正前に失敗、修正後に成功します。",
     verified: "検証済み：プロジェクトのチェックに合格しました。",
-    checked: "チェック済み：Worker 自身のチェックのみ実行し、合格しました。",
+    checked: "チェック済み：実行したチェックは合格しましたが、検証には足りません。",
     failing: "不合格：失敗するチェックがあります。",
     unchecked: "未チェック：チェックは実行されていません。",
   },
+  remarks: (n) => ({
+    broken: `${n} 件のテストが失敗します。`,
+    redBefore: `${n} 件のテストは以前から失敗しており、今も失敗します。`,
+    missingTests: `${n} 件のテストが実行されなくなりました。`,
+    changedTests: `${n} 件のテストが変更されました。`,
+    flaky: `${n} 件のテストが不安定です。`,
+    provenBy: `${n} 件のテストは修正がないと失敗します。`,
+    uncheckedFiles: `変更されたファイルのうち ${n} 件に検証コマンドがありません。`,
+    uncommitted: "未コミットの変更がある場合にのみ合格します。",
+    noTests: "テストが見つかりませんでした。",
+    exitCodeOnly: "テスト結果を読み取れなかったため、終了コードで判定しました。",
+  }),
   changedFiles: (count) => `変更されたファイル（${count}）：`,
   checks: "チェックと終了コード：",
 };

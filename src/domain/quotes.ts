@@ -1,3 +1,5 @@
+import { escapeRegExp } from "./text";
+
 const QUOTED =
   /^[ \t]*>>>[^]*?(?:^[ \t]*>>>|(?![^]))|^[ \t]*>.*$|<blockquote[^]*?(?:<\/blockquote>|(?![^]))|<!--[^]*?(?:-->|(?![^]))/gim;
 const CODE = /(`{3,}|~{3,})[^]*?(?:\1|$)|`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」/g;
@@ -9,7 +11,7 @@ export function withoutQuotes(text: string): string {
 
 /** Whether the sender's own words hold the mention, and the text less the one that it starts with. */
 export function readMention(text: string, mention: string): { addressed: boolean; text: string } {
-  const literal = mention.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const literal = escapeRegExp(mention);
   const pattern = `(?<![\\w/])${literal}${/\w$/.test(mention) ? "(?![\\w/-])" : ""}`;
   return {
     addressed: new RegExp(pattern, "i").test(withoutQuotes(text).replace(CODE, " ")),

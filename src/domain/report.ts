@@ -1,5 +1,6 @@
 import type { Check, Evidence } from "./evidence";
 import type { Phrases } from "./phrases";
+import { remarksOf, warningsOf } from "./remarks";
 import { fenced, oneLine } from "./text";
 import type { ChangedFile } from "./worktree";
 
@@ -8,24 +9,28 @@ import type { ChangedFile } from "./worktree";
 const MAX_FILES = 50;
 const ROLES: Partial<Record<Check["role"], string>> = {
   base: "verify, without the changes",
-  before: "reproduce, before the fix",
+  before: "without the fix",
 };
 
-export function verdictLine({ label, proven }: Evidence, phrases: Phrases): string {
-  return phrases.labels[proven ? "proven" : label];
+export function verdictLine(evidence: Evidence, phrases: Phrases): string {
+  const warnings = warningsOf(evidence).map(({ kind, count }) => phrases.remarks(count)[kind]);
+  return [phrases.labels[evidence.proven ? "proven" : evidence.label], ...warnings].join(" ");
 }
 
-export function filesAndChecks(files: ChangedFile[], { checks }: Evidence, phrases: Phrases): string {
+export function filesAndChecks(files: ChangedFile[], evidence: Evidence, phrases: Phrases): string {
   const paths = files
     .slice(0, MAX_FILES)
     .map(({ path, change }) => `${change.charAt(0).toUpperCase()} ${oneLine(path, 200)}`);
-  const commands = checks.map(
+  const commands = evidence.checks.map(
     ({ role, command, exitCode }) => `${ROLES[role] ?? role}: ${oneLine(command, 200)} → ${exitCode ?? "-"}`,
   );
   return paragraphs(
     phrases.changedFiles(files.length),
     fenced([...paths, ...(files.length > MAX_FILES ? ["…"] : [])].join("\n")),
     commands.length > 0 && `${phrases.checks}\n\n${fenced(commands.join("\n"))}`,
+    ...remarksOf(evidence).map(({ kind, count, names }) =>
+      paragraphs(phrases.remarks(count)[kind], fenced(names.map((name) => oneLine(name, 200)).join("\n"))),
+    ),
   );
 }
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Permission } from "./approval";
 import { Attachment } from "./attachment";
 import { Errand } from "./errand";
-import { STORE_VERSION } from "./event";
+import { RecordVersion } from "./event";
 import { CheckRun, FullEvidence, Reproduction } from "./evidence";
 import type { Log } from "./log";
 import { Remembered } from "./memory";
@@ -123,10 +123,8 @@ export const Entry = z.discriminatedUnion("kind", [
     commit: z.string(),
     files: z.array(ChangedFile),
     changed: z.boolean(),
-    /** The person's commands for these files. */
+    /** The person's verify commands. */
     verify: z.array(z.string()),
-    /** Null with no reproduction, or with one so old that git has pruned its tree. */
-    sinceReproduction: z.array(ChangedFile).nullable(),
   }),
   z.object({ kind: z.literal("checked"), ...CheckRun.shape }),
   /** The checks are over. With a `complaint`, the work goes back to the model. */
@@ -150,12 +148,13 @@ export const DEVICE_KINDS = [
   "asked",
   "committed",
   "checked",
+  "judged",
   "abandoned",
   "restacked",
 ] as const;
 export type DeviceEntry = EntryOf<(typeof DEVICE_KINDS)[number]>;
 
-export const SessionRecord = z.object({ v: z.literal(STORE_VERSION), at: z.number() }).and(Entry);
+export const SessionRecord = z.object({ v: RecordVersion, at: z.number() }).and(Entry);
 export type SessionRecord = z.infer<typeof SessionRecord>;
 
 export async function readSession(log: Pick<Log, "read">, from: number, to: number): Promise<SessionRecord[]> {

@@ -38,3 +38,12 @@ export function fenced(text: string): string {
   const fence = "`".repeat(longest + 1);
   return `${fence}\n${text.replace(/\r?\n$/, "")}\n${fence}`;
 }
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/** As one word of a POSIX shell. */
+export function shellQuote(text: string): string {
+  return /^[\w./@:=+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

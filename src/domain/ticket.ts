@@ -88,6 +88,8 @@ export const Ticket = z.object({
   /** The ticket that it waits for while `awaiting`, and afterwards has started from. */
   after: z.string().nullable(),
   awaiting: z.boolean(),
+  /** While it waits for the repository's set-up need, the id under which its Worker looks for the answer. */
+  setUpDecision: z.string().nullable(),
   /** It cannot start until its base is fetched and, on a forge, its thread is claimed. */
   gated: z.boolean(),
   /** An investigation that nobody has asked for, or spoken to since. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Completion, ModelMessage, ToolCall, ToolSpec } from "./model";
+import { isManifest } from "./paths";
 import { describeIssues, messageOf } from "./refusal";
 
 /** That a text must not be empty is checked, and not worth saying in every request. */
@@ -13,6 +14,7 @@ export function toolSpec(name: string, description: string, schema: z.ZodType): 
 }
 
 const AnyObject = z.looseObject({});
+const WithPath = z.object({ path: z.string() });
 
 export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
 
@@ -32,6 +34,12 @@ export function parseArguments<T>(call: ToolCall, schema: z.ZodType<T>): Parsed<
   return parsed.success
     ? { ok: true, value: parsed.data }
     : { ok: false, problem: `Wrong arguments for ${call.name}: ${describeIssues(parsed.error)}` };
+}
+
+/** Whether the call changes what the set-up command would install. */
+export function editsManifest(call: ToolCall): boolean {
+  const parsed = ["write", "edit"].includes(call.name) && parseArguments(call, WithPath);
+  return parsed && parsed.ok && isManifest(parsed.value.path);
 }
 
 /** Some servers reject a history that holds arguments which are not a JSON object, so those are sent back empty. */

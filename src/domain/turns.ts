@@ -1,9 +1,12 @@
-/** Runs pieces of work one at a time, in the order of their arrival. */
-export function turns(): <T>(work: () => Promise<T>) => Promise<T> {
+import { orAbort } from "./loop";
+
+/** Runs pieces of work one at a time, in the order of their arrival. A piece whose signal is aborted stops waiting. */
+export function turns(): <T>(work: () => Promise<T>, signal?: AbortSignal) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
-  return (work) => {
-    const result = last.then(work);
-    last = result.catch(() => undefined);
+  return (work, signal) => {
+    const before = last;
+    const result = (signal ? orAbort(before, signal) : before).then(work);
+    last = result.catch(() => before);
     return result;
   };
 }

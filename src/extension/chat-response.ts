@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { follow, type Outcome } from "../api/follow";
 import type { Client } from "../api/table";
 import { steps } from "../api/transcript";
+import type { Evidence } from "../domain/evidence";
 import type { Reply } from "../domain/reply";
 import { shortId, type Ticket } from "../domain/ticket";
 import { inertMarkdown } from "./inert";
@@ -32,7 +33,7 @@ export async function streamOutcome(
       },
       reply(reply): void {
         // The label comes first, where no text of a model's can hide it.
-        if (reply.evidence) paragraph(`**${words.label(reply.evidence)}** · ${plain(words.meaning(reply.evidence))}`);
+        if (reply.evidence) paragraph(describeLabel(reply.evidence));
         if (!reply.need) paragraph([reply.text, reply.details].filter(Boolean).join("\n\n"));
       },
     },
@@ -75,6 +76,12 @@ export async function streamOutcome(
     showTicketButton(stream, ticket);
   }
   return outcome;
+}
+
+function describeLabel(evidence: Evidence): string {
+  return [`**${words.label(evidence)}**`, ...[words.meaning(evidence), ...words.warnings(evidence)].map(plain)].join(
+    " · ",
+  );
 }
 
 export function showTicketButton(stream: vscode.ChatResponseStream, { id }: Ticket): void {

@@ -5,6 +5,7 @@ import { api } from "../api/table";
 import { messageOf, parseOrRefuse, Refusal } from "../domain/refusal";
 import { type Cause, isBusy, isOpen, shortId, statusAfter, type Ticket } from "../domain/ticket";
 import type { Connection } from "../host/connection";
+import { runBacktest } from "./backtest";
 import type { Board } from "./board";
 import type { Comments } from "./comments";
 import type { EditorConfiguration } from "./configuration";
@@ -19,6 +20,7 @@ import { pickTicket } from "./pick-ticket";
 import { askForRequest, sendRequest } from "./request";
 import { openReview } from "./review";
 import { askForModel, setUpModel } from "./set-up-model";
+import { setUpProject } from "./set-up-project";
 import { revokeApprovals, setSecret } from "./trust";
 import { t } from "./words";
 
@@ -79,6 +81,8 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
     resumeRouting: () => connections.call("pause", { paused: false }),
     setUpModel: () => setUpModel(configuration),
     setVerifyCommand: async () => setVerifyCommand(await connections.selected()),
+    setUpProject: async () => setUpProject(await connections.current()),
+    backtest: async () => runBacktest(await connections.current()),
     setSecret: () => setSecret(configuration.secrets),
     revokeApprovals: () => revokeApprovals(connections),
     cleanUp: () => cleanUp(connections),

@@ -115,7 +115,7 @@ export class Connections implements Client {
     const ended = new AbortController();
     const previous = this.tour;
     const played = tour
-      .play("editor", ({ id }) => follow(connection, id, {}, ended.signal))
+      .play("editor", ({ id }) => follow(connection, id, {}, ended.signal), ended.signal)
       .catch((error: unknown) => {
         if (!ended.signal.aborted) throw error;
       });

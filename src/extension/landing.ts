@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
-import { suggestVerify } from "../adapters/device/project";
+import { projectCommands } from "../adapters/device/saved-commands";
 import type { LandingOrder } from "../api/board";
 import type { Client } from "../api/table";
 import { Refusal } from "../domain/refusal";
 import { isBusy, shortId, type Ticket } from "../domain/ticket";
+import { ALL_PATHS } from "../domain/verification";
 import type { Connection } from "../host/connection";
 import { land } from "../host/land";
 import type { Comments } from "./comments";
@@ -65,7 +66,7 @@ export async function setVerifyCommand({ connection, folder }: Repository): Prom
   const command = await vscode.window.showInputBox({
     title: t("Set Verify Command"),
     prompt: t("The command that must pass for a result to count as verified. It is saved in this folder's settings."),
-    value: known || (await suggestVerify(connection.site.checkout.root)),
+    value: (await projectCommands(connection.configuration().device, connection.site.store)).verify[ALL_PATHS],
     ignoreFocusOut: true,
   });
   if (command !== undefined)

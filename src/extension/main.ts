@@ -15,6 +15,7 @@ import { editorLanguageClient } from "./language-client";
 import { watchLog } from "./log";
 import { watchNotifications } from "./notifications";
 import { registerReviewFiles } from "./review";
+import { offerSetUpOnce } from "./set-up-project";
 import { showStatus } from "./status-bar";
 import { registerTaskProvider, watchTasks } from "./tasks";
 import { Telemetry } from "./telemetry";
@@ -37,7 +38,12 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     {
       configuration: (folder) => ({ ...configuration.of(folder), languageClient }),
       watch: (client) =>
-        vscode.Disposable.from(watchTour(client), telemetry.watch(client), runDevice(client, configuration, log)),
+        vscode.Disposable.from(
+          watchTour(client),
+          telemetry.watch(client),
+          runDevice(client, configuration, log),
+          offerSetUpOnce(client, context.workspaceState, log),
+        ),
       watchTour,
     },
     context.workspaceState,

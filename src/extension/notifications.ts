@@ -47,9 +47,11 @@ export function watchNotifications(
     const taken = await client.call("take", { replies: await waiting() });
     const said = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");
     const news = (said.length === 0 ? [] : (await client.call("needs", {})).rows).filter(
-      ({ ticket = null, kind, trigger = "" }) =>
-        (ticket !== null || (kind === "routing" && !toldTriggers.has(trigger))) &&
-        said.some((reply) => reply.ticket === ticket),
+      ({ id, ticket = null, kind, trigger = "" }) =>
+        kind === "setUp"
+          ? said.some(({ need }) => need === id)
+          : (ticket !== null || (kind === "routing" && !toldTriggers.has(trigger))) &&
+            said.some((reply) => reply.ticket === ticket),
     );
     if (news.length === 0) return;
     for (const { trigger } of news) if (trigger) toldTriggers.add(trigger);
@@ -82,7 +84,7 @@ function describe(need: NeedRow): string {
   const { kind, title, evidence, changedFiles } = need;
   const text = inertLine(words.question(need), 500);
   if (kind === "model") return `${t("Superagent's work is waiting.")} ${text}`;
-  const label = evidence && changedFiles ? ` (${words.label(evidence)})` : "";
+  const label = evidence && changedFiles ? ` (${[words.label(evidence), ...words.warnings(evidence)].join(". ")})` : "";
   return `${inertLine(title ?? "Superagent", 60)}${label}: ${text}`;
 }
 
@@ -91,7 +93,7 @@ function actionsFor(client: Connection, need: NeedRow): Actions {
   if (kind === "model")
     return { [t("Set Up Model")]: command("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
   // A command, a plan, a finding or a stranger's message is approved where all of it can be read.
-  if (choices && !need.sender && !need.found && (!permission || permission.kind === "hosts"))
+  if (choices && !need.sender && !need.found && (!permission || permission.kind === "hosts" || kind === "setUp"))
     return Object.fromEntries(
       choices.map((one) => [words.choice(need, one), () => client.call("choose", { need: id, choice: one.id })]),
     );

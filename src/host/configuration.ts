@@ -8,6 +8,7 @@ import type { Budgets } from "../domain/budget";
 import { type Model, ModelError, type ModelRequest } from "../domain/model";
 import { messageOf } from "../domain/refusal";
 import { toolSpec } from "../domain/tool";
+import { ALL_PATHS } from "../domain/verification";
 import { fill, HUB_TOKEN, hubTokenName, literalSecrets, missingSecret, type Secrets, toolSecretNames } from "./secrets";
 import type { Settings } from "./settings";
 
@@ -20,6 +21,7 @@ export interface Configuration {
   maxWorkers: number;
   passThrough: boolean;
   model: Model;
+  workerModel: string;
   seesPictures: (request: ModelRequest) => boolean;
   windowTokens: number;
   budgets: Budgets;
@@ -47,6 +49,7 @@ export function configure(settings: Settings, model: Model, secrets: Secrets = {
     maxWorkers: settings["superagent.maxWorkers"],
     passThrough: settings["superagent.passThrough"],
     model: problem ? unavailableModel(problem) : model,
+    workerModel: settings["superagent.model.worker"],
     seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
       settings["superagent.model.seesPictures"].includes(name),
     windowTokens: settings["superagent.model.contextWindow"],
@@ -73,7 +76,9 @@ export function configure(settings: Settings, model: Model, secrets: Secrets = {
       include: settings["superagent.worktree.include"],
       setUp: settings["superagent.worktree.setUp"],
       verify: Object.fromEntries(
-        Object.entries(typeof verify === "string" ? { "**": verify } : verify).filter(([, command]) => command.trim()),
+        Object.entries(typeof verify === "string" ? { [ALL_PATHS]: verify } : verify).filter(([, command]) =>
+          command.trim(),
+        ),
       ),
       credentials: missing ? {} : fill(settings["superagent.credentials"], secrets),
       languageServers: settings["superagent.languageServers"],

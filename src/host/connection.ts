@@ -42,7 +42,7 @@ export class Connection implements Client {
 
   constructor(
     readonly site: Site,
-    private readonly configuration: () => Configuration,
+    readonly configuration: () => Configuration,
     /** Whether it may route and run Workers as the owner, or only read and record. */
     private readonly working: boolean,
     private readonly clock: Clock = systemClock,

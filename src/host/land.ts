@@ -7,6 +7,7 @@ import type { LandingOrder, LandingPreview } from "../api/board";
 import { atRest } from "../api/follow";
 import { breaksChecks, type Result } from "../domain/evidence";
 import { messageOf, Refusal } from "../domain/refusal";
+import { clip } from "../domain/text";
 import { type Closure, hostingHint, shortId, type Ticket } from "../domain/ticket";
 import { turns } from "../domain/turns";
 import type { Base } from "../domain/worktree";
@@ -123,7 +124,9 @@ async function tryToLand(connection: Connection, order: LandingOrder): Promise<T
 
   const target = commits ? seen.head : seen.commit;
   const { tree, conflicts } = await objects.merge(base.commit, commit, target);
-  const moved = await hasMoved(objects, base, seen);
+  // The person may have committed the work that the checks needed.
+  const moved =
+    (await hasMoved(objects, base, seen)) || (result.evidence.uncommitted !== undefined && seen.head !== base.head);
   const edited = (await connection.call("save", { ticket: ticket.id })) !== commit;
   if (moved || edited || conflicts.length > 0) {
     const untouchedIn = async (later: string): Promise<string[]> => {
@@ -174,10 +177,14 @@ async function landable(
   return { ticket, results, result };
 }
 
-function refuseFailing({ ticket, evidence }: Result, { force }: LandingOrder): void {
+function refuseFailing({ ticket, evidence }: Result, { force, how }: LandingOrder): void {
   const markers = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
   if (markers)
     throw new Refusal(`Ticket ${shortId(ticket)} still has conflict markers. Ask its Worker to resolve them.`);
+  if (evidence.uncommitted && how !== "applied" && !force)
+    throw new Refusal(
+      `Ticket ${shortId(ticket)} passes only with your uncommitted work in ${clip(evidence.uncommitted.names.join(", "), 400)}, so it has not landed. Commit that first, apply the ticket to your working tree, or land it anyway (--force).`,
+    );
   if (evidence.label === "failing" && !force)
     throw new Refusal(
       `The checks of ticket ${shortId(ticket)} fail, so it has not landed. Send it a follow-up, or land it anyway (--force).`,

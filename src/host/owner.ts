@@ -9,6 +9,7 @@ import { tryLock } from "../adapters/disk/lock";
 import { openStoreFolder, refuseIfMoved } from "../adapters/disk/store-folder";
 import { McpToolbox } from "../adapters/mcp/toolbox";
 import { listen } from "../api/socket";
+import { verify } from "../core/verification/verify";
 import type { Clock } from "../domain/clock";
 import { channelsOf } from "./channels";
 import type { Configuration } from "./configuration";
@@ -76,6 +77,7 @@ export function localDevice(
     languageClient: (...args) => configuration().languageClient(...args),
     toolbox,
     clock,
+    verify,
   });
   return { device, toolbox };
 }

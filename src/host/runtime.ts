@@ -19,7 +19,7 @@ import type { Clock } from "../domain/clock";
 import type { Desk, Runner } from "../domain/desk";
 import type { Device, Holder } from "../domain/device";
 import { Listeners } from "../domain/listeners";
-import type { Log } from "../domain/log";
+import { type Log, withAppend } from "../domain/log";
 import { type Alert, loop } from "../domain/loop";
 import type { Team } from "../domain/overview";
 import type { RecallQuery } from "../domain/recall";
@@ -83,8 +83,10 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
       changes.tell({});
     };
 
-  const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> =>
-    announcing(await storage.session(sessionId(ticket, subAgent)), () => changes.tell({ session: ticket }));
+  const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> => {
+    const log = await storage.session(sessionId(ticket, subAgent));
+    return withAppend(log, (records) => log.append(records).then(() => changes.tell({ session: ticket })));
+  };
   const { attachments } = storage;
   const failures = new Failures();
   const model = retrying(
@@ -193,17 +195,5 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
       await Promise.all([...loops, switchboard.close()]);
       await journal.close();
     },
-  };
-}
-
-function announcing(log: Log, announce: () => void): Log {
-  return {
-    get length(): number {
-      return log.length;
-    },
-    read: (from, to) => log.read(from, to),
-    append: (records) => log.append(records).then(announce),
-    rewrite: (change) => log.rewrite(change),
-    clear: () => log.clear(),
   };
 }

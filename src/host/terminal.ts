@@ -30,6 +30,14 @@ export function interruption(): AbortSignal {
   return controller.signal;
 }
 
+/** Undefined if the work ended because the signal was aborted. */
+export function unlessInterrupted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+    return undefined;
+  });
+}
+
 export interface CommonOptions {
   repo?: string;
   config?: string;

@@ -29,8 +29,12 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
         stopping: stopping && event.to !== "stopped",
         crashes: event.cause === "start" || event.cause === "interrupt" ? crashes : NO_CRASHES,
         nudge: event.cause === "finish" ? null : nudge,
+        setUpDecision: null,
         movedAt: at,
       }));
+      return;
+    case "ticket.awaitedSetUp":
+      view.tickets.update(event.ticket, () => ({ setUpDecision: event.need }));
       return;
     case "ticket.stopping":
       view.tickets.update(event.ticket, () => ({ stopping: true }));
@@ -120,6 +124,7 @@ function createTicket(view: View, event: Extract<Event, { type: "ticket.created"
     planFirst: event.planFirst ?? false,
     after: event.after ?? null,
     awaiting: event.after !== undefined,
+    setUpDecision: null,
     gated: event.gated ?? false,
     silent: event.silent ?? false,
     publishing: null,

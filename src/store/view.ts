@@ -18,7 +18,7 @@ import { type Sql, Table } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 6;
+export const VIEW_VERSION = 7;
 
 interface Totals {
   id: "totals";
@@ -164,10 +164,16 @@ export class View {
     return this.needs.where("ticket = ? ORDER BY seq", ticket);
   }
 
+  /** A ticket's own needs, and the repository's set-up need if it waits for that. */
+  needsHolding({ id, setUpDecision }: Ticket): Need[] {
+    const setUp = setUpDecision && this.needs.find(needId.setUp);
+    return setUp ? [...this.needsOf(id), setUp] : this.needsOf(id);
+  }
+
   /** Those that hold up work, which are few however long the history is. */
   blockingNeeds(only = "1", ...values: string[]): Need[] {
     return this.needs.where(
-      `${only} AND kind IN ('model', 'budget', 'approval', 'answer', 'routing', 'watchdog') ORDER BY seq`,
+      `${only} AND kind IN ('model', 'budget', 'approval', 'answer', 'routing', 'watchdog', 'setUp') ORDER BY seq`,
       ...values,
     );
   }

@@ -177,5 +177,11 @@ test("the tour needs no model, says that its replies are recorded, and does its 
   const { code, stdout, stderr } = await commandLine().run(["tour"]);
   expect(code).toBe(0);
   expect(stderr).toMatch(/replies are recorded[^]*modified +src\/postbox.js/);
-  expect(stdout.match(/accept|ignore|attach|done/g)).toEqual(["accept", "accept", "ignore", "attach", "done", "done"]);
+  expect(
+    stdout
+      .match(/accept|ignore|attach|(done|closed) +\w+/g)
+      .join()
+      .replace(/ +/g, " "),
+  ).toBe("accept,accept,ignore,attach,accept,done verified,done verified,closed proven");
+  expect(stderr).toMatch(/a proven fix[^]*is squashed into main as/);
 });

@@ -42,15 +42,15 @@ export function simulatedDevice(world, { clock }) {
       const edits = world.edits.get(ticket) ?? 0;
       const commit = edits.toString(16).padStart(40, "0");
       const files = edits > 0 ? [{ path: "a.txt", change: "added" }] : [];
-      return { kind: "committed", commit, files, changed: commit !== since, verify: ["test"], sinceReproduction: null };
+      return { kind: "committed", commit, files, changed: commit !== since, verify: ["test"] };
     },
-    check: (_ticket, { role, command }) => ({
-      kind: "checked",
-      role,
-      command,
-      exitCode: Number(odds(world.faults.device)),
-      text: "",
-    }),
+    verify(_ticket, { commit, mayReturn }) {
+      if (odds(0.5)) return { kind: "checked", role: "verify", command: "test", exitCode: 0, text: "" };
+      const fails = odds(world.faults.device);
+      const label = fails ? "failing" : "verified";
+      const evidence = { label, proven: false, failsOnBase: false, altered: [], commit, checks: [] };
+      return { kind: "judged", evidence, ...(fails && mayReturn && { complaint: "The checks failed." }) };
+    },
   };
   return {
     async prepare(ticket) {

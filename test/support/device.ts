@@ -4,6 +4,7 @@ import { systemClock } from "../../src/adapters/clock";
 import { findCheckout } from "../../src/adapters/device/checkout";
 import { LocalDevice } from "../../src/adapters/device/local-device";
 import { McpToolbox } from "../../src/adapters/mcp/toolbox";
+import { verify } from "../../src/core/verification/verify";
 import { configure } from "../../src/host/configuration";
 import { Settings } from "../../src/host/settings";
 import { makeRepository, scratchFolder } from "./repository";
@@ -21,6 +22,7 @@ export async function openDevice(repo, values = {}, parts = {}) {
     languageClient,
     toolbox,
     clock: systemClock,
+    verify,
     ...parts,
   };
   return new LocalDevice(await findCheckout(repo), store, all);

@@ -5,12 +5,14 @@ import type { Branches, Span } from "../../domain/device";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import { count } from "../../domain/text";
 import { type Checkout, findCheckout } from "./checkout";
+import { CHECKS_FOLDER, SHARED_FOLDER } from "./checks/machine";
 import { Objects } from "./objects";
 import type { Worktrees } from "./worktrees";
 
 const MAX_FILE_BYTES = 20_000_000;
 /** The store's folders that have one of their own for each ticket, beside its worktree. */
-const SIDE_FOLDERS = ["output", "homes", "tmp"];
+const SIDE_FOLDERS = ["output", "homes", "tmp", CHECKS_FOLDER];
+const CACHES = ["cache", SHARED_FOLDER];
 
 export class LocalBranches implements Branches {
   constructor(
@@ -69,7 +71,8 @@ export class LocalBranches implements Branches {
         if (ticket) tickets[ticket] = (tickets[ticket] ?? 0) + (await sizeOf(join(folder, name)));
       }
     }
-    return { tickets, cache: await sizeOf(join(this.store, "cache")) };
+    const caches = await Promise.all(CACHES.map((name) => sizeOf(join(this.store, name))));
+    return { tickets, cache: caches.reduce((sum, size) => sum + size) };
   }
 
   async remove(ticket: string, branch: "keep" | "delete"): Promise<void> {
@@ -78,8 +81,8 @@ export class LocalBranches implements Branches {
     for (const name of SIDE_FOLDERS) await rm(join(this.store, name, ticket), { recursive: true, force: true });
   }
 
-  clearCache(): Promise<void> {
-    return rm(join(this.store, "cache"), { recursive: true, force: true });
+  async clearCache(): Promise<void> {
+    for (const name of [...CACHES, CHECKS_FOLDER]) await rm(join(this.store, name), { recursive: true, force: true });
   }
 
   private refuseRunning(ticket: string): void {

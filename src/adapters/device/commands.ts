@@ -1,4 +1,5 @@
 import { covers, type Permission } from "../../domain/approval";
+import type { Clock } from "../../domain/clock";
 import { type Command, SET_UP_JOB, type WatchCall } from "../../domain/device";
 import { localPort } from "../../domain/host";
 import type { DeviceEntry, EntryOf } from "../../domain/session";
@@ -7,12 +8,15 @@ import type { Look } from "./jobs";
 import type { DeviceSettings } from "./settings";
 import type { Workshop } from "./workshop";
 
+const TIMEOUT_MS = 3_600_000;
 const TIMED_OUT = 124;
 const KILLED = 137;
 
 export interface Ending {
   exitCode: number;
   text: string;
+  /** The hosts that the sandbox turned away. */
+  blocked: string[];
 }
 
 interface Job {
@@ -34,7 +38,14 @@ export class Commands {
   ) {}
 
   /** Returns what it needs instead, if it lacks an approval. */
-  async start({ job: id, command, hosts = [], approvals, allowed }: Command): Promise<EntryOf<"asked"> | undefined> {
+  async start(wanted: Command): Promise<EntryOf<"asked"> | undefined> {
+    const asked = await this.permit(wanted);
+    if (!asked) await this.launchOnce(wanted.job, wanted.command);
+    return asked;
+  }
+
+  /** Opens the sandbox to what is approved. Returns what the command needs besides, if anything. */
+  async permit({ job: id, command, hosts = [], approvals, allowed }: Command): Promise<EntryOf<"asked"> | undefined> {
     const { gate } = this.workshop;
     const ground = await this.workshop.forPrograms();
     if (ground.bare === undefined && !this.workshop.limits.offline) {
@@ -50,23 +61,30 @@ export class Commands {
       const permission: Permission = { kind: "command", command, why: ground.bare };
       if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };
     }
-    await (this.jobs.get(id) ?? this.launch(id, command, ground.bench)).started;
     return undefined;
   }
 
-  /** Waits for a job to end, or ends it when the time is `over`. */
-  async complete(id: string, over: Promise<void>): Promise<Ending> {
-    const late = await Promise.race([this.end(id).then(() => false), over.then(() => true)]);
+  /** Runs a command that `permit` has let through, for an hour at most. */
+  async runToEnd(id: string, command: string, clock: Clock): Promise<Ending> {
+    await this.launchOnce(id, command);
+    const ended = new AbortController();
+    const late = await Promise.race([
+      this.end(id).then(() => false),
+      clock.sleep(TIMEOUT_MS, ended.signal).then(() => true),
+    ]);
+    ended.abort();
     const look = await this.jobs
       .get(id)
       ?.bench.look(id, 0, late)
       .catch(() => undefined);
-    const notes = [
-      look?.text,
-      late && "[It took too long, and was ended.]",
-      blockedHint(this.workshop.gate.takeBlocked()),
-    ];
-    return { exitCode: late ? TIMED_OUT : (look?.exitCode ?? KILLED), text: notes.filter(Boolean).join("\n") };
+    const blocked = this.workshop.gate.takeBlocked();
+    const notes = [look?.text, late && "[It took too long, and was ended.]", blockedHint(blocked)];
+    return { exitCode: late ? TIMED_OUT : (look?.exitCode ?? KILLED), text: notes.filter(Boolean).join("\n"), blocked };
+  }
+
+  /** Lets a job that has ended be started again under its id. */
+  forget(id: string): void {
+    if (!this.isLive(id)) this.jobs.delete(id);
   }
 
   async watch({ op, call, job: id, offset }: WatchCall): Promise<DeviceEntry> {
@@ -103,6 +121,11 @@ export class Commands {
 
   async end(id: string): Promise<void> {
     await this.jobs.get(id)?.ended;
+  }
+
+  private async launchOnce(id: string, command: string): Promise<void> {
+    const { bench } = await this.workshop.forPrograms();
+    await (this.jobs.get(id) ?? this.launch(id, command, bench)).started;
   }
 
   private launch(id: string, command: string, bench: Bench): Job {

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { cp, readFile } from "node:fs/promises";
+import { cp, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
+import { ifMissing } from "../../domain/refusal";
 import { confine } from "./confine";
 import { git, splitNul } from "./git";
 
@@ -21,6 +22,13 @@ export async function copyIncluded(checkout: string, worktree: string, patterns:
     copied.push(path);
   }
   return copied;
+}
+
+/** A mark that changes whenever one of the files does. */
+export async function includedVersion(checkout: string, patterns: string[]): Promise<string> {
+  const paths = await included(checkout, patterns);
+  const stats = await Promise.all(paths.map((path) => stat(join(checkout, path)).catch(ifMissing)));
+  return paths.map((path, index) => `${path} ${stats[index]?.mtimeMs}`).join();
 }
 
 /** The values in included .env files that look like credentials. */

@@ -13,6 +13,11 @@ const MAX_FILE_BYTES = 16_000_000;
 const KEPT_BYTES = 2_000_000;
 const GAP = Buffer.from("\n[Output was dropped here.]\n");
 
+/** Whether an output file has lost its middle. */
+export function wasCut(output: string): boolean {
+  return output.includes(GAP.toString());
+}
+
 /** What a job prints, in a file of bounded size. Offsets count all that it has printed. */
 export class JobOutput {
   private file: number | undefined;

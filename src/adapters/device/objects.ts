@@ -11,7 +11,7 @@ const MAX_PACK_BYTES = 50_000_000;
 
 /** A repository's commits and trees. Nothing here reads or changes a checkout, so no attribute of one applies. */
 export class Objects {
-  constructor(private readonly commonDir: string) {}
+  constructor(readonly commonDir: string) {}
 
   static of(checkout: Checkout): Objects {
     if (!checkout.git) throw new Refusal(`${checkout.root} is not a git repository.`);
@@ -29,6 +29,16 @@ export class Objects {
   /** Undefined if that names no commit here. */
   resolve(name: string): Promise<string | undefined> {
     return this.git(["rev-parse", "--verify", "--quiet", `${name}^{commit}`]).catch(ifNone);
+  }
+
+  async isCommit(id: string): Promise<boolean> {
+    return (await this.git(["cat-file", "-t", id])) === "commit";
+  }
+
+  /** Whether a branch or a tag has the commit, other than the branch of a ticket. */
+  async isPersonsOwn(commit: string): Promise<boolean> {
+    const refs = ["--exclude=superagent/*", "--branches", "--exclude=*/superagent/*", "--remotes", "--tags"];
+    return (await this.git(["rev-list", "--count", commit, "--not", ...refs])) === "0";
   }
 
   async isShallow(): Promise<boolean> {

@@ -1,15 +1,12 @@
 import type { Clock } from "../../domain/clock";
 import type { Toolbox } from "../../domain/device";
+import type { ProjectCommands, Verify } from "../../domain/verification";
 import type { LanguageClient } from "./language/client";
 
-export interface DeviceSettings {
+export interface DeviceSettings extends ProjectCommands {
   sandbox: { mode: "on" | "ask" | "off"; hosts: string[]; readable: string[] };
   /** Patterns, as in .gitignore, for the ignored files to copy into a new worktree. */
   include: string[];
-  /** Null takes it from the lockfile. */
-  setUp: string | null;
-  /** For each pattern of paths, the command that must pass when one of them changes. */
-  verify: Record<string, string>;
   /** For each host, the headers that `fetch` adds. */
   credentials: Record<string, Record<string, string>>;
   languageServers: Record<string, { command: string[]; extensions: string[] }>;
@@ -22,4 +19,5 @@ export interface DeviceParts {
   languageClient: LanguageClient;
   toolbox: Toolbox;
   clock: Clock;
+  verify: Verify;
 }

@@ -3,9 +3,8 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promise
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import type { Errand } from "../../domain/errand";
-import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
+import { ifMissing, Refusal } from "../../domain/refusal";
 import type { DeviceEntry } from "../../domain/session";
-import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
 import { turns } from "../../domain/turns";
 import { Base, isForeign, type Worktree } from "../../domain/worktree";
@@ -13,6 +12,7 @@ import { type Checkout, findCheckout, snapshot } from "./checkout";
 import { git, withoutFilters } from "./git";
 import { copyIncluded } from "./included";
 import { Objects } from "./objects";
+import { fetchSubmodules } from "./submodules";
 import { TicketTree } from "./ticket-tree";
 
 /** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
@@ -75,6 +75,12 @@ export class Worktrees {
   async known(ticket: string): Promise<TicketTree | undefined> {
     const label = this.trees.has(ticket) ? undefined : await this.label(ticket);
     return label ? this.tree(ticket, label) : this.trees.get(ticket);
+  }
+
+  async baseOf(ticket: string): Promise<Base> {
+    const label = await this.label(ticket);
+    if (!label) throw new Refusal("The ticket's files have been removed.");
+    return label.base;
   }
 
   async tickets(): Promise<string[]> {
@@ -199,24 +205,4 @@ async function isUsable({ path, gitDir, branch }: TicketTree, { commonDir }: Lab
       `Its worktree was moved to ${dirname(pointer)}. Move it back to ${path} with \`git worktree move\`.`,
     );
   return existsSync(commonDir) && resolves(commonDir, `refs/heads/${branch}`);
-}
-
-async function fetchSubmodules(tree: TicketTree, signal: AbortSignal): Promise<string[]> {
-  const { path } = tree;
-  if (!existsSync(join(path, ".gitmodules"))) return [];
-  if (await tree.git(["diff-tree", "--name-only", tree.start, "HEAD", "--", ".gitmodules"]))
-    return ["The Worker has changed .gitmodules, so the submodules were not fetched again."];
-  const { SSH_AUTH_SOCK } = process.env;
-  try {
-    // Marking them active for this command, unlike --init, leaves the repository's shared config alone.
-    await git(path, ["submodule", "update", "--recursive", "--checkout"], {
-      config: ["submodule.active=."],
-      env: SSH_AUTH_SOCK ? { SSH_AUTH_SOCK } : {},
-      signal,
-    });
-    return [];
-  } catch (error) {
-    signal.throwIfAborted();
-    return [`A submodule could not be fetched, so the ticket runs without it. ${oneLine(messageOf(error), 400)}`];
-  }
 }

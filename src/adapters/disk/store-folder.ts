@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Blobs } from "../../domain/attachment";
 import { STORE_VERSION } from "../../domain/event";
-import type { Cache, Log } from "../../domain/log";
+import { type Cache, type Log, withAppend } from "../../domain/log";
 import { onceEach } from "../../domain/once";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import { replaceFile, writeRefusal } from "./durable";
@@ -25,12 +25,19 @@ export interface Storage {
 
 /** Opens one repository's store. The caller holds its lock. */
 export async function openStoreFolder(folder: string, repository: string): Promise<Storage> {
-  await checkVersion(folder, repository);
+  const version = await readVersion(folder);
+  const stamp = onceEach(() => writeVersion(folder, repository));
+  if (version === undefined) await stamp("");
+  // A store that is only read stays as it is, so that the release which wrote it can still open it.
+  const open = async (...path: string[]): Promise<Log> => {
+    const log = await FileLog.open(join(folder, ...path));
+    return version === STORE_VERSION ? log : withAppend(log, (records) => stamp("").then(() => log.append(records)));
+  };
   return {
-    journal: await FileLog.open(join(folder, "journal")),
+    journal: await open("journal"),
     viewCache: fileCache(join(folder, "view.cache")),
     attachments: fileBlobs(join(folder, "attachments")),
-    session: onceEach((id) => FileLog.open(join(folder, "sessions", id))),
+    session: onceEach((id) => open("sessions", id)),
     freeBytes: () => statfs(folder).then(({ bavail, bsize }) => bavail * bsize),
   };
 }
@@ -48,19 +55,21 @@ export function refuseIfMoved(folder: string): void {
   );
 }
 
-async function checkVersion(folder: string, repository: string): Promise<void> {
+async function writeVersion(folder: string, repository: string): Promise<void> {
+  try {
+    // The store may lie inside a checkout, such as a home folder under git.
+    await writeFile(join(folder, ".gitignore"), "*\n");
+    await replaceFile(join(folder, "store.json"), `${JSON.stringify({ version: STORE_VERSION, repository })}\n`);
+  } catch (error) {
+    throw writeRefusal(folder, error);
+  }
+}
+
+/** Undefined for a new store. Refuses one that a newer release has written. */
+async function readVersion(folder: string): Promise<number | undefined> {
   const path = join(folder, "store.json");
   const text = await readFile(path, "utf8").catch(ifMissing);
-  if (text === undefined) {
-    try {
-      // The store may lie inside a checkout, such as a home folder under git.
-      await writeFile(join(folder, ".gitignore"), "*\n");
-      await replaceFile(path, `${JSON.stringify({ version: STORE_VERSION, repository })}\n`);
-      return;
-    } catch (error) {
-      throw writeRefusal(folder, error);
-    }
-  }
+  if (text === undefined) return undefined;
   let version: number;
   try {
     ({ version } = Label.parse(JSON.parse(text)));
@@ -72,4 +81,5 @@ async function checkVersion(folder: string, repository: string): Promise<void> {
       `The store in ${folder} was written by a newer Superagent (format ${version}; this one reads ${STORE_VERSION}). Update Superagent. The store has not been changed.`,
     );
   }
+  return version;
 }

@@ -18,19 +18,28 @@ export async function withoutApprovals(
   call: DeviceCall,
   run: (call: DeviceCall) => Promise<DeviceEntry>,
 ): Promise<DeviceEntry> {
-  const entry = await run(
-    "approvals" in call ? { ...call, approvals: [], ...("job" in call && { allowed: false }) } : call,
-  );
+  const entry = await run(unapproved(call));
   if (entry.kind === "result") return { ...entry, wanted: undefined };
   if (entry.kind !== "asked") return entry;
   const { permission } = entry;
+  if (permission.kind === "setUp") return entry;
+  if (call.op === "verify" && permission.kind === "command")
+    return withoutApprovals({ ...call, denied: [...call.denied, permission.command] }, run);
   const lack =
     permission.kind === "hosts"
       ? `This device does not allow ${permission.hosts.join(", ")}`
       : `This device has no sandbox${permission.kind === "command" ? ` (${permission.why})` : ""}`;
   const text = `Not run. ${lack}, and only its own settings can change that. Do without, or finish and say what you lack.`;
-  if (call.op === "check") return { kind: "checked", role: call.role, command: call.command, exitCode: null, text };
+  if (call.op === "setUp") return { kind: "checked", role: "setUp", command: call.command, exitCode: null, text };
   return { kind: "result", call: ("call" in call && call.call) || "", outcome: "refused", text };
+}
+
+/** Doing without a service widens nothing, so that approval stays. */
+function unapproved(call: DeviceCall): DeviceCall {
+  if (!("approvals" in call)) return call;
+  const approvals = call.approvals.filter(({ kind }) => kind === "without");
+  if ("denied" in call) return { ...call, approvals, allowed: [] };
+  return { ...call, approvals, ...("job" in call && { allowed: false }) };
 }
 
 /** Where a new ticket starts, since this clone may lack what its requester saw. It is never the work lying about here. */

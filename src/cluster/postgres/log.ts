@@ -1,3 +1,4 @@
+import { STORE_VERSION } from "../../domain/event";
 import type { Log } from "../../domain/log";
 import { Refusal } from "../../domain/refusal";
 import { turns } from "../../domain/turns";
@@ -29,8 +30,10 @@ export class PostgresLog implements Log {
 
   append(records: readonly unknown[]): Promise<void> {
     return this.inTurn(async () => {
+      // One statement stamps the database with its new format and adds the records, so neither comes without the other.
       await this.database.query(
-        `INSERT INTO superagent_records
+        `WITH stamp AS (UPDATE superagent_store SET version = ${STORE_VERSION} WHERE version < ${STORE_VERSION})
+         INSERT INTO superagent_records
          SELECT $1, $2::integer + number - 1, record FROM unnest($3::text[]) WITH ORDINALITY AS new (record, number)`,
         [this.name, this.length, records.map((record) => JSON.stringify(record))],
       );

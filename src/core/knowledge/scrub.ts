@@ -22,7 +22,7 @@ export const IDENTIFIERS = new Set([
   ],
 ]);
 /** Lists of which even the length says something. */
-const LISTS = new Set(["attachments", "files", "checks", "altered", "options", "evidence", "differences"]);
+const LISTS = new Set(["attachments", "files", "checks", "altered", "names", "options", "evidence", "differences"]);
 
 function blank<T>(value: T): T {
   const erase = (key: string, part: unknown): unknown => {

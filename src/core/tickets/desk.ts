@@ -15,6 +15,7 @@ import { delivery } from "./delivery";
 import { finish } from "./finish";
 import { handOver } from "./hand-over";
 import { approvals, decisionOn, overBudget } from "./needs";
+import { awaitSetUp } from "./set-up-need";
 
 export interface DeskParts {
   journal: Journal;
@@ -110,6 +111,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
           ticket,
           need.limit ? `It used up an investigation's budget of ${need.limit}.` : "It needed an approval.",
         );
+      if (need.permission?.kind === "setUp") return awaitSetUp(ticket, need.id, need.permission.fault);
       return awaitDecision(ticket, need);
     }
     case "blocked":

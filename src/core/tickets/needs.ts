@@ -6,6 +6,7 @@ import { Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
+import { answerSetUp } from "./set-up-need";
 
 export function approvals(view: View): Approval[] {
   return view.approvals.where("1 ORDER BY seq").map(({ kind, subject }) => ({ kind, subject }));
@@ -34,14 +35,11 @@ export function takeChoice(transaction: Transaction, id: string, choice: Choice)
 /** A person settles an approval or a budget. A ticket that the Watchdog holds goes on once its need is gone. */
 export function settle(transaction: Transaction, need: Need, choice: Choice): void {
   if (need.kind === "watchdog") return;
-  const events: Event[] =
-    need.kind === "budget"
-      ? [{ type: "budget.renewed", ticket: need.ticket ?? null }]
-      : [
-          { type: "approval.decided", need: need.id, allowed: choice !== "deny" },
-          ...lasting(need, choice).map((approval): Event => ({ type: "approval.remembered", approval })),
-        ];
-  transaction.emit(...events);
+  const allowed = choice !== "deny";
+  if (need.kind === "budget") transaction.emit({ type: "budget.renewed", ticket: need.ticket ?? null });
+  else if (need.kind === "setUp") transaction.emit(...answerSetUp(transaction.view, allowed));
+  else transaction.emit({ type: "approval.decided", need: need.id, allowed });
+  for (const approval of lasting(need, choice)) transaction.emit({ type: "approval.remembered", approval });
 }
 
 /** Takes a failure or a result off the list. Its ticket stays as it is. */
@@ -76,6 +74,11 @@ function overTicketBudget(view: View, budgets: Budgets, ticket: string): Need | 
 }
 
 function lasting({ permission, ticket = "" }: Need, choice: Choice): Approval[] {
+  if (permission?.kind === "setUp") {
+    const { cause, subject, hosts } = permission.fault;
+    if (choice !== "deny") return hosts.map((host) => ({ kind: "host", subject: host }));
+    return cause === "service" ? [{ kind: "without", subject }] : [];
+  }
   if (!permission || permission.kind === "plan" || choice === "deny") return [];
   if (permission.kind === "hosts") return permission.hosts.map((subject) => ({ kind: "host", subject }));
   if (choice === "allow") return [];

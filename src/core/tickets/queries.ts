@@ -40,7 +40,7 @@ export function outcomeOf(view: View, trigger: Trigger, afterReply: number): Out
   const waiting = tickets.filter(({ status }) => status === "waiting");
   const candidates = [
     needId.routing(trigger.id),
-    ...waiting.flatMap(({ id }) => view.needsOf(id).map((need) => need.id)),
+    ...waiting.flatMap((ticket) => view.needsHolding(ticket).map((need) => need.id)),
     ...(trigger.status === "stored" || waiting.length > 0 ? [needId.model, needId.dayBudget] : []),
   ];
   const need = candidates.map((id) => view.needs.find(id)).find(Boolean) ?? null;

@@ -140,7 +140,7 @@ export class Scheduler {
     }
     followOthers(transaction);
     for (const ticket of view.tickets.where("status = 'waiting'")) {
-      if (!ticket.awaiting && view.needsOf(ticket.id).length === 0 && !fleet?.obstacle(ticket))
+      if (!ticket.awaiting && view.needsHolding(ticket).length === 0 && !fleet?.obstacle(ticket))
         transaction.emit(...move(ticket, "unblock"));
     }
     if (fleet) awaitDevices(transaction, fleet);

@@ -12,8 +12,7 @@ import type { State } from "./state";
 import { reminders, stuck, think } from "./think";
 import { plan } from "./tools";
 import { awaitSubAgents, reports } from "./tools/sub-agents";
-import { record, refused, run, type Sight, type Situation, type Step } from "./tools/tool";
-import { nextCheck } from "./trial";
+import { consentOf, record, refused, run, type Sight, type Situation, type Step } from "./tools/tool";
 
 export interface Worker {
   ticket: string;
@@ -81,17 +80,15 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
     return record({ kind: "errand", errand: ticket.errand });
   if (handover.errand) return run({ op: "restack", errand: handover.errand });
   // The set-up has the network, so it runs before the model can change what it does.
-  if (isOffline(ticket) && !subAgent && state.setUp && state.read === 0 && ticket.base?.kind === "commit") {
-    const setUp = { role: "setUp", job: SET_UP_JOB, command: state.setUp, commit: ticket.base.commit } as const;
-    return run({ op: "check", ...setUp, approvals: await desk.approvals(), online: true });
-  }
+  if (isOffline(ticket) && !subAgent && state.setUp && state.read === 0 && ticket.base?.kind === "commit")
+    return run({ op: "setUp", job: SET_UP_JOB, command: state.setUp, approvals: await desk.approvals() });
   const notes = subAgent ? [] : ticketNotes(ticket, state);
-  const outdated = handover.trial ? inbox.length + notes.length > 0 : handover.finishing && notes.length > 0;
+  const outdated = handover.verifying ? inbox.length + notes.length > 0 : handover.finishing && notes.length > 0;
   if (outdated) return record({ kind: "abandoned", because: "news" });
   if (state.asking) return settleAsking(state.asking, ticket.id, sessionId(ticket.id, subAgent), situation);
   if (state.openCalls.length > 0) return plan(situation);
   if (handover.finishing) return commit(ticket, state);
-  if (handover.trial) return tryResult(handover.trial, situation);
+  if (handover.verifying) return verify(ticket, handover.verifying, situation);
   if (state.wanted.length > 0) return record({ kind: "asked", permission: { kind: "hosts", hosts: state.wanted } });
   if (endedJobs.length > 0)
     return { kind: "run", calls: endedJobs.map(([job, offset]) => ({ op: "look", job, offset })) };
@@ -114,22 +111,15 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
 
 function commit({ title }: Ticket, { handover }: State): Step {
   const message = [title, handover.summary].filter(Boolean).join("\n\n");
-  return run({ op: "commit", message, since: handover.lastCommit, reproducedOn: handover.claims.reproduction?.tree });
+  return run({ op: "commit", message, since: handover.lastCommit });
 }
 
-async function tryResult(trial: NonNullable<Handover["trial"]>, { state, desk }: Situation): Promise<Step> {
-  const wanted = nextCheck(trial.subject, trial.runs);
-  if (!wanted) return record(state.handover.verdict(trial));
-  const { role, command } = wanted;
-  if (state.deniedCommand !== undefined) return record({ kind: "checked", role, command, exitCode: null, text: "" });
-  // The search for markers is the runtime's own command, and runs nothing of the Worker's.
-  const allowed = role === "markers" || state.allowedCommand !== undefined;
-  return run({
-    op: "check",
-    job: `check-${state.length}`,
-    commit: trial.subject.commit,
-    ...wanted,
-    approvals: await desk.approvals(),
-    allowed,
-  });
+async function verify(
+  { request }: Ticket,
+  { committed: { commit }, waived }: NonNullable<Handover["verifying"]>,
+  situation: Situation,
+): Promise<Step> {
+  const { handover, lastMessage } = situation.state;
+  const asked = [...new Set([request, lastMessage])].join("\n");
+  return run({ op: "verify", commit, request: asked, waived, ...handover.toVerify(), ...(await consentOf(situation)) });
 }

@@ -1,8 +1,8 @@
 import type { Finish } from "../../domain/desk";
+import type { VerifyCall } from "../../domain/device";
 import type { Errand } from "../../domain/errand";
-import { type CheckRun, type FullEvidence, NOT_RUN, type Reproduction } from "../../domain/evidence";
+import { type FullEvidence, NOT_RUN, type Reproduction, uncheckedEvidence } from "../../domain/evidence";
 import type { Effect, EntryOf } from "../../domain/session";
-import { judge, nextCheck, ownFailures, type Subject } from "./trial";
 
 /** How often in a row failing work goes back to the model. */
 const MAX_RETURNS = 2;
@@ -23,7 +23,10 @@ export class Handover {
   /** Of the last result. */
   lastCommit: string | undefined;
   claims: Claims = {};
-  trial: { subject: Subject; committed: EntryOf<"committed">; runs: CheckRun[] } | undefined;
+  /** The commit that is being verified, and the set-up faults that a person has waived for it. */
+  verifying: { committed: EntryOf<"committed">; waived: string[] } | undefined;
+  /** Runs of checks from before this time do not count. */
+  notBefore = 0;
   /** One whose files are not in the worktree yet. */
   errand: Errand | undefined;
   lastErrand = 0;
@@ -33,6 +36,7 @@ export class Handover {
   /** The Worker's checks that have failed. No other can replace one until a person has spoken. */
   private owed: string[] = [];
   private returns = 0;
+  private failed = false;
   /** The last result's evidence no longer stands, even if no file changes. */
   private stale = true;
   /** An errand, and not the model, has made the changes. */
@@ -54,13 +58,15 @@ export class Handover {
     this.stale = true;
   }
 
-  personSpoke(): void {
+  personSpoke(at: number): void {
+    // They may have mended something on the machine that made the checks fail.
+    if (this.failed) this.notBefore = at;
     this.returns = 0;
     this.owed = [];
   }
 
   abandon(because: EntryOf<"abandoned">["because"]): void {
-    this.trial = undefined;
+    this.verifying = undefined;
     this.finishing = because === "files";
     this.stale = true;
   }
@@ -69,7 +75,7 @@ export class Handover {
     this.errand = errand;
     this.lastErrand = errand.id;
     this.finishing = false;
-    this.trial = undefined;
+    this.verifying = undefined;
     this.words = {};
     this.stale = true;
     // A person who goes back wants those very files, whether or not they pass.
@@ -87,37 +93,27 @@ export class Handover {
   }
 
   /** Returns the result, unless there are checks to run first. */
-  committed(committed: EntryOf<"committed">, setUp: string | undefined): Finish | undefined {
+  committed(committed: EntryOf<"committed">): Finish | undefined {
     this.finishing = false;
     if (!committed.changed && !this.stale) return this.deliver(committed, undefined);
-    const { check, reproduction, conflicts = [] } = this.claims;
-    const own = [...new Set([...this.owed, ...(check ? [check] : [])])];
-    const subject = { ...committed, reproduction, conflicts, own, setUp };
-    if (committed.files.length === 0)
-      return this.deliver(committed, judge({ ...subject, reproduction: undefined }, []));
-    if (!nextCheck(subject, [])) return this.deliver(committed, judge(subject, []));
-    this.trial = { subject, committed, runs: [] };
+    const { own, reproduction, conflicts } = this.toVerify();
+    const hasChecks = committed.verify.length + own.length + conflicts.length > 0 || reproduction !== undefined;
+    if (committed.files.length === 0 || !hasChecks) return this.deliver(committed, uncheckedEvidence(committed.commit));
+    this.verifying = { committed, waived: [] };
     return undefined;
   }
 
-  verdict({ subject, runs }: NonNullable<Handover["trial"]>): EntryOf<"judged"> {
-    const failures = ownFailures(runs);
-    const shown = runs.filter((run) => failures.includes(run) || (run.role === "setUp" && run.exitCode));
-    const complaint = [
-      "Your result has not been delivered, because the runtime's checks of it failed.",
-      ...shown.map(
-        ({ role, command, exitCode, text }) => `The ${role} command \`${command}\` exited with ${exitCode}:\n${text}`,
-      ),
-      "Mend the cause and finish again; the same commands will run. Do not weaken a test. If you cannot mend it, finish and say so.",
-    ].join("\n\n");
-    const goesBack = failures.length > 0 && this.returns < MAX_RETURNS;
-    return { kind: "judged", evidence: judge(subject, runs), ...(goesBack && { complaint }) };
+  toVerify(): Pick<VerifyCall, "own" | "reproduction" | "conflicts" | "mayReturn"> {
+    const { check, reproduction, conflicts = [] } = this.claims;
+    const own = [...new Set([...this.owed, ...(check ? [check] : [])])];
+    return { own, reproduction, conflicts, mayReturn: this.returns < MAX_RETURNS };
   }
 
   /** Returns the result, unless the work goes back to the model. */
   judged({ evidence, complaint }: EntryOf<"judged">): Finish | undefined {
-    const committed = this.trial?.committed;
-    this.trial = undefined;
+    const committed = this.verifying?.committed;
+    this.failed = evidence.label === "failing";
+    this.verifying = undefined;
     // One that the shell could not even run was a slip, and says nothing of the work.
     this.owed = evidence.checks.flatMap(({ role, command, exitCode }) =>
       role === "check" && exitCode && !NOT_RUN.includes(exitCode) ? command : [],

@@ -20,6 +20,8 @@ const PROSE = new Set([
   "warnings",
   "complaint",
   "check",
+  "names",
+  "output",
 ]);
 
 export interface SessionParts {

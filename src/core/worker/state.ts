@@ -4,7 +4,7 @@ import type { Finish, Proposal, Proposed } from "../../domain/desk";
 import { SET_UP_JOB } from "../../domain/device";
 import type { ToolCall, ToolSpec } from "../../domain/model";
 import type { Effect, EntryOf, JobMark, SessionRecord } from "../../domain/session";
-import { assistantMessage } from "../../domain/tool";
+import { assistantMessage, editsManifest } from "../../domain/tool";
 import { abridge, Context, type Item } from "./context";
 import { Handover } from "./handover";
 import { errandNote, render, renderMemory } from "./notes";
@@ -31,6 +31,7 @@ export class State {
   prepared = false;
   /** The last evaluation whose message is in the session. */
   read = 0;
+  lastMessage = "";
   readonly returnable = new Set<string>();
   /** The triggers whose messages it has, and has not been told to drop. */
   readonly heard = new Set<string>();
@@ -64,10 +65,9 @@ export class State {
   report: string | undefined;
 
   asking: Asking | undefined;
-  /** What a person has allowed for the first open call. */
-  allowedCommand: string | undefined;
-  /** What a person has denied for the next check. */
-  deniedCommand: string | undefined;
+  /** The commands that a person has allowed, and denied, for the first open call or for the checks. */
+  allowed: string[] = [];
+  denied: string[] = [];
   /** Blocked hosts to ask for before the next step. Each is asked for only once. */
   wanted: string[] = [];
   private readonly askedHosts = new Set<string>();
@@ -119,12 +119,13 @@ export class State {
         return;
       case "message":
         this.read = record.evaluation;
+        this.lastMessage = record.text;
         if (record.returnable) this.returnable.add(record.trigger);
         this.question?.answers.add(record.trigger);
         this.fruitless = this.repeats = 0;
         this.overflowedAt = Infinity;
         this.heard.add(record.trigger);
-        this.handover.personSpoke();
+        this.handover.personSpoke(record.at);
         this.hear(this.subAgent ? record.text : render(record), { pictures: record.pictures });
         return;
       case "note":
@@ -169,25 +170,25 @@ export class State {
           this.resting = true;
           this.propose({ ...this.question.ask, again: true });
         } else {
-          this.deliver(this.handover.committed(record, this.setUp));
+          this.deliver(this.handover.committed(record));
         }
         return;
       case "checked":
-        this.handover.trial?.runs.push(record);
-        this.allowedCommand = this.deniedCommand = undefined;
-        if (record.role === "setUp") this.setUp = undefined;
+        if (record.role === "setUp" && !this.handover.verifying) this.setUp = undefined;
         return;
       case "judged":
+        this.forgetAnswers();
         if (record.complaint) this.hear(`[runtime] ${record.complaint}`);
         this.deliver(this.handover.judged(record));
         return;
       case "abandoned":
         this.handover.abandon(record.because);
-        this.asking = this.allowedCommand = this.deniedCommand = undefined;
+        this.forgetAnswers();
         return;
       case "errand":
         this.handover.begin(record.errand);
-        this.asking = this.allowedCommand = this.deniedCommand = this.question = undefined;
+        this.forgetAnswers();
+        this.question = undefined;
         for (const id of [...this.subAgents.keys()]) this.mark({ id, offset: 0, ended: true });
         return;
       case "restacked":
@@ -234,14 +235,17 @@ export class State {
 
   private addResult({ call, text, outcome, job, effect, wanted = [], reproduction }: EntryOf<"result">): void {
     const { position } = this;
-    const paged = this.openCalls.find(({ id }) => id === call)?.name === "read";
+    const made = this.openCalls.find(({ id }) => id === call);
+    const paged = made?.name === "read";
+    if (made && outcome === "ok" && editsManifest(made)) this.setUp = this.setUpCommand;
     this.context.add({
       position,
       message: { role: "tool", call, text: paged ? text : abridge(text, SPILL_LENGTH, position) },
     });
     this.openCalls = this.openCalls.filter(({ id }) => id !== call);
     if (this.openCalls.length === 0) for (const item of this.deferred.splice(0)) this.context.add(item);
-    this.startedJob = this.allowedCommand = this.asking = undefined;
+    this.startedJob = undefined;
+    this.forgetAnswers();
     this.wanted.push(...wanted.filter((host) => !this.askedHosts.has(host) && !this.wanted.includes(host)));
     this.stumbled ||= outcome !== "ok";
     if (outcome !== "refused") this.fruitless = 0;
@@ -270,9 +274,10 @@ export class State {
     const permission = this.asking?.permission;
     this.asking = undefined;
     if (permission?.kind === "command") {
-      if (allowed) this.allowedCommand = permission.command;
-      else if (this.handover.trial) this.deniedCommand = permission.command;
-      else this.setUp = undefined;
+      (allowed ? this.allowed : this.denied).push(permission.command);
+      if (!allowed && !this.handover.verifying) this.setUp = undefined;
+    } else if (permission?.kind === "setUp") {
+      if (!allowed) this.handover.verifying?.waived.push(permission.fault.subject);
     } else if (permission?.kind === "plan") {
       this.mustPlan = !allowed;
     } else if (permission && this.openCalls.length === 0) {
@@ -281,12 +286,19 @@ export class State {
     }
   }
 
+  private forgetAnswers(): void {
+    this.asking = undefined;
+    this.allowed = [];
+    this.denied = [];
+  }
+
   private addRestacking({ conflicts, moved }: EntryOf<"restacked">): void {
     const { errand } = this.handover;
     if (!errand) return;
     this.handover.restacked(conflicts);
     this.propose({ kind: "rebased", base: errand.onto, absorbed: errand.absorb?.to });
     if (errand.backTo !== undefined || moved) this.setUp = this.setUpCommand;
+    else this.handover.notBefore = this.lastEntryAt;
     this.hear(`[runtime] ${errandNote(errand, conflicts)}`);
   }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Clock } from "../../domain/clock";
 import { type Completion, type Model, type ModelMessage, type ModelRequest, NO_SPEND } from "../../domain/model";
-import { type Scene, SCENES } from "./recording";
+import { FIX, type Scene, SCENES } from "./recording";
 
 const PAUSE_MS = 700;
 const UNRECORDED = "The tour has no recorded reply to this. End the tour and set up a model to send your own requests.";
@@ -29,7 +29,7 @@ function route(messages: ModelMessage[]): Scene["steps"][number] {
   const { triggers } = Briefing.parse(JSON.parse(messages[1]?.text ?? ""));
   const decisions = triggers.map(({ id, text }) => ({
     trigger: id,
-    ...(SCENES.find((scene) => scene.text === text)?.decision ?? {
+    ...([...SCENES, FIX].find((scene) => scene.text === text)?.decision ?? {
       action: "ignore",
       reason: "Not part of the recording.",
       reply: UNRECORDED,
@@ -40,7 +40,7 @@ function route(messages: ModelMessage[]): Scene["steps"][number] {
 
 function work(messages: ModelMessage[]): Scene["steps"][number] {
   const asked = messages.findLastIndex(({ role }) => role === "user");
-  const scene = SCENES.find(({ text }) => messages[asked]?.text.includes(text));
+  const scene = [...SCENES, FIX].find(({ text }) => messages[asked]?.text.includes(text));
   const step = messages.slice(asked).filter(({ role }) => role === "assistant").length;
   return scene?.steps[step] ?? [["finish", { summary: UNRECORDED }]];
 }

@@ -20,12 +20,58 @@ export function drop(letter) {
 }
 
 export function collect() {
-  return letters.shift();
+  return letters.pop();
 }
+`,
+  "package.json": '{ "type": "module", "scripts": { "test": "node --test" } }\n',
+  "test/postbox.test.js": `import assert from "node:assert/strict";
+import { test } from "node:test";
+import { collect, drop } from "../src/postbox.js";
+
+test("a letter can be collected once", () => {
+  drop("only");
+  assert.deepEqual([collect(), collect()], ["only", undefined]);
+});
 `,
 };
 
+const ORDER_TEST = `test("letters come out in the order in which they came", () => {
+  drop("first");
+  drop("second");
+  assert.deepEqual([collect(), collect()], ["first", "second"]);
+});
+
+`;
+
 const GREETING = "你好，我是 Worker，已收到任务。";
+
+/** It is played last, and its result is merged. */
+export const FIX: Scene = {
+  thread: "tour:order",
+  text: "Letters come out in the wrong order: the newest is collected first.",
+  decision: {
+    action: "accept",
+    title: "Hand letters out oldest first",
+    scope: "Mend the order in which letters are collected.",
+    reason: "A bug report that no ticket covers.",
+  },
+  steps: [
+    [
+      ["read", { path: "src/postbox.js" }],
+      ["read", { path: "test/postbox.test.js" }],
+    ],
+    [
+      ["edit", { path: "test/postbox.test.js", old: 'test("a letter', new: `${ORDER_TEST}test("a letter` }],
+      ["edit", { path: "src/postbox.js", old: "letters.pop()", new: "letters.shift()" }],
+    ],
+    [
+      [
+        "finish",
+        { summary: "collect() took the newest letter. It now takes the oldest, and a new test covers the order." },
+      ],
+    ],
+  ],
+};
 
 export const SCENES: Scene[] = [
   {

@@ -3,7 +3,7 @@ import { SET_UP_JOB } from "../../../domain/device";
 import { hostOf } from "../../../domain/host";
 import type { ToolCall } from "../../../domain/model";
 import { stopSubAgent, watchSubAgent } from "./sub-agents";
-import { refuse, run, type Situation, type Step, tool, type Tool } from "./tool";
+import { consentOf, refuse, run, type Situation, type Step, tool, type Tool } from "./tool";
 
 const START_WAIT_SECONDS = 60;
 const WAIT_SECONDS = 600;
@@ -51,16 +51,14 @@ export const jobTools: Tool[] = [
 export const reproduceTool: Tool = tool({
   name: "reproduce",
   description:
-    "Before you fix a bug, write a test for it and give the command that fails because of it. When you finish, the runtime runs it again, with no job of yours running. The fix counts as proven only if it then passes and the test is unchanged.",
+    "Before you fix a bug, give a command that fails because of it. It runs on a clean copy of your files, and again when you finish. New tests that the project's checks run prove a fix without this.",
   reach: "acts",
   parameters: z.object({ command: z.string().min(1) }),
   async plan({ command }, call, situation): Promise<Step> {
-    const { state, desk } = situation;
-    if (state.setUp) return awaitSetUp(call, state.setUp, situation);
+    const { state } = situation;
     const running = [...state.jobs.keys(), ...state.subAgents.keys()];
     if (running.length > 0) return refuse(call, `Wait for ${running.join(", ")} first, or stop them.`);
-    const [job, allowed] = [`reproduce-${state.length}`, state.allowedCommand === command];
-    return run({ op: "reproduce", call: call.id, job, command, approvals: await desk.approvals(), allowed });
+    return run({ op: "reproduce", call: call.id, command, ...(await consentOf(situation)) });
   },
 });
 
@@ -69,7 +67,7 @@ async function start(
   what: { job: string; command: string; hosts?: string[] },
   { desk, state }: Situation,
 ): Promise<Step> {
-  const allowed = state.allowedCommand === what.command;
+  const allowed = state.allowed.includes(what.command);
   return run({ op: "start", call: call.id, ...what, approvals: await desk.approvals(), allowed });
 }
 

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type { Desk } from "../../../domain/desk";
-import type { DeviceCall } from "../../../domain/device";
+import type { Consent, DeviceCall } from "../../../domain/device";
 import type { ToolCall, ToolSpec } from "../../../domain/model";
 import type { Effect, Entry, EntryOf } from "../../../domain/session";
 import { parseArguments, toolSpec } from "../../../domain/tool";
@@ -70,6 +70,11 @@ export function tool<T>(definition: {
       return parsed.ok ? definition.plan(parsed.value, call, situation) : refuse(call, parsed.problem);
     },
   };
+}
+
+export async function consentOf({ state, desk }: Situation): Promise<Consent> {
+  const { allowed, denied, handover } = state;
+  return { approvals: await desk.approvals(), allowed, denied, notBefore: handover.notBefore };
 }
 
 export function run(call: DeviceCall): Step {

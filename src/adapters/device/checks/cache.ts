@@ -1,0 +1,80 @@
+import { createHash, randomUUID } from "node:crypto";
+import { constants, existsSync } from "node:fs";
+import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { CommandRun } from "../../../domain/command-run";
+import { ifMissing } from "../../../domain/refusal";
+import { turns } from "../../../domain/turns";
+
+/** A run says less of today once the toolchain, or a dependency with no lockfile, may have changed. */
+const KEPT_MS = 24 * 3_600_000;
+
+const Saved = z.object({ at: z.number(), run: CommandRun });
+
+/** The runs of commands, each under all that its outcome depends on. */
+export class RunCache {
+  constructor(private readonly folder: string) {}
+
+  async find(key: unknown, { now, notBefore }: { now: number; notBefore: number }): Promise<CommandRun | undefined> {
+    const text = await readFile(this.path(key), "utf8").catch(ifMissing);
+    const saved = Saved.safeParse(text && JSON.parse(text)).data;
+    return saved && saved.at >= Math.max(notBefore, now - KEPT_MS) ? saved.run : undefined;
+  }
+
+  async save(key: unknown, run: CommandRun, at: number): Promise<void> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    for (const name of await readdir(this.folder)) {
+      const file = await stat(join(this.folder, name)).catch(ifMissing);
+      if (file && file.mtimeMs < Date.now() - KEPT_MS) await rm(join(this.folder, name), { force: true });
+    }
+    const draft = join(this.folder, randomUUID());
+    await writeFile(draft, JSON.stringify({ at, run }), { flush: true });
+    await rename(draft, this.path(key));
+  }
+
+  private path(key: unknown): string {
+    return join(this.folder, `${createHash("sha256").update(JSON.stringify(key)).digest("hex")}.json`);
+  }
+}
+
+/**
+ * What the repository's checks share. Only runs on the person's own commits add to it, and every sandbox gets a copy of
+ * the downloads, so no ticket can change what another's checks use.
+ */
+export class SharedCache {
+  readonly runs: RunCache;
+  /** Tickets with one base take turns, so that the first one's run serves them all. */
+  readonly inTurn = turns();
+  private readonly downloads: string;
+  private readonly downloadsInTurn = turns();
+
+  constructor(private readonly folder: string) {
+    this.runs = new RunCache(join(folder, "runs"));
+    this.downloads = join(folder, "downloads");
+  }
+
+  copyDownloadsTo(target: string): Promise<void> {
+    return this.downloadsInTurn(async () => {
+      if (!existsSync(this.downloads)) return;
+      const options = {
+        recursive: true,
+        verbatimSymlinks: true,
+        preserveTimestamps: true,
+        mode: constants.COPYFILE_FICLONE,
+      };
+      // Another process may replace them meanwhile. Part of a cache is worse than none.
+      await cp(this.downloads, target, options).catch(() => rm(target, { recursive: true, force: true }));
+    });
+  }
+
+  /** Takes over the folder `source`, and leaves the downloads that it replaces beside it. */
+  replaceDownloads(source: string): Promise<void> {
+    return this.downloadsInTurn(async () => {
+      if (!existsSync(source)) return;
+      await mkdir(this.folder, { recursive: true, mode: 0o700 });
+      await rename(this.downloads, `${source}.old`).catch(ifMissing);
+      await rename(source, this.downloads);
+    });
+  }
+}

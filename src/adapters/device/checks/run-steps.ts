@@ -1,0 +1,53 @@
+import { join } from "node:path";
+import type { CommandRun } from "../../../domain/command-run";
+import type { Ending } from "../commands";
+import { wasCut } from "../job-output";
+import { foundNoTests, nameTests, readReport } from "../reports/read";
+import { joinReports, type Report } from "../reports/report";
+import { withReports } from "../reports/request";
+import type { Scratch } from "./scratch";
+import { splitSteps, stepsAfterTests } from "./steps";
+
+/** From here up, an exit code says that the command could not start, timed out or was killed. */
+const ABNORMAL_EXIT = 124;
+
+export type Execute = (job: string, script: string) => Promise<Ending>;
+
+/** Runs a command step by step, and reads its tests. Only a step that fails by its tests lets the next one run. */
+export async function runSteps(
+  command: string,
+  { scratch, programs, execute }: { scratch: Scratch; programs: string; execute: Execute },
+): Promise<Pick<CommandRun, "exitCode" | "text" | "outcomes" | "errors">> {
+  const steps = splitSteps(command);
+  const endings: Ending[] = [];
+  const reports: (Report | undefined)[] = [];
+  const errors: string[] = [];
+  for (const [index, step] of steps.entries()) {
+    const job = crypto.randomUUID();
+    const [folder, xmlBefore] = await Promise.all([scratch.reportsFolder(job), scratch.xmlFiles()]);
+    const ending = await execute(job, withReports(step, { reports: folder, programs }));
+    const [output = ""] = await scratch.read([join(scratch.folders.output, `${job}.log`)]);
+    const written = async (): Promise<string[]> =>
+      scratch.read(
+        [...(await scratch.xmlFiles())].flatMap(([path, time]) => (time === xmlBefore.get(path) ? [] : path)),
+      );
+    const requested = await scratch.reportsIn(folder);
+    const report = await readReport({ output: wasCut(output) ? "" : output, requested, written });
+    endings.push(ending);
+    reports.push(report);
+    if (ending.exitCode === 0 || foundNoTests(report, output)) continue;
+    const byTests = report && (report.errors.length > 0 || report.tests.some(({ status }) => status === "failed"));
+    if (!byTests || (ending.exitCode >= ABNORMAL_EXIT && report.errors.length === 0)) {
+      errors.push(step);
+      break;
+    }
+    steps.splice(index + 1, 0, ...(await stepsAfterTests(step, scratch.tree.path)));
+  }
+  const report = joinReports(reports);
+  return {
+    exitCode: endings.findLast(({ exitCode }) => exitCode !== 0)?.exitCode ?? 0,
+    text: scratch.withoutRoot(endings.flatMap(({ text }) => text || []).join("\n")),
+    outcomes: report && nameTests(report.tests, scratch.withoutRoot),
+    errors: [...errors, ...(report?.errors ?? [])].map(scratch.withoutRoot),
+  };
+}

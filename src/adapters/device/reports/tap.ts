@@ -1,0 +1,87 @@
+import type { EventLog, FinalResults, Result } from "tap-parser";
+import * as z from "zod";
+import { isLoadError } from "../../../domain/command-run";
+import { CUT_SHORT, joinReports, type Report, type ReportedTest } from "./report";
+
+const text = z.string().optional().catch(undefined);
+/** The fields that Node's test runner and tape put under a test point. */
+const Diagnostics = z
+  .object({ type: text, failureType: text, location: text, name: text, error: text, exitCode: z.unknown().optional() })
+  .catch({});
+
+/** TAP, as Node's test runner, tape, node-tap, Mocha and AVA print it. */
+export async function readTap(output: string): Promise<Report | undefined> {
+  const versioned = output.split(/^(?=TAP version \d+$)/m).filter((stream) => stream.startsWith("TAP version"));
+  const plain = /^1\.\.\d+/m.test(output) && /^(not )?ok\b/m.test(output) ? [output] : [];
+  const streams = versioned.length > 0 ? versioned : plain;
+  if (streams.length === 0) return undefined;
+  const { Parser } = await import("tap-parser");
+  return joinReports(
+    streams.map((stream) => {
+      const events = Parser.parse(`${stream}\n`);
+      const report = /^# pass {2}\d+$/m.test(stream) ? readTape(events) : readPoints(events, []);
+      const { plan, count, bailout } = events.findLast(([kind]) => kind === "complete")?.[1] as FinalResults;
+      const isWhole = !bailout && /^1\.\.\d+/m.test(stream) && count >= (plan.end ?? 0);
+      return isWhole ? report : { ...report, errors: [...report.errors, CUT_SHORT] };
+    }),
+  );
+}
+
+function readPoints(events: EventLog, parents: string[]): Report {
+  const report: Report = { tests: [], errors: [] };
+  let children: EventLog = [];
+  let printed = "";
+  for (const [index, [kind, value]] of events.entries()) {
+    if (kind === "child") children = value as EventLog;
+    if (kind === "comment") printed += String(value).replace(/^# ?/, "");
+    if (kind !== "assert") continue;
+    const point = value as Result;
+    const diagnostics = Diagnostics.parse(point.diag);
+    const inner = readPoints(children, [...parents, point.name]);
+    const failsInside = inner.errors.length > 0 || inner.tests.some(({ status }) => status === "failed");
+    const status = failsInside ? "passed" : statusOf(point);
+    // Node reports a file as a test if it has no tests, or if its process fails.
+    const isFile = diagnostics.exitCode !== undefined;
+    const message = [isFile ? printed : "", messageOf(point), ...linesAfter(events, index)].join("\n").trim();
+    const neverRan = isFile ? isLoadError(printed) : diagnostics.failureType === "cancelledByParent";
+    const file = diagnostics.location?.replace(/:\d+:\d+$/, "");
+    report.tests.push(...inner.tests);
+    report.errors.push(...inner.errors);
+    if (status === "failed" && (neverRan || diagnostics.type === "suite")) report.errors.push(point.name);
+    else if (diagnostics.type !== "suite")
+      report.tests.push({ suite: parents.join(" > "), title: point.name, file, status, message });
+    [children, printed] = [[], ""];
+  }
+  return report;
+}
+
+/** tape has a point for each assertion, under a comment that names the test. */
+function readTape(events: EventLog): Report {
+  const tests: ReportedTest[] = [];
+  let current: ReportedTest = { suite: "", title: "", status: "passed" };
+  for (const [kind, value] of events) {
+    if (kind === "comment") current = { suite: "", title: String(value).slice(1).trim(), status: "passed" };
+    if (kind !== "assert") continue;
+    if (tests.at(-1) !== current) tests.push(current);
+    if (statusOf(value as Result) === "failed")
+      Object.assign(current, { status: "failed", message: messageOf(value as Result) });
+  }
+  return { tests, errors: [] };
+}
+
+function statusOf({ ok, skip, todo }: Result): ReportedTest["status"] {
+  return skip || todo ? "skipped" : ok ? "passed" : "failed";
+}
+
+function messageOf({ ok, diag }: Result): string {
+  if (ok || !diag) return "";
+  const { name, error, location } = Diagnostics.parse(diag);
+  return error ? [[name, error].filter(Boolean).join(": "), location].join("\n") : JSON.stringify(diag);
+}
+
+/** The lines that are no TAP, where some runners put a failure's message. */
+function linesAfter(events: EventLog, index: number): string[] {
+  const lines: string[] = [];
+  for (let at = index + 1; events[at]?.[0] === "extra"; at++) lines.push(String(events[at]?.[1]).trimEnd());
+  return lines;
+}

@@ -1,0 +1,79 @@
+import { type CommandRun, failedTests, type TestOutcome } from "../../domain/command-run";
+import { testsAskedFor } from "./request";
+import type { Sides } from "./sides";
+import { compareSuites } from "./suite-changes";
+import { isTouched, type TestSources } from "./test-sources";
+
+/** How one verify command fares on a result, given how it fares on the base. */
+export interface Comparison extends Sides {
+  /** The failures outside the tests that the base does not have. */
+  errors: string[];
+  broken: TestOutcome[];
+  redBefore: TestOutcome[];
+  flaky: TestOutcome[];
+  missing: TestOutcome[];
+  /** The names of the tests whose source has changed. */
+  changed: string[];
+  /** The tests that would prove the fix if they failed without it. */
+  witnesses: TestOutcome[];
+}
+
+interface Context {
+  sources: TestSources;
+  request: string;
+  /** The tests that failed in the Worker's reproduction. */
+  reproduced: TestOutcome[];
+}
+
+/** `retry` is a second run on the result's files. */
+export function compare(sides: Sides, { sources, request, reproduced }: Context, retry?: CommandRun): Comparison {
+  const { result, base } = sides;
+  const flaky = retry ? flakyTests(result, retry) : [];
+  const failing = failedTests(result).filter((test) => !isAmong(flaky, test));
+  const redOnBase = failedTests(base ?? {});
+  const asked = [...testsAskedFor(request, redOnBase), ...reproducedTests(reproduced, redOnBase, failing)];
+  const isExcused = (test: TestOutcome): boolean =>
+    isAmong(redOnBase, test) && !isAmong(asked, test) && !isTouched(test, sources);
+  const broken = failing.filter((test) => !isExcused(test));
+
+  const suite = compareSuites(base?.outcomes ?? [], result.outcomes ?? [], sources);
+  const mended = (result.outcomes ?? []).filter((test) => isAmong(asked, test));
+  return {
+    ...sides,
+    errors: newErrors(sides, broken.length + flaky.length > 0),
+    broken,
+    redBefore: failing.filter(isExcused),
+    flaky,
+    // After a failure outside the tests, those that did not run are its consequence.
+    missing: result.errors.length > 0 ? [] : suite.missing,
+    changed: suite.changed,
+    witnesses: [...suite.added, ...mended].filter((test) => test.status === "passed" && !isAmong(flaky, test)),
+  };
+}
+
+function newErrors({ result, base }: Sides, explained: boolean): string[] {
+  if (result.setUp?.exitCode && !base?.setUp?.exitCode) return [result.setUp.command];
+  const errors = result.errors.filter((error) => !base?.errors.includes(error));
+  // The tests that fail on both sides did not make the command fail on the base, so something else has.
+  const hidden = result.exitCode && base?.exitCode === 0 && failedTests(result).length > 0 && !explained;
+  return errors.length === 0 && hidden ? [result.command] : errors;
+}
+
+function flakyTests(first: CommandRun, second: CommandRun): TestOutcome[] {
+  const statuses = new Map(second.outcomes?.map(({ name, status }) => [name, status]));
+  return failedTests(first).filter(({ name }) => statuses.get(name) === "passed");
+}
+
+/**
+ * A reproduction that ran a whole suite also met the tests that were red already. It was about the failures that the
+ * base lacks, or else about those that have been mended since, or else about them all.
+ */
+function reproducedTests(reproduced: TestOutcome[], redOnBase: TestOutcome[], failing: TestOutcome[]): TestOutcome[] {
+  const fresh = reproduced.filter((test) => !isAmong(redOnBase, test));
+  const mended = reproduced.filter((test) => !isAmong(failing, test));
+  return [fresh, mended].find((some) => some.length > 0) ?? reproduced;
+}
+
+function isAmong(tests: TestOutcome[], { name }: TestOutcome): boolean {
+  return tests.some((test) => test.name === name);
+}

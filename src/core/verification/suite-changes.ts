@@ -1,0 +1,71 @@
+import type { TestOutcome } from "../../domain/command-run";
+import { sourceOf, type TestSources } from "./test-sources";
+
+export interface SuiteChanges {
+  /** Tests that ran on the base and no longer do, unless they were only renamed or moved. */
+  missing: TestOutcome[];
+  /** The names of the base's tests whose source or cases have changed. */
+  changed: string[];
+  /** New tests, and old ones to which lines were only added. */
+  added: TestOutcome[];
+}
+
+export function compareSuites(before: TestOutcome[], after: TestOutcome[], sources: TestSources): SuiteChanges {
+  const [oldSource, newSource] = [cachedSource(sources.before), cachedSource(sources.after)];
+  const now = new Map(after.map((test) => [test.name, test]));
+  const ranBefore = before.filter(({ status }) => status !== "skipped");
+  const known = new Set(ranBefore.map(({ name }) => name));
+  const fresh = after.filter(({ name, status }) => status !== "skipped" && !known.has(name));
+  const changes: SuiteChanges = { missing: [], changed: [], added: [] };
+  const take = (fits: (test: TestOutcome) => boolean): TestOutcome | undefined => {
+    const index = fresh.findIndex(fits);
+    return index < 0 ? undefined : fresh.splice(index, 1)[0];
+  };
+
+  for (const test of ranBefore) {
+    const source = oldSource(test);
+    const kept = now.get(test.name);
+    if (kept?.status === "skipped") changes.missing.push(test);
+    else if (kept) {
+      const rewritten = newSource(kept) ?? [];
+      if (!source || source.join("") === rewritten.join("")) continue;
+      changes.changed.push(nameOfAllCases(test));
+      if (isSubsequence(source, rewritten)) changes.added.push(kept);
+    } else {
+      const body = bodyOf(test, source);
+      const isRenamed = (other: TestOutcome): boolean =>
+        bodyOf(other, newSource(other)) === body && (body !== undefined || other.title === test.title);
+      // The names of a test's cases are made from their values, so a case whose values change gets a new name.
+      const isOtherCase = (other: TestOutcome): boolean =>
+        other.title === test.title || (other.suite === test.suite && !source && !newSource(other));
+      if (take(isRenamed)) continue;
+      if (take(isOtherCase)) changes.changed.push(nameOfAllCases(test));
+      else changes.missing.push(test);
+    }
+  }
+  return { ...changes, added: [...fresh, ...changes.added] };
+}
+
+function cachedSource(files: Map<string, string>): (test: TestOutcome) => string[] | undefined {
+  const found = new Map<string, string[] | undefined>();
+  return (test) => {
+    const key = `${test.file} ${test.title}`;
+    if (!found.has(key)) found.set(key, sourceOf(test, files));
+    return found.get(key);
+  };
+}
+
+/** A test's source without its title. */
+function bodyOf({ title }: TestOutcome, source: string[] | undefined): string | undefined {
+  return source?.join("").replace(title.replace(/\s+/g, ""), "");
+}
+
+function nameOfAllCases({ suite, title }: TestOutcome): string {
+  return suite ? `${suite} > ${title}` : title;
+}
+
+function isSubsequence(part: string[], whole: string[]): boolean {
+  let found = 0;
+  for (const line of whole) if (line === part[found]) found++;
+  return found === part.length;
+}

@@ -1,0 +1,75 @@
+import type { TestOutcome } from "../../domain/command-run";
+import { isDocument, isTestFile } from "../../domain/paths";
+import { escapeRegExp } from "../../domain/text";
+import type { Trees } from "../../domain/verification";
+
+/** The changed files that can hold tests, by path, as they are on the base and in the result. */
+export interface TestSources {
+  before: Map<string, string>;
+  after: Map<string, string>;
+}
+
+const MAX_FILES = 500;
+/** Generated from the tests, so a title in one is not the test's source. */
+const SNAPSHOT = /\.snap$/;
+
+export async function readTestSources(trees: Trees, base: string, tree: string): Promise<TestSources> {
+  const sources: TestSources = { before: new Map(), after: new Map() };
+  // Rust keeps tests beside the code that they test.
+  const files = (await trees.changes(base, tree)).filter(
+    ({ path }) => (isTestFile(path) || path.endsWith(".rs")) && !isDocument(path) && !SNAPSHOT.test(path),
+  );
+  for (const { path, change } of files.slice(0, MAX_FILES)) {
+    if (change !== "added") sources.before.set(path, (await trees.read(base, path)) ?? "");
+    if (change !== "deleted") sources.after.set(path, (await trees.read(tree, path)) ?? "");
+  }
+  return sources;
+}
+
+/** A test's source as lines with no white space. Undefined if none of the files has it. */
+export function sourceOf({ title, file }: TestOutcome, files: Map<string, string>): string[] | undefined {
+  const script = files.get(title);
+  if (script !== undefined) return compact(script.split("\n"));
+  const holders = [...files].filter(([path, text]) => path.includes(file ?? "") && text.includes(title));
+  const name = escapeRegExp(title);
+  const declarations = [
+    { pattern: new RegExp(`\\b(def|func|fn|fun|void|function) +\`?${name}\`? *[(<]`), anywhere: true },
+    { pattern: new RegExp(`(["'\`])${name}\\1`), anywhere: false },
+    { pattern: new RegExp(`["'\`].*(?<!\\w)${name}(?!\\w).*["'\`]`), anywhere: false },
+  ];
+  for (const { pattern, anywhere } of declarations) {
+    const found = holders.flatMap(([path, text]) => (anywhere || isTestFile(path) ? blocksAt(pattern, text) : []));
+    if (found.length > 0) return compact(found);
+  }
+  return undefined;
+}
+
+/** A test whose source cannot be found counts as touched if its file has changed. */
+export function isTouched(test: TestOutcome, { before, after }: TestSources): boolean {
+  const source = sourceOf(test, before);
+  if (source) return source.join("") !== sourceOf(test, after)?.join("");
+  const { file } = test;
+  return file !== undefined && [...before.keys()].some((path) => path.includes(file));
+}
+
+/** The lines of each block that starts at a match, by their indentation, with any decorators above it. */
+function blocksAt(pattern: RegExp, text: string): string[] {
+  const lines = text.split("\n");
+  const indentOf = (index: number): number => lines[index]?.search(/\S/) ?? 0;
+  const matches = (wanted: RegExp, index: number): boolean => wanted.test(lines[index] ?? "");
+  return lines.flatMap((line, start) => {
+    if (!pattern.test(line)) return [];
+    const isInside = (index: number): boolean => indentOf(index) === -1 || indentOf(index) > indentOf(start);
+    let first = start;
+    for (let index = start - 1; index >= 0 && (isInside(index) || matches(/^\s*[@#)\]]/, index)); index--)
+      if (!isInside(index) && matches(/^\s*(@|#\[)/, index)) first = index;
+    let end = start + 1;
+    // A signature may close, or a brace open, on a line of its own at the block's indentation.
+    while (end < lines.length && (isInside(end) || matches(/^\s*(\{\s*$|\).*[:{]\s*$)/, end))) end++;
+    return lines.slice(first, end);
+  });
+}
+
+function compact(lines: string[]): string[] {
+  return lines.map((line) => line.replace(/\s+/g, "")).filter(Boolean);
+}

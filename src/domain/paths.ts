@@ -1,0 +1,30 @@
+// What a file is for, as far as its path tells.
+
+const TEST =
+  /(^|\/)(tests?|specs?|__tests__|__snapshots__|__fixtures__|testdata)\/|(^|[/._-])(tests?|spec|conftest|repro\w*)[._-][^/]*$/i;
+const TEST_CLASS = /[a-z](Tests?|IT|Spec)\.(java|kt|groovy|scala|cs|php|swift)$/;
+const TEST_CONFIGURATION =
+  /(^|\/)(package\.json|Makefile|conftest\.py|pyproject\.toml|setup\.cfg|(pytest|tox)\.ini|\.mocharc[^/]*|\.rspec|(jest|vitest?|playwright)\.config\.\w+)$/;
+const MANIFEST =
+  /(^|\/)(package(-lock)?\.json|pnpm-(lock|workspace)\.yaml|(yarn|bun|uv|poetry|Cargo|Gemfile|composer)\.lock|pyproject\.toml|setup\.(py|cfg)|[\w-]*requirements[\w/-]*\.txt|go\.(mod|sum)|Cargo\.toml|pom\.xml|(build|settings)\.gradle(\.kts)?|Gemfile|composer\.json)$/;
+const DOCUMENT =
+  /\.(md|rst|adoc|png|jpe?g|gif|webp|ico|pdf)$|(^|\/)((README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES|HISTORY)(\.txt)?|\.gitignore)$/i;
+
+/** A test, or the data or a helper of one. */
+export function isTestFile(path: string): boolean {
+  return TEST.test(path) || TEST_CLASS.test(path);
+}
+
+/** It decides which tests run, and how. */
+export function isTestConfiguration(path: string): boolean {
+  return TEST_CONFIGURATION.test(path);
+}
+
+/** It says what must be installed. */
+export function isManifest(path: string): boolean {
+  return MANIFEST.test(path);
+}
+
+export function isDocument(path: string): boolean {
+  return DOCUMENT.test(path);
+}

@@ -1,0 +1,109 @@
+import * as vscode from "vscode";
+import { overridingSettings, projectCommands, saveCommands, shareCommands } from "../adapters/device/saved-commands";
+import { describeSetUp } from "../api/report-words";
+import type { SetUpReport } from "../domain/project";
+import { messageOf } from "../domain/refusal";
+import type { Connection } from "../host/connection";
+import { hasProject, trySetUp } from "../host/set-up";
+import { withCheckProgress } from "./check-progress";
+import { inertLine } from "./inert";
+import { toLog, watch } from "./watch";
+import { t } from "./words";
+
+/** Finds and tries the project's commands, shows what happened, and saves them after one yes. */
+export async function setUpProject(connection: Connection): Promise<void> {
+  const report = await tryCommands(connection, true);
+  if (report.commands) return offerToSave(connection, report);
+  if (report.fault) await connection.call("reportSetUpFault", { fault: report.fault });
+  const detail = describeSetUp(report, t).join("\n\n");
+  if (
+    await vscode.window.showWarningMessage(
+      t("No command was found that runs this project's tests."),
+      { modal: true, detail },
+      t("Set Verify Command"),
+    )
+  )
+    await vscode.commands.executeCommand("superagent.setVerifyCommand");
+}
+
+/**
+ * When a ticket starts in a repository that has no verify command, this tries the project's commands beside it, as the
+ * Worker could, so that one yes is all that a person gives. It does so once for each repository.
+ */
+export function offerSetUpOnce(
+  connection: Connection,
+  memory: vscode.Memento,
+  log: vscode.LogOutputChannel,
+): vscode.Disposable {
+  const { site, hub } = connection;
+  const key = `setUpOffered ${site.store}`;
+  let offered = hub !== undefined || !site.checkout.git || memory.get(key) === true;
+  const offer = async (): Promise<void> => {
+    const { device } = connection.configuration();
+    if (Object.keys((await projectCommands(device, site.store)).verify).length > 0) return;
+    if (!(await hasProject(site.checkout))) return;
+    const report =
+      device.sandbox.mode === "on" ? await tryCommands(connection, false).catch(() => undefined) : undefined;
+    await memory.update(key, true);
+    if (report?.commands) return offerToSave(connection, report);
+    const text = t("This repository has no verify command, so no result can be verified.");
+    if (await vscode.window.showInformationMessage(text, t("Set Up Project"))) await setUpProject(connection);
+  };
+  return watch(connection, { alert: toLog(log) }, async () => {
+    if (offered || !vscode.window.state.focused || (await connection.call("status", {})).accepted === 0) return;
+    offered = true;
+    void offer().catch((error: unknown) => error instanceof vscode.CancellationError || log.error(messageOf(error)));
+  });
+}
+
+/** Unless a person has `asked` for it, it calls no model and runs nothing outside the sandbox. */
+function tryCommands(connection: Connection, asked: boolean): Promise<SetUpReport> {
+  const where = asked ? vscode.ProgressLocation.Notification : vscode.ProgressLocation.Window;
+  return withCheckProgress(
+    connection,
+    { title: t("Trying the project's commands"), location: where },
+    (options, report) =>
+      trySetUp({
+        ...options,
+        ...(!asked && { allowUnsandboxed: () => Promise.resolve(false) }),
+        mayAskModel: asked,
+        onTry: (_setUp, verify) => report(verify),
+        onAlert: report,
+      }),
+  );
+}
+
+async function offerToSave(connection: Connection, report: SetUpReport): Promise<void> {
+  const { commands, fault } = report;
+  const { site } = connection;
+  const [save, share] = [t("Save"), t("Save in the Repository")];
+  const detail = [...describeSetUp(report, t), t("Save keeps them on this machine, outside your checkout.")].join(
+    "\n\n",
+  );
+  const choice = await vscode.window.showInformationMessage(
+    t("Check every result with these commands?"),
+    { modal: true, detail },
+    save,
+    share,
+  );
+  if (!choice || !commands) return;
+  await saveCommands(site.store, commands);
+  if (choice === share) await shareCommands(site.checkout.root, commands);
+  const overriding = choice === save ? overridingSettings(connection.configuration().device, commands) : [];
+  if (overriding.length > 0)
+    void vscode.window.showWarningMessage(
+      inertLine(t("Your settings win over what is saved. To use it, remove {0}.", overriding.join(", ")), 300),
+    );
+  await connection.call("retry", {});
+  if (fault) await connection.call("reportSetUpFault", { fault });
+  await checkAgain(connection);
+}
+
+/** Results that came before the commands did. */
+async function checkAgain(connection: Connection): Promise<void> {
+  const { rows } = await connection.call("needs", {});
+  for (const { ticket, evidence, changedFiles } of rows) {
+    if (ticket && changedFiles && !evidence?.checks.some(({ role }) => role === "verify"))
+      await connection.call("update", { ticket });
+  }
+}

@@ -1,0 +1,82 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { systemClock } from "../adapters/clock";
+import { checkMachine, CHECKS_FOLDER } from "../adapters/device/checks/machine";
+import { ApprovalNeeded, ScratchRunner } from "../adapters/device/checks/runner";
+import { gitTrees } from "../adapters/device/checks/trees";
+import { git, ifNone } from "../adapters/device/git";
+import { Objects } from "../adapters/device/objects";
+import type { Approval } from "../domain/approval";
+import { Refusal } from "../domain/refusal";
+import type { CheckRunner, Trees } from "../domain/verification";
+import type { Configuration } from "./configuration";
+import type { Site } from "./site";
+
+/** What a person's own process needs to run a repository's checks, with no ticket. */
+export interface CheckOptions {
+  site: Site;
+  configuration: Configuration;
+  approvals: Approval[];
+  /** Asks whether a command may run though there is no sandbox, for the reason `why`. */
+  allowUnsandboxed: (command: string, why: string) => Promise<boolean>;
+  signal: AbortSignal;
+}
+
+export interface Checks {
+  objects: Objects;
+  trees: Trees;
+  head: string;
+  /** A folder that is removed afterwards. */
+  folder: string;
+  /** Runs checks against a base. Their scratch checkouts are gone when `use` ends. */
+  against<T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>): Promise<T>;
+}
+
+export async function withChecks<T>(options: CheckOptions, use: (checks: Checks) => Promise<T>): Promise<T> {
+  const { site, configuration, approvals, signal } = options;
+  const { checkout, store, programs } = site;
+  const objects = Objects.of(checkout);
+  const head = await headOf(checkout.root);
+  const machine = checkMachine({
+    checkout: checkout.root,
+    store,
+    programs,
+    settings: () => configuration.device,
+    clock: systemClock,
+  });
+  const owner = `run-${randomUUID().slice(0, 8)}`;
+  const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
+
+  const against: Checks["against"] = async (commit, setUp, work) => {
+    const runner = new ScratchRunner(machine, {
+      owner,
+      objects,
+      base: { commit, head: commit },
+      setUp,
+      consent: () => consent,
+      signal,
+    });
+    try {
+      return await work(runner).finally(() => runner.close());
+    } catch (error) {
+      if (!(error instanceof ApprovalNeeded) || error.permission.kind !== "command") throw error;
+      const { command, why } = error.permission;
+      if (!(await options.allowUnsandboxed(command, why))) throw new Refusal(`${why} So \`${command}\` was not run.`);
+      consent.allowed.push(command);
+      return against(commit, setUp, work);
+    }
+  };
+  const folder = join(store, CHECKS_FOLDER, owner);
+  try {
+    return await use({ objects, trees: gitTrees(objects), head, folder, against });
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+export async function headOf(root: string): Promise<string> {
+  const head = await git(root, ["rev-parse", "--verify", "--quiet", "HEAD"]).catch(ifNone);
+  if (!head) throw new Refusal("This repository has no commit yet. Commit its files, then try again.");
+  return head;
+}
