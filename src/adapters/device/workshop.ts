@@ -2,9 +2,10 @@ import { hostOf, localPort } from "../../domain/host";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { type Bench, localBench } from "./bench";
 import { commandEnvironment } from "./environment";
+import { splitNul } from "./git";
 import { Gate } from "./sandbox/gate";
 import type { SandboxPlace } from "./sandbox/policy";
-import type { Registries } from "./sandbox/registries";
+import { MANIFESTS, type Registries } from "./sandbox/registries";
 import { Sandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { TicketTree } from "./ticket-tree";
@@ -21,6 +22,7 @@ export class Workshop {
   readonly gate: Gate;
   private readonly plain: Bench;
   private sandbox: Promise<Sandbox | string> | undefined;
+  private probing: Promise<string[]> | undefined;
   private closed = false;
 
   constructor(
@@ -31,7 +33,11 @@ export class Workshop {
     /** If `confined`, nothing runs without the sandbox. If `offline`, that reaches nothing. */
     readonly limits: { confined: boolean; offline: boolean },
   ) {
-    this.gate = new Gate(registries, () => settings().sandbox.hosts);
+    this.gate = new Gate(
+      registries,
+      () => settings().sandbox.hosts,
+      () => this.projectHosts(),
+    );
     this.plain = localBench({ worktree: tree.path, gitDir: tree.gitDir, output: folders.output }, commandEnvironment());
   }
 
@@ -59,6 +65,16 @@ export class Workshop {
     await Promise.all([this.plain.close(), (await this.forFiles()).close()]);
   }
 
+  /** The worktree is looked at each time, since a Worker may add the project's first manifest of a kind. */
+  private projectHosts(): Promise<string[]> {
+    const patterns = MANIFESTS.map((name) => `*${name}`);
+    return (this.probing ??= this.tree
+      .git(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ...patterns])
+      .then(async (files) => (await this.registries()).hostsFor(splitNul(files)))
+      .catch(() => [])
+      .finally(() => (this.probing = undefined)));
+  }
+
   private async startSandbox(): Promise<Sandbox> {
     const { tree } = this;
     const [registries, submodules] = await Promise.all([this.registries(), tree.submodules()]);
@@ -74,11 +90,17 @@ export class Workshop {
     const { offline } = this.limits;
     if (!offline && (await tree.git(["ls-files", "--", "*uv.lock", "*pdm.lock", "*pylock.toml"])))
       await this.gate.learnFileHosts(() => true);
+    // A tool would give up on a connection that waited for a slow probe.
+    const probed = offline ? [] : await this.projectHosts();
     const sandbox = await Sandbox.start(place, registries, offline ? () => Promise.resolve(false) : this.gate.admit);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));
     if (offline) return sandbox;
-    const services = [...registries.hosts, ...this.settings().sandbox.hosts.flatMap((entry) => hostOf(entry) ?? [])];
+    const services = [
+      ...registries.hosts,
+      ...probed,
+      ...this.settings().sandbox.hosts.flatMap((entry) => hostOf(entry) ?? []),
+    ];
     await Promise.allSettled(services.flatMap((host) => localPort(host) ?? []).map((port) => sandbox.forward(port)));
     return sandbox;
   }

@@ -1,6 +1,6 @@
 // The program inside a sandbox. All of a ticket's commands are its children, so they share one network and one /tmp.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createMessageConnection, ResponseError } from "vscode-jsonrpc/node";
 import type { FileCall } from "../../../domain/device";
 import { messageOf } from "../../../domain/refusal";
@@ -44,15 +44,23 @@ function offer(bench: Bench): void {
   });
 }
 
-answer("open", ({ place, env, files }: Opening) => {
+/** Makes room for a file or a link, whatever the last run's commands have left in its place. */
+function cleared(path: string): string {
+  mkdirSync(dirname(path), { recursive: true });
+  rmSync(path, { recursive: true, force: true });
+  return path;
+}
+
+answer("given", () => Promise.resolve({ ...process.env }));
+answer("open", ({ place, home, env, files, links, fileLinks }: Opening) => {
   for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT"])
     Reflect.deleteProperty(process.env, name);
   Object.assign(process.env, env);
   // They are written from in here, because the last run's commands could have left links in their place.
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
-  }
+  for (const [path, content] of Object.entries(files)) writeFileSync(cleared(join(home, path)), content);
+  for (const folder of Object.values(links)) mkdirSync(folder, { recursive: true });
+  for (const [path, target] of Object.entries({ ...links, ...fileLinks }))
+    symlinkSync(target, cleared(join(home, path)));
   offer(localBench(place, process.env));
   return Promise.resolve();
 });

@@ -1,6 +1,7 @@
 import type { Approval } from "../../../domain/approval";
 import { hostOf } from "../../../domain/host";
-import { fileHostsOf, type Registries } from "./registries";
+import { fileHostsOf } from "./ecosystems/python";
+import type { Registries } from "./registries";
 
 const MAX_BLOCKED = 20;
 
@@ -16,6 +17,8 @@ export class Gate {
     private readonly registries: () => Promise<Registries>,
     /** From the settings. `*.example.com` stands for its subdomains. */
     private readonly listed: () => string[],
+    /** The hosts that only some projects need. It is asked last, since it may have to start a tool. */
+    private readonly projectHosts: () => Promise<string[]> = () => Promise.resolve([]),
   ) {}
 
   approve(approvals: Approval[]): void {
@@ -27,7 +30,8 @@ export class Gate {
       entry.startsWith("*.") ? host.endsWith(entry.slice(1).toLowerCase()) : hostOf(entry) === host;
     if (this.approved.includes(host) || this.listed().some(matches)) return true;
     if ((await this.registries()).hosts.includes(host)) return true;
-    return (await Promise.all(this.fileHosts.values())).some((hosts) => hosts.includes(host));
+    if ((await Promise.all(this.fileHosts.values())).some((hosts) => hosts.includes(host))) return true;
+    return (await this.projectHosts()).includes(host);
   }
 
   /** Asks these Python indexes where they keep their files, and opens those hosts. */

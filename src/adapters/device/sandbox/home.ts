@@ -1,49 +1,41 @@
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { TRUST_VARIABLES, trusted } from "./certificates";
+import { LOOPBACK } from "./ecosystems/ecosystem";
 import type { SandboxPlace } from "./policy";
+import type { Furnishing, Given } from "./protocol";
 import type { Registries } from "./registries";
+import { toolchainVariables } from "./toolchains";
 
-/** The variables and files that give commands a home of their own, the shared cache, and the person's registries. */
+const BUNDLE = ".config/certificates.pem";
+
+/** The variables, files and links that give commands a home of their own, the shared cache, and the person's registries. */
 export function furnish(
-  { home, temporary, cache }: SandboxPlace,
-  { npm, python, go }: Registries,
-): { env: Record<string, string>; files: Record<string, string> } {
-  const [index] = python;
-  const theirs = (name: string, folder: string): Record<string, string> => ({
-    [name]: process.env[name] ?? join(homedir(), folder),
-  });
+  { worktree, home, temporary, cache }: SandboxPlace,
+  { ecosystems }: Registries,
+  { given, slot }: { given: Given; slot: number },
+): Furnishing {
+  const certificates = ecosystems.flatMap(({ certificates = [] }) => certificates);
+  const bundle = certificates.length > 0 ? join(home, BUNDLE) : undefined;
+  const site = { worktree, home, cache, slot, bundle, proxy: new URL(given.HTTP_PROXY) };
   const env = {
     HOME: home,
     TMPDIR: temporary,
     XDG_CONFIG_HOME: join(home, ".config"),
     XDG_DATA_HOME: join(home, ".local", "share"),
     XDG_STATE_HOME: join(home, ".local", "state"),
-    XDG_CACHE_HOME: cache,
-    npm_config_cache: join(cache, "npm"),
-    npm_config_update_notifier: "false",
-    pnpm_config_store_dir: join(cache, "pnpm-store"),
-    UV_LINK_MODE: "copy",
-    CARGO_HOME: join(cache, "cargo"),
-    GOMODCACHE: join(cache, "go-modules"),
-    GOCACHE: join(cache, "go-build"),
-    GRADLE_USER_HOME: join(cache, "gradle"),
-    ...theirs("RUSTUP_HOME", ".rustup"),
-    ...theirs("VOLTA_HOME", ".volta"),
-    ...theirs("PYENV_ROOT", ".pyenv"),
-    ...theirs("RBENV_ROOT", ".rbenv"),
-    ...theirs("ASDF_DATA_DIR", ".asdf"),
-    ...theirs("MISE_DATA_DIR", ".local/share/mise"),
-    ...theirs("PYTHONUSERBASE", ".local"),
-    ...(index && { PIP_INDEX_URL: index, UV_DEFAULT_INDEX: index }),
-    ...(go && { GOPROXY: go }),
+    // Tools also keep environments and settings there, so only the folders known to hold downloads are shared.
+    XDG_CACHE_HOME: join(home, ".cache"),
+    // Java reads neither HOME nor TMPDIR.
+    JAVA_TOOL_OPTIONS: `${given.JAVA_TOOL_OPTIONS} "-Duser.home=${home}" "-Djava.io.tmpdir=${temporary}"`.trim(),
+    ...toolchainVariables(),
+    ...(bundle && Object.fromEntries(TRUST_VARIABLES.map((name) => [name, bundle]))),
     // The library would also send private networks past the proxy, where nothing can be reached or approved.
-    NO_PROXY: "localhost,127.0.0.1,0.0.0.0,::1",
-    no_proxy: "localhost,127.0.0.1,0.0.0.0,::1",
+    NO_PROXY: LOOPBACK.join(","),
+    no_proxy: LOOPBACK.join(","),
   };
-  const files = {
-    [join(home, ".npmrc")]: `${npm.join("\n")}\n`,
-    // Left to itself, pnpm would put its store in the worktree, because it cannot link to one on another mount.
-    [join(home, ".config", "pnpm", "rc")]: `store-dir=${env.pnpm_config_store_dir}\n`,
-  };
-  return { env, files };
+  const files = { ...(bundle && { [BUNDLE]: `${trusted(certificates).join("\n")}\n` }) };
+  const parts: Partial<Furnishing>[] = [{ env, files }, ...ecosystems.map((ecosystem) => ecosystem.furnish(site))];
+  const all = (kind: keyof Furnishing): Record<string, string> =>
+    Object.fromEntries(parts.flatMap((part) => Object.entries(part[kind] ?? {})));
+  return { env: all("env"), files: all("files"), links: all("links"), fileLinks: all("fileLinks") };
 }

@@ -11,11 +11,24 @@ export type ToKeeper =
 export const FromKeeper = z.object({ id: z.number(), host: z.string(), port: z.number() });
 export type FromKeeper = z.infer<typeof FromKeeper>;
 
-/** The first request to the agent. */
-export interface Opening {
-  place: BenchPlace;
+/** The variables that the library has set inside. The agent tells them before any command has run. */
+export const Given = z.object({ HTTP_PROXY: z.url(), JAVA_TOOL_OPTIONS: z.string().default("") });
+export type Given = z.infer<typeof Given>;
+
+export interface Furnishing {
   env: Record<string, string>;
+  /** The content of each file, by its path in the sandbox's home. */
   files: Record<string, string>;
+  /** The folder that each link leads to, by its path in the sandbox's home. */
+  links: Record<string, string>;
+  /** Links to files, which the tool that opens them creates. */
+  fileLinks: Record<string, string>;
+}
+
+/** The request after which the agent takes commands. */
+export interface Opening extends Furnishing {
+  place: BenchPlace;
+  home: string;
 }
 
 /** Bytes to or from a server in base64, or null at their end. */

@@ -1,80 +1,65 @@
-import { execFile } from "node:child_process";
-import { homedir } from "node:os";
+import { basename } from "node:path";
 import { hostOf } from "../../../domain/host";
-import { inheritedEnvironment } from "../environment";
+import { findCargo, probeCargo } from "./ecosystems/cargo";
+import type { Ecosystem } from "./ecosystems/ecosystem";
+import { findGo } from "./ecosystems/go";
+import { findGradle, probeGradle } from "./ecosystems/gradle";
+import { findMaven, probeMaven } from "./ecosystems/maven";
+import { findMise } from "./ecosystems/mise";
+import { findNode, probeCorepack } from "./ecosystems/node";
+import { addresses, ask } from "./ecosystems/person";
+import { findPython, probePoetry } from "./ecosystems/python";
 
-const PROBE_TIMEOUT_MS = 20_000;
+/** These start a slow tool or use the network, so each runs only for a project that has one of its files. */
+const PROBES = [
+  { manifests: ["package.json"], run: probeCorepack },
+  { manifests: ["poetry.lock", "poetry.toml"], run: probePoetry },
+  { manifests: ["Cargo.toml"], run: probeCargo },
+  { manifests: ["pom.xml"], run: probeMaven },
+  { manifests: ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"], run: probeGradle },
+];
+/** A probe that found nothing, as when the network is down, is not repeated sooner. */
+const RETRY_MS = 60_000;
 
-/** Where the person's own tools get packages. No address here holds a credential. */
+export const MANIFESTS = PROBES.flatMap(({ manifests }) => manifests);
+
+/** Where the person's own tools get packages. */
 export interface Registries {
   hosts: string[];
-  /** Lines for .npmrc. */
-  npm: string[];
-  /** The default index first. */
+  /** The Python indexes. No address here holds a credential. */
   python: string[];
-  go: string | undefined;
+  ecosystems: Ecosystem[];
+  /** The further hosts of a project with these files. Only their names count. */
+  hostsFor(files: string[]): Promise<string[]>;
 }
 
 /** Asks the tools themselves, in the person's home, so that no repository has a say. */
 export async function findRegistries(): Promise<Registries> {
-  const [npm, yarn, pipHelp, pipConfig, uvHelp, uvSettings, go, gem] = await Promise.all([
-    ask("npm", "config", "list", "--long"),
-    ask("yarn", "config", "get", "registry"),
-    ask("python3", "-m", "pip", "install", "--help"),
-    ask("python3", "-m", "pip", "config", "list"),
-    ask("uv", "help", "pip", "install"),
-    ask("uv", "pip", "list", "--show-settings"),
-    ask("go", "env", "GOPROXY"),
-    ask("gem", "sources"),
-  ]);
-  const npmLines = [...npm.matchAll(/^((?:@[\w.-]+:)?registry) = "(.+)"/gm)].flatMap(([, key, url = ""]) =>
-    addresses(url).map((address) => `${key}=${address}`),
-  );
-  const within = (text: string, pattern: RegExp): string[] => addresses(text.match(pattern)?.join(" ") ?? "");
-  const python = [
-    ...within(uvSettings, /given: Some\(\s*"[^"]+/g),
-    ...within(pipHelp, /--index-url .*\(default \S+\)/g),
-    ...within(pipConfig, /index-url=.*/g),
-    ...within(uvSettings.includes("default: true") ? "" : uvHelp, /default package index \(by default: <[^>]+/g),
-  ];
-  const all = [...python, ...addresses([...npmLines, yarn, go, gem].join(" "))];
+  const [node, python, go, gem] = await Promise.all([findNode(), findPython(), findGo(), ask("gem", ["sources"])]);
+  const ecosystems = [node, python, go, findCargo(), findMaven(), findGradle(), findMise()];
+  const probes = PROBES.map(({ manifests, run }) => ({ manifests, run: remembered(run) }));
   return {
-    hosts: [...new Set(all.flatMap((address) => hostOf(address) ?? []))],
-    npm: npmLines,
-    python: [...new Set(python)],
-    go: addresses(go).join(",") || undefined,
+    hosts: hostsOf([...ecosystems.flatMap((ecosystem) => ecosystem.addresses), ...addresses(gem)]),
+    python: python.addresses,
+    ecosystems,
+    async hostsFor(files): Promise<string[]> {
+      const needed = probes.filter(({ manifests }) => files.some((file) => manifests.includes(basename(file))));
+      return hostsOf((await Promise.all(needed.map(({ run }) => run()))).flat());
+    },
   };
 }
 
-/** A Python index may keep its files on another host, which only its pages tell. */
-export async function fileHostsOf(index: string): Promise<string[]> {
-  const page = await fetch(`${index.replace(/\/$/, "")}/pip/`, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) })
-    .then((response) => response.text())
-    .catch(() => "");
-  return [
-    ...new Set(
-      [...page.matchAll(/href="(https?:\/\/[^/"]+)[^"]*\.whl/g)].flatMap(([, origin = ""]) => hostOf(origin) ?? []),
-    ),
-  ];
+function hostsOf(list: string[]): string[] {
+  return [...new Set(list.flatMap((address) => hostOf(address) ?? []))];
 }
 
-function addresses(text: string): string[] {
-  return (text.match(/https?:\/\/[^\s"'<>(),|\\]+/g) ?? []).map((address) => address.replace(/\/\/[^/]*@/, "//"));
-}
-
-/** A tool that is missing says nothing. */
-function ask(program: string, ...args: string[]): Promise<string> {
-  const own = Object.entries(process.env).filter(([name]) =>
-    /^(npm_config_(registry|userconfig|@)|PIP_|UV_|GOPROXY)/i.test(name),
-  );
-  const env = {
-    ...inheritedEnvironment(),
-    ...Object.fromEntries(own),
-    COLUMNS: "1000",
-    COREPACK_ENABLE_NETWORK: "0",
-    npm_config_update_notifier: "false",
-  };
-  return new Promise((resolve) => {
-    execFile(program, args, { cwd: homedir(), env, timeout: PROBE_TIMEOUT_MS }, (_error, stdout) => resolve(stdout));
-  });
+function remembered(probe: () => Promise<string[]>): () => Promise<string[]> {
+  let answer: Promise<string[]> | undefined;
+  return () =>
+    (answer ??= probe()
+      .catch(() => [])
+      .then((found) => {
+        if (found.length === 0) setTimeout(() => (answer = undefined), RETRY_MS).unref();
+        return found;
+      }));
 }

@@ -17,9 +17,10 @@ import { oneLine } from "../../../domain/text";
 import type { Bench, Server } from "../bench";
 import { commandEnvironment } from "../environment";
 import { Look } from "../jobs";
+import { claimSlot } from "./cache-slot";
 import { furnish } from "./home";
 import { fileRules, type SandboxPlace } from "./policy";
-import { FromKeeper, type Opening, Piece, type ToKeeper } from "./protocol";
+import { FromKeeper, Given, type Opening, Piece, type ToKeeper } from "./protocol";
 import type { Registries } from "./registries";
 
 const INSTALL = "On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
@@ -77,11 +78,14 @@ export class Sandbox implements Bench {
       void (name ? allows(name) : Promise.resolve(false)).then((allowed) => tell({ kind: "verdict", id, allowed }));
     });
     const sandbox = new Sandbox(keeper);
+    const slot = claimSlot(place.cache, sandbox.closed);
     try {
-      tell({ kind: "start", rules: fileRules(place), temporary });
+      tell({ kind: "start", rules: fileRules(place, registries), temporary });
+      const given = Given.parse(await sandbox.ask("given"));
       await sandbox.ask("open", {
         place: { worktree, gitDir, output },
-        ...furnish(place, registries),
+        home: place.home,
+        ...furnish(place, registries, { given, slot }),
       } satisfies Opening);
       return sandbox;
     } catch (cause) {

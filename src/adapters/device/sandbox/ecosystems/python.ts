@@ -1,0 +1,127 @@
+import { devNull } from "node:os";
+import { join } from "node:path";
+import { parse, stringify } from "smol-toml";
+import * as z from "zod";
+import { hostOf } from "../../../../domain/host";
+import { certificatesIn } from "../certificates";
+import type { Ecosystem } from "./ecosystem";
+import {
+  addresses,
+  ask,
+  configHome,
+  localPaths,
+  parseConfig,
+  PROBE_TIMEOUT_MS,
+  readText,
+  variables,
+  withoutLogins,
+} from "./person";
+
+const PIP_OPTIONS = ["index-url", "extra-index-url", "find-links", "trusted-host", "no-index"];
+/** Each overrides those before it. */
+const PIP_SECTIONS = ["global", "install", ":env:"];
+const UV_VARIABLES = [
+  "INDEX",
+  "DEFAULT_INDEX",
+  "INDEX_URL",
+  "EXTRA_INDEX_URL",
+  "FIND_LINKS",
+  "INSECURE_HOST",
+  "INDEX_STRATEGY",
+].map((name) => `UV_${name}`);
+const SYSTEM_CONFIGS = ["/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/xdg/uv/uv.toml"];
+
+const text = z.string();
+const UvIndex = z
+  .object({ name: text, url: text, default: z.boolean(), explicit: z.boolean(), format: text })
+  .partial();
+const UvPlaces = z
+  .object({ "index-url": text, "extra-index-url": z.array(text), "find-links": z.array(text), "index-strategy": text })
+  .partial();
+const UvConfig = UvPlaces.extend({
+  index: z.array(UvIndex),
+  pip: UvPlaces,
+  "allow-insecure-host": z.array(text),
+  "native-tls": z.boolean(),
+  "system-certs": z.boolean(),
+}).partial();
+
+export async function findPython(): Promise<Ecosystem> {
+  const [pipHelp, pipList, uvHelp, uvSettings] = await Promise.all([
+    ask("python3", ["-m", "pip", "install", "--help"]),
+    ask("python3", ["-m", "pip", "config", "list"]),
+    ask("uv", ["help", "pip", "install"]),
+    ask("uv", ["pip", "list", "--show-settings"]),
+  ]);
+  const pipOption = (name: string): string =>
+    PIP_SECTIONS.map((section) => new RegExp(`^${section}\\.${name}=['"](.*)['"]$`, "m").exec(pipList)?.[1])
+      .findLast(Boolean)
+      ?.replaceAll("\\n", " ")
+      .trim() ?? "";
+  const pip = Object.fromEntries(
+    PIP_OPTIONS.filter(pipOption).map((name) => [
+      `PIP_${name.toUpperCase().replaceAll("-", "_")}`,
+      withoutLogins(pipOption(name)),
+    ]),
+  );
+  const uvFile = process.env.UV_CONFIG_FILE ?? join(configHome(), "uv", "uv.toml");
+  const uv = parseConfig(readText(uvFile), parse, UvConfig);
+  const uvOwn = variables(UV_VARIABLES);
+  // A uv that a command installs for itself could not reach its default index, which nobody has told us.
+  const uvInside = uvHelp || !pip.PIP_INDEX_URL ? uv : { "index-url": pip.PIP_INDEX_URL, ...uv };
+  const indexes = [
+    ...within(uvSettings, /given: Some\(\s*"[^"]+/g),
+    ...pipDefault(pipHelp),
+    ...addresses(JSON.stringify([pip, uv, uvOwn])),
+    ...within(uvSettings.includes("default: true") ? "" : uvHelp, /default package index \(by default: <[^>]+/g),
+  ];
+  const folders = [pip.PIP_FIND_LINKS, uvOwn.UV_FIND_LINKS].flatMap((list) => list?.split(/[\s,]+/) ?? []);
+  return {
+    addresses: [...new Set(indexes)],
+    certificates: certificatesIn(readText(pipOption("cert"))),
+    readable: localPaths([...folders, ...(uv["find-links"] ?? [])]),
+    secrets: SYSTEM_CONFIGS.filter((file) => withoutLogins(readText(file)) !== readText(file)),
+    furnish: ({ home, cache }) => ({
+      env: {
+        ...pip,
+        ...uvOwn,
+        PIP_CACHE_DIR: join(cache, "pip"),
+        UV_CACHE_DIR: join(cache, "uv"),
+        UV_LINK_MODE: "copy",
+        POETRY_CACHE_DIR: join(cache, "poetry"),
+        POETRY_VIRTUALENVS_IN_PROJECT: "true",
+        // The default is in the cache.
+        POETRY_VIRTUALENVS_PATH: join(home, ".local", "share", "virtualenvs"),
+        POETRY_KEYRING_ENABLED: "false",
+      },
+      files: { ".config/uv/uv.toml": withoutLogins(stringify(uvInside)) },
+    }),
+  };
+}
+
+/** Poetry reads none of pip's config, and uses the index that pip has with no config. */
+export async function probePoetry(): Promise<string[]> {
+  const env = { PIP_CONFIG_FILE: devNull, PIP_INDEX_URL: undefined };
+  const indexes = pipDefault(await ask("python3", ["-m", "pip", "install", "--help"], { env }));
+  return [...indexes, ...(await Promise.all(indexes.map((index) => fileHostsOf(index)))).flat()];
+}
+
+/** A Python index may keep its files on another host, which only its pages tell. */
+export async function fileHostsOf(index: string): Promise<string[]> {
+  const page = await fetch(`${index.replace(/\/$/, "")}/pip/`, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) })
+    .then((response) => response.text())
+    .catch(() => "");
+  return [
+    ...new Set(
+      [...page.matchAll(/href="(https?:\/\/[^/"]+)[^"]*\.whl/g)].flatMap(([, origin = ""]) => hostOf(origin) ?? []),
+    ),
+  ];
+}
+
+function pipDefault(help: string): string[] {
+  return within(help, /--index-url .*\(default \S+\)/g);
+}
+
+function within(output: string, pattern: RegExp): string[] {
+  return addresses(output.match(pattern)?.join(" ") ?? "");
+}
