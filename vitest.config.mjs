@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const slow = ["bench", "channels", "cluster", "editor", "install", "live", "sandbox"];
+const slow = ["bench", "channels", "cluster", "ecosystems", "editor", "install", "live", "sandbox"];
 
 const project = (name, test) => ({
   test: {

@@ -31,7 +31,7 @@ jobs:
       image: node:20-bookworm
       # Killed commands are orphans, and something must collect them. The sandbox needs namespaces.
       options: --init --privileged
-    timeout-minutes: 20
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: echo 0 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns

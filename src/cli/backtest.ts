@@ -30,7 +30,10 @@ export async function backtest(options: BacktestOptions): Promise<number> {
       throw new Refusal(`${cost} Add --yes to spend that, or --reference to test only the labels, for free.`);
     },
     onTry: ({ commit, message }, found) =>
-      remark(`[${found}/${commits}] Trying ${commit.slice(0, 8)} ${oneLine(message, 60)}`, "dim"),
+      remark(
+        `[${found}/${commits}] Trying ${commit.slice(0, 8)} ${oneLine(message.split("\n", 1)[0] ?? "", 60)}`,
+        "dim",
+      ),
     onRun: (one) => remark(describeRun(one, english)),
   });
   const report = await unlessInterrupted(running, checks.signal);

@@ -8,6 +8,7 @@ import { isBusy, shortId, type Ticket } from "../domain/ticket";
 import { ALL_PATHS } from "../domain/verification";
 import type { Connection } from "../host/connection";
 import { land } from "../host/land";
+import { suggestVerify } from "../host/set-up";
 import type { Comments } from "./comments";
 import { inertLine } from "./inert";
 import type { Repository } from "./repositories";
@@ -63,10 +64,11 @@ export async function setVerifyCommand({ connection, folder }: Repository): Prom
   const known = settings.get<unknown>("verify");
   if (typeof known !== "string")
     return vscode.commands.executeCommand("workbench.action.openSettings", "superagent.verify");
+  const { verify } = await projectCommands(connection.configuration().device, connection.site.store);
   const command = await vscode.window.showInputBox({
     title: t("Set Verify Command"),
     prompt: t("The command that must pass for a result to count as verified. It is saved in this folder's settings."),
-    value: (await projectCommands(connection.configuration().device, connection.site.store)).verify[ALL_PATHS],
+    value: verify[ALL_PATHS] ?? (await suggestVerify(connection.site.checkout)),
     ignoreFocusOut: true,
   });
   if (command !== undefined)

@@ -4,7 +4,7 @@ import { describeSetUp } from "../api/report-words";
 import type { SetUpReport } from "../domain/project";
 import { messageOf } from "../domain/refusal";
 import type { Connection } from "../host/connection";
-import { hasProject, trySetUp } from "../host/set-up";
+import { suggestVerify, trySetUp } from "../host/set-up";
 import { withCheckProgress } from "./check-progress";
 import { inertLine } from "./inert";
 import { toLog, watch } from "./watch";
@@ -41,7 +41,7 @@ export function offerSetUpOnce(
   const offer = async (): Promise<void> => {
     const { device } = connection.configuration();
     if (Object.keys((await projectCommands(device, site.store)).verify).length > 0) return;
-    if (!(await hasProject(site.checkout))) return;
+    if (!(await suggestVerify(site.checkout))) return;
     const report =
       device.sandbox.mode === "on" ? await tryCommands(connection, false).catch(() => undefined) : undefined;
     await memory.update(key, true);

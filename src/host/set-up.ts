@@ -5,7 +5,7 @@ import { filesOfTree } from "../adapters/device/ecosystems/files";
 import { findProjects } from "../adapters/device/ecosystems/projects";
 import { Objects } from "../adapters/device/objects";
 import { retrying } from "../adapters/model/retry";
-import { findCommands, type TryCommands } from "../core/verification/find-commands";
+import { commandsOf, findCommands, type TryCommands } from "../core/verification/find-commands";
 import { proposeCommands } from "../core/verification/propose-commands";
 import { ModelError } from "../domain/model";
 import type { Project, SetUpReport } from "../domain/project";
@@ -59,9 +59,10 @@ function withSettingsFirst(projects: Project[], { setUp, verify }: ProjectComman
   return [first, ...(test ? [] : projects.filter((project) => project !== top))];
 }
 
-/** Whether the rules know any way to test the last commit. */
-export async function hasProject(checkout: Checkout): Promise<boolean> {
-  const objects = Objects.of(checkout);
-  const head = await headOf(checkout.root).catch(() => undefined);
-  return head !== undefined && (await findProjects(await filesOfTree(gitTrees(objects), head))).length > 0;
+/** The likeliest verify command by the rules alone, untried. Undefined if they find no project in the last commit. */
+export async function suggestVerify(checkout: Checkout): Promise<string | undefined> {
+  const head = checkout.git && (await headOf(checkout.root).catch(() => undefined));
+  if (!head) return undefined;
+  const [project] = await findProjects(await filesOfTree(gitTrees(Objects.of(checkout)), head));
+  return project?.recipes[0] && commandsOf(project.folder, project.recipes[0]).verify;
 }

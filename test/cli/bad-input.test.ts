@@ -49,9 +49,9 @@ test("a store from a newer version is refused, and left as it is", async () => {
   const journal = join(cli.store(), "journal", "000000000000.log");
   writeFileSync(journal, "a format that we do not know", { flag: "a" });
   const before = readFileSync(journal);
-  writeFiles(cli.store(), { "store.json": '{"version": 2}' });
+  writeFiles(cli.store(), { "store.json": '{"version": 3}' });
   expect(await cli.run(["send", "More"])).toEqual(
-    refusal(/written by a newer Superagent \(format 2; this one reads 1\). Update/),
+    refusal(/written by a newer Superagent \(format 3; this one reads 2\). Update/),
   );
   expect(readFileSync(journal)).toEqual(before);
 });

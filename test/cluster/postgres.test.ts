@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { Database } from "../../src/cluster/postgres/database";
 import { PostgresLog } from "../../src/cluster/postgres/log";
+import { Tokens } from "../../src/cluster/tokens";
+import { STORE_VERSION } from "../../src/domain/event";
 import { postgres } from "../support/cluster";
 import { logContract } from "../support/log-contract";
 
@@ -27,4 +29,16 @@ test("one hub leads, a deposed one cannot write, and damage or a newer format is
   await expect(log.read(0, 9)).rejects.toThrow("missing from PostgreSQL");
   await second.query("UPDATE superagent_store SET version = version + 1");
   await expect(Database.open(server.url)).rejects.toThrow("a newer Superagent wrote it");
+});
+
+test("a database of format 1 keeps its tokens, and is stamped with its first new record", async () => {
+  const database = await (await postgres()).open();
+  const old = { name: "laptop", role: "device", hash: "00", at: 1 };
+  await (await PostgresLog.open(database, "tokens")).append([{ v: 1, added: old }]);
+  await database.query("UPDATE superagent_store SET version = 1");
+  const tokens = await Tokens.read(database);
+  expect([tokens.grants, (await database.label()).version]).toEqual([[old], 1]);
+  await tokens.add("desktop", "device");
+  const names = (await Tokens.read(database)).grants.map(({ name }) => name);
+  expect([names, (await database.label()).version]).toEqual([["laptop", "desktop"], STORE_VERSION]);
 });

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { suggestVerify } from "../../src/adapters/device/project";
 import { commandLineWithModel } from "../support/cli";
 import { call, finish, scripted, write } from "../support/endpoint";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
@@ -213,19 +212,4 @@ test("a verify command that is set later checks the result again, with no model"
   await app.call("update", { ticket: ticket.id });
   expect((await app.rested(ticket)).evidence).toMatchObject({ label: "verified", commit: ticket.evidence.commit });
   expect([app.requests.worker.length, await app.said("result")]).toEqual([2, ["It all works."]]);
-});
-
-test.each([
-  [
-    { "package.json": '\ufeff{"scripts": {"test": "vitest", "lint": "eslint"}}', "pnpm-lock.yaml": "" },
-    "pnpm run lint && pnpm run test",
-  ],
-  [{ "package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}' }, undefined],
-  [{ "pyproject.toml": "", "uv.lock": "" }, "uv run pytest"],
-  [{ Makefile: "all:\r\ntest: all\r\n", "go.mod": "" }, "make test"],
-  [{ "package.json": "{ broken" }, undefined],
-])("for %j the suggested verify command is %j", async (files, command) => {
-  const folder = scratchFolder();
-  writeFiles(folder, files);
-  expect(await suggestVerify(folder)).toBe(command);
 });

@@ -20,9 +20,9 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   const window = await editor.openWindow();
   const { board, page } = window;
   await window.command("Superagent: Set Verify Command");
-  await expect.poll(() => page.locator(".quick-input-box input").inputValue()).toBe("npm run test");
+  await expect.poll(() => page.locator(".quick-input-box input").inputValue()).toBe("npm test");
   await page.keyboard.press("Enter");
-  await expect.poll(() => readText(repo, ".vscode/settings.json")).toContain("npm run test");
+  await expect.poll(() => readText(repo, ".vscode/settings.json")).toContain("npm test");
 
   const [bug, decimals, euros] = ["The total ignores quantities", "Show two decimals", "Show prices in euros"];
   for (const text of [bug, decimals, euros]) await editor.cli.json("send", text);

@@ -1,5 +1,6 @@
 import { cpSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { openStoreFolder } from "../../src/adapters/disk/store-folder";
 import { listAll, SessionCursor } from "../../src/api/follow";
 import { STORE_VERSION } from "../../src/domain/event";
 import { configure, unavailableModel } from "../../src/host/configuration";
@@ -33,4 +34,15 @@ test.each(readdirSync(FOLDER))("a store of format %s opens whole, and takes new 
 
   const app = await startSuperagent({ repo, home, worker: () => finish("Still here.") });
   expect((await app.ticket("Go on", NEW)).trigger).toBe(`T${found.triggers.length + 1}`);
+});
+
+test("a store of format 1 stays so while it is only read, and is stamped with its first new record", async () => {
+  const site = await findSite(makeRepository(), scratchFolder());
+  cpSync(`${FOLDER}/1/store`, site.store, { recursive: true });
+  const version = () => JSON.parse(readText(site.store, "store.json")).version;
+  const storage = await openStoreFolder(site.store, site.checkout.repository);
+  await storage.journal.read(0, 10);
+  expect(version()).toBe(1);
+  await (await storage.session("worker-16e6b2652fd4")).append([{ v: STORE_VERSION, at: 1, kind: "note", text: "New" }]);
+  expect(version()).toBe(STORE_VERSION);
 });

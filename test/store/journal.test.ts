@@ -100,6 +100,6 @@ test("a saved view of another journal is not used", async () => {
 
 test("a record of a newer version is refused", async () => {
   const folder = scratchFolder();
-  await (await FileLog.open(join(folder, "journal"))).append([{ v: 2, at: 1, events: [] }]);
+  await (await FileLog.open(join(folder, "journal"))).append([{ v: 3, at: 1, events: [] }]);
   await expect(open(folder)).rejects.toThrow(/Record 0 .* Update Superagent/);
 });

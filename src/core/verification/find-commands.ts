@@ -15,6 +15,7 @@ export async function findCommands(projects: Project[], tryCommands: TryCommands
     for (const recipe of recipes) {
       const { setUp, verify } = commandsOf(folder, recipe);
       if (attempts.some((one) => one.setUp === setUp && one.verify === verify)) continue;
+      if (attempts.some((one) => one.run.setUp?.exitCode && `${setUp} &&`.startsWith(`${one.setUp} &&`))) continue;
       // Once something works, only a longer set-up for the same tests, as with a build, can turn red ones green.
       if (best && !(redCount(best) > 0 && setUp.startsWith(best.setUp) && best.verify.includes(recipe.test))) continue;
       const tried = await tryRecipe(folder, recipe, tryCommands);
@@ -57,7 +58,7 @@ async function tryRecipe(folder: string, recipe: Recipe, tryCommands: TryCommand
   return [tried, ...(await tryRecipe(folder, { ...recipe, others }, tryCommands))];
 }
 
-function commandsOf(folder: string, { setUp, test, others = [] }: Recipe): Pick<Attempt, "setUp" | "verify"> {
+export function commandsOf(folder: string, { setUp, test, others = [] }: Recipe): Pick<Attempt, "setUp" | "verify"> {
   const inFolder = (steps: string[]): string =>
     (folder && steps.length > 0 ? [`cd ${shellQuote(`./${folder}`)}`, ...steps] : steps).join(" && ");
   return { setUp: inFolder(setUp), verify: inFolder([test, ...others]) };

@@ -10,6 +10,7 @@ export interface TestSources {
 }
 
 const MAX_FILES = 500;
+const RUST_TEST = /^\s*#\[[\w:]*test/;
 /** Generated from the tests, so a title in one is not the test's source. */
 const SNAPSHOT = /\.snap$/;
 
@@ -33,13 +34,15 @@ export function sourceOf({ title, file }: TestOutcome, files: Map<string, string
   const holders = [...files].filter(([path, text]) => path.includes(file ?? "") && text.includes(title));
   const name = escapeRegExp(title);
   const declarations = [
-    { pattern: new RegExp(`\\b(def|func|fn|fun|void|function) +\`?${name}\`? *[(<]`), anywhere: true },
-    { pattern: new RegExp(`(["'\`])${name}\\1`), anywhere: false },
-    { pattern: new RegExp(`["'\`].*(?<!\\w)${name}(?!\\w).*["'\`]`), anywhere: false },
+    `\\b(def|func|fn|fun|void|function) +\`?${name}\`? *[(<]`,
+    `(["'\`])${name}\\1`,
+    `["'\`].*(?<!\\w)${name}(?!\\w).*["'\`]`,
   ];
-  for (const { pattern, anywhere } of declarations) {
-    const found = holders.flatMap(([path, text]) => (anywhere || isTestFile(path) ? blocksAt(pattern, text) : []));
-    if (found.length > 0) return compact(found);
+  for (const pattern of declarations.map((text) => new RegExp(text))) {
+    const found = holders.flatMap(([path, text]) =>
+      blocksAt(pattern, text).filter((block) => isTestFile(path) || block.some((line) => RUST_TEST.test(line))),
+    );
+    if (found.length > 0) return compact(found.flat());
   }
   return undefined;
 }
@@ -53,7 +56,7 @@ export function isTouched(test: TestOutcome, { before, after }: TestSources): bo
 }
 
 /** The lines of each block that starts at a match, by their indentation, with any decorators above it. */
-function blocksAt(pattern: RegExp, text: string): string[] {
+function blocksAt(pattern: RegExp, text: string): string[][] {
   const lines = text.split("\n");
   const indentOf = (index: number): number => lines[index]?.search(/\S/) ?? 0;
   const matches = (wanted: RegExp, index: number): boolean => wanted.test(lines[index] ?? "");
@@ -66,7 +69,7 @@ function blocksAt(pattern: RegExp, text: string): string[] {
     let end = start + 1;
     // A signature may close, or a brace open, on a line of its own at the block's indentation.
     while (end < lines.length && (isInside(end) || matches(/^\s*(\{\s*$|\).*[:{]\s*$)/, end))) end++;
-    return lines.slice(first, end);
+    return [lines.slice(first, end)];
   });
 }
 

@@ -1,11 +1,14 @@
+import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
-import { constants, existsSync } from "node:fs";
-import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import * as z from "zod";
 import { CommandRun } from "../../../domain/command-run";
 import { ifMissing } from "../../../domain/refusal";
 import { turns } from "../../../domain/turns";
+import { inheritedEnvironment } from "../environment";
 
 /** A run says less of today once the toolchain, or a dependency with no lockfile, may have changed. */
 const KEPT_MS = 24 * 3_600_000;
@@ -57,14 +60,12 @@ export class SharedCache {
   copyDownloadsTo(target: string): Promise<void> {
     return this.downloadsInTurn(async () => {
       if (!existsSync(this.downloads)) return;
-      const options = {
-        recursive: true,
-        verbatimSymlinks: true,
-        preserveTimestamps: true,
-        mode: constants.COPYFILE_FICLONE,
-      };
-      // Another process may replace them meanwhile. Part of a cache is worse than none.
-      await cp(this.downloads, target, options).catch(() => rm(target, { recursive: true, force: true }));
+      // Node's own copy takes several times as long over thousands of files. Only Linux and macOS have a sandbox.
+      const flags = process.platform === "darwin" ? ["-cRp"] : ["-a", "--reflink=auto"];
+      await promisify(execFile)("cp", [...flags, this.downloads, target], { env: inheritedEnvironment() }).catch(() =>
+        // Another process may have replaced them meanwhile. Part of a cache is worse than none.
+        rm(target, { recursive: true, force: true }),
+      );
     });
   }
 

@@ -24,13 +24,10 @@ export async function runSteps(
   const errors: string[] = [];
   for (const [index, step] of steps.entries()) {
     const job = crypto.randomUUID();
-    const [folder, xmlBefore] = await Promise.all([scratch.reportsFolder(job), scratch.xmlFiles()]);
+    const [folder, started] = [await scratch.reportsFolder(job), Date.now()];
     const ending = await execute(job, withReports(step, { reports: folder, programs }));
     const [output = ""] = await scratch.read([join(scratch.folders.output, `${job}.log`)]);
-    const written = async (): Promise<string[]> =>
-      scratch.read(
-        [...(await scratch.xmlFiles())].flatMap(([path, time]) => (time === xmlBefore.get(path) ? [] : path)),
-      );
+    const written = (): Promise<string[]> => scratch.xmlSince(started);
     const requested = await scratch.reportsIn(folder);
     const report = await readReport({ output: wasCut(output) ? "" : output, requested, written });
     endings.push(ending);

@@ -50,9 +50,10 @@ export interface RunnerOptions {
 
 interface Prepared extends Pick<CommandRun, "setUp" | "reached" | "blocked"> {
   scratch: Scratch;
-  tree: string;
   /** The untracked files that the set-up has left. */
   kept: string[];
+  /** What the checkout lacks, such as a submodule. */
+  warnings: string[];
 }
 
 /** Runs one owner's checks, one at a time. */
@@ -88,7 +89,7 @@ export class ScratchRunner implements CheckRunner {
     const trusted = purpose === "base" && !base.foreign && (await objects.isPersonsOwn(base.head));
     const included = await includedVersion(checkout, this.included());
     const key = [
-      await objects.treeOf(tree),
+      await this.trees.treeOf(tree),
       await this.setUpOf(tree),
       command,
       included,
@@ -136,17 +137,20 @@ export class ScratchRunner implements CheckRunner {
     command: string,
     { trusted, alone }: { trusted: boolean; alone: boolean },
   ): Promise<CommandRun> {
-    const { consent, objects, offline } = this.options;
+    const { consent, offline } = this.options;
     const { clock, programs, shared } = this.machine;
     const notRun = { command, exitCode: null, text: "", errors: [], reached: [], blocked: [], durationMs: 0 };
     if (consent().denied.includes(command)) return notRun;
-    const id = await objects.treeOf(tree);
-    const prepared = (alone ? undefined : this.open.get(id)) ?? (await this.prepare(tree));
+    const id = await this.trees.treeOf(tree);
+    const used = alone ? undefined : this.open.get(id);
+    const prepared = used ?? (await this.prepare(tree));
     const { scratch, setUp, kept } = prepared;
     if (!alone) this.open.set(id, prepared);
     // What a command writes is no part of the commit, and must not help the next one pass.
-    await scratch.tree.mark(prepared.tree, kept);
-    await scratch.tree.recover();
+    if (used ?? setUp) {
+      await scratch.tree.mark(tree, used ? kept : null);
+      await scratch.tree.recover();
+    }
     const started = clock.now();
     const online = !offline || trusted;
     const outcome = await this.inSandbox(prepared, command, online, (execute) =>
@@ -155,23 +159,31 @@ export class ScratchRunner implements CheckRunner {
     const durationMs = clock.now() - started;
     if (trusted) await shared.replaceDownloads(scratch.folders.cache);
     if (alone) await scratch.remove();
-    const { reached, blocked } = prepared;
-    return { ...outcome, command, text: shorten(outcome.text), setUp, reached, blocked, durationMs };
+    const { reached, blocked, warnings } = prepared;
+    return {
+      ...outcome,
+      command,
+      text: shorten([outcome.text, ...warnings].join("\n")),
+      setUp,
+      reached,
+      blocked,
+      durationMs,
+    };
   }
 
   private async prepare(tree: string): Promise<Prepared> {
     const { objects, base, offline, consent, signal } = this.options;
     const { checkout, shared, settings } = this.machine;
     const scratch = await Scratch.make(this.folder, objects.commonDir, base.commit);
-    const prepared: Prepared = { scratch, tree, kept: [], reached: [], blocked: [] };
+    const prepared: Prepared = { scratch, kept: [], warnings: [], reached: [], blocked: [] };
     // An offline ticket gets its packages by the base's set-up, since nothing that it wrote may have the network.
     const first = offline ? base.commit : tree;
     await Promise.all([
       scratch.checkOut(first, objects),
       settings().sandbox.mode === "on" && shared.copyDownloadsTo(scratch.folders.cache),
     ]);
-    if (!base.foreign) await fetchSubmodules(scratch.tree, signal);
-    await copyIncluded(checkout, scratch.tree.path, this.included());
+    if (!base.foreign) prepared.warnings = await fetchSubmodules(scratch.tree, signal);
+    prepared.kept = await copyIncluded(checkout, scratch.tree.path, this.included());
     const command = await this.setUpOf(first);
     const setUp = async (script: string, online: boolean): Promise<void> => {
       if (!command || !script || consent().denied.includes(command) || prepared.setUp?.exitCode) return;
@@ -190,7 +202,7 @@ export class ScratchRunner implements CheckRunner {
         false,
       );
     }
-    return { ...prepared, kept: await scratch.tree.untracked() };
+    return prepared.setUp ? { ...prepared, kept: await scratch.tree.untracked() } : prepared;
   }
 
   /** `command` is what a person would be asked about. No process is left afterwards. */

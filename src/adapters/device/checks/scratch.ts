@@ -61,15 +61,14 @@ export class Scratch {
     return this.read(names.sort().map((name) => join(folder, name)));
   }
 
-  /** The untracked XML files, each with the time of its last change. */
-  async xmlFiles(): Promise<Map<string, number | undefined>> {
+  /** The untracked XML files that have been written since a time. */
+  async xmlSince(time: number): Promise<string[]> {
     const names = splitNul(
       await this.tree.git(["ls-files", "-z", "--others", "--", "*.xml", ":(exclude)*node_modules/*"]),
     );
     const paths = names.map((name) => join(this.tree.path, name));
-    return new Map(
-      await Promise.all(paths.map(async (path) => [path, (await lstat(path).catch(ifMissing))?.mtimeMs] as const)),
-    );
+    const stats = await Promise.all(paths.map((path) => lstat(path).catch(ifMissing)));
+    return this.read(paths.filter((_path, index) => (stats[index]?.mtimeMs ?? 0) > time));
   }
 
   /** Commands wrote these files, so one that is no ordinary file of this scratch is left out. */

@@ -1,17 +1,19 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { onceEach } from "../../../domain/once";
 import type { Trees } from "../../../domain/verification";
 import { GitError, splitNul } from "../git";
 import type { Objects } from "../objects";
 
+/** Commits and trees are named by their ids here, and never by a ref, which could move. */
 export function gitTrees(objects: Objects): Trees {
   const entries = async (tree: string): Promise<Map<string, string>> => {
     const lines = splitNul(await objects.git(["ls-tree", "-r", "-z", tree]));
     return new Map(lines.map((line) => [line.slice(line.indexOf("\t") + 1), line]));
   };
   return {
-    treeOf: (commit) => objects.treeOf(commit),
+    treeOf: onceEach((commit) => objects.treeOf(commit)),
     changes: (from, to, glob) => objects.changes(from, to, glob),
     merge: (base, ours, theirs) => objects.merge(base, ours, theirs),
     paths: async (tree) => [...(await entries(tree)).keys()],

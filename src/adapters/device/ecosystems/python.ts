@@ -18,6 +18,10 @@ const REQUIREMENTS =
   /^(requirements([-_.](dev|tests?|testing))?|(dev|tests?)[-_]requirements|requirements\/(base|dev|tests?)|tests?\/requirements)\.txt$/;
 const PYTHON = process.platform === "win32" ? ".venv/Scripts/python" : ".venv/bin/python";
 
+/** Before Python 3.13, nothing tells git to ignore a new environment. */
+export const MAKE_VENV = ["python3 -m venv .venv", "echo '*' > .venv/.gitignore"];
+export const ACTIVATE = ". .venv/bin/activate";
+
 export async function pythonRecipes(files: ListedFiles): Promise<Recipe[]> {
   const requirements = files.paths.filter((path) => REQUIREMENTS.test(path));
   const legacy = `${await files.read("setup.py")}\n${await files.read("setup.cfg")}`;
@@ -42,8 +46,7 @@ export async function pythonRecipes(files: ListedFiles): Promise<Recipe[]> {
   const packages = `${own}${flags("-r", requirements)}${flags("--group", groups)} pytest`;
   if (isInstalled("uv")) installs.push(["uv venv --allow-existing", `uv pip install${packages}`]);
   installs.push([
-    "python3 -m venv .venv",
-    "echo '*' > .venv/.gitignore",
+    ...MAKE_VENV,
     // pip knows dependency groups from version 25.1 on.
     ...(groups.length > 0 ? [`${PYTHON} -m pip install --upgrade pip`] : []),
     `${PYTHON} -m pip install${packages}`,
@@ -54,7 +57,7 @@ export async function pythonRecipes(files: ListedFiles): Promise<Recipe[]> {
   return [
     ...(poetry || files.has("poetry.lock") ? [{ setUp: [withPoetry], test: "poetry run pytest" }] : []),
     ...installs.map((setUp) => ({ setUp, test: `${PYTHON} -m pytest` })),
-    ...make.map((setUp) => ({ setUp, test: ". .venv/bin/activate && make test" })),
+    ...make.map((setUp) => ({ setUp, test: `${ACTIVATE} && make test` })),
   ];
 }
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Recipe } from "../../../domain/project";
 import type { ListedFiles } from "./files";
+import { ACTIVATE, MAKE_VENV } from "./python";
 
 const MAX_RECIPES = 2;
 const Workflow = z.object({
@@ -16,7 +17,7 @@ const TESTS = /\b(test|tests|pytest|tox|nox|check|rspec|ctest|prove)\b/;
 const PREPARES = /\b(install|ci|sync|build|generate|configure|cmake|make)\b/;
 /** What belongs to the CI's own machine, or would change this one or reach outside it. */
 const FOR_CI_ONLY =
-  /\$\{\{|\$GITHUB_|\b(sudo|apt|apt-get|brew|docker|curl|wget|git|publish|deploy|upload|release|codecov|coveralls|rustup)\b| (-g|--global)\b/;
+  /\$\{\{|\$GITHUB_|\b(sudo|apt|apt-get|brew|docker|curl|wget|git|publish|deploy|upload|release|codecov|coveralls|rustup|pipx)\b| (-g|--global)\b/;
 
 /** What the jobs of GitHub's workflows run, up to their tests. */
 export async function workflowRecipes(files: ListedFiles): Promise<Recipe[]> {
@@ -33,8 +34,17 @@ export async function workflowRecipes(files: ListedFiles): Promise<Recipe[]> {
         .filter((line) => line && !line.startsWith("#") && !FOR_CI_ONLY.test(line));
       const index = lines.findIndex((line) => TESTS.test(line) && !/\b(install|sync|lint|fmt|format)\b/.test(line));
       const test = lines[index];
-      if (test) recipes.push({ setUp: lines.slice(0, index).filter((line) => PREPARES.test(line)), test });
+      const setUp = lines.slice(0, index).filter((line) => PREPARES.test(line));
+      if (test)
+        recipes.push(
+          setUp.some((line) => /\bpip3? install/.test(line)) ? inVirtualEnvironment(setUp, test) : { setUp, test },
+        );
     }
   }
   return recipes.slice(0, MAX_RECIPES);
+}
+
+/** CI installs into its machine's own Python, which a project must not change here. */
+function inVirtualEnvironment(setUp: string[], test: string): Recipe {
+  return { setUp: [...MAKE_VENV, ACTIVATE, ...setUp], test: `${ACTIVATE} && ${test}` };
 }

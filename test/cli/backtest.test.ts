@@ -1,0 +1,92 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import {
+  ADDS,
+  ADDS_ZERO,
+  CALCULATOR,
+  calculator,
+  DOUBLES,
+  FIX,
+  start,
+  suite,
+  TESTS,
+  unit,
+} from "../support/calculator";
+import { commandLineWithModel } from "../support/cli";
+import { finish, scripted, write } from "../support/endpoint";
+import { checkoutState, git, makeRepository, writeFiles } from "../support/repository";
+
+const NUMBERS = unit("adds digits as numbers", 'add("1", "2")', 3);
+const HISTORY = {
+  "Fix doubling": { "index.js": calculator({ double: "a * 2" }), [TESTS]: suite(ADDS, ADDS_ZERO, DOUBLES) },
+  "Reword the README": { "README.md": "# Sums\n" },
+  "Tidy up": { "index.js": calculator({ double: "2 * a" }), [TESTS]: suite(ADDS, DOUBLES) },
+  "Add digits as numbers": {
+    "index.js": calculator({ add: "+a + +b", double: "2 * a" }),
+    [TESTS]: suite(ADDS, DOUBLES, NUMBERS),
+  },
+};
+
+async function withHistory(worker) {
+  const repo = makeRepository({ ...CALCULATOR, ".vscode/settings.json": '{"superagent.verify": "node --test"}' });
+  for (const [message, files] of Object.entries(HISTORY)) {
+    writeFiles(repo, files);
+    git(repo, "commit", "-am", message);
+  }
+  return commandLineWithModel({ worker }, { repo });
+}
+
+test("with the real changes, a backtest tests the labels alone, and says what it left out", async () => {
+  const cli = await withHistory();
+  const { models, runs, leftOut } = await cli.json("backtest", "--reference");
+  expect(models).toMatchObject([
+    { model: "reference", commits: 2, labelRight: 2, proven: 2, falseVerified: 0, costUsd: 0 },
+  ]);
+  expect(runs.map(({ subject, withoutFix }) => `${subject}: ${withoutFix}`)).toEqual([
+    "Add digits as numbers: failing",
+    "Fix doubling: failing",
+  ]);
+  expect([leftOut, cli.requests.worker]).toEqual([{ noTests: 1, passedBefore: 1, failsAfter: 0, cannotRun: 0 }, []]);
+});
+
+test("a model gets each message in a clone that ends before the commit, is judged by its tests, and leaves nothing", async () => {
+  const seen = [];
+  const look = start("git cat-file --batch-all-objects --batch | grep -ac 'Fix doubling'");
+  const cli = await withHistory(
+    scripted({
+      "Fix doubling": [look, ({ results }) => (seen.push(results[0]), FIX), finish("Fixed.")],
+      "Add digits": [write("index.js", `// Takes digits.\n${calculator({ double: "2 * a" })}`), finish("Fixed.")],
+    }),
+  );
+  const state = checkoutState(cli.repo);
+  const unasked = await cli.run(["backtest", "--commits", "2"]);
+  expect([unasked.code, unasked.stderr, cli.requests.worker]).toEqual([
+    2,
+    expect.stringMatching(/2 tickets.*\$20.00.*--yes/),
+    [],
+  ]);
+
+  const { models, runs } = await cli.json("backtest", "--commits", "2", "--yes", "--model", "deepseek-flash");
+  expect(models).toMatchObject([{ model: "deepseek-flash", commits: 2, solved: 1, labelRight: 1, falseVerified: 1 }]);
+  expect([runs.map(({ solved }) => solved), models[0].costUsd > 0, seen]).toEqual([
+    [false, true],
+    true,
+    [expect.stringMatching(/^0\n/)],
+  ]);
+  expect(new Set(cli.requests.worker.map(({ model }) => model))).toEqual(new Set(["deepseek-flash"]));
+  expect([
+    await cli.json("tickets"),
+    readdirSync(join(cli.store(), "checks")),
+    git(cli.repo, "branch"),
+    checkoutState(cli.repo),
+  ]).toEqual([[], [], "* main", state]);
+});
+
+test.each([
+  [["--commits", "many"], "--commits must be a whole number"],
+  [["--reference"], "Run `superagent init`"],
+])("backtest %j in a repository that is not set up is refused", async (args, reason) => {
+  const { code, stderr } = await (await commandLineWithModel()).run(["backtest", ...args]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining(reason)]);
+});
