@@ -87,12 +87,15 @@ export class Workshop {
       readable: this.settings().sandbox.readable,
     };
     // An install from a lockfile goes straight to the files, with no visit to the index.
-    const { offline } = this.limits;
+    const { confined, offline } = this.limits;
     if (!offline && (await tree.git(["ls-files", "--", "*uv.lock", "*pdm.lock", "*pylock.toml"])))
       await this.gate.learnFileHosts(() => true);
     // A tool would give up on a connection that waited for a slow probe.
     const probed = offline ? [] : await this.projectHosts();
-    const sandbox = await Sandbox.start(place, registries, offline ? () => Promise.resolve(false) : this.gate.admit);
+    // Code that must be confined is not trusted with private packages, even while it may go online.
+    const logins = confined || offline ? [] : registries.logins;
+    const admit = offline ? () => Promise.resolve(false) : this.gate.admit;
+    const sandbox = await Sandbox.start(place, { ...registries, logins }, admit);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));
     if (offline) return sandbox;

@@ -52,12 +52,13 @@ function cleared(path: string): string {
 }
 
 answer("given", () => Promise.resolve({ ...process.env }));
-answer("open", ({ place, home, env, files, links, fileLinks }: Opening) => {
-  for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT"])
+answer("open", ({ place, home, env, files, binaries, links, fileLinks }: Opening) => {
+  for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT", "SUPERAGENT_AUTHORITY"])
     Reflect.deleteProperty(process.env, name);
   Object.assign(process.env, env);
   // They are written from in here, because the last run's commands could have left links in their place.
   for (const [path, content] of Object.entries(files)) writeFileSync(cleared(join(home, path)), content);
+  for (const [path, bytes] of Object.entries(binaries)) writeFileSync(cleared(join(home, path)), bytes, "base64");
   for (const folder of Object.values(links)) mkdirSync(folder, { recursive: true });
   for (const [path, target] of Object.entries({ ...links, ...fileLinks }))
     symlinkSync(target, cleared(join(home, path)));

@@ -36,8 +36,9 @@ export class Gate {
 
   /** Asks these Python indexes where they keep their files, and opens those hosts. */
   async learnFileHosts(wanted: (index: string) => boolean): Promise<void> {
-    for (const index of (await this.registries()).python.filter(wanted)) {
-      if (!this.fileHosts.has(index)) this.fileHosts.set(index, fileHostsOf(index));
+    const { python, logins } = await this.registries();
+    for (const index of python.filter(wanted)) {
+      if (!this.fileHosts.has(index)) this.fileHosts.set(index, fileHostsOf(index, logins));
     }
   }
 

@@ -1,20 +1,37 @@
 import { join } from "node:path";
-import { TRUST_VARIABLES, trusted } from "./certificates";
-import { LOOPBACK } from "./ecosystems/ecosystem";
+import { hostOf } from "../../../domain/host";
+import { certificatesIn, TRUST_VARIABLES, trusted } from "./certificates";
+import { type Furnishing, LOOPBACK } from "./ecosystems/ecosystem";
+import { keyStore } from "./key-store";
 import type { SandboxPlace } from "./policy";
-import type { Furnishing, Given } from "./protocol";
+import type { Given } from "./protocol";
 import type { Registries } from "./registries";
 import { toolchainVariables } from "./toolchains";
 
 const BUNDLE = ".config/certificates.pem";
+const KEY_STORE = ".config/certificates.jks";
 
 /** The variables, files and links that give commands a home of their own, the shared cache, and the person's registries. */
 export function furnish(
   { worktree, home, temporary, cache }: SandboxPlace,
-  { ecosystems }: Registries,
+  { ecosystems, logins }: Registries,
   { given, slot }: { given: Given; slot: number },
 ): Furnishing {
-  const certificates = ecosystems.flatMap(({ certificates = [] }) => certificates);
+  const certificates = [
+    ...ecosystems.flatMap(({ certificates = [] }) => certificates),
+    ...certificatesIn(given.SUPERAGENT_AUTHORITY),
+  ];
+  const intercepted = logins.flatMap(({ scope }) => (scope.startsWith("https:") ? [hostOf(scope)] : []));
+  // A key store takes the place of the JDK's own, so Java gets one only if it must trust the login proxy.
+  const needsKeyStore = ecosystems.some(
+    ({ isJava, addresses }) => isJava && addresses.some((address) => intercepted.includes(hostOf(address))),
+  );
+  const java = {
+    // Java reads neither HOME nor TMPDIR.
+    "user.home": home,
+    "java.io.tmpdir": temporary,
+    ...(needsKeyStore && { "javax.net.ssl.trustStore": join(home, KEY_STORE) }),
+  };
   const bundle = certificates.length > 0 ? join(home, BUNDLE) : undefined;
   const site = { worktree, home, cache, slot, bundle, proxy: new URL(given.HTTP_PROXY) };
   const env = {
@@ -25,8 +42,10 @@ export function furnish(
     XDG_STATE_HOME: join(home, ".local", "state"),
     // Tools also keep environments and settings there, so only the folders known to hold downloads are shared.
     XDG_CACHE_HOME: join(home, ".cache"),
-    // Java reads neither HOME nor TMPDIR.
-    JAVA_TOOL_OPTIONS: `${given.JAVA_TOOL_OPTIONS} "-Duser.home=${home}" "-Djava.io.tmpdir=${temporary}"`.trim(),
+    JAVA_TOOL_OPTIONS: [
+      given.JAVA_TOOL_OPTIONS,
+      ...Object.entries(java).map(([name, value]) => `"-D${name}=${value}"`),
+    ].join(" "),
     ...toolchainVariables(),
     ...(bundle && Object.fromEntries(TRUST_VARIABLES.map((name) => [name, bundle]))),
     // The library would also send private networks past the proxy, where nothing can be reached or approved.
@@ -34,8 +53,18 @@ export function furnish(
     no_proxy: LOOPBACK.join(","),
   };
   const files = { ...(bundle && { [BUNDLE]: `${trusted(certificates).join("\n")}\n` }) };
-  const parts: Partial<Furnishing>[] = [{ env, files }, ...ecosystems.map((ecosystem) => ecosystem.furnish(site))];
+  const binaries = { ...(needsKeyStore && { [KEY_STORE]: keyStore(trusted(certificates)).toString("base64") }) };
+  const parts: Partial<Furnishing>[] = [
+    { env, files, binaries },
+    ...ecosystems.map((ecosystem) => ecosystem.furnish(site)),
+  ];
   const all = (kind: keyof Furnishing): Record<string, string> =>
     Object.fromEntries(parts.flatMap((part) => Object.entries(part[kind] ?? {})));
-  return { env: all("env"), files: all("files"), links: all("links"), fileLinks: all("fileLinks") };
+  return {
+    env: all("env"),
+    files: all("files"),
+    binaries: all("binaries"),
+    links: all("links"),
+    fileLinks: all("fileLinks"),
+  };
 }

@@ -5,11 +5,13 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { messageOf } from "../../../domain/refusal";
+import { LoginProxy } from "./login-proxy";
 import type { FromKeeper, ToKeeper } from "./protocol";
 
 const hostGone = new AbortController();
 const verdicts = new Map<number, (allowed: boolean) => void>();
 let lastId = 0;
+let loginProxy: LoginProxy | undefined;
 
 function askHost({ host, port = 443 }: { host: string; port: number | undefined }): Promise<boolean> {
   return new Promise((resolve) => {
@@ -18,10 +20,12 @@ function askHost({ host, port = 443 }: { host: string; port: number | undefined 
   });
 }
 
-async function keep({ rules, temporary }: Extract<ToKeeper, { kind: "start" }>): Promise<void> {
+async function keep({ rules, temporary, logins, trusted }: Extract<ToKeeper, { kind: "start" }>): Promise<void> {
+  if (logins.length > 0) loginProxy = await LoginProxy.start(logins, trusted);
   const network = {
     allowedDomains: [],
     deniedDomains: [],
+    mitmProxy: loginProxy?.route,
     allowLocalBinding: true,
     allowUnixSockets: [temporary],
     // Linux can only ban all of them, which breaks ordinary tools. There the machine's sockets are hidden instead.
@@ -33,11 +37,18 @@ async function keep({ rules, temporary }: Extract<ToKeeper, { kind: "start" }>):
   );
   // The library mounts its proxy's socket first, and then our rules hide the folder that holds it.
   const allowRead = [...rules.allowRead, ...[SandboxManager.getLinuxHttpSocketPath() ?? []].flat()];
+  // Through the login proxy's socket, a command would get past the gate. Its folder shows only if TMPDIR is readable.
+  const denyRead = [...rules.denyRead, ...(loginProxy ? [loginProxy.folder] : [])];
   // The paths go in variables, so that a Worker's `pkill -f node` does not match the agent's parents.
   const command = await SandboxManager.wrapWithSandbox('exec "$SUPERAGENT_RUNTIME" "$SUPERAGENT_AGENT"', undefined, {
-    filesystem: { ...rules, allowRead },
+    filesystem: { ...rules, allowRead, denyRead },
   });
-  const env = { ...process.env, SUPERAGENT_RUNTIME: process.execPath, SUPERAGENT_AGENT: join(__dirname, "agent.js") };
+  const env = {
+    ...process.env,
+    SUPERAGENT_RUNTIME: process.execPath,
+    SUPERAGENT_AGENT: join(__dirname, "agent.js"),
+    SUPERAGENT_AUTHORITY: loginProxy?.certificate,
+  };
   await once(
     spawn("/bin/sh", ["-c", `exec ${command}`], {
       env,
@@ -58,6 +69,6 @@ process.on("message", (message: ToKeeper) => {
   }
   void keep(message)
     .catch((error: unknown) => hostGone.signal.aborted || console.error(messageOf(error)))
-    .finally(() => SandboxManager.reset())
+    .finally(() => Promise.all([SandboxManager.reset(), loginProxy?.close()]))
     .finally(() => process.exit());
 });

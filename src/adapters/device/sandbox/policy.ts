@@ -57,7 +57,7 @@ export function fileRules(place: SandboxPlace, { ecosystems }: Registries): File
     process.platform === "linux"
       ? readdirSync("/").flatMap((name) => (LINUX_SYSTEM.test(name) ? [] : `/${name}`))
       : MACOS_PRIVATE;
-  const secrets = real(ecosystems.flatMap(({ secrets = [] }) => secrets));
+  const exceptions = real(ecosystems.flatMap((ecosystem) => ecosystem.hidden ?? []));
   const withheld = [...guarded, ...real(CREDENTIALS.map((path) => join(homedir(), path)))];
   const tools = real(
     [
@@ -77,7 +77,7 @@ export function fileRules(place: SandboxPlace, { ecosystems }: Registries): File
       ...hidden,
       ...guarded,
       ...SYSTEM_SECRETS,
-      ...secrets.filter(isVisible),
+      ...exceptions.filter(isVisible),
       join(gitDir, "modules"),
       join(gitDir, "config.worktree"),
     ]).filter((path) => path !== "/"),

@@ -9,6 +9,7 @@ import { findMise } from "./ecosystems/mise";
 import { findNode, probeCorepack } from "./ecosystems/node";
 import { addresses, ask } from "./ecosystems/person";
 import { findPython, probePoetry } from "./ecosystems/python";
+import { isUsable, type Login } from "./logins";
 
 /** These start a slow tool or use the network, so each runs only for a project that has one of its files. */
 const PROBES = [
@@ -29,6 +30,8 @@ export interface Registries {
   /** The Python indexes. No address here holds a credential. */
   python: string[];
   ecosystems: Ecosystem[];
+  /** Those that are added to commands' requests. */
+  logins: Login[];
   /** The further hosts of a project with these files. Only their names count. */
   hostsFor(files: string[]): Promise<string[]>;
 }
@@ -42,6 +45,7 @@ export async function findRegistries(): Promise<Registries> {
     hosts: hostsOf([...ecosystems.flatMap((ecosystem) => ecosystem.addresses), ...addresses(gem)]),
     python: python.addresses,
     ecosystems,
+    logins: ecosystems.flatMap(({ logins = [] }) => logins).filter(isUsable),
     async hostsFor(files): Promise<string[]> {
       const needed = probes.filter(({ manifests }) => files.some((file) => manifests.includes(basename(file))));
       return hostsOf((await Promise.all(needed.map(({ run }) => run()))).flat());

@@ -18,6 +18,7 @@ import type { Bench, Server } from "../bench";
 import { commandEnvironment } from "../environment";
 import { Look } from "../jobs";
 import { claimSlot } from "./cache-slot";
+import { trusted } from "./certificates";
 import { furnish } from "./home";
 import { fileRules, type SandboxPlace } from "./policy";
 import { FromKeeper, Given, type Opening, Piece, type ToKeeper } from "./protocol";
@@ -80,7 +81,9 @@ export class Sandbox implements Bench {
     const sandbox = new Sandbox(keeper);
     const slot = claimSlot(place.cache, sandbox.closed);
     try {
-      tell({ kind: "start", rules: fileRules(place, registries), temporary });
+      const { logins, ecosystems } = registries;
+      const authorities = logins.length > 0 ? trusted(ecosystems.flatMap(({ certificates = [] }) => certificates)) : [];
+      tell({ kind: "start", rules: fileRules(place, registries), temporary, logins, trusted: authorities });
       const given = Given.parse(await sandbox.ask("given"));
       await sandbox.ask("open", {
         place: { worktree, gitDir, output },

@@ -24,7 +24,7 @@ const IN_HOME = [
 /** Commands can read these on every platform. */
 const SYSTEM = /^\/(usr|s?bin|lib\w*|etc|opt|nix|gnu|snap)\//;
 
-function root(name: keyof typeof ROOTS): string {
+export function root(name: keyof typeof ROOTS): string {
   return process.env[name] || join(homedir(), ROOTS[name]);
 }
 
@@ -106,7 +106,7 @@ function installationOf(folder: string): string[] {
   return isOne ? [prefix] : [];
 }
 
-/** The programs that a folder's links lead to, each with its installation unless that is a checkout of someone's work. */
+/** The programs that a folder's links lead to, each with its installation unless that lies in a checkout. */
 function linkedPrograms(folder: string): string[] {
   return links(folder)
     .flatMap(resolved)
@@ -114,8 +114,15 @@ function linkedPrograms(folder: string): string[] {
     .flatMap((program) => {
       const packages = /^.*?\/node_modules(?=\/)/.exec(program)?.[0];
       const around = packages ? [packages] : installationOf(dirname(program));
-      return around.some((prefix) => !existsSync(join(prefix, ".git"))) ? around : [program];
+      return around.length === 0 || isInCheckout(program) ? [program] : around;
     });
+}
+
+/** A home that is itself a repository, of its dotfiles, does not count. */
+function isInCheckout(path: string): boolean {
+  const folder = dirname(path);
+  if (folder === path || folder === homedir()) return false;
+  return existsSync(join(folder, ".git")) || isInCheckout(folder);
 }
 
 function links(folder: string): string[] {

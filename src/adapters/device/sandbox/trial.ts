@@ -1,11 +1,16 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findRegistries } from "./registries";
+import { hostOf } from "../../../domain/host";
+import type { Login } from "./logins";
+import { findRegistries, type Registries } from "./registries";
 import { Sandbox } from "./sandbox";
 
-/** Starts a sandbox in a scratch folder and ends it. Returns the registries' hosts, or refuses with what to install. */
-export async function trySandbox(programs: string): Promise<string[]> {
+/**
+ * Starts a sandbox in a scratch folder and ends it, or refuses with what to install. Returns the hosts of the registries
+ * that are open to the project in the folder `project`, each with what becomes of its login.
+ */
+export async function trySandbox(programs: string, project = process.cwd()): Promise<string[]> {
   const scratch = await mkdtemp(join(tmpdir(), "superagent-trial-"));
   try {
     const own = join(scratch, "ticket");
@@ -23,8 +28,18 @@ export async function trySandbox(programs: string): Promise<string[]> {
     };
     const place = { ...folders, gitDir: join(own, "git", "dir"), programs, submodules: [], readable: [] };
     await (await Sandbox.start(place, registries, () => Promise.resolve(false))).close();
-    return registries.hosts;
+    const hosts = new Set([...registries.hosts, ...(await registries.hostsFor(await readdir(project)))]);
+    return [...hosts].map((host) => describe(host, registries));
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
+}
+
+function describe(host: string, { logins, ecosystems }: Registries): string {
+  const isFor = ({ scope }: Login): boolean => hostOf(scope) === host;
+  if (logins.some(isFor)) return `${host} (your login is added to reads)`;
+  const isWithheld = ecosystems.some(
+    ({ logins = [], withheld = [] }) => logins.some(isFor) || withheld.some((address) => hostOf(address) === host),
+  );
+  return isWithheld ? `${host} (your login is not passed on)` : host;
 }

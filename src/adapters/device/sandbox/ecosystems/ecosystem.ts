@@ -1,7 +1,19 @@
-import type { Furnishing } from "../protocol";
+import type { Login } from "../logins";
 
 /** The names that commands reach without the proxy. */
 export const LOOPBACK = ["localhost", "127.0.0.1", "0.0.0.0", "::1"];
+
+export interface Furnishing {
+  env: Record<string, string>;
+  /** The content of each file, by its path in the sandbox's home. */
+  files: Record<string, string>;
+  /** The same for files that are not text, in base64. */
+  binaries: Record<string, string>;
+  /** The folder that each link leads to, by its path in the sandbox's home. */
+  links: Record<string, string>;
+  /** Links to files, which the tool that opens them creates. */
+  fileLinks: Record<string, string>;
+}
 
 /** What differs from one sandbox to the next. */
 export interface Site {
@@ -21,12 +33,17 @@ export interface Site {
 export interface Ecosystem {
   /** Its registries. No address holds a credential. */
   addresses: string[];
+  logins?: Login[];
+  /** The registries to which the person has a login of a kind that is never used. */
+  withheld?: string[];
   /** In PEM, from the files that its config names. */
   certificates?: string[];
+  /** Whether its tools take certificates only from a Java key store. */
+  isJava?: boolean;
   /** Local folders of packages. */
   readable?: string[];
-  /** Config files that hold a credential, and may lie in a folder that commands can read. */
-  secrets?: string[];
+  /** What commands must not see even in a folder that they can read, such as a config file with a credential. */
+  hidden?: string[];
   /** The same set-up inside a sandbox, without any credential. */
   furnish(site: Site): Partial<Furnishing>;
 }

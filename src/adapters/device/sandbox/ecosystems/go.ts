@@ -6,14 +6,15 @@ import { addresses, ask, localPaths, parseConfig, withoutLogins } from "./person
 const NAMES = ["GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE", "GOFLAGS", "GOTOOLCHAIN"];
 
 export async function findGo(): Promise<Ecosystem> {
-  const answer = withoutLogins(await ask("go", ["env", "-json", ...NAMES]));
-  const theirs = parseConfig(answer, JSON.parse, z.record(z.string(), z.string()));
+  const answer = await ask("go", ["env", "-json", ...NAMES]);
+  const theirs = parseConfig(withoutLogins(answer), JSON.parse, z.record(z.string(), z.string()));
   const proxies = (theirs.GOPROXY ?? "").split(/[,|]/);
   // GOSUMDB is a host, perhaps with a key after a plus sign, and then perhaps the address to ask instead.
   const checksums = (theirs.GOSUMDB ?? "").split(" ").at(-1)?.replace(/\+.*/, "") ?? "";
   const remote = [...proxies, checksums].filter((place) => place.includes("://") || place.includes("."));
   return {
     addresses: remote.flatMap((place) => addresses(place.includes("://") ? place : `https://${place}`)),
+    withheld: addresses(answer.match(/https?:\/\/[^/"]*@[^/",|]+/g)?.join(" ") ?? ""),
     readable: localPaths(proxies),
     furnish: ({ home, cache }) => ({
       env: {

@@ -7,7 +7,7 @@ import { children } from "../toolchains";
 import { type Ecosystem, LOOPBACK } from "./ecosystem";
 import { addresses, ask, inScratch, JAVA_TIMEOUT_MS, localPaths, parseConfig, readText, withoutLogins } from "./person";
 
-const LISTS = ["mirror", "profile", "repository", "pluginRepository", "activeProfile"];
+const LISTS = ["server", "mirror", "profile", "repository", "pluginRepository", "activeProfile"];
 const text = z.string().optional();
 const url = z
   .string()
@@ -34,21 +34,27 @@ const Settings = z.object({
   }),
 });
 
+const Servers = z.object({ settings: element({ servers: element({ server: z.array(z.object({ id: text })) }) }) });
+
 const POM = `<project><modelVersion>4.0.0</modelVersion><groupId>probe</groupId><artifactId>probe</artifactId><version>0</version></project>`;
 
 export function findMaven(): Ecosystem {
   const parser = new XMLParser({ parseTagValue: false, isArray: (name) => LISTS.includes(name) });
   const content = readText(join(homedir(), ".m2", "settings.xml"));
   const { settings } = parseConfig(content, (xml) => parser.parse(xml), Settings);
-  const places = [
+  const servers = parseConfig(content, (xml) => parser.parse(xml), Servers).settings?.servers?.server ?? [];
+  const repositories = [
     ...(settings?.mirrors?.mirror.filter(({ blocked }) => blocked !== "true") ?? []),
     ...(settings?.profiles?.profile ?? []).flatMap(({ repositories, pluginRepositories }) => [
       ...(repositories?.repository ?? []),
       ...(pluginRepositories?.pluginRepository ?? []),
     ]),
-  ].map((place) => place.url);
+  ];
+  const places = repositories.map((repository) => repository.url);
   return {
     addresses: places.flatMap(addresses),
+    withheld: repositories.filter(({ id }) => servers.some((server) => server.id === id)).map((locked) => locked.url),
+    isJava: true,
     readable: localPaths(places),
     furnish({ cache, proxy }) {
       // Maven's own HTTP client takes a proxy's password only from its settings.

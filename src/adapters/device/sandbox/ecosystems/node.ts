@@ -4,7 +4,8 @@ import { parse, stringify } from "yaml";
 import * as z from "zod";
 import { certificatesIn } from "../certificates";
 import { type Ecosystem, LOOPBACK, type Site } from "./ecosystem";
-import { addresses, ask, inScratch, parseConfig, readText, variables, withoutLogins } from "./person";
+import { npmLogins } from "./npm-logins";
+import { addresses, ask, expand, inScratch, parseConfig, readText, variables, withoutLogins } from "./person";
 
 const server = z.string().transform((address) => withoutLogins(expand(address)));
 /** The part of Yarn Berry's config that holds no credential. */
@@ -44,10 +45,15 @@ export async function findNode(): Promise<Ecosystem> {
     ...Object.entries(registries).map(([key, address]) => `${key}=${address}`),
     ...(/^strict-ssl = false/m.test(npm) ? ["strict-ssl=false"] : []),
   ];
+  const listed = addresses(JSON.stringify([registries, yarn, classic, berry, own]));
+  const files = [setting("globalconfig"), setting("userconfig") || join(homedir(), ".npmrc")];
+  const logins = npmLogins(files.map(readText).join("\n"), listed);
   return {
-    addresses: addresses(JSON.stringify([registries, yarn, classic, berry, own])),
+    // A project's .npmrc often names the registry of a scope, and leaves only the login to the person's.
+    addresses: [...listed, ...logins.map(({ scope }) => scope)],
+    logins,
     certificates: authorities.flatMap((file) => certificatesIn(readText(resolve(homedir(), expand(file))))),
-    secrets: [setting("globalconfig")].filter((file) => /_auth|_password|\/\/[^/\s]*@/.test(readText(file))),
+    hidden: files.filter((file) => /_auth|_password|\/\/[^/\s]*@/.test(readText(file))),
     furnish(site) {
       const { home, cache, bundle } = site;
       const pnpm = { "store-dir": join(cache, "pnpm-store"), "cache-dir": join(cache, "pnpm") };
@@ -130,14 +136,6 @@ export function probeCorepack(): Promise<string[]> {
         ?.join(" ") ?? "",
     );
   });
-}
-
-/** Fills in `${NAME}`, npm's `${NAME?}` and Berry's `${NAME:-fallback}`. */
-function expand(text: string): string {
-  return text.replace(
-    /\$\{(\w+)(?:\?|:?-([^}]*))?\}/g,
-    (_all, name: string, fallback: string | undefined) => process.env[name] || (fallback ?? ""),
-  );
 }
 
 function lines(list: string[]): string {

@@ -101,3 +101,11 @@ export function addresses(text: string): string[] {
 export function localPaths(places: string[]): string[] {
   return places.map((place) => (place.startsWith("file:///") ? fileURLToPath(place) : place)).filter(isAbsolute);
 }
+
+/** Fills in `${NAME}` from the environment, also in npm's form `${NAME?}` and Berry's `${NAME:-fallback}`. */
+export function expand(text: string): string {
+  return text.replace(
+    /\$\{(\w+)(?:\?|:?-([^}]*))?\}/g,
+    (_all, name: string, fallback: string | undefined) => process.env[name] || (fallback ?? ""),
+  );
+}

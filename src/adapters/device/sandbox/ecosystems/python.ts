@@ -1,9 +1,11 @@
-import { devNull } from "node:os";
+import { devNull, homedir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import * as z from "zod";
 import { hostOf } from "../../../../domain/host";
 import { certificatesIn } from "../certificates";
+import { type Login, loginFor } from "../logins";
+import { root } from "../toolchains";
 import type { Ecosystem } from "./ecosystem";
 import {
   addresses,
@@ -16,6 +18,7 @@ import {
   variables,
   withoutLogins,
 } from "./person";
+import { pythonLogins } from "./python-logins";
 
 const PIP_OPTIONS = ["index-url", "extra-index-url", "find-links", "trusted-host", "no-index"];
 /** Each overrides those before it. */
@@ -57,6 +60,7 @@ export async function findPython(): Promise<Ecosystem> {
     PIP_SECTIONS.map((section) => new RegExp(`^${section}\\.${name}=['"](.*)['"]$`, "m").exec(pipList)?.[1])
       .findLast(Boolean)
       ?.replaceAll("\\n", " ")
+      .replace(/(?<=^| )~(?=\/)/g, homedir)
       .trim() ?? "";
   const pip = Object.fromEntries(
     PIP_OPTIONS.filter(pipOption).map((name) => [
@@ -76,11 +80,22 @@ export async function findPython(): Promise<Ecosystem> {
     ...within(uvSettings.includes("default: true") ? "" : uvHelp, /default package index \(by default: <[^>]+/g),
   ];
   const folders = [pip.PIP_FIND_LINKS, uvOwn.UV_FIND_LINKS].flatMap((list) => list?.split(/[\s,]+/) ?? []);
+  const written = JSON.stringify([PIP_OPTIONS.map(pipOption), uv, UV_VARIABLES.map((name) => process.env[name])]);
+  const named = [...(process.env.UV_INDEX ?? "").matchAll(/([\w.-]+)=(\S+)/g)].map(([, name, url]) => ({ name, url }));
+  const logins = pythonLogins([
+    ...[...named, ...(uv.index ?? [])].map(({ name, url = "" }) => ({ name, url })),
+    ...[...(written.match(/https?:\/\/[^\s"\\]+/g) ?? []), ...indexes].map((url) => ({ url })),
+  ]);
   return {
     addresses: [...new Set(indexes)],
+    logins,
     certificates: certificatesIn(readText(pipOption("cert"))),
     readable: localPaths([...folders, ...(uv["find-links"] ?? [])]),
-    secrets: SYSTEM_CONFIGS.filter((file) => withoutLogins(readText(file)) !== readText(file)),
+    hidden: [
+      ...SYSTEM_CONFIGS.filter((file) => withoutLogins(readText(file)) !== readText(file)),
+      // This hook of pyenv's rewrites its shims after `pip install`, and fails the command if they are read-only.
+      join(root("PYENV_ROOT"), "pyenv.d", "exec"),
+    ],
     furnish: ({ home, cache }) => ({
       env: {
         ...pip,
@@ -107,8 +122,13 @@ export async function probePoetry(): Promise<string[]> {
 }
 
 /** A Python index may keep its files on another host, which only its pages tell. */
-export async function fileHostsOf(index: string): Promise<string[]> {
-  const page = await fetch(`${index.replace(/\/$/, "")}/pip/`, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) })
+export async function fileHostsOf(index: string, logins: Login[] = []): Promise<string[]> {
+  const address = `${index.replace(/\/$/, "")}/pip/`;
+  const login = URL.canParse(address) ? loginFor(logins, "GET", new URL(address)) : undefined;
+  const page = await fetch(address, {
+    signal: AbortSignal.timeout(PROBE_TIMEOUT_MS),
+    ...(login && { headers: { authorization: login.authorization }, redirect: "manual" }),
+  })
     .then((response) => response.text())
     .catch(() => "");
   return [
