@@ -36,7 +36,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
     ...(configuration
       ? [
           check("store", () => describeStore(options)),
-          check("sandbox", () => describeSandbox(configuration)).then(asWarning),
+          check("sandbox", () => describeSandbox(options, configuration)).then(asWarning),
           check("verify", () => describeVerify(options, configuration)).then(asWarning),
           check("language", () => describeLanguages(configuration)).then(asWarning),
           check("mcp", () => describeMcp(configuration)).then(asWarning),
@@ -120,11 +120,11 @@ async function describeLanguages({ device }: Configuration): Promise<string> {
   return `servers for ${["TypeScript", "JavaScript", ...servers.map(({ name }) => name)].join(", ")}`;
 }
 
-async function describeSandbox({ device }: Configuration): Promise<string> {
+async function describeSandbox({ repo }: CommonOptions, { device }: Configuration): Promise<string> {
   const { mode } = device.sandbox;
   if (mode === "off") throw new Error("It is turned off: commands run with all your rights, and do not ask.");
   if (mode === "ask") throw new Error("It is turned off, so commands ask for your approval.");
-  const hosts = await trySandbox(__dirname).catch((error: unknown) => {
+  const hosts = await trySandbox(__dirname, repo).catch((error: unknown) => {
     throw new Error(`${messageOf(error)} Until then, commands ask for your approval.`);
   });
   return `it works; your tools' registries are ${hosts.join(", ") || "unknown"}`;

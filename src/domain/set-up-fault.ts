@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type CommandRun, failedTests } from "./command-run";
+import { type CommandRun, failedTests, hasFailed } from "./command-run";
 import { NOT_RUN } from "./evidence";
 import { oneLine } from "./text";
 
@@ -36,7 +36,7 @@ const NO_PROGRAM = /python[\d.]*: No module named|Missing script:|error: Failed 
 export function faultOf(run: CommandRun): SetUpFault | undefined {
   const setUp = run.setUp?.exitCode ? run.setUp : undefined;
   const service = missingService([run.text, ...failedTests(run).map(({ message }) => message)].join("\n"));
-  if (service || run.errors.length === 0) return service;
+  if (service || !(setUp ? hasFailed(run) : run.errors.length > 0)) return service;
   const { text } = setUp ?? run;
   const output = oneLine(text.slice(-400), 400);
   // A tool's call home is blocked too, and is no cause of the failure.

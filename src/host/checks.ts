@@ -3,7 +3,8 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { systemClock } from "../adapters/clock";
 import { checkMachine, CHECKS_FOLDER } from "../adapters/device/checks/machine";
-import { ApprovalNeeded, ScratchRunner } from "../adapters/device/checks/runner";
+import { CachingRunner } from "../adapters/device/checks/runner";
+import { ApprovalNeeded } from "../adapters/device/checks/scratch-runs";
 import { gitTrees } from "../adapters/device/checks/trees";
 import { git, ifNone } from "../adapters/device/git";
 import { Objects } from "../adapters/device/objects";
@@ -49,7 +50,7 @@ export async function withChecks<T>(options: CheckOptions, use: (checks: Checks)
   const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
 
   const against: Checks["against"] = async (commit, setUp, work) => {
-    const runner = new ScratchRunner(machine, {
+    const runner = new CachingRunner(machine, {
       owner,
       objects,
       base: { commit, head: commit },

@@ -19,13 +19,13 @@ const Saved = z.object({ at: z.number(), run: CommandRun });
 export class RunCache {
   constructor(private readonly folder: string) {}
 
-  async find(key: unknown, { now, notBefore }: { now: number; notBefore: number }): Promise<CommandRun | undefined> {
+  async find(key: string, { now, notBefore }: { now: number; notBefore: number }): Promise<CommandRun | undefined> {
     const text = await readFile(this.path(key), "utf8").catch(ifMissing);
     const saved = Saved.safeParse(text && JSON.parse(text)).data;
     return saved && saved.at >= Math.max(notBefore, now - KEPT_MS) ? saved.run : undefined;
   }
 
-  async save(key: unknown, run: CommandRun, at: number): Promise<void> {
+  async save(key: string, run: CommandRun, at: number): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     for (const name of await readdir(this.folder)) {
       const file = await stat(join(this.folder, name)).catch(ifMissing);
@@ -36,8 +36,8 @@ export class RunCache {
     await rename(draft, this.path(key));
   }
 
-  private path(key: unknown): string {
-    return join(this.folder, `${createHash("sha256").update(JSON.stringify(key)).digest("hex")}.json`);
+  private path(key: string): string {
+    return join(this.folder, `${createHash("sha256").update(key).digest("hex")}.json`);
   }
 }
 
@@ -47,14 +47,20 @@ export class RunCache {
  */
 export class SharedCache {
   readonly runs: RunCache;
-  /** Tickets with one base take turns, so that the first one's run serves them all. */
-  readonly inTurn = turns();
+  private readonly queues = new Map<string, ReturnType<typeof turns>>();
   private readonly downloads: string;
   private readonly downloadsInTurn = turns();
 
   constructor(private readonly folder: string) {
     this.runs = new RunCache(join(folder, "runs"));
     this.downloads = join(folder, "downloads");
+  }
+
+  /** Tickets that want the same run take turns, so that the first one's serves them all. */
+  inTurn<T>(key: string, work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+    const queue = this.queues.get(key) ?? turns();
+    this.queues.set(key, queue);
+    return queue(work, signal);
   }
 
   copyDownloadsTo(target: string): Promise<void> {

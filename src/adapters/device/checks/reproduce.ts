@@ -5,7 +5,7 @@ import type { ReproduceCall } from "../../../domain/device";
 import type { DeviceEntry } from "../../../domain/session";
 import { faultOf } from "../../../domain/set-up-fault";
 import type { TicketTree } from "../ticket-tree";
-import type { ScratchRunner } from "./runner";
+import type { CachingRunner } from "./runner";
 
 /** Where a command's programs come from, which is no place for a test. */
 const INSTALLED = /^(\.\/)?(node_modules|\.?venv|vendor)\//;
@@ -17,7 +17,7 @@ const USAGE_ERROR =
 export async function reproduce(
   tree: TicketTree,
   { call, command }: ReproduceCall,
-  { runner, verifyCommands }: { runner: ScratchRunner; verifyCommands: string[] },
+  { runner, verifyCommands }: { runner: CachingRunner; verifyCommands: string[] },
 ): Promise<DeviceEntry> {
   const snapshot = await tree.snapshot();
   const unseen = await unseenFile(tree.path, await runner.trees.paths(snapshot), command);

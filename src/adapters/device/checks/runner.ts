@@ -1,69 +1,32 @@
-import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Permission } from "../../../domain/approval";
 import { asCheck, type CommandRun } from "../../../domain/command-run";
-import type { Consent } from "../../../domain/device";
 import type { CheckRun } from "../../../domain/evidence";
-import { orAbort } from "../../../domain/loop";
 import { onceEach } from "../../../domain/once";
 import { faultOf } from "../../../domain/set-up-fault";
-import { bothEnds } from "../../../domain/text";
 import type { CheckRunner, Purpose, Trees } from "../../../domain/verification";
-import { Commands } from "../commands";
 import { defaultSetUp } from "../ecosystems/default-set-up";
 import { filesOfTree } from "../ecosystems/files";
-import { copyIncluded, includedVersion } from "../included";
-import type { Objects } from "../objects";
-import { fetchSubmodules } from "../submodules";
-import { Workshop } from "../workshop";
+import { includedVersion } from "../included";
 import { RunCache } from "./cache";
 import { CHECKS_FOLDER, type CheckMachine } from "./machine";
-import { type Execute, runSteps } from "./run-steps";
-import { Scratch } from "./scratch";
-import { splitSteps } from "./steps";
+import { type ScratchOptions, ScratchRuns } from "./scratch-runs";
 import { gitTrees } from "./trees";
 
-const KEPT_OUTPUT = 6000;
-const INSTALLS = /\b(install|ci|sync|venv|fetch|download)\b/;
-
-/** There is no sandbox, and nobody has allowed the command. */
-export class ApprovalNeeded extends Error {
-  constructor(readonly permission: Permission) {
-    super("A command needs an approval.");
-  }
-}
-
-export interface RunnerOptions {
-  /** Whose checks they are: a ticket, or another user such as `init`. Its folder has their scratch checkouts and runs. */
-  owner: string;
-  objects: Objects;
-  base: { commit: string; head: string; foreign?: boolean };
+export interface RunnerOptions extends Omit<ScratchOptions, "setUpOf"> {
   /** Null takes it from each tree's lockfile. */
   setUp: string | null;
-  /** Strangers' words or code drive it, so nothing that it wrote gets the network or the included files. */
-  offline?: boolean;
-  consent: () => Consent;
   /** It is told of each command that has really run, and the next waits for it. */
   onRun?: (run: CheckRun) => Promise<void> | void;
-  signal: AbortSignal;
 }
 
-interface Prepared extends Pick<CommandRun, "setUp" | "reached" | "blocked"> {
-  scratch: Scratch;
-  /** The untracked files that the set-up has left. */
-  kept: string[];
-  /** What the checkout lacks, such as a submodule. */
-  warnings: string[];
-}
-
-/** Runs one owner's checks, one at a time. */
-export class ScratchRunner implements CheckRunner {
+/** Answers each command from an earlier run on the same tree if there is one, and otherwise runs it. */
+export class CachingRunner implements CheckRunner {
   readonly trees: Trees;
-  private readonly folder: string;
+  private readonly scratch: ScratchRuns;
   private readonly own: RunCache;
   /** Also has the runs that are not worth saving. */
   private readonly known = new Map<string, CommandRun>();
-  private readonly open = new Map<string, Prepared>();
+  private waiting = false;
   private readonly setUpOf = onceEach(
     async (tree) =>
       (this.options.setUp ?? (await defaultSetUp(await filesOfTree(this.trees, tree))))?.trim() || undefined,
@@ -74,7 +37,7 @@ export class ScratchRunner implements CheckRunner {
     private readonly options: RunnerOptions,
   ) {
     this.trees = gitTrees(options.objects);
-    this.folder = join(machine.store, CHECKS_FOLDER, options.owner, "scratch");
+    this.scratch = new ScratchRuns(machine, { ...options, setUpOf: this.setUpOf });
     this.own = new RunCache(join(machine.store, CHECKS_FOLDER, options.owner, "runs"));
   }
 
@@ -84,163 +47,50 @@ export class ScratchRunner implements CheckRunner {
   }
 
   async run(tree: string, command: string, purpose: Purpose): Promise<CommandRun> {
-    const { objects, base, offline, signal } = this.options;
-    const { shared, checkout, settings, clock } = this.machine;
+    const { objects, base, signal } = this.options;
+    const { shared, clock } = this.machine;
+    const key = await this.keyOf(tree, command, purpose);
+    const known = this.known.get(key);
+    if (known) return known;
     const trusted = purpose === "base" && !base.foreign && (await objects.isPersonsOwn(base.head));
-    const included = await includedVersion(checkout, this.included());
-    const key = [
-      await this.trees.treeOf(tree),
-      await this.setUpOf(tree),
-      command,
-      included,
-      settings().sandbox.mode,
-      offline === true,
-      purpose === "retry",
-    ];
     const cache = trusted ? shared.runs : this.own;
-    const find = async (): Promise<CommandRun | undefined> =>
-      this.known.get(key.join()) ?? cache.find(key, { now: clock.now(), notBefore: this.options.consent().notBefore });
     const runOnce = async (): Promise<{ run: CommandRun; isNew: boolean }> => {
-      const found = await find();
-      if (found) return { run: found, isNew: false };
-      const run = await this.runAnew(tree, command, { trusted, alone: purpose === "base" || purpose === "retry" });
+      this.waiting = false;
+      const saved = await cache.find(key, { now: clock.now(), notBefore: this.options.consent().notBefore });
+      if (saved) return { run: saved, isNew: false };
+      const run = await this.scratch.run(tree, command, { trusted, alone: purpose === "base" || purpose === "retry" });
       // What the machine lacks may be there the next time.
       if (run.exitCode !== null && !faultOf(run)) await cache.save(key, run, clock.now());
       return { run, isNew: true };
     };
-    const { run, isNew } = await (trusted && !(await find()) ? shared.inTurn(runOnce, signal) : runOnce());
-    this.known.set(key.join(), run);
+    this.waiting = true;
+    const { run, isNew } = await (trusted ? shared.inTurn(key, runOnce, signal) : runOnce());
+    this.known.set(key, run);
     if (isNew) await this.options.onRun?.(asCheck(purpose === "retry" ? "verify" : purpose, run));
     return run;
   }
 
-  /** A mark that changes whenever a command prints. */
-  async printed(): Promise<string> {
-    const names = await readdir(this.folder).catch(() => []);
-    const folders = names.map((name) => join(this.folder, name, "output"));
-    const logs = await Promise.all(
-      folders.map(async (folder) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name))),
-    );
-    return (await Promise.all(logs.flat().map((log) => stat(log).catch(() => undefined))))
-      .map((file) => file?.size)
-      .join();
+  /** A mark that changes whenever a command prints. Waiting for another ticket's run of the base is no silence. */
+  printed(): Promise<string> {
+    return this.waiting ? Promise.resolve(String(this.machine.clock.now())) : this.scratch.printed();
   }
 
-  /** Removes the scratch checkouts, and any that a killed process has left. */
   close(): Promise<void> {
-    this.open.clear();
-    return rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    return this.scratch.close();
   }
 
-  private async runAnew(
-    tree: string,
-    command: string,
-    { trusted, alone }: { trusted: boolean; alone: boolean },
-  ): Promise<CommandRun> {
-    const { consent, offline } = this.options;
-    const { clock, programs, shared } = this.machine;
-    const notRun = { command, exitCode: null, text: "", errors: [], reached: [], blocked: [], durationMs: 0 };
-    if (consent().denied.includes(command)) return notRun;
-    const id = await this.trees.treeOf(tree);
-    const used = alone ? undefined : this.open.get(id);
-    const prepared = used ?? (await this.prepare(tree));
-    const { scratch, setUp, kept } = prepared;
-    if (!alone) this.open.set(id, prepared);
-    // What a command writes is no part of the commit, and must not help the next one pass.
-    if (used ?? setUp) {
-      await scratch.tree.mark(tree, used ? kept : null);
-      await scratch.tree.recover();
-    }
-    const started = clock.now();
-    const online = !offline || trusted;
-    const outcome = await this.inSandbox(prepared, command, online, (execute) =>
-      runSteps(command, { scratch, programs, execute }),
-    );
-    const durationMs = clock.now() - started;
-    if (trusted) await shared.replaceDownloads(scratch.folders.cache);
-    if (alone) await scratch.remove();
-    const { reached, blocked, warnings } = prepared;
-    return {
-      ...outcome,
+  /** All that a run's outcome depends on. */
+  private async keyOf(tree: string, command: string, purpose: Purpose): Promise<string> {
+    const { checkout, settings } = this.machine;
+    const { offline = false } = this.options;
+    const files = [await this.trees.treeOf(tree), await includedVersion(checkout, this.scratch.included())];
+    return JSON.stringify([
+      ...files,
+      await this.setUpOf(tree),
       command,
-      text: shorten([outcome.text, ...warnings].join("\n")),
-      setUp,
-      reached,
-      blocked,
-      durationMs,
-    };
-  }
-
-  private async prepare(tree: string): Promise<Prepared> {
-    const { objects, base, offline, consent, signal } = this.options;
-    const { checkout, shared, settings } = this.machine;
-    const scratch = await Scratch.make(this.folder, objects.commonDir, base.commit);
-    const prepared: Prepared = { scratch, kept: [], warnings: [], reached: [], blocked: [] };
-    // An offline ticket gets its packages by the base's set-up, since nothing that it wrote may have the network.
-    const first = offline ? base.commit : tree;
-    await Promise.all([
-      scratch.checkOut(first, objects),
-      settings().sandbox.mode === "on" && shared.copyDownloadsTo(scratch.folders.cache),
+      settings().sandbox.mode,
+      offline,
+      purpose === "retry",
     ]);
-    if (!base.foreign) prepared.warnings = await fetchSubmodules(scratch.tree, signal);
-    prepared.kept = await copyIncluded(checkout, scratch.tree.path, this.included());
-    const command = await this.setUpOf(first);
-    const setUp = async (script: string, online: boolean): Promise<void> => {
-      if (!command || !script || consent().denied.includes(command) || prepared.setUp?.exitCode) return;
-      const { exitCode, text } = await this.inSandbox(prepared, command, online, (execute) =>
-        execute("set-up", script),
-      );
-      prepared.setUp = { command, exitCode, text: shorten(scratch.withoutRoot(text)) };
-    };
-    await setUp(command ?? "", true);
-    if (first !== tree) {
-      await scratch.checkOut(tree, objects);
-      await setUp(
-        splitSteps(command ?? "")
-          .filter((step) => !INSTALLS.test(step))
-          .join(" && "),
-        false,
-      );
-    }
-    return prepared.setUp ? { ...prepared, kept: await scratch.tree.untracked() } : prepared;
   }
-
-  /** `command` is what a person would be asked about. No process is left afterwards. */
-  private async inSandbox<T>(
-    prepared: Prepared,
-    command: string,
-    online: boolean,
-    work: (execute: Execute) => Promise<T>,
-  ): Promise<T> {
-    const { owner, offline = false, consent, signal } = this.options;
-    const { checkout, store, programs, settings, registries, clock } = this.machine;
-    const { tree, folders } = prepared.scratch;
-    const workshop = new Workshop(tree, { ...folders, checkout, store, programs }, settings, registries, {
-      confined: offline,
-      offline: !online,
-    });
-    const commands = new Commands(owner, workshop, settings);
-    try {
-      signal.throwIfAborted();
-      const { approvals, allowed } = consent();
-      const asked = await commands.permit({ job: "", command, approvals, allowed: allowed.includes(command) });
-      if (asked) throw new ApprovalNeeded(asked.permission);
-      return await work(async (job, script) => {
-        const ending = await orAbort(commands.runToEnd(job, script, clock), signal);
-        prepared.blocked = [...new Set([...prepared.blocked, ...ending.blocked])];
-        return ending;
-      });
-    } finally {
-      prepared.reached = [...new Set([...prepared.reached, ...workshop.gate.reached])];
-      await workshop.close();
-    }
-  }
-
-  private included(): string[] {
-    return this.options.offline ? [] : this.machine.settings().include;
-  }
-}
-
-function shorten(text: string): string {
-  return bothEnds(text, KEPT_OUTPUT, "[…]");
 }

@@ -6,7 +6,8 @@ import { projectCommands } from "../saved-commands";
 import type { TicketTree } from "../ticket-tree";
 import type { CheckMachine } from "./machine";
 import { reproduce } from "./reproduce";
-import { ApprovalNeeded, type RunnerOptions, ScratchRunner } from "./runner";
+import { type RunnerOptions, CachingRunner } from "./runner";
+import { ApprovalNeeded } from "./scratch-runs";
 
 const ADVICE =
   "They ran on a clean checkout of your work. Mend the cause and finish again. Do not weaken a test. If you cannot mend it, finish and say so.";
@@ -31,7 +32,7 @@ interface Going {
 /** Answers a Worker's `verify` and `reproduce` calls. */
 export class TicketChecks {
   private readonly going = new Map<string, Going>();
-  private readonly runners = new Map<string, ScratchRunner>();
+  private readonly runners = new Map<string, CachingRunner>();
 
   constructor(
     private readonly machine: CheckMachine,
@@ -109,11 +110,11 @@ export class TicketChecks {
   private async withRunner(
     ticket: CheckedTicket,
     options: Pick<RunnerOptions, "consent" | "onRun" | "signal">,
-    use: (runner: ScratchRunner, commands: ProjectCommands) => Promise<DeviceEntry>,
+    use: (runner: CachingRunner, commands: ProjectCommands) => Promise<DeviceEntry>,
   ): Promise<DeviceEntry> {
     const { id: owner, tree, offline } = ticket;
     const commands = await this.commands();
-    const runner = new ScratchRunner(this.machine, {
+    const runner = new CachingRunner(this.machine, {
       ...options,
       owner,
       offline,

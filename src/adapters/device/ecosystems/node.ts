@@ -14,6 +14,7 @@ const Manifest = z.object({
 });
 type Manifest = z.infer<typeof Manifest>;
 
+const NPM_UNLOCKED = "npm install --no-package-lock";
 const TEST_SCRIPTS = ["test", "test:unit", "unit", "test:ci"];
 const OTHER_SCRIPTS = ["typecheck", "type-check", "lint"];
 
@@ -35,13 +36,25 @@ export async function nodeInstall(files: ProjectFiles): Promise<string | undefin
   const locked = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"].some((name) => files.has(name));
   const { dependencies, devDependencies, workspaces } = manifest;
   const needsPackages = workspaces !== undefined || Object.keys({ ...dependencies, ...devDependencies }).length > 0;
-  return locked || needsPackages ? managerOf(files, manifest).install : undefined;
+  return locked || needsPackages ? managerOf(files, manifest, isInstalled).install : undefined;
 }
 
 export async function nodeRecipes(files: ProjectFiles): Promise<Recipe[]> {
   const manifest = parseManifest(await files.read("package.json"));
+  const installs = (await nodeInstall(files)) !== undefined;
+  // The installed manager may be too old for the project, and a lockfile may no longer install.
+  const managers = [managerOf(files, manifest, isInstalled), managerOf(files, manifest, () => false)];
+  const unlocked = managers.flatMap((one) => (one.install === "npm ci" ? { ...one, install: NPM_UNLOCKED } : []));
+  return [...managers, ...unlocked].flatMap((one) => recipesWith(one, installs ? [one.install] : [], files, manifest));
+}
+
+function recipesWith(
+  { program, inWorkspaces }: Manager,
+  install: string[],
+  files: ProjectFiles,
+  manifest: Manifest,
+): Recipe[] {
   const { scripts } = manifest;
-  const { program, inWorkspaces } = managerOf(files, manifest);
   const isWorkspace = manifest.workspaces !== undefined || files.has("pnpm-workspace.yaml");
   const commands = (names: string[]): string[] =>
     names
@@ -49,7 +62,6 @@ export async function nodeRecipes(files: ProjectFiles): Promise<Recipe[]> {
       .map((name) => (name === "test" && program !== "bun" ? `${program} test` : `${program} run ${name}`));
   const tests = [...commands(TEST_SCRIPTS), ...(isWorkspace ? [inWorkspaces("test")] : [])];
   const build = commands(["build"])[0] ?? (isWorkspace ? inWorkspaces("build") : undefined);
-  const install = [(await nodeInstall(files)) ?? []].flat();
   // The test script often runs the linter itself.
   const others = commands(OTHER_SCRIPTS.filter((name) => !`${scripts.test} ${scripts.pretest}`.includes(name)));
   return tests.flatMap((test) => [
@@ -63,20 +75,20 @@ function parseManifest(text: string | undefined): Manifest {
 }
 
 /** A package manager that this machine lacks is started through npx. */
-function managerOf(files: ProjectFiles, { packageManager }: Manifest): Manager {
+function managerOf(files: ProjectFiles, { packageManager }: Manifest, has: (program: string) => boolean): Manager {
   const [, declared, version] = /^(\w+)@([\d.]+)/.exec(packageManager) ?? [];
   if (files.has("pnpm-lock.yaml") || files.has("pnpm-workspace.yaml") || declared === "pnpm") {
-    const program = isInstalled("pnpm") ? "pnpm" : `npx --yes pnpm@${declared === "pnpm" ? version : "10"}`;
+    const program = has("pnpm") ? "pnpm" : `npx --yes pnpm@${declared === "pnpm" ? version : "10"}`;
     const install = `${program} install ${files.has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile"}`;
     return { program, install, inWorkspaces: (script) => `${program} -r --if-present run ${script}` };
   }
   if (files.has(".yarnrc.yml") || (declared === "yarn" && !version?.startsWith("1."))) {
-    const program = isInstalled("yarn") ? "yarn" : `npx --yes @yarnpkg/cli-dist@${declared === "yarn" ? version : "4"}`;
+    const program = has("yarn") ? "yarn" : `npx --yes @yarnpkg/cli-dist@${declared === "yarn" ? version : "4"}`;
     const inWorkspaces = (script: string): string => `${program} workspaces foreach --all --topological run ${script}`;
     return { program, install: `${program} install --immutable`, inWorkspaces };
   }
   if (files.has("yarn.lock")) {
-    const program = isInstalled("yarn") ? "yarn" : "npx --yes yarn@1";
+    const program = has("yarn") ? "yarn" : "npx --yes yarn@1";
     return {
       program,
       install: `${program} install --frozen-lockfile`,
@@ -89,6 +101,6 @@ function managerOf(files: ProjectFiles, { packageManager }: Manifest): Manager {
       install: "bun install --frozen-lockfile",
       inWorkspaces: (script) => `bun run --filter '*' ${script}`,
     };
-  const install = files.has("package-lock.json") ? "npm ci" : "npm install --no-package-lock";
+  const install = files.has("package-lock.json") ? "npm ci" : NPM_UNLOCKED;
   return { program: "npm", install, inWorkspaces: (script) => `npm run ${script} --workspaces --if-present` };
 }
