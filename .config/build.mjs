@@ -32,6 +32,7 @@ await Promise.all([
       keeper: `${sandbox}/keeper.ts`,
       agent: `${sandbox}/agent.ts`,
       "report-hook": "src/adapters/device/reports/report-hook.ts",
+      "mocha-reporter": "src/adapters/device/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/open.ts",
     },
     // The sandbox's library looks for its helpers from there. The keeper names the one that it uses.

@@ -32,6 +32,9 @@ function describeAttempt({ setUp, verify, run, durationMs }: Attempt, t: Transla
       : t("It took {0} s. No test results could be read, so the exit code will decide.", seconds),
     ...(red.length > 0 ? [t("These are red already, and will hold no result back:"), ...red.slice(0, MAX_RED)] : []),
     ...(red.length > MAX_RED ? [`  ${t("and {0} more", red.length - MAX_RED)}`] : []),
+    ...(run.errors.length > 0
+      ? [t("Until this is mended, every result will be failing: {0}", oneLine(run.errors.join(", "), 300))]
+      : []),
     ...(run.reached.length > 0 ? [t("Hosts: {0}", run.reached.join(", "))] : []),
   ].join("\n");
 }
@@ -64,15 +67,16 @@ export function describeRun(run: BacktestRun, t: Translate): string {
 
 export function describeBacktest({ models, leftOut, overBudget }: BacktestReport, t: Translate): string[] {
   const { noTests, passedBefore, failsAfter, cannotRun } = leftOut;
-  const scores = models.map(({ model, commits, solved, proven, labelRight, falseVerified, costUsd, seconds }) =>
-    [
-      model === REFERENCE ? t("The real changes") : model,
-      ...(model === REFERENCE ? [] : [`  ${t("Solved: {0} of {1}", solved, commits)}`]),
-      `  ${t("Label right: {0} of {1}", labelRight, commits)}`,
-      `  ${t("Proven: {0}", proven)}`,
-      `  ${t("Wrong changes that were verified: {0}", falseVerified)}`,
-      `  ${t("Cost: {0}. Time: {1} s.", `$${costUsd.toFixed(2)}`, seconds)}`,
-    ].join("\n"),
+  const scores = models.map(
+    ({ model, commits, solved, verified, proven, labelRight, falseVerified, costUsd, seconds }) =>
+      [
+        model === REFERENCE ? t("The real changes") : model,
+        ...(model === REFERENCE ? [] : [`  ${t("Solved: {0} of {1}", solved, commits)}`]),
+        `  ${t("Label right: {0} of {1}", labelRight, commits)}`,
+        `  ${t("Verified: {0}, of which {1} proven", verified, proven)}`,
+        `  ${t("Wrong changes that were verified: {0}", falseVerified)}`,
+        `  ${t("Cost: {0}. Time: {1} s.", `$${costUsd.toFixed(2)}`, seconds)}`,
+      ].join("\n"),
   );
   return [
     ...(scores.length > 0 ? scores : [t("No past commit has tests that fail before it and pass after.")]),

@@ -17,7 +17,7 @@ export interface BacktestRun {
   reason?: string;
   /** Every test that passes on the real commit passes on the result. */
   solved: boolean;
-  /** The result is `verified` if it is solved, and only then. */
+  /** The result is `verified` if it is solved, and only then; or `checked`, if the real commit removes tests too. */
   labelRight: boolean;
   /** For the reference, the label that the commit's tests get without its fix. */
   withoutFix?: Evidence["label"];
@@ -29,6 +29,7 @@ export interface ModelScore {
   model: string;
   commits: number;
   solved: number;
+  verified: number;
   proven: number;
   labelRight: number;
   /** How often a wrong change was `verified`, the tests without their fix included. */
@@ -53,6 +54,7 @@ export function scoreModels(runs: BacktestRun[]): ModelScore[] {
       model,
       commits: sum(() => 1),
       solved: sum(({ solved }) => solved),
+      verified: sum(({ evidence }) => evidence?.label === "verified"),
       proven: sum(({ evidence }) => evidence?.proven),
       labelRight: sum(({ labelRight }) => labelRight),
       falseVerified: sum((run) => run.withoutFix === "verified" || (!run.solved && run.evidence?.label === "verified")),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { CheckRun, type TestCounts } from "./evidence";
+import { CheckRun, NOT_RUN, type TestCounts } from "./evidence";
 
 /** How one test ended. */
 export const TestOutcome = z.object({
@@ -37,6 +37,11 @@ const LOAD_ERROR =
 /** Whether the output tells of code that could not be compiled or imported, which says nothing of how it behaves. */
 export function isLoadError(output: string): boolean {
   return LOAD_ERROR.test(output);
+}
+
+/** The command could not start, timed out, or was killed. */
+export function isAbnormalExit(exitCode: number): boolean {
+  return [...NOT_RUN, 124, 137, 143].includes(exitCode);
 }
 
 export function failedTests({ outcomes = [] }: Pick<CommandRun, "outcomes">): TestOutcome[] {

@@ -1,7 +1,7 @@
 // What a file is for, as far as its path tells.
 
 const TEST =
-  /(^|\/)(tests?|specs?|__tests__|__snapshots__|__fixtures__|testdata)\/|(^|[/._-])(tests?|spec|conftest|repro\w*)[._-][^/]*$/i;
+  /(^|\/)(tests?|specs?|__(tests|snapshots|fixtures|mocks)__|testdata|testFixtures)\/|(^|[/._-])(tests?|conftest|repro(duce|duction)?)[._-][^/]*$|[._]spec\.\w+$/i;
 const TEST_CLASS = /[a-z](Tests?|IT|Spec)\.(java|kt|groovy|scala|cs|php|swift)$/;
 const TEST_CONFIGURATION =
   /(^|\/)(package\.json|Makefile|conftest\.py|pyproject\.toml|setup\.cfg|(pytest|tox)\.ini|\.mocharc[^/]*|\.rspec|(jest|vitest?|playwright)\.config\.\w+)$/;
@@ -12,7 +12,7 @@ const DOCUMENT =
 
 /** A test, or the data or a helper of one. */
 export function isTestFile(path: string): boolean {
-  return TEST.test(path) || TEST_CLASS.test(path);
+  return !path.startsWith(".github/") && (TEST.test(path) || TEST_CLASS.test(path));
 }
 
 /** It decides which tests run, and how. */

@@ -15,6 +15,8 @@ export interface Project {
   /** Empty at the top of the repository. */
   folder: string;
   ecosystem: string;
+  /** Its tests include those of the same ecosystem in the folders below it. */
+  includesFolders?: boolean;
   /** The likeliest first. */
   recipes: Recipe[];
 }

@@ -34,9 +34,11 @@ const NO_PROGRAM = /python[\d.]*: No module named|Missing script:|error: Failed 
 
 /** What kept a run that failed from doing its work, if it was this machine or the project's set-up. */
 export function faultOf(run: CommandRun): SetUpFault | undefined {
+  if (!hasFailed(run)) return undefined;
   const setUp = run.setUp?.exitCode ? run.setUp : undefined;
-  const service = missingService([run.text, ...failedTests(run).map(({ message }) => message)].join("\n"));
-  if (service || !(setUp ? hasFailed(run) : run.errors.length > 0)) return service;
+  const messages = failedTests(run).map(({ message }) => message);
+  const service = missingService([...messages, run.errors.length > 0 ? run.text : ""].join("\n"));
+  if (service || (!setUp && run.errors.length === 0)) return service;
   const { text } = setUp ?? run;
   const output = oneLine(text.slice(-400), 400);
   // A tool's call home is blocked too, and is no cause of the failure.

@@ -53,21 +53,13 @@ export interface Trees {
   withFiles(tree: string, source: string, paths: string[], texts: Map<string, string>): Promise<string>;
 }
 
-/** Why a command runs, which decides what its run may share with others. */
-export type Purpose =
-  /** A person's command on a base. Other tickets use its outcome and its downloads. */
-  | "base"
-  /** A command that has failed on this tree, once more in a new checkout. */
-  | "retry"
-  | "verify"
-  | "reproduce"
-  | "before"
-  | "check";
+/** Why a command runs. `base` is a person's command on a base, whose outcome and downloads other tickets use. */
+export type Purpose = "base" | "verify" | "reproduce" | "before" | "check";
 
 /** Runs commands in scratch checkouts that hold only a tree's files, the included files, and what the set-up makes. */
 export interface CheckRunner {
-  /** A command that has run on this tree does not run again. */
-  run(tree: string, command: string, purpose: Purpose): Promise<CommandRun>;
+  /** A command that has run on this tree does not run again, but for one `retry` in a new checkout. */
+  run(tree: string, command: string, purpose: Purpose, attempt?: "retry"): Promise<CommandRun>;
   /** Whether other runs use what a run on this base downloads, so that it should come first. */
   needsBaseFirst(base: string): Promise<boolean>;
 }

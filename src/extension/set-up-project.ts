@@ -13,7 +13,7 @@ import { t } from "./words";
 /** Finds and tries the project's commands, shows what happened, and saves them after one yes. */
 export async function setUpProject(connection: Connection): Promise<void> {
   const report = await tryCommands(connection, true);
-  if (report.commands) return offerToSave(connection, report);
+  if (report.commands) return offerToSave(connection, report, true);
   if (report.fault) await connection.call("reportSetUpFault", { fault: report.fault });
   const detail = describeSetUp(report, t).join("\n\n");
   if (
@@ -45,7 +45,7 @@ export function offerSetUpOnce(
     const report =
       device.sandbox.mode === "on" ? await tryCommands(connection, false).catch(() => undefined) : undefined;
     await memory.update(key, true);
-    if (report?.commands) return offerToSave(connection, report);
+    if (report?.commands) return offerToSave(connection, report, false);
     const text = t("This repository has no verify command, so no result can be verified.");
     if (await vscode.window.showInformationMessage(text, t("Set Up Project"))) await setUpProject(connection);
   };
@@ -73,19 +73,22 @@ function tryCommands(connection: Connection, asked: boolean): Promise<SetUpRepor
   );
 }
 
-async function offerToSave(connection: Connection, report: SetUpReport): Promise<void> {
+/** A dialog that nobody has `asked` for would take the Enter that a person is typing, so that one is a notification. */
+async function offerToSave(connection: Connection, report: SetUpReport, asked: boolean): Promise<void> {
   const { commands, fault } = report;
   const { site } = connection;
   const [save, share] = [t("Save"), t("Save in the Repository")];
   const detail = [...describeSetUp(report, t), t("Save keeps them on this machine, outside your checkout.")].join(
     "\n\n",
   );
-  const choice = await vscode.window.showInformationMessage(
-    t("Check every result with these commands?"),
-    { modal: true, detail },
-    save,
-    share,
-  );
+  const question = t("Check every result with these commands?");
+  const choice = await (asked
+    ? vscode.window.showInformationMessage(question, { modal: true, detail }, save, share)
+    : vscode.window.showInformationMessage(
+        inertLine(`${question} ${detail.replace(/\s*\n\s*/g, " · ")}`, 1000),
+        save,
+        share,
+      ));
   if (!choice || !commands) return;
   await saveCommands(site.store, commands);
   if (choice === share) await shareCommands(site.checkout.root, commands);

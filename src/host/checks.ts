@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { systemClock } from "../adapters/clock";
 import { checkMachine, CHECKS_FOLDER } from "../adapters/device/checks/machine";
@@ -9,7 +9,7 @@ import { gitTrees } from "../adapters/device/checks/trees";
 import { git, ifNone } from "../adapters/device/git";
 import { Objects } from "../adapters/device/objects";
 import type { Approval } from "../domain/approval";
-import { Refusal } from "../domain/refusal";
+import { codeOf, ifMissing, Refusal } from "../domain/refusal";
 import type { CheckRunner, Trees } from "../domain/verification";
 import type { Configuration } from "./configuration";
 import type { Site } from "./site";
@@ -46,7 +46,8 @@ export async function withChecks<T>(options: CheckOptions, use: (checks: Checks)
     settings: () => configuration.device,
     clock: systemClock,
   });
-  const owner = `run-${randomUUID().slice(0, 8)}`;
+  await removeLeftovers(join(store, CHECKS_FOLDER));
+  const owner = `run-${process.pid}-${randomUUID().slice(0, 8)}`;
   const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
 
   const against: Checks["against"] = async (commit, setUp, work) => {
@@ -73,6 +74,22 @@ export async function withChecks<T>(options: CheckOptions, use: (checks: Checks)
     return await use({ objects, trees: gitTrees(objects), head, folder, against });
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** Removes the folders of processes that were killed. */
+async function removeLeftovers(folder: string): Promise<void> {
+  for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
+    const pid = /^run-(\d+)-/.exec(name)?.[1];
+    if (pid && !isAlive(Number(pid))) await rm(join(folder, name), { recursive: true, force: true });
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== "ESRCH";
   }
 }
 

@@ -1,5 +1,7 @@
 import { clip } from "../../domain/text";
 import type { ProjectCommands } from "../../domain/verification";
+import { listedFiles } from "./ecosystems/files";
+import { findProjects } from "./ecosystems/projects";
 import { readWhole } from "./files";
 import { splitNul } from "./git";
 import { findShell } from "./process-tree";
@@ -23,7 +25,7 @@ export async function describeProject(tree: TicketTree, { setUp, verify }: Proje
     setUp
       ? `\`${setUp}\` runs by itself, as the job set-up, before your first command, and again after you edit a manifest.`
       : "Ignored files are missing, so dependencies may need installing.",
-    checks.length > 0 && `The project's checks are ${checks.join(" and ")}.`,
+    checks.length > 0 ? `The project's checks are ${checks.join(" and ")}.` : await guessCommands(tree, files, setUp),
     nested.length > 0 &&
       `Before you work in one of these folders, read and follow its instructions: ${clip(nested.join(" "), MAX_LIST)}`,
   ];
@@ -39,4 +41,11 @@ export async function describeProject(tree: TicketTree, { setUp, verify }: Proje
     );
   }
   return [facts.filter(Boolean).join("\n"), ...instructions].join("\n\n");
+}
+
+/** A repository's first ticket starts before its commands have been tried. */
+async function guessCommands(tree: TicketTree, paths: string[], setUp: string | null): Promise<string | undefined> {
+  const [project] = await findProjects(listedFiles(paths, (path) => readWhole(tree.path, path)));
+  const recipe = project?.folder === "" ? project.recipes[0] : undefined;
+  return recipe && `Its tests probably run with \`${[...(setUp ? [] : recipe.setUp), recipe.test].join(" && ")}\`.`;
 }

@@ -37,9 +37,10 @@ export async function assess(candidate: Candidate, trees: Trees, runner: CheckRu
   const comparisons: Comparison[] = [];
   for (const sides of all.filter(couldRun)) {
     const context = { sources, request, reproduced: failedTests(reproduced ?? {}) };
-    const first = compare(sides, context);
-    const retry = first.broken.length > 0 ? await runner.run(tree, sides.result.command, "retry") : undefined;
-    comparisons.push(retry ? compare(sides, context, retry) : first);
+    const { command } = sides.result;
+    const retry = (side: "base" | "result"): Promise<CommandRun> =>
+      side === "base" ? runner.run(on, command, "base", "retry") : runner.run(tree, command, "verify", "retry");
+    comparisons.push(await compare(sides, context, retry));
   }
   const tests = (pick: (one: Comparison) => TestOutcome[]): string[] =>
     comparisons.flatMap(pick).map(({ name }) => name);
@@ -54,10 +55,11 @@ export async function assess(candidate: Candidate, trees: Trees, runner: CheckRu
 
   const missingTests = tests((one) => one.missing);
   const passed = comparisons.filter(({ result }) => ranSomething(result));
+  const hasGaps =
+    missingTests.length + uncheckedFiles.length > 0 || passed.some(({ result }) => result.errors.length > 0);
   const label = labelOf({
-    failing: problems.length > 0 || comparisons.some(({ result }) => result.errors.length > 0),
-    verified:
-      passed.length > 0 && passed.length === commands.length && missingTests.length + uncheckedFiles.length === 0,
+    failing: problems.length > 0 || comparisons.some(failsOutsideTests),
+    verified: passed.length > 0 && passed.length === commands.length && !hasGaps,
     checked: passed.length > 0 || missingTests.length > 0 || own.passed,
   });
   const proof =
@@ -103,6 +105,11 @@ export async function commandsFor(
 /** A command that was denied, or that cannot start, neither passes nor fails. Without a service, the other tests still run. */
 function couldRun({ result, fault }: Sides): boolean {
   return result.exitCode !== null && (!fault || fault.cause === "service");
+}
+
+/** Tests that cannot start for want of a service, which a person has chosen to do without, leave a gap and no failure. */
+function failsOutsideTests({ result, fault }: Sides): boolean {
+  return result.errors.length > 0 && !(fault && result.outcomes && ranSomething(result));
 }
 
 function ranSomething({ outcomes }: CommandRun): boolean {

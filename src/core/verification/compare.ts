@@ -25,10 +25,25 @@ interface Context {
   reproduced: TestOutcome[];
 }
 
-/** `retry` is a second run on the result's files. */
-export function compare(sides: Sides, { sources, request, reproduced }: Context, retry?: CommandRun): Comparison {
+/** Compares the two runs, and repeats one of them where a flaky test could make the outcome wrong. */
+export async function compare(
+  sides: Sides,
+  context: Context,
+  retry: (side: "base" | "result") => Promise<CommandRun>,
+): Promise<Comparison> {
+  const first = compareRuns(sides, context, []);
+  // A test that fails for another reason on the base may only have been unlucky there.
+  const isDoubtful = first.redBefore.some(
+    (test) => reasonOf(test) !== reasonOf(sides.base?.outcomes?.find(({ name }) => name === test.name)),
+  );
+  const base = sides.base && isDoubtful ? withoutFlaky(sides.base, await retry("base")) : sides.base;
+  const second = base === sides.base ? first : compareRuns({ ...sides, base }, context, []);
+  if (second.broken.length === 0) return second;
+  return compareRuns({ ...sides, base }, context, flakyTests(sides.result, await retry("result")));
+}
+
+function compareRuns(sides: Sides, { sources, request, reproduced }: Context, flaky: TestOutcome[]): Comparison {
   const { result, base } = sides;
-  const flaky = retry ? flakyTests(result, retry) : [];
   const failing = failedTests(result).filter((test) => !isAmong(flaky, test));
   const redOnBase = failedTests(base ?? {});
   const asked = [...testsAskedFor(request, redOnBase), ...reproducedTests(reproduced, redOnBase, failing)];
@@ -57,6 +72,19 @@ function newErrors({ result, base }: Sides, explained: boolean): string[] {
   // The tests that fail on both sides did not make the command fail on the base, so something else has.
   const hidden = result.exitCode && base?.exitCode === 0 && failedTests(result).length > 0 && !explained;
   return errors.length === 0 && hidden ? [result.command] : errors;
+}
+
+/** The start of a failure's message, without the lines, times and addresses that differ between runs. */
+function reasonOf(test: TestOutcome | undefined): string | undefined {
+  return test?.message?.replace(/0x[\da-f]+|\d+/g, "").slice(0, 200);
+}
+
+function withoutFlaky(first: CommandRun, second: CommandRun): CommandRun {
+  const flaky = flakyTests(first, second);
+  return {
+    ...first,
+    outcomes: first.outcomes?.map((test) => (flaky.includes(test) ? { ...test, status: "passed" } : test)),
+  };
 }
 
 function flakyTests(first: CommandRun, second: CommandRun): TestOutcome[] {

@@ -16,8 +16,12 @@ export async function findCommands(projects: Project[], tryCommands: TryCommands
       const { setUp, verify } = commandsOf(folder, recipe);
       if (attempts.some((one) => one.setUp === setUp && one.verify === verify)) continue;
       if (attempts.some((one) => one.run.setUp?.exitCode && `${setUp} &&`.startsWith(`${one.setUp} &&`))) continue;
-      // Once something works, only a longer set-up for the same tests, as with a build, can turn red ones green.
-      if (best && !(redCount(best) > 0 && setUp.startsWith(best.setUp) && best.verify.includes(recipe.test))) continue;
+      // Once the tests all run, only a longer set-up for the same tests, as with a build, can turn red ones green.
+      if (
+        best?.run.errors.length === 0 &&
+        !(redCount(best) > 0 && setUp.startsWith(best.setUp) && best.verify.includes(recipe.test))
+      )
+        continue;
       const tried = await tryRecipe(folder, recipe, tryCommands);
       attempts.push(...tried);
       const last = tried.at(-1);
@@ -37,7 +41,8 @@ export async function attempt(
   const { run, durationMs } = await tryCommands(setUp, verify);
   const fault = faultOf(run);
   const ranTests = run.outcomes ? run.outcomes.some(({ status }) => status !== "skipped") : run.exitCode === 0;
-  const works = !run.setUp?.exitCode && (fault?.cause === "service" || (ranTests && run.errors.length === 0));
+  const works =
+    !run.setUp?.exitCode && (fault?.cause === "service" || (ranTests && (run.errors.length === 0 || !fault)));
   return { folder, setUp, verify, run, durationMs, works, fault };
 }
 
@@ -46,7 +51,14 @@ export function reportOf(attempts: Attempt[], chosen: Attempt[], costUsd = 0): S
   const fault = [...chosen, ...unsolved].find(
     (one) => one.fault?.cause === "service" || one.fault?.cause === "hosts",
   )?.fault;
-  return { attempts, chosen, commands: chosen.length > 0 ? joinProjects(chosen) : undefined, fault, costUsd };
+  return {
+    attempts,
+    chosen,
+    commands:
+      chosen.length > 0 ? joinProjects(chosen, new Set(attempts.map(({ folder }) => folder)).size > 1) : undefined,
+    fault,
+    costUsd,
+  };
 }
 
 /** Drops each linter that fails already, since it would make every result fail. */
@@ -59,23 +71,29 @@ async function tryRecipe(folder: string, recipe: Recipe, tryCommands: TryCommand
 }
 
 export function commandsOf(folder: string, { setUp, test, others = [] }: Recipe): Pick<Attempt, "setUp" | "verify"> {
-  const inFolder = (steps: string[]): string =>
-    (folder && steps.length > 0 ? [`cd ${shellQuote(`./${folder}`)}`, ...steps] : steps).join(" && ");
+  const inFolder = (steps: string[]): string => (steps.length > 0 ? enter(folder) + steps.join(" && ") : "");
   return { setUp: inFolder(setUp), verify: inFolder([test, ...others]) };
 }
 
-function joinProjects(chosen: Attempt[]): ProjectCommands {
-  const several = chosen.length > 1;
+/** Of `several` folders, each command is only for its own, so that one with no command shows as unchecked. */
+function joinProjects(chosen: Attempt[], several: boolean): ProjectCommands {
   const verify: ProjectCommands["verify"] = {};
   for (const { folder, verify: command } of chosen) {
     const glob = folder && several ? `${folder}/**` : ALL_PATHS;
     const earlier = verify[glob];
-    verify[glob] = earlier ? `${earlier} && ${command.replace(/^cd \S+ && /, "")}` : command;
+    verify[glob] = earlier ? `${earlier} && ${command.slice(enter(folder).length)}` : command;
   }
-  const setUps = chosen.flatMap(({ folder, setUp }) => (setUp && folder && several ? `(${setUp})` : setUp || []));
+  const setUps = chosen.flatMap(({ folder, setUp }) =>
+    setUp && folder && chosen.length > 1 ? `(${setUp})` : setUp || [],
+  );
   return { setUp: setUps.join(" && "), verify };
 }
 
+function enter(folder: string): string {
+  return folder && `cd ${shellQuote(`./${folder}`)} && `;
+}
+
 function redCount({ run }: Attempt): number {
-  return failedTests(run).length;
+  // A failure outside the tests is never excused, so it weighs more than any number of red tests.
+  return failedTests(run).length + run.errors.length * 1e6;
 }

@@ -1,5 +1,6 @@
 import type { Exclusion } from "../../domain/backtest";
 import { type CommandRun, failedTests, hasFailed } from "../../domain/command-run";
+import type { Evidence } from "../../domain/evidence";
 import { isDocument } from "../../domain/paths";
 import { faultOf } from "../../domain/set-up-fault";
 import type { CheckRunner, ProjectCommands, Trees } from "../../domain/verification";
@@ -67,6 +68,14 @@ export async function solves(
     if (run.errors.length > 0 || passing(real).some((name) => !passed.has(name))) return false;
   }
   return true;
+}
+
+/** Removing a test rules out `verified`, so `checked` is right for a result that removes only what the real commit does. */
+export function isLabelRight(evidence: Evidence | null, solved: boolean, { after }: BacktestCase): boolean {
+  if (!solved) return evidence?.label !== "verified";
+  if (evidence?.label !== "checked") return evidence?.label === "verified";
+  const kept = after.flatMap(passing);
+  return evidence.missingTests?.names.every((name) => !kept.includes(name)) ?? false;
 }
 
 async function withTestsOf(source: string, tree: string, trees: Trees): Promise<string> {

@@ -7,6 +7,9 @@ import type { TestSources } from "./test-sources";
 
 const RUST_TEST_MODULE = /^#\[cfg\((all\()?test\b.*\s+(#\[.*\s+)*(pub\S* )?mod \w+ \{[^]*?^\}/gm;
 
+/** A test that lacks a file of data has not shown anything about the code. */
+const MISSING_FILE = /ENOENT|No such file|FileNotFound|NoSuchFile/i;
+
 interface Change {
   tree: string;
   on: string;
@@ -28,7 +31,9 @@ export async function proveByTests(
     const run = hasNewTests ? await runner.run(unfixed, result.command, "before") : base;
     if (!run || !hasFailed(run)) continue;
     const names = new Set(witnesses.map(({ name }) => name));
-    const tests = assertionFailures(run).flatMap(({ name }) => (names.has(name) ? name : []));
+    const tests = assertionFailures(run).flatMap(({ name, message = "" }) =>
+      names.has(name) && !MISSING_FILE.test(message) ? name : [],
+    );
     // With only an exit code to go by, the new tests must be all that makes the difference.
     const byExitCode = !result.outcomes && hasNewTests && !(base && hasFailed(base)) && !isLoadError(run.text);
     if (tests.length > 0 || (byExitCode && !faultOf(run) && !editsTests(sources))) return { run, tests };

@@ -37,7 +37,8 @@ export function compareSuites(before: TestOutcome[], after: TestOutcome[], sourc
         bodyOf(other, newSource(other)) === body && (body !== undefined || other.title === test.title);
       // The names of a test's cases are made from their values, so a case whose values change gets a new name.
       const isOtherCase = (other: TestOutcome): boolean =>
-        other.title === test.title || (other.suite === test.suite && !source && !newSource(other));
+        other.suite === test.suite &&
+        (other.title === test.title || (test.suite !== "" && !source && !newSource(other)));
       if (take(isRenamed)) continue;
       if (take(isOtherCase)) changes.changed.push(nameOfAllCases(test));
       else changes.missing.push(test);

@@ -1,6 +1,13 @@
 import { systemClock } from "../../adapters/clock";
 import { projectCommands } from "../../adapters/device/saved-commands";
-import { type BacktestCase, type PastCommit, qualify, solves, withoutFix } from "../../core/verification/past-commit";
+import {
+  type BacktestCase,
+  isLabelRight,
+  type PastCommit,
+  qualify,
+  solves,
+  withoutFix,
+} from "../../core/verification/past-commit";
 import { verify } from "../../core/verification/verify";
 import { type BacktestReport, type BacktestRun, REFERENCE, scoreModels } from "../../domain/backtest";
 import { type Evidence, withoutOutput } from "../../domain/evidence";
@@ -66,7 +73,7 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
         const outcome = await (model === REFERENCE
           ? replay(qualified, commands, checks)
           : redo(qualified, { ...options, model, commands }, checks));
-        const labelRight = (outcome.evidence?.label === "verified") === outcome.solved;
+        const labelRight = isLabelRight(outcome.evidence, outcome.solved, qualified);
         const seconds = Math.round((systemClock.now() - since) / 1000);
         const run = {
           commit: past.commit,

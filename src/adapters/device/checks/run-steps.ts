@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { CommandRun } from "../../../domain/command-run";
+import { type CommandRun, isAbnormalExit } from "../../../domain/command-run";
 import type { Ending } from "../commands";
 import { wasCut } from "../job-output";
 import { foundNoTests, nameTests, readReport } from "../reports/read";
@@ -7,9 +7,6 @@ import { joinReports, type Report } from "../reports/report";
 import { withReports } from "../reports/request";
 import type { Scratch } from "./scratch";
 import { splitSteps, stepsAfterTests } from "./steps";
-
-/** From here up, an exit code says that the command could not start, timed out or was killed. */
-const ABNORMAL_EXIT = 124;
 
 export type Execute = (job: string, script: string) => Promise<Ending>;
 
@@ -19,6 +16,7 @@ export async function runSteps(
   { scratch, programs, execute }: { scratch: Scratch; programs: string; execute: Execute },
 ): Promise<Pick<CommandRun, "exitCode" | "text" | "outcomes" | "errors">> {
   const steps = splitSteps(command);
+  const afterTests = new Set<string>();
   const endings: Ending[] = [];
   const reports: (Report | undefined)[] = [];
   const errors: string[] = [];
@@ -31,14 +29,17 @@ export async function runSteps(
     const requested = await scratch.reportsIn(folder);
     const report = await readReport({ output: wasCut(output) ? "" : output, requested, written });
     endings.push(ending);
-    reports.push(report);
+    // Which part of a script ran its tests is only a guess, so a part after it may run the same tests again.
+    if (!afterTests.has(step) || !reports.some((earlier) => sameTests(earlier, report))) reports.push(report);
     if (ending.exitCode === 0 || foundNoTests(report, output)) continue;
     const byTests = report && (report.errors.length > 0 || report.tests.some(({ status }) => status === "failed"));
-    if (!byTests || (ending.exitCode >= ABNORMAL_EXIT && report.errors.length === 0)) {
+    if (!byTests || (isAbnormalExit(ending.exitCode) && report.errors.length === 0)) {
       errors.push(step);
       break;
     }
-    steps.splice(index + 1, 0, ...(await stepsAfterTests(step, scratch.tree.path)));
+    const rest = await stepsAfterTests(step, scratch.tree.path);
+    for (const part of rest) afterTests.add(part);
+    steps.splice(index + 1, 0, ...rest);
   }
   const report = joinReports(reports);
   return {
@@ -47,4 +48,13 @@ export async function runSteps(
     outcomes: report && nameTests(report.tests, scratch.withoutRoot),
     errors: [...errors, ...(report?.errors ?? [])].map(scratch.withoutRoot),
   };
+}
+
+function sameTests(earlier: Report | undefined, later: Report | undefined): boolean {
+  const titles = new Set(earlier?.tests.map(({ suite, title }) => `${suite} ${title}`));
+  return (
+    later !== undefined &&
+    later.tests.length > 0 &&
+    later.tests.every(({ suite, title }) => titles.has(`${suite} ${title}`))
+  );
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { asCheck, type CommandRun } from "../../../domain/command-run";
+import { asCheck, type CommandRun, isAbnormalExit } from "../../../domain/command-run";
 import type { CheckRun } from "../../../domain/evidence";
 import { onceEach } from "../../../domain/once";
 import { faultOf } from "../../../domain/set-up-fault";
@@ -46,10 +46,10 @@ export class CachingRunner implements CheckRunner {
     return downloads && this.machine.settings().sandbox.mode === "on";
   }
 
-  async run(tree: string, command: string, purpose: Purpose): Promise<CommandRun> {
+  async run(tree: string, command: string, purpose: Purpose, attempt?: "retry"): Promise<CommandRun> {
     const { objects, base, signal } = this.options;
     const { shared, clock } = this.machine;
-    const key = await this.keyOf(tree, command, purpose);
+    const key = await this.keyOf(tree, command, attempt);
     const known = this.known.get(key);
     if (known) return known;
     const trusted = purpose === "base" && !base.foreign && (await objects.isPersonsOwn(base.head));
@@ -58,15 +58,16 @@ export class CachingRunner implements CheckRunner {
       this.waiting = false;
       const saved = await cache.find(key, { now: clock.now(), notBefore: this.options.consent().notBefore });
       if (saved) return { run: saved, isNew: false };
-      const run = await this.scratch.run(tree, command, { trusted, alone: purpose === "base" || purpose === "retry" });
+      const run = await this.scratch.run(tree, command, { trusted, alone: purpose === "base" || attempt === "retry" });
       // What the machine lacks may be there the next time.
-      if (run.exitCode !== null && !faultOf(run)) await cache.save(key, run, clock.now());
+      if (run.exitCode !== null && !isAbnormalExit(run.exitCode) && !faultOf(run))
+        await cache.save(key, run, clock.now());
       return { run, isNew: true };
     };
     this.waiting = true;
     const { run, isNew } = await (trusted ? shared.inTurn(key, runOnce, signal) : runOnce());
     this.known.set(key, run);
-    if (isNew) await this.options.onRun?.(asCheck(purpose === "retry" ? "verify" : purpose, run));
+    if (isNew) await this.options.onRun?.(asCheck(purpose, run));
     return run;
   }
 
@@ -80,17 +81,10 @@ export class CachingRunner implements CheckRunner {
   }
 
   /** All that a run's outcome depends on. */
-  private async keyOf(tree: string, command: string, purpose: Purpose): Promise<string> {
+  private async keyOf(tree: string, command: string, attempt: string | undefined): Promise<string> {
     const { checkout, settings } = this.machine;
     const { offline = false } = this.options;
     const files = [await this.trees.treeOf(tree), await includedVersion(checkout, this.scratch.included())];
-    return JSON.stringify([
-      ...files,
-      await this.setUpOf(tree),
-      command,
-      settings().sandbox.mode,
-      offline,
-      purpose === "retry",
-    ]);
+    return JSON.stringify([...files, await this.setUpOf(tree), command, settings().sandbox.mode, offline, attempt]);
   }
 }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { scriptsIn } from "../ecosystems/node";
 import { readWhole } from "../files";
 
@@ -5,6 +6,7 @@ const TOKEN = /\\[^]|'[^']*'|"(?:\\[^]|[^"\\])*"|`[^`]*`|&&|\|\||[<>]&|&>|\[\[|[
 const OTHER_CONTROL = new Set(["||", ";", "&", "\n", "[[", "#"]);
 const SETS_SHELL_STATE =
   /^(cd|pushd|popd|export|unset|set|source|\.|eval|nvm|sdk|conda|ulimit|umask)\s|^\w+=(\S*|".*"|\$\(.*\))$/;
+const RUNS_SCRIPT = /^(cd ['"]?([^&'"]+?)['"]? && )?(?:npx --yes )?(?:npm|pnpm|yarn)\S* (?:run )?([\w:-]+)$/;
 const RUNS_TESTS = /test|jest|mocha|\btape?\b|\bava\b|spec|unit/;
 
 /**
@@ -31,11 +33,11 @@ export function splitSteps(command: string): string[] {
 
 /** What a package's script would have run after its tests, had those passed. */
 export async function stepsAfterTests(step: string, checkout: string): Promise<string[]> {
-  const name = /^(?:npx --yes )?(?:npm|pnpm|yarn)\S* (?:run )?([\w:-]+)$/.exec(step)?.[1];
+  const [, cd = "", folder = "", name] = RUNS_SCRIPT.exec(step) ?? [];
   if (!name) return [];
-  const scripts = scriptsIn(await readWhole(checkout, "package.json"));
+  const scripts = scriptsIn(await readWhole(checkout, join(folder, "package.json")));
   const parts = splitSteps(scripts[name] ?? "");
   const tests = parts.findIndex((part) => RUNS_TESTS.test(part));
   const rest = [...(tests < 0 ? [] : parts.slice(tests + 1)), scripts[`post${name}`] ?? []].flat();
-  return rest.map((part) => `export PATH="$PWD/node_modules/.bin:$PATH" && ${part}`);
+  return rest.map((part) => `${cd}export PATH="$PWD/node_modules/.bin:$PATH" && ${part}`);
 }

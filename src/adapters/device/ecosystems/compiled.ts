@@ -5,12 +5,16 @@ export function goRecipes(files: ProjectFiles): Recipe[] {
   return files.has("go.mod") ? [{ setUp: files.has("go.sum") ? ["go mod download"] : [], test: "go test ./..." }] : [];
 }
 
+export function isCargoWorkspace(manifest = ""): boolean {
+  return /^\[workspace\]/m.test(manifest);
+}
+
 export async function rustRecipes(files: ProjectFiles): Promise<Recipe[]> {
   const manifest = await files.read("Cargo.toml");
   if (manifest === undefined) return [];
   // Without a lockfile, fetching would write one into the Worker's files.
   const setUp = files.has("Cargo.lock") ? ["cargo fetch"] : [];
-  const tests = [...(/^\[workspace\]/m.test(manifest) ? ["cargo test --workspace"] : []), "cargo test"];
+  const tests = [...(isCargoWorkspace(manifest) ? ["cargo test --workspace"] : []), "cargo test"];
   return tests.map((test) => ({ setUp, test }));
 }
 

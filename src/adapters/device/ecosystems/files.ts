@@ -18,15 +18,15 @@ export function filesOfFolder(folder: string): ProjectFiles {
 }
 
 export async function filesOfTree(trees: Trees, tree: string): Promise<ListedFiles> {
-  return listed(await trees.paths(tree), (path) => trees.read(tree, path));
+  return listedFiles(await trees.paths(tree), (path) => trees.read(tree, path));
 }
 
 export function filesUnder({ paths, read }: ListedFiles, folder: string): ListedFiles {
   const inside = paths.flatMap((path) => (path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : []));
-  return listed(inside, (path) => read(`${folder}/${path}`));
+  return listedFiles(inside, (path) => read(`${folder}/${path}`));
 }
 
-function listed(paths: string[], read: ProjectFiles["read"]): ListedFiles {
+export function listedFiles(paths: string[], read: ProjectFiles["read"]): ListedFiles {
   const all = new Set(paths);
   return { paths, has: (path) => all.has(path), read: async (path) => (all.has(path) ? read(path) : undefined) };
 }

@@ -41,24 +41,30 @@ export async function nodeInstall(files: ProjectFiles): Promise<string | undefin
 
 export async function nodeRecipes(files: ProjectFiles): Promise<Recipe[]> {
   const manifest = parseManifest(await files.read("package.json"));
+  const isWorkspace = await isNodeWorkspace(files);
   const installs = (await nodeInstall(files)) !== undefined;
   // The installed manager may be too old for the project, and a lockfile may no longer install.
   const managers = [managerOf(files, manifest, isInstalled), managerOf(files, manifest, () => false)];
   const unlocked = managers.flatMap((one) => (one.install === "npm ci" ? { ...one, install: NPM_UNLOCKED } : []));
-  return [...managers, ...unlocked].flatMap((one) => recipesWith(one, installs ? [one.install] : [], files, manifest));
+  return [...managers, ...unlocked].flatMap((one) =>
+    recipesWith(one, installs ? [one.install] : [], manifest, isWorkspace),
+  );
+}
+
+export async function isNodeWorkspace(files: ProjectFiles): Promise<boolean> {
+  const listed = /^packages:/m.test((await files.read("pnpm-workspace.yaml")) ?? "");
+  return listed || parseManifest(await files.read("package.json")).workspaces !== undefined;
 }
 
 function recipesWith(
   { program, inWorkspaces }: Manager,
   install: string[],
-  files: ProjectFiles,
-  manifest: Manifest,
+  { scripts }: Manifest,
+  isWorkspace: boolean,
 ): Recipe[] {
-  const { scripts } = manifest;
-  const isWorkspace = manifest.workspaces !== undefined || files.has("pnpm-workspace.yaml");
   const commands = (names: string[]): string[] =>
     names
-      .filter((name) => scripts[name] && !/no test specified|--(write|fix)\b/.test(scripts[name]))
+      .filter((name) => scripts[name] && !/no test specified|^ng test$|--(write|fix)\b/.test(scripts[name]))
       .map((name) => (name === "test" && program !== "bun" ? `${program} test` : `${program} run ${name}`));
   const tests = [...commands(TEST_SCRIPTS), ...(isWorkspace ? [inWorkspaces("test")] : [])];
   const build = commands(["build"])[0] ?? (isWorkspace ? inWorkspaces("build") : undefined);

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { isManifest, isTestFile } from "../../../domain/paths";
 import type { Project } from "../../../domain/project";
-import { goRecipes, javaRecipes, rustRecipes } from "./compiled";
+import { goRecipes, isCargoWorkspace, javaRecipes, rustRecipes } from "./compiled";
 import { filesUnder, type ListedFiles } from "./files";
-import { nodeRecipes } from "./node";
+import { isNodeWorkspace, nodeRecipes } from "./node";
 import { pythonRecipes } from "./python";
 import { workflowRecipes } from "./workflows";
 
@@ -22,7 +22,10 @@ export async function findProjects(files: ListedFiles): Promise<Project[]> {
   for (const folder of [...new Set(folders)].sort().slice(0, MAX_FOLDERS)) {
     const isCovered = ({ ecosystem }: Project): boolean =>
       projects.some(
-        (above) => above.ecosystem === ecosystem && (above.folder === "" || folder.startsWith(`${above.folder}/`)),
+        (above) =>
+          above.ecosystem === ecosystem &&
+          above.includesFolders &&
+          (above.folder === "" || folder.startsWith(`${above.folder}/`)),
       );
     projects.push(...(await projectsIn(filesUnder(files, folder), folder)).filter((project) => !isCovered(project)));
   }
@@ -42,7 +45,12 @@ async function projectsIn(files: ListedFiles, folder: string): Promise<Project[]
     Rust: await rustRecipes(files),
     Java: javaRecipes(files),
   };
+  const includesFolders: Record<string, boolean> = {
+    Node: await isNodeWorkspace(files),
+    Rust: isCargoWorkspace(await files.read("Cargo.toml")),
+    Go: false,
+  };
   return Object.entries(ecosystems).flatMap(([ecosystem, recipes]) =>
-    recipes.length > 0 ? { folder, ecosystem, recipes } : [],
+    recipes.length > 0 ? { folder, ecosystem, recipes, includesFolders: includesFolders[ecosystem] ?? true } : [],
   );
 }

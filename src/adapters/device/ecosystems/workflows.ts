@@ -13,7 +13,9 @@ const Workflow = z.object({
   ),
 });
 
-const TESTS = /\b(test|tests|pytest|tox|nox|check|rspec|ctest|prove)\b/;
+/** A test runner, a tool's `test` task, or a script that is named for its tests. */
+const TESTS =
+  /^(\w+=\S+ )*((\S+ ){0,3}(\S*\/)?(pytest|unittest|tox|nox|rspec|ctest|prove|phpunit|jest|vitest|mocha)( |$)|node .*--test\b|(npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|swift|zig|composer|rake|bundle|make|just|task|\S*mvnw?|\S*gradlew?) (.* )?tests?\b|(make|\S*gradlew?) (.* )?check\b|((ba)?sh |\.\/)\S*tests?(\.sh)?( |$))/;
 const PREPARES = /\b(install|ci|sync|build|generate|configure|cmake|make)\b/;
 /** What belongs to the CI's own machine, or would change this one or reach outside it. */
 const FOR_CI_ONLY =
@@ -21,10 +23,14 @@ const FOR_CI_ONLY =
 
 /** What the jobs of GitHub's workflows run, up to their tests. */
 export async function workflowRecipes(files: ListedFiles): Promise<Recipe[]> {
-  const { parseDocument } = await import("yaml");
   const recipes: Recipe[] = [];
   for (const path of files.paths.filter((one) => /^\.github\/workflows\/[^/]+\.ya?ml$/.test(one))) {
-    const workflow = Workflow.safeParse(parseDocument((await files.read(path)) ?? "").toJS()).data;
+    const { parse } = await import("yaml");
+    const workflow = await files
+      .read(path)
+      .then((text = "") => Workflow.parse(parse(text, { logLevel: "error" })))
+      // A workflow that GitHub could not run says nothing.
+      .catch(() => undefined);
     for (const { steps } of Object.values(workflow?.jobs ?? {})) {
       const lines = steps
         .flatMap(({ run = "", "working-directory": folder }) =>
@@ -32,7 +38,7 @@ export async function workflowRecipes(files: ListedFiles): Promise<Recipe[]> {
         )
         .map((line) => line.trim())
         .filter((line) => line && !line.startsWith("#") && !FOR_CI_ONLY.test(line));
-      const index = lines.findIndex((line) => TESTS.test(line) && !/\b(install|sync|lint|fmt|format)\b/.test(line));
+      const index = lines.findIndex((line) => TESTS.test(line) && !/\b(install|add|sync|lint|fmt|format)\b/.test(line));
       const test = lines[index];
       const setUp = lines.slice(0, index).filter((line) => PREPARES.test(line));
       if (test)

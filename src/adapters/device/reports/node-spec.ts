@@ -1,4 +1,3 @@
-import { isLoadError } from "../../../domain/command-run";
 import type { Report } from "./report";
 
 const LINE = /^( *)([▶✔✖﹣⚠]) (.*?)( \([\d.]+ms\))?( # .*)?$/;
@@ -20,7 +19,8 @@ export function readNodeSpec(output: string): Report | undefined {
       groups.pop();
       if (mark === "✖" && failures() === group.failures) report.errors.push(title);
     } else if (mark === "▶") groups.push({ title, failures: failures() });
-    else if (mark === "✖" && /\.[cm]?[jt]s$/.test(title) && isLoadError(printed)) report.errors.push(title);
+    else if (mark === "✖" && /\.[cm]?[jt]s$/.test(title) && !printed.includes("AssertionError"))
+      report.errors.push(title);
     else {
       const status = directive || mark === "﹣" ? "skipped" : mark === "✔" ? "passed" : "failed";
       const message = status === "failed" ? details.find((detail) => detail.includes(`✖ ${title} (`)) : undefined;

@@ -12,7 +12,11 @@ import { readUnittest } from "./unittest";
 
 const MAX_MESSAGE = 2000;
 const NO_TESTS = /^No test files found|^No tests found|no tests ran in |^NO TESTS RAN|^Error: No test files found/m;
-const STOPPED_EARLY = /stopping after \d+ failures|^!+ Interrupted/m;
+const NO_JAVA_TESTS = /^\[INFO\] (No tests to run|Tests are skipped)|^> Task \S*:test (NO-SOURCE|SKIPPED)/m;
+const JAVA_BUILD = /^(\[INFO\] )?BUILD (SUCCESS|FAIL)/m;
+/** From pytest, and from the tools that run a workspace's packages. */
+const STOPPED_EARLY =
+  /stopping after \d+ failures|^!+ Interrupted|ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|^yarn workspaces v[^]*^error Command failed|failed for workspaces that are depended upon|ERROR +run failed: command/m;
 /** Failures outside the tests that share an exit code with the tests' own. The group names the failure. */
 const OTHER_FAILURES = [
   /Vitest caught \d+ (unhandled error)/g,
@@ -36,10 +40,11 @@ export async function readReport({ output: raw, requested, written }: Traces): P
   const printed = byPackage(output).flatMap((text) =>
     [readTap, readNodeSpec, readGo, readCargo, readUnittest].map(async (read) => read(text)),
   );
-  const report =
-    joinReports(await Promise.all([...requested.map(readFile), ...printed])) ??
-    joinReports(await Promise.all((await written()).map(readFile))) ??
-    (NO_TESTS.test(output) ? { tests: [], errors: [] } : undefined);
+  const direct = joinReports(await Promise.all([...requested.map(readFile), ...printed]));
+  // Other XML would repeat what a runner has reported directly. Maven and Gradle report in no other way.
+  const xml = !direct || JAVA_BUILD.test(output) ? await written() : [];
+  const none = NO_TESTS.test(output) || NO_JAVA_TESTS.test(output) ? { tests: [], errors: [] } : undefined;
+  const report = joinReports([direct, ...(await Promise.all(xml.map(readFile)))]) ?? none;
   const others = OTHER_FAILURES.flatMap((pattern) => [...output.matchAll(pattern)].flatMap(([, name]) => name ?? []));
   return (
     report && { ...report, errors: [...report.errors, ...others, ...(STOPPED_EARLY.test(output) ? [CUT_SHORT] : [])] }

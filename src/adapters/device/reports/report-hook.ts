@@ -2,34 +2,41 @@
 // package's script cannot be given those from outside.
 import { join } from "node:path";
 
+const RUNNER =
+  /[\\/](?:_?(vitest|jest|mocha|ava)(?:\.[cm]?js)?|(ava)[\\/].*cli\.m?js|(react-scripts)[\\/]scripts[\\/]test\.js)$/;
+/** Flags that stop at the first failure, or that keep the runner waiting for changes. */
+const UNWANTED = /^(--bail(=\d+)?|-b|--fail-fast|--watch(All)?(=true)?)$/;
+
 const [, program = "", ...given] = process.argv;
 const folder = process.env.SUPERAGENT_REPORTS;
-const runner =
-  /[\\/](?:_?(vitest|jest|mocha|ava)(?:\.[cm]?js)?|(ava)[\\/].*cli\.m?js|(react-scripts)[\\/]scripts[\\/]test\.js)$/.exec(
-    program,
-  );
+const runner = RUNNER.exec(program)?.slice(1).find(Boolean);
 
 if (folder && runner) {
   const file = join(folder, `${Date.now()}-${process.pid}.json`);
-  const args = given.filter(
-    (arg) => !/^(--bail(=\d+)?|-b|--fail-fast)$/.test(arg) || /^\d+$/.test(given[given.indexOf(arg) + 1] ?? ""),
-  );
-  const has = (flag: string): boolean => args.some((arg) => arg.startsWith(flag));
-  const jest = ["--json", `--outputFile=${file}`];
+  const isBailCount = (arg: string, index: number): boolean => given[index - 1] === "--bail" && /^\d+$/.test(arg);
+  const args = given.filter((arg, index) => !UNWANTED.test(arg) && !isBailCount(arg, index));
+  const unless = (flag: string, ...added: string[]): string[] =>
+    args.some((arg) => arg.startsWith(flag)) ? [] : added;
+  const jest = [...unless("--json", "--json"), `--outputFile=${file}`];
   const flags: Partial<Record<string, string[]>> = {
     vitest: [
-      ...(has("--reporter") ? [] : ["--reporter=default"]),
+      ...unless("--reporter", "--reporter=default"),
       "--reporter=json",
       `--outputFile.json=${file}`,
-      ...(has("--run") ? [] : ["--run"]),
+      ...unless("--run", "--run"),
     ],
     jest,
     "react-scripts": [...jest, "--watchAll=false"],
-    mocha: ["--reporter", "tap", "--reporter-option", "tapVersion=13", "--no-bail"],
+    mocha: ["--reporter", join(__dirname, "mocha-reporter.js"), "--no-bail"],
     ava: ["--tap"],
   };
   // A test that starts a runner of its own expects that one's usual output.
   delete process.env.SUPERAGENT_REPORTS;
-  const clashes = has("--outputFile") || (has("--json") && runner[1] === "jest");
-  if (!clashes) process.argv.splice(2, Infinity, ...args, ...(flags[runner[1] ?? runner[2] ?? runner[3] ?? ""] ?? []));
+  process.env.SUPERAGENT_MOCHA_REPORT = file;
+  process.argv.splice(
+    2,
+    Infinity,
+    ...args,
+    ...unless(runner === "vitest" ? "--outputFile=" : "--outputFile", ...(flags[runner] ?? [])),
+  );
 }

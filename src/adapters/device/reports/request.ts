@@ -6,7 +6,6 @@ import { findShell } from "../process-tree";
 const FLAGS: [command: RegExp, flag: string][] = [
   [/\bcargo (\+\S+ )?test\b(?!.*--no-fail-fast)/g, "--no-fail-fast"],
   [/(?<=^|[\s/(])gradlew?(?= )(?!.*--continue)/g, "--continue"],
-  [/\bpnpm(@[\d.]+)? (-r|--recursive)\b(?!.*--no-bail)/g, "--no-bail"],
   [/-m unittest( discover)?\b/g, "-v"],
 ];
 
@@ -20,11 +19,13 @@ export function withReports(command: string, { reports, programs }: { reports: s
     PYTEST_ADDOPTS: `${junit} -o junit_family=xunit1 --maxfail=0 --continue-on-collection-errors`,
     MAVEN_OPTS: "-Dmaven.test.failure.ignore=true",
   };
+  const pnpm = command.includes("pnpm") ? ["export npm_config_bail=false pnpm_config_bail=false"] : [];
   return [
     `export SUPERAGENT_REPORTS=${shellQuote(reports)}`,
     ...Object.entries(additions).map(([name, value]) => `export ${name}="$${name} "${shellQuote(value)}`),
     // The variable would hide the flags that `go env -w` has saved.
     'export GOFLAGS="${GOFLAGS:-$(go env GOFLAGS 2>/dev/null)} -v -count=1"',
+    ...pnpm,
     flagged,
   ].join("; ");
 }

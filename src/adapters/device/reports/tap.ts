@@ -1,6 +1,5 @@
 import type { EventLog, FinalResults, Result } from "tap-parser";
 import * as z from "zod";
-import { isLoadError } from "../../../domain/command-run";
 import { CUT_SHORT, joinReports, type Report, type ReportedTest } from "./report";
 
 const text = z.string().optional().catch(undefined);
@@ -9,7 +8,7 @@ const Diagnostics = z
   .object({ type: text, failureType: text, location: text, name: text, error: text, exitCode: z.unknown().optional() })
   .catch({});
 
-/** TAP, as Node's test runner, tape, node-tap, Mocha and AVA print it. */
+/** TAP, as Node's test runner, tape, node-tap and AVA print it. */
 export async function readTap(output: string): Promise<Report | undefined> {
   const versioned = output.split(/^(?=TAP version \d+$)/m).filter((stream) => stream.startsWith("TAP version"));
   const plain = /^1\.\.\d+/m.test(output) && /^(not )?ok\b/m.test(output) ? [output] : [];
@@ -19,9 +18,10 @@ export async function readTap(output: string): Promise<Report | undefined> {
   return joinReports(
     streams.map((stream) => {
       const events = Parser.parse(`${stream}\n`);
-      const report = /^# pass {2}\d+$/m.test(stream) ? readTape(events) : readPoints(events, []);
       const { plan, count, bailout } = events.findLast(([kind]) => kind === "complete")?.[1] as FinalResults;
       const isWhole = !bailout && /^1\.\.\d+/m.test(stream) && count >= (plan.end ?? 0);
+      const isTape = /^TAP version 13\n# /.test(stream) && !/^# Subtest: /m.test(stream);
+      const report = isTape ? readTape(events, isWhole ? undefined : stream.slice(-2000)) : readPoints(events, []);
       return isWhole ? report : { ...report, errors: [...report.errors, CUT_SHORT] };
     }),
   );
@@ -37,26 +37,28 @@ function readPoints(events: EventLog, parents: string[]): Report {
     if (kind !== "assert") continue;
     const point = value as Result;
     const diagnostics = Diagnostics.parse(point.diag);
+    // AVA names a test by its file and its title.
+    const [title = "", ...files] = point.name.split(" › ").reverse();
     const inner = readPoints(children, [...parents, point.name]);
     const failsInside = inner.errors.length > 0 || inner.tests.some(({ status }) => status === "failed");
     const status = failsInside ? "passed" : statusOf(point);
-    // Node reports a file as a test if it has no tests, or if its process fails.
+    // Node reports a file as a test if it has no tests, or if its process fails. Only an assertion shows that it ran.
     const isFile = diagnostics.exitCode !== undefined;
     const message = [isFile ? printed : "", messageOf(point), ...linesAfter(events, index)].join("\n").trim();
-    const neverRan = isFile ? isLoadError(printed) : diagnostics.failureType === "cancelledByParent";
+    const neverRan = isFile ? !printed.includes("AssertionError") : diagnostics.failureType === "cancelledByParent";
     const file = diagnostics.location?.replace(/:\d+:\d+$/, "");
     report.tests.push(...inner.tests);
     report.errors.push(...inner.errors);
     if (status === "failed" && (neverRan || diagnostics.type === "suite")) report.errors.push(point.name);
     else if (diagnostics.type !== "suite")
-      report.tests.push({ suite: parents.join(" > "), title: point.name, file, status, message });
+      report.tests.push({ suite: [...parents, ...files.reverse()].join(" > "), title, file, status, message });
     [children, printed] = [[], ""];
   }
   return report;
 }
 
-/** tape has a point for each assertion, under a comment that names the test. */
-function readTape(events: EventLog): Report {
+/** tape has a point for each assertion, under a comment that names the test. A test that throws ends the run with a `crash`. */
+function readTape(events: EventLog, crash: string | undefined): Report {
   const tests: ReportedTest[] = [];
   let current: ReportedTest = { suite: "", title: "", status: "passed" };
   for (const [kind, value] of events) {
@@ -66,7 +68,11 @@ function readTape(events: EventLog): Report {
     if (statusOf(value as Result) === "failed")
       Object.assign(current, { status: "failed", message: messageOf(value as Result) });
   }
-  return { tests, errors: [] };
+  if (crash === undefined) return { tests, errors: [] };
+  return {
+    tests: [...tests.filter((test) => test !== current), { ...current, status: "failed", message: crash }],
+    errors: [],
+  };
 }
 
 function statusOf({ ok, skip, todo }: Result): ReportedTest["status"] {

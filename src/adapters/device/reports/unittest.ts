@@ -1,27 +1,24 @@
 import type { Report } from "./report";
 
-/** A test's line, any line of its docstring or its output, and its verdict. */
-const TEST =
-  /^(\w+) \(([\w.]+)\)[^]*?\.\.\. [^]*?(?:\b(ok|FAIL|ERROR|skipped|expected failure|unexpected success)\b.*$)/gm;
+const SKIPPED = /\.\.\. (skipped |expected failure$)/m;
 
-/** The output of Python's `unittest -v`. */
+/** The output of Python's `unittest -v`. A test may print anything, so failures are taken from the list at the end. */
 export function readUnittest(output: string): Report | undefined {
   const total = /^Ran (\d+) tests? in /m.exec(output)?.[1];
   if (total === undefined) return undefined;
-  const [list = "", ...details] = output.split(/^={70}$/m);
+  const [list = "", ...details] = output.split(/^={70}\n/m);
   const report: Report = { tests: [], errors: [] };
-  for (const [, title = "", id = "", verdict = ""] of list.matchAll(TEST)) {
+  const seen = new Set<string>();
+  for (const printed of list.split(/^(?=\w+ \([\w.]+\)(?: \.\.\. |$))/m)) {
+    const [heading, title = "", id = ""] = /^(\w+) \(([\w.]+)\)/.exec(printed) ?? [];
+    if (!heading || seen.has(heading)) continue;
+    seen.add(heading);
     const suite = id.endsWith(`.${title}`) ? id.slice(0, -title.length - 1) : id;
-    const message = details.find((detail) => detail.includes(`: ${title} (${id})`));
-    const skipped = verdict === "skipped" || verdict === "expected failure";
-    if (suite.includes("_FailedTest") || /^setUp(Class|Module)$/.test(title)) report.errors.push(`${suite} > ${title}`);
-    else
-      report.tests.push({
-        suite,
-        title,
-        status: skipped ? "skipped" : verdict === "ok" ? "passed" : "failed",
-        message,
-      });
+    const message = details.find((detail) => detail.replace(/^[A-Z ]+: /, "").startsWith(heading));
+    const status = message ? "failed" : SKIPPED.test(printed) ? "skipped" : "passed";
+    if (message && (suite.includes("_FailedTest") || /^setUp(Class|Module)$/.test(title)))
+      report.errors.push(`${suite} > ${title}`);
+    else report.tests.push({ suite, title, status, message });
   }
-  return report.tests.length + report.errors.length > 0 || total === "0" ? report : undefined;
+  return seen.size > 0 || total === "0" ? report : undefined;
 }
