@@ -51,7 +51,7 @@ test("run prints the answer on standard output and the progress beside it, with 
   expect(await cli.run(["run", "Ask"])).toEqual({
     code: 0,
     stdout: "Forty-two\n",
-    stderr: expect.stringMatching(/^Received.*\n {2}read \.\nTicket \w+ is done/),
+    stderr: expect.stringMatching(/^.*superagent init.*\nReceived.*\n {2}read \.\nTicket \w+ is done/),
   });
 });
 

@@ -73,12 +73,18 @@ test.each([
     { verify: { "api/**": "cd ./api && npm test", "web app/**": "cd './web app' && npm test" } },
   ],
   [
+    "keeps a command to its own project when another has none that works",
+    { ...under("api", CALCULATOR), ...under("web", scripts({ test: "no-such-runner" })) },
+    { verify: { "api/**": "cd ./api && npm test" } },
+  ],
+  [
     "falls back on a CI workflow",
     {
       "index.js": calculator(),
       [TESTS]: suite(ADDS),
+      ".github/workflows/broken.yml": "jobs: [*nowhere",
       ".github/workflows/ci.yml":
-        "jobs:\n  a:\n    steps:\n      - run: sudo apt install x\n      - run: node --test\n",
+        "jobs:\n  lint:\n    steps:\n      - run: test -f index.js\n  a:\n    steps:\n      - run: sudo apt install x\n      - run: node --test\n",
     },
     { setUp: "", verify: "node --test" },
   ],

@@ -196,7 +196,9 @@ test("a restart while the base is being tried loses none of the work", async () 
   const mark = join(scratchFolder(), "on-base");
   const app = await startSuperagent({
     repo: makeRepository(SHOP),
-    settings: { "superagent.verify": `grep -q wrong price.txt && test ! -e '${mark}' && touch '${mark}' && sleep 600` },
+    settings: {
+      "superagent.verify": `(grep -q wrong price.txt && test ! -e '${mark}' && touch '${mark}' && sleep 600)`,
+    },
     worker: scripted({ Work: [fix, claim()] }),
   });
   const trigger = await app.send("Work", NEW);

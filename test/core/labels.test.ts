@@ -158,10 +158,26 @@ describe("on a red base", () => {
     expect(evidence).toMatchObject({ label: "failing", failsOnBase: false, broken: names("rounds cents") });
   });
 
-  test("a test file that does not load is not excused", async () => {
-    const { evidence } = await work([FIX], { files: { "test/other.test.js": 'require("gone");' } });
-    expect([evidence.label, evidence.failsOnBase, evidence.redBefore]).toEqual(["failing", true, undefined]);
+  test("a test whose title is an ordinary word of the request is excused", async () => {
+    const files = { [TESTS]: suite(ADDS, RED.replace("rounds cents", "timeout")) };
+    const { evidence } = await work([FIX], { files, request: "Work: double the timeout" });
+    expect(evidence).toMatchObject({ label: "verified", redBefore: names("timeout") });
   });
+
+  test("a test that was only unlucky on the base is not excused", async () => {
+    const mark = JSON.stringify(join(scratchFolder(), "ran"));
+    const once = `if (add(1, 2) === 3 && !fs.existsSync(${mark})) throw new Error(fs.writeFileSync(${mark}, "") ?? "Timed out");`;
+    const files = { [TESTS]: suite('const fs = require("node:fs");', ADDS.replace("{\n", `{\n  ${once}\n`)) };
+    expect((await work([BREAK], { files })).evidence).toMatchObject({ label: "failing", broken: names("adds") });
+  });
+
+  test.each(['require("gone");', 'throw new Error("No settings");'])(
+    "a test file that ends at %s is not excused",
+    async (text) => {
+      const { evidence } = await work([FIX], { files: { "test/other.test.js": text } });
+      expect([evidence.label, evidence.failsOnBase, evidence.redBefore]).toEqual(["failing", true, undefined]);
+    },
+  );
 
   test.each([
     ["node --test && sh lint.sh", "node --test"],
@@ -217,6 +233,28 @@ describe("the tests of a right change", () => {
     expect(evidence).toMatchObject({ proven: true, provenBy: names("doubles"), redBefore: names("rounds cents") });
   });
 
+  test("are read from Python's unittest, whatever they print", async () => {
+    const cases = (...all) =>
+      `import unittest\nfrom sums import twice\n\nclass Sums(unittest.TestCase):\n${all.map(([name, line]) => `    def ${name}(self):\n        ${line}\n`).join("\n")}`;
+    const old = [
+      ["test_talks", 'print("FAIL", flush=True)'],
+      ["test_rounds", 'print("ok", flush=True); self.fail()'],
+    ];
+    const files = {
+      ".gitignore": "__pycache__\n",
+      "sums.py": "twice = lambda a: a + 2\n",
+      "test_sums.py": cases(...old),
+    };
+    const steps = [
+      write("sums.py", "twice = lambda a: a * 2\n"),
+      write("test_sums.py", cases(...old, ["test_twice", "self.assertEqual(twice(5), 10)"])),
+    ];
+    expect((await work(steps, { files, verify: "python3 -m unittest" })).evidence).toMatchObject({
+      provenBy: names("test_sums.Sums > test_twice"),
+      redBefore: names("test_sums.Sums > test_rounds"),
+    });
+  });
+
   test("run with no variable that a person's shell lacks", async () => {
     const usual = unit(
       "is at home",
@@ -250,6 +288,13 @@ describe("a proof", () => {
     [
       "imports in its body what the base lacks",
       [write("half.js", "exports.n = 1;"), tests(ADDS, ADDS_ZERO, unit("halves", 'require("../half").n', 1))],
+    ],
+    [
+      "reads a file that the base lacks",
+      [
+        write("rate.txt", "1"),
+        tests(ADDS, ADDS_ZERO, unit("has a rate", 'require("fs").readFileSync("rate.txt").length', 1)),
+      ],
     ],
   ])("is not a new test that %s", async (_what, steps) => {
     expect((await work(steps)).evidence).toMatchObject({ label: "verified", proven: false });

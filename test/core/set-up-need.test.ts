@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ADDS, FIX, start, suite, TESTS, work } from "../support/calculator";
+import { ADDS, FIX, RED, start, suite, TESTS, work } from "../support/calculator";
 import { write } from "../support/endpoint";
 import { readText, scratchFolder } from "../support/repository";
 import { NEW } from "../support/runtime";
@@ -61,6 +61,16 @@ test("tests that need a database are one need that names it, and doing without i
   const [ticket] = (await app.choose(outcome, "deny")).tickets;
   expect(ticket.evidence).toMatchObject({ label: "verified", redBefore: { names: ["saves"] } });
   expect((await app.ticket("Work again", NEW)).status).toBe("done");
+});
+
+test("a passing test that prints a refused connection is no need", async () => {
+  const logs = 'test("retries", () => console.log("connect ECONNREFUSED 127.0.0.1:5432"));';
+  expect((await work([FIX], { files: { [TESTS]: suite(ADDS, RED, logs) } })).evidence.label).toBe("verified");
+});
+
+test("with no verify command, the Worker is told the likely one", async () => {
+  const { app } = await work([FIX], { verify: "" });
+  expect(JSON.stringify(app.requests.worker[0])).toContain("Its tests probably run with `npm test`.");
 });
 
 test("the Worker's set-up runs again after it edits a manifest, and only then", async () => {

@@ -51,7 +51,7 @@ export const jobTools: Tool[] = [
 export const reproduceTool: Tool = tool({
   name: "reproduce",
   description:
-    "Before you fix a bug, give a command that fails because of it. It runs on a clean copy of your files, and again when you finish. New tests that the project's checks run prove a fix without this.",
+    "Before you fix a bug that no test can show, give a command that fails because of it. It runs on a clean copy of your files, and again when you finish.",
   reach: "acts",
   parameters: z.object({ command: z.string().min(1) }),
   async plan({ command }, call, situation): Promise<Step> {
