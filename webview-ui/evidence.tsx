@@ -82,3 +82,7 @@ export function Conflicts({
     );
   });
 }
+
+export function hasVerifyRun({ checks }: Evidence): boolean {
+  return checks.some(({ role }) => role === "verify");
+}

@@ -5,7 +5,7 @@ import { PullLink } from "./channels";
 import { Composer } from "./composer";
 import { Button, Icon } from "./controls";
 import { call, command, request } from "./editor";
-import { Conflicts, Label } from "./evidence";
+import { Conflicts, hasVerifyRun, Label } from "./evidence";
 import { Placements } from "./lists";
 import { useKept, useNeeds } from "./live";
 import { Source } from "./memory";
@@ -173,6 +173,7 @@ function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[];
             {t("Review")}
           </Button>
           {!need.pull && <Button onClick={() => open(ticket, true)}>{t("Merge…")}</Button>}
+          {!hasVerifyRun(evidence) && <Button onClick={() => command("setUpProject")}>{t("Set Up Project")}</Button>}
         </div>
       </>
     );

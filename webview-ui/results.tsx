@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Result, Ticket } from "../src/api/board";
 import { Button } from "./controls";
 import { call, command, request } from "./editor";
-import { CheckFold, Label, Remarks } from "./evidence";
+import { CheckFold, hasVerifyRun, Label, Remarks } from "./evidence";
 import { when } from "./format";
 import { t, words } from "./words";
 
@@ -25,7 +25,7 @@ export function LatestResult({ ticket, result: { evidence } }: { ticket: Ticket;
       </div>
       {canRework(ticket) && (
         <div className="actions links">
-          {!evidence.checks.some(({ role }) => role === "verify") && (
+          {!hasVerifyRun(evidence) && (
             <Button look="link" onClick={() => command("setUpProject")}>
               {t("Set Up Project")}
             </Button>

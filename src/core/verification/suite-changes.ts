@@ -40,8 +40,11 @@ export function compareSuites(before: TestOutcome[], after: TestOutcome[], sourc
         other.suite === test.suite &&
         (other.title === test.title || (test.suite !== "" && !source && !newSource(other)));
       if (take(isRenamed)) continue;
-      if (take(isOtherCase)) changes.changed.push(nameOfAllCases(test));
-      else changes.missing.push(test);
+      const otherCase = take(isOtherCase);
+      if (!otherCase) changes.missing.push(test);
+      else changes.changed.push(nameOfAllCases(test));
+      // A case that is put among others shifts their numbers, so any of those that follow may be the new one.
+      if (otherCase && source && isSubsequence(source, newSource(otherCase) ?? [])) changes.added.push(otherCase);
     }
   }
   return { ...changes, added: [...fresh, ...changes.added] };
