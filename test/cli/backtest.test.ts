@@ -28,9 +28,9 @@ const HISTORY = {
   },
 };
 
-async function withHistory(worker) {
+async function withHistory(worker, history = HISTORY) {
   const repo = makeRepository({ ...CALCULATOR, ".vscode/settings.json": '{"superagent.verify": "node --test"}' });
-  for (const [message, files] of Object.entries(HISTORY)) {
+  for (const [message, files] of Object.entries(history)) {
     writeFiles(repo, files);
     git(repo, "commit", "-am", message);
   }
@@ -89,4 +89,11 @@ test.each([
 ])("backtest %j in a repository that is not set up is refused", async (args, reason) => {
   const { code, stderr } = await (await commandLineWithModel()).run(["backtest", ...args]);
   expect([code, stderr]).toEqual([2, expect.stringContaining(reason)]);
+});
+
+test("a past commit that mends one test and breaks another is left out", async () => {
+  const files = { ...HISTORY["Fix doubling"], "index.js": calculator({ add: "a - b", double: "a * 2" }) };
+  const cli = await withHistory(undefined, { "Fix doubling": files });
+  const { stdout } = await cli.run(["backtest", "--reference", "--json"]);
+  expect(JSON.parse(stdout)).toMatchObject({ runs: [], leftOut: { failsAfter: 1 } });
 });

@@ -47,7 +47,9 @@ export async function qualify(
   if (!before.some(hasFailed)) return commands.length > 0 ? "passedBefore" : "noTests";
   const after = await runAll(commit, "verify");
   if (after.some((run) => run.exitCode === null || faultOf(run))) return "cannotRun";
-  if (after.some(({ errors }) => errors.length > 0)) return "failsAfter";
+  const passedBefore = new Set(before.flatMap(passing));
+  const breaksTest = after.flatMap(failedTests).some(({ name }) => passedBefore.has(name));
+  if (breaksTest || after.some(({ errors }) => errors.length > 0)) return "failsAfter";
   const turnsGreen = (run: CommandRun, index: number): boolean =>
     before[index] !== undefined &&
     (before[index].errors.length > 0 || failedTests(before[index]).some(({ name }) => passing(run).includes(name)));
