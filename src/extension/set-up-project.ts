@@ -7,7 +7,7 @@ import type { Connection } from "../host/connection";
 import { suggestVerify, trySetUp } from "../host/set-up";
 import { withCheckProgress } from "./check-progress";
 import { inertLine } from "./inert";
-import { toLog, watch } from "./watch";
+import { toLog, watch, type Watcher } from "./watch";
 import { t } from "./words";
 
 /** Finds and tries the project's commands, shows what happened, and saves them after one yes. */
@@ -30,11 +30,7 @@ export async function setUpProject(connection: Connection): Promise<void> {
  * When a ticket starts in a repository that has no verify command, this tries the project's commands beside it, as the
  * Worker could, so that one yes is all that a person gives. It does so once for each repository.
  */
-export function offerSetUpOnce(
-  connection: Connection,
-  memory: vscode.Memento,
-  log: vscode.LogOutputChannel,
-): vscode.Disposable {
+export function offerSetUpOnce(connection: Connection, memory: vscode.Memento, log: vscode.LogOutputChannel): Watcher {
   const { site, hub } = connection;
   const key = `setUpOffered ${site.store}`;
   let offered = hub !== undefined || !site.checkout.git || memory.get(key) === true;

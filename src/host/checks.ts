@@ -31,7 +31,7 @@ export interface Checks {
   /** A folder that is removed afterwards. */
   folder: string;
   /** Runs checks against a base. Their scratch checkouts are gone when `use` ends. */
-  against<T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>): Promise<T>;
+  against: <T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>) => Promise<T>;
 }
 
 export async function withChecks<T>(options: CheckOptions, use: (checks: Checks) => Promise<T>): Promise<T> {

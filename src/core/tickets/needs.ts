@@ -1,6 +1,5 @@
 import { type Approval, approvalId, covers, type Permission, prefixOf } from "../../domain/approval";
 import { type Budgets, exhausted } from "../../domain/budget";
-import type { Event } from "../../domain/event";
 import { budgetNeed, type Choice, isOutcome, type Need, needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";

@@ -19,6 +19,7 @@ export async function readJunit(xml: string): Promise<Report | undefined> {
     attributeNamePrefix: "",
     alwaysCreateTextNode: true,
     parseTagValue: false,
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- The only option that decodes `&#10;` with no further package.
     htmlEntities: true,
     isArray: (name, _path, _isLeaf, isAttribute) => !isAttribute && name !== "@",
   }).parse(xml) as Element;
