@@ -7,6 +7,8 @@ const project = (name, test) => ({
     name,
     // Loading the source anew for each file would take a tenth of the time.
     isolate: false,
+    // Each Node process would parse these certificates, which only the suites that download something need.
+    env: ["bench", "ecosystems", "install", "live"].includes(name) ? {} : { NODE_EXTRA_CA_CERTS: "" },
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -96,7 +96,7 @@ export const PROJECTS = {
       "lib/package.json": json({
         name: "lib",
         main: "dist/index.js",
-        scripts: { build: "mkdir -p dist && cp index.js dist" },
+        scripts: { build: "mkdir -p dist && cp sums.js dist/index.js" },
       }),
       "app/package.json": json({
         name: "app",
@@ -104,11 +104,11 @@ export const PROJECTS = {
         devDependencies: { lib: "workspace:*", vitest: "3" },
       }),
     },
-    source: ["lib/index.js", javascript],
+    source: ["lib/sums.js", javascript],
     tests: ["app/index.test.js", javascriptTests(requires("lib"), withAssert)],
-    lock: "pnpm install --lockfile-only",
-    setUp: "pnpm install --frozen-lockfile && pnpm -r --if-present run build",
-    verify: "pnpm -r --if-present run test",
+    lock: "npx --yes pnpm@10 install --lockfile-only",
+    setUp: /pnpm\S* install --frozen-lockfile && .*pnpm\S* -r --if-present run build$/,
+    verify: /pnpm\S* -r --if-present run test$/,
   },
   "uv with a dependency group": python('[dependency-groups]\ntest = ["pytest", "six"]\n', {
     lock: "uv lock",

@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { ADDS, CALCULATOR, DOUBLES, FIX, RED, suite, TESTS, tests } from "../support/calculator";
+import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { finish, scripted, startModel } from "../support/endpoint";
+import { makeRepository, readText, writeFiles } from "../support/repository";
+import { WITHOUT_SERVERS } from "../support/shop";
+
+const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
+
+test("one yes leads from a first request to a proven fix, which a backtest then finds", async () => {
+  const { url } = await startModel({
+    worker: scripted({
+      Double: [FIX, tests(ADDS, RED, DOUBLES), finish("It doubles now.")],
+      Tidy: [tests(RED, ADDS, DOUBLES), finish("Tidied.")],
+    }),
+  });
+  const editor = await startEditor({
+    repo: makeRepository({ ...CALCULATOR, [TESTS]: suite(ADDS, RED) }),
+    env: { SUPERAGENT_BASE_URL: url },
+    settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS },
+  });
+  const window = await editor.openWindow();
+  const { board, page } = window;
+  await window.showBoard();
+  await window.send("Double rightly");
+  const offer = window.toast("Check every result with these commands?");
+  await sees(offer, /Verify: npm test.*1 passed, 1 failed/);
+  // A notification hides by itself unless the pointer is on it.
+  await offer.hover();
+  await window.screenshot("set-up offer");
+  await click(offer, "Save");
+
+  const result = window.need("Double rightly");
+  await sees(result, /proven[^]*1 test was red before, and still is/);
+  await window.screenshot("proven with a red test");
+  await click(result, "Merge…");
+  await board.getByRole("button", { name: /into main/ }).click();
+  await sees(board.locator(".heading"), "squashed");
+  expect(readText(editor.repo, "index.js")).toContain("a * 2");
+  await click(board, "Board");
+
+  await window.command("Superagent: Backtest on Past Commits");
+  await window.pick("The real changes");
+  await sees(page.locator(".editor-instance .view-lines"), /Double rightly \(proven/);
+  await window.screenshot("backtest");
+
+  writeFiles(editor.repo, { ".vscode/settings.json": '{ "superagent.verify": "no-such-runner" }' });
+  await window.send("Tidy the tests");
+  await sees(board.locator(".needs"), /no-such-runner.* cannot start/);
+  await window.screenshot("set-up need");
+  await click(board.locator(".needs"), "Go On Without");
+  await sees(window.need("Tidy the tests"), "unchecked");
+});
