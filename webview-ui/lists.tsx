@@ -55,7 +55,8 @@ export function Tickets({ conflicts, open }: ListProps): ReactNode {
     >
       {(rows) =>
         rows.toSorted(inOrder).map((ticket) => {
-          const { id, title, status, reason, movedAt, evidence, changedFiles } = ticket;
+          const { id, title, status, reason, movedAt, evidence, changedFiles, closure } = ticket;
+          const hasResult = status === "done" || closure?.how === "squashed" || closure?.how === "merged";
           return (
             <li key={id}>
               <button type="button" className="row" onClick={() => open(id)}>
@@ -64,7 +65,7 @@ export function Tickets({ conflicts, open }: ListProps): ReactNode {
                   <span className="clamp">{title}</span>
                   <span className="meta">
                     {words.status(ticket)} ·{" "}
-                    {status === "done" && evidence && changedFiles > 0 ? (
+                    {hasResult && evidence && changedFiles > 0 ? (
                       <Label evidence={evidence} />
                     ) : (
                       <code>{shortId(id)}</code>

@@ -60,7 +60,7 @@ test("the tour runs with no model and no folder, and says that its replies are r
   await window.command("Superagent: Take the Tour");
   await sees(board.locator(".banner"), "replies are recorded");
   await sees(board.locator(".counts"), /arrived\s+5\s+evaluated\s+5\s+accepted\s+3/);
-  await sees(board.getByRole("tabpanel"), /squashed[^]*verified[^]*verified/);
+  await sees(board.getByRole("tabpanel"), /verified[^]*verified[^]*squashed · +proven/);
   await window.screenshot("tour");
   await window.row("Fix the spelling").click();
   await sees(board.locator(".files"), /README.md[^]*src\/postbox.js/);
