@@ -38,7 +38,7 @@ test("a bug mentioned in passing is set up with the network, fixed without it, a
     .poll(() => slack.posts(thread))
     .toEqual([expect.stringMatching(/unasked[^]*The sum adds now.[^]*Proven[^]*Pull request: /)]);
   const [ticket] = await app.list("tickets");
-  expect(web.seen.map(({ url }) => url)).toEqual(["/set-up"]);
+  expect([...new Set(web.seen.map(({ url }) => url))]).toEqual(["/set-up"]);
   expect((await app.results(ticket)).slice(0, 3)).toEqual([
     expect.stringMatching(/^ok/),
     ...Array(2).fill("This ticket has no network."),

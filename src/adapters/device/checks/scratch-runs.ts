@@ -16,7 +16,7 @@ import { Scratch } from "./scratch";
 import { splitSteps } from "./steps";
 
 const KEPT_OUTPUT = 6000;
-const INSTALLS = /\b(install|ci|sync|venv|fetch|download)\b/;
+const INSTALLS = /^(curl|wget) |\b(install|ci|sync|venv|fetch|download)\b/;
 
 /** There is no sandbox, and nobody has allowed the command. */
 export class ApprovalNeeded extends Error {
