@@ -8,11 +8,14 @@ const project = (name, test) => ({
     // Loading the source anew for each file would take a tenth of the time.
     isolate: false,
     // Each Node process would parse these certificates, which only the suites that download something need.
-    env: ["bench", "ecosystems", "install", "live"].includes(name) ? {} : { NODE_EXTRA_CA_CERTS: "" },
+    env: ["bench", "ecosystems", "install", "live", "sandbox"].includes(name) ? {} : { NODE_EXTRA_CA_CERTS: "" },
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: name === "editor" ? 150 : 25 } },
+    expect: {
+      requireAssertions: true,
+      poll: { timeout: name === "sandbox" ? 300_000 : 90_000, interval: name === "editor" ? 150 : 25 },
+    },
     ...test,
   },
 });

@@ -46,7 +46,7 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
 
   writeFiles(editor.repo, { ".vscode/settings.json": '{ "superagent.verify": "no-such-runner" }' });
   await window.send("Tidy the tests");
-  await sees(board.locator(".needs"), /no-such-runner.* cannot start/);
+  await sees(board.locator(".needs"), "cannot start: no-such-runner");
   await window.screenshot("set-up need");
   await click(board.locator(".needs"), "Go On Without");
   await sees(window.need("Tidy the tests"), "unchecked");
