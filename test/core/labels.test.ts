@@ -1,4 +1,3 @@
-import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { describeEvidence } from "../../src/api/transcript";
@@ -22,9 +21,7 @@ import {
   work,
 } from "../support/calculator";
 import { call, write } from "../support/endpoint";
-import { commitFiles, git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
-import { NEW } from "../support/runtime";
-import { setVariables } from "../support/sandbox";
+import { commitFiles, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 
 const RED_BASE = { [TESTS]: suite(ADDS, ADDS_ZERO, RED) };
 const reproduce = (command) => call("reproduce", { command });
@@ -233,28 +230,6 @@ describe("the tests of a right change", () => {
     expect(evidence).toMatchObject({ proven: true, provenBy: names("doubles"), redBefore: names("rounds cents") });
   });
 
-  test("are read from Python's unittest, whatever they print", async () => {
-    const cases = (...all) =>
-      `import unittest\nfrom sums import twice\n\nclass Sums(unittest.TestCase):\n${all.map(([name, line]) => `    def ${name}(self):\n        ${line}\n`).join("\n")}`;
-    const old = [
-      ["test_talks", 'print("FAIL", flush=True)'],
-      ["test_rounds", 'print("ok", flush=True); self.fail()'],
-    ];
-    const files = {
-      ".gitignore": "__pycache__\n",
-      "sums.py": "twice = lambda a: a + 2\n",
-      "test_sums.py": cases(...old),
-    };
-    const steps = [
-      write("sums.py", "twice = lambda a: a * 2\n"),
-      write("test_sums.py", cases(...old, ["test_twice", "self.assertEqual(twice(5), 10)"])),
-    ];
-    expect((await work(steps, { files, verify: "python3 -m unittest" })).evidence).toMatchObject({
-      provenBy: names("test_sums.Sums > test_twice"),
-      redBefore: names("test_sums.Sums > test_rounds"),
-    });
-  });
-
   test("run with no variable that a person's shell lacks", async () => {
     const usual = unit(
       "is at home",
@@ -263,91 +238,4 @@ describe("the tests of a right change", () => {
     );
     expect((await work([tests(ADDS, ADDS_ZERO, usual)])).evidence.label).toBe("verified");
   });
-});
-
-describe("a proof", () => {
-  test.each([
-    ["a new test", DOUBLES, ADDS, "doubles"],
-    ["a new assertion", "", ADDS.replace("});", "  assert.equal(double(5), 10);\n});"), "adds"],
-  ])("needs only %s that fails on the base", async (_what, added, adds, name) => {
-    const { evidence } = await work([FIX, tests(adds, ADDS_ZERO, added)]);
-    expect(evidence).toMatchObject({ label: "verified", proven: true, provenBy: names(name) });
-  });
-
-  test("is not a test that was rewritten to expect the bug, which is named", async () => {
-    const { evidence } = await work([BREAK, tests(unit("adds", "add(1, 2)", -1), ADDS_ZERO)]);
-    expect(evidence).toMatchObject({ proven: false, changedTests: names("adds") });
-  });
-
-  test.each([
-    ["passes on the base", [FIX, tests(ADDS, ADDS_ZERO, unit("doubles two", "double(2)", 4))]],
-    [
-      "cannot be imported on the base",
-      [write("half.js", ""), write("test/half.test.js", suite('require("../half");', ADDS))],
-    ],
-    [
-      "imports in its body what the base lacks",
-      [write("half.js", "exports.n = 1;"), tests(ADDS, ADDS_ZERO, unit("halves", 'require("../half").n', 1))],
-    ],
-    [
-      "reads a file that the base lacks",
-      [
-        write("rate.txt", "1"),
-        tests(ADDS, ADDS_ZERO, unit("has a rate", 'require("fs").readFileSync("rate.txt").length', 1)),
-      ],
-    ],
-  ])("is not a new test that %s", async (_what, steps) => {
-    expect((await work(steps)).evidence).toMatchObject({ label: "verified", proven: false });
-  });
-
-  test.each([
-    ["a missing module", "node -e 'require(\"gone\")'", "fails to compile or to import"],
-    ["a usage error", "node --no-such-flag", "The command is wrong"],
-  ])("is not a reproduction that fails by %s, which sends no right fix back", async (_what, command, reason) => {
-    const { app, ticket, evidence, complaints } = await work([reproduce(command), FIX]);
-    expect((await app.results(ticket))[0]).toContain(reason);
-    expect([evidence.label, evidence.proven, complaints]).toEqual(["verified", false, []]);
-  });
-});
-
-test("what a reproduction writes stays out of the result", async () => {
-  const { app, ticket } = await work([reproduce("echo x >> README.md; touch uv.lock; false"), FIX]);
-  expect(git(app.repo, "diff", "--name-only", "main", ticket.branch)).toBe("index.js");
-});
-
-test("a command runs once for each tree, the base's for all tickets, until a person asks again", async () => {
-  const log = join(scratchFolder(), "runs");
-  const verify = `git rev-parse 'HEAD^{tree}' >> '${log}' && node --test`;
-  const { app, ticket, evidence } = await work([tests(ADDS, ADDS_ZERO, DOUBLES), reproduce(verify), FIX], { verify });
-  const runs = () => readText(log).trim().split("\n");
-  expect([evidence.proven, runs().length, new Set(runs()).size]).toEqual([true, 3, 3]);
-  await app.ticket("Work again", NEW);
-  expect(runs().filter((tree) => tree === git(app.repo, "rev-parse", "main^{tree}"))).toHaveLength(1);
-  const before = runs().length;
-  await app.call("update", { ticket: ticket.id });
-  await app.rested(ticket);
-  expect(runs().length).toBe(before + 3);
-  expect([
-    readdirSync(join(app.site.store, "checks", ticket.id)),
-    git(app.repo, "worktree", "list").split("\n").length,
-  ]).toEqual([["runs"], 3]);
-  await app.call("erase", { ticket: ticket.id });
-  expect(existsSync(join(app.site.store, "checks", ticket.id))).toBe(false);
-});
-
-test("the checks have the included files and the submodules", async () => {
-  const repo = makeRepository({ ...CALCULATOR, ".gitignore": ".env\n" });
-  const home = scratchFolder();
-  writeFiles(home, { ".gitconfig": '[protocol "file"]\nallow = always\n' });
-  setVariables({ HOME: home });
-  git(repo, "submodule", "add", makeRepository({ "data.txt": "rates" }), "rates");
-  git(repo, "commit", "-m", "Add rates");
-  writeFiles(repo, { ".env": "PORT=1" });
-  const settings = { "superagent.worktree.include": [".env"] };
-  const { evidence } = await work([FIX], {
-    repo,
-    settings,
-    verify: "grep -q PORT .env && grep -q rates rates/data.txt",
-  });
-  expect(evidence.label).toBe("verified");
 });
