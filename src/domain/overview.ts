@@ -20,6 +20,15 @@ export const NeedRow = Need.extend({
 });
 export type NeedRow = z.infer<typeof NeedRow>;
 
+/** A message to a ticket that is stored, and that its Worker does not get while routing waits. */
+export const Unrouted = z.object({
+  trigger: z.string(),
+  ticket: z.string(),
+  excerpt: z.string(),
+  waitsFor: z.enum(["pause", "model", "budget"]),
+});
+export type Unrouted = z.infer<typeof Unrouted>;
+
 /** Two tickets that cannot both be merged as they are. */
 export const Conflict = z.object({
   tickets: z.array(z.object({ id: z.string(), title: z.string() })),
@@ -43,14 +52,16 @@ export const Overview = z.object({
       status: Status,
       closure: Closure.nullable(),
       evidence: Evidence.nullable(),
+      /** Within the period. */
       costUsd: z.number(),
       stretches: z.array(Stretch),
     }),
   ),
   matching: z.number(),
-  /** Of all that match: how many have a result, and how often those needed a person on the way to it. */
+  /** Of all that match: how many delivered a result within the period, and how often those needed a person on the way to it. */
   delivered: z.number(),
   interruptions: z.number(),
+  /** Within the period, by the tickets that match. With no words and no status, also by the Router and the Watchdog. */
   days: z.array(z.object({ end: z.number(), spend: Spend })),
   now: z.number(),
 });

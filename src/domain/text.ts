@@ -21,6 +21,15 @@ export function oneLine(text: string, length: number): string {
   return clip(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), length);
 }
 
+/** Without case, accents or differences of width, for searching. */
+export function fold(text: string): string {
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC")
+    .toLowerCase();
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }

@@ -64,11 +64,26 @@ export class Connections implements Client {
     return this.tour?.connection ?? (await this.selected()).connection;
   }
 
+  /** The person's own repository, for a command that changes it or its settings. */
   async selected(): Promise<Repository> {
+    await this.leaveTour();
     const all = await this.repositories.all();
     const repository = all.find((one) => rootOf(one) === this.memory.get(SELECTED)) ?? all[0];
     if (!repository) throw new Refusal(t("No folder is open. Open your repository, or take the tour."));
     return repository;
+  }
+
+  /** The connection to this checkout, which the window then shows. With no checkout given, the current one. */
+  async at(root: string | undefined): Promise<Connection> {
+    if (root === undefined || root === this.tour?.connection.site.checkout.root) return this.current();
+    const repository = (await this.repositories.all()).find((one) => rootOf(one) === root);
+    if (!repository)
+      throw new Refusal(
+        t("This belongs to {0}, a tour that has ended or a folder that is not open. Start a new chat.", basename(root)),
+      );
+    await this.leaveTour();
+    await this.select(root);
+    return repository.connection;
   }
 
   /** One for each store that shows. */
@@ -84,7 +99,7 @@ export class Connections implements Client {
   async select(path: string): Promise<void> {
     const roots = (await this.repositories.all()).map(rootOf).sort((a, b) => b.length - a.length);
     const root = roots.find((one) => (path + sep).startsWith(one + sep));
-    if (root === undefined || root === rootOf(await this.selected())) return;
+    if (this.tour || root === undefined || root === rootOf(await this.selected())) return;
     await this.memory.update(SELECTED, root);
     this.announce();
   }
@@ -129,6 +144,15 @@ export class Connections implements Client {
     this.tour = { connection, close };
     this.announce();
     await Promise.all([previous?.close(), played]);
+  }
+
+  /** Ends the tour if the person agrees, and otherwise cancels the command that called this. */
+  async leaveTour(): Promise<void> {
+    if (!this.tour) return;
+    const detail = t("This is about your own repository or settings, which the tour leaves alone.");
+    if (!(await vscode.window.showWarningMessage(t("End the tour first?"), { modal: true, detail }, t("End the Tour"))))
+      throw new vscode.CancellationError();
+    await this.endTour();
   }
 
   async endTour(): Promise<void> {

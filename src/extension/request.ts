@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
+import * as z from "zod";
 import { follow } from "../api/follow";
-import { describeIssues } from "../domain/refusal";
+import { describeIssues, parseOrRefuse } from "../domain/refusal";
 import { MessageText } from "../domain/trigger";
 import type { Outgoing } from "../host/connection";
 import type { Connections } from "./connections";
@@ -35,4 +36,11 @@ export async function sendRequest(connections: Connections, message: Omit<Outgoi
     );
   };
   answer().catch(() => undefined);
+}
+
+/** Each repository numbers its triggers from T1, so a button names the checkout too. */
+export async function withdrawRequest(connections: Connections, trigger: unknown, root: unknown): Promise<void> {
+  const connection = await connections.at(parseOrRefuse(z.string().optional(), root));
+  const [id = ""] = await connection.call("withdraw", { trigger: parseOrRefuse(z.string(), trigger) });
+  void vscode.window.showInformationMessage(t("Message {0} is withdrawn. No Worker will get it.", id));
 }

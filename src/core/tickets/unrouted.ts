@@ -1,0 +1,60 @@
+import { needId } from "../../domain/need";
+import type { Unrouted } from "../../domain/overview";
+import { Refusal } from "../../domain/refusal";
+import { oneLine } from "../../domain/text";
+import type { Ticket } from "../../domain/ticket";
+import type { Trigger } from "../../domain/trigger";
+import type { Transaction } from "../../store/journal";
+import type { View } from "../../store/view";
+
+const MAX_UNROUTED = 200;
+
+/** The newest messages to tickets that cannot reach their Workers until a person lets routing go on. Oldest first. */
+export function unrouted(view: View): Unrouted[] {
+  if (!view.routingWaits) return [];
+  const waitsFor = view.paused ? "pause" : view.needs.find(needId.model) ? "model" : "budget";
+  return view.triggers
+    .where(
+      `status = 'stored' AND body ->> 'handedBack' IS NULL
+       AND (body ->> '$.directive.ticket' IS NOT NULL OR thread IN (SELECT thread FROM subscriptions))
+       ORDER BY seq DESC LIMIT ?`,
+      MAX_UNROUTED,
+    )
+    .reverse()
+    .flatMap((trigger) => {
+      const ticket = trigger.overheard ? undefined : addressee(view, trigger);
+      return ticket ? { trigger: trigger.id, ticket: ticket.id, excerpt: oneLine(trigger.text, 160), waitsFor } : [];
+    });
+}
+
+/** The ticket that a message names, or else the only one of its thread that is not closed. */
+export function addressee(view: View, { directive, thread }: Partial<Trigger>): Ticket | undefined {
+  if (directive) return directive.action === "attach" ? view.ticketNamed(directive.ticket) : undefined;
+  const tickets = thread === undefined ? [] : view.ticketsIn(thread).filter(({ closure }) => !closure);
+  return tickets.length === 1 ? tickets[0] : undefined;
+}
+
+/** Takes back one message that has not been routed, or all such messages of a thread. Returns their ids. */
+export function withdraw(transaction: Transaction, subject: { trigger: string } | { thread: string }): string[] {
+  const { view } = transaction;
+  const triggers =
+    "trigger" in subject
+      ? [view.triggerNamed(subject.trigger)]
+      : view.triggers.where("thread = ? AND +status != 'evaluated' ORDER BY seq", subject.thread);
+  for (const { id, status } of triggers) {
+    if (status === "evaluated")
+      throw new Refusal(`Trigger ${id} no longer waits, so it cannot be withdrawn. If it made a ticket, stop that.`);
+    if (status === "held") transaction.emit({ type: "need.met", need: needId.routing(id) });
+    const decisions = [{ action: "ignore" as const, reason: "Withdrawn before it was routed.", ticket: null }];
+    transaction.emit({ type: "trigger.evaluated", trigger: id, by: "human", decisions });
+  }
+  if (triggers.length > 0 && view.needs.find(needId.model) && !hasWorkLeft(view))
+    transaction.emit({ type: "need.met", need: needId.model });
+  return triggers.map(({ id }) => id);
+}
+
+function hasWorkLeft(view: View): boolean {
+  return (
+    view.triggers.count("status = 'stored'") + view.tickets.count("status IN ('queued', 'running', 'waiting')") > 0
+  );
+}
