@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import type { Ticket } from "../src/api/board";
 import { Changes } from "./changes";
 import { PullRequest } from "./channels";
@@ -9,7 +9,7 @@ import { call, command, request } from "./editor";
 import { Conflicts } from "./evidence";
 import { shortId, spent } from "./format";
 import { LandingForm } from "./landing";
-import { useConflicts, useQuery, useVersioned } from "./live";
+import { useConflicts, useKept, useQuery, useVersioned } from "./live";
 import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
 import { EarlierResults, LatestResult } from "./results";
@@ -58,7 +58,8 @@ function Need({ ticket }: { ticket: string }): ReactNode {
 }
 
 function Speak({ ticket: { id, status, closure }, open }: { ticket: Ticket; open: Open }): ReactNode {
-  const [next, setNext] = useState(false);
+  const [checked, setNext] = useKept(`next ${id}`, false);
+  const next = checked && !closure;
   if (status === "stopped")
     return <p className="meta">{t("This ticket is stopped. Resume it to go on or to send it a message.")}</p>;
   const placeholder = closure
@@ -72,7 +73,10 @@ function Speak({ ticket: { id, status, closure }, open }: { ticket: Ticket; open
         label={next ? t("New request") : t("Follow-up")}
         placeholder={placeholder}
         {...(next ? { after: id } : { ticket: id })}
-        onSent={() => (next || closure) && open(undefined)}
+        onSent={() => {
+          setNext(false);
+          if (next || closure) open(undefined);
+        }}
       />
       {!closure && (
         <label className="line meta">

@@ -1,17 +1,15 @@
 import * as z from "zod";
-import { Upload } from "../domain/attachment";
 import { Wishes } from "../domain/trigger";
 import type { Answer } from "./peer";
 import type { Change } from "./table";
 
-export type { Upload } from "../domain/attachment";
 export type { Health } from "../domain/channel";
 export type { CheckRun, Evidence, Result } from "../domain/evidence";
 export type { Finding } from "../domain/finding";
 export type { Note } from "../domain/memory";
 export type { Choices } from "../domain/routing-case";
 export type { Need } from "../domain/need";
-export type { Conflict, NeedRow, Overview } from "../domain/overview";
+export type { Conflict, NeedRow, Overview, Unrouted } from "../domain/overview";
 export type { Spend, ToolCall } from "../domain/model";
 export type { Reply } from "../domain/reply";
 export type { EntryOf, SessionRecord } from "../domain/session";
@@ -47,9 +45,15 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     kind: z.literal("send"),
     text: z.string(),
     ticket: z.string().optional(),
-    uploads: z.array(Upload).optional(),
+    /** A second message with the same key is not stored again. */
+    key: z.string().optional(),
+    /** Each was kept by `keepFile`. */
+    files: z.array(z.object({ id: z.uuid(), name: z.string() })).optional(),
     ...Wishes.shape,
   }),
+  /** Keeps a file of a message that is not sent yet, and answers with its id. */
+  z.object({ kind: z.literal("keepFile"), base64: z.string() }),
+  z.object({ kind: z.literal("dropFile"), id: z.uuid() }),
   z.object({ kind: z.literal("select"), root: z.string() }),
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),

@@ -18,6 +18,8 @@ export interface ServiceParts {
   device: Holder;
   clock: Clock;
   model: Model;
+  /** The Worker's model, or the one that a ticket has in its place. */
+  workerModel: (name?: string) => Output<"workerModel">;
   switchboard: Switchboard;
   pulls: PullParts;
   eraser: Eraser;

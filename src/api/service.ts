@@ -22,6 +22,8 @@ import { oneLine } from "../domain/text";
 import { USER } from "../domain/trigger";
 import { knowledge } from "./knowledge-service";
 import type { knowledgeApi } from "./knowledge-table";
+import { messages } from "./message-service";
+import type { messageApi } from "./message-table";
 import type { Caller, Handlers, ServiceParts } from "./parts";
 import { api, type Client, type Input, type Name, type Output } from "./table";
 
@@ -32,6 +34,7 @@ export function createService(parts: ServiceParts, caller: Caller): Client {
     ...landing(parts),
     ...queries(parts, caller),
     ...knowledge(parts, caller),
+    ...messages(parts),
   } satisfies Handlers;
   return {
     onChange: parts.onChange,
@@ -158,7 +161,7 @@ function landing({ journal, pulls, device: { branches } }: ServiceParts): Pick<H
 function queries(
   { journal: { view }, sessionLog, device, clock, model, host, team, alerts, switchboard }: ServiceParts,
   { person }: Caller,
-): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi> {
+): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi | keyof typeof messageApi> {
   return {
     status: () => ({
       ...view.totals.get("totals"),
@@ -189,7 +192,11 @@ function queries(
     recap: ({ since }) => recap(view, since),
     overview: (filter) => overview(view, filter, clock.now()),
     approvals: () => approvals(view),
-    triggers: (paging) => ({ ...view.triggers.page(paging), revision: view.revision }),
+    triggers(paging): Output<"triggers"> {
+      const { rows, older } = view.triggers.page(paging);
+      const withDecisions = rows.map((row) => ({ ...row, decisions: view.currentEvaluations(row.id) }));
+      return { rows: withDecisions, older, revision: view.revision };
+    },
     tickets: (paging) => ({ ...view.tickets.page(paging), revision: view.revision }),
     replies: (paging) => ({ ...view.replies.page(paging), revision: view.revision }),
     evaluations(paging): Output<"evaluations"> {

@@ -16,6 +16,7 @@ import { Closure, Status, Ticket } from "../domain/ticket";
 import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
 import { knowledgeApi } from "./knowledge-table";
+import { messageApi } from "./message-table";
 
 const MAX_PAGE = 500;
 
@@ -39,6 +40,7 @@ function pageOf<T extends z.ZodType>(
 /** Every command and query. Windows, the board and the command line all go through these. */
 export const api = {
   ...knowledgeApi,
+  ...messageApi,
   send: {
     input: z.object({
       channel: LocalChannel,
@@ -140,7 +142,7 @@ export const api = {
     }),
   },
   approvals: { input: nothing, output: z.array(Approval) },
-  triggers: { input: paging, output: pageOf(Trigger) },
+  triggers: { input: paging, output: pageOf(Trigger.extend({ decisions: z.array(Evaluation).optional() })) },
   evaluations: { input: paging, output: pageOf(Evaluation.extend({ excerpt: z.string() })) },
   tickets: { input: paging, output: pageOf(Ticket) },
   replies: { input: paging, output: pageOf(Reply) },

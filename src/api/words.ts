@@ -6,6 +6,8 @@ import type { ChangedFile } from "../domain/worktree";
 import { type EvidenceWords, evidenceWords } from "./evidence-words";
 import type { Translate } from "./translate";
 
+export { byteSize, dollars } from "../domain/amounts";
+export { plainText } from "./plain-text";
 export type { Translate };
 
 export interface Words extends EvidenceWords {
@@ -16,6 +18,7 @@ export interface Words extends EvidenceWords {
   finding(kind: Finding["kind"]): string;
   question(need: Need & { found?: Finding }): string;
   choice(need: Need, choice: { id: Choice; label: string }): string;
+  unseenPictures(names: string[], model: string): string;
 }
 
 /** The runtime's terms in the editor's language, for the extension and the board alike. */
@@ -50,6 +53,12 @@ export function wordsIn(t: Translate): Words {
   return {
     ...evidence,
     finding: (kind) => findings[kind],
+    unseenPictures: (names, model) =>
+      t(
+        "The Worker will not see {0}, because {1} is not among the models in superagent.model.seesPictures. Say in words what matters, or use a model that takes pictures.",
+        names.join(", "),
+        model,
+      ),
     status: ({ status, closure, stopping }) => (stopping ? t("stopping") : statuses[closure?.how ?? status]),
     files: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
     change: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],

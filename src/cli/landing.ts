@@ -1,6 +1,7 @@
 import { atRest } from "../api/follow";
 import type { Client } from "../api/table";
 import { describeCheck, describeEvidence, describeRemarks, printable } from "../api/transcript";
+import { byteSize } from "../domain/amounts";
 import { Refusal } from "../domain/refusal";
 import { count, oneLine } from "../domain/text";
 import { isOpen, shortId, type Ticket } from "../domain/ticket";
@@ -102,11 +103,10 @@ export async function conflicts(client: Client): Promise<Shown> {
 
 export async function disk(client: Client): Promise<Shown> {
   const use = await client.call("disk", {});
-  const size = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
-  const rows = use.tickets.map(({ id, status, bytes, title }) => [shortId(id), status, size(bytes), title]);
+  const rows = use.tickets.map(({ id, status, bytes, title }) => [shortId(id), status, byteSize(bytes), title]);
   return {
     json: use,
-    text: table(["ID", "STATUS", "SIZE", "TITLE"], [...rows, ["-", "-", size(use.cache), "The package cache"]]),
+    text: table(["ID", "STATUS", "SIZE", "TITLE"], [...rows, ["-", "-", byteSize(use.cache), "The package cache"]]),
   };
 }
 

@@ -195,6 +195,10 @@ recording("place <trigger>", "decide a held message, or overrule what was decide
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")
   .option("--retry", "send it to the Router again");
+recording("withdraw <trigger>", "take back a message that has not been routed yet", async (client, trigger) => {
+  const [id] = await client.call("withdraw", { trigger });
+  return { json: { withdrawn: id }, text: `Trigger ${id} is withdrawn.` };
+});
 recording("channels", "show how each channel is", channels);
 recording("needs", "list what waits for you", needs);
 recording(

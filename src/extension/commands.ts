@@ -17,7 +17,7 @@ import { inertLine } from "./inert";
 import { addSpecialist, erase, exportEverything, pickFromHistory, remember, searchHistory } from "./knowledge";
 import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
 import { pickTicket } from "./pick-ticket";
-import { askForRequest, sendRequest } from "./request";
+import { askForRequest, sendRequest, withdrawRequest } from "./request";
 import { openReview } from "./review";
 import { askForModel, setUpModel } from "./set-up-model";
 import { setUpProject } from "./set-up-project";
@@ -78,12 +78,13 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
       await comments.send();
     },
     pauseRouting: () => connections.call("pause", { paused: true }),
+    withdraw: (trigger, root) => withdrawRequest(connections, trigger, root),
     resumeRouting: () => connections.call("pause", { paused: false }),
-    setUpModel: () => setUpModel(configuration),
+    setUpModel: () => connections.leaveTour().then(() => setUpModel(configuration)),
     setVerifyCommand: async () => setVerifyCommand(await connections.selected()),
     setUpProject: async () => setUpProject(await connections.current()),
     backtest: async () => runBacktest(await connections.current()),
-    setSecret: () => setSecret(configuration.secrets),
+    setSecret: () => connections.leaveTour().then(() => setSecret(configuration.secrets)),
     revokeApprovals: () => revokeApprovals(connections),
     cleanUp: () => cleanUp(connections),
     async choose(given, ticket): Promise<void> {
@@ -126,7 +127,7 @@ function knowledgeCommands({ connections }: CommandParts): Commands {
   return {
     searchHistory: () => searchHistory(connections),
     remember: (text) => remember(connections, text),
-    addSpecialist: async () => addSpecialist((await connections.selected()).connection.site.checkout.root),
+    addSpecialist: async () => addSpecialist((await connections.current()).site.checkout.root),
     export: async () => exportEverything(await connections.current()),
     async eraseThread(given): Promise<void> {
       const client = await connections.current();

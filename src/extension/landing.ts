@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { projectCommands } from "../adapters/device/saved-commands";
 import type { LandingOrder } from "../api/board";
 import type { Client } from "../api/table";
+import { byteSize } from "../domain/amounts";
 import { Refusal } from "../domain/refusal";
 import { isBusy, shortId, type Ticket } from "../domain/ticket";
 import { ALL_PATHS } from "../domain/verification";
@@ -76,20 +77,19 @@ export async function setVerifyCommand({ connection, folder }: Repository): Prom
 }
 
 export async function cleanUp(client: Client): Promise<void> {
-  const size = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
   const { tickets, cache } = await client.call("disk", {});
   const items = tickets
     .filter(({ status }) => !isBusy({ status, stopping: false }))
     .map(({ id, title, status, bytes }) => ({
       id,
       label: inertLine(title, 80),
-      description: `${size(bytes)} · ${words.status({ status })}`,
+      description: `${byteSize(bytes)} · ${words.status({ status })}`,
       picked: status === "closed",
     }));
   const picked = await vscode.window.showQuickPick(
-    [...items, { id: "cache", label: t("The package cache"), description: size(cache), picked: false }],
+    [...items, { id: "cache", label: t("The package cache"), description: byteSize(cache), picked: false }],
     {
-      title: t("Clean Up: {0} in use", size(tickets.reduce((sum, { bytes }) => sum + bytes, cache))),
+      title: t("Clean Up: {0} in use", byteSize(tickets.reduce((sum, { bytes }) => sum + bytes, cache))),
       placeHolder: t("An open ticket keeps its branch, and loses only ignored files."),
       canPickMany: true,
     },

@@ -134,6 +134,10 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
         device,
         clock,
         model,
+        workerModel: (name = configuration().workerModel) => ({
+          name,
+          seesPictures: configuration().seesPictures({ role: "worker", model: name, messages: [], tools: [] }),
+        }),
         secrets,
         switchboard,
         pulls,
