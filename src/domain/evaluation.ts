@@ -6,7 +6,13 @@ export type Action = z.infer<typeof Action>;
 export const Decider = z.enum(["rule", "model", "human"]);
 export type Decider = z.infer<typeof Decider>;
 
-export const Decision = z.object({ action: Action, reason: z.string(), ticket: z.string().nullable() });
+export const Decision = z.object({
+  action: Action,
+  reason: z.string(),
+  ticket: z.string().nullable(),
+  /** The part of the message that this ticket is to do, if the message was split. */
+  part: z.string().optional(),
+});
 export type Decision = z.infer<typeof Decision>;
 
 /** One decision on a trigger. A message that holds two requests has two. */

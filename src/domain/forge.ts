@@ -67,6 +67,8 @@ export const Publishing = z.object({
   tried: z.number(),
   pushed: z.number(),
   problem: z.string().optional(),
+  /** The problem is that the forge's API does not answer at all. */
+  forgeDown: z.boolean().optional(),
   /** The remote's branch, and the last of its commits whose changes the ticket has. */
   tip: z.object({ branch: z.string(), commit: z.hex() }).optional(),
   /** Of the last result that the branch has. Files from a base that lacks it would undo other people's commits. */
@@ -78,5 +80,16 @@ export const Publishing = z.object({
   rounds: z.number(),
 });
 export type Publishing = z.infer<typeof Publishing>;
+
+/** Whether the remote has the last result that was tried, whatever has become of its pull request. */
+export function isPushed({ pushed, tried }: Publishing): boolean {
+  return pushed > 0 && pushed >= tried;
+}
+
+/** For a list of tickets: what a `problem` has kept from happening. */
+export function describeProblem(publishing: Publishing): string {
+  if (!isPushed(publishing)) return "not pushed";
+  return publishing.pull ? "pull request not read" : "pushed, no pull request";
+}
 
 export const UNPUBLISHED: Publishing = { tried: 0, pushed: 0, outdated: 0, rounds: 0 };

@@ -27,6 +27,8 @@ export const Need = z.object({
   finding: z.number().optional(),
   /** Who has sent that trigger, if they are not allowed. */
   sender: Sender.optional(),
+  /** How many messages of further strangers were ignored, because too many waited already. */
+  turnedAway: z.number().optional(),
 });
 export type Need = z.infer<typeof Need>;
 
@@ -89,8 +91,11 @@ export function setUpNeed(fault: SetUpFault): Need {
   };
 }
 
-export function senderNeed(trigger: string, sender: Sender): Need {
-  const need = { id: needId.routing(trigger), kind: "routing", trigger, sender } as const;
+export function senderNeed(trigger: string, sender: Sender, turnedAway?: number): Need {
+  const need = { id: needId.routing(trigger), kind: "routing", trigger, sender, turnedAway } as const;
+  const more = turnedAway
+    ? ` Too many strangers wait for you, so further ones were ignored. Their messages are among the evaluations: ${turnedAway} so far.`
+    : "";
   const [once, deny] = [
     { id: "allow", label: "Allow Once" },
     { id: "deny", label: "Deny" },
@@ -98,12 +103,12 @@ export function senderNeed(trigger: string, sender: Sender): Need {
   return sender.standing === "unverified"
     ? {
         ...need,
-        text: `This mail says that it is from ${sender.id}, but that could be forged. Act on it?`,
+        text: `This mail says that it is from ${sender.id}, but that could be forged. Act on it?${more}`,
         choices: [once, deny],
       }
     : {
         ...need,
-        text: `${sender.id} is not allowed to ask for work. Act on this message?`,
+        text: `${sender.id} is not allowed to ask for work. Act on this message?${more}`,
         choices: [once, { id: "always", label: "Always Allow" }, { id: "me", label: "This Is Me" }, deny],
       };
 }

@@ -12,6 +12,7 @@ export interface Phrases {
   failed(ticket: string, reason: string): string;
   stopped(ticket: string): string;
   staysStopped(ticket: string): string;
+  stoppedOtherwise(ticket: string): string;
   held: string;
   awaits(ticket: string): string;
   deviceOffline(device: string): string;
@@ -27,6 +28,8 @@ export interface Phrases {
   pullRequest(url: string): string;
   notPublished(ticket: string): string;
   notPushed: string;
+  pushedWithoutPull(branch: string): string;
+  leftOut: Record<"merged" | "closed", (ticket: string) => string>;
   leftPull(ticket: string): string;
   resumed(ticket: string): string;
   nothingToResume: string;
@@ -47,6 +50,8 @@ const english: Phrases = {
   stopped: (ticket) => `Ticket ${ticket} is stopped. Its work is kept.`,
   staysStopped: (ticket) =>
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
+  stoppedOtherwise: (ticket) =>
+    `Ticket ${ticket} stays stopped, since the overruled message was not the only thing to stop it. Resume it to go on.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
   deviceOffline: (device) => `Its device, ${device}, is offline. It goes on when that returns.`,
@@ -61,6 +66,14 @@ const english: Phrases = {
   pullRequest: (url) => `Pull request: ${url}`,
   notPublished: (ticket) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
   notPushed: "These changes have not been pushed. Whoever runs Superagent has the reason, and it keeps trying.",
+  pushedWithoutPull: (branch) =>
+    `These changes are pushed to the branch ${branch}. Its pull request could not be opened yet, and the link will follow.`,
+  leftOut: {
+    merged: (ticket) =>
+      `The pull request was merged before the work on your last message was in it, so that change is left out. Ticket ${ticket} is closed. Ask again for a new pull request.`,
+    closed: (ticket) =>
+      `The pull request was closed before the work on your last message was in it. Ticket ${ticket} is closed. Ask again if you still want that change.`,
+  },
   leftPull: (ticket) => `Ticket ${ticket} has been closed, so Superagent no longer follows this pull request.`,
   resumed: (ticket) => `Ticket ${ticket} goes on.`,
   nothingToResume: "There is no such stopped or failed ticket.",
@@ -98,6 +111,7 @@ const chinese: Phrases = {
   stopped: (ticket) => `工单 ${ticket} 已停止，已做的工作仍然保留。`,
   staysStopped: (ticket) =>
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
+  stoppedOtherwise: (ticket) => `工单 ${ticket} 仍处于停止状态，因为让它停止的不只是被推翻的那条消息。恢复后即可继续。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
   deviceOffline: (device) => `它的设备 ${device} 已离线，设备恢复后会继续。`,
@@ -112,6 +126,13 @@ const chinese: Phrases = {
   pullRequest: (url) => `拉取请求：${url}`,
   notPublished: (ticket) => `改动保存在工单 ${ticket} 中，等待 Superagent 的管理者审阅。`,
   notPushed: "这些改动尚未推送。原因已告知 Superagent 的管理者，它会继续重试。",
+  pushedWithoutPull: (branch) => `这些改动已推送到分支 ${branch}。拉取请求暂时无法创建，链接稍后发送。`,
+  leftOut: {
+    merged: (ticket) =>
+      `拉取请求在你上一条消息的改动加入之前已被合并，因此其中不含该改动。工单 ${ticket} 已关闭。如需新的拉取请求，请重新提出。`,
+    closed: (ticket) =>
+      `拉取请求在你上一条消息的改动加入之前已被关闭。工单 ${ticket} 已关闭。如仍需要该改动，请重新提出。`,
+  },
   leftPull: (ticket) => `工单 ${ticket} 已关闭，Superagent 不再跟进此拉取请求。`,
   resumed: (ticket) => `工单 ${ticket} 已恢复。`,
   nothingToResume: "没有这样的已停止或已失败的工单。",
@@ -150,6 +171,8 @@ const japanese: Phrases = {
   stopped: (ticket) => `チケット ${ticket} を停止しました。作業内容は残っています。`,
   staysStopped: (ticket) =>
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
+  stoppedOtherwise: (ticket) =>
+    `チケット ${ticket} は、判断を覆したメッセージ以外でも停止されたため、停止したままです。続けるには再開してください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
   awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
   deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
@@ -166,6 +189,14 @@ const japanese: Phrases = {
   pullRequest: (url) => `プルリクエスト：${url}`,
   notPublished: (ticket) => `変更はチケット ${ticket} に保存され、Superagent の管理者のレビューを待っています。`,
   notPushed: "この変更はまだプッシュされていません。理由は Superagent の管理者に伝えてあり、再試行を続けます。",
+  pushedWithoutPull: (branch) =>
+    `この変更はブランチ ${branch} にプッシュ済みです。プルリクエストはまだ作成できていないため、リンクは後ほどお知らせします。`,
+  leftOut: {
+    merged: (ticket) =>
+      `最後のメッセージへの対応が入る前にプルリクエストがマージされたため、その変更は含まれていません。チケット ${ticket} はクローズされました。新しいプルリクエストが必要なら、もう一度依頼してください。`,
+    closed: (ticket) =>
+      `最後のメッセージへの対応が入る前にプルリクエストがクローズされました。チケット ${ticket} はクローズされました。その変更がまだ必要なら、もう一度依頼してください。`,
+  },
   leftPull: (ticket) => `チケット ${ticket} はクローズされたため、Superagent はこのプルリクエストを追跡しません。`,
   resumed: (ticket) => `チケット ${ticket} を再開しました。`,
   nothingToResume: "該当する停止中または失敗したチケットはありません。",

@@ -65,7 +65,9 @@ export interface Rehearsal {
 
 /** Decisions, less what differs each time that the same one is made. */
 export function choicesOf(decisions: Decision[], { overheard, handedBack }: Trigger): Choices {
-  return decisions.map(({ action, ticket }) => {
+  // A person may have had one part of a split message ignored. The Router would leave that part out.
+  const acts = decisions.filter(({ action }) => action !== "ignore");
+  return (acts.length > 0 ? acts : decisions.slice(0, 1)).map(({ action, ticket }) => {
     if (action === "accept") return { action, silent: overheard === true && !handedBack };
     return action === "ignore" ? { action } : { action, ticket: ticket ?? undefined };
   });

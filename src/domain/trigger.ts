@@ -90,6 +90,11 @@ export const Envelope = Address.extend({
   /** The issue that it is, or the pull request that it was made on. */
   issue: z.number().optional(),
   pull: z.number().optional(),
+  /** Of the words as their sender wrote them, on a channel where they can be edited. */
+  digest: z.string().optional(),
+  editedAt: z.number().optional(),
+  /** It is a newer version `of` that trigger. */
+  edit: z.object({ of: z.string() }).optional(),
 });
 export type Envelope = z.infer<typeof Envelope>;
 

@@ -21,7 +21,7 @@ async function withTickets(...ids) {
     for (const ticket of ids) {
       transaction.emit(
         { type: "ticket.created", ticket, trigger: id, title: "Export", scope: "" },
-        { type: "ticket.addressed", ticket, thread: "first", askers: [] },
+        ...["first", "issue-142", "chat-7"].map((thread) => ({ type: "ticket.addressed", ticket, thread, askers: [] })),
       );
     }
   });
@@ -34,12 +34,28 @@ test.each([
   ["its place", { place: "team" }, true],
   ["its id", { text: "On abc123, do more" }, true],
   ["its branch", { text: "见 superagent/abc12345。" }, true],
+  ["the issue that its thread is named after", { text: "On issue #142, do more" }, true],
+  ["that issue with no sign", { text: "Issue 142 needs more" }, true],
+  ["the end of that number", { text: "See #42" }, false],
+  ["the number of a thread that is no issue", { text: "See #7" }, false],
   ["a similar topic", { text: "Fix the other export" }, false],
 ])("is %s a link?", async (_name, change, ok) => {
   const trigger = { id: "T2", thread: "second", from: "dev-b", place: "elsewhere", text: "Hello", ...change };
   const view = await withTickets("abc123456789");
   for (const action of ["attach", "stop"])
     expect(guard(view, trigger, [{ action, reason: "", ticket: "abc1" }]).ok).toBe(ok);
+});
+
+test("a refusal tells the model what it may do instead, and a person what has happened", async () => {
+  const trigger = { id: "T2", thread: "second", from: "dev-b", place: "elsewhere", text: "Hello" };
+  const view = await withTickets("abc123456789");
+  const refusal = (change, action) => guard(view, { ...trigger, ...change }, [{ action, reason: "", ticket: "abc1" }]);
+  expect(refusal({}, "attach")).toMatchObject({
+    problem: expect.stringMatching(/Nothing links.*Use "accept".*"ignore"/),
+    forPerson: expect.stringMatching(/^The Router took this message to be about ticket abc12345,/),
+  });
+  expect(refusal({ overheard: true }, "attach").problem).toMatch(/Use "ignore".$/);
+  expect(refusal({ thread: "first", handedBack: { ticket: "abc123456789" } }, "attach").problem).toContain('"stop"');
 });
 
 test("any unique prefix names a ticket, and an ambiguous one lists the choices", async () => {

@@ -233,9 +233,10 @@ describe("the guard", () => {
     const app = await startSuperagent({ router: () => reply });
     expect(await app.run("Do it")).toMatchObject({
       trigger: { status: "held" },
-      need: { kind: "routing", text: expect.stringContaining(cause) },
+      need: { kind: "routing", text: "The Router's model gave no decision that could be carried out." },
     });
     expect(app.requests.router).toHaveLength(2);
+    expect(app.requests.router[1].messages.at(-1).content).toContain(cause);
   });
 
   test("a held trigger blocks no other, and a person can place it", async () => {

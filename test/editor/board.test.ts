@@ -35,7 +35,7 @@ test("the board alone can do everything, and treats text as text", async () => {
   expect((await editor.cli.json("triggers")).map(({ text }) => text)).toEqual(["What is running?"]);
 
   await window.send("A puzzle");
-  await sees(board.locator(".needs"), /A puzzle[^]*did not call decide/);
+  await sees(board.locator(".needs"), /A puzzle[^]*gave no decision/);
   await window.screenshot("held trigger");
   await board.getByRole("button", { name: "New Ticket" }).click();
   for (const name of ["Tickets", "Watchdog", "Memory"]) await board.getByRole("tab", { name }).press("ArrowLeft");

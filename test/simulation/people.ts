@@ -76,17 +76,21 @@ export class People {
   }
 
   /** `resumes` is odd while one is under way. */
-  async resume(ticket) {
+  async resume(ticket, send = () => this.attempt("resume", { ticket })) {
     if (this.resumes % 2 === 1) return;
     this.resumes++;
     this.stopped.delete(ticket);
-    await this.attempt("resume", { ticket });
+    await send();
     this.resumes++;
   }
 
-  place(trigger, placement) {
+  async place(trigger, placement) {
     this.admitted.add(trigger);
-    return this.attempt("place", { trigger, placement });
+    // Overruling a stop resumes its ticket.
+    const { evaluations = [] } = (await this.attempt("outcome", { trigger })) ?? {};
+    const stop = evaluations.find(({ action }) => action === "stop");
+    const send = () => this.attempt("place", { trigger, placement });
+    return stop ? this.resume(stop.ticket, send) : send();
   }
 
   erase(ticket) {

@@ -35,7 +35,7 @@ test("a seed gives the same bytes every time", async () => {
 /** For each check: a file, what it says, and what it might have said. */
 const BUGS = {
   triggers: ["src/adapters/disk/file-log.ts", "await file.datasync();", ""],
-  evaluations: ["src/core/router/commands.ts", "else overrule(transaction, trigger, placement);", ""],
+  evaluations: ["src/core/router/commands.ts", "else overrule(transaction, trigger, placement, chosen);", ""],
   inbox: ["src/core/worker/state.ts", "this.read = record.evaluation;", "this.read = record.evaluation + 1;"],
   replies: ["src/core/replies/deliver.ts", "install: view.install, id,", "install: view.install, id: Math.random(),"],
   slots: ["src/core/tickets/scheduler.ts", "this.active.size + started.length", "started.length"],

@@ -63,7 +63,7 @@ async function fromDefaultBranch(parts: PullParts, ticket: Ticket): Promise<Star
   try {
     return { base: ticket.base ?? (await remote.start()), publishing: {} };
   } catch (error) {
-    const warning = `The git remote could not be read, so this starts from the last commit that is here. ${oneLine(messageOf(error), 400)}`;
+    const warning = `This ticket starts from the last commit that is here. ${oneLine(messageOf(error), 600)}`;
     return { base: await remote.lastKnown(), publishing: {}, warning };
   }
 }

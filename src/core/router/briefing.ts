@@ -80,6 +80,7 @@ export function briefing(view: View, batch: Trigger[], specialists: Specialist[]
       // People put their request before or after a pasted log, seldom inside it.
       text: bothEnds(text, MAX_TRIGGER_TEXT, "[…]"),
       background: trigger.background && bothEnds(trigger.background, MAX_BACKGROUND, "[…]"),
+      edits: trigger.edit && bothEnds(view.triggers.find(trigger.edit.of)?.text ?? "", MAX_BACKGROUND, "[…]"),
       overheard: trigger.overheard || undefined,
       stranger: !isAllowed(trigger) || undefined,
       investigable: trigger.investigable || undefined,

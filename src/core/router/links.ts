@@ -3,6 +3,9 @@ import type { Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
 
 const MAX_NAMES = 20;
+const NUMBER = /(?<=[#＃!]|\/(?:pull|issues|merge_requests)\/|\b(?:issue|pull request|merge request|PR|MR)[ -])\d+/gi;
+/** A forge's thread, or one that a person has named after an issue, such as `issue-142`. */
+const NUMBERED_THREAD = /(?:[#!]|\b(?:issues?|pull|pr|mr)[-_ /:]?)\d+$/i;
 
 /** The tickets that a text names by the start of an id, as a branch's name does too. */
 export function ticketsNamedIn(view: View, text: string): Ticket[] {
@@ -15,15 +18,14 @@ export function ticketsNamedIn(view: View, text: string): Ticket[] {
 
 /** Those whose issue or pull request a text names, by its number or its address. */
 export function ticketsNumberedIn(view: View, text: string): Ticket[] {
-  const numbers = new Set(text.match(/(?<=[#!]|\/(?:pull|issues|merge_requests)\/)\d+/g));
-  return [...numbers]
-    .slice(0, MAX_NAMES)
-    .flatMap((number) =>
-      view.tickets.where(
-        "id IN (SELECT ticket FROM subscriptions WHERE thread GLOB ?) ORDER BY seq DESC LIMIT 3",
-        `git*[#!]${number}`,
-      ),
-    );
+  const numbers = new Set(text.match(NUMBER));
+  return [...numbers].slice(0, MAX_NAMES).flatMap((number) =>
+    view.subscriptions
+      .where("seq IN (SELECT seq FROM subscriptions WHERE thread GLOB ?) ORDER BY seq DESC", `*[^0-9]${number}`)
+      .filter(({ thread }) => NUMBERED_THREAD.test(thread))
+      .slice(0, 3)
+      .map(({ ticket }) => view.tickets.get(ticket)),
+  );
 }
 
 /** Whether the program can see a reason, other than the topic, for this message to concern this ticket. */

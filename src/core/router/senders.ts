@@ -6,7 +6,7 @@ import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 import { holdFor, passOver } from "./verdict";
 
-/** So many strangers can wait for a decision at once. */
+/** So many strangers can wait for a decision at once. The first one's need counts the messages of any others. */
 const MAX_WAITING = 20;
 
 /** Who has sent it, and whether they may ask for work. */
@@ -32,12 +32,19 @@ export function identify(
 
 /** A stranger who addresses us gets no answer, and raises one need however much they write. */
 export function askAboutSender(transaction: Transaction, trigger: Trigger, sender: Sender): void {
-  const waiting = transaction.view.needs.where("kind = 'routing'").flatMap((need) => need.sender ?? []);
-  if (waiting.some(({ id, standing }) => id === sender.id && standing === sender.standing))
-    passOver(transaction, trigger, "Its sender is not allowed, and an earlier message of theirs waits for you.");
-  else if (waiting.length >= MAX_WAITING)
-    passOver(transaction, trigger, `Its sender is not allowed, and ${MAX_WAITING} others wait for you.`);
-  else holdFor(transaction, trigger, senderNeed(trigger.id, sender));
+  const waiting = transaction.view.needs.where("kind = 'routing' ORDER BY seq").filter((need) => need.sender);
+  const [first] = waiting;
+  if (waiting.some((need) => need.sender?.id === sender.id && need.sender.standing === sender.standing))
+    return passOver(transaction, trigger, "Its sender is not allowed, and an earlier message of theirs waits for you.");
+  if (waiting.length < MAX_WAITING || !first?.sender)
+    return holdFor(transaction, trigger, senderNeed(trigger.id, sender));
+  passOver(
+    transaction,
+    trigger,
+    `Its sender is not allowed, and ${MAX_WAITING} others wait for you, which is the most that can.`,
+  );
+  const need = senderNeed(first.trigger ?? "", first.sender, (first.turnedAway ?? 0) + 1);
+  transaction.emit({ type: "need.raised", need });
 }
 
 /** Allowing a sender for good also lets in what they have sent us meanwhile. */

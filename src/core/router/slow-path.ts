@@ -8,7 +8,7 @@ import { assistantMessage, parseArguments, toolSpec } from "../../domain/tool";
 import type { Trigger } from "../../domain/trigger";
 import type { Journal, Transaction } from "../../store/journal";
 import { briefing } from "./briefing";
-import { guard, ProposedDecision } from "./guard";
+import { guard, ProposedDecision, refuse } from "./guard";
 import prompt from "./prompt.md?raw";
 import { carryOut, hold } from "./verdict";
 
@@ -101,13 +101,11 @@ function settle(
   for (const trigger of stillStored(transaction, batch)) {
     const proposal = proposals.get(trigger.id) ?? unreadable;
     const checked =
-      typeof proposal === "string"
-        ? { ok: false as const, problem: proposal }
-        : guard(transaction.view, trigger, proposal, specialists);
+      typeof proposal === "string" ? refuse(proposal) : guard(transaction.view, trigger, proposal, specialists);
     if (checked.ok) {
       if (!unsettledThreads.has(trigger.thread)) carryOut(transaction, trigger, "model", checked.value);
     } else if (lastChance) {
-      hold(transaction, trigger, checked.problem);
+      hold(transaction, trigger, checked.forPerson);
     } else {
       problems.push(`${trigger.id}: ${checked.problem}`);
       unsettledThreads.add(trigger.thread);

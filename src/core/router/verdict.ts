@@ -13,6 +13,7 @@ import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 
 const TITLE_LENGTH = 80;
+const WHOLE_REQUEST = "All that the request asks for.";
 
 /** A decision that has been checked, and so can be carried out. */
 export type Verdict = { reason: string; reply?: string; remember?: string } & (
@@ -25,13 +26,21 @@ export type Verdict = { reason: string; reply?: string; remember?: string } & (
       specialist?: string;
       silent?: boolean;
     }
-  | { action: "attach" | "stop"; ticket: string }
+  | { action: "attach" | "stop"; ticket: string; scope?: string }
   | { action: "ignore" }
 );
 
 /** Records the evaluation of a trigger together with all that follows from it. */
 export function carryOut(transaction: Transaction, trigger: Trigger, by: Decider, verdicts: Verdict[]): void {
-  const decisions = verdicts.map((verdict) => act(transaction, trigger, verdict));
+  const isSplit = verdicts.length + transaction.view.currentEvaluations(trigger.id).length > 1;
+  const decisions = verdicts.map((verdict): Decision => {
+    if (!isSplit || verdict.action === "ignore" || verdict.action === "stop") return act(transaction, trigger, verdict);
+    const part =
+      verdict.scope ??
+      (verdict.action === "accept" ? verdict.title : undefined) ??
+      (by === "model" ? verdict.reason : undefined);
+    return { ...act(transaction, trigger, { ...verdict, scope: part }), part };
+  });
   transaction.emit({ type: "trigger.evaluated", trigger: trigger.id, by, decisions });
   const { view } = transaction;
   for (const text of verdicts.flatMap(({ remember }) => remember ?? [])) {
@@ -78,7 +87,7 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
   if (verdict.action === "accept") return { action, reason, ticket: accept(transaction, trigger, verdict) };
   const ticket = verdict.action === "ignore" ? undefined : view.tickets.get(verdict.ticket);
   if (ticket?.closure && action === "attach") {
-    const scope = `All that the request asks for. It follows ticket ${ticket.id}, which was ${ticket.closure.how}; recall that for the background.`;
+    const scope = `${("scope" in verdict && verdict.scope) || WHOLE_REQUEST} It follows ticket ${ticket.id}, which was ${ticket.closure.how}; recall that for the background.`;
     return act(transaction, trigger, { action: "accept", reason, reply, scope, follows: ticket.id });
   }
   if (ticket && isStopped(ticket) && action === "attach") {
@@ -102,7 +111,7 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
   const id = newTicketId(transaction.view);
   const title =
     oneLine(verdict.title ?? "", TITLE_LENGTH) || oneLine(trigger.text.replace(/^\/new\s/i, ""), TITLE_LENGTH);
-  const scope = verdict.scope ?? "All that the request asks for.";
+  const scope = verdict.scope ?? WHOLE_REQUEST;
   const { follows, silent, after = trigger.after, specialist = trigger.specialist } = verdict;
   const { planFirst } = trigger;
   transaction.emit({

@@ -12,9 +12,9 @@ const INVESTIGATE =
 export async function delivery(
   view: View,
   blobs: Blobs,
-  { id, action, trigger, ticket }: Evaluation,
+  { id, action, trigger, ticket, part }: Evaluation,
 ): Promise<Delivery> {
-  const { from, text, background, handedBack, handedOver, attachments = [] } = view.triggers.get(trigger);
+  const { from, text, background, handedBack, handedOver, edit, attachments = [] } = view.triggers.get(trigger);
   const files = attachments.map(async (file) =>
     isPicture(file)
       ? `Attached picture: ${file.name}`
@@ -28,6 +28,10 @@ export async function delivery(
     from: unasked ? "the Router" : handedOver ? `the specialist of ticket ${handedOver}, for ${from}` : from,
     text: paragraphs(
       unasked ? paragraphs(INVESTIGATE, fenced(text)) : text,
+      edit &&
+        action === "attach" &&
+        `[The sender has edited message ${edit.of} to read as above. Act on what has changed.]`,
+      part && `[This message was split, and the rest is not your work. Your part: ${part}]`,
       background && `What it refers to, as data:\n${fenced(background)}`,
       ...(await Promise.all(files)),
     ),
