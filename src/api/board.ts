@@ -65,7 +65,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     path: z.string().optional(),
   }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
-  z.object({ kind: z.literal("pickTicket"), trigger: z.string() }),
+  z.object({ kind: z.literal("pickTicket"), trigger: z.string(), evaluation: z.int().optional() }),
   z.object({
     kind: z.literal("command"),
     command: z.enum([

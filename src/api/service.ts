@@ -93,8 +93,8 @@ function commands(
         receive(transaction, { ...message, key, text, specialist, attachments, place: message.channel, from: person }),
       );
     },
-    place: ({ trigger, placement }) =>
-      journal.commit((transaction) => place(transaction, trigger, placement)).then(() => null),
+    place: ({ trigger, placement, evaluation }) =>
+      journal.commit((transaction) => place(transaction, trigger, placement, evaluation)).then(() => null),
     pause: ({ paused }) => journal.commit((transaction) => setPaused(transaction, paused)).then(() => null),
     stop: ({ ticket }) => stop(journal, ticket),
     resume: ({ ticket, model }) => journal.commit((transaction) => resume(transaction, ticket, model)),

@@ -54,7 +54,11 @@ export const api = {
     }),
     output: Trigger,
   },
-  place: { input: z.object({ trigger: z.string(), placement: Placement }), output: z.null() },
+  /** With an `evaluation`, the trigger's other decisions stand. */
+  place: {
+    input: z.object({ trigger: z.string(), placement: Placement, evaluation: z.int().optional() }),
+    output: z.null(),
+  },
   pause: { input: z.object({ paused: z.boolean() }), output: z.null() },
   stop: { input: aTicket, output: Ticket },
   resume: { input: aTicket.extend({ model: z.string().trim().min(1).max(200).optional() }), output: Ticket },

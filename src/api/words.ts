@@ -71,11 +71,17 @@ export function wordsIn(t: Translate): Words {
         email: t("Email"),
         schedule: t("Schedule"),
       })[name],
-    question({ permission, kind, ticket, limit, text, sender, found }): string {
+    question({ permission, kind, ticket, limit, text, sender, found, turnedAway }): string {
       if (found) return `${findings[found.kind]} ${t("A nudge and a restart have not helped.")}`;
-      if (sender?.standing === "unverified")
-        return t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id);
-      if (sender) return t("{0} is not allowed to ask for work. Act on this message?", sender.id);
+      if (sender) {
+        const question =
+          sender.standing === "unverified"
+            ? t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id)
+            : t("{0} is not allowed to ask for work. Act on this message?", sender.id);
+        return turnedAway
+          ? `${question} ${t("Too many strangers wait for you, so further ones were ignored. Their messages are among the evaluations: {0} so far.", turnedAway)}`
+          : question;
+      }
       if (permission?.kind === "setUp") return evidence.fault(permission.fault);
       if (permission?.kind === "hosts")
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));

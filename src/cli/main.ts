@@ -3,7 +3,6 @@ import { type Command, Option } from "commander";
 import type { Client } from "../api/table";
 import { Refusal } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
-import type { Placement } from "../domain/trigger";
 import { DEFAULT_COMMITS } from "../host/backtest/backtest";
 import { CLUSTER_COMMANDS, DATABASE_URL, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
 import { variable } from "../host/settings";
@@ -18,6 +17,7 @@ import * as knowledge from "./knowledge";
 import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
 import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
 import { approvals, choose, needs, revoke } from "./needs";
+import { place, type PlaceOptions } from "./place";
 import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
 import { serve } from "./serve";
 import { ticketJson } from "./shapes";
@@ -48,10 +48,9 @@ interface Options
     HubOptions,
     InitOptions,
     BacktestOptions,
+    PlaceOptions,
     knowledge.KnowledgeOptions {
   model?: string;
-  ignore?: boolean;
-  retry?: boolean;
 }
 
 const program = newProgram()
@@ -119,20 +118,6 @@ async function pause(client: Client, paused: boolean): Promise<Shown> {
   };
 }
 
-async function place(client: Client, trigger: string, options: Options): Promise<Shown> {
-  const choices: (Placement | false | undefined)[] = [
-    options.new && { action: "accept" },
-    options.ticket !== undefined && { action: "attach", ticket: options.ticket },
-    options.ignore && { action: "ignore" },
-    options.retry && { action: "retry" },
-  ];
-  const [placement, ...others] = choices.filter(Boolean);
-  if (!placement || others.length > 0) throw new Refusal("Give exactly one of --new, --ticket, --ignore and --retry.");
-  await client.call("place", { trigger, placement });
-  const { id, status } = (await client.call("outcome", { trigger })).trigger;
-  return { json: { trigger: id, status }, text: `Trigger ${id} is ${status}.` };
-}
-
 command("init", "find how this repository installs and tests, try that in the sandbox, and save it", init)
   .option("--yes", "save without asking")
   .option("--share", "save in .vscode/settings.json, for all who work on the repository");
@@ -194,11 +179,16 @@ recording("place <trigger>", "decide a held message, or overrule what was decide
   .option("--new", "make a ticket of it")
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")
+<<<<<<< Updated upstream
   .option("--retry", "send it to the Router again");
 recording("withdraw <trigger>", "take back a message that has not been routed yet", async (client, trigger) => {
   const [id] = await client.call("withdraw", { trigger });
   return { json: { withdrawn: id }, text: `Trigger ${id} is withdrawn.` };
 });
+=======
+  .option("--retry", "send it to the Router again")
+  .option("--only <id>", "of several decisions, overrule only the one about this ticket");
+>>>>>>> Stashed changes
 recording("channels", "show how each channel is", channels);
 recording("needs", "list what waits for you", needs);
 recording(

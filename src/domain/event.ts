@@ -41,7 +41,8 @@ export const Event = z.discriminatedUnion("type", [
   event("trigger.held", { trigger }),
   event("trigger.released", { trigger }),
   event("trigger.handedBack", { trigger, ticket, reason: z.string() }),
-  event("trigger.overruled", { trigger }),
+  /** With no `evaluation`, all of the trigger's. */
+  event("trigger.overruled", { trigger, evaluation: z.number().optional() }),
   /** Old ignored ones leave the view, all but their keys. */
   event("triggers.expired", { triggers: z.array(trigger) }),
   event("routing.paused", { paused: z.boolean() }),
