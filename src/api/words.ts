@@ -11,7 +11,7 @@ export { plainText } from "./plain-text";
 export type { Translate };
 
 export interface Words extends EvidenceWords {
-  status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping">>): string;
+  status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>): string;
   files(count: number): string;
   change(change: ChangedFile["change"]): string;
   channel(name: RemoteChannel): string;
@@ -59,7 +59,8 @@ export function wordsIn(t: Translate): Words {
         names.join(", "),
         model,
       ),
-    status: ({ status, closure, stopping }) => (stopping ? t("stopping") : statuses[closure?.how ?? status]),
+    status: ({ status, closure, stopping, reason }) =>
+      stopping ? t("stopping") : statuses[closure?.how ?? (status === "running" && reason ? "waiting" : status)],
     files: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
     change: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
     channel: (name) =>

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Approval } from "./approval";
 import { ChannelState } from "./channel";
+import { Origin } from "./decision";
 import { Draft } from "./draft";
 import { Erasure } from "./erasure";
 import { Errand } from "./errand";
@@ -71,6 +72,8 @@ export const Event = z.discriminatedUnion("type", [
   event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
   /** Until it moves again, it waits for the repository's set-up need. The answer to that is recorded under `need`. */
   event("ticket.awaitedSetUp", { ticket, need: z.string() }),
+  /** Why it makes no progress while it counts as running, or null once it does again. */
+  event("ticket.delayed", { ticket, reason: z.string().nullable() }),
   event("ticket.stopping", { ticket }),
   event("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
   event("ticket.placed", { ticket, device: z.string() }),
@@ -95,6 +98,7 @@ export const Event = z.discriminatedUnion("type", [
   event("reply.withheld", { reply: z.number(), reason: z.string() }),
   /** With no state, the channel starts afresh. */
   event("channel.saved", { channel: RemoteChannel, state: ChannelState.nullable() }),
+  event("device.retired", { device: z.string(), retired: z.boolean() }),
   event("install.named", { install: z.hex() }),
   event("need.raised", { need: Need }),
   event("need.met", { need: z.string() }),
@@ -114,5 +118,10 @@ export const Event = z.discriminatedUnion("type", [
 export type Event = z.infer<typeof Event>;
 
 /** One whole decision. Its events reach the disk together or not at all. */
-export const JournalRecord = z.object({ v: RecordVersion, at: z.number(), events: z.array(Event) });
+export const JournalRecord = z.object({
+  v: RecordVersion,
+  at: z.number(),
+  events: z.array(Event),
+  ...Origin.partial().shape,
+});
 export type JournalRecord = z.infer<typeof JournalRecord>;

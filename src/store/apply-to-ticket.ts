@@ -36,6 +36,9 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
     case "ticket.awaitedSetUp":
       view.tickets.update(event.ticket, () => ({ setUpDecision: event.need }));
       return;
+    case "ticket.delayed":
+      view.tickets.update(event.ticket, () => ({ reason: event.reason }));
+      return;
     case "ticket.stopping":
       view.tickets.update(event.ticket, () => ({ stopping: true }));
       return;
