@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { readdir, rm } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { systemClock } from "../adapters/clock";
 import { checkMachine, CHECKS_FOLDER } from "../adapters/device/checks/machine";
@@ -8,6 +8,7 @@ import { ApprovalNeeded } from "../adapters/device/checks/scratch-runs";
 import { gitTrees } from "../adapters/device/checks/trees";
 import { git, ifNone } from "../adapters/device/git";
 import { Objects } from "../adapters/device/objects";
+import { removeFolder } from "../adapters/device/remove-folder";
 import type { Approval } from "../domain/approval";
 import { codeOf, ifMissing, Refusal } from "../domain/refusal";
 import type { CheckRunner, Trees } from "../domain/verification";
@@ -73,7 +74,7 @@ export async function withChecks<T>(options: CheckOptions, use: (checks: Checks)
   try {
     return await use({ objects, trees: gitTrees(objects), head, folder, against });
   } finally {
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    await removeFolder(folder);
   }
 }
 
@@ -81,7 +82,7 @@ export async function withChecks<T>(options: CheckOptions, use: (checks: Checks)
 async function removeLeftovers(folder: string): Promise<void> {
   for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
     const pid = /^run-(\d+)-/.exec(name)?.[1];
-    if (pid && !isAlive(Number(pid))) await rm(join(folder, name), { recursive: true, force: true });
+    if (pid && !isAlive(Number(pid))) await removeFolder(join(folder, name));
   }
 }
 

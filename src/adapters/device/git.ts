@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { devNull } from "node:os";
+import { join } from "node:path";
 import { simpleGit } from "simple-git";
 import { Refusal } from "../../domain/refusal";
 import { inheritedEnvironment, personalEnvironment } from "./environment";
@@ -12,6 +14,10 @@ const CONFIG = [
   "core.quotePath=false",
   "core.safecrlf=false",
   "core.longpaths=true",
+  // With this on, git would not look for the Worker's edits.
+  "core.ignoreStat=false",
+  // All refs of a reftable share one lock, for which git waits only a tenth of a second.
+  "reftable.lockTimeout=10000",
   "gc.auto=0",
   "maintenance.auto=false",
 ];
@@ -24,6 +30,20 @@ const ENVIRONMENT = {
   GIT_COMMITTER_NAME: "Superagent",
   GIT_COMMITTER_EMAIL: "superagent@localhost",
 };
+
+/** They say where the person's config is, and how git reaches a remote, as it does for any file that a partial clone lacks. */
+const GIT_VARIABLES = [
+  "GIT_CONFIG_GLOBAL",
+  "GIT_CONFIG_SYSTEM",
+  "GIT_CONFIG_NOSYSTEM",
+  "GIT_SSH_COMMAND",
+  "SSH_AUTH_SOCK",
+];
+
+function runtimeEnvironment(): Record<string, string> {
+  const given = GIT_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : []));
+  return { ...inheritedEnvironment(), ...Object.fromEntries(given), ...ENVIRONMENT };
+}
 
 export class GitError extends Error {
   override readonly name = "GitError";
@@ -50,7 +70,7 @@ export interface GitOptions {
 export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   const { input, signal, onOutput, asPerson } = options;
   const config = [...(asPerson ? [] : CONFIG), ...(options.config ?? [])];
-  const env = { ...(asPerson ? personalEnvironment() : { ...inheritedEnvironment(), ...ENVIRONMENT }), ...options.env };
+  const env = { ...(asPerson ? personalEnvironment() : runtimeEnvironment()), ...options.env };
   let failure: { exitCode: number; stderr: string } | undefined;
   const client = simpleGit({
     baseDir: folder,
@@ -106,6 +126,11 @@ export function pathspecs(glob: string): string[] {
   const braces = /\{([^{}]*)\}/.exec(glob);
   if (braces?.[1]) return braces[1].split(",").flatMap((choice) => pathspecs(glob.replace(braces[0], () => choice)));
   return glob.includes("/") || glob === "." ? [`:(glob)${glob}`] : [`:(glob)**/${glob}`, `:(glob)**/${glob}/**`];
+}
+
+/** Such a repository keeps its refs in tables, and has no file for each. */
+export function usesReftable(commonDir: string): boolean {
+  return existsSync(join(commonDir, "reftable", "tables.list"));
 }
 
 export function splitNul(output: string): string[] {

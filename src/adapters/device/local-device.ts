@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import {
@@ -132,7 +133,11 @@ export class LocalDevice implements Device {
   }
 
   async changes(ticket: string): Promise<ChangedFile[] | undefined> {
-    return (await this.worktrees.find(ticket))?.changesNow();
+    const tree = await this.worktrees.known(ticket);
+    if (!tree || (await this.worktrees.find(ticket))) return tree?.changesNow();
+    // Cleaning up keeps the branch, with any edits that were made by hand.
+    const tip = existsSync(tree.commonDir) ? await tree.objects.resolve(tree.ref) : undefined;
+    return tip === undefined ? undefined : tree.objects.changes(tree.start, tip);
   }
 
   async printed(ticket: string): Promise<string> {

@@ -1,12 +1,14 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { cp, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { ifMissing } from "../../domain/refusal";
+import { ifMissing, Refusal } from "../../domain/refusal";
 import type { ChangedFile } from "../../domain/worktree";
 import { DRAFT_SUFFIX } from "./files";
-import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul, withoutFilters } from "./git";
+import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul, usesReftable, withoutFilters } from "./git";
 import { Objects } from "./objects";
+import { removeFolder } from "./remove-folder";
 
 const PRIVATE = "superagent-private";
 const MARK = "superagent-restore";
@@ -40,6 +42,36 @@ export class TicketTree {
     return git(this.path, args, { ...options, env, config: [...filters, ...(options.config ?? [])] });
   }
 
+  /** Holds the commit that the branch was last given, since a person can delete the branch. */
+  get tipFile(): string {
+    return `${this.path}.tip`;
+  }
+
+  /** Returns the branch's tip, after making the branch again if it was deleted. Undefined if there is no commit to put it on. */
+  async restoreBranch(): Promise<string | undefined> {
+    if (!existsSync(this.commonDir)) return undefined;
+    const { objects, ref } = this;
+    const tip = await objects.resolve(ref);
+    if (tip) return tip;
+    const last = await readFile(this.tipFile, "utf8").catch(ifMissing);
+    // While the worktree has the files, the base will do: the next commit takes them again.
+    for (const candidate of [last, existsSync(this.path) && this.start]) {
+      if (!candidate || !(await objects.resolve(candidate))) continue;
+      await objects.git(["update-ref", ref, candidate]);
+      return candidate;
+    }
+    return undefined;
+  }
+
+  /** Returns the branch's tip. Refuses if git can no longer work in the worktree. */
+  async requireBranch(): Promise<string> {
+    const tip = existsSync(join(this.gitDir, "gitdir")) && (await this.restoreBranch());
+    if (tip) return tip;
+    throw new Refusal(
+      `The repository no longer knows the worktree ${this.path}. Save what you need from it, and delete it.`,
+    );
+  }
+
   async submodules(): Promise<string[]> {
     return splitNul(await this.git(["ls-files", "--stage", "-z"])).flatMap(
       (line) => /^160000 \w+ \d\t([^]+)/.exec(line)?.[1] ?? [],
@@ -50,14 +82,15 @@ export class TicketTree {
   async commit(message: string): Promise<string> {
     const { objects, start, ref } = this;
     await this.unlock();
-    const [tree, tips] = await Promise.all([this.writeTree(), this.git(["rev-parse", ref, `${ref}^{tree}`])]);
-    const [tip, tipTree] = tips.split("\n") as [string, string];
+    const tip = await this.requireBranch();
+    const [tree, tipTree] = await Promise.all([this.writeTree(), objects.treeOf(tip)]);
     // A new base joins the history only here, so that the merge is committed with its conflicts resolved.
     const parents = tip === start || (await objects.contains(tip, [start])) ? [tip] : [tip, start];
     if (tree === tipTree && parents.length === 1) return tip;
     const commit = await objects.commit(tree, parents, message);
     // The transaction form prints, which spares simple-git's wait after a silent command.
     await this.git(["update-ref", "--stdin"], { input: `start\nupdate ${ref} ${commit} ${tip}\ncommit\n` });
+    await writeFile(this.tipFile, commit);
     return commit;
   }
 
@@ -98,7 +131,7 @@ export class TicketTree {
     const { restore, keep } = Mark.parse(JSON.parse(text));
     await this.restore(restore);
     const left = keep ? (await this.untracked()).filter((path) => !keep.includes(path)) : [];
-    for (const path of left) await rm(join(this.path, path), { recursive: true, force: true });
+    for (const path of left) await removeFolder(join(this.path, path));
     await rm(join(this.gitDir, MARK));
   }
 
@@ -108,7 +141,8 @@ export class TicketTree {
 
   /** It takes no lock, so it can run beside the Worker. */
   async changesNow(): Promise<ChangedFile[]> {
-    const [committed, status] = await Promise.all([this.objects.changes(this.start, this.ref), this.status()]);
+    const tip = await this.requireBranch();
+    const [committed, status] = await Promise.all([this.objects.changes(this.start, tip), this.status()]);
     const changes = new Map(committed.map(({ path, change }) => [path, change]));
     for (const { code, path } of status) {
       const inBase = changes.has(path) ? changes.get(path) !== "added" : !/[?A]/.test(code);
@@ -132,9 +166,11 @@ export class TicketTree {
   }
 
   /** A git that was killed leaves its locks behind. */
-  private async unlock(): Promise<void> {
-    const locks = [join(this.gitDir, "index"), join(this.gitDir, "HEAD"), join(this.commonDir, this.ref)];
-    for (const lock of locks) await rm(`${lock}.lock`, { force: true });
+  async unlock(): Promise<void> {
+    const refs = usesReftable(this.commonDir)
+      ? [join(this.gitDir, "reftable", "tables.list")]
+      : [join(this.gitDir, "HEAD"), join(this.commonDir, this.ref)];
+    for (const lock of [join(this.gitDir, "index"), ...refs]) await rm(`${lock}.lock`, { force: true });
   }
 
   private async status(): Promise<{ code: string; path: string }[]> {

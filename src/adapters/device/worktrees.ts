@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import type { Errand } from "../../domain/errand";
 import { ifMissing, Refusal } from "../../domain/refusal";
@@ -12,6 +12,7 @@ import { type Checkout, findCheckout, snapshot } from "./checkout";
 import { git, withoutFilters } from "./git";
 import { copyIncluded } from "./included";
 import { Objects } from "./objects";
+import { removeFolder } from "./remove-folder";
 import { fetchSubmodules } from "./submodules";
 import { TicketTree } from "./ticket-tree";
 
@@ -46,14 +47,14 @@ export class Worktrees {
     signal: AbortSignal,
   ): Promise<{ tree: TicketTree; worktree: Worktree; fresh: boolean; warnings: string[] }> {
     const found = await this.label(ticket);
-    const known = found && (await isUsable(this.tree(ticket, found), found)) ? found : undefined;
+    const known = found && (await isUsable(this.tree(ticket, found))) ? found : undefined;
     const label = known ?? (await this.inTurn(() => this.choose(found ? null : wanted)));
     const tree = this.tree(ticket, label);
     const warnings = found && !known ? [STARTED_AFRESH] : [];
     const fresh = !known || !existsSync(tree.path);
     if (fresh) {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
-      await this.inTurn(() => this.add(tree, label, known ? tree.branch : label.start));
+      await this.inTurn(() => this.add(tree, known ? tree.branch : label.start));
       // They are fetched outside the sandbox, with the person's keys.
       if (!isForeign(label.base)) warnings.push(...(await fetchSubmodules(tree, signal)));
       if (label.base.kind === "commit")
@@ -112,11 +113,10 @@ export class Worktrees {
     return this.inTurn(async () => {
       const tree = await this.known(ticket);
       if (!tree) return;
-      for (const folder of [tree.path, `${tree.path}.nested`, tree.gitDir])
-        await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+      for (const folder of [tree.path, `${tree.path}.nested`, tree.gitDir]) await removeFolder(folder);
       if (branch === "keep") return;
       await tree.objects.git(["update-ref", "-d", tree.ref]);
-      await rm(`${tree.path}.json`, { force: true });
+      for (const file of [tree.tipFile, `${tree.path}.json`]) await rm(file, { force: true });
       this.trees.delete(ticket);
     });
   }
@@ -169,11 +169,12 @@ export class Worktrees {
     };
   }
 
-  private async add({ path, gitDir, branch }: TicketTree, { commonDir }: Label, from: string): Promise<void> {
+  private async add(tree: TicketTree, from: string): Promise<void> {
+    const { path, gitDir, commonDir, branch } = tree;
     try {
       // Clear what an attempt that was killed has left.
-      for (const left of [path, gitDir, join(commonDir, "refs", "heads", `${branch}.lock`)])
-        await rm(left, { recursive: true, force: true });
+      for (const left of [path, gitDir]) await removeFolder(left);
+      await tree.unlock();
       await git(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
         env: { GIT_DIR: commonDir },
         config: await withoutFilters(commonDir),
@@ -192,17 +193,13 @@ async function resolves(commonDir: string, name: string): Promise<boolean> {
 }
 
 /** False if a person has cleaned away all of the ticket's files. Refuses if going on would harm what is left. */
-async function isUsable({ path, gitDir, branch }: TicketTree, { commonDir }: Label): Promise<boolean> {
+async function isUsable(tree: TicketTree): Promise<boolean> {
+  const { path, gitDir } = tree;
+  if (existsSync(path)) return Boolean(await tree.requireBranch());
   const pointer = (await readFile(join(gitDir, "gitdir"), "utf8").catch(ifMissing))?.trim();
-  if (existsSync(path)) {
-    if (pointer) return true;
+  if (pointer && existsSync(resolve(gitDir, pointer)))
     throw new Refusal(
-      `The repository no longer knows the worktree ${path}. Save what you need from it, and delete it.`,
+      `Its worktree was moved to ${dirname(resolve(gitDir, pointer))}. Move it back to ${path} with \`git worktree move\`.`,
     );
-  }
-  if (pointer && existsSync(pointer))
-    throw new Refusal(
-      `Its worktree was moved to ${dirname(pointer)}. Move it back to ${path} with \`git worktree move\`.`,
-    );
-  return existsSync(commonDir) && resolves(commonDir, `refs/heads/${branch}`);
+  return (await tree.restoreBranch()) !== undefined;
 }

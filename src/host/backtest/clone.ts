@@ -1,8 +1,9 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { git } from "../../adapters/device/git";
 import { copyIncluded } from "../../adapters/device/included";
 import { Objects } from "../../adapters/device/objects";
+import { removeFolder } from "../../adapters/device/remove-folder";
 import { follow } from "../../api/follow";
 import type { PastCommit } from "../../core/verification/past-commit";
 import { named } from "../../core/worker/role";
@@ -28,7 +29,8 @@ export async function workInClone(
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const scratch = await mkdtemp(join(folder, "clone-"));
   const clone = join(scratch, "project");
-  await git(scratch, ["init", "--initial-branch=unborn", clone]);
+  const format = await objects.git(["rev-parse", "--show-object-format"]);
+  await git(scratch, ["init", `--object-format=${format}`, "--initial-branch=unborn", clone]);
   await git(clone, ["fetch", "--update-shallow", objects.commonDir, `${parent}:refs/heads/main`], { signal });
   await git(clone, ["switch", "main"]);
   await copyIncluded(site.checkout.root, clone, options.configuration.device.include);
@@ -48,7 +50,7 @@ export async function workInClone(
     return { evidence: ticket.evidence, costUsd };
   } finally {
     await connection.close();
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
+    await removeFolder(scratch);
   }
 }
 

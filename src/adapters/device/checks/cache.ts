@@ -9,6 +9,7 @@ import { CommandRun } from "../../../domain/command-run";
 import { ifMissing } from "../../../domain/refusal";
 import { turns } from "../../../domain/turns";
 import { inheritedEnvironment } from "../environment";
+import { removeFolder } from "../remove-folder";
 
 /** A run says less of today once the toolchain, or a dependency with no lockfile, may have changed. */
 const KEPT_MS = 24 * 3_600_000;
@@ -70,7 +71,7 @@ export class SharedCache {
       const flags = process.platform === "darwin" ? ["-cRp"] : ["-a", "--reflink=auto"];
       await promisify(execFile)("cp", [...flags, this.downloads, target], { env: inheritedEnvironment() }).catch(() =>
         // Another process may have replaced them meanwhile. Part of a cache is worse than none.
-        rm(target, { recursive: true, force: true }),
+        removeFolder(target),
       );
     });
   }

@@ -1,4 +1,4 @@
-import { readdir, rm, stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Permission } from "../../../domain/approval";
 import type { CommandRun } from "../../../domain/command-run";
@@ -8,6 +8,7 @@ import { bothEnds } from "../../../domain/text";
 import { Commands } from "../commands";
 import { copyIncluded } from "../included";
 import type { Objects } from "../objects";
+import { removeFolder } from "../remove-folder";
 import { fetchSubmodules } from "../submodules";
 import { Workshop } from "../workshop";
 import { CHECKS_FOLDER, type CheckMachine } from "./machine";
@@ -72,7 +73,7 @@ export class ScratchRuns {
   /** Removes the scratch checkouts, and any that a killed process has left. */
   close(): Promise<void> {
     this.open.clear();
-    return rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    return removeFolder(this.folder);
   }
 
   /** A `trusted` run has only the person's own code, so its downloads are kept for all checks. */

@@ -1,9 +1,10 @@
-import { lstat, mkdir, mkdtemp, readdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
+import { lstat, mkdir, mkdtemp, readdir, readFile, realpath, writeFile } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { ifMissing } from "../../../domain/refusal";
 import { confine } from "../confine";
-import { BEYOND_SPARSE, splitNul } from "../git";
+import { BEYOND_SPARSE, splitNul, usesReftable } from "../git";
 import type { Objects } from "../objects";
+import { removeFolder } from "../remove-folder";
 import { TicketTree } from "../ticket-tree";
 
 const MAX_REPORT_BYTES = 100_000_000;
@@ -37,15 +38,20 @@ export class Scratch {
     const { path, gitDir } = scratch.tree;
     for (const folder of [path, gitDir]) await mkdir(folder);
     await writeFile(join(gitDir, "commondir"), `${commonDir}\n`);
+    if (usesReftable(commonDir)) {
+      await mkdir(join(gitDir, "reftable"));
+      await writeFile(join(gitDir, "HEAD"), "ref: refs/heads/.invalid\n");
+    }
     await writeFile(join(path, ".git"), `gitdir: ${gitDir}\n`);
     return scratch;
   }
 
   /** Makes the tracked files, and HEAD, those of a commit or a tree. No command may be running. */
   async checkOut(treeish: string, objects: Objects): Promise<void> {
-    const { gitDir, start } = this.tree;
+    const { gitDir, commonDir, start } = this.tree;
     const commit = (await objects.isCommit(treeish)) ? treeish : await objects.commit(treeish, [start], "Checks");
-    await writeFile(join(gitDir, "HEAD"), `${commit}\n`);
+    if (usesReftable(commonDir)) await this.tree.git(["update-ref", "--no-deref", "HEAD", commit]);
+    else await writeFile(join(gitDir, "HEAD"), `${commit}\n`);
     await this.tree.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit], { config: [BEYOND_SPARSE] });
   }
 
@@ -86,6 +92,6 @@ export class Scratch {
     text.replaceAll(this.tree.path + sep, "").replaceAll(this.tree.path, ".");
 
   remove(): Promise<void> {
-    return rm(this.root, { recursive: true, force: true, maxRetries: 3 });
+    return removeFolder(this.root);
   }
 }
