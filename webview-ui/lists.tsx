@@ -132,8 +132,18 @@ export function Triggers(): ReactNode {
 }
 
 /** Where a person can put a trigger that is `held`, or one that was decided `as` something else. */
-export function Placements({ trigger, held, as }: { trigger: string; held?: boolean; as?: string }): ReactNode {
-  const place = (placement: Placement) => () => call("place", { trigger, placement });
+export function Placements({
+  trigger,
+  held,
+  as,
+  evaluation,
+}: {
+  trigger: string;
+  held?: boolean;
+  as?: string;
+  evaluation?: number;
+}): ReactNode {
+  const place = (placement: Placement) => () => call("place", { trigger, placement, evaluation });
   return (
     <div className="actions">
       {as !== "accept" && (
@@ -141,7 +151,7 @@ export function Placements({ trigger, held, as }: { trigger: string; held?: bool
           {t("New Ticket")}
         </Button>
       )}
-      <Button onClick={() => request({ kind: "pickTicket", trigger })}>{t("Give to Ticket…")}</Button>
+      <Button onClick={() => request({ kind: "pickTicket", trigger, evaluation })}>{t("Give to Ticket…")}</Button>
       {held && <Button onClick={place({ action: "retry" })}>{t("Route Again")}</Button>}
       {as !== "ignore" && <Button onClick={place({ action: "ignore" })}>{t("Ignore")}</Button>}
     </div>
@@ -154,6 +164,11 @@ export const ACTIONS = {
   stop: { icon: "stop-circle", name: t("stop") },
   ignore: { icon: "circle-slash", name: t("ignore") },
 };
+const OVERRULING = {
+  accept: t("This stops the ticket that it made, unless that is closed."),
+  attach: t("The ticket's Worker is told to undo what it did for this message, unless the ticket is closed."),
+  stop: t("This resumes the ticket, if this message is what stopped it."),
+};
 const DECIDERS = { rule: t("by rule"), model: t("by model"), human: t("by human") };
 
 export function Evaluations({ open }: ListProps): ReactNode {
@@ -165,7 +180,7 @@ export function Evaluations({ open }: ListProps): ReactNode {
       {(rows) =>
         rows
           .toSorted((a, b) => b.id - a.id)
-          .map(({ id, trigger, excerpt, action, by, reason, ticket, current, at }) => (
+          .map(({ id, trigger, excerpt, action, by, reason, ticket, part, current, at }) => (
             <li key={id} className={current ? "row" : "row superseded"}>
               <span className="status">
                 <Icon name={ACTIONS[action].icon} />
@@ -180,6 +195,7 @@ export function Evaluations({ open }: ListProps): ReactNode {
                   )}
                 </span>
                 <q className="clamp">{excerpt}</q>
+                {part && <span>{t("Its part: {0}", part)}</span>}
                 <span>{reason}</span>
                 <span className="meta">
                   {DECIDERS[by]} · <code>{trigger}</code> · {when(at)}
@@ -188,8 +204,8 @@ export function Evaluations({ open }: ListProps): ReactNode {
                 {current && (
                   <details className="overrule">
                     <summary className="link">{t("Overrule")}</summary>
-                    {action === "accept" && <p className="meta">{t("This stops the ticket that it made.")}</p>}
-                    <Placements trigger={trigger} as={action} />
+                    {action !== "ignore" && <p className="meta">{OVERRULING[action]}</p>}
+                    <Placements trigger={trigger} as={action} evaluation={id} />
                   </details>
                 )}
               </div>

@@ -3,6 +3,7 @@ import type { Client } from "../api/table";
 import { evidenceWords } from "../api/evidence-words";
 import { transcribe } from "../api/transcript";
 import { english } from "../api/translate";
+import { describeProblem } from "../domain/forge";
 import { oneLine } from "../domain/text";
 import { shortId } from "../domain/ticket";
 import { cacheHitRate, evaluationJson, replyJson, ticketJson, time, triggerJson } from "./shapes";
@@ -48,7 +49,8 @@ export async function tickets(client: Client): Promise<Shown> {
     STATUS: ({ status }) => status,
     EVIDENCE: ({ evidence, changedFiles }) =>
       evidence && changedFiles > 0 ? [words.label(evidence), ...words.warnings(evidence)].join(". ") : "-",
-    BRANCH: ({ branch, closure, publishing }) => closure?.how ?? (publishing?.problem && "not pushed") ?? branch ?? "-",
+    BRANCH: ({ branch, closure, publishing }) =>
+      closure?.how ?? (publishing?.problem && describeProblem(publishing)) ?? branch ?? "-",
     COST: ({ spend }) => (spend.costUsd > 0 ? `$${spend.costUsd.toFixed(2)}` : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,

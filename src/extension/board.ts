@@ -80,8 +80,15 @@ async function handle(
       return vscode.commands.executeCommand("vscode.open", vscode.Uri.file(join(worktree, request.path)));
     }
     case "pickTicket": {
-      const ticket = await pickTicket(connections, t("Give the message to"), (one) => !isStopped(one) && !one.closure);
-      return ticket && connections.call("place", { trigger: request.trigger, placement: { action: "attach", ticket } });
+      const { trigger, evaluation } = request;
+      const { evaluations } = await connections.call("outcome", { trigger });
+      const stopped = evaluations.find(({ id, action }) => id === evaluation && action === "stop")?.ticket;
+      const ticket = await pickTicket(
+        connections,
+        t("Give the message to"),
+        (one) => (!isStopped(one) || one.id === stopped) && !one.closure,
+      );
+      return ticket && connections.call("place", { trigger, evaluation, placement: { action: "attach", ticket } });
     }
     case "command": {
       const command = request.command === "openFolder" ? "vscode.openFolder" : `superagent.${request.command}`;

@@ -47,6 +47,7 @@ export function apply(view: View, event: Event, at: number): void {
       return;
     case "trigger.overruled":
       for (const evaluation of view.currentEvaluations(event.trigger)) {
+        if (event.evaluation !== undefined && evaluation.id !== event.evaluation) continue;
         view.evaluations.put({ ...evaluation, current: false });
         if (evaluation.action === "attach" && evaluation.ticket) withdraw(view, evaluation.ticket, event.trigger, true);
       }
