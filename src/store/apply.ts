@@ -107,6 +107,10 @@ export function apply(view: View, event: Event, at: number): void {
       if (event.state) view.channels.put({ id: event.channel, ...event.state });
       else view.channels.delete(event.channel);
       return;
+    case "device.retired":
+      if (event.retired) view.retiredDevices.put({ id: event.device });
+      else view.retiredDevices.delete(event.device);
+      return;
     case "install.named":
       view.installs.put({ id: event.install });
       return;

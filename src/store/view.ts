@@ -1,6 +1,7 @@
 import type { Approval } from "../domain/approval";
 import { type Budget, dayEnd, exhausted } from "../domain/budget";
 import type { ChannelState } from "../domain/channel";
+import type { PersonDecision } from "../domain/decision";
 import type { Draft } from "../domain/draft";
 import type { Erasure } from "../domain/erasure";
 import type { Evaluation } from "../domain/evaluation";
@@ -18,7 +19,7 @@ import { type Sql, Table } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 7;
+export const VIEW_VERSION = 8;
 
 interface Totals {
   id: "totals";
@@ -56,9 +57,13 @@ export class View {
   readonly approvals: Table<Approval & { id: string }>;
   /** What people have answered to each request for an approval. */
   readonly decisions: Table<{ id: string; allowed: boolean }>;
+  readonly personDecisions: Table<PersonDecision>;
+  /** For each call of the API that has caused a record, the position of that record. */
+  readonly calls: Table<{ id: string; position: number }>;
   readonly channels: Table<ChannelState & { id: RemoteChannel }>;
   /** At most one: the name by which this store signs what it posts. */
   readonly installs: Table<{ id: string }>;
+  readonly retiredDevices: Table<{ id: string }>;
   readonly notes: Table<Note>;
   /** Of every note that there has been, since the journal has the text of forgotten ones too. */
   readonly noteSources: Table<Pick<Note, "id" | "trigger" | "ticket">>;
@@ -85,8 +90,11 @@ export class View {
     this.needs = new Table(sql, "needs", ["ticket", "kind"], nextRevision);
     this.approvals = new Table(sql, "approvals", [], nextRevision);
     this.decisions = new Table(sql, "decisions", [], nextRevision);
+    this.personDecisions = new Table(sql, "person_decisions", ["ticket"], nextRevision);
+    this.calls = new Table(sql, "calls", [], nextRevision);
     this.channels = new Table(sql, "channels", [], nextRevision);
     this.installs = new Table(sql, "installs", [], nextRevision);
+    this.retiredDevices = new Table(sql, "retired_devices", [], nextRevision);
     this.notes = new Table(sql, "notes", [], nextRevision);
     this.noteSources = new Table(sql, "note_sources", [], nextRevision);
     this.findings = new Table(sql, "findings", ["ticket", "open"], nextRevision);
