@@ -3,8 +3,9 @@ import type { Remote } from "../../domain/forge";
 import { Refusal } from "../../domain/refusal";
 import type { Base } from "../../domain/worktree";
 import { type Checkout, snapshot } from "./checkout";
-import { git, ifNone } from "./git";
+import { git, GitError, ifNone } from "./git";
 import { Objects } from "./objects";
+import { remoteFailure } from "../channels/remote-failure";
 
 /** Git reaches the remote as the person's own would, but runs no hook and asks nobody. */
 export class GitRemote implements Remote {
@@ -65,10 +66,17 @@ export class GitRemote implements Remote {
     ]);
   }
 
-  private reach(args: string[]): Promise<string> {
+  private async reach(args: string[]): Promise<string> {
     const env = { GIT_TERMINAL_PROMPT: "0", GCM_INTERACTIVE: "never" };
     const config = [`core.hooksPath=${devNull}`];
-    return git(this.checkout.root, args, { asPerson: true, env, config, signal: this.signal });
+    const { root } = this.checkout;
+    try {
+      return await git(root, args, { asPerson: true, env, config, signal: this.signal });
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      const remotes = (await git(root, ["remote"], { asPerson: true })).split("\n");
+      throw remoteFailure(this.name, remotes, args[0] === "push", error.message);
+    }
   }
 
   private get objects(): Objects {

@@ -1,4 +1,5 @@
 import type { Clock } from "../../domain/clock";
+import { commitMessage } from "../../domain/commit-subject";
 import { comesToRest, type Desk } from "../../domain/desk";
 import { SET_UP_JOB } from "../../domain/device";
 import type { Model } from "../../domain/model";
@@ -109,8 +110,8 @@ async function nextStep(worker: Worker, ticket: Ticket, sight: Sight, signal: Ab
   return entry.kind === "blocked" ? { kind: "pause", entry } : record(entry);
 }
 
-function commit({ title }: Ticket, { handover }: State): Step {
-  const message = [title, handover.summary].filter(Boolean).join("\n\n");
+function commit(ticket: Ticket, { handover }: State): Step {
+  const message = commitMessage(ticket, [handover.summary]);
   return run({ op: "commit", message, since: handover.lastCommit });
 }
 
