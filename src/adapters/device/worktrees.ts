@@ -66,6 +66,15 @@ export class Worktrees {
     return { tree, worktree: { path: tree.path, branch, base: label.base }, fresh, warnings };
   }
 
+  /** Takes over a ticket whose commits have come from another device. Its next run makes the worktree. */
+  async adopt(ticket: string, base: Base, tip: string): Promise<Worktree> {
+    const label = await this.inTurn(() => this.choose(base));
+    const tree = this.tree(ticket, label);
+    await tree.objects.git(["update-ref", tree.ref, tip]);
+    await this.saveLabel(ticket, label);
+    return { path: tree.path, branch: tree.branch, base: label.base };
+  }
+
   /** Undefined until the ticket has been prepared. */
   async find(ticket: string): Promise<TicketTree | undefined> {
     const tree = await this.known(ticket);
