@@ -21,6 +21,8 @@ export const Evaluation = Decision.extend({
   id: z.number(),
   trigger: z.string(),
   by: Decider,
+  /** Who the human was. */
+  person: z.string().optional(),
   at: z.number(),
   /** False once a Worker has handed the trigger back, or a person has overruled it. */
   current: z.boolean(),
