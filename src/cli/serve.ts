@@ -1,6 +1,7 @@
 import { Bell } from "../domain/bell";
 import { isOutcome } from "../domain/need";
 import { Refusal } from "../domain/refusal";
+import { describeProblem } from "../domain/forge";
 import { shortId } from "../domain/ticket";
 import { DATABASE_URL, type HubOptions } from "../host/cluster";
 import { type CommonOptions, interruption, print, printJson, remark } from "../host/terminal";
@@ -37,7 +38,7 @@ export function serve(options: CommonOptions & HubOptions): Promise<void> {
       const needs = (await connection.call("needs", { limit: 20 })).rows.filter((need) => !isOutcome(need));
       const changed = await connection.call("tickets", { since: revision });
       for (const { id, status, title, publishing } of changed.rows) {
-        const line = `${shortId(id)}  ${status.padEnd(7)}  ${title}${publishing?.problem ? ` (not pushed: ${publishing.problem})` : ""}`;
+        const line = `${shortId(id)}  ${status.padEnd(7)}  ${title}${publishing?.problem ? ` (${describeProblem(publishing)}: ${publishing.problem})` : ""}`;
         if (lines.get(id) !== line) remark(line);
         lines.set(id, line);
       }

@@ -8,6 +8,7 @@ import { isBusy, shortId, type Ticket } from "../../domain/ticket";
 import { move } from "../../domain/ticket-events";
 import type { Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
+import { versionsOf } from "../../store/versions";
 import type { View } from "../../store/view";
 
 const AMONG = "IN (SELECT value FROM json_each(?))";
@@ -45,6 +46,8 @@ export function planErasure(view: View, subject: Subject): Erasure {
     ...view.triggers.where(`id IN (SELECT "trigger" FROM evaluations WHERE ticket ${AMONG})`, ids).filter(isTheirs),
     ...view.triggers.where(`status = 'stored' AND body ->> 'handedOver' ${AMONG}`, ids),
   ];
+  // A message that was edited before it was routed has nearly the same words, and went to no ticket.
+  given.push(...given.flatMap((one) => versionsOf(view, one)).filter((one) => holders(one).length === 0));
   const triggers = [...new Set([...said, ...expired, ...given].map(({ id }) => id))];
   const files = [...said, ...given].flatMap(({ attachments = [] }) => attachments.map(({ id }) => id));
   const shared = (id: string): boolean =>
