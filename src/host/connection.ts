@@ -4,6 +4,7 @@ import { systemClock } from "../adapters/clock";
 import { snapshot } from "../adapters/device/checkout";
 import type { Hub } from "../api/hub-socket";
 import { Disconnected } from "../api/peer";
+import { withCallId } from "../api/repeats";
 import { dial, type SocketClient } from "../api/socket";
 import type { Change, Client, Input, Name, Output } from "../api/table";
 import type { Clock } from "../domain/clock";
@@ -18,6 +19,8 @@ import type { Site } from "./site";
 const PATIENCE_MS = 15_000;
 const POLL_MS = 50;
 const HUB_POLL_MS = 500;
+const MAX_ATTEMPTS = 5;
+const SHUTTING_DOWN = "Superagent is shutting down. Try again in a moment.";
 
 interface Link {
   client: Client;
@@ -39,6 +42,8 @@ export class Connection implements Client {
   private link: Promise<Link> | undefined;
   private sending: Promise<unknown> = Promise.resolve();
   private closed = false;
+  /** Set once the store that this process owned has been deleted. */
+  private loss: Refusal | undefined;
 
   constructor(
     readonly site: Site,
@@ -51,13 +56,19 @@ export class Connection implements Client {
   }
 
   async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
-    for (;;) {
+    const identified = withCallId(name, input, randomUUID());
+    const doubt = `before "${name}" was answered. If that changes anything, it may have been carried out, so look before you repeat it.`;
+    for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+      const { client } = await this.connect().catch((error: unknown) => {
+        throw attempt === 1 ? error : new Refusal(`${messageOf(error)} The connection was lost ${doubt}`);
+      });
       try {
-        return await (await this.connect()).client.call(name, input);
+        return await client.call(name, identified);
       } catch (error) {
         if (!(error instanceof Disconnected)) throw error;
       }
     }
+    throw new Refusal(`The connection to Superagent's host was lost ${MAX_ATTEMPTS} times ${doubt}`);
   }
 
   /** Sends a message with what its sender sees in the checkout. Messages arrive in the order of these calls. */
@@ -85,7 +96,8 @@ export class Connection implements Client {
   }
 
   private connect(): Promise<Link> {
-    if (this.closed) return Promise.reject(new Refusal("Superagent is shutting down. Try again in a moment."));
+    if (this.closed) return Promise.reject(new Refusal(SHUTTING_DOWN));
+    if (this.loss) return Promise.reject(this.loss);
     this.link ??= this.establish().then(
       (link) => {
         link.client.onChange(this.changes.tell);
@@ -104,11 +116,15 @@ export class Connection implements Client {
     const deadline = Date.now() + PATIENCE_MS;
     if (this.hub) return this.joinHub(this.hub, deadline);
     for (;;) {
-      const runtime = await tryToOwn(this.site, this.configuration, this.working, this.clock);
+      const runtime = await tryToOwn(this.site, this.configuration, this.working, this.clock, (loss) => {
+        this.loss = loss;
+        this.changes.tell({});
+      });
       if (runtime) return { client: runtime.service, guests: runtime.guests, close: () => runtime.close() };
       const notice = await readNotice(this.site);
       const link = notice && (await this.join(notice.address, deadline));
       if (link) return link;
+      if (this.closed) throw new Refusal(SHUTTING_DOWN);
       if (Date.now() >= deadline) {
         const who = notice ? `Process ${notice.pid}` : "Another process";
         throw new Refusal(

@@ -1,10 +1,12 @@
 import type { Clock } from "../domain/clock";
+import type { Origin } from "../domain/decision";
 import { type Event, JournalRecord, STORE_VERSION } from "../domain/event";
-import { Listeners } from "../domain/listeners";
+import { Listeners, type Unsubscribe } from "../domain/listeners";
 import type { Cache, Log } from "../domain/log";
-import { describeIssues, Refusal } from "../domain/refusal";
+import { describeIssues, messageOf, Refusal } from "../domain/refusal";
 import { turns } from "../domain/turns";
 import { apply } from "./apply";
+import { applyEvaluator, applyOrigin } from "./apply-origin";
 import { indexWords } from "./index-words";
 import { emptySnapshot, loadSnapshot, saveSnapshot, type Snapshot } from "./snapshot";
 import { View } from "./view";
@@ -16,6 +18,10 @@ const REPLAY_CHUNK = 100;
 const SNAPSHOT_AFTER = 500;
 /** While it runs, one is saved so seldom. It bounds the replay after a crash. */
 const SNAPSHOT_EVERY = 10_000;
+const RETRY_MS = 3000;
+
+/** The log could not be written, as when its disk is full. */
+export class NotSaved extends Refusal {}
 
 export interface Transaction {
   /** Shows what has been emitted so far. */
@@ -24,6 +30,7 @@ export interface Transaction {
 }
 
 interface Pending {
+  origin: Origin | undefined;
   decide(transaction: Transaction): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
@@ -35,6 +42,11 @@ export class Journal {
   private readonly listeners = new Listeners<Event[]>();
   /** Called after each sync, with the events that it made durable. */
   readonly onCommit = this.listeners.add;
+  private readonly failures = new Listeners<NotSaved>();
+  private readonly delays = new Listeners<string | undefined>();
+  /** Called with the cause while `commitWhenPossible` waits, and with undefined when nothing does any more. */
+  readonly onDelay = this.delays.add;
+  private delayed = 0;
   private readonly queue: Pending[] = [];
   private writing: Promise<void> | undefined;
   private readonly inTurn = turns();
@@ -62,25 +74,51 @@ export class Journal {
    * Runs `decide` against the latest state, and resolves once what it emitted is on disk as one record.
    * If it throws, nothing is recorded. Commits that wait together share one sync.
    */
-  commit<T>(decide: (transaction: Transaction) => T): Promise<T> {
+  commit<T>(decide: (transaction: Transaction) => T, origin?: Origin): Promise<T> {
     if (this.closed) return Promise.reject(new Refusal("Superagent is shutting down. Try again in a moment."));
     return new Promise<T>((resolve, reject) => {
-      this.queue.push({ decide, resolve, reject });
+      this.queue.push({ origin, decide, resolve, reject });
       this.writing ??= this.drain();
     });
   }
 
-  /** Resolves with the first answer that `look` has, now or after a commit. */
+  /** Tries again while the log cannot be written. For the record of work that has cost money or has been sent. */
+  async commitWhenPossible<T>(decide: (transaction: Transaction) => T, signal: AbortSignal): Promise<T> {
+    let failures = 0;
+    try {
+      for (;;) {
+        try {
+          return await this.commit(decide);
+        } catch (error) {
+          if (!(error instanceof NotSaved) || signal.aborted) throw error;
+          if (failures++ === 0) this.delayed++;
+          this.delays.tell(error.message);
+          await this.clock.sleep(RETRY_MS, signal);
+        }
+      }
+    } finally {
+      if (failures > 0 && --this.delayed === 0) this.delays.tell(undefined);
+    }
+  }
+
+  /** The same journal, except that each record committed through it names this origin. */
+  from(origin: Origin): Journal {
+    const commit: Journal["commit"] = (decide) => this.commit(decide, origin);
+    return Object.assign(Object.create(this) as Journal, { commit });
+  }
+
+  /** Resolves with the first answer that `look` has, now or after a commit. Rejects if a write fails before that. */
   until<T>(look: (view: View) => T | undefined): Promise<T> {
-    return new Promise((resolve) => {
+    const subscriptions: Unsubscribe[] = [];
+    return new Promise<T>((resolve, reject) => {
       const settle = (): void => {
         const answer = look(this.view);
-        if (answer === undefined) return;
-        unsubscribe();
-        resolve(answer);
+        if (answer !== undefined) resolve(answer);
       };
-      const unsubscribe = this.onCommit(settle);
+      subscriptions.push(this.onCommit(settle), this.failures.add(reject));
       settle();
+    }).finally(() => {
+      for (const unsubscribe of subscriptions) unsubscribe();
     });
   }
 
@@ -134,7 +172,11 @@ export class Journal {
     try {
       const { records, results } = this.rehearse(group);
       if (records.length > 0) {
-        await this.log.append(records);
+        await this.log.append(records).catch((cause: unknown) => {
+          const failure = new NotSaved(messageOf(cause), { cause });
+          this.failures.tell(failure);
+          throw failure;
+        });
         this.reflect(records);
         this.listeners.tell(records.flatMap(({ events }) => events));
       }
@@ -151,7 +193,7 @@ export class Journal {
     const results = new Map<Pending, unknown>();
     sql.query("BEGIN");
     for (const pending of group) {
-      const record: JournalRecord = { v: STORE_VERSION, at: this.clock.now(), events: [] };
+      const record: JournalRecord = { v: STORE_VERSION, at: this.clock.now(), events: [], ...pending.origin };
       const emit = (...events: Event[]): void => {
         for (const event of events) apply(this.view, event, record.at);
         record.events.push(...events);
@@ -174,9 +216,11 @@ export class Journal {
 
   private reflect(records: JournalRecord[]): void {
     this.snapshot.sql.query("BEGIN");
-    for (const { events, at } of records) {
-      for (const event of events) {
-        apply(this.view, event, at);
+    for (const record of records) {
+      applyOrigin(this.view, record);
+      for (const event of record.events) {
+        apply(this.view, event, record.at);
+        applyEvaluator(this.view, event, record);
         indexWords(this.view, event);
       }
       this.view.revision++;

@@ -1,0 +1,72 @@
+import * as z from "zod";
+import { type Event, JournalRecord } from "../domain/event";
+import { Refusal } from "../domain/refusal";
+import type { Journal } from "../store/journal";
+import { api, type Name } from "./table";
+
+/** Carrying these out again changes nothing, and most of them wait for something that follows their record. */
+const REPEATABLE: Name[] = ["send", "stop", "publish", "erase", "erasure", "retry", "retire"];
+
+const PAGE = 500;
+
+/** The id travels inside the input, where an owner of an earlier release ignores it. */
+const Identified = z.looseObject({ _call: z.uuid() });
+
+/** Marks an input, so that the owner recognises the call if it is sent again after a lost connection. */
+export function withCallId<T extends object>(name: Name, input: T, id: string): T {
+  return REPEATABLE.includes(name) ? input : { ...input, _call: id };
+}
+
+/** Carries out each call once, however often it is sent. One instance serves all of an owner's connections. */
+export class Repeats {
+  private readonly running = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly journal: Journal) {}
+
+  /** `carryOut` must put the call's id on each record that it writes. */
+  answer(name: Name, given: unknown, carryOut: (input: unknown, call?: string) => Promise<unknown>): Promise<unknown> {
+    const identified = Identified.safeParse(given);
+    if (!identified.success) return carryOut(given);
+    const { _call: id, ...input } = identified.data;
+    const running = this.running.get(id);
+    if (running) return running;
+    const recorded = this.journal.view.calls.find(id);
+    if (recorded) return this.recordedAnswer(name, input, recorded.position);
+    const answer = carryOut(input, id).finally(() => this.running.delete(id));
+    this.running.set(id, answer);
+    return answer;
+  }
+
+  private async recordedAnswer(name: Name, input: Record<string, unknown>, position: number): Promise<unknown> {
+    const { view } = this.journal;
+    const events = await this.eventsAt(position);
+    if (name === "take")
+      return events.flatMap((event) => (event.type === "reply.delivered" ? view.replies.get(event.reply) : []));
+    const candidates = [
+      null,
+      typeof input.ticket === "string" && view.ticketNamed(input.ticket),
+      ...(await Promise.all(events.map((event) => this.subjectOf(event, position)))),
+    ];
+    const answer = candidates.find((candidate) => api[name].output.safeParse(candidate).success);
+    if (answer !== undefined) return answer;
+    throw new Refusal(`"${name}" has been carried out, but its answer was lost with the connection. Do not repeat it.`);
+  }
+
+  private async subjectOf(event: Event, position: number): Promise<unknown> {
+    if (event.type === "note.saved") return event.note;
+    if (event.type === "draft.moved") return this.journal.view.drafts.find(event.draft);
+    if (event.type !== "note.forgotten") return undefined;
+    // The view no longer has a forgotten note, so it is taken from the record that last saved it.
+    for (let end = position; end > 0; end -= PAGE) {
+      const saved = (await this.eventsAt(Math.max(0, end - PAGE), end)).findLast(
+        (one) => one.type === "note.saved" && one.note.id === event.note,
+      );
+      if (saved) return this.subjectOf(saved, position);
+    }
+    return undefined;
+  }
+
+  private async eventsAt(from: number, to = from + 1): Promise<Event[]> {
+    return (await this.journal.records(from, to)).flatMap((record) => JournalRecord.parse(record).events);
+  }
+}
