@@ -1,38 +1,32 @@
-import { randomUUID } from "node:crypto";
-import { mkdtemp, readFile, rm, rmdir, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import * as z from "zod";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { LocalDevice } from "../adapters/device/local-device";
 import { makeFolder, writeRefusal } from "../adapters/disk/durable";
 import { tryLock } from "../adapters/disk/lock";
 import { openStoreFolder, refuseIfMoved } from "../adapters/disk/store-folder";
 import { McpToolbox } from "../adapters/mcp/toolbox";
-import { listen } from "../api/socket";
 import { verify } from "../core/verification/verify";
 import type { Clock } from "../domain/clock";
+import { every } from "../domain/loop";
+import type { Refusal } from "../domain/refusal";
 import { channelsOf } from "./channels";
 import type { Configuration } from "./configuration";
+import { Listener, noticePath, readNotice, removeSocket } from "./listener";
 import { type Runtime, startRuntime } from "./runtime";
 import type { Site } from "./site";
+import { guardStore } from "./store-guard";
 
-const Notice = z.object({ pid: z.number(), address: z.string() });
+export { readNotice };
 
-/** Where the last working owner said that it listens. It may be gone. */
-export async function readNotice({ store }: Site): Promise<z.infer<typeof Notice> | undefined> {
-  try {
-    return Notice.parse(JSON.parse(await readFile(join(store, "owner.json"), "utf8")));
-  } catch {
-    return undefined;
-  }
-}
+const WATCH_MS = 2000;
 
-/** Becomes the repository's one owner, or returns undefined if there is one. */
+/** Becomes the repository's one owner, or returns undefined if there is one. If its store is deleted, it closes. */
 export async function tryToOwn(
   site: Site,
   configuration: () => Configuration,
   working: boolean,
   clock: Clock,
+  onLoss: (loss: Refusal) => void = () => undefined,
 ): Promise<(Omit<Runtime, "serviceFor"> & { guests: () => number }) | undefined> {
   refuseIfMoved(site.store);
   const refuse = (error: unknown): never => {
@@ -42,23 +36,38 @@ export async function tryToOwn(
   const lock = await tryLock(join(site.store, "owner.lock"));
   if (!lock) return undefined;
   const undo: (() => unknown)[] = [() => lock.close()];
-  const close = async (): Promise<void> => {
-    for (const step of undo.splice(0).reverse()) await step();
-  };
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    (closing ??= (async (): Promise<void> => {
+      for (const step of undo.reverse()) await step();
+    })());
   try {
-    const storage = await openStoreFolder(site.store, site.checkout.repository);
-    await removeNotice(site);
+    const opened = await openStoreFolder(site.store, site.checkout.repository);
+    const { storage, loss } = await guardStore(site.store, lock, opened);
+    await removeSocket((await readNotice(site))?.address);
+    await rm(noticePath(site), { force: true });
     const { device, toolbox } = localDevice(site, configuration, clock);
     undo.push(() => toolbox.close());
     const channels = channelsOf(site, configuration);
     const runtime = await startRuntime({ storage, device, clock, configuration, channels, working });
     undo.push(() => runtime.close());
     if (!working) return { service: runtime.service, guests: () => 0, close };
-    const address = await newAddress();
-    const listener = await listen(address, runtime.service);
-    undo.push(() => removeNotice(site), listener.close);
-    await writeFile(join(site.store, "owner.json"), JSON.stringify({ pid: process.pid, address })).catch(refuse);
-    return { service: runtime.service, guests: listener.guests, close };
+    const listener = new Listener(site, runtime.service);
+    undo.push(
+      () => (loss() ? undefined : rm(noticePath(site), { force: true })),
+      () => listener.close(),
+    );
+    await listener.ensure().catch(refuse);
+    const over = new AbortController();
+    const watching = every({ ms: WATCH_MS, clock, alert: () => undefined }, over.signal, async () => {
+      const lost = loss();
+      if (!lost) return listener.ensure();
+      onLoss(lost);
+      // Whoever closes the connection gets the same promise, and so hears of a failure.
+      close().catch(() => undefined);
+    });
+    undo.push(() => (over.abort(), watching));
+    return { service: runtime.service, guests: () => listener.guests(), close };
   } catch (error) {
     await close();
     throw error;
@@ -80,18 +89,4 @@ export function localDevice(
     verify,
   });
   return { device, toolbox };
-}
-
-/** In a folder that only this user can enter. The store's own path may be too long for a socket. */
-async function newAddress(): Promise<string> {
-  if (process.platform === "win32") return `\\\\.\\pipe\\superagent-${randomUUID()}`;
-  return join(await mkdtemp(join(tmpdir(), "superagent-")), "api.sock");
-}
-
-async function removeNotice(site: Site): Promise<void> {
-  const address = (await readNotice(site))?.address;
-  await rm(join(site.store, "owner.json"), { force: true });
-  if (!address?.endsWith("api.sock")) return;
-  await rm(address, { force: true });
-  await rmdir(dirname(address)).catch(() => undefined);
 }

@@ -2,16 +2,33 @@ import { needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
 import { shortId, type Ticket } from "../../domain/ticket";
 import { move, needModel, requestStop, surface } from "../../domain/ticket-events";
-import type { Journal, Transaction } from "../../store/journal";
+import { type Journal, NotSaved, type Transaction } from "../../store/journal";
 
-/** Resolves once the ticket shows as stopped, which is when its processes are gone. */
-export async function stop(journal: Journal, name: string): Promise<Ticket> {
-  const id = await journal.commit((transaction) => {
-    const ticket = transaction.view.ticketNamed(name);
-    transaction.emit(...requestStop(ticket));
-    return ticket.id;
-  });
-  return journal.until((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
+/**
+ * Resolves once the ticket shows as stopped, which is when its processes are gone. If that cannot be saved, `endRun`
+ * ends them all the same.
+ */
+export async function stop(
+  journal: Journal,
+  name: string,
+  endRun?: (ticket: string) => Promise<boolean>,
+): Promise<Ticket> {
+  try {
+    const id = await journal.commit((transaction) => {
+      const ticket = transaction.view.ticketNamed(name);
+      transaction.emit(...requestStop(ticket));
+      return ticket.id;
+    });
+    return await journal.until((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
+  } catch (error) {
+    if (!(error instanceof NotSaved)) throw error;
+    const { id, stopping } = journal.view.ticketNamed(name);
+    if (!(await endRun?.(id)) && !stopping) throw error;
+    const risk = stopping ? "" : " If Superagent exits before then, the ticket goes on at its next start.";
+    throw new Refusal(
+      `The Worker of ticket ${shortId(id)} has been ended. It shows as stopped once that can be saved.${risk} ${error.message}`,
+    );
+  }
 }
 
 /** With a `model`, that one takes the ticket over, also if it is done. */

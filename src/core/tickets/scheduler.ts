@@ -9,7 +9,7 @@ import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import { messageOf } from "../../domain/refusal";
 import { shortId, type Ticket } from "../../domain/ticket";
-import { confide, fail, move, tell } from "../../domain/ticket-events";
+import { confide, fail, move, requestStop, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import { dropMetNeeds } from "./needs";
 
@@ -25,6 +25,8 @@ export interface Fleet {
   obstacle(ticket: Ticket): string | undefined;
   /** The device on which it can start now. */
   vacancy(ticket: Ticket): string | undefined;
+  /** Why no running ticket can take a step now. Their commands go on. */
+  delay(): string | undefined;
 }
 
 export interface SchedulerParts {
@@ -43,11 +45,23 @@ export class Scheduler {
   private readonly active = new Map<string, { stop: AbortController; ended: Promise<void> }>();
   /** How each run of this process ended that the journal has not heard of: an error's message, or undefined. */
   private readonly endings = new Map<string, string | undefined>();
+  /** The tickets that a person has stopped while the journal could not be written. */
+  private readonly unsavedStops = new Set<string>();
 
   constructor(private readonly parts: SchedulerParts) {}
 
   /** Call this when the number of slots may have changed. */
   readonly wake = this.bell.ring;
+
+  /** Ends a ticket's run now, and records the stop when the journal can be written. Returns whether it had a run. */
+  readonly endRun = async (id: string): Promise<boolean> => {
+    const run = this.active.get(id);
+    if (!run && !this.endings.has(id)) return false;
+    this.unsavedStops.add(id);
+    run?.stop.abort();
+    await run?.ended;
+    return true;
+  };
 
   /** Schedules until the signal is aborted, and then puts the tickets that run here back in the queue. */
   async run(signal: AbortSignal): Promise<void> {
@@ -67,7 +81,7 @@ export class Scheduler {
 
   /** Brings the journal up to date with what runs, and starts tickets until `slots` are taken. */
   async reconcile(slots: number): Promise<void> {
-    const { journal, runner } = this.parts;
+    const { journal, runner, fleet } = this.parts;
     const crashed = new Map<string, number>();
     for (const { id } of journal.view.tickets.where("status = 'running'")) {
       if (this.active.has(id) || this.endings.has(id)) continue;
@@ -76,11 +90,16 @@ export class Scheduler {
       // A session that cannot be read fails its own ticket when that runs, and must not hold up the others.
       else crashed.set(id, await runner.progress(id).catch(() => 0));
     }
-    const { settled, started } = await journal.commit((transaction) => {
+    const { stops, settled, started } = await journal.commit((transaction) => {
+      const stops = [...this.unsavedStops];
+      for (const id of stops) transaction.emit(...requestStop(transaction.view.tickets.get(id)));
       this.settleRuns(transaction, crashed);
       this.completeStops(transaction);
-      return { settled: [...this.endings.keys()], started: this.dispatch(transaction, slots) };
+      const started = this.dispatch(transaction, slots);
+      if (fleet) explainDelay(transaction, fleet.delay() ?? null);
+      return { stops, settled: [...this.endings.keys()], started };
     });
+    for (const id of stops) this.unsavedStops.delete(id);
     for (const id of settled) this.endings.delete(id);
     for (const id of started) this.launch(id);
     for (const { id } of journal.view.tickets.where("stopping = 1")) this.active.get(id)?.stop.abort();
@@ -97,6 +116,7 @@ export class Scheduler {
 
   private notice(events: Event[]): void {
     for (const event of events) {
+      if (event.type === "ticket.stopping") this.active.get(event.ticket)?.stop.abort();
       if (event.type === "ticket.addressed") this.parts.runner.wake(event.ticket);
       if (event.type === "finding.raised" && event.finding.ticket) {
         const { ticket, step } = event.finding;
@@ -196,6 +216,11 @@ function awaitDevices(transaction: Transaction, fleet: Fleet): void {
     const notice = ticket.silent ? [] : confide(ticket, { kind: "notice", text });
     transaction.emit(...move(ticket, "block", text), ...notice);
   }
+}
+
+function explainDelay(transaction: Transaction, reason: string | null): void {
+  for (const { id } of transaction.view.tickets.where("status = 'running' AND body ->> 'reason' IS NOT ?", reason))
+    transaction.emit({ type: "ticket.delayed", ticket: id, reason });
 }
 
 /** A ticket that keeps bringing its host down must not do so for ever. */
