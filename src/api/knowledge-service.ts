@@ -27,7 +27,7 @@ export function knowledge(parts: ServiceParts, { person }: Caller): Pick<Handler
     },
     forget: ({ note }) => journal.commit((transaction) => forgetNote(transaction, note)),
     tune: ({ draft, verb }) => journal.commit((transaction) => moveDraft(transaction, draft, verb)),
-    erase: (subject) => eraser.erase(subject),
+    erase: (subject) => eraser.erase(subject, journal),
     erasure(subject): Output<"erasure"> {
       const erasure = planErasure(view, subject);
       const titles = erasure.tickets.map((id) => view.tickets.get(id).title);
@@ -40,7 +40,10 @@ export function knowledge(parts: ServiceParts, { person }: Caller): Pick<Handler
             erasure.tickets.some((one) => one === after || one === handedOver),
         )
         .map(({ id }) => id);
-      return { ...erasure, heirs, titles, texts: erasure.notes.flatMap((id) => view.notes.find(id)?.text ?? []) };
+      const devices = new Set(erasure.tickets.flatMap((id) => view.tickets.get(id).device ?? []));
+      const offline = [...devices].filter((one) => parts.team?.().devices.includes(one) === false);
+      const texts = erasure.notes.flatMap((id) => view.notes.find(id)?.text ?? []);
+      return { ...erasure, heirs, titles, texts, offline };
     },
     recall: (query) => recall(view, query),
     notes: () => view.allNotes(),

@@ -30,7 +30,13 @@ export const knowledgeApi = {
   /** What `erase` would take. The `heirs` stay, though they have started from its files or its words. */
   erasure: {
     input: Subject,
-    output: Erasure.extend({ titles: z.array(z.string()), texts: z.array(z.string()), heirs: z.array(z.string()) }),
+    output: Erasure.extend({
+      titles: z.array(z.string()),
+      texts: z.array(z.string()),
+      heirs: z.array(z.string()),
+      /** The devices that have some of its files and are not connected. */
+      offline: z.array(z.string()).default([]),
+    }),
   },
   recall: { input: RecallQuery, output: Recollection },
   notes: { input: nothing, output: z.array(Note) },

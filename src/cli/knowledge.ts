@@ -164,7 +164,7 @@ export async function erase(client: Client, id: string, { thread, yes }: Knowled
     : thread !== undefined || /^T\d+$/i.test(id)
       ? { thread: thread ?? id }
       : { ticket: id };
-  const { titles, texts, heirs, ...plan } = await client.call("erasure", subject);
+  const { titles, texts, heirs, offline, ...plan } = await client.call("erasure", subject);
   const what = indented([
     plan.thread !== undefined && `the thread ${plan.thread}`,
     plan.triggers.length > 0 && `${count(plan.triggers.length, "message")}, with any replies and attachments`,
@@ -174,6 +174,7 @@ export async function erase(client: Client, id: string, { thread, yes }: Knowled
     ...texts.map((text) => `the note: ${text}`),
     plan.notes.length > texts.length && count(plan.notes.length - texts.length, "forgotten note"),
     ...plan.drafts.map((id) => `the draft ${id}`),
+    ...offline.map((device) => `the files on ${device}, which is offline, only when it next connects`),
     ...heirs.map((heir) => `but not ticket ${shortId(heir)}, which has started from this and keeps what it took`),
   ]);
   if (!yes) throw new Refusal(`This would erase, for good:\n  ${what}\nNothing has been changed. Add --yes to erase.`);

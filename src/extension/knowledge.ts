@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import type { Client, Input, Output } from "../api/table";
@@ -71,13 +72,14 @@ export async function searchHistory(client: Client): Promise<void> {
 }
 
 export async function erase(client: Client, subject: Input<"erase">): Promise<void> {
-  const { triggers, titles, texts, heirs } = await client.call("erasure", subject);
+  const { triggers, titles, texts, heirs, offline } = await client.call("erasure", subject);
   const detail = [
     t("Messages, with their replies and attachments: {0}", triggers.length),
     ...titles.map((title) => t('The ticket "{0}", with its session, worktree and branch', oneLine(title, 80))),
     ...texts.map((text) => t('The note "{0}"', oneLine(text, 80))),
     "",
     ...heirs.map((id) => t("Ticket {0} has started from this, and keeps what it took.", shortId(id))),
+    ...offline.map((device) => t("{0} is offline, and deletes its files when it next connects.", device)),
     t("What has been merged, pushed or posted stays where it is."),
   ].join("\n");
   if (!(await vscode.window.showWarningMessage(t("Erase this for good?"), { modal: true, detail }, t("Erase")))) return;
@@ -87,7 +89,12 @@ export async function erase(client: Client, subject: Input<"erase">): Promise<vo
 }
 
 export async function exportEverything(client: Client): Promise<void> {
-  const options = { canSelectFolders: true, canSelectFiles: false, openLabel: t("Export Here") };
+  const options = {
+    canSelectFolders: true,
+    canSelectFiles: false,
+    openLabel: t("Export Here"),
+    defaultUri: vscode.Uri.file(homedir()),
+  };
   const [parent] = (await vscode.window.showOpenDialog(options)) ?? [];
   if (!parent) return;
   const folder = join(parent.fsPath, `superagent-${new Date().toISOString().slice(0, 19).replaceAll(":", "")}`);

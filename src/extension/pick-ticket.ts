@@ -12,7 +12,7 @@ export async function pickTicket(
 ): Promise<string | undefined> {
   const [open, latest] = await Promise.all([client.call("openTickets", {}), client.call("tickets", {})]);
   const items = [...new Map([...open, ...latest.rows].map((ticket) => [ticket.id, ticket])).values()]
-    .filter(fits)
+    .filter((ticket) => !ticket.erased && fits(ticket))
     .reverse()
     .map((ticket) => ({
       id: ticket.id,

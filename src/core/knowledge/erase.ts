@@ -41,9 +41,23 @@ export function planErasure(view: View, subject: Subject): Erasure {
   const isTheirs = (trigger: Trigger): boolean =>
     holders(trigger).some((id) => tickets.includes(id)) &&
     holders(trigger).every((id) => tickets.includes(id) || view.tickets.get(id).scope === ERASED);
+  /** It was sent to one of the tickets, or would pass through to one, and no ticket has it. */
+  const isFollowUp = (trigger: Trigger): boolean => {
+    const { directive, thread, status, handedBack } = trigger;
+    if (holders(trigger).length > 0 || handedBack) return false;
+    if (directive) return directive.action === "attach" && tickets.includes(directive.ticket);
+    return status !== "evaluated" && view.ticketsIn(thread).every(({ id, closure }) => closure ?? tickets.includes(id));
+  };
   const ids = JSON.stringify(tickets);
   const given = [
     ...view.triggers.where(`id IN (SELECT "trigger" FROM evaluations WHERE ticket ${AMONG})`, ids).filter(isTheirs),
+    ...view.triggers
+      .where(
+        `body ->> '$.directive.ticket' ${AMONG} OR thread IN (SELECT thread FROM subscriptions WHERE ticket ${AMONG})`,
+        ids,
+        ids,
+      )
+      .filter(isFollowUp),
     ...view.triggers.where(`status = 'stored' AND body ->> 'handedOver' ${AMONG}`, ids),
   ];
   // A message that was edited before it was routed has nearly the same words, and went to no ticket.

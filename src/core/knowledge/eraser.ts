@@ -29,8 +29,9 @@ export class Eraser {
 
   constructor(private readonly parts: EraserParts) {}
 
-  async erase(subject: Subject): Promise<Erasure> {
-    const erasure = await this.parts.journal.commit((transaction) => orderErasure(transaction, subject));
+  /** The order is recorded through `journal`, which may name the person who gives it. */
+  async erase(subject: Subject, journal: Journal = this.parts.journal): Promise<Erasure> {
+    const erasure = await journal.commit((transaction) => orderErasure(transaction, subject));
     await this.complete().catch((error: unknown) => {
       this.failed.ring();
       throw error;
@@ -45,11 +46,11 @@ export class Eraser {
 
   private complete(): Promise<void> {
     return this.inTurn(async () => {
-      try {
-        for (const erasure of this.parts.journal.view.erasures.where("1 ORDER BY seq")) await this.carryOut(erasure);
-      } catch (error) {
-        throw new Refusal(`An erasure is not complete, and Superagent keeps trying. ${messageOf(error)}`);
-      }
+      const failures: unknown[] = [];
+      for (const erasure of this.parts.journal.view.erasures.where("1 ORDER BY seq"))
+        await this.carryOut(erasure).catch((error: unknown) => failures.push(error));
+      if (failures.length > 0)
+        throw new Refusal(`An erasure is not complete, and Superagent keeps trying. ${messageOf(failures.at(-1))}`);
     });
   }
 
@@ -61,17 +62,18 @@ export class Eraser {
     const scrubbed: string[] = [];
     const notices: Event[] = [];
     for (const ticket of journal.view.tickets.where("1")) {
-      if (erasure.tickets.includes(ticket.id)) await this.remove(ticket);
+      if (erasure.tickets.includes(ticket.id)) await this.clearSessions(ticket);
       else if (await this.scrub(ticket, erasure, notices)) scrubbed.push(ticket.id);
     }
     for (const id of erasure.attachments) await attachments.delete(id);
+    // The files come last, so that trouble on a device keeps no text in the store.
+    for (const id of erasure.tickets) await this.parts.branches.remove(id, "delete");
     await journal.commit((transaction) =>
       transaction.emit({ type: "erasure.done", erasure: erasure.id, scrubbed }, ...notices),
     );
   }
 
-  private async remove(ticket: Ticket): Promise<void> {
-    await this.parts.branches.remove(ticket.id, "delete");
+  private async clearSessions(ticket: Ticket): Promise<void> {
     for (const name of sessionsOf(ticket)) await (await this.parts.sessionLog(ticket.id, name)).clear();
   }
 
