@@ -6,6 +6,7 @@ import type { NeedRow } from "../domain/overview";
 import { Refusal } from "../domain/refusal";
 import { count } from "../domain/text";
 import { shortId } from "../domain/ticket";
+import { remark } from "../host/terminal";
 import { sourceOf } from "./knowledge";
 import type { Shown } from "./lists";
 
@@ -23,6 +24,9 @@ export function howToChoose({ kind, ticket, trigger, note, choices = [], command
 
 export async function needs(client: Client): Promise<Shown> {
   const { rows } = await client.call("needs", ALL);
+  // These troubles hold up work too, though Superagent keeps trying to get past them.
+  const { alerts } = await client.call("status", {});
+  for (const alert of alerts) remark(alert);
   const describe = (need: NeedRow): string =>
     [
       `${need.ticket ? `${shortId(need.ticket)} ` : need.trigger ? `${need.trigger} ` : ""}${need.kind}: ${need.text}`,
@@ -46,7 +50,8 @@ export async function needs(client: Client): Promise<Shown> {
       options,
       choices: choices?.map((choice) => choice.id),
     })),
-    text: rows.map(describe).join("\n\n") || "Nothing waits for you.",
+    text:
+      rows.map(describe).join("\n\n") || (alerts.length > 0 ? "Nothing else waits for you." : "Nothing waits for you."),
   };
 }
 

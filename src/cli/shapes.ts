@@ -10,8 +10,8 @@ export function triggerJson({ id, thread, text, status, channel, from, at, attac
   return { id, thread, text, status, channel, from, at: time(at), attachments: attachments?.map(({ name }) => name) };
 }
 
-export function evaluationJson({ trigger, action, by, reason, ticket, at }: Evaluation): object {
-  return { trigger, action, by, reason, ticket, at: time(at) };
+export function evaluationJson({ trigger, action, by, person, reason, ticket, at }: Evaluation): object {
+  return { trigger, action, by, person, reason, ticket, at: time(at) };
 }
 
 export function ticketJson(ticket: Ticket): object {
@@ -24,6 +24,7 @@ export function ticketJson(ticket: Ticket): object {
     scope,
     status,
     reason,
+    waitsFor: waitsFor(ticket),
     session,
     worktree,
     branch,
@@ -44,6 +45,14 @@ export function ticketJson(ticket: Ticket): object {
     subAgents: ticket.subAgents,
     createdAt: time(createdAt),
   };
+}
+
+/** Null unless it has work ahead of it that it cannot do now. */
+export function waitsFor({ status, reason, gated, stopping }: Ticket): string | null {
+  if (stopping) return "It waits for its processes to end.";
+  if (status === "queued") return gated ? "It waits for its base to be fetched." : "It waits for its turn.";
+  if (status === "waiting") return reason ?? "It waits for an answer.";
+  return status === "running" ? reason : null;
 }
 
 export function replyJson({

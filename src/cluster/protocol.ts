@@ -7,7 +7,7 @@ import { Need } from "../domain/need";
 import { RecallQuery } from "../domain/recall";
 import { Delivery, DEVICE_KINDS, Entry, SessionRecord } from "../domain/session";
 import { Ticket } from "../domain/ticket";
-import { Base, ChangedFile } from "../domain/worktree";
+import { Base, ChangedFile, Worktree } from "../domain/worktree";
 import { Name } from "./tokens";
 
 // What a hub, its loops and its devices ask of each other. Ids become paths and commits git's arguments, so their
@@ -105,6 +105,8 @@ export const fromDevice = {
   record: method(place.extend({ entries: z.array(Outcome).min(1) }), nothing),
 };
 
+const TicketBranch = z.object({ base: Base, tip: commit });
+
 export const toDevice = {
   /** Ends the processes of every other run. */
   keepOnly: method(z.object({ runs: z.array(run) }), nothing),
@@ -118,6 +120,11 @@ export const toDevice = {
   usage: method(z.object({}), z.object({ tickets: z.record(z.string(), z.number()), cache: z.number() })),
   remove: method(aTicket.extend({ branch: z.enum(["keep", "delete"]) }), nothing),
   clearCache: method(z.object({}), nothing),
+  recent: method(z.object({}), z.array(commit)),
+  /** Commits what is in the ticket's worktree first. Nothing, if the ticket has no files here. */
+  branchOf: method(aTicket, TicketBranch.optional()),
+  /** Takes over a ticket from another device, once its commits have been unpacked here. */
+  adopt: method(TicketBranch.extend({ ticket, requester: z.string() }), Worktree),
   start: method(z.object({}), Base.options[0].extend({ branch: z.string() })),
   lastKnown: method(z.object({}), Base),
   fetch: method(z.object({ ref: gitName }), commit.optional()),

@@ -12,6 +12,8 @@ import { OVER } from "./pointers";
 import { type Posting, STALE } from "./protocol";
 
 const HEARTBEAT_MS = 2000;
+/** By itself, gRPC waits up to two minutes between attempts after a long outage. */
+const RECONNECT_MS = 3000;
 
 type Place = Omit<Posting, "queue">;
 
@@ -56,7 +58,7 @@ function unusable({ address, namespace }: Place, error: unknown): Refusal {
 
 export async function connectClient(settings: Settings): Promise<Client> {
   const options = await access(settings);
-  const connection = Connection.lazy(options);
+  const connection = Connection.lazy({ ...options, channelArgs: { "grpc.max_reconnect_backoff_ms": RECONNECT_MS } });
   try {
     await connection.ensureConnected();
     await connection.workflowService.describeNamespace({ namespace: options.namespace });

@@ -14,6 +14,7 @@ import type { Answers, Asker } from "../methods";
 import type { Assignment, fromDevice, Hello, toDevice } from "../protocol";
 import type { Service } from "../service";
 import { fileAnswers } from "./files";
+import { moveAnswers } from "./moves";
 import { baseHere, takes, withoutApprovals } from "./policy";
 import { Runs } from "./runs";
 
@@ -46,13 +47,17 @@ export async function openClone(
   const secrets = (): string[] => [...configuration.secrets, ...device.secrets()];
   const rule = { people: settings["superagent.device.people"], moved: existsSync(movedMark(site.store)) };
 
+  async function checkRequester(requester: string): Promise<void> {
+    if (!takes(rule, await owner(), requester))
+      throw new Refusal(`Its device takes no tickets from ${requester}. See superagent.device.people there.`);
+  }
+
   async function prepare(
     ticket: string,
     { requester, base, offline, hadFiles }: Assignment,
     stop: AbortSignal,
   ): Promise<Preparation> {
-    if (!takes(rule, await owner(), requester))
-      throw new Refusal(`Its device takes no tickets from ${requester}. See superagent.device.people there.`);
+    await checkRequester(requester);
     const isNew = !(await device.tickets()).includes(ticket);
     const start = isNew ? await baseHere(site.checkout, remote, base) : { base, warnings: [] };
     const prepared = await device.prepare(ticket, start.base, stop, offline);
@@ -75,6 +80,7 @@ export async function openClone(
     secrets,
     answers: {
       ...fileAnswers({ device, objects: Objects.of(site.checkout), remote, secrets }),
+      ...moveAnswers({ site, branches: device.branches, checkRequester }),
       keepOnly: (kept) => runs.keepOnly(kept.runs),
     },
     describe: async () => ({ ...rule, slots: configuration.maxWorkers, worktrees: await device.tickets() }),

@@ -24,13 +24,15 @@ interface Present extends Hello {
 }
 
 /** Which devices are there, and which of them a ticket goes to. */
-export class Devices implements Fleet {
+export class Devices implements Omit<Fleet, "delay"> {
   private readonly changes = new Listeners<void>();
   readonly onChange = this.changes.add;
   private readonly present = new Map<string, Present>();
   private readonly met = new Set<string>();
   /** Those whose grace is running, and under "" all that this hub has not met yet. */
   private readonly expected = new Map<string, symbol>();
+  /** The tickets that must not start, since their files are on their way to another device. */
+  private readonly moving = new Set<string>();
 
   constructor(
     private readonly journal: Journal,
@@ -49,12 +51,16 @@ export class Devices implements Fleet {
     const device = { ...hello, id, owner, peer, ask: asker(toDevice, peer) };
     await this.keepOnlyCurrent(device);
     const held = (): Ticket[] => hello.worktrees.flatMap((ticket) => journal.view.tickets.find(ticket) ?? []);
-    for (const { id: ticket } of held().filter(({ erased }) => erased))
-      await device.ask("remove", { ticket, branch: "delete" });
     await journal.commit((transaction) => {
       for (const ticket of held().filter((one) => !one.device && hello.moved))
         transaction.emit({ type: "ticket.placed", ticket: ticket.id, device: id });
     });
+    // An erasure that is ordered meanwhile does not reach this device, so each removal is followed by another look.
+    const removed = new Set<string>();
+    for (let next; (next = held().find((one) => !removed.has(one.id) && this.isErased(one.id)));) {
+      await device.ask("remove", { ticket: next.id, branch: "delete" });
+      removed.add(next.id);
+    }
     this.makeWayFor(id, hello);
     this.present.set(id, device);
     this.met.add(id);
@@ -76,6 +82,41 @@ export class Devices implements Fleet {
 
   all(): AskDevice[] {
     return [...this.present.values()].map(({ ask }) => ask);
+  }
+
+  connectionTo(id: string | null): AskDevice | undefined {
+    return this.present.get(id ?? "")?.ask;
+  }
+
+  /** Also while its erasure is under way. */
+  isErased(id: string): boolean {
+    const { tickets, erasures } = this.journal.view;
+    return tickets.get(id).erased || erasures.where("1").some((erasure) => erasure.tickets.includes(id));
+  }
+
+  /** The open tickets that are on the device, or that can start only there. */
+  ticketsOn(id: string): Ticket[] {
+    return this.journal.view.tickets
+      .where("status != 'closed' ORDER BY seq")
+      .filter((ticket) => !ticket.awaiting && (ticket.device ?? this.boundTo(ticket)) === id);
+  }
+
+  /** The devices that would take it if it were new, the best first. */
+  takersOf(ticket: Ticket): string[] {
+    const isOwn = ({ owner }: Present): number => Number(owner === ticket.requester);
+    return this.willing(ticket, null)
+      .sort((a, b) => isOwn(b) - isOwn(a) || this.load(a) - this.load(b))
+      .map(({ id }) => id);
+  }
+
+  async whileMoving<T>(ticket: string, move: () => Promise<T>): Promise<T> {
+    this.moving.add(ticket);
+    try {
+      return await move();
+    } finally {
+      this.moving.delete(ticket);
+      this.changes.tell();
+    }
   }
 
   isPresent(id: string | null): boolean {
@@ -109,7 +150,9 @@ export class Devices implements Fleet {
     const ask = this.present.get(device ?? "")?.ask;
     if (ask) return ask;
     throw new Refusal(
-      device ? `Its files are on ${device}, which is offline.` : "No device that is connected has its files.",
+      device
+        ? `Its files are on ${device}, which is offline. Start that device, or retire it to move its tickets to another.`
+        : "No device that is connected has its files.",
     );
   }
 
@@ -123,6 +166,7 @@ export class Devices implements Fleet {
   }
 
   vacancy(ticket: Ticket): string | undefined {
+    if (this.moving.has(ticket.id)) return undefined;
     return this.candidates(ticket).find((device) => this.load(device) < 1)?.id;
   }
 
@@ -131,11 +175,19 @@ export class Devices implements Fleet {
     const bound = this.boundTo(ticket);
     const all = [...this.present.values()];
     if (ticket.worktree) return all.filter(({ id }) => id === bound);
-    const willing = all.filter(
-      (device) => device.id === (bound ?? device.id) && takes(device, device.owner, ticket.requester),
-    );
+    const willing = this.willing(ticket, bound);
     const own = willing.filter(({ owner }) => owner === ticket.requester);
     return (own.length > 0 ? own : willing).sort((a, b) => this.load(a) - this.load(b));
+  }
+
+  private willing({ requester }: Ticket, bound: string | null): Present[] {
+    return [...this.present.values()].filter(
+      (device) => (bound ? device.id === bound : !this.isRetired(device.id)) && takes(device, device.owner, requester),
+    );
+  }
+
+  private isRetired(id: string): boolean {
+    return this.journal.view.retiredDevices.find(id) !== undefined;
   }
 
   /**
@@ -143,7 +195,7 @@ export class Devices implements Fleet {
    * fork's, or the result of the ticket before it.
    */
   private boundTo({ device, after, worktree, base }: Ticket): string | null {
-    if (worktree || isForeign(base) || (device && !this.isOffline(device))) return device;
+    if (worktree || isForeign(base) || (device && !this.isOffline(device) && !this.isRetired(device))) return device;
     const earlier = after ? this.journal.view.tickets.get(after) : undefined;
     return earlier && (base || !earlier.closure) ? earlier.device : null;
   }

@@ -8,6 +8,7 @@ import { sessionId } from "../../domain/ticket";
 import type { View } from "../../store/view";
 import { SIGNALS, type Start, WORKFLOW } from "../pointers";
 import type { Devices } from "./devices";
+import type { TemporalHealth } from "./temporal-health";
 
 /** A workflow needs a loop to end itself, and a stop must not. */
 const STOP_PATIENCE_MS = 3000;
@@ -16,6 +17,7 @@ export interface RunnerParts {
   client: Client;
   view: View;
   devices: Devices;
+  health: TemporalHealth;
   queueOf: (device?: string) => string;
   clock: Clock;
   alert: Alert;
@@ -27,17 +29,21 @@ export interface RunnerParts {
 
 /** Has Temporal drive each Worker. A run that an earlier hub started is joined, not started again. */
 export class TemporalRunner implements Runner {
-  private readonly bells = new Map<string, { bell: Bell; device: string; stop: AbortSignal }>();
+  private readonly bells = new Map<string, { bell: Bell; device: string; stop: AbortSignal; check: () => void }>();
 
   constructor(private readonly parts: RunnerParts) {
-    parts.devices.onChange(() => {
-      for (const { bell, device, stop } of this.bells.values())
+    const notice = (): void => {
+      for (const { bell, device, stop, check } of this.bells.values()) {
         if (stop.aborted || parts.devices.isOffline(device)) bell.ring();
-    });
+        check();
+      }
+    };
+    parts.devices.onChange(notice);
+    parts.health.onChange(notice);
   }
 
   async run(ticket: string, stop: AbortSignal): Promise<void> {
-    const { client, view, devices, queueOf, clock, alert, onEnd, signal } = this.parts;
+    const { client, view, devices, health, queueOf, clock, alert, onEnd, signal } = this.parts;
     const { device, movedAt } = view.tickets.get(ticket);
     // It was running on one machine when its store was moved.
     if (!device) return;
@@ -79,11 +85,19 @@ export class TemporalRunner implements Runner {
       }
     };
 
-    this.bells.set(ticket, { bell, device, stop });
+    // A stop does not wait for Temporal. The workflow ends by itself at its next step, which the hub refuses.
+    const endWithoutTemporal = async (): Promise<void> => {
+      if (health.isDown && (devices.isOffline(device) || (stop.aborted && (await devices.endRun(device, ticket)))))
+        ended.abort();
+    };
+    const check = (): void => void endWithoutTemporal();
+
+    this.bells.set(ticket, { bell, device, stop, check });
     stop.addEventListener("abort", bell.ring);
+    stop.addEventListener("abort", check);
     // Both are only done again while Temporal itself cannot be reached.
-    const unreachable: Alert = (message) => message && alert(`Temporal does not answer: ${message}`);
-    await client.withAbortSignal(signal, () =>
+    const unreachable: Alert = (message) => message && !health.isDown && alert(`Temporal does not answer: ${message}`);
+    await client.withAbortSignal(watching, () =>
       Promise.all([
         loop({ bell: new Bell(), clock, alert: unreachable }, watching, watch),
         loop({ bell, clock, alert: unreachable }, watching, tell),

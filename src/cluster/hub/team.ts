@@ -1,21 +1,28 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
 import type { Checkout } from "../../adapters/device/checkout";
-import type { Peer } from "../../api/peer";
+import { Objects } from "../../adapters/device/objects";
+import { Disconnected, type Peer } from "../../api/peer";
 import type { Blobs } from "../../domain/attachment";
 import type { Clock } from "../../domain/clock";
+import type { Holder } from "../../domain/device";
 import { Refusal } from "../../domain/refusal";
 import { isOffline, type Ticket } from "../../domain/ticket";
 import type { Execution, Owner } from "../../host/runtime";
 import { answer } from "../methods";
 import type { Run } from "../pointers";
+import type { NamedBlobs } from "../postgres/storage";
 import { fromDevice, fromLoop, type Posting } from "../protocol";
 import { Devices } from "./devices";
 import { teamHolder } from "./holder";
+import { ResultCopies } from "./result-copies";
+import { DeviceRetirement } from "./retirement";
 import { TemporalRunner } from "./runner";
 import { Seats } from "./seats";
+import { TemporalHealth } from "./temporal-health";
 
 const NO_LOOP = "No loop is connected, so no Worker can take a step. Start one with `superagent loop`.";
+const NO_TEMPORAL = "Temporal does not answer, so no Worker can take a step. Work goes on once Temporal is back.";
 /** Loops need a moment to find a hub that has just started. */
 const LOOP_PATIENCE_MS = 15_000;
 
@@ -26,6 +33,7 @@ export interface TeamParts {
   client: Client;
   checkout: Checkout;
   attachments: Blobs;
+  blobs: NamedBlobs;
   clock: Clock;
   secrets: () => string[];
   signal: AbortSignal;
@@ -37,6 +45,7 @@ export class Team {
   private readonly devices: Devices;
   private readonly seats: Seats;
   private loops = 0;
+  private lacksLoop = false;
 
   constructor(
     private readonly parts: TeamParts,
@@ -44,18 +53,38 @@ export class Team {
   ) {
     const { view } = owner.journal;
     const devices = (this.devices = new Devices(owner.journal, parts.clock, parts.signal));
-    const device = teamHolder(devices, view, parts.checkout);
+    const objects = Objects.of(parts.checkout);
+    const copies = new ResultCopies({ journal: owner.journal, devices, blobs: parts.blobs, objects });
+    const device = withErasure(teamHolder(devices, view, parts.checkout), devices, copies);
+    const health = new TemporalHealth(parts);
     const seats = (this.seats = new Seats({ ...parts, ...owner, device }));
     const runner = new TemporalRunner({
       ...parts,
       view,
       devices,
+      health,
       queueOf: (name) => this.posting(name).queue,
       alert: owner.alertFor("temporal"),
       onEnd: (ticket) => seats.end(ticket),
     });
     devices.onChange(owner.changed);
-    this.execution = { device, runner, fleet: devices, team: () => ({ devices: devices.names(), loops: this.loops }) };
+    health.onChange(() => {
+      owner.alertFor("temporal")(undefined);
+      owner.alertFor("temporal's health")(health.isDown ? NO_TEMPORAL : undefined);
+      owner.changed();
+    });
+    this.execution = {
+      device,
+      runner,
+      fleet: {
+        obstacle: (ticket) => devices.obstacle(ticket),
+        vacancy: (ticket) => devices.vacancy(ticket),
+        delay: () => (health.isDown ? NO_TEMPORAL : this.lacksLoop ? NO_LOOP : undefined),
+      },
+      team: () => ({ devices: devices.names(), loops: this.loops }),
+      deviceAdmin: new DeviceRetirement({ view, devices, copies, objects }),
+    };
+    void copies.run(parts.clock, owner.alertFor("copies of results"), parts.signal);
     void parts.clock.sleep(LOOP_PATIENCE_MS, parts.signal).then(() => this.countLoops(0));
   }
 
@@ -136,7 +165,26 @@ export class Team {
 
   private countLoops(more: number): void {
     this.loops += more;
-    this.owner.alertFor("loops")(this.loops > 0 ? undefined : NO_LOOP);
+    this.lacksLoop = this.loops === 0;
+    this.owner.alertFor("loops")(this.lacksLoop ? NO_LOOP : undefined);
     this.owner.changed();
   }
+}
+
+/**
+ * An erased ticket's files go from the hub and from every device that is connected, since it may have moved. Each other
+ * device deletes them when it next connects.
+ */
+function withErasure(holder: Holder, devices: Devices, copies: ResultCopies): Holder {
+  const remove: Holder["branches"]["remove"] = async (ticket, branch) => {
+    if (!devices.isErased(ticket)) return holder.branches.remove(ticket, branch);
+    await copies.delete(ticket);
+    const removals = devices.all().map((ask) =>
+      ask("remove", { ticket, branch: "delete" }).catch((error: unknown) => {
+        if (!(error instanceof Disconnected)) throw error;
+      }),
+    );
+    await Promise.all(removals);
+  };
+  return { ...holder, branches: { ...holder.branches, remove } };
 }

@@ -11,8 +11,15 @@ import { PostgresLog } from "./log";
 /** It is not on a hub's disk, where a standby's copy would outlive an erasure. */
 const VIEW = "view";
 
-/** The caller leads. */
-export async function openStorage(database: Database): Promise<Storage> {
+export interface NamedBlobs {
+  get(name: string): Promise<Buffer | undefined>;
+  put(name: string, bytes: Uint8Array): Promise<void>;
+  delete(name: string): Promise<void>;
+  names(prefix: string): Promise<string[]>;
+}
+
+/** Only the hub that leads may write to it. */
+export async function openStorage(database: Database): Promise<Storage & { blobs: NamedBlobs }> {
   const get = async (name: string): Promise<Buffer | undefined> =>
     (await database.query<{ bytes: Buffer }>("SELECT bytes FROM superagent_blobs WHERE name = $1", [name]))[0]?.bytes;
   const put = async (name: string, bytes: Uint8Array): Promise<void> => {
@@ -22,7 +29,12 @@ export async function openStorage(database: Database): Promise<Storage> {
   const remove = async (name: string): Promise<void> => {
     await database.query("DELETE FROM superagent_blobs WHERE name = $1", [name]);
   };
+  const names = async (prefix: string): Promise<string[]> => {
+    const select = "SELECT name FROM superagent_blobs WHERE starts_with(name, $1)";
+    return (await database.query<{ name: string }>(select, [prefix])).map(({ name }) => name);
+  };
   return {
+    blobs: { get, put, delete: remove, names },
     journal: await PostgresLog.open(database, "journal"),
     session: onceEach((id) => PostgresLog.open(database, id)),
     viewCache: {
