@@ -12,6 +12,8 @@ const MAX_SOURCE_BYTES = 1_000_000;
 const PAGE_LINES = 2000;
 const PAGE_CHARACTERS = 50_000;
 const MAX_LINE = 2000;
+const CUT_LINE = /… \[cut: this line has [\d,]+ characters\]$/m;
+const BOM = "\ufeff";
 
 export const DRAFT_SUFFIX = ".superagent-draft";
 
@@ -48,19 +50,37 @@ export async function readWhole(worktree: string, path: string): Promise<string 
 }
 
 export async function write(worktree: string, { path, content }: Call<"write">): Promise<string> {
-  await save(await confine(worktree, path), path, content);
-  return `Wrote ${count(Buffer.byteLength(content), "byte")} to ${path}.`;
+  const file = await confine(worktree, path);
+  const before = (await stat(file).catch(ifMissing)) ? await loadText(file, path) : "";
+  const cut = CUT_LINE.exec(content)?.[0];
+  if (cut && before && !before.includes(cut))
+    throw new Refusal("The content has a line that read cut short, so the rest of that line would be lost. Use edit.");
+  const text = inFormOf(before, content);
+  await save(file, path, text);
+  const kept = text === content ? "" : " It keeps its line endings, and its byte order mark if it had one.";
+  return `Wrote ${count(Buffer.byteLength(text), "byte")} to ${path}.${kept}`;
+}
+
+/** `read` shows neither a BOM nor line endings, so `content` gets those of the text that it replaces. */
+function inFormOf(before: string, content: string): string {
+  const mark = before.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
+  if (!before.includes("\r\n") || content.includes("\r\n")) return mark + content;
+  const endings = new Map<string, string[]>();
+  for (const [, line = "", ending = ""] of before.replace(BOM, "").matchAll(/([^\n]*?)(\r?\n)/gy)) {
+    if (!endings.has(line)) endings.set(line, []);
+    endings.get(line)?.push(ending);
+  }
+  // Where endings are mixed, a line that stays keeps its own, and a new one takes that of the line above.
+  let ending = lineEndingAt(before, 0);
+  const lines = content.split("\n");
+  const last = lines.pop() ?? "";
+  return mark + lines.map((line) => line + (ending = endings.get(line)?.shift() ?? ending)).join("") + last;
 }
 
 export async function edit(worktree: string, call: Call<"edit">): Promise<string> {
   const { path, old, all } = call;
   const file = await confine(worktree, path);
-  const bytes = await load(file, path);
-  if (!isUtf8(bytes))
-    throw new Refusal(
-      `${path} is not UTF-8, and an edit could damage it. Change it with a command that keeps its encoding.`,
-    );
-  const text = bytes.toString();
+  const text = await loadText(file, path);
   const matches = find(text, old);
   if (matches.length === 0)
     throw new Refusal(`old does not occur in ${path}. Read the file, and copy the text exactly, with its indentation.`);
@@ -132,6 +152,15 @@ async function load(file: string, path: string): Promise<Buffer> {
       `${path} has ${count(stats.size, "byte")}, which is too many for this tool. Use search or a command.`,
     );
   return readFile(file);
+}
+
+/** For a change that starts from what `read` has shown. */
+async function loadText(file: string, path: string): Promise<string> {
+  const bytes = await load(file, path);
+  if (isUtf8(bytes) && !bytes.subarray(0, 8000).includes(0)) return bytes.toString();
+  throw new Refusal(
+    `${path} is not UTF-8 text, and this tool could damage it. Change it with a command that keeps its encoding, or delete it first to replace it.`,
+  );
 }
 
 /** Through a draft, so that neither a crash nor a full disk leaves half a file. */

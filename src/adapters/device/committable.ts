@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { join, relative, sep } from "node:path";
+import { Refusal } from "../../domain/refusal";
+import { confine } from "./confine";
+import type { TicketTree } from "./ticket-tree";
+
+/** Refuses to change a file in a submodule. Returns what the Worker must be told if git would leave the file out. */
+export async function checkCommittable(tree: TicketTree, given: string): Promise<string> {
+  const path = relative(await realpath(tree.path), await confine(tree.path, given)).replaceAll(sep, "/");
+  const submodules = existsSync(join(tree.path, ".gitmodules")) ? await tree.submodules() : [];
+  const submodule = submodules.find((folder) => path.startsWith(`${folder}/`));
+  if (submodule) {
+    throw new Refusal(
+      `${given} is in the submodule ${submodule}, which is another repository, so your result cannot hold a change to it. Do without, or finish and say what must change there.`,
+    );
+  }
+  const ignored = await tree.git(["check-ignore", "--stdin", "-z"], { input: `./${path}\0` }).catch(() => "");
+  return ignored && "\n[Git ignores this file, so neither your result nor the checks will have this change.]";
+}
