@@ -74,6 +74,7 @@ export function simulatedDevice(world, { clock }) {
       inUse.delete(ticket);
     },
     changes: async () => [],
+    output: async () => [],
     printed: async () => String(clock.now()),
     roster: async () => ({ specialists: [], problems: [] }),
     secrets: () => [],

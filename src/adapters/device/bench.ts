@@ -22,6 +22,8 @@ export interface Bench {
   text(path: string): Promise<string | undefined>;
   start(job: string, command: string): Promise<void>;
   look(job: string, offset: number, stop: boolean): Promise<Look>;
+  /** Only whole lines, for a person who watches. */
+  lines(job: string, offset: number): Promise<Look>;
   end(job: string): Promise<void>;
   /** A first word of `node` is the Node that runs Superagent. */
   serve(command: string[]): Server;
@@ -49,6 +51,7 @@ export function localBench(place: BenchPlace, env: NodeJS.ProcessEnv): Bench {
     text: (path) => readWhole(worktree, path),
     start: (job, command) => Promise.resolve(jobs.start(job, command, worktree)),
     look: (job, offset, stop) => jobs.look(job, offset, stop),
+    lines: (job, offset) => Promise.resolve().then(() => jobs.lines(job, offset)),
     end: (job) => jobs.end(job),
     serve([program = "", ...args]): Server {
       const child = spawn(program === "node" ? process.execPath : program, args, {

@@ -40,6 +40,17 @@ export class JobOutput {
     }
   }
 
+  /** The latest lines from `offset` on. One that is not finished waits, so that neither it nor a secret in it is cut in two. */
+  linesSince(offset: number): { text: string; offset: number } {
+    const start = Math.max(0, offset - this.dropped, this.size - TAIL_BYTES);
+    const bytes = this.read(start, this.size);
+    const end = Math.max(bytes.lastIndexOf("\n"), bytes.lastIndexOf("\r")) + 1;
+    if (end === 0) return { text: "", offset };
+    const skips = start + this.dropped > offset;
+    const text = tidy(bytes.toString("utf8", skips ? bytes.indexOf("\n") + 1 : 0, end));
+    return { text: skips ? `[Earlier lines are left out here.]\n${text}` : text, offset: start + this.dropped + end };
+  }
+
   /** The output from `offset` on, as its head and tail if that is long, and the offset to go on from. */
   since(offset: number): { text: string; offset: number } {
     const end = this.size + this.dropped;

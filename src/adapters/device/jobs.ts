@@ -43,6 +43,10 @@ export class Jobs {
     return { exitCode: job.exitCode, ...job.output.since(offset) };
   }
 
+  lines(id: string, offset: number): Look {
+    return this.get(id).output.linesSince(offset);
+  }
+
   async end(id: string): Promise<void> {
     await this.get(id).tree.exit;
   }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { asCheck, type CommandRun, isAbnormalExit } from "../../../domain/command-run";
 import type { CheckRun } from "../../../domain/evidence";
 import { onceEach } from "../../../domain/once";
+import type { OutputOffsets, RunningOutput } from "../../../domain/running-output";
 import { faultOf } from "../../../domain/set-up-fault";
 import type { CheckRunner, Purpose, Trees } from "../../../domain/verification";
 import { defaultSetUp } from "../ecosystems/default-set-up";
@@ -74,6 +75,10 @@ export class CachingRunner implements CheckRunner {
   /** A mark that changes whenever a command prints. Waiting for another ticket's run of the base is no silence. */
   printed(): Promise<string> {
     return this.waiting ? Promise.resolve(String(this.machine.clock.now())) : this.scratch.printed();
+  }
+
+  output(offsets: OutputOffsets): Promise<RunningOutput[]> {
+    return this.scratch.output(offsets);
   }
 
   close(): Promise<void> {

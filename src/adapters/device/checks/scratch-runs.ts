@@ -4,6 +4,7 @@ import type { Permission } from "../../../domain/approval";
 import type { CommandRun } from "../../../domain/command-run";
 import type { Consent } from "../../../domain/device";
 import { orAbort } from "../../../domain/loop";
+import type { OutputOffsets, RunningOutput } from "../../../domain/running-output";
 import { bothEnds } from "../../../domain/text";
 import { Commands } from "../commands";
 import { copyIncluded } from "../included";
@@ -50,6 +51,7 @@ interface Prepared extends Pick<CommandRun, "setUp" | "reached" | "blocked"> {
 export class ScratchRuns {
   private readonly folder: string;
   private readonly open = new Map<string, Prepared>();
+  private commands: Commands | undefined;
 
   constructor(
     private readonly machine: CheckMachine,
@@ -68,6 +70,10 @@ export class ScratchRuns {
     return (await Promise.all(logs.flat().map((log) => stat(log).catch(() => undefined))))
       .map((file) => file?.size)
       .join();
+  }
+
+  async output(offsets: OutputOffsets): Promise<RunningOutput[]> {
+    return (await this.commands?.output(offsets)) ?? [];
   }
 
   /** Removes the scratch checkouts, and any that a killed process has left. */
@@ -163,7 +169,7 @@ export class ScratchRuns {
       confined: offline,
       offline: !online,
     });
-    const commands = new Commands(owner, workshop, settings);
+    const commands = (this.commands = new Commands(owner, workshop, settings));
     try {
       signal.throwIfAborted();
       const { approvals, allowed } = consent();

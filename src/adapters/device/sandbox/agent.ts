@@ -30,6 +30,7 @@ function offer(bench: Bench): void {
   answer("text", (path: string) => bench.text(path));
   answer("start", (job: string, command: string) => bench.start(job, command));
   answer("look", (job: string, offset: number, stop: boolean) => bench.look(job, offset, stop));
+  answer("lines", (job: string, offset: number) => bench.lines(job, offset));
   answer("end", (job: string) => bench.end(job));
   answer("forward", forward);
   rpc.onNotification("serve", ({ id, command }: { id: number; command: string[] }) => {

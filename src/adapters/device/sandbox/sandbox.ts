@@ -121,6 +121,10 @@ export class Sandbox implements Bench {
     return Look.parse(await this.ask("look", job, offset, stop));
   }
 
+  async lines(job: string, offset: number): Promise<Look> {
+    return Look.parse(await this.ask("lines", job, offset));
+  }
+
   async end(job: string): Promise<void> {
     await this.ask("end", job);
   }
