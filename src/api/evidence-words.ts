@@ -41,6 +41,10 @@ export function evidenceWords(t: Translate): EvidenceWords {
         t("No verify command covers {0} changed files", count),
       ],
       uncommitted: [t("It passes only with your uncommitted work"), ""],
+      leftOut: [
+        t("1 change inside a submodule is not in this result"),
+        t("{0} changes inside submodules are not in this result", count),
+      ],
       noTests: [t("No tests were found"), ""],
       exitCodeOnly: [t("No test results could be read, so the exit code decided"), ""],
     };

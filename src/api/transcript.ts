@@ -151,6 +151,7 @@ export function transcribe(entry: Entry): Line[] {
         `Needs ${entry.permission.kind === "setUp" ? "set-up" : "an approval"}: ${subjectOf(entry.permission)}`,
       );
     case "answered":
+      if (entry.retry) return lines("plain", "The sandbox is tried again.");
       return lines("plain", entry.allowed ? "Allowed." : "Not allowed.");
     case "compacted":
       return lines("output", entry.summary === undefined ? "Old steps were pruned." : "Old steps were summarised.");

@@ -4,8 +4,8 @@ import { SetUpFault } from "./set-up-fault";
 /** What a Worker may do only once a person agrees. */
 export const Permission = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("hosts"), hosts: z.array(z.string()) }),
-  /** `why` there is no sandbox to run it in. */
-  z.object({ kind: z.literal("command"), command: z.string(), why: z.string() }),
+  /** `why` there is no sandbox to run it in. With `retry`, the sandbox failed to start, and may yet. */
+  z.object({ kind: z.literal("command"), command: z.string(), why: z.string(), retry: z.boolean().optional() }),
   z.object({ kind: z.literal("plan"), text: z.string() }),
   /** A yes tries the checks again, and a no goes on without what they lack. */
   z.object({ kind: z.literal("setUp"), fault: SetUpFault }),
@@ -42,4 +42,9 @@ export function prefixOf(command: string): string | undefined {
   const plain = command.trim().replace(/ 2>&1$/, "");
   if (/[;&|<>$`(){}\\\n\r]/.test(plain)) return undefined;
   return /^[\w./-]+( [\w./:=@-]+(?= |$)|$)/.exec(plain)?.[0];
+}
+
+/** The id under which it is recorded that a person has answered a need with Try Again. */
+export function retryId(need: string): string {
+  return `${need}:retry`;
 }

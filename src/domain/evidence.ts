@@ -67,6 +67,8 @@ export const Evidence = z.object({
   uncheckedFiles: Names.optional(),
   /** The person's uncommitted files, if the checks pass only with those. */
   uncommitted: Names.optional(),
+  /** Changes inside submodules, which the commit cannot hold. */
+  leftOut: Names.optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 
@@ -101,4 +103,10 @@ export function withoutOutput(evidence: FullEvidence): Evidence {
 /** Whether its checks fail through the ticket's own changes. */
 export function breaksChecks(evidence: Evidence | null): boolean {
   return evidence?.label === "failing" && !evidence.failsOnBase;
+}
+
+/** A result that lacks part of the ticket's work is not verified, whatever its checks show. */
+export function withLeftOut(evidence: FullEvidence, leftOut: Names | undefined): FullEvidence {
+  if (!leftOut) return evidence;
+  return { ...evidence, label: evidence.label === "verified" ? "checked" : evidence.label, proven: false, leftOut };
 }

@@ -4,6 +4,7 @@ import type { Evidence, Names } from "./evidence";
 const LISTS = [
   "broken",
   "uncommitted",
+  "leftOut",
   "missingTests",
   "uncheckedFiles",
   "redBefore",

@@ -3,7 +3,7 @@ import { Permission } from "./approval";
 import { Attachment } from "./attachment";
 import { Errand } from "./errand";
 import { RecordVersion } from "./event";
-import { CheckRun, FullEvidence, Reproduction } from "./evidence";
+import { CheckRun, FullEvidence, Names, Reproduction } from "./evidence";
 import type { Log } from "./log";
 import { Remembered } from "./memory";
 import { Completion, Spend, ToolSpec } from "./model";
@@ -107,7 +107,8 @@ export const Entry = z.discriminatedUnion("kind", [
   }),
   /** Nothing has run, and nothing will until a person has decided. */
   z.object({ kind: z.literal("asked"), permission: Permission }),
-  z.object({ kind: z.literal("answered"), allowed: z.boolean() }),
+  /** With `retry`, nothing is allowed or denied, and the sandbox is tried again. */
+  z.object({ kind: z.literal("answered"), allowed: z.boolean(), retry: z.boolean().optional() }),
   /** The ticket waits for an approval or a budget, perhaps on a sub-agent's behalf. */
   z.object({ kind: z.literal("paused"), need: Need }),
   /** The provider has refused a request of about this size. */
@@ -123,6 +124,8 @@ export const Entry = z.discriminatedUnion("kind", [
     commit: z.string(),
     files: z.array(ChangedFile),
     changed: z.boolean(),
+    /** Changes inside submodules, which the commit cannot hold. */
+    leftOut: Names.optional(),
     /** The person's verify commands. */
     verify: z.array(z.string()),
   }),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openWorktree } from "../support/device";
-import { readText, scratchFolder, writeFiles } from "../support/repository";
+import { commitFiles, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 
 const onWindows = process.platform === "win32";
 
@@ -65,6 +65,41 @@ describe("edit", () => {
   });
 });
 
+describe("write", () => {
+  test.each([
+    ["a BOM and CRLF", "\ufeffa\r\nb\r\n", "a\nnew\nb\n", "\ufeffa\r\nnew\r\nb\r\n"],
+    ["each line's own ending", "a\nb\r\nc\n", "a\nb\nnew\nc\nend", "a\nb\r\nnew\r\nc\nend"],
+    ["the endings and the BOM that are given", "\ufeffa\r\n", "\ufeffa\r\nb\n", "\ufeffa\r\nb\n"],
+  ])("keeps %s", async (_name, before, content, after) => {
+    const tree = await openWorktree({ "a.txt": before });
+    await tree.run("write", { path: "a.txt", content });
+    expect(readText(tree.path, "a.txt")).toBe(after);
+  });
+
+  test("refuses to put back what read could not show whole", async () => {
+    const files = {
+      "latin.txt": Buffer.from("café", "latin1"),
+      "wide.txt": Buffer.from("wide", "utf16le"),
+      "long.txt": Buffer.from("x".repeat(3000)),
+    };
+    const tree = await openWorktree(files);
+    for (const [path, bytes] of Object.entries(files)) {
+      const { text: content } = await tree.run("read", { path });
+      const { text } = await tree.run("write", { path, content });
+      expect([text, readFileSync(join(tree.path, path))]).toEqual([
+        expect.stringMatching(/not UTF-8|cut short/),
+        bytes,
+      ]);
+    }
+  });
+
+  test("says when git ignores the file", async () => {
+    const tree = await openWorktree({ ".gitignore": "out/\n" });
+    expect((await tree.run("write", { path: "out/a.txt", content: "" })).text).toContain("Git ignores this file");
+    expect((await tree.run("write", { path: "a.txt", content: "" })).text).toBe("Wrote 0 bytes to a.txt.");
+  });
+});
+
 describe("read", () => {
   test("a long file comes in pages that say how to go on", async () => {
     const tree = await openWorktree({ "a.txt": Array.from({ length: 2500 }, (_, n) => `line ${n + 1}\r\n`).join("") });
@@ -105,6 +140,25 @@ describe("search", () => {
       outcome: "error",
       text: expect.stringContaining("parenthesis"),
     });
+  });
+
+  test("it finds a committed file that .gitignore names, and says what it has left out", async () => {
+    const repo = makeRepository({
+      "kept.log": "word\n",
+      "wide.txt": Buffer.from("\ufeffword\n", "utf16le"),
+      "lock.json": "word\n",
+      "logo.png": Buffer.from([0, 10, 255, 254]),
+      ".gitattributes": "lock.json -diff\n",
+    });
+    commitFiles(repo, { ".gitignore": "*.log\nout/\n" });
+    const tree = await openWorktree(undefined, repo);
+    writeFiles(tree.path, { "out/a.js": "word\n" });
+    expect((await tree.run("search", { pattern: "word" })).text.split("\n")).toEqual([
+      "kept.log:1: word",
+      expect.stringMatching(/binary: lock.json]$/),
+      expect.stringMatching(/UTF-16.*: wide.txt]$/),
+    ]);
+    expect((await tree.run("search", { pattern: "word", glob: "*.js" })).text).toMatch(/ignores them: out\/a.js]$/);
   });
 
   test("a 70,000-character line and a 95 MB log give bounded output that says what was cut", async () => {

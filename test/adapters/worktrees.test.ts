@@ -74,8 +74,9 @@ test("a submodule that cannot be fetched gives a warning, and the ticket runs", 
   const before = checkoutState(repo);
   const tree = await openWorktree(undefined, repo);
   expect(tree.warnings).toEqual([expect.stringMatching(/submodule could not be fetched.*no-such-repository/)]);
-  await tree.run("write", { path: "a.txt", content: "a" });
-  expect((await tree.commit()).files).toEqual([{ path: "a.txt", change: "added" }]);
+  expect((await tree.run("search", { pattern: "word" })).text).toMatch(/not been fetched: lib]$/);
+  writeFiles(tree.path, { "a.txt": "a", "lib/b.txt": "b" });
+  expect(await tree.commit()).toMatchObject({ files: [{ path: "a.txt" }], leftOut: { names: ["lib/b.txt"] } });
   expect(checkoutState(repo)).toEqual(before);
 });
 
@@ -130,9 +131,29 @@ test("in a sparse checkout, files outside its folders are neither refused nor ta
   writeFiles(repo, { "mine/c.txt": "c" });
   const tree = await openWorktree(undefined, repo);
   await tree.run("write", { path: "new/d.txt", content: "d" });
+  await tree.run("edit", { path: "out/b.txt", old: "b", new: "changed" });
   const { commit, files } = await tree.commit();
-  expect(files).toEqual([{ path: "new/d.txt", change: "added" }]);
+  expect(files).toEqual([
+    { path: "new/d.txt", change: "added" },
+    { path: "out/b.txt", change: "modified" },
+  ]);
   expect(git(repo, "ls-tree", "-r", "--name-only", commit)).toBe("in/a.txt\nmine/c.txt\nnew/d.txt\nout/b.txt");
+});
+
+test("a worktree that stays sparse commits what is written outside its folders, and search names them", async () => {
+  const tree = await openWorktree({ "in/a.txt": "a", "out/b.txt": "b", "far/c.txt": "c" });
+  git(tree.path, "sparse-checkout", "set", "in");
+  await tree.run("write", { path: "out/b.txt", content: "changed" });
+  expect((await tree.commit()).files).toEqual([{ path: "out/b.txt", change: "modified" }]);
+  expect((await tree.run("search", { pattern: "^c$" })).text).toMatch(/^No line.*\n.*sparse.*: far\/]$/);
+});
+
+test("an edit is committed although the repository tells git not to look for any", async () => {
+  const repo = makeRepository({ "a.txt": "a" });
+  git(repo, "config", "core.ignoreStat", "true");
+  const tree = await openWorktree(undefined, repo);
+  await tree.run("write", { path: "a.txt", content: "changed" });
+  expect((await tree.commit()).files).toEqual([{ path: "a.txt", change: "modified" }]);
 });
 
 test("after a person removes its worktree and branch, a ticket goes on from the checkout, and says so", async () => {

@@ -15,7 +15,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
 export function scratchFolder() {
   const folder = realpathSync.native(mkdtempSync(join(tmpdir(), "sa-test-")));
@@ -54,6 +54,25 @@ export function commitFiles(folder, files) {
   writeFiles(folder, files);
   git(folder, "add", "--", ...Object.keys(files));
   git(folder, "commit", "-m", "Mine", "--", ...Object.keys(files));
+}
+
+/** Gives the person a home with these files, such as a .gitconfig, until the test ends. */
+export function personalHome(files) {
+  const home = scratchFolder();
+  writeFiles(home, files);
+  vi.stubEnv("HOME", home);
+  vi.stubEnv("XDG_CONFIG_HOME", join(home, ".config"));
+  onTestFinished(() => vi.unstubAllEnvs());
+  return home;
+}
+
+/** Git fetches a submodule from a local folder only if the person's own config allows that. */
+export const LOCAL_SUBMODULES = '[protocol "file"]\n\tallow = always\n';
+
+export function addSubmodule(repo, path, source) {
+  git(repo, "submodule", "add", "--name", `named-${path}`, source, path);
+  git(repo, "commit", "-m", "Add a submodule");
+  return repo;
 }
 
 /** A clone of this checkout as it is now, uncommitted changes included. If `installed`, it borrows our packages. */

@@ -1,7 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { covers, type Permission } from "../../domain/approval";
 import type { Clock } from "../../domain/clock";
 import { type Command, SET_UP_JOB, type WatchCall } from "../../domain/device";
 import { localPort } from "../../domain/host";
+import type { OutputOffsets, RunningOutput } from "../../domain/running-output";
 import type { DeviceEntry, EntryOf } from "../../domain/session";
 import type { Bench } from "./bench";
 import type { Look } from "./jobs";
@@ -20,6 +22,8 @@ export interface Ending {
 }
 
 interface Job {
+  /** Unlike the job's own id, this is never used again. */
+  run: string;
   bench: Bench;
   command: string;
   started: Promise<void>;
@@ -58,7 +62,8 @@ export class Commands {
       const approved = approvals.flatMap(({ kind, subject }) => (kind === "host" && localPort(subject)) || []);
       await Promise.allSettled(approved.map((port) => ground.bench.forward(port)));
     } else if (ground.bare !== undefined && this.settings().sandbox.mode !== "off" && !this.jobs.has(id)) {
-      const permission: Permission = { kind: "command", command, why: ground.bare };
+      const retry = this.settings().sandbox.mode === "on" && process.platform !== "win32";
+      const permission: Permission = { kind: "command", command, why: ground.bare, ...(retry && { retry }) };
       if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };
     }
     return undefined;
@@ -115,6 +120,15 @@ export class Commands {
     };
   }
 
+  async output(offsets: OutputOffsets): Promise<RunningOutput[]> {
+    const live = [...this.jobs].filter(([, job]) => job.live);
+    const read = live.map(async ([job, { run: id, bench, command }]) => {
+      const look = await bench.lines(job, offsets[id] ?? 0).catch(() => undefined);
+      return look ? [{ id, command, text: look.text, offset: look.offset }] : [];
+    });
+    return (await Promise.all(read)).flat();
+  }
+
   isLive(id: string): boolean {
     return this.jobs.get(id)?.live ?? false;
   }
@@ -131,7 +145,14 @@ export class Commands {
   private launch(id: string, command: string, bench: Bench): Job {
     const started = bench.start(id, command);
     const over = (): void => void (job.live = false);
-    const job: Job = { bench, command, started, live: true, ended: started.then(() => bench.end(id)).then(over, over) };
+    const job: Job = {
+      run: randomUUID(),
+      bench,
+      command,
+      started,
+      live: true,
+      ended: started.then(() => bench.end(id)).then(over, over),
+    };
     started.catch(() => this.jobs.delete(id));
     this.jobs.set(id, job);
     return job;

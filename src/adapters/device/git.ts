@@ -137,6 +137,11 @@ export function splitNul(output: string): string[] {
   return output.split("\0").slice(0, -1);
 }
 
+/** From the output of `ls-files --stage -z`. */
+export function submodulePaths(index: string): string[] {
+  return splitNul(index).flatMap((line) => /^160000 \w+ \d\t([^]+)/.exec(line)?.[1] ?? []);
+}
+
 /** Lets `add` take a file outside a sparse checkout's folders. Files that were left out stay as they are. */
 export const BEYOND_SPARSE = "core.sparseCheckout=false";
 

@@ -12,11 +12,13 @@ import {
   SET_UP_JOB,
   type ToolDeviceCall,
 } from "../../domain/device";
+import { namesOf } from "../../domain/evidence";
 import type { Remote } from "../../domain/forge";
 import { hostOf } from "../../domain/host";
 import { orAbort } from "../../domain/loop";
 import { isManifest } from "../../domain/paths";
 import { ifMissing, messageOf, Refusal } from "../../domain/refusal";
+import type { OutputOffsets, RunningOutput } from "../../domain/running-output";
 import type { DeviceEntry } from "../../domain/session";
 import type { Roster } from "../../domain/specialist";
 import { type Base, type ChangedFile, isForeign } from "../../domain/worktree";
@@ -25,6 +27,7 @@ import type { Checkout } from "./checkout";
 import { checkMachine } from "./checks/machine";
 import { type CheckedTicket, TicketChecks } from "./checks/ticket-checks";
 import { Commands } from "./commands";
+import { checkCommittable } from "./committable";
 import { defaultSetUp } from "./ecosystems/default-set-up";
 import { filesOfFolder } from "./ecosystems/files";
 import { fetchText, parseAddress } from "./fetch";
@@ -35,6 +38,7 @@ import { GitRemote } from "./remote";
 import { readRoster } from "./roster";
 import type { Registries } from "./sandbox/registries";
 import type { DeviceParts } from "./settings";
+import { changesInSubmodules } from "./submodules";
 import type { TicketTree } from "./ticket-tree";
 import { NEEDS_SANDBOX, Workshop } from "./workshop";
 import { Worktrees } from "./worktrees";
@@ -150,6 +154,11 @@ export class LocalDevice implements Device {
     );
   }
 
+  async output(ticket: string, offsets: OutputOffsets): Promise<RunningOutput[]> {
+    const own = (await this.runs.get(ticket)?.commands.output(offsets)) ?? [];
+    return [...own, ...(await this.checks.output(ticket, offsets))];
+  }
+
   /** Those that have had a worktree here, and have not been closed. */
   tickets(): Promise<string[]> {
     return this.worktrees.tickets();
@@ -189,9 +198,11 @@ export class LocalDevice implements Device {
       case "search":
         return answer(await (await workshop.forFiles()).file(call, signal));
       case "write":
-      case "edit":
+      case "edit": {
+        const warning = await checkCommittable(workshop.tree, call.path);
         if (isManifest(call.path)) commands.forget(SET_UP_JOB);
-        return answer(await intelligence.change(call, signal));
+        return answer((await intelligence.change(call, signal)) + warning);
+      }
       case "lookUp":
         return answer(await intelligence.lookUp(call));
       case "fetch":
@@ -221,6 +232,7 @@ export class LocalDevice implements Device {
       commit,
       files: await tree.objects.changes(tree.start, commit),
       changed: commit !== since,
+      leftOut: namesOf(await changesInSubmodules(tree)),
       verify,
     };
   }

@@ -5,7 +5,7 @@ import type { Base } from "../../domain/worktree";
 import { type Checkout, snapshot } from "./checkout";
 import { git, GitError, ifNone } from "./git";
 import { Objects } from "./objects";
-import { remoteFailure } from "../channels/remote-failure";
+import { remoteFailure } from "./remote-failure";
 
 /** Git reaches the remote as the person's own would, but runs no hook and asks nobody. */
 export class GitRemote implements Remote {

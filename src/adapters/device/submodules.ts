@@ -1,27 +1,74 @@
 import { existsSync } from "node:fs";
+import { readdir, readFile, realpath, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../domain/refusal";
+import * as z from "zod";
+import { ifMissing, messageOf } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
-import { git } from "./git";
+import { git, splitNul, withoutFilters } from "./git";
 import type { TicketTree } from "./ticket-tree";
 
-/** Returns a warning for what could not be fetched. */
+/** A submodule as it was fetched. It is recorded then, because a Worker can rewrite what says where its git folder is. */
+const FetchedSubmodule = z.object({ path: z.string(), gitDir: z.string(), commit: z.string() });
+export type FetchedSubmodule = z.infer<typeof FetchedSubmodule>;
+
+const RECORD = "superagent-submodules";
+const DESCRIBE = String.raw`printf '%s\0%s\0%s\0' "$displaypath" "$(git rev-parse --absolute-git-dir)" "$(git rev-parse HEAD)"`;
+
+/** For a checkout in which nothing has run yet. Returns a warning for what could not be fetched. */
 export async function fetchSubmodules(tree: TicketTree, signal: AbortSignal): Promise<string[]> {
   const { path } = tree;
   if (!existsSync(join(path, ".gitmodules"))) return [];
   if (await tree.git(["diff-tree", "--name-only", tree.start, "HEAD", "--", ".gitmodules"]))
     return ["The Worker has changed .gitmodules, so the submodules were not fetched again."];
-  const { SSH_AUTH_SOCK } = process.env;
   try {
     // Marking them active for this command, unlike --init, leaves the repository's shared config alone.
-    await git(path, ["submodule", "update", "--recursive", "--checkout"], {
-      config: ["submodule.active=."],
-      env: SSH_AUTH_SOCK ? { SSH_AUTH_SOCK } : {},
-      signal,
-    });
+    await git(path, ["submodule", "update", "--recursive", "--checkout"], { config: ["submodule.active=."], signal });
     return [];
   } catch (error) {
     signal.throwIfAborted();
     return [`A submodule could not be fetched, so the ticket runs without it. ${oneLine(messageOf(error), 400)}`];
+  } finally {
+    const listed = await git(path, ["submodule", "--quiet", "foreach", "--recursive", DESCRIBE]).catch(() => "");
+    const fetched = [...listed.matchAll(/([^\0]+)\0([^\0]+)\0([^\0]*)\0/g)];
+    const record = fetched.map(([, path, gitDir, commit]) => ({ path, gitDir, commit }));
+    await writeFile(join(tree.gitDir, RECORD), JSON.stringify(record));
   }
+}
+
+/** Nested ones too. */
+export async function fetchedSubmodules({ gitDir }: TicketTree): Promise<FetchedSubmodule[]> {
+  const text = await readFile(join(gitDir, RECORD), "utf8").catch(ifMissing);
+  return text ? z.array(FetchedSubmodule).parse(JSON.parse(text)) : [];
+}
+
+/** What has changed inside the submodules, none of which a commit of the ticket can hold. No job may be running. */
+export async function changesInSubmodules(tree: TicketTree): Promise<string[]> {
+  const [paths, fetched, root] = await Promise.all([tree.submodules(), fetchedSubmodules(tree), realpath(tree.path)]);
+  const changes: string[] = [];
+  for (const path of paths) {
+    const known = fetched.filter((one) => `${one.path}/`.startsWith(`${path}/`));
+    for (const submodule of known) changes.push(...(await changesIn(root, submodule)));
+    if (known.length === 0) changes.push(...(await filesPutInto(root, path)));
+  }
+  return changes;
+}
+
+async function changesIn(root: string, { path, gitDir, commit }: FetchedSubmodule): Promise<string[]> {
+  const folder = join(root, path);
+  const isInPlace = (await realpath(join(folder, ".git")).catch(() => undefined)) === join(folder, ".git");
+  if (!isInPlace) return [path];
+  const options = {
+    env: { GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_OPTIONAL_LOCKS: "0" },
+    config: await withoutFilters(gitDir),
+  };
+  const status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+  const [files, head] = await Promise.all([git(folder, status, options), git(folder, ["rev-parse", "HEAD"], options)]);
+  return [...(head === commit ? [] : [path]), ...splitNul(files).map((line) => `${path}/${line.slice(3)}`)];
+}
+
+/** A submodule that was not fetched is an empty folder, unless a person has fetched it since, which leaves a `.git` file. */
+async function filesPutInto(root: string, path: string): Promise<string[]> {
+  const entries = await readdir(join(root, path), { withFileTypes: true }).catch(() => []);
+  if (entries.some((entry) => entry.name === ".git" && entry.isFile())) return [];
+  return entries.filter(({ name }) => name !== ".git").map(({ name }) => `${path}/${name}`);
 }

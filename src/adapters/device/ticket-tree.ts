@@ -6,9 +6,19 @@ import * as z from "zod";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import type { ChangedFile } from "../../domain/worktree";
 import { DRAFT_SUFFIX } from "./files";
-import { addAll, BEYOND_SPARSE, git, type GitOptions, splitNul, usesReftable, withoutFilters } from "./git";
+import {
+  addAll,
+  BEYOND_SPARSE,
+  git,
+  type GitOptions,
+  splitNul,
+  submodulePaths,
+  usesReftable,
+  withoutFilters,
+} from "./git";
 import { Objects } from "./objects";
 import { removeFolder } from "./remove-folder";
+import { type Place, writtenSkippedFiles } from "./sparse";
 
 const PRIVATE = "superagent-private";
 const MARK = "superagent-restore";
@@ -30,6 +40,10 @@ export class TicketTree {
 
   get ref(): string {
     return `refs/heads/${this.branch}`;
+  }
+
+  get place(): Place {
+    return { worktree: this.path, gitDir: this.gitDir };
   }
 
   get objects(): Objects {
@@ -73,9 +87,7 @@ export class TicketTree {
   }
 
   async submodules(): Promise<string[]> {
-    return splitNul(await this.git(["ls-files", "--stage", "-z"])).flatMap(
-      (line) => /^160000 \w+ \d\t([^]+)/.exec(line)?.[1] ?? [],
-    );
+    return submodulePaths(await this.git(["ls-files", "--stage", "-z"]));
   }
 
   /** Commits all that is not ignored, if anything has changed, and returns the branch's tip. No job may be running. */
@@ -97,6 +109,11 @@ export class TicketTree {
   /** Also if the Worker takes them out of .gitignore. */
   async neverCommit(paths: string[]): Promise<void> {
     await writeFile(join(this.gitDir, PRIVATE), paths.map((path) => `${path}\0`).join(""));
+  }
+
+  /** Those that were copied from the checkout, and are never committed. */
+  async privateFiles(): Promise<string[]> {
+    return splitNul((await readFile(join(this.gitDir, PRIVATE), "utf8").catch(ifMissing)) ?? "");
   }
 
   /** Commits what a person has changed by hand, if anything, and returns the branch's tip. */
@@ -155,12 +172,19 @@ export class TicketTree {
 
   private async writeTree(env: Record<string, string> = {}): Promise<string> {
     await this.unnest();
+    const written = await writtenSkippedFiles(this.place);
+    if (written)
+      await this.git(["update-index", "--no-skip-worktree", "-z", "--stdin"], {
+        config: [BEYOND_SPARSE],
+        env,
+        input: written,
+      });
     // Adding a submodule runs git inside it, under a config that the Worker could have written.
     await this.git([...addAll(await this.submodules()), `:(exclude,glob)**/*${DRAFT_SUFFIX}`], {
       config: [BEYOND_SPARSE],
       env,
     });
-    const input = await readFile(join(this.gitDir, PRIVATE), "utf8").catch(ifMissing);
+    const input = (await this.privateFiles()).map((path) => `${path}\0`).join("");
     if (input) await this.git(["update-index", "--force-remove", "-z", "--stdin"], { env, input });
     return this.git(["write-tree"], { env });
   }

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { hostOf, localPort } from "../../domain/host";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { type Bench, localBench } from "./bench";
@@ -9,6 +10,8 @@ import { MANIFESTS, type Registries } from "./sandbox/registries";
 import { Sandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { TicketTree } from "./ticket-tree";
+
+const RETRY_WAITS_MS = [250, 1000];
 
 export const NEEDS_SANDBOX = "An investigation, or work on a fork's code, runs only in the sandbox.";
 
@@ -54,7 +57,7 @@ export class Workshop {
     if (this.closed) throw new Error("The ticket is no longer running.");
     const sandbox =
       this.settings().sandbox.mode === "on"
-        ? await (this.sandbox ??= this.startSandbox().catch(messageOf))
+        ? await (this.sandbox ??= this.startSandbox(RETRY_WAITS_MS).catch(messageOf))
         : "The sandbox is turned off in the settings.";
     if (typeof sandbox === "string" && this.limits.confined) throw new Refusal(`${NEEDS_SANDBOX} ${sandbox}`);
     return typeof sandbox === "string" ? { bench: this.plain, bare: sandbox } : { bench: sandbox };
@@ -75,7 +78,18 @@ export class Workshop {
       .finally(() => (this.probing = undefined)));
   }
 
-  private async startSandbox(): Promise<Sandbox> {
+  /** A busy machine can fail a start that would work a moment later. */
+  private async startSandbox([waitMs, ...later]: number[]): Promise<Sandbox> {
+    try {
+      return await this.trySandbox();
+    } catch (error) {
+      if (waitMs === undefined || this.closed || process.platform === "win32") throw error;
+      await setTimeout(waitMs);
+      return this.startSandbox(later);
+    }
+  }
+
+  private async trySandbox(): Promise<Sandbox> {
     const { tree } = this;
     const [registries, submodules] = await Promise.all([this.registries(), tree.submodules()]);
     const place = {

@@ -5,6 +5,7 @@ import * as z from "zod";
 import type { Errand } from "../../domain/errand";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import type { DeviceEntry } from "../../domain/session";
+import { clip } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
 import { turns } from "../../domain/turns";
 import { Base, isForeign, type Worktree } from "../../domain/worktree";
@@ -13,7 +14,8 @@ import { git, withoutFilters } from "./git";
 import { copyIncluded } from "./included";
 import { Objects } from "./objects";
 import { removeFolder } from "./remove-folder";
-import { fetchSubmodules } from "./submodules";
+import { fillSparseWorktree } from "./sparse";
+import { changesInSubmodules, fetchSubmodules } from "./submodules";
 import { TicketTree } from "./ticket-tree";
 
 /** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
@@ -122,6 +124,7 @@ export class Worktrees {
     return this.inTurn(async () => {
       const tree = await this.known(ticket);
       if (!tree) return;
+      if (branch === "keep") await refuseSubmoduleChanges(tree);
       for (const folder of [tree.path, `${tree.path}.nested`, tree.gitDir]) await removeFolder(folder);
       if (branch === "keep") return;
       await tree.objects.git(["update-ref", "-d", tree.ref]);
@@ -184,10 +187,12 @@ export class Worktrees {
       // Clear what an attempt that was killed has left.
       for (const left of [path, gitDir]) await removeFolder(left);
       await tree.unlock();
+      const config = await withoutFilters(commonDir);
       await git(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
         env: { GIT_DIR: commonDir },
-        config: await withoutFilters(commonDir),
+        config,
       });
+      await fillSparseWorktree(tree.place, config);
     } catch (error) {
       if (!(await resolves(commonDir, "refs/heads/superagent"))) throw error;
       throw new Refusal(
@@ -195,6 +200,14 @@ export class Worktrees {
       );
     }
   }
+}
+
+async function refuseSubmoduleChanges(tree: TicketTree): Promise<void> {
+  const changes = existsSync(join(tree.path, ".gitmodules")) ? await changesInSubmodules(tree) : [];
+  if (changes.length === 0) return;
+  throw new Refusal(
+    `The worktree ${tree.path} was kept, because its branch cannot hold its changes inside submodules: ${clip(changes.join(", "), 400)}. Copy or undo them, then clean it up.`,
+  );
 }
 
 async function resolves(commonDir: string, name: string): Promise<boolean> {

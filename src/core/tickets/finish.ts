@@ -4,6 +4,7 @@ import { withoutOutput } from "../../domain/evidence";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import { paragraphs } from "../../domain/report";
+import { fenced } from "../../domain/text";
 import type { Ticket } from "../../domain/ticket";
 import { move, published, tell } from "../../domain/ticket-events";
 import { addressOf, isAllowed, mayPublish } from "../../domain/trigger";
@@ -19,7 +20,12 @@ export function finish(view: View, ticket: Ticket, finished: Finish): Event[] {
 }
 
 function deliver(view: View, ticket: Ticket, { summary, details, files, changed, result }: Finish): Event[] {
-  const text = summary ?? (changed || details ? phrasesFor(ticket.request).done : undefined);
+  const phrases = phrasesFor(ticket.request);
+  // A result with no files shows no evidence, so its text must say what was left out.
+  const leftOut = files.length === 0 ? result?.evidence.leftOut : undefined;
+  const text = leftOut
+    ? paragraphs(summary, phrases.remarks(leftOut.count).leftOut, fenced(leftOut.names.join("\n")))
+    : (summary ?? (changed || details ? phrases.done : undefined));
   const evidence = (files.length > 0 && (result ? withoutOutput(result.evidence) : ticket.evidence)) || undefined;
   const headline =
     text ?? (files.length > 0 ? ((result ?? view.lastResult(ticket.id))?.summary ?? ticket.title) : undefined);

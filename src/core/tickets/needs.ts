@@ -1,4 +1,4 @@
-import { type Approval, approvalId, covers, type Permission, prefixOf } from "../../domain/approval";
+import { type Approval, approvalId, covers, type Permission, prefixOf, retryId } from "../../domain/approval";
 import { type Budgets, exhausted } from "../../domain/budget";
 import { budgetNeed, type Choice, isOutcome, type Need, needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
@@ -34,6 +34,7 @@ export function takeChoice(transaction: Transaction, id: string, choice: Choice)
 /** A person settles an approval or a budget. A ticket that the Watchdog holds goes on once its need is gone. */
 export function settle(transaction: Transaction, need: Need, choice: Choice): void {
   if (need.kind === "watchdog") return;
+  if (choice === "retry") return transaction.emit({ type: "approval.decided", need: retryId(need.id), allowed: true });
   const allowed = choice !== "deny";
   if (need.kind === "budget") transaction.emit({ type: "budget.renewed", ticket: need.ticket ?? null });
   else if (need.kind === "setUp") transaction.emit(...answerSetUp(transaction.view, allowed));

@@ -1,3 +1,4 @@
+import { retryId } from "../../domain/approval";
 import { approvalNeed, needId } from "../../domain/need";
 import type { Asking } from "./state";
 import { record, refuse, type Situation, type Step } from "./tools/tool";
@@ -11,6 +12,9 @@ export async function settleAsking(
 ): Promise<Step> {
   const id = needId.approval(session, position);
   const allowed = await desk.decision(id, ticket, permission);
+  const mayRetry = allowed === undefined && permission.kind === "command" && permission.retry;
+  if (mayRetry && (await desk.decision(retryId(id), ticket, permission)))
+    return record({ kind: "answered", allowed: false, retry: true });
   const [call] = state.openCalls;
   if (allowed === undefined && !hasMessage)
     return { kind: "pause", entry: { kind: "paused", need: approvalNeed(id, ticket, permission) } };

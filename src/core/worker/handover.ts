@@ -1,7 +1,7 @@
 import type { Finish } from "../../domain/desk";
 import type { VerifyCall } from "../../domain/device";
 import type { Errand } from "../../domain/errand";
-import { type FullEvidence, NOT_RUN, type Reproduction, uncheckedEvidence } from "../../domain/evidence";
+import { type FullEvidence, NOT_RUN, type Reproduction, uncheckedEvidence, withLeftOut } from "../../domain/evidence";
 import type { Effect, EntryOf } from "../../domain/session";
 
 /** How often in a row failing work goes back to the model. */
@@ -39,6 +39,8 @@ export class Handover {
   private failed = false;
   /** The last result's evidence no longer stands, even if no file changes. */
   private stale = true;
+  /** The changes that the last commit could not hold. */
+  private leftOut = "";
   /** An errand, and not the model, has made the changes. */
   private automatic = false;
 
@@ -95,10 +97,14 @@ export class Handover {
   /** Returns the result, unless there are checks to run first. */
   committed(committed: EntryOf<"committed">): Finish | undefined {
     this.finishing = false;
+    const leftOut = committed.leftOut?.names.join() ?? "";
+    this.stale ||= leftOut !== this.leftOut;
+    this.leftOut = leftOut;
     if (!committed.changed && !this.stale) return this.deliver(committed, undefined);
     const { own, reproduction, conflicts } = this.toVerify();
     const hasChecks = committed.verify.length + own.length + conflicts.length > 0 || reproduction !== undefined;
-    if (committed.files.length === 0 || !hasChecks) return this.deliver(committed, uncheckedEvidence(committed.commit));
+    if (committed.files.length === 0 || !hasChecks)
+      return this.deliver(committed, withLeftOut(uncheckedEvidence(committed.commit), committed.leftOut));
     this.verifying = { committed, waived: [] };
     return undefined;
   }

@@ -150,7 +150,8 @@ export class State {
         this.wanted = this.wanted.filter((host) => !this.askedHosts.has(host));
         return;
       case "answered":
-        this.addAnswer(record.allowed);
+        if (record.retry) this.asking = undefined;
+        else this.addAnswer(record.allowed);
         return;
       case "overflowed":
         this.overflowedAt = record.tokens;

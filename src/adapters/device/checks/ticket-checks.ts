@@ -1,8 +1,12 @@
 import type { ReproduceCall, VerifyCall } from "../../../domain/device";
+import { namesOf, withLeftOut } from "../../../domain/evidence";
+import type { OutputOffsets, RunningOutput } from "../../../domain/running-output";
 import type { DeviceEntry } from "../../../domain/session";
+import { clip } from "../../../domain/text";
 import type { ProjectCommands, Verdict, Verify } from "../../../domain/verification";
 import type { Base } from "../../../domain/worktree";
 import { projectCommands } from "../saved-commands";
+import { changesInSubmodules } from "../submodules";
 import type { TicketTree } from "../ticket-tree";
 import type { CheckMachine } from "./machine";
 import { reproduce } from "./reproduce";
@@ -76,6 +80,10 @@ export class TicketChecks {
     return (await this.runners.get(ticket)?.printed()) ?? "";
   }
 
+  async output(ticket: string, offsets: OutputOffsets): Promise<RunningOutput[]> {
+    return (await this.runners.get(ticket)?.output(offsets)) ?? [];
+  }
+
   private start(ticket: CheckedTicket, call: VerifyCall, answer: Going["answer"]): void {
     const stop = new AbortController();
     const onRun: RunnerOptions["onRun"] = async (run) => {
@@ -95,7 +103,8 @@ export class TicketChecks {
           base: baseOf(ticket),
           waived: [...call.waived, ...services],
         };
-        return entryOf(await this.verify(request, runner.trees, runner), going.call);
+        const verdict = await this.verify(request, runner.trees, runner);
+        return entryOf(verdict, going.call, await changesInSubmodules(ticket.tree));
       },
     )
       .finally(() => this.going.delete(ticket.id))
@@ -145,12 +154,15 @@ function baseOf({ base, tree: { start } }: CheckedTicket): RunnerOptions["base"]
   return base.kind === "commit" ? base : { commit: start, head: start };
 }
 
-function entryOf(verdict: Verdict, { mayReturn }: VerifyCall): DeviceEntry {
+function entryOf(verdict: Verdict, { mayReturn }: VerifyCall, leftOut: string[]): DeviceEntry {
   if ("fault" in verdict) return { kind: "asked", permission: { kind: "setUp", fault: verdict.fault } };
-  const { evidence, problems } = verdict;
+  const { problems } = verdict;
+  const evidence = withLeftOut(verdict.evidence, namesOf(leftOut));
+  const lacking = `The checkout lacks your changes inside submodules, which no result can hold: ${clip(leftOut.join(", "), 400)}`;
   const complaint = [
     "Your result has not been delivered, because the runtime's checks of it failed.",
     ...problems,
+    ...(leftOut.length > 0 ? [lacking] : []),
     ADVICE,
   ];
   return { kind: "judged", evidence, ...(mayReturn && problems.length > 0 && { complaint: complaint.join("\n\n") }) };
