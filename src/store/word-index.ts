@@ -1,20 +1,19 @@
+import { fold } from "../domain/text";
 import type { Sql } from "./table";
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー";
 const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+`, "gu");
 const MAX_TERMS = 32;
+const MAX_COMPLETIONS = 30;
 /** A term in so many rows says little, and is slow to score. It counts only if there is no other. */
 const COMMON = 5000;
 
 /** FTS4 splits only at spaces, so Chinese and Japanese become overlapping pairs of characters. */
 function terms(text: string, purpose: "index" | "query"): string[] {
   // An identifier is found whole, and by its parts.
-  const plain = text
-    .replace(/\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b/g, (name) => `${name} ${name.replace(/\B(?=[A-Z])/g, " ")}`)
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .normalize("NFC")
-    .toLowerCase();
+  const plain = fold(
+    text.replace(/\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b/g, (name) => `${name} ${name.replace(/\B(?=[A-Z])/g, " ")}`),
+  );
   return [...plain.matchAll(RUNS)].flatMap(([word, unspaced]) => {
     if (!unspaced) return word;
     const characters = Array.from(unspaced);
@@ -35,11 +34,15 @@ export class WordIndex {
   ) {
     this.name = `${table}_words`;
     sql.query(`CREATE VIRTUAL TABLE IF NOT EXISTS ${this.name} USING fts4(words, tokenize=porter, matchinfo=fts3)`);
+    // FTS4 keeps only stems, and "runni" is not the start of "run". So the words are also kept as they were written.
+    sql.query(`CREATE TABLE IF NOT EXISTS ${this.name}_whole (word PRIMARY KEY) WITHOUT ROWID`);
   }
 
   put(id: string, text: string): void {
-    const words = [...new Set(terms(text, "index"))].join(" ");
-    this.sql.query(`REPLACE INTO ${this.name} (docid, words) SELECT seq, ? FROM ${this.table} WHERE id = ?`, words, id);
+    const { sql, name, table } = this;
+    const words = [...new Set(terms(text, "index"))];
+    sql.query(`REPLACE INTO ${name} (docid, words) SELECT seq, ? FROM ${table} WHERE id = ?`, words.join(" "), id);
+    sql.query(`INSERT OR IGNORE INTO ${name}_whole SELECT value FROM json_each(?)`, JSON.stringify(words));
   }
 
   /** Call this while the row is still there. */
@@ -47,17 +50,17 @@ export class WordIndex {
     this.sql.query(`DELETE FROM ${this.name} WHERE docid = (SELECT seq FROM ${this.table} WHERE id = ?)`, id);
   }
 
-  /** Ids, the best first. A row need not have every word: the rarer one is, the more it counts. */
+  /**
+   * Ids, the best first. A row need not have every word: the rarer one is, the more it counts.
+   * The last word, and any that no row has, also finds the words that start with it.
+   */
   search(query: string, { from, to, limit }: { from: number; to: number; limit: number }): string[] {
     const { sql, name, table } = this;
     const rows = Number(sql.query(`SELECT max(seq) FROM ${table}`)[0]?.[0]);
-    const counted = [...new Set(terms(query, "query"))].slice(0, MAX_TERMS).flatMap((term) => {
-      const [[found]] = sql.query(
-        `SELECT count(*) FROM (SELECT 1 FROM ${name} WHERE words MATCH ? LIMIT ?)`,
-        term,
-        COMMON,
-      ) as [[number]];
-      return found > 0 ? { term, found } : [];
+    const counted = [...new Set(terms(query, "query"))].slice(0, MAX_TERMS).flatMap((term, index, all) => {
+      const whole = this.count(term);
+      const longer = whole.length === 0 || index === all.length - 1 ? this.completions(term) : [];
+      return longer.length > 0 ? [...whole, ...this.count([term, ...longer].join(" OR "))] : whole;
     });
     const rare = counted.filter(({ found }) => found < COMMON);
     const weighted = (rare.length > 0 ? rare : counted.slice(0, 3)).map(({ term, found }) => [
@@ -76,5 +79,21 @@ export class WordIndex {
       limit,
     ) as [string, number][];
     return scored.map(([id]) => id);
+  }
+
+  /** The term with its number of rows, unless it has none. */
+  private count(term: string): { term: string; found: number }[] {
+    const [[found]] = this.sql.query(
+      `SELECT count(*) FROM (SELECT 1 FROM ${this.name} WHERE words MATCH ? LIMIT ?)`,
+      term,
+      COMMON,
+    ) as [[number]];
+    return found > 0 ? [{ term, found }] : [];
+  }
+
+  /** The shortest words that start with this. */
+  private completions(start: string): string[] {
+    const query = `SELECT word FROM ${this.name}_whole WHERE word > ?1 AND word < ?1 || char(0x10ffff) ORDER BY length(word) LIMIT ?2`;
+    return start.length < 2 ? [] : this.sql.query(query, start, MAX_COMPLETIONS).map(([word]) => String(word));
   }
 }

@@ -19,6 +19,11 @@ test.each([
   ["修复API网关", "api"],
   ["ﾛｸﾞｲﾝできません", "ログイン"],
   ["サーバーが落ちた", "サーバー"],
+  ["The checkout page is slow", "checko"],
+  ["It keeps running", "runni"],
+  ["Fix the authentication", "authenticat"],
+  ["Überweisung fehlt", "überw"],
+  ["Shipping to Canada", "shipp zzz"],
   ["parseDate throws", "date"],
   ["see src/cart_total.ts", "cart total"],
   ['NOT "this" OR (that*', 'NOT "this OR (that* -x NEAR/2 words:'],
@@ -27,6 +32,17 @@ test.each([
   await Promise.all([store.hear("无关的 unrelated メッセージ"), store.hear(text)]);
   expect(recall(store.view, { query }).triggers.map((found) => found.text)).toEqual([text]);
   expect(recall(store.view, { query: "?! zebra" }).triggers).toEqual([]);
+});
+
+test("a search finds a ticket by its id or the start of that, and a message by its own", async () => {
+  const store = await openStore();
+  await Promise.all([store.hear("Fix the export"), store.hear("Paint the door")]);
+  await store.route();
+  const { id, trigger } = store.lastTicket();
+  for (const query of [id, id.slice(0, 8), `#${id.slice(0, 7).toUpperCase()}`, `superagent/${id.slice(0, 8)}`])
+    expect(recall(store.view, { query }).tickets.map((ticket) => ticket.id)).toEqual([id]);
+  expect(recall(store.view, { query: trigger.toLowerCase() }).triggers).toMatchObject([{ tickets: [id] }]);
+  expect(recall(store.view, { query: id, until: "2020-01-01" }).tickets).toEqual([]);
 });
 
 test("dates narrow a search, and each answer leads to its neighbours", async () => {

@@ -11,6 +11,9 @@ const MAX_FILES = 6;
 const EXCERPT = 400;
 const WHOLE = 8000;
 const DAY_MS = 86_400_000;
+/** Its first four digits or more, also in the name of its branch or its session. */
+const TICKET_ID = /\b[\da-f]{4,12}\b/gi;
+const TRIGGER_ID = /\bT\d+\b/gi;
 
 export function recall(view: View, query: RecallQuery): Recollection {
   const id = query.id?.trim();
@@ -66,10 +69,19 @@ function byWords(view: View, { query = "", since, until }: RecallQuery): Partial
     to: until ? Date.parse(until) + DAY_MS - 1 : Number.MAX_SAFE_INTEGER,
     limit: MAX_MATCHES,
   };
-  const tickets = view.ticketWords.search(query, within).map((id) => view.tickets.get(id));
-  const triggers = view.triggerWords
-    .search(query, within)
-    .filter((id) => !tickets.some(({ trigger }) => trigger === id));
+  const isWithin = (at: number): boolean => at >= within.from && at <= within.to;
+  const namedTickets = (query.match(TICKET_ID) ?? [])
+    .slice(0, MAX_MATCHES)
+    .flatMap((id) => view.ticketsStartingWith(id))
+    .flatMap(({ id, createdAt, erased }) => (isWithin(createdAt) && !erased ? id : []));
+  const namedTriggers = (query.match(TRIGGER_ID) ?? [])
+    .slice(0, MAX_MATCHES)
+    .flatMap((id) => view.triggers.find(id.toUpperCase()) ?? [])
+    .flatMap(({ id, at }) => (isWithin(at) ? id : []));
+  const ticketIds = new Set([...namedTickets, ...view.ticketWords.search(query, within)]);
+  const tickets = [...ticketIds].map((id) => view.tickets.get(id));
+  const others = view.triggerWords.search(query, within).filter((id) => !tickets.some(({ trigger }) => trigger === id));
+  const triggers = [...new Set([...namedTriggers, ...others])];
   return {
     tickets: tickets.map((ticket) => heading(view, ticket)),
     triggers: triggers.map((id) => message(view, view.triggers.get(id))),
