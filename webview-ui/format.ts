@@ -1,4 +1,5 @@
 import type { Spend } from "../src/api/board";
+import { dollars } from "../src/api/words";
 import { locale, t } from "./words";
 
 export function shortId(ticket: string): string {
@@ -22,10 +23,6 @@ export function spent({ calls, inputTokens, cachedTokens, outputTokens, costUsd 
     ],
   ];
   return lines.map((parts) => parts.filter(Boolean).join(" · ")).filter(Boolean);
-}
-
-export function dollars(amount: number): string {
-  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
 export function compact(amount: number): string {

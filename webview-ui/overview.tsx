@@ -1,8 +1,9 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import type { Overview, Status } from "../src/api/board";
+import { byteSize, dollars } from "../src/api/words";
 import { Button, Problem, StatusIcon } from "./controls";
 import { command } from "./editor";
-import { compact, dollars, duration } from "./format";
+import { compact, duration } from "./format";
 import { inStore, useKept, useQuery, useVersioned } from "./live";
 import { locale, t, words } from "./words";
 
@@ -72,8 +73,9 @@ export function OverviewPage({ picker }: { picker: ReactNode }): ReactNode {
 }
 
 function Figures({ overview: { matching, delivered, interruptions, days } }: { overview: Overview }): ReactNode {
-  // Measuring reads every folder, so it is done again only when a ticket is delivered.
-  const disk = useVersioned("disk", {}, delivered);
+  // Measuring reads every folder, so it is done again only when a ticket is delivered, and after Clean Up.
+  const [cleanUps, setCleanUps] = useState(0);
+  const disk = useVersioned("disk", {}, [delivered, cleanUps]);
   const bytes = disk?.tickets.reduce((sum, ticket) => sum + ticket.bytes, disk.cache);
   const figures: [string, ReactNode][] = [
     [t("Tickets"), matching],
@@ -81,10 +83,15 @@ function Figures({ overview: { matching, delivered, interruptions, days } }: { o
     [t("Interruptions per delivered ticket"), delivered > 0 ? (interruptions / delivered).toFixed(2) : "–"],
     [t("Spent"), dollars(days.reduce((sum, { spend }) => sum + spend.costUsd, 0))],
     [
-      t("Disk use"),
+      t("Disk use of all tickets"),
       <>
-        {bytes === undefined ? "…" : `${(bytes / 1e6).toFixed(1)} MB`}{" "}
-        <Button look="quiet" icon="trash" label={t("Clean Up")} onClick={() => command("cleanUp")} />
+        {bytes === undefined ? "…" : byteSize(bytes)}{" "}
+        <Button
+          look="quiet"
+          icon="trash"
+          label={t("Clean Up")}
+          onClick={() => command("cleanUp").then(() => setCleanUps(cleanUps + 1))}
+        />
       </>,
     ],
   ];

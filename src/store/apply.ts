@@ -1,6 +1,6 @@
 import { approvalId } from "../domain/approval";
 import type { Event } from "../domain/event";
-import { addSpend } from "../domain/model";
+import { addSpend, NO_SPEND } from "../domain/model";
 import type { Trigger } from "../domain/trigger";
 import { applyToKnowledge } from "./apply-to-knowledge";
 import { applyToTicket } from "./apply-to-ticket";
@@ -90,6 +90,9 @@ export function apply(view: View, event: Event, at: number): void {
       const day = view.dayOf(at);
       const watchdog = event.watchdog ? addSpend(day.watchdog, event.spend) : day.watchdog;
       view.days.put({ ...day, spend: addSpend(day.spend, event.spend), watchdog });
+      const id = `${Math.floor(at / 60_000)} ${event.ticket}`;
+      const soFar = view.spending.find(id)?.spend ?? NO_SPEND;
+      view.spending.put({ id, ticket: event.ticket, at, day: day.id, spend: addSpend(soFar, event.spend) });
       view.totals.update("totals", ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       return;

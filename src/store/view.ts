@@ -76,6 +76,8 @@ export class View {
   readonly triggerWords: WordIndex;
   readonly ticketWords: WordIndex;
   readonly days: Table<Day>;
+  /** What each ticket has spent in each minute. The Router and the Watchdog spend under no ticket. */
+  readonly spending: Table<{ id: string; ticket: string | null; at: number; day: number; spend: Spend }>;
   readonly totals: Table<Totals>;
 
   constructor(sql: Sql) {
@@ -104,6 +106,7 @@ export class View {
     this.triggerWords = new WordIndex(sql, "triggers", "at");
     this.ticketWords = new WordIndex(sql, "tickets", "createdAt");
     this.days = new Table(sql, "days", [], nextRevision);
+    this.spending = new Table(sql, "spending", ["at"], nextRevision);
     this.totals = new Table(sql, "totals", [], nextRevision);
     if (!this.totals.find("totals")) {
       this.totals.put({
