@@ -1,3 +1,4 @@
+import { dollars } from "../domain/amounts";
 import { type BacktestReport, type BacktestRun, REFERENCE } from "../domain/backtest";
 import { countTests, failedTests } from "../domain/command-run";
 import type { Attempt, SetUpReport } from "../domain/project";
@@ -17,7 +18,7 @@ export function describeSetUp({ attempts, chosen, fault, costUsd }: SetUpReport,
     ...failures.slice(0, MAX_FAILURES).map((one) => describeFailure(one, t)),
     ...(attempts.length === 0 ? [t("Nothing in the last commit says how this project is tested.")] : []),
     ...(fault ? [evidenceWords(t).fault(fault)] : []),
-    ...(costUsd > 0 ? [t("Asking the model for commands cost {0}.", `$${costUsd.toFixed(2)}`)] : []),
+    ...(costUsd > 0 ? [t("Asking the model for commands cost {0}.", dollars(costUsd))] : []),
   ];
 }
 
@@ -75,7 +76,7 @@ export function describeBacktest({ models, leftOut, overBudget }: BacktestReport
         `  ${t("Label right: {0} of {1}", labelRight, commits)}`,
         `  ${t("Verified: {0}, of which {1} proven", verified, proven)}`,
         `  ${t("Wrong changes that were verified: {0}", falseVerified)}`,
-        `  ${t("Cost: {0}. Time: {1} s.", `$${costUsd.toFixed(2)}`, seconds)}`,
+        `  ${t("Cost: {0}. Time: {1} s.", dollars(costUsd), seconds)}`,
       ].join("\n"),
   );
   return [

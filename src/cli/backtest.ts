@@ -1,5 +1,6 @@
 import { describeBacktest, describeRun } from "../api/report-words";
 import { english } from "../api/translate";
+import { dollars } from "../domain/amounts";
 import { REFERENCE } from "../domain/backtest";
 import { Refusal } from "../domain/refusal";
 import { count, oneLine } from "../domain/text";
@@ -25,7 +26,7 @@ export async function backtest(options: BacktestOptions): Promise<number> {
     commits,
     models: models.length > 0 ? models : [checks.configuration.workerModel],
     async maySpend(tickets, mostUsd): Promise<boolean> {
-      const cost = `This runs up to ${count(tickets, "ticket")}, whose budgets allow $${mostUsd.toFixed(2)} in all.`;
+      const cost = `This runs up to ${count(tickets, "ticket")}, whose budgets allow ${dollars(mostUsd)} in all.`;
       if (options.yes ?? canAsk()) return options.yes ?? confirm(`${cost} Go on?`);
       throw new Refusal(`${cost} Add --yes to spend that, or --reference to test only the labels, for free.`);
     },

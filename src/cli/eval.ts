@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { dollars } from "../domain/amounts";
 import { messageOf, Refusal } from "../domain/refusal";
 import type { Choices, RoutingCase } from "../domain/routing-case";
 import { count, oneLine } from "../domain/text";
@@ -69,7 +70,7 @@ export async function scoreRouter(options: EvalOptions): Promise<number> {
     return EXIT.success;
   }
   const rows = Object.entries(confusion).map(([kind, row]) => [kind, ...KINDS.map((got) => String(row[got] ?? "·"))]);
-  const cost = spend.costUsd > 0 ? `$${spend.costUsd.toFixed(4)}` : "price unknown";
+  const cost = spend.costUsd > 0 ? dollars(spend.costUsd) : "price unknown";
   const summary = [
     "silent: an unasked investigation; several: two decisions or more; held: left for a person",
     `Model: ${result.model}`,

@@ -11,6 +11,11 @@ export function dollars(amount: number): string {
   });
 }
 
+/** A limit that a person has set, with no decimals if it is whole. */
+export function dollarLimit(amount: number): string {
+  return dollars(amount).replace(/\.00$/, "");
+}
+
 /** In the largest unit of which there is at least one, to three digits. */
 export function byteSize(bytes: number): string {
   const rounded = Number(bytes.toPrecision(3));

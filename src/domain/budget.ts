@@ -1,3 +1,4 @@
+import { dollarLimit } from "./amounts";
 import type { Spend } from "./model";
 import { count } from "./text";
 
@@ -16,7 +17,7 @@ export interface Budgets {
 /** The part of a budget that is used up, in words, counting from what had been spent when it was last renewed. */
 export function exhausted(budget: Budget, spend: Spend, renewedAt: Spend): string | undefined {
   const tokens = ({ inputTokens, outputTokens }: Spend): number => inputTokens + outputTokens;
-  if (spend.costUsd - renewedAt.costUsd >= budget.usd) return `$${budget.usd}`;
+  if (spend.costUsd - renewedAt.costUsd >= budget.usd) return dollarLimit(budget.usd);
   if (tokens(spend) - tokens(renewedAt) >= budget.tokens) return count(budget.tokens, "token");
   if (budget.steps !== undefined && spend.calls - renewedAt.calls >= budget.steps) return count(budget.steps, "step");
   return undefined;

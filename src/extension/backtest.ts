@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { describeBacktest, describeRun } from "../api/report-words";
+import { dollars } from "../domain/amounts";
 import { REFERENCE } from "../domain/backtest";
 import { backtest, DEFAULT_COMMITS } from "../host/backtest/backtest";
 import type { Connection } from "../host/connection";
@@ -25,11 +26,7 @@ export async function runBacktest(connection: Connection): Promise<void> {
         commits: DEFAULT_COMMITS,
         models: [picked.model],
         async maySpend(tickets, mostUsd): Promise<boolean> {
-          const question = t(
-            "This runs up to {0} tickets, whose budgets allow {1} in all.",
-            tickets,
-            `$${mostUsd.toFixed(2)}`,
-          );
+          const question = t("This runs up to {0} tickets, whose budgets allow {1} in all.", tickets, dollars(mostUsd));
           if (await vscode.window.showWarningMessage(question, { modal: true }, t("Go On"))) return true;
           throw new vscode.CancellationError();
         },

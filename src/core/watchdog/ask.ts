@@ -1,3 +1,4 @@
+import { dollarLimit } from "../../domain/amounts";
 import type { Completion, Model, ModelRequest } from "../../domain/model";
 import { messageOf } from "../../domain/refusal";
 import { count } from "../../domain/text";
@@ -29,7 +30,7 @@ export function metered({ journal, model, clock, budgetUsd }: WatchdogParts): Mo
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       try {
         const { costUsd, inputTokens, outputTokens } = journal.view.dayOf(clock.now()).watchdog;
-        if (costUsd >= budgetUsd()) throw new Error(`It has used today's budget of $${budgetUsd()}.`);
+        if (costUsd >= budgetUsd()) throw new Error(`It has used today's budget of ${dollarLimit(budgetUsd())}.`);
         if (inputTokens + outputTokens >= DAY_TOKENS)
           throw new Error(`It has used today's ${count(DAY_TOKENS, "token")}.`);
         const completion = await model.complete(request, signal);

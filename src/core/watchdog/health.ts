@@ -1,3 +1,4 @@
+import { byteSize, dollars } from "../../domain/amounts";
 import type { Finding } from "../../domain/finding";
 import type { Spend } from "../../domain/model";
 import { count } from "../../domain/text";
@@ -80,7 +81,7 @@ async function symptomsNow({
     },
     free < MIN_FREE_BYTES && {
       kind: "disk",
-      evidence: [`${Math.round(free / 1e6)} MB are free where the store is. Cleaning up worktrees frees some.`],
+      evidence: [`${byteSize(free)} are free where the store is. Cleaning up worktrees frees some.`],
     },
     spend(view, clock.now()),
   ];
@@ -123,7 +124,7 @@ function spend(view: View, now: number): Symptom | undefined {
   const priced = today.spend.costUsd > 0 && earlier.some(({ costUsd }) => costUsd > 0);
   const size = ({ costUsd, inputTokens, outputTokens }: Spend): number =>
     priced ? costUsd : inputTokens + outputTokens;
-  const spelt = (amount: number): string => (priced ? `$${amount.toFixed(2)}` : count(amount, "token"));
+  const spelt = (amount: number): string => (priced ? dollars(amount) : count(amount, "token"));
   const most = Math.max(...earlier.map(size));
   if (size(today.spend) < Math.max(most * SPEND_FACTOR, SPEND_FLOORS[priced ? "usd" : "tokens"])) return undefined;
   const evidence = [
