@@ -23,45 +23,50 @@ interface Choice {
   apiKey?: string;
 }
 
-/** Asks for a provider and its key, makes a test call, and only then saves. */
-export async function setUpModel(configuration: EditorConfiguration): Promise<void> {
+interface Answers extends Choice {
+  provider: string;
+}
+
+/** Asks for a provider and its key, makes a test call, and only then saves. Start Again offers the `last` answers. */
+export async function setUpModel(configuration: EditorConfiguration, last?: Answers): Promise<void> {
+  const providers = [
+    {
+      label: "DeepSeek",
+      detail: t("deepseek-flash routes and deepseek-v4-pro works. Needs an API key."),
+      ask: askDeepSeek,
+    },
+    {
+      label: t("Another OpenAI-compatible endpoint"),
+      detail: t("OpenAI, OpenRouter, Ollama, llama.cpp, vLLM. With or without a key."),
+      ask: askEndpoint,
+    },
+    {
+      label: t("VS Code's language models"),
+      detail: t("Models that another extension provides, such as Copilot's. No key."),
+      ask: askEditorModels,
+    },
+  ];
   const provider = await vscode.window.showQuickPick(
-    [
-      {
-        label: "DeepSeek",
-        detail: t("deepseek-flash routes and deepseek-v4-pro works. Needs an API key."),
-        ask: askDeepSeek,
-      },
-      {
-        label: t("Another OpenAI-compatible endpoint"),
-        detail: t("OpenAI, OpenRouter, Ollama, llama.cpp, vLLM. With or without a key."),
-        ask: askEndpoint,
-      },
-      {
-        label: t("VS Code's language models"),
-        detail: t("Models that another extension provides, such as Copilot's. No key."),
-        ask: askEditorModels,
-      },
-    ],
+    withFirst(providers, ({ label }) => label === last?.provider),
     { title: TITLE, placeHolder: t("Where do the models come from?"), ignoreFocusOut: true },
   );
-  const choice = await provider?.ask();
-  if (!choice) return;
+  const choice = await provider?.ask(provider.label === last?.provider ? last : undefined);
+  if (!provider || !choice) return;
   const settings = Settings.parse(choice.values);
   const usesEndpoint = settings["superagent.model.provider"] === "endpoint";
-  const problem = await vscode.window.withProgress(
+  const { problem, cancelled } = await vscode.window.withProgress(
     { location: vscode.ProgressLocation.Notification, title: t("Making a test call…"), cancellable: true },
-    (_progress, token) => {
-      return tryModel(usesEndpoint ? endpointModel(settings, choice.apiKey) : editorModel(settings), signalOf(token));
+    async (_progress, token) => {
+      const model = usesEndpoint ? endpointModel(settings, choice.apiKey) : editorModel(settings);
+      return { problem: await tryModel(model, signalOf(token)), cancelled: token.isCancellationRequested };
     },
   );
-  if (problem) {
-    const next = await vscode.window.showErrorMessage(
-      t("The test call failed. {0}", inertLine(problem, 600)),
-      t("Start Again"),
-      t("Save Anyway"),
-    );
-    if (next === t("Start Again")) return setUpModel(configuration);
+  if (problem ?? cancelled) {
+    const ways = [t("Start Again"), t("Save Anyway")];
+    const next = await (cancelled
+      ? vscode.window.showInformationMessage(t("The test call was cancelled, and nothing is saved."), ...ways)
+      : vscode.window.showErrorMessage(t("The test call failed. {0}", inertLine(problem ?? "", 600)), ...ways));
+    if (next === t("Start Again")) return setUpModel(configuration, { ...choice, provider: provider.label });
     if (!next) return;
   }
 
@@ -93,18 +98,19 @@ export async function askForModel(): Promise<string | undefined> {
   return ask({ title, prompt, placeHolder: String(settings["superagent.model.worker"]), validateInput: required });
 }
 
-async function askDeepSeek(): Promise<Choice | undefined> {
+async function askDeepSeek(last?: Choice): Promise<Choice | undefined> {
   const apiKey = await ask({
     prompt: t("Your key from platform.deepseek.com. It is kept in VS Code's secret storage."),
     password: true,
+    value: last?.apiKey,
     validateInput: required,
   });
   return apiKey === undefined ? undefined : { values: {}, apiKey };
 }
 
-async function askEndpoint(): Promise<Choice | undefined> {
-  const known = editorSettings();
-  const custom = known["superagent.model.baseUrl"] !== DEEPSEEK_URL;
+async function askEndpoint(last?: Choice): Promise<Choice | undefined> {
+  const known: Record<string, unknown> = last?.values ?? editorSettings();
+  const custom = last !== undefined || known["superagent.model.baseUrl"] !== DEEPSEEK_URL;
   const before = (key: keyof Settings): string | undefined => (custom ? String(known[key]) : undefined);
   const baseUrl = await ask({
     prompt: t("The endpoint's address, without /chat/completions"),
@@ -116,9 +122,13 @@ async function askEndpoint(): Promise<Choice | undefined> {
     },
   });
   if (baseUrl === undefined) return undefined;
+  // A key that was typed for one server is not offered for another.
+  const lastUrl = last?.values["superagent.model.baseUrl"];
+  const isSameServer = lastUrl !== undefined && secretName(lastUrl) === secretName(baseUrl);
   const apiKey = await ask({
     prompt: t("Its API key, or nothing if it needs none. It is kept in VS Code's secret storage."),
     password: true,
+    value: isSameServer ? last?.apiKey : undefined,
   });
   if (apiKey === undefined) return undefined;
   const worker = await ask({
@@ -129,7 +139,10 @@ async function askEndpoint(): Promise<Choice | undefined> {
   if (worker === undefined) return undefined;
   const router = await ask({
     prompt: t("The model that routes messages: a cheap, fast one"),
-    value: worker,
+    value:
+      last && before("superagent.model.router") !== before("superagent.model.worker")
+        ? before("superagent.model.router")
+        : worker,
     validateInput: required,
   });
   if (router === undefined) return undefined;
@@ -143,7 +156,7 @@ async function askEndpoint(): Promise<Choice | undefined> {
   };
 }
 
-async function askEditorModels(): Promise<Choice | undefined> {
+async function askEditorModels(last?: Choice): Promise<Choice | undefined> {
   const items = (await availableModels()).map((model) => ({ label: model.name, description: modelName(model) }));
   if (items.length === 0) {
     void vscode.window.showWarningMessage(
@@ -153,17 +166,22 @@ async function askEditorModels(): Promise<Choice | undefined> {
     );
     return undefined;
   }
-  const pick = async (placeHolder: string): Promise<string | undefined> =>
+  const pick = async (placeHolder: string, before: string | undefined): Promise<string | undefined> =>
     (
-      await vscode.window.showQuickPick(items, {
-        title: TITLE,
-        placeHolder,
-        ignoreFocusOut: true,
-        matchOnDescription: true,
-      })
+      await vscode.window.showQuickPick(
+        withFirst(items, ({ description }) => description === before),
+        {
+          title: TITLE,
+          placeHolder,
+          ignoreFocusOut: true,
+          matchOnDescription: true,
+        },
+      )
     )?.description;
-  const worker = await pick(t("The model that does the work: a strong one"));
-  const router = worker && (await pick(t("The model that routes messages: a cheap, fast one")));
+  const worker = await pick(t("The model that does the work: a strong one"), last?.values["superagent.model.worker"]);
+  const router =
+    worker &&
+    (await pick(t("The model that routes messages: a cheap, fast one"), last?.values["superagent.model.router"]));
   return router
     ? {
         values: {
@@ -173,6 +191,11 @@ async function askEditorModels(): Promise<Choice | undefined> {
         },
       }
     : undefined;
+}
+
+/** A quick pick starts on its first item. */
+function withFirst<T>(items: T[], isFirst: (item: T) => boolean): T[] {
+  return items.toSorted((a, b) => Number(isFirst(b)) - Number(isFirst(a)));
 }
 
 async function ask(options: vscode.InputBoxOptions): Promise<string | undefined> {

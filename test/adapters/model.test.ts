@@ -164,6 +164,28 @@ test.each([
   });
 });
 
+test.each([
+  [200, "setup", "serves a web page, not a model's API"],
+  [404, "setup", "serves a web page, not a model's API"],
+  [405, "setup", "serves a web page, not a model's API"],
+  [401, "setup", "needs an API key (401 with a web page)"],
+  [502, "transient", "502 with a web page"],
+])("a web page with the status %i is %s, and its HTML is not shown", async (status, kind, words) => {
+  const model = await modelOn((_body, response) =>
+    response.writeHead(status, { "content-type": "text/html; charset=utf-8" }).end("<!doctype html><h1>Welcome</h1>"),
+  );
+  const error = await model.complete(request, never).catch((reason) => reason);
+  expect([error.kind, error.message]).toEqual([kind, expect.stringContaining(words)]);
+  expect(error.message).not.toContain("Welcome");
+});
+
+test("a stream that is labelled as HTML is still read", async () => {
+  const model = await modelOn((_body, response) =>
+    stream(response.writeHead(200, { "content-type": "text/html" }), hello),
+  );
+  expect((await model.complete(request, never)).text).toBe("Hello");
+});
+
 test("a server that is not running is named", async () => {
   const model = await modelOn(() => {});
   model.close();

@@ -1,4 +1,4 @@
-import OpenAI from "openai";
+import OpenAI, { APIError } from "openai";
 import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionMessageParam,
@@ -34,12 +34,23 @@ export function openAiModel(endpoint: Endpoint): Model {
       const model = request.model ?? endpoint.models[request.role];
       const idle = new AbortController();
       const timer = setTimeout(() => idle.abort(), endpoint.idleTimeoutMs);
+      let webPage: Response | undefined;
+      const onResponse = (response: Response): void => {
+        if (response.headers.get("content-type")?.startsWith("text/html")) webPage = response;
+      };
       try {
         const reply = new StreamedReply();
-        const stream = await client(endpoint, () => timer.refresh()).chat.completions.create(body(request, model), {
-          signal: AbortSignal.any([signal, idle.signal]),
-        });
-        for await (const chunk of stream) reply.add(Chunk.parse(chunk));
+        const stream = await client(endpoint, onResponse, () => timer.refresh()).chat.completions.create(
+          body(request, model),
+          {
+            signal: AbortSignal.any([signal, idle.signal]),
+          },
+        );
+        for await (const chunk of stream) {
+          // Some servers label their stream as HTML.
+          webPage = undefined;
+          reply.add(Chunk.parse(chunk));
+        }
         return complete(reply, model, endpoint);
       } catch (error) {
         signal.throwIfAborted();
@@ -48,7 +59,7 @@ export function openAiModel(endpoint: Endpoint): Model {
             "transient",
             `${new URL(baseUrl).host} sent nothing for ${endpoint.idleTimeoutMs / 1000} s.`,
           );
-        throw explain(error, { baseUrl, model, apiKey });
+        throw explain(webPage ? webPageError(baseUrl, webPage) : error, { baseUrl, model, apiKey });
       } finally {
         clearTimeout(timer);
       }
@@ -56,7 +67,20 @@ export function openAiModel(endpoint: Endpoint): Model {
   };
 }
 
-function client({ baseUrl, apiKey, idleTimeoutMs }: Endpoint, onBytes: () => void): OpenAI {
+/** A gateway in front of a model also answers with pages, whose status means what the model's would. */
+function webPageError(baseUrl: string, { ok, status, headers }: Response): Error {
+  if (!ok && ![400, 404, 405].includes(status)) return new APIError(status, undefined, "with a web page", headers);
+  return new ModelError(
+    "setup",
+    `${baseUrl} serves a web page, not a model's API. Give the API's address, which usually ends in /v1.`,
+  );
+}
+
+function client(
+  { baseUrl, apiKey, idleTimeoutMs }: Endpoint,
+  onResponse: (response: Response) => void,
+  onBytes: () => void,
+): OpenAI {
   return new OpenAI({
     baseURL: baseUrl,
     apiKey: "unused",
@@ -71,6 +95,7 @@ function client({ baseUrl, apiKey, idleTimeoutMs }: Endpoint, onBytes: () => voi
         ...(apiKey && { authorization: `Bearer ${apiKey}` }),
       };
       const response = await fetch(url, { ...init, headers });
+      onResponse(response);
       // Watch raw bytes: a queued request gets keep-alive comments, which the SDK's iterator never shows.
       const watched = new TransformStream<Uint8Array, Uint8Array>({
         transform(bytes, controller): void {
