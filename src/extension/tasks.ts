@@ -6,6 +6,7 @@ import type { Client } from "../api/table";
 import { type Line, printable, transcribe } from "../api/transcript";
 import { messageOf } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
+import { turns } from "../domain/turns";
 import { inertLine } from "./inert";
 import { toLog, watch, type Watcher } from "./watch";
 import { t, words } from "./words";
@@ -15,6 +16,7 @@ const CTRL_C = "\x03";
 /** A window that reloads closes its terminals too. It is gone within this time, and a person's stop is not. */
 const RELOAD_GRACE_MS = 750;
 const START_PATIENCE_MS = 15_000;
+const END_PATIENCE_MS = 3000;
 const STYLES: Record<Line["tone"], string> = { person: "1", call: "36", output: "90", error: "31", plain: "0" };
 
 /** The tasks come from tickets, so there are none to list or to start by hand. */
@@ -35,7 +37,7 @@ export function watchTasks(client: Client, log: vscode.LogOutputChannel): vscode
         watcher.refresh();
       });
       terminals.set(ticket.id, terminal);
-      start(ticket, terminal).catch((error: unknown) => log.error(messageOf(error)));
+      runTask(client, ticket, terminal).catch((error: unknown) => log.error(messageOf(error)));
     }
   });
   return new vscode.Disposable(() => {
@@ -44,13 +46,36 @@ export function watchTasks(client: Client, log: vscode.LogOutputChannel): vscode
   });
 }
 
-/** VS Code forgets a task's terminal if another task ends while it starts. Ending it makes way for a new one. */
-async function start(ticket: Ticket, terminal: WorkerTerminal): Promise<void> {
-  const execution = await vscode.tasks.executeTask(taskFor(ticket, terminal));
-  await systemClock.sleep(START_PATIENCE_MS, terminal.opened.signal);
-  if (terminal.opened.signal.aborted) return;
-  terminal.end(0);
-  execution.terminate();
+/** VS Code loses the terminal of a task that is starting when another task starts or ends, so ours take turns. */
+const inTurn = turns();
+
+async function runTask(client: Client, ticket: Ticket, terminal: WorkerTerminal): Promise<void> {
+  const task = taskFor(ticket, terminal);
+  const isOurs = (execution: vscode.TaskExecution): boolean => execution.task.definition.run === task.definition.run;
+  const ended = new AbortController();
+  let started: vscode.TaskExecution | undefined;
+  const listeners = vscode.Disposable.from(
+    vscode.tasks.onDidStartTask(({ execution }) => isOurs(execution) && (started = execution)),
+    vscode.tasks.onDidEndTask(({ execution }) => isOurs(execution) && ended.abort()),
+  );
+  try {
+    await inTurn(async () => {
+      if (terminal.isEnded || (await client.call("ticket", { ticket: ticket.id })).status !== "running") return;
+      await vscode.tasks.executeTask(task);
+      await systemClock.sleep(START_PATIENCE_MS, AbortSignal.any([terminal.opened.signal, ended.signal]));
+    });
+  } finally {
+    // Another extension's task can still make VS Code lose this one. Ending it makes way for a new one.
+    if (!terminal.opened.signal.aborted) terminal.end(0);
+    const exitCode = await terminal.exitCode;
+    await inTurn(async () => {
+      if (!started || ended.signal.aborted) return;
+      if (terminal.opened.signal.aborted) terminal.exit(exitCode);
+      else started.terminate();
+      await systemClock.sleep(END_PATIENCE_MS, ended.signal);
+    });
+    listeners.dispose();
+  }
 }
 
 function taskFor({ id, title }: Ticket, terminal: WorkerTerminal): vscode.Task {
@@ -81,6 +106,9 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   readonly onDidWrite = this.writes.event;
   readonly onDidClose = this.closes.event;
   readonly opened = new AbortController();
+  private readonly ends = new vscode.EventEmitter<number>();
+  /** Resolves when there is no more to show. The task goes on until `exit`. */
+  readonly exitCode = new Promise<number>((resolve) => this.ends.event(resolve));
   private watcher: Watcher | undefined;
   private ended = false;
 
@@ -90,6 +118,10 @@ class WorkerTerminal implements vscode.Pseudoterminal {
     private readonly log: vscode.LogOutputChannel,
     private readonly onEnd: () => void,
   ) {}
+
+  get isEnded(): boolean {
+    return this.ended;
+  }
 
   open(): void {
     this.opened.abort();
@@ -124,8 +156,12 @@ class WorkerTerminal implements vscode.Pseudoterminal {
     if (this.ended) return;
     this.ended = true;
     this.watcher?.dispose();
-    this.closes.fire(exitCode);
+    this.ends.fire(exitCode);
     this.onEnd();
+  }
+
+  exit(exitCode: number): void {
+    this.closes.fire(exitCode);
   }
 
   private stopTicket(): void {
