@@ -1,10 +1,12 @@
 import * as vscode from "vscode";
-import { Refusal } from "../domain/refusal";
+import { messageOf, Refusal } from "../domain/refusal";
 import { clip, fenced } from "../domain/text";
-import { isStopped } from "../domain/ticket";
+import { isStopped, shortId, type Ticket } from "../domain/ticket";
 import type { Connections } from "./connections";
+import { inertLine } from "./inert";
 import { placeOf, SCHEME } from "./review";
-import { t } from "./words";
+import { toLog, watch, type Watcher } from "./watch";
+import { t, words } from "./words";
 
 const KEY = "comments";
 const MAX_QUOTE = 1000;
@@ -16,18 +18,26 @@ interface Draft {
   last: number;
   quote: string;
   texts: string[];
+  /** The checkout of the tour that it was written in. It ends with that tour. */
+  tour?: string;
+  /** Its ticket is closed, and the person has been told. */
+  closed?: boolean;
 }
+
+type Entry = [vscode.CommentThread, Draft];
 
 /** Comments on a review's lines. They outlast a reload, and wait until they are sent as one follow-up. */
 export class Comments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("superagent", "Superagent");
   private readonly item = vscode.window.createStatusBarItem("superagent.comments", vscode.StatusBarAlignment.Left);
   private readonly drafts = new Map<vscode.CommentThread, Draft>();
+  private readonly watcher: Watcher;
   private sending: Promise<void> | undefined;
 
   constructor(
     private readonly connections: Connections,
     private readonly memory: vscode.Memento,
+    log: vscode.LogOutputChannel,
   ) {
     this.controller.options = { prompt: t("Comment for the Worker"), placeHolder: t("Comment for the Worker") };
     this.controller.commentingRangeProvider = {
@@ -42,6 +52,7 @@ export class Comments implements vscode.Disposable {
       this.put(this.controller.createCommentThread(vscode.Uri.parse(draft.uri), range, []), draft);
     }
     this.showCount();
+    this.watcher = watch(connections, { alert: toLog(log) }, () => this.followTickets());
   }
 
   async add({ thread, text }: vscode.CommentReply): Promise<void> {
@@ -51,8 +62,12 @@ export class Comments implements vscode.Disposable {
       new vscode.Range(first, 0, last + 1, 0),
     );
     const texts = [...(this.drafts.get(thread)?.texts ?? []), text.trim()];
-    this.put(thread, { uri: thread.uri.toString(), first, last, quote: clip(lines, MAX_QUOTE), texts });
+    const { tourRoot } = this.connections;
+    const { site } = await this.connections.holding(ticketOf(thread));
+    const tour = site.checkout.root === tourRoot ? tourRoot : undefined;
+    this.put(thread, { uri: thread.uri.toString(), first, last, quote: clip(lines, MAX_QUOTE), texts, tour });
     await this.save();
+    this.watcher.refresh();
   }
 
   async remove(...threads: vscode.CommentThread[]): Promise<void> {
@@ -73,29 +88,80 @@ export class Comments implements vscode.Disposable {
   }
 
   dispose(): void {
+    this.watcher.dispose();
     this.controller.dispose();
     this.item.dispose();
   }
 
+  /** During a tour only its own comments count, so that Send Comments leaves the person's tickets alone. */
+  private byTicket(): Map<string, Entry[]> {
+    const tickets = new Map<string, Entry[]>();
+    for (const [thread, draft] of this.drafts) {
+      if (draft.tour === this.connections.tourRoot)
+        tickets.set(ticketOf(thread), [...(tickets.get(ticketOf(thread)) ?? []), [thread, draft]]);
+    }
+    return tickets;
+  }
+
   private async sendAll(): Promise<void> {
-    const tickets = new Set([...this.drafts.keys()].map(ticketOf));
-    if (tickets.size === 0)
+    const tickets = [...this.byTicket()];
+    if (tickets.length === 0)
       throw new Refusal(t("There are no comments to send. Review a ticket, and click beside a line."));
-    const sendings = [...tickets].map(async (ticket) => {
-      const mine = [...this.drafts].filter(([thread]) => ticketOf(thread) === ticket);
-      const connection = await this.connections.holding(ticket);
-      if (isStopped(await connection.call("ticket", { ticket })))
+    const sendings = tickets.map(async ([id, entries]) => {
+      const connection = await this.connections.holding(id);
+      const ticket = await connection.call("ticket", { ticket: id });
+      if (ticket.closure) return this.setAside(ticket, entries);
+      if (isStopped(ticket))
         throw new Refusal(t("This ticket is stopped. Resume it to go on or to send it a message."));
-      const text = [t("Comments from my review:"), ...mine.map(([, draft]) => describe(draft))].join("\n\n");
-      await connection.send({ channel: "editor", text, directive: { action: "attach", ticket } });
-      await this.remove(...mine.map(([thread]) => thread));
+      await connection.send({ channel: "editor", text: message(entries), directive: { action: "attach", ticket: id } });
+      await this.remove(...entries.map(([thread]) => thread));
     });
     await Promise.all(sendings);
   }
 
+  private async followTickets(): Promise<void> {
+    const { tourRoot } = this.connections;
+    const ended = [...this.drafts].filter(([, { tour }]) => tour !== undefined && tour !== tourRoot);
+    if (ended.length > 0) await this.remove(...ended.map(([thread]) => thread));
+    this.showCount();
+    for (const id of this.byTicket().keys()) {
+      // A ticket whose folder is closed, or whose hub is down, keeps its comments.
+      const ticket = await this.connections
+        .holding(id)
+        .then((connection) => connection.call("ticket", { ticket: id }))
+        .catch(() => undefined);
+      const entries = this.byTicket().get(id) ?? [];
+      if (ticket?.erased || (ticket?.closure && entries.some(([, { closed }]) => !closed)))
+        await this.setAside(ticket, entries);
+    }
+  }
+
+  /** Sending to a closed ticket would start a new one. The comments stay until the person decides, unless it is erased. */
+  private async setAside(ticket: Ticket, entries: Entry[]): Promise<void> {
+    const threads = entries.map(([thread]) => thread);
+    if (ticket.erased) return this.remove(...threads);
+    for (const [thread, draft] of entries) this.put(thread, { ...draft, closed: true });
+    await this.save();
+    const decide = async (): Promise<void> => {
+      const [open, remove] = [t("Open as Text"), t("Delete Comments")];
+      const text = t(
+        "Ticket {0} is closed ({1}), so your comments on it were not sent.",
+        shortId(ticket.id),
+        words.status(ticket),
+      );
+      const choice = await vscode.window.showWarningMessage(text, open, remove);
+      if (choice === open)
+        await vscode.window.showTextDocument(
+          await vscode.workspace.openTextDocument({ language: "markdown", content: message(entries) }),
+        );
+      if (choice) await this.remove(...threads);
+    };
+    decide().catch((error: unknown) => vscode.window.showErrorMessage(inertLine(messageOf(error), 600)));
+  }
+
   private put(thread: vscode.CommentThread, draft: Draft): void {
     this.drafts.set(thread, draft);
-    thread.label = t("Not sent yet");
+    thread.label = draft.closed ? t("Not sent: its ticket is closed") : t("Not sent yet");
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
     thread.comments = draft.texts.map((body) => ({
       body,
@@ -110,14 +176,19 @@ export class Comments implements vscode.Disposable {
   }
 
   private showCount(): void {
-    this.item.text = `$(send) ${t("Send Comments ({0})", this.drafts.size)}`;
-    if (this.drafts.size > 0) this.item.show();
+    const { length } = [...this.byTicket().values()].flat().filter(([, { closed }]) => !closed);
+    this.item.text = `$(send) ${t("Send Comments ({0})", length)}`;
+    if (length > 0) this.item.show();
     else this.item.hide();
   }
 }
 
 function ticketOf({ uri }: vscode.CommentThread): string {
   return placeOf(uri).ticket;
+}
+
+function message(entries: Entry[]): string {
+  return [t("Comments from my review:"), ...entries.map(([, draft]) => describe(draft))].join("\n\n");
 }
 
 function describe({ uri, first, last, quote, texts }: Draft): string {

@@ -5,8 +5,7 @@ import { follow } from "../api/follow";
 import type { Change, Client, Input, Name, Output } from "../api/table";
 import { Listeners } from "../domain/listeners";
 import { Refusal } from "../domain/refusal";
-import type { Trigger } from "../domain/trigger";
-import type { Connection, Outgoing } from "../host/connection";
+import type { Connection } from "../host/connection";
 import { openTour } from "../host/tour/tour";
 import { Repositories, type Repository, type RepositoryParts } from "./repositories";
 import { t } from "./words";
@@ -39,6 +38,10 @@ export class Connections implements Client {
     return vscode.workspace.workspaceFolders?.length ? "folder" : "none";
   }
 
+  get tourRoot(): string | undefined {
+    return this.tour?.connection.site.checkout.root;
+  }
+
   async scene(): Promise<Scene> {
     const all = this.tour ? [] : await this.repositories.all().catch(() => []);
     const repositories = await Promise.all(
@@ -56,10 +59,6 @@ export class Connections implements Client {
     return (await this.current()).call(name, input);
   }
 
-  async send(message: Omit<Outgoing, "channel">): Promise<Trigger> {
-    return (await this.current()).send({ ...message, channel: "editor" });
-  }
-
   async current(): Promise<Connection> {
     return this.tour?.connection ?? (await this.selected()).connection;
   }
@@ -75,11 +74,14 @@ export class Connections implements Client {
 
   /** The connection to this checkout, which the window then shows. With no checkout given, the current one. */
   async at(root: string | undefined): Promise<Connection> {
-    if (root === undefined || root === this.tour?.connection.site.checkout.root) return this.current();
+    if (root === undefined || root === this.tourRoot) return this.current();
     const repository = (await this.repositories.all()).find((one) => rootOf(one) === root);
     if (!repository)
       throw new Refusal(
-        t("This belongs to {0}, a tour that has ended or a folder that is not open. Start a new chat.", basename(root)),
+        t(
+          "This belongs to {0}, a tour that has ended or a folder that is not open. Open that folder, or start a new chat.",
+          basename(root),
+        ),
       );
     await this.leaveTour();
     await this.select(root);

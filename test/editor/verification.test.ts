@@ -50,4 +50,22 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
   await window.screenshot("set-up need");
   await click(board.locator(".needs"), "Go On Without");
   await sees(window.need("Tidy the tests"), "unchecked");
+
+  await click(window.need("Tidy the tests"), "Tidy the tests");
+  await board.locator(".files button").first().click();
+  await page.locator(".editor-instance .comment-range-glyph").first().waitFor();
+  await page.locator(".editor-instance .editor.modified .view-line", { hasText: /\w/ }).first().click();
+  await window.command("Comments: Add Comment on Current Selection");
+  await page.locator(".review-widget .comment-form .monaco-editor").click();
+  await page.keyboard.insertText("Sort these");
+  await page.locator(".review-widget").getByText("Add Comment").click();
+  const sendComments = page.locator(".statusbar").getByRole("button", { name: /Send Comments/ });
+  await sendComments.waitFor();
+  await editor.cli.json("discard", (await editor.cli.json("tickets")).at(-1).id);
+  await sendComments.waitFor({ state: "hidden" });
+  await window.command("Superagent: Send Comments");
+  await window.screenshot("comments on a discarded ticket");
+  await click(window.toast("so your comments on it were not sent"), "Open as Text");
+  await sees(page.locator(".editor-instance .view-lines"), /Comments from my review[^]*Sort these/);
+  expect(await editor.cli.json("triggers")).toHaveLength(2);
 });
