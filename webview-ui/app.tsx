@@ -4,12 +4,13 @@ import { useAbsence } from "./absence";
 import { Banner, Button } from "./controls";
 import { call, command, onMessage, request } from "./editor";
 import { Home } from "./home";
-import { useKept, useQuery } from "./live";
+import { Checkout, useKept, useQuery } from "./live";
 import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
 import { OverviewPage } from "./overview";
 import { HubActions } from "./team";
 import { TicketPage } from "./ticket-page";
+import { RoutingProvider } from "./unrouted";
 import { Grounds } from "./watchdog";
 import { t, words } from "./words";
 
@@ -55,7 +56,11 @@ export function App(): ReactNode {
   if (document.documentElement.dataset.view === "overview")
     return <OverviewPage key={root} picker={<RepositoryPicker scene={scene} />} />;
   const open: Open = (ticket, landing) => setPage(shown(root, ticket, landing));
-  return <Work key={root} scene={scene} page={page?.root === root ? page : null} open={open} />;
+  return (
+    <Checkout value={scene.root ?? ""}>
+      <Work key={root} scene={scene} page={page?.root === root ? page : null} open={open} />
+    </Checkout>
+  );
 }
 
 function storeOf({ root, hub }: Scene): string {
@@ -84,12 +89,15 @@ function Work({ scene, page, open }: { scene: Scene; page: Shown | null; open: O
         </Banner>
       )}
       {status && <Troubles status={status} />}
-      {status &&
-        (page ? (
-          <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} open={open} />
-        ) : (
-          <Home status={status} absence={absence} open={open} picker={<RepositoryPicker scene={scene} />} />
-        ))}
+      {status && (
+        <RoutingProvider status={status}>
+          {page ? (
+            <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} open={open} />
+          ) : (
+            <Home status={status} absence={absence} open={open} picker={<RepositoryPicker scene={scene} />} />
+          )}
+        </RoutingProvider>
+      )}
     </main>
   );
 }

@@ -1,67 +1,36 @@
-import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
-import type { Trigger, Upload } from "../src/api/board";
+import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import { Button, Icon, Problem } from "./controls";
-import { request } from "./editor";
-import { useKept, useRoster } from "./live";
-import { t } from "./words";
+import { type Draft, type DraftTarget, useDraft } from "./draft";
+import { useQuery, useRoster } from "./live";
+import { UnroutedMessages } from "./unrouted";
+import { t, words } from "./words";
 
 /** The key code of any key that an input method has taken. */
 const IME_KEY = 229;
-/** No kind of attachment may be larger, so such a file is not even read. */
-const MAX_BYTES = 5_000_000;
 
-interface ComposerProps {
+interface ComposerProps extends DraftTarget {
   label: string;
   placeholder: string;
-  /** The ticket that it speaks to, or else the one that its new ticket comes `after`. */
-  ticket?: string;
-  after?: string;
   small?: boolean;
-  onSent?: (trigger: Trigger) => void;
 }
 
-/** The text stays in the box until it is stored. */
-export function Composer({ label, placeholder, ticket, after, small, onSent }: ComposerProps): ReactNode {
-  const [text, setText] = useKept(`draft ${ticket ?? after ?? "new"}`, "");
-  const [uploads, setUploads] = useState<Upload[]>([]);
-  const [planFirst, setPlanFirst] = useState(false);
-  const [specialist, setSpecialist] = useState<string>();
-  const [sending, setSending] = useState(false);
-  const [error, setError] = useState<string>();
+export function Composer({ label, placeholder, small, ...target }: ComposerProps): ReactNode {
+  const { ticket } = target;
+  const { draft, error, change, attach, remove, send } = useDraft(target);
+  const { text, files, planFirst = false, specialist } = draft;
+  const sending = draft.key !== undefined;
   const picker = useRef<HTMLInputElement>(null);
-  const fail = (reason: unknown): void => setError((reason as Error).message);
-
-  const send = async (): Promise<void> => {
-    if (sending) return;
-    setSending(true);
-    try {
-      const trigger = (await request({ kind: "send", text, ticket, after, uploads, planFirst, specialist })) as Trigger;
-      setText("");
-      setUploads([]);
-      setPlanFirst(false);
-      setSpecialist(undefined);
-      setError(undefined);
-      onSent?.(trigger);
-    } catch (reason) {
-      fail(reason);
-    }
-    setSending(false);
-  };
-
-  const attach = (files: FileList | null): void => {
-    setError(undefined);
-    Promise.all([...(files ?? [])].map(read)).then((more) => setUploads((known) => [...known, ...more]), fail);
-  };
 
   const onKeyDown = (event: KeyboardEvent): void => {
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- Safari ends the composition before this event, and only keyCode tells.
     if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing || event.keyCode === IME_KEY) return;
     event.preventDefault();
-    void send();
+    send();
   };
 
   return (
     <div>
+      {ticket && <UnroutedMessages ticket={ticket} />}
       <div className={small ? "composer small" : "composer"}>
         <textarea
           aria-label={label}
@@ -69,10 +38,7 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
           rows={1}
           value={text}
           readOnly={sending}
-          onChange={({ target }) => {
-            setText(target.value);
-            setError(undefined);
-          }}
+          onChange={({ target }) => change({ text: target.value })}
           onKeyDown={onKeyDown}
           onPaste={({ clipboardData }) => attach(clipboardData.files)}
           onDrop={(event) => {
@@ -85,18 +51,17 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
             <Button look="quiet" icon="attach" label={t("Attach Files")} onClick={() => picker.current?.click()} />
           )}
           {!ticket && (
-            <button type="button" className="quiet" aria-pressed={planFirst} onClick={() => setPlanFirst(!planFirst)}>
+            <button
+              type="button"
+              className="quiet"
+              aria-pressed={planFirst}
+              onClick={() => change({ planFirst: !planFirst })}
+            >
               <Icon name="checklist" /> {t("Plan first")}
             </button>
           )}
-          {!ticket && <SpecialistPicker value={specialist} onChange={setSpecialist} />}
-          <button
-            type="button"
-            className="quiet send"
-            aria-label={t("Send")}
-            title={t("Send (Enter)")}
-            onClick={() => void send()}
-          >
+          {!ticket && <SpecialistPicker value={specialist} onChange={(name) => change({ specialist: name })} />}
+          <button type="button" className="quiet send" aria-label={t("Send")} title={t("Send (Enter)")} onClick={send}>
             <Icon name={sending ? "loading" : "send"} />
           </button>
         </div>
@@ -112,47 +77,45 @@ export function Composer({ label, placeholder, ticket, after, small, onSent }: C
         }}
       />
       <div className="actions">
-        {uploads.map(({ name }, index) => (
-          <Button
-            key={index}
-            icon="close"
-            label={t("Remove {0}", name)}
-            onClick={() => setUploads(uploads.toSpliced(index, 1))}
-          >
-            {name}
+        {files.map((file) => (
+          <Button key={file.id} icon="close" label={t("Remove {0}", file.name)} onClick={() => remove(file)}>
+            {file.name}
           </Button>
         ))}
       </div>
+      {files.some(({ isPicture }) => isPicture) && <PictureWarning draft={draft} ticket={ticket} />}
       <Problem text={error} />
     </div>
   );
 }
 
-function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name?: string) => void }): ReactNode {
-  const { specialists } = useRoster();
+function PictureWarning({ draft: { files, specialist }, ticket }: { draft: Draft; ticket?: string }): ReactNode {
+  const model = useQuery("workerModel", ticket ? { directive: { action: "attach", ticket } } : { specialist }).value;
+  const names = files.flatMap(({ name, isPicture }) => (isPicture ? name : []));
   return (
-    specialists.length > 0 && (
+    model?.seesPictures === false && (
+      <p className="conflict" role="status">
+        <Icon name="warning" /> {words.unseenPictures(names, model.name)}
+      </p>
+    )
+  );
+}
+
+/** A draft's specialist stays on the list when its file is gone, so that the list shows what would be sent. */
+function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name?: string) => void }): ReactNode {
+  const names = new Set([...useRoster().specialists.map(({ name }) => name), ...(value ? [value] : [])]);
+  return (
+    names.size > 0 && (
       <select
         aria-label={t("Specialist")}
         value={value ?? ""}
         onChange={({ target }) => onChange(target.value || undefined)}
       >
         <option value="">{t("Anyone")}</option>
-        {specialists.map(({ name }) => (
+        {[...names].map((name) => (
           <option key={name}>{name}</option>
         ))}
       </select>
     )
   );
-}
-
-function read(file: File): Promise<Upload> {
-  return new Promise((resolve, reject) => {
-    if (file.size > MAX_BYTES)
-      return reject(new Error(t("{0} is larger than 5 MB, so it cannot be attached.", file.name)));
-    const reader = new FileReader();
-    reader.onload = () => resolve({ name: file.name, base64: (reader.result as string).replace(/^[^,]*,?/, "") });
-    reader.onerror = () => reject(new Error(t("{0} cannot be read.", file.name)));
-    reader.readAsDataURL(file);
-  });
 }

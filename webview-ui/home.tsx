@@ -5,14 +5,14 @@ import { Channels } from "./channels";
 import { Composer } from "./composer";
 import { Button, Icon } from "./controls";
 import { call } from "./editor";
-import { shortId } from "./format";
-import { Evaluations, type ListProps, Tickets, Triggers } from "./lists";
+import { Decision, Evaluations, type ListProps, Tickets, Triggers } from "./lists";
 import { useConflicts, useKept, useQuery } from "./live";
 import { Memory } from "./memory";
 import type { Open } from "./navigation";
 import { NeedsYou } from "./needs-you";
 import { Prose } from "./prose";
 import { Team } from "./team";
+import { Stored } from "./unrouted";
 import { Watchdog } from "./watchdog";
 import { locale, t } from "./words";
 
@@ -111,36 +111,17 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
 function Receipt({ trigger, open }: { trigger: string; open: Open }): ReactNode {
   const outcome = useQuery("outcome", { trigger }).value;
   if (!outcome) return null;
-  const { evaluations, replies, paused, need } = outcome;
-  const waits = paused
-    ? t("Stored. It waits until routing is resumed.")
-    : need
-      ? need.kind === "budget"
-        ? t("Stored. It waits for a budget.")
-        : t("Stored. It waits for a model.")
-      : t("Stored. Routing…");
+  const { evaluations, replies } = outcome;
   const answer = replies.find(({ ticket }) => ticket === null);
   return (
     <div className="receipt meta" role="status">
-      {outcome.trigger.status === "stored" && waits}
+      {outcome.trigger.status === "stored" && <Stored trigger={trigger} />}
       {outcome.trigger.status === "held" && t("Held: the Router could not decide where it belongs.")}
-      {evaluations.map(({ id, action, reason, ticket }) => (
-        <div key={id}>
-          {action === "ignore" && answer ? (
-            <Prose text={answer.text} />
-          ) : (
-            {
-              accept: t("Received as ticket"),
-              attach: t("Given to ticket"),
-              stop: t("Stopped ticket"),
-              ignore: t("No work was started: {0}", reason),
-            }[action]
-          )}{" "}
-          {ticket && (
-            <Button look="link" onClick={() => open(ticket)}>
-              <code>{shortId(ticket)}</code>
-            </Button>
-          )}
+      {evaluations.map((evaluation) => (
+        <div key={evaluation.id}>
+          <Decision evaluation={evaluation} open={open}>
+            {evaluation.action === "ignore" && answer && <Prose text={answer.text} />}
+          </Decision>
         </div>
       ))}
     </div>

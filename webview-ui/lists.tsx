@@ -1,11 +1,13 @@
 import type { ReactNode } from "react";
-import type { Conflict, Placement, Status, Ticket, Trigger } from "../src/api/board";
+import type { Conflict, Output, Placement, Status, Ticket, Trigger } from "../src/api/board";
+import { plainText } from "../src/api/words";
 import { Button, Icon, StatusIcon } from "./controls";
 import { call, command, request } from "./editor";
 import { Label } from "./evidence";
 import { shortId, when } from "./format";
 import { type Paged, useList } from "./live";
 import type { Open } from "./navigation";
+import { Stored } from "./unrouted";
 import { t, words } from "./words";
 
 export interface ListProps {
@@ -76,7 +78,7 @@ export function Tickets({ conflicts, open }: ListProps): ReactNode {
                     {ticket.silent && ` · ${t("unasked")}`}
                     {conflicting.has(id) && ` · ${t("conflicts")}`}
                   </span>
-                  {reason && <span className="meta clamp">{reason}</span>}
+                  {reason && <span className="meta clamp">{status === "waiting" ? plainText(reason) : reason}</span>}
                 </span>
               </button>
             </li>
@@ -93,7 +95,34 @@ const TRIGGERS: Record<Trigger["status"], { icon: string; name: string }> = {
   evaluated: { icon: "check", name: t("evaluated") },
 };
 
-export function Triggers(): ReactNode {
+interface DecisionProps {
+  evaluation: Output<"outcome">["evaluations"][number];
+  open: Open;
+  /** Shown in place of the sentence. */
+  children?: ReactNode;
+}
+
+/** What became of a message, with a link to its ticket. */
+export function Decision({ evaluation: { action, reason, ticket }, open, children }: DecisionProps): ReactNode {
+  const sentence = {
+    accept: t("Received as ticket"),
+    attach: t("Given to ticket"),
+    stop: t("Stopped ticket"),
+    ignore: t("No work was started: {0}", reason),
+  }[action];
+  return (
+    <>
+      {children || sentence}{" "}
+      {ticket && (
+        <Button look="link" onClick={() => open(ticket)}>
+          <code>{shortId(ticket)}</code>
+        </Button>
+      )}
+    </>
+  );
+}
+
+export function Triggers({ open }: ListProps): ReactNode {
   const number = ({ id }: Trigger): number => Number(id.slice(1));
   return (
     <Rows
@@ -103,7 +132,7 @@ export function Triggers(): ReactNode {
       {(rows) =>
         rows
           .toSorted((a, b) => number(b) - number(a))
-          .map(({ id, text, status, channel, from, at, thread, handedBack, handedOver }) => (
+          .map(({ id, text, status, channel, from, at, thread, handedBack, handedOver, decisions = [] }) => (
             <li key={id} className="row">
               <span className={`status ${status}`}>
                 <Icon name={TRIGGERS[status].icon} />
@@ -113,6 +142,17 @@ export function Triggers(): ReactNode {
                 <span className="meta">
                   {TRIGGERS[status].name} · <code>{id}</code> · {from.includes(":") ? from : channel} · {when(at)}
                 </span>
+                {status === "stored" && (
+                  <div className="meta">
+                    <Stored trigger={id} />
+                  </div>
+                )}
+                {status === "held" && <span className="meta">{t("It waits for you, under Needs you.")}</span>}
+                {decisions.map((evaluation) => (
+                  <div key={evaluation.id} className="meta">
+                    <Decision evaluation={evaluation} open={open} />
+                  </div>
+                ))}
                 {handedBack && <span className="meta">{t("Handed back: {0}", handedBack.reason)}</span>}
                 {handedOver && <span className="meta">{t("Handed over by ticket {0}", shortId(handedOver))}</span>}
               </div>

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useRef, useState } from "react";
+import { createContext, useCallback, useContext, useEffect, useRef, useState, useSyncExternalStore } from "react";
 import type { Change, Conflict, Input, Name, NeedRow, Output, SessionRecord } from "../src/api/board";
 import { call, editor, onMessage } from "./editor";
 
@@ -10,7 +10,7 @@ const ROSTER_MS = 3000;
 const SESSION_WINDOW = 300;
 
 export const inStore = ({ session }: Change): boolean => session === undefined;
-const never = (): boolean => false;
+export const never = (): boolean => false;
 
 /** Calls `refresh` now and after each change that concerns it, never twice at once. Returns its last error. */
 function useRefresh(
@@ -175,15 +175,34 @@ export function useConcerns(ticket: string): (change: Change) => boolean {
   return useCallback(({ session = ticket }) => session === ticket, [ticket]);
 }
 
+const keepers = new Set<() => void>();
+
+function onKept(listener: () => void): () => void {
+  keepers.add(listener);
+  return () => keepers.delete(listener);
+}
+
+type Kept<T> = [value: T, keep: (next: T | ((last: T) => T)) => void];
+
 /** State that outlasts the page, which VS Code discards whenever the view is hidden. */
-export function useKept<T>(key: string, initial: T): [T, (value: T) => void] {
-  const [value, setValue] = useState(() => (editor.getState()?.[key] as T | undefined) ?? initial);
-  const keep = useCallback(
-    (next: T) => {
-      editor.setState({ ...editor.getState(), [key]: next || undefined });
-      setValue(next);
+export function useKept<T>(key: string, initial: T): Kept<T> {
+  const [fallback] = useState(initial);
+  const read = useCallback(() => (editor.getState()?.[key] as T | undefined) ?? fallback, [key, fallback]);
+  const keep = useCallback<Kept<T>[1]>(
+    (next) => {
+      const value = next instanceof Function ? next(read()) : next;
+      editor.setState({ ...editor.getState(), [key]: value === fallback ? undefined : value });
+      for (const listener of keepers) listener();
     },
-    [key],
+    [key, fallback, read],
   );
-  return [value, keep];
+  return [useSyncExternalStore(onKept, read), keep];
+}
+
+/** The root of the checkout that the board shows. */
+export const Checkout = createContext("");
+
+/** Like `useKept`, but each repository, and each tour, has its own. */
+export function useKeptInCheckout<T>(key: string, initial: T): Kept<T> {
+  return useKept(`${key} in ${useContext(Checkout)}`, initial);
 }

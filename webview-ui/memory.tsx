@@ -4,7 +4,7 @@ import { Banner, Button, Icon, Problem } from "./controls";
 import { call, command } from "./editor";
 import { shortId } from "./format";
 import type { ListProps } from "./lists";
-import { useQuery, useRoster } from "./live";
+import { useKeptInCheckout, useQuery, useRoster } from "./live";
 import type { Open } from "./navigation";
 import { t } from "./words";
 
@@ -53,7 +53,7 @@ interface NotesProps {
 }
 
 function Notes({ heading, about, notes, open, children }: NotesProps): ReactNode {
-  const [editing, setEditing] = useState<string>();
+  const [editing, setEditing] = useKeptInCheckout<string | null>(`editing ${heading}`, null);
   return (
     <section className="group" aria-label={heading}>
       <h2>{heading}</h2>
@@ -66,7 +66,7 @@ function Notes({ heading, about, notes, open, children }: NotesProps): ReactNode
             </span>
             <div className="body">
               {editing === note.id ? (
-                <NoteForm label={t("Edit")} note={note} done={() => setEditing(undefined)} />
+                <NoteForm label={t("Edit")} note={note} done={() => setEditing(null)} />
               ) : (
                 note.text
               )}
@@ -77,7 +77,7 @@ function Notes({ heading, about, notes, open, children }: NotesProps): ReactNode
                     look="quiet"
                     icon="edit"
                     label={t("Edit")}
-                    onClick={() => setEditing(editing === note.id ? undefined : note.id)}
+                    onClick={() => setEditing(editing === note.id ? null : note.id)}
                   />
                   <Button
                     look="quiet"
@@ -120,12 +120,16 @@ interface NoteFormProps {
 }
 
 function NoteForm({ label, note, specialist, done }: NoteFormProps): ReactNode {
-  const [text, setText] = useState(note?.text ?? "");
+  const [typed, setTyped] = useKeptInCheckout<{ text: string } | null>(`note ${note?.id ?? specialist ?? ""}`, null);
+  const text = typed?.text ?? note?.text ?? "";
+  const close = (): void => {
+    setTyped(null);
+    done?.();
+  };
   const [error, setError] = useState<string>();
   const save = async (): Promise<void> => {
     await call("remember", { text, note: note?.id, specialist });
-    setText("");
-    done?.();
+    close();
   };
   return (
     <form
@@ -141,10 +145,10 @@ function NoteForm({ label, note, specialist, done }: NoteFormProps): ReactNode {
         autoFocus={note !== undefined}
         value={text}
         onChange={({ target }) => {
-          setText(target.value);
+          setTyped({ text: target.value });
           setError(undefined);
         }}
-        onKeyDown={({ key }) => key === "Escape" && done?.()}
+        onKeyDown={({ key }) => key === "Escape" && done && close()}
       />
       <Problem text={error} />
     </form>

@@ -3,6 +3,7 @@ import type { Need } from "../src/api/board";
 import { Banner, Button } from "./controls";
 import { call, command as runCommand, request } from "./editor";
 import { Prose } from "./prose";
+import { useUnrouted } from "./unrouted";
 import { t, words } from "./words";
 
 /** A question, an approval or a budget, with all that is needed to settle it. */
@@ -29,7 +30,9 @@ export function Question({ need }: { need: Need }): ReactNode {
 
 export function Answers({ need }: { need: Need }): ReactNode {
   const { id, ticket, options = [], choices } = need;
+  const isAnswered = useUnrouted(ticket).length > 0;
   if (!choices) {
+    if (isAnswered) return null;
     return options.map((option) => (
       <Button key={option} onClick={() => request({ kind: "send", text: option, ticket })}>
         {option}

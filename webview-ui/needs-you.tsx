@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Conflict, NeedRow } from "../src/api/board";
+import { plainText } from "../src/api/words";
 import { Absence, type useAbsence } from "./absence";
 import { PullLink } from "./channels";
 import { Composer } from "./composer";
@@ -166,7 +167,7 @@ function Body({ need, conflicts, open }: { need: NeedRow; conflicts: Conflict[];
             </>
           )}
         </span>
-        <span className="clamp">{text}</span>
+        <span className="clamp">{plainText(text)}</span>
         <Conflicts ticket={ticket} conflicts={conflicts} open={open} />
         <div className="actions">
           <Button look="primary" onClick={() => request({ kind: "review", ticket })}>

@@ -1,8 +1,9 @@
 import { listAll, SessionCursor } from "../api/follow";
-import type { Client } from "../api/table";
+import type { Client, Output } from "../api/table";
 import { evidenceWords } from "../api/evidence-words";
 import { transcribe } from "../api/transcript";
 import { english } from "../api/translate";
+import { dollars } from "../domain/amounts";
 import { describeProblem } from "../domain/forge";
 import { oneLine } from "../domain/text";
 import { shortId } from "../domain/ticket";
@@ -24,9 +25,15 @@ const words = evidenceWords(english);
 const ticketCell = ({ ticket }: { ticket: string | null }): string => (ticket ? shortId(ticket) : "-");
 
 export async function triggers(client: Client): Promise<Shown> {
-  return list(await listAll(client, "triggers"), triggerJson, {
+  const json = (row: Output<"triggers">["rows"][number]): object => ({
+    ...triggerJson(row),
+    decisions: row.decisions?.map(evaluationJson),
+  });
+  return list(await listAll(client, "triggers"), json, {
     ID: ({ id }) => id,
     STATUS: ({ status }) => status,
+    OUTCOME: ({ decisions = [] }) =>
+      decisions.map(({ action, ticket }) => (ticket ? `${action} ${shortId(ticket)}` : action)).join(", ") || "-",
     THREAD: ({ thread }) => thread,
     TEXT: ({ text }) => text,
   });
@@ -51,7 +58,7 @@ export async function tickets(client: Client): Promise<Shown> {
       evidence && changedFiles > 0 ? [words.label(evidence), ...words.warnings(evidence)].join(". ") : "-",
     BRANCH: ({ branch, closure, publishing }) =>
       closure?.how ?? (publishing?.problem && describeProblem(publishing)) ?? branch ?? "-",
-    COST: ({ spend }) => (spend.costUsd > 0 ? `$${spend.costUsd.toFixed(2)}` : "-"),
+    COST: ({ spend }) => (spend.costUsd > 0 ? dollars(spend.costUsd) : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,
   });

@@ -3,11 +3,13 @@ import { systemClock } from "../adapters/clock";
 import { projectCommands } from "../adapters/device/saved-commands";
 import { readUpload } from "../adapters/disk/upload";
 import { follow, type Follower, type Outcome } from "../api/follow";
+import { pictureWarning } from "../api/picture-warning";
 import type { Client } from "../api/table";
 import { steps } from "../api/transcript";
 import { breaksChecks } from "../domain/evidence";
 import { count } from "../domain/text";
 import { shortId, type Ticket } from "../domain/ticket";
+import type { Trigger } from "../domain/trigger";
 import type { Configuration } from "../host/configuration";
 import type { Connection, Outgoing } from "../host/connection";
 import { type CommonOptions, interruption, EXIT, print, printJson, remark } from "../host/terminal";
@@ -34,11 +36,33 @@ export interface MessageOptions extends CommonOptions {
 export async function send(text: string, options: MessageOptions): Promise<void> {
   const message = await compose(text, options);
   await withConnection(options, { working: false }, async (connection) => {
-    const { id, status, thread } = await connection.send(message);
+    const trigger = await connection.send(message);
+    const { id, status, thread } = trigger;
+    await warnOfPictures(connection, trigger);
     if (options.json) return printJson({ trigger: id, status, thread });
     print(`Trigger ${id} is ${status}.`);
-    if (status === "stored") await warnIfUnhosted(connection);
+    if (status !== "stored") return;
+    if ((await connection.call("status", {})).paused) remark(waitsForUnpause(id));
+    await warnIfUnhosted(connection);
   });
+}
+
+async function warnOfPictures(client: Client, trigger: Trigger): Promise<void> {
+  const warning = await pictureWarning(
+    client,
+    trigger,
+    (pictures, model) =>
+      `The Worker will not see ${pictures.join(", ")}, because ${model} is not among the models in superagent.model.seesPictures. Say in words what matters, or use a model that takes pictures.`,
+  );
+  if (warning) remark(warning);
+}
+
+function waitsForUnpause(trigger: string): string {
+  return `Routing is paused. Your message is stored, and waits for \`superagent unpause\`. ${howToWithdraw(trigger)}`;
+}
+
+function howToWithdraw(trigger: string): string {
+  return `\`superagent withdraw ${trigger}\` takes it back.`;
 }
 
 /** It asks nothing, so that a script goes on. On a hub, the commands are those of the ticket's device. */
@@ -57,6 +81,7 @@ export async function run(text: string, options: MessageOptions): Promise<number
   const signal = interruption();
   return withConnection(options, { working: true }, async (connection, configuration) => {
     const trigger = await connection.send(message);
+    await warnOfPictures(connection, trigger);
     await suggestInit(connection, configuration);
     const following = follow(connection, trigger.id, terminalFollower(options.json ? remark : print), signal);
     // A host that is suspended never answers, and that must not outlast Ctrl+C.
@@ -104,14 +129,14 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
     return [
       need.text,
       "Your message is stored, so do not send it again. Set SUPERAGENT_API_KEY or SUPERAGENT_BASE_URL and check with `superagent doctor`. The next `serve` or `run` takes it up.",
+      ...(trigger.status === "stored" ? [howToWithdraw(trigger.id)] : []),
     ];
   }
   if (need?.kind === "routing")
     return [need.text, `Place it with: superagent place ${trigger.id} --new | --ticket ID | --ignore | --retry`];
   if (need?.choices) return [...(need.ticket || need.kind === "setUp" ? [] : [need.text]), howToChoose(need)];
   if (need?.ticket) return [`Answer with: superagent run --ticket ${shortId(need.ticket)} "your answer"`];
-  if (trigger.status === "stored" && paused)
-    return ["Routing is paused. Your message is stored, and waits for `superagent unpause`."];
+  if (trigger.status === "stored" && paused) return [waitsForUnpause(trigger.id)];
   return [
     ...evaluations.filter(({ action }) => action === "ignore").map(({ reason }) => `No work was started: ${reason}`),
     ...tickets

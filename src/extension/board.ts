@@ -7,6 +7,7 @@ import { isStopped } from "../domain/ticket";
 import { previewLanding } from "../host/land";
 import type { Comments } from "./comments";
 import type { Connections } from "./connections";
+import { DraftFiles } from "./draft-files";
 import { cancelLanding, landTicket } from "./landing";
 import { Page, type PageParts } from "./page";
 import { pickTicket } from "./pick-ticket";
@@ -19,8 +20,10 @@ export class Board implements vscode.WebviewViewProvider {
   private overview: vscode.WebviewPanel | undefined;
   private readonly parts: PageParts;
 
-  constructor(extensionUri: vscode.Uri, connections: Connections, comments: Comments) {
-    this.parts = { extensionUri, connections, handle: (request) => handle(connections, comments, request) };
+  constructor(context: vscode.ExtensionContext, connections: Connections, comments: Comments) {
+    const { extensionUri, storageUri = context.globalStorageUri } = context;
+    const files = new DraftFiles(join(storageUri.fsPath, "drafts"));
+    this.parts = { extensionUri, connections, handle: (request) => handle(connections, comments, files, request) };
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -54,16 +57,23 @@ export class Board implements vscode.WebviewViewProvider {
 async function handle(
   connections: Connections,
   comments: Comments,
+  drafts: DraftFiles,
   request: Exclude<BoardRequest, { kind: "ready" }>,
 ): Promise<unknown> {
   switch (request.kind) {
     case "call":
       return connections.call(request.name as Name, request.input as Input<Name>);
     case "send": {
-      const { text, ticket, uploads, planFirst, after, specialist } = request;
+      const { text, ticket, key, files = [], planFirst, after, specialist } = request;
       const directive = ticket === undefined ? undefined : ({ action: "attach", ticket } as const);
-      return connections.send({ text, directive, uploads, planFirst, after, specialist });
+      const connection = await connections.current();
+      const uploads = await Promise.all(files.map((file) => drafts.read(file)));
+      return connection.send({ channel: "editor", text, key, directive, uploads, planFirst, after, specialist });
     }
+    case "keepFile":
+      return drafts.keep(request.base64);
+    case "dropFile":
+      return drafts.drop(request.id);
     case "select":
       return connections.select(request.root);
     case "previewLanding":
@@ -92,7 +102,9 @@ async function handle(
     }
     case "command": {
       const command = request.command === "openFolder" ? "vscode.openFolder" : `superagent.${request.command}`;
-      return void vscode.commands.executeCommand(command, request.subject);
+      const done = vscode.commands.executeCommand(command, request.subject);
+      // The overview measures the disk again afterwards. Other commands can wait long for a person.
+      return request.command === "cleanUp" ? done : undefined;
     }
   }
 }

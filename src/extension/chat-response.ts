@@ -6,6 +6,7 @@ import { steps } from "../api/transcript";
 import type { Evidence } from "../domain/evidence";
 import type { Reply } from "../domain/reply";
 import { shortId, type Ticket } from "../domain/ticket";
+import type { Connection } from "../host/connection";
 import { inertMarkdown } from "./inert";
 import { t, words } from "./words";
 
@@ -14,7 +15,7 @@ const MAX_TICKETS = 20;
 
 /** Streams the acknowledgement, the progress and the result of a message into a chat response. */
 export async function streamOutcome(
-  client: Client,
+  client: Connection,
   trigger: string,
   stream: vscode.ChatResponseStream,
   signal: AbortSignal,
@@ -66,6 +67,12 @@ export async function streamOutcome(
     paragraph(`_${plain(evaluations.find(({ action }) => action === "ignore")?.reason ?? t("Nothing to do."))}_`);
     return outcome;
   }
+  if (outcome.trigger.status !== "evaluated")
+    stream.button({
+      title: t("Withdraw"),
+      command: "superagent.withdraw",
+      arguments: [trigger, client.site.checkout.root],
+    });
   for (const ticket of tickets) {
     const result = replies.findLast((reply) => reply.ticket === ticket.id && reply.kind === "result");
     showFiles(stream, ticket, result);
@@ -113,6 +120,6 @@ function showFiles(stream: vscode.ChatResponseStream, { worktree }: Ticket, resu
 }
 
 /** Text as Markdown that shows exactly that text. */
-function plain(text: string): string {
+export function plain(text: string): string {
   return text.trim().replace(/[\\`*_[\]<>#|~&$]/g, "\\$&");
 }

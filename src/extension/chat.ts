@@ -1,25 +1,20 @@
-import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
 import * as z from "zod";
+import { pictureWarning } from "../api/picture-warning";
 import { messageOf, Refusal } from "../domain/refusal";
 import { isOpen, shortId, statusAfter, type Ticket } from "../domain/ticket";
 import type { Connection, Outgoing } from "../host/connection";
-import { showTickets, showTicketButton, streamOutcome } from "./chat-response";
+import { plain, showTickets, showTicketButton, streamOutcome } from "./chat-response";
+import { ChatThreads } from "./chat-threads";
 import type { Connections } from "./connections";
 import { chatUploads } from "./editor-context";
 import { signalOf } from "./editor-model";
 import { inertMarkdown } from "./inert";
-import { t } from "./words";
+import { t, words } from "./words";
 
-/** Each response carries its chat's thread, since the API gives a chat no id. */
-const Metadata = z.object({
-  thread: z.string(),
-  /** The checkout that it was sent to. */
-  root: z.string().optional(),
-  options: z.array(z.string()).default([]),
-  ticket: z.string().optional(),
-});
-type Metadata = z.input<typeof Metadata>;
+/** The answers that a response offers as follow-ups, and the ticket that they go to. */
+const Answers = z.object({ options: z.array(z.string()).default([]), ticket: z.string().optional() });
+type Answers = z.input<typeof Answers>;
 
 interface Turn {
   connection: Connection;
@@ -33,41 +28,40 @@ interface Turn {
 export function registerChat(
   connections: Connections,
   streamingThreads: Set<string>,
-  extensionUri: vscode.Uri,
+  { extensionUri, workspaceState }: vscode.ExtensionContext,
 ): vscode.ChatParticipant {
+  const threads = new ChatThreads(workspaceState);
   const participant = vscode.chat.createChatParticipant(
     "superagent.chat",
     async ({ command, prompt, references }, { history }, stream, token) => {
-      const { thread, root } = lastMetadata(history);
-      streamingThreads.add(thread);
+      let chat = threads.find(history);
       try {
-        if (root !== undefined) await connections.select(root);
-        const connection = await connections.current();
+        const connection = await connections.at(chat?.root);
+        const { root } = connection.site.checkout;
+        chat = chat ? { ...chat, root } : await threads.start(root, stream);
+        const { thread } = chat;
+        streamingThreads.add(thread);
         const turn = { connection, references, thread, prompt: prompt.trim(), stream, signal: signalOf(token) };
-        return { metadata: { thread, root: connection.site.checkout.root, ...(await respond(command, turn)) } };
+        return { metadata: { ...chat, ...(await respond(command, turn)) } };
       } catch (error) {
-        return { metadata: { thread, root }, errorDetails: { message: inertMarkdown(messageOf(error)) } };
+        const message = error instanceof vscode.CancellationError ? t("Nothing was sent.") : messageOf(error);
+        return { metadata: chat, errorDetails: { message: inertMarkdown(message) } };
       } finally {
-        streamingThreads.delete(thread);
+        if (chat) streamingThreads.delete(chat.thread);
       }
     },
   );
   participant.iconPath = vscode.Uri.joinPath(extensionUri, "media", "icon.png");
   participant.followupProvider = {
     provideFollowups({ metadata }): vscode.ChatFollowup[] {
-      const { options = [], ticket } = Metadata.safeParse(metadata).data ?? {};
+      const { options = [], ticket } = Answers.safeParse(metadata).data ?? {};
       return options.map((option) => ({ label: option, prompt: `${ticket} ${option}`, command: "to" }));
     },
   };
   return participant;
 }
 
-function lastMetadata(history: vscode.ChatContext["history"]): Metadata {
-  const all = history.map((turn) => ("result" in turn ? Metadata.safeParse(turn.result.metadata).data : undefined));
-  return all.findLast(Boolean) ?? { thread: `chat:${randomBytes(4).toString("hex")}` };
-}
-
-async function respond(command: string | undefined, turn: Turn): Promise<Partial<Metadata> | undefined> {
+async function respond(command: string | undefined, turn: Turn): Promise<Answers | undefined> {
   const { connection, prompt, stream } = turn;
   switch (command) {
     case "tickets":
@@ -75,6 +69,7 @@ async function respond(command: string | undefined, turn: Turn): Promise<Partial
       return undefined;
     case "stop":
     case "resume": {
+      if (command === "stop" && (await withdrawInstead(turn))) return undefined;
       const fits =
         command === "stop" ? isOpen : ({ status }: Ticket): boolean => statusAfter(status, "resume") !== undefined;
       const ticket = await connection.call(command, { ticket: prompt || (await ticketOfChat(turn, command, fits)) });
@@ -113,7 +108,7 @@ async function send(
   { connection, references, thread, stream, signal }: Turn,
   text: string,
   how: Pick<Outgoing, "directive" | "planFirst" | "specialist">,
-): Promise<Partial<Metadata>> {
+): Promise<Answers> {
   const trigger = await connection.send({
     channel: "editor",
     thread,
@@ -121,8 +116,18 @@ async function send(
     uploads: await chatUploads(references),
     ...how,
   });
+  const warning = await pictureWarning(connection, trigger, (names, model) => words.unseenPictures(names, model));
+  if (warning) stream.markdown(`${plain(warning)}\n\n`);
   const { need } = await streamOutcome(connection, trigger.id, stream, signal);
   return { options: need?.options, ticket: need?.ticket && shortId(need.ticket) };
+}
+
+/** Withdraws the message that `/stop` names, or else this chat's that still wait. Returns whether no ticket is left to stop. */
+async function withdrawInstead({ connection, thread, prompt, stream }: Turn): Promise<boolean> {
+  if (prompt && !/^T\d+$/i.test(prompt)) return false;
+  const withdrawn = await connection.call("withdraw", prompt ? { trigger: prompt } : { thread });
+  for (const id of withdrawn) stream.markdown(`${t("Message {0} is withdrawn. No Worker will get it.", id)}\n\n`);
+  return withdrawn.length > 0 && (prompt !== "" || !(await connection.call("ticketsIn", { thread })).some(isOpen));
 }
 
 async function ticketOfChat(

@@ -49,8 +49,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     context.workspaceState,
   );
   connections = opened;
-  const comments = new Comments(opened, context.workspaceState);
-  const board = new Board(context.extensionUri, opened, comments);
+  const comments = new Comments(opened, context.workspaceState, log);
+  const board = new Board(context, opened, comments);
   const report = (error: unknown): void => log.error(messageOf(error));
   configuration.onChange(() => void opened.settingsChanged().catch(report));
   context.subscriptions.push(
@@ -66,7 +66,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ),
     vscode.window.registerWebviewViewProvider("superagent.board", board),
     registerCommands({ connections: opened, board, comments, configuration, log }),
-    registerChat(opened, streamingThreads, context.extensionUri),
+    registerChat(opened, streamingThreads, context),
     registerChatModel(() => configuration.current.model),
     registerTaskProvider(),
     registerReviewFiles(opened),

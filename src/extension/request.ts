@@ -1,12 +1,13 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import { follow } from "../api/follow";
+import { pictureWarning } from "../api/picture-warning";
 import { describeIssues, parseOrRefuse } from "../domain/refusal";
 import { MessageText } from "../domain/trigger";
 import type { Outgoing } from "../host/connection";
 import type { Connections } from "./connections";
 import { inertLine } from "./inert";
-import { t } from "./words";
+import { t, words } from "./words";
 
 const PATIENCE_MS = 60_000;
 
@@ -25,8 +26,11 @@ export function askForRequest(options: vscode.InputBoxOptions): Thenable<string 
 /** A command has no place of its own for an answer, so if the Router starts no work, a message says why. */
 export async function sendRequest(connections: Connections, message: Omit<Outgoing, "channel">): Promise<void> {
   const connection = await connections.current();
-  const { id } = await connection.send({ ...message, channel: "editor" });
+  const trigger = await connection.send({ ...message, channel: "editor" });
+  const { id } = trigger;
   vscode.window.setStatusBarMessage(t("Superagent has your request ({0}).", id), 4000);
+  const warning = await pictureWarning(connection, trigger, (names, model) => words.unseenPictures(names, model));
+  if (warning) void vscode.window.showWarningMessage(inertLine(warning, 600));
   const answer = async (): Promise<void> => {
     const { evaluations, replies } = await follow(connection, id, {}, AbortSignal.timeout(PATIENCE_MS));
     const ignored = evaluations.find(({ action }) => action === "ignore");

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { commandLine, commandLineWithModel } from "../support/cli";
 import { call, decide, finish, gate, GREETING, HELLO, scripted } from "../support/endpoint";
@@ -39,7 +39,7 @@ test("the main job: run makes a ticket, and every list has the promised fields",
   ]);
   expect((await cli.run(["session", id.slice(0, 3)])).stdout).toContain(`● read hello.txt\n  ${GREETING}`);
   expect((await cli.run(["tickets"])).stdout).toMatch(
-    /^ID +STATUS +EVIDENCE +BRANCH +COST +CACHED +TITLE\n\w{8} +done +unchecked +superagent\S+ +\$0.00 +60%/,
+    /^ID +STATUS +EVIDENCE +BRANCH +COST +CACHED +TITLE\n\w{8} +done +unchecked +superagent\S+ +\$0.00[1-9]\d? +60%/,
   );
   expect(await cli.json("send", "again", "--key", "k1")).toMatchObject({ trigger: "T1", status: "evaluated" });
 });
@@ -77,7 +77,12 @@ test("run exits with 0 for an ignored message, 1 for a failure, and 3 when a per
   });
   expect(await cli.json("place", "T4", "--ignore")).toEqual({ trigger: "T4", status: "evaluated" });
   await cli.json("pause");
-  expect(await cli.run(["run", "Later"])).toMatchObject({ code: 3, stderr: expect.stringContaining("paused") });
+  expect(await cli.run(["run", "Later", "--attach", resolve("media/icon.png")])).toMatchObject({
+    code: 3,
+    stderr: expect.stringMatching(/will not see icon.png[^]*paused.*superagent withdraw T5/),
+  });
+  expect(await cli.json("withdraw", "T5")).toEqual({ withdrawn: "T5" });
+  expect((await cli.run(["triggers"])).stdout).toMatch(/T2 +evaluated +accept \w{8} [^]*T5 +evaluated +ignore/);
 });
 
 test("with no model the message waits, and serve takes it up once there is one", async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { NEW, startSuperagent } from "../support/runtime";
+import { pictureWarning } from "../../src/api/picture-warning";
+import { NEW, startSuperagent, to } from "../support/runtime";
 
 const upload = (name, content) => ({ name, base64: Buffer.from(content).toString("base64") });
 const picture = upload("shot", readFileSync("media/icon.png"));
@@ -18,6 +19,9 @@ test("a picture reaches a model that takes pictures, and another is told of it",
   const app = await startSuperagent();
   const ticket = await app.ticket("Look", { ...NEW, uploads: [picture] });
   expect(app.requests.worker[0].messages[1].content).toContain("You cannot see the attached shot");
+  const warning = (trigger) => pictureWarning(app, trigger, (names, model) => `${names} ${model}`);
+  const [first] = await app.list("triggers");
+  expect(await warning(first)).toBe("shot deepseek-v4-pro");
   await app.restart();
   await app.call("resume", { ticket: ticket.id, model: "deepseek-flash" });
   await app.rested(ticket);
@@ -25,6 +29,7 @@ test("a picture reaches a model that takes pictures, and another is told of it",
     type: "image_url",
     image_url: { url: `data:image/png;base64,${picture.base64}` },
   });
+  expect(await warning({ ...first, ...to(ticket) })).toBeUndefined();
 });
 
 test.each([

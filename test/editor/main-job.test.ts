@@ -149,11 +149,11 @@ test("follow-ups through @superagent", async () => {
   expect(await statuses(editor)).toEqual(["done", "done", "done", "stopped"]);
 });
 
-test("stopping from the palette and the task, resuming, and a reload in mid-work", async () => {
+test("stopping from Chat, the task, the palette and the board, resuming, and a reload in mid-work", async () => {
   const pids = join(scratchFolder(), "pids");
   const { url } = await startModel({
     worker: ({ step }) =>
-      step < 4
+      step < 5
         ? call("start", { command: `echo run ${step}; ${sleeper(pids)}`, wait: 600 })
         : finish("The build is done."),
   });
@@ -176,24 +176,23 @@ test("stopping from the palette and the task, resuming, and a reload in mid-work
       })
       .toBeUndefined();
   await window.showBoard();
-  await window.command("Superagent: New Request");
-  await window.type("New Request", "Run the long build");
+  await sees(await window.startChat("Run the long build"), "Received as ticket");
   await running(1);
-
-  await window.command("Superagent: Stop Ticket");
-  await window.pick("Run the long build");
+  await showTask("echo run 0");
+  await window.command("Developer: Reload Window");
+  await running(2);
+  expect(await statuses(editor)).toEqual(["running"]);
+  await showTask("echo run 1");
+  await window.screenshot("task after a reload");
+  await window.chat("/stop", "is stopped");
   await stopped();
+  await window.chat("And faster", "a message does not restart it");
+  await window.screenshot("chat after a reload");
+
   await window.command("Superagent: Resume Ticket");
   await window.pick("Run the long build");
-  await running(2);
-
-  await showTask("echo run 1");
-  await window.command("Developer: Reload Window");
   await running(3);
-  expect(await statuses(editor)).toEqual(["running"]);
   await showTask("echo run 2");
-  await window.screenshot("task after a reload");
-
   await window.command("Tasks: Terminate Task");
   await window.pick("Run the long build");
   await stopped();
@@ -201,9 +200,16 @@ test("stopping from the palette and the task, resuming, and a reload in mid-work
   await window.screenshot("stopped ticket");
   await board.getByRole("button", { name: "Resume" }).click();
   await running(4);
+  await window.command("Superagent: Stop Ticket");
+  await window.pick("Run the long build");
+  await stopped();
+  await board.getByRole("button", { name: "Resume" }).click();
+  await running(5);
   await board.getByRole("button", { name: "Stop" }).click();
   await stopped();
   await board.getByRole("button", { name: "Resume" }).click();
   await sees(board.locator(".conversation"), "The build is done.");
-  expect((await editor.cli.json("replies")).filter(({ text }) => text.includes("is stopped"))).toHaveLength(3);
+  expect((await editor.cli.json("replies")).filter(({ text }) => text.includes("is stopped. Its work"))).toHaveLength(
+    4,
+  );
 });

@@ -1,12 +1,16 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packaged, sees, startEditor } from "../support/editor";
-import { GREETING, HELLO, startModel } from "../support/endpoint";
-import { filesHolding } from "../support/repository";
+import { GREETING, HELLO, serveWeb, startModel } from "../support/endpoint";
+import { filesHolding, scratchFolder, writeFiles } from "../support/repository";
 
 const KEY = "sk-test-0123456789";
 
 test("with no model or broken settings work waits behind one notice, and Set Up Model lets it go on", async () => {
-  const { url } = await startModel({ key: KEY });
+  const { url, requests } = await startModel({ key: KEY });
+  const site = await serveWeb(({ url: path }, response) => {
+    if (!path.startsWith("/silent")) response.writeHead(200, { "content-type": "text/html" }).end("<h1>Welcome</h1>");
+  });
   const editor = await startEditor();
   const window = await editor.openWindow();
   const { board } = window;
@@ -15,34 +19,67 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
   await window.screenshot("first start");
   await window.send(HELLO);
   await sees(board.locator(".receipt"), "It waits for a model");
-  await window.send("And another thing");
+  await window.command("Superagent: New Request");
+  await window.type("New Request", "And another thing");
   await sees(board.locator(".counts"), /arrived\s+2\s+evaluated\s+0/);
   await expect.poll(() => window.toast("work is waiting").count()).toBe(1);
   await window.screenshot("waiting for a model");
 
-  const setUp = async (key) => {
+  const waiting = await window.chat("Delete everything", "stored, and waits");
+  await waiting.getByRole("button", { name: "Withdraw" }).click();
+  await window.toast("T3 is withdrawn").waitFor();
+  await window.chat("Rename everything", "stored, and waits");
+  await window.chat("/stop", "T4 is withdrawn");
+  await board.getByRole("tab", { name: "Triggers" }).click();
+  await sees(board.getByRole("tabpanel"), /Rename[^]*Withdrawn[^]*Delete[^]*Withdrawn[^]*another[^]*waits for a model/);
+  await window.screenshot("withdrawn");
+  await board.getByRole("tab", { name: "Tickets" }).click();
+
+  /** Returns what each box offered. An answer that is not given leaves that as it is. */
+  const setUp = async (...answers) => {
     await window.pick("Another OpenAI-compatible endpoint");
-    await window.type("The endpoint's address", url);
-    await window.type("Its API key", key);
-    await window.type("does the work", "big");
-    await window.type("routes messages", "small");
+    const offered = [];
+    for (const prompt of ["The endpoint's address", "Its API key", "does the work", "routes messages"])
+      offered.push(await window.type(prompt, answers[offered.length]));
+    return offered;
   };
-  await window.toast("work is waiting").getByRole("button", { name: "Set Up Model" }).click();
-  await setUp("sk-wrong");
-  await window.toast("rejected the API key").getByRole("button", { name: "Start Again" }).click();
-  await setUp(KEY);
+  const startAgain = (text) => window.toast(text).getByRole("button", { name: "Start Again" }).click();
+  await board.getByRole("button", { name: "Set Up Model" }).click();
+  await setUp(`${site.url}/silent`, "sk-wrong", "big", "small");
+  await window.toast("Making a test call").getByRole("button", { name: "Cancel" }).click();
+  await startAgain("was cancelled, and nothing is saved");
+  expect(await setUp(site.url)).toEqual([`${site.url}/silent`, "sk-wrong", "big", "small"]);
+  await startAgain("serves a web page");
+  expect(await setUp(url, "sk-wrong")).toEqual([site.url, "", "big", "small"]);
+  await startAgain("rejected the API key");
+  await setUp(undefined, KEY);
   await window.toast("Superagent is ready").waitFor();
   await sees(board.getByRole("tabpanel"), /done[^]*done/);
   expect(await board.locator(".banner").count()).toBe(0);
 
   expect(filesHolding(editor.folder, KEY)).toEqual([]);
 
+  const notes = scratchFolder();
+  writeFiles(notes, { "notes.txt": "Keep the draft whole" });
+  await board.locator("input[type=file]").setInputFiles([join(notes, "notes.txt"), "media/icon.png"]);
+  await sees(board.locator("header"), "The Worker will not see icon.png, because big is not");
+  await board.getByRole("button", { name: "Plan first" }).click();
+  await board.getByLabel("New request").fill("Do the key and the draft survive a reload?");
+  await window.page
+    .locator(".activitybar")
+    .getByRole("tab", { name: /^Explorer/ })
+    .click();
+  await window.showBoard();
   await window.command("Developer: Reload Window");
   await window.page.waitForEvent("load");
-  await window.send("Does the key survive a reload?");
-  await sees(board.getByRole("tabpanel"), /done[^]*done[^]*done/);
+  await board.getByRole("button", { name: "Plan first", pressed: true }).waitFor();
+  await window.screenshot("kept draft");
+  await board.getByLabel("New request").press("Enter");
+  await expect.poll(() => JSON.stringify(requests.worker.at(-1))).toMatch(/survive a reload.*Keep the draft whole/);
+  expect(requests.worker.at(-1).tools.map((tool) => tool.function.name)).toContain("plan");
+  await expect.poll(() => filesHolding(join(editor.folder, "data"), "Keep the draft whole")).toEqual([]);
   await window.command("Superagent: Show Log");
-  await sees(window.page.locator(".part.panel .view-lines"), /Trigger T3: accept/);
+  await sees(window.page.locator(".part.panel .view-lines"), /Trigger T5: accept/);
 
   editor.set({ "superagent.maxWorkers": "many" });
   await sees(board.locator(".banner"), "superagent.maxWorkers is wrong");
@@ -51,10 +88,15 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
   expect((await editor.cli.json("triggers")).at(-1).status).toBe("stored");
 });
 
-test("the tour runs with no model and no folder, and says that its replies are recorded", async () => {
-  const editor = await startEditor({ settings: { "workbench.colorTheme": "Dark Modern" } });
+test("the tour runs with no model and no folder, and VS Code's own language models route and work", async () => {
+  const { url } = await startModel();
+  const editor = await startEditor({
+    extensions: [packaged("scripted-models")],
+    env: { SCRIPTED_URL: url },
+    settings: { "workbench.colorTheme": "Dark Modern" },
+  });
   const window = await editor.openWindow("ew=true");
-  const { board } = window;
+  const { board, page } = window;
   await window.showBoard();
   await window.screenshot("no folder");
   await window.command("Superagent: Take the Tour");
@@ -65,25 +107,24 @@ test("the tour runs with no model and no folder, and says that its replies are r
   await window.row("Fix the spelling").click();
   await sees(board.locator(".files"), /README.md[^]*src\/postbox.js/);
   await window.screenshot("tour ticket");
-  await board.getByRole("button", { name: "End the Tour" }).click();
-  await sees(board.locator("#root"), "Open Folder");
-});
 
-test("VS Code's own language models route and work, and ours answers other extensions", async () => {
-  const { url } = await startModel();
-  const editor = await startEditor({ extensions: [packaged("scripted-models")], env: { SCRIPTED_URL: url } });
-  const window = await editor.openWindow();
-  const { board } = window;
-  await window.showBoard();
-  await board.getByRole("button", { name: "Set Up Model" }).click();
+  const dialog = page.locator(".monaco-dialog-box", { hasText: "End the tour first?" });
+  await window.command("Superagent: Set Verify Command");
+  await dialog.getByRole("button", { name: "Cancel" }).click();
+  await window.command("Superagent: Set Up Model");
+  await dialog.getByRole("button", { name: "End the Tour" }).click();
+  await sees(board.locator("#root"), "Open Folder");
   await window.pick("VS Code's language models");
   await window.type("", "scripted/model");
-  await window.page.locator('.quick-input-box input[placeholder*="routes messages"]').waitFor();
+  await page.locator('.quick-input-box input[placeholder*="routes messages"]').waitFor();
   await window.pick("scripted/model");
   await window.toast("Superagent is ready").waitFor();
-  await window.send(HELLO);
-  await window.toast(`hello.txt reads: ${GREETING}`).waitFor();
 
-  await window.command("Ask Superagent's Model");
-  await sees(window.toast("It said"), "It said: I can be reached.");
+  await page.close();
+  const inFolder = await editor.openWindow();
+  await inFolder.showBoard();
+  await inFolder.send(HELLO);
+  await inFolder.toast(`hello.txt reads: ${GREETING}`).waitFor();
+  await inFolder.command("Ask Superagent's Model");
+  await sees(inFolder.toast("It said"), "It said: I can be reached.");
 });

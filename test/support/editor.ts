@@ -169,10 +169,13 @@ export function drive(page) {
     statusBar: page.locator('[id="superagent.superagent.superagent.status"]'),
     toast: (text) => page.locator(".notification-toast", { hasText: text }),
     pick: (text) => page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click(),
+    /** Returns the text that the box offered, which it takes if it is given none. */
     async type(prompt, text) {
       await page.locator(".quick-input-widget", { hasText: prompt }).waitFor();
-      await quickInput.fill(text);
+      const offered = await quickInput.inputValue();
+      if (text !== undefined) await quickInput.fill(text);
       await quickInput.press("Enter");
+      return offered;
     },
     async command(title) {
       const row = page
