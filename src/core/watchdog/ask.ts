@@ -34,11 +34,13 @@ export function metered({ journal, model, clock, budgetUsd }: WatchdogParts): Mo
         if (inputTokens + outputTokens >= DAY_TOKENS)
           throw new Error(`It has used today's ${count(DAY_TOKENS, "token")}.`);
         const completion = await model.complete(request, signal);
-        await journal.commit((transaction) =>
-          transaction.emit(
-            { type: "model.called", ticket: null, model: completion.model, spend: completion.spend, watchdog: true },
-            ...clearing(transaction.view.findings.where(OWN)),
-          ),
+        await journal.commitWhenPossible(
+          (transaction) =>
+            transaction.emit(
+              { type: "model.called", ticket: null, model: completion.model, spend: completion.spend, watchdog: true },
+              ...clearing(transaction.view.findings.where(OWN)),
+            ),
+          signal,
         );
         return completion;
       } catch (error) {
