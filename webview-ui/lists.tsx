@@ -25,7 +25,7 @@ function Rows<T>({
   children: (rows: T[]) => ReactNode;
 }): ReactNode {
   if (!list.rows) return null;
-  if (list.rows.length === 0) return <p className="empty">{empty}</p>;
+  if (list.rows.length === 0 && !list.showOlder) return <p className="empty">{empty}</p>;
   return (
     <>
       <ul className="rows">{children(list.rows)}</ul>
@@ -50,9 +50,10 @@ function inOrder(a: Ticket, b: Ticket): number {
 
 export function Tickets({ conflicts, open }: ListProps): ReactNode {
   const conflicting = new Set(conflicts.flatMap(({ tickets }) => tickets.map(({ id }) => id)));
+  const list = useList("tickets");
   return (
     <Rows
-      list={useList("tickets")}
+      list={{ ...list, rows: list.rows?.filter(({ erased }) => !erased) }}
       empty={t("No tickets yet. Each request that you send becomes one, with its own Worker and worktree.")}
     >
       {(rows) =>
@@ -220,7 +221,7 @@ export function Evaluations({ open }: ListProps): ReactNode {
       {(rows) =>
         rows
           .toSorted((a, b) => b.id - a.id)
-          .map(({ id, trigger, excerpt, action, by, reason, ticket, part, current, at }) => (
+          .map(({ id, trigger, excerpt, action, by, person = "user", reason, ticket, part, current, at }) => (
             <li key={id} className={current ? "row" : "row superseded"}>
               <span className="status">
                 <Icon name={ACTIONS[action].icon} />
@@ -238,7 +239,7 @@ export function Evaluations({ open }: ListProps): ReactNode {
                 {part && <span>{t("Its part: {0}", part)}</span>}
                 <span>{reason}</span>
                 <span className="meta">
-                  {DECIDERS[by]} · <code>{trigger}</code> · {when(at)}
+                  {person === "user" ? DECIDERS[by] : t("by {0}", person)} · <code>{trigger}</code> · {when(at)}
                   {!current && ` · ${t("no longer holds")}`}
                 </span>
                 {current && (

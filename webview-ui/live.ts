@@ -80,7 +80,11 @@ export function useList<N extends ListName>(name: N): Paged<Row<N>> {
     const changes =
       revision.current === undefined ? undefined : await call<ListName>(name, { since: revision.current, limit: PAGE });
     // When more than a page has changed, it is cheaper to start again from the newest.
-    const page = changes?.older === null ? changes : await call<ListName>(name, { limit: PAGE });
+    // A lower revision is that of a new store, made after the last one was deleted.
+    const page =
+      changes?.older === null && changes.revision >= (revision.current ?? 0)
+        ? changes
+        : await call<ListName>(name, { limit: PAGE });
     // An open ticket may be older than any on the page.
     const open = page !== changes && name === "tickets" && page.older !== null ? await call("openTickets", {}) : [];
     if (page !== changes) setOlder(page.older);

@@ -6,8 +6,9 @@ import { english } from "../api/translate";
 import { dollars } from "../domain/amounts";
 import { describeProblem } from "../domain/forge";
 import { oneLine } from "../domain/text";
-import { shortId } from "../domain/ticket";
-import { cacheHitRate, evaluationJson, replyJson, ticketJson, time, triggerJson } from "./shapes";
+import { shortId, type Ticket } from "../domain/ticket";
+import { USER } from "../domain/trigger";
+import { cacheHitRate, evaluationJson, replyJson, ticketJson, time, triggerJson, waitsFor } from "./shapes";
 import { table } from "./output";
 
 /** An answer in both of its forms. */
@@ -16,9 +17,19 @@ export interface Shown {
   text: string;
 }
 
-function list<T>(rows: T[], json: (row: T) => object, columns: Record<string, (row: T) => string>): Shown {
+/** A row's note goes on a line below it. */
+function list<T>(
+  rows: T[],
+  json: (row: T) => object,
+  columns: Record<string, (row: T) => string>,
+  noteOf: (row: T) => string | null = () => null,
+): Shown {
   const cells = rows.map((row) => Object.values(columns).map((cell) => oneLine(cell(row), 100)));
-  return { json: rows.map(json), text: rows.length > 0 ? table(Object.keys(columns), cells) : "There are none." };
+  const notes = [null, ...rows.map(noteOf)].map((note) => (note ? `\n  ${oneLine(note, 200)}` : ""));
+  const lines = table(Object.keys(columns), cells)
+    .split("\n")
+    .map((line, index) => line + (notes[index] ?? ""));
+  return { json: rows.map(json), text: rows.length > 0 ? lines.join("\n") : "There are none." };
 }
 
 const words = evidenceWords(english);
@@ -44,16 +55,19 @@ export async function evaluations(client: Client): Promise<Shown> {
   return list(rows, evaluationJson, {
     TRIGGER: ({ trigger }) => trigger,
     ACTION: ({ action }) => action,
-    BY: ({ by }) => by,
+    BY: ({ by, person = USER }) => (person === USER ? by : person),
     TICKET: ticketCell,
     REASON: ({ reason }) => reason,
   });
 }
 
 export async function tickets(client: Client): Promise<Shown> {
-  return list(await listAll(client, "tickets"), ticketJson, {
+  const rows = (await listAll(client, "tickets")).filter(({ erased }) => !erased);
+  const columns: Record<string, (ticket: Ticket) => string> = {
     ID: ({ id }) => shortId(id),
-    STATUS: ({ status }) => status,
+    STATUS: (ticket) => (ticket.status === "running" && ticket.reason ? "waiting" : ticket.status),
+    ...(rows.some(({ requester }) => requester !== USER) && { REQUESTER: ({ requester }) => requester }),
+    ...(rows.some(({ device }) => device) && { DEVICE: ({ device }) => device ?? "-" }),
     EVIDENCE: ({ evidence, changedFiles }) =>
       evidence && changedFiles > 0 ? [words.label(evidence), ...words.warnings(evidence)].join(". ") : "-",
     BRANCH: ({ branch, closure, publishing }) =>
@@ -61,7 +75,8 @@ export async function tickets(client: Client): Promise<Shown> {
     COST: ({ spend }) => (spend.costUsd > 0 ? dollars(spend.costUsd) : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,
-  });
+  };
+  return list(rows, ticketJson, columns, waitsFor);
 }
 
 export async function replies(client: Client): Promise<Shown> {
