@@ -179,16 +179,12 @@ recording("place <trigger>", "decide a held message, or overrule what was decide
   .option("--new", "make a ticket of it")
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")
-<<<<<<< Updated upstream
-  .option("--retry", "send it to the Router again");
+  .option("--retry", "send it to the Router again")
+  .option("--only <id>", "of several decisions, overrule only the one about this ticket");
 recording("withdraw <trigger>", "take back a message that has not been routed yet", async (client, trigger) => {
   const [id] = await client.call("withdraw", { trigger });
   return { json: { withdrawn: id }, text: `Trigger ${id} is withdrawn.` };
 });
-=======
-  .option("--retry", "send it to the Router again")
-  .option("--only <id>", "of several decisions, overrule only the one about this ticket");
->>>>>>> Stashed changes
 recording("channels", "show how each channel is", channels);
 recording("needs", "list what waits for you", needs);
 recording(
