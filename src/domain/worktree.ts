@@ -9,6 +9,8 @@ export const Base = z.discriminatedUnion("kind", [
     head: z.hex(),
     /** Where the ticket is to be merged. Absent if HEAD was detached. */
     branch: z.string().optional(),
+    /** The folder below the top that the requester had opened. */
+    folder: z.string().optional(),
     /** It is a fork's, so anyone may have written its files. */
     foreign: z.boolean().optional(),
   }),

@@ -5,26 +5,23 @@ import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import { messageOf, Refusal } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "./configuration";
+import { foldersDownTo, withFolderSettings } from "./folder-settings";
 import { HUB_TOKEN, secretNames } from "./secrets";
 import { isRepositorySetting, resolveSettings, type Settings, variable } from "./settings";
 import { type CommonOptions, remark } from "./terminal";
 
 export const TEMPORAL_KEY = "SUPERAGENT_TEMPORAL_API_KEY";
 
-/** With a `root`, that checkout's own settings count too, as they do in VS Code. */
+/** With a `root`, that checkout's own settings count too, as they do in VS Code, and so do those down to its opened `folder`. */
 export async function loadConfiguration(
   { config }: CommonOptions,
   root?: string,
+  folder?: string,
 ): Promise<Configuration & { settings: Settings }> {
   const values = config === undefined ? {} : await readSettingsFile(config);
   if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
     remark(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
-  const own = root && join(root, ".vscode", "settings.json");
-  const shared = own && existsSync(own) ? Object.entries(await readSettingsFile(own)) : [];
-  const settings = resolveSettings(
-    { ...values, ...Object.fromEntries(shared.filter(([key]) => isRepositorySetting(key))) },
-    process.env,
-  );
+  const settings = resolveSettings(root ? await withRepositorySettings(values, root, folder) : values, process.env);
   const model =
     settings["superagent.model.provider"] === "vscode"
       ? unavailableModel(
@@ -40,6 +37,21 @@ export async function loadConfiguration(
     ...configure({ ...settings, "superagent.channels": channels }, model, Object.fromEntries(secrets)),
     settings,
   };
+}
+
+export async function withRepositorySettings(
+  values: Record<string, unknown>,
+  root: string,
+  opened?: string,
+): Promise<Record<string, unknown>> {
+  const read = async (folder: string): Promise<Record<string, unknown>> => {
+    const path = join(root, folder, ".vscode", "settings.json");
+    const entries = existsSync(path) ? Object.entries(await readSettingsFile(path)) : [];
+    return Object.fromEntries(entries.filter(([key]) => isRepositorySetting(key)));
+  };
+  let all = { ...values, ...(await read("")) };
+  for (const folder of foldersDownTo(opened)) all = withFolderSettings(all, await read(folder), folder);
+  return all;
 }
 
 async function readSettingsFile(path: string): Promise<Record<string, unknown>> {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { lstat, readdir, rm } from "node:fs/promises";
+import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Branches, Span } from "../../domain/device";
 import { ifMissing, Refusal } from "../../domain/refusal";
@@ -7,6 +7,7 @@ import { count } from "../../domain/text";
 import { type Checkout, findCheckout } from "./checkout";
 import { CHECKS_FOLDER, SHARED_FOLDER } from "./checks/machine";
 import { Objects } from "./objects";
+import { removeFolder } from "./remove-folder";
 import type { Worktrees } from "./worktrees";
 
 const MAX_FILE_BYTES = 20_000_000;
@@ -26,7 +27,7 @@ export class LocalBranches implements Branches {
     const tree = await this.worktrees.known(ticket);
     this.refuseRunning(ticket);
     if (tree && existsSync(tree.path)) return tree.save();
-    return tree?.objects.git(["rev-parse", "--verify", "--quiet", tree.ref]).catch(() => undefined);
+    return tree?.restoreBranch();
   }
 
   async patch(span: Span): Promise<Buffer> {
@@ -78,11 +79,11 @@ export class LocalBranches implements Branches {
   async remove(ticket: string, branch: "keep" | "delete"): Promise<void> {
     this.refuseRunning(ticket);
     await this.worktrees.remove(ticket, branch);
-    for (const name of SIDE_FOLDERS) await rm(join(this.store, name, ticket), { recursive: true, force: true });
+    for (const name of SIDE_FOLDERS) await removeFolder(join(this.store, name, ticket));
   }
 
   async clearCache(): Promise<void> {
-    for (const name of [...CACHES, CHECKS_FOLDER]) await rm(join(this.store, name), { recursive: true, force: true });
+    for (const name of [...CACHES, CHECKS_FOLDER]) await removeFolder(join(this.store, name));
   }
 
   private refuseRunning(ticket: string): void {

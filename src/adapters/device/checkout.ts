@@ -1,6 +1,6 @@
 import { mkdtemp, realpath, rm, stat, cp } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import type { Base } from "../../domain/worktree";
 import { addAll, BEYOND_SPARSE, git, GitError, splitNul } from "./git";
@@ -8,6 +8,8 @@ import { addAll, BEYOND_SPARSE, git, GitError, splitNul } from "./git";
 /** The folder that a person works in. It changes only when they land a ticket. */
 export interface Checkout {
   root: string;
+  /** The folder that they have opened, from the root and with forward slashes. Absent if it is the root. */
+  folder?: string;
   /** The same for all of a repository's worktrees. */
   repository: string;
   /** Absent outside a git repository. */
@@ -38,6 +40,7 @@ export async function findCheckout(path: string): Promise<Checkout> {
   const [root, commonDir] = await Promise.all([realpath(top), realpath(common)]);
   return {
     root,
+    folder: relative(root, folder).replaceAll(sep, "/") || undefined,
     repository: basename(commonDir) === ".git" ? dirname(commonDir) : commonDir,
     git: { commonDir, index },
   };
@@ -45,7 +48,7 @@ export async function findCheckout(path: string): Promise<Checkout> {
 
 /** Records what the person sees, through a copy of their index. It adds objects to the repository, and no ref. */
 export async function snapshot(checkout: Checkout): Promise<Base> {
-  const { root, git: paths } = checkout.git ? checkout : await findCheckout(checkout.root);
+  const { root, folder, git: paths } = checkout.git ? checkout : await findCheckout(checkout.root);
   if (!paths) return { kind: "empty", why: "no-repository" };
   const status = splitNul(
     await git(
@@ -63,7 +66,7 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
   // An untracked name that ends in a slash is a repository of its own, which git cannot add as files.
   const nested = status.filter((line) => line.startsWith("? ") && line.endsWith("/")).map((line) => line.slice(2));
   if (status.filter((line) => !line.startsWith("#")).length === nested.length)
-    return { kind: "commit", commit: head, head, branch };
+    return { kind: "commit", commit: head, head, branch, folder };
 
   const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
   try {
@@ -81,7 +84,7 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
       "Uncommitted changes at the time of the request",
       tree,
     ]);
-    return { kind: "commit", commit, head, branch };
+    return { kind: "commit", commit, head, branch, folder };
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
