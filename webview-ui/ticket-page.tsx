@@ -5,6 +5,7 @@ import { PullRequest } from "./channels";
 import { Composer } from "./composer";
 import { Button, Problem, StatusIcon } from "./controls";
 import { Conversation } from "./conversation";
+import { Decisions } from "./decisions";
 import { call, command, request } from "./editor";
 import { Conflicts } from "./evidence";
 import { shortId, spent } from "./format";
@@ -205,6 +206,7 @@ function Heading({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
             </Button>
           </span>
         )}
+        <Decisions ticket={id} />
         <div className="tools">
           {worktree && tool("folder-opened", t("Open Worktree"), "openWorktree")}
           {worktree && tool("terminal", t("Open Terminal in Worktree"), "openTerminal")}

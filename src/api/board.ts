@@ -84,6 +84,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "connectChannel",
       "attachToHub",
       "enableDevice",
+      "retireDevice",
       "detachFromHub",
       "createPullRequest",
       "eraseTicket",

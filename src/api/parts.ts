@@ -5,10 +5,12 @@ import type { PullParts } from "../core/landing/parts";
 import type { Blobs } from "../domain/attachment";
 import type { Clock } from "../domain/clock";
 import type { Holder } from "../domain/device";
+import type { DeviceRow, RetireOrder, Retirement } from "../domain/devices";
 import type { Log } from "../domain/log";
 import type { Model } from "../domain/model";
 import type { Team } from "../domain/overview";
 import type { Journal } from "../store/journal";
+import type { Repeats } from "./repeats";
 import type { api, Client, Name, Output } from "./table";
 
 export interface ServiceParts {
@@ -26,9 +28,20 @@ export interface ServiceParts {
   secrets: () => string[];
   host: number | null;
   team?: () => Team;
+  deviceAdmin?: DeviceAdmin;
+  repeats: Repeats;
+  /** Ends a ticket's run although its stop could not be saved. */
+  endRun: (ticket: string) => Promise<boolean>;
   alerts: () => string[];
   wakeScheduler: () => void;
   onChange: Client["onChange"];
+}
+
+/** A hub's devices. */
+export interface DeviceAdmin {
+  list(): DeviceRow[];
+  /** It records through `journal`, which names the caller. */
+  retire(order: RetireOrder, journal: Journal): Promise<Retirement>;
 }
 
 /** Who is calling. */

@@ -26,23 +26,31 @@ import { messages } from "./message-service";
 import type { messageApi } from "./message-table";
 import type { Caller, Handlers, ServiceParts } from "./parts";
 import { api, type Client, type Input, type Name, type Output } from "./table";
+import { teamHandlers } from "./team-service";
+import type { teamApi } from "./team-table";
 
 /** The API as the owner answers it. Every input is checked here, wherever it came from. */
 export function createService(parts: ServiceParts, caller: Caller): Client {
-  const handlers = {
+  const handlersOf = (parts: ServiceParts): Handlers => ({
     ...commands(parts, caller),
     ...landing(parts),
     ...queries(parts, caller),
     ...knowledge(parts, caller),
     ...messages(parts),
-  } satisfies Handlers;
+    ...teamHandlers(parts),
+  });
   return {
     onChange: parts.onChange,
     async call<N extends Name>(name: N, input: Input<N>): Promise<Output<N>> {
       if (!Object.hasOwn(api, name))
         throw new Refusal(`The Superagent that hosts this repository has no "${name}". Update and restart it.`);
-      const handler = handlers[name] as (input: unknown) => Promise<Output<N>>;
-      return handler(parseOrRefuse<unknown>(api[name].input, input));
+      const answer = parts.repeats.answer(name, input, async (given, call) => {
+        const journal = parts.journal.from({ by: caller.person, command: name, call });
+        const handlers = handlersOf({ ...parts, journal, pulls: { ...parts.pulls, journal } });
+        const handler = handlers[name] as (input: unknown) => Promise<unknown>;
+        return handler(parseOrRefuse<unknown>(api[name].input, given));
+      });
+      return answer as Promise<Output<N>>;
     },
   };
 }
@@ -78,7 +86,7 @@ type Landing =
   | "publish";
 
 function commands(
-  { journal, attachments: blobs, device, model, secrets, switchboard, wakeScheduler }: ServiceParts,
+  { journal, attachments: blobs, device, model, secrets, switchboard, wakeScheduler, endRun }: ServiceParts,
   { person }: Caller,
 ): Pick<Handlers, Command> {
   return {
@@ -96,7 +104,7 @@ function commands(
     place: ({ trigger, placement, evaluation }) =>
       journal.commit((transaction) => place(transaction, trigger, placement, evaluation)).then(() => null),
     pause: ({ paused }) => journal.commit((transaction) => setPaused(transaction, paused)).then(() => null),
-    stop: ({ ticket }) => stop(journal, ticket),
+    stop: ({ ticket }) => stop(journal, ticket, endRun),
     resume: ({ ticket, model }) => journal.commit((transaction) => resume(transaction, ticket, model)),
     prioritise: ({ ticket }) => journal.commit((transaction) => prioritise(transaction, ticket)),
     dismiss: ({ need }) => journal.commit((transaction) => dismiss(transaction, need)).then(() => null),
@@ -161,7 +169,7 @@ function landing({ journal, pulls, device: { branches } }: ServiceParts): Pick<H
 function queries(
   { journal: { view }, sessionLog, device, clock, model, host, team, alerts, switchboard }: ServiceParts,
   { person }: Caller,
-): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi | keyof typeof messageApi> {
+): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi | keyof typeof messageApi | keyof typeof teamApi> {
   return {
     status: () => ({
       ...view.totals.get("totals"),

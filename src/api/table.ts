@@ -16,6 +16,7 @@ import { Closure, Status, Ticket } from "../domain/ticket";
 import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
 import { knowledgeApi } from "./knowledge-table";
+import { teamApi } from "./team-table";
 import { messageApi } from "./message-table";
 
 const MAX_PAGE = 500;
@@ -39,6 +40,7 @@ function pageOf<T extends z.ZodType>(
 
 /** Every command and query. Windows, the board and the command line all go through these. */
 export const api = {
+  ...teamApi,
   ...knowledgeApi,
   ...messageApi,
   send: {

@@ -4,7 +4,7 @@ import type { Client } from "../api/table";
 import { Refusal } from "../domain/refusal";
 import { shortId, type Ticket } from "../domain/ticket";
 import { DEFAULT_COMMITS } from "../host/backtest/backtest";
-import { CLUSTER_COMMANDS, DATABASE_URL, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
+import { DATABASE_URL, declareClusterCommands, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
 import { variable } from "../host/settings";
 import { newProgram, print, printJson, runProgram } from "../host/terminal";
 import { backtest, type BacktestOptions } from "./backtest";
@@ -21,6 +21,7 @@ import { place, type PlaceOptions } from "./place";
 import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
 import { serve } from "./serve";
 import { ticketJson } from "./shapes";
+import { addTeamCommands, type RetireOptions } from "./team";
 import { tour } from "./tour";
 
 // V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
@@ -47,6 +48,7 @@ interface Options
     EvalOptions,
     HubOptions,
     InitOptions,
+    RetireOptions,
     BacktestOptions,
     PlaceOptions,
     knowledge.KnowledgeOptions {
@@ -233,7 +235,7 @@ recording(
 command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", doctor);
 command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
 
-for (const [name, description] of Object.entries(CLUSTER_COMMANDS))
-  command(name, description, runCluster).helpOption(false).allowUnknownOption().allowExcessArguments();
+addTeamCommands(recording);
+for (const added of Object.values(declareClusterCommands(program))) added.action(runCluster);
 
 runProgram(program);

@@ -18,6 +18,7 @@ import { addSpecialist, erase, exportEverything, pickFromHistory, remember, sear
 import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
 import { pickTicket } from "./pick-ticket";
 import { askForRequest, sendRequest, withdrawRequest } from "./request";
+import { retireDevice } from "./retire-device";
 import { openReview } from "./review";
 import { askForModel, setUpModel } from "./set-up-model";
 import { setUpProject } from "./set-up-project";
@@ -111,6 +112,7 @@ function channelCommands({ connections, configuration }: CommandParts): Commands
   return {
     attachToHub: async () => attachToHub(await current()),
     enableDevice: async () => enableDevice(await current()),
+    retireDevice: () => retireDevice(connections),
     detachFromHub: async () => detachFromHub(await current()),
     connectChannel: async () => chooseChannel(await selected()),
     connectGitHub: async () => connect(await selected(), "github"),

@@ -4,6 +4,8 @@ import type { Storage } from "../adapters/disk/store-folder";
 import { Failures } from "../adapters/model/failures";
 import { withPictures } from "../adapters/model/pictures";
 import { retrying } from "../adapters/model/retry";
+import type { DeviceAdmin } from "../api/parts";
+import { Repeats } from "../api/repeats";
 import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
 import { Eraser } from "../core/knowledge/eraser";
@@ -48,6 +50,7 @@ export interface Execution {
   runner: Runner;
   fleet?: Fleet;
   team?: () => Team;
+  deviceAdmin?: DeviceAdmin;
 }
 
 export interface RuntimeParts {
@@ -82,6 +85,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
       alerts.set(source, message);
       changes.tell({});
     };
+  journal.onDelay(alertFor("journal"));
 
   const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> => {
     const log = await storage.session(sessionId(ticket, subAgent));
@@ -100,7 +104,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   const desk = createDesk({ journal, attachments, clock, budgets, recall: lookUp });
   const changed = (): void => changes.tell({});
   const windowTokens = (): number => configuration().windowTokens;
-  const { device, runner, fleet, team }: Execution =
+  const { device, runner, fleet, team, deviceAdmin }: Execution =
     typeof parts.device === "function"
       ? parts.device({ journal, desk, sessionLog, alertFor, failures, changed: () => (scheduler.wake(), changed()) })
       : {
@@ -125,6 +129,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     closing.signal,
   );
   const eraser = new Eraser({ journal, sessionLog, attachments, branches: device.branches });
+  const repeats = new Repeats(journal);
   const serviceFor = (person: string): Client =>
     createService(
       {
@@ -144,6 +149,9 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
         eraser,
         host: working ? process.pid : null,
         team,
+        deviceAdmin,
+        repeats,
+        endRun: scheduler.endRun,
         alerts: () => [...new Set(alerts.values())].filter((message) => message !== undefined),
         wakeScheduler: scheduler.wake,
         onChange: changes.add,

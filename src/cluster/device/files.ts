@@ -20,7 +20,7 @@ export function fileAnswers({
   objects,
   remote,
   secrets,
-}: FilesParts): Omit<Answers<typeof toDevice>, "keepOnly"> {
+}: FilesParts): Omit<Answers<typeof toDevice>, "keepOnly" | "recent" | "branchOf" | "adopt"> {
   const { branches } = device;
   /** The commits that have been searched for secrets. */
   const fit = new Set<string>();
