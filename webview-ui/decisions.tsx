@@ -24,6 +24,7 @@ const SENTENCES: Partial<Record<string, (person: string) => string>> = {
   dismissed: (person) => t("Dismissed by {0}", person),
   reverted: (person) => t("Reverted by {0}", person),
   placed: (person) => t("Message placed by {0}", person),
+  withdrew: (person) => t("Message withdrawn by {0}", person),
   remembered: (person) => t("Note written by {0}", person),
   forgot: (person) => t("Note forgotten by {0}", person),
   paused: (person) => t("Routing paused by {0}", person),

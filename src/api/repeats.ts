@@ -42,6 +42,8 @@ export class Repeats {
     const events = await this.eventsAt(position);
     if (name === "take")
       return events.flatMap((event) => (event.type === "reply.delivered" ? view.replies.get(event.reply) : []));
+    if (name === "withdraw")
+      return events.flatMap((event) => (event.type === "trigger.evaluated" ? event.trigger : []));
     const candidates = [
       null,
       typeof input.ticket === "string" && view.ticketNamed(input.ticket),

@@ -16,6 +16,7 @@ const ACTIONS: Record<string, string> = {
   publish: "published",
   dismiss: "dismissed",
   place: "placed",
+  withdraw: "withdrew",
   choose: "allowed",
   revoke: "revoked",
   remember: "remembered",
