@@ -29,10 +29,13 @@ export const Unrouted = z.object({
 });
 export type Unrouted = z.infer<typeof Unrouted>;
 
-/** Two tickets that cannot both be merged as they are. */
+/** Two tickets that cannot both be merged as they are, or one ticket that cannot be merged into its `branch`. */
 export const Conflict = z.object({
   tickets: z.array(z.object({ id: z.string(), title: z.string() })),
   files: z.array(z.string()),
+  branch: z.string().optional(),
+  /** Why git could not compare them. The `files` then only may conflict. */
+  problem: z.string().optional(),
 });
 export type Conflict = z.infer<typeof Conflict>;
 

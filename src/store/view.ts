@@ -15,6 +15,7 @@ import type { Reply } from "../domain/reply";
 import { oneLine } from "../domain/text";
 import type { Status, Ticket } from "../domain/ticket";
 import type { ChannelName, RemoteChannel, Trigger } from "../domain/trigger";
+import type { Undoable } from "../domain/undo";
 import { type Sql, Table } from "./table";
 import { WordIndex } from "./word-index";
 
@@ -67,6 +68,8 @@ export class View {
   readonly notes: Table<Note>;
   /** Of every note that there has been, since the journal has the text of forgotten ones too. */
   readonly noteSources: Table<Pick<Note, "id" | "trigger" | "ticket">>;
+  /** What people have done and have not undone. */
+  readonly undoable: Table<Undoable>;
   readonly findings: Table<Finding>;
   readonly drafts: Table<Draft>;
   /** Those that are not done yet. */
@@ -99,6 +102,7 @@ export class View {
     this.retiredDevices = new Table(sql, "retired_devices", [], nextRevision);
     this.notes = new Table(sql, "notes", [], nextRevision);
     this.noteSources = new Table(sql, "note_sources", [], nextRevision);
+    this.undoable = new Table(sql, "undoable", ["subject", "by"], nextRevision);
     this.findings = new Table(sql, "findings", ["ticket", "open"], nextRevision);
     this.drafts = new Table(sql, "drafts", ["status"], nextRevision);
     this.erasures = new Table(sql, "erasures", [], nextRevision);
