@@ -11,6 +11,7 @@ export interface Phrases {
   done: string;
   failed(ticket: string, reason: string): string;
   stopped(ticket: string): string;
+  discardedMeanwhile(ticket: string): string;
   staysStopped(ticket: string): string;
   stoppedOtherwise(ticket: string): string;
   held: string;
@@ -52,6 +53,8 @@ const english: Phrases = {
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   stoppedOtherwise: (ticket) =>
     `Ticket ${ticket} stays stopped, since the overruled message was not the only thing to stop it. Resume it to go on.`,
+  discardedMeanwhile: (ticket) =>
+    `Ticket ${ticket} was discarded before this message reached it, so nothing was started. Send it again to start a new ticket.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
   deviceOffline: (device) => `Its device, ${device}, is offline. It goes on when that returns.`,
@@ -112,6 +115,8 @@ const chinese: Phrases = {
   staysStopped: (ticket) =>
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   stoppedOtherwise: (ticket) => `工单 ${ticket} 仍处于停止状态，因为让它停止的不只是被推翻的那条消息。恢复后即可继续。`,
+  discardedMeanwhile: (ticket) =>
+    `这条消息送达之前，工单 ${ticket} 已被丢弃，因此没有开始任何工作。如需新建工单，请重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
   deviceOffline: (device) => `它的设备 ${device} 已离线，设备恢复后会继续。`,
@@ -197,6 +202,8 @@ const japanese: Phrases = {
     closed: (ticket) =>
       `最後のメッセージへの対応が入る前にプルリクエストがクローズされました。チケット ${ticket} はクローズされました。その変更がまだ必要なら、もう一度依頼してください。`,
   },
+  discardedMeanwhile: (ticket) =>
+    `このメッセージが届く前にチケット ${ticket} が破棄されたため、何も開始していません。新しいチケットにするには、もう一度送信してください。`,
   leftPull: (ticket) => `チケット ${ticket} はクローズされたため、Superagent はこのプルリクエストを追跡しません。`,
   resumed: (ticket) => `チケット ${ticket} を再開しました。`,
   nothingToResume: "該当する停止中または失敗したチケットはありません。",

@@ -31,7 +31,7 @@ export async function deliver(
     signal.throwIfAborted();
     try {
       const events = await send(parts, channel, reply, signal);
-      await journal.commit((transaction) => transaction.emit(...events(transaction.view)));
+      await journal.commitWhenPossible((transaction) => transaction.emit(...events(transaction.view)), signal);
     } catch (error) {
       failed.set(reply.thread, error);
     }

@@ -50,8 +50,9 @@ export async function reasonToKeepQuiet(
     spend,
     calls: [call],
   } = completion;
-  await journal.commit((transaction) =>
-    transaction.emit({ type: "model.called", ticket: ticket.id, model: completion.model, spend }),
+  await journal.commitWhenPossible(
+    (transaction) => transaction.emit({ type: "model.called", ticket: ticket.id, model: completion.model, spend }),
+    signal,
   );
   const judged = call && parseArguments(call, Judgement);
   if (!judged?.ok) return "The Router did not decide.";

@@ -55,10 +55,10 @@ export async function routeBatch(parts: SlowPathParts, batch: Trigger[], signal:
     const { calls } = completion;
     const recalling = round < MAX_RECALL_ROUNDS && calls.length > 0 && calls.every(({ name }) => name === "recall");
     const unreadable = collect(calls, proposals);
-    const problems = await journal.commit((transaction) => {
+    const problems = await journal.commitWhenPossible((transaction) => {
       transaction.emit({ type: "model.called", ticket: null, model: completion.model, spend: completion.spend });
       return recalling ? [] : settle(transaction, batch, proposals, { lastChance, unreadable, specialists });
-    });
+    }, signal);
     if (!recalling && problems.length === 0) return;
     lastChance ||= !recalling;
     const feedback = `${problems.join("\n")}\nCall decide again, for these triggers only.`;

@@ -86,6 +86,17 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
   const { action, reason, reply } = verdict;
   if (verdict.action === "accept") return { action, reason, ticket: accept(transaction, trigger, verdict) };
   const ticket = verdict.action === "ignore" ? undefined : view.tickets.get(verdict.ticket);
+  // Its sender wrote to a ticket that was still open, so it is no request for a new one.
+  if (
+    ticket?.closure?.how === "discarded" &&
+    action === "attach" &&
+    trigger.status === "stored" &&
+    trigger.at < ticket.movedAt
+  ) {
+    const text = phrasesFor(trigger.text).discardedMeanwhile(shortId(ticket.id));
+    say(transaction, trigger, { kind: "notice", ticket: ticket.id, text });
+    return { action: "ignore", reason: "Its ticket was discarded before it was routed.", ticket: ticket.id };
+  }
   if (ticket?.closure && action === "attach") {
     const scope = `${("scope" in verdict && verdict.scope) || WHOLE_REQUEST} It follows ticket ${ticket.id}, which was ${ticket.closure.how}; recall that for the background.`;
     return act(transaction, trigger, { action: "accept", reason, reply, scope, follows: ticket.id });
