@@ -79,6 +79,11 @@ async function ask(
   return { text, calls };
 }
 
+/** VS Code 1.105 has this class, but its typings do not. */
+const { LanguageModelDataPart } = vscode as unknown as {
+  LanguageModelDataPart: { image(bytes: Uint8Array, type: string): vscode.LanguageModelTextPart };
+};
+
 /** VS Code has no system role, and takes a tool's result as part of a user's message. */
 function toEditorMessage(message: ModelMessage): vscode.LanguageModelChatMessage {
   const text = new vscode.LanguageModelTextPart(message.text);
@@ -86,7 +91,7 @@ function toEditorMessage(message: ModelMessage): vscode.LanguageModelChatMessage
     return vscode.LanguageModelChatMessage.User([new vscode.LanguageModelToolResultPart(message.call, [text])]);
   if (message.role !== "assistant") {
     const pictures = (message.pictures ?? []).map(({ type, base64 = "" }) =>
-      vscode.LanguageModelDataPart.image(Buffer.from(base64, "base64"), type),
+      LanguageModelDataPart.image(Buffer.from(base64, "base64"), type),
     );
     return vscode.LanguageModelChatMessage.User([text, ...pictures]);
   }
