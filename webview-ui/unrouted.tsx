@@ -24,7 +24,6 @@ export function useUnrouted(ticket: string | undefined): Unrouted[] {
 /** Says what a stored message waits for, and lets a person take it back. */
 export function Stored({ trigger }: { trigger: string }): ReactNode {
   const { waitsFor } = useContext(Routing);
-  if (!waitsFor) return t("Stored. Routing…");
   const texts: Record<Wait, string> = {
     pause: t("Stored. It waits until routing is resumed."),
     budget: t("Stored. It waits for a budget."),
@@ -32,7 +31,7 @@ export function Stored({ trigger }: { trigger: string }): ReactNode {
   };
   return (
     <>
-      {texts[waitsFor]}{" "}
+      {waitsFor ? texts[waitsFor] : t("Stored. Routing…")}{" "}
       <Button look="link" onClick={() => call("withdraw", { trigger })}>
         {t("Withdraw")}
       </Button>
