@@ -45,6 +45,13 @@ export function evidenceWords(t: Translate): EvidenceWords {
         t("1 change inside a submodule is not in this result"),
         t("{0} changes inside submodules are not in this result", count),
       ],
+      discardedBase: [t("It was checked on top of a ticket that has been discarded"), ""],
+      changedHooks: [t("It changes what your git hooks run"), ""],
+      changedSettings: [t("It changes the settings of Superagent or the editor"), ""],
+      changedTasks: [t("It changes what the editor runs"), ""],
+      changedWorkflows: [t("It changes a CI workflow"), ""],
+      changedSpecialists: [t("It changes a specialist"), ""],
+      changedInstructions: [t("It changes instructions for agents"), ""],
       noTests: [t("No tests were found"), ""],
       exitCodeOnly: [t("No test results could be read, so the exit code decided"), ""],
     };

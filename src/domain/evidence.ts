@@ -41,9 +41,11 @@ export type Check = z.infer<typeof Check>;
 export const CheckRun = Check.extend({ text: z.string() });
 export type CheckRun = z.infer<typeof CheckRun>;
 
+const Label = z.enum(["verified", "checked", "failing", "unchecked"]);
+
 /** What the runtime saw of one commit. Nothing that a model says is in it. */
 export const Evidence = z.object({
-  label: z.enum(["verified", "checked", "failing", "unchecked"]),
+  label: Label,
   proven: z.boolean(),
   /** Whatever fails also fails on the base. */
   failsOnBase: z.boolean(),
@@ -67,6 +69,15 @@ export const Evidence = z.object({
   uncheckedFiles: Names.optional(),
   /** The person's uncommitted files, if the checks pass only with those. */
   uncommitted: Names.optional(),
+  /** Changed files that decide what runs on the person's machine or in CI, or what later Workers may do. */
+  changedHooks: Names.optional(),
+  changedSettings: Names.optional(),
+  changedSpecialists: Names.optional(),
+  changedInstructions: Names.optional(),
+  changedWorkflows: Names.optional(),
+  changedTasks: Names.optional(),
+  /** The discarded ticket whose changes the checks ran on, and the label that they gave there. */
+  discardedBase: Names.extend({ label: Label, proven: z.boolean() }).optional(),
   /** Changes inside submodules, which the commit cannot hold. */
   leftOut: Names.optional(),
 });

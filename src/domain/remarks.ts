@@ -3,6 +3,13 @@ import type { Evidence, Names } from "./evidence";
 /** The gravest first. */
 const LISTS = [
   "broken",
+  "discardedBase",
+  "changedHooks",
+  "changedSettings",
+  "changedTasks",
+  "changedWorkflows",
+  "changedSpecialists",
+  "changedInstructions",
   "uncommitted",
   "leftOut",
   "missingTests",
