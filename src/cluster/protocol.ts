@@ -5,6 +5,7 @@ import { DeviceCall, Preparation, Span } from "../domain/device";
 import { Remembered } from "../domain/memory";
 import { Need } from "../domain/need";
 import { RecallQuery } from "../domain/recall";
+import { OutputOffsets, RunningOutput } from "../domain/running-output";
 import { Delivery, DEVICE_KINDS, Entry, SessionRecord } from "../domain/session";
 import { Ticket } from "../domain/ticket";
 import { Base, ChangedFile, Worktree } from "../domain/worktree";
@@ -112,6 +113,7 @@ export const toDevice = {
   keepOnly: method(z.object({ runs: z.array(run) }), nothing),
   changes: method(aTicket, z.array(ChangedFile).optional()),
   printed: method(aTicket, z.string()),
+  output: method(aTicket.extend({ offsets: OutputOffsets }), z.array(RunningOutput)),
   save: method(aTicket, commit.optional()),
   patch: method(Span, bytes),
   file: method(Span.extend({ side: z.enum(["base", "result"]), path: z.string() }), bytes),
