@@ -15,6 +15,7 @@ import { conversationOf, outcomeOf } from "../core/tickets/queries";
 import { retrySetUp } from "../core/tickets/set-up-need";
 import { needId, setUpNeed } from "../domain/need";
 import { parseOrRefuse, Refusal } from "../domain/refusal";
+import { maskOutput } from "../domain/running-output";
 import { mask } from "../domain/secrets";
 import { readSession } from "../domain/session";
 import { specialistNamed } from "../domain/specialist";
@@ -167,7 +168,7 @@ function landing({ journal, pulls, device: { branches } }: ServiceParts): Pick<H
 }
 
 function queries(
-  { journal: { view }, sessionLog, device, clock, model, host, team, alerts, switchboard }: ServiceParts,
+  { journal: { view }, sessionLog, secrets, device, clock, model, host, team, alerts, switchboard }: ServiceParts,
   { person }: Caller,
 ): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi | keyof typeof messageApi | keyof typeof teamApi> {
   return {
@@ -220,6 +221,8 @@ function queries(
       const { id } = view.ticketNamed(ticket);
       return (await device.changes(id)) ?? view.lastResult(id)?.files ?? [];
     },
+    runningOutput: async ({ ticket, offsets }) =>
+      maskOutput(await device.output(view.ticketNamed(ticket).id, offsets), [...secrets(), ...device.secrets()]),
     async session({ ticket, subAgent, from: wanted, limit }): Promise<Output<"session">> {
       const log = await sessionLog(view.ticketNamed(ticket).id, subAgent);
       const { length } = log;

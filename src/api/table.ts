@@ -10,6 +10,7 @@ import { Spend } from "../domain/model";
 import { Choice, Need } from "../domain/need";
 import { Conflict, Recap, NeedRow, Overview, Team } from "../domain/overview";
 import { Reply } from "../domain/reply";
+import { OutputOffsets, RunningOutput } from "../domain/running-output";
 import { SessionRecord } from "../domain/session";
 import { SetUpFault } from "../domain/set-up-fault";
 import { Closure, Status, Ticket } from "../domain/ticket";
@@ -158,6 +159,7 @@ export const api = {
   /** What has been said to a ticket and by it, after its request. */
   conversation: { input: aTicket, output: z.object({ triggers: z.array(Trigger), replies: z.array(Reply) }) },
   changes: { input: aTicket, output: z.array(ChangedFile) },
+  runningOutput: { input: aTicket.extend({ offsets: OutputOffsets }), output: z.array(RunningOutput) },
   /** Entries from the position `from`, or without it the last ones. */
   session: {
     input: aTicket.extend({

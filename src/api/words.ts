@@ -104,6 +104,7 @@ export function wordsIn(t: Translate): Words {
         prefix: t("Always Allow {0}", label.slice(label.indexOf('"'))),
         ticket: t("Allow All for This Ticket"),
         always: sender ? t("Always Allow") : t("Always Allow All"),
+        retry: t("Try Again"),
         me: t("This Is Me"),
         deny: t("Deny"),
       }[id];

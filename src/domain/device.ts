@@ -4,6 +4,7 @@ import { Errand } from "./errand";
 import { Reproduction } from "./evidence";
 import type { Remote } from "./forge";
 import { ToolSpec } from "./model";
+import type { OutputOffsets, RunningOutput } from "./running-output";
 import type { DeviceEntry } from "./session";
 import type { Roster } from "./specialist";
 import { Base, type ChangedFile, Worktree } from "./worktree";
@@ -127,6 +128,8 @@ export interface Holder {
   changes(ticket: string): Promise<ChangedFile[] | undefined>;
   /** A mark that changes whenever one of the ticket's commands prints. */
   printed(ticket: string): Promise<string>;
+  /** What its running commands and checks have printed since those offsets. */
+  output(ticket: string, offsets: OutputOffsets): Promise<RunningOutput[]>;
   /** As the person's checkout has them now. A worktree's are never read, since a Worker or a fork could write those. */
   roster(): Promise<Roster>;
   /** Values in the worktrees' files that must not be shown. */

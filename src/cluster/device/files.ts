@@ -2,6 +2,7 @@ import type { Objects } from "../../adapters/device/objects";
 import type { Holder } from "../../domain/device";
 import type { Remote } from "../../domain/forge";
 import { Refusal } from "../../domain/refusal";
+import { maskOutput } from "../../domain/running-output";
 import { refuseSecrets } from "../../domain/secrets";
 import type { Answers } from "../methods";
 import type { toDevice } from "../protocol";
@@ -28,6 +29,7 @@ export function fileAnswers({
   return {
     changes: ({ ticket }) => device.changes(ticket),
     printed: ({ ticket }) => device.printed(ticket),
+    output: async ({ ticket, offsets }) => maskOutput(await device.output(ticket, offsets), secrets()),
     save: ({ ticket }) => branches.save(ticket),
     patch: (span) => base64(branches.patch(span)),
     file: ({ side, path, ...span }) => base64(branches.file(span, side, path)),

@@ -52,6 +52,7 @@ export function teamHolder(devices: Devices, view: View, checkout: Checkout): Ho
     branches,
     changes: async (ticket) => (isReachable(ticket) ? on(ticket)("changes", { ticket }) : undefined),
     printed: async (ticket) => (isReachable(ticket) ? on(ticket)("printed", { ticket }) : ""),
+    output: async (ticket, offsets) => (isReachable(ticket) ? on(ticket)("output", { ticket, offsets }) : []),
     roster: () => readRoster(checkout.root),
     // Each device keeps its own to itself, and masks them.
     secrets: () => [],
