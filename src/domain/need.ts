@@ -3,7 +3,7 @@ import { Permission, prefixOf } from "./approval";
 import { describeFault, type SetUpFault } from "./set-up-fault";
 import { Sender } from "./trigger";
 
-export const Choice = z.enum(["allow", "prefix", "ticket", "always", "me", "deny"]);
+export const Choice = z.enum(["allow", "prefix", "ticket", "always", "me", "retry", "deny"]);
 export type Choice = z.infer<typeof Choice>;
 
 /** Something that only a person can give. */
@@ -68,6 +68,7 @@ export function approvalNeed(id: string, ticket: string, permission: Permission)
     text: `Run this command with no sandbox? ${permission.why}`,
     command: permission.command.replace(/[^\P{C}\n\t]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`),
     choices: [
+      ...(permission.retry ? [{ id: "retry", label: "Try Again" } as const] : []),
       { id: "allow", label: "Run Once" },
       ...(prefix ? [{ id: "prefix", label: `Always Allow "${prefix}"` } as const] : []),
       { id: "ticket", label: "Allow All for This Ticket" },
