@@ -17,6 +17,8 @@ export async function exportAll(client: Client, folder: string): Promise<{ ticke
       throw new Refusal(`The export cannot go to ${folder}: ${messageOf(error)}`);
     });
   if (present.length > 0) throw new Refusal(`${folder} is not empty. Choose a new folder for the export.`);
+  // In a checkout, the next ticket would otherwise commit the export to its branch, where no erasure reaches it.
+  await writeFile(join(folder, ".gitignore"), "*\n");
   for (const name of ["sessions", "attachments"]) await mkdir(join(folder, name));
   const write = (name: string, rows: unknown[]): Promise<void> =>
     writeFile(join(folder, `${name}.jsonl`), jsonLines(rows), PRIVATE);
@@ -30,6 +32,7 @@ export async function exportAll(client: Client, folder: string): Promise<{ ticke
   await write("tickets", tickets);
   await write("triggers", triggers);
   for (const name of ["evaluations", "replies"] as const) await write(name, await listAll(client, name));
+  await write("decisions", await client.call("decisions", {}));
   await write("notes", await client.call("notes", {}));
   for (const ticket of tickets) {
     for (const agent of sessionsOf(ticket)) {

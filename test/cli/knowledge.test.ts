@@ -27,7 +27,8 @@ test("memory, recall, export and erasure from the command line", async () => {
   const folder = join(scratchFolder(), "my export");
   expect(await cli.json("export", folder)).toEqual({ folder, tickets: 1, triggers: 1 });
   await cli.json("erase", id, "--yes");
-  expect([filesHolding(cli.home, "乱码"), await cli.json("memory")]).toEqual([[], []]);
+  expect([filesHolding(cli.home, "乱码"), await cli.json("memory"), await cli.json("tickets")]).toEqual([[], [], []]);
+  expect(await say("decisions", id)).toMatch(/user +erased/);
 });
 
 test("eval scores the model on the built-in cases and the person's corrections, with a confusion table and the cost", async () => {

@@ -103,6 +103,42 @@ test("an export holds everything, and an erased thread is in no log, copy or sna
   ]);
 });
 
+test("an export into the repository is not committed to a ticket's branch", async () => {
+  const app = await startSuperagent({ worker: scripted({ Paint: [write("paint.txt", "Red")] }) });
+  await app.call("remember", { text: SECRET });
+  await exportAll(app, join(app.repo, "exports", "today"));
+  const { branch } = await app.ticket("Paint", NEW);
+  expect(git(app.repo, "ls-tree", "-r", "--name-only", branch)).not.toContain("exports");
+  expect(git(app.repo, "status", "--porcelain")).toBe("");
+});
+
+test("an erased ticket takes the follow-ups that wait for it, and leaves other requests", async () => {
+  const app = await startSuperagent({ worker: () => finish("Done.") });
+  const gone = await app.ticket("Paint", { ...NEW, thread: "chat" });
+  await app.call("pause", { paused: true });
+  await app.send(`Sent to it: ${SECRET}`, { ...to(gone), thread: "elsewhere" });
+  await app.send(`Said in its thread: ${SECRET}`, { thread: "chat" });
+  const other = await app.send("Another request", { ...NEW, thread: "chat" });
+  expect(await app.call("erase", { ticket: gone.id })).toMatchObject({ triggers: ["T1", "T2", "T3"] });
+  await app.call("pause", { paused: false });
+  await app.settled(other);
+  expect((await app.list("tickets")).map(({ request }) => request)).toEqual(["[erased]", "Another request"]);
+  expect(filesHolding(app.site.store, SECRET)).toEqual([]);
+});
+
+test("a follow-up whose ticket is discarded while it waits starts nothing, says so, and is erased with it", async () => {
+  const app = await startSuperagent({ worker: () => finish("Done.") });
+  const gone = await app.ticket("Paint", NEW);
+  await app.call("pause", { paused: true });
+  const followUp = await app.send(SECRET, to(gone));
+  await app.call("discard", { ticket: gone.id });
+  await app.call("pause", { paused: false });
+  expect((await app.settled(followUp)).replies.at(-1).text).toContain("discarded before this message reached it");
+  expect(await app.statuses()).toEqual(["closed"]);
+  await app.call("erase", { ticket: gone.id });
+  expect(filesHolding(app.site.store, SECRET)).toEqual([]);
+});
+
 test("an erasure that fails half-way is completed at the next start", async () => {
   const app = await startSuperagent({ worker: () => finish(SECRET) });
   const { id } = await app.ticket(SECRET, NEW);

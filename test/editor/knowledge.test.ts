@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { seriousFaults } from "../support/accessibility";
 import { manualClock } from "../support/clock";
@@ -85,16 +86,19 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   await window.screenshot("knowledge 5 search");
   await window.pick("Document the export");
   await window.command("Superagent: Export Everything");
-  // The dialog starts in the repository, and ignores a click while it is still listing that.
+  // The dialog starts in the home folder, and ignores a click while it is still listing that.
   await expect
     .poll(async () => {
       const button = page.getByRole("button", { name: "Export Here" });
       if (await button.isVisible()) await button.click({ timeout: 5000 });
-      return filesHolding(editor.repo, "Explained the CSV");
+      return readdirSync(editor.folder).filter((name) => name.startsWith("superagent-"));
     })
     .not.toEqual([]);
   await window.toast("Exported to").waitFor();
 
+  await app.call("pause", { paused: true });
+  await window.send("Explained the CSV too briefly", "Follow-up");
+  await expect.poll(async () => (await app.list("triggers")).at(-1).text).toContain("too briefly");
   await click(board, "Erase Ticket");
   await sees(page.locator(".monaco-dialog-box"), /Document the export[^]*The note "Exports are/);
   await window.screenshot("knowledge 6 erase");
@@ -102,4 +106,10 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   await sees(board.locator(".heading h1"), "[erased]");
   await expect.poll(() => filesHolding(editor.cli.home, "Explained the CSV")).toEqual([]);
   await window.screenshot("knowledge 7 erased");
+  await click(board, "Board");
+  await board.getByRole("tab", { name: "Tickets" }).click();
+  await click(board, "Resume");
+  await board.getByRole("button", { name: "Pause" }).waitFor();
+  await sees(panel, /Speed up the cart/);
+  expect(await panel.innerText()).not.toMatch(/erased|too briefly/);
 });
