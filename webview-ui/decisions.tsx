@@ -42,11 +42,10 @@ export function Decisions({ ticket }: { ticket?: string }): ReactNode {
     <details open={ticket !== undefined}>
       <summary className="link">{t("Latest decisions")}</summary>
       {rows.toReversed().map(({ id, at, by, action, ticket: about, subject }) => {
-        const person = by === "user" ? t("You") : by;
         const what = ticket ? null : about ? shortId(about) : subject;
         return (
           <div key={id} className="meta">
-            {[SENTENCES[action]?.(person) ?? `${action}: ${person}`, what, when(at)].filter(Boolean).join(" · ")}
+            {[SENTENCES[action]?.(by) ?? `${action}: ${by}`, what, when(at)].filter(Boolean).join(" · ")}
           </div>
         );
       })}

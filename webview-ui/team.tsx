@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Output } from "../src/api/board";
 import { Button, Icon } from "./controls";
+import { Decisions } from "./decisions";
 import { command } from "./editor";
 import { t } from "./words";
 
@@ -27,7 +28,15 @@ export function Team({ team }: Pick<Output<"status">, "team">): ReactNode {
             </Button>
           </li>
         )}
+        <li>
+          <Button look="link" onClick={() => command("retireDevice")}>
+            {t("Retire a Device")}
+          </Button>
+        </li>
       </ul>
+      <div className="inset">
+        <Decisions />
+      </div>
     </section>
   );
 }

@@ -12,14 +12,6 @@ const PACKAGE = "superagent-cluster";
 
 export const DATABASE_URL = "SUPERAGENT_DATABASE_URL";
 
-export const CLUSTER_COMMANDS = {
-  loop: "take Workers' steps for a hub",
-  device: "run a hub's tickets in a clone on this machine",
-  token: "add, list or revoke a hub's tokens",
-  "move-up": "copy this repository's store into a hub's database",
-  trial: "start PostgreSQL, Temporal, a hub, a loop and a device on this machine",
-};
-
 export const CLUSTER_HELP = `
 Environment:
   ${DATABASE_URL}      PostgreSQL, for serve, token and move-up

@@ -35,6 +35,19 @@ test.each([
   expect(await cli.json("triggers")).toEqual([]);
 });
 
+test("the cluster's commands have help without its package, and otherwise say how to install it", async () => {
+  const cli = commandLine({ env: { PATH: "nowhere" } });
+  expect(await cli.run(["loop", "--help"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("SUPERAGENT_HUB"),
+  });
+  expect(await cli.run(["token", "add", "--help"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("--role"),
+  });
+  expect(await cli.run(["loop"])).toEqual(refusal(/npm install --global/));
+});
+
 test("a broken settings file is refused with its line", async () => {
   const folder = scratchFolder();
   writeFiles(folder, { "settings.json": '{\n  "superagent.maxWorkers": 2\n  "superagent.passThrough": true\n}' });

@@ -48,11 +48,17 @@ test("an editor attaches to a hub, runs its own tickets, and stops, reviews and 
   await click(board, "Resume");
   await click(board, "Review");
   await sees(page.locator(".multiDiffEditor"), "Built elsewhere");
+  await sees(board.locator(".heading"), /Resumed by ada[^]*Stopped by ada/);
   await window.screenshot("team, a teammate's result");
   await click(board, "Merge…");
   await board.getByRole("button", { name: /into main/ }).click();
   await sees(board.locator(".heading"), "squashed · main");
   expect(readText(cluster.repo, "built.txt")).toBe("Built elsewhere");
+
+  await window.command("Superagent: Retire a Device");
+  await window.pick("bo/desk");
+  await click(page.locator(".monaco-dialog-box"), "Retire");
+  await window.toast("bo/desk is retired").waitFor();
 
   await cluster.admin.json("token", "revoke", "ada");
   await sees(board.locator(".banner"), "has been revoked");

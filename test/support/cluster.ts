@@ -41,14 +41,20 @@ export async function postgres() {
   };
 }
 
+async function temporalServer(options) {
+  const [folder, port] = [scratchFolder(), await freePort()];
+  let server = await startTemporal(folder, port, options);
+  onTestFinished(() => server.stop());
+  return {
+    address: server.address,
+    stop: () => server.stop(),
+    start: async () => (server = await startTemporal(folder, port, options)),
+  };
+}
+
 /** The processes of a team, each started as a person would. Only hubs have the database, and no device has the model. */
 export async function startCluster(script = {}, { repo = makeRepository(), settings = {}, temporal: more } = {}) {
-  const [database, temporal, model] = await Promise.all([
-    postgres(),
-    freePort().then((port) => startTemporal(scratchFolder(), port, more)),
-    startModel(script),
-  ]);
-  onTestFinished(() => temporal.stop());
+  const [database, temporal, model] = await Promise.all([postgres(), temporalServer(more), startModel(script)]);
   const PATH = pathWithCluster();
   const addresses = [await freePort(), await freePort()].map((port) => `http://127.0.0.1:${port}`);
   const admin = commandLine({ repo, env: { PATH, SUPERAGENT_DATABASE_URL: database.url } });
