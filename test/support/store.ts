@@ -35,6 +35,8 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
     journal,
     clock,
     secrets: () => [],
+    seesPictures: () => false,
+    attachments: { put: async () => "0a" },
     policy: () => ({ people: {}, bots: [], investigate: [], ...policy }),
   };
   let keys = 0;
