@@ -19,6 +19,7 @@ export const LAZY = {
   "fast-xml-parser": "xml",
   "smol-toml": "toml",
   "tap-parser": "tap",
+  undici: "undici",
   ws: "ws",
   yaml: "yaml",
 };

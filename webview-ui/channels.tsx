@@ -58,7 +58,12 @@ export function PullRequest({ ticket }: { ticket: Ticket }): ReactNode {
       )}
       {problem && !closure && (
         <Banner tone="warning">
-          {t("Its pull request is not up to date. Superagent keeps trying.")} {problem}
+          {publishing?.pushed !== publishing?.tried
+            ? t("Its latest result has not been pushed. Superagent keeps trying.")
+            : pull
+              ? t("Its pull request cannot be read just now. Superagent keeps trying.")
+              : t("It is pushed, but has no pull request yet. Superagent keeps trying.")}{" "}
+          {problem}
         </Banner>
       )}
       {!publishing && hasForge && status === "done" && changedFiles > 0 && branch && (

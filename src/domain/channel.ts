@@ -22,14 +22,20 @@ export interface Arrival extends Pick<
   background?: string;
   directive?: Extract<Directive, { action: "accept" }>;
   uploads?: Upload[];
+  /** Its words exactly as they were typed, if they can be edited. With other words, the same key is an edit. */
+  written?: string;
+  /** When its words last changed, where the service tells that apart from other changes. */
+  editedAt?: number;
+  /** Who has changed its words, if that was not its sender. */
+  editor?: string;
 }
 
 /** Where a channel puts what arrives. */
 export interface Inbox {
   /** Nothing in this place from before this time is wanted. */
   since(place: string): number;
-  /** False for what is stored or too old, which spares a channel the calls that complete a message. */
-  wants(message: Pick<Arrival, "key" | "place" | "at">): boolean;
+  /** False for what is too old, or stored with these words, which spares a channel the calls that complete a message. */
+  wants(message: Pick<Arrival, "key" | "place" | "at" | "written" | "editedAt">): boolean;
   /** The newest of the threads that have a ticket which is not closed. */
   threads(): string[];
   /** Resolves once it is durable. Only then may the channel acknowledge it. */
@@ -69,6 +75,8 @@ export interface Identity {
 export interface Channel {
   /** Names a connection that only one process may hold. */
   readonly exclusive?: string;
+  /** How long it rests between catch-ups that nothing has asked for, if its service counts calls. */
+  readonly restMs?: number;
   /** A test call. */
   check(): Promise<Identity>;
   /**

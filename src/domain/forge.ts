@@ -35,10 +35,14 @@ export interface Opening {
   text: string;
   /** The issue that merging it is to close. */
   closes?: number;
+  /** The owner and name of the repository that the branch was pushed to, which may be a fork. */
+  source?: string;
 }
 
 export interface Forge {
   readonly channel: Pull["channel"];
+  /** Whether its API answers just now. */
+  isUp(): Promise<boolean>;
   pull(number: number): Promise<PullState>;
   /** Returns the branch's pull request if it has one already. */
   open(opening: Opening): Promise<Pull>;
@@ -67,8 +71,8 @@ export const Publishing = z.object({
   tried: z.number(),
   pushed: z.number(),
   problem: z.string().optional(),
-  /** The problem is that the forge's API does not answer at all. */
-  forgeDown: z.boolean().optional(),
+  /** The problem is that this forge's API does not answer at all. */
+  forgeDown: z.string().optional(),
   /** The remote's branch, and the last of its commits whose changes the ticket has. */
   tip: z.object({ branch: z.string(), commit: z.hex() }).optional(),
   /** Of the last result that the branch has. Files from a base that lacks it would undo other people's commits. */
@@ -91,5 +95,7 @@ export function describeProblem(publishing: Publishing): string {
   if (!isPushed(publishing)) return "not pushed";
   return publishing.pull ? "pull request not read" : "pushed, no pull request";
 }
+
+export const NO_PROBLEM = { problem: undefined, forgeDown: undefined };
 
 export const UNPUBLISHED: Publishing = { tried: 0, pushed: 0, outdated: 0, rounds: 0 };

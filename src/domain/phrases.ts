@@ -29,6 +29,7 @@ export interface Phrases {
   pullRequest(url: string): string;
   notPublished(ticket: string): string;
   notPushed: string;
+  pushedNow: string;
   pushedWithoutPull(branch: string): string;
   leftOut: Record<"merged" | "closed", (ticket: string) => string>;
   leftPull(ticket: string): string;
@@ -69,6 +70,7 @@ const english: Phrases = {
   pullRequest: (url) => `Pull request: ${url}`,
   notPublished: (ticket) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
   notPushed: "These changes have not been pushed. Whoever runs Superagent has the reason, and it keeps trying.",
+  pushedNow: "The changes are pushed.",
   pushedWithoutPull: (branch) =>
     `These changes are pushed to the branch ${branch}. Its pull request could not be opened yet, and the link will follow.`,
   leftOut: {
@@ -139,6 +141,7 @@ const chinese: Phrases = {
   pullRequest: (url) => `拉取请求：${url}`,
   notPublished: (ticket) => `改动保存在工单 ${ticket} 中，等待 Superagent 的管理者审阅。`,
   notPushed: "这些改动尚未推送。原因已告知 Superagent 的管理者，它会继续重试。",
+  pushedNow: "改动已推送。",
   pushedWithoutPull: (branch) => `这些改动已推送到分支 ${branch}。拉取请求暂时无法创建，链接稍后发送。`,
   leftOut: {
     merged: (ticket) =>
@@ -210,6 +213,7 @@ const japanese: Phrases = {
   pullRequest: (url) => `プルリクエスト：${url}`,
   notPublished: (ticket) => `変更はチケット ${ticket} に保存され、Superagent の管理者のレビューを待っています。`,
   notPushed: "この変更はまだプッシュされていません。理由は Superagent の管理者に伝えてあり、再試行を続けます。",
+  pushedNow: "変更をプッシュしました。",
   pushedWithoutPull: (branch) =>
     `この変更はブランチ ${branch} にプッシュ済みです。プルリクエストはまだ作成できていないため、リンクは後ほどお知らせします。`,
   leftOut: {

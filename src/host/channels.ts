@@ -5,6 +5,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import type * as Bundle from "../adapters/channels/open";
 import { ChannelSettings } from "../adapters/channels/settings";
 import { systemClock } from "../adapters/clock";
+import { webAddress } from "../adapters/device/remote";
 import { makeFolder } from "../adapters/disk/durable";
 import { tryLock } from "../adapters/disk/lock";
 import type { LineParts, Wanted } from "../core/channels/line";
@@ -22,6 +23,8 @@ export interface Channels {
   settings(): ChannelSettings | undefined;
   wanted(): Wanted[];
   lock: LineParts["lock"];
+  /** The owner and name in the git remote's address. */
+  remotePath(): Promise<string | undefined>;
 }
 
 export function channelsOf(site: Site, configuration: () => Configuration): Channels {
@@ -40,6 +43,10 @@ export function channelsOf(site: Site, configuration: () => Configuration): Chan
         const version = JSON.stringify([own[name], named, pollMs]);
         return { name, version, pollMs, open: (signal: AbortSignal) => openChannel(site, name, own, secrets, signal) };
       });
+    },
+    async remotePath(): Promise<string | undefined> {
+      const address = await webAddress(site.checkout, settings()?.remote ?? "origin");
+      return address && new URL(address).pathname.slice(1);
     },
     async lock(name): ReturnType<LineParts["lock"]> {
       const folder = join(dirname(site.store), "locks");

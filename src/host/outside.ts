@@ -49,6 +49,7 @@ export function connectOutside(
     readSecrets: () => device.readSecrets(),
     branches: device.branches,
     remote: ({ id }) => device.remote(channels.settings()?.remote ?? "origin", signal, id),
+    remotePath: () => channels.remotePath(),
     forge: (name) => switchboard.forge(name),
   };
   const pollMs = (): number => (channels.settings()?.pollSeconds ?? 0) * 1000;

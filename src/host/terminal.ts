@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { printable } from "../api/transcript";
 import { codeOf, messageOf, Refusal } from "../domain/refusal";
+import { applyProxyToFetch } from "./proxy";
 
 export const EXIT = { success: 0, failed: 1, usage: 2, waiting: 3, interrupted: 130 };
 
@@ -62,12 +63,14 @@ export function runProgram(program: Command): void {
     });
   }
 
-  program.parseAsync().catch((error: unknown) => {
-    if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
-      return;
-    }
-    remark(messageOf(error));
-    process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
-  });
+  applyProxyToFetch()
+    .then(() => program.parseAsync())
+    .catch((error: unknown) => {
+      if (error instanceof CommanderError) {
+        process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+        return;
+      }
+      remark(messageOf(error));
+      process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
+    });
 }

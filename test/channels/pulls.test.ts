@@ -145,13 +145,15 @@ test("with GitHub down, Slack's result is not held back, and the link follows", 
   const { app, slack, github } = await startTeam(["slack", "github"]);
   github.setDown(true);
   const thread = slack.say("Add a greeting");
-  await expect.poll(() => slack.posts(thread)[1]).toMatch(/It greets.[^]*not been pushed[^]*The long story./);
+  await expect
+    .poll(() => slack.posts(thread)[1])
+    .toMatch(/It greets.[^]*pushed to the branch superagent[^]*link will follow[^]*The long story./);
   expect((await only(app)).publishing.problem).toContain("503");
   github.setDown(false);
   await expect.poll(() => slack.posts(thread)[2]).toContain((await opened(github)).html_url);
 });
 
-test("a merge stops a Worker that is still at it, and keeps what was never pushed", async () => {
+test("a merge stops a Worker that is still at it, and keeps what was never pushed, and tells the reviewer", async () => {
   const repo = makeRepository();
   const { app, github } = await startTeam(["github"], {
     repo,
@@ -160,14 +162,73 @@ test("a merge stops a Worker that is still at it, and keeps what was never pushe
   const thread = github.say("Add a greeting");
   const { number, branch } = await opened(github);
   await app.sentAll();
-  github.reviewLine(number, "greet.txt", "Say who is greeted");
+  const comment = github.reviewLine(number, "greet.txt", "Say who is greeted");
   await expect.poll(async () => (await app.session(await only(app))).at(-1).kind).toBe("started");
   github.end(number, true);
   await expect.poll(() => only(app)).toMatchObject({ closure: { how: "merged" } });
   await expect.poll(() => git(repo, "worktree", "list").split("\n")).toHaveLength(1);
+  await app.sentAll();
+  expect(github.lineReplies(number, comment)).toEqual([expect.stringMatching(/was merged before.*left out/)]);
   expect([git(repo, "show", `${branch}:more.txt`), github.posts(thread).length, github.posts(number)]).toEqual([
     "More",
     2,
     [],
   ]);
+});
+
+test("while a forge's API is down and git works, its own thread gets one result, with the link", async () => {
+  const working = gate();
+  const { app, github, remote } = await startTeam(["github"], {
+    scripts: { "Add a greeting": [() => working.passed.then(() => GREET[0]), GREET[1]] },
+  });
+  const thread = github.say("Add a greeting");
+  await expect.poll(app.statuses).toEqual(["running"]);
+  github.setDown(true);
+  working.open();
+  await expect.poll(async () => (await only(app)).publishing.problem).toContain("503");
+  expect(remote.file((await only(app)).branch, "greet.txt")).toBe("Hello");
+  // Comments work again before pull requests do.
+  github.setDown(false);
+  github.intercept(({ url }) => (/\/(user|pulls)$/.test(url.pathname) ? { status: 503, body: "Busy" } : undefined));
+  const other = github.say("Another");
+  await expect.poll(() => github.posts(other)).not.toEqual([]);
+  github.intercept(undefined);
+  const { html_url } = await opened(github);
+  await expect.poll(() => github.posts(thread)[1]).toBeDefined();
+  await app.sentAll();
+  expect(github.posts(thread).slice(1)).toEqual([expect.stringContaining(`Pull request: ${html_url}`)]);
+});
+
+test("a reviewer is told when the pull request ends while the Worker waits for their answer", async () => {
+  const { app, gitlab } = await startTeam(["gitlab"], { scripts: { "Say who": [call("ask", { question: "Who?" })] } });
+  gitlab.say("Add a greeting");
+  const { number } = await opened(gitlab);
+  await app.sentAll();
+  const comment = gitlab.reviewLine(number, "greet.txt", "Say who is greeted");
+  await expect.poll(app.statuses).toEqual(["waiting"]);
+  gitlab.end(number, false);
+  await expect.poll(() => gitlab.lineReplies(number, comment)[1]).toContain("was closed before");
+});
+
+test.each(["github", "gitlab"])(
+  "on %s a branch that is pushed to a fork gets its pull request upstream",
+  async (name) => {
+    const { app, service: forge, remote } = await startTeam([name]);
+    forge.pushesToFork = true;
+    // In the place of ssh, this runs git's server on the bare repository.
+    git(app.repo, "config", "ssh.variant", "simple");
+    git(app.repo, "config", "core.sshCommand", `serve() { \${2%% *} '${remote.bare}'; }; serve`);
+    git(app.repo, "remote", "set-url", "origin", "git@127.0.0.1:me/shop.git");
+    const thread = forge.say(`Add a greeting, ${"and take good care over it ".repeat(4)}`);
+    await expect.poll(() => forge.posts(thread)[1]).toBeDefined();
+    expect(forge.pulls()).toMatchObject([{ fork: true, title: "It greets" }]);
+    expect(remote.subjects(forge.pulls()[0].branch)).toEqual(["It greets"]);
+  },
+);
+
+test("with no git remote, the person is told that in plain words", async () => {
+  const { app, slack } = await startTeam(["slack"]);
+  git(app.repo, "remote", "remove", "origin");
+  slack.say("What is this?");
+  await expect.poll(() => app.said("notice")).toEqual([expect.stringContaining('has no git remote named "origin"')]);
 });

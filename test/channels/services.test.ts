@@ -78,7 +78,7 @@ test.each(["slack", "feishu"])(
   },
 );
 
-test("Slack's two events for one mention make one trigger, and neither an edit nor @here is addressed to us", async () => {
+test("Slack's two events for one mention make one trigger, and neither a link's preview nor @here is addressed to us", async () => {
   const { app, slack } = await startTeam(["slack"]);
   for (const types of [
     ["message", "app_mention"],
@@ -86,14 +86,9 @@ test("Slack's two events for one mention make one trigger, and neither an edit n
   ]) {
     const message = slack.add({ channel: "C1", user: "Ume", text: `<@UBOT> ${types[0]} first` });
     for (const type of types) slack.push({ ...message, type });
+    const previewed = { ...message, attachments: [{ text: "A page" }] };
+    slack.push({ type: "message", subtype: "message_changed", channel: "C1", message: previewed });
   }
-  slack.push({
-    type: "message",
-    subtype: "message_changed",
-    channel: "C1",
-    ts: String(Date.now() / 1000),
-    message: { text: "<@UBOT> edited" },
-  });
   slack.say("", { text: "<!here> see <https://example.com|this> &amp; that" });
   await expect.poll(app.decisions).toHaveLength(3);
   expect((await app.list("triggers")).map(({ text, overheard }) => [text, overheard])).toEqual([
@@ -242,4 +237,21 @@ test("neither an address that takes no mail, nor a channel that we have left, ho
   await expect
     .poll(async () => (await app.health()).map(({ detail }) => detail))
     .toEqual([expect.stringMatching(/C9.*Invite/), expect.stringContaining("Try later")]);
+});
+
+test("an idle Feishu makes no calls while the forge is polled", async () => {
+  const { feishu, github } = await startTeam(["feishu", "github"], { channels: { pollSeconds: 0.1 } });
+  const polls = () => github.requests.filter(({ path }) => path.endsWith("/events")).length;
+  await expect.poll(polls).toBeGreaterThan(35);
+  // Two calls at the start, and two once the long connection stands.
+  expect(feishu.requests.filter(({ path }) => path.endsWith("/messages")).length).toBeLessThanOrEqual(4);
+});
+
+test("of 25 strangers 20 raise a need, and the first need counts the rest", async () => {
+  const { app, slack } = await startTeam(["slack"]);
+  for (let index = 0; index < 25; index++) slack.say("Do it", { from: `stranger${index}` });
+  await expect.poll(app.decisions).toHaveLength(5);
+  const needs = await app.needs();
+  expect(needs).toHaveLength(20);
+  expect(needs[0]).toMatchObject({ turnedAway: 5, text: expect.stringContaining("5 so far") });
 });

@@ -1,7 +1,9 @@
 import { ChannelError } from "../../domain/channel";
 import type { Clock } from "../../domain/clock";
-import { codeOf, messageOf } from "../../domain/refusal";
+import { codeOf } from "../../domain/refusal";
 import { turns } from "../../domain/turns";
+import { proxyAdvice, proxyRefusal } from "../../domain/proxy";
+import { notTheService } from "./answers";
 
 export const TIMEOUT_MS = 30_000;
 const WRITE_GAP_MS = 1000;
@@ -52,20 +54,14 @@ export function limited(service: string, seconds: unknown): ChannelError {
   return new ChannelError(`${service} has asked Superagent to slow down. It goes on by itself.`, { retryAfterMs });
 }
 
-export function unreachable(service: string, error: unknown): ChannelError {
-  return new ChannelError(`${service} cannot be reached (${codeOf(error) ?? messageOf(error)}).`);
-}
-
-export function refused(service: string, status: number, words: string): ChannelError {
-  const advice =
-    status === 401
-      ? " Connect it again with a valid token."
-      : status === 404
-        ? " Check the name, and that the token may see it."
-        : "";
-  return new ChannelError(`${service} answered ${status}: ${words.replace(/\.?$/, ".")}${advice}`, {
-    final: [400, 403, 404, 405, 409, 410, 422].includes(status),
-  });
+/** `address` is the one that was tried, which may have been through a proxy. */
+export function unreachable(service: string, error: unknown, address: string): ChannelError {
+  if (error instanceof SyntaxError) return notTheService(service);
+  const cause =
+    error instanceof Error && /Timeout|Abort/.test(error.name) ? "timed out" : (proxyRefusal(error) ?? codeOf(error));
+  return new ChannelError(
+    `${service} cannot be reached${cause ? ` (${cause})` : ""}. ${proxyAdvice(address) ?? "Check the network and its address."}`,
+  );
 }
 
 /** For `.catch()` on reading something that may be gone or closed to us, and that must not hold up the rest. */

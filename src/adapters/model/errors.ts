@@ -1,7 +1,8 @@
-import { APIConnectionTimeoutError, APIError } from "openai";
+import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import { ModelError } from "../../domain/model";
 import { codeOf, messageOf } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
+import { proxyAdvice, proxyRefusal } from "../../domain/proxy";
 
 const NO_NETWORK = ["ENOTFOUND", "EAI_AGAIN", "ENETDOWN", "ENETUNREACH", "EHOSTUNREACH", "EADDRNOTAVAIL", "ETIMEDOUT"];
 
@@ -42,6 +43,15 @@ export function explain(error: unknown, { baseUrl, model, apiKey }: Attempt): Mo
     return new ModelError("overflow", `The request is too large for ${model}: ${said}`);
   if (status === undefined) {
     const cause = codeOf(error) ?? "";
+    const [proxy, refusal] = [proxyAdvice(baseUrl), proxyRefusal(error)];
+    // A proxy answers with a status from 500 up when the network beyond it is down, which waiting can cure.
+    if (proxy && error instanceof APIConnectionError && !/CERT|SSL|SIGNATURE/.test(cause)) {
+      const passing = refusal ? / 5\d\d$/.test(refusal) : cause !== "" && cause !== "ECONNREFUSED";
+      return new ModelError(
+        passing || error instanceof APIConnectionTimeoutError ? "offline" : "unreachable",
+        `${host} cannot be reached through a proxy (${refusal ?? (cause || "no connection")}). ${proxy}`,
+      );
+    }
     if (NO_NETWORK.includes(cause) || error instanceof APIConnectionTimeoutError) {
       return new ModelError(
         "offline",

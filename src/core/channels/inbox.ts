@@ -1,6 +1,7 @@
 import type { Arrival, ChannelState, Identity, Inbox } from "../../domain/channel";
 import type { RemoteChannel } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
+import { keyIfNew } from "../../store/versions";
 import type { View } from "../../store/view";
 
 const MAX_THREADS = 50;
@@ -25,7 +26,8 @@ export function inboxOf(view: View, channel: RemoteChannel, admit: (arrival: Arr
       const { since, places } = view.channels.get(channel);
       return places[place] ?? since;
     },
-    wants: ({ key, place, at }) => at >= inbox.since(place) && !view.triggerKeyed(channel, key),
+    wants: (message) =>
+      (message.editedAt ?? message.at) >= inbox.since(message.place) && keyIfNew(view, channel, message) !== undefined,
     threads(): string[] {
       const rows = view.subscriptions.where(
         "thread GLOB ? AND (SELECT status FROM tickets WHERE id = ticket) != 'closed' ORDER BY revision DESC LIMIT ?",

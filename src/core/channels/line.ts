@@ -94,7 +94,7 @@ export class Line {
       this.report("listen", undefined);
       stirred.ring();
     };
-    const interval = wanted.pollMs * (listen ? SLOW : 1);
+    const interval = channel.restMs ?? wanted.pollMs * (listen ? SLOW : 1);
     await Promise.all([
       listen && this.keep("listen", () => orAbort(listen(inbox, stir), signal), Math.min(wanted.pollMs, RECONNECT_MS)),
       this.keep("read", () => this.catchUp(channel, inbox), interval, stirred),

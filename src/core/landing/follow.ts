@@ -1,16 +1,18 @@
 import type { Result } from "../../domain/evidence";
-import type { Failure, Forge, Pull, PullState } from "../../domain/forge";
+import { type Failure, type Forge, NO_PROBLEM, type Pull, type PullState } from "../../domain/forge";
+import { phrasesFor } from "../../domain/phrases";
 import { mask } from "../../domain/secrets";
 import { oneLine } from "../../domain/text";
-import { isBusy, type Ticket } from "../../domain/ticket";
-import { requestStop } from "../../domain/ticket-events";
-import type { Envelope } from "../../domain/trigger";
+import { isBusy, shortId, type Ticket } from "../../domain/ticket";
+import { published, requestStop, tell } from "../../domain/ticket-events";
+import { type Address, addressOf, type Envelope, isAllowed } from "../../domain/trigger";
+import type { View } from "../../store/view";
 import { close } from "./commands";
 import { logExcerpt } from "./log-excerpt";
 import type { PullParts } from "./parts";
 import { errand } from "./publish";
 
-/** Closes the ticket of a pull request that is over. One that is at work is stopped first. */
+/** Closes the ticket of a pull request that is over. One that is at work is stopped first, and whoever waited for that work is told. */
 export async function closeWith(parts: PullParts, ticket: Ticket, { state, head, target }: PullState): Promise<void> {
   const { journal } = parts;
   if (isBusy(ticket)) {
@@ -26,14 +28,47 @@ export async function closeWith(parts: PullParts, ticket: Ticket, { state, head,
     );
   }
   const commit = await parts.branches.save(ticket.id);
-  const unpushed =
-    commit !== undefined && commit !== journal.view.results.find(ticket.publishing?.pushed ?? 0)?.evidence.commit;
+  const { view } = journal;
+  const { pushed = 0, tip } = ticket.publishing ?? {};
+  // A push can reach the branch just after its pull request has ended.
+  const pushedLate =
+    tip !== undefined &&
+    tip.commit !== head &&
+    (await parts
+      .remote(ticket)
+      .contains(tip.commit, head)
+      .catch(() => false));
+  const unpushed = pushedLate || (commit !== undefined && commit !== view.results.find(pushed)?.evidence.commit);
+  await journal.commit((transaction) => {
+    const now = view.tickets.get(ticket.id);
+    const text = phrasesFor(now.request).leftOut[state === "merged" ? "merged" : "closed"](shortId(now.id));
+    const settled = { tried: view.lastResult(now.id)?.id ?? 0, ...NO_PROBLEM };
+    if (!isBusy(now) && !now.closure)
+      transaction.emit(
+        ...tell(now, { kind: "notice", text }, pushedLate ? now.askers : leftOut(view, now)),
+        published(now, settled),
+      );
+  });
   await close(
     parts,
     ticket.id,
     state === "merged" ? { how: "merged", branch: target, commit: head } : { how: "discarded", commit },
     { withPull: true, keepBranch: unpushed },
   );
+}
+
+/** The people who have asked the ticket for something that its pull request does not have, and that is not answered. */
+function leftOut(view: View, { id, publishing }: Ticket): Address[] {
+  const pushed = view.results.find(publishing?.pushed ?? 0);
+  const [rest] = view.moves.where("ticket = ? AND body ->> 'to' = 'done' ORDER BY seq DESC LIMIT 1", id);
+  const upToDate = pushed !== undefined && pushed.evidence.commit === view.lastResult(id)?.evidence.commit;
+  const asked = view.evaluations
+    .where("ticket = ? AND body ->> 'at' > ? ORDER BY seq", id, (upToDate ? rest : pushed)?.at ?? 0)
+    .filter(({ action, current }) => current && (action === "accept" || action === "attach"))
+    .map(({ trigger }) => view.triggers.get(trigger));
+  const held = view.triggers.where("status = 'held' AND body ->> '$.directive.ticket' = ? AND body ->> 'feedback'", id);
+  const people = [...asked, ...held].filter(({ sender }) => isAllowed({ sender }) && !sender?.bot);
+  return [...new Map(people.map((trigger) => [trigger.thread, addressOf(trigger)])).values()];
 }
 
 /** For a ticket whose latest result is on its pull request: takes in people's commits, or else hears of failed checks. */

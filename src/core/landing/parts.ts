@@ -6,6 +6,8 @@ import type { LandingParts } from "./commands";
 export interface PullParts extends LandingParts {
   clock: Clock;
   remote: (ticket: Ticket) => Remote;
+  /** The owner and name in the remote's address. Undefined if that is a folder. */
+  remotePath: () => Promise<string | undefined>;
   /** That forge, or else whichever there is. Undefined if the settings have none; rejects if it is down. */
   forge: (name?: Pull["channel"]) => Promise<Forge | undefined>;
   secrets: () => string[];

@@ -1,16 +1,18 @@
+import { commitMessage, commitSubject } from "../../domain/commit-subject";
 import { defusePlain } from "../../domain/defuse";
 import type { Errand } from "../../domain/errand";
+import type { Event } from "../../domain/event";
 import type { Result } from "../../domain/evidence";
-import type { Forge, Publishing, PullState, Remote } from "../../domain/forge";
+import { type Forge, NO_PROBLEM, type Publishing, type Pull, type PullState, type Remote } from "../../domain/forge";
 import { phrasesFor } from "../../domain/phrases";
 import { Refusal } from "../../domain/refusal";
-import { paragraphs } from "../../domain/report";
 import { refuseSecrets } from "../../domain/secrets";
 import { oneLine } from "../../domain/text";
 import { shortId, type Ticket } from "../../domain/ticket";
 import { published, tell } from "../../domain/ticket-events";
-import { addressOf, isLocal } from "../../domain/trigger";
+import { isLocal } from "../../domain/trigger";
 import type { Base } from "../../domain/worktree";
+import type { View } from "../../store/view";
 import { give, spanOf } from "./commands";
 import { describePull } from "./description";
 import type { PullParts } from "./parts";
@@ -34,7 +36,7 @@ export async function publish(
   // On top of the commits that the ticket has just taken in, this result would undo them.
   if (id <= outdated) return;
   if (base.kind !== "commit" || !ticket.branch) throw new Refusal("It has no branch in this repository.");
-  if (files.length === 0 && pushed === 0) return record(parts, ticket, { tried: id, problem: undefined });
+  if (files.length === 0 && pushed === 0) return record(parts, ticket, { tried: id, ...NO_PROBLEM });
   const remote = parts.remote(ticket);
   const target = await targetOf(remote, pull?.target ?? base.branch);
   const inBranch = known !== undefined && (await remote.contains(known.commit, base.commit));
@@ -54,7 +56,7 @@ export async function publish(
     files: result.evidence.commit,
     parents: inBranch || !known ? [tip.commit] : [tip.commit, base.commit],
     message: defusePlain(
-      known ? oneLine(result.summary ?? ticket.title, 200) : paragraphs(ticket.title, result.summary),
+      known && result.summary ? oneLine(result.summary, 200) : commitMessage(ticket, [result.summary]),
     ),
     at: result.at,
   });
@@ -65,11 +67,12 @@ export async function publish(
     return errand(parts, ticket, result, { onto: base, absorb: { from: tip.commit, to: there } });
   }
   if (there !== commit) await remote.push(commit, tip.branch);
-  await record(parts, ticket, {
-    tip: { ...tip, commit },
-    base,
-    pushed: id,
-    ...(pull && { tried: id, problem: undefined }),
+  await parts.journal.commit((transaction) => {
+    const now = transaction.view.tickets.get(ticket.id);
+    transaction.emit(
+      ...(pull ? lateLink(transaction.view, now, result, pull) : []),
+      published(now, { tip: { ...tip, commit }, base, pushed: id, ...(pull && { tried: id, ...NO_PROBLEM }) }),
+    );
   });
   if (!pull) await open(parts, forge, ticket, result, { branch: tip.branch, target: target.branch });
 }
@@ -104,7 +107,7 @@ async function refuseUnfit({ branches, secrets, readSecrets }: PullParts, result
 }
 
 async function open(
-  { journal }: PullParts,
+  { journal, remotePath }: PullParts,
   forge: Forge,
   { id }: Ticket,
   result: Result,
@@ -117,19 +120,30 @@ async function open(
   const pull = await forge.open({
     install: view.install,
     ...branches,
-    title: ticket.title,
+    source: await remotePath(),
+    title: commitSubject(ticket, result.summary),
     text,
     closes: origin.channel === forge.channel ? origin.issue : undefined,
   });
   await journal.commit((transaction) => {
     const now = transaction.view.tickets.get(id);
-    // The result has gone out without the link.
-    const late = now.publishing?.problem !== undefined && !isLocal(origin) && !now.silent;
-    const link = `${shortId(id)} · ${phrasesFor(now.request).pullRequest(pull.url)}`;
     transaction.emit(
-      published(now, { pull, tried: result.id, problem: undefined }),
+      ...lateLink(transaction.view, now, result, pull),
+      published(now, { pull, tried: result.id, ...NO_PROBLEM }),
       { type: "ticket.addressed", ticket: id, thread: pull.thread, askers: now.askers },
-      ...(late ? tell(now, { kind: "notice", text: link }, [addressOf(origin)]) : []),
     );
   });
+}
+
+/** Tells the threads that got the latest result while it could not be published. One that still waits will hold the link. */
+function lateLink(view: View, ticket: Ticket, result: Result, pull: Pull): Event[] {
+  const { id, publishing, silent, request } = ticket;
+  if (publishing?.problem === undefined || publishing.tried !== result.id || silent) return [];
+  const told = view.replies
+    .where("ticket = ? AND body ->> 'evidence' IS NOT NULL AND body ->> 'at' >= ?", id, result.at)
+    .filter((reply) => !isLocal(reply) && (reply.delivered || reply.channel !== publishing.forgeDown));
+  const to = new Map(told.map(({ channel, thread, spot }) => [thread, { channel, thread, spot }]));
+  const phrases = phrasesFor(request);
+  const text = `${shortId(id)} · ${phrases.pushedNow} ${phrases.pullRequest(pull.url)}`;
+  return tell(ticket, { kind: "notice", text }, [...to.values()]);
 }

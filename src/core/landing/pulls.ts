@@ -1,5 +1,5 @@
 import { Bell } from "../../domain/bell";
-import { Pull } from "../../domain/forge";
+import { NO_PROBLEM, Pull } from "../../domain/forge";
 import type { Alert } from "../../domain/loop";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { mask } from "../../domain/secrets";
@@ -96,8 +96,7 @@ async function step(parts: PullParts, ticket: Ticket): Promise<void> {
   const unsent =
     result && (result.id > tried || (problem !== undefined && (!known || result.id > pushed))) ? result : undefined;
   if (!known && !unsent) return;
-  const origin = Pull.shape.channel.safeParse(journal.view.triggers.get(ticket.trigger).channel).data;
-  const forge = await (known ? forgeOf(parts, known.channel) : parts.forge(origin));
+  const forge = await (known ? forgeOf(parts, known.channel) : parts.forge(forgeName(parts, ticket)));
   if (!forge)
     return journal.commit((transaction) =>
       transaction.emit({ type: "ticket.published", ticket: ticket.id, publishing: null }),
@@ -106,13 +105,27 @@ async function step(parts: PullParts, ticket: Ticket): Promise<void> {
   if (pull && pull.state !== "open") return closeWith(parts, ticket, pull);
   if (unsent) return publish(parts, forge, ticket, unsent, pull);
   if (pull && result && pushed > 0) await follow(parts, forge, ticket, result, pull);
-  if (problem !== undefined) await record(parts, ticket, { problem: undefined });
+  if (problem !== undefined) await record(parts, ticket, NO_PROBLEM);
 }
 
 /** It shows on the ticket, and lets a result that has waited for its link go out. */
 async function blame(parts: PullParts, ticket: Ticket, error: unknown): Promise<void> {
   const { view } = parts.journal;
   const problem = oneLine(mask(messageOf(error), parts.secrets()), 600);
-  if (problem !== ticket.publishing?.problem || view.awaitsPublishing(ticket))
-    await record(parts, ticket, { problem, tried: view.lastResult(ticket.id)?.id ?? 0 });
+  const name = forgeName(parts, ticket);
+  const isUp =
+    name === undefined ||
+    (await parts.forge(name).then(
+      (forge) => forge?.isUp() ?? true,
+      () => false,
+    ));
+  const forgeDown = isUp ? undefined : name;
+  const { publishing } = ticket;
+  if (problem !== publishing?.problem || forgeDown !== publishing.forgeDown || view.awaitsPublishing(ticket))
+    await record(parts, ticket, { problem, forgeDown, tried: view.lastResult(ticket.id)?.id ?? 0 });
+}
+
+/** The forge that has the ticket's pull request, or else the one that asked for it. */
+function forgeName({ journal }: PullParts, { publishing, trigger }: Ticket): Pull["channel"] | undefined {
+  return publishing?.pull?.channel ?? Pull.shape.channel.safeParse(journal.view.triggers.get(trigger).channel).data;
 }

@@ -8,7 +8,7 @@ import { move } from "../../domain/ticket-events";
 import { BOARD, type RemoteChannel } from "../../domain/trigger";
 import type { View } from "../../store/view";
 import { compose } from "./density";
-import { undelivered } from "./outbox";
+import { oldestUndelivered } from "./outbox";
 import { type ProgressParts, reasonToKeepQuiet } from "./progress";
 
 const TAKEN = "Another install of Superagent has taken this thread.";
@@ -16,6 +16,9 @@ const TAKEN = "Another install of Superagent has taken this thread.";
 export interface DeliveryParts extends ProgressParts {
   secrets: () => string[];
 }
+
+/** For each connection, the threads whose last attempt has failed. */
+const failing = new WeakMap<Channel, Set<string>>();
 
 /** Sends a channel's replies, each thread's in order. Rejects while its service is down, and they stay in the outbox. */
 export async function deliver(
@@ -25,28 +28,42 @@ export async function deliver(
   signal: AbortSignal,
 ): Promise<void> {
   const { journal } = parts;
-  // One address that always fails must not hold up the other threads.
+  const stuck = failing.get(channel) ?? new Set<string>();
+  failing.set(channel, stuck);
+  // Addresses that always fail must not hold up the other threads, so each is tried last, and once in a round.
   const failed = new Map<string, unknown>();
-  for (let reply; (reply = nextReply(journal.view, name, failed.keys()));) {
+  const next = (): Reply | undefined =>
+    nextReply(journal.view, name, stuck) ?? nextReply(journal.view, name, failed.keys());
+  for (let reply; (reply = next());) {
     signal.throwIfAborted();
     try {
       const events = await send(parts, channel, reply, signal);
       await journal.commitWhenPossible((transaction) => transaction.emit(...events(transaction.view)), signal);
+      stuck.delete(reply.thread);
     } catch (error) {
       failed.set(reply.thread, error);
+      stuck.add(reply.thread);
     }
   }
   if (failed.size > 0) throw [...failed.values()].at(-1);
 }
 
-/** A result waits for the first attempt to push it, so that it can hold the link. */
-function nextReply(view: View, name: RemoteChannel, failed: Iterable<string>): Reply | undefined {
-  const waiting = new Set(failed);
-  return undelivered(view, name).find(({ thread, ticket: id, evidence }) => {
-    const ticket = evidence && view.tickets.find(id ?? "");
-    if (ticket && view.awaitsPublishing(ticket) && (ticket.status === "done" || isBusy(ticket))) waiting.add(thread);
-    return !waiting.has(thread);
-  });
+function nextReply(view: View, name: RemoteChannel, skipped: Iterable<string>): Reply | undefined {
+  for (const threads = [...skipped]; ;) {
+    const reply = oldestUndelivered(view, name, threads);
+    if (!reply || !awaitsLink(view, reply)) return reply;
+    threads.push(reply.thread);
+  }
+}
+
+/**
+ * A result waits for the first attempt to push it, so that it can hold the link. While its own forge is down it could
+ * not be posted anyway, so there it waits for the next attempt too.
+ */
+function awaitsLink(view: View, { channel, ticket: id, evidence }: Reply): boolean {
+  const ticket = evidence && view.tickets.find(id ?? "");
+  if (!ticket || (ticket.status !== "done" && !isBusy(ticket))) return false;
+  return view.awaitsPublishing(ticket) || ticket.publishing?.forgeDown === channel;
 }
 
 async function send(

@@ -1,3 +1,4 @@
+import { isPushed } from "../../domain/forge";
 import { phrasesFor } from "../../domain/phrases";
 import type { Reply } from "../../domain/reply";
 import { filesAndChecks, paragraphs, verdictLine } from "../../domain/report";
@@ -8,13 +9,16 @@ export function compose(reply: Reply, ticket: Ticket | undefined): string {
   const { text, details, options = [], files = [], evidence, channel, thread } = reply;
   if (!ticket || !evidence) return paragraphs(text, details, options.map((option) => `- ${option}`).join("\n"));
   const phrases = phrasesFor(ticket.request);
-  const { pull, problem, tried = 0, pushed = 0 } = ticket.publishing ?? {};
-  const linked = pushed > 0 && pushed >= tried ? pull : undefined;
+  const { publishing, closure } = ticket;
+  const pushed = publishing !== null && isPushed(publishing);
+  const linked = pushed ? publishing.pull : undefined;
   const link = linked
     ? linked.thread !== thread && phrases.pullRequest(linked.url)
-    : problem
-      ? phrases.notPushed
-      : phrases.notPublished(shortId(ticket.id));
+    : closure || !publishing?.problem
+      ? phrases.notPublished(shortId(ticket.id))
+      : pushed && publishing.tip
+        ? phrases.pushedWithoutPull(publishing.tip.branch)
+        : phrases.notPushed;
   const whole = !linked || linked.thread === thread || channel === "email";
   const grouped = channel === "feishu" || channel === "slack";
   return paragraphs(

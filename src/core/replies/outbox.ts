@@ -18,6 +18,14 @@ export function undelivered(view: View, channel: ChannelName, person: string = U
   );
 }
 
+export function oldestUndelivered(view: View, channel: ChannelName, skippedThreads: string[]): Reply | undefined {
+  return view.replies.where(
+    "delivered = 0 AND body ->> 'channel' = ? AND +thread NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT 1",
+    channel,
+    JSON.stringify(skippedThreads),
+  )[0];
+}
+
 /** Of several windows that try to take a reply, one gets it. An answer that has been shown `whole` needs no review. */
 export function take(transaction: Transaction, ids: number[], whole: boolean): Reply[] {
   return ids.flatMap((id) => {

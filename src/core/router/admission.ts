@@ -18,8 +18,10 @@ import {
   type Trigger,
 } from "../../domain/trigger";
 import type { Journal, Transaction } from "../../store/journal";
+import { digestOf, keyIfNew, versionsOf } from "../../store/versions";
 import type { View } from "../../store/view";
 import { keepWhatFits } from "./attachments";
+import { asEdit, supersede } from "./edits";
 import { stopIfTold } from "./fast-path";
 import { turnAwayExcess } from "./limits";
 import { askAboutSender, identify } from "./senders";
@@ -48,8 +50,15 @@ export async function admit(parts: AdmissionParts, channel: RemoteChannel, arriv
   const background = bothEnds(mask(paragraphs(...problems, arrival.background), secrets), MAX_BACKGROUND, "[…]");
   await journal.commit((transaction) => {
     const { view } = transaction;
-    if (view.triggerKeyed(channel, arrival.key)) return;
-    const envelope = { ...enveloped(view, policy, channel, arrival), ...(kept.length > 0 && { attachments: kept }) };
+    const key = keyIfNew(view, channel, arrival);
+    if (key === undefined) return;
+    const earlier = key === arrival.key ? [] : versionsOf(view, { channel, key });
+    const envelope = {
+      ...asEdit(view, enveloped(view, policy, channel, { ...arrival, key }), earlier),
+      ...(kept.length > 0 && { attachments: kept }),
+    };
+    if (arrival.editor === undefined && !envelope.overheard)
+      for (const version of earlier) supersede(transaction, version);
     transaction.emit({ type: "trigger.stored", envelope, text, background: background || undefined });
     screen(transaction, view.triggers.get(envelope.id), arrival, clock.now());
   });
@@ -61,7 +70,7 @@ function enveloped(
   channel: RemoteChannel,
   arrival: Arrival,
 ): Envelope & { sender: Sender } {
-  const { key, place, thread, spot, url, confidential, issue, pull, text } = arrival;
+  const { key, place, thread, spot, url, confidential, issue, pull, text, written, editedAt } = arrival;
   const reviewed = arrival.review
     ? view.ticketsIn(thread).findLast(({ closure, publishing }) => !closure && publishing?.pushed)
     : undefined;
@@ -74,6 +83,7 @@ function enveloped(
   return {
     ...{ id: view.nextTriggerId, channel, key, place, thread, spot, url, confidential, issue, pull },
     ...who,
+    ...(written !== undefined && { digest: digestOf(written), editedAt }),
     directive: commanded ?? (ticket ? { action: "attach", ticket } : arrival.directive),
     overheard: !addressed,
     investigable: !addressed && policy.investigate.some((listed) => listed.toLowerCase() === place.toLowerCase()),
@@ -83,15 +93,22 @@ function enveloped(
 
 function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, now: number): void {
   const { view } = transaction;
-  const { sender, overheard, investigable, thread } = trigger;
+  const { sender, overheard, investigable, thread, edit } = trigger;
   const ignore = (reason: string): void => passOver(transaction, trigger, reason);
-  const stale = now - arrival.at > STALE_DAYS * 24 * HOUR_MS;
+  const stale = now - (arrival.editedAt ?? (edit ? now : arrival.at)) > STALE_DAYS * 24 * HOUR_MS;
   const tooLong = arrival.text.length > MAX_MESSAGE_LENGTH;
   if (sender?.bot && sender.standing !== "allowed")
     return ignore("It is automatic, and its sender is not an allowed bot.");
   if (withoutQuotes(trigger.text) === "") return ignore("It has no words of the sender's own.");
   if (overheard && (stale || tooLong))
     return ignore(`It was not addressed to us, and is too ${stale ? "old" : "long"}.`);
+  if (overheard && edit) return ignore("It is an edit of a message that was not addressed to us.");
+  if (arrival.editor !== undefined && isAllowed(trigger) && !overheard)
+    return hold(
+      transaction,
+      trigger,
+      `${arrival.editor} has edited this message, and is not its sender. Act on it as it reads now?`,
+    );
   if (isAllowed(trigger) && stopIfTold(transaction, trigger)) return;
   if (turnAwayExcess(transaction, trigger)) return;
   if (sender && sender.standing !== "allowed") {

@@ -131,6 +131,15 @@ export async function startFeishu() {
       people: { user: ["feishu:ou_me"] },
     },
     limitOfPost: 150_000,
+    mention: "@_user_1",
+    /** Changes the newest text that holds these words. Feishu has no event for that, so the connection is dropped too. */
+    edit(before, after) {
+      const one = messages.findLast(({ body, sender }) => body.content.includes(before) && sender.id !== APP_ID);
+      const content = one.body.content.replace(before, after);
+      const mentions = content.includes("@_user_1") ? [{ key: "@_user_1", id: "ou_bot", name: "Superagent" }] : [];
+      Object.assign(one, { body: { content }, mentions, updated: true, update_time: String(Date.now()) });
+      service.drop();
+    },
     messages,
     push,
     isLive: () => socket !== undefined,

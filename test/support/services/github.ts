@@ -12,6 +12,7 @@ export async function startGitHub(remote) {
   let lastId = 1000;
   const stamp = (from, ago = 0) => ({
     id: ++lastId,
+    node_id: `N${lastId}`,
     user: userOf(from),
     created_at: iso(Date.now() - ago),
     updated_at: iso(Date.now() - ago),
@@ -58,7 +59,14 @@ export async function startGitHub(remote) {
       html_url: touch(number, made).html_url,
     });
     for (const line of onLines)
-      lines.push({ ...stamp(from), number, pull_request_review_id: made.id, diff_hunk: "@@ -1 +1 @@\n+code", ...line });
+      lines.push({
+        ...stamp(from),
+        number,
+        pull_request_url: `${service.url}/api/v3/repos/acme/shop/pulls/${number}`,
+        pull_request_review_id: made.id,
+        diff_hunk: "@@ -1 +1 @@\n+code",
+        ...line,
+      });
     return lines.at(-1);
   }
   const pullOf = ({ branch, fork, target = "main", ...issue }) => ({
@@ -97,11 +105,22 @@ export async function startGitHub(remote) {
     "repos/get-collaborator-permission-level": ({ username }) => ({
       value: { permission: { me: "admin", writer: "write" }[username] ?? "read" },
     }),
-    "pulls/list": (_, { head }) => ({ list: issues.filter(({ branch }) => `acme:${branch}` === head).map(pullOf) }),
-    "pulls/create": (_, __, { head, base, title, body }) =>
-      issues.some(({ branch }) => branch === head)
-        ? { status: 422, body: { message: "A pull request already exists" } }
-        : { status: 201, wrote: true, value: pullOf(open({ branch: head, target: base, title, body })) },
+    "pulls/list": (_, { head }) => ({
+      list: issues.filter(({ branch, fork }) => `${fork ? "me" : "acme"}:${branch}` === head).map(pullOf),
+    }),
+    "pulls/create"(_, __, { head, base, title, body }) {
+      const [branch, owner = "acme"] = head.split(":").reverse();
+      const failed = (error) => ({ status: 422, body: { message: "Validation Failed", errors: [error] } });
+      if (owner !== (service.pushesToFork ? "me" : "acme")) return failed({ field: "head", code: "invalid" });
+      if (issues.some((one) => one.branch === branch)) return failed({ message: "A pull request already exists" });
+      return {
+        status: 201,
+        wrote: true,
+        value: pullOf(open({ branch, fork: owner === "me", target: base, title, body })),
+      };
+    },
+    "repos/get": ({ owner }) => ({ value: { name: "shop", owner: userOf(owner), fork: owner === "me" } }),
+    "pulls/list-review-comments-for-repo": (_, query) => ({ list: changed(lines, query) }),
     "pulls/get": ({ pull_number }) => ({ value: pullOf(issueOf(pull_number)) }),
     "pulls/list-reviews": ({ pull_number }) => ({ list: on(reviews, pull_number) }),
     "pulls/list-comments-for-review": ({ review_id }) => ({
@@ -134,6 +153,10 @@ export async function startGitHub(remote) {
     if (url.pathname.startsWith("/storage/"))
       return { body: checks.find(({ id }) => url.pathname.endsWith(`/${id}`)).log };
     if (headers.authorization !== `token ${TOKEN}`) return { status: 401, body: { message: "Bad credentials" } };
+    if (url.pathname === "/api/graphql") {
+      const find = (id) => [...issues, ...comments, ...reviews, ...lines].find(({ node_id }) => node_id === id);
+      return { body: { data: { nodes: body.variables.ids.map((id) => ({ editor: find(id).editor ?? null })) } } };
+    }
     const operation = operationFor(request, url.pathname.replace(/^\/api\/v3/, ""));
     if ((operation.values.repo ?? "shop") !== "shop") return NOT_FOUND;
     const { list, value, status = 200, ...rest } = operations[operation.operationId](operation.values, query, body);
@@ -162,6 +185,13 @@ export async function startGitHub(remote) {
       comment(thread, `${addressed ? "@superagent " : ""}${text}`, from, ago);
       return thread;
     },
+    /** Changes the newest text that holds these words. */
+    edit(before, after, by) {
+      const one = [...issues, ...comments, ...lines].findLast((it) => it.body?.includes(before) && !isOurs(it));
+      const updated_at = iso(Math.max(Date.now(), Date.parse(one.updated_at) + 1000));
+      Object.assign(one, { body: one.body.replace(before, after), updated_at, editor: by ? userOf(by) : one.user });
+    },
+    mention: "@superagent",
     posts: (number) =>
       on(comments, number)
         .filter(isOurs)

@@ -75,6 +75,13 @@ export async function startGitLab(remote) {
     return { status: 201, wrote: true, body: make() };
   }
 
+  function openPull({ source_branch: branch, target_branch: target, title, description: body }, fork) {
+    if (fork !== Boolean(service.pushesToFork))
+      return { status: 400, body: { message: { source_branch: ["does not exist"] } } };
+    if (subjects.some((one) => one.branch === branch)) return { status: 409, body: { message: ["It exists"] } };
+    return write(body, () => shown(open({ branch, target, title, body, fork })));
+  }
+
   const routes = {
     "GET ": () => ({ body: { id: 1 } }),
     "GET /members/all/(\\d+)": ([id]) =>
@@ -88,10 +95,7 @@ export async function startGitLab(remote) {
         .sort((a, b) => b.updated_at.localeCompare(a.updated_at))
         .map(shown),
     }),
-    "POST /merge_requests": (_, __, { source_branch: branch, target_branch: target, title, description: body }) =>
-      subjects.some((one) => one.branch === branch)
-        ? { status: 409, body: { message: "It exists" } }
-        : write(body, () => shown(open({ branch, target, title, body }))),
+    "POST /merge_requests": (_, __, fields) => openPull(fields, false),
     "GET /\\w+/(\\d+)": ([iid]) => ({ body: shown(subjectOf(iid)) }),
     "GET /\\w+/(\\d+)/discussions": ([iid]) => ({ list: subjectOf(iid).discussions }),
     "GET /issues/(\\d+)/resource_label_events": ([iid]) => ({ list: subjectOf(iid).events }),
@@ -111,6 +115,9 @@ export async function startGitLab(remote) {
   function answer({ method, url, query, headers, body }) {
     if (headers.authorization !== `Bearer ${TOKEN}`) return { status: 401, body: { message: "401 Unauthorized" } };
     if (url.pathname === "/api/v4/user") return { body: userOf("me") };
+    if (url.pathname === "/api/v4/projects/me%2Fshop") return { body: { id: 2, forked_from_project: { id: 1 } } };
+    if (url.pathname === "/api/v4/projects/2/merge_requests" && body.target_project_id === 1)
+      return openPull(body, true);
     for (const [route, handle] of Object.entries(routes)) {
       const match = new RegExp(`^${route.replace(" ", " /api/v4/projects/acme%2Fshop")}$`).exec(
         `${method} ${url.pathname}`,
@@ -140,6 +147,18 @@ export async function startGitLab(remote) {
       note(thread, `${addressed ? "@superagent " : ""}${text}`, { from, ago });
       return thread;
     },
+    /** Changes the newest text that holds these words. */
+    edit(before, after, by) {
+      const texts = subjects.flatMap((subject) =>
+        [subject, ...subject.discussions.flatMap(({ notes }) => notes)].map((one) => ({ subject, one })),
+      );
+      const { subject, one } = texts.findLast((it) => it.one.body.includes(before) && !it.one.body.startsWith("<!--"));
+      one.body = one.body.replace(before, after);
+      subject.updated_at = time();
+      if (one === subject)
+        note(subject.iid, "changed the description", { from: by ?? one.author.username, system: true });
+    },
+    mention: "@superagent",
     posts: (iid) => ours(subjectOf(iid).discussions.filter(({ notes }) => !notes[0]?.position)),
     label(iid, from = "me") {
       Object.assign(subjectOf(iid), { labels: ["superagent"], updated_at: time() });

@@ -13,7 +13,7 @@ export const iso = (at) => new Date(at).toISOString().replace(/\.\d+/, "");
  */
 export async function startService(answer, limitedAnswer, onSocket) {
   const faults = [];
-  const state = { down: false, losing: 0, limitedUntil: 0, limitFor: 0 };
+  const state = { down: false, losing: 0, limitedUntil: 0, limitFor: 0, instead: undefined };
   const server = createServer(async (request, response) => {
     const raw = await readBody(request).catch(() => undefined);
     if (raw === undefined) return;
@@ -26,7 +26,9 @@ export async function startService(answer, limitedAnswer, onSocket) {
     try {
       reply = state.down
         ? { status: 503, body: { message: "Unavailable" } }
-        : (limited() ?? answer({ method, url, query: Object.fromEntries(url.searchParams), headers, body }));
+        : (state.instead?.({ method, url }) ??
+          limited(url) ??
+          answer({ method, url, query: Object.fromEntries(url.searchParams), headers, body }));
     } catch (error) {
       faults.push(`${method} ${url.pathname}: ${error.message}`);
       reply = { status: 500 };
@@ -42,11 +44,12 @@ export async function startService(answer, limitedAnswer, onSocket) {
     });
     response.end(isText ? reply.body : JSON.stringify(reply.body));
   });
-  function limited() {
-    if (Date.now() < state.limitedUntil) service.tooEarly++;
+  function limited({ pathname }) {
+    if (Date.now() < state.limitedUntil && (!service.limitsEachMethod || pathname === state.limitedPath))
+      service.tooEarly++;
     if (!state.limitFor) return undefined;
     const seconds = state.limitFor;
-    Object.assign(state, { limitFor: 0, limitedUntil: Date.now() + seconds * 1000 - 50 });
+    Object.assign(state, { limitFor: 0, limitedPath: pathname, limitedUntil: Date.now() + seconds * 1000 - 50 });
     return limitedAnswer(seconds);
   }
   const sockets = new WebSocketServer({ server }).on("connection", (socket) => onSocket(socket));
@@ -61,6 +64,8 @@ export async function startService(answer, limitedAnswer, onSocket) {
       state.down = down;
       if (down) service.drop();
     },
+    /** Lets `instead` answer the requests for which it returns something. */
+    intercept: (instead) => (state.instead = instead),
     /** The next write is carried out, and answered with a 502. */
     loseAnswer: () => (state.losing = 1),
     limit: (seconds) => (state.limitFor = seconds),

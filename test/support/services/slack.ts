@@ -37,14 +37,14 @@ export async function startSlack() {
     "users.conversations": ({ types }) => ({
       channels:
         types === "im"
-          ? [{ id: "D1" }]
+          ? service.direct.map((id) => ({ id }))
           : [
               { id: "C1", name: "shop" },
               { id: "C2", name: "lunch" },
             ],
     }),
     "conversations.history": ({ channel, oldest = 0, latest = Infinity, ...paging }) =>
-      ["C1", "C2", "D1"].includes(channel)
+      ["C1", "C2", ...service.direct].includes(channel)
         ? page(
             messages
               .filter(
@@ -95,6 +95,16 @@ export async function startSlack() {
       people: { user: ["slack:Ume"] },
     },
     limitOfPost: 3000,
+    limitsEachMethod: true,
+    direct: ["D1"],
+    mention: "<@UBOT>",
+    /** Changes the newest text that holds these words. */
+    edit(before, after) {
+      const one = messages.findLast(({ text, bot_id }) => text.includes(before) && !bot_id);
+      const ts = (Date.now() / 1000).toFixed(6);
+      Object.assign(one, { text: one.text.replace(before, after), edited: { user: one.user, ts } });
+      push({ type: "message", subtype: "message_changed", channel: one.channel, ts, message: one });
+    },
     add,
     push,
     isLive: () => socket !== undefined,

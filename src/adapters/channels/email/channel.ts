@@ -1,8 +1,9 @@
 import { ImapFlow } from "imapflow";
 import { createTransport } from "nodemailer";
 import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
-import { messageOf } from "../../../domain/refusal";
+import { codeOf, messageOf } from "../../../domain/refusal";
 import { clip } from "../../../domain/text";
+import { proxyFor } from "../../../domain/proxy";
 import { type Lifetime, Pace, TIMEOUT_MS, unreachable, whileOpen } from "../pace";
 import type { EmailSettings } from "../settings";
 import { OWN_ID, readMail, Spot } from "./mail";
@@ -11,6 +12,8 @@ const MAX_LENGTH = 100_000;
 /** A larger mail is read up to here, which leaves its words and its first attachments. */
 const MAX_BYTES = 20_000_000;
 const NEEDS_LOGIN = 530;
+/** The libraries' codes for a server that takes the connection, and then does not greet. */
+const NOT_MAIL = ["EPROTOCOL", "GREETING_TIMEOUT", "ClosedAfterConnectText", "ClosedAfterConnectTLS"];
 const DAY_MS = 86_400_000;
 /** Renewing IDLE shows a connection that has died in silence. */
 const IDLE_MS = 240_000;
@@ -24,7 +27,7 @@ export class EmailChannel implements Channel {
     private readonly lifetime: Lifetime,
   ) {
     this.exclusive = `the mailbox ${settings.address.toLowerCase()}`;
-    this.pace = new Pace(lifetime, (error) => explain("The SMTP server", error));
+    this.pace = new Pace(lifetime, (error) => explain("The SMTP server", error, settings.smtp));
   }
 
   async check(): Promise<Identity> {
@@ -116,7 +119,7 @@ export class EmailChannel implements Channel {
       await client.connect();
       return await work(client, await client.mailboxOpen(this.settings.folder, { readOnly: true }));
     } catch (error) {
-      throw error instanceof ChannelError ? error : explain("The IMAP server", error);
+      throw error instanceof ChannelError ? error : explain("The IMAP server", error, this.settings.imap);
     } finally {
       client.close();
     }
@@ -127,25 +130,40 @@ export class EmailChannel implements Channel {
     address: string,
     securePort: number,
     otherPort: number,
-  ): { host: string; port: number; secure: boolean; plain: boolean; auth: { user: string; pass: string } } {
+  ): {
+    host: string;
+    port: number;
+    secure: boolean;
+    plain: boolean;
+    proxy?: string;
+    auth: { user: string; pass: string };
+  } {
     const { protocol, hostname: host, port } = new URL(address);
     const { user = this.settings.address, password: pass } = this.settings;
     const secure = protocol.endsWith("s:");
     const plain = !secure && ["127.0.0.1", "localhost"].includes(host);
-    return { host, port: Number(port) || (secure ? securePort : otherPort), secure, plain, auth: { user, pass } };
+    const chosen = Number(port) || (secure ? securePort : otherPort);
+    const proxy = proxyFor(`${protocol}//${host}:${chosen}`)?.href;
+    return { host, port: chosen, secure, plain, proxy, auth: { user, pass } };
   }
 }
 
-function explain(server: string, error: unknown): ChannelError {
+function explain(server: string, error: unknown, address: string): ChannelError {
   const {
     authenticationFailed,
     code,
+    library,
     responseCode = 0,
     responseText,
   } = error as Partial<Record<string, unknown>> & { responseCode?: number; responseText?: string };
   if (authenticationFailed || code === "EAUTH")
     return new ChannelError(`${server} refused the user name or the password. Many providers want an app password.`);
-  if (!responseCode && !responseText) return unreachable(server, error);
+  // nodemailer replaces the code of a TLS error, and leaves OpenSSL's `library`.
+  if (!responseCode && (library === "SSL routines" || NOT_MAIL.includes(codeOf(error) ?? "")))
+    return new ChannelError(
+      `${server} at ${address} did not answer as a mail server does. Check the host, the port, and whether the address needs its s for TLS.`,
+    );
+  if (!responseCode && !responseText) return unreachable(server, error, address);
   return new ChannelError(`${server} answered: ${responseText ?? messageOf(error)}`, {
     final: responseCode >= (code === "EENVELOPE" ? 500 : 550) && responseCode !== NEEDS_LOGIN,
   });

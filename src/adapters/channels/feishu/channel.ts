@@ -3,11 +3,13 @@ import { MAX_ATTACHMENTS } from "../../../domain/attachment";
 import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
 import { readMention } from "../../../domain/quotes";
 import { clip } from "../../../domain/text";
-import { ifFinal, type Lifetime, SILENT, whileOpen } from "../pace";
+import { ifFinal, type Lifetime, SILENT, unreachable, whileOpen } from "../pace";
 import type { FeishuSettings } from "../settings";
 import { readContent } from "./content";
+import { agentFor } from "./http";
 import { type Message, Tenant } from "./tenant";
 
+const DAY_MS = 86_400_000;
 const OVERLAP_MS = 300_000;
 /** A text may have 150 KB. */
 const MAX_LENGTH = 15_000;
@@ -20,6 +22,8 @@ const DIRECT = "feishu:direct:";
 
 export class FeishuChannel implements Channel {
   readonly exclusive: string;
+  /** A free tenant has as few as 10,000 calls a month, and each new connection brings a catch-up anyway. */
+  readonly restMs = DAY_MS;
   private readonly tenant: Tenant;
   private me = "";
   private lastTried: number | undefined;
@@ -42,7 +46,7 @@ export class FeishuChannel implements Channel {
       source: appId,
       account: app_name,
       places: groups.map((id) => `feishu:${id}`),
-      offered: (await this.tenant.groups()).map(({ chat_id = "", name }) => ({ id: chat_id, name: name ?? chat_id })),
+      offered: (await this.tenant.groups()).map(({ chat_id, name }) => ({ id: chat_id, name: name ?? chat_id })),
       now: this.lifetime.clock.now(),
     };
   }
@@ -70,12 +74,10 @@ export class FeishuChannel implements Channel {
     });
     return whileOpen(this.lifetime.signal, (end) => {
       // If its first attempt fails, the SDK says nothing and waits for minutes.
-      const deadline = setTimeout(
-        () => end(new ChannelError("Feishu's long connection cannot be reached.")),
-        CONNECT_MS,
-      );
+      const deadline = setTimeout(() => end(unreachable("Feishu's long connection", undefined, url)), CONNECT_MS);
       const client = new WSClient({
         ...{ appId, appSecret, domain: url.replace(/\/+$/, ""), logger: SILENT },
+        agent: agentFor(url),
         handshakeTimeoutMs: CONNECT_MS,
         wsConfig: { pingTimeout: PING_TIMEOUT_SECONDS },
         onReady(): void {
@@ -140,17 +142,21 @@ export class FeishuChannel implements Channel {
     }
     for (const topic of new Set(seen.flatMap((one) => one.topic ?? [])))
       messages.push(...((await tenant.inTopic(topic, since).catch(ifFinal)) ?? []));
+    // Feishu has no event for an edit, and only marks the message in its lists.
+    messages.push(...seen.filter(({ at, editedAt }) => at < since && editedAt !== undefined));
     return messages.sort((a, b) => a.at - b.at);
   }
 
   private async hand(message: Message, direct: boolean, inbox: Inbox): Promise<void> {
     const { tenant, settings } = this;
-    const { id, chat, at, root = id, parent, sender, bot, mentions } = message;
+    const { id, chat, at, editedAt, root = id, parent, sender, bot, mentions } = message;
     const place = direct ? DIRECT + chat : `feishu:${chat}`;
     const head = { key: id, place, thread: `${place}/${root}`, at };
     const own = sender === settings.appId || sender === this.me;
-    if (own || !(direct || settings.groups.includes(chat)) || !inbox.wants(head)) return;
+    if (own || !(direct || settings.groups.includes(chat))) return;
     const { text, pictures } = readContent(message.content);
+    const version = { written: text, editedAt };
+    if (!inbox.wants(editedAt === undefined ? head : { ...head, ...version })) return;
     const ours = mentions.find((mention) => mention.id === this.me);
     const words = ours ? readMention(text, ours.key) : { text, addressed: false };
     const addressed = direct || words.addressed;
@@ -166,6 +172,7 @@ export class FeishuChannel implements Channel {
       .map(([of, key]) => tenant.picture(of, key).catch(ifFinal));
     await inbox.receive({
       ...head,
+      ...version,
       sender: `feishu:${sender}`,
       bot: bot || undefined,
       text: words.text.replace(

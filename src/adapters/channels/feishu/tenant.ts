@@ -1,23 +1,26 @@
 import { buffer } from "node:stream/consumers";
-import { Client, defaultHttpInstance } from "@larksuiteoapi/node-sdk";
+import { Client } from "@larksuiteoapi/node-sdk";
+import * as z from "zod";
 import type { Upload } from "../../../domain/attachment";
 import { ChannelError } from "../../../domain/channel";
-import { messageOf } from "../../../domain/refusal";
-import { type Lifetime, limited, Pace, SILENT, TIMEOUT_MS, unreachable } from "../pace";
+import { notTheService, parseAnswer } from "../answers";
+import { type Lifetime, limited, Pace, SILENT, unreachable } from "../pace";
 import type { FeishuSettings } from "../settings";
+import "./http";
 
 const PAGE = 50;
+const MONTHLY_QUOTA = 99991403;
+const QUOTA_WAIT_MS = 3_600_000;
 const RATE_LIMITS = [99991400, 230020];
 /** These codes are about the app's token or scopes. Lower ones are about the request itself. */
 const ABOUT_THE_APP = 99_990_000;
-
-defaultHttpInstance.defaults.timeout = TIMEOUT_MS;
 
 /** A message, whether it came as an event or from a list. */
 export interface Message {
   id: string;
   chat: string;
   at: number;
+  editedAt?: number;
   root?: string;
   parent?: string;
   topic?: string;
@@ -27,30 +30,39 @@ export interface Message {
   mentions: { key: string; id?: string; name: string }[];
 }
 
-interface Listed {
-  message_id: string;
-  chat_id: string;
-  create_time: string;
-  root_id?: string;
-  parent_id?: string;
-  thread_id?: string;
-  deleted?: boolean;
-  msg_type?: string;
-  sender?: { id: string; sender_type: string };
-  body?: { content: string };
-  mentions?: Message["mentions"];
-}
+const text = z.string().optional();
 
-interface Answer<T> {
-  code?: number;
-  msg?: string;
-  data?: T;
-}
+const Listed = z.object({
+  message_id: z.string(),
+  chat_id: z.string().default(""),
+  create_time: z.string(),
+  update_time: text,
+  updated: z.boolean().optional(),
+  root_id: text,
+  parent_id: text,
+  thread_id: text,
+  deleted: z.boolean().optional(),
+  msg_type: text,
+  sender: z.object({ id: text, sender_type: text }).optional(),
+  body: z.object({ content: text }).optional(),
+  mentions: z.array(z.object({ key: z.string(), id: text, name: z.string().default("") })).nullish(),
+});
+type Listed = z.infer<typeof Listed>;
+
+const Answer = z.looseObject({ code: z.number(), msg: text });
+const Bot = z.object({ bot: z.object({ open_id: z.string(), app_name: z.string() }) });
+const Group = z.object({ chat_id: z.string(), name: text });
 
 interface Page<T> {
-  items?: T[];
+  items?: T[] | null;
   has_more?: boolean;
   page_token?: string;
+}
+
+function pageOf<T>(item: z.ZodType<T>): z.ZodType<{ data: Page<T> }> {
+  return z.object({
+    data: z.object({ items: z.array(item).nullish(), has_more: z.boolean().optional(), page_token: text }),
+  });
 }
 
 /** The server API, as one app sees it. */
@@ -68,16 +80,15 @@ export class Tenant {
         Promise.resolve((tokens.get(key)?.until ?? 0) > Date.now() ? tokens.get(key)?.value : undefined),
     };
     this.client = new Client({ appId, appSecret, domain: url.replace(/\/+$/, ""), logger: SILENT, cache });
-    this.pace = new Pace(lifetime, explain);
+    this.pace = new Pace(lifetime, (error) => explain(error, url));
   }
 
   async me(): Promise<{ open_id: string; app_name: string }> {
-    type Info = Answer<never> & { bot: { open_id: string; app_name: string } };
-    return (await this.call(() => this.client.request<Info>({ method: "GET", url: "/open-apis/bot/v3/info" }))).bot;
+    return (await this.call(Bot, () => this.client.request({ method: "GET", url: "/open-apis/bot/v3/info" }))).bot;
   }
 
-  groups(): Promise<{ chat_id?: string; name?: string }[]> {
-    return this.all((params) => this.client.im.chat.list({ params }));
+  groups(): Promise<z.infer<typeof Group>[]> {
+    return this.all(Group, (params) => this.client.im.chat.list({ params }));
   }
 
   /** A chat's messages since a time, of which a topic shows only its first. */
@@ -88,29 +99,32 @@ export class Tenant {
       start_time: String(Math.floor(since / 1000)),
       sort_type: "ByCreateTimeAsc",
     } as const;
-    return listed(await this.all((params) => this.client.im.message.list({ params: { ...query, ...params } })));
+    return listed(await this.all(Listed, (params) => this.client.im.message.list({ params: { ...query, ...params } })));
   }
 
   /** The newest page of a chat, however old. */
   async latest(container_id: string): Promise<Message[]> {
     const params = { container_id_type: "chat", container_id, sort_type: "ByCreateTimeDesc", page_size: PAGE } as const;
-    return listed((await this.call(() => this.client.im.message.list({ params }))).data?.items);
+    return listed((await this.call(pageOf(Listed), () => this.client.im.message.list({ params }))).data.items);
   }
 
   /** A topic cannot be listed by time, so this reads from the newest back. */
   async inTopic(container_id: string, since: number): Promise<Message[]> {
     const query = { container_id_type: "thread", container_id, sort_type: "ByCreateTimeDesc" } as const;
     const items = await this.all(
+      Listed,
       (params) => this.client.im.message.list({ params: { ...query, ...params } }),
       ({ create_time }) => Number(create_time) < since,
     );
     return listed(items)
-      .filter(({ at }) => at >= since)
+      .filter(({ at, editedAt }) => at >= since || editedAt !== undefined)
       .reverse();
   }
 
   async message(message_id: string): Promise<Message | undefined> {
-    return listed((await this.call(() => this.client.im.message.get({ path: { message_id } }))).data?.items)[0];
+    return listed(
+      (await this.call(pageOf(Listed), () => this.client.im.message.get({ path: { message_id } }))).data.items,
+    )[0];
   }
 
   picture(message_id: string, file_key: string): Promise<Upload> {
@@ -125,43 +139,42 @@ export class Tenant {
 
   async reply(message_id: string, content: string, uuid: string, reply_in_thread: boolean): Promise<void> {
     const data = { msg_type: "text", content, uuid, reply_in_thread };
-    await this.call(() => this.client.im.message.reply({ path: { message_id }, data }), true);
+    await this.call(Answer, () => this.client.im.message.reply({ path: { message_id }, data }), true);
   }
 
   /** A refusal can come with the status 200. */
-  private call<T extends Answer<unknown>>(call: () => Promise<T>, write = false): Promise<T> {
+  private call<T>(schema: z.ZodType<T>, call: () => Promise<unknown>, write = false): Promise<T> {
     return this.pace.run(async () => {
-      const answer = await call();
+      const answer = parseAnswer("Feishu", Answer, await call());
       if (answer.code) throw refusal(answer);
-      return answer;
+      return parseAnswer("Feishu", schema, answer);
     }, write);
   }
 
   private async all<T>(
-    call: (paging: { page_size: number; page_token?: string }) => Promise<Answer<Page<T>>>,
+    item: z.ZodType<T>,
+    call: (paging: { page_size: number; page_token?: string }) => Promise<unknown>,
     enough: (item: T) => boolean = () => false,
   ): Promise<T[]> {
     const all: T[] = [];
     for (let token: string | undefined; ;) {
-      const {
-        items = [],
-        has_more,
-        page_token,
-      } = (await this.call(() => call({ page_size: PAGE, page_token: token }))).data ?? {};
-      all.push(...items);
-      if (!has_more || items.some(enough)) return all;
+      const { data } = await this.call(pageOf(item), () => call({ page_size: PAGE, page_token: token }));
+      const { items, has_more, page_token } = data;
+      all.push(...(items ?? []));
+      if (!has_more || !page_token || items?.some(enough)) return all;
       token = page_token;
     }
   }
 }
 
-function listed(items: unknown[] = []): Message[] {
-  return (items as Listed[])
+function listed(items: Page<Listed>["items"]): Message[] {
+  return (items ?? [])
     .filter(({ deleted, msg_type }) => !deleted && msg_type !== "system")
     .map((item) => ({
       id: item.message_id,
       chat: item.chat_id,
       at: Number(item.create_time),
+      editedAt: item.updated ? Number(item.update_time ?? item.create_time) : undefined,
       root: item.root_id || undefined,
       parent: item.parent_id || undefined,
       topic: item.thread_id || undefined,
@@ -172,20 +185,29 @@ function listed(items: unknown[] = []): Message[] {
     }));
 }
 
-function refusal({ code = 0, msg }: Answer<unknown>, reset?: string): ChannelError {
+function refusal({ code, msg = "no reason given" }: z.infer<typeof Answer>, reset?: string): ChannelError {
   if (RATE_LIMITS.includes(code)) return limited("Feishu", reset ?? 1);
+  if (code === MONTHLY_QUOTA)
+    return new ChannelError(
+      "Your Feishu tenant has used up this month's API calls, so replies wait. An administrator can raise the quota. Superagent tries again each hour.",
+      { retryAfterMs: QUOTA_WAIT_MS },
+    );
   return new ChannelError(`Feishu answered ${code}: ${msg}`, { final: code < ABOUT_THE_APP });
 }
 
-function explain(error: unknown): ChannelError {
-  const { response, isAxiosError } = error as {
+function explain(error: unknown, url: string): ChannelError {
+  const { response, isAxiosError, config } = error as {
     isAxiosError?: boolean;
-    response?: { status: number; data?: Answer<unknown>; headers: Record<string, string> };
+    config?: { responseType?: string };
+    response?: { status: number; data?: unknown; headers: Record<string, string> };
   };
-  if (!isAxiosError) return new ChannelError(`Feishu refused the app: ${messageOf(error)}`);
-  if (!response) return unreachable("Feishu", error);
+  if (!isAxiosError || !response) return unreachable("Feishu", error, url);
   const { status, data, headers } = response;
-  if (status === 429) return limited("Feishu", headers["x-ogw-ratelimit-reset"]);
-  if (status < 500 && data?.code) return refusal(data, headers["x-ogw-ratelimit-reset"]);
-  return new ChannelError(`Feishu answered ${status}.`, { final: status < 500 });
+  const answer = Answer.safeParse(data).data;
+  if (status === 429 && answer?.code !== MONTHLY_QUOTA) return limited("Feishu", headers["x-ogw-ratelimit-reset"]);
+  if (status >= 500) return new ChannelError(`Feishu answered ${status}. Superagent keeps trying.`);
+  if (answer?.code) return refusal(answer, headers["x-ogw-ratelimit-reset"]);
+  // The refusal of a picture comes as a stream, which is not read.
+  if (config?.responseType === "stream") return new ChannelError(`Feishu answered ${status}.`, { final: true });
+  return notTheService("Feishu", status);
 }

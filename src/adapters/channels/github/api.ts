@@ -1,17 +1,17 @@
 import { Octokit } from "@octokit/core";
+import * as z from "zod";
 import type { ChannelError } from "../../../domain/channel";
-import { type Lifetime, limited, Pace, refused, SILENT, TIMEOUT_MS, unreachable } from "../pace";
+import { goneLog, parseAnswer, refused } from "../answers";
+import { type Lifetime, limited, Pace, SILENT, TIMEOUT_MS, unreachable } from "../pace";
 import type { GitHubSettings } from "../settings";
+import { Editors, Repository, User } from "./schemas";
 
 const PAGE = 100;
 const MAX_CACHED = 500;
-
-export interface User {
-  login: string;
-  type: string;
-}
+const EDITORS = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on Comment { editor { login } } } }";
 
 interface Answer {
+  status: number;
   data: unknown;
   headers: Record<string, string | number | undefined>;
 }
@@ -28,24 +28,44 @@ export class GitHubApi {
   private readonly pace: Pace;
   private readonly cache = new Map<string, Answer>();
   private readonly root: string;
+  private readonly graphql: string;
 
-  constructor({ url, token, repository }: GitHubSettings, lifetime: Lifetime) {
+  constructor(
+    { url, token, repository }: GitHubSettings,
+    private readonly lifetime: Lifetime,
+  ) {
     this.octokit = new Octokit({ auth: token, baseUrl: url.replace(/\/+$/, ""), userAgent: "superagent", log: SILENT });
-    this.pace = new Pace(lifetime, (error) => explain(error as Refusal, lifetime.clock.now()));
+    this.pace = new Pace(lifetime, (error) => explain(error as Refusal, lifetime.clock.now(), url));
+    this.graphql = `${url.replace(/(\/v3)?\/*$/, "")}/graphql`;
     this.root = `/repos/${repository}`;
   }
 
   async me(): Promise<{ login: string; now: number }> {
     const { data, headers } = await this.pace.run(() => this.request("GET", "/user"));
-    return { login: (data as User).login, now: Date.parse(String(headers.date)) };
+    return { login: parse(User, data).login, now: Date.parse(String(headers.date)) || this.lifetime.clock.now() };
   }
 
-  async get<T>(path: string, query: Record<string, string> = {}): Promise<T> {
-    return (await this.read(this.address(path, query))).data as T;
+  async get<T>(schema: z.ZodType<T>, path: string, query: Record<string, string> = {}): Promise<T> {
+    return parse(schema, (await this.read(this.address(path, query))).data);
+  }
+
+  /** Any repository, by its owner and name. */
+  async repository(path: string): Promise<z.infer<typeof Repository>> {
+    return parse(Repository, (await this.read(`/repos/${path}`)).data);
+  }
+
+  /** Who last edited each of these issues, comments or reviews. Only the GraphQL API tells. */
+  async editors(ids: string[]): Promise<string[]> {
+    const query = { query: EDITORS, variables: { ids } };
+    const answer = await this.pace.run(() => this.request("POST", this.graphql, { data: query }));
+    const { data, errors } = parse(Editors, answer.data);
+    if (errors?.some(({ type }) => type === "RATE_LIMITED")) throw limited("GitHub", undefined);
+    return data?.nodes.flatMap((node) => node?.editor?.login ?? []) ?? [];
   }
 
   /** Every page, or those up to the first item that is `enough`. `field` names the list in an answer that is an object. */
   async list<T>(
+    schema: z.ZodType<T>,
     path: string,
     query: Record<string, string> = {},
     { field, enough }: { field?: string; enough?: (item: T) => boolean } = {},
@@ -53,7 +73,7 @@ export class GitHubApi {
     const items: T[] = [];
     for (let url: string | undefined = this.address(path, { ...query, per_page: String(PAGE) }); url;) {
       const { data, headers } = await this.read(url);
-      const page = (field ? (data as Record<string, unknown>)[field] : data) as T[];
+      const page = parse(z.array(schema), field ? parse(z.looseObject({}), data)[field] : data);
       items.push(...page);
       if (enough && page.some(enough)) break;
       // A full page keeps its ETag when the next one begins, so its links could be stale.
@@ -63,13 +83,21 @@ export class GitHubApi {
     return items;
   }
 
-  async write<T>(method: "POST" | "DELETE", path: string, data?: object): Promise<T> {
-    return (await this.pace.run(() => this.request(method, this.root + path, { data }), true)).data as T;
+  async post<T>(schema: z.ZodType<T>, path: string, data: object): Promise<T> {
+    return parse(schema, (await this.pace.run(() => this.request("POST", this.root + path, { data }), true)).data);
   }
 
-  /** For what is too large to cache. */
-  async text(path: string): Promise<string> {
-    return String((await this.pace.run(() => this.request("GET", this.root + path))).data);
+  async delete(path: string): Promise<void> {
+    parse(z.literal(204), (await this.pace.run(() => this.request("DELETE", this.root + path), true)).status);
+  }
+
+  /** A log is too large to cache. */
+  async log(path: string): Promise<string> {
+    const read = (): Promise<Answer> =>
+      this.request("GET", this.root + path).catch((error: unknown) => {
+        throw goneLog("GitHub", (error as Refusal).status) ?? error;
+      });
+    return String((await this.pace.run(read)).data);
   }
 
   private address(path: string, query: Record<string, string>): string {
@@ -100,12 +128,16 @@ export class GitHubApi {
   }
 }
 
-function explain(error: Refusal, now: number): ChannelError {
+function parse<T>(schema: z.ZodType<T>, answer: unknown): T {
+  return parseAnswer("GitHub", schema, answer);
+}
+
+function explain(error: Refusal, now: number, url: string): ChannelError {
   const { status, message, response } = error;
-  if (!response) return unreachable("GitHub", error);
+  if (!response) return unreachable("GitHub", error, url);
   const { "retry-after": after, "x-ratelimit-remaining": left, "x-ratelimit-reset": reset } = response.headers;
   const isLimit =
     status === 429 || (status === 403 && (after !== undefined || left === "0" || /rate limit/i.test(message)));
   if (isLimit) return limited("GitHub", after ?? (left === "0" ? Number(reset) - now / 1000 : undefined));
-  return refused("GitHub", status, message.replace(/ - https:\S+$/, "").slice(0, 300));
+  return refused("GitHub", status, response.data);
 }

@@ -5,7 +5,8 @@ import type { Lifetime } from "../pace";
 import type { GitHubSettings } from "../settings";
 import { GitHubApi } from "./api";
 import { GitHubForge } from "./forge";
-import { type LineComment, Reader } from "./reader";
+import { Reader } from "./reader";
+import { Issue, LineComment, WithId } from "./schemas";
 import { commentOf, Threads } from "./threads";
 
 export class GitHubChannel implements Channel {
@@ -20,7 +21,7 @@ export class GitHubChannel implements Channel {
   async check(): Promise<Identity> {
     const { api, settings, place } = this.threads;
     const { login, now } = await api.me();
-    await api.get("/issues", { per_page: "1" });
+    await api.get(Issue.array(), "/issues", { per_page: "1" });
     this.threads.me = login;
     return { source: `${settings.url} ${place}`, account: `${settings.repository} · ${login}`, places: [], now };
   }
@@ -43,8 +44,8 @@ export class GitHubChannel implements Channel {
     const { threads } = this;
     return {
       read: () => threads.read(number),
-      write: (body) => threads.api.write("POST", `/issues/${number}/comments`, { body }),
-      remove: ({ id }) => threads.api.write("DELETE", `/issues/comments/${id}`),
+      write: (body) => threads.api.post(WithId, `/issues/${number}/comments`, { body }),
+      remove: ({ id }) => threads.api.delete(`/issues/comments/${id}`),
       counts: ({ author }) => threads.mayWrite(author),
     };
   }
@@ -53,8 +54,8 @@ export class GitHubChannel implements Channel {
     const { api } = this.threads;
     return {
       ...this.conversation(number),
-      read: async () => (await api.list<LineComment>(`/pulls/${number}/comments`)).map(commentOf),
-      write: (body) => api.write("POST", `/pulls/${number}/comments/${first}/replies`, { body }),
+      read: async () => (await api.list(LineComment, `/pulls/${number}/comments`)).map(commentOf),
+      write: (body) => api.post(WithId, `/pulls/${number}/comments/${first}/replies`, { body }),
     };
   }
 }

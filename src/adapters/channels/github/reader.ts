@@ -3,37 +3,14 @@ import { readMention } from "../../../domain/quotes";
 import { paragraphs } from "../../../domain/report";
 import { earlierWords, isOurs, labelRequest, numberOf } from "../forge-text";
 import { ifFinal } from "../pace";
-import type { User } from "./api";
-import type { Issue, Threads, Written } from "./threads";
+import { Issue, IssueComment, IssueEvent, LineComment, Review, type User, type Written } from "./schemas";
+import type { Threads } from "./threads";
 
 /** GitHub's lists can show a change a little after its time. */
 const OVERLAP_MS = 120_000;
 
-interface Review extends Pick<Written, "id" | "user" | "body" | "html_url"> {
-  state: string;
-  submitted_at?: string;
-}
-
-export interface LineComment extends Written {
-  path: string;
-  line?: number | null;
-  diff_hunk: string;
-  in_reply_to_id?: number;
-}
-
-interface IssueEvent {
-  id: number;
-  event: string;
-  actor: User | null;
-  created_at: string;
-  label?: { name: string | null };
-  issue?: Issue | null;
-}
-
 /** A message that is only completed, with more calls, if it is wanted. */
-interface Found {
-  key: string;
-  at: number;
+interface Found extends Pick<Arrival, "key" | "at" | "written" | "editedAt"> {
   number: number;
   user: User | null;
   complete(): Promise<Omit<Arrival, "key" | "at" | "place" | "thread" | "sender"> | undefined>;
@@ -51,29 +28,36 @@ export class Reader {
     const { api, place } = threads;
     const first = new Date(inbox.since(place)).toISOString().replace(/\.\d+/, "");
     const since = (list: string): string =>
-      new Date(Date.parse(cursor[list] ?? first) - OVERLAP_MS).toISOString().replace(/\.\d+/, "");
+      new Date(Date.parse(cursor[list] ?? cursor.issues ?? first) - OVERLAP_MS).toISOString().replace(/\.\d+/, "");
     const newest = (list: string, times: string[]): string =>
-      times.reduce((a, b) => (b > a ? b : a), cursor[list] ?? first);
+      times.reduce((a, b) => (b > a ? b : a), cursor[list] ?? cursor.issues ?? first);
     // Newest first, so that what changes while we page is repeated and not skipped.
     const order = { sort: "updated", direction: "desc" };
-    const issues = await api.list<Issue>("/issues", { state: "all", ...order, since: since("issues") });
-    const comments = await api.list<Written & { issue_url: string }>("/issues/comments", {
+    const issues = await api.list(Issue, "/issues", { state: "all", ...order, since: since("issues") });
+    const comments = await api.list(IssueComment, "/issues/comments", {
       ...order,
       since: since("comments"),
     });
-    const events = await api.list<IssueEvent>(
+    const lines = await api.list(LineComment, "/pulls/comments", { ...order, since: since("lines") });
+    const events = await api.list(
+      IssueEvent,
       "/issues/events",
       {},
       { enough: ({ created_at }) => created_at < since("events") },
     );
+    const renames = events.filter(({ event, created_at }) => event === "renamed" && created_at >= since("events"));
     const found = [
-      ...issues.toReversed().map((issue) => this.opened(issue)),
+      ...issues.toReversed().map((issue) => this.opened(issue, renames)),
       ...comments.toReversed().map((comment) => this.commented(comment)),
       ...events.toReversed().flatMap((event) => this.labelled(event)),
     ];
-    for (const { number } of issues.filter(({ pull_request }) => pull_request)) {
-      const reviews = (await api.list<Review>(`/pulls/${number}/reviews`).catch(ifFinal)) ?? [];
-      found.push(...reviews.flatMap((review) => this.reviewed(number, review)));
+    const pulls = [
+      ...issues.flatMap(({ number, pull_request }) => (pull_request ? number : [])),
+      ...lines.map(({ pull_request_url }) => numberOf(pull_request_url)),
+    ];
+    for (const number of new Set(pulls)) {
+      for (const review of (await api.list(Review, `/pulls/${number}/reviews`).catch(ifFinal)) ?? [])
+        found.push(...((await this.reviewed(number, review).catch(ifFinal)) ?? []));
     }
     for (const one of found.sort((a, b) => a.at - b.at)) await this.hand(one);
     return {
@@ -85,6 +69,10 @@ export class Reader {
         "comments",
         comments.map(({ updated_at }) => updated_at),
       ),
+      lines: newest(
+        "lines",
+        lines.map(({ updated_at }) => updated_at),
+      ),
       events: newest(
         "events",
         events.map(({ created_at }) => created_at),
@@ -94,7 +82,8 @@ export class Reader {
 
   private async hand(found: Found): Promise<void> {
     const { threads, inbox } = this;
-    const head = { key: `${threads.place} ${found.key}`, at: found.at, place: threads.place };
+    const { at, written, editedAt } = found;
+    const head = { key: `${threads.place} ${found.key}`, at, written, editedAt, place: threads.place };
     const rest = inbox.wants(head) && (await found.complete().catch(ifFinal));
     if (rest)
       await inbox.receive({
@@ -105,24 +94,37 @@ export class Reader {
       });
   }
 
-  private opened({ number, user, title, body, html_url: url, created_at, pull_request }: Issue): Found {
-    const words = readMention(paragraphs(title, body ?? ""), this.threads.settings.mention);
-    const wanted = !isOurs(body ?? "") && (words.addressed || !pull_request);
-    const complete: Found["complete"] = () =>
-      Promise.resolve(wanted ? { ...words, url, ...(pull_request ? { pull: number } : { issue: number }) } : undefined);
-    return { key: `issue ${number}`, at: Date.parse(created_at), number, user, complete };
+  /** An issue's `updated_at` moves with each comment, so it does not tell when its words were edited. */
+  private opened(issue: Issue, renames: IssueEvent[]): Found {
+    const { number, user, title, body, html_url: url, created_at, pull_request } = issue;
+    const written = paragraphs(title, body ?? "");
+    const words = readMention(written, this.threads.settings.mention);
+    const complete: Found["complete"] = async () => {
+      if (isOurs(body ?? "") || (pull_request && !words.addressed)) return undefined;
+      const renamer = renames.find((event) => event.issue?.number === number && event.actor?.login !== user?.login);
+      const editor = renamer?.actor?.login ?? (await this.editorOf(issue));
+      return { ...words, url, editor, ...(pull_request ? { pull: number } : { issue: number }) };
+    };
+    return { key: `issue ${number}`, at: Date.parse(created_at), written, number, user, complete };
   }
 
-  private commented({ id, user, body, html_url: url, created_at, issue_url }: Written & { issue_url: string }): Found {
-    const number = numberOf(issue_url);
+  private commented(comment: IssueComment): Found {
+    const { id, user, html_url: url, created_at, updated_at, issue_url } = comment;
+    const [number, written] = [numberOf(issue_url), comment.body ?? ""];
     const complete: Found["complete"] = async () => {
-      if (isOurs(body ?? "")) return undefined;
-      const words = readMention(body ?? "", this.threads.settings.mention);
+      if (isOurs(written)) return undefined;
+      const words = readMention(written, this.threads.settings.mention);
       const joins = words.addressed && !this.inbox.threads().includes(this.threads.thread(number));
       const background = joins ? earlierWords(await this.threads.read(number), id) : undefined;
-      return { ...words, url, background, pull: /\/pull\/\d+#/.test(url) ? number : undefined };
+      const editor = await this.editorOf(comment);
+      return { ...words, url, background, editor, pull: /\/pull\/\d+#/.test(url) ? number : undefined };
     };
-    return { key: `comment ${id}`, at: Date.parse(created_at), number, user, complete };
+    const times = { at: Date.parse(created_at), editedAt: Date.parse(updated_at) };
+    return { key: `comment ${id}`, ...times, written, number, user, complete };
+  }
+
+  private async editorOf(message: Written): Promise<string | undefined> {
+    return message.updated_at === message.created_at ? undefined : this.threads.otherEditor(message.user, [message]);
   }
 
   private labelled({ id, event, actor: user, created_at, label, issue }: IssueEvent): Found[] {
@@ -143,11 +145,14 @@ export class Reader {
   }
 
   /** Every comment on a line belongs to a review, which is one message, and none until it is submitted. */
-  private reviewed(number: number, { id, user, body, state, submitted_at, html_url: url }: Review): Found[] {
-    if (!submitted_at) return [];
+  private async reviewed(number: number, review: Review): Promise<Found[]> {
+    const { id, user, body, state, submitted_at, html_url: url } = review;
+    if (!submitted_at || Date.parse(submitted_at) < this.inbox.since(this.threads.place)) return [];
+    const all = await this.threads.api.list(LineComment, `/pulls/${number}/reviews/${id}/comments`);
+    const lines = all.filter((comment) => !isOurs(comment.body ?? ""));
+    // A comment's line moves with each push, which is no edit.
+    const written = paragraphs(body ?? "", ...lines.map((line) => line.body ?? ""));
     const complete: Found["complete"] = async () => {
-      const all = await this.threads.api.list<LineComment>(`/pulls/${number}/reviews/${id}/comments`);
-      const lines = all.filter((comment) => !isOurs(comment.body ?? ""));
       const [only, ...others] = lines;
       if (!body && !only) return undefined;
       const where = ({ path, line }: LineComment): string => `${path}${line ? `:${line}` : ""}`;
@@ -158,6 +163,7 @@ export class Reader {
       return {
         ...words,
         url,
+        editor: await this.threads.otherEditor(user, [review, ...lines]),
         pull: number,
         review: state !== "APPROVED" || only !== undefined,
         spot: only && others.length === 0 && !body ? String(only.in_reply_to_id ?? only.id) : undefined,
@@ -166,6 +172,6 @@ export class Reader {
         ),
       };
     };
-    return [{ key: `review ${id}`, at: Date.parse(submitted_at), number, user, complete }];
+    return [{ key: `review ${id}`, at: Date.parse(submitted_at), written, number, user, complete }];
   }
 }

@@ -3,22 +3,11 @@ import { paragraphs } from "../../../domain/report";
 import type { Comment } from "../forge-text";
 import { ifFinal } from "../pace";
 import type { GitHubSettings } from "../settings";
-import type { GitHubApi, User } from "./api";
+import type { GitHubApi } from "./api";
+import { Issue, Permission, type User, Written } from "./schemas";
 
-export interface Written {
-  id: number;
-  user: User | null;
-  body?: string | null;
-  html_url: string;
-  created_at: string;
-  updated_at: string;
-}
-
-export interface Issue extends Written {
-  number: number;
-  title: string;
-  pull_request?: object;
-}
+/** GitHub looks up this many in one query. */
+const MAX_NODES = 100;
 
 export function commentOf({ id, user, body, created_at }: Written): Comment {
   return { id, author: user?.login ?? "ghost", body: body ?? "", at: Date.parse(created_at) };
@@ -43,16 +32,22 @@ export class Threads {
 
   /** The description, and then the comments. */
   async read(number: number): Promise<Comment[]> {
-    const issue = await this.api.get<Issue>(`/issues/${number}`);
-    const comments = await this.api.list<Written>(`/issues/${number}/comments`);
+    const issue = await this.api.get(Issue, `/issues/${number}`);
+    const comments = await this.api.list(Written, `/issues/${number}/comments`);
     return [{ ...commentOf(issue), body: paragraphs(issue.title, issue.body ?? "") }, ...comments.map(commentOf)];
   }
 
   async mayWrite(login: string): Promise<boolean> {
     if (login === this.me) return true;
     const path = `/collaborators/${encodeURIComponent(login)}/permission`;
-    const answer = await this.api.get<{ permission: string }>(path).catch(ifFinal);
+    const answer = await this.api.get(Permission, path).catch(ifFinal);
     return answer?.permission === "admin" || answer?.permission === "write";
+  }
+
+  /** Someone other than its author who has edited a message, which consists of these parts. */
+  async otherEditor(author: User | null, parts: Pick<Written, "node_id">[]): Promise<string | undefined> {
+    const editors = await this.api.editors(parts.slice(0, MAX_NODES).map(({ node_id }) => node_id)).catch(ifFinal);
+    return editors?.find((login) => login !== author?.login);
   }
 
   async senderOf(user: User | null): Promise<Pick<Arrival, "sender" | "trust" | "bot">> {

@@ -4,8 +4,9 @@ import { type Conversation, numberOf, postOnce } from "../forge-text";
 import type { Lifetime } from "../pace";
 import type { GitLabSettings } from "../settings";
 import { GitLabForge } from "./forge";
-import { descriptionOf, type Note, Project, type Subject } from "./project";
+import { descriptionOf, type Note, Project, read } from "./project";
 import { poll } from "./reader";
+import { Subject, User, WithId } from "./schemas";
 
 export class GitLabChannel implements Channel {
   readonly forge: Forge;
@@ -19,8 +20,8 @@ export class GitLabChannel implements Channel {
   async check(): Promise<Identity> {
     const { project } = this;
     const { api, path, place, settings } = project;
-    project.me = (await api.Users.showCurrentUser()).username;
-    await api.Projects.show(path);
+    project.me = (await read(User, api.Users.showCurrentUser())).username;
+    await read(WithId, api.Projects.show(path));
     return { source: `${settings.url} ${place}`, account: `${path} · ${project.me}`, places: [], now: project.now };
   }
 
@@ -41,8 +42,8 @@ export class GitLabChannel implements Channel {
     // A new discussion would have to be resolved before a merge, and a plain note need not.
     const notes = sign === "#" ? api.IssueNotes : api.MergeRequestNotes;
     const conversation: Conversation<Note> = {
-      read: async () => [descriptionOf((await subject()) as Subject), ...(await project.notes(sign, iid))],
-      write: (body) => (spot ? discussions.addNote(path, iid, spot, body) : notes.create(path, iid, body)),
+      read: async () => [descriptionOf(await read(Subject, subject())), ...(await project.notes(sign, iid)).notes],
+      write: (body) => read(WithId, spot ? discussions.addNote(path, iid, spot, body) : notes.create(path, iid, body)),
       remove: ({ id }) => notes.remove(path, iid, id),
       counts: ({ user }) => project.mayWrite(user),
     };

@@ -1,33 +1,25 @@
 import { Gitlab } from "@gitbeaker/core";
 import { createRequesterFn, type FormattedResponse, type RequestOptions } from "@gitbeaker/requester-utils";
+import type * as z from "zod";
 import type { Arrival } from "../../../domain/channel";
 import { paragraphs } from "../../../domain/report";
+import { goneLog, notTheService, parseAnswer, refused } from "../answers";
 import type { Comment } from "../forge-text";
-import { ifFinal, type Lifetime, limited, Pace, refused, TIMEOUT_MS, unreachable } from "../pace";
+import { ifFinal, type Lifetime, limited, Pace, TIMEOUT_MS, unreachable } from "../pace";
 import type { GitLabSettings } from "../settings";
+import { Discussion, Member, type Subject, type User } from "./schemas";
 
 const DEVELOPER = 30;
 /** The names of access tokens' users. Lists do not say otherwise who is a bot. */
 const BOT = /^((project|group)_\d+_bot|service_account_)|(^|[-_])bot$/;
+/** How GitLab's own note on such an edit begins. */
+const EDITED = /^(<\w+>)?changed (the description|title)/;
 
 export const EVERY_PAGE = { perPage: 100 };
 
-export interface User {
-  id: number;
-  username: string;
-}
-
-/** An issue or a merge request. */
-export interface Subject {
-  iid: number;
-  title: string;
-  description: string | null;
-  author: User;
-  labels: unknown[];
-  confidential?: boolean;
-  web_url: string;
-  created_at: string;
-  updated_at: string;
+/** Makes sure that an answer is what GitLab's API gives. */
+export async function read<T>(schema: z.ZodType<T>, answer: Promise<unknown>): Promise<T> {
+  return parseAnswer("GitLab", schema, await answer);
 }
 
 export interface Note extends Comment {
@@ -38,17 +30,6 @@ export interface Note extends Comment {
   line?: string;
   /** It is part of a thread that a reviewer can resolve. */
   resolvable: boolean;
-}
-
-interface RawNote {
-  id: number;
-  body: string;
-  author: User;
-  system: boolean;
-  created_at: string;
-  internal?: boolean;
-  resolvable?: boolean;
-  position?: { new_path?: string; new_line?: number | string | null } | null;
 }
 
 /** GitLab's own signs for an issue and a merge request. */
@@ -67,11 +48,11 @@ export class Project {
 
   constructor(
     readonly settings: GitLabSettings,
-    lifetime: Lifetime,
+    private readonly lifetime: Lifetime,
   ) {
     this.path = settings.project;
     this.place = `gitlab:${settings.project}`;
-    this.pace = new Pace(lifetime, (error) => unreachable("GitLab", error));
+    this.pace = new Pace(lifetime, (error) => unreachable("GitLab", error, settings.url));
     // gitbeaker's own requester repeats a POST after a 502, which can post a note twice.
     const requesterFn = createRequesterFn(
       (_resource, options) => Promise.resolve(options),
@@ -95,26 +76,29 @@ export class Project {
     return sign === "#" ? this.api.IssueDiscussions : this.api.MergeRequestDiscussions;
   }
 
-  /** What people have written, oldest first. */
-  async notes(sign: Sign, iid: number): Promise<Note[]> {
-    const all = (await this.discussions(sign).all(this.path, iid, EVERY_PAGE)) as { id: string; notes?: RawNote[] }[];
-    const notes = all.flatMap(({ id: discussion, notes: raw = [] }) =>
-      raw
-        .filter(({ system }) => !system)
-        .map(({ id, body, author: user, created_at, internal = false, resolvable = false, position }) => ({
-          ...{ id, body, user, discussion, internal, resolvable },
-          author: user.username,
-          at: Date.parse(created_at),
-          line: position?.new_path && [position.new_path, position.new_line].filter(Boolean).join(":"),
-        })),
-    );
-    return notes.sort((a, b) => a.id - b.id);
+  /** What people have written, oldest first, and who last edited the title or the description. */
+  async notes(sign: Sign, iid: number): Promise<{ notes: Note[]; editor: string | undefined }> {
+    const discussions = await read(Discussion.array(), this.discussions(sign).all(this.path, iid, EVERY_PAGE));
+    const all = discussions
+      .flatMap(({ id: discussion, notes }) => notes.map((note) => ({ ...note, discussion })))
+      .sort((a, b) => a.id - b.id);
+    const notes = all
+      .filter(({ system }) => !system)
+      .map(({ id, body, author: user, discussion, created_at, internal, resolvable, position }) => ({
+        ...{ id, body, user, discussion, internal: internal ?? false, resolvable: resolvable ?? false },
+        author: user.username,
+        at: Date.parse(created_at),
+        line: position?.new_path ? [position.new_path, position.new_line].filter(Boolean).join(":") : undefined,
+      }));
+    return { notes, editor: all.findLast(({ system, body }) => system && EDITED.test(body))?.author.username };
   }
 
   async mayWrite({ id, username }: User): Promise<boolean> {
     if (username === this.me) return true;
-    const member = await this.api.ProjectMembers.show(this.path, id, { includeInherited: true }).catch(ifFinal);
-    return ((member as { access_level: number } | undefined)?.access_level ?? 0) >= DEVELOPER;
+    const member = await read(Member, this.api.ProjectMembers.show(this.path, id, { includeInherited: true })).catch(
+      ifFinal,
+    );
+    return (member?.access_level ?? 0) >= DEVELOPER;
   }
 
   async senderOf(user: User): Promise<Pick<Arrival, "sender" | "trust" | "bot">> {
@@ -132,15 +116,14 @@ export class Project {
     const response = await fetch(url, { method, headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) });
     const { status } = response;
     const text = await response.text();
-    this.now = Date.parse(response.headers.get("date") ?? "");
+    this.now = Date.parse(response.headers.get("date") ?? "") || this.lifetime.clock.now();
     if (status === 429) throw limited("GitLab", response.headers.get("retry-after"));
-    if (!response.ok) throw refused("GitLab", status, text.slice(0, 300));
     const isJson = text !== "" && response.headers.get("content-type")?.includes("json");
-    return {
-      status,
-      headers: Object.fromEntries(response.headers),
-      body: isJson ? (JSON.parse(text) as FormattedResponse["body"]) : text,
-    };
+    const answer = isJson ? (JSON.parse(text) as FormattedResponse["body"]) : text;
+    const isLog = endpoint.endsWith("/trace");
+    if (!response.ok) throw (isLog ? goneLog("GitLab", status) : undefined) ?? refused("GitLab", status, answer);
+    if (!isLog && status !== 204 && (typeof answer !== "object" || answer === null)) throw notTheService("GitLab");
+    return { status, headers: Object.fromEntries(response.headers), body: answer };
   }
 }
 

@@ -2,18 +2,11 @@ import type { Arrival, Cursor, Inbox } from "../../../domain/channel";
 import { readMention } from "../../../domain/quotes";
 import { earlierWords, isOurs, labelRequest } from "../forge-text";
 import { ifFinal } from "../pace";
-import { descriptionOf, EVERY_PAGE, type Note, type Project, type Sign, type Subject, type User } from "./project";
+import { descriptionOf, EVERY_PAGE, type Note, type Project, read, type Sign } from "./project";
+import { LabelEvent, Subject, type User } from "./schemas";
 
 /** A note moves its subject's `updated_at` at most once a minute. */
 const OVERLAP_MS = 120_000;
-
-interface LabelEvent {
-  id: number;
-  action: string;
-  user: User | null;
-  label: { name: string } | null;
-  created_at: string;
-}
 
 type Message = Omit<Arrival, "place" | "thread" | "sender"> & { user: User };
 
@@ -31,8 +24,10 @@ export async function poll(project: Project, cursor: Cursor, inbox: Inbox): Prom
       ...EVERY_PAGE,
     } as const;
     // A project can have either of the two turned off.
-    const subjects = ((await (sign === "#" ? api.Issues.all(query) : api.MergeRequests.all(query)).catch(ifFinal)) ??
-      []) as Subject[];
+    const subjects =
+      (await read(Subject.array(), sign === "#" ? api.Issues.all(query) : api.MergeRequests.all(query)).catch(
+        ifFinal,
+      )) ?? [];
     for (const subject of subjects.toReversed()) {
       const thread = project.thread(sign, subject.iid);
       const messages =
@@ -56,13 +51,15 @@ export async function poll(project: Project, cursor: Cursor, inbox: Inbox): Prom
 async function messagesOf(project: Project, sign: Sign, subject: Subject, followed: boolean): Promise<Message[]> {
   const { iid, web_url: url } = subject;
   const description = descriptionOf(subject);
-  const notes = await project.notes(sign, iid);
+  const { notes, editor } = await project.notes(sign, iid);
   const pull = sign === "!" ? iid : undefined;
   const opening = readMention(description.body, project.settings.mention);
   const opened = {
     ...opening,
     key: `${sign}${iid}`,
     at: description.at,
+    written: description.body,
+    editor: editor === description.author ? undefined : editor,
     user: subject.author,
     url,
     ...(pull ? { pull } : { issue: iid }),
@@ -77,6 +74,7 @@ async function messagesOf(project: Project, sign: Sign, subject: Subject, follow
     return {
       ...words,
       key: `note ${id}`,
+      written: body,
       at,
       user,
       url: `${url}#note_${id}`,
@@ -98,7 +96,7 @@ async function labellings(project: Project, subject: Subject, asksItself: boolea
   const { iid, title, description, labels, author, web_url: url } = subject;
   const ours = (name: unknown): boolean => String(name).toLowerCase() === project.settings.label.toLowerCase();
   if (!labels.some(ours)) return [];
-  const events = (await project.api.IssueLabelEvents.all(project.path, iid, EVERY_PAGE)) as LabelEvent[];
+  const events = await read(LabelEvent.array(), project.api.IssueLabelEvents.all(project.path, iid, EVERY_PAGE));
   return events.flatMap(({ id, action, user, label, created_at }) => {
     const at = Date.parse(created_at);
     const same = asksItself && user?.id === author.id && at - Date.parse(subject.created_at) < OVERLAP_MS;

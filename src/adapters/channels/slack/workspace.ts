@@ -3,11 +3,14 @@ import {
   WebAPIHTTPError,
   WebAPIPlatformError,
   WebAPIRateLimitedError,
+  WebAPIRequestError,
   WebClient,
   type Logger,
 } from "@slack/web-api";
+import * as z from "zod";
 import { MAX_PICTURE_BYTES, type Upload } from "../../../domain/attachment";
-import { ChannelError } from "../../../domain/channel";
+import { ChannelError, outlookOf } from "../../../domain/channel";
+import { notTheService, parseAnswer } from "../answers";
 import { type Lifetime, limited, Pace, SILENT, TIMEOUT_MS, unreachable } from "../pace";
 import type { SlackSettings } from "../settings";
 
@@ -23,32 +26,50 @@ export const logger: Logger = {
   getLevel: () => LogLevel.ERROR,
 };
 
-export interface Message {
-  ts: string;
-  thread_ts?: string;
-  latest_reply?: string;
-  subtype?: string;
-  user?: string;
-  bot_id?: string;
-  text?: string;
-  blocks?: { block_id?: string }[];
-  attachments?: { text?: string; fallback?: string }[];
-  files?: { name?: string; size?: number; url_private?: string }[];
-}
+const text = z.string().optional();
 
-interface Page {
-  response_metadata?: { next_cursor?: string };
-}
+export const Message = z.object({
+  ts: z.string(),
+  thread_ts: text,
+  latest_reply: text,
+  subtype: text,
+  user: text,
+  bot_id: text
+    .nullable()
+    .transform((id) => id ?? undefined)
+    .optional(),
+  text,
+  edited: z.object({ ts: z.string() }).optional(),
+  blocks: z
+    .array(z.object({ block_id: text }))
+    .optional()
+    .catch(undefined),
+  attachments: z
+    .array(z.object({ text, fallback: text }))
+    .optional()
+    .catch(undefined),
+  files: z
+    .array(z.object({ name: text, size: z.number().optional(), mimetype: text, url_private: text }))
+    .optional()
+    .catch(undefined),
+});
+export type Message = z.infer<typeof Message>;
+
+const Page = z.object({ response_metadata: z.object({ next_cursor: text }).optional() });
+const Messages = Page.extend({ messages: z.array(Message) });
+const Conversations = Page.extend({ channels: z.array(z.object({ id: z.string(), name: text })) });
+const Me = z.object({ user_id: z.string(), bot_id: text, team_id: z.string(), team: z.string(), user: z.string() });
 
 /** The Web API, which here repeats nothing by itself. */
 export class Workspace {
   readonly options: ConstructorParameters<typeof WebClient>[1];
   private readonly web: WebClient;
-  private readonly pace: Pace;
+  /** Slack limits each method by itself. */
+  private readonly paces = new Map<string, Pace>();
 
   constructor(
     private readonly settings: SlackSettings,
-    lifetime: Lifetime,
+    private readonly lifetime: Lifetime,
   ) {
     this.options = {
       slackApiUrl: settings.url,
@@ -57,90 +78,121 @@ export class Workspace {
       timeout: TIMEOUT_MS,
     };
     this.web = new WebClient(settings.botToken, { ...this.options, logger });
-    this.pace = new Pace(lifetime, explain);
   }
 
-  call<T>(call: (web: WebClient) => Promise<T>, write = false): Promise<T> {
-    return this.pace.run(() => call(this.web), write);
+  me(): Promise<z.infer<typeof Me>> {
+    return this.call("auth.test", Me, () => this.web.auth.test());
   }
 
   /** Slack takes this token only in the header, and a `token` argument would put it in the body too. */
   async tryAppToken(): Promise<void> {
-    await this.pace.run(() =>
+    await this.call("apps.connections.open", z.object({ url: z.string() }), () =>
       new WebClient(this.settings.appToken, { ...this.options, logger }).apps.connections.open(),
     );
   }
 
+  async post(message: Parameters<WebClient["chat"]["postMessage"]>[0]): Promise<void> {
+    await this.paceOf("chat.postMessage").run(() => this.web.chat.postMessage(message), true);
+  }
+
   /** The channels, or the direct conversations, that the app is in. */
-  conversations(types: "im" | "public_channel,private_channel"): Promise<{ id?: string; name?: string }[]> {
-    return this.all(
-      (web, paging) => web.users.conversations({ types, exclude_archived: true, ...paging }),
-      ({ channels }) => channels,
+  async conversations(types: "im" | "public_channel,private_channel"): Promise<{ id: string; name?: string }[]> {
+    const pages = await this.pages("users.conversations", Conversations, (paging) =>
+      this.web.users.conversations({ types, exclude_archived: true, ...paging }),
     );
+    return pages.flatMap(({ channels }) => channels);
   }
 
-  history(channel: string, oldest: string): Promise<Message[]> {
-    return this.all(
-      (web, paging) => web.conversations.history({ channel, oldest, ...paging }),
-      ({ messages }) => messages as Message[],
+  /** Newest first: all since that time, and whatever older ones fill the last page. */
+  async history(channel: string, since: number): Promise<Message[]> {
+    const pages = await this.pages(
+      "conversations.history",
+      Messages,
+      (paging) => this.web.conversations.history({ channel, ...paging }),
+      ({ messages }) => Number(messages.at(-1)?.ts) <= since,
     );
+    return pages.flatMap(({ messages }) => messages);
   }
 
-  /** The newest page of what came before. */
-  async before(channel: string, latest: string): Promise<Message[]> {
-    const { messages = [] } = await this.call((web) =>
-      web.conversations.history({ channel, latest, inclusive: true, limit: PAGE }),
+  async replies(channel: string, ts: string, oldest?: string): Promise<Message[]> {
+    const pages = await this.pages("conversations.replies", Messages, (paging) =>
+      this.web.conversations.replies({ channel, ts, oldest, ...paging }),
     );
-    return messages as Message[];
-  }
-
-  replies(channel: string, ts: string, oldest?: string): Promise<Message[]> {
-    return this.all(
-      (web, paging) => web.conversations.replies({ channel, ts, oldest, ...paging }),
-      ({ messages }) => messages as Message[],
-    );
+    return pages.flatMap(({ messages }) => messages);
   }
 
   /** The token goes only to Slack's own hosts. */
   async download({
     name = "file",
     size = 0,
+    mimetype,
     url_private: url,
   }: NonNullable<Message["files"]>[number]): Promise<Upload[]> {
     const origins = ["https://files.slack.com", new URL(this.settings.url).origin];
     if (!url || size > MAX_PICTURE_BYTES || !origins.includes(new URL(url).origin)) return [];
-    return this.pace.run(async () => {
+    return this.paceOf("files").run(async () => {
       const headers = { authorization: `Bearer ${this.settings.botToken}` };
       const response = await fetch(url, { headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
       const base64 = Buffer.from(await response.arrayBuffer()).toString("base64");
-      return response.ok ? [{ name, base64 }] : [];
+      // Slack answers with its sign-in page if the token may not read files.
+      const isSignIn = response.headers.get("content-type")?.includes("html") && !mimetype?.includes("html");
+      return response.ok && !isSignIn ? [{ name, base64 }] : [];
     });
   }
 
-  private async all<P extends Page, T>(
-    call: (web: WebClient, paging: { cursor?: string; limit: number }) => Promise<P>,
-    itemsOf: (page: P) => T[] | undefined,
-  ): Promise<T[]> {
-    const items: T[] = [];
-    let cursor: string | undefined;
-    do {
-      const page = await this.call((web) => call(web, { cursor, limit: PAGE }));
-      items.push(...(itemsOf(page) ?? []));
-      cursor = page.response_metadata?.next_cursor;
-    } while (cursor);
-    return items;
+  private paceOf(method: string): Pace {
+    const pace = this.paces.get(method) ?? new Pace(this.lifetime, (error) => explain(error, this.settings.url));
+    this.paces.set(method, pace);
+    return pace;
+  }
+
+  private async call<T>(method: string, schema: z.ZodType<T>, call: () => Promise<unknown>): Promise<T> {
+    return parseAnswer("Slack", schema, await this.paceOf(method).run(call));
+  }
+
+  /** Waits out a rate limit and goes on. A catch-up that started over would stop at the same place each time. */
+  private async pages<P extends z.infer<typeof Page>>(
+    method: string,
+    schema: z.ZodType<P>,
+    call: (paging: { cursor?: string; limit: number }) => Promise<unknown>,
+    enough: (page: P) => boolean = () => false,
+  ): Promise<P[]> {
+    const { clock, signal } = this.lifetime;
+    for (const pages: P[] = []; ;) {
+      try {
+        const cursor = pages.at(-1)?.response_metadata?.next_cursor;
+        const page = await this.call(method, schema, () => call({ cursor, limit: PAGE }));
+        pages.push(page);
+        if (!page.response_metadata?.next_cursor || enough(page)) return pages;
+      } catch (error) {
+        const { retryAfterMs } = outlookOf(error);
+        if (!retryAfterMs) throw error;
+        await clock.sleep(retryAfterMs, signal);
+        signal.throwIfAborted();
+      }
+    }
   }
 }
 
-export function explain(error: unknown): ChannelError {
+export function explain(error: unknown, url: string): ChannelError {
   if (error instanceof WebAPIRateLimitedError) return limited("Slack", error.retryAfter);
-  if (error instanceof WebAPIHTTPError) return new ChannelError(`Slack answered ${error.statusCode}.`);
-  if (!(error instanceof WebAPIPlatformError)) return unreachable("Slack", error);
-  const code = error.data.error;
+  if (error instanceof WebAPIHTTPError)
+    return error.statusCode >= 500
+      ? new ChannelError(`Slack answered ${error.statusCode}. Superagent keeps trying.`)
+      : notTheService("Slack", error.statusCode);
+  const cause = error instanceof WebAPIRequestError ? error.original : error;
+  // The SDK throws a TypeError of its own on JSON that is no object. One from `fetch` has a cause.
+  if (cause instanceof TypeError && !cause.cause) return notTheService("Slack");
+  if (!(error instanceof WebAPIPlatformError)) return unreachable("Slack", cause, url);
+  const code: unknown = error.data.error;
+  // The SDK passes off a body that is not JSON as the code.
+  if (typeof code !== "string" || !/^[a-z][a-z\d_]+$/.test(code)) return notTheService("Slack");
   const advice = /auth|token/.test(code)
     ? " Connect it again with valid tokens."
     : code === "not_in_channel"
       ? " Invite the app to the channel."
-      : "";
+      : code === "missing_scope"
+        ? " Give the app the scopes in Superagent's manifest, and install it again."
+        : "";
   return new ChannelError(`Slack answered ${code}.${advice}`, { final: !PASSING.test(code) });
 }
