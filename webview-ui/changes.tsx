@@ -9,24 +9,36 @@ const MAX_FILES = 200;
 /** Listing the changed files runs git, so a busy Worker's are listed only this often. */
 const PAUSE_MS = 1000;
 
-/** A delivered file opens as its diff, and one that is being worked on as it is now. */
-export function Changes({ ticket: { id: ticket, status } }: { ticket: Ticket }): ReactNode {
+/** A `delivered` file opens as its diff, and any other as it is now. */
+export function Changes({
+  ticket: { id: ticket, status },
+  delivered = [],
+}: {
+  ticket: Ticket;
+  delivered?: ChangedFile[];
+}): ReactNode {
   const { value: files = [], error } = useQuery("changes", { ticket }, useConcerns(ticket), PAUSE_MS);
-  const kind = status === "done" || status === "closed" ? "review" : "openFile";
-  const row = ({ path, change }: ChangedFile): ReactNode => (
-    <li key={path} className="line">
-      <span className={`change ${change}`} role="img" aria-label={words.change(change)} title={words.change(change)}>
-        {change[0]?.toUpperCase()}
-      </span>
-      {change === "deleted" && kind === "openFile" ? (
-        <del>{path}</del>
-      ) : (
-        <Button look="link" onClick={() => request({ kind, ticket, path })}>
-          {path}
-        </Button>
-      )}
-    </li>
-  );
+  const isAtRest = status === "done" || status === "closed";
+  const row = ({ path, change }: ChangedFile): ReactNode => {
+    const inResult = isAtRest ? delivered.find((file) => file.path === path) : undefined;
+    const kind = inResult ? "review" : "openFile";
+    return (
+      <li key={path} className="line">
+        <span className={`change ${change}`} role="img" aria-label={words.change(change)} title={words.change(change)}>
+          {change[0]?.toUpperCase()}
+        </span>
+        {change === "deleted" && kind === "openFile" ? (
+          <del>{path}</del>
+        ) : (
+          <Button look="link" onClick={() => request({ kind, ticket, path })}>
+            {path}
+          </Button>
+        )}
+        {inResult?.renamedFrom && <span className="meta">{t("was {0}", inResult.renamedFrom)}</span>}
+        {status === "done" && delivered.length > 0 && !inResult && <span className="meta">{t("by hand")}</span>}
+      </li>
+    );
+  };
   return (
     <>
       {files.length > 0 && <h2>{t("Changed files")}</h2>}

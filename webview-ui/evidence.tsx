@@ -66,17 +66,22 @@ export function Conflicts({
   conflicts: Conflict[];
   open: Open;
 }): ReactNode {
-  return conflicts.flatMap(({ tickets, files }) => {
-    const other = tickets.some(({ id }) => id === ticket) && tickets.find(({ id }) => id !== ticket);
-    if (!other) return [];
+  return conflicts.flatMap(({ tickets, files, branch, problem }) => {
+    if (!tickets.some(({ id }) => id === ticket)) return [];
+    const other = tickets.find(({ id }) => id !== ticket);
+    const names = files.slice(0, 3).join(", ") + (files.length > 3 ? ", …" : "");
     return (
-      <p key={other.id} className="conflict meta">
+      <p key={other?.id ?? "branch"} className="conflict meta" title={problem}>
         <Icon name="warning" />
         <span>
-          {t("Conflicts in {0} with", files.slice(0, 3).join(", ") + (files.length > 3 ? ", …" : ""))}{" "}
-          <Button look="link" onClick={() => open(other.id)}>
-            {other.title}
-          </Button>
+          {problem ? t("Could not be compared in {0} with", names) : t("Conflicts in {0} with", names)}{" "}
+          {other ? (
+            <Button look="link" onClick={() => open(other.id)}>
+              {other.title}
+            </Button>
+          ) : (
+            <code>{branch}</code>
+          )}
         </span>
       </p>
     );

@@ -1,9 +1,9 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { LandingOrder, LandingPreview, Ticket } from "../src/api/board";
-import { Button, Icon } from "./controls";
+import { Button, Icon, Problem } from "./controls";
 import { request } from "./editor";
 import { useKept } from "./live";
-import { t } from "./words";
+import { t, words } from "./words";
 
 export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => void }): ReactNode {
   const { id, status, evidence } = ticket;
@@ -11,23 +11,50 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
   const [how, setHow] = useKept<LandingOrder["how"]>("how", "squashed");
   const [edited, setEdited] = useKept<{ text: string } | null>(`message ${id}`, null);
   const box = useRef<HTMLTextAreaElement>(null);
+  const [problem, setProblem] = useState<string>();
+  const [attempts, setAttempts] = useState(0);
+  /** The commit for which each yes was given. */
+  const [hooksAllowed, setHooksAllowed] = useState<string>();
+  const [settingsAllowed, setSettingsAllowed] = useState<string>();
+  // A landing that stops may have met another branch or new files, so the form then looks again.
   useEffect(() => {
-    void request({ kind: "previewLanding", ticket: id }).then((value) => setPreview(value as LandingPreview));
-  }, [id]);
-  useEffect(() => box.current?.focus(), [preview]);
-  if (!preview) return null;
+    request({ kind: "previewLanding", ticket: id }).then(
+      (value) => setPreview(value as LandingPreview),
+      (error: unknown) => setProblem((error as Error).message),
+    );
+  }, [id, attempts]);
+  const isReady = preview !== undefined;
+  useEffect(() => box.current?.focus(), [isReady]);
+  const cancel = (
+    <Button onClick={() => request({ kind: "cancelLanding", ticket: id }).then(close)}>{t("Cancel")}</Button>
+  );
+  if (!preview)
+    return (
+      problem && (
+        <>
+          <Problem text={problem} />
+          <div className="actions">{cancel}</div>
+        </>
+      )
+    );
 
-  const { target, current } = preview;
+  const { target, current, commit, byHand, conflicts, hooks, settings } = preview;
+  const [allowHooks, allowSettings] = [hooksAllowed === commit, settingsAllowed === commit];
   const message = edited?.text ?? preview.message;
   const here = how !== "applied" && target !== undefined && current !== undefined && target !== current;
   const failing = evidence?.label === "failing";
   const incomplete = how !== "applied" ? evidence?.uncommitted : undefined;
   const force = failing || incomplete !== undefined;
   const land = async (): Promise<void> => {
-    await request({
-      kind: "land",
-      order: { ticket: id, how, here, force, message: how === "applied" ? undefined : message },
-    });
+    if (hooks.length > 0 && !allowHooks) return setProblem(t("Review the hooks, and tick the box to land them."));
+    const order = { ticket: id, how, here, force, allowHooks, allowSettings, shown: { branch: current, commit } };
+    setProblem(undefined);
+    try {
+      await request({ kind: "land", order: { ...order, message: how === "applied" ? undefined : message } });
+    } catch (error) {
+      setAttempts(attempts + 1);
+      return setProblem((error as Error).message);
+    }
     setEdited(null);
     close();
   };
@@ -66,6 +93,31 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
           )}
         />
       )}
+      {byHand.length > 0 && (
+        <Caution
+          text={t("This also lands what was edited by hand in {0}, which Review does not show yet.", byHand.join(", "))}
+        />
+      )}
+      {conflicts.length > 0 && how !== "applied" && (
+        <Caution
+          text={t(
+            "It conflicts with {0} in {1}. The Worker will resolve that, and you review it before it lands.",
+            branch,
+            conflicts.join(", "),
+          )}
+        />
+      )}
+      {hooks.length > 0 && (
+        <Consent given={allowHooks} onChange={(given) => setHooksAllowed(given ? commit : undefined)}>
+          {t("Let my git hooks run its changes to {0}, outside the sandbox", hooks.join(", "))}
+        </Consent>
+      )}
+      {settings.length > 0 && (
+        <Consent given={allowSettings} onChange={(given) => setSettingsAllowed(given ? commit : undefined)}>
+          {t("Put its settings in effect: {0}", settings.map((setting) => words.setting(setting)).join("; "))}
+        </Consent>
+      )}
+      <Problem text={problem} />
       {(status === "queued" || status === "running") && (
         <p className="line meta" role="status">
           <Icon name="loading" /> {t("Bringing it up to date, and checking it again…")}
@@ -75,9 +127,26 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
         <Button look="primary" onClick={land}>
           {verb}
         </Button>
-        <Button onClick={() => request({ kind: "cancelLanding", ticket: id }).then(close)}>{t("Cancel")}</Button>
+        {cancel}
       </div>
     </section>
+  );
+}
+
+function Consent({
+  given,
+  onChange,
+  children,
+}: {
+  given: boolean;
+  onChange: (given: boolean) => void;
+  children: string;
+}): ReactNode {
+  return (
+    <label className="conflict">
+      <input type="checkbox" checked={given} onChange={({ target }) => onChange(target.checked)} />
+      <span>{children}</span>
+    </label>
   );
 }
 

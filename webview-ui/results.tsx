@@ -53,7 +53,7 @@ export function EarlierResults({ ticket, results }: { ticket: Ticket; results: R
             <span className="meta">
               <Label evidence={evidence} /> · {words.files(files.length)} · {when(at)}
             </span>
-            <span className="clamp">{summary}</span>
+            <span className="clamp">{summary ?? t("The files as they were, with any edits made by hand")}</span>
             <div className="actions links">
               <Button look="link" onClick={() => request({ kind: "review", ticket: ticket.id, result: id })}>
                 {t("Review")}

@@ -15,6 +15,7 @@ import type { Open } from "./navigation";
 import { NeedBanner } from "./need";
 import { EarlierResults, LatestResult } from "./results";
 import { Session, SubAgents } from "./session";
+import { Undo } from "./undo";
 import { TicketFindings } from "./watchdog";
 import { t, words } from "./words";
 
@@ -138,11 +139,12 @@ function Sections({ ticket, open }: { ticket: Ticket; open: Open }): ReactNode {
       {(ticket.silent || ticket.closure || (status === "waiting" && needs?.length === 0)) && ticket.reason && (
         <p className="meta">{ticket.reason}</p>
       )}
+      <Undo ticket={id} />
       <PullRequest ticket={ticket} />
       <Conflicts ticket={id} conflicts={useConflicts()} open={open} />
       {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
       <TicketFindings ticket={id} />
-      <Changes ticket={ticket} />
+      <Changes ticket={ticket} delivered={latest?.files} />
       <h2>{t("Request")}</h2>
       <p className="verbatim" tabIndex={0}>
         {text}

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LandingOrder } from "../domain/landing";
 import { Wishes } from "../domain/trigger";
 import type { Answer } from "./peer";
 import type { Change } from "./table";
@@ -6,6 +7,7 @@ import type { Change } from "./table";
 export type { Health } from "../domain/channel";
 export type { CheckRun, Evidence, Result } from "../domain/evidence";
 export type { Finding } from "../domain/finding";
+export type { LandingPreview } from "../domain/landing";
 export type { Note } from "../domain/memory";
 export type { Choices } from "../domain/routing-case";
 export type { Need } from "../domain/need";
@@ -15,27 +17,11 @@ export type { Reply } from "../domain/reply";
 export type { EntryOf, SessionRecord } from "../domain/session";
 export type { Status, Ticket } from "../domain/ticket";
 export type { Placement, Trigger, Wishes } from "../domain/trigger";
+export type { Undoable } from "../domain/undo";
 export type { ChangedFile } from "../domain/worktree";
 export type { Change, Input, Name, Output } from "./table";
 
-export const LandingOrder = z.object({
-  ticket: z.string(),
-  how: z.enum(["merged", "squashed", "applied"]).default("merged"),
-  message: z.string().optional(),
-  /** Into the branch that is checked out, whichever the ticket was made from. */
-  here: z.boolean().optional(),
-  /** Also if its checks fail. */
-  force: z.boolean().optional(),
-});
-export type LandingOrder = z.infer<typeof LandingOrder>;
-
-/** What a landing would do unless a person changes it. */
-export interface LandingPreview {
-  message: string;
-  /** The ticket's branch, and the checkout's. */
-  target?: string;
-  current?: string;
-}
+export { LandingOrder };
 
 /** What the board can ask of the editor that shows it. */
 export const BoardRequest = z.discriminatedUnion("kind", [
@@ -78,6 +64,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "showTicket",
       "retryTicket",
       "discardTicket",
+      "undo",
       "openWorktree",
       "openTerminal",
       "cleanUp",
@@ -91,7 +78,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "eraseThread",
       "addSpecialist",
     ]),
-    /** A ticket's id, or for `eraseThread` a thread's key. */
+    /** A ticket's id, for `eraseThread` a thread's key, and for `undo` a ticket's or a note's id. */
     subject: z.string().optional(),
   }),
 ]);

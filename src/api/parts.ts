@@ -2,6 +2,8 @@ import type * as z from "zod";
 import type { Switchboard } from "../core/channels/switchboard";
 import type { Eraser } from "../core/knowledge/eraser";
 import type { PullParts } from "../core/landing/parts";
+import type { Radar } from "../core/landing/radar";
+import type { LandingClaims } from "../core/merging/claims";
 import type { Blobs } from "../domain/attachment";
 import type { Clock } from "../domain/clock";
 import type { Holder } from "../domain/device";
@@ -24,6 +26,8 @@ export interface ServiceParts {
   workerModel: (name?: string) => Output<"workerModel">;
   switchboard: Switchboard;
   pulls: PullParts;
+  radar: Radar;
+  claims: LandingClaims;
   eraser: Eraser;
   secrets: () => string[];
   host: number | null;

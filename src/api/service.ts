@@ -1,7 +1,4 @@
 import { settleNote } from "../core/knowledge/notes";
-import { cleanUp, close, discard, diskUse, goBack, resultOf, save, spanOf, update } from "../core/landing/commands";
-import { requestPull } from "../core/landing/pulls";
-import { Radar } from "../core/landing/radar";
 import { take, undelivered } from "../core/replies/outbox";
 import { keepAttachments } from "../core/router/attachments";
 import { place, setPaused } from "../core/router/commands";
@@ -23,6 +20,8 @@ import { oneLine } from "../domain/text";
 import { USER } from "../domain/trigger";
 import { knowledge } from "./knowledge-service";
 import type { knowledgeApi } from "./knowledge-table";
+import { merging } from "./merging-service";
+import type { mergingApi } from "./merging-table";
 import { messages } from "./message-service";
 import type { messageApi } from "./message-table";
 import type { Caller, Handlers, ServiceParts } from "./parts";
@@ -34,7 +33,7 @@ import type { teamApi } from "./team-table";
 export function createService(parts: ServiceParts, caller: Caller): Client {
   const handlersOf = (parts: ServiceParts): Handlers => ({
     ...commands(parts, caller),
-    ...landing(parts),
+    ...merging(parts, caller),
     ...queries(parts, caller),
     ...knowledge(parts, caller),
     ...messages(parts),
@@ -70,21 +69,6 @@ type Command =
   | "prioritise"
   | "dismiss"
   | "resetChannel";
-type Landing =
-  | "save"
-  | "update"
-  | "goBack"
-  | "close"
-  | "discard"
-  | "cleanUp"
-  | "conflicts"
-  | "results"
-  | "patch"
-  | "pack"
-  | "unpack"
-  | "file"
-  | "disk"
-  | "publish";
 
 function commands(
   { journal, attachments: blobs, device, model, secrets, switchboard, wakeScheduler, endRun }: ServiceParts,
@@ -113,7 +97,8 @@ function commands(
       journal.commit((transaction) => {
         const need = takeChoice(transaction, id, choice);
         if (need.sender) settleSender(transaction, need, choice, person);
-        else (need.note ? settleNote : settle)(transaction, need, choice);
+        else if (need.note) settleNote(transaction, need, choice, person);
+        else settle(transaction, need, choice);
         return null;
       }),
     reportSetUpFault: ({ fault }) =>
@@ -135,42 +120,13 @@ function commands(
   };
 }
 
-function landing({ journal, pulls, device: { branches } }: ServiceParts): Pick<Handlers, Landing> {
-  const { view } = journal;
-  const parts = { journal, branches };
-  const radar = new Radar(view, branches);
-  return {
-    save: async ({ ticket }) => (await save(parts, ticket)) ?? null,
-    update: ({ ticket, onto }) => journal.commit((transaction) => update(transaction, ticket, onto)),
-    goBack: ({ ticket, result }) => journal.commit((transaction) => goBack(transaction, ticket, result)),
-    close: ({ ticket, closure, landed }) => close(parts, ticket, closure, { landed }),
-    publish: ({ ticket }) => requestPull(pulls, ticket),
-    discard: ({ ticket }) => discard(parts, ticket),
-    cleanUp: ({ tickets, cache }) => cleanUp(parts, tickets, cache).then(() => null),
-    disk: () => diskUse(parts),
-    conflicts: () => radar.conflicts(),
-    results: ({ ticket }) => view.results.where("ticket = ? ORDER BY seq", view.ticketNamed(ticket).id),
-    async patch({ ticket, result: id }): Promise<string> {
-      return (await branches.patch(spanOf(resultOf(view, ticket, id)))).toString("base64");
-    },
-    async file({ ticket, result: id, side, path }): Promise<string> {
-      return (await branches.file(spanOf(resultOf(view, ticket, id)), side, path)).toString("base64");
-    },
-    async pack({ ticket: name, have }): Promise<string> {
-      const { ticket, evidence } = resultOf(view, name);
-      return (await branches.pack(ticket, [evidence.commit, ...view.tickets.get(ticket).bases], have)).toString(
-        "base64",
-      );
-    },
-    unpack: ({ ticket, pack }) =>
-      branches.unpack(view.ticketNamed(ticket).id, Buffer.from(pack, "base64")).then(() => null),
-  };
-}
-
 function queries(
   { journal: { view }, sessionLog, secrets, device, clock, model, host, team, alerts, switchboard }: ServiceParts,
   { person }: Caller,
-): Omit<Handlers, Command | Landing | keyof typeof knowledgeApi | keyof typeof messageApi | keyof typeof teamApi> {
+): Omit<
+  Handlers,
+  Command | keyof typeof mergingApi | keyof typeof knowledgeApi | keyof typeof messageApi | keyof typeof teamApi
+> {
   return {
     status: () => ({
       ...view.totals.get("totals"),

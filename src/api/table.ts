@@ -3,21 +3,21 @@ import { Approval } from "../domain/approval";
 import { Uploads } from "../domain/attachment";
 import { Health } from "../domain/channel";
 import { Evaluation } from "../domain/evaluation";
-import { Result } from "../domain/evidence";
 import { Finding } from "../domain/finding";
 import type { Unsubscribe } from "../domain/listeners";
 import { Spend } from "../domain/model";
 import { Choice, Need } from "../domain/need";
-import { Conflict, Recap, NeedRow, Overview, Team } from "../domain/overview";
+import { Recap, NeedRow, Overview, Team } from "../domain/overview";
 import { Reply } from "../domain/reply";
 import { OutputOffsets, RunningOutput } from "../domain/running-output";
 import { SessionRecord } from "../domain/session";
 import { SetUpFault } from "../domain/set-up-fault";
-import { Closure, Status, Ticket } from "../domain/ticket";
+import { Status, Ticket } from "../domain/ticket";
 import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
 import { Base, ChangedFile } from "../domain/worktree";
 import { knowledgeApi } from "./knowledge-table";
 import { teamApi } from "./team-table";
+import { mergingApi } from "./merging-table";
 import { messageApi } from "./message-table";
 
 const MAX_PAGE = 500;
@@ -26,8 +26,6 @@ const nothing = z.object({});
 const name = z.string().min(1).max(200);
 /** An id, or any start of it that is unique. */
 const aTicket = z.object({ ticket: z.string() });
-/** One of its results, or else its latest. */
-const aResult = aTicket.extend({ result: z.int().optional() });
 const limit = z.int().min(1).max(MAX_PAGE).default(MAX_PAGE);
 
 /** With `since`, only the rows that have changed after that revision. */
@@ -43,6 +41,7 @@ function pageOf<T extends z.ZodType>(
 export const api = {
   ...teamApi,
   ...knowledgeApi,
+  ...mergingApi,
   ...messageApi,
   send: {
     input: z.object({
@@ -66,19 +65,6 @@ export const api = {
   stop: { input: aTicket, output: Ticket },
   resume: { input: aTicket.extend({ model: z.string().trim().min(1).max(200).optional() }), output: Ticket },
   prioritise: { input: aTicket, output: Ticket },
-  /** Commits what is in a resting ticket's worktree, and returns the tip of its branch. */
-  save: { input: aTicket, output: z.string().nullable() },
-  /** Has the files checked again, on the base `onto` if there is one. */
-  update: { input: aTicket.extend({ onto: Base.optional() }), output: Ticket },
-  goBack: { input: aTicket.extend({ result: z.int() }), output: Ticket },
-  /** Records that a person has taken the commit `landed` into their checkout. */
-  close: { input: aTicket.extend({ closure: Closure, landed: z.string() }), output: Ticket },
-  /** Adds a git pack, in base64, to the clone that has the ticket. */
-  unpack: { input: aTicket.extend({ pack: z.base64() }), output: z.null() },
-  /** Has its results go to a pull request, and returns once the latest has. */
-  publish: { input: aTicket, output: Ticket },
-  discard: { input: aTicket, output: Ticket },
-  cleanUp: { input: z.object({ tickets: z.array(z.string()), cache: z.boolean() }), output: z.null() },
   dismiss: { input: z.object({ need: z.string() }), output: z.null() },
   /** Settles an approval, a budget, a note, a held Worker, or whether a sender is allowed. */
   choose: { input: z.object({ need: z.string(), choice: Choice }), output: z.null() },
@@ -132,21 +118,6 @@ export const api = {
   overview: {
     input: z.object({ days: z.number().positive(), words: z.string().max(200).default(""), status: Status.optional() }),
     output: Overview,
-  },
-  conflicts: { input: nothing, output: z.array(Conflict) },
-  /** Oldest first. */
-  results: { input: aTicket, output: z.array(Result) },
-  /** Both in base64, since neither need be UTF-8. */
-  patch: { input: aResult, output: z.string() },
-  file: { input: aResult.extend({ side: z.enum(["base", "result"]), path: z.string() }), output: z.string() },
-  /** A git pack of its latest result and its bases, in base64, for a clone that has these commits. */
-  pack: { input: aTicket.extend({ have: z.array(z.hex()) }), output: z.string() },
-  disk: {
-    input: nothing,
-    output: z.object({
-      tickets: z.array(Ticket.pick({ id: true, title: true, status: true }).extend({ bytes: z.number() })),
-      cache: z.number(),
-    }),
   },
   approvals: { input: nothing, output: z.array(Approval) },
   triggers: { input: paging, output: pageOf(Trigger.extend({ decisions: z.array(Evaluation).optional() })) },

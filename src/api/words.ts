@@ -1,7 +1,9 @@
 import type { Finding } from "../domain/finding";
+import type { ChangedSetting } from "../domain/landing";
 import type { Choice, Need } from "../domain/need";
 import type { Closure, Status, Ticket } from "../domain/ticket";
 import type { RemoteChannel } from "../domain/trigger";
+import type { Undoable } from "../domain/undo";
 import type { ChangedFile } from "../domain/worktree";
 import { type EvidenceWords, evidenceWords } from "./evidence-words";
 import type { Translate } from "./translate";
@@ -14,6 +16,8 @@ export interface Words extends EvidenceWords {
   status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>): string;
   files(count: number): string;
   change(change: ChangedFile["change"]): string;
+  action(action: Undoable): string;
+  setting(setting: ChangedSetting): string;
   channel(name: RemoteChannel): string;
   finding(kind: Finding["kind"]): string;
   question(need: Need & { found?: Finding }): string;
@@ -63,6 +67,15 @@ export function wordsIn(t: Translate): Words {
       stopping ? t("stopping") : statuses[closure?.how ?? (status === "running" && reason ? "waiting" : status)],
     files: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
     change: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
+    action: ({ action, title }) =>
+      ({
+        landing: t('Landed "{0}"', title),
+        rollback: t('Set aside what was written while "{0}" failed to land', title),
+        discard: t('Discarded "{0}"', title),
+        goBack: t('Went back to an earlier result of "{0}"', title),
+        forget: t('Forgot "{0}"', title),
+      })[action.kind],
+    setting: ({ key, value }) => (value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`),
     channel: (name) =>
       ({
         github: "GitHub",

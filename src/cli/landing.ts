@@ -5,8 +5,9 @@ import { byteSize } from "../domain/amounts";
 import { Refusal } from "../domain/refusal";
 import { count, oneLine } from "../domain/text";
 import { isOpen, shortId, type Ticket } from "../domain/ticket";
+import { KEEP_DAYS } from "../domain/undo";
 import type { Connection } from "../host/connection";
-import { land } from "../host/land";
+import { discard as discardTicket, land, type Progress } from "../host/land";
 import { type CommonOptions, interruption, EXIT, print, printJson, remark, unlessInterrupted } from "../host/terminal";
 import { withConnection } from "./context";
 import type { Shown } from "./lists";
@@ -20,6 +21,8 @@ export interface LandingOptions extends CommonOptions {
   message?: string;
   here?: boolean;
   force?: boolean;
+  allowHooks?: boolean;
+  allowSettings?: boolean;
   all?: boolean;
   cache?: boolean;
 }
@@ -37,13 +40,17 @@ export function diff(options: CommonOptions, ticket: string): Promise<void> {
 }
 
 export function merge(options: LandingOptions, ticket: string): Promise<number> {
-  const { message, here, force } = options;
+  const { message, here, force, allowHooks, allowSettings } = options;
   const how = options.apply ? "applied" : options.squash ? "squashed" : "merged";
-  const onUpdate = (): void =>
-    remark("The ticket or your checkout has changed. Bringing it up to date, and checking it again…");
   return working(options, (connection, signal) =>
-    land(connection, { ticket, how, message, here, force }, onUpdate, signal),
+    land(connection, { ticket, how, message, here, force, allowHooks, allowSettings }, showProgress, signal),
   );
+}
+
+export function showProgress(progress: Progress): void {
+  if (progress.kind === "note") remark(progress.text);
+  else if (progress.kind === "waiting") remark("Waiting for another landing in this checkout…");
+  else remark("The ticket or your checkout has changed. Bringing it up to date, and checking it again…");
 }
 
 export function check(options: CommonOptions, ticket: string): Promise<number> {
@@ -62,9 +69,18 @@ export function goBack(options: CommonOptions, ticket: string, number: string): 
   });
 }
 
-export async function discard(client: Client, ticket: string): Promise<Shown> {
-  const closed = await client.call("discard", { ticket });
-  return { json: ticketJson(closed), text: describeEnd(closed) };
+export function discard(options: CommonOptions, ticket: string): Promise<number> {
+  const signal = interruption();
+  return withConnection(options, { working: false }, async (connection) => {
+    const dependents = await connection.call("dependents", { ticket });
+    const closed = await unlessInterrupted(discardTicket(connection, ticket, showProgress, signal), signal);
+    if (!closed) return EXIT.interrupted;
+    if (options.json) printJson(ticketJson(closed));
+    else print(describeEnd(closed));
+    for (const { id } of dependents)
+      remark(`Ticket ${shortId(id)} builds on it. \`superagent check ${shortId(id)}\` checks that one without it.`);
+    return EXIT.success;
+  });
 }
 
 export async function results(client: Client, ticket: string): Promise<Shown> {
@@ -92,11 +108,12 @@ export async function results(client: Client, ticket: string): Promise<Shown> {
 
 export async function conflicts(client: Client): Promise<Shown> {
   const rows = await client.call("conflicts", {});
-  const lines = rows.map(
-    ({ tickets, files }) => `${tickets.map(({ id }) => shortId(id)).join(" and ")}: ${files.join(", ")}`,
-  );
+  const lines = rows.map(({ tickets, files, branch, problem }) => {
+    const sides = [...tickets.map(({ id }) => shortId(id)), ...(branch ? [`the branch ${branch}`] : [])].join(" and ");
+    return `${sides}${problem ? " may conflict" : ""}: ${files.join(", ")}${problem ? `. ${problem}` : ""}`;
+  });
   return {
-    json: rows.map(({ tickets, files }) => ({ tickets: tickets.map(({ id }) => id), files })),
+    json: rows.map(({ tickets, ...rest }) => ({ tickets: tickets.map(({ id }) => id), ...rest })),
     text: lines.join("\n") || "No open tickets conflict.",
   };
 }
@@ -148,7 +165,7 @@ export function describeEnd({ id, status, reason, closure, evidence }: Ticket): 
   const { how, commit, branch } = closure;
   if (how === "applied") return `${name} is applied to your working tree, and closed.`;
   if (how === "discarded")
-    return `${name} is discarded.${commit ? ` Until git prunes it, its work is the commit ${commit}.` : ""}`;
+    return `${name} is discarded. For ${KEEP_DAYS} days, \`superagent undo ${shortId(id)}\` brings it back.`;
   return commit
     ? `${name} is ${how} into ${branch} as ${commit.slice(0, 8)}, and closed.`
     : `${name} is closed: ${branch} has its changes already.`;

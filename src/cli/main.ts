@@ -7,6 +7,7 @@ import { DEFAULT_COMMITS } from "../host/backtest/backtest";
 import { DATABASE_URL, declareClusterCommands, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
 import { variable } from "../host/settings";
 import { newProgram, print, printJson, runProgram } from "../host/terminal";
+import { allowSettings } from "./allow-settings";
 import { backtest, type BacktestOptions } from "./backtest";
 import { channels, pullRequest } from "./channels";
 import { withConnection } from "./context";
@@ -23,6 +24,7 @@ import { serve } from "./serve";
 import { ticketJson } from "./shapes";
 import { addTeamCommands, type RetireOptions } from "./team";
 import { tour } from "./tour";
+import { undo } from "./undo";
 
 // V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
 setFlagsFromString("--wasm-tiering-budget=200000000");
@@ -86,8 +88,7 @@ function recording(
       if (options.json) printJson(json);
       else print(text);
       const after = await client.call("status", {});
-      const freed =
-        after.needs < before.needs && !/^(discard|erase|forget|remember)/.test(usage) && !/^N\d/i.test(argument);
+      const freed = after.needs < before.needs && !/^(erase|forget|remember)/.test(usage) && !/^N\d/i.test(argument);
       if (after.queued > before.queued || freed) await warnIfUnhosted(client);
     });
   });
@@ -165,12 +166,23 @@ command("merge <id>", "merge a ticket as your own commit, and close it", merge)
   .addOption(new Option("--apply", "change your working tree, and commit nothing").conflicts(["squash", "message"]))
   .option("-m, --message <text>", "the commit's message")
   .option("--here", "into the current branch, though the ticket was made from another")
-  .option("--force", "though its checks fail");
+  .option("--force", "though its checks fail")
+  .option("--allow-hooks", "though it changes what your git hooks run, outside the sandbox")
+  .option("--allow-settings", "put the settings that it changes in effect");
+command(
+  "undo [id]",
+  "take back your last landing, discard, going back or forgetting, or that of a ticket or a note",
+  undo,
+);
+command("allow-settings", "show the settings that tickets have changed, and put them in effect", allowSettings).option(
+  "--yes",
+  "without asking",
+);
 recording("pr <id>", "push a ticket's result, and open its pull request", pullRequest);
-recording("discard <id>", "close a ticket without its changes", discard);
+command("discard <id>", "close a ticket without its changes", discard);
 command("check <id>", "run a ticket's checks again", check);
 command("back <id> <number>", "put a ticket's files back to an earlier result", goBack);
-recording("conflicts", "list the open tickets that conflict with each other", conflicts);
+recording("conflicts", "list the open tickets that conflict with each other or with their branch", conflicts);
 recording("disk", "show what the worktrees take up", disk);
 recording("clean [id]", "remove the worktree of a ticket that is at rest; its branch stays", clean)
   .option("--all", "of every such ticket")

@@ -159,8 +159,15 @@ export interface Branches {
   unpack(ticket: string, pack: Buffer): Promise<void>;
   /** Bytes for each ticket that has any, and for the package cache. */
   usage(): Promise<{ tickets: Record<string, number>; cache: number }>;
-  /** Deletes its worktree and folders. With its branch kept, the next run makes them again. */
-  remove(ticket: string, branch: "keep" | "delete"): Promise<void>;
+  /**
+   * Deletes its worktree and folders. With its branch kept, the next run makes them again. An archived branch is
+   * deleted too, but its commits stay for `KEEP_DAYS`.
+   */
+  remove(ticket: string, branch: "keep" | "archive" | "delete"): Promise<void>;
+  /** Makes an archived branch again. */
+  restore(ticket: string): Promise<void>;
+  /** The commit of one of the person's branches, in the clone that has the ticket. */
+  tip(ticket: string, branch: string): Promise<string | undefined>;
   clearCache(): Promise<void>;
 }
 

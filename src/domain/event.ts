@@ -15,6 +15,7 @@ import { Need } from "./need";
 import { Utterance } from "./reply";
 import { Cause, Closure, Status } from "./ticket";
 import { Address, Envelope, RemoteChannel, Wishes } from "./trigger";
+import { TicketAction } from "./undo";
 import { Base, Worktree } from "./worktree";
 
 /** The version of everything that is stored. Raise it, and upgrade old records on reading, when a format changes. */
@@ -67,6 +68,12 @@ export const Event = z.discriminatedUnion("type", [
   event("ticket.errandGiven", { ticket, errand: Errand }),
   event("ticket.rebased", { ticket, base: Base }),
   event("ticket.closed", { ticket, closure: Closure }),
+  event("ticket.reopened", { ticket, worktree: z.string().nullable() }),
+  /** Its latest result has this evidence from now on. */
+  event("ticket.relabelled", { ticket, evidence: Result.shape.evidence }),
+  event("ticket.undoOffered", { ticket, by: z.string(), action: TicketAction }),
+  /** Its latest action has been undone. */
+  event("ticket.undone", { ticket }),
   event("ticket.addressed", { ticket, thread: z.string(), askers: z.array(Address) }),
   /** A ticket that leaves `waiting` no longer has needs. */
   event("ticket.moved", { ticket, cause: Cause, to: Status, reason: z.string().optional() }),
@@ -103,7 +110,8 @@ export const Event = z.discriminatedUnion("type", [
   event("need.raised", { need: Need }),
   event("need.met", { need: z.string() }),
   event("note.saved", { note: Note }),
-  event("note.forgotten", { note: z.string() }),
+  /** With `by`, that person can undo it. */
+  event("note.forgotten", { note: z.string(), by: z.string().optional() }),
   event("finding.raised", { finding: Finding.omit({ at: true, open: true }), nudge: Nudge.shape.text.optional() }),
   event("finding.cleared", { finding: z.number() }),
   /** The model has been asked to draw advice from these corrections, whatever came of it. */

@@ -19,7 +19,14 @@ export function propose(notes: Note[], proposal: Omit<Note, "status">, source: T
     if (!lacksRoom(notes, note)) return [{ type: "note.saved", note }];
   }
   if (notes.filter(({ status }) => status === "proposed").length >= MAX_PROPOSALS) return [];
-  const need: Need = {
+  return [
+    { type: "note.saved", note: { ...proposal, status: "proposed" } },
+    { type: "need.raised", need: noteNeed(proposal) },
+  ];
+}
+
+export function noteNeed({ id, text }: Pick<Note, "id" | "text">): Need {
+  return {
     id: needId.note(id),
     kind: "note",
     note: id,
@@ -29,10 +36,6 @@ export function propose(notes: Note[], proposal: Omit<Note, "status">, source: T
       { id: "deny", label: "Discard" },
     ],
   };
-  return [
-    { type: "note.saved", note: { ...proposal, status: "proposed" } },
-    { type: "need.raised", need },
-  ];
 }
 
 /**

@@ -22,6 +22,8 @@ export const Cause = z.enum([
   "resume",
   "rework",
   "close",
+  "reopen",
+  "restore",
 ]);
 export type Cause = z.infer<typeof Cause>;
 
@@ -38,6 +40,8 @@ const life: Record<Cause, { from: Status[]; to: Status }> = {
   resume:    { from: ["stopped", "failed"],                               to: "queued"  },
   rework:    { from: ["done", "failed", "stopped"],                       to: "queued"  },
   close:     { from: ["waiting", "done", "failed", "stopped"],            to: "closed"  },
+  reopen:    { from: ["closed"],                                          to: "done"    },
+  restore:   { from: ["closed"],                                          to: "stopped" },
 };
 
 /** Where a cause takes a ticket, or undefined if it has no effect in this status. */
@@ -50,6 +54,8 @@ export const Closure = z.object({
   /** The person's commit, or for discarded work the last of the Worker's. */
   commit: z.string().optional(),
   branch: z.string().optional(),
+  /** The person who closed it. */
+  by: z.string().optional(),
 });
 export type Closure = z.infer<typeof Closure>;
 

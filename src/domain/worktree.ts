@@ -30,5 +30,14 @@ export const Worktree = z.object({
 });
 export type Worktree = z.infer<typeof Worktree>;
 
-export const ChangedFile = z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) });
+export const ChangedFile = z.object({
+  path: z.string(),
+  change: z.enum(["added", "modified", "deleted"]),
+  /** On an added file: the deleted one that has much the same content. */
+  renamedFrom: z.string().optional(),
+  /** Git's modes for it, such as 100755, if they differ or an added file is no plain one. */
+  modes: z.object({ base: z.string(), result: z.string() }).optional(),
+  /** The checkout's git hooks run it, or are configured by it. */
+  isHook: z.boolean().optional(),
+});
 export type ChangedFile = z.infer<typeof ChangedFile>;

@@ -5,6 +5,7 @@ import { api } from "../api/table";
 import { messageOf, parseOrRefuse, Refusal } from "../domain/refusal";
 import { type Cause, isBusy, isOpen, shortId, statusAfter, type Ticket } from "../domain/ticket";
 import type { Connection } from "../host/connection";
+import { allowSettings } from "./allow-settings";
 import { runBacktest } from "./backtest";
 import type { Board } from "./board";
 import type { Comments } from "./comments";
@@ -23,6 +24,7 @@ import { openReview } from "./review";
 import { askForModel, setUpModel } from "./set-up-model";
 import { setUpProject } from "./set-up-project";
 import { revokeApprovals, setSecret } from "./trust";
+import { undoAction } from "./undo";
 import { t } from "./words";
 
 interface CommandParts {
@@ -87,6 +89,11 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
     backtest: async () => runBacktest(await connections.current()),
     setSecret: () => connections.leaveTour().then(() => setSecret(configuration.secrets)),
     revokeApprovals: () => revokeApprovals(connections),
+    allowSettings: () => connections.leaveTour().then(() => allowSettings(configuration)),
+    async undo(given): Promise<void> {
+      const subject = parseOrRefuse(z.string().optional(), given);
+      await undoAction(await (subject ? connections.holding(subject) : connections.current()), subject);
+    },
     cleanUp: () => cleanUp(connections),
     async choose(given, ticket): Promise<void> {
       const client = typeof ticket === "string" ? await connections.holding(ticket) : connections;

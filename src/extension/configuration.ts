@@ -1,12 +1,11 @@
 import * as vscode from "vscode";
-import { findCheckout } from "../adapters/device/checkout";
 import { Listeners } from "../domain/listeners";
 import { messageOf } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "../host/configuration";
 import { HUB_TOKEN, hubTokenName, type Secrets, secretNames } from "../host/secrets";
-import { isRepositorySetting, resolveSettings, SETTING_KEYS, Settings, variable } from "../host/settings";
-import { withRepositorySettings } from "../host/settings-file";
+import { resolveSettings, SETTING_KEYS, Settings, variable } from "../host/settings";
 import { editorModel } from "./editor-model";
+import { repositorySettings } from "./repository-settings";
 
 /** A key is filed under its endpoint, so that changing the address never sends it somewhere else. */
 export function secretName(baseUrl: string): string {
@@ -34,20 +33,6 @@ export async function readSecret(secrets: vscode.SecretStorage, name: string): P
 export function editorSettings(folder?: vscode.Uri): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration(undefined, folder);
   return Object.fromEntries(SETTING_KEYS.map((key) => [key, settings.get(key)]));
-}
-
-/** VS Code reads only the opened folder's settings. Below a repository's top, they add to those of the folders above. */
-async function settingsOfFolder(uri: vscode.Uri | undefined): Promise<Record<string, unknown>> {
-  const values = editorSettings(uri);
-  const checkout = uri && (await findCheckout(uri.fsPath).catch(() => undefined));
-  if (!checkout?.folder) return values;
-  const settings = vscode.workspace.getConfiguration(undefined, uri);
-  for (const key of SETTING_KEYS.filter(isRepositorySetting)) {
-    const { globalValue, workspaceValue, defaultValue } = settings.inspect(key) ?? {};
-    // With no workspace file, VS Code gives the folder's own value as the workspace's.
-    values[key] = (vscode.workspace.workspaceFile && workspaceValue) ?? globalValue ?? defaultValue;
-  }
-  return withRepositorySettings(values, checkout.root, checkout.folder);
 }
 
 /** The configuration as the settings, the stored key and the environment have it now. */
@@ -116,7 +101,7 @@ async function read(secrets: vscode.SecretStorage, folder: vscode.Uri | undefine
     fallback = resolveSettings({ "superagent.hubs": editorSettings(folder)["superagent.hubs"] }, process.env);
     for (const name of Object.values(fallback["superagent.hubs"]).map(hubTokenName))
       values[name] = await secrets.get(name);
-    const settings = resolveSettings(await settingsOfFolder(folder), process.env);
+    const settings = resolveSettings((await repositorySettings(folder, editorSettings(folder))).values, process.env);
     const apiKey =
       (await secrets.get(secretName(settings["superagent.model.baseUrl"]))) ??
       variable(process.env, "SUPERAGENT_API_KEY");

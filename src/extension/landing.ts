@@ -6,13 +6,15 @@ import type { Client } from "../api/table";
 import { byteSize } from "../domain/amounts";
 import { Refusal } from "../domain/refusal";
 import { isBusy, shortId, type Ticket } from "../domain/ticket";
+import { KEEP_DAYS } from "../domain/undo";
 import { ALL_PATHS } from "../domain/verification";
 import type { Connection } from "../host/connection";
-import { land } from "../host/land";
+import { discard, land } from "../host/land";
 import { suggestVerify } from "../host/set-up";
 import type { Comments } from "./comments";
 import { inertLine } from "./inert";
 import type { Repository } from "./repositories";
+import { showNote } from "./undo";
 import { t, words } from "./words";
 
 const landings = new Map<string, AbortController>();
@@ -30,8 +32,14 @@ export async function landTicket(connection: Connection, order: LandingOrder, co
   const cancel = new AbortController();
   landings.set(id, cancel);
   const options = { location: vscode.ProgressLocation.Window, title: t("Landing ticket {0}", shortId(id)) };
+  const steps = { waiting: t("waiting for another landing"), updating: t("updating and checking") };
   const ticket = await vscode.window.withProgress(options, (progress) =>
-    land(connection, order, () => progress.report({ message: t("updating and checking") }), cancel.signal),
+    land(
+      connection,
+      order,
+      (step) => (step.kind === "note" ? showNote(step) : progress.report({ message: steps[step.kind] })),
+      cancel.signal,
+    ),
   );
   landings.delete(id);
   await vscode.commands.executeCommand("setContext", "superagent.hasLanded", true);
@@ -45,12 +53,28 @@ export async function createPullRequest(client: Client, ticket: string): Promise
     await vscode.env.openExternal(vscode.Uri.parse(pull.url));
 }
 
-export async function discardTicket(client: Client, ticket: string): Promise<void> {
-  const { title, changedFiles } = await client.call("ticket", { ticket });
-  const detail = t("Its worktree and branch are removed, with its changes to {0}.", words.files(changedFiles));
+export async function discardTicket(connection: Connection, ticket: string): Promise<void> {
+  const { title } = await connection.call("ticket", { ticket });
+  const files = await connection.call("changes", { ticket }).catch(() => undefined);
+  const dependents = await connection.call("dependents", { ticket });
+  const detail = [
+    files?.length === 0
+      ? t("It has changed no file.")
+      : files && t("Its worktree and branch are removed, with its changes to {0}.", words.files(files.length)),
+    t("Undo brings it back for {0} days, except for ignored files in its worktree.", KEEP_DAYS),
+    ...dependents.map((one) =>
+      t('"{0}" builds on it, and will have to be checked again without it.', inertLine(one.title, 80)),
+    ),
+  ];
   const question = t('Discard "{0}"?', inertLine(title, 80));
-  if (await vscode.window.showWarningMessage(question, { modal: true, detail }, t("Discard")))
-    await client.call("discard", { ticket });
+  if (
+    await vscode.window.showWarningMessage(
+      question,
+      { modal: true, detail: detail.filter(Boolean).join(" ") },
+      t("Discard"),
+    )
+  )
+    await discard(connection, ticket, showNote, new AbortController().signal);
 }
 
 export async function worktreeOf(client: Client, ticket: string): Promise<string> {

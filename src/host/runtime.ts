@@ -10,6 +10,8 @@ import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
 import { Eraser } from "../core/knowledge/eraser";
 import { recallText } from "../core/knowledge/recall";
+import { Radar } from "../core/landing/radar";
+import { LandingClaims } from "../core/merging/claims";
 import type { Rules } from "../core/router/fast-path";
 import { runRouter } from "../core/router/router";
 import { createDesk } from "../core/tickets/desk";
@@ -129,6 +131,8 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     closing.signal,
   );
   const eraser = new Eraser({ journal, sessionLog, attachments, branches: device.branches });
+  const radar = new Radar(journal.view, device.branches);
+  const claims = new LandingClaims(clock);
   const repeats = new Repeats(journal);
   const serviceFor = (person: string): Client =>
     createService(
@@ -146,6 +150,8 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
         secrets,
         switchboard,
         pulls,
+        radar,
+        claims,
         eraser,
         host: working ? process.pid : null,
         team,

@@ -1,8 +1,11 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
+import { type Checkout, findCheckout } from "../adapters/device/checkout";
+import { withoutHeld } from "../adapters/device/held-settings";
+import type { ChangedSetting } from "../domain/landing";
 import { messageOf, Refusal } from "../domain/refusal";
 import { type Configuration, configure, endpointModel, unavailableModel } from "./configuration";
 import { foldersDownTo, withFolderSettings } from "./folder-settings";
@@ -21,7 +24,16 @@ export async function loadConfiguration(
   const values = config === undefined ? {} : await readSettingsFile(config);
   if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
     remark(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
-  const settings = resolveSettings(root ? await withRepositorySettings(values, root, folder) : values, process.env);
+  const held: ChangedSetting[] = [];
+  const checkout = root && (await findCheckout(join(root, folder ?? "")));
+  const settings = resolveSettings(
+    checkout ? await withRepositorySettings(values, checkout, held) : values,
+    process.env,
+  );
+  if (held.length > 0)
+    remark(
+      `A ticket changed ${[...new Set(held.map(({ key }) => key))].join(", ")}, which has no effect until you run \`superagent allow-settings\`.`,
+    );
   const model =
     settings["superagent.model.provider"] === "vscode"
       ? unavailableModel(
@@ -39,15 +51,18 @@ export async function loadConfiguration(
   };
 }
 
+/** The values that are left out, because a ticket wrote them and nobody has allowed them, are added to `held`. */
 export async function withRepositorySettings(
   values: Record<string, unknown>,
-  root: string,
-  opened?: string,
+  checkout: Checkout,
+  held: ChangedSetting[],
 ): Promise<Record<string, unknown>> {
+  const { root, folder: opened } = checkout;
   const read = async (folder: string): Promise<Record<string, unknown>> => {
     const path = join(root, folder, ".vscode", "settings.json");
     const entries = existsSync(path) ? Object.entries(await readSettingsFile(path)) : [];
-    return Object.fromEntries(entries.filter(([key]) => isRepositorySetting(key)));
+    const own = Object.fromEntries(entries.filter(([key]) => isRepositorySetting(key)));
+    return withoutHeld(checkout, posix.join(folder, ".vscode/settings.json"), own, held);
   };
   let all = { ...values, ...(await read("")) };
   for (const folder of foldersDownTo(opened)) all = withFolderSettings(all, await read(folder), folder);

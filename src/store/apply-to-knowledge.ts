@@ -1,4 +1,5 @@
 import type { Event } from "../domain/event";
+import { nextUndoId } from "./apply-to-ticket";
 import type { View } from "./view";
 
 type Learning = Extract<Event, { type: `${"note" | "finding" | "draft" | "erasure"}.${string}` }>;
@@ -9,10 +10,17 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
     case "note.saved":
       view.noteSources.put({ id: event.note.id, trigger: event.note.trigger, ticket: event.note.ticket });
       view.notes.put(event.note);
+      dropUndoable(view, [event.note.id]);
       return;
-    case "note.forgotten":
+    case "note.forgotten": {
+      const [note, by] = [view.notes.find(event.note), event.by];
+      if (note && by) {
+        const action = { kind: "forget", note } as const;
+        view.undoable.put({ id: nextUndoId(view), at, by, subject: note.id, title: note.text, action });
+      }
       view.notes.delete(event.note);
       return;
+    }
     case "finding.raised": {
       const { finding, nudge: text } = event;
       view.findings.put({ ...finding, at, open: true });
@@ -36,6 +44,7 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
       return;
     case "erasure.ordered":
       view.erasures.put({ id: view.erasures.nextSeq(), ...event.erasure });
+      dropUndoable(view, [...event.erasure.tickets, ...event.erasure.notes]);
       return;
     case "erasure.done": {
       // Their text has changed in old records. This makes them new to those who ask only for what has changed.
@@ -49,4 +58,9 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
       return;
     }
   }
+}
+
+function dropUndoable(view: View, subjects: string[]): void {
+  for (const subject of subjects)
+    for (const { id } of view.undoable.where("subject = ?", subject)) view.undoable.delete(id);
 }

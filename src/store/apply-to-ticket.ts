@@ -90,7 +90,35 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
     case "ticket.closed":
       view.tickets.update(event.ticket, () => ({ closure: event.closure, worktree: null, awaiting: false }));
       return;
+    case "ticket.reopened":
+      view.tickets.update(event.ticket, ({ after, base }) => ({
+        closure: null,
+        worktree: event.worktree,
+        awaiting: after !== null && base === null,
+      }));
+      return;
+    case "ticket.relabelled": {
+      const { ticket, evidence } = event;
+      const result = view.lastResult(ticket);
+      if (result) view.results.put({ ...result, evidence });
+      view.tickets.update(ticket, () => ({ evidence: withoutOutput(evidence) }));
+      return;
+    }
+    case "ticket.undoOffered": {
+      const { id: subject, title } = view.tickets.get(event.ticket);
+      view.undoable.put({ id: nextUndoId(view), at, by: event.by, subject, title, action: event.action });
+      return;
+    }
+    case "ticket.undone":
+      for (const { id } of view.undoable.where("subject = ? ORDER BY seq DESC LIMIT 1", event.ticket))
+        view.undoable.delete(id);
+      return;
   }
+}
+
+/** No two records give the same id, so a late click cannot undo something newer. */
+export function nextUndoId(view: View): number {
+  return view.revision + 1;
 }
 
 function based({ bases }: Ticket, base: Base): Pick<Ticket, "base" | "bases"> {

@@ -61,7 +61,7 @@ test.each([
     ]);
     expect(git(repo, "log", "-1", "--format=%b")).toBe("Hooked");
     expect(git(repo, "diff", "--name-status", "HEAD^", "HEAD")).toBe("D\told.txt\nA\t说明 [1].md");
-    expect(git(repo, "log", "--all", "--format=%s", "--", "draft.txt")).toBe("");
+    expect(git(repo, "log", "--branches", "--format=%s", "--", "draft.txt")).toBe("");
     expect([checkoutState(repo).status, git(repo, "show", ":mine.txt"), readText(repo, "mine.txt")]).toEqual([
       before,
       "staged",
@@ -208,7 +208,13 @@ test("the radar names tickets that conflict, and the second one's Worker resolve
     { tickets: [{ id: red.id }, { id: blue.id }], files: ["door.txt"] },
   ]);
   await app.land(red);
-  expect(await app.call("conflicts")).toEqual([]);
+  expect(await app.call("conflicts")).toMatchObject([
+    { tickets: [{ id: blue.id }], branch: "main", files: ["door.txt"] },
+  ]);
+  await expect(app.land(blue, "merged")).rejects.toThrow(
+    "conflicted in door.txt, and the Worker has resolved it. Review",
+  );
+  expect([readText(app.repo, "door.txt"), await app.call("conflicts")]).toEqual([lines("red"), []]);
   await app.land(blue, "merged");
   expect(app.requests.worker.at(-2).messages.at(-1).content).toContain("conflict with yours in door.txt");
   expect([readText(app.repo, "door.txt"), git(app.repo, "log", "-m", "-S<<<<<<<", "--oneline")]).toEqual([

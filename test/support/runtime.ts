@@ -3,7 +3,7 @@ import { onTestFinished } from "vitest";
 import { atRest, follow, listAll, SessionCursor } from "../../src/api/follow";
 import { configure, endpointModel } from "../../src/host/configuration";
 import { Connection } from "../../src/host/connection";
-import { land } from "../../src/host/land";
+import { discard, land, recover, undo } from "../../src/host/land";
 import { Settings } from "../../src/host/settings";
 import { findSite } from "../../src/host/site";
 import { startModel } from "./endpoint";
@@ -34,6 +34,9 @@ export async function startSuperagent({
   let connection = new Connection(site, () => configuration, true, clock);
   onTestFinished(() => connection.close());
 
+  const never = new AbortController().signal;
+  const report = ({ kind, text }) =>
+    kind === "note" ? app.notes.push(text) : app[kind === "waiting" ? "waits" : "updates"]++;
   const app = {
     repo,
     home,
@@ -64,9 +67,16 @@ export async function startSuperagent({
     },
     /** Resolves to the ticket as it is once it has come to rest. */
     rested: ({ id }) => atRest(connection, id, new AbortController().signal),
-    land: ({ id }, how = "squashed", more = {}) =>
-      land(connection, { ticket: id, how, ...more }, () => app.updates++, new AbortController().signal),
+    land: ({ id }, how = "squashed", more = {}) => land(connection, { ticket: id, how, ...more }, report, never),
+    discard: ({ id }) => discard(connection, id, report, never),
+    undo: (subject) => undo(connection, { subject }, report, never),
+    recover: () => recover(connection, report, never),
+    /** What landings have reported: how often they updated a ticket or waited for their turn, and their notes. */
     updates: 0,
+    waits: 0,
+    notes: [],
+    modelUrl: model.url,
+    connection: () => connection,
     async restart(meanwhile) {
       await connection.close();
       await meanwhile?.();

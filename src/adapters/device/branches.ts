@@ -4,10 +4,14 @@ import { join } from "node:path";
 import type { Branches, Span } from "../../domain/device";
 import { ifMissing, Refusal } from "../../domain/refusal";
 import { count } from "../../domain/text";
+import { shortId } from "../../domain/ticket";
+import { KEEP_DAYS } from "../../domain/undo";
 import { type Checkout, findCheckout } from "./checkout";
 import { CHECKS_FOLDER, SHARED_FOLDER } from "./checks/machine";
+import { KeptCommits } from "./kept-commits";
 import { Objects } from "./objects";
 import { removeFolder } from "./remove-folder";
+import type { TicketTree } from "./ticket-tree";
 import type { Worktrees } from "./worktrees";
 
 const MAX_FILE_BYTES = 20_000_000;
@@ -76,10 +80,33 @@ export class LocalBranches implements Branches {
     return { tickets, cache: caches.reduce((sum, size) => sum + size) };
   }
 
-  async remove(ticket: string, branch: "keep" | "delete"): Promise<void> {
+  async remove(ticket: string, branch: "keep" | "archive" | "delete"): Promise<void> {
     this.refuseRunning(ticket);
-    await this.worktrees.remove(ticket, branch);
+    const tree = await this.worktrees.known(ticket);
+    const objects = tree?.objects ?? (this.checkout.git && Objects.of(this.checkout));
+    const kept = objects && existsSync(objects.commonDir) ? new KeptCommits(objects) : undefined;
+    // Saving takes in what has been edited by hand since the ticket was closed.
+    const tip = branch === "archive" && tree && (await hasFiles(tree)) ? await this.save(ticket) : undefined;
+    if (branch === "delete") await kept?.delete(ticket);
+    await this.worktrees.remove(ticket, branch === "delete" ? "delete" : "keep");
+    if (tip) await kept?.add(ticket, "branch", tip, tree?.ref);
     for (const name of SIDE_FOLDERS) await removeFolder(join(this.store, name, ticket));
+    for (const expired of (await kept?.expire()) ?? []) {
+      const archived = await this.worktrees.known(expired);
+      if (archived && !(await hasFiles(archived))) await this.worktrees.remove(expired, "delete");
+    }
+  }
+
+  async restore(ticket: string): Promise<void> {
+    const tree = await this.worktrees.known(ticket);
+    if (tree && (await tree.objects.resolve(tree.ref))) return;
+    const commit = tree && (await new KeptCommits(tree.objects).latestBranch(ticket));
+    if (!commit) throw new Refusal(`The commits of ticket ${shortId(ticket)} are no longer kept.`);
+    await tree.objects.git(["update-ref", tree.ref, commit]);
+  }
+
+  async tip(_ticket: string, branch: string): Promise<string | undefined> {
+    return (await this.objects()).resolve(`refs/heads/${branch}`);
   }
 
   async clearCache(): Promise<void> {
@@ -90,16 +117,22 @@ export class LocalBranches implements Branches {
     if (this.isRunning(ticket)) throw new Refusal("Its Worker is at work. Try again when the ticket is at rest.");
   }
 
-  private async open({ ticket, base }: Span): Promise<{ objects: Objects; start: string }> {
-    if (base.kind === "commit") return { objects: await this.objects(), start: base.commit };
-    const tree = await this.worktrees.known(ticket);
-    if (!tree) throw new Refusal("The ticket's files have been removed.");
-    return tree;
+  private async open({ ticket, base, commit }: Span): Promise<{ objects: Objects; start: string }> {
+    const found =
+      base.kind === "commit"
+        ? { objects: await this.objects(), start: base.commit }
+        : await this.worktrees.known(ticket);
+    if (found && (await found.objects.resolve(commit))) return found;
+    throw new Refusal(`The ticket's files have been removed. A closed ticket's are kept for ${KEEP_DAYS} days.`);
   }
 
   private async objects(): Promise<Objects> {
     return Objects.of(this.checkout.git ? this.checkout : await findCheckout(this.checkout.root));
   }
+}
+
+async function hasFiles({ path, objects, ref }: TicketTree): Promise<boolean> {
+  return existsSync(path) || (await objects.resolve(ref)) !== undefined;
 }
 
 /** A file that goes, or a folder that cannot be read, counts for nothing. */

@@ -13,7 +13,7 @@ export interface Checkout {
   /** The same for all of a repository's worktrees. */
   repository: string;
   /** Absent outside a git repository. */
-  git?: { commonDir: string; index: string };
+  git?: { commonDir: string; gitDir: string; index: string };
 }
 
 export async function findCheckout(path: string): Promise<Checkout> {
@@ -27,6 +27,7 @@ export async function findCheckout(path: string): Promise<Checkout> {
       "--path-format=absolute",
       "--show-toplevel",
       "--git-common-dir",
+      "--git-dir",
       "--git-path",
       "index",
     ]);
@@ -35,21 +36,26 @@ export async function findCheckout(path: string): Promise<Checkout> {
     if (error.message.includes("not a git repository")) return { root: folder, repository: folder };
     throw new Refusal(`Superagent cannot use ${folder}. ${error.message}`);
   }
-  const [top, common, index] = lines.split("\n") as [string, string, string];
+  const [top, common, gitDir, index] = lines.split("\n") as [string, string, string, string];
   if (top.startsWith("--")) throw new Refusal("Superagent needs git 2.31 or later. Update git, then try again.");
   const [root, commonDir] = await Promise.all([realpath(top), realpath(common)]);
   return {
     root,
     folder: relative(root, folder).replaceAll(sep, "/") || undefined,
     repository: basename(commonDir) === ".git" ? dirname(commonDir) : commonDir,
-    git: { commonDir, index },
+    git: { commonDir, gitDir, index },
   };
 }
 
 /** Records what the person sees, through a copy of their index. It adds objects to the repository, and no ref. */
 export async function snapshot(checkout: Checkout): Promise<Base> {
+  return (await inspect(checkout)).base;
+}
+
+/** A snapshot, and the paths that are changed, staged or untracked. */
+export async function inspect(checkout: Checkout): Promise<{ base: Base; dirty: string[] }> {
   const { root, folder, git: paths } = checkout.git ? checkout : await findCheckout(checkout.root);
-  if (!paths) return { kind: "empty", why: "no-repository" };
+  if (!paths) return { base: { kind: "empty", why: "no-repository" }, dirty: [] };
   const status = splitNul(
     await git(
       root,
@@ -60,13 +66,13 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
     ),
   );
   const head = /^# branch\.oid ([0-9a-f]+)$/.exec(status[0] ?? "")?.[1];
-  if (!head) return { kind: "empty", why: "no-commit" };
+  if (!head) return { base: { kind: "empty", why: "no-commit" }, dirty: [] };
   const name = status[1]?.slice("# branch.head ".length);
   const branch = name === "(detached)" ? undefined : name;
   // An untracked name that ends in a slash is a repository of its own, which git cannot add as files.
   const nested = status.filter((line) => line.startsWith("? ") && line.endsWith("/")).map((line) => line.slice(2));
-  if (status.filter((line) => !line.startsWith("#")).length === nested.length)
-    return { kind: "commit", commit: head, head, branch, folder };
+  const dirty = status.flatMap((line) => /^(?:\?|1(?: \S+){7}|u(?: \S+){9}) ([^]+)/.exec(line)?.[1] ?? []);
+  if (dirty.length === nested.length) return { base: { kind: "commit", commit: head, head, branch, folder }, dirty };
 
   const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
   try {
@@ -84,7 +90,7 @@ export async function snapshot(checkout: Checkout): Promise<Base> {
       "Uncommitted changes at the time of the request",
       tree,
     ]);
-    return { kind: "commit", commit, head, branch, folder };
+    return { base: { kind: "commit", commit, head, branch, folder }, dirty };
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

@@ -37,6 +37,8 @@ export function fileAnswers({
     unpack: ({ ticket, pack }) => branches.unpack(ticket, Buffer.from(pack, "base64")),
     usage: () => branches.usage(),
     remove: ({ ticket, branch }) => branches.remove(ticket, branch),
+    restore: ({ ticket }) => branches.restore(ticket),
+    tip: ({ branch }) => branches.tip("", branch),
     clearCache: () => branches.clearCache(),
     start: () => remote.start(),
     lastKnown: () => remote.lastKnown(),

@@ -43,6 +43,8 @@ export function teamHolder(devices: Devices, view: View, checkout: Checkout): Ho
       // A device deletes what has been erased when it next connects.
       if (device && (isReachable(ticket) || !erased)) await on(ticket)("remove", { ticket, branch });
     },
+    restore: (ticket) => on(ticket)("restore", { ticket }),
+    tip: async (ticket, branch) => (isReachable(ticket) ? on(ticket)("tip", { branch }) : undefined),
     async clearCache(): Promise<void> {
       await Promise.all(devices.all().map((ask) => ask("clearCache", {})));
     },

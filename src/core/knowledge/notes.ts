@@ -1,6 +1,7 @@
 import { lacksRoom, type Note } from "../../domain/memory";
 import { type Choice, type Need, needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
+import { noteNeed } from "../../domain/remember";
 import { oneLine } from "../../domain/text";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
@@ -17,14 +18,20 @@ export function saveNote(
   return activate(transaction, { ...before, text, from: person, status: "active" });
 }
 
-export function forgetNote(transaction: Transaction, name: string): Note {
+export function forgetNote(transaction: Transaction, name: string, by?: string): Note {
   const note = noteNamed(transaction.view, name);
-  transaction.emit({ type: "need.met", need: needId.note(note.id) }, { type: "note.forgotten", note: note.id });
+  transaction.emit({ type: "need.met", need: needId.note(note.id) }, { type: "note.forgotten", note: note.id, by });
   return note;
 }
 
-export function settleNote(transaction: Transaction, { note = "" }: Need, choice: Choice): void {
-  if (choice === "deny") forgetNote(transaction, note);
+/** A note that was only proposed is proposed again. */
+export function restoreNote(transaction: Transaction, note: Note): void {
+  if (note.status === "active") activate(transaction, note);
+  else transaction.emit({ type: "note.saved", note }, { type: "need.raised", need: noteNeed(note) });
+}
+
+export function settleNote(transaction: Transaction, { note = "" }: Need, choice: Choice, person: string): void {
+  if (choice === "deny") forgetNote(transaction, note, person);
   else activate(transaction, { ...noteNamed(transaction.view, note), status: "active" });
 }
 

@@ -1,10 +1,13 @@
 import type { Branches, Span } from "../../domain/device";
+import { restsOn, withDiscardedBase, withoutDiscardedBase } from "../../domain/discarded-base";
 import type { Errand } from "../../domain/errand";
-import type { Result } from "../../domain/evidence";
+import type { Event } from "../../domain/event";
+import type { FullEvidence, Result } from "../../domain/evidence";
 import { phrasesFor } from "../../domain/phrases";
 import { Refusal } from "../../domain/refusal";
 import { type Closure, hostingHint, isBusy, shortId, statusAfter, type Ticket } from "../../domain/ticket";
 import { move, tell } from "../../domain/ticket-events";
+import { turns } from "../../domain/turns";
 import type { Base } from "../../domain/worktree";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
@@ -33,54 +36,85 @@ export function save({ journal, branches }: LandingParts, name: string): Promise
 
 /** Checks the files as they are now, on the base `onto` if there is one. */
 export function update(transaction: Transaction, name: string, onto: Base | undefined): Ticket {
-  const { base, id, worktree } = ticketFor(transaction.view, name, "rework");
+  const { view } = transaction;
+  const { base, id, worktree, evidence, after } = ticketFor(view, name, "rework");
   if (!base || !worktree) throw new Refusal(`Ticket ${shortId(id)} has no files to check.`);
-  return give(transaction, id, { onto: onto ?? base });
+  const withoutDiscarded = evidence?.discardedBase && after ? view.tickets.get(after).base : null;
+  return give(transaction, id, { onto: onto ?? withoutDiscarded ?? base });
 }
 
-/** What came after that result stays in the branch's history. */
-export function goBack(transaction: Transaction, name: string, id: number): Ticket {
-  const { ticket, base, evidence } = resultOf(transaction.view, name, id);
-  if (id <= (transaction.view.tickets.get(ticket).publishing?.outdated ?? 0))
-    throw new Refusal(
-      "People have pushed to its pull request since that result, and going back would undo their commits.",
-    );
-  return give(transaction, ticket, { onto: base, backTo: evidence.commit });
-}
-
-interface Closing {
-  /** The ticket's commit that a person has taken. If there is newer work, the ticket stays open. */
-  landed?: string;
+export interface Closing {
   /** Its pull request has ended, and so needs no word of this. */
   withPull?: boolean;
   keepBranch?: boolean;
 }
 
-export async function close(
-  parts: LandingParts,
-  name: string,
-  closure: Closure,
-  { landed, withPull, keepBranch }: Closing = {},
-): Promise<Ticket> {
-  const { journal, branches } = parts;
-  const { id } = await journal.commit((transaction) => {
-    const ticket = ticketFor(transaction.view, name, "close");
-    if (landed !== undefined && ticket.evidence?.commit !== landed)
-      throw new Refusal(`Ticket ${shortId(ticket.id)} has a newer result, so it stays open.`);
-    transaction.emit({ type: "ticket.closed", ticket: ticket.id, closure }, ...move(ticket, "close"));
-    const pull = withPull ? undefined : ticket.publishing?.pull;
-    const text = phrasesFor(ticket.request).leftPull(shortId(ticket.id));
-    if (pull && ticket.publishing?.pushed)
-      transaction.emit(...tell(ticket, { kind: "notice", text }, [{ channel: pull.channel, thread: pull.thread }]));
-    return ticket;
-  });
-  // What cannot be deleted now shows under disk use.
-  await branches.remove(id, keepBranch ? "keep" : "delete").catch(() => undefined);
-  return journal.view.tickets.get(id);
+const closings = new WeakMap<View, ReturnType<typeof turns>>();
+
+/** Closing and reopening each change the journal and the branch, so they must not overlap. */
+export function inClosingTurn<T>({ view }: Journal, work: () => Promise<T>): Promise<T> {
+  const inTurn = closings.get(view) ?? turns();
+  closings.set(view, inTurn);
+  return inTurn(work);
 }
 
-export async function discard(parts: LandingParts, name: string): Promise<Ticket> {
-  return close(parts, name, { how: "discarded", commit: await save(parts, name) });
+/** Closes a ticket in a way that cannot be undone. */
+export function close(parts: LandingParts, name: string, closure: Closure, how: Closing = {}): Promise<Ticket> {
+  const { id } = parts.journal.view.ticketNamed(name);
+  const decide = (transaction: Transaction): void =>
+    transaction.emit(...closing(transaction.view, ticketFor(transaction.view, id, "close"), closure, how));
+  return closeBy(parts, id, decide, how);
+}
+
+/** Commits a decision, and removes the ticket's worktree if that has closed it. */
+export function closeBy(
+  { journal, branches }: LandingParts,
+  id: string,
+  decide: (transaction: Transaction) => void,
+  { keepBranch }: Closing = {},
+): Promise<Ticket> {
+  return inClosingTurn(journal, async () => {
+    await journal.commit(decide);
+    const ticket = journal.view.tickets.get(id);
+    // What cannot be deleted now shows under disk use.
+    if (ticket.closure && !ticket.erased)
+      await branches.remove(id, keepBranch ? "keep" : "archive").catch(() => undefined);
+    return ticket;
+  });
+}
+
+export function closing(view: View, ticket: Ticket, closure: Closure, { withPull }: Closing = {}): Event[] {
+  const pull = withPull || !ticket.publishing?.pushed ? undefined : ticket.publishing.pull;
+  const text = phrasesFor(ticket.request).leftPull(shortId(ticket.id));
+  const isDiscarded = closure.how === "discarded";
+  return [
+    { type: "ticket.closed", ticket: ticket.id, closure },
+    ...move(ticket, "close"),
+    ...(pull ? tell(ticket, { kind: "notice", text }, [{ channel: pull.channel, thread: pull.thread }]) : []),
+    ...relabelDependents(view, ticket, (evidence) =>
+      isDiscarded ? withDiscardedBase(evidence, ticket.id) : withoutDiscardedBase(evidence),
+    ),
+  ];
+}
+
+/** The open tickets whose files include this one's changes. */
+export function dependentsOf(view: View, ticket: Ticket): Ticket[] {
+  return view.tickets
+    .where("status != 'closed' AND body ->> 'after' = ? ORDER BY seq", ticket.id)
+    .filter((later) => restsOn(later, later.base, ticket));
+}
+
+export function relabelDependents(
+  view: View,
+  ticket: Ticket,
+  change: (evidence: FullEvidence) => FullEvidence,
+): Event[] {
+  return dependentsOf(view, ticket).flatMap(({ id }): Event[] => {
+    const before = view.lastResult(id)?.evidence;
+    const evidence = before && change(before);
+    const differs = evidence && Boolean(evidence.discardedBase) !== Boolean(before.discardedBase);
+    return differs ? [{ type: "ticket.relabelled", ticket: id, evidence }] : [];
+  });
 }
 
 export async function diskUse({
@@ -101,9 +135,11 @@ export async function cleanUp(parts: LandingParts, names: string[], cache: boole
   if (cache && journal.view.tickets.count("status = 'running'") > 0)
     throw new Refusal("The package cache is in use. Clean it when no ticket runs.");
   for (const name of names) {
-    const { id, closure } = journal.view.ticketNamed(name);
-    if (!closure) await save(parts, id);
-    await branches.remove(id, closure ? "delete" : "keep");
+    await inClosingTurn(journal, async () => {
+      const { id, closure, erased } = journal.view.ticketNamed(name);
+      if (!closure) await save(parts, id);
+      await branches.remove(id, erased ? "delete" : closure ? "archive" : "keep");
+    });
   }
   if (cache) await branches.clearCache();
 }
@@ -117,7 +153,7 @@ export function give(transaction: Transaction, id: string, errand: Omit<Errand, 
   return transaction.view.tickets.get(id);
 }
 
-function ticketFor(view: View, name: string, cause: "rework" | "close"): Ticket {
+export function ticketFor(view: View, name: string, cause: "rework" | "close"): Ticket {
   const ticket = view.ticketNamed(name);
   if (!isBusy(ticket) && statusAfter(ticket.status, cause)) return ticket;
   const advice = ticket.closure ? `It was ${ticket.closure.how}.` : "Wait until it is done, or stop it first.";

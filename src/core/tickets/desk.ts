@@ -11,6 +11,7 @@ import { isOffline, type Ticket } from "../../domain/ticket";
 import { awaitDecision, confide, fail, move, needModel, published, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
+import { annotate } from "./annotate";
 import { delivery } from "./delivery";
 import { finish } from "./finish";
 import { handOver } from "./hand-over";
@@ -97,7 +98,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
       ];
     }
     case "finish":
-      return finish(view, ticket, proposal);
+      return finish(view, ticket, annotate(view, ticket, proposal));
     case "rebased":
       return [{ type: "ticket.rebased", ticket: ticket.id, base: proposal.base }, ...absorbed(view, ticket, proposal)];
     case "delegate":

@@ -1,0 +1,223 @@
+import { existsSync } from "node:fs";
+import { lstat, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import * as z from "zod";
+import {
+  Attempt,
+  type ChangedSetting,
+  type CheckoutState,
+  type Commits,
+  type PersonCheckout,
+} from "../../domain/landing";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import type { ChangedFile } from "../../domain/worktree";
+import { type Checkout, inspect } from "./checkout";
+import { gitTrees } from "./checks/trees";
+import { ifNone, splitNul } from "./git";
+import { HeldSettings } from "./held-settings";
+import { changedHookFiles } from "./hook-files";
+import { KeptCommits } from "./kept-commits";
+import { Objects } from "./objects";
+import { explain, PersonGit } from "./person-git";
+
+const TURN_POLL_MS = 200;
+/** The editor runs git in the background, which holds the index's lock for a moment. */
+const INDEX_RETRIES_MS = [50, 200, 1000];
+const UNFINISHED = { MERGE_HEAD: "merge", CHERRY_PICK_HEAD: "cherry-pick", REVERT_HEAD: "revert" };
+
+/** The first release noted this much. `parent` is the commit of a merge that it had begun. */
+const FirstAttempt = z.object({ head: z.hex(), tree: z.hex(), parent: z.hex().optional() });
+
+type TryLock = (path: string) => Promise<{ close(): Promise<void> } | undefined>;
+
+/** The only code that changes a person's checkout. */
+export class GitCheckout implements PersonCheckout {
+  readonly root: string;
+  readonly name: string;
+  readonly commits: Commits;
+  private readonly objects: Objects;
+  private readonly git: PersonGit;
+  private readonly settings: HeldSettings;
+  private readonly attemptPath: string;
+
+  constructor(
+    private readonly checkout: Checkout & Required<Pick<Checkout, "git">>,
+    private readonly tryLock: TryLock,
+  ) {
+    const objects = (this.objects = Objects.of(checkout));
+    this.root = checkout.root;
+    this.name = `${hostname()}:${checkout.root}`;
+    this.commits = {
+      ...gitTrees(objects),
+      commit: (tree, parents, message) => objects.commit(tree, parents, message),
+      contains: (descendant, commits) => objects.contains(descendant, commits),
+      resolve: (name) => objects.resolve(name),
+    };
+    this.git = new PersonGit(checkout.root, checkout.git.index);
+    this.settings = new HeldSettings(checkout.root, objects);
+    this.attemptPath = join(checkout.git.gitDir, "superagent-landing");
+  }
+
+  async takeTurn(onWait: () => void, signal: AbortSignal): Promise<() => Promise<void>> {
+    for (let first = true; ; first = false) {
+      const lock = await this.tryLock(`${this.attemptPath}-turn`);
+      if (lock) return () => lock.close();
+      if (first) onWait();
+      await setTimeout(TURN_POLL_MS);
+      signal.throwIfAborted();
+    }
+  }
+
+  async readAttempt(): Promise<Attempt | undefined> {
+    const text = await readFile(this.attemptPath, "utf8").catch(ifMissing);
+    if (!text) return undefined;
+    const noted = z.union([Attempt, FirstAttempt]).parse(JSON.parse(text));
+    if ("ticket" in noted) return noted;
+    const { head, tree, parent } = noted;
+    if (parent && parent === (await this.resolve("MERGE_HEAD"))) await this.git.run(["merge", "--quit"]);
+    const to = await this.objects.commit(tree, [head], "An interrupted landing").catch(() => head);
+    return { ticket: "", purpose: { kind: "undo", id: 0 }, head, from: head, to, movesBranch: true };
+  }
+
+  async noteAttempt(attempt: Attempt | undefined): Promise<void> {
+    if (!attempt) return rm(this.attemptPath, { force: true });
+    await writeFile(`${this.attemptPath}.new`, JSON.stringify(attempt), { flush: true });
+    await rename(`${this.attemptPath}.new`, this.attemptPath);
+  }
+
+  async branch(): Promise<string | undefined> {
+    return (await this.git.run(["branch", "--show-current"])) || undefined;
+  }
+
+  async state(): Promise<CheckoutState> {
+    const { base, dirty } = await inspect(this.checkout).catch(explain("Your checkout could not be read"));
+    if (base.kind === "empty") throw new Refusal("Your branch has no commit yet. Make one, then try again.");
+    return { branch: base.branch, head: base.head, commit: base.commit, dirty: new Set(dirty) };
+  }
+
+  readFiles(tracked: string): Promise<string> {
+    return this.git.withIndex(tracked, async (env) => {
+      // Git cannot add a nested repository that has no commit, and adds all else.
+      await this.git.run(["add", "--all", "--ignore-errors"], { env }).catch(ifNone);
+      return this.git.run(["write-tree"], { env });
+    });
+  }
+
+  async stagedAgainst(commit: string): Promise<string[]> {
+    return splitNul(await this.git.run(["diff-index", "--cached", "--name-only", "-z", commit, "--"]));
+  }
+
+  async unfinishedWork(): Promise<string | undefined> {
+    if (existsSync(join(this.checkout.git.gitDir, "rebase-apply"))) return "rebase or am";
+    const input = `${Object.keys(UNFINISHED).join("\n")}\n`;
+    const lines = (await this.git.run(["cat-file", "--batch-check"], { input })).split("\n");
+    return Object.values(UNFINISHED).find((_work, index) => !lines[index]?.endsWith(" missing"));
+  }
+
+  async worktreeOf(branch: string): Promise<string | undefined> {
+    return (await this.git.run(["for-each-ref", "--format=%(worktreepath)", `refs/heads/${branch}`])) || undefined;
+  }
+
+  async isShared(commit: string, branch: string): Promise<boolean> {
+    const [holders, config] = await Promise.all([
+      this.git.run(["for-each-ref", "--format=%(refname)", "--contains", commit]),
+      this.git.run(["config", "--get-regexp", "^remote\\..*\\.(url|fetch)$"]).catch(ifNone),
+    ]);
+    const ref = `refs/heads/${branch}`;
+    if (holders.split("\n").some((one) => one !== ref && !one.startsWith("refs/superagent/"))) return true;
+    // A push leaves no trace here if the remote's branch is not one that this clone fetches.
+    const lines = config?.split("\n") ?? [];
+    const remotes = lines.flatMap((line) => /^remote\.(.+)\.url /.exec(line)?.[1] ?? []);
+    const isTracked = (remote: string): boolean =>
+      lines.some((line) =>
+        ["refs/heads/*", ref].some((source) => line.replace(" +", " ").startsWith(`remote.${remote}.fetch ${source}:`)),
+      );
+    return !remotes.every(isTracked);
+  }
+
+  async ignoredInTheWay(files: ChangedFile[]): Promise<string[]> {
+    const deleted = new Set(files.flatMap(({ path, change }) => (change === "deleted" ? path : [])));
+    const taken: string[] = [];
+    for (const { path, change } of files)
+      if (change === "added" && (await this.isTaken(path, deleted))) taken.push(path);
+    return taken;
+  }
+
+  async filtered(files: ChangedFile[]): Promise<string[]> {
+    const paths = files.flatMap(({ path, change }) => (change === "deleted" ? [] : path));
+    const input = paths.map((path) => `${path}\0`).join("");
+    const fields = input ? splitNul(await this.git.run(["check-attr", "-z", "--stdin", "filter"], { input })) : [];
+    return paths.filter((_path, index) => !["unspecified", "unset", "lfs"].includes(fields[index * 3 + 2] ?? ""));
+  }
+
+  changedHooks(from: string, to: string, files: ChangedFile[]): Promise<string[]> {
+    return changedHookFiles({ root: this.root, ...this.checkout.git }, this.commits, { from, to, files });
+  }
+
+  changedSettings(from: string, to: string, files: ChangedFile[]): Promise<ChangedSetting[]> {
+    return this.settings.changed(from, to, files);
+  }
+
+  holdSettings(settings: ChangedSetting[]): Promise<void> {
+    return this.settings.hold(settings);
+  }
+
+  allowSettings(settings: ChangedSetting[]): Promise<void> {
+    return this.settings.allow(settings);
+  }
+
+  async keep(ticket: string, commit: string): Promise<void> {
+    await new KeptCommits(this.objects).add(ticket, "checkout", commit).catch(explain("Git could not save a ref"));
+  }
+
+  async writeFiles(from: string, to: string): Promise<void> {
+    await this.git
+      .withIndex(from, (env) => this.git.run(["read-tree", "-m", "-u", "--no-recurse-submodules", from, to], { env }))
+      .catch(explain("A file has just changed, is hidden from git status, or cannot be written"));
+  }
+
+  makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string> {
+    return this.git.makeCommit(tree, parents, message, signal);
+  }
+
+  async stage(commit: string, paths: string[]): Promise<void> {
+    if (paths.length === 0) return;
+    const input = paths.map((path) => `:(literal)${path}\0`).join("");
+    const reset = (): Promise<string> =>
+      this.git.run(["reset", "--quiet", commit, "--pathspec-from-file=-", "--pathspec-file-nul"], { input });
+    await INDEX_RETRIES_MS.reduce((tried, ms) => tried.catch(() => setTimeout(ms).then(reset)), reset()).catch(
+      explain("Your index could not be updated"),
+    );
+  }
+
+  async moveBranch(branch: string, from: string, to: string, reason: string): Promise<void> {
+    const input = `start\nupdate refs/heads/${branch} ${to} ${from}\ncommit\n`;
+    await this.git
+      .run(["update-ref", "-m", reason, "--stdin"], { input })
+      .catch(explain(`The branch ${branch} could not be moved`));
+  }
+
+  async runPostCommitHook(): Promise<void> {
+    // As for `git commit`, this hook's failure changes nothing.
+    await this.git.runHook("post-commit", []).catch(() => undefined);
+  }
+
+  private resolve(ref: string): Promise<string | undefined> {
+    return this.git.run(["rev-parse", "--quiet", "--verify", ref]).catch(ifNone);
+  }
+
+  /** Whether a file that is not `deleted` stands at the path, inside it, or where one of its folders is to be. */
+  private async isTaken(path: string, deleted: Set<string>): Promise<boolean> {
+    const parts = path.split("/");
+    for (let length = 1; length <= parts.length; length++) {
+      const part = parts.slice(0, length).join("/");
+      const stats = await lstat(join(this.root, part)).catch(ifMissing);
+      if (!stats) return false;
+      if (!stats.isDirectory()) return !deleted.has(part);
+    }
+    const others = await this.git.run(["ls-files", "-z", "--others", "--", `:(literal)${path}`]);
+    return splitNul(others).some((file) => !deleted.has(file));
+  }
+}

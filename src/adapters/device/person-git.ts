@@ -1,0 +1,75 @@
+import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ifMissing, Refusal } from "../../domain/refusal";
+import { clip } from "../../domain/text";
+import { git, GitError, type GitOptions, ifNone } from "./git";
+
+const MAX_OUTPUT = 4000;
+
+/** Git in a person's checkout, with their environment, identity, hooks and signing. */
+export class PersonGit {
+  constructor(
+    private readonly root: string,
+    private readonly index: string,
+  ) {}
+
+  run(args: string[], options: GitOptions = {}): Promise<string> {
+    return git(this.root, args, { ...options, asPerson: true });
+  }
+
+  /** Runs `work` with an index of its own that holds `tree`. It starts as a copy, so git need not read every file again. */
+  async withIndex<T>(tree: string, work: (env: Record<string, string>, scratch: string) => Promise<T>): Promise<T> {
+    const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
+    const env = { GIT_INDEX_FILE: join(scratch, "index") };
+    try {
+      await cp(this.index, env.GIT_INDEX_FILE, { preserveTimestamps: true }).catch(ifMissing);
+      await this.run(["read-tree", "--reset", "--no-recurse-submodules", tree], { env });
+      await this.run(["update-index", "-q", "--ignore-missing", "--refresh"], { env }).catch(ifNone);
+      return await work(env, scratch);
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
+  }
+
+  /**
+   * Does what `git commit` does, short of moving a branch. `git commit` would move whichever branch is checked out when
+   * its hooks end, and would do so even after this process has been killed.
+   */
+  makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string> {
+    return this.withIndex(tree, async (index, scratch) => {
+      const env = { ...index, GIT_EDITOR: ":" };
+      const file = join(scratch, "COMMIT_EDITMSG");
+      await writeFile(file, `${message.trim()}\n`);
+      const source = parents.length > 1 ? "merge" : "message";
+      for (const [name = "", ...args] of [["pre-commit"], ["prepare-commit-msg", file, source], ["commit-msg", file]])
+        await this.runHook(name, args, { env, signal }).catch(explain(`Your ${name} hook refused the commit`));
+      const [written, signs, input] = await Promise.all([
+        this.run(["write-tree"], { env }),
+        this.run(["config", "--type=bool", "--default=false", "commit.gpgSign"]),
+        this.run(["stripspace"], { input: await readFile(file) }),
+      ]);
+      if (!input) throw new Refusal("Your hooks left the commit message empty.");
+      const args = [...(signs === "true" ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), written];
+      return this.run(["commit-tree", ...args], { input: `${input}\n`, signal }).catch(
+        explain("Git could not make or sign a commit in your name"),
+      );
+    });
+  }
+
+  async runHook(name: string, args: string[], options: GitOptions = {}): Promise<void> {
+    await this.run(["hook", "run", "--ignore-missing", name, "--", ...args], options);
+  }
+}
+
+/** For `.catch()`: says what could not be done, and then why, without git's prefixes. */
+export function explain(what: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof GitError)) throw error;
+    const lock = /Unable to create '(.+\.lock)': File exists/.exec(error.message)?.[1];
+    const why = lock
+      ? `another git command is running. Wait for it, or delete ${lock} if none is.`
+      : error.message.replace(/^git \S+ failed: /, "").replace(/^(fatal|error): /gm, "");
+    throw new Refusal(`${what}: ${clip(why, MAX_OUTPUT)}`, { cause: error });
+  };
+}
