@@ -1,0 +1,30 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { start } from "../support/calculator";
+import { scripted } from "../support/endpoint";
+import { scratchFolder, writeFiles } from "../support/repository";
+import { NEW, startSuperagent } from "../support/runtime";
+import { SANDBOX, setVariables } from "../support/sandbox";
+
+test("a sandbox that fails to start is tried again, by itself and then at a person's word", async () => {
+  const folder = scratchFolder();
+  const real = execFileSync("which", ["bwrap"], { encoding: "utf8" }).trim();
+  const script = `#!/bin/sh
+case "$*" in *SUPERAGENT_AGENT*)
+  if [ -e ${folder}/down ] || mkdir ${folder}/failed-once 2>/dev/null; then echo 'Too busy' >&2; exit 1; fi
+esac
+exec ${real} "$@"`;
+  writeFiles(folder, { bwrap: script, down: "" });
+  chmodSync(join(folder, "bwrap"), 0o755);
+  setVariables({ PATH: `${folder}:${process.env.PATH}` });
+  const app = await startSuperagent({ settings: SANDBOX, worker: scripted({ Work: [start("echo $HOME")] }) });
+  const outcome = await app.run("Work", NEW);
+  expect(outcome.need).toMatchObject({ text: expect.stringContaining("Too busy") });
+  expect(outcome.need.choices[0]).toEqual({ id: "retry", label: "Try Again" });
+
+  rmSync(join(folder, "down"));
+  const [ticket] = (await app.choose(outcome, "retry")).tickets;
+  expect([ticket.status, (await app.results(ticket))[0]]).toEqual(["done", expect.stringContaining("/homes/")]);
+});
