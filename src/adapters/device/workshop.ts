@@ -3,11 +3,12 @@ import { hostOf, localPort } from "../../domain/host";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { type Bench, localBench } from "./bench";
 import { commandEnvironment } from "./environment";
-import { splitNul } from "./git";
+import { git, splitNul } from "./git";
 import { Gate } from "./sandbox/gate";
+import { viewOfGit } from "./sandbox/git-view";
 import type { SandboxPlace } from "./sandbox/policy";
 import { MANIFESTS, type Registries } from "./sandbox/registries";
-import { Sandbox } from "./sandbox/sandbox";
+import { type Access, Sandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { TicketTree } from "./ticket-tree";
 
@@ -15,7 +16,7 @@ const RETRY_WAITS_MS = [250, 1000];
 
 export const NEEDS_SANDBOX = "An investigation, or work on a fork's code, runs only in the sandbox.";
 
-export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "commonDir" | "submodules" | "readable">;
+export type Folders = Omit<SandboxPlace, "worktree" | "gitDir" | "commonDir" | "submodules" | "git" | "readable">;
 
 /** Where programs run: in the sandbox, or else on the plain bench, for the reason `bare`. */
 export type Ground = { bench: Sandbox; bare?: undefined } | { bench: Bench; bare: string };
@@ -78,6 +79,20 @@ export class Workshop {
       .finally(() => (this.probing = undefined)));
   }
 
+  /** Git's own words are not passed on, since they may quote an address with its login. */
+  private async fetchObjects(remote: string | undefined, ids: string[]): Promise<void> {
+    if (!remote) return;
+    const { commonDir } = this.tree;
+    const flags = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none", "--stdin"];
+    await git(commonDir, ["fetch", ...flags, "--", remote], {
+      env: { GIT_DIR: commonDir },
+      config: ["fetch.negotiationAlgorithm=noop"],
+      input: `${ids.join("\n")}\n`,
+    }).catch((cause: unknown) => {
+      throw new Refusal(`This partial clone lacks those files, and they cannot be fetched from ${remote}.`, { cause });
+    });
+  }
+
   /** A busy machine can fail a start that would work a moment later. */
   private async startSandbox([waitMs, ...later]: number[]): Promise<Sandbox> {
     try {
@@ -91,13 +106,14 @@ export class Workshop {
 
   private async trySandbox(): Promise<Sandbox> {
     const { tree } = this;
-    const [registries, submodules] = await Promise.all([this.registries(), tree.submodules()]);
+    const [registries, submodules, view] = await Promise.all([this.registries(), tree.submodules(), viewOfGit(tree)]);
     const place = {
       ...this.folders,
       worktree: tree.path,
       gitDir: tree.gitDir,
       commonDir: tree.commonDir,
       submodules,
+      git: view,
       readable: this.settings().sandbox.readable,
     };
     // An install from a lockfile goes straight to the files, with no visit to the index.
@@ -108,8 +124,8 @@ export class Workshop {
     const probed = offline ? [] : await this.projectHosts();
     // Code that must be confined is not trusted with private packages, even while it may go online.
     const logins = confined || offline ? [] : registries.logins;
-    const admit = offline ? () => Promise.resolve(false) : this.gate.admit;
-    const sandbox = await Sandbox.start(place, { ...registries, logins }, admit);
+    const access: Access = { allows: this.gate.admit, fetchObjects: (ids) => this.fetchObjects(view.promisor, ids) };
+    const sandbox = await Sandbox.start(place, { ...registries, logins }, offline ? undefined : access);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));
     if (offline) return sandbox;

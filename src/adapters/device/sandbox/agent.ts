@@ -1,12 +1,16 @@
 // The program inside a sandbox. All of a ticket's commands are its children, so they share one network and one /tmp.
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { createMessageConnection, ResponseError } from "vscode-jsonrpc/node";
 import type { FileCall } from "../../../domain/device";
 import { messageOf } from "../../../domain/refusal";
 import { type Bench, localBench, type Server } from "../bench";
 import { forward } from "./forward";
+import { PORT_VARIABLE, serveHelper } from "./missing-objects";
 import type { Opening, Piece } from "./protocol";
+
+const SCRIPTS = ".local/share/superagent/bin";
 
 // A Worker that ends its dev server with `pkill node` should not end this too.
 process.title = "superagent";
@@ -53,7 +57,8 @@ function cleared(path: string): string {
 }
 
 answer("given", () => Promise.resolve({ ...process.env }));
-answer("open", ({ place, home, env, files, binaries, links, fileLinks }: Opening) => {
+answer("open", async (opening: Opening) => {
+  const { place, home, env, files, binaries, links, fileLinks, scripts, gitConfigs } = opening;
   for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT", "SUPERAGENT_AUTHORITY"])
     Reflect.deleteProperty(process.env, name);
   Object.assign(process.env, env);
@@ -63,8 +68,16 @@ answer("open", ({ place, home, env, files, binaries, links, fileLinks }: Opening
   for (const folder of Object.values(links)) mkdirSync(folder, { recursive: true });
   for (const [path, target] of Object.entries({ ...links, ...fileLinks }))
     symlinkSync(target, cleared(join(home, path)));
+  const scriptsFolder = join(home, SCRIPTS);
+  for (const [name, text] of Object.entries(scripts))
+    writeFileSync(cleared(join(scriptsFolder, name)), text, { mode: 0o755 });
+  if (Object.keys(scripts).length > 0) process.env.PATH = `${scriptsFolder}:${process.env.PATH}`;
+  // On Linux a hidden folder is an empty one in memory. Elsewhere, or if the real file is readable, this fails.
+  for (const [path, text] of Object.entries(gitConfigs))
+    await writeFile(path, text, { flag: "wx", mode: 0o444 }).catch(() => undefined);
+  if (opening.isPartialClone)
+    process.env[PORT_VARIABLE] = String(await serveHelper((ids) => rpc.sendRequest("objects", { ids })));
   offer(localBench(place, process.env));
-  return Promise.resolve();
 });
 rpc.onClose(() => process.exit());
 rpc.listen();

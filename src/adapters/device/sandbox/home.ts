@@ -3,6 +3,8 @@ import { hostOf } from "../../../domain/host";
 import { certificatesIn, TRUST_VARIABLES, trusted } from "./certificates";
 import { type Furnishing, LOOPBACK } from "./ecosystems/ecosystem";
 import { keyStore } from "./key-store";
+import { MKTEMP_SCRIPT } from "./macos";
+import { HELPER, HELPER_SCRIPT } from "./missing-objects";
 import type { SandboxPlace } from "./policy";
 import type { Given } from "./protocol";
 import type { Registries } from "./registries";
@@ -13,7 +15,7 @@ const KEY_STORE = ".config/certificates.jks";
 
 /** The variables, files and links that give commands a home of their own, the shared cache, and the person's registries. */
 export function furnish(
-  { worktree, home, temporary, cache }: SandboxPlace,
+  { worktree, home, temporary, cache, git }: SandboxPlace,
   { ecosystems, logins }: Registries,
   { given, slot }: { given: Given; slot: number },
 ): Furnishing {
@@ -52,7 +54,7 @@ export function furnish(
     NO_PROXY: LOOPBACK.join(","),
     no_proxy: LOOPBACK.join(","),
   };
-  const files = { ...(bundle && { [BUNDLE]: `${trusted(certificates).join("\n")}\n` }) };
+  const files = { ...git.homeFiles, ...(bundle && { [BUNDLE]: `${trusted(certificates).join("\n")}\n` }) };
   const binaries = { ...(needsKeyStore && { [KEY_STORE]: keyStore(trusted(certificates)).toString("base64") }) };
   const parts: Partial<Furnishing>[] = [
     { env, files, binaries },
@@ -66,5 +68,12 @@ export function furnish(
     binaries: all("binaries"),
     links: all("links"),
     fileLinks: all("fileLinks"),
+  };
+}
+
+export function scriptsFor({ git }: SandboxPlace): Record<string, string> {
+  return {
+    ...(git.promisor && { [`git-remote-${HELPER}`]: HELPER_SCRIPT }),
+    ...(process.platform === "darwin" && { mktemp: MKTEMP_SCRIPT }),
   };
 }

@@ -20,7 +20,13 @@ function askHost({ host, port = 443 }: { host: string; port: number | undefined 
   });
 }
 
-async function keep({ rules, temporary, logins, trusted }: Extract<ToKeeper, { kind: "start" }>): Promise<void> {
+async function keep({
+  rules,
+  temporary,
+  logins,
+  trusted,
+  online,
+}: Extract<ToKeeper, { kind: "start" }>): Promise<void> {
   if (logins.length > 0) loginProxy = await LoginProxy.start(logins, trusted);
   const network = {
     allowedDomains: [],
@@ -32,7 +38,13 @@ async function keep({ rules, temporary, logins, trusted }: Extract<ToKeeper, { k
     allowAllUnixSockets: process.platform === "linux",
   };
   await SandboxManager.initialize(
-    { network, filesystem: rules, javaAgentJarPath: join(__dirname, "srt-proxy-agent.jar") },
+    {
+      network,
+      filesystem: rules,
+      javaAgentJarPath: join(__dirname, "srt-proxy-agent.jar"),
+      // On macOS, Go and pip check certificates through trustd, a service that can itself reach any host.
+      enableWeakerNetworkIsolation: online,
+    },
     askHost,
   );
   // The library mounts its proxy's socket first, and then our rules hide the folder that holds it.

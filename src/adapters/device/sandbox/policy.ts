@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve, sep } from "node:path";
 import type { BenchPlace } from "../bench";
 import { TRUST_VARIABLES } from "./certificates";
+import type { GitView } from "./git-view";
 import type { Registries } from "./registries";
 import { toolPaths } from "./toolchains";
 
@@ -23,8 +24,8 @@ const CREDENTIALS = [
   ".npmrc",
   ".ssh",
 ];
-/** The config is left out, since a remote's address or a header in it may hold a token. */
-const GIT_PARTS = ["HEAD", "objects", "refs", "packed-refs", "shallow", "info"];
+/** The config is left out, since a remote's address or a header in it may hold a token. Git gets a copy. */
+const GIT_PARTS = ["HEAD", "objects", "refs", "packed-refs", "reftable", "shallow", "info"];
 
 export interface SandboxPlace extends BenchPlace {
   commonDir: string;
@@ -37,6 +38,7 @@ export interface SandboxPlace extends BenchPlace {
   /** Shared by the repository's tickets. */
   cache: string;
   submodules: string[];
+  git: GitView;
   /** More that the person lets commands read. */
   readable: string[];
 }
@@ -69,9 +71,16 @@ export function fileRules(place: SandboxPlace, { ecosystems }: Registries): File
   ).filter((path) => !withheld.some((secret) => holds(realpathSync(path), secret)));
   const isVisible = (path: string): boolean =>
     tools.some((folder) => holds(folder, path)) || ![...hidden, ...guarded].some((folder) => holds(folder, path));
-  const modules = place.submodules.flatMap((path) =>
-    [...GIT_PARTS, "index"].map((part) => join(gitDir, "modules", path, part)),
-  );
+  const { modules, alternates, plainConfigs } = place.git;
+  // Only Linux can show a copy in a file's place, and git does not run if its config cannot be read.
+  const configs = process.platform === "linux" ? [] : plainConfigs;
+  const gitPaths = [
+    gitDir,
+    ...GIT_PARTS.map((part) => join(commonDir, part)),
+    ...modules.flatMap((folder) => [...GIT_PARTS, "index"].map((part) => join(folder, part))),
+    ...alternates,
+    ...configs,
+  ];
   return {
     denyRead: real([
       ...hidden,
@@ -79,11 +88,11 @@ export function fileRules(place: SandboxPlace, { ecosystems }: Registries): File
       ...SYSTEM_SECRETS,
       ...exceptions.filter(isVisible),
       join(gitDir, "modules"),
-      join(gitDir, "config.worktree"),
+      ...[join(gitDir, "config.worktree")].filter((path) => !configs.includes(path)),
     ]).filter((path) => path !== "/"),
     allowRead: [
       ...tools,
-      ...real([place.programs, gitDir, ...modules, ...GIT_PARTS.map((part) => join(commonDir, part))]),
+      ...real([place.programs, ...gitPaths]),
       ...real(place.readable.map((path) => resolve(path.replace(/^~(?=$|\/)/, homedir)))),
       ...writable(place),
     ],

@@ -8,7 +8,7 @@ import type { FileRules } from "./policy";
 // inside. The host speaks to the keeper on Node's IPC channel, and to the agent in JSON-RPC on standard input and output.
 
 export type ToKeeper =
-  | { kind: "start"; rules: FileRules; temporary: string; logins: Login[]; trusted: string[] }
+  | { kind: "start"; rules: FileRules; temporary: string; logins: Login[]; trusted: string[]; online: boolean }
   | { kind: "verdict"; id: number; allowed: boolean };
 
 export const FromKeeper = z.object({ id: z.number(), host: z.string(), port: z.number() });
@@ -27,6 +27,11 @@ export type Given = z.infer<typeof Given>;
 export interface Opening extends Furnishing {
   place: BenchPlace;
   home: string;
+  /** Scripts that go first on the PATH, by their names. */
+  scripts: Record<string, string>;
+  /** The copies of git's config files, by the paths at which the sandbox hides the real ones. */
+  gitConfigs: Record<string, string>;
+  isPartialClone: boolean;
 }
 
 /** Bytes to or from a server in base64, or null at their end. */

@@ -5,6 +5,7 @@ import { PassThrough, Writable } from "node:stream";
 import {
   createMessageConnection,
   type MessageConnection,
+  ResponseError,
   StreamMessageReader,
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
@@ -12,19 +13,28 @@ import { untimed } from "../../../domain/reader";
 import * as z from "zod";
 import type { FileCall } from "../../../domain/device";
 import { hostOf } from "../../../domain/host";
-import { Refusal } from "../../../domain/refusal";
+import { messageOf, Refusal } from "../../../domain/refusal";
 import { oneLine } from "../../../domain/text";
 import type { Bench, Server } from "../bench";
 import { commandEnvironment } from "../environment";
 import { Look } from "../jobs";
 import { claimSlot } from "./cache-slot";
 import { trusted } from "./certificates";
-import { furnish } from "./home";
+import { furnish, scriptsFor } from "./home";
 import { fileRules, type SandboxPlace } from "./policy";
 import { FromKeeper, Given, type Opening, Piece, type ToKeeper } from "./protocol";
 import type { Registries } from "./registries";
 
 const INSTALL = "On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
+
+const ObjectIds = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
+
+/** The ways out of a sandbox. One that has none is offline. */
+export interface Access {
+  allows: (host: string) => Promise<boolean>;
+  /** Brings objects that a partial clone lacks into the repository. */
+  fetchObjects: (ids: string[]) => Promise<void>;
+}
 
 /** One ticket's sandbox. Commands can take its agent over, so nothing that the agent says is trusted. */
 export class Sandbox implements Bench {
@@ -53,11 +63,7 @@ export class Sandbox implements Bench {
   }
 
   /** Refuses, with what to do about it, if this machine cannot make one. */
-  static async start(
-    place: SandboxPlace,
-    registries: Registries,
-    allows: (host: string) => Promise<boolean>,
-  ): Promise<Sandbox> {
+  static async start(place: SandboxPlace, registries: Registries, access?: Access): Promise<Sandbox> {
     if (process.platform === "win32") throw new Refusal("There is no sandbox on Windows. In WSL 2 there is one.");
     const { worktree, gitDir, output, temporary, programs } = place;
     for (const folder of [place.home, temporary, place.cache, output])
@@ -76,18 +82,29 @@ export class Sandbox implements Bench {
     keeper.on("message", (message) => {
       const { id, host, port } = FromKeeper.parse(message);
       const name = hostOf(`${host.includes(":") ? `[${host}]` : host}:${port}`);
-      void (name ? allows(name) : Promise.resolve(false)).then((allowed) => tell({ kind: "verdict", id, allowed }));
+      void (name && access ? access.allows(name) : Promise.resolve(false)).then((allowed) =>
+        tell({ kind: "verdict", id, allowed }),
+      );
     });
     const sandbox = new Sandbox(keeper);
+    sandbox.rpc.onRequest("objects", async (message: unknown) => {
+      const fetched =
+        access?.fetchObjects(ObjectIds.parse(message).ids) ?? Promise.reject(new Error("This ticket has no network."));
+      await fetched.catch((error: unknown) => Promise.reject(new ResponseError(1, messageOf(error))));
+    });
     const slot = claimSlot(place.cache, sandbox.closed);
     try {
       const { logins, ecosystems } = registries;
       const authorities = logins.length > 0 ? trusted(ecosystems.flatMap(({ certificates = [] }) => certificates)) : [];
-      tell({ kind: "start", rules: fileRules(place, registries), temporary, logins, trusted: authorities });
+      const rules = fileRules(place, registries);
+      tell({ kind: "start", rules, temporary, logins, trusted: authorities, online: access !== undefined });
       const given = Given.parse(await sandbox.ask("given"));
       await sandbox.ask("open", {
         place: { worktree, gitDir, output },
         home: place.home,
+        scripts: scriptsFor(place),
+        gitConfigs: place.git.configs,
+        isPartialClone: place.git.promisor !== undefined,
         ...furnish(place, registries, { given, slot }),
       } satisfies Opening);
       return sandbox;

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { applicationOf } from "./macos";
 
 /** The variable that names each version manager's folder, and that folder's usual place in a person's home. */
 const ROOTS = {
@@ -63,6 +64,7 @@ export function toolPaths(): string[] {
     parts.map((part) => join(root(name), part));
   return [
     ...folders,
+    ...applicationOf(process.execPath),
     ...folders.flatMap((folder) => [folder, ...resolved(folder)]).flatMap(installationOf),
     ...folders.flatMap(linkedPrograms),
     root("RUSTUP_HOME"),

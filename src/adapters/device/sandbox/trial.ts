@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { hostOf } from "../../../domain/host";
+import { NO_GIT } from "./git-view";
 import type { Login } from "./logins";
 import { findRegistries, type Registries } from "./registries";
 import { Sandbox } from "./sandbox";
@@ -26,8 +27,8 @@ export async function trySandbox(programs: string, project = process.cwd()): Pro
       store: own,
       commonDir: own,
     };
-    const place = { ...folders, gitDir: join(own, "git", "dir"), programs, submodules: [], readable: [] };
-    await (await Sandbox.start(place, registries, () => Promise.resolve(false))).close();
+    const place = { ...folders, gitDir: join(own, "git", "dir"), programs, submodules: [], git: NO_GIT, readable: [] };
+    await (await Sandbox.start(place, registries)).close();
     const hosts = new Set([...registries.hosts, ...(await registries.hostsFor(await readdir(project)))]);
     return [...hosts].map((host) => describe(host, registries));
   } finally {
