@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { cp, readFile, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { cp, lstat, mkdir, readFile, readlink, realpath, rm, stat, symlink } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
 import { ifMissing } from "../../domain/refusal";
 import { confine } from "./confine";
-import { git, splitNul } from "./git";
+import { git, ifNone, splitNul } from "./git";
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i;
 /** Not a placeholder such as "postgres", whose masking would garble the project's code. */
@@ -12,22 +12,66 @@ const SECRET_VALUE = /^(?=.*\d).{12,}$/s;
 
 /** Returns those that it has copied. */
 export async function copyIncluded(checkout: string, worktree: string, patterns: string[]): Promise<string[]> {
+  return copyFiles(checkout, worktree, await included(checkout, patterns));
+}
+
+/** Copies files that git does not have. A link stays a link if that leads to the same thing from the worktree. */
+export async function copyFiles(checkout: string, worktree: string, paths: string[]): Promise<string[]> {
   const copied: string[] = [];
-  for (const path of await included(checkout, patterns)) {
+  const dangling: { source: string; target: string }[] = [];
+  for (const path of paths) {
     // The worktree may come from a branch on which the Worker has put a link in the way.
     const target = await confine(worktree, path).catch(() => undefined);
     const source = join(checkout, path);
-    if (!target || !existsSync(source) || existsSync(target)) continue;
-    await cp(source, target, { dereference: true, recursive: true });
+    if (!target || existsSync(target) || !(await lstat(source).catch(ifMissing))) continue;
+    const link = await linkFor(checkout, source);
+    await mkdir(dirname(target), { recursive: true });
+    // Windows lets few users make links.
+    const linked =
+      link !== undefined &&
+      (await symlink(link, target).then(
+        () => true,
+        () => false,
+      ));
+    if (!linked && existsSync(source)) await cp(source, target, { dereference: true, recursive: true });
+    if (linked && !existsSync(target)) dangling.push({ source, target });
     copied.push(path);
   }
+  for (const { source, target } of dangling) {
+    if (existsSync(target) || !existsSync(source) || !(await leadsToIgnored(checkout, source))) continue;
+    await rm(target);
+    await cp(source, target, { dereference: true, recursive: true });
+  }
   return copied;
+}
+
+/**
+ * What the worktree's link is to hold. Undefined for what is copied instead: an ordinary file, or a link out of the
+ * checkout, which the sandbox could not follow. A link to a program stays, since a program needs the files around it.
+ */
+async function linkFor(checkout: string, source: string): Promise<string | undefined> {
+  const text = await readlink(source).catch(() => undefined);
+  if (text === undefined) return undefined;
+  const place = resolve(dirname(source), text);
+  if (`${place}${sep}`.startsWith(`${checkout}${sep}`)) return relative(dirname(source), place) || ".";
+  const stats = await stat(place).catch(() => undefined);
+  return stats?.isFile() && stats.mode & 0o111 && basename(dirname(place)) === "bin" ? place : undefined;
+}
+
+async function leadsToIgnored(checkout: string, link: string): Promise<boolean> {
+  const input = `${await realpath(link)}\0`;
+  // Git refuses a path outside the checkout, which the worktree lacks just as well.
+  return (
+    (await git(checkout, ["check-ignore", "--stdin", "-z"], { input })
+      .catch(ifNone)
+      .catch(() => true)) !== undefined
+  );
 }
 
 /** A mark that changes whenever one of the files does. */
 export async function includedVersion(checkout: string, patterns: string[]): Promise<string> {
   const paths = await included(checkout, patterns);
-  const stats = await Promise.all(paths.map((path) => stat(join(checkout, path)).catch(ifMissing)));
+  const stats = await Promise.all(paths.map((path) => stat(join(checkout, path)).catch(() => undefined)));
   return paths.map((path, index) => `${path} ${stats[index]?.mtimeMs}`).join();
 }
 

@@ -33,7 +33,7 @@ import { filesOfFolder } from "./ecosystems/files";
 import { fetchText, parseAddress } from "./fetch";
 import { includedSecrets } from "./included";
 import { Intelligence } from "./language/intelligence";
-import { describeProject } from "./project";
+import { describeProject, unusedSettings } from "./project";
 import { GitRemote } from "./remote";
 import { readRoster } from "./roster";
 import type { Registries } from "./sandbox/registries";
@@ -81,7 +81,7 @@ export class LocalDevice implements Device {
     if (offline) this.offline.add(ticket);
     else this.offline.delete(ticket);
     // What is not in git may be a key, and an offline ticket's request may be a stranger's.
-    const include = offline ? [] : settings.include;
+    const include = offline ? null : settings.include;
     const [{ tree, worktree, fresh, warnings }, mcp] = await Promise.all([
       this.worktrees.prepare(ticket, base, include, signal),
       offline ? { tools: [], warnings: [] } : this.parts.toolbox.list(),
@@ -90,9 +90,11 @@ export class LocalDevice implements Device {
     const commands = await this.checks.commands();
     const setUp =
       (worktree.branch && (commands.setUp ?? (await defaultSetUp(filesOfFolder(tree.path))))?.trim()) || undefined;
-    const briefing = isForeign(worktree.base)
-      ? FOREIGN
-      : await describeProject(tree, { ...commands, setUp: setUp ?? null });
+    const folder = worktree.base.kind === "commit" ? worktree.base.folder : undefined;
+    const { briefing, notices } = isForeign(worktree.base)
+      ? { briefing: FOREIGN, notices: [] }
+      : await describeProject(tree, { ...commands, setUp: setUp ?? null }, folder);
+    if (fresh) warnings.push(...notices, ...(await unusedSettings(this.checkout, folder)));
     return { worktree, fresh, warnings: [...warnings, ...mcp.warnings], briefing, setUp, tools: mcp.tools };
   }
 

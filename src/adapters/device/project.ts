@@ -1,21 +1,26 @@
+import { join, posix } from "node:path";
 import { clip } from "../../domain/text";
 import type { ProjectCommands } from "../../domain/verification";
+import type { Checkout } from "./checkout";
 import { listedFiles } from "./ecosystems/files";
 import { findProjects } from "./ecosystems/projects";
 import { readWhole } from "./files";
 import { splitNul } from "./git";
+import { describeInstructions } from "./instructions";
 import { findShell } from "./process-tree";
+import { skippedFiles } from "./sparse";
 import type { TicketTree } from "./ticket-tree";
 
-const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"];
-const MAX_INSTRUCTIONS = 24_000;
 const MAX_LIST = 800;
 
 /** The end of the system prompt: the machine, the project's top level, and its instructions. */
-export async function describeProject(tree: TicketTree, { setUp, verify }: ProjectCommands): Promise<string> {
+export async function describeProject(
+  tree: TicketTree,
+  { setUp, verify }: ProjectCommands,
+  opened: string | undefined,
+): Promise<{ briefing: string; notices: string[] }> {
   const files = splitNul(await tree.git(["ls-files", "-z"]));
   const top = [...new Set(files.map((path) => path.replace(/\/.*/s, "/")))];
-  const nested = files.filter((path) => INSTRUCTION_FILES.some((name) => path.endsWith(`/${name}`)));
   const checks = [...new Set(Object.values(verify))].map((command) => `\`${command}\``);
   const facts = [
     `Commands run in ${findShell().description}, with no terminal and no input.`,
@@ -26,21 +31,33 @@ export async function describeProject(tree: TicketTree, { setUp, verify }: Proje
       ? `\`${setUp}\` runs by itself, as the job set-up, before your first command, and again after you edit a manifest.`
       : "Ignored files are missing, so dependencies may need installing.",
     checks.length > 0 ? `The project's checks are ${checks.join(" and ")}.` : await guessCommands(tree, files, setUp),
-    nested.length > 0 &&
-      `Before you work in one of these folders, read and follow its instructions: ${clip(nested.join(" "), MAX_LIST)}`,
+    opened &&
+      `The requester has the folder ${opened} open, so their paths, and words such as "this project", probably mean that folder. Your paths and commands still start at the top.`,
+    (await skippedFiles(tree.place)).length > 0 &&
+      "The worktree is a sparse checkout. `git show HEAD:path` prints a file that it leaves out, and writing that file changes it.",
   ];
-  const seen = new Set([""]);
-  const instructions: string[] = [];
-  for (const name of INSTRUCTION_FILES) {
-    const text = (await readWhole(tree.path, name))?.trim() ?? "";
-    if (seen.has(text)) continue;
-    seen.add(text);
-    const rest = text.length > MAX_INSTRUCTIONS ? `\n[Cut. Read the rest of ${name}.]` : "";
-    instructions.push(
-      `The project's instructions, from ${name}. Read any file that it names with @.\n\n${clip(text, MAX_INSTRUCTIONS)}${rest}`,
+  const { parts, notices } = await describeInstructions(tree.path, [...files, ...(await tree.privateFiles())], opened);
+  return { briefing: [facts.filter(Boolean).join("\n"), ...parts].join("\n\n"), notices };
+}
+
+/** The settings are those of the folder in which the host was started, which may not be the requester's. */
+export async function unusedSettings(
+  { root, folder: hosted }: Checkout,
+  opened: string | undefined,
+): Promise<string[]> {
+  const notices: string[] = [];
+  for (
+    let folder = opened ?? ".";
+    folder !== "." && !`${hosted}/`.startsWith(`${folder}/`);
+    folder = posix.dirname(folder)
+  ) {
+    const path = `${folder}/.vscode/settings.json`;
+    if (!/"superagent\.(verify|worktree\.)/.test((await readWhole(root, path)) ?? "")) continue;
+    notices.push(
+      `The settings in ${path} are not used, because Superagent is running for ${join(root, hosted ?? "")}. Close it there and start it in ${folder}, or move them to the top.`,
     );
   }
-  return [facts.filter(Boolean).join("\n"), ...instructions].join("\n\n");
+  return notices;
 }
 
 /** A repository's first ticket starts before its commands have been tried. */

@@ -11,7 +11,8 @@ import { turns } from "../../domain/turns";
 import { Base, isForeign, type Worktree } from "../../domain/worktree";
 import { type Checkout, findCheckout, snapshot } from "./checkout";
 import { git, withoutFilters } from "./git";
-import { copyIncluded } from "./included";
+import { copyFiles, copyIncluded } from "./included";
+import { ignoredInstructions, withinCheckout } from "./instructions";
 import { Objects } from "./objects";
 import { removeFolder } from "./remove-folder";
 import { fillSparseWorktree } from "./sparse";
@@ -45,7 +46,8 @@ export class Worktrees {
   async prepare(
     ticket: string,
     wanted: Base | null,
-    include: string[],
+    /** The patterns of the ignored files to copy. With null it gets none, nor the ignored instructions. */
+    include: string[] | null,
     signal: AbortSignal,
   ): Promise<{ tree: TicketTree; worktree: Worktree; fresh: boolean; warnings: string[] }> {
     const found = await this.label(ticket);
@@ -59,8 +61,7 @@ export class Worktrees {
       await this.inTurn(() => this.add(tree, known ? tree.branch : label.start));
       // They are fetched outside the sandbox, with the person's keys.
       if (!isForeign(label.base)) warnings.push(...(await fetchSubmodules(tree, signal)));
-      if (label.base.kind === "commit")
-        await tree.neverCommit(await copyIncluded(this.checkout.root, tree.path, include));
+      if (label.base.kind === "commit" && include) warnings.push(...(await this.copyPrivateFiles(tree, include)));
       await this.saveLabel(ticket, label);
     }
     await tree.recover();
@@ -131,6 +132,17 @@ export class Worktrees {
       for (const file of [tree.tipFile, `${tree.path}.json`]) await rm(file, { force: true });
       this.trees.delete(ticket);
     });
+  }
+
+  /** Returns a notice for each file of instructions that it leaves behind. */
+  private async copyPrivateFiles(tree: TicketTree, include: string[]): Promise<string[]> {
+    const { root } = this.checkout;
+    const [copied, ignored] = await Promise.all([copyIncluded(root, tree.path, include), ignoredInstructions(root)]);
+    const missing = ignored.filter((path) => !existsSync(join(tree.path, path)));
+    const { paths, notices } = await withinCheckout(root, missing);
+    const instructions = await copyFiles(root, tree.path, paths);
+    await tree.neverCommit([...copied, ...instructions]);
+    return notices;
   }
 
   private async saveLabel(ticket: string, label: Label): Promise<void> {
