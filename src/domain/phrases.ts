@@ -15,6 +15,7 @@ export interface Phrases {
   staysStopped(ticket: string): string;
   stoppedOtherwise(ticket: string): string;
   held: string;
+  picturesUnseen: string;
   awaits(ticket: string): string;
   deviceOffline(device: string): string;
   noDevice(requester: string): string;
@@ -57,6 +58,7 @@ const english: Phrases = {
   discardedMeanwhile: (ticket) =>
     `Ticket ${ticket} was discarded before this message reached it, so nothing was started. Send it again to start a new ticket.`,
   held: "The Router could not decide where this message belongs, so it is held for you to place.",
+  picturesUnseen: "Its model cannot see pictures, so say in words what matters in yours.",
   awaits: (ticket) => `It waits for the result of ticket ${ticket}.`,
   deviceOffline: (device) => `Its device, ${device}, is offline. It goes on when that returns.`,
   noDevice: (requester) => `It waits for a device that takes tickets from ${requester}.`,
@@ -128,6 +130,7 @@ const chinese: Phrases = {
   discardedMeanwhile: (ticket) =>
     `这条消息送达之前，工单 ${ticket} 已被丢弃，因此没有开始任何工作。如需新建工单，请重新发送。`,
   held: "Router 无法判断这条消息的归属，已暂存，等你决定。",
+  picturesUnseen: "它的模型看不到图片，请用文字说明图片中的要点。",
   awaits: (ticket) => `它在等待工单 ${ticket} 的结果。`,
   deviceOffline: (device) => `它的设备 ${device} 已离线，设备恢复后会继续。`,
   noDevice: (requester) => `它在等待一台接受 ${requester} 的工单的设备。`,
@@ -198,6 +201,7 @@ const japanese: Phrases = {
   stoppedOtherwise: (ticket) =>
     `チケット ${ticket} は、判断を覆したメッセージ以外でも停止されたため、停止したままです。続けるには再開してください。`,
   held: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
+  picturesUnseen: "このモデルは画像を見られないため、画像の要点を文章で伝えてください。",
   awaits: (ticket) => `チケット ${ticket} の結果を待っています。`,
   deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
   noDevice: (requester) => `${requester} のチケットを受け付けるデバイスを待っています。`,

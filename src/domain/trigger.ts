@@ -80,6 +80,8 @@ export const Envelope = Address.extend({
   overheard: z.boolean().optional(),
   /** A bug that it mentions may be looked into, unasked. */
   investigable: z.boolean().optional(),
+  /** It came from a channel with a picture, when the Worker's model took none. The acknowledgement says so. */
+  picturesUnseen: z.boolean().optional(),
   /** A review or a failed check of a ticket's own pull request. */
   feedback: z.boolean().optional(),
   /** Fewer people may read it than may read a pull request. */

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { systemClock } from "../adapters/clock";
+import { plainText } from "../api/plain-text";
 import type { NeedRow } from "../domain/overview";
 import { messageOf } from "../domain/refusal";
 import type { Connection } from "../host/connection";
@@ -82,7 +83,8 @@ async function notify(client: Connection, needs: NeedRow[]): Promise<void> {
 
 function describe(need: NeedRow): string {
   const { kind, title, evidence, changedFiles } = need;
-  const text = inertLine(words.question(need), 500);
+  const isMarkdown = kind === "answer" || kind === "review" || need.permission?.kind === "plan";
+  const text = inertLine(isMarkdown ? plainText(need.text) : words.question(need), 500);
   if (kind === "model") return `${t("Superagent's work is waiting.")} ${text}`;
   const label = evidence && changedFiles ? ` (${[words.label(evidence), ...words.warnings(evidence)].join(". ")})` : "";
   return `${inertLine(title ?? "Superagent", 60)}${label}: ${text}`;

@@ -10,6 +10,7 @@ import type { Alert } from "../domain/loop";
 import { mask } from "../domain/secrets";
 import { oneLine } from "../domain/text";
 import type { Channels } from "./channels";
+import type { Configuration } from "./configuration";
 
 const NOBODY: Policy = { people: {}, bots: [], investigate: [] };
 
@@ -17,6 +18,7 @@ export interface OutsideParts extends DeliveryParts {
   attachments: Blobs;
   device: Holder;
   channels: Channels;
+  configuration: () => Configuration;
   working: boolean;
   alert: Alert;
   changed: () => void;
@@ -30,13 +32,14 @@ export function connectOutside(
   const { journal, clock, device, channels, working, alert, changed } = parts;
   const secrets = (): string[] => [...parts.secrets(), ...device.secrets()];
   const policy = (): Policy => channels.settings() ?? NOBODY;
+  const seesPictures = (): boolean => parts.configuration().seesPictures({ role: "worker", messages: [], tools: [] });
   const switchboard = new Switchboard(
     {
       journal,
       clock,
       changed,
       lock: channels.lock,
-      admit: (name, arrival) => admit({ ...parts, policy }, name, arrival),
+      admit: (name, arrival) => admit({ ...parts, policy, seesPictures }, name, arrival),
       deliver: (name, channel, stopped) => deliver({ ...parts, secrets }, name, channel, stopped),
       describe: (text) => oneLine(mask(text, secrets()), 600),
     },

@@ -1,4 +1,4 @@
-import type { Blobs } from "../../domain/attachment";
+import { type Blobs, isPicture } from "../../domain/attachment";
 import type { Arrival, Policy } from "../../domain/channel";
 import type { Clock } from "../../domain/clock";
 import { phrasesFor } from "../../domain/phrases";
@@ -39,6 +39,8 @@ export interface AdmissionParts {
   clock: Clock;
   policy: () => Policy;
   secrets: () => string[];
+  /** Whether the Worker's model does. */
+  seesPictures: () => boolean;
 }
 
 /** Stores what a remote channel has read, and in the same record turns away what no model needs to see. */
@@ -56,6 +58,7 @@ export async function admit(parts: AdmissionParts, channel: RemoteChannel, arriv
     const envelope = {
       ...asEdit(view, enveloped(view, policy, channel, { ...arrival, key }), earlier),
       ...(kept.length > 0 && { attachments: kept }),
+      ...(kept.some(isPicture) && !parts.seesPictures() && { picturesUnseen: true }),
     };
     if (arrival.editor === undefined && !envelope.overheard)
       for (const version of earlier) supersede(transaction, version);

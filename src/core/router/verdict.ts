@@ -146,6 +146,8 @@ function accept(transaction: Transaction, trigger: Trigger, verdict: Extract<Ver
     phrases.received(shortId(id), title),
     specialist && phrases.specialist(specialist),
     warning,
+    // A specialist can have a model of its own.
+    trigger.picturesUnseen && !specialist && phrases.picturesUnseen,
     after && phrases.awaits(shortId(after)),
     verdict.reply,
   ]
