@@ -24,11 +24,12 @@ const STATUS_ICONS: Record<Status, string> = {
 export function StatusIcon({
   ticket,
 }: {
-  ticket: Pick<Ticket, "status" | "closure"> & Partial<Pick<Ticket, "evidence">>;
+  ticket: Pick<Ticket, "status" | "closure"> & Partial<Pick<Ticket, "evidence" | "reason">>;
 }): ReactNode {
   const { closure, evidence } = ticket;
   // A result whose checks fail must not look like a success.
-  const status = ticket.status === "done" && evidence?.label === "failing" ? "failed" : ticket.status;
+  const hasFailed = ticket.status === "done" && evidence?.label === "failing";
+  const status = hasFailed ? "failed" : ticket.status === "running" && ticket.reason ? "waiting" : ticket.status;
   return (
     <span className={`status ${status}`}>
       <Icon name={closure?.how === "discarded" ? "trash" : STATUS_ICONS[status]} />
