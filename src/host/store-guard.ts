@@ -21,7 +21,10 @@ export async function guardStore(folder: string, lock: FileHandle, storage: Stor
     `The store in ${folder}, or a part of it, has been deleted, so Superagent has ended its work here. The tickets' branches are still in the repository. Restore the store from a backup if you need it, then start Superagent again or reload the window.`,
   );
   let isLost = false;
-  const loss = (): Refusal | undefined => ((isLost ||= !isIntact()) ? refusal : undefined);
+  const loss = (): Refusal | undefined => {
+    isLost ||= !isIntact();
+    return isLost ? refusal : undefined;
+  };
   const guarded = (log: Log): Log =>
     withAppend(log, (records) => (loss() ? Promise.reject(refusal) : log.append(records)));
   const { viewCache } = storage;
