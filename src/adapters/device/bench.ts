@@ -1,10 +1,10 @@
-import { spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import * as z from "zod";
 import type { FileCall } from "../../domain/device";
 import { edit, read, readWhole, write } from "./files";
 import { Jobs, type Look } from "./jobs";
 import { search } from "./search";
+import { spawnServer } from "./spawn-server";
 
 export const BenchPlace = z.object({ worktree: z.string(), gitDir: z.string(), output: z.string() });
 export type BenchPlace = z.infer<typeof BenchPlace>;
@@ -53,15 +53,12 @@ export function localBench(place: BenchPlace, env: NodeJS.ProcessEnv): Bench {
     look: (job, offset, stop) => jobs.look(job, offset, stop),
     lines: (job, offset) => Promise.resolve().then(() => jobs.lines(job, offset)),
     end: (job) => jobs.end(job),
-    serve([program = "", ...args]): Server {
-      const child = spawn(program === "node" ? process.execPath : program, args, {
-        cwd: worktree,
-        env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
-        stdio: ["pipe", "pipe", "ignore"],
-        windowsHide: true,
-      });
+    serve(command): Server {
+      const child = spawnServer(command, worktree, env);
       const gone = new Promise((resolve) => child.on("error", resolve).on("exit", resolve));
       const stop = async (): Promise<void> => {
+        // Behind a batch file, the server is not this child. The end of its input ends it.
+        child.stdin.destroy();
         child.kill("SIGKILL");
         await gone;
         servers.delete(stop);

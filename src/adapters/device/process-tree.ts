@@ -6,6 +6,7 @@ import { constants, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Duplex, Readable } from "node:stream";
 import { setImmediate, setTimeout } from "node:timers/promises";
+import { startLauncher } from "./windows-tree";
 
 /** A process that has left the session with `setsid` can hold a pipe open for ever. */
 const STRAGGLER_MS = 2000;
@@ -19,28 +20,28 @@ export interface ProcessTree {
   kill(): Promise<void>;
 }
 
+/** Apple's pgrep cannot list a session, so there the watcher lists its own group and all that descends from that. */
+const DESCENDANTS = `
+  members= level=$(pgrep -g 0)
+  while [ -n "$level" ]; do members="$members $level"; level=$(pgrep -P "$(echo $level | tr ' ' ,)"); done`;
+
 /**
  * A watcher in the command's session holds descriptor 3, a pipe from the host. When that closes, on purpose or because
  * the host was killed, it kills every process group of the session, its own last.
  */
-const POSIX_LAUNCHER = `
+function posixLauncher(): string {
+  const onMac = process.platform === "darwin";
+  return `
 ( (
   trap '' HUP INT TERM
   read -r _ <&3
+  ${onMac ? DESCENDANTS : ""}
   kill -TERM 0
-  for member in $(pgrep -s 0); do [ "$member" = $$ ] || kill -KILL "-$member"; done
+  for member in ${onMac ? "$members" : "$(pgrep -s 0)"}; do [ "$member" = $$ ] || kill -KILL "-$member"; done
   kill -KILL 0
 ) >/dev/null 2>&1 4>&- & )
-exec "$0" -c "$1" 3<&-`;
-
-/** The same for Windows, where a watcher has to be the shell's parent to find its tree. */
-const WINDOWS_LAUNCHER = `
-const { spawn, spawnSync } = require("node:child_process");
-const [file, ...args] = process.argv.slice(1);
-delete process.env.ELECTRON_RUN_AS_NODE;
-const shell = spawn(file, args, { stdio: ["ignore", 1, 2], windowsHide: true });
-shell.on("exit", (code) => process.exit(code ?? 1));
-process.stdin.resume().on("close", () => spawnSync("taskkill", ["/T", "/F", "/PID", String(shell.pid)], { windowsHide: true }));`;
+exec "$0" -c "$1" 2>&1 3<&-`;
+}
 
 interface Shell {
   file: string;
@@ -81,39 +82,39 @@ export function startTree(command: string, cwd: string, env: NodeJS.ProcessEnv, 
 }
 
 function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OnOutput): ProcessTree {
-  const { file, flags } = findShell();
-  const child = spawn(process.execPath, ["-e", WINDOWS_LAUNCHER, "--", file, ...flags, command], {
-    cwd,
-    env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
-    detached: true,
-    windowsHide: true,
-  });
-  const silent = Promise.all([child.stdout, child.stderr].map((stream) => closeOf(stream.on("data", onOutput))));
-  const exit = exitOf(child).finally(() => Promise.race([silent, setTimeout(STRAGGLER_MS)]));
+  const child = startLauncher(findShell(), command, { cwd, env });
+  const streams = [child.stdout, child.stderr] as Readable[];
+  const silent = Promise.all(streams.map((stream) => closeOf(stream.on("data", onOutput))));
+  const gone = exitOf(child);
+  const reported = new Promise<number>((resolve) => child.once("message", (code) => resolve(Number(code))));
+  const exit = Promise.race([reported, gone]).finally(() => Promise.race([silent, setTimeout(STRAGGLER_MS)]));
   return {
     exit,
     silent,
     async kill(): Promise<void> {
-      child.stdin.destroy();
-      await exit;
+      if (child.connected) child.disconnect();
+      await gone;
+      await Promise.race([silent, setTimeout(STRAGGLER_MS, undefined, { ref: false })]);
     },
   };
 }
 
 function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OnOutput): ProcessTree {
-  const { reader, writer } = realPipe();
-  const silent = closeOf(reader.on("data", onOutput));
+  // On macOS a large write to a named pipe can wait for ever, and /dev/stderr works on a socket.
+  const pipe = process.platform === "darwin" ? undefined : realPipe();
   let child: ChildProcess;
   try {
-    child = spawn("/bin/sh", ["-c", POSIX_LAUNCHER, findShell().file, command], {
+    child = spawn("/bin/sh", ["-c", posixLauncher(), findShell().file, command], {
       cwd,
       env,
-      stdio: ["ignore", writer, writer, "pipe", "pipe"],
+      stdio: ["ignore", pipe?.writer ?? "pipe", pipe?.writer ?? "ignore", "pipe", "pipe"],
       detached: true,
     });
   } finally {
-    closeSync(writer);
+    if (pipe) closeSync(pipe.writer);
   }
+  const reader = pipe?.reader ?? (child.stdout as Readable);
+  const silent = closeOf(reader.on("data", onOutput));
   const exit = exitOf(child).finally(drained);
   const lifeline = child.stdio[3] as Duplex;
   const witness = child.stdio[4] as Duplex;
