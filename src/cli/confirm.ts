@@ -28,7 +28,7 @@ export async function checkOptions(options: CommonOptions & { yes?: boolean }): 
   return {
     site,
     approvals,
-    configuration: await loadConfiguration(options, site.checkout.root),
+    configuration: await loadConfiguration(options, site.checkout.root, site.checkout.folder),
     signal: interruption(),
     async allowUnsandboxed(command, why): Promise<boolean> {
       if (canAsk() && !options.yes) return confirm(`${why}\n  $ ${command}\nRun this with no sandbox?`);

@@ -11,7 +11,7 @@ export async function withConnection<T>(
   use: (connection: Connection, configuration: Configuration) => Promise<T>,
 ): Promise<T> {
   const site = await findSite(options.repo ?? ".", homeFolder(process.env));
-  const loaded = await loadConfiguration(options, working ? site.checkout.root : undefined);
+  const loaded = await loadConfiguration(options, working ? site.checkout.root : undefined, site.checkout.folder);
   const configuration = listening ? loaded : { ...loaded, channels: undefined };
   const connection = new Connection(site, () => configuration, working);
   try {

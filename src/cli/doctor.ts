@@ -27,11 +27,11 @@ interface Check {
 export async function doctor(options: CommonOptions): Promise<number> {
   const loading = findCheckout(options.repo ?? ".")
     .catch(() => undefined)
-    .then((checkout) => loadConfiguration(options, checkout?.root))
+    .then((checkout) => loadConfiguration(options, checkout?.root, checkout?.folder))
     .then((loaded) => (loaded.problem ? Promise.reject(new Error(loaded.problem)) : loaded));
   const configuration = await loading.catch(() => undefined);
   const checks = await Promise.all([
-    check("git", () => gitVersion()),
+    check("git", describeGit),
     check("settings", async () => `up to ${count((await loading).maxWorkers, "Worker")} at once`),
     ...(configuration
       ? [
@@ -60,6 +60,13 @@ async function checkChannels(options: CommonOptions, configuration: Configuratio
   ).catch(() => []);
   const checks = await Promise.all(tests.map(([name, test]) => check(name, test)));
   return checks.map((one) => (one.name === "channels" ? asWarning(one) : one));
+}
+
+async function describeGit(): Promise<string> {
+  const version = await gitVersion();
+  const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  if (major > 2 || (major === 2 && minor >= 38)) return version;
+  throw new Error(`This is ${version}, and merging needs 2.38 or later. Install a newer one from https://git-scm.com.`);
 }
 
 async function describeRoster({ repo = "." }: CommonOptions): Promise<string> {

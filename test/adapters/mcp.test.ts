@@ -79,3 +79,10 @@ test("a secret with no value is named, and work waits", async () => {
   const app = await start({ notes: { ...notes, env: { TOKEN: "${NOTES}" } } }, []);
   expect((await app.run("Work", NEW)).need.text).toContain("the secret NOTES");
 });
+
+test("a request has at most 128 tools, and a notice names those that are left out", async () => {
+  const app = await start({ notes: { ...notes, args: [...notes.args, "120"] } }, []);
+  await app.run("Work", { ...NEW, planFirst: true });
+  expect(app.requests.worker[0].tools.length).toBeLessThanOrEqual(128);
+  expect(await app.said("notice")).toEqual([expect.stringMatching(/lacks the last 16: notes__spare.*"tools"/)]);
+});

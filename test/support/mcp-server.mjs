@@ -13,4 +13,5 @@ server.registerTool(
 server.registerTool("show.env", {}, () => say(JSON.stringify([process.env.TOKEN, process.env.SUPERAGENT_API_KEY])));
 server.registerTool("long", {}, () => say(`${"a".repeat(50_000)} needle ${"z".repeat(50_000)}`));
 server.registerTool("crash", {}, () => process.exit(1));
+for (let n = 0; n < Number(process.argv[2] ?? 0); n++) server.registerTool(`spare${n}`, {}, () => say(""));
 await server.connect(new StdioServerTransport());

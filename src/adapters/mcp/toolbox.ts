@@ -15,6 +15,9 @@ const MAX_DESCRIPTION = 2000;
 /** The longest name that OpenAI and DeepSeek accept for a tool. */
 const MAX_NAME = 64;
 
+/** OpenAI, DeepSeek and Copilot refuse a request with more than 128 tools, and a Worker has up to 20 of its own. */
+const MAX_TOOLS = 108;
+
 export type McpServer = { tools?: string[] } & (
   { command: string; args?: string[]; env?: Record<string, string> } | { url: string; headers?: Record<string, string> }
 );
@@ -42,10 +45,15 @@ export class McpToolbox implements Toolbox {
         ),
       ),
     );
-    return {
-      tools: found.filter((one) => typeof one !== "string").flat(),
-      warnings: found.filter((one) => typeof one === "string"),
-    };
+    const tools = found.filter((one) => typeof one !== "string").flat();
+    const warnings = found.filter((one) => typeof one === "string");
+    const dropped = tools.splice(MAX_TOOLS).map(({ name }) => name);
+    if (dropped.length > 0) {
+      warnings.push(
+        `A Worker can have ${MAX_TOOLS} MCP tools, so it lacks the last ${dropped.length}: ${clip(dropped.join(", "), 300)}. Choose each server's with "tools" in superagent.mcpServers.`,
+      );
+    }
+    return { tools, warnings };
   }
 
   async call({ tool, input }: McpCall, signal: AbortSignal): Promise<string> {
