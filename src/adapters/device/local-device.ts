@@ -35,6 +35,7 @@ import { includedSecrets } from "./included";
 import { Intelligence } from "./language/intelligence";
 import { describeProject, unusedSettings } from "./project";
 import { GitRemote } from "./remote";
+import { recordResultFiles } from "./result-files";
 import { readRoster } from "./roster";
 import type { Registries } from "./sandbox/registries";
 import type { DeviceParts } from "./settings";
@@ -232,7 +233,7 @@ export class LocalDevice implements Device {
     return {
       kind: "committed",
       commit,
-      files: await tree.objects.changes(tree.start, commit),
+      files: await recordResultFiles(this.checkout, tree.objects, tree.start, commit),
       changed: commit !== since,
       leftOut: namesOf(await changesInSubmodules(tree)),
       verify,
