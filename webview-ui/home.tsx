@@ -13,6 +13,7 @@ import { NeedsYou } from "./needs-you";
 import { Prose } from "./prose";
 import { Team } from "./team";
 import { Stored } from "./unrouted";
+import { Undo } from "./undo";
 import { Watchdog } from "./watchdog";
 import { locale, t } from "./words";
 
@@ -82,6 +83,7 @@ export function Home({ status, absence, picker, open }: HomeProps): ReactNode {
         </div>
         <Team team={status.team} />
         <Channels channels={status.channels} />
+        <Undo />
         <div className="tabs" role="tablist" onKeyDown={onKeyDown}>
           {TAB_NAMES.map((name) => (
             <button

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../domain/refusal";
 import type { Connection } from "../host/connection";
 import { variable } from "../host/settings";
+import { watchHeldSettings } from "./allow-settings";
 import { Board } from "./board";
 import { registerChat } from "./chat";
 import { registerChatModel } from "./chat-model";
@@ -19,6 +20,7 @@ import { offerSetUpOnce } from "./set-up-project";
 import { showStatus } from "./status-bar";
 import { registerTaskProvider, watchTasks } from "./tasks";
 import { Telemetry } from "./telemetry";
+import { recoverAtStart } from "./undo";
 
 let connections: Connections | undefined;
 
@@ -40,6 +42,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       watch: (client) =>
         vscode.Disposable.from(
           watchTour(client),
+          recoverAtStart(client),
           telemetry.watch(client),
           runDevice(client, configuration, log),
           offerSetUpOnce(client, context.workspaceState, log),
@@ -70,6 +73,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     registerChatModel(() => configuration.current.model),
     registerTaskProvider(),
     registerReviewFiles(opened),
+    watchHeldSettings(configuration),
     registerProblemAction(),
     showStatus(opened),
   );
