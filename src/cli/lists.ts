@@ -1,5 +1,6 @@
 import { listAll, SessionCursor } from "../api/follow";
 import type { Client, Output } from "../api/table";
+import { OutputCursor } from "../api/follow-output";
 import { evidenceWords } from "../api/evidence-words";
 import { transcribe } from "../api/transcript";
 import { english } from "../api/translate";
@@ -91,7 +92,8 @@ export async function replies(client: Client): Promise<Shown> {
 export async function session(client: Client, name: string): Promise<Shown> {
   const [ticket = "", subAgent] = name.replace(/^worker-/, "").split("-");
   const entries = await new SessionCursor(client, ticket, 0, subAgent).next();
-  const lines = entries.flatMap(transcribe).map(({ text }) => text);
+  const running = await new OutputCursor(client, ticket).next();
+  const lines = [...entries.flatMap(transcribe), ...running].map(({ text }) => text);
   return {
     json: entries.map((entry) => ({ ...entry, at: time(entry.at) })),
     text: lines.join("\n") || "This session has no entries.",

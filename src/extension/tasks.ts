@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { systemClock } from "../adapters/clock";
 import { SessionCursor } from "../api/follow";
+import { OutputCursor } from "../api/follow-output";
 import type { Client } from "../api/table";
 import { type Line, printable, transcribe } from "../api/transcript";
 import { messageOf } from "../domain/refusal";
@@ -17,6 +18,8 @@ const CTRL_C = "\x03";
 const RELOAD_GRACE_MS = 750;
 const START_PATIENCE_MS = 15_000;
 const END_PATIENCE_MS = 3000;
+/** No change is announced when a command prints. */
+const OUTPUT_POLL_MS = 1000;
 const STYLES: Record<Line["tone"], string> = { person: "1", call: "36", output: "90", error: "31", plain: "0" };
 
 /** The tasks come from tickets, so there are none to list or to start by hand. */
@@ -110,6 +113,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   /** Resolves when there is no more to show. The task goes on until `exit`. */
   readonly exitCode = new Promise<number>((resolve) => this.ends.event(resolve));
   private watcher: Watcher | undefined;
+  private poll: NodeJS.Timeout | undefined;
   private ended = false;
 
   constructor(
@@ -128,6 +132,8 @@ class WorkerTerminal implements vscode.Pseudoterminal {
     if (this.ended) return this.closes.fire(0);
     const { id, title } = this.ticket;
     const cursor = new SessionCursor(this.client, id);
+    const output = new OutputCursor(this.client, id);
+    this.poll = setInterval(() => this.watcher?.refresh(), OUTPUT_POLL_MS);
     this.write({ tone: "person", text: t("Ticket {0}: {1}", shortId(id), printable(title)) });
     this.write({ tone: "output", text: t("Terminating this task, or Ctrl+C here, stops the ticket.") });
     this.watcher = watch(
@@ -136,6 +142,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
       async () => {
         const { status } = await this.client.call("ticket", { ticket: id });
         for (const line of (await cursor.next()).flatMap(transcribe)) this.write(line);
+        for (const line of await output.next()) this.write(line);
         if (status === "running") return;
         this.write({ tone: "person", text: t("The ticket is {0}.", words.status({ status })) });
         this.end(status === "failed" ? 1 : 0);
@@ -155,6 +162,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   end(exitCode: number): void {
     if (this.ended) return;
     this.ended = true;
+    clearInterval(this.poll);
     this.watcher?.dispose();
     this.ends.fire(exitCode);
     this.onEnd();
