@@ -25,7 +25,7 @@ export function knowledge(parts: ServiceParts, { person }: Caller): Pick<Handler
         saveNote(transaction, { note, text: mask(text, secrets()), specialist }, person),
       );
     },
-    forget: ({ note }) => journal.commit((transaction) => forgetNote(transaction, note)),
+    forget: ({ note }) => journal.commit((transaction) => forgetNote(transaction, note, person)),
     tune: ({ draft, verb }) => journal.commit((transaction) => moveDraft(transaction, draft, verb)),
     erase: (subject) => eraser.erase(subject, journal),
     erasure(subject): Output<"erasure"> {

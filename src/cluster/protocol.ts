@@ -120,7 +120,9 @@ export const toDevice = {
   pack: method(aTicket.extend({ want: z.array(commit), have: z.array(commit) }), bytes),
   unpack: method(aTicket.extend({ pack: bytes }), nothing),
   usage: method(z.object({}), z.object({ tickets: z.record(z.string(), z.number()), cache: z.number() })),
-  remove: method(aTicket.extend({ branch: z.enum(["keep", "delete"]) }), nothing),
+  remove: method(aTicket.extend({ branch: z.enum(["keep", "archive", "delete"]) }), nothing),
+  restore: method(aTicket, nothing),
+  tip: method(z.object({ branch: gitName }), commit.optional()),
   clearCache: method(z.object({}), nothing),
   recent: method(z.object({}), z.array(commit)),
   /** Commits what is in the ticket's worktree first. Nothing, if the ticket has no files here. */
