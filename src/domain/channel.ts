@@ -109,6 +109,11 @@ export function outlookOf(error: unknown): ChannelError["outlook"] {
   return error instanceof Error && "outlook" in error ? (error.outlook as ChannelError["outlook"]) : {};
 }
 
+/** Whether it is a service's failure after which the same request may succeed. */
+export function isTransient(error: unknown): boolean {
+  return error instanceof Error && "outlook" in error && !outlookOf(error).final;
+}
+
 /** What is kept of a channel from its first connection on. */
 export const ChannelState = z.object({
   source: z.string(),

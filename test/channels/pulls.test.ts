@@ -67,6 +67,7 @@ describe.each(["github", "gitlab"])("%s", (name) => {
     const { number, branch, body } = await opened(forge);
     expect(body).toContain(`Closes #${issue}`);
     await expect.poll(() => forge.posts(issue).at(-1)).toContain("Pull request: ");
+    expect(forge.posts(issue)).toHaveLength(2);
     const first = remote.head(branch);
     for (const tries of [1, 2]) {
       for (const log of ["Error: one", "Error: again"]) forge.failCheck(number, remote.head(branch), "test", log);

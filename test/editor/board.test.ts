@@ -8,6 +8,8 @@ test("the board alone can do everything, and treats text as text", async () => {
     router(briefing) {
       const [{ id, text }] = briefing.triggers;
       if (text.includes("running")) return decide({ trigger: id, action: "ignore", reply: "Nothing is running." });
+      if (text.includes(" and "))
+        return decide(...text.split(" and ").map((title) => ({ trigger: id, action: "accept", title })));
       return text.includes("puzzle") ? { text: "?" } : acceptAll(briefing);
     },
     worker: scripted({
@@ -57,6 +59,31 @@ test("the board alone can do everything, and treats text as text", async () => {
   expect(await board.locator(".conversation").locator("img, b, a").count()).toBe(0);
   await window.send("Make it gloss", "Follow-up");
   await sees(board.locator(".conversation"), /Make it gloss[^]*It shines/);
+
+  await window.send("stop", "Follow-up");
+  await sees(board.locator(".heading"), "stopped");
+  await board.getByRole("button", { name: "Board" }).click();
+  await window.send("Paint the gate and Paint the shed and Paint the wall");
+  const statuses = async () =>
+    (await editor.cli.json("tickets"))
+      .slice(-4)
+      .map(({ status }) => status)
+      .join(" ");
+  await expect.poll(statuses).toBe("stopped waiting waiting waiting");
+  await board.getByRole("tab", { name: "Evaluations" }).click();
+  const [shed, stop] = ["Its part: Paint the shed", "An explicit stop"].map((hasText) =>
+    board.getByRole("tabpanel").getByRole("listitem").filter({ hasText }),
+  );
+  await shed.getByText("Overrule").click();
+  await shed.getByRole("button", { name: "Ignore" }).scrollIntoViewIfNeeded();
+  await window.screenshot("overrule one part");
+  await shed.getByRole("button", { name: "Ignore" }).click();
+  await stop.getByText("Overrule").click();
+  await sees(stop, "This resumes the ticket");
+  await stop.getByRole("button", { name: "Give to Ticket…" }).click();
+  await window.screenshot("overrule a stop");
+  await window.pick("Paint the door");
+  await expect.poll(statuses).toBe("done waiting stopped waiting");
 });
 
 test("two windows have one owner, both see everything, and the second takes over", async () => {

@@ -1,4 +1,5 @@
 import { Bell } from "../../domain/bell";
+import { isTransient } from "../../domain/channel";
 import { NO_PROBLEM, Pull } from "../../domain/forge";
 import type { Alert } from "../../domain/loop";
 import { messageOf, Refusal } from "../../domain/refusal";
@@ -28,7 +29,9 @@ export async function runPulls(parts: PullParts, timing: Timing, signal: AbortSi
     tend(parts, { ...timing, clause: "publishing = 1 AND +status != 'closed'" }, signal, {
       isUrgent: (ticket) => parts.journal.view.awaitsPublishing(ticket),
       step: (ticket) =>
-        step(parts, ticket).catch((error: unknown) => (signal.aborted ? undefined : blame(parts, ticket, error))),
+        stepWithRetry(parts, ticket).catch((error: unknown) =>
+          signal.aborted ? undefined : blame(parts, ticket, error),
+        ),
     }),
   ]);
 }
@@ -87,6 +90,18 @@ async function tend(
     await bell.waitAtMost(polledAt + pollMs() - clock.awakeMs(), clock, signal);
   }
   unsubscribe();
+}
+
+/** A waiting result is worth a second attempt at once, since it would otherwise go out without its link. */
+async function stepWithRetry(parts: PullParts, ticket: Ticket): Promise<void> {
+  const { view } = parts.journal;
+  try {
+    await step(parts, ticket);
+  } catch (error) {
+    const now = view.tickets.get(ticket.id);
+    if (!isTransient(error) || !view.awaitsPublishing(now)) throw error;
+    await step(parts, now);
+  }
 }
 
 async function step(parts: PullParts, ticket: Ticket): Promise<void> {
