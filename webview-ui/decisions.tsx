@@ -16,7 +16,7 @@ const SENTENCES: Partial<Record<string, (person: string) => string>> = {
   squashed: (person) => t("Squashed by {0}", person),
   applied: (person) => t("Applied by {0}", person),
   discarded: (person) => t("Discarded by {0}", person),
-  restored: (person) => t("Restored by {0}", person),
+  undid: (person) => t("Undone by {0}", person),
   erased: (person) => t("Erased by {0}", person),
   allowed: (person) => t("Allowed by {0}", person),
   denied: (person) => t("Denied by {0}", person),

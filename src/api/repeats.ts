@@ -7,8 +7,6 @@ import { api, type Name } from "./table";
 /** Carrying these out again changes nothing, and most of them wait for something that follows their record. */
 const REPEATABLE: Name[] = ["send", "stop", "publish", "erase", "erasure", "retry", "retire"];
 
-const PAGE = 500;
-
 /** The id travels inside the input, where an owner of an earlier release ignores it. */
 const Identified = z.looseObject({ _call: z.uuid() });
 
@@ -39,7 +37,8 @@ export class Repeats {
 
   private async recordedAnswer(name: Name, input: Record<string, unknown>, position: number): Promise<unknown> {
     const { view } = this.journal;
-    const events = await this.eventsAt(position);
+    const [record] = await this.journal.records(position, position + 1);
+    const { events } = JournalRecord.parse(record);
     if (name === "take")
       return events.flatMap((event) => (event.type === "reply.delivered" ? view.replies.get(event.reply) : []));
     if (name === "withdraw")
@@ -47,28 +46,19 @@ export class Repeats {
     const candidates = [
       null,
       typeof input.ticket === "string" && view.ticketNamed(input.ticket),
-      ...(await Promise.all(events.map((event) => this.subjectOf(event, position)))),
+      ...events.map((event) => this.subjectOf(event)),
     ];
     const answer = candidates.find((candidate) => api[name].output.safeParse(candidate).success);
     if (answer !== undefined) return answer;
     throw new Refusal(`"${name}" has been carried out, but its answer was lost with the connection. Do not repeat it.`);
   }
 
-  private async subjectOf(event: Event, position: number): Promise<unknown> {
+  private subjectOf(event: Event): unknown {
+    const { view } = this.journal;
     if (event.type === "note.saved") return event.note;
-    if (event.type === "draft.moved") return this.journal.view.drafts.find(event.draft);
+    if (event.type === "draft.moved") return view.drafts.find(event.draft);
     if (event.type !== "note.forgotten") return undefined;
-    // The view no longer has a forgotten note, so it is taken from the record that last saved it.
-    for (let end = position; end > 0; end -= PAGE) {
-      const saved = (await this.eventsAt(Math.max(0, end - PAGE), end)).findLast(
-        (one) => one.type === "note.saved" && one.note.id === event.note,
-      );
-      if (saved) return this.subjectOf(saved, position);
-    }
-    return undefined;
-  }
-
-  private async eventsAt(from: number, to = from + 1): Promise<Event[]> {
-    return (await this.journal.records(from, to)).flatMap((record) => JournalRecord.parse(record).events);
+    const [forgotten] = view.undoable.where("subject = ? ORDER BY seq DESC LIMIT 1", event.note);
+    return forgotten?.action.kind === "forget" ? forgotten.action.note : undefined;
   }
 }

@@ -125,7 +125,7 @@ export const toDevice = {
   tip: method(z.object({ branch: gitName }), commit.optional()),
   clearCache: method(z.object({}), nothing),
   recent: method(z.object({}), z.array(commit)),
-  /** Commits what is in the ticket's worktree first. Nothing, if the ticket has no files here. */
+  /** Commits what is in the ticket's worktree, and removes that. Nothing, if the ticket has no files here. */
   branchOf: method(aTicket, TicketBranch.optional()),
   /** Takes over a ticket from another device, once its commits have been unpacked here. */
   adopt: method(TicketBranch.extend({ ticket, requester: z.string() }), Worktree),

@@ -4,7 +4,9 @@ import type { Event, JournalRecord } from "../domain/event";
 import type { View } from "./view";
 
 /** Commands that write records and decide nothing. */
-const NO_DECISION = ["send", "take", "retry", "reportSetUpFault", "save"];
+const NO_DECISION = ["send", "take", "retry", "reportSetUpFault", "recordRollback"];
+/** Any other command is about its first ticket, though its record may relabel others. */
+const ABOUT_SEVERAL = ["erase", "place"];
 
 /** A command that is not listed stands for itself. */
 const ACTIONS: Record<string, string> = {
@@ -23,6 +25,8 @@ const ACTIONS: Record<string, string> = {
   forget: "forgot",
   erase: "erased",
   retire: "moved",
+  close: "merged",
+  undo: "undid",
 };
 
 /** Notes who caused a record. It runs before the record's events are applied, while the needs that they meet exist. */
@@ -32,7 +36,8 @@ export function applyOrigin(view: View, { at, events, by, command, call }: Journ
   const action = events.map((event) => actionOf(command, event)).find(Boolean) ?? ACTIONS[command] ?? command;
   const subject = events.map(subjectOf).find(Boolean) ?? null;
   const tickets = [...new Set(events.flatMap((event) => ticketsOf(view, event)))];
-  for (const ticket of tickets.length > 0 ? tickets : [null]) add(view, { at, by, action, ticket, subject });
+  const about = tickets.length > 0 && ABOUT_SEVERAL.includes(command) ? tickets : [tickets[0] ?? null];
+  for (const ticket of about) add(view, { at, by, action, ticket, subject });
 }
 
 /** Runs after the event has been applied. A message that stops a ticket is a decision of its sender. */

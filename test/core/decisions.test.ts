@@ -14,6 +14,7 @@ test("each decision names its person and its ticket, also after a restart, in an
   await app.choose(outcome, "deny");
   await app.run("stop", to({ id: ticket }));
   await app.call("discard", { ticket });
+  await app.call("undo", { id: (await app.call("undoable")).id });
   await app.call("pause", { paused: true });
   const { id: trigger } = await app.send("Never mind");
   await app.call("place", { trigger, placement: { action: "ignore" } });
@@ -25,6 +26,7 @@ test("each decision names its person and its ticket, also after a restart, in an
     ["user", "denied", ticket],
     ["user", "stopped", ticket],
     ["user", "discarded", ticket],
+    ["user", "undid", ticket],
     ["user", "paused", null],
     ["user", "placed", trigger],
     ["user", "erased", ticket],

@@ -24,16 +24,22 @@ export function moveAnswers({ site: { checkout, store }, branches, checkRequeste
     recent: () => objects.recent(),
     async branchOf({ ticket }) {
       const tip = await branches.save(ticket);
-      return tip === undefined ? undefined : { tip, base: await worktrees.baseOf(ticket) };
+      if (tip === undefined) return undefined;
+      // This refuses if the worktree has changes that the branch cannot hold, and it keeps later edits from being lost.
+      await branches.remove(ticket, "keep");
+      return { tip, base: await worktrees.baseOf(ticket) };
     },
     async adopt({ ticket, requester, base, tip }) {
       await checkRequester(requester);
       const earlier = await branches.save(ticket);
+      // A clone that has come back under another device's name may have later work than the hub's copy.
+      if (earlier !== undefined && earlier !== tip && (await objects.contains(earlier, [tip])))
+        return worktrees.adopt(ticket, await worktrees.baseOf(ticket), earlier);
       if (earlier !== undefined && !(await objects.contains(tip, [earlier])))
         throw new Refusal(
           "That device has other work of this ticket from earlier, which would be lost. Choose another.",
         );
-      await branches.remove(ticket, "delete");
+      await branches.remove(ticket, "keep");
       return worktrees.adopt(ticket, base, tip);
     },
   };

@@ -33,7 +33,7 @@ export class ResultCopies {
     const bell = new Bell();
     this.parts.devices.onChange(bell.ring);
     this.parts.journal.onCommit((events) => {
-      if (events.some(({ type }) => type === "ticket.committed" || type === "ticket.closed")) bell.ring();
+      if (events.some(({ type }) => /^ticket\.(committed|closed|reopened)$/.test(type))) bell.ring();
     });
     return loop({ bell, clock, alert }, signal, () => this.update());
   }

@@ -113,7 +113,9 @@ export class DeviceRetirement implements DeviceAdmin {
     });
     const isClosed = view.tickets.get(id).device !== target;
     // What cannot be deleted now shows under disk use.
-    await (isClosed ? ask : old)?.("remove", { ticket: id, branch: "delete" }).catch(() => undefined);
+    await (isClosed ? ask : old)?.("remove", { ticket: id, branch: devices.isErased(id) ? "delete" : "archive" }).catch(
+      () => undefined,
+    );
     if (isClosed) throw new Refusal("It has been closed meanwhile.");
     return { ticket: id, to: target, files };
   }
