@@ -53,7 +53,9 @@ export async function viewOfGit(tree: TicketTree): Promise<GitView> {
   ]);
   const promisor = promisorOf(settings);
   // Git would fetch a missing object itself, with no network and no right to write it.
-  const fetching = promisor ? { [`remote.${promisor}.vcs`]: HELPER, "maintenance.auto": "false" } : {};
+  const fetching: Record<string, string> = promisor
+    ? { [`remote.${promisor}.vcs`]: HELPER, "maintenance.auto": "false" }
+    : {};
   const configs = { [join(commonDir, "config")]: repositoryConfig(settings, fetching) };
   const plainConfigs = isPlain(settings) ? [join(commonDir, "config"), join(tree.gitDir, "config.worktree")] : [];
   for (const { path, gitDir } of submodules) {
