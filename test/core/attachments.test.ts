@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { pictureWarning } from "../../src/api/picture-warning";
 import { NEW, startSuperagent, to } from "../support/runtime";
+import { openStore } from "../support/store";
 
 const upload = (name, content) => ({ name, base64: Buffer.from(content).toString("base64") });
 const picture = upload("shot", readFileSync("media/icon.png"));
@@ -30,6 +31,14 @@ test("a picture reaches a model that takes pictures, and another is told of it",
     image_url: { url: `data:image/png;base64,${picture.base64}` },
   });
   expect(await warning({ ...first, ...to(ticket) })).toBeUndefined();
+});
+
+test("the acknowledgement in a channel says that a picture will not be seen", async () => {
+  const store = await openStore();
+  await store.hear("Match this", { uploads: [picture] });
+  await store.hear("Read this", { uploads: [upload("a.txt", "a")] });
+  await store.route();
+  expect(store.view.replies.where("1").map(({ text }) => text.includes("cannot see pictures"))).toEqual([true, false]);
 });
 
 test.each([

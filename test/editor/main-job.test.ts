@@ -152,6 +152,10 @@ test("follow-ups through @superagent", async () => {
 test("stopping from Chat, the task, the palette and the board, resuming, and a reload in mid-work", async () => {
   const pids = join(scratchFolder(), "pids");
   const { url } = await startModel({
+    router({ triggers: [{ id, thread }], tickets }) {
+      const ticket = tickets.find((one) => one.thread === thread)?.id;
+      return decide({ trigger: id, action: ticket ? "attach" : "accept", ticket });
+    },
     worker: ({ step }) =>
       step < 5
         ? call("start", { command: `echo run ${step}; ${sleeper(pids)}`, wait: 600 })
