@@ -133,6 +133,8 @@ export class Comments implements vscode.Disposable {
       const entries = this.byTicket().get(id) ?? [];
       if (ticket?.erased || (ticket?.closure && entries.some(([, { closed }]) => !closed)))
         await this.setAside(ticket, entries);
+      // A discard can be undone.
+      else if (ticket && !ticket.closure && entries.some(([, { closed }]) => closed)) await this.mark(entries, false);
     }
   }
 
@@ -140,8 +142,7 @@ export class Comments implements vscode.Disposable {
   private async setAside(ticket: Ticket, entries: Entry[]): Promise<void> {
     const threads = entries.map(([thread]) => thread);
     if (ticket.erased) return this.remove(...threads);
-    for (const [thread, draft] of entries) this.put(thread, { ...draft, closed: true });
-    await this.save();
+    await this.mark(entries, true);
     const decide = async (): Promise<void> => {
       const [open, remove] = [t("Open as Text"), t("Delete Comments")];
       const text = t(
@@ -157,6 +158,11 @@ export class Comments implements vscode.Disposable {
       if (choice) await this.remove(...threads);
     };
     decide().catch((error: unknown) => vscode.window.showErrorMessage(inertLine(messageOf(error), 600)));
+  }
+
+  private mark(entries: Entry[], closed: boolean): Promise<void> {
+    for (const [thread, draft] of entries) this.put(thread, { ...draft, closed });
+    return this.save();
   }
 
   private put(thread: vscode.CommentThread, draft: Draft): void {
