@@ -63,6 +63,7 @@ test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
     await sees(overview.locator(".timeline"), "Add coupons");
 
     const faults = [];
+    let rules;
     const look = async (name, frame = board) => {
       await window.screenshot(`views/${name}`);
       const overflows = await frame
@@ -71,7 +72,9 @@ test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
           [html, ...html.querySelectorAll(".scroll")].some((box) => box.scrollWidth > box.clientWidth),
         );
       faults.push(
-        ...[...(await seriousFaults(frame)), ...(overflows ? ["too wide"] : [])].map((fault) => `${name}: ${fault}`),
+        ...[...(await seriousFaults(frame, rules)), ...(overflows ? ["too wide"] : [])].map(
+          (fault) => `${name}: ${fault}`,
+        ),
       );
     };
     for (const theme of Object.keys(THEMES)) {
@@ -95,6 +98,8 @@ test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
         await button(board, "Board").click();
         await window.need("Offer free shipping").waitFor();
       }
+      // The other themes differ only in their colours.
+      rules = ["color-contrast", "link-in-text-block"];
     }
     expect(faults).toEqual([]);
 

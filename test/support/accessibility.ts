@@ -1,13 +1,14 @@
 import axe from "axe-core";
 
-export async function seriousFaults(frame) {
+/** By all of axe-core's rules, or by `runOnly` those. */
+export async function seriousFaults(frame, runOnly) {
   const root = frame.locator("html");
   await root.evaluate(`globalThis.axe ?? (() => { ${axe.source} })()`);
-  const { violations } = await root.evaluate((html) => {
+  const { violations } = await root.evaluate((html, runOnly) => {
     // The page is transparent, and axe-core cannot see what is behind its frame.
     html.style.background = `var(--vscode-${html.dataset.view === "board" ? "sideBar" : "editor"}-background)`;
-    return globalThis.axe.run({ resultTypes: ["violations"] });
-  });
+    return globalThis.axe.run({ resultTypes: ["violations"], ...(runOnly && { runOnly }) });
+  }, runOnly);
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) =>

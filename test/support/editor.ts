@@ -1,6 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
+import { hash } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdirSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { chromium } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
@@ -10,7 +12,17 @@ import { makeRepository, scratchFolder, writeFiles } from "./repository";
 
 const SCREENSHOTS = resolve(".cache/screenshots");
 const NODE_COMPILE_CACHE = resolve(".cache/compiled");
+const INSTALLED = resolve(".cache/installed");
 export const PREFIX = process.env.CODE_SERVER_PREFIX ?? resolve(".cache/code-server");
+
+/** A test's server and extension host do not live long enough to repay an optimising compiler, or a small heap. */
+const SHORT_LIVED = [
+  "--no-turbofan",
+  "--no-maglev",
+  "--wasm-tiering-budget=200000000",
+  "--min-semi-space-size=32",
+  "--max-semi-space-size=64",
+];
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
@@ -65,7 +77,23 @@ function writeSettings(folder, settings) {
   writeFiles(folder, { "data/User/settings.json": json, "data/Machine/settings.json": json });
 }
 
-async function startServer(folder, { env, settings, extensions, language, telemetry }) {
+/** Installing takes seconds, so each package is installed once, and a server gets a copy of that. */
+function copyInstalled(folder, install) {
+  const vsix = resolve("superagent.vsix");
+  const cached = join(INSTALLED, hash("sha1", PREFIX + hash("sha1", readFileSync(vsix))));
+  const extensions = join(folder, "extensions");
+  if (existsSync(cached)) return cpSync(cached, extensions, { recursive: true });
+  install([vsix]);
+  mkdirSync(INSTALLED, { recursive: true });
+  for (const name of readdirSync(INSTALLED))
+    if (!join(INSTALLED, name).startsWith(cached)) rmSync(join(INSTALLED, name), { recursive: true, force: true });
+  const partial = mkdtempSync(`${cached}-`);
+  cpSync(extensions, partial, { recursive: true });
+  // Another test may have got there first.
+  return rename(partial, cached).catch(() => rmSync(partial, { recursive: true }));
+}
+
+async function startServer(folder, { env, settings, extensions, language, telemetry, nodeFlags = SHORT_LIVED }) {
   const entry = join(PREFIX, "share/code-server/out/node/entry.js");
   if (!existsSync(entry))
     throw new Error(`These tests need conda-forge's code-server in ${PREFIX}. See docs/development.md.`);
@@ -75,8 +103,11 @@ async function startServer(folder, { env, settings, extensions, language, teleme
   const options = {
     env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE, ...env },
   };
-  const all = [resolve("superagent.vsix"), ...extensions, ...(language ? [packaged("language-pack")] : [])];
-  execFileSync(node, [...args, ...all.flatMap((vsix) => ["--install-extension", vsix])], options);
+  const install = (all) =>
+    execFileSync(node, [...args, ...all.flatMap((vsix) => ["--install-extension", vsix])], options);
+  await copyInstalled(folder, install);
+  const others = [...extensions, ...(language ? [packaged("language-pack")] : [])];
+  if (others.length > 0) install(others);
   if (language) {
     // The server makes this list itself only after the first window has asked for its language.
     const pack = {
@@ -95,7 +126,7 @@ async function startServer(folder, { env, settings, extensions, language, teleme
     "getting-started-override",
     "proxy",
   ].map((name) => `--disable-${name}`);
-  const server = spawn(node, [...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off], {
+  const server = spawn(node, [...nodeFlags, ...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off], {
     ...options,
     detached: true,
   });
@@ -243,9 +274,10 @@ export function drive(page) {
     },
   };
   // Finishing hooks run last in first out, so this one still has the page.
-  onTestFinished(({ task }) =>
-    window.screenshot(`end of ${task.name.slice(0, 40).replace(/\W+/g, " ")}`).catch(() => {}),
-  );
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail")
+      await window.screenshot(`end of ${task.name.slice(0, 40).replace(/\W+/g, " ")}`).catch(() => {});
+  });
   return window;
 }
 
