@@ -10,7 +10,7 @@ export const Decision = z.object({
   action: Action,
   reason: z.string(),
   ticket: z.string().nullable(),
-  /** The part of the message that this ticket is to do, if the message was split. */
+  /** The part of the message that this decision is about, if the message was split. */
   part: z.string().optional(),
 });
 export type Decision = z.infer<typeof Decision>;

@@ -54,6 +54,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
     passTime(HOUR_MS);
     service.setDown(false);
     await expect.poll(() => service.posts(during)).toEqual([RECEIVED, saying("Done.")]);
+    await expect.poll(() => service.posts(before).at(-1)).toContain("Done.");
     await app.sentAll();
     expect(service.posts(before)).toEqual([RECEIVED, saying("Done.")]);
     await app.connected();

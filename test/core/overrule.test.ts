@@ -20,6 +20,7 @@ test("each Worker of a split message is told its part, and overruling one part l
   await expect.poll(async () => (await app.statuses())[1]).toBe("stopped");
   expect(await app.decisions()).toEqual(["T1 accept model", "T1 accept model", "T1 ignore human"]);
   expect(await app.statuses()).toEqual(["waiting", "stopped", "waiting"]);
+  expect((await app.list("evaluations")).at(-1).part).toBe("Mend the roof");
   await expect(place(roof, { action: "accept" })).rejects.toThrow("no longer holds");
 
   const tickets = await app.list("tickets");

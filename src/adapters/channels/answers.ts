@@ -13,6 +13,10 @@ export function notTheService(service: string, status?: number): ChannelError {
   );
 }
 
+export function unavailable(service: string, status: number): ChannelError {
+  return new ChannelError(`${service} answered ${status}, so it is down or overloaded for now.`);
+}
+
 export function parseAnswer<T>(service: string, schema: z.ZodType<T>, answer: unknown): T {
   const parsed = schema.safeParse(answer);
   if (!parsed.success) throw notTheService(service);
@@ -34,10 +38,7 @@ const ForgeRefusal = z.object({
 export function refused(service: string, status: number, body: unknown): ChannelError {
   const { message, error, error_description, errors = [] } = ForgeRefusal.safeParse(body).data ?? {};
   const main = message ?? error_description ?? error;
-  if (main === undefined)
-    return status >= 500
-      ? new ChannelError(`${service} answered ${status}. Superagent keeps trying.`)
-      : notTheService(service, status);
+  if (main === undefined) return status >= 500 ? unavailable(service, status) : notTheService(service, status);
   const said = [
     ...(typeof main === "string" || Array.isArray(main)
       ? [main].flat()

@@ -33,7 +33,10 @@ export function place(transaction: Transaction, triggerId: string, placement: Pl
     const ticket = view.ticketNamed(placement.ticket);
     if (trigger.feedback && ticket.publishing) transaction.emit(published(ticket, { rounds: 1 }));
     carryOut(transaction, trigger, "human", [{ action: "attach", ticket: ticket.id, reason, scope }]);
-  } else if (placement.action === "ignore" && (!isLocal(trigger) || othersStand)) {
+  } else if (placement.action === "ignore" && othersStand) {
+    const decision = { action: "ignore", reason, ticket: null, part: scope } as const;
+    transaction.emit({ type: "trigger.evaluated", trigger: trigger.id, by: "human", decisions: [decision] });
+  } else if (placement.action === "ignore" && !isLocal(trigger)) {
     passOver(transaction, trigger, reason, "human");
   } else {
     carryOut(transaction, trigger, "human", [{ action: placement.action, reason, scope, title: scope }]);

@@ -3,7 +3,7 @@ import { Client } from "@larksuiteoapi/node-sdk";
 import * as z from "zod";
 import type { Upload } from "../../../domain/attachment";
 import { ChannelError } from "../../../domain/channel";
-import { notTheService, parseAnswer } from "../answers";
+import { notTheService, parseAnswer, unavailable } from "../answers";
 import { type Lifetime, limited, Pace, SILENT, unreachable } from "../pace";
 import type { FeishuSettings } from "../settings";
 import "./http";
@@ -205,7 +205,7 @@ function explain(error: unknown, url: string): ChannelError {
   const { status, data, headers } = response;
   const answer = Answer.safeParse(data).data;
   if (status === 429 && answer?.code !== MONTHLY_QUOTA) return limited("Feishu", headers["x-ogw-ratelimit-reset"]);
-  if (status >= 500) return new ChannelError(`Feishu answered ${status}. Superagent keeps trying.`);
+  if (status >= 500) return unavailable("Feishu", status);
   if (answer?.code) return refusal(answer, headers["x-ogw-ratelimit-reset"]);
   // The refusal of a picture comes as a stream, which is not read.
   if (config?.responseType === "stream") return new ChannelError(`Feishu answered ${status}.`, { final: true });

@@ -10,7 +10,7 @@ import {
 import * as z from "zod";
 import { MAX_PICTURE_BYTES, type Upload } from "../../../domain/attachment";
 import { ChannelError, outlookOf } from "../../../domain/channel";
-import { notTheService, parseAnswer } from "../answers";
+import { notTheService, parseAnswer, unavailable } from "../answers";
 import { type Lifetime, limited, Pace, SILENT, TIMEOUT_MS, unreachable } from "../pace";
 import type { SlackSettings } from "../settings";
 
@@ -177,9 +177,7 @@ export class Workspace {
 export function explain(error: unknown, url: string): ChannelError {
   if (error instanceof WebAPIRateLimitedError) return limited("Slack", error.retryAfter);
   if (error instanceof WebAPIHTTPError)
-    return error.statusCode >= 500
-      ? new ChannelError(`Slack answered ${error.statusCode}. Superagent keeps trying.`)
-      : notTheService("Slack", error.statusCode);
+    return error.statusCode >= 500 ? unavailable("Slack", error.statusCode) : notTheService("Slack", error.statusCode);
   const cause = error instanceof WebAPIRequestError ? error.original : error;
   // The SDK throws a TypeError of its own on JSON that is no object. One from `fetch` has a cause.
   if (cause instanceof TypeError && !cause.cause) return notTheService("Slack");
