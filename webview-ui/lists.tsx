@@ -104,12 +104,12 @@ interface DecisionProps {
 }
 
 /** What became of a message, with a link to its ticket. */
-export function Decision({ evaluation: { action, reason, ticket }, open, children }: DecisionProps): ReactNode {
+export function Decision({ evaluation: { action, reason, ticket, part }, open, children }: DecisionProps): ReactNode {
   const sentence = {
     accept: t("Received as ticket"),
     attach: t("Given to ticket"),
     stop: t("Stopped ticket"),
-    ignore: t("No work was started: {0}", reason),
+    ignore: part ? t("This part is ignored: {0}", part) : t("No work was started: {0}", reason),
   }[action];
   return (
     <>

@@ -138,7 +138,9 @@ export function closingWords({ trigger, evaluations, tickets, need, paused }: Ou
   if (need?.ticket) return [`Answer with: superagent run --ticket ${shortId(need.ticket)} "your answer"`];
   if (trigger.status === "stored" && paused) return [waitsForUnpause(trigger.id)];
   return [
-    ...evaluations.filter(({ action }) => action === "ignore").map(({ reason }) => `No work was started: ${reason}`),
+    ...evaluations
+      .filter(({ action }) => action === "ignore")
+      .map(({ reason, part }) => (part ? `This part is ignored: ${part}` : `No work was started: ${reason}`)),
     ...tickets
       .filter(({ status }) => status === "done")
       .map(
