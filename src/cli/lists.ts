@@ -72,7 +72,10 @@ export async function tickets(client: Client): Promise<Shown> {
     EVIDENCE: ({ evidence, changedFiles }) =>
       evidence && changedFiles > 0 ? [words.label(evidence), ...words.warnings(evidence)].join(". ") : "-",
     BRANCH: ({ branch, closure, publishing }) =>
-      closure?.how ?? (publishing?.problem && describeProblem(publishing)) ?? branch ?? "-",
+      (closure?.by && closure.by !== USER ? `${closure.how} by ${closure.by}` : closure?.how) ??
+      (publishing?.problem && describeProblem(publishing)) ??
+      branch ??
+      "-",
     COST: ({ spend }) => (spend.costUsd > 0 ? dollars(spend.costUsd) : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(cacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,
