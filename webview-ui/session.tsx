@@ -1,11 +1,13 @@
 import { memo, type ReactNode } from "react";
 import type { EntryOf, SessionRecord, Ticket, ToolCall } from "../src/api/board";
+import { plainText } from "../src/api/words";
 import { Button, Fold, Icon, Problem } from "./controls";
 import { CheckFold } from "./evidence";
 import { useSession } from "./live";
 import { Prose } from "./prose";
 import { t, words } from "./words";
 
+const MARKDOWN_TOOLS = ["ask", "plan", "report", "finish"];
 type Result = EntryOf<"result">;
 
 const OUTCOME_ICONS: Record<Result["outcome"], string> = {
@@ -121,7 +123,7 @@ const Call = memo(function Call({
       icon={result ? OUTCOME_ICONS[result.outcome] : running ? "loading" : "debug-pause"}
       iconLabel={result?.outcome}
       title={call.name}
-      subject={subject?.[1].slice(0, 200)}
+      subject={subject && (MARKDOWN_TOOLS.includes(call.name) ? plainText(subject[1]) : subject[1]).slice(0, 200)}
       body={() => (
         <dl>
           {[...parameters, ...(result ? [["result", result.text] as const] : [])].map(([name, value], index) => (
