@@ -73,9 +73,11 @@ export function OverviewPage({ picker }: { picker: ReactNode }): ReactNode {
 }
 
 function Figures({ overview: { matching, delivered, interruptions, days } }: { overview: Overview }): ReactNode {
-  // Measuring reads every folder, so it is done again only when a ticket is delivered, and after Clean Up.
+  // Measuring reads every folder, so it is done again only when any ticket is delivered or closed, and after Clean Up.
   const [cleanUps, setCleanUps] = useState(0);
-  const disk = useVersioned("disk", {}, [delivered, cleanUps]);
+  const [openedAt] = useState(Date.now);
+  const { done = 0, closed = 0 } = useQuery("recap", { since: openedAt }, inStore, PAUSE_MS).value ?? {};
+  const disk = useVersioned("disk", {}, [done, closed, cleanUps]);
   const bytes = disk?.tickets.reduce((sum, ticket) => sum + ticket.bytes, disk.cache);
   const figures: [string, ReactNode][] = [
     [t("Tickets"), matching],
