@@ -16,7 +16,7 @@ import {
   startModel,
 } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
-import { checkoutState, readText, scratchFolder } from "../support/repository";
+import { checkoutState, filesHolding, readText, scratchFolder } from "../support/repository";
 
 const DARK = { "workbench.colorTheme": "Dark Modern" };
 const statuses = async ({ cli }) => (await cli.json("tickets")).map(({ status }) => status);
@@ -183,6 +183,8 @@ test("stopping from Chat, the task, the palette and the board, resuming, and a r
   await sees(await window.startChat("Run the long build"), "Received as ticket");
   await running(1);
   await showTask("echo run 0");
+  // VS Code saves a chat every few seconds, and a reload does not wait for that.
+  await expect.poll(() => filesHolding(join(editor.folder, "data/User"), "(chat:")).not.toEqual([]);
   await window.command("Developer: Reload Window");
   await running(2);
   expect(await statuses(editor)).toEqual(["running"]);
