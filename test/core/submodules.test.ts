@@ -38,7 +38,10 @@ test.each([
     { Work: [start("echo new | tee c.txt lib/a.txt")] },
     { "superagent.verify": verify },
   );
-  const { evidence } = await app.ticket("Work", NEW);
+  const ticket = await app.ticket("Work", NEW);
+  const { evidence } = ticket;
   expect(evidence).toMatchObject({ label, leftOut: names("lib/a.txt") });
+  await app.land(ticket, "squashed", { force: true });
+  expect(readText(ticket.worktree, "lib/a.txt")).toBe("new\n");
   expect(describeEvidence(evidence)).toContain("1 change inside a submodule is not in this result");
 });

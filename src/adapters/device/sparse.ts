@@ -20,16 +20,20 @@ function patternsFile({ gitDir }: Place): string {
   return join(gitDir, "info", "sparse-checkout");
 }
 
+export function isSparse(place: Place): boolean {
+  return existsSync(patternsFile(place));
+}
+
 /** The tracked files that a sparse worktree leaves out. */
 export async function skippedFiles(place: Place, pathspecs: string[] = []): Promise<string[]> {
-  if (!existsSync(patternsFile(place))) return [];
+  if (!isSparse(place)) return [];
   const lines = splitNul(await run(place, ["ls-files", "-t", "-z", "--", ...pathspecs]));
   return lines.flatMap((line) => (line.startsWith("S ") ? line.slice(2) : []));
 }
 
 /** Git makes a new worktree as sparse as the checkout. The Worker should have the files that its checks will have. */
 export async function fillSparseWorktree(place: Place, config: string[]): Promise<void> {
-  if (!existsSync(patternsFile(place)) || (await skippedFiles(place)).length > MAX_ADDED_FILES) return;
+  if (!isSparse(place) || (await skippedFiles(place)).length > MAX_ADDED_FILES) return;
   for (const file of [patternsFile(place), join(place.gitDir, "index")]) await rm(file);
   await run(place, ["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"], config);
 }

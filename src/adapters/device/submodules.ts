@@ -43,6 +43,7 @@ export async function fetchedSubmodules({ gitDir }: TicketTree): Promise<Fetched
 
 /** What has changed inside the submodules, none of which a commit of the ticket can hold. No job may be running. */
 export async function changesInSubmodules(tree: TicketTree): Promise<string[]> {
+  if (![join(tree.path, ".gitmodules"), join(tree.gitDir, RECORD)].some(existsSync)) return [];
   const [paths, fetched, root] = await Promise.all([tree.submodules(), fetchedSubmodules(tree), realpath(tree.path)]);
   const changes: string[] = [];
   for (const path of paths) {

@@ -18,7 +18,7 @@ import {
 } from "./git";
 import { Objects } from "./objects";
 import { removeFolder } from "./remove-folder";
-import { type Place, writtenSkippedFiles } from "./sparse";
+import { isSparse, type Place, writtenSkippedFiles } from "./sparse";
 
 const PRIVATE = "superagent-private";
 const MARK = "superagent-restore";
@@ -27,8 +27,25 @@ const Mark = z.object({ restore: z.string(), keep: z.array(z.string()).nullable(
 /** The commands that may run a filter. Writing the index reads files too, if their times are too recent to trust. */
 const READS_FILES = ["add", "status", "write-tree", "read-tree", "update-index"];
 
+/** In porcelain v2: an untracked path, or a code and the six fields of a change or the eight of a conflict, and a path. */
+const STATUS_LINE = /^(?:\?|[1u] (..)(?:(?<=^1 ..)(?: \S+){6}|(?<=^u ..)(?: \S+){8})) (.+)$/s;
+
+interface Status {
+  /** Absent if HEAD names a branch that has been deleted. */
+  head: string | undefined;
+  branch: string | undefined;
+  files: { code: string; path: string }[];
+  /** The settings that turned the filters off, for the commands that follow. */
+  filters: string[];
+}
+
+/** Unless `isOnBranch`, a person may have switched the worktree to another commit, against which `files` differ. */
+type State = Status & { tip: string; isOnBranch: boolean };
+
 /** Git, in one ticket's worktree. */
 export class TicketTree {
+  private lastCommit: string | undefined;
+
   constructor(
     readonly path: string,
     readonly gitDir: string,
@@ -50,9 +67,11 @@ export class TicketTree {
     return new Objects(this.commonDir);
   }
 
-  async git(args: string[], options: GitOptions = {}): Promise<string> {
+  /** A caller that runs several commands reads the `filters` once, and passes them to each. */
+  async git(args: string[], options: GitOptions & { filters?: string[] } = {}): Promise<string> {
     const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.path, GIT_OPTIONAL_LOCKS: "0", ...options.env };
-    const filters = READS_FILES.includes(args[0] ?? "") ? await withoutFilters(this.commonDir) : [];
+    const filters =
+      options.filters ?? (READS_FILES.includes(args[0] ?? "") ? await withoutFilters(this.commonDir) : []);
     return git(this.path, args, { ...options, env, config: [...filters, ...(options.config ?? [])] });
   }
 
@@ -92,18 +111,7 @@ export class TicketTree {
 
   /** Commits all that is not ignored, if anything has changed, and returns the branch's tip. No job may be running. */
   async commit(message: string): Promise<string> {
-    const { objects, start, ref } = this;
-    await this.unlock();
-    const tip = await this.requireBranch();
-    const [tree, tipTree] = await Promise.all([this.writeTree(), objects.treeOf(tip)]);
-    // A new base joins the history only here, so that the merge is committed with its conflicts resolved.
-    const parents = tip === start || (await objects.contains(tip, [start])) ? [tip] : [tip, start];
-    if (tree === tipTree && parents.length === 1) return tip;
-    const commit = await objects.commit(tree, parents, message);
-    // The transaction form prints, which spares simple-git's wait after a silent command.
-    await this.git(["update-ref", "--stdin"], { input: `start\nupdate ${ref} ${commit} ${tip}\ncommit\n` });
-    await writeFile(this.tipFile, commit);
-    return commit;
+    return this.commitFrom(await this.inspect(), message);
   }
 
   /** Also if the Worker takes them out of .gitignore. */
@@ -119,14 +127,17 @@ export class TicketTree {
   /** Commits what a person has changed by hand, if anything, and returns the branch's tip. */
   async save(): Promise<string> {
     await this.recover();
-    return this.commit("Keep the files as they are");
+    const state = await this.inspect();
+    const isSaved = state.isOnBranch && state.files.length === 0 && !isSparse(this.place);
+    if (isSaved && (await this.hasStart(state.tip))) return state.tip;
+    return this.commitFrom(state, "Keep the files as they are");
   }
 
   /** The tree of the files as they are, with the index left alone. No job may be running. */
   async snapshot(): Promise<string> {
     const env = { GIT_INDEX_FILE: join(this.gitDir, `index-${randomUUID()}`) };
     await cp(join(this.gitDir, "index"), env.GIT_INDEX_FILE, { preserveTimestamps: true });
-    return this.writeTree(env).finally(() => rm(env.GIT_INDEX_FILE, { force: true }));
+    return this.writeTree(await this.status(), env).finally(() => rm(env.GIT_INDEX_FILE, { force: true }));
   }
 
   /** Makes the tracked files those of a commit or a tree. No job may be running. */
@@ -153,15 +164,15 @@ export class TicketTree {
   }
 
   async untracked(): Promise<string[]> {
-    return (await this.status()).filter(({ code }) => code === "??").map(({ path }) => path);
+    return untrackedIn(await this.status());
   }
 
   /** It takes no lock, so it can run beside the Worker. */
   async changesNow(): Promise<ChangedFile[]> {
-    const tip = await this.requireBranch();
-    const [committed, status] = await Promise.all([this.objects.changes(this.start, tip), this.status()]);
+    const { tip, files } = await this.inspect();
+    const committed = await this.objects.changes(this.start, tip);
     const changes = new Map(committed.map(({ path, change }) => [path, change]));
-    for (const { code, path } of status) {
+    for (const { code, path } of files) {
       const inBase = changes.has(path) ? changes.get(path) !== "added" : !/[?A]/.test(code);
       if (!code.includes("D")) changes.set(path, inBase ? "modified" : "added");
       else if (inBase) changes.set(path, "deleted");
@@ -170,23 +181,47 @@ export class TicketTree {
     return [...changes].map(([path, change]) => ({ path, change })).sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 
-  private async writeTree(env: Record<string, string> = {}): Promise<string> {
-    await this.unnest();
+  private async commitFrom(state: State, message: string): Promise<string> {
+    const { objects, start, ref } = this;
+    const { tip } = state;
+    await this.unlock();
+    const [tree, tipTree] = await Promise.all([this.writeTree(state), objects.treeOf(tip)]);
+    // A new base joins the history only here, so that the merge is committed with its conflicts resolved.
+    const parents = (await this.hasStart(tip)) ? [tip] : [tip, start];
+    if (tree === tipTree && parents.length === 1) return tip;
+    const commit = await objects.commit(tree, parents, message);
+    // The transaction form prints, which spares simple-git's wait after a silent command.
+    await this.git(["update-ref", "--stdin"], { input: `start\nupdate ${ref} ${commit} ${tip}\ncommit\n` });
+    await writeFile(this.tipFile, commit);
+    this.lastCommit = commit;
+    return commit;
+  }
+
+  private async hasStart(tip: string): Promise<boolean> {
+    return tip === this.start || tip === this.lastCommit || this.objects.contains(tip, [this.start]);
+  }
+
+  /** The status, with the tip of the ticket's branch, which is made again if it was deleted. */
+  private async inspect(): Promise<State> {
+    if (!existsSync(join(this.gitDir, "gitdir"))) await this.requireBranch();
+    const status = await this.status();
+    if (status.head && status.branch === this.branch) return { ...status, tip: status.head, isOnBranch: true };
+    const tip = await this.requireBranch();
+    return { ...(await this.status()), tip, isOnBranch: false };
+  }
+
+  private async writeTree(status: Status, env: Record<string, string> = {}): Promise<string> {
+    await this.unnest(status);
+    const options = { env, filters: status.filters };
+    const beyondSparse = { ...options, config: [BEYOND_SPARSE] };
     const written = await writtenSkippedFiles(this.place);
     if (written)
-      await this.git(["update-index", "--no-skip-worktree", "-z", "--stdin"], {
-        config: [BEYOND_SPARSE],
-        env,
-        input: written,
-      });
+      await this.git(["update-index", "--no-skip-worktree", "-z", "--stdin"], { ...beyondSparse, input: written });
     // Adding a submodule runs git inside it, under a config that the Worker could have written.
-    await this.git([...addAll(await this.submodules()), `:(exclude,glob)**/*${DRAFT_SUFFIX}`], {
-      config: [BEYOND_SPARSE],
-      env,
-    });
+    await this.git([...addAll(await this.submodules()), `:(exclude,glob)**/*${DRAFT_SUFFIX}`], beyondSparse);
     const input = (await this.privateFiles()).map((path) => `${path}\0`).join("");
-    if (input) await this.git(["update-index", "--force-remove", "-z", "--stdin"], { env, input });
-    return this.git(["write-tree"], { env });
+    if (input) await this.git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, input });
+    return this.git(["write-tree"], options);
   }
 
   /** A git that was killed leaves its locks behind. */
@@ -197,27 +232,28 @@ export class TicketTree {
     for (const lock of [join(this.gitDir, "index"), ...refs]) await rm(`${lock}.lock`, { force: true });
   }
 
-  private async status(): Promise<{ code: string; path: string }[]> {
-    const output = await this.git([
-      "status",
-      "--porcelain",
-      "--branch",
-      "-z",
-      "--untracked-files=all",
-      "--no-renames",
-      "--ignore-submodules=all",
-    ]);
-    return splitNul(output)
-      .slice(1)
-      .map((line) => ({ code: line.slice(0, 2), path: line.slice(3) }));
+  private async status(): Promise<Status> {
+    const filters = await withoutFilters(this.commonDir);
+    const flags = ["--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+    const lines = splitNul(await this.git(["status", "--porcelain=v2", "-z", ...flags], { filters }));
+    const files = lines.flatMap((line) => {
+      const [, code = "??", path] = STATUS_LINE.exec(line) ?? [];
+      return path ? { code, path } : [];
+    });
+    const head = /^# branch\.oid ([0-9a-f]+)$/.exec(lines[0] ?? "")?.[1];
+    return { head, branch: lines[1]?.slice("# branch.head ".length), files, filters };
   }
 
   /** Scaffolding tools run `git init`. Git would commit such a folder as a bare pointer, so its `.git` is set aside. */
-  private async unnest(): Promise<void> {
-    const nested = (await this.untracked()).filter((path) => path.endsWith("/"));
+  private async unnest(status: Status): Promise<void> {
+    const nested = untrackedIn(status).filter((path) => path.endsWith("/"));
     if (nested.length === 0) return;
     await mkdir(`${this.path}.nested`, { recursive: true });
     for (const path of nested) await rename(join(this.path, path, ".git"), join(`${this.path}.nested`, randomUUID()));
-    await this.unnest();
+    await this.unnest(await this.status());
   }
+}
+
+function untrackedIn({ files }: Status): string[] {
+  return files.filter(({ code }) => code === "??").map(({ path }) => path);
 }

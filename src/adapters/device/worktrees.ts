@@ -215,7 +215,7 @@ export class Worktrees {
 }
 
 async function refuseSubmoduleChanges(tree: TicketTree): Promise<void> {
-  const changes = existsSync(join(tree.path, ".gitmodules")) ? await changesInSubmodules(tree) : [];
+  const changes = existsSync(tree.path) && existsSync(tree.gitDir) ? await changesInSubmodules(tree) : [];
   if (changes.length === 0) return;
   throw new Refusal(
     `The worktree ${tree.path} was kept, because its branch cannot hold its changes inside submodules: ${clip(changes.join(", "), 400)}. Copy or undo them, then clean it up.`,
