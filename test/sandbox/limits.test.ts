@@ -64,6 +64,7 @@ test("no planted key and nothing of the store can be read, while the tools besid
   const { text } = await tree.command(
     `cat "${files.join('" "')}"; git remote -v; cat /proc/*/environ ~/.npmrc | grep -a plante[d]; ln -s ${files[0]} key`,
   );
+  // In place of git's config there is a copy with no login.
   expect([text.includes("planted"), text.match(/No such file/g).length]).toEqual([false, files.length]);
   expect((await tree.run("read", { path: "key" })).outcome).toBe("error");
   expect((await tree.command("a; b; c")).text).toBe("one\ntwo\nthree\n[Exit code 0.]");
@@ -217,7 +218,7 @@ test("without bubblewrap doctor says what to install, and a command asks on the 
   const { code, stderr } = await cli.run(["run", "Work"]);
   expect([code, stderr]).toEqual([3, expect.stringContaining("$ echo ran")]);
   const [{ ticket, choices }] = await cli.json("needs");
-  expect(choices).toEqual(["allow", "prefix", "ticket", "always", "deny"]);
+  expect(choices).toEqual(["retry", "allow", "prefix", "ticket", "always", "deny"]);
   await cli.json("choose", ticket, "prefix");
   await cli.serve();
   await expect.poll(async () => (await cli.json("replies")).at(-1).text).toBe("ran\n[Exit code 0.]");

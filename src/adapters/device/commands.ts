@@ -7,6 +7,7 @@ import type { OutputOffsets, RunningOutput } from "../../domain/running-output";
 import type { DeviceEntry, EntryOf } from "../../domain/session";
 import type { Bench } from "./bench";
 import type { Look } from "./jobs";
+import { hasSandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { Workshop } from "./workshop";
 
@@ -62,7 +63,7 @@ export class Commands {
       const approved = approvals.flatMap(({ kind, subject }) => (kind === "host" && localPort(subject)) || []);
       await Promise.allSettled(approved.map((port) => ground.bench.forward(port)));
     } else if (ground.bare !== undefined && this.settings().sandbox.mode !== "off" && !this.jobs.has(id)) {
-      const retry = this.settings().sandbox.mode === "on" && process.platform !== "win32";
+      const retry = this.settings().sandbox.mode === "on" && hasSandbox();
       const permission: Permission = { kind: "command", command, why: ground.bare, ...(retry && { retry }) };
       if (!allowed && !covers(approvals, this.ticket, permission)) return { kind: "asked", permission };
     }

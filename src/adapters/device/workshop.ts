@@ -8,7 +8,7 @@ import { Gate } from "./sandbox/gate";
 import { viewOfGit } from "./sandbox/git-view";
 import type { SandboxPlace } from "./sandbox/policy";
 import { MANIFESTS, type Registries } from "./sandbox/registries";
-import { type Access, Sandbox } from "./sandbox/sandbox";
+import { type Access, hasSandbox, Sandbox } from "./sandbox/sandbox";
 import type { DeviceSettings } from "./settings";
 import type { TicketTree } from "./ticket-tree";
 
@@ -98,7 +98,7 @@ export class Workshop {
     try {
       return await this.trySandbox();
     } catch (error) {
-      if (waitMs === undefined || this.closed || process.platform === "win32") throw error;
+      if (waitMs === undefined || this.closed || !hasSandbox()) throw error;
       await setTimeout(waitMs);
       return this.startSandbox(later);
     }

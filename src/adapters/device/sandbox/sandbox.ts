@@ -10,6 +10,7 @@ import {
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
 import { untimed } from "../../../domain/reader";
+import which from "which";
 import * as z from "zod";
 import type { FileCall } from "../../../domain/device";
 import { hostOf } from "../../../domain/host";
@@ -26,6 +27,12 @@ import { FromKeeper, Given, type Opening, Piece, type ToKeeper } from "./protoco
 import type { Registries } from "./registries";
 
 const INSTALL = "On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
+
+/** Whether this machine has what a sandbox is made of, so that a start which failed may work the next time. */
+export function hasSandbox(): boolean {
+  if (process.platform !== "linux") return process.platform === "darwin";
+  return ["bwrap", "socat", "rg"].every((program) => which.sync(program, { nothrow: true }));
+}
 
 const ObjectIds = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
 
