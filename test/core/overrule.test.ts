@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { acceptAll, call, decide, finish } from "../support/endpoint";
+import { call, decide, finish } from "../support/endpoint";
 import { startSuperagent, to } from "../support/runtime";
 
 const PARTS = ["Paint the door", "Mend the roof", "Mow the lawn"];
