@@ -54,6 +54,8 @@ export const Attempt = z.object({
   /** The checkout's branch and commit when it began. */
   branch: z.string().optional(),
   head: z.hex(),
+  /** `head` with the person's uncommitted changes then. */
+  snapshot: z.hex(),
   /** The files change from those of one commit to those of the other. */
   from: z.hex(),
   to: z.hex(),
@@ -100,6 +102,10 @@ export interface PersonCheckout {
   readFiles(tracked: string): Promise<string>;
   /** The paths at which the index differs from a commit. */
   stagedAgainst(commit: string): Promise<string[]>;
+  /** The tree that the index holds. */
+  stagedTree(): Promise<string>;
+  /** The paths whose changes git status would not show, as outside a sparse checkout's folders. */
+  unwatched(paths: string[]): Promise<string[]>;
   /** A merge, rebase or the like that the person is in the middle of. */
   unfinishedWork(): Promise<string | undefined>;
   /** Another worktree in which the branch is checked out. */
@@ -116,10 +122,15 @@ export interface PersonCheckout {
   /** Until they are allowed, the settings keep the values that they have now. */
   holdSettings(settings: ChangedSetting[]): Promise<void>;
   allowSettings(settings: ChangedSetting[]): Promise<void>;
+  /** Lets the person give these values themselves later. One that their files have already stays held. */
+  dropHolds(settings: ChangedSetting[]): Promise<void>;
   /** Saves a commit under a ref, for `KEEP_DAYS` or until the ticket is erased. */
   keep(ticket: string, commit: string): Promise<void>;
-  /** Changes the files in which two trees differ, and not the index. Refuses, with none changed, if one is not as in `from`. */
-  writeFiles(from: string, to: string): Promise<void>;
+  /**
+   * Changes the files in which two trees differ, and not the index. Refuses before `onStart` if one is not as in `from`.
+   * With `everywhere`, it also adds files outside a sparse checkout's folders.
+   */
+  writeFiles(from: string, to: string, options?: { onStart?: () => void; everywhere?: boolean }): Promise<void>;
   /** Runs the person's hooks and makes their commit, on no branch yet. */
   makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string>;
   /** Sets these paths of the index to what a commit has. */

@@ -26,7 +26,7 @@ export function sensitiveChanges(files: ChangedFile[]): Pick<Evidence, keyof Evi
   const named = (fits: (path: string) => boolean): Evidence["changedHooks"] =>
     namesOf(files.map(({ path }) => path).filter(fits));
   return {
-    changedHooks: namesOf(files.flatMap(({ path, isHook }) => (isHook ? path : []))),
+    changedHooks: namesOf(files.flatMap(({ path, isHook }) => (isHook === true || isUsualHookFile(path) ? path : []))),
     changedSettings: named(isSettingsFile),
     changedSpecialists: named((path) => path.toLowerCase().startsWith(`${SPECIALISTS_FOLDER}/`)),
     changedInstructions: named(isInstructionFile),

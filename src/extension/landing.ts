@@ -81,7 +81,11 @@ export async function worktreeOf(client: Client, ticket: string): Promise<string
   const { worktree, device } = await client.call("ticket", { ticket });
   if (worktree && existsSync(worktree)) return worktree;
   if (worktree && device) throw new Refusal(t("Its worktree is on {0}. You can review it from here.", device));
-  throw new Refusal(t("This ticket has no worktree."));
+  throw new Refusal(
+    worktree
+      ? t("Its worktree has been removed. Check Again or a follow-up makes it again.")
+      : t("This ticket has no worktree."),
+  );
 }
 
 export async function setVerifyCommand({ connection, folder }: Repository): Promise<void> {

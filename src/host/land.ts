@@ -7,6 +7,7 @@ import { GitCheckout } from "../adapters/device/person-checkout";
 import { explain } from "../adapters/device/person-git";
 import { tryLock } from "../adapters/disk/lock";
 import { atRest } from "../api/follow";
+import { dropHeldSettings } from "../core/merging/discard";
 import * as landing from "../core/merging/land";
 import type { MergingParts, Progress, TicketOwner } from "../core/merging/parts";
 import * as undoing from "../core/merging/undo";
@@ -56,7 +57,12 @@ export async function discard(
   signal: AbortSignal,
 ): Promise<Ticket> {
   await recover(connection, report, signal);
-  return connection.call("discard", { ticket });
+  const discarded = await connection.call("discard", { ticket });
+  // A hold that stays only asks for a yes that is not needed, so a failure here is no failure of the discard.
+  await partsOf(connection, report, signal)
+    .then((parts) => dropHeldSettings(parts, discarded))
+    .catch(() => undefined);
+  return discarded;
 }
 
 /** Finishes or takes back a change to the checkout whose process was killed. */
@@ -91,12 +97,11 @@ function ownerOf(connection: Connection, checkout: string): TicketOwner {
     ticket: (ticket) => connection.call("ticket", { ticket }),
     results: (ticket) => connection.call("results", { ticket }),
     countMessages: async (ticket) => (await connection.call("conversation", { ticket })).triggers.length,
-    async save(ticket): Promise<string | undefined> {
-      const commit = (await connection.call("save", { ticket })) ?? undefined;
-      if (!connection.hub) return commit;
+    save: async (ticket) => (await connection.call("save", { ticket })) ?? undefined,
+    async fetch(ticket, commit): Promise<void> {
+      if (!connection.hub) return;
       const pack = await connection.call("pack", { ticket, commit, have: await objects().recent() });
       await objects().unpack(Buffer.from(pack, "base64"));
-      return commit;
     },
     async update({ id: ticket, evidence, bases }, onto): Promise<void> {
       if (connection.hub) {

@@ -77,7 +77,18 @@ test("three tickets go from request to merged: two conflict, and one gets a line
     await expect.poll(() => board.getByLabel("Commit message").inputValue()).toContain(`${title}\n\n`);
     await board.getByLabel("Commit message").fill(`Land: ${title}`);
     await board.getByRole("button", { name: /into main/ }).click();
+    if (title === euros) {
+      await sees(board.locator(".landing .problem"), "conflicted in cart.js, and the Worker has resolved it");
+      await expect.poll(() => board.locator(".landing .conflict").count()).toBe(0);
+      await board.getByRole("button", { name: /into main/ }).click();
+    }
     await sees(board.locator(".heading"), `${how} · main`);
+    if (title === bug) {
+      await click(board, "Undo");
+      await page.locator(".monaco-dialog-box").getByRole("button", { name: "Undo" }).click();
+      await window.toast("is open again, and main is back at").waitFor();
+      await editor.cli.json("merge", (await editor.cli.json("tickets"))[0].id, "--squash", "-m", `Land: ${bug}`);
+    }
     await click(board, "Board");
   }
   await window.screenshot("all merged");

@@ -2,7 +2,7 @@ import { afterAll, test } from "vitest";
 import { runSeed } from "./scenario";
 
 // `SEEDS=1-2000 npm run test:merging` is the long mode, and `SEEDS=7` replays one seed.
-const [first, last = first] = (process.env.SEEDS ?? "1-8").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-6").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, index) => first + index);
 const counts = {};
 

@@ -88,15 +88,27 @@ export class HeldSettings {
     for (const setting of settings) await rm(this.pathOf(setting), { force: true });
   }
 
+  /** Ends the holds on values that have not reached the checkout. */
+  async drop(settings: ChangedSetting[]): Promise<void> {
+    for (const setting of settings) {
+      const present = await this.inCheckout(setting.file, setting.key);
+      if (!present.some((value) => isDeepStrictEqual(value, setting.value))) await this.allow([setting]);
+    }
+  }
+
   /** What to use in the place of a value that a ticket wrote. Undefined if the value itself may be used. */
   async find(setting: ChangedSetting): Promise<{ previous?: unknown } | undefined> {
     const text = await readFile(this.pathOf(setting), "utf8").catch(ifMissing);
     return text === undefined ? undefined : Held.catch({}).parse(parse(text));
   }
 
-  private async inEffect(file: string, key: string): Promise<unknown> {
+  private async inCheckout(file: string, key: string): Promise<unknown[]> {
     const bytes = await readFile(join(this.root, file)).catch(() => undefined);
-    const [value] = valuesOf(new TextDecoder().decode(bytes), file, key);
+    return valuesOf(new TextDecoder().decode(bytes), file, key);
+  }
+
+  private async inEffect(file: string, key: string): Promise<unknown> {
+    const [value] = await this.inCheckout(file, key);
     return ((await this.find({ file, key, value })) ?? { previous: value }).previous;
   }
 
@@ -107,9 +119,8 @@ export class HeldSettings {
     return /^\w+ blob \d+\n\ufeff?([^]*)/.exec(output)?.[1] ?? "";
   }
 
-  /** A value is held in whichever file it turns up. A removal is held only in its own file. */
   private pathOf({ file, key, value }: ChangedSetting): string {
-    const identity = JSON.stringify(value === undefined ? { key, file: file.toLowerCase() } : { key, value });
+    const identity = JSON.stringify({ file: file.toLowerCase(), key, value });
     return join(this.folder, createHash("sha256").update(identity).digest("hex"));
   }
 }

@@ -1,31 +1,22 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { parse } from "jsonc-parser";
-import * as z from "zod";
 import { isUsualHookFile } from "../../domain/sensitive-files";
 import type { Trees } from "../../domain/verification";
 import type { ChangedFile } from "../../domain/worktree";
 import { git, ifNone, splitNul } from "./git";
+import { commandsIn, isToolConfiguration, packageCommands, pathsIn } from "./hook-commands";
 
 const MAX_SCRIPT_BYTES = 200_000;
 const MAX_SCRIPTS = 200;
 const COMMAND_SETTINGS = "^(core\\.(hookspath|fsmonitor)|filter\\..*|hook\\..*)$";
-/** The folders of hook managers that a repository can have installed. */
-const MANAGERS = [".", ".husky", ".lefthook"];
-/** Programs that run what a file beside them says. */
-const RUNNERS: [RegExp, string[]][] = [
-  [/\bmake\b/, ["Makefile", "makefile", "GNUmakefile"]],
-  [/\bjust\b/, ["justfile", "Justfile"]],
-];
-const HOOK_KEYS = ["husky", "lint-staged", "nano-staged", "simple-git-hooks", "pre-commit", "gitHooks", "commitlint"];
-
-const Manifest = z.looseObject({ scripts: z.record(z.string(), z.unknown()).catch({}) }).catch({ scripts: {} });
+/** The folders in which hook managers keep their configuration. */
+const MANAGER_FOLDERS = [".", ".husky", ".lefthook"];
 
 /**
- * The changed files that the person's git would run outside the sandbox: hooks, their managers' configuration, and the
- * scripts that those name. Code that a hook reaches in other ways, such as the tests that it runs, is not found.
+ * The changed files that the person's git would run outside the sandbox: hooks, the configuration of the programs that
+ * they start, and the scripts that those name. Code that a hook reaches in other ways, such as tests, is not found.
  */
 export async function changedHookFiles(
   { root, commonDir }: { root: string; commonDir: string },
@@ -37,82 +28,63 @@ export async function changedHookFiles(
   const settings = splitNul(output ?? "");
   const configured = settings.findLast((entry) => entry.startsWith("core.hookspath\n"))?.split("\n")[1];
   const folder = resolve(root, configured?.replace(/^~(?=\/)/, homedir) ?? join(commonDir, "hooks"));
-  const { scripts, text } = await followScripts(root, folder, settings.join("\n"));
+  const hooks = (await list(folder)).filter((path) => !path.endsWith(".sample"));
+  const hasHooks = hooks.length > 0 || configured !== undefined;
+  const managed = hasHooks ? await Promise.all(MANAGER_FOLDERS.map((name) => list(join(root, name)))) : [];
+  const starts = [...hooks, ...managed.flat().filter((path) => isUsualHookFile(inRepository(root, path)))];
+  const { scripts, text } = await followScripts(root, starts, settings.join("\n"));
   const inside = `${inRepository(root, await realpath(folder).catch(() => folder))}/`;
 
-  const found: string[] = [];
-  for (const { path } of files) {
+  const isRun = async (path: string): Promise<boolean> => {
     const key = path.toLowerCase();
-    if (/(^|\/)package\.json$/.test(key)) {
-      const [before, after] = [await trees.read(from, path), await trees.read(to, path)].map((json) =>
-        hookCommands(json, key === "package.json" ? text : ""),
-      );
-      if (!isDeepStrictEqual(before, after)) found.push(path);
-    } else if (
-      isUsualHookFile(path) ||
-      scripts.has(key) ||
-      `${key}/`.startsWith(inside) ||
-      inside.startsWith(`${key}/`)
-    )
-      found.push(path);
-  }
+    if (basename(key) !== "package.json") {
+      const isConfiguration = hasHooks && (isUsualHookFile(path) || isToolConfiguration(path, text));
+      return isConfiguration || scripts.has(key) || `${key}/`.startsWith(inside) || inside.startsWith(`${key}/`);
+    }
+    const commands = async (tree: string): Promise<object> => packageCommands(await trees.read(tree, path), text);
+    return hasHooks && !isDeepStrictEqual(await commands(from), await commands(to));
+  };
+  const found: string[] = [];
+  for (const { path } of files) if (await isRun(path)) found.push(path);
   return found;
 }
 
-/** Reads the hooks, then the files that they name, and so on. Returns all of their paths, and their text. */
+/** Reads some scripts, then the files that they name, and so on. Returns all of those paths, and the commands in them. */
 async function followScripts(
   root: string,
-  folder: string,
-  commands: string,
+  starts: string[],
+  settings: string,
 ): Promise<{ scripts: Set<string>; text: string }> {
-  const list = async (path: string): Promise<string[]> =>
-    (await readdir(path).catch(() => [])).map((name) => join(path, name));
-  const hooks = (await list(folder)).filter((path) => !path.endsWith(".sample"));
-  const managed = hooks.length > 0 ? await Promise.all(MANAGERS.map((name) => list(join(root, name)))) : [];
-  const queue = new Set([...hooks, ...managed.flat().filter((path) => isUsualHookFile(inRepository(root, path)))]);
-  const manifest = hooks.length > 0 ? await readScript(join(root, "package.json")) : undefined;
+  const queue = new Set([...starts, ...pathsIn(settings).map((path) => join(root, path))]);
   const scripts = new Set<string>();
-  let text = "";
-  const add = (script: string): void => {
-    const code = script.replace(/^\s*#.*/gm, "");
-    text += `\n${code}`;
-    const words = code.match(/[\p{L}\p{N}_./@+-]*[./][\p{L}\p{N}_./@+-]*[\p{L}\p{N}]/gu) ?? [];
-    const implied = RUNNERS.flatMap(([program, names]) => (program.test(code) ? names : []));
-    // A script is often named after a variable, as in "$ROOT/scripts/lint.sh" or "$(dirname "$0")/../lint.sh".
-    for (const word of [...words, ...implied]) queue.add(join(root, word.replace(/^(\w+(?=\/\.\.))?[./]*\//, "")));
-    for (const word of words) if (/^[A-Z_]+\//.test(word)) queue.add(join(root, word.replace(/^\w+/, "")));
-    const packaged = Object.values(hookCommands(manifest, text)).map((command) => JSON.stringify(command));
-    const unread = packaged.filter((command) => !text.includes(command.replace(/^\s*#.*/gm, "")));
-    if (unread.length > 0) add(unread.join("\n"));
-  };
-  add(commands);
-  let read = 0;
-  for (const path of queue) {
-    scripts.add(inRepository(root, path));
-    const script = path.endsWith("package.json") ? undefined : await readScript(path);
-    if (script === undefined) continue;
-    scripts.add(inRepository(root, await realpath(path)));
-    if (read++ < MAX_SCRIPTS && !/node_modules|\.(md|txt|lock)$/.test(path)) add(script);
+  /** What a package.json or a Makefile runs depends on the commands that name it, so it is read again as those grow. */
+  const read = new Map<string, string>();
+  let text = settings;
+  for (let before: string | undefined; before !== text;) {
+    before = text;
+    for (const path of queue) {
+      scripts.add(inRepository(root, path));
+      const content = read.get(path) ?? (read.size < MAX_SCRIPTS ? await readScript(path) : undefined);
+      if (content === undefined) continue;
+      read.set(path, content);
+      const real = await realpath(path);
+      scripts.add(inRepository(root, real));
+      const commands = commandsIn(path, content, text);
+      if (text.includes(commands)) continue;
+      text += `\n${commands}`;
+      for (const named of pathsIn(commands))
+        for (const start of [root, dirname(path), dirname(real)]) queue.add(join(start, named));
+    }
   }
   return { scripts, text };
 }
 
-/** What a package.json has for hooks to run: its hook managers' entries, and the scripts that `text` runs by name. */
-function hookCommands(json: string | undefined, text: string): Record<string, unknown> {
-  const manifest = Manifest.parse(parse(json ?? ""));
-  const names = [...text.matchAll(/\b(?:npm|pnpm|yarn|bun)(?: +(?:run|run-script|-\S+))* +([\w:.-]+)/g)].flatMap(
-    ([, name = ""]) => [name, `pre${name}`, `post${name}`],
-  );
-  return Object.fromEntries([
-    ...Object.entries(manifest).filter(([key]) => HOOK_KEYS.includes(key)),
-    ...Object.entries(manifest.scripts).flatMap(([name, command]) =>
-      names.includes(name) ? [[`scripts.${name}`, command] as const] : [],
-    ),
-  ]);
+async function list(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
 }
 
 async function readScript(path: string): Promise<string | undefined> {
-  const stats = await stat(path).catch(() => undefined);
+  const stats = path.includes("node_modules") ? undefined : await stat(path).catch(() => undefined);
   return stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES ? readFile(path, "utf8") : undefined;
 }
 

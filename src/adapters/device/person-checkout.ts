@@ -15,7 +15,7 @@ import { ifMissing, Refusal } from "../../domain/refusal";
 import type { ChangedFile } from "../../domain/worktree";
 import { type Checkout, inspect } from "./checkout";
 import { gitTrees } from "./checks/trees";
-import { ifNone, splitNul } from "./git";
+import { BEYOND_SPARSE, ifNone, splitNul } from "./git";
 import { HeldSettings } from "./held-settings";
 import { changedHookFiles } from "./hook-files";
 import { KeptCommits } from "./kept-commits";
@@ -78,7 +78,7 @@ export class GitCheckout implements PersonCheckout {
     const { head, tree, parent } = noted;
     if (parent && parent === (await this.resolve("MERGE_HEAD"))) await this.git.run(["merge", "--quit"]);
     const to = await this.objects.commit(tree, [head], "An interrupted landing").catch(() => head);
-    return { ticket: "", purpose: { kind: "undo", id: 0 }, head, from: head, to, movesBranch: true };
+    return { ticket: "", purpose: { kind: "undo", id: 0 }, head, snapshot: head, from: head, to, movesBranch: true };
   }
 
   async noteAttempt(attempt: Attempt | undefined): Promise<void> {
@@ -98,19 +98,34 @@ export class GitCheckout implements PersonCheckout {
   }
 
   readFiles(tracked: string): Promise<string> {
-    return this.git.withIndex(tracked, async (env) => {
-      // Git cannot add a nested repository that has no commit, and adds all else.
-      await this.git.run(["add", "--all", "--ignore-errors"], { env }).catch(ifNone);
-      return this.git.run(["write-tree"], { env });
-    });
+    return this.git
+      .withIndex(tracked, async (env) => {
+        // Git cannot add a nested repository that has no commit, and adds all else.
+        await this.git.run(["add", "--all", "--ignore-errors"], { env }).catch(ifNone);
+        return this.git.run(["write-tree"], { env });
+      })
+      .catch(explain("Your files could not be read"));
   }
 
   async stagedAgainst(commit: string): Promise<string[]> {
     return splitNul(await this.git.run(["diff-index", "--cached", "--name-only", "-z", commit, "--"]));
   }
 
+  stagedTree(): Promise<string> {
+    return this.git
+      .withIndex(undefined, (env) => this.git.run(["write-tree"], { env }))
+      .catch(explain("Your index has conflicts"));
+  }
+
+  async unwatched(paths: string[]): Promise<string[]> {
+    const flagged = splitNul(await this.git.run(["ls-files", "-v", "-z"])).filter((entry) => /^[Sa-z] /.test(entry));
+    const hidden = new Set(flagged.map((entry) => entry.slice(2)));
+    return paths.filter((path) => hidden.has(path));
+  }
+
   async unfinishedWork(): Promise<string | undefined> {
-    if (existsSync(join(this.checkout.git.gitDir, "rebase-apply"))) return "rebase or am";
+    const { gitDir } = this.checkout.git;
+    if (["rebase-merge", "rebase-apply"].some((name) => existsSync(join(gitDir, name)))) return "rebase";
     const input = `${Object.keys(UNFINISHED).join("\n")}\n`;
     const lines = (await this.git.run(["cat-file", "--batch-check"], { input })).split("\n");
     return Object.values(UNFINISHED).find((_work, index) => !lines[index]?.endsWith(" missing"));
@@ -168,14 +183,29 @@ export class GitCheckout implements PersonCheckout {
     return this.settings.allow(settings);
   }
 
+  dropHolds(settings: ChangedSetting[]): Promise<void> {
+    return this.settings.drop(settings);
+  }
+
   async keep(ticket: string, commit: string): Promise<void> {
     await new KeptCommits(this.objects).add(ticket, "checkout", commit).catch(explain("Git could not save a ref"));
   }
 
-  async writeFiles(from: string, to: string): Promise<void> {
-    await this.git
-      .withIndex(from, (env) => this.git.run(["read-tree", "-m", "-u", "--no-recurse-submodules", from, to], { env }))
-      .catch(explain("A file has just changed, is hidden from git status, or cannot be written"));
+  async writeFiles(
+    from: string,
+    to: string,
+    { onStart, everywhere }: { onStart?: () => void; everywhere?: boolean } = {},
+  ): Promise<void> {
+    const config = everywhere ? [BEYOND_SPARSE] : [];
+    const args = ["-m", "-u", "--no-recurse-submodules", from, to];
+    const write = async (env: Record<string, string>): Promise<void> => {
+      await this.git
+        .run(["read-tree", "--dry-run", ...args], { env, config })
+        .catch(explain("A file has just changed, or has changes that are hidden from git status"));
+      onStart?.();
+      await this.git.run(["read-tree", ...args], { env, config });
+    };
+    await this.git.withIndex(from, write).catch(explain("A file could not be written"));
   }
 
   makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string> {
@@ -215,7 +245,12 @@ export class GitCheckout implements PersonCheckout {
       const part = parts.slice(0, length).join("/");
       const stats = await lstat(join(this.root, part)).catch(ifMissing);
       if (!stats) return false;
-      if (!stats.isDirectory()) return !deleted.has(part);
+      if (stats.isDirectory()) continue;
+      // Where the file system ignores case, a file that is renamed only in case stands at its own new path.
+      const alike = [...deleted].find((one) => one.toLowerCase() === part.toLowerCase());
+      return (
+        !deleted.has(part) && (!alike || (await lstat(join(this.root, alike)).catch(ifMissing))?.ino !== stats.ino)
+      );
     }
     const others = await this.git.run(["ls-files", "-z", "--others", "--", `:(literal)${path}`]);
     return splitNul(others).some((file) => !deleted.has(file));

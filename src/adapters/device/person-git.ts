@@ -18,13 +18,16 @@ export class PersonGit {
     return git(this.root, args, { ...options, asPerson: true });
   }
 
-  /** Runs `work` with an index of its own that holds `tree`. It starts as a copy, so git need not read every file again. */
-  async withIndex<T>(tree: string, work: (env: Record<string, string>, scratch: string) => Promise<T>): Promise<T> {
+  /** Runs `work` with a copy of the index, set to `tree`. With a copy, git need not read every file again. */
+  async withIndex<T>(
+    tree: string | undefined,
+    work: (env: Record<string, string>, scratch: string) => Promise<T>,
+  ): Promise<T> {
     const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
     const env = { GIT_INDEX_FILE: join(scratch, "index") };
     try {
       await cp(this.index, env.GIT_INDEX_FILE, { preserveTimestamps: true }).catch(ifMissing);
-      await this.run(["read-tree", "--reset", "--no-recurse-submodules", tree], { env });
+      if (tree) await this.run(["read-tree", "--reset", "-i", "--no-recurse-submodules", tree], { env });
       await this.run(["update-index", "-q", "--ignore-missing", "--refresh"], { env }).catch(ifNone);
       return await work(env, scratch);
     } finally {
@@ -41,8 +44,14 @@ export class PersonGit {
       const env = { ...index, GIT_EDITOR: ":" };
       const file = join(scratch, "COMMIT_EDITMSG");
       await writeFile(file, `${message.trim()}\n`);
-      const source = parents.length > 1 ? "merge" : "message";
-      for (const [name = "", ...args] of [["pre-commit"], ["prepare-commit-msg", file, source], ["commit-msg", file]])
+      const isMerge = parents.length > 1;
+      const hooks = [
+        ...(isMerge ? [["pre-merge-commit"]] : []),
+        ["pre-commit"],
+        ["prepare-commit-msg", file, isMerge ? "merge" : "message"],
+        ["commit-msg", file],
+      ];
+      for (const [name = "", ...args] of hooks)
         await this.runHook(name, args, { env, signal }).catch(explain(`Your ${name} hook refused the commit`));
       const [written, signs, input] = await Promise.all([
         this.run(["write-tree"], { env }),
@@ -58,7 +67,7 @@ export class PersonGit {
   }
 
   async runHook(name: string, args: string[], options: GitOptions = {}): Promise<void> {
-    await this.run(["hook", "run", "--ignore-missing", name, "--", ...args], options);
+    await this.run(["hook", "run", "--ignore-missing", name, "--", ...args], { ...options, runsHook: true });
   }
 }
 

@@ -15,6 +15,7 @@ import {
   requireFinished,
   requireNoClash,
   requireNoMarkers,
+  requireNoUnfinishedWork,
   requirePassing,
   requireTarget,
 } from "./refusals";
@@ -62,8 +63,9 @@ export async function land(parts: MergingParts, order: LandingOrder): Promise<Ti
         throw new Refusal(
           `You have switched from ${branch ?? "a detached HEAD"} to ${state.branch ?? "a detached HEAD"} meanwhile, so the ticket has not landed.`,
         );
+      await requireNoUnfinishedWork(checkout);
       if (order.how !== "applied") {
-        const current = await requireBranch(checkout, state);
+        const current = requireBranch(state);
         if (!order.here) await requireTarget(checkout, candidate.base.branch, current);
         requireClean(state, pathsOf(candidate.result.files), OR_APPLY);
       }
@@ -93,6 +95,7 @@ async function candidateOf({ owner }: MergingParts, id: string): Promise<Candida
   const tip = (await owner.save(id)) ?? evidence.commit;
   if (tip === evidence.commit && results.every(({ files }) => files.length === 0))
     throw new Refusal(`Ticket ${shortId(id)} has changed no file. Discard it to close it.`);
+  await owner.fetch(id, tip);
   return { ticket, results, result, base, tip };
 }
 
@@ -144,7 +147,7 @@ async function update(
   if ((await owner.countMessages(ticket.id)) !== messages)
     throw new Refusal("A message reached the ticket meanwhile, so it has not landed. Review it again.");
   requireNoMarkers(updated);
-  await owner.save(ticket.id);
+  await owner.fetch(ticket.id, updated.evidence.commit);
   const byWorker = pathsOf(await commits.changes(byGit.tree, updated.evidence.commit));
   const untouched = byGit.conflicts.filter((path) => !byWorker.includes(path));
   const stop = (what: string): Refusal => new Refusal(`${what}. Review that, then land it again.`);

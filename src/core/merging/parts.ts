@@ -9,8 +9,10 @@ export interface TicketOwner {
   ticket(name: string): Promise<Ticket>;
   results(ticket: string): Promise<Result[]>;
   countMessages(ticket: string): Promise<number>;
-  /** Commits any edits that were made by hand, and returns the ticket's commit, which this clone then has. */
+  /** Commits any edits that were made by hand, and returns the ticket's commit. */
   save(ticket: string): Promise<string | undefined>;
+  /** Brings the ticket's latest result and its `commit` into this clone, if another clone has them. */
+  fetch(ticket: string, commit: string): Promise<void>;
   /** Has the ticket moved onto a base and checked there. */
   update(ticket: Ticket, onto: Extract<Base, { kind: "commit" }>): Promise<void>;
   atRest(ticket: string, signal: AbortSignal): Promise<Ticket>;

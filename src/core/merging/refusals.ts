@@ -45,11 +45,13 @@ export function requirePassing({ ticket, evidence }: Result, { force, how }: Lan
     );
 }
 
-/** Returns the branch, if a commit can be made on it now. */
-export async function requireBranch(checkout: PersonCheckout, { branch }: CheckoutState): Promise<string> {
-  if (branch === undefined) throw new Refusal("Your checkout is not on a branch. Switch to one, then try again.");
+export async function requireNoUnfinishedWork(checkout: PersonCheckout): Promise<void> {
   const work = await checkout.unfinishedWork();
   if (work) throw new Refusal(`Your checkout is in the middle of a ${work}. Finish or abort that first.`);
+}
+
+export function requireBranch({ branch }: CheckoutState): string {
+  if (branch === undefined) throw new Refusal("Your checkout is not on a branch. Switch to one, then try again.");
   return branch;
 }
 

@@ -1,4 +1,4 @@
-import type { Attempt } from "../../domain/landing";
+import type { Attempt, PersonCheckout } from "../../domain/landing";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { shortId } from "../../domain/ticket";
 import type { MergingParts } from "./parts";
@@ -12,15 +12,24 @@ import { names, pathsOf } from "./refusals";
 export async function rollBack(parts: MergingParts, attempt: Attempt, justWritten: boolean): Promise<string[]> {
   return takeOut(parts, attempt, justWritten).catch((error: unknown) => {
     throw new Refusal(
-      `Ticket ${shortId(attempt.ticket)} was not finished with, and some of its changes may still be in your checkout. \`superagent undo\` takes them out. ${messageOf(error)}`,
+      `Some changes of ticket ${shortId(attempt.ticket)} may still be in your checkout. ${messageOf(error)}\n\`superagent undo\` tries again to take them out. To keep them, delete the file superagent-landing in git's folder.`,
       { cause: error },
     );
   });
 }
 
+/** The files as they are. Those of `tree` and the person's uncommitted ones count, also if the ticket has git ignore them. */
+export async function readFiles(checkout: PersonCheckout, { head, snapshot }: Attempt, tree: string): Promise<string> {
+  const { commits } = checkout;
+  const added = (await commits.changes(head, snapshot)).filter(({ change }) => change === "added");
+  return checkout.readFiles(
+    added.length > 0 ? await commits.withFiles(tree, snapshot, pathsOf(added), new Map()) : tree,
+  );
+}
+
 async function takeOut({ owner, checkout }: MergingParts, attempt: Attempt, justWritten: boolean): Promise<string[]> {
   const { commits } = checkout;
-  const { ticket, from, to, commit = to } = attempt;
+  const { ticket, snapshot, from, to, commit = to } = attempt;
   const differing = async (one: string, other: string): Promise<Set<string>> =>
     new Set(pathsOf(await commits.changes(one, other)));
   const { head } = await checkout.state();
@@ -35,7 +44,7 @@ async function takeOut({ owner, checkout }: MergingParts, attempt: Attempt, just
     );
   }
 
-  const current = await checkout.readFiles(to);
+  const current = await readFiles(checkout, attempt, to);
   const [changed, edited] = [await differing(from, current), await differing(to, current)];
   // The person may have committed or staged some of the files, or be on a branch that has others.
   const theirs = new Set([
@@ -50,21 +59,38 @@ async function takeOut({ owner, checkout }: MergingParts, attempt: Attempt, just
 
   const partly = await commits.withFiles(current, mended.tree, mendable, new Map());
   const target = await commits.withFiles(partly, from, restored, new Map());
+  // Hook managers put uncommitted work aside while they run, and one that is interrupted does not bring it back.
+  const [uncommitted, stillThere] = [await differing(attempt.head, snapshot), await differing(head, target)];
+  const vanished = [...uncommitted].filter((path) => attempt.movesBranch && !stillThere.has(path) && !theirs.has(path));
+
   const remarks: string[] = [];
-  if (overwritten.length > 0) {
-    // Undoing this change puts back the overwritten files, and no others.
-    const before = await commits.withFiles(target, current, overwritten, new Map());
-    const saved = await commits.commit(before, [head], `What was written while ticket ${shortId(ticket)} was landing`);
+  if (overwritten.length + vanished.length > 0) {
+    // Undoing this change puts back those files, and no others.
+    const withOverwritten = await commits.withFiles(target, current, overwritten, new Map());
+    const before = await commits.withFiles(withOverwritten, snapshot, vanished, new Map());
+    const saved = await commits.commit(
+      before,
+      [head],
+      `What was in the files while ticket ${shortId(ticket)} was landing`,
+    );
     const after = await commits.commit(target, [saved], `Ticket ${shortId(ticket)} is taken back`);
     await checkout.keep(ticket, after);
     await owner.recordRollback(ticket, { checkout: checkout.name, from: saved, to: after });
-    remarks.push(
-      `What was written to ${names(overwritten)} meanwhile is in the commit ${saved}, and \`superagent undo\` brings it back.`,
-    );
+    if (overwritten.length > 0)
+      remarks.push(
+        `What was written to ${names(overwritten)} meanwhile is in the commit ${saved}, and \`superagent undo\` brings it back. If a hook formats files, ask the Worker to run that formatter, or apply the ticket and commit it yourself.`,
+      );
+    if (vanished.length > 0)
+      remarks.push(
+        `Your uncommitted changes in ${names(vanished)} are no longer in your files. If you did not stash them yourself, \`superagent undo\` brings them back.`,
+      );
   }
   if (target !== current) await checkout.writeFiles(current, target);
   const left = present.filter((path) => !restored.includes(path) && !mendable.includes(path));
   if (left.length > 0)
     remarks.push(`${names(left)} changed meanwhile and stays as it is, perhaps with some of the ticket's changes.`);
+  const changedSince = justWritten ? await differing(snapshot, (await checkout.state()).commit) : [];
+  const others = [...changedSince].filter((path) => !left.includes(path) && !vanished.includes(path));
+  if (others.length > 0) remarks.push(`What you or a hook wrote to ${names(others)} is still there.`);
   return remarks;
 }

@@ -1,9 +1,10 @@
+import type { CheckoutState, PersonCheckout } from "../../domain/landing";
 import { Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
 import { shortId } from "../../domain/ticket";
 import { type CheckoutChange, KEEP_DAYS, type Undoable } from "../../domain/undo";
 import type { MergingParts, TicketOwner } from "./parts";
-import { names, pathsOf, requireBranch, requireClean } from "./refusals";
+import { names, pathsOf, requireBranch, requireClean, requireNoUnfinishedWork } from "./refusals";
 import { inTurn, type Recovery, writeToCheckout } from "./write";
 
 export interface UndoOrder {
@@ -57,14 +58,17 @@ async function reverse(
 ): Promise<Reversal> {
   const { checkout, owner } = parts;
   const { commits } = checkout;
-  const { branch, from, to } = change;
-  if (branch === undefined ? change.checkout !== checkout.name : !(await commits.resolve(to)))
+  const { from, to } = change;
+  if (change.branch === undefined ? change.checkout !== checkout.name : !(await commits.resolve(to)))
     throw new Refusal(`That changed the checkout ${change.checkout}. Undo it there.`);
   if (!(await commits.resolve(to))) throw new Refusal("The commits that undoing it needs are no longer kept.");
   const state = await checkout.state();
-  if (branch !== undefined && (await requireBranch(checkout, state)) !== branch)
+  await requireNoUnfinishedWork(checkout);
+  const branch = change.branch === undefined ? undefined : requireBranch(state);
+  // A branch that has been renamed, or merged and deleted, is undone wherever the person is.
+  if (branch !== change.branch && (await commits.resolve(`refs/heads/${change.branch}`)))
     throw new Refusal(
-      `The ticket landed on ${branch}, and you are on ${state.branch}. Switch to ${branch}, then undo it.`,
+      `The ticket landed on ${change.branch}, and you are on ${branch}. Switch to ${change.branch}, then undo it.`,
     );
 
   const current = branch === undefined ? state.commit : state.head;
@@ -75,6 +79,7 @@ async function reverse(
     );
   const files = await commits.changes(current, tree);
   if (branch !== undefined) requireClean(state, pathsOf(files));
+  else await requireUnstaged(checkout, state, change);
   // A landing that has been built on or pushed is never taken out of history.
   const resets = branch !== undefined && state.head === to && !(await checkout.isShared(to, branch));
   if (files.length === 0 && !resets) return owner.undo(id).then(() => ({ how: "nothing" }));
@@ -90,4 +95,22 @@ async function reverse(
     ...(resets ? { backTo: from } : branch !== undefined && { newCommit: { parents: [state.head], message } }),
   });
   return branch !== undefined && commit ? { how: resets ? "reset" : "revert", branch, commit } : { how: "files" };
+}
+
+/** Undoing an Apply changes only files, so what has been staged of it would go into the person's next commit. */
+async function requireUnstaged(
+  checkout: PersonCheckout,
+  { head }: CheckoutState,
+  { from, to }: CheckoutChange,
+): Promise<void> {
+  const { commits } = checkout;
+  const staged = await checkout.stagedAgainst(head);
+  if (staged.length === 0) return;
+  const index = await checkout.stagedTree();
+  const { tree, conflicts } = await commits.merge(to, from, index);
+  const holding = pathsOf(await commits.changes(index, tree)).filter(
+    (path) => staged.includes(path) && !conflicts.includes(path),
+  );
+  if (holding.length > 0)
+    throw new Refusal(`You have staged its changes in ${names(holding)}. Unstage those files, then undo it.`);
 }

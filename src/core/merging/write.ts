@@ -6,7 +6,7 @@ import { shortId } from "../../domain/ticket";
 import type { ChangedFile } from "../../domain/worktree";
 import type { MergingParts } from "./parts";
 import { names, pathsOf } from "./refusals";
-import { rollBack } from "./roll-back";
+import { readFiles, rollBack } from "./roll-back";
 
 export interface Write extends Pick<Attempt, "ticket" | "purpose" | "from"> {
   /** The checkout as the rules saw it. */
@@ -55,25 +55,35 @@ export async function writeToCheckout(parts: MergingParts, write: Write): Promis
       `The ticket adds ${names(taken)}, and you have an ignored file there. Move yours, then try again.`,
     );
 
-  // This commit's parent has all that is about to be replaced.
-  const to = await checkout.commits.commit(write.tree, [from], `Superagent's change for ticket ${shortId(ticket)}`);
+  const unwatched = (newCommit ?? backTo) ? [] : await checkout.unwatched(pathsOf(files));
+  if (unwatched.length > 0)
+    throw new Refusal(
+      `Git would not show a change to ${names(unwatched)}, which is outside your sparse checkout or marked skip-worktree or assume-unchanged. Change that, or merge the ticket instead.`,
+    );
+
+  // This commit's parents have all that is about to be replaced, and all uncommitted work that a hook could harm.
+  const saved = [...new Set([from, state.commit])];
+  const to = await checkout.commits.commit(write.tree, saved, `Superagent's change for ticket ${shortId(ticket)}`);
   await checkout.keep(ticket, to);
   const movesBranch = backTo !== undefined || (newCommit !== undefined && files.length > 0);
-  const attempt: Attempt = { ticket, purpose, branch, head, from, to, movesBranch };
+  const attempt: Attempt = { ticket, purpose, branch, head, snapshot: state.commit, from, to, movesBranch };
   await checkout.noteAttempt(attempt);
 
-  let written = false;
+  const progress = { started: false, written: false };
   try {
     await requireUnchanged(parts, attempt);
-    await checkout.writeFiles(from, to);
-    written = true;
+    await checkout.writeFiles(from, to, { onStart: () => (progress.started = true), everywhere: !movesBranch });
+    progress.written = true;
     if (movesBranch && branch !== undefined) await moveBranch(parts, write, attempt, branch);
   } catch (error) {
-    const remarks = await rollBack(parts, attempt, written);
+    const remarks = progress.started ? await rollBack(parts, attempt, progress.written) : [];
     await forget(parts, attempt);
     const outcome = purpose.kind === "land" ? "Nothing was merged." : "Nothing was undone.";
     const why = parts.signal.aborted ? "It was cancelled." : messageOf(error);
-    throw new Refusal([`${outcome} ${why}`, ...remarks].join("\n"), { cause: error });
+    const text = [`${outcome} ${why}`, ...remarks].join("\n");
+    // Whoever has cancelled no longer looks at the error.
+    if (parts.signal.aborted && remarks.length > 0) report({ kind: "note", text });
+    throw new Refusal(text, { cause: error });
   }
 
   if (movesBranch && (await checkout.branch()) !== branch) {
@@ -103,10 +113,15 @@ async function moveBranch(parts: MergingParts, write: Write, attempt: Attempt, b
   await requireUnchanged(parts, attempt);
   const [staged, onDisk] = [
     await checkout.stagedAgainst(head),
-    pathsOf(await commits.changes(head, await checkout.readFiles(commit))),
+    pathsOf(await commits.changes(head, await readFiles(checkout, attempt, commit))),
   ];
-  const disturbed = paths.filter((path) => staged.includes(path) || !onDisk.includes(path));
-  if (disturbed.length > 0) throw new Refusal(`You have staged or put back ${names(disturbed)} meanwhile. Try again.`);
+  const expected = [...paths, ...pathsOf(await commits.changes(head, state.commit))];
+  const disturbed = [
+    ...paths.filter((path) => staged.includes(path)),
+    ...expected.filter((path) => !onDisk.includes(path)),
+  ];
+  if (disturbed.length > 0)
+    throw new Refusal(`You or a hook staged or put back ${names(disturbed)} meanwhile. Try again.`);
   signal.throwIfAborted();
 
   attempt.commit = commit;
