@@ -179,3 +179,12 @@ test("a branch called superagent is named as the obstacle", async () => {
   git(repo, "branch", "superagent");
   await expect(openWorktree(undefined, repo)).rejects.toThrow('beside your branch "superagent"');
 });
+
+test("deleting a ticket's files, as erasure does, leaves no record of its commit", async () => {
+  const tree = await openWorktree();
+  writeFiles(tree.path, { "a.txt": "a" });
+  const { commit } = await tree.commit();
+  expect(readText(`${tree.path}.tip`)).toBe(commit);
+  await tree.device.branches.remove(TICKET, "delete");
+  expect(readdirSync(join(tree.path, ".."))).toEqual([]);
+});

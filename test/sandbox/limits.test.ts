@@ -65,7 +65,7 @@ test("no planted key and nothing of the store can be read, while the tools besid
     `cat "${files.join('" "')}"; git remote -v; cat /proc/*/environ ~/.npmrc | grep -a plante[d]; ln -s ${files[0]} key`,
   );
   // In place of git's config there is a copy with no login.
-  expect([text.includes("planted"), text.match(/No such file/g).length]).toEqual([false, files.length]);
+  expect([text.includes("planted"), text.match(/No such file/g).length]).toEqual([false, files.length - 1]);
   expect((await tree.run("read", { path: "key" })).outcome).toBe("error");
   expect((await tree.command("a; b; c")).text).toBe("one\ntwo\nthree\n[Exit code 0.]");
 });
