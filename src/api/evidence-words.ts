@@ -78,7 +78,9 @@ export function evidenceWords(t: Translate): EvidenceWords {
         failing: failsOnBase
           ? t("Your verify command fails, but it fails without this ticket's changes too.")
           : t("A check fails on this commit, whatever the Worker says."),
-        unchecked: t("Nothing has checked this commit."),
+        unchecked: evidence.discardedBase
+          ? t("Nothing has checked the files that would land.")
+          : t("Nothing has checked this commit."),
       }[label];
       if (altered.length === 0) return meaning;
       return `${meaning} ${t("The fix is not proven: {0} changed after the reproduction.", altered.join(", "))}`;

@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { simpleGit } from "simple-git";
 import { Refusal } from "../../domain/refusal";
 import { inheritedEnvironment, personalEnvironment } from "./environment";
 
 const IDLE_TIMEOUT_MS = 300_000;
+const HOOK_END_MS = 20_000;
 
 /** The runtime runs no hook, and starts nothing that outlives the command. */
 const CONFIG = [
@@ -64,21 +66,24 @@ export interface GitOptions {
   onOutput?: (bytes: Buffer) => void;
   /** With the person's own environment, identity, hooks and signing. */
   asPerson?: boolean;
+  /** It runs a hook, which may be silent for long, and which may need time to tidy up when it is interrupted. */
+  runsHook?: boolean;
 }
 
 /** The one place that runs git. Returns its output, less a final newline. Any exit code but 0 rejects. */
 export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
-  const { input, signal, onOutput, asPerson } = options;
+  const { input, signal, onOutput, asPerson, runsHook } = options;
   const config = [...(asPerson ? [] : CONFIG), ...(options.config ?? [])];
   const env = { ...(asPerson ? personalEnvironment() : runtimeEnvironment()), ...options.env };
   let failure: { exitCode: number; stderr: string } | undefined;
+  let closed: Promise<unknown> = Promise.resolve();
   const client = simpleGit({
     baseDir: folder,
     config,
     allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
     allowEnvironment: Object.keys(env),
     abort: signal,
-    timeout: { block: IDLE_TIMEOUT_MS },
+    timeout: runsHook ? undefined : { block: IDLE_TIMEOUT_MS },
     input: () => input,
     // By itself, simple-git takes a failure that prints nothing for a success.
     errors(error, { exitCode, stdErr }) {
@@ -87,11 +92,17 @@ export async function git(folder: string, args: string[], options: GitOptions = 
     },
   })
     .env(env)
-    .outputHandler((_command, stdout) => onOutput && stdout.on("data", onOutput));
+    .outputHandler((_command, stdout, stderr) => {
+      if (onOutput) stdout.on("data", onOutput);
+      closed = new Promise((resolve) => stderr.on("close", resolve));
+    });
   const output = await client.raw(args).catch((error: unknown) => {
-    if (!failure) throw error;
+    if (!failure && !signal?.aborted) throw error;
     return "";
   });
+  // An interrupted git ends at once. Its hook has ended only when the pipe that they share closes.
+  if (runsHook && (failure ?? signal?.aborted))
+    await Promise.race([closed, setTimeout(HOOK_END_MS, undefined, { ref: false })]);
   signal?.throwIfAborted();
   if (!failure) return output.replace(/\n$/, "");
   if (failure.stderr.includes("spawn git ENOENT")) {
