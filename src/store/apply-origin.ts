@@ -23,6 +23,7 @@ const ACTIONS: Record<string, string> = {
   revoke: "revoked",
   remember: "remembered",
   forget: "forgot",
+  undo: "undid",
   erase: "erased",
   retire: "moved",
   close: "merged",

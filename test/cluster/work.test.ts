@@ -1,11 +1,20 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { slowHook } from "../merging/shop";
 import { commandLine, commandLineWithModel } from "../support/cli";
 import { cloneOf, pathWithCluster, service, startCluster } from "../support/cluster";
 import { call, calls, finish, GREETING, HELLO, helloSteps, scripted, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
-import { commitFiles, git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
+import {
+  checkoutState,
+  commitFiles,
+  git,
+  makeRepository,
+  readText,
+  scratchFolder,
+  writeFiles,
+} from "../support/repository";
 import { startGitHub } from "../support/services/github";
 import { addRemote } from "../support/services/remote";
 import { channelSettings, GREET, opened } from "../support/team";
@@ -67,10 +76,23 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
 
   // The device has never seen this commit, and gets it from the person who merges.
   commitFiles(cluster.repo, { "later.txt": "Later" });
-  await ada.cli.json("merge", hello.id);
+  const other = cloneOf(cluster.repo);
+  const before = checkoutState(other);
+  const { started, go } = slowHook(cluster.repo);
+  const merging = ada.cli.json("merge", hello.id);
+  await started();
+  const second = await ada.cli.run(["merge", hello.id, "--repo", other]);
+  go();
+  expect((await merging).closure).toMatchObject({ how: "merged", by: "ada" });
+  expect([second.stderr, checkoutState(other)]).toEqual([expect.stringContaining("is being landed in"), before]);
   expect(readText(cluster.repo, "hello.txt")).toBe(GREETING);
   expect(git(cluster.repo, "status", "--porcelain")).toBe("");
   await expect.poll(() => existsSync(hello.worktree)).toBe(false);
+  await ada.cli.json("undo");
+  expect([existsSync(join(cluster.repo, "hello.txt")), (await ada.cli.json("check", hello.id)).status]).toEqual([
+    false,
+    "done",
+  ]);
 
   await ada.cli.json("erase", lead.id, "--yes");
   const rows = await (await cluster.database.open()).query("SELECT record FROM superagent_records");

@@ -7,7 +7,6 @@ import { checkHandEdits, checkRound, checkUndone } from "./invariants";
 import { personRunsGit, personWrites } from "./person";
 import { FILES, LINES, observe, startWorld, without } from "./world";
 
-const ROUNDS = 3;
 /** About as many calls of git as the longest command makes. */
 const STEPS = 60;
 const HOOKS = { passes: "", fails: "exit 1", sweeps: "git add --update" };
@@ -18,7 +17,7 @@ export async function runSeed(value, counts) {
   const world = await startWorld();
   const story = { handEdits: [], landed: new Map(), count: (name) => (counts[name] = (counts[name] ?? 0) + 1) };
   try {
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0, rounds = odds(0.2) ? 4 : 2; round < rounds; round++) {
       await prepareTickets(world, story, round === 0 ? 2 : Number(odds(0.3)));
       for (let left = between(0, 2); left > 0; left--) (odds(0.55) ? personWrites : personRunsGit)(world);
       await playRound(world, story, round > 0);

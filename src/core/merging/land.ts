@@ -15,6 +15,7 @@ import {
   requireFinished,
   requireNoClash,
   requireNoMarkers,
+  requireNoNewMessage,
   requireNoUnfinishedWork,
   requirePassing,
   requireTarget,
@@ -34,54 +35,82 @@ interface Candidate {
   tip: string;
 }
 
+/** What the person had before them when they asked. `commit` is the result's, and `tip` may add edits made by hand. */
+interface Seen {
+  branch?: string;
+  commit?: string;
+  tip?: string;
+  messages: number;
+}
+
 /** Takes a ticket's own changes into the checkout, and closes it. */
 export async function land(parts: MergingParts, order: LandingOrder): Promise<Ticket> {
-  const { owner, checkout, report } = parts;
+  const { owner, checkout } = parts;
   if (order.message?.trim() === "") throw new Refusal("The commit message is empty, so nothing was merged.");
   const { id, evidence, closure } = await owner.ticket(order.ticket);
-  // What the person has seen is fixed before any waiting.
-  const branch = order.shown ? order.shown.branch : await checkout.branch();
-  const messages = await owner.countMessages(id);
-  let seen = evidence?.commit;
-
+  const seen: Seen = {
+    branch: order.shown ? order.shown.branch : await checkout.branch(),
+    commit: evidence?.commit,
+    tip: order.shown?.commit,
+    messages: await owner.countMessages(id),
+  };
   return inTurn(parts, async ({ endTurn, recovered }) => {
-    if (!closure && recovered?.finished && recovered.ticket === id) {
-      const ticket = await owner.ticket(id);
-      if (ticket.closure) return ticket;
-    }
-    for (let updates = 0; ; updates++) {
-      const candidate = await candidateOf(parts, id);
-      const state = await checkout.state();
-      if ((await owner.countMessages(id)) !== messages)
-        throw new Refusal("A message reached the ticket meanwhile, so it has not landed. Review it again.");
-      if (
-        candidate.result.evidence.commit !== seen ||
-        (updates === 0 && candidate.tip !== (order.shown?.commit ?? candidate.tip))
-      )
-        throw new Refusal("The ticket's files have changed meanwhile, so it has not landed. Review it again.");
-      if (state.branch !== branch)
-        throw new Refusal(
-          `You have switched from ${branch ?? "a detached HEAD"} to ${state.branch ?? "a detached HEAD"} meanwhile, so the ticket has not landed.`,
-        );
-      await requireNoUnfinishedWork(checkout);
-      if (order.how !== "applied") {
-        const current = requireBranch(state);
-        if (!order.here) await requireTarget(checkout, candidate.base.branch, current);
-        requireClean(state, pathsOf(candidate.result.files), OR_APPLY);
-      }
-
-      const from = order.how === "applied" ? state.commit : state.head;
-      const merged = await checkout.commits.merge(candidate.base.commit, candidate.tip, from);
-      await requireNoClash(checkout, state, merged);
-      if (merged.conflicts.length === 0 && !(await needsChecking(parts, candidate, state)))
-        return carryOut(parts, order, candidate, { state, from, tree: merged.tree });
-      if (updates === MAX_UPDATES) throw new Refusal("Your checkout kept changing while the checks ran. Try again.");
-      const byHand = order.shown ? [] : await changedByHand(parts, candidate);
-      if (byHand.length > 0)
-        report({ kind: "note", text: `The ticket also has edits made by hand, in ${names(byHand)}.` });
-      seen = await update(parts, candidate, state, endTurn);
-    }
+    const ticket = await owner.ticket(id);
+    // The same landing was interrupted after its commit, and has just been finished.
+    if (!closure && ticket.closure && recovered?.finished && recovered.ticket === id) return ticket;
+    // A claim that cannot be given up lapses by itself.
+    return landInTurn(parts, { ...order, ticket: id }, seen, endTurn).finally(() =>
+      owner.release(id).catch(() => undefined),
+    );
   });
+}
+
+async function landInTurn(
+  parts: MergingParts,
+  order: LandingOrder,
+  asked: Seen,
+  endTurn: () => Promise<void>,
+): Promise<Ticket> {
+  const { owner, checkout, report } = parts;
+  for (let updates = 0, seen = asked; ; updates++) {
+    const candidate = await candidateOf(parts, order.ticket);
+    await owner.claim(order.ticket, candidate.result.evidence.commit);
+    const state = await checkout.state();
+    await requireAsSeen(parts, seen, candidate, state);
+    await requireNoUnfinishedWork(checkout);
+    if (order.how !== "applied") {
+      const current = requireBranch(state);
+      if (!order.here) await requireTarget(checkout, candidate.base.branch, current);
+      requireClean(state, pathsOf(candidate.result.files), OR_APPLY);
+    }
+
+    const from = order.how === "applied" ? state.commit : state.head;
+    const merged = await checkout.commits.merge(candidate.base.commit, candidate.tip, from);
+    await requireNoClash(checkout, state, merged);
+    if (merged.conflicts.length === 0 && !(await needsChecking(parts, candidate, state)))
+      return carryOut(parts, order, candidate, { state, from, tree: merged.tree });
+
+    if (updates === MAX_UPDATES) throw new Refusal("Your checkout kept changing while the checks ran. Try again.");
+    const byHand = order.shown ? [] : await changedByHand(parts, candidate);
+    if (byHand.length > 0)
+      report({ kind: "note", text: `The ticket also has edits made by hand, in ${names(byHand)}.` });
+    const commit = await update(parts, candidate, state, { messages: seen.messages, endTurn });
+    seen = { ...seen, commit, tip: commit };
+  }
+}
+
+async function requireAsSeen(
+  parts: MergingParts,
+  seen: Seen,
+  { ticket, result, tip }: Candidate,
+  { branch }: CheckoutState,
+): Promise<void> {
+  await requireNoNewMessage(parts.owner, ticket.id, seen.messages);
+  if (result.evidence.commit !== seen.commit || tip !== (seen.tip ?? tip))
+    throw new Refusal("The ticket's files have changed meanwhile, so it has not landed. Review it again.");
+  const [before, now] = [seen.branch, branch].map((name) => name ?? "a detached HEAD");
+  if (branch !== seen.branch)
+    throw new Refusal(`You have switched from ${before} to ${now} meanwhile, so the ticket has not landed.`);
 }
 
 async function candidateOf({ owner }: MergingParts, id: string): Promise<Candidate> {
@@ -126,8 +155,8 @@ async function update(
   { owner, checkout, report, signal }: MergingParts,
   { ticket, base, tip }: Candidate,
   state: CheckoutState,
-  endTurn: () => Promise<void>,
-): Promise<string | undefined> {
+  { messages, endTurn }: { messages: number; endTurn: () => Promise<void> },
+): Promise<string> {
   const { commits } = checkout;
   const byGit = await commits.merge(base.commit, tip, state.commit);
   await requireNoClash(checkout, state, byGit);
@@ -142,10 +171,8 @@ async function update(
   // After a conflict nothing lands, so other landings need not wait for the Worker.
   if (byGit.conflicts.length > 0) await endTurn();
 
-  const messages = await owner.countMessages(ticket.id);
   const updated = await requireFinished(owner, await owner.atRest(ticket.id, signal), await owner.results(ticket.id));
-  if ((await owner.countMessages(ticket.id)) !== messages)
-    throw new Refusal("A message reached the ticket meanwhile, so it has not landed. Review it again.");
+  await requireNoNewMessage(owner, ticket.id, messages);
   requireNoMarkers(updated);
   await owner.fetch(ticket.id, updated.evidence.commit);
   const byWorker = pathsOf(await commits.changes(byGit.tree, updated.evidence.commit));

@@ -29,6 +29,11 @@ export async function requireFinished(owner: TicketOwner, ticket: Ticket, result
   return result;
 }
 
+export async function requireNoNewMessage(owner: TicketOwner, ticket: string, messages: number): Promise<void> {
+  if ((await owner.countMessages(ticket)) !== messages)
+    throw new Refusal("A message reached the ticket meanwhile, so it has not landed. Review it again.");
+}
+
 export function requireNoMarkers({ ticket, evidence }: Result): void {
   if (evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0))
     throw new Refusal(`Ticket ${shortId(ticket)} still has conflict markers. Ask its Worker to resolve them.`);

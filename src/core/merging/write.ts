@@ -77,7 +77,7 @@ export async function writeToCheckout(parts: MergingParts, write: Write): Promis
     if (movesBranch && branch !== undefined) await moveBranch(parts, write, attempt, branch);
   } catch (error) {
     const remarks = progress.started ? await rollBack(parts, attempt, progress.written) : [];
-    await forget(parts, attempt);
+    await checkout.noteAttempt(undefined);
     const outcome = purpose.kind === "land" ? "Nothing was merged." : "Nothing was undone.";
     const why = parts.signal.aborted ? "It was cancelled." : messageOf(error);
     const text = [`${outcome} ${why}`, ...remarks].join("\n");
@@ -152,12 +152,6 @@ async function record(parts: MergingParts, attempt: Attempt): Promise<void> {
   await checkout.noteAttempt(undefined);
 }
 
-async function forget({ owner, checkout }: MergingParts, { ticket, purpose }: Attempt): Promise<void> {
-  // A claim that cannot be given up now lapses by itself.
-  if (purpose.kind === "land") await owner.release(ticket).catch(() => undefined);
-  await checkout.noteAttempt(undefined);
-}
-
 /** Finishes a change whose process was killed, if it had taken effect, and otherwise takes it back. */
 async function recover(parts: MergingParts): Promise<Recovery | undefined> {
   const attempt = await parts.checkout.readAttempt();
@@ -176,7 +170,8 @@ async function recover(parts: MergingParts): Promise<Recovery | undefined> {
     return { ticket, wasLanding, finished: true, text: `${what} had been interrupted, and is now finished.` };
   }
   const remarks = isKept ? await rollBack(parts, attempt, false) : [];
-  await forget(parts, attempt);
+  if (wasLanding) await parts.owner.release(ticket).catch(() => undefined);
+  await parts.checkout.noteAttempt(undefined);
   return {
     ticket,
     wasLanding,
