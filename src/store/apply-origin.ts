@@ -23,7 +23,6 @@ const ACTIONS: Record<string, string> = {
   revoke: "revoked",
   remember: "remembered",
   forget: "forgot",
-  undo: "undid",
   erase: "erased",
   retire: "moved",
   close: "merged",
