@@ -66,7 +66,7 @@ export async function remember(client: Client, text: string, { note, specialist 
 
 export async function forget(client: Client, note: string): Promise<Shown> {
   const forgotten = await client.call("forget", { note });
-  return { json: forgotten, text: `Forgot ${forgotten.id}: ${forgotten.text}` };
+  return { json: forgotten, text: `Forgot ${forgotten.id}: ${forgotten.text}\n\`superagent undo\` brings it back.` };
 }
 
 export function sourceOf({ specialist, from, trigger, ticket }: Note): string {

@@ -11,7 +11,7 @@ const LASTING = /\b(remember|from now on|in future|always|never)\b|记住|記住
 
 /** A model's proposal. It waits for a person, unless it is what an allowed one has asked to be kept. */
 export function propose(notes: Note[], proposal: Omit<Note, "status">, source: Trigger | undefined): Event[] {
-  const { id, text, specialist } = proposal;
+  const { text, specialist } = proposal;
   const same = notes.find((note) => note.text === text && (note.specialist ?? specialist) === specialist);
   if (same) return [];
   if (source && isOwnLastingWord(source, text)) {

@@ -111,11 +111,11 @@ function ownerOf(connection: Connection, checkout: string): TicketOwner {
       await connection.call("update", { ticket, onto });
     },
     atRest: (ticket, signal) => atRest(connection, ticket, signal),
-    claim: async (ticket, commit) => void (await connection.call("claim", { ticket, commit, checkout })),
-    release: async (ticket) => void (await connection.call("release", { ticket, checkout })),
+    claim: (ticket, commit) => connection.call("claim", { ticket, commit, checkout }),
+    release: (ticket) => connection.call("release", { ticket, checkout }),
     close: (ticket, closure, landed, change) => connection.call("close", { ticket, closure, landed, change }),
-    recordRollback: async (ticket, change) => void (await connection.call("recordRollback", { ticket, change })),
+    recordRollback: (ticket, change) => connection.call("recordRollback", { ticket, change }),
     undoable: (subject) => connection.call("undoable", { subject }),
-    undo: async (id) => void (await connection.call("undo", { id })),
+    undo: (id) => connection.call("undo", { id }),
   };
 }

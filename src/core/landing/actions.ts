@@ -116,7 +116,10 @@ export function findUndoable(view: View, person: string, now: number, subject?: 
 /** Undoes all of a ticket's latest action but its change to a checkout, which the person's own process has undone. */
 export async function undoAction(parts: ActionParts, id: number, ticket: string, action: TicketAction): Promise<void> {
   const { journal, branches } = parts;
-  if (action.kind === "goBack") return void (await goBack(parts, ticket, action.result, true));
+  if (action.kind === "goBack") {
+    await goBack(parts, ticket, action.result, true);
+    return;
+  }
   await inClosingTurn(journal, async () => {
     const { closure } = journal.view.tickets.get(ticket);
     const reopens =

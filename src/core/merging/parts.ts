@@ -17,14 +17,14 @@ export interface TicketOwner {
   update(ticket: Ticket, onto: Extract<Base, { kind: "commit" }>): Promise<void>;
   atRest(ticket: string, signal: AbortSignal): Promise<Ticket>;
   /** Refuses if another checkout is landing the ticket, or if `commit` is no longer its finished result. */
-  claim(ticket: string, commit: string): Promise<void>;
-  release(ticket: string): Promise<void>;
+  claim(ticket: string, commit: string): Promise<unknown>;
+  release(ticket: string): Promise<unknown>;
   close(ticket: string, closure: Closure, landed: string, change: CheckoutChange): Promise<Ticket>;
-  recordRollback(ticket: string, change: CheckoutChange): Promise<void>;
+  recordRollback(ticket: string, change: CheckoutChange): Promise<unknown>;
   /** The latest action on a ticket or a note, or else the person's own latest. */
   undoable(subject?: string): Promise<Undoable | null>;
   /** Undoes all of an action but its change to the checkout. Does nothing if it has been undone. */
-  undo(id: number): Promise<void>;
+  undo(id: number): Promise<unknown>;
 }
 
 /** `note` is something that the person should know beside the outcome. */
