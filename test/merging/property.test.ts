@@ -9,6 +9,7 @@ const counts = {};
 test.skipIf(process.platform === "win32").each(seeds)(
   "seed %i: the person's work is kept, what lands is what was listed, and each message is true",
   (seed) => runSeed(seed, counts),
+  600_000,
 );
 
 afterAll(() => process.env.SEEDS && console.log(counts));

@@ -3,10 +3,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { basic } from "../../src/adapters/device/sandbox/logins";
 import { findRegistries } from "../../src/adapters/device/sandbox/registries";
 import { trySandbox } from "../../src/adapters/device/sandbox/trial";
+import { findCheckout } from "../../src/adapters/device/checkout";
+import { Worktrees } from "../../src/adapters/device/worktrees";
 import { Workshop } from "../../src/adapters/device/workshop";
 import { serveWeb } from "../support/endpoint";
 import { locked, serveLocally, serveSecure, setHome, startNpmRegistry, startPrivateIndex } from "../support/registries";
-import { readText, scratchFolder, writeFiles } from "../support/repository";
+import { makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { openSandbox } from "../support/sandbox";
 
 const HELLO = "hello\n[Exit code 0.]";
@@ -133,8 +135,9 @@ test.each([
 ])("only a trusted ticket's requests get a login: %s", async (_kind, limits, seen) => {
   const registry = await serveWeb((_request, response) => response.end(), "127.0.0.2");
   setHome({ ".npmrc": `${place(registry)}/:_authToken=planted` });
-  const [path, store, checkout] = [scratchFolder(), join(scratchFolder(), "store"), scratchFolder()];
-  const tree = { path, gitDir: checkout, commonDir: checkout, submodules: async () => [], git: async () => "" };
+  const [store, checkout] = [join(scratchFolder(), "store"), makeRepository()];
+  const worktrees = new Worktrees(await findCheckout(checkout), join(store, "worktrees"));
+  const { tree } = await worktrees.prepare("abc123", null, [], new AbortController().signal);
   const own = Object.fromEntries(["home", "temporary", "cache", "output"].map((name) => [name, join(store, name)]));
   const settings = () => ({ sandbox: { mode: "on", hosts: [], readable: [] } });
   const registries = findRegistries();
