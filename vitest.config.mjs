@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 const slow = ["bench", "channels", "cluster", "ecosystems", "editor", "install", "live", "sandbox"];
 
@@ -28,8 +29,17 @@ const failOnSkip = {
   },
 };
 
+/** Starts the longest file first. It would otherwise run alone at the end, with the other core idle. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const isLongest = ({ moduleId }) => Number(moduleId.endsWith("/ecosystems.test.ts"));
+    return (await super.sort(files)).sort((one, other) => isLongest(other) - isLongest(one));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: LongestFirst },
     reporters: ["default", ...(process.env.FAIL_ON_SKIP ? [failOnSkip] : [])],
     maxWorkers: 2,
     projects: [

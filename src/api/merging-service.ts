@@ -1,6 +1,6 @@
 import { restoreNote } from "../core/knowledge/notes";
 import { discard, findUndoable, goBack, recordLanding, recordRollback, undoAction } from "../core/landing/actions";
-import { cleanUp, dependentsOf, diskUse, resultOf, save, spanOf, update } from "../core/landing/commands";
+import { cleanUp, dependentsOf, diskUse, inTicketTurn, resultOf, save, spanOf, update } from "../core/landing/commands";
 import { requestPull } from "../core/landing/pulls";
 import { Refusal } from "../domain/refusal";
 import type { mergingApi } from "./merging-table";
@@ -14,9 +14,12 @@ export function merging(
   const { branches } = device;
   const parts = { journal, branches, person, changes: (ticket: string) => device.changes(ticket) };
   const base64 = async (bytes: Promise<Buffer>): Promise<string> => (await bytes).toString("base64");
+  const saveInTurn = (ticket: string): Promise<string | undefined> =>
+    inTicketTurn(journal, ticket, (id) => save(parts, id));
   return {
-    save: async ({ ticket }) => (await save(parts, ticket)) ?? null,
-    update: ({ ticket, onto }) => journal.commit((transaction) => update(transaction, ticket, onto)),
+    save: async ({ ticket }) => (await saveInTurn(ticket)) ?? null,
+    update: ({ ticket, onto }) =>
+      inTicketTurn(journal, ticket, (id) => journal.commit((transaction) => update(transaction, id, onto))),
     goBack: ({ ticket, result }) => goBack(parts, ticket, result),
     claim: ({ ticket, commit, checkout }) => (claims.claim(view.ticketNamed(ticket), commit, checkout), null),
     release: ({ ticket, checkout }) => (claims.release(view.ticketNamed(ticket).id, checkout), null),
@@ -40,6 +43,8 @@ export function merging(
 
     undoable: ({ subject }) => findUndoable(view, person, clock.now(), subject) ?? null,
     dependents: ({ ticket }) => dependentsOf(view, view.ticketNamed(ticket)).map(({ id, title }) => ({ id, title })),
+    changes: ({ ticket }) =>
+      inTicketTurn(journal, ticket, async (id) => (await device.changes(id)) ?? view.lastResult(id)?.files ?? []),
     disk: () => diskUse(parts),
     conflicts: () => radar.conflicts(),
     results: ({ ticket }) => view.results.where("ticket = ? ORDER BY seq", view.ticketNamed(ticket).id),
@@ -48,7 +53,7 @@ export function merging(
     async pack({ ticket: name, have, commit }): Promise<string> {
       const { ticket, evidence } = resultOf(view, name);
       // Any other commit of that clone may be its owner's private work.
-      if (commit && commit !== evidence.commit && commit !== (await save(parts, ticket)))
+      if (commit && commit !== evidence.commit && commit !== (await saveInTurn(ticket)))
         throw new Refusal("The ticket's files have changed meanwhile. Try again.");
       return base64(
         branches.pack(ticket, [commit ?? evidence.commit, evidence.commit, ...view.tickets.get(ticket).bases], have),

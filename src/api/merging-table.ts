@@ -3,7 +3,7 @@ import { Result } from "../domain/evidence";
 import { Conflict } from "../domain/overview";
 import { Closure, Ticket } from "../domain/ticket";
 import { CheckoutChange, Undoable } from "../domain/undo";
-import { Base } from "../domain/worktree";
+import { Base, ChangedFile } from "../domain/worktree";
 
 const nothing = z.object({});
 /** An id, or any start of it that is unique. */
@@ -42,6 +42,8 @@ export const mergingApi = {
   undoable: { input: z.object({ subject: z.string().optional() }), output: Undoable.nullable() },
   /** The open tickets whose files include this one's changes. */
   dependents: { input: aTicket, output: z.array(Ticket.pick({ id: true, title: true })) },
+  /** What its files hold now, with any edits that are in no result yet. */
+  changes: { input: aTicket, output: z.array(ChangedFile) },
   conflicts: { input: nothing, output: z.array(Conflict) },
   /** Oldest first. */
   results: { input: aTicket, output: z.array(Result) },

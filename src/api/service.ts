@@ -173,10 +173,6 @@ function queries(
     ticketsIn: ({ thread }) => view.ticketsIn(thread),
     ticket: ({ ticket }) => view.ticketNamed(ticket),
     conversation: ({ ticket }) => conversationOf(view, view.ticketNamed(ticket)),
-    async changes({ ticket }): Promise<Output<"changes">> {
-      const { id } = view.ticketNamed(ticket);
-      return (await device.changes(id)) ?? view.lastResult(id)?.files ?? [];
-    },
     runningOutput: async ({ ticket, offsets }) =>
       maskOutput(await device.output(view.ticketNamed(ticket).id, offsets), [...secrets(), ...device.secrets()]),
     async session({ ticket, subAgent, from: wanted, limit }): Promise<Output<"session">> {

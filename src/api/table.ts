@@ -14,7 +14,7 @@ import { SessionRecord } from "../domain/session";
 import { SetUpFault } from "../domain/set-up-fault";
 import { Status, Ticket } from "../domain/ticket";
 import { Directive, LocalChannel, MessageText, Placement, RemoteChannel, Trigger, Wishes } from "../domain/trigger";
-import { Base, ChangedFile } from "../domain/worktree";
+import { Base } from "../domain/worktree";
 import { knowledgeApi } from "./knowledge-table";
 import { teamApi } from "./team-table";
 import { mergingApi } from "./merging-table";
@@ -129,7 +129,6 @@ export const api = {
   ticket: { input: aTicket, output: Ticket },
   /** What has been said to a ticket and by it, after its request. */
   conversation: { input: aTicket, output: z.object({ triggers: z.array(Trigger), replies: z.array(Reply) }) },
-  changes: { input: aTicket, output: z.array(ChangedFile) },
   runningOutput: { input: aTicket.extend({ offsets: OutputOffsets }), output: z.array(RunningOutput) },
   /** Entries from the position `from`, or without it the last ones. */
   session: {

@@ -99,6 +99,20 @@ test("going back makes a result of the edits made by hand, and undo returns to i
   expect(await paths(app, ticket)).toEqual(["by-hand.txt", "door.txt", "gloss.txt"]);
 });
 
+test("commands that save, list and remove one ticket's files at once take turns", async () => {
+  const app = await openShop();
+  const { id: ticket, worktree } = await app.ticket("Red", NEW);
+  writeFiles(worktree, { "by-hand.txt": "hand" });
+  const clean = app.call("cleanUp", { tickets: [ticket], cache: false });
+  const [first, second, files] = await Promise.all([
+    app.call("save", { ticket }),
+    app.call("save", { ticket }),
+    paths(app, { id: ticket }),
+    clean,
+  ]);
+  expect([second, files]).toEqual([first, ["by-hand.txt", "door.txt"]]);
+});
+
 test("the command line undoes a discard and a forgotten note, newest first", async () => {
   const ask = [write("half.txt", "half"), call("ask", { question: "Which one?" })];
   const app = await openShop({ scripts: { Ask: ask } });

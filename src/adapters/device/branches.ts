@@ -10,6 +10,7 @@ import { type Checkout, findCheckout } from "./checkout";
 import { CHECKS_FOLDER, SHARED_FOLDER } from "./checks/machine";
 import { KeptCommits } from "./kept-commits";
 import { Objects } from "./objects";
+import { explain } from "./person-git";
 import { removeFolder } from "./remove-folder";
 import type { TicketTree } from "./ticket-tree";
 import type { Worktrees } from "./worktrees";
@@ -30,7 +31,7 @@ export class LocalBranches implements Branches {
   async save(ticket: string): Promise<string | undefined> {
     const tree = await this.worktrees.known(ticket);
     this.refuseRunning(ticket);
-    if (tree && existsSync(tree.path)) return tree.save();
+    if (tree && existsSync(tree.path)) return tree.save().catch(explain("The ticket's files could not be saved"));
     return tree?.restoreBranch();
   }
 

@@ -15,7 +15,7 @@ import {
   closeBy,
   closing,
   give,
-  inClosingTurn,
+  inTicketTurn,
   type LandingParts,
   relabelDependents,
   resultOf,
@@ -63,7 +63,7 @@ export async function recordRollback(parts: ActionParts, name: string, change: C
 
 export async function discard(parts: ActionParts, name: string): Promise<Ticket> {
   const { id } = parts.journal.view.ticketNamed(name);
-  const commit = await inClosingTurn(parts.journal, () => save(parts, id));
+  const commit = await inTicketTurn(parts.journal, id, () => save(parts, id));
   return closeBy(parts, id, (transaction) => {
     const ticket = ticketFor(transaction.view, id, "close");
     transaction.emit(
@@ -74,10 +74,13 @@ export async function discard(parts: ActionParts, name: string): Promise<Ticket>
 }
 
 /** The later results stay listed. Files that are in no result yet become one first. */
-export async function goBack(parts: ActionParts, name: string, result: number, isUndo = false): Promise<Ticket> {
+export function goBack(parts: ActionParts, name: string, result: number, isUndo = false): Promise<Ticket> {
+  return inTicketTurn(parts.journal, name, (id) => saveAndGoBack(parts, id, result, isUndo));
+}
+
+async function saveAndGoBack(parts: ActionParts, id: string, result: number, isUndo: boolean): Promise<Ticket> {
   const { journal } = parts;
-  const { id } = ticketFor(journal.view, name, "rework");
-  const tip = await inClosingTurn(journal, () => save(parts, id));
+  const tip = await save(parts, id);
   const files = (await parts.changes(id)) ?? [];
   return journal.commit((transaction) => {
     const { view } = transaction;
@@ -120,7 +123,7 @@ export async function undoAction(parts: ActionParts, id: number, ticket: string,
     await goBack(parts, ticket, action.result, true);
     return;
   }
-  await inClosingTurn(journal, async () => {
+  await inTicketTurn(journal, ticket, async () => {
     const { closure } = journal.view.tickets.get(ticket);
     const reopens =
       action.kind === "discard"

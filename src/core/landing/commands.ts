@@ -49,13 +49,15 @@ export interface Closing {
   keepBranch?: boolean;
 }
 
-const closings = new WeakMap<View, ReturnType<typeof turns>>();
+const ticketTurns = new WeakMap<View, Map<string, ReturnType<typeof turns>>>();
 
-/** Closing and reopening each change the journal and the branch, so they must not overlap. */
-export function inClosingTurn<T>({ view }: Journal, work: () => Promise<T>): Promise<T> {
-  const inTurn = closings.get(view) ?? turns();
-  closings.set(view, inTurn);
-  return inTurn(work);
+/** Commands that save, remove or restore a resting ticket's files, or that set it to work on them, must not overlap. */
+export function inTicketTurn<T>({ view }: Journal, name: string, work: (id: string) => Promise<T>): Promise<T> {
+  const { id } = view.ticketNamed(name);
+  const all = ticketTurns.get(view) ?? new Map<string, ReturnType<typeof turns>>();
+  const inTurn = all.get(id) ?? turns();
+  ticketTurns.set(view, all.set(id, inTurn));
+  return inTurn(() => work(id));
 }
 
 /** Closes a ticket in a way that cannot be undone. */
@@ -73,7 +75,7 @@ export function closeBy(
   decide: (transaction: Transaction) => void,
   { keepBranch }: Closing = {},
 ): Promise<Ticket> {
-  return inClosingTurn(journal, async () => {
+  return inTicketTurn(journal, id, async () => {
     await journal.commit(decide);
     const ticket = journal.view.tickets.get(id);
     // What cannot be deleted now shows under disk use.
@@ -135,7 +137,7 @@ export async function cleanUp(parts: LandingParts, names: string[], cache: boole
   if (cache && journal.view.tickets.count("status = 'running'") > 0)
     throw new Refusal("The package cache is in use. Clean it when no ticket runs.");
   for (const name of names) {
-    await inClosingTurn(journal, async () => {
+    await inTicketTurn(journal, name, async () => {
       const { id, closure, erased } = journal.view.ticketNamed(name);
       if (!closure) await save(parts, id);
       await branches.remove(id, erased ? "delete" : closure ? "archive" : "keep");
