@@ -203,7 +203,9 @@ test("a burst makes one notification, an absence a recap, and telemetry obeys it
   await window.command("Developer: Reload Window");
   await page.waitForEvent("load");
   await window.row("One").click();
+  writeFiles((await editor.cli.json("tickets"))[0].worktree, { "in-no-result.txt": "" });
   await click(board, "Discard Ticket");
+  await sees(page.locator(".monaco-dialog-box"), "with its changes to 1 file");
   await page.locator(".monaco-dialog-box").getByRole("button", { name: "Discard" }).click();
   await expect.poll(() => events.length).toBeGreaterThan(0);
   const [{ name, properties, measurements }, ...others] = events;

@@ -31,8 +31,8 @@ test.skipIf(!existsSync(NEW_GIT))(
     const repo = scratchFolder();
     git(repo, "init", "--initial-branch=main", "--object-format=sha256", "--ref-format=reftable");
     git(repo, "config", "user.name", "Test");
-  git(repo, "config", "user.email", "test@example.com");
-  commitFiles(repo, { "a.txt": "a\n" });
+    git(repo, "config", "user.email", "test@example.com");
+    commitFiles(repo, { "a.txt": "a\n" });
     const app = await startSuperagent({
       repo,
       settings: { ...SANDBOX, "superagent.verify": "git diff --exit-code HEAD && git log --oneline" },
