@@ -58,7 +58,7 @@ export class Repeats {
     if (event.type === "note.saved") return event.note;
     if (event.type === "draft.moved") return view.drafts.find(event.draft);
     if (event.type !== "note.forgotten") return undefined;
-    const [forgotten] = view.undoable.where("subject = ? ORDER BY seq DESC LIMIT 1", event.note);
+    const forgotten = view.lastUndoable(event.note);
     return forgotten?.action.kind === "forget" ? forgotten.action.note : undefined;
   }
 }

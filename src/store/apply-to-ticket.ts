@@ -109,10 +109,11 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       view.undoable.put({ id: nextUndoId(view), at, by: event.by, subject, title, action: event.action });
       return;
     }
-    case "ticket.undone":
-      for (const { id } of view.undoable.where("subject = ? ORDER BY seq DESC LIMIT 1", event.ticket))
-        view.undoable.delete(id);
+    case "ticket.undone": {
+      const last = view.lastUndoable(event.ticket);
+      if (last) view.undoable.delete(last.id);
       return;
+    }
   }
 }
 

@@ -197,6 +197,11 @@ export class View {
     return this.results.where("ticket = ? ORDER BY seq DESC LIMIT 1", ticket)[0];
   }
 
+  /** The latest action on a ticket or a note that has not been undone. */
+  lastUndoable(subject: string): Undoable | undefined {
+    return this.undoable.where("subject = ? ORDER BY seq DESC LIMIT 1", subject)[0];
+  }
+
   ticketsIn(thread: string): Ticket[] {
     return this.tickets.where("id IN (SELECT ticket FROM subscriptions WHERE thread = ?) ORDER BY seq", thread);
   }

@@ -41,7 +41,7 @@ export function recordLanding(
   return closeBy(parts, id, (transaction) => {
     const { view } = transaction;
     const ticket = change ? view.tickets.get(id) : ticketFor(view, id, "close");
-    const last = latestOf(view, id)?.action;
+    const last = view.lastUndoable(id)?.action;
     if (ticket.erased || (last?.kind === "landing" && last.to === change?.to)) return;
     const closes =
       !isBusy(ticket) && ticket.evidence?.commit === landed && (!ticket.closure || last?.kind === "discard");
@@ -139,7 +139,7 @@ export async function undoAction(parts: ActionParts, id: number, ticket: string,
         .restore(ticket)
         .catch((error: unknown) => (action.kind === "discard" ? Promise.reject(error as Error) : undefined));
     await journal.commit((transaction) => {
-      if (latestOf(transaction.view, ticket)?.id !== id) return;
+      if (transaction.view.lastUndoable(ticket)?.id !== id) return;
       transaction.emit({ type: "ticket.undone", ticket });
       if (reopens) reopen(transaction, ticket, worktree, action.kind !== "discard" || action.wasDone);
     });
@@ -157,10 +157,6 @@ function reopen(transaction: Transaction, id: string, worktree: string | null, i
   );
   if (isDone && ticket.changedFiles > 0)
     transaction.emit({ type: "need.raised", need: { id: needId.review(id), kind: "review", ticket: id, text } });
-}
-
-function latestOf(view: View, ticket: string): Undoable | undefined {
-  return view.undoable.where("subject = ? ORDER BY seq DESC LIMIT 1", ticket)[0];
 }
 
 function offer({ person }: ActionParts, ticket: string, action: TicketAction): Event {
