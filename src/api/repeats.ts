@@ -45,7 +45,7 @@ export class Repeats {
       return events.flatMap((event) => (event.type === "trigger.evaluated" ? event.trigger : []));
     const candidates = [
       null,
-      typeof input.ticket === "string" && view.ticketNamed(input.ticket),
+      typeof input.ticket === "string" && view.tickets.getByPrefix(input.ticket),
       ...events.map((event) => this.subjectOf(event)),
     ];
     const answer = candidates.find((candidate) => api[name].output.safeParse(candidate).success);
@@ -58,7 +58,7 @@ export class Repeats {
     if (event.type === "note.saved") return event.note;
     if (event.type === "draft.moved") return view.drafts.find(event.draft);
     if (event.type !== "note.forgotten") return undefined;
-    const forgotten = view.lastUndoable(event.note);
+    const forgotten = view.undoable.latest(event.note);
     return forgotten?.action.kind === "forget" ? forgotten.action.note : undefined;
   }
 }

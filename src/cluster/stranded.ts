@@ -9,10 +9,9 @@ import { openStorage } from "./postgres/storage";
 export async function ticketsOnDevicesOf(database: Database, name: string): Promise<Ticket[]> {
   const { journal: log, viewCache } = await openStorage(database);
   const journal = await Journal.open(log, { ...viewCache, write: () => Promise.resolve() }, systemClock);
-  const tickets = journal.view.tickets.where(
-    "status != 'closed' AND body ->> 'worktree' IS NOT NULL AND instr(body ->> 'device', ?) = 1 ORDER BY seq",
-    `${name}/`,
-  );
+  const tickets = journal.view.tickets
+    .notClosed()
+    .filter(({ worktree, device }) => worktree !== null && device?.startsWith(`${name}/`));
   await journal.close();
   return tickets;
 }

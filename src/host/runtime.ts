@@ -4,7 +4,6 @@ import type { Storage } from "../adapters/disk/store-folder";
 import { Failures } from "../adapters/model/failures";
 import { withPictures } from "../adapters/model/pictures";
 import { retrying } from "../adapters/model/retry";
-import type { DeviceAdmin } from "../api/parts";
 import { Repeats } from "../api/repeats";
 import { createService } from "../api/service";
 import type { Change, Client } from "../api/table";
@@ -14,6 +13,7 @@ import { Radar } from "../core/landing/radar";
 import { LandingClaims } from "../core/merging/claims";
 import type { Rules } from "../core/router/fast-path";
 import { runRouter } from "../core/router/router";
+import type { DeviceAdmin } from "../core/team/api";
 import { createDesk } from "../core/tickets/desk";
 import { type Fleet, Scheduler } from "../core/tickets/scheduler";
 import { LocalRunner } from "../core/worker/local-runner";
@@ -148,9 +148,11 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
           seesPictures: configuration().seesPictures({ role: "worker", model: name, messages: [], tools: [] }),
         }),
         secrets,
-        switchboard,
+        channels: switchboard,
         pulls,
-        radar,
+        branches: device.branches,
+        changes: (ticket) => device.changes(ticket),
+        conflictDetector: radar,
         claims,
         eraser,
         host: working ? process.pid : null,
@@ -162,7 +164,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
         wakeScheduler: scheduler.wake,
         onChange: changes.add,
       },
-      { person },
+      person,
     );
   const service = serviceFor(USER);
 

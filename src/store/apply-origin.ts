@@ -47,7 +47,7 @@ export function applyEvaluator(view: View, event: Event, { at, by }: JournalReco
   for (const { action, ticket } of event.decisions)
     if (action === "stop") add(view, { at, by: view.triggers.get(subject).from, action: "stopped", ticket, subject });
   if (event.by !== "human" || by === undefined) return;
-  for (const evaluation of view.currentEvaluations(subject).slice(-event.decisions.length))
+  for (const evaluation of view.evaluations.current(subject).slice(-event.decisions.length))
     view.evaluations.put({ ...evaluation, person: by });
 }
 

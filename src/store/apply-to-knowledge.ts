@@ -52,7 +52,7 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
       for (const id of tickets) view.tickets.update(id, () => ({ erased: true }));
       for (const trigger of triggers.flatMap((id) => view.triggers.find(id) ?? [])) {
         view.triggers.put(trigger);
-        for (const evaluation of view.evaluations.where(`"trigger" = ?`, trigger.id)) view.evaluations.put(evaluation);
+        for (const evaluation of view.evaluations.ofTrigger(trigger.id)) view.evaluations.put(evaluation);
       }
       view.erasures.delete(event.erasure);
       return;
@@ -61,6 +61,5 @@ export function applyToKnowledge(view: View, event: Learning, at: number): void 
 }
 
 function dropUndoable(view: View, subjects: string[]): void {
-  for (const subject of subjects)
-    for (const { id } of view.undoable.where("subject = ?", subject)) view.undoable.delete(id);
+  for (const subject of subjects) for (const { id } of view.undoable.newestOn(subject)) view.undoable.delete(id);
 }

@@ -21,7 +21,7 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       }));
       return;
     case "ticket.moved":
-      if (event.to !== "waiting") for (const { id } of view.needsOf(event.ticket)) view.needs.delete(id);
+      if (event.to !== "waiting") for (const { id } of view.needs.ofTicket(event.ticket)) view.needs.delete(id);
       view.moves.put({ id: view.moves.nextSeq(), ticket: event.ticket, to: event.to, at });
       view.tickets.update(event.ticket, ({ stopping, crashes, nudge }) => ({
         status: event.to,
@@ -99,7 +99,7 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       return;
     case "ticket.relabelled": {
       const { ticket, evidence } = event;
-      const result = view.lastResult(ticket);
+      const result = view.results.latest(ticket);
       if (result) view.results.put({ ...result, evidence });
       view.tickets.update(ticket, () => ({ evidence: withoutOutput(evidence) }));
       return;
@@ -110,7 +110,7 @@ export function applyToTicket(view: View, event: Extract<Event, { type: `ticket.
       return;
     }
     case "ticket.undone": {
-      const last = view.lastUndoable(event.ticket);
+      const last = view.undoable.latest(event.ticket);
       if (last) view.undoable.delete(last.id);
       return;
     }

@@ -37,7 +37,7 @@ export function apply(view: View, event: Event, at: number): void {
       changeTrigger(view, event.trigger, { status: "stored" });
       return;
     case "trigger.handedBack":
-      for (const evaluation of view.currentEvaluations(event.trigger)) {
+      for (const evaluation of view.evaluations.current(event.trigger)) {
         if (evaluation.ticket === event.ticket) view.evaluations.put({ ...evaluation, current: false });
       }
       changeTrigger(view, event.trigger, {
@@ -46,7 +46,7 @@ export function apply(view: View, event: Event, at: number): void {
       });
       return;
     case "trigger.overruled":
-      for (const evaluation of view.currentEvaluations(event.trigger)) {
+      for (const evaluation of view.evaluations.current(event.trigger)) {
         if (event.evaluation !== undefined && evaluation.id !== event.evaluation) continue;
         view.evaluations.put({ ...evaluation, current: false });
         if (evaluation.action === "attach" && evaluation.ticket) withdraw(view, evaluation.ticket, event.trigger, true);
@@ -84,10 +84,10 @@ export function apply(view: View, event: Event, at: number): void {
       return;
     case "budget.renewed":
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ renewedAt: spend }));
-      else view.days.put({ ...view.dayOf(at), renewedAt: view.dayOf(at).spend });
+      else view.days.put({ ...view.days.containing(at), renewedAt: view.days.containing(at).spend });
       return;
     case "model.called": {
-      const day = view.dayOf(at);
+      const day = view.days.containing(at);
       const watchdog = event.watchdog ? addSpend(day.watchdog, event.spend) : day.watchdog;
       view.days.put({ ...day, spend: addSpend(day.spend, event.spend), watchdog });
       const id = `${Math.floor(at / 60_000)} ${event.ticket}`;
@@ -150,7 +150,7 @@ function changeTrigger(view: View, id: string, change: Partial<Trigger>): void {
 }
 
 function expire(view: View, { id, channel, key, thread }: Trigger): void {
-  for (const evaluation of view.evaluations.where(`"trigger" = ?`, id)) view.evaluations.delete(evaluation.id);
+  for (const evaluation of view.evaluations.ofTrigger(id)) view.evaluations.delete(evaluation.id);
   view.triggerWords.delete(id);
   view.triggers.delete(id);
   view.expired.put({ id, channel, key, thread });

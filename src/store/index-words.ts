@@ -14,7 +14,7 @@ export function indexWords(view: View, event: Event): void {
   if (event.type !== "ticket.created" && event.type !== "ticket.committed") return;
   const { id, title, request, scope } = view.tickets.get(event.ticket);
   const results = view.results
-    .where("ticket = ? ORDER BY seq DESC LIMIT 10", id)
+    .newestOfTicket(id, 10)
     .flatMap(({ summary, details, files }) => [summary, details, files.map(({ path }) => path).join(" ")]);
   view.ticketWords.put(id, [title, request, scope, ...results].map(searchable).join("\n"));
 }

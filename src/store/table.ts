@@ -4,6 +4,10 @@ import type { Database, SqlValue, Statement } from "sql.js";
 const PRAGMAS =
   "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY";
 
+export const NO_LIMIT = -1;
+/** Follows a column's name. The parameter is a JSON array. */
+export const IN_JSON_LIST = "IN (SELECT value FROM json_each(?))";
+
 export interface Page<T> {
   /** Oldest first. */
   rows: T[];
@@ -52,7 +56,10 @@ export class Sql {
   }
 }
 
-/** Values of one type, kept as JSON in the order of their arrival, with an indexed column for each field named. */
+/**
+ * Values of one type, kept as JSON in `body`, with an indexed column for each field named. `seq` is the order of their
+ * arrival. Subclasses in queries/ hold the SQL, in which a `+` before a column keeps SQLite from using its index.
+ */
 export class Table<T extends { id: string | number }> {
   private readonly upsert: string;
 
@@ -72,24 +79,23 @@ export class Table<T extends { id: string | number }> {
   }
 
   /** `clause` is SQL from this program, never from a person or a model: their text goes in `parameters`. */
-  where(clause: string, ...parameters: SqlValue[]): T[] {
+  protected where(clause: string, ...parameters: SqlValue[]): T[] {
     return this.sql
       .query(`SELECT body FROM ${this.name} WHERE ${clause}`, ...parameters)
       .map(([body]) => parse(body) as T);
   }
 
   /** Plain values, for a grouping. `columns` and `clause` are SQL from this program. */
-  select(columns: string, clause: string, ...parameters: SqlValue[]): SqlValue[][] {
+  protected select(columns: string, clause: string, ...parameters: SqlValue[]): SqlValue[][] {
     return this.sql.query(`SELECT ${columns} FROM ${this.name} WHERE ${clause}`, ...parameters);
   }
 
-  count(clause: string, ...parameters: SqlValue[]): number {
+  protected count(clause: string, ...parameters: SqlValue[]): number {
     return Number(this.sql.query(`SELECT count(*) FROM ${this.name} WHERE ${clause}`, ...parameters)[0]?.[0]);
   }
 
-  sum(field: keyof T & string, clause: string, ...parameters: SqlValue[]): number {
-    const query = `SELECT total(body ->> '${field}') FROM ${this.name} WHERE ${clause}`;
-    return Number(this.sql.query(query, ...parameters)[0]?.[0]);
+  all(): T[] {
+    return this.where("1 ORDER BY seq");
   }
 
   find(id: T["id"]): T | undefined {

@@ -19,18 +19,16 @@ export function keyIfNew(
   channel: RemoteChannel,
   { key, written, editedAt = 0 }: Pick<Arrival, "key" | "written" | "editedAt">,
 ): string | undefined {
-  if (!view.triggerKeyed(channel, key)) return key;
+  if (!view.findTriggerId(channel, key)) return key;
   const last = written === undefined ? undefined : versionsOf(view, { channel, key }).at(-1);
   if (!last?.digest || last.digest === ERASED || last.sender?.bot) return undefined;
   if (last.digest === digestOf(written ?? "") || editedAt < (last.editedAt ?? 0)) return undefined;
   const next = `${key} edit ${Number(EDIT.exec(last.key)?.[1] ?? 0) + 1}`;
-  return view.triggerKeyed(channel, next) ? undefined : next;
+  return view.findTriggerId(channel, next) ? undefined : next;
 }
 
 /** The triggers of a message and of its edits, oldest first. The key may be that of any of them. */
 export function versionsOf(view: View, { channel, key }: Pick<Trigger, "channel" | "key">): Trigger[] {
   const first = key.replace(EDIT, "");
-  return view.triggers
-    .where("(key = ? OR (key > ? AND key < ?)) ORDER BY +seq", first, `${first} edit `, `${first} edit ~`)
-    .filter((trigger) => trigger.channel === channel);
+  return view.triggers.withKeyOrItsEdits(first).filter((trigger) => trigger.channel === channel);
 }

@@ -60,8 +60,10 @@ test("a refusal tells the model what it may do instead, and a person what has ha
 
 test("any unique prefix names a ticket, and an ambiguous one lists the choices", async () => {
   const view = await withTickets("abc123456789", "abd000000000");
-  expect(view.ticketNamed("ABC").id).toBe("abc123456789");
-  expect(() => view.ticketNamed("ab")).toThrow(/abc123456789 \(Export\), abd000000000 \(Export\). Give more of the id/);
+  expect(view.tickets.getByPrefix("ABC").id).toBe("abc123456789");
+  expect(() => view.tickets.getByPrefix("ab")).toThrow(
+    /abc123456789 \(Export\), abd000000000 \(Export\). Give more of the id/,
+  );
   for (const name of ["", "%", "f"])
-    expect(() => view.ticketNamed(name)).toThrow("No ticket has an id that starts with");
+    expect(() => view.tickets.getByPrefix(name)).toThrow("No ticket has an id that starts with");
 });

@@ -80,5 +80,5 @@ test("old ignored triggers leave the view by an event, and neither their ids nor
   await store.hear("Dinner");
   expect(view.triggers.where("1").map(({ id, text }) => `${id} ${text}`)).toEqual(["T1 Lunch kept", "T4 Dinner"]);
   expect(recall(view, { query: "lunch" })).toMatchObject({ tickets: [{ title: "Lunch kept" }], triggers: [] });
-  expect(() => view.triggerNamed("T3")).toThrow("only an export has it");
+  expect(() => view.getTrigger("T3")).toThrow("only an export has it");
 });

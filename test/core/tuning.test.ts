@@ -127,5 +127,5 @@ test("a noisy source gets a rule that spares the model, and that leaves alone wh
   await journal.commit((transaction) => moveDraft(transaction, "D1", "apply"));
   await hear("Deployed build 7, please check it");
   expect(await deploys(900, 901)).toHaveLength(1);
-  expect(["T43", "T44", "T45"].map((id) => view.currentEvaluations(id)[0].by)).toEqual(["model", "rule", "model"]);
+  expect(["T43", "T44", "T45"].map((id) => view.evaluations.current(id)[0].by)).toEqual(["model", "rule", "model"]);
 });

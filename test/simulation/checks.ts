@@ -82,7 +82,7 @@ export class Checks {
   }
 
   checkTrigger(view, { id, status, sender, handedBack }) {
-    const current = view.currentEvaluations(id);
+    const current = view.evaluations.current(id);
     // One evaluation may make two tickets.
     const one =
       current.length === 1 ||
@@ -156,7 +156,7 @@ export class Checks {
     const [trigger] = view.triggers.where("status != 'evaluated'");
     const [ticket] = view.tickets.where("status IN ('queued', 'running', 'waiting') OR stopping");
     const [reply] = view.replies.where("delivered = 0 AND body ->> 'channel' != 'editor'");
-    const message = world.chat.messages.find(({ key }) => !view.triggerKeyed("slack", key));
+    const message = world.chat.messages.find(({ key }) => !view.findTriggerId("slack", key));
     const left = trigger ?? ticket ?? reply ?? message ?? view.erasures.where("1")[0];
     return left && JSON.stringify(left);
   }

@@ -41,7 +41,7 @@ const BUGS = {
   slots: ["src/core/tickets/scheduler.ts", "this.active.size + started.length", "started.length"],
   stopped: [
     "src/core/tickets/scheduler.ts",
-    `where("status = 'waiting'")) {`,
+    `withStatus("waiting")) {`,
     `where("status IN ('waiting', 'stopped')")) { transaction.emit(...move(ticket, "resume"));`,
   ],
   strangers: ["src/core/router/senders.ts", 'trust === "writer"', "trust !== null"],

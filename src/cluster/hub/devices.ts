@@ -91,13 +91,13 @@ export class Devices implements Omit<Fleet, "delay"> {
   /** Also while its erasure is under way. */
   isErased(id: string): boolean {
     const { tickets, erasures } = this.journal.view;
-    return tickets.get(id).erased || erasures.where("1").some((erasure) => erasure.tickets.includes(id));
+    return tickets.get(id).erased || erasures.all().some((erasure) => erasure.tickets.includes(id));
   }
 
   /** The open tickets that are on the device, or that can start only there. */
   ticketsOn(id: string): Ticket[] {
     return this.journal.view.tickets
-      .where("status != 'closed' ORDER BY seq")
+      .notClosed()
       .filter((ticket) => !ticket.awaiting && (ticket.device ?? this.boundTo(ticket)) === id);
   }
 
@@ -209,15 +209,11 @@ export class Devices implements Omit<Fleet, "delay"> {
   }
 
   private load({ id, slots }: Present): number {
-    return this.journal.view.tickets.count("status = 'running' AND body ->> 'device' = ?", id) / slots;
+    return this.journal.view.tickets.runningOn(id).length / slots;
   }
 
   private keepOnlyCurrent({ id, ask }: Present, but = ""): Promise<void> {
-    const running = this.journal.view.tickets.where(
-      "status = 'running' AND NOT stopping AND body ->> 'device' = ? AND id != ?",
-      id,
-      but,
-    );
+    const running = this.journal.view.tickets.runningOn(id).filter((ticket) => !ticket.stopping && ticket.id !== but);
     return ask("keepOnly", { runs: running.map((ticket) => ({ ticket: ticket.id, run: ticket.movedAt })) });
   }
 

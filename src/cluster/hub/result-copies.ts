@@ -55,9 +55,7 @@ export class ResultCopies {
 
   private async update(): Promise<void> {
     const { journal, blobs } = this.parts;
-    const results = journal.view.results.where(
-      `seq IN (SELECT max(seq) FROM results WHERE ticket IN (SELECT id FROM tickets WHERE status != 'closed') GROUP BY ticket)`,
-    );
+    const results = journal.view.results.latestOfEachOpenTicket();
     const [stored, wanted] = [new Set(await blobs.names(PREFIX)), new Set(results.map(nameOf))];
     for (const name of stored) if (!wanted.has(name)) await blobs.delete(name);
     for (const result of results)

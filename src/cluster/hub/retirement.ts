@@ -1,6 +1,6 @@
 import type { Objects } from "../../adapters/device/objects";
-import type { DeviceAdmin } from "../../api/parts";
-import type { DeviceRow, RetireOrder, Retirement } from "../../domain/devices";
+import type { DeviceAdmin } from "../../core/team/api";
+import type { DeviceRow, Retirement, RetireOrder } from "../../domain/devices";
 import { messageOf, Refusal } from "../../domain/refusal";
 import { oneLine } from "../../domain/text";
 import { shortId, type Ticket } from "../../domain/ticket";
@@ -37,9 +37,9 @@ export class DeviceRetirement implements DeviceAdmin {
 
   list(): DeviceRow[] {
     const { view, devices } = this.parts;
-    const holders = view.tickets.select("DISTINCT body ->> 'device'", "status != 'closed' AND body ->> 'device' != ''");
-    const retired = view.retiredDevices.where("1").map(({ id }) => id);
-    return [...new Set([...devices.names(), ...holders.flat().map(String), ...retired])].sort().map((name) => ({
+    const holders = view.tickets.notClosed().flatMap(({ device }) => device || []);
+    const retired = view.retiredDevices.all().map(({ id }) => id);
+    return [...new Set([...devices.names(), ...holders, ...retired])].sort().map((name) => ({
       name,
       online: devices.isPresent(name),
       retired: retired.includes(name),
@@ -123,7 +123,7 @@ export class DeviceRetirement implements DeviceAdmin {
   private async latestResult({ id, worktree }: Ticket): Promise<Source> {
     const { view, copies, objects } = this.parts;
     const pack: Source["pack"] = async (want, have) => (await objects.pack(want, have)).toString("base64");
-    const result = view.lastResult(id);
+    const result = view.results.latest(id);
     if (!result) return { files: worktree ? "none" : "all", pack };
     if (await copies.restore(result))
       return { files: "result", branch: { base: result.base, tip: result.evidence.commit }, pack };

@@ -29,11 +29,7 @@ export function inboxOf(view: View, channel: RemoteChannel, admit: (arrival: Arr
     wants: (message) =>
       (message.editedAt ?? message.at) >= inbox.since(message.place) && keyIfNew(view, channel, message) !== undefined,
     threads(): string[] {
-      const rows = view.subscriptions.where(
-        "thread GLOB ? AND (SELECT status FROM tickets WHERE id = ticket) != 'closed' ORDER BY revision DESC LIMIT ?",
-        `${channel}:*`,
-        MAX_THREADS,
-      );
+      const rows = view.subscriptions.lastChangedOfOpenTickets(channel, MAX_THREADS);
       return [...new Set(rows.map(({ thread }) => thread))];
     },
     receive: (arrival) => (inbox.wants(arrival) ? admit(arrival) : Promise.resolve()),

@@ -2,7 +2,6 @@ import { ERASED, type Erasure } from "../../domain/erasure";
 import type { Event } from "../../domain/event";
 import { needId } from "../../domain/need";
 import { Refusal } from "../../domain/refusal";
-import type { Reply } from "../../domain/reply";
 import { oneLine } from "../../domain/text";
 import { isBusy, shortId, type Ticket } from "../../domain/ticket";
 import { move } from "../../domain/ticket-events";
@@ -10,8 +9,6 @@ import type { Trigger } from "../../domain/trigger";
 import type { Transaction } from "../../store/journal";
 import { versionsOf } from "../../store/versions";
 import type { View } from "../../store/view";
-
-const AMONG = "IN (SELECT value FROM json_each(?))";
 
 export type Subject = { ticket: string } | { thread: string } | { note: string };
 
@@ -27,16 +24,16 @@ export function planErasure(view: View, subject: Subject): Erasure {
   }
   const thread =
     "thread" in subject ? (view.triggers.find(subject.thread.toUpperCase())?.thread ?? subject.thread) : undefined;
-  const said = view.triggers.where("thread = ?", thread ?? null);
-  const expired = view.expired.where("body ->> 'thread' = ?", thread ?? null);
+  const said = thread === undefined ? [] : view.triggers.inThread(thread);
+  const expired = thread === undefined ? [] : view.expired.inThread(thread);
   if (thread !== undefined && said.length + expired.length === 0)
     throw new Refusal(`There is no thread "${oneLine(thread, 80)}". Look it up in the list of triggers.`);
   const madeBy = ({ id }: Trigger): string[] =>
-    view.evaluations.where(`"trigger" = ?`, id).flatMap(({ action, ticket }) => (action === "accept" && ticket) || []);
-  const tickets = "ticket" in subject ? [view.ticketNamed(subject.ticket).id] : said.flatMap(madeBy);
+    view.evaluations.ofTrigger(id).flatMap(({ action, ticket }) => (action === "accept" && ticket) || []);
+  const tickets = "ticket" in subject ? [view.tickets.getByPrefix(subject.ticket).id] : said.flatMap(madeBy);
   const holders = (trigger: Trigger): string[] => [
     ...madeBy(trigger),
-    ...view.currentEvaluations(trigger.id).flatMap(({ ticket }) => ticket ?? []),
+    ...view.evaluations.current(trigger.id).flatMap(({ ticket }) => ticket ?? []),
   ];
   const isTheirs = (trigger: Trigger): boolean =>
     holders(trigger).some((id) => tickets.includes(id)) &&
@@ -46,38 +43,30 @@ export function planErasure(view: View, subject: Subject): Erasure {
     const { directive, thread, status, handedBack } = trigger;
     if (holders(trigger).length > 0 || handedBack) return false;
     if (directive) return directive.action === "attach" && tickets.includes(directive.ticket);
-    return status !== "evaluated" && view.ticketsIn(thread).every(({ id, closure }) => closure ?? tickets.includes(id));
+    return (
+      status !== "evaluated" &&
+      view.tickets.inThread(thread).every(({ id, closure }) => closure ?? tickets.includes(id))
+    );
   };
-  const ids = JSON.stringify(tickets);
   const given = [
-    ...view.triggers.where(`id IN (SELECT "trigger" FROM evaluations WHERE ticket ${AMONG})`, ids).filter(isTheirs),
-    ...view.triggers
-      .where(
-        `body ->> '$.directive.ticket' ${AMONG} OR thread IN (SELECT thread FROM subscriptions WHERE ticket ${AMONG})`,
-        ids,
-        ids,
-      )
-      .filter(isFollowUp),
-    ...view.triggers.where(`status = 'stored' AND body ->> 'handedOver' ${AMONG}`, ids),
+    ...view.triggers.evaluatedFor(tickets).filter(isTheirs),
+    ...view.triggers.addressedTo(tickets).filter(isFollowUp),
+    ...view.triggers.storedHandedOverBy(tickets),
   ];
   // A message that was edited before it was routed has nearly the same words, and went to no ticket.
   given.push(...given.flatMap((one) => versionsOf(view, one)).filter((one) => holders(one).length === 0));
   const triggers = [...new Set([...said, ...expired, ...given].map(({ id }) => id))];
   const files = [...said, ...given].flatMap(({ attachments = [] }) => attachments.map(({ id }) => id));
-  const shared = (id: string): boolean =>
-    view.triggers.count(`instr(body -> 'attachments', ?) AND NOT id ${AMONG}`, id, JSON.stringify(triggers)) > 0;
   return {
     thread,
     tickets,
     triggers,
     notes: view.noteSources
-      .where("1")
+      .all()
       .filter(({ trigger = "", ticket = "" }) => triggers.includes(trigger) || tickets.includes(ticket))
       .map(({ id }) => id),
-    drafts: view.drafts
-      .where("1")
-      .flatMap(({ id, examples }) => (examples.some((one) => triggers.includes(one)) ? id : [])),
-    attachments: [...new Set(files)].filter((id) => !shared(id)),
+    drafts: view.drafts.all().flatMap(({ id, examples }) => (examples.some((one) => triggers.includes(one)) ? id : [])),
+    attachments: [...new Set(files)].filter((id) => !view.triggers.hasAttachmentOutside(id, triggers)),
   };
 }
 
@@ -85,7 +74,7 @@ export function planErasure(view: View, subject: Subject): Erasure {
 export function orderErasure(transaction: Transaction, subject: Subject): Erasure {
   const { view } = transaction;
   const erasure = planErasure(view, subject);
-  const undecided = view.triggers.where(`id ${AMONG} AND +status != 'evaluated'`, JSON.stringify(erasure.triggers));
+  const undecided = view.triggers.unevaluatedAmong(erasure.triggers);
   transaction.emit(
     ...erasure.tickets.flatMap((id) => closing(view.tickets.get(id))),
     ...undecided.flatMap(({ id }): Event[] => [
@@ -97,9 +86,11 @@ export function orderErasure(transaction: Transaction, subject: Subject): Erasur
         decisions: [{ action: "ignore", reason: ERASED, ticket: null }],
       },
     ]),
-    ...repliesOf(view, erasure).flatMap(({ id, delivered }): Event[] =>
-      delivered ? [] : [{ type: "reply.withheld", reply: id, reason: ERASED }],
-    ),
+    ...view.replies
+      .coveredBy(erasure)
+      .flatMap(({ id, delivered }): Event[] =>
+        delivered ? [] : [{ type: "reply.withheld", reply: id, reason: ERASED }],
+      ),
     ...erasure.notes.flatMap((note): Event[] => [
       { type: "need.met", need: needId.note(note) },
       { type: "note.forgotten", note },
@@ -114,13 +105,4 @@ function closing(ticket: Ticket): Event[] {
   if (isBusy(ticket)) throw new Refusal(`Ticket ${shortId(ticket.id)} is ${ticket.status}. Stop it first.`);
   if (ticket.closure) return [];
   return [{ type: "ticket.closed", ticket: ticket.id, closure: { how: "discarded" } }, ...move(ticket, "close")];
-}
-
-export function repliesOf(view: View, { thread, tickets, triggers }: Erasure): Reply[] {
-  return view.replies.where(
-    `thread = ? OR ticket ${AMONG} OR body ->> 'trigger' ${AMONG}`,
-    thread ?? null,
-    JSON.stringify(tickets),
-    JSON.stringify(triggers),
-  );
 }

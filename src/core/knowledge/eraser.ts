@@ -12,7 +12,7 @@ import { readSession, SessionRecord } from "../../domain/session";
 import { sessionsOf, shortId, type Ticket, WATCHDOG } from "../../domain/ticket";
 import { turns } from "../../domain/turns";
 import type { Journal } from "../../store/journal";
-import { orderErasure, repliesOf, type Subject } from "./erase";
+import { orderErasure, type Subject } from "./erase";
 import { scrubRecord, sessionScrubber } from "./scrub";
 
 export interface EraserParts {
@@ -47,7 +47,7 @@ export class Eraser {
   private complete(): Promise<void> {
     return this.inTurn(async () => {
       const failures: unknown[] = [];
-      for (const erasure of this.parts.journal.view.erasures.where("1 ORDER BY seq"))
+      for (const erasure of this.parts.journal.view.erasures.all())
         await this.carryOut(erasure).catch((error: unknown) => failures.push(error));
       if (failures.length > 0)
         throw new Refusal(`An erasure is not complete, and Superagent keeps trying. ${messageOf(failures.at(-1))}`);
@@ -57,11 +57,11 @@ export class Eraser {
   /** The journal comes first, so that no Worker can copy the text from it into a session that is done. */
   private async carryOut(erasure: Erasure & { id: number }): Promise<void> {
     const { journal, attachments } = this.parts;
-    const replies = new Set(repliesOf(journal.view, erasure).map(({ id }) => id));
+    const replies = new Set(journal.view.replies.coveredBy(erasure).map(({ id }) => id));
     await journal.rewrite((record) => scrubRecord(record, erasure, replies));
     const scrubbed: string[] = [];
     const notices: Event[] = [];
-    for (const ticket of journal.view.tickets.where("1")) {
+    for (const ticket of journal.view.tickets.all()) {
       if (erasure.tickets.includes(ticket.id)) await this.clearSessions(ticket);
       else if (await this.scrub(ticket, erasure, notices)) scrubbed.push(ticket.id);
     }
@@ -81,9 +81,7 @@ export class Eraser {
   private async scrub(ticket: Ticket, erasure: Erasure, notices: Event[]): Promise<boolean> {
     const { journal, sessionLog } = this.parts;
     // The Watchdog has quoted the messages that the ticket was given.
-    if (
-      journal.view.evaluations.where("ticket = ?", ticket.id).some(({ trigger }) => erasure.triggers.includes(trigger))
-    )
+    if (journal.view.evaluations.ofTicket(ticket.id).some(({ trigger }) => erasure.triggers.includes(trigger)))
       await (await sessionLog(ticket.id, WATCHDOG)).clear();
     let changed = false;
     for (const name of sessionsOf(ticket)) {

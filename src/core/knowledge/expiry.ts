@@ -24,16 +24,7 @@ export async function expireOld(journal: Journal, before: number): Promise<void>
 
 /** One that a ticket or a person has had to do with stays, and so does one that names stored files. Returns whether there may be more. */
 function expire(transaction: Transaction, before: number): boolean {
-  const triggers = transaction.view.triggers
-    .select(
-      "id",
-      `at < ? AND +status = 'evaluated' AND body -> 'attachments' IS NULL AND NOT EXISTS (
-         SELECT 1 FROM evaluations WHERE "trigger" = triggers.id AND (+ticket IS NOT NULL OR +"by" = 'human')
-       ) LIMIT ?`,
-      before,
-      MAX_AT_ONCE,
-    )
-    .map(([id]) => String(id));
+  const triggers = transaction.view.triggers.expirableIds(before, MAX_AT_ONCE);
   if (triggers.length > 0) transaction.emit({ type: "triggers.expired", triggers });
   return triggers.length === MAX_AT_ONCE;
 }

@@ -13,7 +13,7 @@ export function saveNote(
   person: string,
 ): Note {
   const { view } = transaction;
-  const same = view.allNotes().find((note) => note.text === text && note.specialist === specialist);
+  const same = view.notes.all().find((note) => note.text === text && note.specialist === specialist);
   const before = name === undefined ? (same ?? { id: view.nextNoteId, specialist }) : noteNamed(view, name);
   return activate(transaction, { ...before, text, from: person, status: "active" });
 }
@@ -36,7 +36,7 @@ export function settleNote(transaction: Transaction, { note = "" }: Need, choice
 }
 
 function activate(transaction: Transaction, note: Note): Note {
-  const problem = lacksRoom(transaction.view.allNotes(), note);
+  const problem = lacksRoom(transaction.view.notes.all(), note);
   if (problem) throw new Refusal(problem);
   transaction.emit({ type: "need.met", need: needId.note(note.id) }, { type: "note.saved", note });
   return note;

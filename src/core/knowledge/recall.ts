@@ -29,36 +29,31 @@ export function recallText(view: View, query: RecallQuery): string {
 function byId(view: View, id: string): Partial<Recollection> {
   const trigger = view.triggers.find(id.toUpperCase());
   if (trigger) {
-    const reason = view
-      .currentEvaluations(trigger.id)
+    const reason = view.evaluations
+      .current(trigger.id)
       .map((one) => `${one.action}: ${one.reason}`)
       .join(" ");
     return { triggers: [{ ...message(view, trigger), text: clip(trigger.text, WHOLE), reason }] };
   }
-  const named = view.ticketsStartingWith(id);
+  const named = view.tickets.withPrefix(id);
   if (named.length === 1 && named[0]) return wholeTicket(view, named[0]);
   return {
-    tickets: [...named, ...view.ticketsIn(id).slice(-MAX_ROWS)].map((ticket) => heading(view, ticket)),
-    triggers: messages(view, "thread = ?", id),
+    tickets: [...named, ...view.tickets.inThread(id).slice(-MAX_ROWS)].map((ticket) => heading(view, ticket)),
+    triggers: messages(view, view.triggers.newestInThread(id, MAX_ROWS)),
     replies: replies(view, "thread", id),
   };
 }
 
 function wholeTicket(view: View, ticket: Ticket): Recollection {
   const { id, scope, branch, specialist, request, after, follows, handedOver } = ticket;
-  const later = view.tickets.where(
-    "createdAt >= ? AND ? IN (body ->> 'after', body ->> 'follows', body ->> 'handedOver') LIMIT ?",
-    ticket.createdAt,
-    id,
-    MAX_ROWS,
-  );
+  const later = view.tickets.linkingTo(ticket, MAX_ROWS);
   const linked = [...new Set([after, follows, handedOver, ...later.map((one) => one.id)])].filter(
     (one) => one !== null,
   );
   const more = { scope, linked, branch: (!ticket.closure && branch) || undefined, specialist: specialist ?? undefined };
   return {
     tickets: [{ ...heading(view, ticket), request: clip(request, WHOLE), ...more }],
-    triggers: messages(view, `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?)`, id),
+    triggers: messages(view, view.triggers.newestOfTicket(id, MAX_ROWS)),
     replies: replies(view, "ticket", id),
   };
 }
@@ -72,7 +67,7 @@ function byWords(view: View, { query = "", since, until }: RecallQuery): Partial
   const isWithin = (at: number): boolean => at >= within.from && at <= within.to;
   const namedTickets = (query.match(TICKET_ID) ?? [])
     .slice(0, MAX_MATCHES)
-    .flatMap((id) => view.ticketsStartingWith(id))
+    .flatMap((id) => view.tickets.withPrefix(id))
     .flatMap(({ id, createdAt, erased }) => (isWithin(createdAt) && !erased ? id : []));
   const namedTriggers = (query.match(TRIGGER_ID) ?? [])
     .slice(0, MAX_MATCHES)
@@ -95,7 +90,7 @@ function heading(view: View, ticket: Ticket): Recollection["tickets"][number] {
 
 /** What came of a ticket. It is made of what the runtime has recorded, so it costs no model call and invents nothing. */
 function digest(view: View, { id, closure }: Ticket): string | undefined {
-  const results = view.results.where("ticket = ? ORDER BY seq", id);
+  const results = view.results.ofTicket(id);
   const last = results.at(-1);
   if (!last) return undefined;
   const summaries = new Set([results[0]?.summary, last.summary].flatMap((text) => (text ? oneLine(text, 240) : [])));
@@ -112,15 +107,14 @@ function digest(view: View, { id, closure }: Ticket): string | undefined {
     .join(" ");
 }
 
-function messages(view: View, clause: string, key: string): Recollection["triggers"] {
-  const newest = view.triggers.where(`${clause} ORDER BY seq DESC LIMIT ?`, key, MAX_ROWS);
+function messages(view: View, newest: Trigger[]): Recollection["triggers"] {
   return newest.reverse().map((trigger) => message(view, trigger));
 }
 
 function message(view: View, trigger: Trigger): Recollection["triggers"][number] {
   const { id, thread, at, text } = trigger;
   const from = authorOf(trigger);
-  const tickets = view.currentEvaluations(id).flatMap(({ ticket }) => ticket ?? []);
+  const tickets = view.evaluations.current(id).flatMap(({ ticket }) => ticket ?? []);
   const stranger = !isAllowed(trigger) || undefined;
   return {
     id,
@@ -140,7 +134,7 @@ function replies(view: View, column: "ticket" | "thread", key: string): Recollec
     at: time(at),
     text: clip([text, details].filter(Boolean).join("\n"), EXCERPT * 2),
   });
-  return view.replies.where(`${column} = ? ORDER BY seq DESC LIMIT ?`, key, MAX_ROWS).reverse().map(row);
+  return view.replies.newestOf(column, key, MAX_ROWS).reverse().map(row);
 }
 
 function time(at: number): string {

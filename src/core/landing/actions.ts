@@ -37,11 +37,11 @@ export function recordLanding(
   name: string,
   { closure, landed, change }: { closure: Closure; landed: string; change?: CheckoutChange },
 ): Promise<Ticket> {
-  const { id } = parts.journal.view.ticketNamed(name);
+  const { id } = parts.journal.view.tickets.getByPrefix(name);
   return closeBy(parts, id, (transaction) => {
     const { view } = transaction;
     const ticket = change ? view.tickets.get(id) : ticketFor(view, id, "close");
-    const last = view.lastUndoable(id)?.action;
+    const last = view.undoable.latest(id)?.action;
     if (ticket.erased || (last?.kind === "landing" && last.to === change?.to)) return;
     const closes =
       !isBusy(ticket) && ticket.evidence?.commit === landed && (!ticket.closure || last?.kind === "discard");
@@ -57,12 +57,12 @@ export function recordLanding(
 }
 
 export async function recordRollback(parts: ActionParts, name: string, change: CheckoutChange): Promise<void> {
-  const { id } = parts.journal.view.ticketNamed(name);
+  const { id } = parts.journal.view.tickets.getByPrefix(name);
   await parts.journal.commit((transaction) => transaction.emit(offer(parts, id, { kind: "rollback", ...change })));
 }
 
 export async function discard(parts: ActionParts, name: string): Promise<Ticket> {
-  const { id } = parts.journal.view.ticketNamed(name);
+  const { id } = parts.journal.view.tickets.getByPrefix(name);
   const commit = await inTicketTurn(parts.journal, id, () => save(parts, id));
   return closeBy(parts, id, (transaction) => {
     const ticket = ticketFor(transaction.view, id, "close");
@@ -107,8 +107,8 @@ async function saveAndGoBack(parts: ActionParts, id: string, result: number, isU
 /** The latest action on a ticket or a note, or else the person's own latest, if it can still be undone. */
 export function findUndoable(view: View, person: string, now: number, subject?: string): Undoable | undefined {
   const isNote = subject !== undefined && /^N\d+$/i.test(subject.trim());
-  const id = isNote ? subject.trim().toUpperCase() : subject && view.ticketNamed(subject).id;
-  const latest = view.undoable.where(`${id ? "subject" : '"by"'} = ? ORDER BY seq DESC LIMIT 50`, id || person);
+  const id = isNote ? subject.trim().toUpperCase() : subject && view.tickets.getByPrefix(subject).id;
+  const latest = id ? view.undoable.newestOn(id, 50) : view.undoable.newestBy(person, 50);
   // A ticket that has closed with its pull request cannot go anywhere.
   return latest.find(
     ({ at, subject: one, action }) =>
@@ -139,7 +139,7 @@ export async function undoAction(parts: ActionParts, id: number, ticket: string,
         .restore(ticket)
         .catch((error: unknown) => (action.kind === "discard" ? Promise.reject(error as Error) : undefined));
     await journal.commit((transaction) => {
-      if (transaction.view.lastUndoable(ticket)?.id !== id) return;
+      if (transaction.view.undoable.latest(ticket)?.id !== id) return;
       transaction.emit({ type: "ticket.undone", ticket });
       if (reopens) reopen(transaction, ticket, worktree, action.kind !== "discard" || action.wasDone);
     });
@@ -149,7 +149,7 @@ export async function undoAction(parts: ActionParts, id: number, ticket: string,
 function reopen(transaction: Transaction, id: string, worktree: string | null, isDone: boolean): void {
   const { view } = transaction;
   const ticket = view.tickets.get(id);
-  const text = view.lastResult(id)?.summary ?? ticket.title;
+  const text = view.results.latest(id)?.summary ?? ticket.title;
   transaction.emit(
     { type: "ticket.reopened", ticket: id, worktree },
     ...move(ticket, isDone ? "reopen" : "restore"),

@@ -19,9 +19,9 @@ export interface LandingParts {
 
 /** One of a ticket's results, or else its latest. */
 export function resultOf(view: View, name: string, id?: number): Result {
-  const ticket = view.ticketNamed(name);
+  const ticket = view.tickets.getByPrefix(name);
   if (ticket.erased) throw new Refusal(`Ticket ${shortId(ticket.id)} has been erased.`);
-  const result = id === undefined ? view.lastResult(ticket.id) : view.results.find(id);
+  const result = id === undefined ? view.results.latest(ticket.id) : view.results.find(id);
   if (result?.ticket === ticket.id) return result;
   throw new Refusal(`Ticket ${shortId(ticket.id)} has no ${id === undefined ? "result yet" : `result ${id}`}.`);
 }
@@ -53,7 +53,7 @@ const ticketTurns = new WeakMap<View, Map<string, ReturnType<typeof turns>>>();
 
 /** Commands that save, remove or restore a resting ticket's files, or that set it to work on them, must not overlap. */
 export function inTicketTurn<T>({ view }: Journal, name: string, work: (id: string) => Promise<T>): Promise<T> {
-  const { id } = view.ticketNamed(name);
+  const { id } = view.tickets.getByPrefix(name);
   const all = ticketTurns.get(view) ?? new Map<string, ReturnType<typeof turns>>();
   const inTurn = all.get(id) ?? turns();
   ticketTurns.set(view, all.set(id, inTurn));
@@ -62,7 +62,7 @@ export function inTicketTurn<T>({ view }: Journal, name: string, work: (id: stri
 
 /** Closes a ticket in a way that cannot be undone. */
 export function close(parts: LandingParts, name: string, closure: Closure, how: Closing = {}): Promise<Ticket> {
-  const { id } = parts.journal.view.ticketNamed(name);
+  const { id } = parts.journal.view.tickets.getByPrefix(name);
   const decide = (transaction: Transaction): void =>
     transaction.emit(...closing(transaction.view, ticketFor(transaction.view, id, "close"), closure, how));
   return closeBy(parts, id, decide, how);
@@ -101,9 +101,7 @@ export function closing(view: View, ticket: Ticket, closure: Closure, { withPull
 
 /** The open tickets whose files include this one's changes. */
 export function dependentsOf(view: View, ticket: Ticket): Ticket[] {
-  return view.tickets
-    .where("status != 'closed' AND body ->> 'after' = ? ORDER BY seq", ticket.id)
-    .filter((later) => restsOn(later, later.base, ticket));
+  return view.tickets.openAfter(ticket.id).filter((later) => restsOn(later, later.base, ticket));
 }
 
 export function relabelDependents(
@@ -112,7 +110,7 @@ export function relabelDependents(
   change: (evidence: FullEvidence) => FullEvidence,
 ): Event[] {
   return dependentsOf(view, ticket).flatMap(({ id }): Event[] => {
-    const before = view.lastResult(id)?.evidence;
+    const before = view.results.latest(id)?.evidence;
     const evidence = before && change(before);
     const differs = evidence && Boolean(evidence.discardedBase) !== Boolean(before.discardedBase);
     return differs ? [{ type: "ticket.relabelled", ticket: id, evidence }] : [];
@@ -134,11 +132,11 @@ export async function diskUse({
 /** An open ticket keeps its branch, with all that was in its worktree. */
 export async function cleanUp(parts: LandingParts, names: string[], cache: boolean): Promise<void> {
   const { journal, branches } = parts;
-  if (cache && journal.view.tickets.count("status = 'running'") > 0)
+  if (cache && journal.view.tickets.countWithStatus("running") > 0)
     throw new Refusal("The package cache is in use. Clean it when no ticket runs.");
   for (const name of names) {
     await inTicketTurn(journal, name, async () => {
-      const { id, closure, erased } = journal.view.ticketNamed(name);
+      const { id, closure, erased } = journal.view.tickets.getByPrefix(name);
       if (!closure) await save(parts, id);
       await branches.remove(id, erased ? "delete" : closure ? "archive" : "keep");
     });
@@ -156,7 +154,7 @@ export function give(transaction: Transaction, id: string, errand: Omit<Errand, 
 }
 
 export function ticketFor(view: View, name: string, cause: "rework" | "close"): Ticket {
-  const ticket = view.ticketNamed(name);
+  const ticket = view.tickets.getByPrefix(name);
   if (!isBusy(ticket) && statusAfter(ticket.status, cause)) return ticket;
   const advice = ticket.closure ? `It was ${ticket.closure.how}.` : "Wait until it is done, or stop it first.";
   throw new Refusal(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${advice}${hostingHint(ticket)}`);

@@ -42,7 +42,7 @@ export async function closeWith(parts: PullParts, ticket: Ticket, { state, head,
   await journal.commit((transaction) => {
     const now = view.tickets.get(ticket.id);
     const text = phrasesFor(now.request).leftOut[state === "merged" ? "merged" : "closed"](shortId(now.id));
-    const settled = { tried: view.lastResult(now.id)?.id ?? 0, ...NO_PROBLEM };
+    const settled = { tried: view.results.latest(now.id)?.id ?? 0, ...NO_PROBLEM };
     if (!isBusy(now) && !now.closure)
       transaction.emit(
         ...tell(now, { kind: "notice", text }, pushedLate ? now.askers : leftOut(view, now)),
@@ -60,13 +60,14 @@ export async function closeWith(parts: PullParts, ticket: Ticket, { state, head,
 /** The people who have asked the ticket for something that its pull request does not have, and that is not answered. */
 function leftOut(view: View, { id, publishing }: Ticket): Address[] {
   const pushed = view.results.find(publishing?.pushed ?? 0);
-  const [rest] = view.moves.where("ticket = ? AND body ->> 'to' = 'done' ORDER BY seq DESC LIMIT 1", id);
-  const upToDate = pushed !== undefined && pushed.evidence.commit === view.lastResult(id)?.evidence.commit;
+  const rest = view.moves.latestTo(id, "done");
+  const upToDate = pushed !== undefined && pushed.evidence.commit === view.results.latest(id)?.evidence.commit;
+  const since = (upToDate ? rest : pushed)?.at ?? 0;
   const asked = view.evaluations
-    .where("ticket = ? AND body ->> 'at' > ? ORDER BY seq", id, (upToDate ? rest : pushed)?.at ?? 0)
-    .filter(({ action, current }) => current && (action === "accept" || action === "attach"))
+    .ofTicket(id)
+    .filter(({ at, action, current }) => at > since && current && (action === "accept" || action === "attach"))
     .map(({ trigger }) => view.triggers.get(trigger));
-  const held = view.triggers.where("status = 'held' AND body ->> '$.directive.ticket' = ? AND body ->> 'feedback'", id);
+  const held = view.triggers.heldFeedbackFor(id);
   const people = [...asked, ...held].filter(({ sender }) => isAllowed({ sender }) && !sender?.bot);
   return [...new Map(people.map((trigger) => [trigger.thread, addressOf(trigger)])).values()];
 }
@@ -90,7 +91,7 @@ export async function follow(
   }
   const keyOf = ({ name }: Failure): string => `check ${pull.head} ${name}`;
   const fresh = (await forge.failures(pull)).filter(
-    (one) => !parts.journal.view.triggerKeyed(pull.channel, keyOf(one)),
+    (one) => !parts.journal.view.findTriggerId(pull.channel, keyOf(one)),
   );
   const heard: { key: string; text: string; url?: string; background: string }[] = [];
   for (const failure of new Map(fresh.map((one) => [one.name, one])).values()) {

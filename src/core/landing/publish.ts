@@ -86,7 +86,8 @@ export function errand(
 ): Promise<void> {
   return journal.commit((transaction) => {
     const { view } = transaction;
-    if (view.tickets.get(id).status === "done" && view.lastResult(id)?.id === result.id) give(transaction, id, what);
+    if (view.tickets.get(id).status === "done" && view.results.latest(id)?.id === result.id)
+      give(transaction, id, what);
   });
 }
 
@@ -116,7 +117,7 @@ async function open(
   const { view } = journal;
   const ticket = view.tickets.get(id);
   const origin = view.triggers.get(ticket.trigger);
-  const text = describePull(ticket, origin, view.results.where("ticket = ? ORDER BY seq", id), result);
+  const text = describePull(ticket, origin, view.results.ofTicket(id), result);
   const pull = await forge.open({
     install: view.install,
     ...branches,
@@ -140,7 +141,7 @@ function lateLink(view: View, ticket: Ticket, result: Result, pull: Pull): Event
   const { id, publishing, silent, request } = ticket;
   if (publishing?.problem === undefined || publishing.tried !== result.id || silent) return [];
   const told = view.replies
-    .where("ticket = ? AND body ->> 'evidence' IS NOT NULL AND body ->> 'at' >= ?", id, result.at)
+    .withEvidenceSince(id, result.at)
     .filter((reply) => !isLocal(reply) && (reply.delivered || reply.channel !== publishing.forgeDown));
   const to = new Map(told.map(({ channel, thread, spot }) => [thread, { channel, thread, spot }]));
   const phrases = phrasesFor(request);

@@ -21,12 +21,13 @@ interface Timing {
 
 /** Starts remote tickets, pushes results and follows pull requests, until the signal is aborted. */
 export async function runPulls(parts: PullParts, timing: Timing, signal: AbortSignal): Promise<void> {
+  const { tickets } = parts.journal.view;
   await Promise.all([
-    tend(parts, { ...timing, clause: "status = 'queued' AND body ->> 'gated' AND NOT body ->> 'awaiting'" }, signal, {
+    tend(parts, { ...timing, list: () => tickets.awaitingBase() }, signal, {
       isUrgent: () => true,
       step: (ticket) => clear(parts, ticket),
     }),
-    tend(parts, { ...timing, clause: "publishing = 1 AND +status != 'closed'" }, signal, {
+    tend(parts, { ...timing, list: () => tickets.publishing() }, signal, {
       isUrgent: (ticket) => parts.journal.view.awaitsPublishing(ticket),
       step: (ticket) =>
         stepWithRetry(parts, ticket).catch((error: unknown) =>
@@ -44,7 +45,7 @@ export async function requestPull(parts: PullParts, name: string): Promise<Ticke
       "No forge is connected. Connect GitHub or GitLab in VS Code, or in the settings of `superagent serve`.",
     );
   const id = await journal.commit((transaction) => {
-    const ticket = transaction.view.ticketNamed(name);
+    const ticket = transaction.view.tickets.getByPrefix(name);
     if (ticket.status !== "done")
       throw new Refusal(
         `Ticket ${shortId(ticket.id)} is ${ticket.closure?.how ?? ticket.status}. Only one that is done can be pushed.`,
@@ -65,7 +66,7 @@ export async function requestPull(parts: PullParts, name: string): Promise<Ticke
 /** Takes a step for each ticket at every poll, and for an urgent one whenever it has changed. */
 async function tend(
   { journal, clock, secrets }: PullParts,
-  { clause, pollMs, alert }: Timing & { clause: string },
+  { list, pollMs, alert }: Timing & { list: () => Ticket[] },
   signal: AbortSignal,
   { isUrgent, step }: { isUrgent: (ticket: Ticket) => boolean; step: (ticket: Ticket) => Promise<void> },
 ): Promise<void> {
@@ -76,7 +77,7 @@ async function tend(
   for (let polledAt = -Infinity; running();) {
     const due = clock.awakeMs() - polledAt >= pollMs();
     if (due) polledAt = clock.awakeMs();
-    const ids = journal.view.tickets.where(`${clause} ORDER BY seq`).map(({ id }) => id);
+    const ids = list().map(({ id }) => id);
     const troubled = troubles.size > 0;
     for (const id of troubles.keys()) if (due || !ids.includes(id)) troubles.delete(id);
     for (const id of ids) {
@@ -107,7 +108,7 @@ async function stepWithRetry(parts: PullParts, ticket: Ticket): Promise<void> {
 async function step(parts: PullParts, ticket: Ticket): Promise<void> {
   const { journal } = parts;
   const { pull: known, pushed = 0, tried = 0, problem } = ticket.publishing ?? {};
-  const result = journal.view.lastResult(ticket.id);
+  const result = journal.view.results.latest(ticket.id);
   const unsent =
     result && (result.id > tried || (problem !== undefined && (!known || result.id > pushed))) ? result : undefined;
   if (!known && !unsent) return;
@@ -137,7 +138,7 @@ async function blame(parts: PullParts, ticket: Ticket, error: unknown): Promise<
   const forgeDown = isUp ? undefined : name;
   const { publishing } = ticket;
   if (problem !== publishing?.problem || forgeDown !== publishing.forgeDown || view.awaitsPublishing(ticket))
-    await record(parts, ticket, { problem, forgeDown, tried: view.lastResult(ticket.id)?.id ?? 0 });
+    await record(parts, ticket, { problem, forgeDown, tried: view.results.latest(ticket.id)?.id ?? 0 });
 }
 
 /** The forge that has the ticket's pull request, or else the one that asked for it. */

@@ -22,12 +22,7 @@ export class Radar {
 
   async conflicts(): Promise<Conflict[]> {
     const { view } = this;
-    const results = view.tickets
-      .where(
-        "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'changedFiles' > 0 ORDER BY seq DESC LIMIT ?",
-        MAX_TICKETS,
-      )
-      .flatMap(({ id }) => view.lastResult(id) ?? []);
+    const results = view.tickets.newestOpenWithChanges(MAX_TICKETS).flatMap(({ id }) => view.results.latest(id) ?? []);
     const asked: Answers = new Map();
     const found = [...(await this.withEachOther(results, asked)), ...(await this.withBranches(results, asked))];
     this.known = asked;

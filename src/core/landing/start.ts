@@ -1,5 +1,5 @@
 import type { Event } from "../../domain/event";
-import { Pull, type Publishing } from "../../domain/forge";
+import { type Publishing, Pull } from "../../domain/forge";
 import { messageOf } from "../../domain/refusal";
 import { mask } from "../../domain/secrets";
 import { oneLine } from "../../domain/text";
@@ -22,8 +22,7 @@ export async function clear(parts: PullParts, ticket: Ticket): Promise<void> {
   const origin = journal.view.triggers.get(ticket.trigger);
   const onForge = Pull.shape.channel.safeParse(origin.channel).data;
   // Its acknowledgement is also its claim to the thread.
-  if (onForge && journal.view.replies.count("ticket = ? AND NOT delivered AND body ->> 'kind' = 'ack'", ticket.id) > 0)
-    return;
+  if (onForge && journal.view.replies.hasUndeliveredAck(ticket.id)) return;
   const { base, publishing, warning } =
     (onForge && (await fromPull(parts, ticket, onForge, origin))) ?? (await fromDefaultBranch(parts, ticket));
   const publishes = publishing && !ticket.silent && mayPublish(origin) && base.kind === "commit";

@@ -8,7 +8,6 @@ import { move } from "../../domain/ticket-events";
 import { BOARD, type RemoteChannel } from "../../domain/trigger";
 import type { View } from "../../store/view";
 import { compose } from "./density";
-import { oldestUndelivered } from "./outbox";
 import { type ProgressParts, reasonToKeepQuiet } from "./progress";
 
 const TAKEN = "Another install of Superagent has taken this thread.";
@@ -50,7 +49,7 @@ export async function deliver(
 
 function nextReply(view: View, name: RemoteChannel, skipped: Iterable<string>): Reply | undefined {
   for (const threads = [...skipped]; ;) {
-    const reply = oldestUndelivered(view, name, threads);
+    const reply = view.replies.oldestUndelivered(name, threads);
     if (!reply || !awaitsLink(view, reply)) return reply;
     threads.push(reply.thread);
   }
@@ -93,17 +92,14 @@ async function send(
   }
 }
 
-function repeated(view: View, { id, kind, thread, text, ticket }: Reply): string | undefined {
-  const [last] = view.replies.where(
-    "thread = ? AND seq < ? AND body ->> 'kind' != 'progress' ORDER BY seq DESC LIMIT 1",
-    thread,
-    id,
-  );
+function repeated(view: View, reply: Reply): string | undefined {
+  const { kind, text, ticket } = reply;
+  const last = view.replies.previousExceptProgress(reply);
   return kind === "notice" && ticket && last?.text === text ? "The thread has just been told that." : undefined;
 }
 
 function placedByPerson(view: View, { trigger }: Ticket): boolean {
-  return view.currentEvaluations(trigger).some(({ by }) => by === "human");
+  return view.evaluations.current(trigger).some(({ by }) => by === "human");
 }
 
 /** It has been gated, so it has no files yet. */

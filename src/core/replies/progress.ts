@@ -29,13 +29,8 @@ export async function reasonToKeepQuiet(
 ): Promise<string | undefined> {
   const { replies } = journal.view;
   if (reply.channel === "email") return "Progress is never mailed.";
-  if (replies.count("ticket = ? AND thread = ? AND seq > ?", ticket.id, reply.thread, reply.id) > 0)
-    return "Something newer has been said.";
-  const [last] = replies.where(
-    "thread = ? AND seq < ? AND body ->> 'withheld' IS NULL ORDER BY seq DESC LIMIT 1",
-    reply.thread,
-    reply.id,
-  );
+  if (replies.hasLater(ticket.id, reply)) return "Something newer has been said.";
+  const last = replies.previousExceptWithheld(reply);
   const text = JSON.stringify({
     request: clip(ticket.request, 1000),
     lastTold: last && { minutesAgo: Math.round((clock.now() - last.at) / 60_000), text: clip(last.text, 300) },

@@ -75,10 +75,10 @@ function enveloped(
 ): Envelope & { sender: Sender } {
   const { key, place, thread, spot, url, confidential, issue, pull, text, written, editedAt } = arrival;
   const reviewed = arrival.review
-    ? view.ticketsIn(thread).findLast(({ closure, publishing }) => !closure && publishing?.pushed)
+    ? view.tickets.inThread(thread).findLast(({ closure, publishing }) => !closure && publishing?.pushed)
     : undefined;
   const who = identify(view, policy, arrival);
-  const inOwnThread = view.ticketsIn(thread).some(({ requester, silent }) => requester === who.from && !silent);
+  const inOwnThread = view.tickets.inThread(thread).some(({ requester, silent }) => requester === who.from && !silent);
   const addressed = ((arrival.addressed || inOwnThread) && withoutQuotes(text) !== "") || reviewed !== undefined;
   const resumed = addressed ? toResume(view, arrival) : undefined;
   const ticket = (resumed ?? reviewed)?.id;
@@ -120,10 +120,7 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
       ignore("It was not addressed to us, and its sender is not allowed.");
     return;
   }
-  if (
-    view.replies.count("thread = ? AND body ->> 'at' > ? AND body ->> 'kind' != 'progress'", thread, now - HOUR_MS) >=
-    MAX_REPLIES_AN_HOUR
-  )
+  if (view.replies.countExceptProgress(thread, now - HOUR_MS) >= MAX_REPLIES_AN_HOUR)
     return hold(
       transaction,
       trigger,
@@ -135,13 +132,14 @@ function screen(transaction: Transaction, trigger: Trigger, arrival: Arrival, no
   }
   if (stale)
     return hold(transaction, trigger, `It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
-  if (arrival.directive && view.ticketsIn(thread).some(isOpen)) return ignore("Its thread has an open ticket already.");
+  if (arrival.directive && view.tickets.inThread(thread).some(isOpen))
+    return ignore("Its thread has an open ticket already.");
   if (!overheard && RESUME.test(trigger.text)) resume(transaction, trigger, toResume(view, arrival));
 }
 
 function resume(transaction: Transaction, trigger: Trigger, ticket: Ticket | undefined): void {
   if (!ticket) {
-    const reply = phrasesFor(transaction.view.ticketsIn(trigger.thread)[0]?.request ?? "").nothingToResume;
+    const reply = phrasesFor(transaction.view.tickets.inThread(trigger.thread)[0]?.request ?? "").nothingToResume;
     return refuse(transaction, trigger, reply);
   }
   const text = phrasesFor(ticket.request).resumed(shortId(ticket.id));
@@ -154,6 +152,6 @@ function resume(transaction: Transaction, trigger: Trigger, ticket: Ticket | und
 
 function toResume(view: View, { text, thread }: Arrival): Ticket | undefined {
   const [command, id] = RESUME.exec(text) ?? [];
-  const meant = id ? view.ticketsStartingWith(id) : view.ticketsIn(thread);
+  const meant = id ? view.tickets.withPrefix(id) : view.tickets.inThread(thread);
   return command ? meant.findLast(({ status }) => statusAfter(status, "resume")) : undefined;
 }

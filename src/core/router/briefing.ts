@@ -21,11 +21,7 @@ export function nextBatch(view: View, busy: string[] = []): Trigger[] {
   const batch: Trigger[] = [];
   const heldBack = new Set<string>();
   let room = MAX_BATCH_TEXT;
-  const waiting = view.triggers.where(
-    "status = 'stored' AND +place NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?",
-    JSON.stringify(busy),
-    MAX_BATCH * 5,
-  );
+  const waiting = view.triggers.oldestStoredOutside(busy, MAX_BATCH * 5);
   for (const trigger of waiting) {
     if (isDirected(trigger)) heldBack.add(trigger.thread);
     if (heldBack.has(trigger.thread)) continue;
@@ -44,10 +40,10 @@ export function briefing(view: View, batch: Trigger[], specialists: Specialist[]
   const threads = new Set(batch.map(({ thread }) => thread));
   const linked = linkedTickets(view, batch);
   const tickets = [...new Map([...linked, ...otherTickets(view, batch)]).values()].slice(0, MAX_TICKETS);
-  const open = view.tickets.count("status IN ('queued', 'running', 'waiting') AND NOT stopping");
+  const open = view.tickets.countActiveNotStopping();
   return JSON.stringify({
     // What seldom changes comes first, where a provider's cache covers it.
-    memory: nonEmpty(view.memory(null).map(({ text }) => text)),
+    memory: nonEmpty(view.notes.active(null).map(({ text }) => text)),
     specialists: nonEmpty(specialists.map(({ name, when }) => ({ name, when }))),
     today: new Date(now).toISOString().slice(0, 10),
     tickets: tickets.map((ticket, index) => ({
@@ -55,7 +51,7 @@ export function briefing(view: View, batch: Trigger[], specialists: Specialist[]
       title: ticket.title,
       status: ticket.stopping ? "stopped" : ticket.status,
       closure: ticket.closure?.how,
-      asks: ticket.status === "waiting" ? optionalLine(view.needsOf(ticket.id)[0]?.text) : undefined,
+      asks: ticket.status === "waiting" ? optionalLine(view.needs.ofTicket(ticket.id)[0]?.text) : undefined,
       silent: ticket.silent || undefined,
       ...(index < Math.max(DETAILED_TICKETS, linked.size) && {
         scope: oneLine(ticket.scope, 160),
@@ -86,7 +82,7 @@ export function briefing(view: View, batch: Trigger[], specialists: Specialist[]
       investigable: trigger.investigable || undefined,
       attachments: attachments?.map(({ name }) => oneLine(name, 80)),
       handedBack: handedBack && { ticket: handedBack.ticket, reason: oneLine(handedBack.reason, 300) },
-      partAlreadyWith: nonEmpty(view.currentEvaluations(id).map(({ ticket }) => ticket)),
+      partAlreadyWith: nonEmpty(view.evaluations.current(id).map(({ ticket }) => ticket)),
     })),
   });
 }
@@ -98,17 +94,14 @@ function byId(tickets: Ticket[]): Map<string, Ticket> {
 function linkedTickets(view: View, batch: Trigger[]): Map<string, Ticket> {
   return byId([
     ...batch.flatMap(({ text }) => [...ticketsNamedIn(view, text), ...ticketsNumberedIn(view, text)]),
-    ...batch.flatMap(({ thread }) => view.ticketsIn(thread).slice(-5)),
+    ...batch.flatMap(({ thread }) => view.tickets.inThread(thread).slice(-5)),
   ]);
 }
 
 /** The senders' own come first, and then those that have moved last, since a message most likely means one of them. */
 function otherTickets(view: View, batch: Trigger[]): Map<string, Ticket> {
   const isOwn = ({ requester }: Ticket): number => Number(batch.some(({ from }) => from === requester));
-  const tickets = [
-    ...view.tickets.where("status IN ('queued', 'running', 'waiting') ORDER BY seq DESC LIMIT 20"),
-    ...view.tickets.where("+status IN ('done', 'failed', 'stopped', 'closed') ORDER BY revision DESC LIMIT 5"),
-  ];
+  const tickets = [...view.tickets.newestActive(20), ...view.tickets.lastChangedInactive(5)];
   return byId(tickets.sort((a, b) => isOwn(b) - isOwn(a) || b.movedAt - a.movedAt));
 }
 
@@ -124,22 +117,15 @@ interface Recent {
 function recentMessages(view: View, batch: Trigger[]): Recent[] {
   const found = new Map<string | number, Recent>();
   const scopes = [
-    ...batch.map(({ thread }) => ["thread = ?", "thread = ?", thread]),
-    ...batch.map(({ place }) => [
-      "place = ?",
-      "thread IN (SELECT thread FROM triggers WHERE place = ? ORDER BY seq DESC LIMIT 3)",
-      place,
-    ]),
-  ] as [string, string, string][];
-  for (const [triggers, replies, key] of scopes) {
-    for (const trigger of view.triggers.where(`${triggers} AND +status != 'stored' ORDER BY seq DESC LIMIT 3`, key)) {
+    ...batch.map(({ thread }) => ["thread", thread] as const),
+    ...batch.map(({ place }) => ["place", place] as const),
+  ];
+  for (const [scope, key] of scopes) {
+    for (const trigger of view.triggers.newestRouted(scope, key, 3)) {
       const { id, thread, at, text } = trigger;
       found.set(id, { from: authorOf(trigger), thread, at, text, stranger: !isAllowed(trigger) || undefined });
     }
-    for (const { id, ticket, thread, at, text } of view.replies.where(
-      `${replies} AND body ->> 'kind' NOT IN ('ack', 'progress') ORDER BY seq DESC LIMIT 3`,
-      key,
-    )) {
+    for (const { id, ticket, thread, at, text } of view.replies.newestSubstantial(scope, key, 3)) {
       found.set(id, { from: "superagent", thread, ticket: ticket ?? undefined, at, text });
     }
   }

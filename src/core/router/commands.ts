@@ -14,9 +14,9 @@ export function setPaused(transaction: Transaction, paused: boolean): void {
 /** A person decides a held trigger, or overrules what was decided of another: one `evaluation`, or else all. */
 export function place(transaction: Transaction, triggerId: string, placement: Placement, evaluation?: number): void {
   const { view } = transaction;
-  const trigger = view.triggerNamed(triggerId);
+  const trigger = view.getTrigger(triggerId);
   if (trigger.text === ERASED) throw new Refusal(`Trigger ${trigger.id} has been erased.`);
-  const chosen = view.currentEvaluations(trigger.id).find(({ id }) => id === evaluation);
+  const chosen = view.evaluations.current(trigger.id).find(({ id }) => id === evaluation);
   if (evaluation !== undefined && !chosen)
     throw new Refusal(`That decision on ${trigger.id} no longer holds. Look at its latest one.`);
   if (trigger.status !== "evaluated" && chosen)
@@ -25,12 +25,12 @@ export function place(transaction: Transaction, triggerId: string, placement: Pl
   else overrule(transaction, trigger, placement, chosen);
   const reason = "Placed by a person.";
   const scope = chosen?.part === ERASED ? undefined : chosen?.part;
-  const othersStand = view.currentEvaluations(trigger.id).length > 0;
+  const othersStand = view.evaluations.current(trigger.id).length > 0;
   if (placement.action === "retry") {
     if (!isAllowed(trigger)) throw new Refusal(`The sender of ${trigger.id} is not allowed. Allow or deny it instead.`);
     transaction.emit({ type: "trigger.released", trigger: trigger.id });
   } else if (placement.action === "attach") {
-    const ticket = view.ticketNamed(placement.ticket);
+    const ticket = view.tickets.getByPrefix(placement.ticket);
     if (trigger.feedback && ticket.publishing) transaction.emit(published(ticket, { rounds: 1 }));
     carryOut(transaction, trigger, "human", [{ action: "attach", ticket: ticket.id, reason, scope }]);
   } else if (placement.action === "ignore" && othersStand) {

@@ -10,7 +10,7 @@ import { passOver } from "./verdict";
  */
 export function asEdit<E extends Envelope>(view: View, envelope: E, earlier: Trigger[]): E {
   const given = earlier
-    .flatMap(({ id }) => view.currentEvaluations(id))
+    .flatMap(({ id }) => view.evaluations.current(id))
     .filter(({ action }) => action === "accept" || action === "attach");
   const of = given.at(-1)?.trigger ?? earlier.at(-1)?.id;
   if (of === undefined) return envelope;
@@ -25,8 +25,8 @@ export function asEdit<E extends Envelope>(view: View, envelope: E, earlier: Tri
 /** Drops a version that still waits to be decided, unless later messages of its thread wait behind it. */
 export function supersede(transaction: Transaction, trigger: Trigger): void {
   const { view } = transaction;
-  if (trigger.status === "evaluated" || view.currentEvaluations(trigger.id).length > 0) return;
-  const [newest] = view.triggers.where("thread = ? AND +status = 'stored' ORDER BY seq DESC LIMIT 1", trigger.thread);
+  if (trigger.status === "evaluated" || view.evaluations.current(trigger.id).length > 0) return;
+  const newest = view.triggers.newestStoredInThread(trigger.thread);
   if (trigger.status === "held") transaction.emit({ type: "need.met", need: needId.routing(trigger.id) });
   else if (newest?.id !== trigger.id) return;
   passOver(transaction, trigger, "Its sender edited it before it was decided, and the edit takes its place.");

@@ -15,7 +15,7 @@ export function stopIfTold(transaction: Transaction, trigger: Trigger): boolean 
   const verdict = stopVerdict(transaction.view, trigger);
   if (!verdict) return false;
   // The sender cannot know whether their last request has become a ticket yet, and means that too.
-  for (const earlier of transaction.view.triggers.where("thread = ? AND +status = 'stored'", trigger.thread)) {
+  for (const earlier of transaction.view.triggers.storedInThread(trigger.thread)) {
     if (earlier.handedBack)
       carryOut(transaction, earlier, "rule", [{ action: "ignore", reason: "A stop followed it." }]);
   }
@@ -34,9 +34,7 @@ export function runFastPath(transaction: Transaction, { passThrough, maxRounds }
   // A new ticket can let later messages of its thread pass through, so go round until nothing more is decided.
   for (let again = true; again;) {
     again = false;
-    const candidates = view.triggers.where(
-      `status = 'stored' AND (body ->> 'directive' IS NOT NULL OR thread IN (SELECT thread FROM subscriptions)) ORDER BY seq`,
-    );
+    const candidates = view.triggers.storedWithDirectiveOrInTicketThread();
     for (const trigger of candidates.filter(isAllowed)) {
       const verdict = stopVerdict(view, trigger) ?? orderlyVerdict(view, trigger, passThrough);
       if (!verdict || (verdict.action === "attach" && !beginRound(transaction, trigger, verdict.ticket, maxRounds)))
@@ -51,12 +49,9 @@ export function runFastPath(transaction: Transaction, { passThrough, maxRounds }
 /** By the rules that the Watchdog has drafted, and that are applied. They leave alone what may concern a ticket. */
 function ignoreNoise(transaction: Transaction): void {
   const { view } = transaction;
-  for (const { id, tuning } of view.appliedDrafts()) {
+  for (const { id, tuning } of view.drafts.withStatus("applied")) {
     if (tuning.kind !== "rule") continue;
-    const candidates = view.triggers.where(
-      "status = 'stored' AND +place = ? AND thread NOT IN (SELECT thread FROM subscriptions) ORDER BY seq",
-      tuning.place,
-    );
+    const candidates = view.triggers.storedOutsideTicketThreads(tuning.place);
     for (const trigger of candidates.filter(
       (one) => matches(tuning, one) && ticketsNamedIn(view, one.text).length === 0,
     ))
@@ -86,14 +81,14 @@ function beginRound(transaction: Transaction, trigger: Trigger, id: string, maxR
 
 function stopVerdict(view: View, { text, directive, thread }: Trigger): Verdict | undefined {
   if (directive?.action === "accept" || !BARE_STOP.test(text.normalize("NFKC").trim())) return undefined;
-  const tickets = directive ? [view.tickets.get(directive.ticket)] : view.ticketsIn(thread);
+  const tickets = directive ? [view.tickets.get(directive.ticket)] : view.tickets.inThread(thread);
   const ticket = only(tickets) ?? only(tickets.filter(isOpen));
   return ticket && { action: "stop", ticket: ticket.id, reason: "An explicit stop in the ticket's thread." };
 }
 
 function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Verdict | undefined {
   if (isDirected(trigger)) {
-    if (followsAny(view, trigger, "stored")) return undefined;
+    if (view.triggers.followsAllowed(trigger, "stored")) return undefined;
     const reason =
       trigger.directive.action === "accept" ? "The sender asked for a new ticket." : "The sender chose this ticket.";
     const special =
@@ -102,23 +97,13 @@ function orderlyVerdict(view: View, trigger: Trigger, passThrough: boolean): Ver
     return { ...trigger.directive, reason: special || reason };
   }
   if (!passThrough || trigger.handedBack) return undefined;
-  const ticket = only(view.ticketsIn(trigger.thread).filter(({ closure }) => !closure));
+  const ticket = only(view.tickets.inThread(trigger.thread).filter(({ closure }) => !closure));
   if (!ticket || isStopped(ticket)) return undefined;
   if (trigger.overheard && (ticket.silent || ticket.requester !== trigger.from)) return undefined;
   if (ticketsNamedIn(view, trigger.text).some(({ id }) => id !== ticket.id)) return undefined;
-  if (followsAny(view, trigger, "stored") || followsAny(view, trigger, "held")) return undefined;
+  if (view.triggers.followsAllowed(trigger, "stored") || view.triggers.followsAllowed(trigger, "held"))
+    return undefined;
   return { action: "attach", ticket: ticket.id, reason: "Passed through: its thread has this one ticket." };
-}
-
-function followsAny(view: View, { id, thread }: Trigger, status: Trigger["status"]): boolean {
-  return (
-    view.triggers.count(
-      "thread = ? AND +status = ? AND ifnull(body ->> '$.sender.standing', 'allowed') = 'allowed' AND seq < (SELECT seq FROM triggers WHERE id = ?)",
-      thread,
-      status,
-      id,
-    ) > 0
-  );
 }
 
 function only(tickets: Ticket[]): Ticket | undefined {

@@ -48,7 +48,7 @@ export function guard(
   if (proposals.length > 1 && trigger.investigable && !trigger.handedBack)
     return refuse("It can have only one decision. Keep the one that matters most.");
   const verdicts: Verdict[] = [];
-  const subjects = new Set(view.currentEvaluations(trigger.id).map(({ ticket }) => ticket));
+  const subjects = new Set(view.evaluations.current(trigger.id).map(({ ticket }) => ticket));
   for (const proposal of proposals) {
     const specialist = (proposal.action === "accept" && proposal.specialist?.trim().toLowerCase()) || undefined;
     if (specialist && !specialists.some(({ name }) => name === specialist))
@@ -124,7 +124,7 @@ function investigation(
     return refuse(
       `It was not addressed to us, so it can start only a silent investigation. Set "silent" if it reports a concrete fault, or else use "ignore".`,
     );
-  const today = view.tickets.where("createdAt > ? AND body ->> 'silent'", trigger.at - DAY_MS);
+  const today = view.tickets.silentCreatedAfter(trigger.at - DAY_MS);
   const ignored = (why: string): Checked<Verdict> => ({ ok: true, value: { action: "ignore", reason: why } });
   if (today.length >= MAX_INVESTIGATIONS_A_DAY)
     return ignored(`${MAX_INVESTIGATIONS_A_DAY} investigations have started within a day.`);
@@ -135,9 +135,9 @@ function investigation(
 
 /** The model names a ticket by its id, or by the trigger that has just made it. */
 function ticketsMeant(view: View, name: string): Ticket[] {
-  if (!view.triggers.find(name)) return view.ticketsStartingWith(name);
-  return view
-    .currentEvaluations(name)
+  if (!view.triggers.find(name)) return view.tickets.withPrefix(name);
+  return view.evaluations
+    .current(name)
     .flatMap(({ action, ticket }) => (action === "accept" && ticket ? [view.tickets.get(ticket)] : []));
 }
 

@@ -13,10 +13,11 @@ export type Message = Omit<Envelope, "id" | "thread"> & { thread?: string; text:
  */
 export function receive(transaction: Transaction, { text, ...message }: Message): Trigger {
   const { view } = transaction;
-  const known = view.triggerKeyed(message.channel, message.key);
-  if (known) return view.triggerNamed(known);
+  const known = view.findTriggerId(message.channel, message.key);
+  if (known) return view.getTrigger(known);
   const id = view.nextTriggerId;
-  const ticket = message.directive?.action === "attach" ? view.ticketNamed(message.directive.ticket) : undefined;
+  const ticket =
+    message.directive?.action === "attach" ? view.tickets.getByPrefix(message.directive.ticket) : undefined;
   const wishes = message.planFirst === true || message.after !== undefined || message.specialist !== undefined;
   if (wishes && ticket)
     throw new Refusal("Only a new ticket can plan first, wait for another or have a specialist named.");
@@ -25,7 +26,7 @@ export function receive(transaction: Transaction, { text, ...message }: Message)
     id,
     thread: message.thread ?? (ticket && threadTo(ticket, message)) ?? `${message.channel}:${id}`,
     directive: ticket ? { action: "attach", ticket: ticket.id } : wishes ? { action: "accept" } : message.directive,
-    after: message.after === undefined ? undefined : view.ticketNamed(message.after).id,
+    after: message.after === undefined ? undefined : view.tickets.getByPrefix(message.after).id,
   };
   transaction.emit({ type: "trigger.stored", envelope, text });
   const full = !stopIfTold(transaction, view.triggers.get(id)) && queueIsFull(view);

@@ -28,7 +28,7 @@ export function turnAwayExcess(transaction: Transaction, trigger: Trigger): bool
 
 function wasTold(view: View, { from, at }: Trigger): boolean {
   return view.replies
-    .where("1 ORDER BY seq DESC LIMIT 50")
+    .newest(50)
     .some(
       (reply) => at - reply.at < HOUR_MS && !reply.ticket && view.triggers.find(reply.trigger ?? "")?.from === from,
     );
@@ -36,7 +36,7 @@ function wasTold(view: View, { from, at }: Trigger): boolean {
 
 /** Nobody types so fast: it stops a program that has gone wrong. */
 function senderIsTooFast(view: View, { from, at }: Trigger): string | undefined {
-  const [[then] = []] = view.triggers.select("at", `"from" = ? ORDER BY seq DESC LIMIT 1 OFFSET ?`, from, MAX_AN_HOUR);
-  if (typeof then !== "number" || at - then >= HOUR_MS) return undefined;
+  const then = view.triggers.arrivalTime(from, MAX_AN_HOUR);
+  if (then === undefined || at - then >= HOUR_MS) return undefined;
   return `Its sender has sent over ${count(MAX_AN_HOUR, "message")} within an hour, so this one was not taken.`;
 }

@@ -11,7 +11,7 @@ const NUMBERED_THREAD = /(?:[#!]|\b(?:issues?|pull|pr|mr)[-_ /:]?)\d+$/i;
 export function ticketsNamedIn(view: View, text: string): Ticket[] {
   const words = new Set(text.match(/\b[0-9a-f]{4,12}\b/gi));
   return [...words].slice(0, MAX_NAMES).flatMap((word) => {
-    const tickets = view.ticketsStartingWith(word);
+    const tickets = view.tickets.withPrefix(word);
     return tickets.length === 1 ? tickets : [];
   });
 }
@@ -21,7 +21,7 @@ export function ticketsNumberedIn(view: View, text: string): Ticket[] {
   const numbers = new Set(text.match(NUMBER));
   return [...numbers].slice(0, MAX_NAMES).flatMap((number) =>
     view.subscriptions
-      .where("seq IN (SELECT seq FROM subscriptions WHERE thread GLOB ?) ORDER BY seq DESC", `*[^0-9]${number}`)
+      .newestWithThreadEndingIn(number)
       .filter(({ thread }) => NUMBERED_THREAD.test(thread))
       .slice(0, 3)
       .map(({ ticket }) => view.tickets.get(ticket)),

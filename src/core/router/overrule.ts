@@ -18,9 +18,9 @@ export function overrule(
   const { view } = transaction;
   if (placement.action === "retry")
     throw new Refusal(`Trigger ${trigger.id} is ${trigger.status}. Only a held trigger can be routed again.`);
-  const current = view.currentEvaluations(trigger.id);
+  const current = view.evaluations.current(trigger.id);
   const overruled = chosen ? [chosen] : current;
-  const target = placement.action === "attach" ? view.ticketNamed(placement.ticket).id : undefined;
+  const target = placement.action === "attach" ? view.tickets.getByPrefix(placement.ticket).id : undefined;
   const same = target
     ? current.find(({ action, ticket }) => ticket === target && (action === "accept" || action === "attach"))
     : overruled.find(({ action }) => action === "accept" && placement.action === "accept");
@@ -58,10 +58,8 @@ function undoStop(view: View, evaluation: Evaluation, ticket: Ticket): Event[] {
 
 /** Whether the ticket was not stopped before this decision, and no other message or person has stopped it since. */
 function isOnlyStop(view: View, { id, ticket }: Evaluation): boolean {
-  const decidedAt = "(SELECT revision FROM evaluations WHERE id = ?2)";
-  const [before] = view.moves.where(`ticket = ?1 AND revision < ${decidedAt} ORDER BY seq DESC LIMIT 1`, ticket, id);
-  const since = view.moves.where(`ticket = ?1 AND revision >= ${decidedAt}`, ticket, id);
-  const later = view.evaluations.where("ticket = ? AND seq > ?", ticket, id);
+  const { before, since } = view.moves.aroundEvaluation(ticket, id);
+  const later = view.evaluations.ofTicket(ticket, id);
   return (
     before?.to !== "stopped" &&
     since.filter(({ to }) => to === "stopped").length === 1 &&

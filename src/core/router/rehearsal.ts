@@ -57,15 +57,15 @@ export async function rehearse(
       [trigger],
       signal,
     );
-    const [held] = view.needs.where("kind = 'routing'");
+    const [held] = view.needs.ofKind("routing");
     return {
       by: "model",
-      choices: choicesOf(view.currentEvaluations(trigger.id), trigger),
-      replied: !held && view.replies.count("seq >= ? AND body ->> 'kind' != 'ack'", before) > 0,
+      choices: choicesOf(view.evaluations.current(trigger.id), trigger),
+      replied: !held && view.replies.hasMoreThanAcksFrom(before),
       reason:
         held?.text ??
-        view
-          .currentEvaluations(trigger.id)
+        view.evaluations
+          .current(trigger.id)
           .map(({ reason }) => reason)
           .join(" "),
     };

@@ -68,7 +68,7 @@ export async function runRouter(parts: RouterParts, signal: AbortSignal): Promis
 /** Returns false if there is nothing to route, or if routing has to wait for a person. */
 function applyRules({ model, rules, dayBudget, clock }: RouterParts, transaction: Transaction): boolean {
   const { view } = transaction;
-  if (view.routingWaits || view.triggers.select("1", "status = 'stored' LIMIT 1").length === 0) return false;
+  if (view.routingWaits || !view.triggers.oldestStored()) return false;
   const problem = model.problem();
   const need = view.overDayBudget(dayBudget(), clock.now());
   if (problem) transaction.emit(needModel(problem));

@@ -32,7 +32,7 @@ export function identify(
 
 /** A stranger who addresses us gets no answer, and raises one need however much they write. */
 export function askAboutSender(transaction: Transaction, trigger: Trigger, sender: Sender): void {
-  const waiting = transaction.view.needs.where("kind = 'routing' ORDER BY seq").filter((need) => need.sender);
+  const waiting = transaction.view.needs.ofKind("routing").filter((need) => need.sender);
   const [first] = waiting;
   if (waiting.some((need) => need.sender?.id === sender.id && need.sender.standing === sender.standing))
     return passOver(transaction, trigger, "Its sender is not allowed, and an earlier message of theirs waits for you.");
@@ -63,11 +63,7 @@ export function settleSender(
   const subject = sender.id.toLowerCase();
   const approval: Approval = choice === "me" ? { kind: "self", subject, person } : { kind: "sender", subject };
   transaction.emit({ type: "approval.remembered", approval });
-  const later = view.triggers.where(
-    "seq > (SELECT seq FROM triggers WHERE id = ?) AND body ->> '$.sender.id' = ? AND body ->> '$.sender.standing' = 'stranger' AND NOT body ->> 'overheard' ORDER BY seq",
-    trigger,
-    sender.id,
-  );
-  for (const { id } of later.filter((one) => view.currentEvaluations(one.id).every(({ by }) => by === "rule")))
+  const later = view.triggers.laterFromStranger(sender.id, trigger);
+  for (const { id } of later.filter((one) => view.evaluations.current(one.id).every(({ by }) => by === "rule")))
     transaction.emit({ type: "trigger.overruled", trigger: id }, { type: "trigger.admitted", trigger: id, from });
 }

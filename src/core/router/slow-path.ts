@@ -37,7 +37,7 @@ type Proposals = Map<string, ProposedDecision[] | string>;
 export async function routeBatch(parts: SlowPathParts, batch: Trigger[], signal: AbortSignal): Promise<void> {
   const { journal, model, clock } = parts;
   const specialists = await parts.specialists();
-  const advice = journal.view.advice();
+  const advice = journal.view.drafts.appliedAdvice();
   const messages: ModelMessage[] = [
     { role: "system", text: advice.length > 0 ? `${prompt}\nThis team adds:\n- ${advice.join("\n- ")}` : prompt },
     { role: "user", text: briefing(journal.view, batch, specialists, clock.now()) },

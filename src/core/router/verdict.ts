@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { Decider, Decision } from "../../domain/evaluation";
 import type { Event } from "../../domain/event";
-import { propose } from "../../domain/remember";
 import { type Need, needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
+import { propose } from "../../domain/remember";
 import type { Utterance } from "../../domain/reply";
 import { oneLine } from "../../domain/text";
 import { isOpen, isStopped, shortId, type Ticket } from "../../domain/ticket";
@@ -32,7 +32,7 @@ export type Verdict = { reason: string; reply?: string; remember?: string } & (
 
 /** Records the evaluation of a trigger together with all that follows from it. */
 export function carryOut(transaction: Transaction, trigger: Trigger, by: Decider, verdicts: Verdict[]): void {
-  const isSplit = verdicts.length + transaction.view.currentEvaluations(trigger.id).length > 1;
+  const isSplit = verdicts.length + transaction.view.evaluations.current(trigger.id).length > 1;
   const decisions = verdicts.map((verdict): Decision => {
     if (!isSplit || verdict.action === "ignore" || verdict.action === "stop") return act(transaction, trigger, verdict);
     const part =
@@ -45,7 +45,7 @@ export function carryOut(transaction: Transaction, trigger: Trigger, by: Decider
   const { view } = transaction;
   for (const text of verdicts.flatMap(({ remember }) => remember ?? [])) {
     const note = { id: view.nextNoteId, text, specialist: null, from: "Router", trigger: trigger.id };
-    transaction.emit(...propose(view.allNotes(), note, trigger));
+    transaction.emit(...propose(view.notes.all(), note, trigger));
   }
 }
 
@@ -106,7 +106,7 @@ function act(transaction: Transaction, trigger: Trigger, verdict: Verdict): Deci
   }
   if (reply) say(transaction, trigger, { kind: "notice", ticket: ticket?.id ?? null, text: reply });
   if (!ticket) {
-    const here = view.ticketsIn(trigger.thread);
+    const here = view.tickets.inThread(trigger.thread);
     const last = here.at(-1);
     return last && !trigger.overheard && here.every(isStopped)
       ? leaveStopped(transaction, trigger, last, reason)
@@ -168,7 +168,7 @@ function address(transaction: Transaction, trigger: Trigger, ticket: Ticket): vo
 function publishFromNow(view: View, trigger: Trigger, ticket: Ticket): Event[] {
   const origin = view.triggers.get(ticket.trigger);
   const fits = ticket.silent && !ticket.publishing && !isLocal(trigger) && mayPublish(origin) && isAllowed(origin);
-  return fits ? [published(ticket, { tried: view.lastResult(ticket.id)?.id ?? 0 })] : [];
+  return fits ? [published(ticket, { tried: view.results.latest(ticket.id)?.id ?? 0 })] : [];
 }
 
 function leaveStopped(transaction: Transaction, trigger: Trigger, ticket: Ticket, reason: string): Decision {
@@ -185,6 +185,6 @@ function say(transaction: Transaction, trigger: Trigger, utterance: Utterance): 
 function newTicketId(view: View): string {
   for (;;) {
     const id = randomBytes(6).toString("hex");
-    if (view.ticketsStartingWith(shortId(id)).length === 0) return id;
+    if (view.tickets.withPrefix(shortId(id)).length === 0) return id;
   }
 }

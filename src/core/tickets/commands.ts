@@ -15,14 +15,14 @@ export async function stop(
 ): Promise<Ticket> {
   try {
     const id = await journal.commit((transaction) => {
-      const ticket = transaction.view.ticketNamed(name);
+      const ticket = transaction.view.tickets.getByPrefix(name);
       transaction.emit(...requestStop(ticket));
       return ticket.id;
     });
     return await journal.until((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
   } catch (error) {
     if (!(error instanceof NotSaved)) throw error;
-    const { id, stopping } = journal.view.ticketNamed(name);
+    const { id, stopping } = journal.view.tickets.getByPrefix(name);
     if (!(await endRun?.(id)) && !stopping) throw error;
     const risk = stopping ? "" : " If Superagent exits before then, the ticket goes on at its next start.";
     throw new Refusal(
@@ -33,7 +33,7 @@ export async function stop(
 
 /** With a `model`, that one takes the ticket over, also if it is done. */
 export function resume(transaction: Transaction, name: string, model?: string): Ticket {
-  const ticket = transaction.view.ticketNamed(name);
+  const ticket = transaction.view.tickets.getByPrefix(name);
   if (ticket.stopping) throw new Refusal(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
   const events = move(ticket, model === undefined ? "resume" : "rework");
   if (events.length === 0) {
@@ -48,7 +48,7 @@ export function resume(transaction: Transaction, name: string, model?: string): 
 
 /** Puts a ticket first in the queue. One that waits for another stops waiting, and starts from the checkout. */
 export function prioritise(transaction: Transaction, name: string): Ticket {
-  const { id, status, awaiting } = transaction.view.ticketNamed(name);
+  const { id, status, awaiting } = transaction.view.tickets.getByPrefix(name);
   if (status !== "queued" && !(awaiting && status === "waiting"))
     throw new Refusal(
       `Ticket ${shortId(id)} is ${status}. Only a ticket that waits for its turn can be moved to the front.`,

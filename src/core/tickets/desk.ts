@@ -3,10 +3,10 @@ import type { Budgets } from "../../domain/budget";
 import type { Clock } from "../../domain/clock";
 import { comesToRest, type Desk, type Proposal, type Proposed } from "../../domain/desk";
 import type { Event } from "../../domain/event";
-import { propose } from "../../domain/remember";
 import { needId } from "../../domain/need";
 import { phrasesFor } from "../../domain/phrases";
 import type { RecallQuery } from "../../domain/recall";
+import { propose } from "../../domain/remember";
 import { isOffline, type Ticket } from "../../domain/ticket";
 import { awaitDecision, confide, fail, move, needModel, published, tell } from "../../domain/ticket-events";
 import type { Journal, Transaction } from "../../store/journal";
@@ -31,12 +31,12 @@ export function createDesk({ journal, attachments, clock, budgets, recall }: Des
   return {
     ticket: (id) => Promise.resolve(view.tickets.get(id)),
     inbox: (id, after) =>
-      Promise.all(view.inbox(id, after).map((evaluation) => delivery(view, attachments, evaluation))),
+      Promise.all(view.evaluations.inbox(id, after).map((evaluation) => delivery(view, attachments, evaluation))),
     recall: (query) => Promise.resolve(recall(query)),
     memory(id): ReturnType<Desk["memory"]> {
       const ticket = view.tickets.get(id);
       // What a stranger drives gets nothing private.
-      const notes = isOffline(ticket) ? [] : view.memory(ticket.specialist);
+      const notes = isOffline(ticket) ? [] : view.notes.active(ticket.specialist);
       return Promise.resolve(notes.map((note) => ({ id: note.id, text: note.text })));
     },
     approvals: () => Promise.resolve(approvals(view)),
@@ -58,7 +58,7 @@ function account(transaction: Transaction, id: string, session: string, { positi
     ...consequences(view, ticket, proposal),
   );
   // A message that arrived just before the Worker came to rest must not be left unread.
-  if (comesToRest(proposal) && view.inbox(id, read).length > 0)
+  if (comesToRest(proposal) && view.evaluations.inbox(id, read).length > 0)
     transaction.emit(...move(view.tickets.get(id), "message"));
 }
 
@@ -81,7 +81,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
       const { text, trigger, forTeam } = proposal;
       const specialist = forTeam ? null : ticket.specialist;
       const note = { id: view.nextNoteId, text, specialist, from: "Worker", trigger, ticket: ticket.id };
-      return propose(view.allNotes(), note, view.triggers.find(trigger ?? ""));
+      return propose(view.notes.all(), note, view.triggers.find(trigger ?? ""));
     }
     case "handOver":
       return [handOver(view, ticket, proposal)];
@@ -124,7 +124,7 @@ function consequences(view: View, ticket: Ticket, proposal: Proposal): Event[] {
 
 function absorbed(view: View, ticket: Ticket, { absorbed: commit }: Extract<Proposal, { kind: "rebased" }>): Event[] {
   const tip = ticket.publishing?.tip;
-  const outdated = view.lastResult(ticket.id)?.id ?? 0;
+  const outdated = view.results.latest(ticket.id)?.id ?? 0;
   return commit && tip ? [published(ticket, { tip: { ...tip, commit }, outdated })] : [];
 }
 

@@ -28,7 +28,7 @@ function deliver(view: View, ticket: Ticket, { summary, details, files, changed,
     : (summary ?? (changed || details ? phrases.done : undefined));
   const evidence = (files.length > 0 && (result ? withoutOutput(result.evidence) : ticket.evidence)) || undefined;
   const headline =
-    text ?? (files.length > 0 ? ((result ?? view.lastResult(ticket.id))?.summary ?? ticket.title) : undefined);
+    text ?? (files.length > 0 ? ((result ?? view.results.latest(ticket.id))?.summary ?? ticket.title) : undefined);
   // Whoever asked for the change, the pull request's readers learn what it was.
   const pull = changed ? ticket.publishing?.pull : undefined;
   const readers = pull && !ticket.askers.some(({ thread }) => thread === pull.thread) ? [pull] : [];

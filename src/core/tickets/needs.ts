@@ -8,7 +8,7 @@ import type { View } from "../../store/view";
 import { answerSetUp } from "./set-up-need";
 
 export function approvals(view: View): Approval[] {
-  return view.approvals.where("1 ORDER BY seq").map(({ kind, subject }) => ({ kind, subject }));
+  return view.approvals.all().map(({ kind, subject }) => ({ kind, subject }));
 }
 
 export function decisionOn(view: View, need: string, ticket: string, permission: Permission): boolean | undefined {
@@ -64,7 +64,7 @@ export function dropMetNeeds(transaction: Transaction, budgets: Budgets, now: nu
     if (permission) return decisionOn(view, id, ticket, permission) !== undefined;
     return kind === "budget" && !overTicketBudget(view, budgets, ticket);
   };
-  for (const { id } of view.blockingNeeds().filter(isMet)) transaction.emit({ type: "need.met", need: id });
+  for (const { id } of view.needs.blocking().filter(isMet)) transaction.emit({ type: "need.met", need: id });
 }
 
 function overTicketBudget(view: View, budgets: Budgets, ticket: string): Need | undefined {

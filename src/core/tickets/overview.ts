@@ -6,7 +6,6 @@ import type { View } from "../../store/view";
 
 const MAX_ROWS = 100;
 const AT_WORK: Status[] = ["queued", "running", "waiting"];
-const AMONG = "id IN (SELECT value FROM json_each(?))";
 
 export interface Filter {
   days: number;
@@ -20,58 +19,33 @@ export function overview(view: View, { days, words, status }: Filter, now: numbe
   const from = now - days * 86_400_000;
   const wanted = fold(words).split(/\s+/).filter(Boolean);
   const matching = matchingTickets(view, from, wanted, status);
-  const ids = JSON.stringify([...matching]);
-  const delivered = `${AMONG} AND body ->> 'evidence' IS NOT NULL
-    AND id IN (SELECT ticket FROM moves WHERE at >= ? AND body ->> 'to' = 'done')`;
+  const ids = [...matching];
   const isNarrowed = wanted.length > 0 || status !== undefined;
   const [byDay, byTicket] = [new Map<number, Spend>(), new Map<string | null, number>()];
-  for (const { ticket, day, spend } of spendingSince(view, from)) {
+  for (const { ticket, day, spend } of view.spending.totalsSince(from)) {
     if (isNarrowed && !matching.has(ticket ?? "")) continue;
     byDay.set(day, addSpend(byDay.get(day) ?? NO_SPEND, spend));
     byTicket.set(ticket, (byTicket.get(ticket) ?? 0) + spend.costUsd);
   }
-  const tickets = view.tickets.where(`${AMONG} ORDER BY seq DESC LIMIT ${MAX_ROWS}`, ids);
+  const tickets = view.tickets.newestAmong(ids, MAX_ROWS);
   return {
     tickets: tickets.map(({ id, title, status, closure, evidence }) => {
       const stretches = view.moves
-        .where("ticket = ? ORDER BY seq", id)
+        .ofTicket(id)
         .map(({ to, at }, index, moves) => ({ status: to, from: Math.max(at, from), to: moves[index + 1]?.at ?? now }))
         .filter((stretch) => AT_WORK.includes(stretch.status) && stretch.to > stretch.from);
       return { id, title, status, closure, evidence, costUsd: byTicket.get(id) ?? 0, stretches };
     }),
     matching: matching.size,
-    delivered: view.tickets.count(delivered, ids, from),
-    interruptions: view.tickets.sum("interruptions", delivered, ids, from),
+    ...view.tickets.deliveryTotals(ids, from),
     days: [...byDay].map(([end, spend]) => ({ end, spend })),
     now,
   };
 }
 
-/** For each ticket and day, the oldest day first. */
-function spendingSince(view: View, from: number): { ticket: string | null; day: number; spend: Spend }[] {
-  const totals = Object.keys(NO_SPEND).map((field) => `'${field}', total(body ->> '$.spend.${field}')`);
-  return view.spending
-    .select(
-      `body ->> 'ticket', body ->> 'day', json_object(${totals.join(", ")})`,
-      "at >= ? GROUP BY 2, 1 ORDER BY 2",
-      from,
-    )
-    .map(([ticket, day, spend]) => ({
-      ticket: ticket as string | null,
-      day: Number(day),
-      spend: JSON.parse(String(spend)) as Spend,
-    }));
-}
-
 /** The words are compared here, because SQLite knows the case of ASCII letters only. */
 function matchingTickets(view: View, from: number, words: string[], status: Status | undefined): Set<string> {
-  const rows = view.tickets.select(
-    `id, ${words.length > 0 ? "id || ' ' || (body ->> 'title') || ' ' || (body ->> 'request')" : "''"}`,
-    `(status IN ('queued', 'running', 'waiting') OR id IN (SELECT ticket FROM moves WHERE at >= ?))
-     AND ifnull(status = ?, 1) AND NOT body ->> 'erased'`,
-    from,
-    status ?? null,
-  ) as [string, string][];
+  const rows = view.tickets.recentlyActive(from, status, words.length > 0);
   const hasAllWords = (text: string): boolean => words.every((word) => text.includes(word));
   return new Set(rows.flatMap(([id, text]) => (hasAllWords(fold(text)) ? id : [])));
 }

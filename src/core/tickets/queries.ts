@@ -8,18 +8,8 @@ import type { View } from "../../store/view";
 const MAX_CONVERSATION = 200;
 
 export function conversationOf(view: View, ticket: Ticket): { triggers: Trigger[]; replies: Reply[] } {
-  const triggers = view.triggers.where(
-    `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?) AND id != ? ORDER BY seq DESC LIMIT ?`,
-    ticket.id,
-    ticket.trigger,
-    MAX_CONVERSATION,
-  );
-  // One utterance is a reply in each thread that asked. Approvals and budgets show in the session instead.
-  const replies = view.replies.where(
-    "ticket = ? AND body ->> 'need' IS NULL GROUP BY body ->> 'at', body ->> 'text' ORDER BY seq DESC LIMIT ?",
-    ticket.id,
-    MAX_CONVERSATION,
-  );
+  const triggers = view.triggers.newestOfTicket(ticket.id, MAX_CONVERSATION, ticket.trigger);
+  const replies = view.replies.newestDistinctOfTicket(ticket.id, MAX_CONVERSATION);
   return { triggers: triggers.reverse(), replies: replies.reverse() };
 }
 
@@ -32,15 +22,15 @@ export interface Outcome {
 }
 
 export function outcomeOf(view: View, trigger: Trigger, afterReply: number): Outcome {
-  const evaluations = view.currentEvaluations(trigger.id);
+  const evaluations = view.evaluations.current(trigger.id);
   const tickets = evaluations.flatMap(({ ticket }) => (ticket ? [view.tickets.get(ticket)] : []));
   const replies = view.replies
-    .where("thread = ? AND seq > ? AND body ->> 'at' >= ? ORDER BY seq", trigger.thread, afterReply, trigger.at)
+    .inThreadSince(trigger.thread, trigger.at, afterReply)
     .filter(({ ticket }) => ticket === null || tickets.some(({ id }) => id === ticket));
   const waiting = tickets.filter(({ status }) => status === "waiting");
   const candidates = [
     needId.routing(trigger.id),
-    ...waiting.flatMap((ticket) => view.needsHolding(ticket).map((need) => need.id)),
+    ...waiting.flatMap((ticket) => view.needs.holdingUp(ticket).map((need) => need.id)),
     ...(trigger.status === "stored" || waiting.length > 0 ? [needId.model, needId.dayBudget] : []),
   ];
   const need = candidates.map((id) => view.needs.find(id)).find(Boolean) ?? null;

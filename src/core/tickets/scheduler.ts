@@ -14,8 +14,7 @@ import type { Journal, Transaction } from "../../store/journal";
 import { dropMetNeeds } from "./needs";
 
 const MAX_CRASHES = 3;
-/** As a LIMIT in SQLite. */
-const ALL = -1;
+
 /** Timers stand still while a laptop sleeps, so the end of the day is looked for this often. */
 const DAY_CHECK_MS = 60_000;
 
@@ -83,7 +82,7 @@ export class Scheduler {
   async reconcile(slots: number): Promise<void> {
     const { journal, runner, fleet } = this.parts;
     const crashed = new Map<string, number>();
-    for (const { id } of journal.view.tickets.where("status = 'running'")) {
+    for (const { id } of journal.view.tickets.withStatus("running")) {
       if (this.active.has(id) || this.endings.has(id)) continue;
       // A Worker that has outlived the last owner is taken over as it is.
       if (!runner.progress) this.launch(id);
@@ -102,7 +101,7 @@ export class Scheduler {
     for (const id of stops) this.unsavedStops.delete(id);
     for (const id of settled) this.endings.delete(id);
     for (const id of started) this.launch(id);
-    for (const { id } of journal.view.tickets.where("stopping = 1")) this.active.get(id)?.stop.abort();
+    for (const { id } of journal.view.tickets.stopping()) this.active.get(id)?.stop.abort();
   }
 
   private async wakeAtMidnight(signal: AbortSignal): Promise<void> {
@@ -130,7 +129,7 @@ export class Scheduler {
   }
 
   private settleRuns(transaction: Transaction, crashed: Map<string, number>): void {
-    for (const ticket of transaction.view.tickets.where("status = 'running' AND NOT stopping")) {
+    for (const ticket of transaction.view.tickets.runningNotStopping()) {
       if (this.active.has(ticket.id)) continue;
       const progress = crashed.get(ticket.id);
       const error = this.endings.get(ticket.id);
@@ -140,7 +139,7 @@ export class Scheduler {
   }
 
   private completeStops(transaction: Transaction): void {
-    for (const ticket of transaction.view.tickets.where("stopping = 1")) {
+    for (const ticket of transaction.view.tickets.stopping()) {
       if (this.active.has(ticket.id)) continue;
       const text = phrasesFor(ticket.request).stopped(shortId(ticket.id));
       transaction.emit(...move(ticket, "stop"), ...tell(ticket, { kind: "notice", text }));
@@ -154,19 +153,17 @@ export class Scheduler {
     if (slots > 0) dropMetNeeds(transaction, this.parts.budgets(), this.parts.clock.now());
     const common = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
     if (common) {
-      for (const ticket of view.tickets.where("status = 'queued'"))
-        transaction.emit(...move(ticket, "block", common.text));
+      for (const ticket of view.tickets.withStatus("queued")) transaction.emit(...move(ticket, "block", common.text));
       return [];
     }
     followOthers(transaction);
-    for (const ticket of view.tickets.where("status = 'waiting'")) {
-      if (!ticket.awaiting && view.needsHolding(ticket).length === 0 && !fleet?.obstacle(ticket))
+    for (const ticket of view.tickets.withStatus("waiting")) {
+      if (!ticket.awaiting && view.needs.holdingUp(ticket).length === 0 && !fleet?.obstacle(ticket))
         transaction.emit(...move(ticket, "unblock"));
     }
     if (fleet) awaitDevices(transaction, fleet);
-    const queue = "status = 'queued' AND NOT body ->> 'gated' ORDER BY body ->> 'rank' DESC, seq LIMIT ?";
     const started: string[] = [];
-    for (const ticket of view.tickets.where(queue, fleet ? ALL : slots)) {
+    for (const ticket of view.tickets.readyToStart(fleet ? undefined : slots)) {
       if (this.active.size + started.length >= slots) break;
       const device = fleet?.vacancy(ticket);
       if (this.active.has(ticket.id) || (fleet && !device)) continue;
@@ -197,7 +194,7 @@ export class Scheduler {
 /** Makes tickets wait for those that they come after, and gives them their base when those are done. */
 function followOthers(transaction: Transaction): void {
   const { view } = transaction;
-  for (const ticket of view.tickets.where("status IN ('queued', 'waiting') AND body ->> 'awaiting'")) {
+  for (const ticket of view.tickets.awaitingAnotherTicket()) {
     const { id, status, base, evidence } = view.tickets.get(ticket.after ?? "");
     if (status === "closed" || (status === "done" && !breaksChecks(evidence))) {
       const result = status === "done" && base?.kind === "commit" && evidence;
@@ -210,7 +207,7 @@ function followOthers(transaction: Transaction): void {
 }
 
 function awaitDevices(transaction: Transaction, fleet: Fleet): void {
-  for (const ticket of transaction.view.tickets.where("status = 'queued'")) {
+  for (const ticket of transaction.view.tickets.withStatus("queued")) {
     const text = fleet.obstacle(ticket);
     if (text === undefined) continue;
     const notice = ticket.silent ? [] : confide(ticket, { kind: "notice", text });
@@ -219,7 +216,7 @@ function awaitDevices(transaction: Transaction, fleet: Fleet): void {
 }
 
 function explainDelay(transaction: Transaction, reason: string | null): void {
-  for (const { id } of transaction.view.tickets.where("status = 'running' AND body ->> 'reason' IS NOT ?", reason))
+  for (const { id } of transaction.view.tickets.runningWithOtherReason(reason))
     transaction.emit({ type: "ticket.delayed", ticket: id, reason });
 }
 

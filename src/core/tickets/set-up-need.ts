@@ -21,7 +21,7 @@ export function awaitSetUp(ticket: Ticket, decision: string, fault: SetUpFault):
 /** Tells every ticket that waits for the set-up to try its checks again, or else to go on without. */
 export function answerSetUp(view: View, tryAgain: boolean): Event[] {
   return view.tickets
-    .where("status = 'waiting'")
+    .withStatus("waiting")
     .flatMap(({ setUpDecision: need }) => (need ? { type: "approval.decided", need, allowed: tryAgain } : []));
 }
 

@@ -14,12 +14,7 @@ export function unrouted(view: View): Unrouted[] {
   if (!view.routingWaits) return [];
   const waitsFor = view.paused ? "pause" : view.needs.find(needId.model) ? "model" : "budget";
   return view.triggers
-    .where(
-      `status = 'stored' AND body ->> 'handedBack' IS NULL
-       AND (body ->> '$.directive.ticket' IS NOT NULL OR thread IN (SELECT thread FROM subscriptions))
-       ORDER BY seq DESC LIMIT ?`,
-      MAX_UNROUTED,
-    )
+    .newestStoredForTickets(MAX_UNROUTED)
     .reverse()
     .flatMap((trigger) => {
       const ticket = trigger.overheard ? undefined : addressee(view, trigger);
@@ -29,8 +24,8 @@ export function unrouted(view: View): Unrouted[] {
 
 /** The ticket that a message names, or else the only one of its thread that is not closed. */
 export function addressee(view: View, { directive, thread }: Partial<Trigger>): Ticket | undefined {
-  if (directive) return directive.action === "attach" ? view.ticketNamed(directive.ticket) : undefined;
-  const tickets = thread === undefined ? [] : view.ticketsIn(thread).filter(({ closure }) => !closure);
+  if (directive) return directive.action === "attach" ? view.tickets.getByPrefix(directive.ticket) : undefined;
+  const tickets = thread === undefined ? [] : view.tickets.inThread(thread).filter(({ closure }) => !closure);
   return tickets.length === 1 ? tickets[0] : undefined;
 }
 
@@ -38,9 +33,7 @@ export function addressee(view: View, { directive, thread }: Partial<Trigger>): 
 export function withdraw(transaction: Transaction, subject: { trigger: string } | { thread: string }): string[] {
   const { view } = transaction;
   const triggers =
-    "trigger" in subject
-      ? [view.triggerNamed(subject.trigger)]
-      : view.triggers.where("thread = ? AND +status != 'evaluated' ORDER BY seq", subject.thread);
+    "trigger" in subject ? [view.getTrigger(subject.trigger)] : view.triggers.unevaluatedInThread(subject.thread);
   for (const { id, status } of triggers) {
     if (status === "evaluated")
       throw new Refusal(`Trigger ${id} no longer waits, so it cannot be withdrawn. If it made a ticket, stop that.`);
@@ -54,7 +47,5 @@ export function withdraw(transaction: Transaction, subject: { trigger: string } 
 }
 
 function hasWorkLeft(view: View): boolean {
-  return (
-    view.triggers.count("status = 'stored'") + view.tickets.count("status IN ('queued', 'running', 'waiting')") > 0
-  );
+  return view.triggers.countStored() + view.tickets.countActive() > 0;
 }

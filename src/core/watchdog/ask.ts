@@ -8,7 +8,6 @@ import type { WatchdogParts } from "./parts";
 
 /** For a model with no price. */
 const DAY_TOKENS = 3_000_000;
-const OWN = "open = 1 AND body ->> 'kind' = 'self'";
 
 export class CannotAsk extends Error {
   override readonly name = "CannotAsk";
@@ -19,7 +18,8 @@ export function admitFailure(journal: Journal, problem: string): Promise<void> {
   return journal.commit((transaction) => {
     const { findings } = transaction.view;
     const finding = { id: findings.nextSeq(), evidence: [problem, "Its rules go on, and so does all work."] };
-    if (findings.count(OWN) === 0) transaction.emit({ type: "finding.raised", finding: { ...finding, kind: "self" } });
+    if (findings.openOfKind("self").length === 0)
+      transaction.emit({ type: "finding.raised", finding: { ...finding, kind: "self" } });
   });
 }
 
@@ -29,7 +29,7 @@ export function metered({ journal, model, clock, budgetUsd }: WatchdogParts): Mo
     problem: () => model.problem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       try {
-        const { costUsd, inputTokens, outputTokens } = journal.view.dayOf(clock.now()).watchdog;
+        const { costUsd, inputTokens, outputTokens } = journal.view.days.containing(clock.now()).watchdog;
         if (costUsd >= budgetUsd()) throw new Error(`It has used today's budget of ${dollarLimit(budgetUsd())}.`);
         if (inputTokens + outputTokens >= DAY_TOKENS)
           throw new Error(`It has used today's ${count(DAY_TOKENS, "token")}.`);
@@ -38,7 +38,7 @@ export function metered({ journal, model, clock, budgetUsd }: WatchdogParts): Mo
           (transaction) =>
             transaction.emit(
               { type: "model.called", ticket: null, model: completion.model, spend: completion.spend, watchdog: true },
-              ...clearing(transaction.view.findings.where(OWN)),
+              ...clearing(transaction.view.findings.openOfKind("self")),
             ),
           signal,
         );

@@ -16,7 +16,7 @@ const MOVES: Record<Verb, { from: Draft["status"][]; to: Draft["status"] }> = {
 };
 
 export function hasRoom(view: View, kind: Draft["tuning"]["kind"]): boolean {
-  return view.appliedDrafts().filter(({ tuning }) => tuning.kind === kind).length < MAX_APPLIED[kind];
+  return view.drafts.withStatus("applied").filter(({ tuning }) => tuning.kind === kind).length < MAX_APPLIED[kind];
 }
 
 export function moveDraft(transaction: Transaction, name: string, verb: Verb): Draft {

@@ -4,7 +4,6 @@ import { type Need, needId } from "../../domain/need";
 import type { Ticket } from "../../domain/ticket";
 import { awaitDecision, fail } from "../../domain/ticket-events";
 import type { Transaction } from "../../store/journal";
-import type { View } from "../../store/view";
 
 const STEPS = ["nudged", "restarted", "held"] as const;
 
@@ -27,10 +26,6 @@ export interface Trouble {
   evidence: string[];
 }
 
-export function openFindings(view: View, ticket: string): Finding[] {
-  return view.findings.where("ticket = ? AND +open ORDER BY seq", ticket);
-}
-
 export function clearing(findings: Finding[]): Event[] {
   return findings.map(({ id }) => ({ type: "finding.cleared", finding: id }));
 }
@@ -40,7 +35,7 @@ export function escalate(transaction: Transaction, seen: Ticket, { kind, evidenc
   const { view } = transaction;
   const ticket = view.tickets.get(seen.id);
   if (ticket.status !== "running" || ticket.stopping || ticket.movedAt !== seen.movedAt) return;
-  const step = STEPS[openFindings(view, ticket.id).length] ?? "held";
+  const step = STEPS[view.findings.openOfTicket(ticket.id).length] ?? "held";
   const id = view.findings.nextSeq();
   const [what, advice] = TROUBLES[kind];
   const opening = `The Watchdog finds that your work ${what}${step === "nudged" ? "" : ", and has ended your jobs"}.`;

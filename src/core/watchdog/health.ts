@@ -43,7 +43,7 @@ export class HealthWatch {
     );
     await journal.commit((transaction) => {
       const { findings } = transaction.view;
-      const open = findings.where("open = 1 AND +ticket IS NULL").filter(({ kind }) => kind in PATIENCE);
+      const open = findings.openWithoutTicket().filter(({ kind }) => kind in PATIENCE);
       const over = open.filter((finding) => !this.seen.has(keyOf(finding)));
       transaction.emit(...clearing(over));
       for (const { kind, channel, evidence } of symptoms) {
@@ -91,9 +91,9 @@ async function symptomsNow({
 function queue(view: View, now: number): Symptom | undefined {
   // Then it waits for a person, who knows.
   if (view.routingWaits) return undefined;
-  const [oldest] = view.triggers.where("status = 'stored' ORDER BY seq LIMIT 1");
+  const oldest = view.triggers.oldestStored();
   if (!oldest || now - oldest.at < 60_000) return undefined;
-  const level = view.triggers.count("status = 'stored'");
+  const level = view.triggers.countStored();
   const evidence = [
     `The queue has not shrunk for ${PATIENCE.queue} minutes. It holds ${count(level, "trigger")}, from ${oldest.id} on.`,
   ];
@@ -102,10 +102,7 @@ function queue(view: View, now: number): Symptom | undefined {
 
 function outbox(view: View, channel: string): Symptom | undefined {
   const heads = view.replies
-    .where(
-      "seq IN (SELECT min(seq) FROM replies WHERE delivered = 0 AND body ->> 'channel' = ? GROUP BY thread) ORDER BY seq",
-      channel,
-    )
+    .oldestUndeliveredOfEachThread(channel)
     // A result waits for its push, and that for the ticket to rest.
     .filter(({ evidence, ticket }) => !(evidence && ticket && isBusy(view.tickets.get(ticket))));
   const [first] = heads;
@@ -118,8 +115,8 @@ function outbox(view: View, channel: string): Symptom | undefined {
 
 /** Against the busiest of the last days with any, so that a quiet weekend makes no Monday look strange. */
 function spend(view: View, now: number): Symptom | undefined {
-  const today = view.dayOf(now);
-  const earlier = view.days.where("id < ? ORDER BY id DESC LIMIT 14", today.id).map((day) => day.spend);
+  const today = view.days.containing(now);
+  const earlier = view.days.newestBefore(today, 14).map((day) => day.spend);
   if (earlier.length < 3) return undefined;
   const priced = today.spend.costUsd > 0 && earlier.some(({ costUsd }) => costUsd > 0);
   const size = ({ costUsd, inputTokens, outputTokens }: Spend): number =>

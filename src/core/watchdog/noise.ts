@@ -1,5 +1,4 @@
 import { type Difference, type Draft, matches, type Rule } from "../../domain/draft";
-import { ERASED } from "../../domain/erasure";
 import { sliceWhole } from "../../domain/text";
 import type { Trigger } from "../../domain/trigger";
 import type { View } from "../../store/view";
@@ -17,29 +16,14 @@ export function sketchRule(
   now: number,
   differenceOf: (trigger: Trigger) => Omit<Difference, "would" | "mended">,
 ): Sketch | undefined {
-  const known = view.drafts.where("1").flatMap(({ tuning }) => (tuning.kind === "rule" ? tuning : []));
-  const groups = view.triggers.select(
-    "json_group_array(id)",
-    `at > ? AND body ->> 'overheard' AND body ->> 'text' != '${ERASED}'
-     AND EXISTS (SELECT 1 FROM evaluations WHERE "trigger" = triggers.id AND +"by" != 'rule' AND body ->> 'current' AND body ->> 'action' = 'ignore')
-     AND (body ->> '$.sender.bot' OR length(body ->> 'text') >= ?2)
-     GROUP BY +place, body ->> 'from', iif(body ->> '$.sender.bot', '', substr(body ->> 'text', 1, ?2))
-     HAVING count(*) >= ?3 ORDER BY count(*) DESC`,
-    now - WEEK_MS,
-    PREFIX.min,
-    MIN_MESSAGES,
-  );
-  for (const [ids] of groups) {
-    const noise = (JSON.parse(String(ids)) as string[]).slice(-MIN_MESSAGES * 10).map((id) => view.triggers.get(id));
+  const known = view.drafts.all().flatMap(({ tuning }) => (tuning.kind === "rule" ? tuning : []));
+  const groups = view.triggers.ignoredGroups(now - WEEK_MS, PREFIX.min, MIN_MESSAGES);
+  for (const ids of groups) {
+    const noise = ids.slice(-MIN_MESSAGES * 10).map((id) => view.triggers.get(id));
     const [first] = noise;
     if (!first || known.some((rule) => noise.some((trigger) => matches(rule, trigger)))) continue;
     const rule: Rule = { kind: "rule", place: first.place, from: first.from, startsWith: commonStart(noise) };
-    const past = view.triggers.where(
-      "place = ? AND +status = 'evaluated' AND body ->> 'from' = ? ORDER BY seq DESC LIMIT ?",
-      rule.place,
-      rule.from,
-      MAX_REPLAYED,
-    );
+    const past = view.triggers.newestEvaluatedFrom(rule.from, rule.place, MAX_REPLAYED);
     const differences = past
       .filter((trigger) => matches(rule, trigger))
       .map((trigger): Difference => ({ ...differenceOf(trigger), would: [{ action: "ignore" }], mended: false }))

@@ -7,7 +7,7 @@ import { bothEnds, clip, oneLine } from "../../domain/text";
 import { type Ticket, WATCHDOG } from "../../domain/ticket";
 import { parseArguments, toolSpec } from "../../domain/tool";
 import { admitFailure } from "./ask";
-import { escalate, openFindings } from "./escalate";
+import { escalate } from "./escalate";
 import type { WatchdogParts } from "./parts";
 import prompt from "./review.md?raw";
 import { stepsOf, type Watched } from "./workers";
@@ -33,7 +33,7 @@ export class Reviewer {
   async reviewDue(all: Map<string, Watched>, signal: AbortSignal): Promise<void> {
     const { view } = this.parts.journal;
     for (const [id, watched] of all) {
-      const between = STEPS_BETWEEN[openFindings(view, id).length > 0 ? "afterFinding" : "usually"];
+      const between = STEPS_BETWEEN[view.findings.openOfTicket(id).length > 0 ? "afterFinding" : "usually"];
       const steps = latestSteps(watched);
       if (stepsOf(watched) - (this.reviewed.get(watched) ?? 0) < between || steps.length < MIN_STEPS_SHOWN) continue;
       this.reviewed.set(watched, stepsOf(watched));
@@ -44,7 +44,7 @@ export class Reviewer {
   private async review(ticket: Ticket, steps: object[], signal: AbortSignal): Promise<void> {
     const { journal, clock, device, sessionLog } = this.parts;
     const { view } = journal;
-    const [inbox, earlier] = [view.inbox(ticket.id, 0), openFindings(view, ticket.id)];
+    const [inbox, earlier] = [view.evaluations.inbox(ticket.id, 0), view.findings.openOfTicket(ticket.id)];
     const changed = (await device.changes(ticket.id)) ?? [];
     const said = (trigger: string, length: number): string => {
       const { text, background } = view.triggers.get(trigger);
@@ -82,7 +82,10 @@ export class Reviewer {
     if (verdict === "on_track") return;
     await journal.commit((transaction) => {
       // A person's new message or a rule's finding is something that the model has not seen.
-      if (view.inbox(ticket.id, 0).length !== inbox.length || openFindings(view, ticket.id).length !== earlier.length)
+      if (
+        view.evaluations.inbox(ticket.id, 0).length !== inbox.length ||
+        view.findings.openOfTicket(ticket.id).length !== earlier.length
+      )
         return;
       escalate(transaction, ticket, {
         kind: verdict === "drifting" ? "drift" : "stuck",

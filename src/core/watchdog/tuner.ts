@@ -41,7 +41,7 @@ export class Tuner {
 
   async tune(signal: AbortSignal): Promise<void> {
     const { journal, clock, mayAsk } = this.parts;
-    if (journal.view.drafts.count("status = 'proposed'") >= MAX_PROPOSED) return;
+    if (journal.view.drafts.withStatus("proposed").length >= MAX_PROPOSED) return;
     await this.offer(sketchRule(journal.view, clock.now(), (trigger) => this.standing(trigger)));
     if (mayAsk()) await this.offer(await this.sketchAdvice(signal));
   }
@@ -62,7 +62,7 @@ export class Tuner {
   private async sketchAdvice(signal: AbortSignal): Promise<Sketch | undefined> {
     const { journal, hindsight } = this.parts;
     const { view } = journal;
-    const used = view.drafts.where("1").flatMap(({ tuning, examples }) => (tuning.kind === "advice" ? examples : []));
+    const used = view.drafts.all().flatMap(({ tuning, examples }) => (tuning.kind === "advice" ? examples : []));
     // A stranger's words must have no way into the prompt, so it gets no title or reason either.
     const corrections = hindsight
       .overruled(CORRECTIONS.max)
@@ -84,9 +84,9 @@ export class Tuner {
   private async askForAdvice(corrections: Trigger[], signal: AbortSignal): Promise<string | undefined> {
     const { view } = this.parts.journal;
     const text = JSON.stringify({
-      advice: view.advice(),
+      advice: view.drafts.appliedAdvice(),
       corrections: corrections.map(({ id, place, from, overheard, text: said }) => {
-        const evaluations = view.evaluations.where(`"trigger" = ? ORDER BY seq`, id);
+        const evaluations = view.evaluations.ofTrigger(id);
         return {
           ...{ place, from, overheard, text: bothEnds(withoutQuotes(said), 600, "[…]") },
           router: evaluations.filter(({ by }) => by === "model").map(({ action }) => action),
@@ -103,15 +103,10 @@ export class Tuner {
   private async replay(advice: string, signal: AbortSignal): Promise<Pick<Sketch, "replayed" | "differences">> {
     const { journal, hindsight } = this.parts;
     const { view } = journal;
-    const byModel = (test: "=" | "!=", limit: number): Trigger[] =>
-      view.evaluations
-        .where(
-          `"by" = 'model' AND body ->> 'current' AND body ->> 'action' ${test} 'ignore' ORDER BY seq DESC LIMIT ?`,
-          limit,
-        )
-        .map(({ trigger }) => view.triggers.get(trigger));
+    const byModel = (outcome: "ignored" | "acted", limit: number): Trigger[] =>
+      view.evaluations.newestByModel(outcome, limit).map(({ trigger }) => view.triggers.get(trigger));
     const overruled = hindsight.overruled(REPLAYED.overruled);
-    const sample = [...overruled, ...byModel("!=", REPLAYED.acted), ...byModel("=", REPLAYED.ignored)];
+    const sample = [...overruled, ...byModel("acted", REPLAYED.acted), ...byModel("ignored", REPLAYED.ignored)];
     const differences: Difference[] = [];
     let replayed = 0;
     for (const trigger of new Map(sample.map((one) => [one.id, one])).values()) {
@@ -129,14 +124,14 @@ export class Tuner {
   }
 
   private standing(trigger: Trigger): Pick<Difference, "trigger" | "was" | "confirmed"> {
-    const evaluations = this.parts.journal.view.currentEvaluations(trigger.id);
+    const evaluations = this.parts.journal.view.evaluations.current(trigger.id);
     const confirmed = evaluations.some(({ by, action }) => by === "human" || action !== "ignore");
     return { trigger: trigger.id, was: choicesOf(evaluations, trigger), confirmed };
   }
 
   private mistakeOn(trigger: Trigger): Choices {
     return choicesOf(
-      this.parts.journal.view.evaluations.where(`"trigger" = ? AND +"by" = 'model'`, trigger.id),
+      this.parts.journal.view.evaluations.ofTrigger(trigger.id).filter(({ by }) => by === "model"),
       trigger,
     );
   }

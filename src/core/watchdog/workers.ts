@@ -1,7 +1,7 @@
 import { needId } from "../../domain/need";
 import type { Ticket } from "../../domain/ticket";
 import type { Transaction } from "../../store/journal";
-import { clearing, escalate, openFindings, type Trouble } from "./escalate";
+import { clearing, escalate, type Trouble } from "./escalate";
 import { ticks, type WatchdogParts } from "./parts";
 import { describe, Trail } from "./trail";
 
@@ -31,7 +31,7 @@ export class WorkerWatch {
 
   async tick(): Promise<void> {
     const { journal } = this.parts;
-    const running = journal.view.tickets.where("status = 'running' AND NOT stopping");
+    const running = journal.view.tickets.runningNotStopping();
     for (const id of this.watched.keys()) if (!running.some((ticket) => ticket.id === id)) this.watched.delete(id);
     await journal.commit(clearEnded);
     // One session that cannot be read must not leave the others unwatched.
@@ -42,7 +42,7 @@ export class WorkerWatch {
   private async examine(ticket: Ticket): Promise<void> {
     const { journal } = this.parts;
     const watched = await this.observe(ticket);
-    const open = openFindings(journal.view, ticket.id);
+    const open = journal.view.findings.openOfTicket(ticket.id);
     const id = open.at(-1)?.id ?? 0;
     if (id !== watched.finding.id) watched.finding = { id, steps: stepsOf(watched) };
     const trouble = silence(watched) ?? loop(watched);
@@ -95,8 +95,8 @@ function loop({ trails }: Watched): Trouble | undefined {
 /** Findings end with the work, or when a person has let a held ticket go on. */
 function clearEnded(transaction: Transaction): void {
   const { view } = transaction;
-  for (const { ticket: id = "" } of view.findings.where("open = 1 AND +ticket IS NOT NULL GROUP BY +ticket")) {
-    const [{ status, nudge }, open] = [view.tickets.get(id), openFindings(view, id)];
+  for (const id of view.findings.ticketsWithOpenFindings()) {
+    const [{ status, nudge }, open] = [view.tickets.get(id), view.findings.openOfTicket(id)];
     const released = open.at(-1)?.step === "held" && !view.needs.find(needId.watchdog(id));
     if (released || !nudge || !["queued", "running", "waiting"].includes(status)) transaction.emit(...clearing(open));
   }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { answer, record, refuse, type Step, STUMBLED, tool, type Tool } from "./tool";
+import { answer, record, refuse, type Step, STUMBLED, type Tool, tool } from "./tool";
 
 const words = z.string().trim().min(1);
 const optionalWords = z

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { run, tool, type Tool } from "./tool";
+import { run, type Tool, tool } from "./tool";
 
 const path = z.string();
 

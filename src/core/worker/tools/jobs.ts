@@ -3,7 +3,7 @@ import { SET_UP_JOB } from "../../../domain/device";
 import { hostOf } from "../../../domain/host";
 import type { ToolCall } from "../../../domain/model";
 import { stopSubAgent, watchSubAgent } from "./sub-agents";
-import { consentOf, refuse, run, type Situation, type Step, tool, type Tool } from "./tool";
+import { consentOf, refuse, run, type Situation, type Step, type Tool, tool } from "./tool";
 
 const START_WAIT_SECONDS = 60;
 const WAIT_SECONDS = 600;

@@ -3,7 +3,7 @@ import { RecallQuery } from "../../../domain/recall";
 import type { SessionRecord } from "../../../domain/session";
 import { oneLine, sliceWhole } from "../../../domain/text";
 import type { Session } from "../session";
-import { answer, type Step, tool, type Tool } from "./tool";
+import { answer, type Step, type Tool, tool } from "./tool";
 
 const PAGE_LENGTH = 10_000;
 const MAX_HITS = 10;

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ToolCall } from "../../../domain/model";
 import type { JobMark } from "../../../domain/session";
 import type { State } from "../state";
-import { answer, record, refuse, type Sight, type Situation, type Step, STUMBLED, tool, type Tool } from "./tool";
+import { answer, record, refuse, type Sight, type Situation, type Step, STUMBLED, type Tool, tool } from "./tool";
 
 const MAX_AT_ONCE = 6;
 

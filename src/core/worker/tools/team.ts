@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { NoteText } from "../../../domain/memory";
 import { MessageText } from "../../../domain/trigger";
-import { answer, refuse, type Step, tool, type Tool } from "./tool";
+import { answer, refuse, type Step, type Tool, tool } from "./tool";
 
 const MAX_HAND_OVERS = 3;
 

@@ -1,0 +1,14 @@
+import * as z from "zod";
+import { RemoteChannel } from "../../domain/trigger";
+import { methodBuilders } from "../api-method";
+import type { Switchboard } from "./switchboard";
+
+const { voidMethod } = methodBuilders<{ channels: Switchboard }>();
+
+export const channelApi = {
+  /** Makes a channel forget how far it has read, so that it reads nothing from before it next connects. */
+  resetChannel: voidMethod({
+    input: z.object({ channel: RemoteChannel }),
+    handle: ({ channel }, { channels }) => channels.update(channel),
+  }),
+};

@@ -1,0 +1,42 @@
+import * as z from "zod";
+import { PersonDecision } from "../../domain/decision";
+import { DeviceRow, Retirement, RetireOrder } from "../../domain/devices";
+import { Refusal } from "../../domain/refusal";
+import type { Journal } from "../../store/journal";
+import { methodBuilders, NoInput } from "../api-method";
+
+/** Lists and retires a hub's devices. */
+export interface DeviceAdmin {
+  list(): DeviceRow[];
+  retire(order: RetireOrder, journal: Journal): Promise<Retirement>;
+}
+
+const { method } = methodBuilders<{ deviceAdmin?: DeviceAdmin }>();
+
+export const teamApi = {
+  /** Returns what people have decided, oldest first. A `limit` keeps the newest. */
+  decisions: method({
+    input: z.object({ ticket: z.string().optional(), limit: z.int().min(1).optional() }),
+    output: z.array(PersonDecision),
+    handle({ ticket, limit }, { view }) {
+      const id = ticket === undefined ? undefined : view.tickets.getByPrefix(ticket).id;
+      return view.personDecisions.newest(id, limit).reverse();
+    },
+  }),
+  devices: method({
+    input: NoInput,
+    output: z.array(DeviceRow),
+    handle: (_, { deviceAdmin }) => requireHub(deviceAdmin).list(),
+  }),
+  /** Gives a device no new tickets, and moves its open tickets to other devices. */
+  retire: method({
+    input: RetireOrder,
+    output: Retirement,
+    handle: (order, { journal, deviceAdmin }) => requireHub(deviceAdmin).retire(order, journal),
+  }),
+};
+
+function requireHub(deviceAdmin: DeviceAdmin | undefined): DeviceAdmin {
+  if (deviceAdmin) return deviceAdmin;
+  throw new Refusal("Only a hub has devices, and this repository is not attached to one.");
+}

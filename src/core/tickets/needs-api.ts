@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Approval } from "../../domain/approval";
+import { setUpNeed } from "../../domain/need";
+import { NeedRow } from "../../domain/overview";
+import { SetUpFault } from "../../domain/set-up-fault";
+import { methodBuilders, NoInput, TicketInput } from "../api-method";
+import { firstNeeds, needRow } from "./attention";
+import { approvals, dismiss, revoke } from "./needs";
+
+const { method, voidMethod } = methodBuilders();
+
+export const needsApi = {
+  dismiss: voidMethod({
+    input: z.object({ need: z.string() }),
+    handle: ({ need }, { journal }) => journal.commit((transaction) => dismiss(transaction, need)),
+  }),
+  revoke: voidMethod({
+    input: z.object({ approval: z.string() }),
+    handle: ({ approval }, { journal }) => journal.commit((transaction) => revoke(transaction, approval)),
+  }),
+  /** Raises the repository's set-up need, for a fault that a trial of its commands has shown. */
+  reportSetUpFault: voidMethod({
+    input: z.object({ fault: SetUpFault }),
+    handle: ({ fault }, { journal }) =>
+      journal.commit((transaction) => transaction.emit({ type: "need.raised", need: setUpNeed(fault) })),
+  }),
+  /** Returns the ids of the most pressing needs, and the rows of those that are not `known` or changed after `since`. */
+  needs: method({
+    input: z.object({
+      known: z.array(z.string()).default([]),
+      since: z.int().default(0),
+      limit: z.int().min(1).default(500),
+    }),
+    output: z.object({ ids: z.array(z.string()), rows: z.array(NeedRow), revision: z.number() }),
+    handle({ known, since, limit }, { view, person }) {
+      const first = firstNeeds(view, person, limit);
+      const changed = known.length > 0 ? view.needs.changedAfter(since).map(({ id }) => id) : [];
+      const rows = first.filter(({ id }) => changed.includes(id) || !known.includes(id));
+      return { ids: first.map(({ id }) => id), rows: rows.map((need) => needRow(view, need)), revision: view.revision };
+    },
+  }),
+  needsOf: method({
+    input: TicketInput,
+    output: z.array(NeedRow),
+    handle: ({ ticket }, { view }) =>
+      view.needs.holdingUp(view.tickets.getByPrefix(ticket)).map((need) => needRow(view, need)),
+  }),
+  approvals: method({ input: NoInput, output: z.array(Approval), handle: (_, { view }) => approvals(view) }),
+};

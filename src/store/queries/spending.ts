@@ -1,0 +1,45 @@
+import { dayEnd } from "../../domain/budget";
+import { NO_SPEND, type Spend } from "../../domain/model";
+import { Table } from "../table";
+
+interface DaySpend {
+  /** The time at which the day ends. */
+  id: number;
+  spend: Spend;
+  /** What `spend` was when a person last allowed more for the day. */
+  renewedAt: Spend;
+  /** The Watchdog's part of `spend`. */
+  watchdog: Spend;
+}
+
+export class DayTable extends Table<DaySpend> {
+  containing(time: number): DaySpend {
+    const id = dayEnd(time);
+    return this.find(id) ?? { id, spend: NO_SPEND, renewedAt: NO_SPEND, watchdog: NO_SPEND };
+  }
+
+  newestBefore({ id }: DaySpend, limit: number): DaySpend[] {
+    return this.where("id < ? ORDER BY id DESC LIMIT ?", id, limit);
+  }
+}
+
+interface TicketSpend {
+  /** Null for what the Router and the Watchdog spend. */
+  ticket: string | null;
+  day: number;
+  spend: Spend;
+}
+
+/** What each ticket has spent in each minute. */
+export class SpendingTable extends Table<TicketSpend & { id: string; at: number }> {
+  /** One total for each ticket and day, the oldest day first. */
+  totalsSince(time: number): TicketSpend[] {
+    const totals = Object.keys(NO_SPEND).map((field) => `'${field}', total(body ->> '$.spend.${field}')`);
+    const columns = `body ->> 'ticket', body ->> 'day', json_object(${totals.join(", ")})`;
+    return this.select(columns, "at >= ? GROUP BY 2, 1 ORDER BY 2", time).map(([ticket, day, spend]) => ({
+      ticket: ticket as string | null,
+      day: Number(day),
+      spend: JSON.parse(String(spend)) as Spend,
+    }));
+  }
+}

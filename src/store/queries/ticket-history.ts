@@ -1,0 +1,79 @@
+import type { PersonDecision } from "../../domain/decision";
+import type { Result } from "../../domain/evidence";
+import type { Status } from "../../domain/ticket";
+import type { Undoable } from "../../domain/undo";
+import { NO_LIMIT, Table } from "../table";
+
+export class ResultTable extends Table<Result> {
+  ofTicket(ticket: string): Result[] {
+    return this.where("ticket = ? ORDER BY seq", ticket);
+  }
+
+  newestOfTicket(ticket: string, limit: number): Result[] {
+    return this.where("ticket = ? ORDER BY seq DESC LIMIT ?", ticket, limit);
+  }
+
+  latest(ticket: string): Result | undefined {
+    return this.newestOfTicket(ticket, 1)[0];
+  }
+
+  latestOfEachOpenTicket(): Result[] {
+    return this.where(
+      "seq IN (SELECT max(seq) FROM results WHERE ticket IN (SELECT id FROM tickets WHERE status != 'closed') GROUP BY ticket)",
+    );
+  }
+}
+
+interface StatusMove {
+  id: number;
+  ticket: string;
+  to: Status;
+  at: number;
+}
+
+/** Each status that a ticket has entered. */
+export class MoveTable extends Table<StatusMove> {
+  ofTicket(ticket: string): StatusMove[] {
+    return this.where("ticket = ? ORDER BY seq", ticket);
+  }
+
+  latestTo(ticket: string, status: Status): StatusMove | undefined {
+    return this.where("ticket = ? AND body ->> 'to' = ? ORDER BY seq DESC LIMIT 1", ticket, status)[0];
+  }
+
+  latestAt(ticket: string, time: number): StatusMove | undefined {
+    return this.where("ticket = ? AND +at <= ? ORDER BY seq DESC LIMIT 1", ticket, time)[0];
+  }
+
+  /** A ticket's last move before an evaluation was recorded, and its moves from that record on. */
+  aroundEvaluation(ticket: string | null, evaluation: number): { before?: StatusMove; since: StatusMove[] } {
+    const recorded = "(SELECT revision FROM evaluations WHERE id = ?2)";
+    return {
+      before: this.where(`ticket = ?1 AND revision < ${recorded} ORDER BY seq DESC LIMIT 1`, ticket, evaluation)[0],
+      since: this.where(`ticket = ?1 AND revision >= ${recorded}`, ticket, evaluation),
+    };
+  }
+}
+
+/** The actions that people have taken and have not undone. A subject is a ticket or a note. */
+export class UndoableTable extends Table<Undoable> {
+  newestOn(subject: string, limit = NO_LIMIT): Undoable[] {
+    return this.where("subject = ? ORDER BY seq DESC LIMIT ?", subject, limit);
+  }
+
+  newestBy(person: string, limit: number): Undoable[] {
+    return this.where(`"by" = ? ORDER BY seq DESC LIMIT ?`, person, limit);
+  }
+
+  latest(subject: string): Undoable | undefined {
+    return this.newestOn(subject, 1)[0];
+  }
+}
+
+export class PersonDecisionTable extends Table<PersonDecision> {
+  newest(ticket: string | undefined, limit = NO_LIMIT): PersonDecision[] {
+    return ticket === undefined
+      ? this.where("1 ORDER BY seq DESC LIMIT ?", limit)
+      : this.where("ticket = ? ORDER BY seq DESC LIMIT ?", ticket, limit);
+  }
+}
