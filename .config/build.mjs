@@ -3,7 +3,7 @@ import { cp, readdir, rm } from "node:fs/promises";
 import { build } from "esbuild";
 import { common, LAZY, node, program } from "./bundling.mjs";
 
-const sandbox = "src/adapters/device/sandbox";
+const sandbox = "src/adapters/sandbox";
 
 const under = (from, to, files) => Object.fromEntries(files.map((file) => [`${from}/${file}`, `${to}/${file}`]));
 const typescript = (await readdir("node_modules/typescript/lib")).filter((name) =>
@@ -29,10 +29,10 @@ await Promise.all([
   build({
     ...node,
     entryPoints: {
-      keeper: `${sandbox}/keeper.ts`,
-      agent: `${sandbox}/agent.ts`,
-      "report-hook": "src/adapters/device/reports/report-hook.ts",
-      "mocha-reporter": "src/adapters/device/reports/mocha-reporter.ts",
+      keeper: `${sandbox}/supervisor.ts`,
+      agent: `${sandbox}/executor-server.ts`,
+      "report-hook": "src/adapters/checks/reports/report-hook.ts",
+      "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/open.ts",
     },
     // The sandbox's library looks for its helpers from there. The keeper names the one that it uses.

@@ -1,23 +1,23 @@
 import { type ReactNode, useEffect, useState } from "react";
-import type { Output, Scene } from "../src/api/board";
-import { useAbsence } from "./absence";
-import { Banner, Button } from "./controls";
-import { call, command, onMessage, request } from "./editor";
-import { Home } from "./home";
-import { Checkout, useKept, useQuery } from "./live";
-import type { Open } from "./navigation";
-import { NeedBanner } from "./need";
-import { OverviewPage } from "./overview";
-import { HubActions } from "./team";
-import { TicketPage } from "./ticket-page";
-import { RoutingProvider } from "./unrouted";
-import { Grounds } from "./watchdog";
-import { t, words } from "./words";
+import type { BoardContext, MethodOutput } from "../src/api/board";
+import { Banner, Button } from "./components/controls";
+import { NeedBanner } from "./components/need";
+import { RoutingProvider } from "./composer/unrouted";
+import { useAbsence } from "./home/absence";
+import { HomePage } from "./home/home-page";
+import { HubActions } from "./home/team";
+import { FindingEvidence } from "./knowledge/watchdog";
+import { t, words } from "./l10n";
+import type { OpenTicket } from "./navigation";
+import { OverviewPage } from "./overview/overview-page";
+import { TicketPage } from "./ticket/ticket-page";
+import { askEditor, callApi, onEditorMessage, runCommand } from "./transport/editor";
+import { CheckoutContext, useQuery, useSavedState } from "./transport/queries";
 
 /** The first two have banners already, and the last harms no work. */
-const TOLD_ELSEWHERE = ["channel", "provider", "self"];
+const FINDINGS_WITHOUT_BANNER = ["channel", "provider", "self"];
 
-interface Shown {
+interface OpenedTicket {
   ticket: string;
   root?: string;
   /** Changes each time that the form to land it is asked for. */
@@ -25,59 +25,71 @@ interface Shown {
 }
 
 export function App(): ReactNode {
-  const [scene, setScene] = useState<Scene>();
-  const [page, setPage] = useKept<Shown | null>("page", null);
+  const [scene, setScene] = useState<BoardContext>();
+  const [page, setPage] = useSavedState<OpenedTicket | null>("page", null);
   useEffect(() => {
     let root: string | undefined;
-    const stop = onMessage((message) => {
-      if (message.kind === "show") setPage(shown(root, message.ticket, message.landing));
+    const stop = onEditorMessage((message) => {
+      if (message.kind === "show") setPage(toOpenedTicket(root, message.ticket, message.landing));
       if (message.kind !== "scene") return;
-      root = storeOf(message.scene);
+      root = getStoreKey(message.scene);
       setScene(message.scene);
     });
-    void request({ kind: "ready" });
+    void askEditor({ kind: "ready" });
     return stop;
   }, [setPage]);
 
   if (!scene) return null;
-  const [{ mode }, root] = [scene, storeOf(scene)];
+  const [{ mode }, root] = [scene, getStoreKey(scene)];
   if (mode === "none") {
     return (
       <main className="inset stack">
         <p>{t("Superagent works on a git repository. Open one, or watch it work in a scratch repository.")}</p>
-        <Button look="primary" onClick={() => command("openFolder")}>
+        <Button look="primary" onClick={() => runCommand("openFolder")}>
           {t("Open Folder")}
         </Button>
-        <Button onClick={() => command("takeTour")}>{t("Take the Tour")}</Button>
+        <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>
       </main>
     );
   }
   // Nothing that was loaded from one store may stay for another.
   if (document.documentElement.dataset.view === "overview")
     return <OverviewPage key={root} picker={<RepositoryPicker scene={scene} />} />;
-  const open: Open = (ticket, landing) => setPage(shown(root, ticket, landing));
+  const open: OpenTicket = (ticket, landing) => setPage(toOpenedTicket(root, ticket, landing));
   return (
-    <Checkout value={scene.root ?? ""}>
-      <Work key={root} scene={scene} page={page?.root === root ? page : null} open={open} />
-    </Checkout>
+    <CheckoutContext value={scene.root ?? ""}>
+      <BoardPage key={root} scene={scene} page={page?.root === root ? page : null} open={open} />
+    </CheckoutContext>
   );
 }
 
-function storeOf({ root, hub }: Scene): string {
+function getStoreKey({ root, hub }: BoardContext): string {
   return [root, hub].join();
 }
 
-function shown(root: string | undefined, ticket: string | undefined, landing: boolean | undefined): Shown | null {
+function toOpenedTicket(
+  root: string | undefined,
+  ticket: string | undefined,
+  landing: boolean | undefined,
+): OpenedTicket | null {
   return ticket ? { ticket, root, landing: landing ? Date.now() : undefined } : null;
 }
 
-function Work({ scene, page, open }: { scene: Scene; page: Shown | null; open: Open }): ReactNode {
+function BoardPage({
+  scene,
+  page,
+  open,
+}: {
+  scene: BoardContext;
+  page: OpenedTicket | null;
+  open: OpenTicket;
+}): ReactNode {
   const { value: status, error } = useQuery("status", {});
   const absence = useAbsence();
   return (
     <main>
       {scene.mode === "tour" && (
-        <Banner tone="info" actions={<Button onClick={() => command("endTour")}>{t("End the Tour")}</Button>}>
+        <Banner tone="info" actions={<Button onClick={() => runCommand("endTour")}>{t("End the Tour")}</Button>}>
           {t(
             "This is a tour in a scratch repository. The model's replies are recorded; routing, tools, git and the store are real.",
           )}
@@ -88,13 +100,13 @@ function Work({ scene, page, open }: { scene: Scene; page: Shown | null; open: O
           {error}
         </Banner>
       )}
-      {status && <Troubles status={status} />}
+      {status && <ProblemBanners status={status} />}
       {status && (
         <RoutingProvider status={status}>
           {page ? (
             <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} open={open} />
           ) : (
-            <Home status={status} absence={absence} open={open} picker={<RepositoryPicker scene={scene} />} />
+            <HomePage status={status} absence={absence} open={open} picker={<RepositoryPicker scene={scene} />} />
           )}
         </RoutingProvider>
       )}
@@ -102,13 +114,13 @@ function Work({ scene, page, open }: { scene: Scene; page: Shown | null; open: O
   );
 }
 
-function RepositoryPicker({ scene: { repositories, root } }: { scene: Scene }): ReactNode {
+function RepositoryPicker({ scene: { repositories, root } }: { scene: BoardContext }): ReactNode {
   return (
     repositories.length > 1 && (
       <select
         aria-label={t("Repository")}
         value={root}
-        onChange={({ target }) => void request({ kind: "select", root: target.value })}
+        onChange={({ target }) => void askEditor({ kind: "select", root: target.value })}
       >
         {repositories.map((one) => (
           <option key={one.root} value={one.root}>
@@ -120,29 +132,29 @@ function RepositoryPicker({ scene: { repositories, root } }: { scene: Scene }): 
   );
 }
 
-function Troubles({
+function ProblemBanners({
   status: { holdUp, modelProblem, alerts, findings, team },
 }: {
-  status: Output<"status">;
+  status: MethodOutput<"status">;
 }): ReactNode {
   const need = holdUp?.kind === "model" ? holdUp : undefined;
   const day = holdUp?.kind === "budget" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
   const actions = team ? (
-    <Button onClick={() => call("retry", {})}>{t("Try Again")}</Button>
+    <Button onClick={() => callApi("retry", {})}>{t("Try Again")}</Button>
   ) : modelProblem?.includes("Set Secret") ? (
-    <Button look="primary" onClick={() => command("setSecret")}>
+    <Button look="primary" onClick={() => runCommand("setSecret")}>
       {t("Set Secret")}
     </Button>
   ) : (
     <>
-      <Button look="primary" onClick={() => command("setUpModel")}>
+      <Button look="primary" onClick={() => runCommand("setUpModel")}>
         {t("Set Up Model")}
       </Button>
       {modelProblem ? (
-        <Button onClick={() => command("takeTour")}>{t("Take the Tour")}</Button>
+        <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>
       ) : (
-        <Button onClick={() => call("retry", {})}>{t("Try Again")}</Button>
+        <Button onClick={() => callApi("retry", {})}>{t("Try Again")}</Button>
       )}
     </>
   );
@@ -159,11 +171,11 @@ function Troubles({
       )}
       {day && <NeedBanner need={day} />}
       {findings
-        .filter(({ kind }) => !TOLD_ELSEWHERE.includes(kind))
+        .filter(({ kind }) => !FINDINGS_WITHOUT_BANNER.includes(kind))
         .map((finding) => (
           <Banner key={finding.id} tone="warning">
             <strong>{words.finding(finding.kind)}</strong>
-            <Grounds finding={finding} />
+            <FindingEvidence finding={finding} />
           </Banner>
         ))}
       {alerts.map((alert) => (

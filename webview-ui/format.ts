@@ -1,35 +1,38 @@
 import type { Spend } from "../src/api/board";
-import { dollars } from "../src/api/words";
-import { locale, t } from "./words";
+import { formatDollars } from "../src/client/text/wording";
+import { locale, t } from "./l10n";
 
-export function shortId(ticket: string): string {
+export function formatTicketId(ticket: string): string {
   return ticket.slice(0, 8);
 }
 
-export function when(at: number): string {
+export function formatWhen(at: number): string {
   const date = new Date(at);
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString(locale, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }
 
 /** Two lines: what was used, and what that cost. */
-export function spent({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string[] {
+export function describeSpend({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string[] {
   const tokens = inputTokens + outputTokens;
   const lines = [
-    [calls === 1 ? t("1 model call") : t("{0} model calls", calls), tokens > 0 && t("{0} tokens", compact(tokens))],
+    [
+      calls === 1 ? t("1 model call") : t("{0} model calls", calls),
+      tokens > 0 && t("{0} tokens", formatCompactNumber(tokens)),
+    ],
     [
       inputTokens > 0 && t("{0}% cached", Math.round((100 * cachedTokens) / inputTokens)),
-      costUsd > 0 && dollars(costUsd),
+      costUsd > 0 && formatDollars(costUsd),
     ],
   ];
   return lines.map((parts) => parts.filter(Boolean).join(" · ")).filter(Boolean);
 }
 
-export function compact(amount: number): string {
+export function formatCompactNumber(amount: number): string {
   return amount.toLocaleString(locale, { notation: "compact" });
 }
 
-export function duration(ms: number): string {
+export function formatTimeSpan(ms: number): string {
   const [unit, size] =
     ms >= 3_600_000
       ? (["hour", 3_600_000] as const)

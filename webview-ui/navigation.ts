@@ -1,2 +1,2 @@
 /** Shows a ticket's page, with the form that lands it if `landing`. With no ticket, the board's first page. */
-export type Open = (ticket: string | undefined, landing?: boolean) => void;
+export type OpenTicket = (ticket: string | undefined, landing?: boolean) => void;

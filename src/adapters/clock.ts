@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import type { Clock } from "../domain/clock";
+import type { Clock } from "../ports/clock";
 
 export const systemClock: Clock = {
   now: () => Date.now(),

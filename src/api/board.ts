@@ -1,27 +1,29 @@
 import * as z from "zod";
-import { LandingOrder } from "../domain/landing";
-import { Wishes } from "../domain/trigger";
-import type { Answer } from "./peer";
-import type { Change } from "./table";
+import { LandingRequest } from "../domain/merging/landing";
+import { TicketOptions } from "../domain/messages/trigger";
+import type { RpcResponse } from "../lib/rpc/peer";
+import type { ChangeNotice } from "./methods";
 
-export type { Health } from "../domain/channel";
-export type { CheckRun, Evidence, Result } from "../domain/evidence";
-export type { Finding } from "../domain/finding";
-export type { LandingPreview } from "../domain/landing";
-export type { Note } from "../domain/memory";
-export type { Choices } from "../domain/routing-case";
-export type { Need } from "../domain/need";
-export type { Conflict, NeedRow, Overview, Unrouted } from "../domain/overview";
-export type { Spend, ToolCall } from "../domain/model";
-export type { Reply } from "../domain/reply";
-export type { EntryOf, SessionRecord } from "../domain/session";
-export type { Status, Ticket } from "../domain/ticket";
-export type { Placement, Trigger, Wishes } from "../domain/trigger";
-export type { Undoable } from "../domain/undo";
-export type { ChangedFile } from "../domain/worktree";
-export type { Change, Input, Name, Output } from "./table";
+export type { ChannelHealth } from "../domain/messages/channel";
+export type { CheckWithOutput, Evidence, TicketResult } from "../domain/verification/evidence";
+export type { Finding } from "../domain/watchdog/finding";
+export type { LandingPreview } from "../domain/merging/landing";
+export type { Note } from "../domain/knowledge/note";
+export type { RoutingChoices } from "../domain/messages/routing-case";
+export type { Need } from "../domain/tickets/need";
+export type { TicketConflict, NeedRow, Overview, UnroutedMessage } from "../domain/tickets/overview";
+export type { Spend } from "../domain/sessions/spend";
+export type { ToolCall } from "../domain/sessions/model";
+export type { Reply } from "../domain/replies/reply";
+export type { EntryOf, SessionRecord } from "../domain/sessions/entry";
+export type { TicketStatus } from "../domain/tickets/status";
+export type { Ticket } from "../domain/tickets/ticket";
+export type { ManualRouting, Trigger, TicketOptions } from "../domain/messages/trigger";
+export type { UndoableAction } from "../domain/merging/undo";
+export type { ChangedFile } from "../domain/tickets/worktree";
+export type { ChangeNotice, MethodInput, MethodName, MethodOutput } from "./methods";
 
-export { LandingOrder };
+export { LandingRequest };
 
 /** What the board can ask of the editor that shows it. */
 export const BoardRequest = z.discriminatedUnion("kind", [
@@ -35,7 +37,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     key: z.string().optional(),
     /** Each was kept by `keepFile`. */
     files: z.array(z.object({ id: z.uuid(), name: z.string() })).optional(),
-    ...Wishes.shape,
+    ...TicketOptions.shape,
   }),
   /** Keeps a file of a message that is not sent yet, and answers with its id. */
   z.object({ kind: z.literal("keepFile"), base64: z.string() }),
@@ -43,7 +45,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("select"), root: z.string() }),
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),
-  z.object({ kind: z.literal("land"), order: LandingOrder }),
+  z.object({ kind: z.literal("land"), order: LandingRequest }),
   z.object({
     kind: z.literal("review"),
     ticket: z.string(),
@@ -84,13 +86,13 @@ export const BoardRequest = z.discriminatedUnion("kind", [
 ]);
 export type BoardRequest = z.infer<typeof BoardRequest>;
 
-export const FromBoard = z.object({ id: z.number(), request: BoardRequest });
-export type FromBoard = z.infer<typeof FromBoard>;
+export const MessageFromBoard = z.object({ id: z.number(), request: BoardRequest });
+export type MessageFromBoard = z.infer<typeof MessageFromBoard>;
 
 /** What the board shows: the open folder's work, the tour's, or nothing because no folder is open. */
 export type BoardMode = "folder" | "tour" | "none";
 
-export interface Scene {
+export interface BoardContext {
   mode: BoardMode;
   /** The window's repositories, and the one that shows. */
   repositories: { root: string; name: string; needs: number }[];
@@ -99,9 +101,9 @@ export interface Scene {
   hub?: string;
 }
 
-export type ToBoard =
-  | { kind: "answer"; id: number; answer: Answer }
-  | { kind: "change"; change: Change }
-  | { kind: "scene"; scene: Scene }
+export type MessageToBoard =
+  | { kind: "answer"; id: number; answer: RpcResponse }
+  | { kind: "change"; change: ChangeNotice }
+  | { kind: "scene"; scene: BoardContext }
   /** With no ticket, the board's first page. With `landing`, the form that lands it. */
   | { kind: "show"; ticket?: string; landing?: boolean };

@@ -1,25 +1,26 @@
 import * as z from "zod";
 import { methodBuilders, NoInput } from "../core/api-method";
-import type { Switchboard } from "../core/channels/switchboard";
-import { restoreNote, settleNote } from "../core/knowledge/notes";
-import { undoAction } from "../core/landing/actions";
-import type { MergingApiDeps } from "../core/landing/api";
-import { settleSender } from "../core/router/senders";
-import { retryModel } from "../core/tickets/commands";
-import { settle, takeChoice } from "../core/tickets/needs";
-import { retrySetUp } from "../core/tickets/set-up-need";
-import { Health } from "../domain/channel";
-import { Finding } from "../domain/finding";
-import { type Model, Spend } from "../domain/model";
-import { Choice, Need, needId } from "../domain/need";
-import { Team } from "../domain/overview";
+import type { ChannelSupervisor } from "../core/channels/supervisor";
+import { answerNoteNeed, restoreNote } from "../core/knowledge/notes";
+import type { MergingApiDeps } from "../core/merging/api";
+import { undoAction } from "../core/merging/owner-side/undoable-actions";
+import { answerSenderNeed } from "../core/router/intake/senders";
+import { retryModelNeed } from "../core/tickets/commands";
+import { answerPermissionOrBudgetNeed, closeNeedWithChoice } from "../core/tickets/needs";
+import { retrySetUpNeed } from "../core/tickets/set-up-need";
+import { ChannelHealth } from "../domain/messages/channel";
+import { Spend } from "../domain/sessions/spend";
+import { TeamConnections } from "../domain/team";
+import { Need, NeedChoice, needId } from "../domain/tickets/need";
+import { Finding } from "../domain/watchdog/finding";
+import type { Model } from "../ports/model";
 
 interface CrossFeatureDeps extends MergingApiDeps {
   model: Model;
-  channels: Switchboard;
+  channels: ChannelSupervisor;
   /** The id of the process that does the work, if any does. */
   host: number | null;
-  team?: () => Team;
+  team?: () => TeamConnections;
   alerts: () => string[];
   wakeScheduler: () => void;
 }
@@ -30,13 +31,13 @@ const { method, voidMethod } = methodBuilders<CrossFeatureDeps>();
 export const crossFeatureApi = {
   /** Answers a need that offers choices: an approval, a budget, a note, a held Worker, or a sender. */
   choose: voidMethod({
-    input: z.object({ need: z.string(), choice: Choice }),
+    input: z.object({ need: z.string(), choice: NeedChoice }),
     handle: ({ need: id, choice }, { journal, person }) =>
       journal.commit((transaction) => {
-        const need = takeChoice(transaction, id, choice);
-        if (need.sender) settleSender(transaction, need, choice, person);
-        else if (need.note) settleNote(transaction, need, choice, person);
-        else settle(transaction, need, choice);
+        const need = closeNeedWithChoice(transaction, id, choice);
+        if (need.sender) answerSenderNeed(transaction, need, choice, person);
+        else if (need.note) answerNoteNeed(transaction, need, choice, person);
+        else answerPermissionOrBudgetNeed(transaction, need, choice);
       }),
   }),
   /** Takes up changed settings, and lets work that waits for a model, a channel or the set-up try again. */
@@ -44,8 +45,8 @@ export const crossFeatureApi = {
     input: NoInput,
     async handle(_, { journal, model, wakeScheduler, channels }) {
       await journal.commit((transaction) => {
-        retryModel(transaction, model.problem());
-        transaction.emit(...retrySetUp(transaction.view));
+        retryModelNeed(transaction, model.findSetupProblem());
+        transaction.emit(...retrySetUpNeed(transaction.view));
       });
       wakeScheduler();
       await channels.update();
@@ -80,11 +81,11 @@ export const crossFeatureApi = {
       findings: z.array(Finding),
       /** The number of open findings and proposed drafts. */
       watchdog: z.number(),
-      channels: z.array(Health),
+      channels: z.array(ChannelHealth),
       host: z.number().nullable(),
       modelProblem: z.string().nullable(),
       /** Null on one machine. `person` is the caller. */
-      team: Team.extend({ person: z.string() }).nullable(),
+      team: TeamConnections.extend({ person: z.string() }).nullable(),
     }),
     handle: (_, { view, person, alerts, channels, host, model, team }) => ({
       ...view.totals.get("totals"),
@@ -97,7 +98,7 @@ export const crossFeatureApi = {
       watchdog: view.findings.countOpen() + view.drafts.withStatus("proposed").length,
       channels: channels.health(),
       host,
-      modelProblem: model.problem() ?? null,
+      modelProblem: model.findSetupProblem() ?? null,
       team: team ? { ...team(), person } : null,
     }),
   }),

@@ -1,8 +1,8 @@
-import { Refusal } from "../domain/refusal";
-import { MAX_MESSAGE_LENGTH } from "../domain/trigger";
+import { MAX_MESSAGE_LENGTH } from "../domain/messages/trigger";
+import { UserError } from "../lib/errors";
 
 /** Reads only as much as it takes to know that the text is too long. */
-export async function readInput(): Promise<string> {
+export async function readStandardInput(): Promise<string> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   let text = "";
   try {
@@ -12,6 +12,6 @@ export async function readInput(): Promise<string> {
     }
     return text + decoder.decode();
   } catch (cause) {
-    throw new Refusal("Standard input is not UTF-8 text. Convert it, then try again.", { cause });
+    throw new UserError("Standard input is not UTF-8 text. Convert it, then try again.", { cause });
   }
 }

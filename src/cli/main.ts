@@ -1,30 +1,49 @@
 import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
-import type { Client } from "../api/table";
-import { Refusal } from "../domain/refusal";
-import { shortId, type Ticket } from "../domain/ticket";
-import { DEFAULT_COMMITS } from "../host/backtest/backtest";
-import { DATABASE_URL, declareClusterCommands, type HubOptions, runCluster, withHubOptions } from "../host/cluster";
-import { variable } from "../host/settings";
-import { newProgram, print, printJson, runProgram } from "../host/terminal";
-import { allowSettings } from "./allow-settings";
-import { backtest, type BacktestOptions } from "./backtest";
-import { channels, pullRequest } from "./channels";
-import { withConnection } from "./context";
-import { doctor } from "./doctor";
-import { type EvalOptions, scoreRouter } from "./eval";
-import { init, type InitOptions } from "./init";
-import * as knowledge from "./knowledge";
-import { check, clean, conflicts, diff, discard, disk, goBack, type LandingOptions, merge, results } from "./landing";
-import { evaluations, replies, session, type Shown, tickets, triggers } from "./lists";
-import { approvals, choose, needs, revoke } from "./needs";
-import { place, type PlaceOptions } from "./place";
-import { type MessageOptions, run, send, warnIfUnhosted } from "./run";
-import { serve } from "./serve";
-import { ticketJson } from "./shapes";
-import { addTeamCommands, type RetireOptions } from "./team";
-import { tour } from "./tour";
-import { undo } from "./undo";
+import type { ApiClient } from "../api/methods";
+import { DEFAULT_BACKTEST_COMMITS } from "../client/backtest/backtest";
+import { runClusterProgram } from "../client/cluster-program";
+import { declareClusterCommands, type HubListenOptions, withHubOptions } from "../client/command-line/cluster-commands";
+import { createProgram, print, printJson, runProgram } from "../client/command-line/terminal";
+import { DATABASE_URL_VARIABLE, readVariable } from "../config/environment";
+import { shortId, type Ticket } from "../domain/tickets/ticket";
+import { UserError } from "../lib/errors";
+import { handleAllowSettings } from "./commands/allow-settings";
+import { type BacktestFlags, handleBacktest } from "./commands/backtest";
+import { handleChannels, handlePr } from "./commands/channels";
+import { handleDoctor } from "./commands/doctor";
+import { type EvalFlags, handleEval } from "./commands/eval";
+import { handleInit, type InitFlags } from "./commands/init";
+import * as knowledge from "./commands/knowledge";
+import { handleApprovals, handleChoose, handleNeeds, handleRevoke } from "./commands/needs";
+import {
+  handleBack,
+  handleCheck,
+  handleClean,
+  handleConflicts,
+  handleDiff,
+  handleDiscard,
+  handleDisk,
+  handleMerge,
+  handleResults,
+  type MergeFlags,
+} from "./commands/results";
+import { handlePlace, type PlaceFlags } from "./commands/routing";
+import { handleRun, handleSend, type MessageFlags, warnIfUnhosted } from "./commands/run";
+import { handleServe } from "./commands/serve";
+import { addTeamCommands, type RetireFlags } from "./commands/team";
+import {
+  type CliOutput,
+  handleEvaluations,
+  handleReplies,
+  handleSession,
+  handleTickets,
+  handleTriggers,
+} from "./commands/tickets";
+import { handleTour } from "./commands/tour";
+import { handleUndo } from "./commands/undo";
+import { withConnection } from "./connect";
+import { ticketToJson } from "./json";
 
 // V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
 setFlagsFromString("--wasm-tiering-budget=200000000");
@@ -45,19 +64,19 @@ Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting f
 
 interface Options
   extends
-    MessageOptions,
-    LandingOptions,
-    EvalOptions,
-    HubOptions,
-    InitOptions,
-    RetireOptions,
-    BacktestOptions,
-    PlaceOptions,
-    knowledge.KnowledgeOptions {
+    MessageFlags,
+    MergeFlags,
+    EvalFlags,
+    HubListenOptions,
+    InitFlags,
+    RetireFlags,
+    BacktestFlags,
+    PlaceFlags,
+    knowledge.KnowledgeFlags {
   model?: string;
 }
 
-const program = newProgram()
+const program = createProgram()
   .description("Coding agents that run themselves: each request becomes a ticket with its own git worktree.")
   .addHelpText("after", HELP);
 
@@ -79,7 +98,7 @@ function command(
 function recording(
   usage: string,
   description: string,
-  act: (client: Client, argument: string, options: Options, second: string) => Promise<Shown>,
+  act: (client: ApiClient, argument: string, options: Options, second: string) => Promise<CliOutput>,
 ): Command {
   return command(usage, description, async (options, argument, second) => {
     await withConnection(options, { working: false }, async (client) => {
@@ -109,11 +128,11 @@ function withMessageOptions(added: Command): void {
     ]);
 }
 
-function showStatus(ticket: Ticket): Shown {
-  return { json: ticketJson(ticket), text: `Ticket ${shortId(ticket.id)} is ${ticket.status}.` };
+function showStatus(ticket: Ticket): CliOutput {
+  return { json: ticketToJson(ticket), text: `Ticket ${shortId(ticket.id)} is ${ticket.status}.` };
 }
 
-async function pause(client: Client, paused: boolean): Promise<Shown> {
+async function pause(client: ApiClient, paused: boolean): Promise<CliOutput> {
   await client.call("pause", { paused });
   return {
     json: { paused },
@@ -121,34 +140,34 @@ async function pause(client: Client, paused: boolean): Promise<Shown> {
   };
 }
 
-command("init", "find how this repository installs and tests, try that in the sandbox, and save it", init)
+command("init", "find how this repository installs and tests, try that in the sandbox, and save it", handleInit)
   .option("--yes", "save without asking")
   .option("--share", "save in .vscode/settings.json, for all who work on the repository");
 withMessageOptions(
   command("run <text>", "send a message, show progress, and end when the work does", (options, text) =>
-    run(text, options),
+    handleRun(text, options),
   ),
 );
 withMessageOptions(
   command("send <text>", "store a message and return; - reads it from standard input", (options, text) =>
-    send(text, options),
+    handleSend(text, options),
   ),
 );
 withHubOptions(
   command(
     "serve",
-    `host this repository and its channels until signalled; with ${DATABASE_URL}, as a hub`,
-    (options) => (variable(process.env, DATABASE_URL) ? runCluster() : serve(options)),
+    `host this repository and its channels until signalled; with ${DATABASE_URL_VARIABLE}, as a hub`,
+    (options) => (readVariable(process.env, DATABASE_URL_VARIABLE) ? runClusterProgram() : handleServe(options)),
   ),
 );
-recording("tickets", "list the tickets", tickets);
-recording("triggers", "list the messages that have arrived", triggers);
-recording("evaluations", "list what was decided about them", evaluations);
-recording("replies", "list what Superagent has said", replies);
+recording("tickets", "list the tickets", handleTickets);
+recording("triggers", "list the messages that have arrived", handleTriggers);
+recording("evaluations", "list what was decided about them", handleEvaluations);
+recording("replies", "list what Superagent has said", handleReplies);
 recording(
   "session <id>",
   "print a ticket's session, or with ID-a1 its sub-agent's, or with ID-watchdog its reviews",
-  session,
+  handleSession,
 );
 recording("stop <id>", "stop a ticket; its work is kept", async (client, ticket) =>
   showStatus(await client.call("stop", { ticket })),
@@ -159,9 +178,9 @@ recording("resume <id>", "resume a stopped or failed ticket", async (client, tic
 recording("front <id>", "move a ticket to the front of the queue", async (client, ticket) =>
   showStatus(await client.call("prioritise", { ticket })),
 );
-recording("results <id>", "list a ticket's results, with their evidence", results);
-command("diff <id>", "print what a ticket's latest result changes", diff);
-command("merge <id>", "merge a ticket as your own commit, and close it", merge)
+recording("results <id>", "list a ticket's results, with their evidence", handleResults);
+command("diff <id>", "print what a ticket's latest result changes", handleDiff);
+command("merge <id>", "merge a ticket as your own commit, and close it", handleMerge)
   .option("--squash", "make one ordinary commit")
   .addOption(new Option("--apply", "change your working tree, and commit nothing").conflicts(["squash", "message"]))
   .option("-m, --message <text>", "the commit's message")
@@ -172,24 +191,25 @@ command("merge <id>", "merge a ticket as your own commit, and close it", merge)
 command(
   "undo [id]",
   "take back your last landing, discard, going back or forgetting, or that of a ticket or a note",
-  undo,
+  handleUndo,
 );
-command("allow-settings", "show the settings that tickets have changed, and put them in effect", allowSettings).option(
-  "--yes",
-  "without asking",
-);
-recording("pr <id>", "push a ticket's result, and open its pull request", pullRequest);
-command("discard <id>", "close a ticket without its changes", discard);
-command("check <id>", "run a ticket's checks again", check);
-command("back <id> <number>", "put a ticket's files back to an earlier result", goBack);
-recording("conflicts", "list the open tickets that conflict with each other or with their branch", conflicts);
-recording("disk", "show what the worktrees take up", disk);
-recording("clean [id]", "remove the worktree of a ticket that is at rest; its branch stays", clean)
+command(
+  "allow-settings",
+  "show the settings that tickets have changed, and put them in effect",
+  handleAllowSettings,
+).option("--yes", "without asking");
+recording("pr <id>", "push a ticket's result, and open its pull request", handlePr);
+command("discard <id>", "close a ticket without its changes", handleDiscard);
+command("check <id>", "run a ticket's checks again", handleCheck);
+command("back <id> <number>", "put a ticket's files back to an earlier result", handleBack);
+recording("conflicts", "list the open tickets that conflict with each other or with their branch", handleConflicts);
+recording("disk", "show what the worktrees take up", handleDisk);
+recording("clean [id]", "remove the worktree of a ticket that is at rest; its branch stays", handleClean)
   .option("--all", "of every such ticket")
   .option("--cache", "and the package cache");
 recording("pause", "store messages without routing them", (client) => pause(client, true));
 recording("unpause", "route messages again", (client) => pause(client, false));
-recording("place <trigger>", "decide a held message, or overrule what was decided", place)
+recording("place <trigger>", "decide a held message, or overrule what was decided", handlePlace)
   .option("--new", "make a ticket of it")
   .option("--ticket <id>", "give it to this ticket")
   .option("--ignore", "ignore it")
@@ -199,55 +219,59 @@ recording("withdraw <trigger>", "take back a message that has not been routed ye
   const [id] = await client.call("withdraw", { trigger });
   return { json: { withdrawn: id }, text: `Trigger ${id} is withdrawn.` };
 });
-recording("channels", "show how each channel is", channels);
-recording("needs", "list what waits for you", needs);
+recording("channels", "show how each channel is", handleChannels);
+recording("needs", "list what waits for you", handleNeeds);
 recording(
   "choose <id> <choice>",
   "settle an approval, a budget, a note or a stranger's message: see `needs`",
-  (client, id, _options, choice) => choose(client, id, choice),
+  (client, id, _options, choice) => handleChoose(client, id, choice),
 );
-recording("approvals", "list what you have allowed for good", approvals);
-recording("revoke <approval>", "take one of those back", revoke);
+recording("approvals", "list what you have allowed for good", handleApprovals);
+recording("revoke <approval>", "take one of those back", handleRevoke);
 recording("retry", "let work that waits for the model try again, as after a top-up", async (client) => {
   await client.call("retry", {});
   const problem = (await client.call("status", {})).modelProblem;
-  if (problem) throw new Refusal(problem);
+  if (problem) throw new UserError(problem);
   return { json: { retried: true }, text: "Work that waited for the model will try again." };
 });
-recording("recall <words...>", "search all history, or look up a ticket, trigger or thread by its id", knowledge.recall)
+recording(
+  "recall <words...>",
+  "search all history, or look up a ticket, trigger or thread by its id",
+  knowledge.handleRecall,
+)
   .option("--since <date>", "from this day on, as YYYY-MM-DD")
   .option("--until <date>", "up to this day");
-recording("memory", "list the notes that the Router and the Workers are given", knowledge.memory);
-recording("remember <text>", "add a note", knowledge.remember)
+recording("memory", "list the notes that the Router and the Workers are given", knowledge.handleMemory);
+recording("remember <text>", "add a note", knowledge.handleRemember)
   .addOption(new Option("--note <id>", "rewrite this one").conflicts("specialist"))
   .option("--specialist <name>", "for this specialist alone");
-recording("forget <note>", "remove a note", knowledge.forget);
-recording("specialists", "list the specialists, and what is wrong with their files", knowledge.specialists);
-recording("findings", "list what the Watchdog has found", knowledge.findings);
-recording("drafts", "list the Watchdog's changes to routing, and what each would have changed", knowledge.drafts);
-recording("apply <draft>", "put a draft in effect", knowledge.tune("apply"));
-recording("dismiss <draft>", "turn a draft down", knowledge.tune("dismiss"));
-recording("revert <draft>", "take an applied draft back", knowledge.tune("revert"));
-command("backtest", "redo past commits, and judge the results and their labels by those commits' tests", backtest)
-  .option("--commits <number>", `how many (default: ${DEFAULT_COMMITS})`)
+recording("forget <note>", "remove a note", knowledge.handleForget);
+recording("specialists", "list the specialists, and what is wrong with their files", knowledge.handleSpecialists);
+recording("findings", "list what the Watchdog has found", knowledge.handleFindings);
+recording("drafts", "list the Watchdog's changes to routing, and what each would have changed", knowledge.handleDrafts);
+recording("apply <draft>", "put a draft in effect", knowledge.createDraftHandler("apply"));
+recording("dismiss <draft>", "turn a draft down", knowledge.createDraftHandler("dismiss"));
+recording("revert <draft>", "take an applied draft back", knowledge.createDraftHandler("revert"));
+command("backtest", "redo past commits, and judge the results and their labels by those commits' tests", handleBacktest)
+  .option("--commits <number>", `how many (default: ${DEFAULT_BACKTEST_COMMITS})`)
   .option("--model <names>", "these models, with commas between them (default: the Worker's)")
   .option("--reference", "let the real change stand in for the model, which costs nothing")
   .option("--yes", "spend without asking");
-command("eval", "score the Router's model on routing cases and on your overruled evaluations", scoreRouter)
+command("eval", "score the Router's model on routing cases and on your overruled evaluations", handleEval)
   .option("--cases <file>", "these cases, in place of the built-in ones")
   .addOption(new Option("--own", "only your overruled evaluations").conflicts("cases"));
-recording("export <folder>", "write all that is stored into a new folder", knowledge.exportTo);
+recording("export <folder>", "write all that is stored into a new folder", knowledge.handleExport);
 recording(
   "erase [id]",
   "erase a ticket, a note or a trigger's thread for good; without --yes, show what would go",
-  knowledge.erase,
+  knowledge.handleErase,
 )
   .option("--thread <key>", "a thread, with the tickets that it asked for")
   .option("--yes", "do it");
-command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", doctor);
-command("tour", "watch Superagent work in a scratch repository, with recorded model replies", tour);
+command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", handleDoctor);
+command("tour", "watch Superagent work in a scratch repository, with recorded model replies", handleTour);
 
 addTeamCommands(recording);
-for (const added of Object.values(declareClusterCommands(program))) added.action(runCluster);
+for (const added of Object.values(declareClusterCommands(program))) added.action(runClusterProgram);
 
 runProgram(program);

@@ -1,8 +1,8 @@
-import { describeCheck, describeEvidence, describeRemarks } from "../api/transcript";
-import type { Reply } from "../domain/reply";
+import { describeCheck, describeEvidence, describeRemarks } from "../client/text/transcript";
+import type { Reply } from "../domain/replies/reply";
 
 /** Only the last column may hold wide characters, since it is the only one that is not padded. */
-export function table(header: string[], rows: string[][]): string {
+export function formatTable(header: string[], rows: string[][]): string {
   const widths = header.map((title, column) =>
     rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), title.length),
   );
@@ -16,7 +16,7 @@ export function table(header: string[], rows: string[][]): string {
     .join("\n");
 }
 
-export function replyText({ text, details, files = [], options = [], evidence }: Reply): string {
+export function formatReplyForTerminal({ text, details, files = [], options = [], evidence }: Reply): string {
   const list = [
     ...files.map(({ change, path }) => `  ${change.padEnd(8)}  ${path}`),
     ...options.map((option) => `  - ${option}`),

@@ -1,49 +1,53 @@
 import { existsSync } from "node:fs";
 import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { tryLock } from "../adapters/disk/lock";
-import { movedMark, openStoreFolder } from "../adapters/disk/store-folder";
-import type { Log } from "../domain/log";
-import { ifMissing, Refusal } from "../domain/refusal";
-import type { Site } from "../host/site";
-import type { Database } from "./postgres/database";
-import { claim, openStorage } from "./postgres/storage";
+import { tryLockFile } from "../adapters/disk/lock";
+import { movedMarkerPath, openStoreFolder } from "../adapters/disk/store-folder";
+import type { RepositoryPaths } from "../config/repository-paths";
+import { ignoreMissingFile, UserError } from "../lib/errors";
+import type { Log } from "../ports/log";
+import type { PostgresDatabase } from "./store/database";
+import { claimDatabase, openPostgresStorage } from "./store/storage";
 
-const PAGE = 200;
+const RECORDS_PER_PAGE = 200;
 
-export interface Moved {
+export interface MoveUpCounts {
   records: number;
   sessions: number;
   attachments: number;
 }
 
 /** Copies a store in one transaction. It stays on disk, where its worktrees go on serving this machine's device. */
-export async function moveUp({ store, checkout }: Site, database: Database): Promise<Moved> {
-  if (!existsSync(join(store, "journal"))) throw new Refusal(`Nothing is stored for ${checkout.root}.`);
-  const lock = await tryLock(join(store, "owner.lock"));
+export async function copyStoreToDatabase(
+  { store, checkout }: RepositoryPaths,
+  database: PostgresDatabase,
+): Promise<MoveUpCounts> {
+  if (!existsSync(join(store, "journal"))) throw new UserError(`Nothing is stored for ${checkout.root}.`);
+  const lock = await tryLockFile(join(store, "owner.lock"));
   if (!lock)
-    throw new Refusal("This repository is in use. Close its windows and end `superagent serve`, then try again.");
+    throw new UserError("This repository is in use. Close its windows and end `superagent serve`, then try again.");
   try {
-    if (!(await database.tryToLead())) throw new Refusal("A hub is using the database. End it, then try again.");
-    const [from, to] = [await openStoreFolder(store, checkout.repository), await openStorage(database)];
+    if (!(await database.tryLockForWriting()))
+      throw new UserError("A hub is using the database. End it, then try again.");
+    const [from, to] = [await openStoreFolder(store, checkout.repository), await openPostgresStorage(database)];
     if (to.journal.length > 0)
-      throw new Refusal("The database has a history already, and two cannot be joined. Use an empty one.");
+      throw new UserError("The database has a history already, and two cannot be joined. Use an empty one.");
     const namesIn = async (folder: string, pattern: RegExp): Promise<string[]> =>
-      ((await readdir(join(store, folder)).catch(ifMissing)) ?? []).filter((name) => pattern.test(name));
+      ((await readdir(join(store, folder)).catch(ignoreMissingFile)) ?? []).filter((name) => pattern.test(name));
     const [sessions, attachments] = [await namesIn("sessions", /^\w+-/), await namesIn("attachments", /^[0-9a-f]+$/)];
     await database.query("BEGIN");
-    await claim(database, checkout);
-    await copy(from.journal, to.journal);
-    for (const id of sessions) await copy(await from.session(id), await to.session(id));
+    await claimDatabase(database, checkout);
+    await copyLog(from.journal, to.journal);
+    for (const id of sessions) await copyLog(await from.session(id), await to.session(id));
     for (const id of attachments) await to.attachments.put(await from.attachments.get(id));
     await database.query("COMMIT");
-    await writeFile(movedMark(store), "");
+    await writeFile(movedMarkerPath(store), "");
     return { records: to.journal.length, sessions: sessions.length, attachments: attachments.length };
   } finally {
     await lock.close();
   }
 }
 
-async function copy(from: Log, to: Log): Promise<void> {
-  while (to.length < from.length) await to.append(await from.read(to.length, to.length + PAGE));
+async function copyLog(from: Log, to: Log): Promise<void> {
+  while (to.length < from.length) await to.append(await from.read(to.length, to.length + RECORDS_PER_PAGE));
 }

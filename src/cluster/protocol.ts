@@ -1,15 +1,15 @@
 import * as z from "zod";
-import { Approval, Permission } from "../domain/approval";
-import type { Proposed } from "../domain/desk";
-import { DeviceCall, Preparation, Span } from "../domain/device";
-import { Remembered } from "../domain/memory";
-import { Need } from "../domain/need";
-import { RecallQuery } from "../domain/recall";
-import { OutputOffsets, RunningOutput } from "../domain/running-output";
-import { Delivery, DEVICE_KINDS, Entry, SessionRecord } from "../domain/session";
-import { Ticket } from "../domain/ticket";
-import { Base, ChangedFile, Worktree } from "../domain/worktree";
-import { Name } from "./tokens";
+import { RememberedNote } from "../domain/knowledge/note";
+import { RecallQuery } from "../domain/knowledge/recall";
+import { DeviceCall, PreparedWorktree } from "../domain/sessions/device-call";
+import { DEVICE_ENTRY_KINDS, InboxMessage, SessionEntry, SessionRecord } from "../domain/sessions/entry";
+import type { PositionedProposal } from "../domain/sessions/proposal";
+import { OutputOffsets, RunningOutput } from "../domain/sessions/running-output";
+import { Approval, Permission } from "../domain/tickets/approval";
+import { Need } from "../domain/tickets/need";
+import { Ticket } from "../domain/tickets/ticket";
+import { Base, ChangedFile, CommitRange, Worktree } from "../domain/tickets/worktree";
+import { MemberName } from "./tokens";
 
 // What a hub, its loops and its devices ask of each other. Ids become paths and commits git's arguments, so their
 // forms are strict.
@@ -35,42 +35,42 @@ function method<I extends z.ZodType<object>, O extends z.ZodType>(input: I, outp
 }
 
 /** Where the hub has its Temporal, and the task queue to poll there. */
-export const Posting = z.object({ address: z.string(), namespace: z.string(), queue: z.string() });
-export type Posting = z.infer<typeof Posting>;
+export const TemporalQueue = z.object({ address: z.string(), namespace: z.string(), queue: z.string() });
+export type TemporalQueue = z.infer<typeof TemporalQueue>;
 
 /** Another process has written to the session. Temporal's next attempt reads that first. */
-export const STALE = "The session has moved on.";
+export const STALE_POSITION = "The session has moved on.";
 
 /** Why a run cannot go on. It goes to the hub, since no erasure reaches Temporal. */
 const failed = method(run.extend({ reason: z.string() }), nothing);
 
-export const fromLoop = {
-  hello: method(z.object({}), Posting),
+export const loopToHub = {
+  hello: method(z.object({}), TemporalQueue),
   open: method(seat, z.object({ length: position, model: z.string().optional() })),
   read: method(seat.extend({ from: position, to: position }), z.array(z.unknown())),
   append: method(place.extend({ records: z.array(SessionRecord) }), nothing),
   order: method(place.extend({ calls: z.array(DeviceCall) }), nothing),
   /** Keeps why a sub-agent cannot go on, for its Worker's step. */
-  pause: method(seat.extend({ entry: Entry }), nothing),
-  pauseOf: method(seat, Entry),
+  pause: method(seat.extend({ entry: SessionEntry }), nothing),
+  pauseOf: method(seat, SessionEntry),
   picture: method(z.object({ id: z.hex() }), bytes),
   /** How a call to the model went, for the Watchdog. */
   provider: method(z.object({ failure: z.string().optional() }), nothing),
   failed,
   trouble: method(z.object({ message: z.string().optional() }), nothing),
   ticket: method(aTicket, Ticket),
-  inbox: method(aTicket.extend({ after: z.number() }), z.array(Delivery)),
+  inbox: method(aTicket.extend({ after: z.number() }), z.array(InboxMessage)),
   /** The journal checks the events that they become. */
-  propose: method(run.extend({ session: z.string(), proposals: z.array(z.custom<Proposed>()) }), nothing),
+  propose: method(run.extend({ session: z.string(), proposals: z.array(z.custom<PositionedProposal>()) }), nothing),
   approvals: method(z.object({}), z.array(Approval)),
   decision: method(aTicket.extend({ need: z.string(), permission: Permission }), z.boolean().optional()),
   overBudget: method(aTicket, Need.optional()),
   recall: method(RecallQuery, z.string()),
-  memory: method(aTicket, z.array(Remembered)),
+  memory: method(aTicket, z.array(RememberedNote)),
 };
 
-export const Hello = z.object({
-  name: Name,
+export const DeviceHello = z.object({
+  name: MemberName,
   /** New with each process. */
   boot: z.uuid(),
   /** Whose tickets it takes. With none, those of its token's person. */
@@ -80,43 +80,43 @@ export const Hello = z.object({
   slots: z.int().min(1),
   worktrees: z.array(ticket),
 });
-export type Hello = z.infer<typeof Hello>;
+export type DeviceHello = z.infer<typeof DeviceHello>;
 
-export const Assignment = z.object({
+export const RunAssignment = z.object({
   requester: z.string(),
   base: Base.nullable(),
   offline: z.boolean(),
   hadFiles: z.boolean(),
 });
-export type Assignment = z.infer<typeof Assignment>;
+export type RunAssignment = z.infer<typeof RunAssignment>;
 
-const Outcome = Entry.refine(
-  (entry) => DEVICE_KINDS.some((kind) => kind === entry.kind) && !("effect" in entry),
+const EntryFromDevice = SessionEntry.refine(
+  (entry) => DEVICE_ENTRY_KINDS.some((kind) => kind === entry.kind) && !("effect" in entry),
   "A device cannot record that.",
 );
 
-export const fromDevice = {
-  hello: method(Hello, Posting.extend({ device: z.string(), owner: z.string() })),
+export const deviceToHub = {
+  hello: method(DeviceHello, TemporalQueue.extend({ device: z.string(), owner: z.string() })),
   leave: method(z.object({}), nothing),
-  assignment: method(run, Assignment),
+  assignment: method(run, RunAssignment),
   failed,
-  begun: method(seat.extend({ preparation: Preparation }), nothing),
+  begun: method(seat.extend({ preparation: PreparedWorktree }), nothing),
   /** Nothing, if they are recorded already or a new hub does not know of them. The next step then says what is due. */
   calls: method(place, z.array(DeviceCall).optional()),
-  record: method(place.extend({ entries: z.array(Outcome).min(1) }), nothing),
+  record: method(place.extend({ entries: z.array(EntryFromDevice).min(1) }), nothing),
 };
 
-const TicketBranch = z.object({ base: Base, tip: commit });
+const MovedBranch = z.object({ base: Base, tip: commit });
 
-export const toDevice = {
+export const hubToDevice = {
   /** Ends the processes of every other run. */
   keepOnly: method(z.object({ runs: z.array(run) }), nothing),
   changes: method(aTicket, z.array(ChangedFile).optional()),
   printed: method(aTicket, z.string()),
   output: method(aTicket.extend({ offsets: OutputOffsets }), z.array(RunningOutput)),
   save: method(aTicket, commit.optional()),
-  patch: method(Span, bytes),
-  file: method(Span.extend({ side: z.enum(["base", "result"]), path: z.string() }), bytes),
+  patch: method(CommitRange, bytes),
+  file: method(CommitRange.extend({ side: z.enum(["base", "result"]), path: z.string() }), bytes),
   pack: method(aTicket.extend({ want: z.array(commit), have: z.array(commit) }), bytes),
   unpack: method(aTicket.extend({ pack: bytes }), nothing),
   usage: method(z.object({}), z.object({ tickets: z.record(z.string(), z.number()), cache: z.number() })),
@@ -126,9 +126,9 @@ export const toDevice = {
   clearCache: method(z.object({}), nothing),
   recent: method(z.object({}), z.array(commit)),
   /** Commits what is in the ticket's worktree, and removes that. Nothing, if the ticket has no files here. */
-  branchOf: method(aTicket, TicketBranch.optional()),
+  branchOf: method(aTicket, MovedBranch.optional()),
   /** Takes over a ticket from another device, once its commits have been unpacked here. */
-  adopt: method(TicketBranch.extend({ ticket, requester: z.string() }), Worktree),
+  adopt: method(MovedBranch.extend({ ticket, requester: z.string() }), Worktree),
   start: method(z.object({}), Base.options[0].extend({ branch: z.string() })),
   lastKnown: method(z.object({}), Base),
   fetch: method(z.object({ ref: gitName }), commit.optional()),

@@ -1,21 +1,21 @@
-import type { Hub } from "../api/hub-socket";
-import type { Configuration } from "../host/configuration";
-import type { Settings } from "../host/settings";
-import type { Site } from "../host/site";
+import type { HubAccess } from "../api/transports/hub-socket";
+import type { Configuration } from "../config/configuration";
+import type { RepositoryPaths } from "../config/repository-paths";
+import type { Settings } from "../config/settings";
 
 /** What a hub, a loop or a device is started with. Each runs until the signal is aborted. */
-export interface Service {
-  site: Site;
+export interface ServiceContext {
+  site: RepositoryPaths;
   configuration: Configuration & { settings: Settings };
   signal: AbortSignal;
 }
 
-export interface Attached extends Service {
-  hub: Hub;
+export interface HubClientContext extends ServiceContext {
+  hub: HubAccess;
 }
 
 /** Runs the parts until one ends or the signal is aborted, and then ends the others. Rejects with the first error. */
-export async function together(
+export async function runUntilOneEnds(
   signal: AbortSignal,
   parts: ((signal: AbortSignal) => Promise<unknown>)[],
 ): Promise<void> {

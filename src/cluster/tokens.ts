@@ -1,67 +1,74 @@
 import { createHash, randomBytes } from "node:crypto";
 import * as z from "zod";
-import type { Door } from "../api/hub-socket";
+import type { HubEndpoint } from "../api/transports/hub-socket";
 import { RecordVersion, STORE_VERSION } from "../domain/event";
-import { parseOrRefuse, Refusal } from "../domain/refusal";
-import { oneLine } from "../domain/text";
-import { USER } from "../domain/trigger";
-import type { Database } from "./postgres/database";
-import { PostgresLog } from "./postgres/log";
+import { LOCAL_USER } from "../domain/messages/trigger";
+import { parseOrThrow, UserError } from "../lib/errors";
+import { toOneLine } from "../lib/text";
+import type { PostgresDatabase } from "./store/database";
+import { PostgresLog } from "./store/log";
 
-export const Role = z.enum(["person", "device", "loop"]);
-export type Role = z.infer<typeof Role>;
+export const TokenRole = z.enum(["person", "device", "loop"]);
+export type TokenRole = z.infer<typeof TokenRole>;
 
-export const DOORS_OF: Record<Role, Door[]> = { person: ["api", "device"], device: ["device"], loop: ["loop"] };
+export const ENDPOINTS_BY_ROLE: Record<TokenRole, HubEndpoint[]> = {
+  person: ["api", "device"],
+  device: ["device"],
+  loop: ["loop"],
+};
 
-export const Name = z
+export const MemberName = z
   .string()
   .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$/u, "A name is one word of up to 64 letters, digits, ., - and _.");
 
-const Grant = z.object({ name: z.string(), role: Role, hash: z.hex(), at: z.number() });
-export type Grant = z.infer<typeof Grant>;
+const TokenGrant = z.object({ name: z.string(), role: TokenRole, hash: z.hex(), at: z.number() });
+export type TokenGrant = z.infer<typeof TokenGrant>;
 
 const v = RecordVersion;
-const Change = z.union([z.object({ v, added: Grant }), z.object({ v, revoked: z.string(), at: z.number() })]);
+const TokenLogRecord = z.union([
+  z.object({ v, added: TokenGrant }),
+  z.object({ v, revoked: z.string(), at: z.number() }),
+]);
 
-export function hashOf(token: string): string {
+export function hashToken(token: string): string {
   return createHash("sha256").update(token).digest("hex");
 }
 
 /** Who may reach a hub, as it was when this was read. Its log has hashes, and is written by whoever has the database. */
-export class Tokens {
+export class HubTokens {
   private constructor(
     private readonly log: PostgresLog,
-    readonly grants: Grant[],
+    readonly grants: TokenGrant[],
   ) {}
 
-  static async read(database: Database): Promise<Tokens> {
+  static async read(database: PostgresDatabase): Promise<HubTokens> {
     const log = await PostgresLog.open(database, "tokens");
-    let grants: Grant[] = [];
-    for (const change of z.array(Change).parse(await log.read(0, log.length)))
+    let grants: TokenGrant[] = [];
+    for (const change of z.array(TokenLogRecord).parse(await log.read(0, log.length)))
       grants = "added" in change ? [...grants, change.added] : grants.filter(({ name }) => name !== change.revoked);
-    return new Tokens(log, grants);
+    return new HubTokens(log, grants);
   }
 
   /** Whoever else wants to add or revoke one waits until this session is closed. */
-  static async edit(database: Database): Promise<Tokens> {
+  static async openForEditing(database: PostgresDatabase): Promise<HubTokens> {
     await database.query("SELECT pg_advisory_lock(hashtext('superagent tokens'))");
-    return Tokens.read(database);
+    return HubTokens.read(database);
   }
 
   /** The token is returned this once. A name's earlier tokens go on working. */
-  async add(name: string, role: Role): Promise<string> {
-    if (parseOrRefuse(Name, name) === USER)
-      throw new Refusal(`"${USER}" stands for the one person of a single machine. Choose another name.`);
+  async add(name: string, role: TokenRole): Promise<string> {
+    if (parseOrThrow(MemberName, name) === LOCAL_USER)
+      throw new UserError(`"${LOCAL_USER}" stands for the one person of a single machine. Choose another name.`);
     const other = this.grants.find((grant) => grant.name === name && grant.role !== role);
-    if (other) throw new Refusal(`${name} has a token as a ${other.role}. Choose another name, or revoke that.`);
+    if (other) throw new UserError(`${name} has a token as a ${other.role}. Choose another name, or revoke that.`);
     const token = `sa_${randomBytes(32).toString("base64url")}`;
-    await this.log.append([{ v: STORE_VERSION, added: { name, role, hash: hashOf(token), at: Date.now() } }]);
+    await this.log.append([{ v: STORE_VERSION, added: { name, role, hash: hashToken(token), at: Date.now() } }]);
     return token;
   }
 
   async revoke(name: string): Promise<void> {
     if (!this.grants.some((grant) => grant.name === name))
-      throw new Refusal(`"${oneLine(name, 64)}" has no token. Look it up with \`superagent token list\`.`);
+      throw new UserError(`"${toOneLine(name, 64)}" has no token. Look it up with \`superagent token list\`.`);
     await this.log.append([{ v: STORE_VERSION, revoked: name, at: Date.now() }]);
   }
 }

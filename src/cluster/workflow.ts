@@ -14,18 +14,18 @@ import {
 import {
   type DeviceActivities,
   type LoopActivities,
-  OVER,
-  type Seat,
-  type Seen,
-  SIGNALS,
-  type Start,
-  type Turn,
-} from "./pointers";
+  RUN_IS_OVER,
+  type SessionRef,
+  SIGNAL_NAMES,
+  type StepActivityInput,
+  type StepActivityResult,
+  type WorkflowInput,
+} from "./workflow-contract";
 
 // Running workflows replay this code. Guard any change to the order of its commands with `patched`.
 
 /** Every activity can be repeated. The heartbeat finds a dead process; the Watchdog finds a slow one. */
-const ACTIVITIES: ActivityOptions = {
+const ACTIVITY_OPTIONS: ActivityOptions = {
   startToCloseTimeout: "1 day",
   heartbeatTimeout: "10 seconds",
   retry: { initialInterval: "250 milliseconds", maximumInterval: "5 seconds" },
@@ -34,28 +34,28 @@ const ACTIVITIES: ActivityOptions = {
 
 const WORKER = "";
 
-const isFull = (): boolean => workflowInfo().continueAsNewSuggested;
+const isHistoryFull = (): boolean => workflowInfo().continueAsNewSuggested;
 
 /** Drives one run of a ticket, as `LocalRunner` does on one machine. */
-export async function worker(start: Start): Promise<void> {
-  const driver = new Driver(start);
-  setHandler(defineSignal(SIGNALS.message), () => driver.wake());
-  setHandler(defineSignal(SIGNALS.stop), () => driver.stop());
+export async function worker(start: WorkflowInput): Promise<void> {
+  const driver = new WorkflowDriver(start);
+  setHandler(defineSignal(SIGNAL_NAMES.message), () => driver.wake());
+  setHandler(defineSignal(SIGNAL_NAMES.stop), () => driver.stop());
   if (await driver.run()) await continueAsNew<typeof worker>({ ...start, agents: driver.agents });
 }
 
-class Driver {
-  readonly agents: NonNullable<Start["agents"]>;
-  private readonly loop = proxyActivities<LoopActivities>(ACTIVITIES);
+class WorkflowDriver {
+  readonly agents: NonNullable<WorkflowInput["agents"]>;
+  private readonly loop = proxyActivities<LoopActivities>(ACTIVITY_OPTIONS);
   private readonly device: DeviceActivities;
   private readonly whole = new CancellationScope();
   private readonly crew = new Map<string, { scope: CancellationScope; over: Promise<void> }>();
   private hasNews = false;
   private trouble: Error | undefined;
 
-  constructor(private readonly start: Start) {
+  constructor(private readonly start: WorkflowInput) {
     this.agents = start.agents ?? {};
-    this.device = proxyActivities<DeviceActivities>({ ...ACTIVITIES, taskQueue: start.deviceQueue });
+    this.device = proxyActivities<DeviceActivities>({ ...ACTIVITY_OPTIONS, taskQueue: start.deviceQueue });
   }
 
   wake(): void {
@@ -84,12 +84,12 @@ class Driver {
   }
 
   /** Returns the turn with which the agent came to rest, or nothing if the history is full. */
-  private async drive(name: string): Promise<Turn | undefined> {
+  private async drive(name: string): Promise<StepActivityResult | undefined> {
     const seat = this.seat(name);
     const begun = this.agents[name];
     const agent = (this.agents[name] = begun ?? { live: [], standing: "running" });
     if (!begun) await this.device.begin(seat);
-    while (!isFull()) {
+    while (!isHistoryFull()) {
       if (name === WORKER) this.hasNews = false;
       const turn = await this.loop.step(seat, { live: agent.live, subAgents: name === WORKER ? this.subAgents() : {} });
       if (turn.kind === "rest" || turn.kind === "pause") return turn;
@@ -100,8 +100,11 @@ class Driver {
     return undefined;
   }
 
-  private wait(seat: Seat, { jobs, ms }: Extract<Turn, { kind: "wait" }>): Promise<string[] | undefined> {
-    const isOver = (): boolean => (!seat.agent && this.hasNews) || isFull();
+  private wait(
+    seat: SessionRef,
+    { jobs, ms }: Extract<StepActivityResult, { kind: "wait" }>,
+  ): Promise<string[] | undefined> {
+    const isOver = (): boolean => (!seat.agent && this.hasNews) || isHistoryFull();
     const scope = new CancellationScope();
     return scope
       .run(() =>
@@ -145,17 +148,17 @@ class Driver {
 
   /** Any agent's trouble is the whole ticket's. */
   private abandon(error: unknown): false {
-    if (!isCancellation(error) && rootCause(error) !== OVER) this.trouble ??= error as Error;
+    if (!isCancellation(error) && rootCause(error) !== RUN_IS_OVER) this.trouble ??= error as Error;
     this.stop();
     return false;
   }
 
-  private subAgents(): Seen["subAgents"] {
+  private subAgents(): StepActivityInput["subAgents"] {
     const others = Object.entries(this.agents).filter(([name]) => name !== WORKER);
     return Object.fromEntries(others.map(([name, { standing }]) => [name, standing]));
   }
 
-  private seat(name: string): Seat {
+  private seat(name: string): SessionRef {
     return { ticket: this.start.ticket, run: this.start.run, agent: name || undefined };
   }
 }

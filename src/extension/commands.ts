@@ -1,44 +1,65 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { LandingOrder } from "../api/board";
-import { api } from "../api/table";
-import { messageOf, parseOrRefuse, Refusal } from "../domain/refusal";
-import { type Cause, isBusy, isOpen, shortId, statusAfter, type Ticket } from "../domain/ticket";
-import type { Connection } from "../host/connection";
-import { allowSettings } from "./allow-settings";
-import { runBacktest } from "./backtest";
-import type { Board } from "./board";
-import type { Comments } from "./comments";
-import type { EditorConfiguration } from "./configuration";
-import { addSchedule, chooseChannel, connect, type ConnectParts, disconnect } from "./connect";
-import type { Connections } from "./connections";
-import { sendContext, sendProblem } from "./editor-context";
-import { attachToHub, detachFromHub, enableDevice } from "./hub";
-import { inertLine } from "./inert";
-import { addSpecialist, erase, exportEverything, pickFromHistory, remember, searchHistory } from "./knowledge";
-import { cleanUp, createPullRequest, discardTicket, landTicket, setVerifyCommand, worktreeOf } from "./landing";
-import { pickTicket } from "./pick-ticket";
-import { askForRequest, sendRequest, withdrawRequest } from "./request";
-import { retireDevice } from "./retire-device";
-import { openReview } from "./review";
-import { askForModel, setUpModel } from "./set-up-model";
-import { setUpProject } from "./set-up-project";
-import { revokeApprovals, setSecret } from "./trust";
-import { undoAction } from "./undo";
-import { t } from "./words";
+import { LandingRequest } from "../api/board";
+import { apiMethods } from "../api/methods";
+import type { Connection } from "../client/connection";
+import { getNextStatus, type TransitionCause } from "../domain/tickets/status";
+import { isBusy, isOpen, shortId, type Ticket } from "../domain/tickets/ticket";
+import { getErrorMessage, parseOrThrow, UserError } from "../lib/errors";
+import type { BoardViews } from "./board/board";
+import {
+  addSchedule,
+  chooseAndConnectChannel,
+  chooseAndDisconnectChannel,
+  type ConnectDeps,
+  connectService,
+} from "./channels/connect";
+import {
+  askToAddSpecialist,
+  askToExport,
+  askToRemember,
+  confirmAndErase,
+  pickFromHistory,
+  searchAndShowHistory,
+} from "./knowledge/commands";
+import { askForModel, setUpModel } from "./model/set-up-model";
+import { sendEditorContext, sendProblem } from "./requests/editor-context";
+import { askForRequest, sendEditorRequest, withdrawRequest } from "./requests/send";
+import type { ReviewComments } from "./review/comments";
+import { openReview } from "./review/diff";
+import {
+  askForVerifyCommand,
+  askToCleanUp,
+  confirmAndDiscard,
+  landWithProgress,
+  publishWithProgress,
+  requireLocalWorktree,
+} from "./review/ticket-actions";
+import { confirmAndUndo } from "./review/undo";
+import { askToRevokeApprovals, askToSetSecret } from "./settings/approvals-and-secrets";
+import type { EditorConfiguration } from "./settings/configuration";
+import { askToAllowHeldSettings } from "./settings/held-settings";
+import { promptAndRunBacktest } from "./setup/backtest";
+import { runProjectSetUp } from "./setup/set-up-project";
+import { askToAttachToHub, detachFromHub, enableDevice } from "./team/hub";
+import { askToRetireDevice } from "./team/retire-device";
+import { t } from "./ui/l10n";
+import { pickTicket } from "./ui/pick-ticket";
+import { sanitizeLine } from "./ui/sanitize";
+import type { WindowConnections } from "./window/connections";
 
-interface CommandParts {
-  connections: Connections;
-  board: Board;
-  comments: Comments;
+interface EditorCommandDeps {
+  connections: WindowConnections;
+  board: BoardViews;
+  comments: ReviewComments;
   configuration: EditorConfiguration;
   log: vscode.LogOutputChannel;
 }
 
-type Commands = Record<string, (first: unknown, second: unknown) => unknown>;
+type EditorCommandHandlers = Record<string, (first: unknown, second: unknown) => unknown>;
 
 /** A command that needs a text or a ticket's id takes it as its argument, and asks when it has none. */
-export function registerCommands(parts: CommandParts): vscode.Disposable {
+export function registerEditorCommands(parts: EditorCommandDeps): vscode.Disposable {
   return vscode.Disposable.from(
     ...Object.entries({
       ...windowCommands(parts),
@@ -51,23 +72,29 @@ export function registerCommands(parts: CommandParts): vscode.Disposable {
           await command(first, second);
         } catch (error) {
           if (error instanceof vscode.CancellationError) return;
-          parts.log.error(messageOf(error));
-          void vscode.window.showErrorMessage(inertLine(messageOf(error), 600));
+          parts.log.error(getErrorMessage(error));
+          void vscode.window.showErrorMessage(sanitizeLine(getErrorMessage(error), 600));
         }
       }),
     ),
   );
 }
 
-function windowCommands({ connections, board, comments, configuration, log }: CommandParts): Commands {
+function windowCommands({
+  connections,
+  board,
+  comments,
+  configuration,
+  log,
+}: EditorCommandDeps): EditorCommandHandlers {
   return {
     async newRequest(given): Promise<void> {
       await connections.call("status", {});
       const text =
-        given === undefined ? await askForRequest({ title: t("New Request") }) : parseOrRefuse(z.string(), given);
-      if (text !== undefined) await sendRequest(connections, { text });
+        given === undefined ? await askForRequest({ title: t("New Request") }) : parseOrThrow(z.string(), given);
+      if (text !== undefined) await sendEditorRequest(connections, { text });
     },
-    sendContext: (clicked, selected) => sendContext(connections, clicked, selected),
+    sendContext: (clicked, selected) => sendEditorContext(connections, clicked, selected),
     sendProblem: (uri, problem) => sendProblem(connections, uri as vscode.Uri, problem as vscode.Diagnostic),
     async showBoard(root): Promise<void> {
       if (typeof root === "string") await connections.select(root);
@@ -83,21 +110,21 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
     pauseRouting: () => connections.call("pause", { paused: true }),
     withdraw: (trigger, root) => withdrawRequest(connections, trigger, root),
     resumeRouting: () => connections.call("pause", { paused: false }),
-    setUpModel: () => connections.leaveTour().then(() => setUpModel(configuration)),
-    setVerifyCommand: async () => setVerifyCommand(await connections.selected()),
-    setUpProject: async () => setUpProject(await connections.current()),
-    backtest: async () => runBacktest(await connections.current()),
-    setSecret: () => connections.leaveTour().then(() => setSecret(configuration.secrets)),
-    revokeApprovals: () => revokeApprovals(connections),
-    allowSettings: () => connections.leaveTour().then(() => allowSettings(configuration)),
+    setUpModel: () => connections.askToLeaveTour().then(() => setUpModel(configuration)),
+    setVerifyCommand: async () => askForVerifyCommand(await connections.selectedRepository()),
+    setUpProject: async () => runProjectSetUp(await connections.current()),
+    backtest: async () => promptAndRunBacktest(await connections.current()),
+    setSecret: () => connections.askToLeaveTour().then(() => askToSetSecret(configuration.secrets)),
+    revokeApprovals: () => askToRevokeApprovals(connections),
+    allowSettings: () => connections.askToLeaveTour().then(() => askToAllowHeldSettings(configuration)),
     async undo(given): Promise<void> {
-      const subject = parseOrRefuse(z.string().optional(), given);
-      await undoAction(await (subject ? connections.holding(subject) : connections.current()), subject);
+      const subject = parseOrThrow(z.string().optional(), given);
+      await confirmAndUndo(await (subject ? connections.findByTicket(subject) : connections.current()), subject);
     },
-    cleanUp: () => cleanUp(connections),
+    cleanUp: () => askToCleanUp(connections),
     async choose(given, ticket): Promise<void> {
-      const client = typeof ticket === "string" ? await connections.holding(ticket) : connections;
-      await client.call("choose", parseOrRefuse(api.choose.input, given));
+      const client = typeof ticket === "string" ? await connections.findByTicket(ticket) : connections;
+      await client.call("choose", parseOrThrow(apiMethods.choose.input, given));
     },
     takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
     endTour: () => connections.endTour(),
@@ -105,50 +132,50 @@ function windowCommands({ connections, board, comments, configuration, log }: Co
   };
 }
 
-function channelCommands({ connections, configuration }: CommandParts): Commands {
-  const current = async (): Promise<ConnectParts> => ({
-    connection: (await connections.selected()).connection,
+function channelCommands({ connections, configuration }: EditorCommandDeps): EditorCommandHandlers {
+  const current = async (): Promise<ConnectDeps> => ({
+    connection: (await connections.selectedRepository()).connection,
     configuration,
   });
-  const selected = async (): Promise<ConnectParts> => {
+  const selected = async (): Promise<ConnectDeps> => {
     const parts = await current();
     if (parts.connection.hub)
-      throw new Refusal(t("A hub has this repository's channels. Change them in its settings."));
+      throw new UserError(t("A hub has this repository's channels. Change them in its settings."));
     return parts;
   };
   return {
-    attachToHub: async () => attachToHub(await current()),
+    attachToHub: async () => askToAttachToHub(await current()),
     enableDevice: async () => enableDevice(await current()),
-    retireDevice: () => retireDevice(connections),
+    retireDevice: () => askToRetireDevice(connections),
     detachFromHub: async () => detachFromHub(await current()),
-    connectChannel: async () => chooseChannel(await selected()),
-    connectGitHub: async () => connect(await selected(), "github"),
-    connectGitLab: async () => connect(await selected(), "gitlab"),
-    connectFeishu: async () => connect(await selected(), "feishu"),
-    connectSlack: async () => connect(await selected(), "slack"),
-    connectEmail: async () => connect(await selected(), "email"),
+    connectChannel: async () => chooseAndConnectChannel(await selected()),
+    connectGitHub: async () => connectService(await selected(), "github"),
+    connectGitLab: async () => connectService(await selected(), "gitlab"),
+    connectFeishu: async () => connectService(await selected(), "feishu"),
+    connectSlack: async () => connectService(await selected(), "slack"),
+    connectEmail: async () => connectService(await selected(), "email"),
     addSchedule: async () => addSchedule(await selected()),
-    disconnectChannel: async () => disconnect(await selected()),
+    disconnectChannel: async () => chooseAndDisconnectChannel(await selected()),
   };
 }
 
-function knowledgeCommands({ connections }: CommandParts): Commands {
+function knowledgeCommands({ connections }: EditorCommandDeps): EditorCommandHandlers {
   return {
-    searchHistory: () => searchHistory(connections),
-    remember: (text) => remember(connections, text),
-    addSpecialist: async () => addSpecialist((await connections.current()).site.checkout.root),
-    export: async () => exportEverything(await connections.current()),
+    searchHistory: () => searchAndShowHistory(connections),
+    remember: (text) => askToRemember(connections, text),
+    addSpecialist: async () => askToAddSpecialist((await connections.current()).paths.checkout.root),
+    export: async () => askToExport(await connections.current()),
     async eraseThread(given): Promise<void> {
       const client = await connections.current();
-      if (given !== undefined) return erase(client, { thread: parseOrRefuse(z.string(), given) });
+      if (given !== undefined) return confirmAndErase(client, { thread: parseOrThrow(z.string(), given) });
       const { thread, ticket } = (await pickFromHistory(client, t("Erase Thread"))) ?? {};
       const first = thread ?? (ticket && (await client.call("ticket", { ticket })).threads[0]);
-      if (first) await erase(client, { thread: first });
+      if (first) await confirmAndErase(client, { thread: first });
     },
   };
 }
 
-function ticketCommands({ connections, board, comments }: CommandParts): Commands {
+function ticketCommands({ connections, board, comments }: EditorCommandDeps): EditorCommandHandlers {
   const onTicket =
     (
       title: string,
@@ -156,16 +183,17 @@ function ticketCommands({ connections, board, comments }: CommandParts): Command
       act: (connection: Connection, ticket: string) => Promise<unknown>,
     ) =>
     async (given: unknown): Promise<void> => {
-      const name = given === undefined ? await pickTicket(connections, title, fits) : parseOrRefuse(z.string(), given);
+      const name = given === undefined ? await pickTicket(connections, title, fits) : parseOrThrow(z.string(), given);
       if (name === undefined) return;
-      const connection = await connections.holding(name);
+      const connection = await connections.findByTicket(name);
       await act(connection, (await connection.call("ticket", { ticket: name })).id);
     };
-  const can = (cause: Cause) => (ticket: Ticket) => !isBusy(ticket) && statusAfter(ticket.status, cause) !== undefined;
+  const can = (cause: TransitionCause) => (ticket: Ticket) =>
+    !isBusy(ticket) && getNextStatus(ticket.status, cause) !== undefined;
   const hasChanges = ({ changedFiles, closure }: Ticket): boolean => changedFiles > 0 && !closure;
   const hasWorktree = ({ worktree }: Ticket): boolean => worktree !== null;
   const show = (landing: boolean) => async (connection: Connection, ticket: string) => {
-    await connections.select(connection.site.checkout.root);
+    await connections.select(connection.paths.checkout.root);
     await board.show({ ticket, landing });
   };
   return {
@@ -179,23 +207,23 @@ function ticketCommands({ connections, board, comments }: CommandParts): Command
     reviewTicket: onTicket(t("Review Ticket"), hasChanges, (_client, ticket) => openReview(connections, { ticket })),
     async mergeTicket(given): Promise<void> {
       if (typeof given !== "object") return onTicket(t("Merge Ticket"), hasChanges, show(true))(given);
-      const order = parseOrRefuse(LandingOrder, given);
-      await landTicket(await connections.holding(order.ticket), order, comments);
+      const order = parseOrThrow(LandingRequest, given);
+      await landWithProgress(await connections.findByTicket(order.ticket), order, comments);
     },
-    createPullRequest: onTicket(t("Create Pull Request"), hasChanges, createPullRequest),
-    discardTicket: onTicket(t("Discard Ticket"), can("close"), discardTicket),
+    createPullRequest: onTicket(t("Create Pull Request"), hasChanges, publishWithProgress),
+    discardTicket: onTicket(t("Discard Ticket"), can("close"), confirmAndDiscard),
     eraseTicket: onTicket(
       t("Erase Ticket"),
       (one) => !isBusy(one),
-      (client, ticket) => erase(client, { ticket }),
+      (client, ticket) => confirmAndErase(client, { ticket }),
     ),
     openWorktree: onTicket(t("Open Worktree"), hasWorktree, async (client, ticket) =>
-      vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(await worktreeOf(client, ticket)), {
+      vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(await requireLocalWorktree(client, ticket)), {
         forceNewWindow: true,
       }),
     ),
     openTerminal: onTicket(t("Open Terminal in Worktree"), hasWorktree, async (client, ticket) =>
-      vscode.window.createTerminal({ name: shortId(ticket), cwd: await worktreeOf(client, ticket) }).show(),
+      vscode.window.createTerminal({ name: shortId(ticket), cwd: await requireLocalWorktree(client, ticket) }).show(),
     ),
   };
 }

@@ -1,50 +1,50 @@
 import * as vscode from "vscode";
-import { messageOf } from "../domain/refusal";
-import type { Connection } from "../host/connection";
-import { variable } from "../host/settings";
-import { watchHeldSettings } from "./allow-settings";
-import { Board } from "./board";
-import { registerChat } from "./chat";
-import { registerChatModel } from "./chat-model";
-import { registerCommands } from "./commands";
-import { Comments } from "./comments";
-import { EditorConfiguration } from "./configuration";
-import { Connections } from "./connections";
-import { runDevice } from "./device";
-import { registerProblemAction } from "./editor-context";
-import { editorLanguageClient } from "./language-client";
-import { watchLog } from "./log";
-import { watchNotifications } from "./notifications";
-import { registerReviewFiles } from "./review";
-import { offerSetUpOnce } from "./set-up-project";
-import { showStatus } from "./status-bar";
-import { registerTaskProvider, watchTasks } from "./tasks";
-import { Telemetry } from "./telemetry";
-import { recoverAtStart } from "./undo";
+import type { Connection } from "../client/connection";
+import { readVariable } from "../config/environment";
+import { getErrorMessage } from "../lib/errors";
+import { BoardViews } from "./board/board";
+import { registerChatModel } from "./chat/model-provider";
+import { registerChatParticipant } from "./chat/participant";
+import { registerEditorCommands } from "./commands";
+import { registerProblemAction } from "./requests/editor-context";
+import { ReviewComments } from "./review/comments";
+import { registerReviewFiles } from "./review/diff";
+import { recoverInterruptedLanding } from "./review/undo";
+import { EditorConfiguration } from "./settings/configuration";
+import { watchHeldSettings } from "./settings/held-settings";
+import { offerSetUpOnce } from "./setup/set-up-project";
+import { logRuntimeActivity } from "./status/log";
+import { notifyOfNeeds } from "./status/notifications";
+import { registerStatusBar } from "./status/status-bar";
+import { registerTaskProvider, showWorkersAsTasks } from "./status/tasks";
+import { Telemetry } from "./status/telemetry";
+import { keepDeviceRunning } from "./team/device-process";
+import { WindowConnections } from "./window/connections";
+import { createEditorLanguageClient } from "./window/language-client";
 
-let connections: Connections | undefined;
+let connections: WindowConnections | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const log = vscode.window.createOutputChannel("Superagent", { log: true });
   const configuration = await EditorConfiguration.load(context.secrets);
   const streamingThreads = new Set<string>();
-  const languageClient = editorLanguageClient(log);
-  const telemetry = new Telemetry(() => configuration.current.telemetry, log);
+  const languageClient = createEditorLanguageClient(log);
+  const telemetry = new Telemetry(() => configuration.current.telemetryConnectionString, log);
   const watchTour = (client: Connection): vscode.Disposable =>
     vscode.Disposable.from(
-      watchTasks(client, log),
-      watchNotifications(client, streamingThreads, log),
-      watchLog(client, log),
+      showWorkersAsTasks(client, log),
+      notifyOfNeeds(client, streamingThreads, log),
+      logRuntimeActivity(client, log),
     );
-  const opened = new Connections(
+  const opened = new WindowConnections(
     {
-      configuration: (folder) => ({ ...configuration.of(folder), languageClient }),
+      configuration: (folder) => ({ ...configuration.forFolder(folder), languageClient }),
       watch: (client) =>
         vscode.Disposable.from(
           watchTour(client),
-          recoverAtStart(client),
+          recoverInterruptedLanding(client),
           telemetry.watch(client),
-          runDevice(client, configuration, log),
+          keepDeviceRunning(client, configuration, log),
           offerSetUpOnce(client, context.workspaceState, log),
         ),
       watchTour,
@@ -52,10 +52,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     context.workspaceState,
   );
   connections = opened;
-  const comments = new Comments(opened, context.workspaceState, log);
-  const board = new Board(context, opened, comments);
-  const report = (error: unknown): void => log.error(messageOf(error));
-  configuration.onChange(() => void opened.settingsChanged().catch(report));
+  const comments = new ReviewComments(opened, context.workspaceState, log);
+  const board = new BoardViews(context, opened, comments);
+  const report = (error: unknown): void => log.error(getErrorMessage(error));
+  configuration.onChange(() => void opened.handleSettingsChange().catch(report));
   context.subscriptions.push(
     log,
     configuration,
@@ -64,20 +64,20 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.workspace.onDidChangeWorkspaceFolders(() =>
       configuration
         .reload()
-        .then(() => opened.foldersChanged())
+        .then(() => opened.handleFoldersChange())
         .catch(report),
     ),
     vscode.window.registerWebviewViewProvider("superagent.board", board),
-    registerCommands({ connections: opened, board, comments, configuration, log }),
-    registerChat(opened, streamingThreads, context),
+    registerEditorCommands({ connections: opened, board, comments, configuration, log }),
+    registerChatParticipant(opened, streamingThreads, context),
     registerChatModel(() => configuration.current.model),
     registerTaskProvider(),
     registerReviewFiles(opened),
     watchHeldSettings(configuration),
     registerProblemAction(),
-    showStatus(opened),
+    registerStatusBar(opened),
   );
-  if (variable(process.env, "SUPERAGENT_TOUR") && configuration.current.model.problem()) {
+  if (readVariable(process.env, "SUPERAGENT_TOUR") && configuration.current.model.findSetupProblem()) {
     void vscode.commands.executeCommand("superagent.takeTour");
   }
 }

@@ -1,39 +1,37 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { LocalDevice } from "../adapters/device/local-device";
-import { makeFolder, writeRefusal } from "../adapters/disk/durable";
-import { tryLock } from "../adapters/disk/lock";
-import { openStoreFolder, refuseIfMoved } from "../adapters/disk/store-folder";
-import { McpToolbox } from "../adapters/mcp/toolbox";
-import { verify } from "../core/verification/verify";
-import type { Clock } from "../domain/clock";
-import { every } from "../domain/loop";
-import type { Refusal } from "../domain/refusal";
-import { channelsOf } from "./channels";
-import type { Configuration } from "./configuration";
-import { Listener, noticePath, readNotice, removeSocket } from "./listener";
+import { diskWriteError, makeFolderDurably } from "../adapters/disk/durable";
+import { tryLockFile } from "../adapters/disk/lock";
+import { assertStoreNotMoved, openStoreFolder } from "../adapters/disk/store-folder";
+import type { Configuration } from "../config/configuration";
+import type { RepositoryPaths } from "../config/repository-paths";
+import type { UserError } from "../lib/errors";
+import { runPeriodically } from "../lib/loops";
+import type { Clock } from "../ports/clock";
+import { createConfiguredChannels } from "./channels";
+import { createLocalDevice } from "./local-device";
+import { ownerFilePath, OwnerSocket, readOwnerFile, removeSocket } from "./owner-socket";
 import { type Runtime, startRuntime } from "./runtime";
-import type { Site } from "./site";
-import { guardStore } from "./store-guard";
+import { guardAgainstDeletion } from "./store-guard";
 
-export { readNotice };
+export { readOwnerFile };
 
-const WATCH_MS = 2000;
+const STORE_CHECK_INTERVAL_MS = 2000;
 
 /** Becomes the repository's one owner, or returns undefined if there is one. If its store is deleted, it closes. */
-export async function tryToOwn(
-  site: Site,
+export async function tryBecomeOwner(
+  site: RepositoryPaths,
   configuration: () => Configuration,
   working: boolean,
   clock: Clock,
-  onLoss: (loss: Refusal) => void = () => undefined,
+  onLoss: (loss: UserError) => void = () => undefined,
 ): Promise<(Omit<Runtime, "serviceFor"> & { guests: () => number }) | undefined> {
-  refuseIfMoved(site.store);
+  assertStoreNotMoved(site.store);
   const refuse = (error: unknown): never => {
-    throw writeRefusal(site.store, error);
+    throw diskWriteError(site.store, error);
   };
-  await makeFolder(site.store).catch(refuse);
-  const lock = await tryLock(join(site.store, "owner.lock"));
+  await makeFolderDurably(site.store).catch(refuse);
+  const lock = await tryLockFile(join(site.store, "owner.lock"));
   if (!lock) return undefined;
   const undo: (() => unknown)[] = [() => lock.close()];
   let closing: Promise<void> | undefined;
@@ -43,50 +41,37 @@ export async function tryToOwn(
     })());
   try {
     const opened = await openStoreFolder(site.store, site.checkout.repository);
-    const { storage, loss } = await guardStore(site.store, lock, opened);
-    await removeSocket((await readNotice(site))?.address);
-    await rm(noticePath(site), { force: true });
-    const { device, toolbox } = localDevice(site, configuration, clock);
+    const { storage, deletionError: loss } = await guardAgainstDeletion(site.store, lock, opened);
+    await removeSocket((await readOwnerFile(site))?.address);
+    await rm(ownerFilePath(site), { force: true });
+    const { device, toolbox } = createLocalDevice(site, configuration, clock);
     undo.push(() => toolbox.close());
-    const channels = channelsOf(site, configuration);
-    const runtime = await startRuntime({ storage, device, clock, configuration, channels, working });
+    const channels = createConfiguredChannels(site, configuration);
+    const runtime = await startRuntime({ storage, device, clock, configuration, channels, runsWork: working });
     undo.push(() => runtime.close());
     if (!working) return { service: runtime.service, guests: () => 0, close };
-    const listener = new Listener(site, runtime.service);
+    const listener = new OwnerSocket(site, runtime.service);
     undo.push(
-      () => (loss() ? undefined : rm(noticePath(site), { force: true })),
+      () => (loss() ? undefined : rm(ownerFilePath(site), { force: true })),
       () => listener.close(),
     );
-    await listener.ensure().catch(refuse);
+    await listener.ensureListening().catch(refuse);
     const over = new AbortController();
-    const watching = every({ ms: WATCH_MS, clock, alert: () => undefined }, over.signal, async () => {
-      const lost = loss();
-      if (!lost) return listener.ensure();
-      onLoss(lost);
-      // Whoever closes the connection gets the same promise, and so hears of a failure.
-      close().catch(() => undefined);
-    });
+    const watching = runPeriodically(
+      { ms: STORE_CHECK_INTERVAL_MS, clock, alert: () => undefined },
+      over.signal,
+      async () => {
+        const lost = loss();
+        if (!lost) return listener.ensureListening();
+        onLoss(lost);
+        // Whoever closes the connection gets the same promise, and so hears of a failure.
+        close().catch(() => undefined);
+      },
+    );
     undo.push(() => (over.abort(), watching));
-    return { service: runtime.service, guests: () => listener.guests(), close };
+    return { service: runtime.service, guests: () => listener.countClients(), close };
   } catch (error) {
     await close();
     throw error;
   }
-}
-
-export function localDevice(
-  { checkout, store, programs }: Site,
-  configuration: () => Configuration,
-  clock: Clock,
-): { device: LocalDevice; toolbox: McpToolbox } {
-  const toolbox = new McpToolbox(() => configuration().mcpServers);
-  const device = new LocalDevice(checkout, store, {
-    settings: () => configuration().device,
-    programs,
-    languageClient: (...args) => configuration().languageClient(...args),
-    toolbox,
-    clock,
-    verify,
-  });
-  return { device, toolbox };
 }

@@ -1,83 +1,85 @@
 import { setMaxListeners } from "node:events";
-import { MAX_ROUNDS } from "../adapters/channels/settings";
-import type { Storage } from "../adapters/disk/store-folder";
-import { Failures } from "../adapters/model/failures";
+import { DEFAULT_MAX_FEEDBACK_ROUNDS } from "../adapters/channels/settings";
+import type { StoreStorage } from "../adapters/disk/store-folder";
+import { ModelFailureCounter } from "../adapters/model/failure-counter";
 import { withPictures } from "../adapters/model/pictures";
-import { retrying } from "../adapters/model/retry";
-import { Repeats } from "../api/repeats";
+import { withModelRetries } from "../adapters/model/retry";
+import { CallDeduplicator } from "../api/call-deduplicator";
+import type { ApiClient, ChangeNotice } from "../api/methods";
 import { createService } from "../api/service";
-import type { Change, Client } from "../api/table";
+import type { Configuration } from "../config/configuration";
 import { Eraser } from "../core/knowledge/eraser";
-import { recallText } from "../core/knowledge/recall";
-import { Radar } from "../core/landing/radar";
-import { LandingClaims } from "../core/merging/claims";
-import type { Rules } from "../core/router/fast-path";
+import { recallForModel } from "../core/knowledge/recall";
+import { ConflictDetector } from "../core/merging/owner-side/conflict-detector";
+import { LandingClaims } from "../core/merging/owner-side/landing-claims";
+import type { RoutingRules } from "../core/router/route-by-rules";
 import { runRouter } from "../core/router/router";
 import type { DeviceAdmin } from "../core/team/api";
-import { createDesk } from "../core/tickets/desk";
-import { type Fleet, Scheduler } from "../core/tickets/scheduler";
+import { type DeviceFleet, Scheduler } from "../core/tickets/scheduler";
+import { createWorkerHost } from "../core/tickets/worker-host";
 import { LocalRunner } from "../core/worker/local-runner";
-import { Bell } from "../domain/bell";
-import type { Budgets } from "../domain/budget";
-import type { Clock } from "../domain/clock";
-import type { Desk, Runner } from "../domain/desk";
-import type { Device, Holder } from "../domain/device";
-import { Listeners } from "../domain/listeners";
-import { type Log, withAppend } from "../domain/log";
-import { type Alert, loop } from "../domain/loop";
-import type { Team } from "../domain/overview";
-import type { RecallQuery } from "../domain/recall";
-import type { Specialist } from "../domain/specialist";
-import { sessionId } from "../domain/ticket";
-import { USER } from "../domain/trigger";
+import type { RecallQuery } from "../domain/knowledge/recall";
+import type { Specialist } from "../domain/knowledge/specialist";
+import { LOCAL_USER } from "../domain/messages/trigger";
+import type { TeamConnections } from "../domain/team";
+import type { Budgets } from "../domain/tickets/budget";
+import { sessionId } from "../domain/tickets/ticket";
+import { Listeners } from "../lib/listeners";
+import { type Alert, runOnEachWake } from "../lib/loops";
+import { WakeSignal } from "../lib/wake-signal";
+import type { Clock } from "../ports/clock";
+import type { Device } from "../ports/device";
+import { type Log, overrideAppend } from "../ports/log";
+import type { WorkerRunner } from "../ports/runner";
+import type { WorkerHost } from "../ports/worker-host";
+import type { WorktreeHost } from "../ports/worktree-host";
 import { Journal } from "../store/journal";
-import type { Channels } from "./channels";
-import type { Configuration } from "./configuration";
-import { connectOutside } from "./outside";
-import { runOversight } from "./oversight";
+import type { ConfiguredChannels } from "./channels";
+import { wireChannels } from "./wire-channels";
+import { wireWatchdog } from "./wire-watchdog";
 
 /** What Workers need of the owner, wherever they run. */
-export interface Owner {
+export interface OwnerServices {
   journal: Journal;
-  desk: Desk;
+  desk: WorkerHost;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   alertFor: (source: string) => Alert;
-  failures: Failures;
+  failures: ModelFailureCounter;
   /** Call it when devices come or go. */
   changed: () => void;
 }
 
-export interface Execution {
-  device: Holder;
-  runner: Runner;
-  fleet?: Fleet;
-  team?: () => Team;
+export interface WorkerBackend {
+  device: WorktreeHost;
+  runner: WorkerRunner;
+  fleet?: DeviceFleet;
+  team?: () => TeamConnections;
   deviceAdmin?: DeviceAdmin;
 }
 
-export interface RuntimeParts {
-  storage: Storage;
+export interface RuntimeDeps {
+  storage: StoreStorage;
   /** This machine, or a way to run Workers elsewhere. */
-  device: Device | ((owner: Owner) => Execution);
+  device: Device | ((owner: OwnerServices) => WorkerBackend);
   clock: Clock;
   configuration: () => Configuration;
-  channels: Channels;
+  channels: ConfiguredChannels;
   /** If false, it only reads and records: nothing is routed and no Worker starts. */
-  working: boolean;
+  runsWork: boolean;
 }
 
 export interface Runtime {
-  service: Client;
-  serviceFor: (person: string) => Client;
+  service: ApiClient;
+  serviceFor: (person: string) => ApiClient;
   close(): Promise<void>;
 }
 
 /** Wires the features to the journal and to each other's ports. */
-export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
-  const { storage, clock, configuration, channels, working } = parts;
+export async function startRuntime(parts: RuntimeDeps): Promise<Runtime> {
+  const { storage, clock, configuration, channels, runsWork: working } = parts;
   const journal = await Journal.open(storage.journal, storage.viewCache, clock);
-  const changes = new Listeners<Change>();
-  journal.onCommit(() => changes.tell({}));
+  const changes = new Listeners<ChangeNotice>();
+  journal.onCommit(() => changes.emit({}));
 
   const alerts = new Map<string, string | undefined>();
   const alertFor =
@@ -85,33 +87,41 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     (message) => {
       if (alerts.get(source) === message) return;
       alerts.set(source, message);
-      changes.tell({});
+      changes.emit({});
     };
   journal.onDelay(alertFor("journal"));
 
   const sessionLog = async (ticket: string, subAgent?: string): Promise<Log> => {
     const log = await storage.session(sessionId(ticket, subAgent));
-    return withAppend(log, (records) => log.append(records).then(() => changes.tell({ session: ticket })));
+    return overrideAppend(log, (records) => log.append(records).then(() => changes.emit({ session: ticket })));
   };
   const { attachments } = storage;
-  const failures = new Failures();
-  const model = retrying(
-    () => failures.of(withPictures(configuration().model, attachments, configuration().seesPictures)),
+  const failures = new ModelFailureCounter();
+  const model = withModelRetries(
+    () => failures.wrap(withPictures(configuration().model, attachments, configuration().seesPictures)),
     clock,
     alertFor("model"),
   );
-  const lookUp = (query: RecallQuery): string => recallText(journal.view, query);
+  const lookUp = (query: RecallQuery): string => recallForModel(journal.view, query);
   const budgets = (): Budgets => configuration().budgets;
   const secrets = (): string[] => configuration().secrets;
-  const desk = createDesk({ journal, attachments, clock, budgets, recall: lookUp });
-  const changed = (): void => changes.tell({});
+  const desk = createWorkerHost({ journal, attachments, clock, budgets, recall: lookUp });
+  const changed = (): void => changes.emit({});
   const windowTokens = (): number => configuration().windowTokens;
-  const { device, runner, fleet, team, deviceAdmin }: Execution =
+  const { device, runner, fleet, team, deviceAdmin }: WorkerBackend =
     typeof parts.device === "function"
       ? parts.device({ journal, desk, sessionLog, alertFor, failures, changed: () => (scheduler.wake(), changed()) })
       : {
           device: parts.device,
-          runner: new LocalRunner({ sessionLog, desk, device: parts.device, model, clock, secrets, windowTokens }),
+          runner: new LocalRunner({
+            sessionLog,
+            host: desk,
+            device: parts.device,
+            model,
+            clock,
+            secrets,
+            windowTokens,
+          }),
         };
   const slots = (): number => (working ? configuration().maxWorkers : 0);
   const scheduler: Scheduler = new Scheduler({
@@ -126,15 +136,15 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   const closing = new AbortController();
   // Every loop listens to it.
   setMaxListeners(0, closing.signal);
-  const { switchboard, pulls, run } = connectOutside(
+  const { switchboard, pulls, run } = wireChannels(
     { ...parts, device, journal, attachments, model, secrets, changed, alert: alertFor("pull requests") },
     closing.signal,
   );
   const eraser = new Eraser({ journal, sessionLog, attachments, branches: device.branches });
-  const radar = new Radar(journal.view, device.branches);
+  const radar = new ConflictDetector(journal.view, device.branches);
   const claims = new LandingClaims(clock);
-  const repeats = new Repeats(journal);
-  const serviceFor = (person: string): Client =>
+  const repeats = new CallDeduplicator(journal);
+  const serviceFor = (person: string): ApiClient =>
     createService(
       {
         journal,
@@ -151,7 +161,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
         channels: switchboard,
         pulls,
         branches: device.branches,
-        changes: (ticket) => device.changes(ticket),
+        listChangedFiles: (ticket) => device.listChanges(ticket),
         conflictDetector: radar,
         claims,
         eraser,
@@ -166,7 +176,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
       },
       person,
     );
-  const service = serviceFor(USER);
+  const service = serviceFor(LOCAL_USER);
 
   // Nobody may see what the last owner left running. A full disk must not keep the store from being read, though.
   const takeOver = async (): Promise<void> => {
@@ -175,14 +185,14 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
   };
   const late = await takeOver().then(
     () => [],
-    () => [loop({ bell: new Bell(), clock, alert: alertFor("start") }, closing.signal, takeOver)],
+    () => [runOnEachWake({ bell: new WakeSignal(), clock, alert: alertFor("start") }, closing.signal, takeOver)],
   );
 
-  const rules = (): Rules => ({
+  const rules = (): RoutingRules => ({
     passThrough: configuration().passThrough,
-    maxRounds: channels.settings()?.maxRounds ?? MAX_ROUNDS,
+    maxRounds: channels.settings()?.maxRounds ?? DEFAULT_MAX_FEEDBACK_ROUNDS,
   });
-  const specialists = async (): Promise<Specialist[]> => (await device.roster()).specialists;
+  const specialists = async (): Promise<Specialist[]> => (await device.readSpecialists()).specialists;
   const routing = {
     journal,
     model,
@@ -194,9 +204,9 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     alertFor,
   };
   const sights = {
-    failures: () => failures,
-    isHeldUp: () => team?.().loops === 0,
-    channels: () => switchboard.health(),
+    modelFailures: () => failures,
+    areWorkersDelayed: () => team?.().loops === 0,
+    channelHealth: () => switchboard.health(),
     freeBytes: () => storage.freeBytes(),
   };
   const oversight = { ...parts, ...sights, device, journal, sessionLog, alertFor };
@@ -205,7 +215,7 @@ export async function startRuntime(parts: RuntimeParts): Promise<Runtime> {
     scheduler.run(closing.signal),
     eraser.run(clock, alertFor("erasure"), closing.signal),
     run(),
-    ...(working ? [runRouter(routing, closing.signal), runOversight(oversight, closing.signal)] : []),
+    ...(working ? [runRouter(routing, closing.signal), wireWatchdog(oversight, closing.signal)] : []),
   ];
   return {
     service,

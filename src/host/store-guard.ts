@@ -1,35 +1,39 @@
 import { existsSync, statSync } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { join } from "node:path";
-import type { Storage } from "../adapters/disk/store-folder";
-import { type Log, withAppend } from "../domain/log";
-import { Refusal } from "../domain/refusal";
+import type { StoreStorage } from "../adapters/disk/store-folder";
+import { UserError } from "../lib/errors";
+import { type Log, overrideAppend } from "../ports/log";
 
 export interface GuardedStore {
-  storage: Storage;
+  storage: StoreStorage;
   /** What to tell a person once the store is gone, and undefined until then. */
-  loss: () => Refusal | undefined;
+  deletionError: () => UserError | undefined;
 }
 
 /** A deleted store takes its lock with it, so another process may own a new one at the same path. This keeps out of that. */
-export async function guardStore(folder: string, lock: FileHandle, storage: Storage): Promise<GuardedStore> {
+export async function guardAgainstDeletion(
+  folder: string,
+  lock: FileHandle,
+  storage: StoreStorage,
+): Promise<GuardedStore> {
   const { ino } = await lock.stat({ bigint: true });
   const isIntact = (): boolean =>
     statSync(join(folder, "owner.lock"), { bigint: true, throwIfNoEntry: false })?.ino === ino &&
     (storage.journal.length === 0 || existsSync(join(folder, "journal")));
-  const refusal = new Refusal(
+  const refusal = new UserError(
     `The store in ${folder}, or a part of it, has been deleted, so Superagent has ended its work here. The tickets' branches are still in the repository. Restore the store from a backup if you need it, then start Superagent again or reload the window.`,
   );
   let isLost = false;
-  const loss = (): Refusal | undefined => {
+  const loss = (): UserError | undefined => {
     isLost ||= !isIntact();
     return isLost ? refusal : undefined;
   };
   const guarded = (log: Log): Log =>
-    withAppend(log, (records) => (loss() ? Promise.reject(refusal) : log.append(records)));
+    overrideAppend(log, (records) => (loss() ? Promise.reject(refusal) : log.append(records)));
   const { viewCache } = storage;
   return {
-    loss,
+    deletionError: loss,
     storage: {
       ...storage,
       journal: guarded(storage.journal),

@@ -1,36 +1,37 @@
-import type { Clock } from "../domain/clock";
-import type { Origin } from "../domain/decision";
-import { type Event, JournalRecord, STORE_VERSION } from "../domain/event";
-import { Listeners, type Unsubscribe } from "../domain/listeners";
-import type { Cache, Log } from "../domain/log";
-import { describeIssues, messageOf, Refusal } from "../domain/refusal";
-import { turns } from "../domain/turns";
-import { apply } from "./apply";
-import { applyEvaluator, applyOrigin } from "./apply-origin";
-import { indexWords } from "./index-words";
-import { emptySnapshot, loadSnapshot, saveSnapshot, type Snapshot } from "./snapshot";
+import { type JournalEvent, JournalRecord, STORE_VERSION } from "../domain/event";
+import type { RecordOrigin } from "../domain/person-decision";
+import { describeZodError, getErrorMessage, UserError } from "../lib/errors";
+import { Listeners, type Unsubscribe } from "../lib/listeners";
+import { createMutex } from "../lib/mutex";
+import type { ByteCache } from "../ports/cache";
+import type { Clock } from "../ports/clock";
+import type { Log } from "../ports/log";
+import { applyEvent } from "./apply/event";
+import { applyEvaluationAuthor, applyRecordOrigin } from "./apply/person-decisions";
+import { updateSearchIndex } from "./apply/search-index";
+import { emptySnapshot, loadSnapshot, saveSnapshot, type ViewSnapshot } from "./snapshot";
 import { View } from "./view";
 
-const MAX_GROUP = 100;
+const MAX_COMMITS_PER_SYNC = 100;
 /** Small enough not to hold up the event loop, which may be the editor's. */
-const REPLAY_CHUNK = 100;
+const REPLAY_CHUNK_RECORDS = 100;
 /** Fewer records than this are quicker to replay than a snapshot is to save. */
-const SNAPSHOT_AFTER = 500;
+const MIN_RECORDS_FOR_SNAPSHOT = 500;
 /** While it runs, one is saved so seldom. It bounds the replay after a crash. */
-const SNAPSHOT_EVERY = 10_000;
+const RECORDS_BETWEEN_SNAPSHOTS = 10_000;
 const RETRY_MS = 3000;
 
 /** The log could not be written, as when its disk is full. */
-export class NotSaved extends Refusal {}
+export class JournalWriteError extends UserError {}
 
 export interface Transaction {
   /** Shows what has been emitted so far. */
   view: View;
-  emit(...events: Event[]): void;
+  emit(...events: JournalEvent[]): void;
 }
 
-interface Pending {
-  origin: Origin | undefined;
+interface PendingCommit {
+  origin: RecordOrigin | undefined;
   decide(transaction: Transaction): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
@@ -39,24 +40,24 @@ interface Pending {
 /** The one write path. Outside a transaction, the view shows only what is on disk. */
 export class Journal {
   readonly view: View;
-  private readonly listeners = new Listeners<Event[]>();
+  private readonly listeners = new Listeners<JournalEvent[]>();
   /** Called after each sync, with the events that it made durable. */
   readonly onCommit = this.listeners.add;
-  private readonly failures = new Listeners<NotSaved>();
+  private readonly failures = new Listeners<JournalWriteError>();
   private readonly delays = new Listeners<string | undefined>();
   /** Called with the cause while `commitWhenPossible` waits, and with undefined when nothing does any more. */
   readonly onDelay = this.delays.add;
   private delayed = 0;
-  private readonly queue: Pending[] = [];
+  private readonly queue: PendingCommit[] = [];
   private writing: Promise<void> | undefined;
-  private readonly inTurn = turns();
+  private readonly inTurn = createMutex();
   private closed = false;
 
   private constructor(
     private readonly log: Log,
-    private readonly cache: Cache,
+    private readonly cache: ByteCache,
     private readonly clock: Clock,
-    private readonly snapshot: Snapshot,
+    private readonly snapshot: ViewSnapshot,
   ) {
     snapshot.sql.query("BEGIN");
     this.view = new View(snapshot.sql);
@@ -64,7 +65,7 @@ export class Journal {
     this.view.revision = snapshot.revision;
   }
 
-  static async open(log: Log, cache: Cache, clock: Clock): Promise<Journal> {
+  static async open(log: Log, cache: ByteCache, clock: Clock): Promise<Journal> {
     const journal = new Journal(log, cache, clock, await loadSnapshot(cache, log));
     await journal.replay();
     return journal;
@@ -74,8 +75,8 @@ export class Journal {
    * Runs `decide` against the latest state, and resolves once what it emitted is on disk as one record.
    * If it throws, nothing is recorded. Commits that wait together share one sync.
    */
-  commit<T>(decide: (transaction: Transaction) => T, origin?: Origin): Promise<T> {
-    if (this.closed) return Promise.reject(new Refusal("Superagent is shutting down. Try again in a moment."));
+  commit<T>(decide: (transaction: Transaction) => T, origin?: RecordOrigin): Promise<T> {
+    if (this.closed) return Promise.reject(new UserError("Superagent is shutting down. Try again in a moment."));
     return new Promise<T>((resolve, reject) => {
       this.queue.push({ origin, decide, resolve, reject });
       this.writing ??= this.drain();
@@ -83,32 +84,32 @@ export class Journal {
   }
 
   /** Tries again while the log cannot be written. For the record of work that has cost money or has been sent. */
-  async commitWhenPossible<T>(decide: (transaction: Transaction) => T, signal: AbortSignal): Promise<T> {
+  async commitWithRetry<T>(decide: (transaction: Transaction) => T, signal: AbortSignal): Promise<T> {
     let failures = 0;
     try {
       for (;;) {
         try {
           return await this.commit(decide);
         } catch (error) {
-          if (!(error instanceof NotSaved) || signal.aborted) throw error;
+          if (!(error instanceof JournalWriteError) || signal.aborted) throw error;
           if (failures++ === 0) this.delayed++;
-          this.delays.tell(error.message);
+          this.delays.emit(error.message);
           await this.clock.sleep(RETRY_MS, signal);
         }
       }
     } finally {
-      if (failures > 0 && --this.delayed === 0) this.delays.tell(undefined);
+      if (failures > 0 && --this.delayed === 0) this.delays.emit(undefined);
     }
   }
 
   /** The same journal, except that each record committed through it names this origin. */
-  from(origin: Origin): Journal {
+  withOrigin(origin: RecordOrigin): Journal {
     const commit: Journal["commit"] = (decide) => this.commit(decide, origin);
     return Object.assign(Object.create(this) as Journal, { commit });
   }
 
   /** Resolves with the first answer that `look` has, now or after a commit. Rejects if a write fails before that. */
-  until<T>(look: (view: View) => T | undefined): Promise<T> {
+  waitFor<T>(look: (view: View) => T | undefined): Promise<T> {
     const subscriptions: Unsubscribe[] = [];
     return new Promise<T>((resolve, reject) => {
       const settle = (): void => {
@@ -123,7 +124,7 @@ export class Journal {
   }
 
   /** The records as they are on disk. */
-  records(from: number, to: number): Promise<unknown[]> {
+  readRecords(from: number, to: number): Promise<unknown[]> {
     return this.log.read(from, to);
   }
 
@@ -137,7 +138,7 @@ export class Journal {
       await this.log.rewrite((record) => JournalRecord.parse(change(JournalRecord.parse(record))));
       const fresh = new Journal(this.log, this.cache, this.clock, await emptySnapshot());
       await fresh.replay();
-      this.snapshot.sql.become(fresh.snapshot.sql);
+      this.snapshot.sql.replaceWith(fresh.snapshot.sql);
       this.snapshot.revision = 0;
     });
   }
@@ -145,7 +146,7 @@ export class Journal {
   async close(): Promise<void> {
     this.closed = true;
     await this.writing;
-    await this.inTurn(() => this.saveIfBehind(SNAPSHOT_AFTER));
+    await this.inTurn(() => this.saveIfBehind(MIN_RECORDS_FOR_SNAPSHOT));
     this.snapshot.sql.close();
   }
 
@@ -156,29 +157,29 @@ export class Journal {
   }
 
   private async replay(): Promise<void> {
-    for (let from = this.view.revision; from < this.log.length; from += REPLAY_CHUNK) {
-      const records = await this.log.read(from, from + REPLAY_CHUNK);
+    for (let from = this.view.revision; from < this.log.length; from += REPLAY_CHUNK_RECORDS) {
+      const records = await this.log.read(from, from + REPLAY_CHUNK_RECORDS);
       this.reflect(records.map((record, index) => parseRecord(record, from + index)));
     }
   }
 
   private async drain(): Promise<void> {
-    while (this.queue.length > 0) await this.inTurn(() => this.write(this.queue.splice(0, MAX_GROUP)));
+    while (this.queue.length > 0) await this.inTurn(() => this.write(this.queue.splice(0, MAX_COMMITS_PER_SYNC)));
     this.writing = undefined;
-    await this.inTurn(() => this.saveIfBehind(SNAPSHOT_EVERY)).catch(() => undefined);
+    await this.inTurn(() => this.saveIfBehind(RECORDS_BETWEEN_SNAPSHOTS)).catch(() => undefined);
   }
 
-  private async write(group: Pending[]): Promise<void> {
+  private async write(group: PendingCommit[]): Promise<void> {
     try {
       const { records, results } = this.rehearse(group);
       if (records.length > 0) {
         await this.log.append(records).catch((cause: unknown) => {
-          const failure = new NotSaved(messageOf(cause), { cause });
-          this.failures.tell(failure);
+          const failure = new JournalWriteError(getErrorMessage(cause), { cause });
+          this.failures.emit(failure);
           throw failure;
         });
         this.reflect(records);
-        this.listeners.tell(records.flatMap(({ events }) => events));
+        this.listeners.emit(records.flatMap(({ events }) => events));
       }
       for (const [pending, result] of results) pending.resolve(result);
     } catch (error) {
@@ -187,15 +188,15 @@ export class Journal {
   }
 
   /** Lets each decision see those before it, then takes them all back: nobody else may see them before the sync. */
-  private rehearse(group: Pending[]): { records: JournalRecord[]; results: Map<Pending, unknown> } {
+  private rehearse(group: PendingCommit[]): { records: JournalRecord[]; results: Map<PendingCommit, unknown> } {
     const { sql } = this.snapshot;
     const records: JournalRecord[] = [];
-    const results = new Map<Pending, unknown>();
+    const results = new Map<PendingCommit, unknown>();
     sql.query("BEGIN");
     for (const pending of group) {
       const record: JournalRecord = { v: STORE_VERSION, at: this.clock.now(), events: [], ...pending.origin };
-      const emit = (...events: Event[]): void => {
-        for (const event of events) apply(this.view, event, record.at);
+      const emit = (...events: JournalEvent[]): void => {
+        for (const event of events) applyEvent(this.view, event, record.at);
         record.events.push(...events);
       };
       sql.query("SAVEPOINT decision");
@@ -217,11 +218,11 @@ export class Journal {
   private reflect(records: JournalRecord[]): void {
     this.snapshot.sql.query("BEGIN");
     for (const record of records) {
-      applyOrigin(this.view, record);
+      applyRecordOrigin(this.view, record);
       for (const event of record.events) {
-        apply(this.view, event, record.at);
-        applyEvaluator(this.view, event, record);
-        indexWords(this.view, event);
+        applyEvent(this.view, event, record.at);
+        applyEvaluationAuthor(this.view, event, record);
+        updateSearchIndex(this.view, event);
       }
       this.view.revision++;
     }
@@ -232,7 +233,7 @@ export class Journal {
 function parseRecord(record: unknown, position: number): JournalRecord {
   const parsed = JournalRecord.safeParse(record);
   if (parsed.success) return parsed.data;
-  throw new Refusal(
-    `Record ${position} of the journal was not written by this version of Superagent (${describeIssues(parsed.error)}). Update Superagent. The store has not been changed.`,
+  throw new UserError(
+    `Record ${position} of the journal was not written by this version of Superagent (${describeZodError(parsed.error)}). Update Superagent. The store has not been changed.`,
   );
 }

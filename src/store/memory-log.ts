@@ -1,4 +1,5 @@
-import type { Cache, Log } from "../domain/log";
+import type { ByteCache } from "../ports/cache";
+import type { Log } from "../ports/log";
 
 /** For a journal that is thrown away afterwards. */
 export class MemoryLog implements Log {
@@ -29,7 +30,7 @@ export class MemoryLog implements Log {
   }
 }
 
-export const NO_CACHE: Cache = {
+export const NO_CACHE: ByteCache = {
   read: () => Promise.resolve(undefined),
   write: () => Promise.resolve(),
   clear: () => Promise.resolve(),

@@ -1,38 +1,39 @@
 import initSqlJs from "sql.js";
-import type { Cache, Log } from "../domain/log";
-import { Sql } from "./table";
+import type { ByteCache } from "../ports/cache";
+import type { Log } from "../ports/log";
+import { SqlDatabase } from "./table";
 import { VIEW_VERSION } from "./view";
 
-export interface Snapshot {
-  sql: Sql;
+export interface ViewSnapshot {
+  sql: SqlDatabase;
   /** How many of the journal's records it reflects. */
   revision: number;
 }
 
 /** Ties a snapshot to the view's version and to the journal, so that a restored backup cannot meet a stale one. */
-async function stamp(log: Log, revision: number): Promise<string> {
+async function snapshotStamp(log: Log, revision: number): Promise<string> {
   return JSON.stringify([VIEW_VERSION, await log.read(revision - 1, revision)]);
 }
 
 /** The saved view if it still fits the journal, and else an empty one. */
-export async function loadSnapshot(cache: Cache, log: Log): Promise<Snapshot> {
+export async function loadSnapshot(cache: ByteCache, log: Log): Promise<ViewSnapshot> {
   const [{ Database }, bytes] = await Promise.all([initSqlJs(), cache.read()]);
   if (bytes) {
-    const sql = new Sql(new Database(bytes));
+    const sql = new SqlDatabase(new Database(bytes));
     const [revision, saved] = sql.query("SELECT revision, stamp FROM snapshot")[0] as [number, string];
-    if (revision <= log.length && saved === (await stamp(log, revision))) return { sql, revision };
+    if (revision <= log.length && saved === (await snapshotStamp(log, revision))) return { sql, revision };
     sql.close();
   }
   return emptySnapshot();
 }
 
-export async function emptySnapshot(): Promise<Snapshot> {
-  const sql = new Sql(new (await initSqlJs()).Database());
+export async function emptySnapshot(): Promise<ViewSnapshot> {
+  const sql = new SqlDatabase(new (await initSqlJs()).Database());
   sql.query("CREATE TABLE snapshot (id PRIMARY KEY, revision, stamp)");
   return { sql, revision: 0 };
 }
 
-export async function saveSnapshot(cache: Cache, log: Log, { sql, revision }: Snapshot): Promise<void> {
-  sql.query("REPLACE INTO snapshot VALUES (1, ?, ?)", revision, await stamp(log, revision));
+export async function saveSnapshot(cache: ByteCache, log: Log, { sql, revision }: ViewSnapshot): Promise<void> {
+  sql.query("REPLACE INTO snapshot VALUES (1, ?, ?)", revision, await snapshotStamp(log, revision));
   await cache.write(sql.export());
 }

@@ -8,7 +8,7 @@ export const NO_LIMIT = -1;
 /** Follows a column's name. The parameter is a JSON array. */
 export const IN_JSON_LIST = "IN (SELECT value FROM json_each(?))";
 
-export interface Page<T> {
+export interface TablePage<T> {
   /** Oldest first. */
   rows: T[];
   /** The `before` that gives the page of older rows, or null if there are none. */
@@ -16,7 +16,7 @@ export interface Page<T> {
 }
 
 /** A sql.js database that prepares each statement once. */
-export class Sql {
+export class SqlDatabase {
   private readonly statements = new Map<string, Statement>();
 
   constructor(private database: Database) {
@@ -45,7 +45,7 @@ export class Sql {
   }
 
   /** Takes over the other's database, so that all who hold this one see that. */
-  become(other: Sql): void {
+  replaceWith(other: SqlDatabase): void {
     this.database.close();
     this.statements.clear();
     this.database = other.database;
@@ -64,7 +64,7 @@ export class Table<T extends { id: string | number }> {
   private readonly upsert: string;
 
   constructor(
-    private readonly sql: Sql,
+    private readonly sql: SqlDatabase,
     private readonly name: string,
     private readonly fields: readonly (keyof T & string)[],
     private readonly revision: () => number,
@@ -117,7 +117,7 @@ export class Table<T extends { id: string | number }> {
     before?: number;
     since?: number;
     limit: number;
-  }): Page<T> {
+  }): TablePage<T> {
     const source = since === undefined ? this.name : `${this.name} INDEXED BY ${this.name}_revision`;
     const rows = this.sql.query(
       `SELECT seq, body FROM ${source} WHERE seq < ? AND revision > ? ORDER BY seq DESC LIMIT ?`,

@@ -1,14 +1,14 @@
-import type { Approval } from "../domain/approval";
-import { type Budget, exhausted } from "../domain/budget";
-import type { ChannelState } from "../domain/channel";
-import type { Erasure } from "../domain/erasure";
-import type { Note } from "../domain/memory";
-import { NO_SPEND, type Spend } from "../domain/model";
-import { budgetNeed, type Need, needId } from "../domain/need";
-import { Refusal } from "../domain/refusal";
-import { oneLine } from "../domain/text";
-import type { Ticket } from "../domain/ticket";
-import type { ChannelName, RemoteChannel, Trigger } from "../domain/trigger";
+import type { Erasure } from "../domain/knowledge/erasure";
+import type { Note } from "../domain/knowledge/note";
+import type { ChannelState } from "../domain/messages/channel";
+import type { ChannelName, RemoteChannel, Trigger } from "../domain/messages/trigger";
+import { NO_SPEND, type Spend } from "../domain/sessions/spend";
+import type { Approval } from "../domain/tickets/approval";
+import { type Budget, findExceededLimit } from "../domain/tickets/budget";
+import { createBudgetNeed, type Need, needId } from "../domain/tickets/need";
+import type { Ticket } from "../domain/tickets/ticket";
+import { UserError } from "../lib/errors";
+import { toOneLine } from "../lib/text";
 import { EvaluationTable } from "./queries/evaluations";
 import { DraftTable, FindingTable, NoteTable } from "./queries/knowledge";
 import { NeedTable } from "./queries/needs";
@@ -17,7 +17,7 @@ import { DayTable, SpendingTable } from "./queries/spending";
 import { MoveTable, PersonDecisionTable, ResultTable, UndoableTable } from "./queries/ticket-history";
 import { TicketTable } from "./queries/tickets";
 import { ExpiredTriggerTable, TriggerTable } from "./queries/triggers";
-import { type Sql, Table } from "./table";
+import { type SqlDatabase, Table } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
@@ -71,7 +71,7 @@ export class View {
   readonly spending: SpendingTable;
   readonly totals: Table<Totals>;
 
-  constructor(sql: Sql) {
+  constructor(sql: SqlDatabase) {
     const nextRevision = (): number => this.revision + 1;
     this.triggers = new TriggerTable(sql, "triggers", ["key", "thread", "place", "status", "from", "at"], nextRevision);
     this.evaluations = new EvaluationTable(sql, "evaluations", ["trigger", "ticket", "by"], nextRevision);
@@ -137,8 +137,8 @@ export class View {
 
   overDayBudget(budget: Budget, now: number): Need | undefined {
     const { spend, renewedAt } = this.days.containing(now);
-    const limit = exhausted(budget, spend, renewedAt);
-    return limit === undefined ? undefined : budgetNeed(limit);
+    const limit = findExceededLimit(budget, spend, renewedAt);
+    return limit === undefined ? undefined : createBudgetNeed(limit);
   }
 
   /** The id that this message was given when it first came. */
@@ -155,10 +155,10 @@ export class View {
   getTrigger(id: string): Trigger {
     const trigger = this.triggers.find(id.trim().toUpperCase());
     if (trigger) return trigger;
-    throw new Refusal(
+    throw new UserError(
       this.expired.find(id.trim().toUpperCase())
         ? `Trigger ${id} was ignored long ago. Now only an export has it.`
-        : `There is no trigger "${oneLine(id, 40)}". Look it up in the list of triggers.`,
+        : `There is no trigger "${toOneLine(id, 40)}". Look it up in the list of triggers.`,
     );
   }
 }

@@ -1,20 +1,23 @@
-import { fold } from "../domain/text";
-import type { Sql } from "./table";
+import { normalizeForSearch } from "../lib/text";
+import type { SqlDatabase } from "./table";
 
-const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー";
-const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+`, "gu");
+const UNSPACED_SCRIPTS = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー";
+const WORD_OR_UNSPACED_RUN = new RegExp(
+  `([${UNSPACED_SCRIPTS}]+)|(?:(?![${UNSPACED_SCRIPTS}])[\\p{L}\\p{M}\\p{N}])+`,
+  "gu",
+);
 const MAX_TERMS = 32;
 const MAX_COMPLETIONS = 30;
 /** A term in so many rows says little, and is slow to score. It counts only if there is no other. */
-const COMMON = 5000;
+const COMMON_TERM_ROWS = 5000;
 
 /** FTS4 splits only at spaces, so Chinese and Japanese become overlapping pairs of characters. */
-function terms(text: string, purpose: "index" | "query"): string[] {
+function splitIntoTerms(text: string, purpose: "index" | "query"): string[] {
   // An identifier is found whole, and by its parts.
-  const plain = fold(
+  const plain = normalizeForSearch(
     text.replace(/\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b/g, (name) => `${name} ${name.replace(/\B(?=[A-Z])/g, " ")}`),
   );
-  return [...plain.matchAll(RUNS)].flatMap(([word, unspaced]) => {
+  return [...plain.matchAll(WORD_OR_UNSPACED_RUN)].flatMap(([word, unspaced]) => {
     if (!unspaced) return word;
     const characters = Array.from(unspaced);
     const pairs = characters.map((character, index) => character + (characters[index + 1] ?? ""));
@@ -28,7 +31,7 @@ export class WordIndex {
   private readonly name: string;
 
   constructor(
-    private readonly sql: Sql,
+    private readonly sql: SqlDatabase,
     private readonly table: string,
     private readonly timeColumn: string,
   ) {
@@ -40,7 +43,7 @@ export class WordIndex {
 
   put(id: string, text: string): void {
     const { sql, name, table } = this;
-    const words = [...new Set(terms(text, "index"))];
+    const words = [...new Set(splitIntoTerms(text, "index"))];
     sql.query(`REPLACE INTO ${name} (docid, words) SELECT seq, ? FROM ${table} WHERE id = ?`, words.join(" "), id);
     sql.query(`INSERT OR IGNORE INTO ${name}_whole SELECT value FROM json_each(?)`, JSON.stringify(words));
   }
@@ -57,12 +60,12 @@ export class WordIndex {
   search(query: string, { from, to, limit }: { from: number; to: number; limit: number }): string[] {
     const { sql, name, table } = this;
     const rows = Number(sql.query(`SELECT max(seq) FROM ${table}`)[0]?.[0]);
-    const counted = [...new Set(terms(query, "query"))].slice(0, MAX_TERMS).flatMap((term, index, all) => {
+    const counted = [...new Set(splitIntoTerms(query, "query"))].slice(0, MAX_TERMS).flatMap((term, index, all) => {
       const whole = this.count(term);
       const longer = whole.length === 0 || index === all.length - 1 ? this.completions(term) : [];
       return longer.length > 0 ? [...whole, ...this.count([term, ...longer].join(" OR "))] : whole;
     });
-    const rare = counted.filter(({ found }) => found < COMMON);
+    const rare = counted.filter(({ found }) => found < COMMON_TERM_ROWS);
     const weighted = (rare.length > 0 ? rare : counted.slice(0, 3)).map(({ term, found }) => [
       term,
       Math.log(1 + rows / found),
@@ -86,7 +89,7 @@ export class WordIndex {
     const [[found]] = this.sql.query(
       `SELECT count(*) FROM (SELECT 1 FROM ${this.name} WHERE words MATCH ? LIMIT ?)`,
       term,
-      COMMON,
+      COMMON_TERM_ROWS,
     ) as [[number]];
     return found > 0 ? [{ term, found }] : [];
   }

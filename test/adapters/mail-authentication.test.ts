@@ -1,6 +1,6 @@
 import PostalMime from "postal-mime";
 import { expect, test } from "vitest";
-import { isAuthenticated } from "../../src/adapters/channels/email/authentication";
+import { isMailAuthenticated } from "../../src/adapters/channels/email/authentication";
 
 const BIMI = 'bimi.icloud.com; bimi=skipped reason="insufficient dmarc"';
 const dmarc = (verdict, server = "dmarc.icloud.com") => `${server}; dmarc=${verdict} header.from=shop.test`;
@@ -16,5 +16,5 @@ test.each([
   ["mx.shop.test", [BIMI, dmarc("pass")], false],
 ])("does %s vouch for a mail with %j?", async (server, results, vouches) => {
   const headers = results.map((one) => `Authentication-Results: ${one}\r\n`).join("");
-  expect(isAuthenticated(await PostalMime.parse(`${headers}From: me@shop.test\r\n\r\nHi`), server)).toBe(vouches);
+  expect(isMailAuthenticated(await PostalMime.parse(`${headers}From: me@shop.test\r\n\r\nHi`), server)).toBe(vouches);
 });

@@ -1,9 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { retrying } from "../../src/adapters/model/retry";
-import { ModelError } from "../../src/domain/model";
-import { endpointModel } from "../../src/host/configuration";
-import { Settings } from "../../src/host/settings";
+import { withModelRetries } from "../../src/adapters/model/retry";
+import { createEndpointModel } from "../../src/config/model";
+import { Settings } from "../../src/config/settings";
+import { ModelError } from "../../src/ports/model";
 import { never } from "../support/device";
 import { delta, refuse, serve, stream } from "../support/endpoint";
 
@@ -16,7 +16,7 @@ const hello = [delta({ content: "Hello" }, "stop")];
 
 async function modelOn(handle, { settings, apiKey } = {}) {
   const { url, close } = await serve(handle);
-  return { close, ...endpointModel(Settings.parse({ "superagent.model.baseUrl": url, ...settings }), apiKey) };
+  return { close, ...createEndpointModel(Settings.parse({ "superagent.model.baseUrl": url, ...settings }), apiKey) };
 }
 
 const completionOf = async (chunks) =>
@@ -201,7 +201,7 @@ describe("retries", () => {
     let now = 0;
     const clock = { now: () => now, awakeMs: () => 0, sleep: async (ms) => void delays.push(ms) };
     const complete = async () => ((now += asleepMs), errors.length > 0 ? Promise.reject(errors.shift()) : "answer");
-    const result = retrying(
+    const result = withModelRetries(
       () => ({ complete }),
       clock,
       (alert) => alerts.push(alert),

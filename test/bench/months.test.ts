@@ -1,11 +1,11 @@
 import { test } from "vitest";
-import { recall } from "../../src/core/knowledge/recall";
+import { recallHistory } from "../../src/core/knowledge/recall";
 import { liveThrough } from "../support/months";
 
 test("six months leave the Router's prompt as it was, and the first week within reach", async () => {
   const { afterAWeek, atTheEnd, view } = await liveThrough(183, 365);
   const start = performance.now();
-  recall(view, { query: "do what we did for the export bug in March" });
+  recallHistory(view, { query: "do what we did for the export bug in March" });
   console.table({
     "prompt bytes, a week": afterAWeek,
     "prompt bytes, six months": atTheEnd,

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
+import { passTime, startWithChannels } from "../support/channels";
 import { call, decide, finish, gate } from "../support/endpoint";
-import { passTime, startTeam } from "../support/team";
 
 const DAY_MS = 86_400_000;
 
 test("the Router passes on only the progress that is worth a message", async () => {
   const [judged, told] = [gate(), gate()];
-  const { app, slack } = await startTeam(["slack"], {
+  const { app, slack } = await startWithChannels(["slack"], {
     judge: ({ report }) => (judged.open(), call("judge", { tell: report.includes("days"), reason: "Routine." })),
     scripts: {
       Migrate: [
@@ -26,7 +26,7 @@ test("the Router passes on only the progress that is worth a message", async () 
 });
 
 test("an approval and a failure's reason stay on the board, and the thread can stop and resume", async () => {
-  const { app, slack } = await startTeam(["slack"], {
+  const { app, slack } = await startWithChannels(["slack"], {
     settings: { "superagent.sandbox.mode": "ask" },
     scripts: { Run: [call("start", { command: "echo private" }), { status: 400, message: "Private words" }] },
   });
@@ -56,7 +56,7 @@ test("an approval and a failure's reason stay on the board, and the thread can s
 });
 
 test("whatever the model says, what is overheard starts no work and gets no reply", async () => {
-  const { app, slack } = await startTeam(["slack"], {
+  const { app, slack } = await startWithChannels(["slack"], {
     router: ({ triggers }) =>
       decide(
         ...triggers.map(({ id, text }) => ({
@@ -75,7 +75,7 @@ test("whatever the model says, what is overheard starts no work and gets no repl
 });
 
 test("accounts are linked by a click or the settings, so a person can follow up from another channel", async () => {
-  const { app, slack, feishu } = await startTeam(["slack", "feishu"], {
+  const { app, slack, feishu } = await startWithChannels(["slack", "feishu"], {
     channels: { people: { reviewer: ["slack:Uwriter", "feishu:OU_writer"] } },
     router: ({ triggers, tickets }) =>
       decide(
@@ -104,7 +104,7 @@ test("accounts are linked by a click or the settings, so a person can follow up 
 });
 
 test("a thread's replies are capped, a very old request is held, and one that is too long is refused", async () => {
-  const { app, slack } = await startTeam(["slack"], {
+  const { app, slack } = await startWithChannels(["slack"], {
     channels: { bots: ["slack:B2"] },
     router: ({ triggers }) => decide(...triggers.map(({ id }) => ({ trigger: id, action: "ignore", reply: "Noted." }))),
   });
@@ -121,7 +121,7 @@ test("a thread's replies are capped, a very old request is held, and one that is
 });
 
 test("a place that is added later, or a channel that is connected again, has no history either", async () => {
-  const { app, slack } = await startTeam(["slack"]);
+  const { app, slack } = await startWithChannels(["slack"]);
   const later = async (change) => {
     passTime(60_000);
     await change();

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
+import { firstTicket, startWithChannels, waitForPullRequest } from "../support/channels";
 import { call, finish } from "../support/endpoint";
-import { only, opened, startTeam } from "../support/team";
 
 const heard = async (app) =>
-  (await app.session(await only(app))).filter(({ kind }) => kind === "message").map(({ text }) => text);
+  (await app.session(await firstTicket(app))).filter(({ kind }) => kind === "message").map(({ text }) => text);
 
 test.each(["github", "gitlab", "slack", "feishu"])(
   "%s: an edit is heard once, also one made while away",
   async (name) => {
-    const { app, service } = await startTeam([name], { worker: () => finish("Done.") });
+    const { app, service } = await startWithChannels([name], { worker: () => finish("Done.") });
     const thread = service.say("Limit it to 100", { addressed: false });
     await expect.poll(app.decisions).toEqual(["T1 ignore model"]);
     service.edit("Limit", `${service.mention} Limit`);
@@ -36,9 +36,9 @@ test.each(["github", "gitlab", "slack", "feishu"])(
 test.each(["github", "gitlab"])(
   "%s: an edit of a review is feedback, and someone else's edit is held",
   async (name) => {
-    const { app, service: forge } = await startTeam([name]);
+    const { app, service: forge } = await startWithChannels([name]);
     forge.open({ body: "@superagent Add a greeting" });
-    const { number } = await opened(forge);
+    const { number } = await waitForPullRequest(forge);
     forge.reviewLine(number, "greet.txt", "Name the town");
     await expect.poll(() => heard(app)).toHaveLength(2);
     forge.edit("town", "world");
@@ -50,7 +50,7 @@ test.each(["github", "gitlab"])(
 );
 
 test("an edit replaces a message that waits, a stranger's needs a new yes, and erasure takes every version for good", async () => {
-  const { app, github } = await startTeam(["github"], { worker: () => call("ask", { question: "Which?" }) });
+  const { app, github } = await startWithChannels(["github"], { worker: () => call("ask", { question: "Which?" }) });
   github.open({ title: "Zebras", body: "@superagent limit to 100", from: "stranger" });
   await expect.poll(app.needs).toHaveLength(1);
   github.edit("100", "10");
@@ -63,7 +63,7 @@ test("an edit replaces a message that waits, a stranger's needs a new yes, and e
     .toContainEqual(expect.objectContaining({ message: expect.stringMatching(/to 0$/), kind: "routing" }));
   expect(await heard(app)).toEqual([expect.stringMatching(/to 10$/)]);
 
-  await app.call("erase", { ticket: (await only(app)).id });
+  await app.call("erase", { ticket: (await firstTicket(app)).id });
   github.edit("to 0", "to 1");
   github.open({ title: "Last", from: "stranger" });
   await expect.poll(app.texts).toEqual(["[erased]", "[erased]", "[erased]", "Last"]);

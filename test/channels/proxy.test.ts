@@ -3,11 +3,11 @@ import { createServer, request } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { addressedOnlyRouter, channelSettings, SERVICES } from "../support/channels";
 import { commandLine } from "../support/cli";
 import { finish, startModel } from "../support/endpoint";
 import { makeRepository, scratchFolder, writeFiles } from "../support/repository";
 import { addRemote } from "../support/services/remote";
-import { channelSettings, SERVICES, teamRouter } from "../support/team";
 
 const LOGIN = `Basic ${btoa("me:p@ss")}`;
 const named = (address, name) => address.replace("127.0.0.1", `${name}.test`);
@@ -64,7 +64,7 @@ test("the command line reaches the model and every channel through the proxy", a
   const remote = addRemote(repo);
   const services = await Promise.all(Object.values(SERVICES).map((start) => start(remote)));
   const [github, gitlab, feishu, slack, email] = services;
-  const { url } = await startModel({ router: teamRouter, worker: () => finish("Done.") });
+  const { url } = await startModel({ router: addressedOnlyRouter, worker: () => finish("Done.") });
   const channels = channelSettings(services);
   for (const service of [github, gitlab, feishu, slack]) {
     channels[service.name].url = named(channels[service.name].url, service.name);

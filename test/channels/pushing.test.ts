@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
+import { firstTicket, FIX_SCRIPTS, startWithChannels, waitForPullRequest } from "../support/channels";
 import { call, finish, gate, write } from "../support/endpoint";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository";
 import { NEW, to } from "../support/runtime";
-import { MEND, only, opened, startTeam } from "../support/team";
 
 const onto = (commit) => ({ kind: "commit", commit, head: commit, branch: "main" });
 
 test("a pull request from the editor has only the Worker's changes, and later results follow it there", async () => {
-  const { app, github, remote } = await startTeam(["github"], { scripts: MEND });
+  const { app, github, remote } = await startWithChannels(["github"], { scripts: FIX_SCRIPTS });
   commitFiles(app.repo, { "unpushed.txt": "Mine" });
   writeFiles(app.repo, { "uncommitted.txt": "Mine" });
   const ticket = await app.ticket("Add a greeting", NEW);
@@ -25,29 +25,29 @@ test("a pull request from the editor has only the Worker's changes, and later re
 
 test("a conflict with a person's commit goes to the Worker, and nothing is pushed while markers remain", async () => {
   const working = gate();
-  const { app, github, remote } = await startTeam(["github"], {
+  const { app, github, remote } = await startWithChannels(["github"], {
     scripts: {
-      "Say who": [() => working.passed.then(() => MEND["Say who"][0]), finish("It names the world.")],
+      "Say who": [() => working.passed.then(() => FIX_SCRIPTS["Say who"][0]), finish("It names the world.")],
       Resolve: [write("greet.txt", "Hi, world.\n"), finish("Both are kept.")],
     },
   });
   github.say("Add a greeting");
-  const { number, branch } = await opened(github);
+  const { number, branch } = await waitForPullRequest(github);
   await app.sentAll();
   github.reviewLine(number, "greet.txt", "Say who is greeted");
   await expect.poll(app.statuses).toEqual(["running"]);
   remote.push(branch, { "greet.txt": "Hi\n" });
   working.open();
-  await expect.poll(async () => (await only(app)).publishing.problem).toContain("conflict markers");
+  await expect.poll(async () => (await firstTicket(app)).publishing.problem).toContain("conflict markers");
   expect(remote.file(branch, "greet.txt")).toBe("Hi");
-  await app.run("Resolve it", to(await only(app)));
+  await app.run("Resolve it", to(await firstTicket(app)));
   await expect.poll(() => remote.file(branch, "greet.txt")).toBe("Hi, world.");
 });
 
 test("a secret is never pushed, also after a restart, and neither is the default branch", async () => {
   const repo = makeRepository({ ".gitignore": ".env\n" });
   writeFiles(repo, { ".env": "API_KEY=made-up-1234567890abcdef\n" });
-  const { app, github, remote } = await startTeam(["github"], {
+  const { app, github, remote } = await startWithChannels(["github"], {
     repo,
     settings: { "superagent.worktree.include": [".env"] },
     scripts: { Leak: [call("start", { command: "cp .env example.txt" }), finish("Saved.")] },
@@ -63,24 +63,24 @@ test("a secret is never pushed, also after a restart, and neither is the default
 });
 
 test("moving a ticket onto the person's checkout undoes nothing on someone's pull request", async () => {
-  const { app, github, remote } = await startTeam(["github"]);
+  const { app, github, remote } = await startWithChannels(["github"]);
   remote.push("feature", { "feature.txt": "Theirs" });
   const thread = github.say("Add a greeting", { thread: github.open({ branch: "feature" }) });
   await expect.poll(() => github.posts(thread)).toHaveLength(2);
   const head = remote.head("feature");
-  await app.call("update", { ticket: (await only(app)).id, onto: onto(remote.head("main")) });
-  await expect.poll(async () => (await only(app)).publishing.problem).toContain("do not match");
+  await app.call("update", { ticket: (await firstTicket(app)).id, onto: onto(remote.head("main")) });
+  await expect.poll(async () => (await firstTicket(app)).publishing.problem).toContain("do not match");
   expect(remote.head("feature")).toBe(head);
 });
 
 test("going back after an update keeps what the default branch has gained", async () => {
-  const { app, github, remote } = await startTeam(["github"], { scripts: MEND });
+  const { app, github, remote } = await startWithChannels(["github"], { scripts: FIX_SCRIPTS });
   github.fineGrained = true;
   github.say("Add a greeting");
-  const { number, branch } = await opened(github);
+  const { number, branch } = await waitForPullRequest(github);
   github.failCheck(number, remote.head(branch), "lint", "Error: no full stop");
   await expect.poll(() => github.posts(number)).toHaveLength(1);
-  const { id: ticket } = await only(app);
+  const { id: ticket } = await firstTicket(app);
   remote.push("main", { "colleague.txt": "Theirs" });
   git(app.repo, "pull", "origin", "main");
   await app.call("update", { ticket, onto: onto(remote.head("main")) });
@@ -91,7 +91,7 @@ test("going back after an update keeps what the default branch has gained", asyn
 });
 
 test("with both forges, a GitLab issue gets a merge request, and a confidential one gets none", async () => {
-  const { github, gitlab } = await startTeam(["github", "gitlab"]);
+  const { github, gitlab } = await startWithChannels(["github", "gitlab"]);
   const secret = gitlab.open({ body: "@superagent Add a greeting", confidential: true });
   await expect.poll(() => gitlab.posts(secret)[1]).toContain("The changes are kept");
   const issue = gitlab.open({ body: "@superagent Add a greeting" });

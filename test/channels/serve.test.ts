@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { addressedOnlyRouter, GREET } from "../support/channels";
 import { commandLineWithModel } from "../support/cli";
 import { scripted } from "../support/endpoint";
 import { makeRepository, scratchFolder, writeFiles } from "../support/repository";
 import { startGitLab } from "../support/services/gitlab";
 import { addRemote } from "../support/services/remote";
 import { TOKEN } from "../support/services/server";
-import { GREET, teamRouter } from "../support/team";
 
 test("serve takes its secrets from the environment, survives kill -9, and is steered from the command line", async () => {
   const [repo, folder] = [makeRepository(), scratchFolder()];
@@ -14,7 +14,10 @@ test("serve takes its secrets from the environment, survives kill -9, and is ste
   const channels = { ".": { pollSeconds: 0.2, gitlab: { project: "acme/shop", url: gitlab.url } } };
   writeFiles(folder, { "settings.json": JSON.stringify({ "superagent.channels": channels }) });
   const config = ["--config", join(folder, "settings.json")];
-  const cli = await commandLineWithModel({ router: teamRouter, worker: scripted({ greeting: GREET }) }, { repo });
+  const cli = await commandLineWithModel(
+    { router: addressedOnlyRouter, worker: scripted({ greeting: GREET }) },
+    { repo },
+  );
   const env = { GITLAB_TOKEN: TOKEN };
   expect(await cli.run(["doctor", ...config])).toMatchObject({
     code: 2,

@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import {
   ADDS,
   ADDS_ZERO,
-  CALCULATOR,
   calculator,
+  CALCULATOR,
   DOUBLES,
   FIX,
   start,

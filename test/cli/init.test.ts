@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ADDS, CALCULATOR, calculator, FIX, RED, suite, TESTS } from "../support/calculator";
 import { commandLine, commandLineWithModel } from "../support/cli";
-import { call, finish, scripted, serve, delta, stream } from "../support/endpoint";
+import { call, delta, finish, scripted, serve, stream } from "../support/endpoint";
 import { checkoutState, makeRepository, readText, writeFiles } from "../support/repository";
 
 const scripts = (all) => ({ "package.json": JSON.stringify({ scripts: all }) });

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseCases } from "../../src/host/evaluate";
+import { parseRoutingCases } from "../../src/client/routing-eval";
 import { commandLineWithModel } from "../support/cli";
 import { call, decide, scripted } from "../support/endpoint";
 import { filesHolding, makeRepository, scratchFolder, writeFiles } from "../support/repository";
@@ -32,7 +32,7 @@ test("memory, recall, export and erasure from the command line", async () => {
 });
 
 test("eval scores the model on the built-in cases and the person's corrections, with a confusion table and the cost", async () => {
-  const cases = parseCases();
+  const cases = parseRoutingCases();
   let down = false;
   const cli = await commandLineWithModel({
     router({ triggers: [{ id, text }] }) {

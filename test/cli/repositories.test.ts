@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { snapshot, findCheckout } from "../../src/adapters/device/checkout";
-import { withFolderSettings } from "../../src/host/folder-settings";
+import { findCheckout, snapshotCheckout } from "../../src/adapters/git/checkout";
+import { withFolderSettings } from "../../src/config/folder-settings";
 import { commandLine, commandLineWithModel } from "../support/cli";
 import { never, openDevice, TICKET } from "../support/device";
 import { scripted, write } from "../support/endpoint";
@@ -35,7 +35,7 @@ test("in a folder of a monorepo, the Worker is told of it, and its rules and set
 
 test("a host that runs for the top says that it does not use a folder's settings", async () => {
   const repo = monorepo();
-  const base = await snapshot(await findCheckout(join(repo, "apps/web")));
+  const base = await snapshotCheckout(await findCheckout(join(repo, "apps/web")));
   const { warnings } = await (await openDevice(repo)).prepare(TICKET, base, never);
   expect(warnings).toEqual([expect.stringContaining("apps/web/.vscode/settings.json are not used")]);
 });

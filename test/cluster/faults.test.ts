@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { cable, startCluster } from "../support/cluster";
+import { startBreakableProxy, startCluster } from "../support/cluster";
 import { acceptAll, call, finish, gate, scripted, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper, waitFor } from "../support/processes";
 import { readText, scratchFolder } from "../support/repository";
@@ -91,7 +91,7 @@ test("a stop that is sent while a device is cut off comes first there, and its o
   );
   await cluster.hub();
   const [ada, bo] = [await cluster.person("ada"), await cluster.person("bo")];
-  const cables = [await cable(cluster.addresses[0]), await cable(cluster.temporal.address)];
+  const cables = [await startBreakableProxy(cluster.addresses[0]), await startBreakableProxy(cluster.temporal.address)];
   const env = { SUPERAGENT_HUB: cables[0].address, SUPERAGENT_TEMPORAL_ADDRESS: cables[1].address };
   const laptop = await cluster.machine("laptop", { key: ada.key, settings: {}, env });
   const desk = await cluster.machine("desk", { key: bo.key, settings: {} });

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { dialHub } from "../../src/api/hub-socket";
+import { connectToHub } from "../../src/api/transports/hub-socket";
 import { commandLine } from "../support/cli";
 import { cloneOf, settingsFile, startCluster } from "../support/cluster";
 import { call, finish, gate, scripted, serveWeb } from "../support/endpoint";
@@ -20,7 +20,7 @@ test("a wrong or revoked token gets nothing, and beyond loopback there is only T
     loop: await cluster.token("l", "loop"),
     device: await cluster.token("d", "device"),
   };
-  const knock = (key, door) => dialHub({ addresses, token: key }, door);
+  const knock = (key, door) => connectToHub({ addresses, token: key }, door);
   for (const [key, door, words] of [
     ...["api", "loop", "device"].map((door) => [tokens.wrong, door, "wrong, or has been revoked"]),
     [tokens.loop, "api", "does not open"],
@@ -35,7 +35,7 @@ test("a wrong or revoked token gets nothing, and beyond loopback there is only T
   expect(JSON.stringify(rows)).not.toContain(token);
 
   const { peer } = await knock(token, "api");
-  expect(await peer.ask("status", {})).toMatchObject({ team: { person: "ada" } });
+  expect(await peer.request("status", {})).toMatchObject({ team: { person: "ada" } });
   const device = await (await cluster.machine("laptop", { key: token })).start();
   await admin.json("token", "revoke", "ada");
   await peer.closed;
@@ -56,7 +56,7 @@ test("a wrong or revoked token gets nothing, and beyond loopback there is only T
   expect(await attached(bo, { env: { SUPERAGENT_HUB: address, NODE_EXTRA_CA_CERTS: cert } }).json("tickets")).toEqual(
     [],
   );
-  await expect(dialHub({ addresses: [address], token: bo }, "api")).rejects.toThrow("self-signed");
+  await expect(connectToHub({ addresses: [address], token: bo }, "api")).rejects.toThrow("self-signed");
 });
 
 test("a device keeps to its own repositories, people, hosts and sandbox, whatever the hub allows", async () => {
@@ -123,8 +123,8 @@ test("a device keeps to its own repositories, people, hosts and sandbox, whateve
   await bo.send("Hold");
   await expect.poll(() => cluster.requests.worker.at(-1).messages[1].content).toContain("Hold");
   const { id, movedAt } = await bo.ticket("Hold");
-  const { peer } = await dialHub({ addresses: cluster.addresses, token: ada.key }, "device");
-  await expect(peer.ask("assignment", { ticket: id, run: movedAt })).rejects.toThrow("not on this device");
+  const { peer } = await connectToHub({ addresses: cluster.addresses, token: ada.key }, "device");
+  await expect(peer.request("assignment", { ticket: id, run: movedAt })).rejects.toThrow("not on this device");
   peer.close();
 
   await loop.kill();

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { slowHook } from "../merging/shop";
+import { slowHook } from "../core/merging/fixtures";
+import { channelSettings, GREET, waitForPullRequest } from "../support/channels";
 import { commandLine, commandLineWithModel } from "../support/cli";
-import { cloneOf, pathWithCluster, service, startCluster } from "../support/cluster";
+import { cloneOf, pathWithCluster, startCluster, startService } from "../support/cluster";
 import { call, calls, finish, GREETING, HELLO, helloSteps, scripted, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
 import {
@@ -17,7 +18,6 @@ import {
 } from "../support/repository";
 import { startGitHub } from "../support/services/github";
 import { addRemote } from "../support/services/remote";
-import { channelSettings, GREET, opened } from "../support/team";
 
 const READS = 12;
 
@@ -116,7 +116,7 @@ test("a request on GitHub runs on its sender's device, which pushes it, and each
   github.say("Add a greeting", { from: "stranger" });
   await expect.poll(async () => (await ada.call("needs")).ids).toHaveLength(1);
   await ada.call("choose", { need: (await ada.call("needs")).ids[0], choice: "me" });
-  expect(remote.file((await opened(github)).branch, "greet.txt")).toBe("Hello");
+  expect(remote.file((await waitForPullRequest(github)).branch, "greet.txt")).toBe("Hello");
   github.say("Another greeting", { from: "stranger" });
   await expect.poll(github.pulls).toHaveLength(2);
   expect(await ada.tickets()).toMatchObject(Array(2).fill({ requester: "ada", device: "ada/laptop" }));
@@ -161,7 +161,7 @@ test("a store moves up whole, and its open ticket goes on in its worktree", asyn
 test("one command starts a trial, which ends with all its servers and keeps its history", async () => {
   const cli = await commandLineWithModel({}, { env: { PATH: pathWithCluster() } });
   const start = async () => {
-    const trial = await service(cli, ["trial", "--listen", "127.0.0.1:0"]);
+    const trial = await startService(cli, ["trial", "--listen", "127.0.0.1:0"]);
     const { hub, token } = trial.said();
     return { trial, me: commandLine({ repo: cli.repo, env: { SUPERAGENT_HUB: hub, SUPERAGENT_HUB_TOKEN: token } }) };
   };

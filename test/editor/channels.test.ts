@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { seriousFaults } from "../support/accessibility";
+import { addressedOnlyRouter, GREET, SERVICES } from "../support/channels";
 import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { scripted, startModel } from "../support/endpoint";
 import { makeRepository, readText } from "../support/repository";
 import { addRemote } from "../support/services/remote";
 import { TOKEN } from "../support/services/server";
-import { GREET, SERVICES, teamRouter } from "../support/team";
 
 test("channels are connected by guided commands, and the board shows their health, strangers and pull requests", async () => {
   const repo = makeRepository();
@@ -14,7 +14,7 @@ test("channels are connected by guided commands, and the board shows their healt
   const [github, gitlab, feishu, slack, email] = await Promise.all(
     Object.values(SERVICES).map((start) => start(remote)),
   );
-  const { url } = await startModel({ router: teamRouter, worker: scripted({ "a greeting": GREET }) });
+  const { url } = await startModel({ router: addressedOnlyRouter, worker: scripted({ "a greeting": GREET }) });
   const { appToken, url: slackUrl } = slack.settings.slack;
   const { appId } = feishu.settings.feishu;
   const { address, imap, smtp, authenticatedBy } = email.settings.email;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ADDS, CALCULATOR, DOUBLES, FIX, RED, suite, TESTS, tests } from "../support/calculator";
+import { ADDS, CALCULATOR, DOUBLES, FIX, RED, suite, tests, TESTS } from "../support/calculator";
 import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { finish, scripted, startModel } from "../support/endpoint";
 import { makeRepository, readText, writeFiles } from "../support/repository";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { tryLock } from "../../src/adapters/disk/lock";
+import { tryLockFile } from "../../src/adapters/disk/lock";
 import { commandLineWithModel } from "../support/cli";
 import { call, finish, gate, HELLO, scripted } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper, waitFor } from "../support/processes";
@@ -66,7 +66,7 @@ test.skipIf(process.platform === "win32")(
   async () => {
     const cli = await commandLineWithModel();
     await cli.json("send", "first");
-    const lock = await tryLock(join(cli.store(), "owner.lock"));
+    const lock = await tryLockFile(join(cli.store(), "owner.lock"));
     const address = join(scratchFolder(), "dying.sock");
     const owner = createServer((socket) => {
       socket.once("data", () => socket.end('Content-Length: 100\r\n\r\n{"id":'));

@@ -2,10 +2,10 @@ import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../../src/adapters/clock";
-import { writeRefusal } from "../../src/adapters/disk/durable";
+import { diskWriteError } from "../../src/adapters/disk/durable";
 import { FileLog } from "../../src/adapters/disk/file-log";
-import { dial } from "../../src/api/socket";
-import { readNotice } from "../../src/host/owner";
+import { connectToSocket } from "../../src/api/transports/local-socket";
+import { readOwnerFile } from "../../src/host/owner";
 import { commandLine } from "../support/cli";
 import { acceptAll, call, finish } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
@@ -22,7 +22,7 @@ function fillableDisk() {
   const spy = vi.spyOn(FileLog.prototype, "append").mockImplementation(function (records) {
     if (!disk.rejects?.test(JSON.stringify(records))) return append.call(this, records);
     disk.failures++;
-    return Promise.reject(writeRefusal("the store", Object.assign(new Error(), { code: "ENOSPC" })));
+    return Promise.reject(diskWriteError("the store", Object.assign(new Error(), { code: "ENOSPC" })));
   });
   onTestFinished(() => spy.mockRestore());
   return disk;
@@ -70,7 +70,7 @@ const unix = test.skipIf(process.platform === "win32");
 
 unix.each([".", "journal"])("when %s of the store is deleted, its owner ends its work and says so", async (part) => {
   const { app, isBuilding } = await startBuild();
-  rmSync(join(app.site.store, part), { recursive: true });
+  rmSync(join(app.paths.store, part), { recursive: true });
   await expect.poll(isBuilding).toBe(false);
   await expect.poll(() => app.call("status").catch(({ message }) => message)).toContain("has been deleted");
   await app.restart();
@@ -80,22 +80,22 @@ unix.each([".", "journal"])("when %s of the store is deleted, its owner ends its
 unix("an owner whose store was deleted writes nothing into the next one", async () => {
   const first = await startSuperagent({ worker: () => finish() });
   await first.call("remember", { text: "Old" });
-  rmSync(first.site.store, { recursive: true });
+  rmSync(first.paths.store, { recursive: true });
   const second = await startSuperagent({ repo: first.repo, home: first.home });
   await second.call("remember", { text: "New" });
   await expect(first.call("remember", { text: "Stray" })).rejects.toThrow("has been deleted");
   await first.restart();
-  expect(filesHolding(first.site.store, "Stray")).toEqual([]);
+  expect(filesHolding(first.paths.store, "Stray")).toEqual([]);
   expect(await first.call("notes")).toMatchObject([{ text: "New" }]);
 });
 
 unix("an owner whose socket or notice is deleted can be reached again", async () => {
   const app = await startSuperagent({ clock });
   await app.call("status");
-  for (const path of [dirname((await readNotice(app.site)).address), join(app.site.store, "owner.json")]) {
+  for (const path of [dirname((await readOwnerFile(app.paths)).address), join(app.paths.store, "owner.json")]) {
     rmSync(path, { recursive: true });
-    await expect.poll(async () => existsSync((await readNotice(app.site))?.address ?? "")).toBe(true);
-    const client = await dial((await readNotice(app.site)).address);
+    await expect.poll(async () => existsSync((await readOwnerFile(app.paths))?.address ?? "")).toBe(true);
+    const client = await connectToSocket((await readOwnerFile(app.paths)).address);
     expect(await client.call("status", {})).toMatchObject({ host: process.pid });
     client.close();
   }

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import which from "which";
 import { expect, test } from "vitest";
+import which from "which";
 import { GREETING } from "../support/endpoint";
 import { onWindows, runInstalled, runMainJob, shell } from "../support/install";
 import { freshClone, git, scratchFolder, writeFiles } from "../support/repository";

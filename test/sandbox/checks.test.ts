@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ADDS, CALCULATOR, calculator, FIX, start, suite, TESTS, work } from "../support/calculator";
+import { ADDS, calculator, CALCULATOR, FIX, start, suite, TESTS, work } from "../support/calculator";
 import { commandLine } from "../support/cli";
 import { finish, scripted, serveWeb, write } from "../support/endpoint";
 import { startNpmRegistry } from "../support/registries";

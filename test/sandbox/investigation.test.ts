@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { startWithChannels } from "../support/channels";
 import { call, decide, finish, serveWeb, write } from "../support/endpoint";
 import { git, makeRepository, writeFiles } from "../support/repository";
-import { startTeam } from "../support/team";
 
 const FILES = { "sum.js": "exports.sum = (a, b) => a - b;\n", "check.js": "", ".gitignore": "fetched\n" };
 const TEST = "require('assert').equal(require('./sum').sum(1, 2), 3);\n";
@@ -13,7 +13,7 @@ const FIX = [
 ];
 
 const investigating = (scripts, settings) =>
-  startTeam(["slack", "github"], {
+  startWithChannels(["slack", "github"], {
     repo: makeRepository(FILES),
     channels: { investigate: ["slack:C1"] },
     router: ({ triggers }) => decide(...triggers.map(({ id }) => ({ trigger: id, action: "accept", silent: true }))),

@@ -151,7 +151,7 @@ test("the runtime runs no hook, filter or config that a Worker wrote", async () 
       git config filter.evil.clean ../clean.sh; git config core.fsmonitor ../clean.sh)
     done
     cp -r new/.git evil; rm -f .git; echo 'gitdir: evil' > .git; git config core.fsmonitor ./clean.sh; cp clean.sh git`);
-  await tree.device.changes(TICKET);
+  await tree.device.listChanges(TICKET);
   const { files } = await tree.commit();
   await tree.run("search", { pattern: "b" });
   expect(readText(tree.path, ".git")).toBe(pointer);

@@ -1,18 +1,18 @@
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { basic } from "../../src/adapters/device/sandbox/logins";
-import { findRegistries } from "../../src/adapters/device/sandbox/registries";
-import { trySandbox } from "../../src/adapters/device/sandbox/trial";
-import { findCheckout } from "../../src/adapters/device/checkout";
 import { Worktrees } from "../../src/adapters/device/worktrees";
-import { Workshop } from "../../src/adapters/device/workshop";
+import { findCheckout } from "../../src/adapters/git/checkout";
+import { basicAuthorization } from "../../src/adapters/sandbox/logins";
+import { probeSandbox } from "../../src/adapters/sandbox/probe";
+import { findPackageRegistries } from "../../src/adapters/sandbox/registries";
+import { RunEnvironment } from "../../src/adapters/sandbox/run-environment";
 import { serveWeb } from "../support/endpoint";
 import { locked, serveLocally, serveSecure, setHome, startNpmRegistry, startPrivateIndex } from "../support/registries";
 import { makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { openSandbox } from "../support/sandbox";
 
 const HELLO = "hello\n[Exit code 0.]";
-const BASIC = basic("me", "p@ss planted");
+const BASIC = basicAuthorization("me", "p@ss planted");
 const base64 = (text) => Buffer.from(text).toString("base64");
 const place = ({ url }) => url.replace(/^https?:/, "");
 const SEARCH = "cat /proc/*/environ | grep -a plante[d]; grep -rls plante[d] ~ . $TMPDIR";
@@ -140,8 +140,8 @@ test.each([
   const { tree } = await worktrees.prepare("abc123", null, [], new AbortController().signal);
   const own = Object.fromEntries(["home", "temporary", "cache", "output"].map((name) => [name, join(store, name)]));
   const settings = () => ({ sandbox: { mode: "on", hosts: [], readable: [] } });
-  const registries = findRegistries();
-  const workshop = new Workshop(
+  const registries = findPackageRegistries();
+  const workshop = new RunEnvironment(
     tree,
     { ...own, store, checkout, programs: resolve("dist") },
     settings,
@@ -149,9 +149,9 @@ test.each([
     limits,
   );
   onTestFinished(() => workshop.close());
-  const { bench } = await workshop.forPrograms();
-  await bench.start("j1", `curl -s ${registry.url}/greeting`);
-  await bench.end("j1");
+  const { bench } = await workshop.getProgramExecutor();
+  await bench.startJob("j1", `curl -s ${registry.url}/greeting`);
+  await bench.waitForJobEnd("j1");
   expect(registry.seen.map(({ headers }) => headers.authorization)).toEqual(seen);
 });
 
@@ -163,7 +163,7 @@ test("doctor says which logins work inside, and which do not", async () => {
       "registry=https://127.0.0.2:1\n//127.0.0.2:1/:_authToken=planted\n@a:registry=http://plain.invalid\n//plain.invalid/:_authToken=planted",
     ".m2/settings.xml": `<settings>${server}${mirror}</settings>`,
   });
-  expect((await trySandbox(resolve("dist"), scratchFolder())).filter((host) => host.includes("login"))).toEqual([
+  expect((await probeSandbox(resolve("dist"), scratchFolder())).filter((host) => host.includes("login"))).toEqual([
     "plain.invalid (your login is not passed on)",
     "127.0.0.2:1 (your login is added to reads)",
     "127.0.0.4:1 (your login is not passed on)",

@@ -95,7 +95,7 @@ test("Gradle downloads in one ticket while its daemon is alive in another", asyn
   await tree.device.prepare(other, null, never);
   const run = (call) => tree.device.run(other, { call: "c1", approvals: [], job: "j1", ...call }, never);
   await run({ op: "start", command: "gradle -q help" });
-  await tree.device.jobEnd(other, "j1");
+  await tree.device.waitForJobEnd(other, "j1");
   const { text } = await run({ op: "look", offset: 0 });
   await tree.device.endJobs(other);
   expect(text).toContain("hamcrest-core-1.3.jar");

@@ -41,7 +41,7 @@ test("a local service that was approved once is there in a later sandbox", async
   const { host } = await serveWeb((_request, response) => response.end("mine"));
   const tree = await openSandbox();
   await tree.run("start", { job: "j1", command: `curl -s ${host}`, approvals: [{ kind: "host", subject: host }] });
-  await tree.device.jobEnd(TICKET, "j1");
+  await tree.device.waitForJobEnd(TICKET, "j1");
   expect((await tree.run("look", { job: "j1", offset: 0 })).text).toBe("mine\n[Exit code 0.]");
 });
 
@@ -135,7 +135,7 @@ test("six tickets install and test at once in a pnpm workspace", async () => {
   expect((await app.said("result")).sort()).toEqual([1, 2, 3, 4, 5, 6].map((n) => `word: hello T${n}`));
   for (const { branch } of tickets)
     expect(git(repo, "diff", "--name-only", `${branch}~`, branch)).toBe("app/mine.json");
-  expect([existsSync(join(repo, "node_modules")), readdirSync(join(app.site.store, "cache"))]).toEqual([
+  expect([existsSync(join(repo, "node_modules")), readdirSync(join(app.paths.store, "cache"))]).toEqual([
     false,
     expect.arrayContaining(["pnpm-store"]),
   ]);

@@ -66,20 +66,20 @@ export function simulatedDevice(world, { clock }) {
       await busy(ticket);
       return entry;
     },
-    isLive: (ticket, job) => jobsOf(ticket).get(job)?.live ?? false,
-    jobEnd: async (ticket, job) => jobsOf(ticket).get(job)?.ended,
+    isJobRunning: (ticket, job) => jobsOf(ticket).get(job)?.live ?? false,
+    waitForJobEnd: async (ticket, job) => jobsOf(ticket).get(job)?.ended,
     async endJobs(ticket) {
       endJobs(ticket);
       await clock.sleep(between(1, 20));
       inUse.delete(ticket);
     },
-    changes: async () => [],
-    output: async () => [],
-    printed: async () => String(clock.now()),
-    roster: async () => ({ specialists: [], problems: [] }),
-    secrets: () => [],
+    listChanges: async () => [],
+    readRunningOutput: async () => [],
+    getOutputMarker: async () => String(clock.now()),
+    readSpecialists: async () => ({ specialists: [], problems: [] }),
+    getKnownSecrets: () => [],
     readSecrets: async () => [],
-    branches: { remove: async () => {}, save: async () => undefined },
-    remote: () => ({ start: async () => BASE }),
+    branches: { remove: async () => {}, commitWorktree: async () => undefined },
+    openRemote: () => ({ fetchDefaultBranch: async () => BASE }),
   };
 }

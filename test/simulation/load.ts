@@ -20,7 +20,7 @@ async function start(seed, settings, tokensIn, countsPrompts) {
     return { trigger, action: ticket ? "attach" : "ignore", reason, ticket };
   };
   world.boot(settings, (clock) => ({
-    problem: () => undefined,
+    findSetupProblem: () => undefined,
     async complete({ role, messages, tools }) {
       if (role === "worker") {
         await clock.sleep(WORKER_CALL_MS);

@@ -1,4 +1,4 @@
-import { ModelError } from "../../src/domain/model";
+import { ModelError } from "../../src/ports/model";
 import { between, choose, odds, pick } from "./chance";
 import { completion } from "./world";
 
@@ -65,7 +65,7 @@ export function erraticModel(world, clock) {
   }
 
   return {
-    problem: () => undefined,
+    findSetupProblem: () => undefined,
     async complete(request, signal) {
       const { messages, tools } = request;
       const names = tools.map(({ name }) => name);

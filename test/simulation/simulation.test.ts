@@ -35,20 +35,24 @@ test("a seed gives the same bytes every time", async () => {
 /** For each check: a file, what it says, and what it might have said. */
 const BUGS = {
   triggers: ["src/adapters/disk/file-log.ts", "await file.datasync();", ""],
-  evaluations: ["src/core/router/commands.ts", "else overrule(transaction, trigger, placement, chosen);", ""],
+  evaluations: ["src/core/router/route-by-person.ts", "else overrule(transaction, trigger, placement, chosen);", ""],
   inbox: ["src/core/worker/state.ts", "this.read = record.evaluation;", "this.read = record.evaluation + 1;"],
-  replies: ["src/core/replies/deliver.ts", "install: view.install, id,", "install: view.install, id: Math.random(),"],
+  replies: [
+    "src/core/replies/send-replies.ts",
+    "install: view.install, id,",
+    "install: view.install, id: Math.random(),",
+  ],
   slots: ["src/core/tickets/scheduler.ts", "this.active.size + started.length", "started.length"],
   stopped: [
     "src/core/tickets/scheduler.ts",
     `withStatus("waiting")) {`,
     `where("status IN ('waiting', 'stopped')")) { transaction.emit(...move(ticket, "resume"));`,
   ],
-  strangers: ["src/core/router/senders.ts", 'trust === "writer"', "trust !== null"],
-  requests: ["src/domain/tool.ts", "sound(call) ? call", "true ? call"],
+  strangers: ["src/core/router/intake/senders.ts", 'trust === "writer"', "trust !== null"],
+  requests: ["src/domain/sessions/tool-calls.ts", "sound(call) ? call", "true ? call"],
   replay: ["src/store/journal.ts", 'sql.query("ROLLBACK");', 'sql.query("COMMIT");'],
   ends: ["src/core/tickets/scheduler.ts", 'transaction.emit(...move(ticket, "unblock"));', ";"],
-  commands: ["src/core/worker/begin.ts", "if (!first || asking", "if (true || asking"],
+  commands: ["src/core/worker/opening-entries.ts", "if (!first || asking", "if (true || asking"],
 };
 
 test.each(Object.entries(BUGS))("the check of %s finds a planted bug", async (name, bug) => {

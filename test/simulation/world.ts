@@ -1,7 +1,7 @@
 import { openStoreFolder } from "../../src/adapters/disk/store-folder";
-import { configure } from "../../src/host/configuration";
+import { buildConfiguration } from "../../src/config/configuration";
+import { Settings } from "../../src/config/settings";
 import { startRuntime } from "../../src/host/runtime";
-import { Settings } from "../../src/host/settings";
 import { Journal } from "../../src/store/journal";
 import { between, random, seed } from "./chance";
 import { Chat } from "./chat";
@@ -56,17 +56,17 @@ export class World {
     const life = { dead: false };
     life.death = new Promise((resolve) => (life.die = resolve));
     life.clock = this.time.clockOf(life);
-    const configuration = configure(Settings.parse(settings), modelOf(life.clock));
+    const configuration = buildConfiguration(Settings.parse(settings), modelOf(life.clock));
     const channels = {
       settings: () => ({ people: {}, bots: [], investigate: [], pollSeconds: 30, maxRounds: 5, remote: "origin" }),
-      wanted: () => [{ name: "slack", version: "1", pollMs: 30_000, open: () => this.chat.channelOf(life) }],
+      listEnabled: () => [{ name: "slack", version: "1", pollMs: 30_000, open: () => this.chat.channelOf(life) }],
     };
     const parts = {
       device: simulatedDevice(this, life),
       clock: life.clock,
       configuration: () => configuration,
       channels,
-      working: true,
+      runsWork: true,
     };
     opening = life;
     openStoreFolder(`/${this.lives.push(life) - 1}/store`, "shop")

@@ -2,9 +2,9 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { systemClock } from "../../src/adapters/clock";
-import { fileCache } from "../../src/adapters/disk/file-cache";
+import { createFileCache } from "../../src/adapters/disk/file-cache";
 import { FileLog } from "../../src/adapters/disk/file-log";
-import { receive } from "../../src/core/router/intake";
+import { receiveLocalMessage } from "../../src/core/router/intake/local-message";
 import { Journal } from "../../src/store/journal";
 import { gate } from "../support/endpoint";
 import { scratchFolder } from "../support/repository";
@@ -14,12 +14,12 @@ async function open(folder, before = () => {}) {
   const log = await FileLog.open(join(folder, "journal"));
   const append = log.append.bind(log);
   log.append = async (records) => (await before(records), append(records));
-  return Journal.open(log, fileCache(join(folder, "view.cache")), systemClock);
+  return Journal.open(log, createFileCache(join(folder, "view.cache")), systemClock);
 }
 
 const store = (journal, text) =>
   journal.commit((transaction) =>
-    receive(transaction, { channel: "cli", key: text, place: "cli", from: "user", text }),
+    receiveLocalMessage(transaction, { channel: "cli", key: text, place: "cli", from: "user", text }),
   );
 const storeMany = (journal, count, word) =>
   Promise.all(Array.from({ length: count }, (_, n) => store(journal, `${word} ${n}`)));

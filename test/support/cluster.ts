@@ -4,14 +4,15 @@ import { symlinkSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { delimiter, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { Database } from "../../src/cluster/postgres/database";
-import { Tokens } from "../../src/cluster/tokens";
-import { freePort, startPostgres, startTemporal } from "../../src/cluster/trial/servers";
-import { listAll } from "../../src/api/follow";
-import { configure, unavailableModel } from "../../src/host/configuration";
-import { Connection } from "../../src/host/connection";
-import { resolveSettings } from "../../src/host/settings";
-import { findSite } from "../../src/host/site";
+import { Connection } from "../../src/client/connection";
+import { listAllRows } from "../../src/client/paging";
+import { findFreePort, startPostgres, startTemporal } from "../../src/cluster/local/servers";
+import { PostgresDatabase } from "../../src/cluster/store/database";
+import { HubTokens } from "../../src/cluster/tokens";
+import { buildConfiguration } from "../../src/config/configuration";
+import { createUnavailableModel } from "../../src/config/model";
+import { findRepositoryPaths } from "../../src/config/repository-paths";
+import { resolveSettings } from "../../src/config/settings";
 import { commandLine } from "./cli";
 import { startModel } from "./endpoint";
 import { git, makeRepository, scratchFolder, writeFiles } from "./repository";
@@ -23,14 +24,14 @@ export function pathWithCluster() {
   return bin + delimiter + process.env.PATH;
 }
 
-export async function postgres() {
-  const [folder, port] = [scratchFolder(), await freePort()];
+export async function startTestPostgres() {
+  const [folder, port] = [scratchFolder(), await findFreePort()];
   let server = await startPostgres(folder, port);
   onTestFinished(() => server.stop());
   return {
     url: server.address,
     async open() {
-      const database = await Database.open(server.address);
+      const database = await PostgresDatabase.open(server.address);
       onTestFinished(() => database.close());
       return database;
     },
@@ -42,7 +43,7 @@ export async function postgres() {
 }
 
 async function temporalServer(options) {
-  const [folder, port] = [scratchFolder(), await freePort()];
+  const [folder, port] = [scratchFolder(), await findFreePort()];
   let server = await startTemporal(folder, port, options);
   onTestFinished(() => server.stop());
   return {
@@ -54,13 +55,17 @@ async function temporalServer(options) {
 
 /** The processes of a team, each started as a person would. Only hubs have the database, and no device has the model. */
 export async function startCluster(script = {}, { repo = makeRepository(), settings = {}, temporal: more } = {}) {
-  const [database, temporal, model] = await Promise.all([postgres(), temporalServer(more), startModel(script)]);
+  const [database, temporal, model] = await Promise.all([
+    startTestPostgres(),
+    temporalServer(more),
+    startModel(script),
+  ]);
   const PATH = pathWithCluster();
-  const addresses = [await freePort(), await freePort()].map((port) => `http://127.0.0.1:${port}`);
+  const addresses = [await findFreePort(), await findFreePort()].map((port) => `http://127.0.0.1:${port}`);
   const admin = commandLine({ repo, env: { PATH, SUPERAGENT_DATABASE_URL: database.url } });
   const token = async (name, role = "person") => {
-    const opened = await Database.open(database.url);
-    return (await Tokens.edit(opened)).add(name, role).finally(() => opened.close());
+    const opened = await PostgresDatabase.open(database.url);
+    return (await HubTokens.openForEditing(opened)).add(name, role).finally(() => opened.close());
   };
   const attached = (key, { env, ...options } = {}) =>
     commandLine({
@@ -88,7 +93,7 @@ export async function startCluster(script = {}, { repo = makeRepository(), setti
       );
     },
     hub: (index = 0, options = []) =>
-      service(
+      startService(
         commandLine({ repo: cloneOf(repo), env: { PATH, SUPERAGENT_DATABASE_URL: database.url } }),
         ["serve", "--listen", new URL(addresses[index]).host, ...options],
         settings,
@@ -98,26 +103,26 @@ export async function startCluster(script = {}, { repo = makeRepository(), setti
         },
       ),
     loop: async (env = {}) =>
-      service(attached(await token("loops", "loop")), ["loop"], settings, { ...withModel, ...env }),
+      startService(attached(await token("loops", "loop")), ["loop"], settings, { ...withModel, ...env }),
     /** A machine with a clone of its own. `start` starts its device, also again. */
     async machine(name, { key, settings: own = { "superagent.device.people": ["*"] }, ...options } = {}) {
       const cli = attached(key ?? (await token(name, "device")), { repo: cloneOf(repo), ...options });
-      return { ...cli, start: () => service(cli, ["device", "--name", name], own) };
+      return { ...cli, start: () => startService(cli, ["device", "--name", name], own) };
     },
     /** The API as an editor has it, which spares a process for each question. */
     async person(name) {
       const key = await token(name);
       const hubs = resolveSettings({}, { SUPERAGENT_HUB: addresses.join() });
-      const configuration = configure(hubs, unavailableModel("None."), { SUPERAGENT_HUB_TOKEN: key });
-      const connection = new Connection(await findSite(repo, scratchFolder()), () => configuration, false);
+      const configuration = buildConfiguration(hubs, createUnavailableModel("None."), { SUPERAGENT_HUB_TOKEN: key });
+      const connection = new Connection(await findRepositoryPaths(repo, scratchFolder()), () => configuration, false);
       onTestFinished(() => connection.close());
-      const tickets = () => listAll(connection, "tickets");
+      const tickets = () => listAllRows(connection, "tickets");
       return {
         key,
         connection,
         cli: attached(key),
         tickets,
-        replies: () => listAll(connection, "replies"),
+        replies: () => listAllRows(connection, "replies"),
         call: (method, input = {}) => connection.call(method, input),
         send: (text, message) => connection.send({ channel: "cli", text, ...message }),
         ticket: async (request) => (await tickets()).find((one) => one.request === request),
@@ -139,7 +144,7 @@ export function settingsFile(settings) {
 }
 
 /** Starts a process that stays, and waits until it says that it is ready. */
-export async function service(cli, args, settings = {}, env = {}) {
+export async function startService(cli, args, settings = {}, env = {}) {
   const config = Object.keys(settings).length > 0 ? ["--config", settingsFile(settings)] : [];
   const started = cli.start([...args, "--json", ...config], { env });
   const lines = () => started.seen.stdout.split("\n").slice(0, -1);
@@ -155,7 +160,7 @@ export async function service(cli, args, settings = {}, env = {}) {
 }
 
 /** A way to a port on loopback that can be cut, as a laptop's network is. */
-export async function cable(address) {
+export async function startBreakableProxy(address) {
   const sockets = new Set();
   let plugged = true;
   const server = createServer((near) => {

@@ -1,19 +1,21 @@
 import { join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
 import { systemClock } from "../../src/adapters/clock";
-import { findCheckout } from "../../src/adapters/device/checkout";
 import { LocalDevice } from "../../src/adapters/device/local-device";
+import { findCheckout } from "../../src/adapters/git/checkout";
 import { McpToolbox } from "../../src/adapters/mcp/toolbox";
-import { verify } from "../../src/core/verification/verify";
-import { configure } from "../../src/host/configuration";
-import { Settings } from "../../src/host/settings";
+import { buildConfiguration } from "../../src/config/configuration";
+import { Settings } from "../../src/config/settings";
+import { verifyCommit } from "../../src/core/verification/verify";
 import { makeRepository, scratchFolder } from "./repository";
 
 export const TICKET = "0123456789ab";
 export const never = new AbortController().signal;
 
 export async function openDevice(repo, values = {}, parts = {}) {
-  const { device, languageClient } = configure(Settings.parse({ "superagent.sandbox.mode": "off", ...values }));
+  const { device, languageClient } = buildConfiguration(
+    Settings.parse({ "superagent.sandbox.mode": "off", ...values }),
+  );
   const toolbox = new McpToolbox(() => ({}));
   const store = join(scratchFolder(), "store");
   const all = {
@@ -22,7 +24,7 @@ export async function openDevice(repo, values = {}, parts = {}) {
     languageClient,
     toolbox,
     clock: systemClock,
-    verify,
+    verify: verifyCommit,
     ...parts,
   };
   return new LocalDevice(await findCheckout(repo), store, all);
@@ -46,7 +48,7 @@ export async function openWorktree(files, repo = makeRepository(files), settings
     commit: () => run("commit", { message: "Work" }),
     async command(command) {
       const job = await start(command);
-      await device.jobEnd(TICKET, job);
+      await device.waitForJobEnd(TICKET, job);
       return run("look", { job, offset: 0 });
     },
   };

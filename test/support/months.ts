@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { expireOld } from "../../src/core/knowledge/expiry";
-import { recall } from "../../src/core/knowledge/recall";
+import { recallHistory } from "../../src/core/knowledge/recall";
+import { expireOldTriggers } from "../../src/core/knowledge/trigger-expiry";
 import { decide } from "./endpoint";
 import { openStore } from "./store";
 
@@ -56,15 +56,17 @@ export async function liveThrough(days, keepDays) {
       if (fact) planted.push(last.id);
       time.now += DAY_MS / 10;
     }
-    await expireOld(store.journal, time.now - keepDays * DAY_MS);
+    await expireOldTriggers(store.journal, time.now - keepDays * DAY_MS);
     if (day === 7) afterAWeek = await measure();
   }
   const atTheEnd = await measure();
   expect(atTheEnd / afterAWeek).toBeLessThan(1.2);
   for (const [index, [, summary, query]] of PLANTED.entries()) {
     const found = { id: planted[index], digest: `${summary} Changed src/report.ts (verified).` };
-    expect(recall(view, { query }).tickets[0]).toMatchObject(found);
-    expect(recall(view, { query: summary, since: "2027-03-01", until: "2027-03-31" }).tickets[0]).toMatchObject(found);
+    expect(recallHistory(view, { query }).tickets[0]).toMatchObject(found);
+    expect(recallHistory(view, { query: summary, since: "2027-03-01", until: "2027-03-31" }).tickets[0]).toMatchObject(
+      found,
+    );
   }
   expect(view.totals.get("totals")).toMatchObject({ arrived: days * 300 + 2, accepted: days * 20 });
   expect(view.triggers.count("1")).toBeLessThan(days * 20 + (keepDays + 1) * 280);

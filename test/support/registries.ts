@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { generateCa } from "@anthropic-ai/sandbox-runtime";
 import { mintLeafCert } from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-leaf.js";
 import { onTestFinished } from "vitest";
-import { toolchainVariables } from "../../src/adapters/device/sandbox/toolchains";
+import { toolchainVariables } from "../../src/adapters/sandbox/tool-paths";
 import { serveWeb } from "./endpoint";
 import { scratchFolder, writeFiles } from "./repository";
 import { setVariables } from "./sandbox";

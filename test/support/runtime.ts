@@ -1,11 +1,13 @@
 import { resolve } from "node:path";
 import { onTestFinished } from "vitest";
-import { atRest, follow, listAll, SessionCursor } from "../../src/api/follow";
-import { configure, endpointModel } from "../../src/host/configuration";
-import { Connection } from "../../src/host/connection";
-import { discard, land, recover, undo } from "../../src/host/land";
-import { Settings } from "../../src/host/settings";
-import { findSite } from "../../src/host/site";
+import { Connection } from "../../src/client/connection";
+import { followTrigger, waitUntilTicketIdle } from "../../src/client/follow";
+import { discardFromCheckout, landInCheckout, recoverCheckout, undoLastAction } from "../../src/client/landing";
+import { listAllRows, SessionCursor } from "../../src/client/paging";
+import { buildConfiguration } from "../../src/config/configuration";
+import { createEndpointModel } from "../../src/config/model";
+import { findRepositoryPaths } from "../../src/config/repository-paths";
+import { Settings } from "../../src/config/settings";
 import { startModel } from "./endpoint";
 import { makeRepository, scratchFolder } from "./repository";
 
@@ -20,7 +22,7 @@ export async function startSuperagent({
   ...script
 } = {}) {
   const model = await startModel(script);
-  const site = { ...(await findSite(repo, home)), programs: resolve("dist") };
+  const paths = { ...(await findRepositoryPaths(repo, home)), programs: resolve("dist") };
   let configuration;
   const setUp = (values, key) => {
     const parsed = Settings.parse({
@@ -28,10 +30,10 @@ export async function startSuperagent({
       "superagent.sandbox.mode": "off",
       ...values,
     });
-    configuration = configure(parsed, endpointModel(parsed, key), { key, ...secrets });
+    configuration = buildConfiguration(parsed, createEndpointModel(parsed, key), { key, ...secrets });
   };
   setUp(settings, apiKey);
-  let connection = new Connection(site, () => configuration, true, clock);
+  let connection = new Connection(paths, () => configuration, true, clock);
   onTestFinished(() => connection.close());
 
   const never = new AbortController().signal;
@@ -40,16 +42,16 @@ export async function startSuperagent({
   const app = {
     repo,
     home,
-    site,
+    paths,
     requests: model.requests,
     setUp,
     call: (name, input = {}) => connection.call(name, input),
     send: (text, options = {}) => connection.send({ channel: "cli", text, ...options }),
-    settled: ({ id }) => follow(connection, id, {}, new AbortController().signal),
+    settled: ({ id }) => followTrigger(connection, id, {}, new AbortController().signal),
     run: async (text, options) => app.settled(await app.send(text, options)),
     /** Runs a message, and returns its ticket once that is at rest. */
     ticket: async (text, options) => (await app.run(text, options)).tickets[0],
-    list: (name) => listAll(connection, name),
+    list: (name) => listAllRows(connection, name),
     statuses: async () => (await app.list("tickets")).map(({ status }) => status),
     decisions: async () =>
       (await app.list("evaluations"))
@@ -66,11 +68,12 @@ export async function startSuperagent({
       return app.settled(trigger);
     },
     /** Resolves to the ticket as it is once it has come to rest. */
-    rested: ({ id }) => atRest(connection, id, new AbortController().signal),
-    land: ({ id }, how = "squashed", more = {}) => land(connection, { ticket: id, how, ...more }, report, never),
-    discard: ({ id }) => discard(connection, id, report, never),
-    undo: (subject) => undo(connection, { subject }, report, never),
-    recover: () => recover(connection, report, never),
+    rested: ({ id }) => waitUntilTicketIdle(connection, id, new AbortController().signal),
+    land: ({ id }, how = "squashed", more = {}) =>
+      landInCheckout(connection, { ticket: id, how, ...more }, report, never),
+    discard: ({ id }) => discardFromCheckout(connection, id, report, never),
+    undo: (subject) => undoLastAction(connection, { subject }, report, never),
+    recover: () => recoverCheckout(connection, report, never),
     /** What landings have reported: how often they updated a ticket or waited for their turn, and their notes. */
     updates: 0,
     waits: 0,
@@ -80,7 +83,7 @@ export async function startSuperagent({
     async restart(meanwhile) {
       await connection.close();
       await meanwhile?.();
-      connection = new Connection(site, () => configuration, true, clock);
+      connection = new Connection(paths, () => configuration, true, clock);
     },
   };
   return app;

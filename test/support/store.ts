@@ -1,10 +1,10 @@
 import { onTestFinished } from "vitest";
-import { recallText } from "../../src/core/knowledge/recall";
-import { admit } from "../../src/core/router/admission";
-import { nextBatch } from "../../src/core/router/briefing";
-import { runFastPath } from "../../src/core/router/fast-path";
-import { routeBatch } from "../../src/core/router/slow-path";
-import { createDesk } from "../../src/core/tickets/desk";
+import { recallForModel } from "../../src/core/knowledge/recall";
+import { selectNextBatch } from "../../src/core/router/briefing";
+import { receiveChannelMessage } from "../../src/core/router/intake/channel-message";
+import { routeByModel } from "../../src/core/router/route-by-model";
+import { routeByRules } from "../../src/core/router/route-by-rules";
+import { createWorkerHost } from "../../src/core/tickets/worker-host";
 import { Journal } from "../../src/store/journal";
 import { MemoryLog, NO_CACHE } from "../../src/store/memory-log";
 import { acceptAll } from "./endpoint";
@@ -13,7 +13,7 @@ const SPEND = { calls: 1, inputTokens: 1000, cachedTokens: 0, outputTokens: 50, 
 
 /** A model in this process, with the scripts of the endpoint. */
 export const modelOf = (script) => ({
-  problem: () => undefined,
+  findSetupProblem: () => undefined,
   async complete({ messages, tools }) {
     const { calls } = await script(JSON.parse(messages[1].text), messages, tools);
     const made = calls.map(([name, input], id) => ({ id: String(id), name, arguments: JSON.stringify(input) }));
@@ -30,7 +30,7 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
   onTestFinished(() => journal.close());
   const { view } = journal;
   const model = modelOf(router);
-  const desk = createDesk({ journal });
+  const desk = createWorkerHost({ journal });
   const admission = {
     journal,
     clock,
@@ -45,15 +45,21 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
     hear(text, { channel = "slack", ...more } = {}) {
       const key = String(++keys);
       const arrival = { key, text, at: time.now, place: "slack:eng", thread: `slack:eng:${key}`, sender: "slack:U1" };
-      return admit(admission, channel, { ...arrival, trust: "writer", addressed: true, ...more });
+      return receiveChannelMessage(admission, channel, { ...arrival, trust: "writer", addressed: true, ...more });
     },
     async route() {
-      const parts = { journal, model, clock, recall: (query) => recallText(view, query), specialists: async () => [] };
+      const parts = {
+        journal,
+        model,
+        clock,
+        recall: (query) => recallForModel(view, query),
+        specialists: async () => [],
+      };
       for (;;) {
-        await journal.commit((transaction) => runFastPath(transaction, { passThrough: true, maxRounds: 5 }));
-        const batch = nextBatch(view);
+        await journal.commit((transaction) => routeByRules(transaction, { passThrough: true, maxRounds: 5 }));
+        const batch = selectNextBatch(view);
         if (batch.length === 0) return;
-        await routeBatch(parts, batch, new AbortController().signal);
+        await routeByModel(parts, batch, new AbortController().signal);
       }
     },
     propose({ id, session }, proposal) {

@@ -1,14 +1,14 @@
 import type * as Undici from "undici";
-import { proxyFor } from "../../domain/proxy";
+import { findProxy } from "../../lib/proxy";
 
 /** Sends each request directly or through its proxy. undici is handed in, since few runs need it loaded. */
-export function proxyDispatcher(
+export function createProxyDispatcher(
   { Agent, Pool, ProxyAgent }: Pick<typeof Undici, "Agent" | "Pool" | "ProxyAgent">,
   { alwaysTunnel = false } = {},
 ): Undici.Dispatcher {
   return new Agent({
     factory(origin, options): Undici.Dispatcher {
-      const proxy = proxyFor(origin);
+      const proxy = findProxy(origin);
       // Most proxies refuse a tunnel to port 80, so plain http goes without one unless it is for a WebSocket.
       return proxy ? new ProxyAgent({ uri: proxy.href, proxyTunnel: alwaysTunnel }) : new Pool(origin, options);
     },

@@ -1,28 +1,29 @@
 import { createHash } from "node:crypto";
 import { Cron } from "croner";
-import type { Channel, Cursor } from "../../domain/channel";
-import type { Clock } from "../../domain/clock";
+import type { ChannelCursor } from "../../domain/messages/channel";
+import type { Channel } from "../../ports/channel";
+import type { Clock } from "../../ports/clock";
 import type { ChannelSettings } from "./settings";
 
 /** Each line is a place of its own. Of the times that were missed while nothing ran, it makes up for one. */
-export function scheduleChannel(schedule: NonNullable<ChannelSettings["schedule"]>, clock: Clock): Channel {
+export function createScheduleChannel(schedule: NonNullable<ChannelSettings["schedule"]>, clock: Clock): Channel {
   const lines = schedule.map(({ cron, request }) => ({
     cron: new Cron(cron),
     request,
     place: `schedule:${createHash("sha256").update(`${cron}\n${request}`).digest("hex").slice(0, 8)}`,
   }));
   return {
-    check: () =>
+    testConnection: () =>
       Promise.resolve({
         source: "schedule",
         account: schedule.map(({ cron }) => cron).join(", "),
         places: lines.map(({ place }) => place),
         now: clock.now(),
       }),
-    async catchUp(cursor, inbox): Promise<Cursor> {
-      const next: Cursor = {};
+    async catchUp(cursor, inbox): Promise<ChannelCursor> {
+      const next: ChannelCursor = {};
       for (const { cron, request, place } of lines) {
-        const last = Math.max(Number(cursor[place] ?? 0), inbox.since(place));
+        const last = Math.max(Number(cursor[place] ?? 0), inbox.getWatchStart(place));
         const [due = Infinity, at] = [cron.nextRun(new Date(last))?.getTime(), clock.now()];
         next[place] = String(due <= at ? at : last);
         if (due > at) continue;

@@ -1,43 +1,43 @@
 import { Cron } from "croner";
 import * as z from "zod";
-import { BaseUrl } from "../../domain/host";
+import { BaseUrl } from "../../lib/url";
 
-export const MAX_ROUNDS = 5;
+export const DEFAULT_MAX_FEEDBACK_ROUNDS = 5;
 
-const word = z.string().trim().min(1);
+const nonEmptyText = z.string().trim().min(1);
 /** Its value may be `${NAME}`, which stands for a stored secret or an environment variable. */
-const secret = (name: string): z.ZodDefault<z.ZodString> => word.default(`\${${name}}`);
-const address = (usual: string): z.ZodDefault<typeof BaseUrl> => BaseUrl.default(usual);
-const qualified = z
+const secret = (name: string): z.ZodDefault<z.ZodString> => nonEmptyText.default(`\${${name}}`);
+const urlWithDefault = (usual: string): z.ZodDefault<typeof BaseUrl> => BaseUrl.default(usual);
+const qualifiedName = z
   .string()
   .regex(/^(github|gitlab|feishu|slack|email):\S+$/, "expected a channel, a colon and a name, such as github:octocat");
 
-const forge = {
-  mention: word.default("@superagent"),
-  label: word.default("superagent"),
+const forgeFields = {
+  mention: nonEmptyText.default("@superagent"),
+  label: nonEmptyText.default("superagent"),
   allowWriters: z.boolean().default(false),
 };
 
 export const GitHubSettings = z.strictObject({
   repository: z.string().regex(/^[\w.-]+\/[\w.-]+$/, "expected owner/name"),
-  url: address("https://api.github.com"),
+  url: urlWithDefault("https://api.github.com"),
   token: secret("GITHUB_TOKEN"),
-  ...forge,
+  ...forgeFields,
 });
 export type GitHubSettings = z.infer<typeof GitHubSettings>;
 
 export const GitLabSettings = z.strictObject({
   project: z.string().regex(/^[\w.-]+(\/[\w.-]+)+$/, "expected group/name"),
-  url: address("https://gitlab.com"),
+  url: urlWithDefault("https://gitlab.com"),
   token: secret("GITLAB_TOKEN"),
-  ...forge,
+  ...forgeFields,
 });
 export type GitLabSettings = z.infer<typeof GitLabSettings>;
 
 export const FeishuSettings = z.strictObject({
   appId: z.string().regex(/^cli_[0-9a-f]{16}$/, "expected cli_ and 16 hexadecimal digits"),
   appSecret: secret("FEISHU_APP_SECRET"),
-  url: address("https://open.feishu.cn"),
+  url: urlWithDefault("https://open.feishu.cn"),
   groups: z.array(z.string().regex(/^oc_\w+$/, "expected a group's id, which starts with oc_")).default([]),
 });
 export type FeishuSettings = z.infer<typeof FeishuSettings>;
@@ -45,7 +45,7 @@ export type FeishuSettings = z.infer<typeof FeishuSettings>;
 export const SlackSettings = z.strictObject({
   appToken: secret("SLACK_APP_TOKEN"),
   botToken: secret("SLACK_BOT_TOKEN"),
-  url: address("https://slack.com/api/"),
+  url: urlWithDefault("https://slack.com/api/"),
   channels: z.array(z.string().regex(/^[CG][A-Z\d]+$/, "expected a channel's id, such as C0123456789")).default([]),
 });
 export type SlackSettings = z.infer<typeof SlackSettings>;
@@ -60,13 +60,13 @@ const mailServer = (scheme: string): z.ZodString =>
 
 export const EmailSettings = z.strictObject({
   address: z.string().regex(/^[^\s@<>]+@[\w.-]+$/, "expected an email address"),
-  user: word.optional(),
+  user: nonEmptyText.optional(),
   password: secret("EMAIL_PASSWORD"),
   imap: mailServer("imap"),
   smtp: mailServer("smtp"),
-  folder: word.default("INBOX"),
+  folder: nonEmptyText.default("INBOX"),
   /** The name that the receiving server puts first in its Authentication-Results header. */
-  authenticatedBy: word,
+  authenticatedBy: nonEmptyText,
 });
 export type EmailSettings = z.infer<typeof EmailSettings>;
 
@@ -80,20 +80,20 @@ export const ChannelSettings = z.strictObject({
   feishu: FeishuSettings.optional(),
   slack: SlackSettings.optional(),
   email: EmailSettings.optional(),
-  schedule: z.array(z.strictObject({ cron: CronLine, request: word })).optional(),
-  people: z.record(word, z.array(qualified)).default({}),
-  bots: z.array(qualified).default([]),
-  investigate: z.array(qualified).default([]),
+  schedule: z.array(z.strictObject({ cron: CronLine, request: nonEmptyText })).optional(),
+  people: z.record(nonEmptyText, z.array(qualifiedName)).default({}),
+  bots: z.array(qualifiedName).default([]),
+  investigate: z.array(qualifiedName).default([]),
   remote: z
     .string()
     .regex(/^\w[\w./-]*$/, "expected the name of a git remote")
     .default("origin"),
   pollSeconds: z.number().min(0.1).max(3600).default(30),
-  maxRounds: z.int().min(0).max(100).default(MAX_ROUNDS),
+  maxRounds: z.int().min(0).max(100).default(DEFAULT_MAX_FEEDBACK_ROUNDS),
 });
 export type ChannelSettings = z.infer<typeof ChannelSettings>;
 
-export function secretsIn({ github, gitlab, feishu, slack, email }: ChannelSettings): string[] {
+export function listChannelSecrets({ github, gitlab, feishu, slack, email }: ChannelSettings): string[] {
   return [github?.token, gitlab?.token, feishu?.appSecret, slack?.appToken, slack?.botToken, email?.password].flatMap(
     (one) => one ?? [],
   );

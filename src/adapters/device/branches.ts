@@ -1,26 +1,27 @@
 import { existsSync } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Branches, Span } from "../../domain/device";
-import { ifMissing, Refusal } from "../../domain/refusal";
-import { count } from "../../domain/text";
-import { shortId } from "../../domain/ticket";
-import { KEEP_DAYS } from "../../domain/undo";
-import { type Checkout, findCheckout } from "./checkout";
-import { CHECKS_FOLDER, SHARED_FOLDER } from "./checks/machine";
-import { KeptCommits } from "./kept-commits";
-import { Objects } from "./objects";
-import { explain } from "./person-git";
-import { removeFolder } from "./remove-folder";
-import type { TicketTree } from "./ticket-tree";
+import { UNDO_PERIOD_DAYS } from "../../domain/merging/undo";
+import { shortId } from "../../domain/tickets/ticket";
+import type { CommitRange } from "../../domain/tickets/worktree";
+import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { formatCount } from "../../lib/text";
+import type { TicketBranches } from "../../ports/worktree-host";
+import { CHECK_CACHE_FOLDER, CHECKS_FOLDER } from "../checks/context";
+import { removeFolder } from "../disk/remove-folder";
+import { type Checkout, findCheckout } from "../git/checkout";
+import { KeptCommits } from "../git/kept-commits";
+import { GitObjects } from "../git/objects";
+import { rethrowGitErrorAs } from "../git/person-git";
+import type { TicketWorktree } from "../git/ticket-worktree";
 import type { Worktrees } from "./worktrees";
 
 const MAX_FILE_BYTES = 20_000_000;
 /** The store's folders that have one of their own for each ticket, beside its worktree. */
-const SIDE_FOLDERS = ["output", "homes", "tmp", CHECKS_FOLDER];
-const CACHES = ["cache", SHARED_FOLDER];
+const PER_TICKET_FOLDERS = ["output", "homes", "tmp", CHECKS_FOLDER];
+const CACHE_FOLDERS = ["cache", CHECK_CACHE_FOLDER];
 
-export class LocalBranches implements Branches {
+export class LocalBranches implements TicketBranches {
   constructor(
     private readonly checkout: Checkout,
     private readonly store: string,
@@ -28,119 +29,123 @@ export class LocalBranches implements Branches {
     private readonly isRunning: (ticket: string) => boolean,
   ) {}
 
-  async save(ticket: string): Promise<string | undefined> {
-    const tree = await this.worktrees.known(ticket);
+  async commitWorktree(ticket: string): Promise<string | undefined> {
+    const tree = await this.worktrees.findRecorded(ticket);
     this.refuseRunning(ticket);
-    if (tree && existsSync(tree.path)) return tree.save().catch(explain("The ticket's files could not be saved"));
+    if (tree && existsSync(tree.path))
+      return tree.commitIfChanged().catch(rethrowGitErrorAs("The ticket's files could not be saved"));
     return tree?.restoreBranch();
   }
 
-  async patch(span: Span): Promise<Buffer> {
-    const { objects, start } = await this.open(span);
-    return objects.bytes(["diff-tree", "--patch", "--find-renames", "--binary", start, span.commit]);
+  async readPatch(span: CommitRange): Promise<Buffer> {
+    const { objects, baseCommit } = await this.open(span);
+    return objects.runGitForBytes(["diff-tree", "--patch", "--find-renames", "--binary", baseCommit, span.commit]);
   }
 
-  async file(span: Span, side: "base" | "result", path: string): Promise<Buffer> {
-    const { objects, start } = await this.open(span);
-    const entry = await objects.git([
+  async readFile(span: CommitRange, side: "base" | "result", path: string): Promise<Buffer> {
+    const { objects, baseCommit } = await this.open(span);
+    const entry = await objects.runGit([
       "ls-tree",
       "--long",
-      side === "base" ? start : span.commit,
+      side === "base" ? baseCommit : span.commit,
       "--",
       `:(literal)${path}`,
     ]);
     const [, type, id = "", size] = entry.split(/\s+/);
     if (type === "commit") return Buffer.from(`Submodule at ${id}\n`);
-    if (type !== "blob") throw new Refusal(`There is no file ${path} in that commit.`);
+    if (type !== "blob") throw new UserError(`There is no file ${path} in that commit.`);
     if (Number(size) > MAX_FILE_BYTES)
-      throw new Refusal(`${path} has ${count(Number(size), "byte")}, which is too many to show.`);
-    return objects.bytes(["cat-file", "blob", id]);
+      throw new UserError(`${path} has ${formatCount(Number(size), "byte")}, which is too many to show.`);
+    return objects.runGitForBytes(["cat-file", "blob", id]);
   }
 
-  async conflicts(one: Span, other: Span): Promise<string[]> {
-    return (await this.objects()).conflicts(one, other);
+  async findConflicts(one: CommitRange, other: CommitRange): Promise<string[]> {
+    return (await this.objects()).findConflicts(one, other);
   }
 
   async pack(_ticket: string, want: string[], have: string[]): Promise<Buffer> {
-    return (await this.objects()).pack(want, have);
+    return (await this.objects()).createPack(want, have);
   }
 
   async unpack(_ticket: string, pack: Buffer): Promise<void> {
     await (await this.objects()).unpack(pack);
   }
 
-  async usage(): Promise<{ tickets: Record<string, number>; cache: number }> {
+  async measureDiskUsage(): Promise<{ tickets: Record<string, number>; cache: number }> {
     const tickets: Record<string, number> = {};
-    for (const folder of ["worktrees", ...SIDE_FOLDERS].map((name) => join(this.store, name))) {
-      for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
+    for (const folder of ["worktrees", ...PER_TICKET_FOLDERS].map((name) => join(this.store, name))) {
+      for (const name of (await readdir(folder).catch(ignoreMissingFile)) ?? []) {
         const ticket = /^([0-9a-f]+)(\.nested)?$/.exec(name)?.[1];
-        if (ticket) tickets[ticket] = (tickets[ticket] ?? 0) + (await sizeOf(join(folder, name)));
+        if (ticket) tickets[ticket] = (tickets[ticket] ?? 0) + (await measureBytes(join(folder, name)));
       }
     }
-    const caches = await Promise.all(CACHES.map((name) => sizeOf(join(this.store, name))));
+    const caches = await Promise.all(CACHE_FOLDERS.map((name) => measureBytes(join(this.store, name))));
     return { tickets, cache: caches.reduce((sum, size) => sum + size) };
   }
 
   async remove(ticket: string, branch: "keep" | "archive" | "delete"): Promise<void> {
     this.refuseRunning(ticket);
-    const tree = await this.worktrees.known(ticket);
-    const objects = tree?.objects ?? (this.checkout.git && Objects.of(this.checkout));
+    const tree = await this.worktrees.findRecorded(ticket);
+    const objects = tree?.objects ?? (this.checkout.git && GitObjects.forCheckout(this.checkout));
     const kept = objects && existsSync(objects.commonDir) ? new KeptCommits(objects) : undefined;
     // Saving takes in what has been edited by hand since the ticket was closed.
-    const tip = branch === "archive" && tree && (await hasFiles(tree)) ? await this.save(ticket) : undefined;
+    const tip =
+      branch === "archive" && tree && (await hasWorktreeOrBranch(tree)) ? await this.commitWorktree(ticket) : undefined;
     if (branch === "delete") await kept?.delete(ticket);
     await this.worktrees.remove(ticket, branch === "delete" ? "delete" : "keep");
     if (tip) await kept?.add(ticket, "branch", tip, tree?.ref);
-    for (const name of SIDE_FOLDERS) await removeFolder(join(this.store, name, ticket));
-    for (const expired of (await kept?.expire()) ?? []) {
-      const archived = await this.worktrees.known(expired);
-      if (archived && !(await hasFiles(archived))) await this.worktrees.remove(expired, "delete");
+    for (const name of PER_TICKET_FOLDERS) await removeFolder(join(this.store, name, ticket));
+    for (const expired of (await kept?.deleteExpired()) ?? []) {
+      const archived = await this.worktrees.findRecorded(expired);
+      if (archived && !(await hasWorktreeOrBranch(archived))) await this.worktrees.remove(expired, "delete");
     }
   }
 
   async restore(ticket: string): Promise<void> {
-    const tree = await this.worktrees.known(ticket);
-    if (tree && (await tree.objects.resolve(tree.ref))) return;
-    const commit = tree && (await new KeptCommits(tree.objects).latestBranch(ticket));
-    if (!commit) throw new Refusal(`The commits of ticket ${shortId(ticket)} are no longer kept.`);
-    await tree.objects.git(["update-ref", tree.ref, commit]);
+    const tree = await this.worktrees.findRecorded(ticket);
+    if (tree && (await tree.objects.resolveCommit(tree.ref))) return;
+    const commit = tree && (await new KeptCommits(tree.objects).findLatestBranchTip(ticket));
+    if (!commit) throw new UserError(`The commits of ticket ${shortId(ticket)} are no longer kept.`);
+    await tree.objects.runGit(["update-ref", tree.ref, commit]);
   }
 
-  async tip(_ticket: string, branch: string): Promise<string | undefined> {
-    return (await this.objects()).resolve(`refs/heads/${branch}`);
+  async findBranchTip(_ticket: string, branch: string): Promise<string | undefined> {
+    return (await this.objects()).resolveCommit(`refs/heads/${branch}`);
   }
 
   async clearCache(): Promise<void> {
-    for (const name of [...CACHES, CHECKS_FOLDER]) await removeFolder(join(this.store, name));
+    for (const name of [...CACHE_FOLDERS, CHECKS_FOLDER]) await removeFolder(join(this.store, name));
   }
 
   private refuseRunning(ticket: string): void {
-    if (this.isRunning(ticket)) throw new Refusal("Its Worker is at work. Try again when the ticket is at rest.");
+    if (this.isRunning(ticket)) throw new UserError("Its Worker is at work. Try again when the ticket is at rest.");
   }
 
-  private async open({ ticket, base, commit }: Span): Promise<{ objects: Objects; start: string }> {
+  private async open({ ticket, base, commit }: CommitRange): Promise<{ objects: GitObjects; baseCommit: string }> {
     const found =
       base.kind === "commit"
-        ? { objects: await this.objects(), start: base.commit }
-        : await this.worktrees.known(ticket);
-    if (found && (await found.objects.resolve(commit))) return found;
-    throw new Refusal(`The ticket's files have been removed. A closed ticket's are kept for ${KEEP_DAYS} days.`);
+        ? { objects: await this.objects(), baseCommit: base.commit }
+        : await this.worktrees.findRecorded(ticket);
+    if (found && (await found.objects.resolveCommit(commit))) return found;
+    throw new UserError(
+      `The ticket's files have been removed. A closed ticket's are kept for ${UNDO_PERIOD_DAYS} days.`,
+    );
   }
 
-  private async objects(): Promise<Objects> {
-    return Objects.of(this.checkout.git ? this.checkout : await findCheckout(this.checkout.root));
+  private async objects(): Promise<GitObjects> {
+    return GitObjects.forCheckout(this.checkout.git ? this.checkout : await findCheckout(this.checkout.root));
   }
 }
 
-async function hasFiles({ path, objects, ref }: TicketTree): Promise<boolean> {
-  return existsSync(path) || (await objects.resolve(ref)) !== undefined;
+async function hasWorktreeOrBranch({ path, objects, ref }: TicketWorktree): Promise<boolean> {
+  return existsSync(path) || (await objects.resolveCommit(ref)) !== undefined;
 }
 
 /** A file that goes, or a folder that cannot be read, counts for nothing. */
-async function sizeOf(path: string): Promise<number> {
+async function measureBytes(path: string): Promise<number> {
   const stats = await lstat(path).catch(() => undefined);
   if (!stats?.isDirectory()) return stats?.size ?? 0;
   const names = await readdir(path).catch(() => []);
-  const sizes = await Promise.all(names.map((name) => sizeOf(join(path, name))));
+  const sizes = await Promise.all(names.map((name) => measureBytes(join(path, name))));
   return sizes.reduce((sum, size) => sum + size, 0);
 }

@@ -1,23 +1,15 @@
-import type { Clock } from "../../domain/clock";
-import type { Toolbox } from "../../domain/device";
-import type { ProjectCommands, Verify } from "../../domain/verification";
-import type { LanguageClient } from "./language/client";
+import type { Clock } from "../../ports/clock";
+import type { DeviceSettings } from "../../ports/device-settings";
+import type { Toolbox } from "../../ports/toolbox";
+import type { Verifier } from "../../ports/verifier";
+import type { StartLanguageClient } from "../lsp/client";
 
-export interface DeviceSettings extends ProjectCommands {
-  sandbox: { mode: "on" | "ask" | "off"; hosts: string[]; readable: string[] };
-  /** Patterns, as in .gitignore, for the ignored files to copy into a new worktree. */
-  include: string[];
-  /** For each host, the headers that `fetch` adds. */
-  credentials: Record<string, Record<string, string>>;
-  languageServers: Record<string, { command: string[]; extensions: string[] }>;
-}
-
-export interface DeviceParts {
+export interface LocalDeviceDeps {
   settings: () => DeviceSettings;
   /** The folder of our own helper programs. */
   programs: string;
-  languageClient: LanguageClient;
+  languageClient: StartLanguageClient;
   toolbox: Toolbox;
   clock: Clock;
-  verify: Verify;
+  verify: Verifier;
 }

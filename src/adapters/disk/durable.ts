@@ -1,6 +1,6 @@
 import { mkdir, open, rename } from "node:fs/promises";
 import { dirname } from "node:path";
-import { codeOf, messageOf, Refusal } from "../../domain/refusal";
+import { getErrorCode, getErrorMessage, UserError } from "../../lib/errors";
 
 /** Makes a new name in the folder survive a power cut. Windows cannot open a folder, and does not need this. */
 export async function syncFolder(path: string): Promise<void> {
@@ -9,14 +9,14 @@ export async function syncFolder(path: string): Promise<void> {
   await folder.sync().finally(() => folder.close());
 }
 
-export async function makeFolder(path: string): Promise<void> {
+export async function makeFolderDurably(path: string): Promise<void> {
   const first = await mkdir(path, { recursive: true, mode: 0o700 });
   if (!first) return;
   for (let made = path; made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made));
 }
 
 /** Readers see the old content or the new, never a part. */
-export async function replaceFile(path: string, content: string | Uint8Array): Promise<void> {
+export async function replaceFileAtomically(path: string, content: string | Uint8Array): Promise<void> {
   const draft = await open(`${path}.new`, "w", 0o600);
   try {
     await draft.writeFile(content);
@@ -28,12 +28,12 @@ export async function replaceFile(path: string, content: string | Uint8Array): P
   await syncFolder(dirname(path));
 }
 
-export function writeRefusal(path: string, error: unknown): Refusal {
-  const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(error) ?? "");
-  return new Refusal(
+export function diskWriteError(path: string, error: unknown): UserError {
+  const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(getErrorCode(error) ?? "");
+  return new UserError(
     full
       ? `The disk that holds ${path} is full, so this was not saved. Free some space and try again. All that was saved before is intact.`
-      : `Superagent cannot write to ${path} (${messageOf(error)}). Mend that, or point SUPERAGENT_HOME at a folder that you can write to.`,
+      : `Superagent cannot write to ${path} (${getErrorMessage(error)}). Mend that, or point SUPERAGENT_HOME at a folder that you can write to.`,
     { cause: error },
   );
 }

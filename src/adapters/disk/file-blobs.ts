@@ -2,23 +2,23 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Blobs } from "../../domain/attachment";
-import { makeFolder, replaceFile, writeRefusal } from "./durable";
+import type { BlobStore } from "../../ports/blob-store";
+import { diskWriteError, makeFolderDurably, replaceFileAtomically } from "./durable";
 
 export function blobId(bytes: Uint8Array): string {
   return createHash("sha256").update(bytes).digest("hex");
 }
 
-export function fileBlobs(folder: string): Blobs {
+export function createFileBlobs(folder: string): BlobStore {
   return {
     async put(bytes): Promise<string> {
       const id = blobId(bytes);
       try {
-        await makeFolder(folder);
-        await replaceFile(join(folder, id), bytes);
+        await makeFolderDurably(folder);
+        await replaceFileAtomically(join(folder, id), bytes);
       } catch (error) {
         // Another message may have brought the same bytes at the same time.
-        if (!existsSync(join(folder, id))) throw writeRefusal(folder, error);
+        if (!existsSync(join(folder, id))) throw diskWriteError(folder, error);
       }
       return id;
     },

@@ -1,15 +1,15 @@
 import { open, readdir, readFile, rm, truncate } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import type { Log } from "../../domain/log";
-import { ifMissing, Refusal } from "../../domain/refusal";
-import { turns } from "../../domain/turns";
-import { makeFolder, replaceFile, syncFolder, writeRefusal } from "./durable";
+import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { createMutex } from "../../lib/mutex";
+import type { Log } from "../../ports/log";
+import { diskWriteError, makeFolderDurably, replaceFileAtomically, syncFolder } from "./durable";
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
-interface Segment {
+interface LogSegment {
   /** The position of its first record, which is also its name. */
   first: number;
   path: string;
@@ -23,17 +23,17 @@ export class FileLog implements Log {
   /** The last segment may end in part of a record, left by a crash or a failed write. */
   private torn = false;
   /** A rewrite moves every line after the first that it changes, so nothing may run beside one. */
-  private readonly inTurn = turns();
+  private readonly inTurn = createMutex();
 
   private constructor(
     private readonly folder: string,
-    private readonly segments: Segment[],
+    private readonly segments: LogSegment[],
     private readonly segmentBytes: number,
   ) {}
 
   static async open(folder: string, segmentBytes: number = SEGMENT_BYTES): Promise<FileLog> {
-    const names = (await readdir(folder).catch(ifMissing)) ?? [];
-    const segments: Segment[] = names
+    const names = (await readdir(folder).catch(ignoreMissingFile)) ?? [];
+    const segments: LogSegment[] = names
       .filter((name) => /^\d{12}\.log$/.test(name))
       .sort()
       .map((name) => ({ first: Number.parseInt(name, 10), path: join(folder, name) }));
@@ -41,7 +41,7 @@ export class FileLog implements Log {
     const last = segments.at(-1);
     if (last) {
       const bytes = await readFile(last.path);
-      last.offsets = lineOffsets(bytes);
+      last.offsets = findLineOffsets(bytes);
       log.length = last.first + last.offsets.length - 1;
       log.torn = last.offsets.at(-1) !== bytes.length;
     }
@@ -62,15 +62,15 @@ export class FileLog implements Log {
       await this.trim();
       for (const segment of this.segments) {
         const records = await readSegment(segment, 0, Infinity);
-        const before = Buffer.concat(records.map(encode));
-        const after = Buffer.concat(records.map((record) => encode(change(record))));
+        const before = Buffer.concat(records.map(encodeRecord));
+        const after = Buffer.concat(records.map((record) => encodeRecord(change(record))));
         if (after.equals(before)) continue;
         try {
-          await replaceFile(segment.path, after);
+          await replaceFileAtomically(segment.path, after);
         } catch (error) {
-          throw writeRefusal(this.folder, error);
+          throw diskWriteError(this.folder, error);
         } finally {
-          segment.offsets = lineOffsets(await readFile(segment.path));
+          segment.offsets = findLineOffsets(await readFile(segment.path));
         }
         changed = true;
       }
@@ -93,14 +93,14 @@ export class FileLog implements Log {
       const position = from + records.length;
       const segment = this.segments.findLast(({ first }) => first <= position);
       const found = segment ? await readSegment(segment, position - segment.first, end - segment.first) : [];
-      if (found.length === 0) throw damage(`Record ${position} is missing from ${this.folder}`);
+      if (found.length === 0) throw damagedLogError(`Record ${position} is missing from ${this.folder}`);
       for (const record of found) records.push(record);
     }
     return records;
   }
 
   private async appendNow(records: readonly unknown[]): Promise<void> {
-    const lines = records.map(encode);
+    const lines = records.map(encodeRecord);
     try {
       await this.trim();
       const { path, offsets } = await this.writableSegment();
@@ -118,7 +118,7 @@ export class FileLog implements Log {
     } catch (error) {
       // Should this fail too, the next append tries again before it writes.
       await this.trim().catch(() => undefined);
-      throw writeRefusal(this.folder, error);
+      throw diskWriteError(this.folder, error);
     }
   }
 
@@ -128,11 +128,11 @@ export class FileLog implements Log {
     this.torn = false;
   }
 
-  private async writableSegment(): Promise<Required<Segment>> {
+  private async writableSegment(): Promise<Required<LogSegment>> {
     const last = this.segments.at(-1);
     if (last?.offsets && (last.offsets.at(-1) ?? 0) < this.segmentBytes) return { ...last, offsets: last.offsets };
     const path = join(this.folder, `${String(this.length).padStart(12, "0")}.log`);
-    await makeFolder(this.folder);
+    await makeFolderDurably(this.folder);
     await (await open(path, "a", 0o600)).close();
     await syncFolder(this.folder);
     const segment = { first: this.length, path, offsets: [0] };
@@ -141,8 +141,8 @@ export class FileLog implements Log {
   }
 }
 
-async function readSegment(segment: Segment, fromLine: number, toLine: number): Promise<unknown[]> {
-  segment.offsets ??= lineOffsets(await readFile(segment.path));
+async function readSegment(segment: LogSegment, fromLine: number, toLine: number): Promise<unknown[]> {
+  segment.offsets ??= findLineOffsets(await readFile(segment.path));
   const offsets = segment.offsets.slice(fromLine, toLine + 1);
   const [start = 0, ...ends] = offsets;
   const bytes = Buffer.alloc((ends.at(-1) ?? start) - start);
@@ -151,30 +151,30 @@ async function readSegment(segment: Segment, fromLine: number, toLine: number): 
   return ends.map((end, index) => {
     const line = bytes.subarray((offsets[index] ?? 0) - start, end - start - 1);
     const json = line.subarray(9);
-    if (line.toString("latin1", 0, 8) !== checksum(json)) {
-      throw damage(`Line ${fromLine + index + 1} of ${segment.path} is damaged`);
+    if (line.toString("latin1", 0, 8) !== crc32Hex(json)) {
+      throw damagedLogError(`Line ${fromLine + index + 1} of ${segment.path} is damaged`);
     }
     return JSON.parse(json.toString()) as unknown;
   });
 }
 
-function lineOffsets(bytes: Buffer): number[] {
+function findLineOffsets(bytes: Buffer): number[] {
   const offsets = [0];
   for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) offsets.push(at + 1);
   return offsets;
 }
 
-function encode(record: unknown): Buffer {
+function encodeRecord(record: unknown): Buffer {
   const json = JSON.stringify(record);
-  return Buffer.from(`${checksum(json)} ${json}\n`);
+  return Buffer.from(`${crc32Hex(json)} ${json}\n`);
 }
 
-export function checksum(content: string | Uint8Array): string {
+export function crc32Hex(content: string | Uint8Array): string {
   return crc32(content).toString(16).padStart(8, "0");
 }
 
-function damage(what: string): Refusal {
-  return new Refusal(
+function damagedLogError(what: string): UserError {
+  return new UserError(
     `${what}. Nothing has been changed. Restore it from a backup, or move its store's folder aside to start afresh.`,
   );
 }

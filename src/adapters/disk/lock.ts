@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { constants, type FileHandle, open } from "node:fs/promises";
-import { codeOf, Refusal } from "../../domain/refusal";
-import { writeRefusal } from "./durable";
+import { getErrorCode, UserError } from "../../lib/errors";
+import { diskWriteError } from "./durable";
 
 /** Where opening a file can lock it. Node passes these flags on but has no names for them. */
 const LOCKING_FLAGS: Partial<Record<NodeJS.Platform, number>> = {
@@ -13,14 +13,14 @@ const LOCKING_FLAGS: Partial<Record<NodeJS.Platform, number>> = {
  * Locks a file until the handle is closed, or returns undefined if it is locked. The lock is the operating system's,
  * so it is free the moment its holder dies, and never before, even if the holder is suspended.
  */
-export async function tryLock(path: string): Promise<FileHandle | undefined> {
+export async function tryLockFile(path: string): Promise<FileHandle | undefined> {
   const flags = LOCKING_FLAGS[process.platform];
   let file: FileHandle;
   try {
     file = await open(path, constants.O_RDWR | constants.O_CREAT | (flags ?? 0), 0o600);
   } catch (error) {
-    if (codeOf(error) === "EAGAIN" || codeOf(error) === "EBUSY") return undefined;
-    throw writeRefusal(path, error);
+    if (getErrorCode(error) === "EAGAIN" || getErrorCode(error) === "EBUSY") return undefined;
+    throw diskWriteError(path, error);
   }
   if (flags !== undefined) return file;
 
@@ -33,7 +33,7 @@ export async function tryLock(path: string): Promise<FileHandle | undefined> {
   if (status === 0) return file;
   await file.close();
   if (status === 1) return undefined;
-  throw new Refusal(
+  throw new UserError(
     `Superagent cannot lock ${path} (${error?.message ?? stderr.toString().trim()}). It needs flock, from util-linux, and a SUPERAGENT_HOME on a local disk.`,
   );
 }

@@ -1,37 +1,38 @@
 import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import type { Client } from "@modelcontextprotocol/client";
-import type { McpCall, Toolbox } from "../../domain/device";
-import type { ToolSpec } from "../../domain/model";
-import { messageOf, Refusal } from "../../domain/refusal";
-import { clip, oneLine } from "../../domain/text";
+import type { McpCall } from "../../domain/sessions/device-call";
+import type { ToolSpec } from "../../domain/sessions/model";
+import { getErrorMessage, UserError } from "../../lib/errors";
+import { toOneLine, truncate } from "../../lib/text";
+import type { Toolbox } from "../../ports/toolbox";
 
-const CONNECT_MS = 60_000;
+const CONNECT_TIMEOUT_MS = 60_000;
 /** Some older servers never answer the question of which protocol they speak. */
-const PROBE_MS = 10_000;
-const CALL_MS = 600_000;
-const MAX_RESULT = 1_000_000;
-const MAX_DESCRIPTION = 2000;
+const VERSION_PROBE_TIMEOUT_MS = 10_000;
+const CALL_TIMEOUT_MS = 600_000;
+const MAX_RESULT_CHARS = 1_000_000;
+const MAX_DESCRIPTION_CHARS = 2000;
 /** The longest name that OpenAI and DeepSeek accept for a tool. */
-const MAX_NAME = 64;
+const MAX_NAME_CHARS = 64;
 
 /** OpenAI, DeepSeek and Copilot refuse a request with more than 128 tools, and a Worker has up to 20 of its own. */
 const MAX_TOOLS = 108;
 
-export type McpServer = { tools?: string[] } & (
+export type McpServerSettings = { tools?: string[] } & (
   { command: string; args?: string[]; env?: Record<string, string> } | { url: string; headers?: Record<string, string> }
 );
 
-interface Connected {
+interface McpConnection {
   client: Client;
   tools: { own: string; spec: ToolSpec }[];
 }
 
 /** The person's MCP servers. All tickets share one connection to each, made when it is first needed. */
 export class McpToolbox implements Toolbox {
-  private readonly connections = new Map<string, { settings: string; connected: Promise<Connected> }>();
+  private readonly connections = new Map<string, { settings: string; connected: Promise<McpConnection> }>();
 
-  constructor(private readonly servers: () => Record<string, McpServer>) {}
+  constructor(private readonly servers: () => Record<string, McpServerSettings>) {}
 
   async list(): Promise<{ tools: ToolSpec[]; warnings: string[] }> {
     const servers = Object.entries(this.servers());
@@ -41,7 +42,7 @@ export class McpToolbox implements Toolbox {
         this.connect(name, server).then(
           ({ tools }) => tools.map(({ spec }) => spec),
           (error: unknown) =>
-            `The MCP server ${name} could not be reached, so its tools are missing: ${oneLine(messageOf(error), 300)}`,
+            `The MCP server ${name} could not be reached, so its tools are missing: ${toOneLine(getErrorMessage(error), 300)}`,
         ),
       ),
     );
@@ -50,7 +51,7 @@ export class McpToolbox implements Toolbox {
     const dropped = tools.splice(MAX_TOOLS).map(({ name }) => name);
     if (dropped.length > 0) {
       warnings.push(
-        `A Worker can have ${MAX_TOOLS} MCP tools, so it lacks the last ${dropped.length}: ${clip(dropped.join(", "), 300)}. Choose each server's with "tools" in superagent.mcpServers.`,
+        `A Worker can have ${MAX_TOOLS} MCP tools, so it lacks the last ${dropped.length}: ${truncate(dropped.join(", "), 300)}. Choose each server's with "tools" in superagent.mcpServers.`,
       );
     }
     return { tools, warnings };
@@ -64,25 +65,25 @@ export class McpToolbox implements Toolbox {
       if (own === undefined) continue;
       const { content, structuredContent, isError } = await client.callTool(
         { name: own, arguments: input },
-        { signal, timeout: CALL_MS },
+        { signal, timeout: CALL_TIMEOUT_MS },
       );
       const parts = content.map((part) => {
         if (part.type === "text") return part.text;
         if (part.type === "resource_link") return part.uri;
         return part.type === "resource" && "text" in part.resource ? part.resource.text : `[${part.type} left out]`;
       });
-      const text = clip(parts.join("\n") || JSON.stringify(structuredContent ?? "Done."), MAX_RESULT);
-      if (isError) throw new Refusal(text);
+      const text = truncate(parts.join("\n") || JSON.stringify(structuredContent ?? "Done."), MAX_RESULT_CHARS);
+      if (isError) throw new UserError(text);
       return text;
     }
-    throw new Refusal(`${tool} is no longer offered.`);
+    throw new UserError(`${tool} is no longer offered.`);
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.connections.keys()].map((name) => this.drop(name)));
   }
 
-  private connect(name: string, server: McpServer): Promise<Connected> {
+  private connect(name: string, server: McpServerSettings): Promise<McpConnection> {
     const settings = JSON.stringify(server);
     const known = this.connections.get(name);
     if (known?.settings === settings) return known.connected;
@@ -90,7 +91,7 @@ export class McpToolbox implements Toolbox {
     const forget = (): void => {
       if (this.connections.get(name) === entry) this.connections.delete(name);
     };
-    const entry = { settings, connected: open(name, server, forget) };
+    const entry = { settings, connected: openConnection(name, server, forget) };
     entry.connected.catch(forget);
     this.connections.set(name, entry);
     return entry.connected;
@@ -103,7 +104,7 @@ export class McpToolbox implements Toolbox {
   }
 }
 
-async function open(name: string, server: McpServer, onClose: () => void): Promise<Connected> {
+async function openConnection(name: string, server: McpServerSettings, onClose: () => void): Promise<McpConnection> {
   const [{ Client, StreamableHTTPClientTransport }, { StdioClientTransport }] = await Promise.all([
     import("@modelcontextprotocol/client"),
     import("@modelcontextprotocol/client/stdio"),
@@ -121,12 +122,12 @@ async function open(name: string, server: McpServer, onClose: () => void): Promi
         });
   const client = new Client(
     { name: "superagent", version: "1" },
-    { versionNegotiation: { mode: "auto", probe: { timeoutMs: PROBE_MS } } },
+    { versionNegotiation: { mode: "auto", probe: { timeoutMs: VERSION_PROBE_TIMEOUT_MS } } },
   );
   try {
-    await client.connect(transport, { timeout: CONNECT_MS });
+    await client.connect(transport, { timeout: CONNECT_TIMEOUT_MS });
     client.onclose = onClose;
-    const { tools } = await client.listTools(undefined, { timeout: CONNECT_MS });
+    const { tools } = await client.listTools(undefined, { timeout: CONNECT_TIMEOUT_MS });
     const offered = tools
       .filter((tool) => server.tools?.includes(tool.name) ?? true)
       .sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -134,7 +135,11 @@ async function open(name: string, server: McpServer, onClose: () => void): Promi
       client,
       tools: offered.map(({ name: own, description = "", inputSchema }) => ({
         own,
-        spec: { name: toolName(name, own), description: clip(description, MAX_DESCRIPTION), parameters: inputSchema },
+        spec: {
+          name: qualifyToolName(name, own),
+          description: truncate(description, MAX_DESCRIPTION_CHARS),
+          parameters: inputSchema,
+        },
       })),
     };
   } catch (error) {
@@ -143,8 +148,8 @@ async function open(name: string, server: McpServer, onClose: () => void): Promi
   }
 }
 
-function toolName(server: string, tool: string): string {
+function qualifyToolName(server: string, tool: string): string {
   const name = `${server}__${tool}`;
-  if (name.length <= MAX_NAME && /^[\w-]+$/.test(name)) return name;
-  return `${name.replace(/[^\w-]/g, "_").slice(0, MAX_NAME - 7)}_${createHash("sha256").update(tool).digest("hex").slice(0, 6)}`;
+  if (name.length <= MAX_NAME_CHARS && /^[\w-]+$/.test(name)) return name;
+  return `${name.replace(/[^\w-]/g, "_").slice(0, MAX_NAME_CHARS - 7)}_${createHash("sha256").update(tool).digest("hex").slice(0, 6)}`;
 }

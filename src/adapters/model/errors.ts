@@ -1,13 +1,21 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
-import { ModelError } from "../../domain/model";
-import { codeOf, messageOf } from "../../domain/refusal";
-import { oneLine } from "../../domain/text";
-import { proxyAdvice, proxyRefusal } from "../../domain/proxy";
+import { getErrorCode, getErrorMessage } from "../../lib/errors";
+import { describeProxyRefusal, getProxyAdvice } from "../../lib/proxy";
+import { toOneLine } from "../../lib/text";
+import { ModelError } from "../../ports/model";
 
-const NO_NETWORK = ["ENOTFOUND", "EAI_AGAIN", "ENETDOWN", "ENETUNREACH", "EHOSTUNREACH", "EADDRNOTAVAIL", "ETIMEDOUT"];
+const NO_NETWORK_CODES = [
+  "ENOTFOUND",
+  "EAI_AGAIN",
+  "ENETDOWN",
+  "ENETUNREACH",
+  "EHOSTUNREACH",
+  "EADDRNOTAVAIL",
+  "ETIMEDOUT",
+];
 
 /** Most providers tell an overflow from other bad requests only in words. */
-const OVERFLOWS = [
+const OVERFLOW_MESSAGES = [
   /maximum context length/i, // DeepSeek, OpenRouter, vLLM
   /exceeds the context window/i, // OpenAI
   /exceeds the available context size/i, // llama.cpp
@@ -22,28 +30,28 @@ const OVERFLOWS = [
   /prompt token count of \d+ exceeds|exceeds token limit/i, // Copilot
 ];
 
-export function isOverflow(message: string): boolean {
-  return OVERFLOWS.some((pattern) => pattern.test(message));
+export function isContextOverflow(message: string): boolean {
+  return OVERFLOW_MESSAGES.some((pattern) => pattern.test(message));
 }
 
-interface Attempt {
+interface ModelCallTarget {
   baseUrl: string;
   model: string;
   apiKey: string | undefined;
 }
 
 /** Says what went wrong in words for a person, and whether trying again can help. */
-export function explain(error: unknown, { baseUrl, model, apiKey }: Attempt): ModelError {
+export function toModelError(error: unknown, { baseUrl, model, apiKey }: ModelCallTarget): ModelError {
   if (error instanceof ModelError) return error;
   const { host } = new URL(baseUrl);
   // Some servers quote the key that they reject.
-  const said = oneLine(apiKey ? messageOf(error).replaceAll(apiKey, "[key]") : messageOf(error), 400);
+  const said = toOneLine(apiKey ? getErrorMessage(error).replaceAll(apiKey, "[key]") : getErrorMessage(error), 400);
   const { status, headers, code }: Partial<APIError> = error instanceof APIError ? (error as APIError) : {};
-  if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isOverflow(said)))
+  if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isContextOverflow(said)))
     return new ModelError("overflow", `The request is too large for ${model}: ${said}`);
   if (status === undefined) {
-    const cause = codeOf(error) ?? "";
-    const [proxy, refusal] = [proxyAdvice(baseUrl), proxyRefusal(error)];
+    const cause = getErrorCode(error) ?? "";
+    const [proxy, refusal] = [getProxyAdvice(baseUrl), describeProxyRefusal(error)];
     // A proxy answers with a status from 500 up when the network beyond it is down, which waiting can cure.
     if (proxy && error instanceof APIConnectionError && !/CERT|SSL|SIGNATURE/.test(cause)) {
       const passing = refusal ? / 5\d\d$/.test(refusal) : cause !== "" && cause !== "ECONNREFUSED";
@@ -52,7 +60,7 @@ export function explain(error: unknown, { baseUrl, model, apiKey }: Attempt): Mo
         `${host} cannot be reached through a proxy (${refusal ?? (cause || "no connection")}). ${proxy}`,
       );
     }
-    if (NO_NETWORK.includes(cause) || error instanceof APIConnectionTimeoutError) {
+    if (NO_NETWORK_CODES.includes(cause) || error instanceof APIConnectionTimeoutError) {
       return new ModelError(
         "offline",
         `${host} cannot be reached (${cause || "timed out"}). Check the network and the model's address.`,

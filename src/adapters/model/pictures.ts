@@ -1,8 +1,13 @@
-import type { Blobs } from "../../domain/attachment";
-import type { Completion, Model, ModelMessage, ModelRequest } from "../../domain/model";
+import type { Completion, ModelMessage } from "../../domain/sessions/model";
+import type { BlobStore } from "../../ports/blob-store";
+import type { Model, ModelRequest } from "../../ports/model";
 
 /** Adds the bytes of each picture for a model that `sees`, and tells any other what it is missing. */
-export function withPictures(model: Model, blobs: Pick<Blobs, "get">, sees: (request: ModelRequest) => boolean): Model {
+export function withPictures(
+  model: Model,
+  blobs: Pick<BlobStore, "get">,
+  sees: (request: ModelRequest) => boolean,
+): Model {
   const show = async (message: ModelMessage, seeing: boolean): Promise<ModelMessage> => {
     if (message.role !== "user" || !message.pictures?.length) return message;
     const { role, text, pictures } = message;
@@ -16,7 +21,7 @@ export function withPictures(model: Model, blobs: Pick<Blobs, "get">, sees: (req
     return { role, text, pictures: await Promise.all(loaded) };
   };
   return {
-    problem: () => model.problem(),
+    findSetupProblem: () => model.findSetupProblem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       const seeing = sees(request);
       const messages = await Promise.all(request.messages.map((message) => show(message, seeing)));

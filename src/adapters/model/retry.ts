@@ -1,8 +1,9 @@
-import type { Clock } from "../../domain/clock";
-import type { Alert } from "../../domain/loop";
-import { type Completion, type Model, ModelError, type ModelRequest } from "../../domain/model";
+import type { Completion } from "../../domain/sessions/model";
+import type { Alert } from "../../lib/loops";
+import type { Clock } from "../../ports/clock";
+import { type Model, ModelError, type ModelRequest } from "../../ports/model";
 
-const RETRIES: Record<ModelError["kind"], number> = {
+const MAX_RETRIES: Record<ModelError["kind"], number> = {
   setup: 0,
   rejected: 0,
   overflow: 0,
@@ -14,13 +15,13 @@ const FIRST_DELAY_MS = 1000;
 const MAX_DELAY_MS = 30_000;
 const MAX_RETRY_AFTER_MS = 300_000;
 /** How far the wall clock must run ahead of the waking one to show that the machine slept. */
-const SLEPT_MS = 5000;
+const SLEEP_THRESHOLD_MS = 5000;
 
 /** Retries with backoff. `current` is asked at each attempt, so a call that is failing picks up mended settings. */
-export function retrying(current: () => Model, clock: Clock, alert: Alert): Model {
+export function withModelRetries(current: () => Model, clock: Clock, alert: Alert): Model {
   const timeAsleep = (): number => clock.now() - clock.awakeMs();
   return {
-    problem: () => current().problem(),
+    findSetupProblem: () => current().findSetupProblem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       const failures = new Map<ModelError["kind"], number>();
       try {
@@ -29,14 +30,14 @@ export function retrying(current: () => Model, clock: Clock, alert: Alert): Mode
           try {
             return await current().complete(request, signal);
           } catch (error) {
-            if (!(error instanceof ModelError) || RETRIES[error.kind] === 0) throw error;
-            const slept = timeAsleep() - asleepBefore > SLEPT_MS;
+            if (!(error instanceof ModelError) || MAX_RETRIES[error.kind] === 0) throw error;
+            const slept = timeAsleep() - asleepBefore > SLEEP_THRESHOLD_MS;
             const count = (failures.get(error.kind) ?? 0) + (slept ? 0 : 1);
             failures.set(error.kind, count);
-            if (count > RETRIES[error.kind])
+            if (count > MAX_RETRIES[error.kind])
               throw error.kind === "unreachable" ? new ModelError("setup", error.message) : error;
             alert(`${error.message} Superagent is trying again.`);
-            await clock.sleep(delayMs(attempt, error), signal);
+            await clock.sleep(retryDelayMs(attempt, error), signal);
             signal.throwIfAborted();
           }
         }
@@ -48,7 +49,7 @@ export function retrying(current: () => Model, clock: Clock, alert: Alert): Mode
 }
 
 /** The jitter keeps Workers that failed together from coming back together. */
-function delayMs(attempt: number, { retryAfterMs = 0 }: ModelError): number {
+function retryDelayMs(attempt: number, { retryAfterMs = 0 }: ModelError): number {
   const backoff = Math.min(FIRST_DELAY_MS * 2 ** attempt, MAX_DELAY_MS) * (0.75 + Math.random() / 4);
   return Math.max(backoff, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
 }

@@ -1,30 +1,34 @@
-import type { Checkout } from "../../adapters/device/checkout";
-import { Objects } from "../../adapters/device/objects";
-import type { DeviceCall } from "../../domain/device";
-import type { Remote } from "../../domain/forge";
-import type { DeviceEntry } from "../../domain/session";
-import { USER } from "../../domain/trigger";
-import type { Base } from "../../domain/worktree";
-import type { Hello } from "../protocol";
+import type { Checkout } from "../../adapters/git/checkout";
+import { GitObjects } from "../../adapters/git/objects";
+import { LOCAL_USER } from "../../domain/messages/trigger";
+import type { DeviceCall } from "../../domain/sessions/device-call";
+import type { DeviceEntry } from "../../domain/sessions/entry";
+import type { Base } from "../../domain/tickets/worktree";
+import type { RemoteRepository } from "../../ports/remote";
+import type { DeviceHello } from "../protocol";
 
 /** The hub asks this to place a ticket, and the device asks it again before it runs one. */
-export function takes({ people, moved }: Pick<Hello, "people" | "moved">, owner: string, requester: string): boolean {
-  if (moved && requester === USER) return true;
+export function acceptsRequester(
+  { people, moved }: Pick<DeviceHello, "people" | "moved">,
+  owner: string,
+  requester: string,
+): boolean {
+  if (moved && requester === LOCAL_USER) return true;
   return people.length > 0 ? people.includes("*") || people.includes(requester) : requester === owner;
 }
 
 /** Runs a call as if nobody had approved anything, and refuses what would need that. */
-export async function withoutApprovals(
+export async function runWithoutApprovals(
   call: DeviceCall,
   run: (call: DeviceCall) => Promise<DeviceEntry>,
 ): Promise<DeviceEntry> {
-  const entry = await run(unapproved(call));
+  const entry = await run(stripApprovals(call));
   if (entry.kind === "result") return { ...entry, wanted: undefined };
   if (entry.kind !== "asked") return entry;
   const { permission } = entry;
   if (permission.kind === "setUp") return entry;
   if (call.op === "verify" && permission.kind === "command")
-    return withoutApprovals({ ...call, denied: [...call.denied, permission.command] }, run);
+    return runWithoutApprovals({ ...call, denied: [...call.denied, permission.command] }, run);
   const lack =
     permission.kind === "hosts"
       ? `This device does not allow ${permission.hosts.join(", ")}`
@@ -35,7 +39,7 @@ export async function withoutApprovals(
 }
 
 /** Doing without a service widens nothing, so that approval stays. */
-function unapproved(call: DeviceCall): DeviceCall {
+function stripApprovals(call: DeviceCall): DeviceCall {
   if (!("approvals" in call)) return call;
   const approvals = call.approvals.filter(({ kind }) => kind === "without");
   if ("denied" in call) return { ...call, approvals, allowed: [] };
@@ -43,17 +47,17 @@ function unapproved(call: DeviceCall): DeviceCall {
 }
 
 /** Where a new ticket starts, since this clone may lack what its requester saw. It is never the work lying about here. */
-export async function baseHere(
+export async function chooseAvailableBase(
   checkout: Checkout,
-  remote: Remote,
+  remote: RemoteRepository,
   wanted: Base | null,
 ): Promise<{ base: Base; warnings: string[] }> {
-  const objects = Objects.of(checkout);
-  const latest = (): Promise<Base> => remote.start().catch(() => remote.lastKnown());
+  const objects = GitObjects.forCheckout(checkout);
+  const latest = (): Promise<Base> => remote.fetchDefaultBranch().catch(() => remote.getLastKnownDefaultBranch());
   if (wanted?.kind !== "commit") return { base: await latest(), warnings: [] };
-  if (await objects.resolve(wanted.commit)) return { base: wanted, warnings: [] };
+  if (await objects.resolveCommit(wanted.commit)) return { base: wanted, warnings: [] };
   if (wanted.branch) await remote.fetch(`refs/heads/${wanted.branch}`).catch(() => undefined);
-  if (await objects.resolve(wanted.head)) {
+  if (await objects.resolveCommit(wanted.head)) {
     const warning = "Its device has another clone than yours, so it starts without your uncommitted changes.";
     return { base: { ...wanted, commit: wanted.head }, warnings: wanted.commit === wanted.head ? [] : [warning] };
   }

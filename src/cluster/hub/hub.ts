@@ -1,37 +1,37 @@
 import { setMaxListeners } from "node:events";
 import type { Client } from "@temporalio/client";
 import { systemClock } from "../../adapters/clock";
-import { offer } from "../../api/socket";
-import { every } from "../../domain/loop";
-import { messageOf } from "../../domain/refusal";
-import { channelsOf } from "../../host/channels";
-import type { HubOptions } from "../../host/cluster";
+import { serveApi } from "../../api/transports/api-over-rpc";
+import type { HubListenOptions } from "../../client/command-line/cluster-commands";
+import { printToStderr } from "../../client/command-line/terminal";
+import { createConfiguredChannels } from "../../host/channels";
 import { startRuntime } from "../../host/runtime";
-import { remark } from "../../host/terminal";
-import { Database } from "../postgres/database";
-import { claim, openStorage } from "../postgres/storage";
-import type { Service } from "../service";
-import { connectClient, placeIn } from "../temporal";
-import { type Grant, Tokens } from "../tokens";
-import { Entrance } from "./entrance";
-import { Team } from "./team";
+import { getErrorMessage } from "../../lib/errors";
+import { runPeriodically } from "../../lib/loops";
+import type { ServiceContext } from "../service";
+import { PostgresDatabase } from "../store/database";
+import { claimDatabase, openPostgresStorage } from "../store/storage";
+import { connectToTemporal, readTemporalLocation } from "../temporal";
+import { HubTokens, type TokenGrant } from "../tokens";
+import { HubServer } from "./server";
+import { TeamCoordinator } from "./team-coordinator";
 
 /** How often a standby tries to take over, and the active hub looks for revoked tokens. Either keeps its session alive. */
 const POLL_MS = 1000;
 
-export interface HubParts extends HubOptions {
+export interface HubServiceOptions extends HubListenOptions {
   databaseUrl: string;
   onState: (state: "active" | "standby", address: string) => void;
 }
 
 /** Leads while it holds PostgreSQL's lock, and otherwise stands by. What is wrong at its start ends it; later trouble does not. */
-export async function runHub(service: Service, parts: HubParts): Promise<void> {
+export async function runHubService(service: ServiceContext, parts: HubServiceOptions): Promise<void> {
   const { signal } = service;
   const undo: (() => unknown)[] = [];
   try {
-    const entrance = await Entrance.open(parts);
+    const entrance = await HubServer.open(parts);
     undo.push(() => entrance.close());
-    const client = await connectClient(service.configuration.settings);
+    const client = await connectToTemporal(service.configuration.settings);
     undo.push(() => client.connection.close());
     let told: string | undefined;
     const tell = (state: "active" | "standby"): void => {
@@ -40,22 +40,22 @@ export async function runHub(service: Service, parts: HubParts): Promise<void> {
     };
     let trouble = "";
     while (!signal.aborted) {
-      let database: Database | undefined;
+      let database: PostgresDatabase | undefined;
       try {
-        database = await Database.open(parts.databaseUrl);
-        const label = await claim(database, service.site.checkout);
-        while (!(await database.tryToLead())) {
+        database = await PostgresDatabase.open(parts.databaseUrl);
+        const label = await claimDatabase(database, service.site.checkout);
+        while (!(await database.tryLockForWriting())) {
           tell("standby");
           await systemClock.sleep(POLL_MS, signal);
           signal.throwIfAborted();
         }
-        await lead(service, { database, label, entrance, client }, () => tell("active"));
+        await runAsActiveHub(service, { database, label, entrance, client }, () => tell("active"));
         trouble = "";
-        database.lost.throwIfAborted();
+        database.lostSignal.throwIfAborted();
       } catch (error) {
         if (error === signal.reason) return;
         if (told === undefined) throw error;
-        if (messageOf(error) !== trouble) remark(`${(trouble = messageOf(error))} Trying again.`);
+        if (getErrorMessage(error) !== trouble) printToStderr(`${(trouble = getErrorMessage(error))} Trying again.`);
         tell("standby");
       } finally {
         await database?.close();
@@ -67,51 +67,57 @@ export async function runHub(service: Service, parts: HubParts): Promise<void> {
   }
 }
 
-interface Term {
-  database: Database;
+interface ActiveHubDeps {
+  database: PostgresDatabase;
   label: { id: string; repository: string };
-  entrance: Entrance;
+  entrance: HubServer;
   client: Client;
 }
 
 /** Each term builds its view anew from the logs, since another hub may have written them. */
-async function lead(
-  service: Service,
-  { database, label, entrance, client }: Term,
+async function runAsActiveHub(
+  service: ServiceContext,
+  { database, label, entrance, client }: ActiveHubDeps,
   onActive: () => void,
 ): Promise<void> {
   const { site, configuration } = service;
   const over = new AbortController();
-  const signal = AbortSignal.any([service.signal, database.lost, over.signal]);
+  const signal = AbortSignal.any([service.signal, database.lostSignal, over.signal]);
   // Each running ticket listens to it.
   setMaxListeners(0, signal);
   // This comes before any call fails, so that its caller takes it to the next hub.
-  signal.addEventListener("abort", () => entrance.receive(undefined));
-  const grants = async (): Promise<Grant[]> => (await Tokens.read(database)).grants;
-  const polling = every({ ms: POLL_MS, clock: systemClock, alert: () => undefined }, signal, async () =>
-    entrance.keepOnly(await grants()),
+  signal.addEventListener("abort", () => entrance.setActiveHub(undefined));
+  const grants = async (): Promise<TokenGrant[]> => (await HubTokens.read(database)).grants;
+  const polling = runPeriodically({ ms: POLL_MS, clock: systemClock, alert: () => undefined }, signal, async () =>
+    entrance.disconnectAllExcept(await grants()),
   );
   try {
-    const storage = await openStorage(database);
-    const shared = { clock: systemClock, client, signal, id: label.id, temporal: placeIn(configuration.settings) };
+    const storage = await openPostgresStorage(database);
+    const shared = {
+      clock: systemClock,
+      client,
+      signal,
+      id: label.id,
+      temporal: readTemporalLocation(configuration.settings),
+    };
     const parts = { ...shared, ...site, ...storage, secrets: () => configuration.secrets };
-    let team: Team | undefined;
+    let team: TeamCoordinator | undefined;
     const runtime = await startRuntime({
       storage,
       clock: systemClock,
       configuration: () => configuration,
-      channels: channelsOf(site, () => configuration),
-      working: true,
-      device: (owner) => (team = new Team(parts, owner)).execution,
+      channels: createConfiguredChannels(site, () => configuration),
+      runsWork: true,
+      device: (owner) => (team = new TeamCoordinator(parts, owner)).execution,
     });
     if (!signal.aborted) {
-      entrance.receive({
+      entrance.setActiveHub({
         repository: label.repository,
-        grants,
-        admit(door, peer, name): void {
-          if (door === "api") offer(peer, runtime.serviceFor(name));
-          else if (door === "loop") team?.admitLoop(peer);
-          else team?.admitDevice(peer, name);
+        readGrants: grants,
+        accept(door, peer, name): void {
+          if (door === "api") serveApi(peer, runtime.serviceFor(name));
+          else if (door === "loop") team?.acceptLoop(peer);
+          else team?.acceptDevice(peer, name);
         },
       });
       onActive();

@@ -1,10 +1,10 @@
 import type { Client } from "@temporalio/client";
-import type { Clock } from "../../domain/clock";
-import { Listeners } from "../../domain/listeners";
-import { every } from "../../domain/loop";
+import { Listeners } from "../../lib/listeners";
+import { runPeriodically } from "../../lib/loops";
+import type { Clock } from "../../ports/clock";
 
-const PROBE_MS = 2000;
-const DEADLINE_MS = 5000;
+const PROBE_INTERVAL_MS = 2000;
+const PROBE_TIMEOUT_MS = 5000;
 
 /** Whether Temporal answers. Its client retries for minutes before a waiting call fails, so this asks by itself. */
 export class TemporalHealth {
@@ -14,15 +14,19 @@ export class TemporalHealth {
 
   constructor({ client, clock, signal }: { client: Client; clock: Clock; signal: AbortSignal }) {
     const probe = (): Promise<unknown> =>
-      client.withDeadline(clock.now() + DEADLINE_MS, () => client.workflowService.getSystemInfo({}));
-    void every({ ms: PROBE_MS, clock, alert: (problem) => this.set(problem !== undefined) }, signal, async () => {
-      await probe();
-    });
+      client.withDeadline(clock.now() + PROBE_TIMEOUT_MS, () => client.workflowService.getSystemInfo({}));
+    void runPeriodically(
+      { ms: PROBE_INTERVAL_MS, clock, alert: (problem) => this.set(problem !== undefined) },
+      signal,
+      async () => {
+        await probe();
+      },
+    );
   }
 
   private set(isDown: boolean): void {
     if (isDown === this.isDown) return;
     this.isDown = isDown;
-    this.changes.tell();
+    this.changes.emit();
   }
 }

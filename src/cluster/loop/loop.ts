@@ -1,26 +1,29 @@
 import { join } from "node:path";
-import { Disconnected } from "../../api/peer";
-import { orAbort } from "../../domain/loop";
-import { mask } from "../../domain/secrets";
-import { Link, NO_HUB } from "../link";
-import { asker } from "../methods";
-import type { LoopActivities } from "../pointers";
-import { fromLoop } from "../protocol";
-import { type Attached, together } from "../service";
-import { attempt, poll } from "../temporal";
-import { Stepper } from "./stepper";
+import { rejectOnAbort } from "../../lib/abort";
+import { maskSecrets } from "../../lib/redaction";
+import { DisconnectedError } from "../../lib/rpc/peer";
+import { HubLink, NO_HUB } from "../hub-link";
+import { loopToHub } from "../protocol";
+import { createRpcCaller } from "../rpc";
+import { type HubClientContext, runUntilOneEnds } from "../service";
+import { pollTaskQueue, runActivity } from "../temporal";
+import type { LoopActivities } from "../workflow-contract";
+import { StepRunner } from "./step-runner";
 
 /** Runs workflows and takes Workers' steps. It holds nothing that another loop cannot rebuild. */
-export function runLoop({ hub, site, configuration, signal }: Attached, onReady: () => void): Promise<void> {
-  const link = new Link(hub, "loop", ({ peer }) => asker(fromLoop, peer)("hello", {}));
-  const ask = asker(fromLoop, link);
-  const stepper = new Stepper(ask, configuration);
+export function runLoopService(
+  { hub, site, configuration, signal }: HubClientContext,
+  onReady: () => void,
+): Promise<void> {
+  const link = new HubLink(hub, "loop", ({ peer }) => createRpcCaller(loopToHub, peer)("hello", {}));
+  const ask = createRpcCaller(loopToHub, link);
+  const stepper = new StepRunner(ask, configuration);
   const activities: LoopActivities = {
     step: (seat, seen) =>
-      attempt(
+      runActivity(
         // A loop that has lost the hub leaves the step to one that has not.
-        (stop) => (link.isUp ? stepper.step(seat, seen, stop) : Promise.reject(new Disconnected(NO_HUB))),
-        (reason) => ask("failed", { ...seat, reason: mask(reason, configuration.secrets) }),
+        (stop) => (link.isConnected ? stepper.step(seat, seen, stop) : Promise.reject(new DisconnectedError(NO_HUB))),
+        (reason) => ask("failed", { ...seat, reason: maskSecrets(reason, configuration.secrets) }),
       ),
   };
   const work = {
@@ -28,9 +31,13 @@ export function runLoop({ hub, site, configuration, signal }: Attached, onReady:
     workflowBundle: { codePath: join(site.programs, "workflow.js") },
     maxConcurrentActivityTaskExecutions: configuration.settings["superagent.loop.maxSteps"],
   };
-  return together(signal, [
-    (over) => link.keep(over),
+  return runUntilOneEnds(signal, [
+    (over) => link.stayConnected(over),
     async (over) =>
-      poll({ settings: configuration.settings, posting: await orAbort(link.greeting(), over), onReady }, work, over),
+      pollTaskQueue(
+        { settings: configuration.settings, posting: await rejectOnAbort(link.waitForGreeting(), over), onReady },
+        work,
+        over,
+      ),
   ]);
 }

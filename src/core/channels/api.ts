@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { RemoteChannel } from "../../domain/trigger";
+import { RemoteChannel } from "../../domain/messages/trigger";
 import { methodBuilders } from "../api-method";
-import type { Switchboard } from "./switchboard";
+import type { ChannelSupervisor } from "./supervisor";
 
-const { voidMethod } = methodBuilders<{ channels: Switchboard }>();
+const { voidMethod } = methodBuilders<{ channels: ChannelSupervisor }>();
 
 export const channelApi = {
   /** Makes a channel forget how far it has read, so that it reads nothing from before it next connects. */

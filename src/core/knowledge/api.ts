@@ -1,24 +1,24 @@
 import * as z from "zod";
-import type { Holder } from "../../domain/device";
-import { Erasure } from "../../domain/erasure";
-import { Note, NoteText } from "../../domain/memory";
-import type { Team } from "../../domain/overview";
-import { RecallQuery, Recollection } from "../../domain/recall";
-import { mask } from "../../domain/secrets";
-import { Roster, specialistNamed } from "../../domain/specialist";
+import { Erasure } from "../../domain/knowledge/erasure";
+import { Note, NoteText } from "../../domain/knowledge/note";
+import { RecallQuery, RecallResult } from "../../domain/knowledge/recall";
+import { requireSpecialist, SpecialistCatalog } from "../../domain/knowledge/specialist";
+import type { TeamConnections } from "../../domain/team";
+import { maskSecrets } from "../../lib/redaction";
+import type { WorktreeHost } from "../../ports/worktree-host";
 import { methodBuilders, NoInput } from "../api-method";
-import { planErasure } from "./erase";
 import type { Eraser } from "./eraser";
+import { planErasure } from "./erasure-plan";
 import { forgetNote, saveNote } from "./notes";
-import { recall } from "./recall";
+import { recallHistory } from "./recall";
 
 const JOURNAL_PAGE_SIZE = 500;
 
 export interface KnowledgeApiDeps {
-  device: Holder;
+  device: WorktreeHost;
   eraser: Eraser;
   secrets: () => string[];
-  team?: () => Team;
+  team?: () => TeamConnections;
 }
 
 const { method } = methodBuilders<KnowledgeApiDeps>();
@@ -34,9 +34,9 @@ export const knowledgeApi = {
     input: z.object({ text: NoteText, note: z.string().optional(), specialist: z.string().optional() }),
     output: Note,
     async handle({ text, note, specialist: name }, { journal, person, device, secrets }) {
-      const specialist = name === undefined ? null : specialistNamed(await device.roster(), name).name;
+      const specialist = name === undefined ? null : requireSpecialist(await device.readSpecialists(), name).name;
       return journal.commit((transaction) =>
-        saveNote(transaction, { note, text: mask(text, secrets()), specialist }, person),
+        saveNote(transaction, { note, text: maskSecrets(text, secrets()), specialist }, person),
       );
     },
   }),
@@ -75,13 +75,13 @@ export const knowledgeApi = {
       return { ...erasure, heirs, titles, texts, offline };
     },
   }),
-  recall: method({ input: RecallQuery, output: Recollection, handle: (query, { view }) => recall(view, query) }),
+  recall: method({ input: RecallQuery, output: RecallResult, handle: (query, { view }) => recallHistory(view, query) }),
   notes: method({ input: NoInput, output: z.array(Note), handle: (_, { view }) => view.notes.all() }),
-  roster: method({ input: NoInput, output: Roster, handle: (_, { device }) => device.roster() }),
+  roster: method({ input: NoInput, output: SpecialistCatalog, handle: (_, { device }) => device.readSpecialists() }),
   /** Returns the journal's records as they are on disk, from a position on. */
   journal: method({
     input: z.object({ from: z.int().min(0) }),
     output: z.array(z.unknown()),
-    handle: ({ from }, { journal }) => journal.records(from, from + JOURNAL_PAGE_SIZE),
+    handle: ({ from }, { journal }) => journal.readRecords(from, from + JOURNAL_PAGE_SIZE),
   }),
 };

@@ -1,9 +1,9 @@
-import { ERASED, type Erasure } from "../../domain/erasure";
-import type { Event, JournalRecord } from "../../domain/event";
-import type { SessionRecord } from "../../domain/session";
+import type { JournalEvent, JournalRecord } from "../../domain/event";
+import { ERASED, type Erasure } from "../../domain/knowledge/erasure";
+import type { SessionRecord } from "../../domain/sessions/entry";
 
 /** The fields that say who, where and which. Every other text is erased, so that a new field cannot be overlooked. */
-export const IDENTIFIERS = new Set([
+export const IDENTIFIER_FIELDS = new Set([
   ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
   ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist", "device"],
   ...[
@@ -22,12 +22,21 @@ export const IDENTIFIERS = new Set([
   ],
 ]);
 /** Lists of which even the length says something. */
-const LISTS = new Set(["attachments", "files", "checks", "altered", "names", "options", "evidence", "differences"]);
+const EMPTIED_LIST_FIELDS = new Set([
+  "attachments",
+  "files",
+  "checks",
+  "altered",
+  "names",
+  "options",
+  "evidence",
+  "differences",
+]);
 
-function blank<T>(value: T): T {
+function eraseTexts<T>(value: T): T {
   const erase = (key: string, part: unknown): unknown => {
-    if (Array.isArray(part)) return LISTS.has(key) ? [] : part.map((item: unknown) => erase(key, item));
-    if (typeof part === "string") return IDENTIFIERS.has(key) ? part : ERASED;
+    if (Array.isArray(part)) return EMPTIED_LIST_FIELDS.has(key) ? [] : part.map((item: unknown) => erase(key, item));
+    if (typeof part === "string") return IDENTIFIER_FIELDS.has(key) ? part : ERASED;
     if (typeof part !== "object" || part === null) return part;
     return Object.fromEntries(Object.entries(part).map(([name, inner]) => [name, erase(name, inner)]));
   };
@@ -35,22 +44,26 @@ function blank<T>(value: T): T {
 }
 
 /** `replies` are the ids of those that it takes. */
-export function scrubRecord(record: JournalRecord, erasure: Erasure, replies: Set<number>): JournalRecord {
+export function scrubJournalRecord(record: JournalRecord, erasure: Erasure, replies: Set<number>): JournalRecord {
   return {
     ...record,
     events: record.events.map((event) =>
-      concerns(event, erasure, replies) ? blank(event) : withoutAsker(event, erasure),
+      isCoveredByErasure(event, erasure, replies) ? eraseTexts(event) : withoutErasedAsker(event, erasure),
     ),
   };
 }
 
 /** An address can hold a mail's subject. */
-function withoutAsker(event: Event, { thread }: Erasure): Event {
+function withoutErasedAsker(event: JournalEvent, { thread }: Erasure): JournalEvent {
   if (event.type !== "ticket.addressed") return event;
   return { ...event, askers: event.askers.filter((to) => to.thread !== thread) };
 }
 
-function concerns(event: Event, { thread, tickets, triggers, notes, drafts }: Erasure, replies: Set<number>): boolean {
+function isCoveredByErasure(
+  event: JournalEvent,
+  { thread, tickets, triggers, notes, drafts }: Erasure,
+  replies: Set<number>,
+): boolean {
   const among = (ids: string[], id: string | null | undefined): boolean => typeof id === "string" && ids.includes(id);
   switch (event.type) {
     case "trigger.stored":
@@ -77,7 +90,7 @@ function concerns(event: Event, { thread, tickets, triggers, notes, drafts }: Er
 }
 
 /** For the session of a ticket that stays. It may have been given a message or a note, or have recalled something. */
-export function sessionScrubber({
+export function createSessionScrubber({
   thread,
   tickets,
   triggers,
@@ -93,7 +106,7 @@ export function sessionScrubber({
       for (const call of record.calls) if (call.name === "recall") recalls.set(call.id, call.arguments);
     }
     if (record.kind === "memory")
-      return { ...record, notes: record.notes.map((note) => (notes.includes(note.id) ? blank(note) : note)) };
+      return { ...record, notes: record.notes.map((note) => (notes.includes(note.id) ? eraseTexts(note) : note)) };
     if (record.kind === "message" && triggers.includes(record.trigger)) {
       tainted = true;
       return { ...record, text: ERASED, pictures: undefined };

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { Reply } from "../../domain/reply";
-import { LocalChannel } from "../../domain/trigger";
+import { LocalChannel } from "../../domain/messages/trigger";
+import { Reply } from "../../domain/replies/reply";
 import { methodBuilders, PageInput, pageOf } from "../api-method";
-import { take } from "./outbox";
+import { takeReplies } from "./outbox";
 
 const { method } = methodBuilders();
 
@@ -11,7 +11,8 @@ export const replyApi = {
   take: method({
     input: z.object({ replies: z.array(z.int()), whole: z.boolean().default(false) }),
     output: z.array(Reply),
-    handle: ({ replies, whole }, { journal }) => journal.commit((transaction) => take(transaction, replies, whole)),
+    handle: ({ replies, whole }, { journal }) =>
+      journal.commit((transaction) => takeReplies(transaction, replies, whole)),
   }),
   replies: method({
     input: PageInput,

@@ -1,9 +1,9 @@
-import { needId } from "../../domain/need";
-import type { Reply } from "../../domain/reply";
+import type { Reply } from "../../domain/replies/reply";
+import { needId } from "../../domain/tickets/need";
 import type { Transaction } from "../../store/journal";
 
 /** Of several windows that try to take a reply, one gets it. An answer that has been shown `whole` needs no review. */
-export function take(transaction: Transaction, ids: number[], whole: boolean): Reply[] {
+export function takeReplies(transaction: Transaction, ids: number[], whole: boolean): Reply[] {
   return ids.flatMap((id) => {
     const reply = transaction.view.replies.find(id);
     if (!reply || reply.delivered) return [];

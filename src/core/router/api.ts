@@ -1,24 +1,33 @@
 import * as z from "zod";
-import { type Blobs, Uploads } from "../../domain/attachment";
-import type { Holder } from "../../domain/device";
-import { Evaluation } from "../../domain/evaluation";
-import { RoutingCase, Setting } from "../../domain/routing-case";
-import { mask } from "../../domain/secrets";
-import { specialistNamed } from "../../domain/specialist";
-import { oneLine } from "../../domain/text";
-import { Directive, LocalChannel, MessageText, Placement, Trigger, USER, Wishes } from "../../domain/trigger";
-import { Base } from "../../domain/worktree";
+import { requireSpecialist } from "../../domain/knowledge/specialist";
+import { Uploads } from "../../domain/messages/attachment";
+import { Evaluation } from "../../domain/messages/evaluation";
+import { RoutingCase, RoutingContext } from "../../domain/messages/routing-case";
+import {
+  LOCAL_USER,
+  LocalChannel,
+  ManualRouting,
+  MessageText,
+  RoutingDirective,
+  TicketOptions,
+  Trigger,
+} from "../../domain/messages/trigger";
+import { Base } from "../../domain/tickets/worktree";
+import { maskSecrets } from "../../lib/redaction";
+import { toOneLine } from "../../lib/text";
+import type { BlobStore } from "../../ports/blob-store";
+import type { WorktreeHost } from "../../ports/worktree-host";
 import { methodBuilders, NoInput, PageInput, pageOf } from "../api-method";
-import { keepAttachments } from "./attachments";
-import { place, setPaused } from "./commands";
-import { receive } from "./intake";
-import { overruled, pastCase, presentSetting } from "./past-cases";
+import { storeAttachments } from "./intake/attachments";
+import { receiveLocalMessage } from "./intake/local-message";
+import { buildPastCase, currentRoutingContext, overruled } from "./replay/past-cases";
+import { placeTrigger, setRoutingPaused } from "./route-by-person";
 
 const MAX_ROUTING_CASES = 100;
 
 export interface RouterApiDeps {
-  attachments: Blobs;
-  device: Holder;
+  attachments: BlobStore;
+  device: WorktreeHost;
   secrets: () => string[];
 }
 
@@ -33,33 +42,43 @@ export const routerApi = {
       key: MessageKey,
       text: MessageText,
       thread: MessageKey.optional(),
-      directive: Directive.optional(),
+      directive: RoutingDirective.optional(),
       base: Base.optional(),
       uploads: Uploads.optional(),
-      ...Wishes.shape,
+      ...TicketOptions.shape,
     }),
     output: Trigger,
     async handle({ uploads = [], ...message }, { journal, person, device, secrets, attachments: blobs }) {
       const specialist =
-        message.specialist === undefined ? undefined : specialistNamed(await device.roster(), message.specialist).name;
-      const attachments = uploads.length > 0 ? await keepAttachments(blobs, uploads, secrets()) : undefined;
-      const text = mask(message.text, secrets());
+        message.specialist === undefined
+          ? undefined
+          : requireSpecialist(await device.readSpecialists(), message.specialist).name;
+      const attachments = uploads.length > 0 ? await storeAttachments(blobs, uploads, secrets()) : undefined;
+      const text = maskSecrets(message.text, secrets());
       // People on one hub choose their keys without knowing each other's.
-      const key = person === USER ? message.key : `${person} ${message.key}`;
+      const key = person === LOCAL_USER ? message.key : `${person} ${message.key}`;
       return journal.commit((transaction) =>
-        receive(transaction, { ...message, key, text, specialist, attachments, place: message.channel, from: person }),
+        receiveLocalMessage(transaction, {
+          ...message,
+          key,
+          text,
+          specialist,
+          attachments,
+          place: message.channel,
+          from: person,
+        }),
       );
     },
   }),
   /** Decides a trigger by hand. With an `evaluation`, the trigger's other decisions stand. */
   place: voidMethod({
-    input: z.object({ trigger: z.string(), placement: Placement, evaluation: z.int().optional() }),
+    input: z.object({ trigger: z.string(), placement: ManualRouting, evaluation: z.int().optional() }),
     handle: ({ trigger, placement, evaluation }, { journal }) =>
-      journal.commit((transaction) => place(transaction, trigger, placement, evaluation)),
+      journal.commit((transaction) => placeTrigger(transaction, trigger, placement, evaluation)),
   }),
   pause: voidMethod({
     input: z.object({ paused: z.boolean() }),
-    handle: ({ paused }, { journal }) => journal.commit((transaction) => setPaused(transaction, paused)),
+    handle: ({ paused }, { journal }) => journal.commit((transaction) => setRoutingPaused(transaction, paused)),
   }),
   triggers: method({
     input: PageInput,
@@ -75,17 +94,20 @@ export const routerApi = {
     output: pageOf(Evaluation.extend({ excerpt: z.string() })),
     handle(paging, { view }) {
       const { rows, older } = view.evaluations.page(paging);
-      const withExcerpts = rows.map((row) => ({ ...row, excerpt: oneLine(view.triggers.get(row.trigger).text, 160) }));
+      const withExcerpts = rows.map((row) => ({
+        ...row,
+        excerpt: toOneLine(view.triggers.get(row.trigger).text, 160),
+      }));
       return { rows: withExcerpts, older, revision: view.revision };
     },
   }),
   /** Returns the triggers on which a person has overruled the model, as test cases. */
   routingCases: method({
     input: NoInput,
-    output: z.object({ cases: z.array(RoutingCase), setting: Setting }),
+    output: z.object({ cases: z.array(RoutingCase), setting: RoutingContext }),
     handle: async (_, { view, device }) => ({
-      setting: presentSetting(view, (await device.roster()).specialists),
-      cases: overruled(view, MAX_ROUTING_CASES).flatMap((trigger) => pastCase(view, trigger) ?? []),
+      setting: currentRoutingContext(view, (await device.readSpecialists()).specialists),
+      cases: overruled(view, MAX_ROUTING_CASES).flatMap((trigger) => buildPastCase(view, trigger) ?? []),
     }),
   }),
   /** Returns an attached file in base64. */

@@ -1,14 +1,14 @@
 import * as z from "zod";
-import { PersonDecision } from "../../domain/decision";
-import { DeviceRow, Retirement, RetireOrder } from "../../domain/devices";
-import { Refusal } from "../../domain/refusal";
+import { PersonDecision } from "../../domain/person-decision";
+import { DeviceRow, RetireDeviceRequest, RetireDeviceResult } from "../../domain/team";
+import { UserError } from "../../lib/errors";
 import type { Journal } from "../../store/journal";
 import { methodBuilders, NoInput } from "../api-method";
 
 /** Lists and retires a hub's devices. */
 export interface DeviceAdmin {
   list(): DeviceRow[];
-  retire(order: RetireOrder, journal: Journal): Promise<Retirement>;
+  retire(order: RetireDeviceRequest, journal: Journal): Promise<RetireDeviceResult>;
 }
 
 const { method } = methodBuilders<{ deviceAdmin?: DeviceAdmin }>();
@@ -30,13 +30,13 @@ export const teamApi = {
   }),
   /** Gives a device no new tickets, and moves its open tickets to other devices. */
   retire: method({
-    input: RetireOrder,
-    output: Retirement,
+    input: RetireDeviceRequest,
+    output: RetireDeviceResult,
     handle: (order, { journal, deviceAdmin }) => requireHub(deviceAdmin).retire(order, journal),
   }),
 };
 
 function requireHub(deviceAdmin: DeviceAdmin | undefined): DeviceAdmin {
   if (deviceAdmin) return deviceAdmin;
-  throw new Refusal("Only a hub has devices, and this repository is not attached to one.");
+  throw new UserError("Only a hub has devices, and this repository is not attached to one.");
 }

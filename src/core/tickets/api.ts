@@ -1,25 +1,26 @@
 import * as z from "zod";
-import type { Clock } from "../../domain/clock";
-import type { Holder } from "../../domain/device";
-import { Evaluation } from "../../domain/evaluation";
-import type { Log } from "../../domain/log";
-import { Need } from "../../domain/need";
-import { Overview, Recap, Unrouted } from "../../domain/overview";
-import { Reply } from "../../domain/reply";
-import { maskOutput, OutputOffsets, RunningOutput } from "../../domain/running-output";
-import { readSession, SessionRecord } from "../../domain/session";
-import { Status, Ticket } from "../../domain/ticket";
-import { Envelope, Trigger } from "../../domain/trigger";
+import { Evaluation } from "../../domain/messages/evaluation";
+import { Trigger, TriggerMetadata } from "../../domain/messages/trigger";
+import { Reply } from "../../domain/replies/reply";
+import { readSessionRecords, SessionRecord } from "../../domain/sessions/entry";
+import { maskRunningOutput, OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
+import { Need } from "../../domain/tickets/need";
+import { Overview, Recap, UnroutedMessage } from "../../domain/tickets/overview";
+import { TicketStatus } from "../../domain/tickets/status";
+import { Ticket } from "../../domain/tickets/ticket";
+import type { Clock } from "../../ports/clock";
+import type { Log } from "../../ports/log";
+import type { WorktreeHost } from "../../ports/worktree-host";
 import { methodBuilders, NoInput, PageInput, pageOf, PageSize, TicketInput } from "../api-method";
-import { recap } from "./attention";
-import { prioritise, resume, stop } from "./commands";
-import { overview } from "./overview";
-import { conversationOf, outcomeOf } from "./queries";
-import { addressee, unrouted, withdraw } from "./unrouted";
+import { prioritiseTicket, resumeTicket, stopTicket } from "./commands";
+import { readTicketConversation, readTriggerOutcome } from "./conversation";
+import { buildRecap } from "./need-list";
+import { buildOverview } from "./overview";
+import { findAddressedTicket, listUnroutedMessages, withdrawTriggers } from "./unrouted";
 
 export interface TicketApiDeps {
   clock: Clock;
-  device: Holder;
+  device: WorktreeHost;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   /** Describes the named model, or else the Workers' default model. */
   workerModel: (name?: string) => { name: string; seesPictures: boolean };
@@ -35,23 +36,24 @@ export const ticketApi = {
   stop: method({
     input: TicketInput,
     output: Ticket,
-    handle: ({ ticket }, { journal, endRun }) => stop(journal, ticket, endRun),
+    handle: ({ ticket }, { journal, endRun }) => stopTicket(journal, ticket, endRun),
   }),
   resume: method({
     input: TicketInput.extend({ model: z.string().trim().min(1).max(200).optional() }),
     output: Ticket,
-    handle: ({ ticket, model }, { journal }) => journal.commit((transaction) => resume(transaction, ticket, model)),
+    handle: ({ ticket, model }, { journal }) =>
+      journal.commit((transaction) => resumeTicket(transaction, ticket, model)),
   }),
   prioritise: method({
     input: TicketInput,
     output: Ticket,
-    handle: ({ ticket }, { journal }) => journal.commit((transaction) => prioritise(transaction, ticket)),
+    handle: ({ ticket }, { journal }) => journal.commit((transaction) => prioritiseTicket(transaction, ticket)),
   }),
   /** Takes back messages that have not been routed yet, and returns the ids of their triggers. */
   withdraw: method({
     input: z.union([z.object({ trigger: z.string() }), z.object({ thread: z.string() })]),
     output: z.array(z.string()),
-    handle: (subject, { journal }) => journal.commit((transaction) => withdraw(transaction, subject)),
+    handle: (subject, { journal }) => journal.commit((transaction) => withdrawTriggers(transaction, subject)),
   }),
 
   ticket: method({
@@ -70,22 +72,30 @@ export const ticketApi = {
     output: z.array(Ticket),
     handle: ({ thread }, { view }) => view.tickets.inThread(thread),
   }),
-  unrouted: method({ input: NoInput, output: z.array(Unrouted), handle: (_, { view }) => unrouted(view) }),
+  unrouted: method({
+    input: NoInput,
+    output: z.array(UnroutedMessage),
+    handle: (_, { view }) => listUnroutedMessages(view),
+  }),
   recap: method({
     input: z.object({ since: z.number() }),
     output: Recap,
-    handle: ({ since }, { view }) => recap(view, since),
+    handle: ({ since }, { view }) => buildRecap(view, since),
   }),
   overview: method({
-    input: z.object({ days: z.number().positive(), words: z.string().max(200).default(""), status: Status.optional() }),
+    input: z.object({
+      days: z.number().positive(),
+      words: z.string().max(200).default(""),
+      status: TicketStatus.optional(),
+    }),
     output: Overview,
-    handle: (filter, { view, clock }) => overview(view, filter, clock.now()),
+    handle: (filter, { view, clock }) => buildOverview(view, filter, clock.now()),
   }),
   /** Returns the messages to a ticket and its replies, without the request. */
   conversation: method({
     input: TicketInput,
     output: z.object({ triggers: z.array(Trigger), replies: z.array(Reply) }),
-    handle: ({ ticket }, { view }) => conversationOf(view, view.tickets.getByPrefix(ticket)),
+    handle: ({ ticket }, { view }) => readTicketConversation(view, view.tickets.getByPrefix(ticket)),
   }),
   /** Returns all that has come of a trigger so far, read at one moment. */
   outcome: method({
@@ -101,7 +111,7 @@ export const ticketApi = {
       need: Need.nullable(),
     }),
     handle: ({ trigger, afterReply }, { view, alerts }) => ({
-      ...outcomeOf(view, view.getTrigger(trigger), afterReply),
+      ...readTriggerOutcome(view, view.getTrigger(trigger), afterReply),
       alerts: alerts(),
       paused: view.paused,
     }),
@@ -110,8 +120,8 @@ export const ticketApi = {
     input: TicketInput.extend({ offsets: OutputOffsets }),
     output: z.array(RunningOutput),
     async handle({ ticket, offsets }, { view, device, secrets }) {
-      const output = await device.output(view.tickets.getByPrefix(ticket).id, offsets);
-      return maskOutput(output, [...secrets(), ...device.secrets()]);
+      const output = await device.readRunningOutput(view.tickets.getByPrefix(ticket).id, offsets);
+      return maskRunningOutput(output, [...secrets(), ...device.getKnownSecrets()]);
     },
   }),
   /** Returns a session's entries from the position `from`, or else its last entries. */
@@ -129,17 +139,17 @@ export const ticketApi = {
       const log = await sessionLog(view.tickets.getByPrefix(ticket).id, subAgent);
       const { length } = log;
       const from = wanted ?? Math.max(0, length - limit);
-      return { from, entries: await readSession(log, from, Math.min(length, from + limit)), length };
+      return { from, entries: await readSessionRecords(log, from, Math.min(length, from + limit)), length };
     },
   }),
   /** Tells which model would work on such a message, and whether that model is given pictures. */
   workerModel: method({
-    input: Envelope.pick({ directive: true, thread: true, specialist: true }).partial(),
+    input: TriggerMetadata.pick({ directive: true, thread: true, specialist: true }).partial(),
     output: z.object({ name: z.string(), seesPictures: z.boolean() }),
     async handle(message, { view, device, workerModel }) {
-      const ticket = addressee(view, message);
+      const ticket = findAddressedTicket(view, message);
       const specialist = ticket?.specialist ?? message.specialist;
-      const specialists = specialist ? (await device.roster()).specialists : [];
+      const specialists = specialist ? (await device.readSpecialists()).specialists : [];
       return workerModel(ticket?.model ?? specialists.find(({ name }) => name === specialist)?.model);
     },
   }),

@@ -1,14 +1,14 @@
-import { needId } from "../../domain/need";
-import { Refusal } from "../../domain/refusal";
-import { shortId, type Ticket } from "../../domain/ticket";
-import { move, needModel, requestStop, surface } from "../../domain/ticket-events";
-import { type Journal, NotSaved, type Transaction } from "../../store/journal";
+import { needId } from "../../domain/tickets/need";
+import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { moveTicket, raiseModelNeed, requestStop, surfaceInvestigation } from "../../domain/tickets/ticket-events";
+import { UserError } from "../../lib/errors";
+import { type Journal, JournalWriteError, type Transaction } from "../../store/journal";
 
 /**
  * Resolves once the ticket shows as stopped, which is when its processes are gone. If that cannot be saved, `endRun`
  * ends them all the same.
  */
-export async function stop(
+export async function stopTicket(
   journal: Journal,
   name: string,
   endRun?: (ticket: string) => Promise<boolean>,
@@ -19,38 +19,38 @@ export async function stop(
       transaction.emit(...requestStop(ticket));
       return ticket.id;
     });
-    return await journal.until((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
+    return await journal.waitFor((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
   } catch (error) {
-    if (!(error instanceof NotSaved)) throw error;
+    if (!(error instanceof JournalWriteError)) throw error;
     const { id, stopping } = journal.view.tickets.getByPrefix(name);
     if (!(await endRun?.(id)) && !stopping) throw error;
     const risk = stopping ? "" : " If Superagent exits before then, the ticket goes on at its next start.";
-    throw new Refusal(
+    throw new UserError(
       `The Worker of ticket ${shortId(id)} has been ended. It shows as stopped once that can be saved.${risk} ${error.message}`,
     );
   }
 }
 
 /** With a `model`, that one takes the ticket over, also if it is done. */
-export function resume(transaction: Transaction, name: string, model?: string): Ticket {
+export function resumeTicket(transaction: Transaction, name: string, model?: string): Ticket {
   const ticket = transaction.view.tickets.getByPrefix(name);
-  if (ticket.stopping) throw new Refusal(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
-  const events = move(ticket, model === undefined ? "resume" : "rework");
+  if (ticket.stopping) throw new UserError(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
+  const events = moveTicket(ticket, model === undefined ? "resume" : "rework");
   if (events.length === 0) {
-    throw new Refusal(
+    throw new UserError(
       `Ticket ${shortId(ticket.id)} is ${ticket.status}. ${model === undefined ? "Only a stopped or failed ticket can be resumed. Send it a message instead." : "Only a done, stopped or failed ticket can be retried."}`,
     );
   }
   if (model !== undefined) transaction.emit({ type: "ticket.modelChosen", ticket: ticket.id, model });
-  transaction.emit(...surface(ticket), ...events);
+  transaction.emit(...surfaceInvestigation(ticket), ...events);
   return transaction.view.tickets.get(ticket.id);
 }
 
 /** Puts a ticket first in the queue. One that waits for another stops waiting, and starts from the checkout. */
-export function prioritise(transaction: Transaction, name: string): Ticket {
+export function prioritiseTicket(transaction: Transaction, name: string): Ticket {
   const { id, status, awaiting } = transaction.view.tickets.getByPrefix(name);
   if (status !== "queued" && !(awaiting && status === "waiting"))
-    throw new Refusal(
+    throw new UserError(
       `Ticket ${shortId(id)} is ${status}. Only a ticket that waits for its turn can be moved to the front.`,
     );
   if (awaiting) transaction.emit({ type: "ticket.released", ticket: id, base: null });
@@ -59,8 +59,8 @@ export function prioritise(transaction: Transaction, name: string): Ticket {
 }
 
 /** Lets work that waits for a model try again, unless it is already known that it would fail. */
-export function retryModel(transaction: Transaction, problem: string | undefined): void {
+export function retryModelNeed(transaction: Transaction, problem: string | undefined): void {
   const need = transaction.view.needs.find(needId.model);
   if (!need || need.text === problem) return;
-  transaction.emit(problem ? needModel(problem) : { type: "need.met", need: need.id });
+  transaction.emit(problem ? raiseModelNeed(problem) : { type: "need.met", need: need.id });
 }

@@ -1,32 +1,35 @@
-import type { Finish } from "../../domain/desk";
-import type { Event } from "../../domain/event";
-import { withoutOutput } from "../../domain/evidence";
-import { needId } from "../../domain/need";
-import { phrasesFor } from "../../domain/phrases";
-import { paragraphs } from "../../domain/report";
-import { fenced } from "../../domain/text";
-import type { Ticket } from "../../domain/ticket";
-import { move, published, tell } from "../../domain/ticket-events";
-import { addressOf, isAllowed, mayPublish } from "../../domain/trigger";
+import type { JournalEvent } from "../../domain/event";
+import { getReplyAddress, isSenderAllowed, mayPublish } from "../../domain/messages/trigger";
+import { choosePhrases } from "../../domain/replies/phrases";
+import type { FinishedWork } from "../../domain/sessions/proposal";
+import { needId } from "../../domain/tickets/need";
+import type { Ticket } from "../../domain/tickets/ticket";
+import { moveTicket, notifyAskers, updatePublishing } from "../../domain/tickets/ticket-events";
+import { withoutCheckOutput } from "../../domain/verification/evidence";
+import { joinParagraphs, toCodeBlock } from "../../lib/text";
 import type { View } from "../../store/view";
 
 /** What follows when a Worker has finished. */
-export function finish(view: View, ticket: Ticket, finished: Finish): Event[] {
+export function finishTicket(view: View, ticket: Ticket, finished: FinishedWork): JournalEvent[] {
   const { id, base } = ticket;
   const { details, files, result } = finished;
-  const committed: Event[] =
+  const committed: JournalEvent[] =
     result && base ? [{ type: "ticket.committed", ticket: id, ...result, details, base, files }] : [];
-  return [...committed, ...(ticket.silent ? conclude : deliver)(view, ticket, finished)];
+  return [...committed, ...(ticket.silent ? reportInvestigation : reportResult)(view, ticket, finished)];
 }
 
-function deliver(view: View, ticket: Ticket, { summary, details, files, changed, result }: Finish): Event[] {
-  const phrases = phrasesFor(ticket.request);
+function reportResult(
+  view: View,
+  ticket: Ticket,
+  { summary, details, files, changed, result }: FinishedWork,
+): JournalEvent[] {
+  const phrases = choosePhrases(ticket.request);
   // A result with no files shows no evidence, so its text must say what was left out.
   const leftOut = files.length === 0 ? result?.evidence.leftOut : undefined;
   const text = leftOut
-    ? paragraphs(summary, phrases.remarks(leftOut.count).leftOut, fenced(leftOut.names.join("\n")))
+    ? joinParagraphs(summary, phrases.remarks(leftOut.count).leftOut, toCodeBlock(leftOut.names.join("\n")))
     : (summary ?? (changed || details ? phrases.done : undefined));
-  const evidence = (files.length > 0 && (result ? withoutOutput(result.evidence) : ticket.evidence)) || undefined;
+  const evidence = (files.length > 0 && (result ? withoutCheckOutput(result.evidence) : ticket.evidence)) || undefined;
   const headline =
     text ?? (files.length > 0 ? ((result ?? view.results.latest(ticket.id))?.summary ?? ticket.title) : undefined);
   // Whoever asked for the change, the pull request's readers learn what it was.
@@ -34,29 +37,38 @@ function deliver(view: View, ticket: Ticket, { summary, details, files, changed,
   const readers = pull && !ticket.askers.some(({ thread }) => thread === pull.thread) ? [pull] : [];
   const to = [...ticket.askers, ...readers.map(({ channel, thread }) => ({ channel, thread }))];
   return [
-    ...move(ticket, "finish"),
-    ...(headline === undefined ? [] : [review(ticket, headline)]),
-    ...(text ? tell(ticket, { kind: "result", text, details, files, evidence }, to) : []),
+    ...moveTicket(ticket, "finish"),
+    ...(headline === undefined ? [] : [raiseReviewNeed(ticket, headline)]),
+    ...(text ? notifyAskers(ticket, { kind: "result", text, details, files, evidence }, to) : []),
   ];
 }
 
 /** An investigation speaks once, and only of a proven fix. */
-function conclude(view: View, ticket: Ticket, { summary, details, files, result }: Finish): Event[] {
-  if (!result?.evidence.proven || ticket.threads.length > 0) return move(ticket, "finish", summary);
+function reportInvestigation(
+  view: View,
+  ticket: Ticket,
+  { summary, details, files, result }: FinishedWork,
+): JournalEvent[] {
+  if (!result?.evidence.proven || ticket.threads.length > 0) return moveTicket(ticket, "finish", summary);
   const origin = view.triggers.get(ticket.trigger);
-  const phrases = phrasesFor(ticket.request);
-  const said = isAllowed(origin)
-    ? { text: paragraphs(phrases.investigated, summary), details, files, evidence: withoutOutput(result.evidence) }
+  const phrases = choosePhrases(ticket.request);
+  const said = isSenderAllowed(origin)
+    ? {
+        text: joinParagraphs(phrases.investigated, summary),
+        details,
+        files,
+        evidence: withoutCheckOutput(result.evidence),
+      }
     : { text: `${phrases.investigated} ${phrases.fixFound}` };
   return [
-    ...move(ticket, "finish"),
-    review(ticket, summary ?? ticket.title),
+    ...moveTicket(ticket, "finish"),
+    raiseReviewNeed(ticket, summary ?? ticket.title),
     { type: "ticket.addressed", ticket: ticket.id, thread: origin.thread, askers: [] },
-    ...(isAllowed(origin) && mayPublish(origin) ? [published(ticket, {})] : []),
-    ...tell(ticket, { kind: "result", ...said }, [addressOf(origin)]),
+    ...(isSenderAllowed(origin) && mayPublish(origin) ? [updatePublishing(ticket, {})] : []),
+    ...notifyAskers(ticket, { kind: "result", ...said }, [getReplyAddress(origin)]),
   ];
 }
 
-function review({ id }: Ticket, text: string): Event {
+function raiseReviewNeed({ id }: Ticket, text: string): JournalEvent {
   return { type: "need.raised", need: { id: needId.review(id), kind: "review", ticket: id, text } };
 }

@@ -1,28 +1,28 @@
 import * as z from "zod";
-import { Approval } from "../../domain/approval";
-import { setUpNeed } from "../../domain/need";
-import { NeedRow } from "../../domain/overview";
-import { SetUpFault } from "../../domain/set-up-fault";
+import { Approval } from "../../domain/tickets/approval";
+import { createSetUpNeed } from "../../domain/tickets/need";
+import { NeedRow } from "../../domain/tickets/overview";
+import { SetUpFault } from "../../domain/verification/set-up-fault";
 import { methodBuilders, NoInput, TicketInput } from "../api-method";
-import { firstNeeds, needRow } from "./attention";
-import { approvals, dismiss, revoke } from "./needs";
+import { listNeedsByUrgency, toNeedRow } from "./need-list";
+import { dismissNeed, listApprovals, revokeApproval } from "./needs";
 
 const { method, voidMethod } = methodBuilders();
 
 export const needsApi = {
   dismiss: voidMethod({
     input: z.object({ need: z.string() }),
-    handle: ({ need }, { journal }) => journal.commit((transaction) => dismiss(transaction, need)),
+    handle: ({ need }, { journal }) => journal.commit((transaction) => dismissNeed(transaction, need)),
   }),
   revoke: voidMethod({
     input: z.object({ approval: z.string() }),
-    handle: ({ approval }, { journal }) => journal.commit((transaction) => revoke(transaction, approval)),
+    handle: ({ approval }, { journal }) => journal.commit((transaction) => revokeApproval(transaction, approval)),
   }),
   /** Raises the repository's set-up need, for a fault that a trial of its commands has shown. */
   reportSetUpFault: voidMethod({
     input: z.object({ fault: SetUpFault }),
     handle: ({ fault }, { journal }) =>
-      journal.commit((transaction) => transaction.emit({ type: "need.raised", need: setUpNeed(fault) })),
+      journal.commit((transaction) => transaction.emit({ type: "need.raised", need: createSetUpNeed(fault) })),
   }),
   /** Returns the ids of the most pressing needs, and the rows of those that are not `known` or changed after `since`. */
   needs: method({
@@ -33,17 +33,21 @@ export const needsApi = {
     }),
     output: z.object({ ids: z.array(z.string()), rows: z.array(NeedRow), revision: z.number() }),
     handle({ known, since, limit }, { view, person }) {
-      const first = firstNeeds(view, person, limit);
+      const first = listNeedsByUrgency(view, person, limit);
       const changed = known.length > 0 ? view.needs.changedAfter(since).map(({ id }) => id) : [];
       const rows = first.filter(({ id }) => changed.includes(id) || !known.includes(id));
-      return { ids: first.map(({ id }) => id), rows: rows.map((need) => needRow(view, need)), revision: view.revision };
+      return {
+        ids: first.map(({ id }) => id),
+        rows: rows.map((need) => toNeedRow(view, need)),
+        revision: view.revision,
+      };
     },
   }),
   needsOf: method({
     input: TicketInput,
     output: z.array(NeedRow),
     handle: ({ ticket }, { view }) =>
-      view.needs.holdingUp(view.tickets.getByPrefix(ticket)).map((need) => needRow(view, need)),
+      view.needs.holdingUp(view.tickets.getByPrefix(ticket)).map((need) => toNeedRow(view, need)),
   }),
-  approvals: method({ input: NoInput, output: z.array(Approval), handle: (_, { view }) => approvals(view) }),
+  approvals: method({ input: NoInput, output: z.array(Approval), handle: (_, { view }) => listApprovals(view) }),
 };

@@ -1,23 +1,23 @@
-import { addSpend, NO_SPEND, type Spend } from "../../domain/model";
-import type { Overview } from "../../domain/overview";
-import { fold } from "../../domain/text";
-import type { Status } from "../../domain/ticket";
+import { addSpend, NO_SPEND, type Spend } from "../../domain/sessions/spend";
+import type { Overview } from "../../domain/tickets/overview";
+import type { TicketStatus } from "../../domain/tickets/status";
+import { normalizeForSearch } from "../../lib/text";
 import type { View } from "../../store/view";
 
 const MAX_ROWS = 100;
-const AT_WORK: Status[] = ["queued", "running", "waiting"];
+const AT_WORK: TicketStatus[] = ["queued", "running", "waiting"];
 
-export interface Filter {
+export interface OverviewFilter {
   days: number;
   /** Each must occur in the id, the title or the request. */
   words: string;
-  status?: Status;
+  status?: TicketStatus;
 }
 
 /** Of the tickets that are open, or that have moved in the last days. */
-export function overview(view: View, { days, words, status }: Filter, now: number): Overview {
+export function buildOverview(view: View, { days, words, status }: OverviewFilter, now: number): Overview {
   const from = now - days * 86_400_000;
-  const wanted = fold(words).split(/\s+/).filter(Boolean);
+  const wanted = normalizeForSearch(words).split(/\s+/).filter(Boolean);
   const matching = matchingTickets(view, from, wanted, status);
   const ids = [...matching];
   const isNarrowed = wanted.length > 0 || status !== undefined;
@@ -44,8 +44,8 @@ export function overview(view: View, { days, words, status }: Filter, now: numbe
 }
 
 /** The words are compared here, because SQLite knows the case of ASCII letters only. */
-function matchingTickets(view: View, from: number, words: string[], status: Status | undefined): Set<string> {
+function matchingTickets(view: View, from: number, words: string[], status: TicketStatus | undefined): Set<string> {
   const rows = view.tickets.recentlyActive(from, status, words.length > 0);
   const hasAllWords = (text: string): boolean => words.every((word) => text.includes(word));
-  return new Set(rows.flatMap(([id, text]) => (hasAllWords(fold(text)) ? id : [])));
+  return new Set(rows.flatMap(([id, text]) => (hasAllWords(normalizeForSearch(text)) ? id : [])));
 }

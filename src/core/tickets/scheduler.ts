@@ -1,15 +1,15 @@
-import { Bell } from "../../domain/bell";
-import { type Budgets, dayEnd } from "../../domain/budget";
-import type { Clock } from "../../domain/clock";
-import type { Runner } from "../../domain/desk";
-import type { Event } from "../../domain/event";
-import { breaksChecks } from "../../domain/evidence";
-import { type Alert, loop } from "../../domain/loop";
-import { needId } from "../../domain/need";
-import { phrasesFor } from "../../domain/phrases";
-import { messageOf } from "../../domain/refusal";
-import { shortId, type Ticket } from "../../domain/ticket";
-import { confide, fail, move, requestStop, tell } from "../../domain/ticket-events";
+import type { JournalEvent } from "../../domain/event";
+import { choosePhrases } from "../../domain/replies/phrases";
+import { type Budgets, getEndOfDay } from "../../domain/tickets/budget";
+import { needId } from "../../domain/tickets/need";
+import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { failTicket, moveTicket, notifyAskers, notifyOwner, requestStop } from "../../domain/tickets/ticket-events";
+import { breaksChecks } from "../../domain/verification/evidence";
+import { getErrorMessage } from "../../lib/errors";
+import { type Alert, runOnEachWake } from "../../lib/loops";
+import { WakeSignal } from "../../lib/wake-signal";
+import type { Clock } from "../../ports/clock";
+import type { WorkerRunner } from "../../ports/runner";
 import type { Journal, Transaction } from "../../store/journal";
 import { dropMetNeeds } from "./needs";
 
@@ -19,19 +19,19 @@ const MAX_CRASHES = 3;
 const DAY_CHECK_MS = 60_000;
 
 /** A team's devices. */
-export interface Fleet {
+export interface DeviceFleet {
   /** Why no device can take the ticket until a person does something. */
-  obstacle(ticket: Ticket): string | undefined;
+  whyNoDevice(ticket: Ticket): string | undefined;
   /** The device on which it can start now. */
-  vacancy(ticket: Ticket): string | undefined;
+  findFreeDevice(ticket: Ticket): string | undefined;
   /** Why no running ticket can take a step now. Their commands go on. */
-  delay(): string | undefined;
+  whyDelayed(): string | undefined;
 }
 
-export interface SchedulerParts {
+export interface SchedulerDeps {
   journal: Journal;
-  runner: Runner;
-  fleet?: Fleet;
+  runner: WorkerRunner;
+  fleet?: DeviceFleet;
   clock: Clock;
   slots: () => number;
   budgets: () => Budgets;
@@ -40,17 +40,17 @@ export interface SchedulerParts {
 
 /** The one writer of who runs. It first makes the journal agree with what is running, and then fills free slots. */
 export class Scheduler {
-  private readonly bell = new Bell();
+  private readonly bell = new WakeSignal();
   private readonly active = new Map<string, { stop: AbortController; ended: Promise<void> }>();
   /** How each run of this process ended that the journal has not heard of: an error's message, or undefined. */
   private readonly endings = new Map<string, string | undefined>();
   /** The tickets that a person has stopped while the journal could not be written. */
   private readonly unsavedStops = new Set<string>();
 
-  constructor(private readonly parts: SchedulerParts) {}
+  constructor(private readonly parts: SchedulerDeps) {}
 
   /** Call this when the number of slots may have changed. */
-  readonly wake = this.bell.ring;
+  readonly wake = this.bell.notify;
 
   /** Ends a ticket's run now, and records the stop when the journal can be written. Returns whether it had a run. */
   readonly endRun = async (id: string): Promise<boolean> => {
@@ -67,11 +67,11 @@ export class Scheduler {
     const { journal, clock, alert, slots } = this.parts;
     const unsubscribe = journal.onCommit((events) => this.notice(events));
     await Promise.all([
-      loop({ bell: this.bell, clock, alert }, signal, () => this.reconcile(slots())),
+      runOnEachWake({ bell: this.bell, clock, alert }, signal, () => this.reconcile(slots())),
       this.wakeAtMidnight(signal),
     ]);
     unsubscribe();
-    if (!this.parts.runner.progress) return;
+    if (!this.parts.runner.measureProgress) return;
     for (const { stop } of this.active.values()) stop.abort();
     await Promise.all([...this.active.values()].map(({ ended }) => ended));
     // If this cannot be written, the next owner sees a crash and does the same.
@@ -85,9 +85,9 @@ export class Scheduler {
     for (const { id } of journal.view.tickets.withStatus("running")) {
       if (this.active.has(id) || this.endings.has(id)) continue;
       // A Worker that has outlived the last owner is taken over as it is.
-      if (!runner.progress) this.launch(id);
+      if (!runner.measureProgress) this.launch(id);
       // A session that cannot be read fails its own ticket when that runs, and must not hold up the others.
-      else crashed.set(id, await runner.progress(id).catch(() => 0));
+      else crashed.set(id, await runner.measureProgress(id).catch(() => 0));
     }
     const { stops, settled, started } = await journal.commit((transaction) => {
       const stops = [...this.unsavedStops];
@@ -95,7 +95,7 @@ export class Scheduler {
       this.settleRuns(transaction, crashed);
       this.completeStops(transaction);
       const started = this.dispatch(transaction, slots);
-      if (fleet) explainDelay(transaction, fleet.delay() ?? null);
+      if (fleet) recordDelayReason(transaction, fleet.whyDelayed() ?? null);
       return { stops, settled: [...this.endings.keys()], started };
     });
     for (const id of stops) this.unsavedStops.delete(id);
@@ -107,13 +107,13 @@ export class Scheduler {
   private async wakeAtMidnight(signal: AbortSignal): Promise<void> {
     const { clock } = this.parts;
     while (!signal.aborted) {
-      const midnight = dayEnd(clock.now());
+      const midnight = getEndOfDay(clock.now());
       await clock.sleep(Math.min(DAY_CHECK_MS, midnight - clock.now()), signal);
-      if (clock.now() >= midnight) this.bell.ring();
+      if (clock.now() >= midnight) this.bell.notify();
     }
   }
 
-  private notice(events: Event[]): void {
+  private notice(events: JournalEvent[]): void {
     for (const event of events) {
       if (event.type === "ticket.stopping") this.active.get(event.ticket)?.stop.abort();
       if (event.type === "ticket.addressed") this.parts.runner.wake(event.ticket);
@@ -124,7 +124,7 @@ export class Scheduler {
         else this.active.get(ticket)?.stop.abort();
       }
       if (event.type === "erasure.done") for (const id of event.scrubbed) this.active.get(id)?.stop.abort();
-      if (/^(ticket|need)\./.test(event.type)) this.bell.ring();
+      if (/^(ticket|need)\./.test(event.type)) this.bell.notify();
     }
   }
 
@@ -133,16 +133,16 @@ export class Scheduler {
       if (this.active.has(ticket.id)) continue;
       const progress = crashed.get(ticket.id);
       const error = this.endings.get(ticket.id);
-      if (progress !== undefined) transaction.emit(...afterCrash(ticket, progress));
-      else transaction.emit(...(error === undefined ? move(ticket, "interrupt") : fail(ticket, error)));
+      if (progress !== undefined) transaction.emit(...requeueOrFailAfterCrash(ticket, progress));
+      else transaction.emit(...(error === undefined ? moveTicket(ticket, "interrupt") : failTicket(ticket, error)));
     }
   }
 
   private completeStops(transaction: Transaction): void {
     for (const ticket of transaction.view.tickets.stopping()) {
       if (this.active.has(ticket.id)) continue;
-      const text = phrasesFor(ticket.request).stopped(shortId(ticket.id));
-      transaction.emit(...move(ticket, "stop"), ...tell(ticket, { kind: "notice", text }));
+      const text = choosePhrases(ticket.request).stopped(shortId(ticket.id));
+      transaction.emit(...moveTicket(ticket, "stop"), ...notifyAskers(ticket, { kind: "notice", text }));
     }
   }
 
@@ -153,22 +153,23 @@ export class Scheduler {
     if (slots > 0) dropMetNeeds(transaction, this.parts.budgets(), this.parts.clock.now());
     const common = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
     if (common) {
-      for (const ticket of view.tickets.withStatus("queued")) transaction.emit(...move(ticket, "block", common.text));
+      for (const ticket of view.tickets.withStatus("queued"))
+        transaction.emit(...moveTicket(ticket, "block", common.text));
       return [];
     }
-    followOthers(transaction);
+    blockOrReleaseDependents(transaction);
     for (const ticket of view.tickets.withStatus("waiting")) {
-      if (!ticket.awaiting && view.needs.holdingUp(ticket).length === 0 && !fleet?.obstacle(ticket))
-        transaction.emit(...move(ticket, "unblock"));
+      if (!ticket.awaiting && view.needs.holdingUp(ticket).length === 0 && !fleet?.whyNoDevice(ticket))
+        transaction.emit(...moveTicket(ticket, "unblock"));
     }
-    if (fleet) awaitDevices(transaction, fleet);
+    if (fleet) blockTicketsWithoutDevice(transaction, fleet);
     const started: string[] = [];
     for (const ticket of view.tickets.readyToStart(fleet ? undefined : slots)) {
       if (this.active.size + started.length >= slots) break;
-      const device = fleet?.vacancy(ticket);
+      const device = fleet?.findFreeDevice(ticket);
       if (this.active.has(ticket.id) || (fleet && !device)) continue;
       if (device && device !== ticket.device) transaction.emit({ type: "ticket.placed", ticket: ticket.id, device });
-      transaction.emit(...move(ticket, "start"));
+      transaction.emit(...moveTicket(ticket, "start"));
       started.push(ticket.id);
     }
     return started;
@@ -180,19 +181,19 @@ export class Scheduler {
       .run(id, stop.signal)
       .then(
         () => undefined,
-        (error: unknown) => (stop.signal.aborted ? undefined : messageOf(error)),
+        (error: unknown) => (stop.signal.aborted ? undefined : getErrorMessage(error)),
       )
       .then((ending) => {
         this.endings.set(id, ending);
         this.active.delete(id);
-        this.bell.ring();
+        this.bell.notify();
       });
     this.active.set(id, { stop, ended });
   }
 }
 
 /** Makes tickets wait for those that they come after, and gives them their base when those are done. */
-function followOthers(transaction: Transaction): void {
+function blockOrReleaseDependents(transaction: Transaction): void {
   const { view } = transaction;
   for (const ticket of view.tickets.awaitingAnotherTicket()) {
     const { id, status, base, evidence } = view.tickets.get(ticket.after ?? "");
@@ -201,28 +202,29 @@ function followOthers(transaction: Transaction): void {
       const start = result ? { ...base, commit: evidence.commit, head: evidence.commit } : null;
       transaction.emit({ type: "ticket.released", ticket: ticket.id, base: start });
     } else {
-      transaction.emit(...move(ticket, "block", phrasesFor(ticket.request).awaits(shortId(id))));
+      transaction.emit(...moveTicket(ticket, "block", choosePhrases(ticket.request).waitsForTicket(shortId(id))));
     }
   }
 }
 
-function awaitDevices(transaction: Transaction, fleet: Fleet): void {
+function blockTicketsWithoutDevice(transaction: Transaction, fleet: DeviceFleet): void {
   for (const ticket of transaction.view.tickets.withStatus("queued")) {
-    const text = fleet.obstacle(ticket);
+    const text = fleet.whyNoDevice(ticket);
     if (text === undefined) continue;
-    const notice = ticket.silent ? [] : confide(ticket, { kind: "notice", text });
-    transaction.emit(...move(ticket, "block", text), ...notice);
+    const notice = ticket.silent ? [] : notifyOwner(ticket, { kind: "notice", text });
+    transaction.emit(...moveTicket(ticket, "block", text), ...notice);
   }
 }
 
-function explainDelay(transaction: Transaction, reason: string | null): void {
+function recordDelayReason(transaction: Transaction, reason: string | null): void {
   for (const { id } of transaction.view.tickets.runningWithOtherReason(reason))
     transaction.emit({ type: "ticket.delayed", ticket: id, reason });
 }
 
 /** A ticket that keeps bringing its host down must not do so for ever. */
-function afterCrash(ticket: Ticket, progress: number): Event[] {
+function requeueOrFailAfterCrash(ticket: Ticket, progress: number): JournalEvent[] {
   const count = progress > ticket.crashes.progress ? 1 : ticket.crashes.count + 1;
-  if (count >= MAX_CRASHES) return fail(ticket, `Its host crashed ${count} times in a row while it made no progress.`);
-  return [{ type: "ticket.crashed", ticket: ticket.id, count, progress }, ...move(ticket, "interrupt")];
+  if (count >= MAX_CRASHES)
+    return failTicket(ticket, `Its host crashed ${count} times in a row while it made no progress.`);
+  return [{ type: "ticket.crashed", ticket: ticket.id, count, progress }, ...moveTicket(ticket, "interrupt")];
 }

@@ -1,42 +1,45 @@
-import { needId } from "../../domain/need";
-import type { Unrouted } from "../../domain/overview";
-import { Refusal } from "../../domain/refusal";
-import { oneLine } from "../../domain/text";
-import type { Ticket } from "../../domain/ticket";
-import type { Trigger } from "../../domain/trigger";
+import type { Trigger } from "../../domain/messages/trigger";
+import { needId } from "../../domain/tickets/need";
+import type { UnroutedMessage } from "../../domain/tickets/overview";
+import type { Ticket } from "../../domain/tickets/ticket";
+import { UserError } from "../../lib/errors";
+import { toOneLine } from "../../lib/text";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
 
 const MAX_UNROUTED = 200;
 
 /** The newest messages to tickets that cannot reach their Workers until a person lets routing go on. Oldest first. */
-export function unrouted(view: View): Unrouted[] {
+export function listUnroutedMessages(view: View): UnroutedMessage[] {
   if (!view.routingWaits) return [];
   const waitsFor = view.paused ? "pause" : view.needs.find(needId.model) ? "model" : "budget";
   return view.triggers
     .newestStoredForTickets(MAX_UNROUTED)
     .reverse()
     .flatMap((trigger) => {
-      const ticket = trigger.overheard ? undefined : addressee(view, trigger);
-      return ticket ? { trigger: trigger.id, ticket: ticket.id, excerpt: oneLine(trigger.text, 160), waitsFor } : [];
+      const ticket = trigger.overheard ? undefined : findAddressedTicket(view, trigger);
+      return ticket ? { trigger: trigger.id, ticket: ticket.id, excerpt: toOneLine(trigger.text, 160), waitsFor } : [];
     });
 }
 
 /** The ticket that a message names, or else the only one of its thread that is not closed. */
-export function addressee(view: View, { directive, thread }: Partial<Trigger>): Ticket | undefined {
+export function findAddressedTicket(view: View, { directive, thread }: Partial<Trigger>): Ticket | undefined {
   if (directive) return directive.action === "attach" ? view.tickets.getByPrefix(directive.ticket) : undefined;
   const tickets = thread === undefined ? [] : view.tickets.inThread(thread).filter(({ closure }) => !closure);
   return tickets.length === 1 ? tickets[0] : undefined;
 }
 
 /** Takes back one message that has not been routed, or all such messages of a thread. Returns their ids. */
-export function withdraw(transaction: Transaction, subject: { trigger: string } | { thread: string }): string[] {
+export function withdrawTriggers(
+  transaction: Transaction,
+  subject: { trigger: string } | { thread: string },
+): string[] {
   const { view } = transaction;
   const triggers =
     "trigger" in subject ? [view.getTrigger(subject.trigger)] : view.triggers.unevaluatedInThread(subject.thread);
   for (const { id, status } of triggers) {
     if (status === "evaluated")
-      throw new Refusal(`Trigger ${id} no longer waits, so it cannot be withdrawn. If it made a ticket, stop that.`);
+      throw new UserError(`Trigger ${id} no longer waits, so it cannot be withdrawn. If it made a ticket, stop that.`);
     if (status === "held") transaction.emit({ type: "need.met", need: needId.routing(id) });
     const decisions = [{ action: "ignore" as const, reason: "Withdrawn before it was routed.", ticket: null }];
     transaction.emit({ type: "trigger.evaluated", trigger: id, by: "human", decisions });

@@ -1,63 +1,69 @@
-import { asCheck, type CommandRun, failedTests, hasFailed, type TestOutcome } from "../../domain/command-run";
-import { type CheckRun, type Evidence, namesOf } from "../../domain/evidence";
-import { isDocument } from "../../domain/paths";
 import {
-  ALL_PATHS,
-  type CheckRunner,
-  type Trees,
-  type Verdict,
-  type VerificationRequest,
-} from "../../domain/verification";
-import { compare, type Comparison } from "./compare";
-import { runOwnChecks } from "./own-checks";
-import { describeFailure } from "./problems";
+  type CommandRun,
+  hasRunFailed,
+  listFailedTests,
+  type TestOutcome,
+  toCheck,
+} from "../../domain/verification/command-run";
+import { type CheckWithOutput, type Evidence, toNameList } from "../../domain/verification/evidence";
+import { isDocument } from "../../domain/verification/file-kinds";
+import { ALL_PATHS, type VerificationOutcome, type VerificationRequest } from "../../domain/verification/request";
+import type { CheckRunner } from "../../ports/check-runner";
+import type { TreeStore } from "../../ports/tree-store";
+import { runAuthorChecks } from "./author-checks";
+import { compareWithRetries, type RunComparison } from "./compare-runs";
+import { describeCheckFailure } from "./describe-failure";
 import { proveByTests } from "./proof";
-import { runBothSides, type Sides } from "./sides";
+import { runOnResultAndBase, type RunPair } from "./run-pair";
 import { readTestSources } from "./test-sources";
 
 /** The files `tree`, to be judged against the base `on`. */
-export interface Candidate extends VerificationRequest {
+export interface AssessmentRequest extends VerificationRequest {
   tree: string;
-  on: string;
+  baseTree: string;
 }
 
-export async function assess(candidate: Candidate, trees: Trees, runner: CheckRunner): Promise<Verdict> {
-  const { commit, tree, on, request, reproduction, waived = [] } = candidate;
-  const { commands, uncheckedFiles } = await commandsFor(candidate, trees);
+export async function assessTree(
+  candidate: AssessmentRequest,
+  trees: TreeStore,
+  runner: CheckRunner,
+): Promise<VerificationOutcome> {
+  const { commit, tree, baseTree: on, request, reproduction, waived = [] } = candidate;
+  const { commands, uncheckedFiles } = await selectVerifyCommands(candidate, trees);
   const sources = await readTestSources(trees, on, tree);
 
-  const all: Sides[] = [];
+  const all: RunPair[] = [];
   for (const command of commands) {
-    const sides = await runBothSides({ command, tree, on }, trees, runner);
+    const sides = await runOnResultAndBase({ command, tree, on }, trees, runner);
     if (sides.fault && !waived.includes(sides.fault.subject)) return { fault: sides.fault };
     all.push(sides);
   }
   const reproduced = reproduction && (await runner.run(reproduction.tree, reproduction.command, "before"));
 
-  const comparisons: Comparison[] = [];
+  const comparisons: RunComparison[] = [];
   for (const sides of all.filter(couldRun)) {
-    const context = { sources, request, reproduced: failedTests(reproduced ?? {}) };
+    const context = { sources, request, reproduced: listFailedTests(reproduced ?? {}) };
     const { command } = sides.result;
     const retry = (side: "base" | "result"): Promise<CommandRun> =>
       side === "base" ? runner.run(on, command, "base", "retry") : runner.run(tree, command, "verify", "retry");
-    comparisons.push(await compare(sides, context, retry));
+    comparisons.push(await compareWithRetries(sides, context, retry));
   }
-  const tests = (pick: (one: Comparison) => TestOutcome[]): string[] =>
+  const tests = (pick: (one: RunComparison) => TestOutcome[]): string[] =>
     comparisons.flatMap(pick).map(({ name }) => name);
   const redBefore = tests((one) => one.redBefore);
   const flaky = tests((one) => one.flaky);
-  const own = await runOwnChecks(
+  const own = await runAuthorChecks(
     { ...candidate, commands, reproduced, excused: [...redBefore, ...flaky] },
     trees,
     runner,
   );
-  const problems = [...comparisons.flatMap((one) => describeFailure("verify", one) ?? []), ...own.problems];
+  const problems = [...comparisons.flatMap((one) => describeCheckFailure("verify", one) ?? []), ...own.problems];
 
   const missingTests = tests((one) => one.missing);
-  const passed = comparisons.filter(({ result }) => ranSomething(result));
+  const passed = comparisons.filter(({ result }) => hasPassingTest(result));
   const hasGaps =
     missingTests.length + uncheckedFiles.length > 0 || passed.some(({ result }) => result.errors.length > 0);
-  const label = labelOf({
+  const label = chooseLabel({
     failing: problems.length > 0 || comparisons.some(failsOutsideTests),
     verified: passed.length > 0 && passed.length === commands.length && !hasGaps,
     checked: passed.length > 0 || missingTests.length > 0 || own.passed,
@@ -74,27 +80,27 @@ export async function assess(candidate: Candidate, trees: Trees, runner: CheckRu
       failsOnBase: label === "failing" ? problems.length === 0 : redBefore.length > 0,
       altered: proven ? [] : own.altered,
       commit,
-      checks: [...listChecks(all), ...own.checks, ...(before ? [asCheck("before", before)] : [])],
-      broken: namesOf(tests((one) => one.broken)),
-      redBefore: namesOf(redBefore),
-      flaky: namesOf(flaky),
-      changedTests: namesOf(comparisons.flatMap(({ changed }) => changed)),
-      missingTests: namesOf(missingTests),
-      provenBy: namesOf(proof?.tests ?? []),
-      uncheckedFiles: namesOf(uncheckedFiles),
+      checks: [...listChecks(all), ...own.checks, ...(before ? [toCheck("before", before)] : [])],
+      broken: toNameList(tests((one) => one.broken)),
+      redBefore: toNameList(redBefore),
+      flaky: toNameList(flaky),
+      changedTests: toNameList(comparisons.flatMap(({ changed }) => changed)),
+      missingTests: toNameList(missingTests),
+      provenBy: toNameList(proof?.tests ?? []),
+      uncheckedFiles: toNameList(uncheckedFiles),
     },
   };
 }
 
 /** The verify commands whose paths have changed, and the changed code that none of them is for. */
-export async function commandsFor(
-  { verify, on, tree }: Pick<Candidate, "verify" | "on" | "tree">,
-  trees: Trees,
+export async function selectVerifyCommands(
+  { verify, baseTree: on, tree }: Pick<AssessmentRequest, "verify" | "baseTree" | "tree">,
+  trees: TreeStore,
 ): Promise<{ commands: string[]; uncheckedFiles: string[] }> {
   const commands = new Set<string>();
-  const unmatched = new Set((await trees.changes(on, tree)).map(({ path }) => path));
+  const unmatched = new Set((await trees.listChanges(on, tree)).map(({ path }) => path));
   for (const [glob, command] of Object.entries(verify)) {
-    const files = await trees.changes(on, tree, glob === ALL_PATHS ? undefined : glob);
+    const files = await trees.listChanges(on, tree, glob === ALL_PATHS ? undefined : glob);
     if (files.length > 0) commands.add(command);
     for (const { path } of files) unmatched.delete(path);
   }
@@ -103,32 +109,32 @@ export async function commandsFor(
 }
 
 /** A command that was denied, or that cannot start, neither passes nor fails. Without a service, the other tests still run. */
-function couldRun({ result, fault }: Sides): boolean {
+function couldRun({ result, fault }: RunPair): boolean {
   return result.exitCode !== null && (!fault || fault.cause === "service");
 }
 
 /** Tests that cannot start for want of a service, which a person has chosen to do without, leave a gap and no failure. */
-function failsOutsideTests({ result, fault }: Sides): boolean {
-  return result.errors.length > 0 && !(fault && result.outcomes && ranSomething(result));
+function failsOutsideTests({ result, fault }: RunPair): boolean {
+  return result.errors.length > 0 && !(fault && result.outcomes && hasPassingTest(result));
 }
 
-function ranSomething({ outcomes }: CommandRun): boolean {
+function hasPassingTest({ outcomes }: CommandRun): boolean {
   return !outcomes || outcomes.some(({ status }) => status === "passed");
 }
 
 /** The first that holds. */
-function labelOf(holds: Record<"failing" | "verified" | "checked", boolean>): Evidence["label"] {
+function chooseLabel(holds: Record<"failing" | "verified" | "checked", boolean>): Evidence["label"] {
   return (["failing", "verified", "checked"] as const).find((label) => holds[label]) ?? "unchecked";
 }
 
 /** The run on the base is listed if something was compared with it. */
-function listChecks(all: Sides[]): CheckRun[] {
+function listChecks(all: RunPair[]): CheckWithOutput[] {
   const setUp = all[0]?.result.setUp;
   return [
-    ...(setUp ? [asCheck("setUp", setUp)] : []),
+    ...(setUp ? [toCheck("setUp", setUp)] : []),
     ...all.flatMap(({ result, base }) => [
-      asCheck("verify", result),
-      ...(base && (base.outcomes ?? hasFailed(result)) ? [asCheck("base", base)] : []),
+      toCheck("verify", result),
+      ...(base && (base.outcomes ?? hasRunFailed(result)) ? [toCheck("base", base)] : []),
     ]),
   ];
 }

@@ -1,5 +1,5 @@
-import type { TestOutcome } from "../../domain/command-run";
-import { sourceOf, type TestSources } from "./test-sources";
+import type { TestOutcome } from "../../domain/verification/command-run";
+import { findTestSource, type TestSources } from "./test-sources";
 
 export interface SuiteChanges {
   /** Tests that ran on the base and no longer do, unless they were only renamed or moved. */
@@ -11,7 +11,7 @@ export interface SuiteChanges {
 }
 
 export function compareSuites(before: TestOutcome[], after: TestOutcome[], sources: TestSources): SuiteChanges {
-  const [oldSource, newSource] = [cachedSource(sources.before), cachedSource(sources.after)];
+  const [oldSource, newSource] = [createSourceLookup(sources.before), createSourceLookup(sources.after)];
   const now = new Map(after.map((test) => [test.name, test]));
   const ranBefore = before.filter(({ status }) => status !== "skipped");
   const known = new Set(ranBefore.map(({ name }) => name));
@@ -29,12 +29,12 @@ export function compareSuites(before: TestOutcome[], after: TestOutcome[], sourc
     else if (kept) {
       const rewritten = newSource(kept) ?? [];
       if (!source || source.join("") === rewritten.join("")) continue;
-      changes.changed.push(nameOfAllCases(test));
+      changes.changed.push(nameWithoutCase(test));
       if (isSubsequence(source, rewritten)) changes.added.push(kept);
     } else {
-      const body = bodyOf(test, source);
+      const body = sourceWithoutTitle(test, source);
       const isRenamed = (other: TestOutcome): boolean =>
-        bodyOf(other, newSource(other)) === body && (body !== undefined || other.title === test.title);
+        sourceWithoutTitle(other, newSource(other)) === body && (body !== undefined || other.title === test.title);
       // The names of a test's cases are made from their values, so a case whose values change gets a new name.
       const isOtherCase = (other: TestOutcome): boolean =>
         other.suite === test.suite &&
@@ -42,7 +42,7 @@ export function compareSuites(before: TestOutcome[], after: TestOutcome[], sourc
       if (take(isRenamed)) continue;
       const otherCase = take(isOtherCase);
       if (!otherCase) changes.missing.push(test);
-      else changes.changed.push(nameOfAllCases(test));
+      else changes.changed.push(nameWithoutCase(test));
       // A case that is put among others shifts their numbers, so any of those that follow may be the new one.
       if (otherCase && source && isSubsequence(source, newSource(otherCase) ?? [])) changes.added.push(otherCase);
     }
@@ -50,21 +50,21 @@ export function compareSuites(before: TestOutcome[], after: TestOutcome[], sourc
   return { ...changes, added: [...fresh, ...changes.added] };
 }
 
-function cachedSource(files: Map<string, string>): (test: TestOutcome) => string[] | undefined {
+function createSourceLookup(files: Map<string, string>): (test: TestOutcome) => string[] | undefined {
   const found = new Map<string, string[] | undefined>();
   return (test) => {
     const key = `${test.file} ${test.title}`;
-    if (!found.has(key)) found.set(key, sourceOf(test, files));
+    if (!found.has(key)) found.set(key, findTestSource(test, files));
     return found.get(key);
   };
 }
 
 /** A test's source without its title. */
-function bodyOf({ title }: TestOutcome, source: string[] | undefined): string | undefined {
+function sourceWithoutTitle({ title }: TestOutcome, source: string[] | undefined): string | undefined {
   return source?.join("").replace(title.replace(/\s+/g, ""), "");
 }
 
-function nameOfAllCases({ suite, title }: TestOutcome): string {
+function nameWithoutCase({ suite, title }: TestOutcome): string {
   return suite ? `${suite} > ${title}` : title;
 }
 

@@ -1,7 +1,7 @@
-import type { TestOutcome } from "../../domain/command-run";
-import { isDocument, isTestFile } from "../../domain/paths";
-import { escapeRegExp } from "../../domain/text";
-import type { Trees } from "../../domain/verification";
+import type { TestOutcome } from "../../domain/verification/command-run";
+import { isDocument, isTestFile } from "../../domain/verification/file-kinds";
+import { escapeRegExp } from "../../lib/text";
+import type { TreeStore } from "../../ports/tree-store";
 
 /** The changed files that can hold tests, by path, as they are on the base and in the result. */
 export interface TestSources {
@@ -10,27 +10,27 @@ export interface TestSources {
 }
 
 const MAX_FILES = 500;
-const RUST_TEST = /^\s*#\[[\w:]*test/;
+const RUST_TEST_ATTRIBUTE = /^\s*#\[[\w:]*test/;
 /** Generated from the tests, so a title in one is not the test's source. */
-const SNAPSHOT = /\.snap$/;
+const SNAPSHOT_FILE = /\.snap$/;
 
-export async function readTestSources(trees: Trees, base: string, tree: string): Promise<TestSources> {
+export async function readTestSources(trees: TreeStore, base: string, tree: string): Promise<TestSources> {
   const sources: TestSources = { before: new Map(), after: new Map() };
   // Rust keeps tests beside the code that they test.
-  const files = (await trees.changes(base, tree)).filter(
-    ({ path }) => (isTestFile(path) || path.endsWith(".rs")) && !isDocument(path) && !SNAPSHOT.test(path),
+  const files = (await trees.listChanges(base, tree)).filter(
+    ({ path }) => (isTestFile(path) || path.endsWith(".rs")) && !isDocument(path) && !SNAPSHOT_FILE.test(path),
   );
   for (const { path, change } of files.slice(0, MAX_FILES)) {
-    if (change !== "added") sources.before.set(path, (await trees.read(base, path)) ?? "");
-    if (change !== "deleted") sources.after.set(path, (await trees.read(tree, path)) ?? "");
+    if (change !== "added") sources.before.set(path, (await trees.readFile(base, path)) ?? "");
+    if (change !== "deleted") sources.after.set(path, (await trees.readFile(tree, path)) ?? "");
   }
   return sources;
 }
 
 /** A test's source as lines with no white space. Undefined if none of the files has it. */
-export function sourceOf({ title, file }: TestOutcome, files: Map<string, string>): string[] | undefined {
+export function findTestSource({ title, file }: TestOutcome, files: Map<string, string>): string[] | undefined {
   const script = files.get(title);
-  if (script !== undefined) return compact(script.split("\n"));
+  if (script !== undefined) return stripWhitespace(script.split("\n"));
   const holders = [...files].filter(([path, text]) => path.includes(file ?? "") && text.includes(title));
   const name = escapeRegExp(title);
   const declarations = [
@@ -40,23 +40,25 @@ export function sourceOf({ title, file }: TestOutcome, files: Map<string, string
   ];
   for (const pattern of declarations.map((text) => new RegExp(text))) {
     const found = holders.flatMap(([path, text]) =>
-      blocksAt(pattern, text).filter((block) => isTestFile(path) || block.some((line) => RUST_TEST.test(line))),
+      findBlocks(pattern, text).filter(
+        (block) => isTestFile(path) || block.some((line) => RUST_TEST_ATTRIBUTE.test(line)),
+      ),
     );
-    if (found.length > 0) return compact(found.flat());
+    if (found.length > 0) return stripWhitespace(found.flat());
   }
   return undefined;
 }
 
 /** A test whose source cannot be found counts as touched if its file has changed. */
-export function isTouched(test: TestOutcome, { before, after }: TestSources): boolean {
-  const source = sourceOf(test, before);
-  if (source) return source.join("") !== sourceOf(test, after)?.join("");
+export function isTestChanged(test: TestOutcome, { before, after }: TestSources): boolean {
+  const source = findTestSource(test, before);
+  if (source) return source.join("") !== findTestSource(test, after)?.join("");
   const { file } = test;
   return file !== undefined && [...before.keys()].some((path) => path.includes(file));
 }
 
 /** The lines of each block that starts at a match, by their indentation, with any decorators above it. */
-function blocksAt(pattern: RegExp, text: string): string[][] {
+function findBlocks(pattern: RegExp, text: string): string[][] {
   const lines = text.split("\n");
   const indentOf = (index: number): number => lines[index]?.search(/\S/) ?? 0;
   const matches = (wanted: RegExp, index: number): boolean => wanted.test(lines[index] ?? "");
@@ -73,6 +75,6 @@ function blocksAt(pattern: RegExp, text: string): string[][] {
   });
 }
 
-function compact(lines: string[]): string[] {
+function stripWhitespace(lines: string[]): string[] {
   return lines.map((line) => line.replace(/\s+/g, "")).filter(Boolean);
 }

@@ -1,18 +1,24 @@
-import { asCheck } from "../../domain/command-run";
-import { type CheckRun, namesOf, uncheckedEvidence } from "../../domain/evidence";
-import { isTestFile } from "../../domain/paths";
-import type { CheckRunner, Trees, Verdict, VerificationRequest } from "../../domain/verification";
-import { assess } from "./assess";
+import { toCheck } from "../../domain/verification/command-run";
+import { type CheckWithOutput, createUncheckedEvidence, toNameList } from "../../domain/verification/evidence";
+import { isTestFile } from "../../domain/verification/file-kinds";
+import type { VerificationOutcome, VerificationRequest } from "../../domain/verification/request";
+import type { CheckRunner } from "../../ports/check-runner";
+import type { TreeStore } from "../../ports/tree-store";
+import { assessTree } from "./assess";
 
-const MARKER = /^(<<<<<<<|>>>>>>>) [0-9a-f]{40}/m;
+const CONFLICT_MARKER = /^(<<<<<<<|>>>>>>>) [0-9a-f]{40}/m;
 
 /** Labels a commit by what its checks show. It knows nothing of who wrote the commit, or how. */
-export async function verify(request: VerificationRequest, trees: Trees, runner: CheckRunner): Promise<Verdict> {
+export async function verifyCommit(
+  request: VerificationRequest,
+  trees: TreeStore,
+  runner: CheckRunner,
+): Promise<VerificationOutcome> {
   const { commit, conflicts = [] } = request;
-  const markers = conflicts.length > 0 ? await findMarkers(trees, commit, conflicts) : undefined;
+  const markers = conflicts.length > 0 ? await checkConflictMarkers(trees, commit, conflicts) : undefined;
   if (markers?.exitCode) {
     return {
-      evidence: { ...uncheckedEvidence(commit), label: "failing", checks: [markers] },
+      evidence: { ...createUncheckedEvidence(commit), label: "failing", checks: [markers] },
       problems: [`These files still have conflict markers:\n${markers.text}`],
     };
   }
@@ -21,33 +27,41 @@ export async function verify(request: VerificationRequest, trees: Trees, runner:
   return verdict;
 }
 
-async function findMarkers(trees: Trees, commit: string, paths: string[]): Promise<CheckRun> {
+async function checkConflictMarkers(trees: TreeStore, commit: string, paths: string[]): Promise<CheckWithOutput> {
   const marked: string[] = [];
-  for (const path of paths) if (MARKER.test((await trees.read(commit, path)) ?? "")) marked.push(path);
+  for (const path of paths) if (CONFLICT_MARKER.test((await trees.readFile(commit, path)) ?? "")) marked.push(path);
   const command = `look for conflict markers in ${paths.join(", ")}`;
-  return asCheck("markers", { command, exitCode: Number(marked.length > 0), text: marked.join("\n") });
+  return toCheck("markers", { command, exitCode: Number(marked.length > 0), text: marked.join("\n") });
 }
 
 /** A ticket may start from the person's uncommitted work. That does not land, so the label must hold without it. */
-async function assessWhatLands(request: VerificationRequest, trees: Trees, runner: CheckRunner): Promise<Verdict> {
+async function assessWhatLands(
+  request: VerificationRequest,
+  trees: TreeStore,
+  runner: CheckRunner,
+): Promise<VerificationOutcome> {
   const { commit, base } = request;
-  const withTheirWork = (): Promise<Verdict> => assess({ ...request, tree: commit, on: base.commit }, trees, runner);
-  const uncommitted = (await trees.changes(base.head, base.commit)).map(({ path }) => path);
+  const withTheirWork = (): Promise<VerificationOutcome> =>
+    assessTree({ ...request, tree: commit, baseTree: base.commit }, trees, runner);
+  const uncommitted = (await trees.listChanges(base.head, base.commit)).map(({ path }) => path);
   if (uncommitted.length === 0) return withTheirWork();
 
   // Changes that conflict with the last commit can land only together with the uncommitted work.
   const { tree, conflicts } = await trees.merge(base.commit, commit, base.head);
-  const alone = conflicts.length > 0 ? undefined : await assess({ ...request, tree, on: base.head }, trees, runner);
-  if (passes(alone) && !uncommitted.some(isTestFile)) return alone;
+  const alone =
+    conflicts.length > 0 ? undefined : await assessTree({ ...request, tree, baseTree: base.head }, trees, runner);
+  if (isNotFailing(alone) && !uncommitted.some(isTestFile)) return alone;
 
   const together = await withTheirWork();
   if ("fault" in together || together.problems.length > 0) return together;
-  if (passes(alone)) return alone;
+  if (isNotFailing(alone)) return alone;
   if (together.evidence.label === "failing" || together.evidence.label === "unchecked") return together;
-  const names = namesOf(conflicts.length > 0 ? conflicts : uncommitted);
+  const names = toNameList(conflicts.length > 0 ? conflicts : uncommitted);
   return { ...together, evidence: { ...together.evidence, label: "checked", proven: false, uncommitted: names } };
 }
 
-function passes(verdict: Verdict | undefined): verdict is Extract<Verdict, { evidence: unknown }> {
+function isNotFailing(
+  verdict: VerificationOutcome | undefined,
+): verdict is Extract<VerificationOutcome, { evidence: unknown }> {
   return verdict !== undefined && "evidence" in verdict && verdict.evidence.label !== "failing";
 }

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { Difference, Draft } from "../../domain/draft";
-import { Finding } from "../../domain/finding";
-import { oneLine } from "../../domain/text";
+import { RoutingDifference, TuningDraft } from "../../domain/watchdog/draft";
+import { Finding } from "../../domain/watchdog/finding";
+import { toOneLine } from "../../lib/text";
 import { methodBuilders, NoInput } from "../api-method";
-import { moveDraft } from "./drafts";
+import { changeDraftStatus } from "./tuning/drafts";
 
 const RECENT_FINDINGS = 50;
 
@@ -12,8 +12,9 @@ const { method } = methodBuilders();
 export const watchdogApi = {
   tune: method({
     input: z.object({ draft: z.string(), verb: z.enum(["apply", "dismiss", "revert"]) }),
-    output: Draft,
-    handle: ({ draft, verb }, { journal }) => journal.commit((transaction) => moveDraft(transaction, draft, verb)),
+    output: TuningDraft,
+    handle: ({ draft, verb }, { journal }) =>
+      journal.commit((transaction) => changeDraftStatus(transaction, draft, verb)),
   }),
   /** Returns a ticket's findings, or else all open and recent findings, oldest first. */
   findings: method({
@@ -30,10 +31,13 @@ export const watchdogApi = {
   drafts: method({
     input: NoInput,
     output: z.array(
-      Draft.extend({ excerpts: z.array(z.string()), differences: z.array(Difference.extend({ excerpt: z.string() })) }),
+      TuningDraft.extend({
+        excerpts: z.array(z.string()),
+        differences: z.array(RoutingDifference.extend({ excerpt: z.string() })),
+      }),
     ),
     handle(_, { view }) {
-      const excerptOf = (trigger: string): string => oneLine(view.triggers.find(trigger)?.text ?? trigger, 160);
+      const excerptOf = (trigger: string): string => toOneLine(view.triggers.find(trigger)?.text ?? trigger, 160);
       const drafts = view.drafts.all().filter(({ status }) => status !== "erased");
       return drafts.map((draft) => ({
         ...draft,

@@ -1,14 +1,14 @@
-import type { Event } from "../../domain/event";
-import type { Finding } from "../../domain/finding";
-import { type Need, needId } from "../../domain/need";
-import type { Ticket } from "../../domain/ticket";
-import { awaitDecision, fail } from "../../domain/ticket-events";
+import type { JournalEvent } from "../../domain/event";
+import { type Need, needId } from "../../domain/tickets/need";
+import type { Ticket } from "../../domain/tickets/ticket";
+import { blockOnNeed, failTicket } from "../../domain/tickets/ticket-events";
+import type { Finding } from "../../domain/watchdog/finding";
 import type { Transaction } from "../../store/journal";
 
-const STEPS = ["nudged", "restarted", "held"] as const;
+const ESCALATION_STEPS = ["nudged", "restarted", "held"] as const;
 
 /** What a person is told of each trouble, and what the Worker is. */
-const TROUBLES = {
+const PROBLEM_TEXTS = {
   silent: [
     "has gone silent",
     "If a job has hung, stop it and find out why. If it is only slow, make it print its progress.",
@@ -21,33 +21,33 @@ const TROUBLES = {
   drift: ["has left its scope", "If that is so, undo what the request does not need, and go back to it."],
 };
 
-export interface Trouble {
-  kind: keyof typeof TROUBLES;
+export interface WorkerProblem {
+  kind: keyof typeof PROBLEM_TEXTS;
   evidence: string[];
 }
 
-export function clearing(findings: Finding[]): Event[] {
+export function clearFindings(findings: Finding[]): JournalEvent[] {
   return findings.map(({ id }) => ({ type: "finding.cleared", finding: id }));
 }
 
 /** Takes the next step with a ticket, unless it has moved on since it was `seen`. Each open finding is a step taken. */
-export function escalate(transaction: Transaction, seen: Ticket, { kind, evidence }: Trouble): void {
+export function escalateProblem(transaction: Transaction, seen: Ticket, { kind, evidence }: WorkerProblem): void {
   const { view } = transaction;
   const ticket = view.tickets.get(seen.id);
   if (ticket.status !== "running" || ticket.stopping || ticket.movedAt !== seen.movedAt) return;
-  const step = STEPS[view.findings.openOfTicket(ticket.id).length] ?? "held";
+  const step = ESCALATION_STEPS[view.findings.openOfTicket(ticket.id).length] ?? "held";
   const id = view.findings.nextSeq();
-  const [what, advice] = TROUBLES[kind];
+  const [what, advice] = PROBLEM_TEXTS[kind];
   const opening = `The Watchdog finds that your work ${what}${step === "nudged" ? "" : ", and has ended your jobs"}.`;
   const nudge = [opening, ...evidence.map((line) => `> ${line}`), advice].join("\n");
   transaction.emit({ type: "finding.raised", finding: { id, kind, ticket: ticket.id, evidence, step }, nudge });
   if (step === "held")
-    transaction.emit(...hold(ticket, id, `The Worker ${what}. A nudge and a restart have not helped.`));
+    transaction.emit(...holdTicket(ticket, id, `The Worker ${what}. A nudge and a restart have not helped.`));
 }
 
-function hold(ticket: Ticket, finding: number, text: string): Event[] {
-  if (ticket.silent) return fail(ticket, text);
+function holdTicket(ticket: Ticket, finding: number, text: string): JournalEvent[] {
+  if (ticket.silent) return failTicket(ticket, text);
   const choices: Need["choices"] = [{ id: "allow", label: "Go On" }];
   const need: Need = { id: needId.watchdog(ticket.id), kind: "watchdog", ticket: ticket.id, finding, text, choices };
-  return awaitDecision(ticket, need);
+  return blockOnNeed(ticket, need);
 }

@@ -1,11 +1,11 @@
-import type { ModelMessage, ToolCall } from "../../domain/model";
-import type { Compaction } from "../../domain/session";
-import { bothEnds } from "../../domain/text";
+import type { Compaction } from "../../domain/sessions/entry";
+import type { ModelMessage, ToolCall } from "../../domain/sessions/model";
+import { truncateMiddle } from "../../lib/text";
 
 /** What is left of each long text in a step that has been pruned. */
 const PRUNED_LENGTH = 300;
 
-export interface Item {
+export interface ContextItem {
   /** Of its entry in the session. */
   position: number;
   message: ModelMessage;
@@ -14,8 +14,8 @@ export interface Item {
 }
 
 /** What the model sees. Between compactions it only grows at the end, so that providers' caches hit. */
-export class Context {
-  items: Item[] = [];
+export class ModelContext {
+  items: ContextItem[] = [];
   /** The size of `items` by our own estimate. */
   private estimate = 0;
   /** How far the provider's count of the last request was above that estimate. */
@@ -31,9 +31,9 @@ export class Context {
     return Math.max(this.estimate + (this.surplus || overhead), this.estimate / 2);
   }
 
-  add(item: Item): void {
+  add(item: ContextItem): void {
     this.items.push(item);
-    this.estimate += tokensIn(item.message);
+    this.estimate += estimateTokens(item.message);
   }
 
   /** The provider has counted all that is here. */
@@ -42,24 +42,27 @@ export class Context {
   }
 
   compact(compaction: Compaction): void {
-    this.items = compacted(this.items, compaction);
-    this.estimate = sizeOf(this.items);
+    this.items = applyCompaction(this.items, compaction);
+    this.estimate = estimateItemTokens(this.items);
     this.surplus = 0;
   }
 }
 
 /** Three bytes a token is about right for Chinese, and a little much for English and code. */
-export function tokensIn(value: unknown): number {
+export function estimateTokens(value: unknown): number {
   return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 3);
 }
 
-export function sizeOf(items: Item[]): number {
-  return items.reduce((sum, { message }) => sum + tokensIn(message), 0);
+export function estimateItemTokens(items: ContextItem[]): number {
+  return items.reduce((sum, { message }) => sum + estimateTokens(message), 0);
 }
 
-export function compacted(items: Item[], { before, summary, resultLimit, messageLimit }: Compaction): Item[] {
+export function applyCompaction(
+  items: ContextItem[],
+  { before, summary, resultLimit, messageLimit }: Compaction,
+): ContextItem[] {
   const old = items.slice(0, items.findLastIndex(({ position }) => position < before) + 1);
-  const kept: Item[] =
+  const kept: ContextItem[] =
     summary === undefined
       ? old.map((item) => (item.verbatim || item.position < 0 ? item : shrink(item, PRUNED_LENGTH)))
       : [...old.filter(({ verbatim }) => verbatim), summaryItem(before, summary)];
@@ -68,19 +71,19 @@ export function compacted(items: Item[], { before, summary, resultLimit, message
 }
 
 /** It has no entry to point to, and so no position. */
-function summaryItem(before: number, summary: string): Item {
+function summaryItem(before: number, summary: string): ContextItem {
   const text = `[runtime] Your steps before #${before} were cut; recall finds them. The messages above are from that time. Your notes:\n\n${summary}`;
   return { position: -1, message: { role: "user", text } };
 }
 
-export function abridge(text: string, length: number, position: number): string {
-  return bothEnds(text, length, `[Cut. recall #${position} has all of it.]`);
+export function truncateWithPointer(text: string, length: number, position: number): string {
+  return truncateMiddle(text, length, `[Cut. recall #${position} has all of it.]`);
 }
 
-function shrink(item: Item, length: number | undefined): Item {
+function shrink(item: ContextItem, length: number | undefined): ContextItem {
   if (length === undefined) return item;
   const { message, position } = item;
-  const cut = (text: string): string => abridge(text, length, position);
+  const cut = (text: string): string => truncateWithPointer(text, length, position);
   if (message.role !== "assistant") return { ...item, message: { ...message, text: cut(message.text) } };
   const cutArguments = (call: ToolCall): ToolCall => {
     if (call.arguments.length <= length) return call;

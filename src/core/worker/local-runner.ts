@@ -1,22 +1,24 @@
 import { setMaxListeners } from "node:events";
-import { Bell } from "../../domain/bell";
-import type { Clock } from "../../domain/clock";
-import type { Desk, Runner } from "../../domain/desk";
-import { type Device, type Preparation, SET_UP_JOB } from "../../domain/device";
-import type { Log } from "../../domain/log";
-import type { Model } from "../../domain/model";
-import { isOffline } from "../../domain/ticket";
-import { advance, type Next, type Worker } from "./advance";
-import { beginning, subAgentBeginning } from "./begin";
-import { Crew } from "./crew";
-import { named, roleOf } from "./role";
+import { type PreparedWorktree, SET_UP_JOB } from "../../domain/sessions/device-call";
+import { isUntrusted } from "../../domain/tickets/ticket";
+import { WakeSignal } from "../../lib/wake-signal";
+import type { Clock } from "../../ports/clock";
+import type { Device } from "../../ports/device";
+import type { Log } from "../../ports/log";
+import type { Model } from "../../ports/model";
+import type { WorkerRunner } from "../../ports/runner";
+import type { WorkerHost } from "../../ports/worker-host";
+import { advanceWorker, type NextAction, type Worker } from "./advance";
+import { buildOpeningEntries, buildSubAgentOpeningEntries } from "./opening-entries";
+import { resolveWorkerRole, withModelName } from "./role";
 import { Session } from "./session";
-import type { State } from "./state";
-import type { Pause, SubAgentStatus } from "./tools/tool";
+import type { WorkerState } from "./state";
+import type { PauseStep, SubAgentStatus } from "./step";
+import { SubAgentPool } from "./sub-agent-pool";
 
-export interface RunnerParts {
+export interface LocalRunnerDeps {
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
-  desk: Desk;
+  host: WorkerHost;
   device: Device;
   model: Model;
   clock: Clock;
@@ -25,32 +27,32 @@ export interface RunnerParts {
 }
 
 /** Drives each Worker in a loop in this process. All waiting happens here. */
-export class LocalRunner implements Runner {
-  private readonly bells = new Map<string, Bell>();
+export class LocalRunner implements WorkerRunner {
+  private readonly bells = new Map<string, WakeSignal>();
 
-  constructor(private readonly parts: RunnerParts) {}
+  constructor(private readonly parts: LocalRunnerDeps) {}
 
   async run(ticket: string, signal: AbortSignal): Promise<void> {
-    const { desk, device, model } = this.parts;
-    const bell = new Bell();
+    const { host: desk, device, model } = this.parts;
+    const bell = new WakeSignal();
     this.bells.set(ticket, bell);
-    let crew: Crew | undefined;
+    let crew: SubAgentPool | undefined;
     try {
-      const [session, now] = [await this.open(ticket), await desk.ticket(ticket)];
+      const [session, now] = [await this.open(ticket), await desk.getTicket(ticket)];
       const { state } = session;
-      const role = await roleOf(now, state.length > 0, this.parts);
+      const role = await resolveWorkerRole(now, state.length > 0, this.parts);
       const chosen = now.model ?? role.specialist?.model;
-      const worker: Worker = { ...this.parts, ticket, session, model: chosen ? named(model, chosen) : model };
-      const preparation = await device.prepare(ticket, now.base, signal, isOffline(now));
-      await session.append(...beginning(state, preparation, role));
-      crew = new Crew(
+      const worker: Worker = { ...this.parts, ticket, session, model: chosen ? withModelName(model, chosen) : model };
+      const preparation = await device.prepare(ticket, now.base, signal, isUntrusted(now));
+      await session.append(...buildOpeningEntries(state, preparation, role));
+      crew = new SubAgentPool(
         async (subAgent, task, stopped) =>
           this.runSubAgent(
             { ...worker, subAgent, session: await this.open(ticket, subAgent) },
             { preparation, parent: state, task },
             stopped,
           ),
-        bell.ring,
+        bell.notify,
       );
       await this.drive(worker, bell, signal, crew);
     } finally {
@@ -61,11 +63,11 @@ export class LocalRunner implements Runner {
   }
 
   wake(ticket: string): void {
-    this.bells.get(ticket)?.ring();
+    this.bells.get(ticket)?.notify();
   }
 
-  async progress(ticket: string): Promise<number> {
-    const { subAgents } = await this.parts.desk.ticket(ticket);
+  async measureProgress(ticket: string): Promise<number> {
+    const { subAgents } = await this.parts.host.getTicket(ticket);
     const sessions = await Promise.all(
       [undefined, ...subAgents.map(({ id }) => id)].map((id) => this.open(ticket, id)),
     );
@@ -74,19 +76,24 @@ export class LocalRunner implements Runner {
 
   private async open(ticket: string, subAgent?: string): Promise<Session> {
     const { sessionLog, clock, device } = this.parts;
-    const secrets = (): string[] => [...this.parts.secrets(), ...device.secrets()];
+    const secrets = (): string[] => [...this.parts.secrets(), ...device.getKnownSecrets()];
     return Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
   }
 
   private async runSubAgent(
     worker: Worker,
-    { preparation, parent, task }: { preparation: Preparation; parent: State; task: string },
+    { preparation, parent, task }: { preparation: PreparedWorktree; parent: WorkerState; task: string },
     signal: AbortSignal,
   ): Promise<SubAgentStatus> {
     const { ticket, session } = worker;
     try {
-      await session.append(...subAgentBeginning(session.state, preparation, parent, task));
-      return (await this.drive(worker, new Bell(), signal)) ?? { kind: "ended", report: session.state.report ?? "" };
+      await session.append(...buildSubAgentOpeningEntries(session.state, preparation, parent, task));
+      return (
+        (await this.drive(worker, new WakeSignal(), signal)) ?? {
+          kind: "ended",
+          report: session.state.finalReport ?? "",
+        }
+      );
     } finally {
       for (const [job, offset] of session.state.jobs) {
         if (job !== SET_UP_JOB)
@@ -96,17 +103,22 @@ export class LocalRunner implements Runner {
   }
 
   /** Until it rests, is aborted or, if it is a sub-agent, needs a person. */
-  private async drive(worker: Worker, bell: Bell, signal: AbortSignal, crew?: Crew): Promise<Pause | undefined> {
+  private async drive(
+    worker: Worker,
+    bell: WakeSignal,
+    signal: AbortSignal,
+    crew?: SubAgentPool,
+  ): Promise<PauseStep | undefined> {
     const { device } = this.parts;
     const { ticket, session } = worker;
     // Each of the calls that run together listens to it.
     setMaxListeners(0, signal);
     const sight = {
-      isLive: (job: string): boolean => device.isLive(ticket, job),
-      subAgent: (id: string): SubAgentStatus => crew?.status(id) ?? { kind: "running" },
+      isJobRunning: (job: string): boolean => device.isJobRunning(ticket, job),
+      getSubAgentStatus: (id: string): SubAgentStatus => crew?.status(id) ?? { kind: "running" },
     };
     while (!signal.aborted) {
-      const next = await advance(worker, sight, signal);
+      const next = await advanceWorker(worker, sight, signal);
       if (next.kind === "rest") break;
       if (next.kind === "pause") return next;
       await crew?.keepOnly(session.state.subAgents);
@@ -121,8 +133,8 @@ export class LocalRunner implements Runner {
 
   private async wait(
     ticket: string,
-    { jobs, untilMs }: Extract<Next, { kind: "wait" }>,
-    bell: Bell,
+    { jobs, untilMs }: Extract<NextAction, { kind: "wait" }>,
+    bell: WakeSignal,
     signal: AbortSignal,
   ): Promise<void> {
     const { device, clock } = this.parts;
@@ -131,7 +143,7 @@ export class LocalRunner implements Runner {
     await Promise.race([
       bell.wait(waiting),
       ...(untilMs === undefined ? [] : [clock.sleep(untilMs - clock.now(), waiting)]),
-      ...jobs.map((job) => device.jobEnd(ticket, job)),
+      ...jobs.map((job) => device.waitForJobEnd(ticket, job)),
     ]);
     over.abort();
   }

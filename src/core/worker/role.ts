@@ -1,24 +1,24 @@
-import type { Desk } from "../../domain/desk";
-import type { Holder } from "../../domain/device";
-import { type Model, ModelError } from "../../domain/model";
-import { specialistNamed } from "../../domain/specialist";
-import { isOffline, type Ticket } from "../../domain/ticket";
-import type { Role } from "./begin";
+import { requireSpecialist } from "../../domain/knowledge/specialist";
+import { isUntrusted, type Ticket } from "../../domain/tickets/ticket";
+import { type Model, ModelError } from "../../ports/model";
+import type { WorkerHost } from "../../ports/worker-host";
+import type { WorktreeHost } from "../../ports/worktree-host";
+import type { WorkerRole } from "./opening-entries";
 
 /** So many tickets can stand in a line of hand-overs. */
 const MAX_CHAIN = 3;
 
 /** A ticket that has not `begun` is refused if its specialist has gone. One that has, has the rules in its session. */
-export async function roleOf(
+export async function resolveWorkerRole(
   ticket: Ticket,
   begun: boolean,
-  { desk, device }: { desk: Desk; device: Holder },
-): Promise<Role> {
+  { host, device }: { host: WorkerHost; device: WorktreeHost },
+): Promise<WorkerRole> {
   const { planFirst, specialist: name } = ticket;
   if (name === null) return { planFirst, colleagues: [] };
-  const roster = await device.roster();
-  const specialist = begun ? roster.specialists.find((one) => one.name === name) : specialistNamed(roster, name);
-  const mayHandOver = !isOffline(ticket) && (await chainLength(ticket, desk)) < MAX_CHAIN;
+  const roster = await device.readSpecialists();
+  const specialist = begun ? roster.specialists.find((one) => one.name === name) : requireSpecialist(roster, name);
+  const mayHandOver = !isUntrusted(ticket) && (await chainLength(ticket, host)) < MAX_CHAIN;
   return {
     planFirst,
     specialist,
@@ -26,14 +26,14 @@ export async function roleOf(
   };
 }
 
-async function chainLength({ handedOver }: Ticket, desk: Desk): Promise<number> {
-  return handedOver ? 1 + (await chainLength(await desk.ticket(handedOver), desk)) : 1;
+async function chainLength({ handedOver }: Ticket, host: WorkerHost): Promise<number> {
+  return handedOver ? 1 + (await chainLength(await host.getTicket(handedOver), host)) : 1;
 }
 
 /** A name that one ticket was given and that the provider does not know must not make all other work wait. */
-export function named(model: Model, name: string): Model {
+export function withModelName(model: Model, name: string): Model {
   return {
-    problem: () => model.problem(),
+    findSetupProblem: () => model.findSetupProblem(),
     complete: (request, signal) =>
       model.complete({ ...request, model: name }, signal).catch((error: unknown) => {
         throw error instanceof ModelError && error.kind === "setup" ? new ModelError("rejected", error.message) : error;

@@ -1,9 +1,9 @@
-import type { Clock } from "../../domain/clock";
 import { STORE_VERSION } from "../../domain/event";
-import type { Log } from "../../domain/log";
-import { mask } from "../../domain/secrets";
-import { type Entry, readSession, type SessionRecord } from "../../domain/session";
-import { State } from "./state";
+import { readSessionRecords, type SessionEntry, type SessionRecord } from "../../domain/sessions/entry";
+import { maskSecrets } from "../../lib/redaction";
+import type { Clock } from "../../ports/clock";
+import type { Log } from "../../ports/log";
+import { WorkerState } from "./state";
 
 const PAGE = 200;
 /** The fields that hold what a program, a file or a model has said. */
@@ -24,7 +24,7 @@ const PROSE = new Set([
   "output",
 ]);
 
-export interface SessionParts {
+export interface SessionDeps {
   log: Pick<Log, "length" | "read" | "append">;
   clock: Clock;
   secrets: () => string[];
@@ -33,13 +33,13 @@ export interface SessionParts {
 
 /** A session's log, with the state that follows from it. No known secret gets into either. */
 export class Session {
-  readonly state: State;
+  readonly state: WorkerState;
 
-  private constructor(private readonly parts: SessionParts) {
-    this.state = new State(parts.subAgent);
+  private constructor(private readonly parts: SessionDeps) {
+    this.state = new WorkerState(parts.subAgent);
   }
 
-  static async open(parts: SessionParts): Promise<Session> {
+  static async open(parts: SessionDeps): Promise<Session> {
     const session = new Session(parts);
     await session.catchUp();
     return session;
@@ -53,27 +53,29 @@ export class Session {
   /** With their positions, a page at a time, since a session of hours may not fit in memory twice. */
   async *records(from = 0, to: number = this.parts.log.length): AsyncGenerator<[number, SessionRecord]> {
     for (let start = from; start < to; start += PAGE) {
-      const page = await readSession(this.parts.log, start, Math.min(to, start + PAGE));
+      const page = await readSessionRecords(this.parts.log, start, Math.min(to, start + PAGE));
       yield* page.map((record, index): [number, SessionRecord] => [start + index, record]);
     }
   }
 
-  async append(...entries: Entry[]): Promise<void> {
+  async append(...entries: SessionEntry[]): Promise<void> {
     if (entries.length === 0) return;
     const { log, clock, secrets } = this.parts;
-    const records = recordsOf(entries, clock.now(), secrets());
+    const records = toSessionRecords(entries, clock.now(), secrets());
     await log.append(records);
     for (const record of records) this.state.add(record);
   }
 }
 
-export function recordsOf(entries: Entry[], at: number, secrets: string[]): SessionRecord[] {
-  return entries.map((entry) => ({ v: STORE_VERSION, at, ...masked(entry, secrets) }));
+export function toSessionRecords(entries: SessionEntry[], at: number, secrets: string[]): SessionRecord[] {
+  return entries.map((entry) => ({ v: STORE_VERSION, at, ...maskSessionEntry(entry, secrets) }));
 }
 
-export function masked(entry: Entry, secrets: string[]): Entry {
+export function maskSessionEntry(entry: SessionEntry, secrets: string[]): SessionEntry {
   if (secrets.length === 0) return entry;
   const hide = (value: unknown): unknown =>
-    typeof value === "string" ? mask(value, secrets) : Array.isArray(value) ? value.map(hide) : value;
-  return JSON.parse(JSON.stringify(entry, (key, value: unknown) => (PROSE.has(key) ? hide(value) : value))) as Entry;
+    typeof value === "string" ? maskSecrets(value, secrets) : Array.isArray(value) ? value.map(hide) : value;
+  return JSON.parse(
+    JSON.stringify(entry, (key, value: unknown) => (PROSE.has(key) ? hide(value) : value)),
+  ) as SessionEntry;
 }

@@ -1,33 +1,33 @@
-import type { Permission } from "../../domain/approval";
-import type { Attachment } from "../../domain/attachment";
-import type { Finish, Proposal, Proposed } from "../../domain/desk";
-import { SET_UP_JOB } from "../../domain/device";
-import type { ToolCall, ToolSpec } from "../../domain/model";
-import type { Effect, EntryOf, JobMark, SessionRecord } from "../../domain/session";
-import { assistantMessage, editsManifest } from "../../domain/tool";
-import { abridge, Context, type Item } from "./context";
-import { Handover } from "./handover";
-import { errandNote, render, renderMemory } from "./notes";
+import type { Attachment } from "../../domain/messages/attachment";
+import { SET_UP_JOB } from "../../domain/sessions/device-call";
+import type { EntryOf, JobProgress, SessionRecord, ToolEffect } from "../../domain/sessions/entry";
+import type { ToolCall, ToolSpec } from "../../domain/sessions/model";
+import type { FinishedWork, PositionedProposal, Proposal } from "../../domain/sessions/proposal";
+import { editsManifest, toAssistantMessage } from "../../domain/sessions/tool-calls";
+import type { Permission } from "../../domain/tickets/approval";
+import { type ContextItem, ModelContext, truncateWithPointer } from "./context";
+import { ResultVerification } from "./result-verification";
+import { describeRebase, renderInboxMessage, renderMemoryChange } from "./runtime-notes";
 
 /** A longer result shows as head, tail and a pointer. `read` pages instead. */
 const SPILL_LENGTH = 24_000;
 
-export interface Asking {
+export interface PendingApproval {
   position: number;
   permission: Permission;
 }
 
 /** All that a Worker or a sub-agent knows. It is a function of the session's log, and of nothing else. */
-export class State {
+export class WorkerState {
   length = 0;
   lastEntryAt = 0;
-  readonly context = new Context();
+  readonly context = new ModelContext();
   /** Notes that came between a call and its result, where no provider accepts one. */
-  private readonly deferred: Item[] = [];
+  private readonly deferred: ContextItem[] = [];
   /** The smallest request that the provider has refused as too large since a person last spoke. */
   overflowedAt = Infinity;
   mcpTools: ToolSpec[] = [];
-  readonly proposals: Proposed[] = [];
+  readonly proposals: PositionedProposal[] = [];
   prepared = false;
   /** The last evaluation whose message is in the session. */
   read = 0;
@@ -62,9 +62,9 @@ export class State {
   /** It has answered with no call while sub-agents run, which means that it waits for them. */
   idle = false;
   /** A sub-agent's last word. */
-  report: string | undefined;
+  finalReport: string | undefined;
 
-  asking: Asking | undefined;
+  asking: PendingApproval | undefined;
   /** The commands that a person has allowed, and denied, for the first open call or for the checks. */
   allowed: string[] = [];
   denied: string[] = [];
@@ -72,7 +72,7 @@ export class State {
   wanted: string[] = [];
   private readonly askedHosts = new Set<string>();
 
-  readonly handover = new Handover();
+  readonly handover = new ResultVerification();
   /** It may change nothing until a person has approved its plan. */
   mustPlan = false;
   planFirst = false;
@@ -82,7 +82,7 @@ export class State {
   resting = false;
 
   /** The last question, and the messages since that it has not handed back. */
-  private question: { ask: Extract<Effect, { kind: "ask" }>; answers: Set<string> } | undefined;
+  private question: { ask: Extract<ToolEffect, { kind: "ask" }>; answers: Set<string> } | undefined;
 
   /** How many calls have run to their end. */
   progress = 0;
@@ -107,7 +107,7 @@ export class State {
       case "memory":
         for (const { id, text } of record.notes) this.memory.set(id, text);
         for (const id of record.forgotten) this.memory.delete(id);
-        this.hear(`[runtime] ${renderMemory(record)}`, {});
+        this.hear(`[runtime] ${renderMemoryChange(record)}`, {});
         return;
       case "tools":
         this.mcpTools = record.tools;
@@ -126,7 +126,7 @@ export class State {
         this.overflowedAt = Infinity;
         this.heard.add(record.trigger);
         this.handover.personSpoke(record.at);
-        this.hear(this.subAgent ? record.text : render(record), { pictures: record.pictures });
+        this.hear(this.subAgent ? record.text : renderInboxMessage(record), { pictures: record.pictures });
         return;
       case "note":
         this.mark(record.job);
@@ -202,7 +202,7 @@ export class State {
       case "failed":
         this.fruitless = this.repeats = 0;
         this.overflowedAt = Infinity;
-        if (this.subAgent) this.report = `It failed. ${record.reason}`;
+        if (this.subAgent) this.finalReport = `It failed. ${record.reason}`;
         else this.propose(record);
         return;
     }
@@ -216,7 +216,7 @@ export class State {
   private addCompletion(completion: EntryOf<"completion">): void {
     const { text, calls, cutOff, model, spend } = completion;
     this.context.counted(spend.inputTokens);
-    this.context.add({ position: this.position, message: assistantMessage(completion) });
+    this.context.add({ position: this.position, message: toAssistantMessage(completion) });
     this.propose({ kind: "spent", model, spend });
     this.openCalls = calls;
     this.cutOff = cutOff;
@@ -241,7 +241,7 @@ export class State {
     if (made && outcome === "ok" && editsManifest(made)) this.setUp = this.setUpCommand;
     this.context.add({
       position,
-      message: { role: "tool", call, text: paged ? text : abridge(text, SPILL_LENGTH, position) },
+      message: { role: "tool", call, text: paged ? text : truncateWithPointer(text, SPILL_LENGTH, position) },
     });
     this.openCalls = this.openCalls.filter(({ id }) => id !== call);
     if (this.openCalls.length === 0) for (const item of this.deferred.splice(0)) this.context.add(item);
@@ -300,35 +300,39 @@ export class State {
     this.propose({ kind: "rebased", base: errand.onto, absorbed: errand.absorb?.to });
     if (errand.backTo !== undefined || moved) this.setUp = this.setUpCommand;
     else this.handover.notBefore = this.lastEntryAt;
-    this.hear(`[runtime] ${errandNote(errand, conflicts)}`);
+    this.hear(`[runtime] ${describeRebase(errand, conflicts)}`);
   }
 
-  private deliver(finish: Finish | undefined): void {
+  private deliver(finish: FinishedWork | undefined): void {
     if (!finish) return;
     this.propose({ kind: "finish", ...finish });
     this.question = undefined;
     this.resting = true;
   }
 
-  private finish(effect: Extract<Effect, { kind: "finish" }>): void {
+  private finish(effect: Extract<ToolEffect, { kind: "finish" }>): void {
     this.handover.finish(effect);
-    if (this.subAgent) this.report = [effect.summary, effect.details].filter(Boolean).join("\n\n");
+    if (this.subAgent) this.finalReport = [effect.summary, effect.details].filter(Boolean).join("\n\n");
   }
 
   private hear(text: string, fromPerson?: { pictures?: Attachment[] }): void {
     const { position } = this;
     const verbatim = fromPerson !== undefined;
-    const item: Item = {
+    const item: ContextItem = {
       position,
       verbatim,
-      message: { role: "user", text: verbatim ? text : abridge(text, SPILL_LENGTH, position), ...fromPerson },
+      message: {
+        role: "user",
+        text: verbatim ? text : truncateWithPointer(text, SPILL_LENGTH, position),
+        ...fromPerson,
+      },
     };
     if (this.openCalls.length > 0) this.deferred.push(item);
     else this.context.add(item);
     this.resting = this.idle = false;
   }
 
-  private mark(job: JobMark | undefined): void {
+  private mark(job: JobProgress | undefined): void {
     if (!job) return;
     if (!job.ended) this.jobs.set(job.id, job.offset);
     else if (this.subAgents.delete(job.id)) this.propose({ kind: "subAgentEnded", subAgent: job.id });

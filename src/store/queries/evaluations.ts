@@ -1,4 +1,4 @@
-import type { Evaluation } from "../../domain/evaluation";
+import type { Evaluation } from "../../domain/messages/evaluation";
 import { Table } from "../table";
 
 export class EvaluationTable extends Table<Evaluation> {

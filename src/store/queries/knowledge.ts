@@ -1,6 +1,6 @@
-import type { Draft } from "../../domain/draft";
-import type { Finding } from "../../domain/finding";
-import type { Note } from "../../domain/memory";
+import type { Note } from "../../domain/knowledge/note";
+import type { TuningDraft } from "../../domain/watchdog/draft";
+import type { Finding } from "../../domain/watchdog/finding";
 import { Table } from "../table";
 
 export class NoteTable extends Table<Note> {
@@ -40,8 +40,8 @@ export class FindingTable extends Table<Finding> {
   }
 }
 
-export class DraftTable extends Table<Draft> {
-  withStatus(status: Draft["status"]): Draft[] {
+export class DraftTable extends Table<TuningDraft> {
+  withStatus(status: TuningDraft["status"]): TuningDraft[] {
     return this.where("status = ? ORDER BY seq", status);
   }
 

@@ -1,12 +1,12 @@
-import { type Need, needId } from "../../domain/need";
-import type { Ticket } from "../../domain/ticket";
-import { USER } from "../../domain/trigger";
+import { LOCAL_USER } from "../../domain/messages/trigger";
+import { type Need, needId } from "../../domain/tickets/need";
+import type { Ticket } from "../../domain/tickets/ticket";
 import { Table } from "../table";
 
 /** On a hub, a ticket from a colleague's editor or terminal concerns that colleague, and the owner of its device. */
-const CONCERNS_PERSON = `(?1 = '${USER}' OR NOT EXISTS (
+const CONCERNS_PERSON = `(?1 = '${LOCAL_USER}' OR NOT EXISTS (
   SELECT 1 FROM tickets WHERE tickets.id = needs.ticket AND tickets.body ->> 'place' IN ('editor', 'cli')
-    AND tickets.body ->> 'requester' NOT IN (?1, '${USER}') AND instr(ifnull(tickets.body ->> 'device', ''), ?1 || '/') != 1))`;
+    AND tickets.body ->> 'requester' NOT IN (?1, '${LOCAL_USER}') AND instr(ifnull(tickets.body ->> 'device', ''), ?1 || '/') != 1))`;
 
 export class NeedTable extends Table<Need> {
   ofTicket(ticket: string): Need[] {
@@ -24,7 +24,7 @@ export class NeedTable extends Table<Need> {
   }
 
   /** The needs that hold up work. They are few, however long the history is. */
-  blocking(person: string = USER): Need[] {
+  blocking(person: string = LOCAL_USER): Need[] {
     const kinds = "'model', 'budget', 'approval', 'answer', 'routing', 'watchdog', 'setUp'";
     return this.where(`${CONCERNS_PERSON} AND kind IN (${kinds}) ORDER BY seq`, person);
   }

@@ -1,6 +1,6 @@
-import type { Erasure } from "../../domain/erasure";
-import type { Reply } from "../../domain/reply";
-import { type ChannelName, USER } from "../../domain/trigger";
+import type { Erasure } from "../../domain/knowledge/erasure";
+import { type ChannelName, LOCAL_USER } from "../../domain/messages/trigger";
+import type { Reply } from "../../domain/replies/reply";
 import { IN_JSON_LIST, Table } from "../table";
 
 const NOT_ACK_OR_PROGRESS = "body ->> 'kind' NOT IN ('ack', 'progress')";
@@ -9,10 +9,10 @@ const NOT_ACK_OR_PROGRESS = "body ->> 'kind' NOT IN ('ack', 'progress')";
 export class ReplyTable extends Table<Reply> {
   /** On a hub, a reply in a thread that only other people have written in is left for them. */
   undeliveredFor(person: string, channel: ChannelName): Reply[] {
-    const writers = `SELECT "from" FROM triggers WHERE thread = replies.thread AND "from" != '${USER}'`;
+    const writers = `SELECT "from" FROM triggers WHERE thread = replies.thread AND "from" != '${LOCAL_USER}'`;
     return this.where(
       `delivered = 0 AND body ->> 'channel' = ?1
-       AND (?2 = '${USER}' OR ?2 IN (${writers}) OR NOT EXISTS (${writers})) ORDER BY seq LIMIT 200`,
+       AND (?2 = '${LOCAL_USER}' OR ?2 IN (${writers}) OR NOT EXISTS (${writers})) ORDER BY seq LIMIT 200`,
       channel,
       person,
     );

@@ -1,5 +1,5 @@
-import { dayEnd } from "../../domain/budget";
-import { NO_SPEND, type Spend } from "../../domain/model";
+import { NO_SPEND, type Spend } from "../../domain/sessions/spend";
+import { getEndOfDay } from "../../domain/tickets/budget";
 import { Table } from "../table";
 
 interface DaySpend {
@@ -14,7 +14,7 @@ interface DaySpend {
 
 export class DayTable extends Table<DaySpend> {
   containing(time: number): DaySpend {
-    const id = dayEnd(time);
+    const id = getEndOfDay(time);
     return this.find(id) ?? { id, spend: NO_SPEND, renewedAt: NO_SPEND, watchdog: NO_SPEND };
   }
 

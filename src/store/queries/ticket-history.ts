@@ -1,23 +1,23 @@
-import type { PersonDecision } from "../../domain/decision";
-import type { Result } from "../../domain/evidence";
-import type { Status } from "../../domain/ticket";
-import type { Undoable } from "../../domain/undo";
+import type { UndoableAction } from "../../domain/merging/undo";
+import type { PersonDecision } from "../../domain/person-decision";
+import type { TicketStatus } from "../../domain/tickets/status";
+import type { TicketResult } from "../../domain/verification/evidence";
 import { NO_LIMIT, Table } from "../table";
 
-export class ResultTable extends Table<Result> {
-  ofTicket(ticket: string): Result[] {
+export class ResultTable extends Table<TicketResult> {
+  ofTicket(ticket: string): TicketResult[] {
     return this.where("ticket = ? ORDER BY seq", ticket);
   }
 
-  newestOfTicket(ticket: string, limit: number): Result[] {
+  newestOfTicket(ticket: string, limit: number): TicketResult[] {
     return this.where("ticket = ? ORDER BY seq DESC LIMIT ?", ticket, limit);
   }
 
-  latest(ticket: string): Result | undefined {
+  latest(ticket: string): TicketResult | undefined {
     return this.newestOfTicket(ticket, 1)[0];
   }
 
-  latestOfEachOpenTicket(): Result[] {
+  latestOfEachOpenTicket(): TicketResult[] {
     return this.where(
       "seq IN (SELECT max(seq) FROM results WHERE ticket IN (SELECT id FROM tickets WHERE status != 'closed') GROUP BY ticket)",
     );
@@ -27,7 +27,7 @@ export class ResultTable extends Table<Result> {
 interface StatusMove {
   id: number;
   ticket: string;
-  to: Status;
+  to: TicketStatus;
   at: number;
 }
 
@@ -37,7 +37,7 @@ export class MoveTable extends Table<StatusMove> {
     return this.where("ticket = ? ORDER BY seq", ticket);
   }
 
-  latestTo(ticket: string, status: Status): StatusMove | undefined {
+  latestTo(ticket: string, status: TicketStatus): StatusMove | undefined {
     return this.where("ticket = ? AND body ->> 'to' = ? ORDER BY seq DESC LIMIT 1", ticket, status)[0];
   }
 
@@ -56,16 +56,16 @@ export class MoveTable extends Table<StatusMove> {
 }
 
 /** The actions that people have taken and have not undone. A subject is a ticket or a note. */
-export class UndoableTable extends Table<Undoable> {
-  newestOn(subject: string, limit = NO_LIMIT): Undoable[] {
+export class UndoableTable extends Table<UndoableAction> {
+  newestOn(subject: string, limit = NO_LIMIT): UndoableAction[] {
     return this.where("subject = ? ORDER BY seq DESC LIMIT ?", subject, limit);
   }
 
-  newestBy(person: string, limit: number): Undoable[] {
+  newestBy(person: string, limit: number): UndoableAction[] {
     return this.where(`"by" = ? ORDER BY seq DESC LIMIT ?`, person, limit);
   }
 
-  latest(subject: string): Undoable | undefined {
+  latest(subject: string): UndoableAction | undefined {
     return this.newestOn(subject, 1)[0];
   }
 }

@@ -1,6 +1,7 @@
-import { Refusal } from "../../domain/refusal";
-import { oneLine } from "../../domain/text";
-import type { Status, Ticket } from "../../domain/ticket";
+import type { TicketStatus } from "../../domain/tickets/status";
+import type { Ticket } from "../../domain/tickets/ticket";
+import { UserError } from "../../lib/errors";
+import { toOneLine } from "../../lib/text";
 import { IN_JSON_LIST, NO_LIMIT, Table } from "../table";
 
 const ACTIVE = "status IN ('queued', 'running', 'waiting')";
@@ -10,12 +11,12 @@ export class TicketTable extends Table<Ticket> {
   getByPrefix(prefix: string): Ticket {
     const [ticket, ...others] = this.withPrefix(prefix);
     if (!ticket)
-      throw new Refusal(
-        `No ticket has an id that starts with "${oneLine(prefix, 40)}". Look it up in the list of tickets.`,
+      throw new UserError(
+        `No ticket has an id that starts with "${toOneLine(prefix, 40)}". Look it up in the list of tickets.`,
       );
     if (others.length === 0) return ticket;
     const choices = [ticket, ...others].map(({ id, title }) => `${id} (${title})`).join(", ");
-    throw new Refusal(`"${prefix}" could mean ${choices}. Give more of the id.`);
+    throw new UserError(`"${prefix}" could mean ${choices}. Give more of the id.`);
   }
 
   /** Returns at most five tickets, which is enough to tell whether a prefix is unique. */
@@ -24,11 +25,11 @@ export class TicketTable extends Table<Ticket> {
     return id ? this.where("id >= ? AND id < ? LIMIT 5", id, `${id}~`) : [];
   }
 
-  withStatus(status: Status): Ticket[] {
+  withStatus(status: TicketStatus): Ticket[] {
     return this.where("status = ? ORDER BY seq", status);
   }
 
-  countWithStatus(status: Status): number {
+  countWithStatus(status: TicketStatus): number {
     return this.count("status = ?", status);
   }
 
@@ -135,7 +136,7 @@ export class TicketTable extends Table<Ticket> {
     return this.count("createdAt > ?", time);
   }
 
-  countMovedAfter(time: number, to: Status): number {
+  countMovedAfter(time: number, to: TicketStatus): number {
     return this.count("id IN (SELECT ticket FROM moves WHERE at > ? AND body ->> 'to' = ?)", time, to);
   }
 
@@ -156,7 +157,7 @@ export class TicketTable extends Table<Ticket> {
   }
 
   /** The tickets that are active or have moved since a time. With `withText`, each has its id, title and request. */
-  recentlyActive(since: number, status: Status | undefined, withText: boolean): [id: string, text: string][] {
+  recentlyActive(since: number, status: TicketStatus | undefined, withText: boolean): [id: string, text: string][] {
     return this.select(
       `id, ${withText ? "id || ' ' || (body ->> 'title') || ' ' || (body ->> 'request')" : "''"}`,
       `(${ACTIVE} OR id IN (SELECT ticket FROM moves WHERE at >= ?)) AND ifnull(status = ?, 1) AND NOT body ->> 'erased'`,

@@ -1,5 +1,5 @@
-import { ERASED } from "../../domain/erasure";
-import type { Trigger } from "../../domain/trigger";
+import { ERASED } from "../../domain/knowledge/erasure";
+import type { Trigger } from "../../domain/messages/trigger";
 import { IN_JSON_LIST, Table } from "../table";
 
 const BEFORE_TRIGGER = "seq < (SELECT seq FROM triggers WHERE id = ?1)";

@@ -1,61 +1,68 @@
-import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
-import type { Forge } from "../../../domain/forge";
-import { type Comment, type Conversation, numberOf, postOnce } from "../forge-text";
-import type { Lifetime } from "../pace";
+import type { ChannelCursor } from "../../../domain/messages/channel";
+import {
+  type Channel,
+  ChannelError,
+  type ChannelIdentity,
+  type ChannelInbox,
+  type OutgoingMessage,
+} from "../../../ports/channel";
+import type { Forge } from "../../../ports/forge";
+import { type ForgeComment, type ForgeThread, parseTrailingNumber, postCommentOnce } from "../forge-comments";
+import type { ChannelDeps } from "../rate-limiter";
 import type { GitHubSettings } from "../settings";
 import { GitHubApi } from "./api";
 import { GitHubForge } from "./forge";
-import { Reader } from "./reader";
-import { Issue, LineComment, WithId } from "./schemas";
-import { commentOf, Threads } from "./threads";
+import { GitHubPoll } from "./poll";
+import { GitHubRepository, toForgeComment } from "./repository";
+import { GitHubEntity, GitHubIssue, GitHubLineComment } from "./schemas";
 
 export class GitHubChannel implements Channel {
   readonly forge: Forge;
-  private readonly threads: Threads;
+  private readonly threads: GitHubRepository;
 
-  constructor(settings: GitHubSettings, lifetime: Lifetime) {
-    this.threads = new Threads(new GitHubApi(settings, lifetime), settings);
+  constructor(settings: GitHubSettings, lifetime: ChannelDeps) {
+    this.threads = new GitHubRepository(new GitHubApi(settings, lifetime), settings);
     this.forge = new GitHubForge(this.threads);
   }
 
-  async check(): Promise<Identity> {
+  async testConnection(): Promise<ChannelIdentity> {
     const { api, settings, place } = this.threads;
-    const { login, now } = await api.me();
-    await api.get(Issue.array(), "/issues", { per_page: "1" });
-    this.threads.me = login;
+    const { login, now } = await api.getAccount();
+    await api.get(GitHubIssue.array(), "/issues", { per_page: "1" });
+    this.threads.ownLogin = login;
     return { source: `${settings.url} ${place}`, account: `${settings.repository} · ${login}`, places: [], now };
   }
 
-  catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor> {
-    return new Reader(this.threads, inbox).poll(cursor);
+  catchUp(cursor: ChannelCursor, inbox: ChannelInbox): Promise<ChannelCursor> {
+    return new GitHubPoll(this.threads, inbox).run(cursor);
   }
 
-  async send(post: Post): Promise<"sent" | "taken"> {
+  async send(post: OutgoingMessage): Promise<"sent" | "taken"> {
     const { threads } = this;
-    const number = numberOf(post.thread);
-    if (post.thread !== threads.thread(number))
+    const number = parseTrailingNumber(post.thread);
+    if (post.thread !== threads.threadId(number))
       throw new ChannelError("That repository is no longer connected.", { final: true });
     // A claim goes where every install looks for it.
     const conversation = post.spot && !post.claim ? this.onLine(number, post.spot) : this.conversation(number);
-    return postOnce(conversation, threads.me, post);
+    return postCommentOnce(conversation, threads.ownLogin, post);
   }
 
-  private conversation(number: number): Conversation<Comment> {
+  private conversation(number: number): ForgeThread<ForgeComment> {
     const { threads } = this;
     return {
-      read: () => threads.read(number),
-      write: (body) => threads.api.post(WithId, `/issues/${number}/comments`, { body }),
-      remove: ({ id }) => threads.api.delete(`/issues/comments/${id}`),
-      counts: ({ author }) => threads.mayWrite(author),
+      listComments: () => threads.listComments(number),
+      addComment: (body) => threads.api.post(GitHubEntity, `/issues/${number}/comments`, { body }),
+      deleteComment: ({ id }) => threads.api.delete(`/issues/comments/${id}`),
+      mayClaim: ({ author }) => threads.mayWrite(author),
     };
   }
 
-  private onLine(number: number, first: string): Conversation<Comment> {
+  private onLine(number: number, first: string): ForgeThread<ForgeComment> {
     const { api } = this.threads;
     return {
       ...this.conversation(number),
-      read: async () => (await api.list(LineComment, `/pulls/${number}/comments`)).map(commentOf),
-      write: (body) => api.post(WithId, `/pulls/${number}/comments/${first}/replies`, { body }),
+      listComments: async () => (await api.list(GitHubLineComment, `/pulls/${number}/comments`)).map(toForgeComment),
+      addComment: (body) => api.post(GitHubEntity, `/pulls/${number}/comments/${first}/replies`, { body }),
     };
   }
 }

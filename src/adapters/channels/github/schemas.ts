@@ -1,73 +1,77 @@
 import * as z from "zod";
-import { Time } from "../answers";
+import { ForgeTimestamp } from "../errors";
 
 // The fields of GitHub's answers that are used.
 
 const text = z.string().nullish();
 
-export const User = z.object({ login: z.string(), type: z.string().optional() });
-export type User = z.infer<typeof User>;
+export const GitHubUser = z.object({ login: z.string(), type: z.string().optional() });
+export type GitHubUser = z.infer<typeof GitHubUser>;
 
 /** A message whose author cannot be read counts as nobody's. */
-const Author = User.nullable().catch(null);
+const GitHubAuthor = GitHubUser.nullable().catch(null);
 
-export const Written = z.object({
+export const GitHubMessage = z.object({
   id: z.number(),
   node_id: z.string(),
-  user: Author,
+  user: GitHubAuthor,
   body: text,
   html_url: z.string(),
-  created_at: Time,
-  updated_at: Time,
+  created_at: ForgeTimestamp,
+  updated_at: ForgeTimestamp,
 });
-export type Written = z.infer<typeof Written>;
+export type GitHubMessage = z.infer<typeof GitHubMessage>;
 
-export const Issue = Written.extend({ number: z.number(), title: z.string(), pull_request: z.object({}).nullish() });
-export type Issue = z.infer<typeof Issue>;
+export const GitHubIssue = GitHubMessage.extend({
+  number: z.number(),
+  title: z.string(),
+  pull_request: z.object({}).nullish(),
+});
+export type GitHubIssue = z.infer<typeof GitHubIssue>;
 
-export const IssueComment = Written.extend({ issue_url: z.string() });
-export type IssueComment = z.infer<typeof IssueComment>;
+export const GitHubIssueComment = GitHubMessage.extend({ issue_url: z.string() });
+export type GitHubIssueComment = z.infer<typeof GitHubIssueComment>;
 
-export const Review = Written.omit({ created_at: true, updated_at: true }).extend({
+export const GitHubReview = GitHubMessage.omit({ created_at: true, updated_at: true }).extend({
   state: z.string(),
-  submitted_at: Time.nullish(),
+  submitted_at: ForgeTimestamp.nullish(),
 });
-export type Review = z.infer<typeof Review>;
+export type GitHubReview = z.infer<typeof GitHubReview>;
 
-export const LineComment = Written.extend({
+export const GitHubLineComment = GitHubMessage.extend({
   path: z.string(),
   line: z.number().nullish(),
   diff_hunk: z.string(),
   in_reply_to_id: z.number().nullish(),
   pull_request_url: z.string(),
 });
-export type LineComment = z.infer<typeof LineComment>;
+export type GitHubLineComment = z.infer<typeof GitHubLineComment>;
 
-export const IssueEvent = z.object({
+export const GitHubIssueEvent = z.object({
   id: z.number(),
   event: z.string(),
-  actor: Author,
-  created_at: Time,
+  actor: GitHubAuthor,
+  created_at: ForgeTimestamp,
   label: z.object({ name: text }).nullish(),
-  issue: Issue.nullish(),
+  issue: GitHubIssue.nullish(),
 });
-export type IssueEvent = z.infer<typeof IssueEvent>;
+export type GitHubIssueEvent = z.infer<typeof GitHubIssueEvent>;
 
-export const WithId = z.object({ id: z.number() });
+export const GitHubEntity = z.object({ id: z.number() });
 
-const Side = z.object({ ref: z.string(), sha: z.string(), repo: WithId.nullable() });
+const GitHubPullBranch = z.object({ ref: z.string(), sha: z.string(), repo: GitHubEntity.nullable() });
 
-export const PullRequest = z.object({
+export const GitHubPullRequest = z.object({
   number: z.number(),
   html_url: z.string(),
   state: z.string(),
   merged_at: text,
-  head: Side,
-  base: Side,
+  head: GitHubPullBranch,
+  base: GitHubPullBranch,
 });
-export type PullRequest = z.infer<typeof PullRequest>;
+export type GitHubPullRequest = z.infer<typeof GitHubPullRequest>;
 
-export const CheckRun = z.object({
+export const GitHubCheckRun = z.object({
   id: z.number(),
   name: z.string(),
   conclusion: text,
@@ -75,15 +79,20 @@ export const CheckRun = z.object({
   app: z.object({ slug: text }).nullish(),
   output: z.object({ title: text, summary: text, text }).nullish(),
 });
-export type CheckRun = z.infer<typeof CheckRun>;
+export type GitHubCheckRun = z.infer<typeof GitHubCheckRun>;
 
-export const Status = z.object({ context: z.string(), state: z.string(), description: text, target_url: text });
+export const GitHubCommitStatus = z.object({
+  context: z.string(),
+  state: z.string(),
+  description: text,
+  target_url: text,
+});
 
-export const Repository = z.object({ fork: z.boolean(), name: z.string(), owner: User });
+export const GitHubRepositoryInfo = z.object({ fork: z.boolean(), name: z.string(), owner: GitHubUser });
 
-export const Permission = z.object({ permission: z.string() });
+export const GitHubPermission = z.object({ permission: z.string() });
 
-export const Editors = z.object({
-  data: z.object({ nodes: z.array(z.object({ editor: User.nullish() }).nullable()) }).nullish(),
+export const GitHubEditors = z.object({
+  data: z.object({ nodes: z.array(z.object({ editor: GitHubUser.nullish() }).nullable()) }).nullish(),
   errors: z.array(z.object({ type: text })).optional(),
 });

@@ -1,52 +1,71 @@
-import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
-import type { Forge } from "../../../domain/forge";
-import { type Conversation, numberOf, postOnce } from "../forge-text";
-import type { Lifetime } from "../pace";
+import type { ChannelCursor } from "../../../domain/messages/channel";
+import {
+  type Channel,
+  ChannelError,
+  type ChannelIdentity,
+  type ChannelInbox,
+  type OutgoingMessage,
+} from "../../../ports/channel";
+import type { Forge } from "../../../ports/forge";
+import { type ForgeThread, parseTrailingNumber, postCommentOnce } from "../forge-comments";
+import type { ChannelDeps } from "../rate-limiter";
 import type { GitLabSettings } from "../settings";
 import { GitLabForge } from "./forge";
-import { descriptionOf, type Note, Project, read } from "./project";
-import { poll } from "./reader";
-import { Subject, User, WithId } from "./schemas";
+import { pollGitLab } from "./poll";
+import { descriptionAsNote, type GitLabNote, GitLabProject, parseGitLabResponse } from "./project";
+import { GitLabEntity, GitLabIssuable, GitLabUser } from "./schemas";
 
 export class GitLabChannel implements Channel {
   readonly forge: Forge;
-  private readonly project: Project;
+  private readonly project: GitLabProject;
 
-  constructor(settings: GitLabSettings, lifetime: Lifetime) {
-    this.project = new Project(settings, lifetime);
+  constructor(settings: GitLabSettings, lifetime: ChannelDeps) {
+    this.project = new GitLabProject(settings, lifetime);
     this.forge = new GitLabForge(this.project);
   }
 
-  async check(): Promise<Identity> {
+  async testConnection(): Promise<ChannelIdentity> {
     const { project } = this;
     const { api, path, place, settings } = project;
-    project.me = (await read(User, api.Users.showCurrentUser())).username;
-    await read(WithId, api.Projects.show(path));
-    return { source: `${settings.url} ${place}`, account: `${path} · ${project.me}`, places: [], now: project.now };
+    project.ownUsername = (await parseGitLabResponse(GitLabUser, api.Users.showCurrentUser())).username;
+    await parseGitLabResponse(GitLabEntity, api.Projects.show(path));
+    return {
+      source: `${settings.url} ${place}`,
+      account: `${path} · ${project.ownUsername}`,
+      places: [],
+      now: project.serverTime,
+    };
   }
 
-  catchUp(cursor: Cursor, inbox: Inbox): Promise<Cursor> {
-    return poll(this.project, cursor, inbox);
+  catchUp(cursor: ChannelCursor, inbox: ChannelInbox): Promise<ChannelCursor> {
+    return pollGitLab(this.project, cursor, inbox);
   }
 
-  async send(post: Post): Promise<"sent" | "taken"> {
+  async send(post: OutgoingMessage): Promise<"sent" | "taken"> {
     const { project } = this;
     const { api, path } = project;
     const { thread, spot } = post;
-    const [sign, iid] = [/!\d+$/.test(thread) ? ("!" as const) : ("#" as const), numberOf(thread)];
-    if (thread !== project.thread(sign, iid))
+    const [sign, iid] = [/!\d+$/.test(thread) ? ("!" as const) : ("#" as const), parseTrailingNumber(thread)];
+    if (thread !== project.threadId(sign, iid))
       throw new ChannelError("That project is no longer connected.", { final: true });
-    const discussions = project.discussions(sign);
+    const discussions = project.discussionsApi(sign);
     const subject = (): Promise<unknown> =>
       sign === "#" ? api.Issues.show(iid, { projectId: path }) : api.MergeRequests.show(path, iid);
     // A new discussion would have to be resolved before a merge, and a plain note need not.
     const notes = sign === "#" ? api.IssueNotes : api.MergeRequestNotes;
-    const conversation: Conversation<Note> = {
-      read: async () => [descriptionOf(await read(Subject, subject())), ...(await project.notes(sign, iid)).notes],
-      write: (body) => read(WithId, spot ? discussions.addNote(path, iid, spot, body) : notes.create(path, iid, body)),
-      remove: ({ id }) => notes.remove(path, iid, id),
-      counts: ({ user }) => project.mayWrite(user),
+    const conversation: ForgeThread<GitLabNote> = {
+      listComments: async () => [
+        descriptionAsNote(await parseGitLabResponse(GitLabIssuable, subject())),
+        ...(await project.listNotes(sign, iid)).notes,
+      ],
+      addComment: (body) =>
+        parseGitLabResponse(
+          GitLabEntity,
+          spot ? discussions.addNote(path, iid, spot, body) : notes.create(path, iid, body),
+        ),
+      deleteComment: ({ id }) => notes.remove(path, iid, id),
+      mayClaim: ({ user }) => project.mayWrite(user),
     };
-    return postOnce(conversation, project.me, post);
+    return postCommentOnce(conversation, project.ownUsername, post);
   }
 }

@@ -1,23 +1,27 @@
-import type { Failure, Forge, Opening, Pull, PullState } from "../../../domain/forge";
-import { pullText } from "../forge-text";
-import { ifFinal } from "../pace";
-import { EVERY_PAGE, type Project, read } from "./project";
-import { Commit, Job, MergeRequest, ProjectInfo, User, WithId } from "./schemas";
+import type { PullRequest } from "../../../domain/merging/pull-request";
+import type { FailedForgeCheck, Forge, NewPullRequest, PullRequestState } from "../../../ports/forge";
+import { formatPullRequestText } from "../forge-comments";
+import { ignoreFinalError } from "../rate-limiter";
+import { GITLAB_PAGING, type GitLabProject, parseGitLabResponse } from "./project";
+import { GitLabCommit, GitLabEntity, GitLabJob, GitLabMergeRequest, GitLabProjectInfo, GitLabUser } from "./schemas";
 
 export class GitLabForge implements Forge {
   readonly channel = "gitlab";
 
-  constructor(private readonly project: Project) {}
+  constructor(private readonly project: GitLabProject) {}
 
   isUp(): Promise<boolean> {
-    return read(User, this.project.api.Users.showCurrentUser()).then(
+    return parseGitLabResponse(GitLabUser, this.project.api.Users.showCurrentUser()).then(
       () => true,
       () => false,
     );
   }
 
-  async pull(number: number): Promise<PullState> {
-    const found = await read(MergeRequest, this.project.api.MergeRequests.show(this.project.path, number));
+  async getPullRequest(number: number): Promise<PullRequestState> {
+    const found = await parseGitLabResponse(
+      GitLabMergeRequest,
+      this.project.api.MergeRequests.show(this.project.path, number),
+    );
     const { state, source_project_id, target_project_id, source_branch, target_branch, sha } = found;
     return {
       ...this.named(found),
@@ -30,16 +34,23 @@ export class GitLabForge implements Forge {
     };
   }
 
-  async open(opening: Opening): Promise<Pull> {
+  async openPullRequest(opening: NewPullRequest): Promise<PullRequest> {
     const { api, path } = this.project;
-    const { title, body: description } = pullText(opening);
+    const { title, body: description } = formatPullRequestText(opening);
     const { branch, target } = opening;
     const fork = await this.forkAt(opening.source);
-    const all = await read(MergeRequest.array(), api.MergeRequests.all({ projectId: path, sourceBranch: branch }));
+    const all = await parseGitLabResponse(
+      GitLabMergeRequest.array(),
+      api.MergeRequests.all({ projectId: path, sourceBranch: branch }),
+    );
     const known = all.find((one) => one.source_project_id === (fork?.id ?? one.target_project_id));
     const options = { description, ...(fork && { targetProjectId: fork.targetId }) };
     return this.named(
-      known ?? (await read(MergeRequest, api.MergeRequests.create(fork?.id ?? path, branch, target, title, options))),
+      known ??
+        (await parseGitLabResponse(
+          GitLabMergeRequest,
+          api.MergeRequests.create(fork?.id ?? path, branch, target, title, options),
+        )),
     );
   }
 
@@ -50,40 +61,43 @@ export class GitLabForge implements Forge {
     const prefix = new URL(settings.url).pathname.replace(/^\/+|\/*$/g, "");
     const name = prefix && source?.startsWith(`${prefix}/`) ? source.slice(prefix.length + 1) : source;
     if (!name || name.toLowerCase() === path.toLowerCase()) return undefined;
-    const found = await read(ProjectInfo, api.Projects.show(name)).catch(ifFinal);
+    const found = await parseGitLabResponse(GitLabProjectInfo, api.Projects.show(name)).catch(ignoreFinalError);
     if (!found?.forked_from_project) return undefined;
-    const { id: targetId } = await read(WithId, api.Projects.show(path));
+    const { id: targetId } = await parseGitLabResponse(GitLabEntity, api.Projects.show(path));
     return found.id === targetId ? undefined : { id: found.id, targetId };
   }
 
-  async failures({ number, head }: PullState): Promise<Failure[]> {
+  async listFailedChecks({ number, head }: PullRequestState): Promise<FailedForgeCheck[]> {
     const { api, path } = this.project;
     const {
       head_pipeline: pipeline,
       source_project_id,
       target_project_id,
-    } = await read(MergeRequest, api.MergeRequests.show(path, number));
+    } = await parseGitLabResponse(GitLabMergeRequest, api.MergeRequests.show(path, number));
     if (pipeline?.status !== "failed") return [];
     // A pipeline of the merged result runs on a child of the head. Any other is of an older head.
-    if (pipeline.sha !== head && !(await read(Commit, api.Commits.show(path, pipeline.sha))).parent_ids?.includes(head))
+    if (
+      pipeline.sha !== head &&
+      !(await parseGitLabResponse(GitLabCommit, api.Commits.show(path, pipeline.sha))).parent_ids?.includes(head)
+    )
       return [];
     // A fork's pipeline runs in the fork.
     const where =
       pipeline.project_id === source_project_id && source_project_id !== target_project_id ? source_project_id : path;
-    const jobs = await read(
-      Job.array(),
-      api.Jobs.all(where, { pipelineId: pipeline.id, scope: "failed", ...EVERY_PAGE }),
+    const jobs = await parseGitLabResponse(
+      GitLabJob.array(),
+      api.Jobs.all(where, { pipelineId: pipeline.id, scope: "failed", ...GITLAB_PAGING }),
     );
     return jobs
       .filter(({ allow_failure }) => !allow_failure)
       .map(({ id, name, web_url: url }) => ({
         name,
         url,
-        log: async () => (await api.Jobs.showLog(where, id).catch(ifFinal)) ?? "",
+        readLog: async () => (await api.Jobs.showLog(where, id).catch(ignoreFinalError)) ?? "",
       }));
   }
 
-  private named({ iid: number, web_url: url }: { iid: number; web_url: string }): Pull {
-    return { channel: "gitlab", number, url, thread: this.project.thread("!", number) };
+  private named({ iid: number, web_url: url }: { iid: number; web_url: string }): PullRequest {
+    return { channel: "gitlab", number, url, thread: this.project.threadId("!", number) };
   }
 }

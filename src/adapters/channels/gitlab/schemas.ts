@@ -1,30 +1,30 @@
 import * as z from "zod";
-import { Time } from "../answers";
+import { ForgeTimestamp } from "../errors";
 
 // The fields of GitLab's answers that are used.
 
-export const WithId = z.object({ id: z.number() });
+export const GitLabEntity = z.object({ id: z.number() });
 
-export const User = z.object({ id: z.number(), username: z.string() });
-export type User = z.infer<typeof User>;
+export const GitLabUser = z.object({ id: z.number(), username: z.string() });
+export type GitLabUser = z.infer<typeof GitLabUser>;
 
-export const ProjectInfo = WithId.extend({ forked_from_project: WithId.nullish() });
+export const GitLabProjectInfo = GitLabEntity.extend({ forked_from_project: GitLabEntity.nullish() });
 
 /** An issue or a merge request. */
-export const Subject = z.object({
+export const GitLabIssuable = z.object({
   iid: z.number(),
   title: z.string(),
   description: z.string().nullish(),
-  author: User,
+  author: GitLabUser,
   labels: z.array(z.unknown()),
   confidential: z.boolean().optional(),
   web_url: z.string(),
-  created_at: Time,
-  updated_at: Time,
+  created_at: ForgeTimestamp,
+  updated_at: ForgeTimestamp,
 });
-export type Subject = z.infer<typeof Subject>;
+export type GitLabIssuable = z.infer<typeof GitLabIssuable>;
 
-export const MergeRequest = z.object({
+export const GitLabMergeRequest = z.object({
   iid: z.number(),
   web_url: z.string(),
   state: z.string(),
@@ -38,16 +38,16 @@ export const MergeRequest = z.object({
     .nullish(),
 });
 
-export const Discussion = z.object({
+export const GitLabDiscussion = z.object({
   id: z.string(),
   notes: z
     .array(
       z.object({
         id: z.number(),
         body: z.string(),
-        author: User,
+        author: GitLabUser,
         system: z.boolean(),
-        created_at: Time,
+        created_at: ForgeTimestamp,
         internal: z.boolean().nullish(),
         resolvable: z.boolean().nullish(),
         position: z
@@ -58,19 +58,19 @@ export const Discussion = z.object({
     .default([]),
 });
 
-export const LabelEvent = z.object({
+export const GitLabLabelEvent = z.object({
   id: z.number(),
   action: z.string(),
-  user: User.nullish(),
+  user: GitLabUser.nullish(),
   label: z.object({ name: z.string() }).nullish(),
-  created_at: Time,
+  created_at: ForgeTimestamp,
 });
 
-export const Member = z.object({ access_level: z.number() });
+export const GitLabMember = z.object({ access_level: z.number() });
 
-export const Commit = z.object({ parent_ids: z.array(z.string()).nullish() });
+export const GitLabCommit = z.object({ parent_ids: z.array(z.string()).nullish() });
 
-export const Job = z.object({
+export const GitLabJob = z.object({
   id: z.number(),
   name: z.string(),
   web_url: z.string().optional(),

@@ -1,22 +1,28 @@
 import { SocketModeClient } from "@slack/socket-mode";
 import * as undici from "undici";
-import { MAX_ATTACHMENTS } from "../../../domain/attachment";
-import { type Channel, ChannelError, type Cursor, type Identity, type Inbox, type Post } from "../../../domain/channel";
-import { readMention } from "../../../domain/quotes";
-import { paragraphs } from "../../../domain/report";
-import { clip } from "../../../domain/text";
-import { hasProxy } from "../../../domain/proxy";
-import { proxyDispatcher } from "../proxy-dispatcher";
-import { ifFinal, type Lifetime, whileOpen } from "../pace";
+import { MAX_ATTACHMENTS } from "../../../domain/messages/attachment";
+import type { ChannelCursor } from "../../../domain/messages/channel";
+import { readMention } from "../../../domain/messages/mentions";
+import { hasProxy } from "../../../lib/proxy";
+import { joinParagraphs, truncate } from "../../../lib/text";
+import {
+  type Channel,
+  ChannelError,
+  type ChannelIdentity,
+  type ChannelInbox,
+  type OutgoingMessage,
+} from "../../../ports/channel";
+import { createProxyDispatcher } from "../proxy-dispatcher";
+import { type ChannelDeps, holdConnection, ignoreFinalError } from "../rate-limiter";
 import type { SlackSettings } from "../settings";
-import { attached, fromSlack, toParts } from "./text";
-import { explain, logger, Message, Workspace } from "./workspace";
+import { fromSlackError, SLACK_LOGGER, SlackApi, SlackMessage } from "./api";
+import { fromSlackMarkup, slackAttachmentsText, toSlackSections } from "./markup";
 
 /** A message can arrive in one thread while another is being read. */
 const OVERLAP_SECONDS = 300;
-const MAX_EARLIER = 15;
+const MAX_EARLIER_MESSAGES = 15;
 /** Deletions and people joining are no messages. */
-const SPOKEN = [undefined, "bot_message", "file_share", "thread_broadcast", "me_message"];
+const MESSAGE_SUBTYPES = [undefined, "bot_message", "file_share", "thread_broadcast", "me_message"];
 
 interface SlackEvent {
   ack: () => Promise<void>;
@@ -24,8 +30,8 @@ interface SlackEvent {
 }
 
 export class SlackChannel implements Channel {
-  readonly exclusive: string;
-  private readonly workspace: Workspace;
+  readonly exclusiveConnection: string;
+  private readonly workspace: SlackApi;
   private me: { user?: string; bot?: string } = {};
   /** Live events are stored in the order of their coming. */
   private turn: Promise<unknown> = Promise.resolve();
@@ -37,21 +43,21 @@ export class SlackChannel implements Channel {
 
   constructor(
     private readonly settings: SlackSettings,
-    private readonly lifetime: Lifetime,
+    private readonly lifetime: ChannelDeps,
   ) {
     if (!settings.appToken.startsWith("xapp-"))
       throw new ChannelError("Slack's app-level token must start with xapp-.");
-    this.exclusive = `the Slack app ${settings.appToken.split("-")[2]}`;
+    this.exclusiveConnection = `the Slack app ${settings.appToken.split("-")[2]}`;
     this.openedAt = lifetime.clock.now();
-    this.workspace = new Workspace(settings, lifetime);
+    this.workspace = new SlackApi(settings, lifetime);
   }
 
-  async check(): Promise<Identity> {
+  async testConnection(): Promise<ChannelIdentity> {
     const { workspace, settings } = this;
-    const { user_id, bot_id, team_id, team, user } = await workspace.me();
-    await workspace.tryAppToken();
+    const { user_id, bot_id, team_id, team, user } = await workspace.getAccount();
+    await workspace.checkAppToken();
     this.me = { user: user_id, bot: bot_id };
-    const joined = await workspace.conversations("public_channel,private_channel");
+    const joined = await workspace.listConversations("public_channel,private_channel");
     return {
       source: `${team_id} ${user_id}`,
       account: `${team} · ${user}`,
@@ -61,24 +67,24 @@ export class SlackChannel implements Channel {
     };
   }
 
-  listen(inbox: Inbox, askForCatchUp: () => void): Promise<void> {
+  listen(inbox: ChannelInbox, askForCatchUp: () => void): Promise<void> {
     const { appToken, url } = this.settings;
     const stir = (): void => {
       this.missedEvents = true;
       askForCatchUp();
     };
-    return whileOpen(this.lifetime.signal, (end) => {
-      const dispatcher = hasProxy() ? proxyDispatcher(undici, { alwaysTunnel: true }) : undefined;
+    return holdConnection(this.lifetime.signal, (end) => {
+      const dispatcher = hasProxy() ? createProxyDispatcher(undici, { alwaysTunnel: true }) : undefined;
       const socket = new SocketModeClient({
         appToken,
-        logger,
+        logger: SLACK_LOGGER,
         dispatcher,
         autoReconnectEnabled: false,
-        clientOptions: { ...this.workspace.options },
+        clientOptions: { ...this.workspace.clientOptions },
       });
       socket.on("slack_event", ({ ack, body: { event } }: SlackEvent) => {
         const spoken = event?.type === "message" || event?.type === "app_mention";
-        const message = Message.safeParse(event?.subtype === "message_changed" ? event.message : event).data;
+        const message = SlackMessage.safeParse(event?.subtype === "message_changed" ? event.message : event).data;
         // What is not acknowledged is sent again, and is also found by the next catch-up.
         this.turn = this.turn
           .then(() => (spoken && message ? this.hand(event.channel ?? "", message, inbox) : undefined))
@@ -90,13 +96,13 @@ export class SlackChannel implements Channel {
           socket.once("disconnected", () => end());
           stir();
         },
-        (error: unknown) => end(explain(error ?? new Error("the connection closed"), url)),
+        (error: unknown) => end(fromSlackError(error ?? new Error("the connection closed"), url)),
       );
       return () => void socket.disconnect().finally(() => dispatcher?.destroy());
     });
   }
 
-  async catchUp(cursor: Cursor, inbox: Inbox, warn: (problem: string) => void): Promise<Cursor> {
+  async catchUp(cursor: ChannelCursor, inbox: ChannelInbox, warn: (problem: string) => void): Promise<ChannelCursor> {
     const whole = this.missedEvents;
     this.missedEvents = false;
     try {
@@ -108,17 +114,17 @@ export class SlackChannel implements Channel {
   }
 
   private async readAll(
-    cursor: Cursor,
-    inbox: Inbox,
+    cursor: ChannelCursor,
+    inbox: ChannelInbox,
     warn: (problem: string) => void,
     whole: boolean,
-  ): Promise<Cursor> {
-    const direct = (await this.workspace.conversations("im")).map(({ id }) => id);
-    const next: Cursor = {};
+  ): Promise<ChannelCursor> {
+    const direct = (await this.workspace.listConversations("im")).map(({ id }) => id);
+    const next: ChannelCursor = {};
     for (const channel of [...this.settings.channels, ...direct]) {
-      const last = Math.max(Number(cursor[channel] ?? 0), inbox.since(`slack:${channel}`) / 1000);
+      const last = Math.max(Number(cursor[channel] ?? 0), inbox.getWatchStart(`slack:${channel}`) / 1000);
       const messages = await this.read(channel, last - OVERLAP_SECONDS, inbox, whole).catch((error: unknown) => {
-        ifFinal(error);
+        ignoreFinalError(error);
         if (!direct.includes(channel)) warn(`${channel}: ${(error as Error).message}`);
         return [];
       });
@@ -128,22 +134,22 @@ export class SlackChannel implements Channel {
     return next;
   }
 
-  async send({ install, id, thread, text, at }: Post): Promise<"sent"> {
+  async send({ install, id, thread, text, at }: OutgoingMessage): Promise<"sent"> {
     const [channel = "", thread_ts = ""] = thread.slice("slack:".length).split("/");
     // Only a post that may have been tried before has a copy to look for, and catching up may have used up those calls.
     const unsure = id <= this.highestTried || at <= this.openedAt;
     this.highestTried = Math.max(this.highestTried, id);
-    const ours = (unsure ? await this.workspace.replies(channel, thread_ts) : []).filter(
+    const ours = (unsure ? await this.workspace.listReplies(channel, thread_ts) : []).filter(
       ({ bot_id }) => bot_id === this.me.bot,
     );
     const sent = new Set(ours.map(({ blocks }) => blocks?.[0]?.block_id));
-    for (const [index, part] of toParts(text).entries()) {
+    for (const [index, part] of toSlackSections(text).entries()) {
       const block_id = `superagent ${install} ${id} ${index}`;
       if (sent.has(block_id)) continue;
       // Without `verbatim`, Slack would turn a bare @here into a mention.
       const blocks = [{ type: "section", block_id, text: { type: "mrkdwn", text: part, verbatim: true } } as const];
       const quiet = { unfurl_links: false, unfurl_media: false };
-      await this.workspace.post({ channel, thread_ts, text: clip(part, 300), blocks, ...quiet });
+      await this.workspace.postMessage({ channel, thread_ts, text: truncate(part, 300), blocks, ...quiet });
     }
     return "sent";
   }
@@ -152,11 +158,11 @@ export class SlackChannel implements Channel {
    * What is new or edited, oldest first. A channel's history leaves out replies, and tells only which of its messages
    * have new ones. With `whole`, the tickets' threads are read from their start.
    */
-  private async read(channel: string, since: number, inbox: Inbox, whole: boolean): Promise<Message[]> {
+  private async read(channel: string, since: number, inbox: ChannelInbox, whole: boolean): Promise<SlackMessage[]> {
     const { workspace } = this;
-    const seen = await workspace.history(channel, since);
+    const seen = await workspace.listHistory(channel, since);
     const followed = inbox
-      .threads()
+      .listActiveThreads()
       .flatMap((thread) => (thread.startsWith(`slack:${channel}/`) ? (thread.split("/")[1] ?? []) : []));
     const roots = new Set([
       ...seen.filter(({ latest_reply }) => Number(latest_reply) > since).map(({ ts }) => ts),
@@ -164,12 +170,12 @@ export class SlackChannel implements Channel {
     ]);
     for (const root of roots) {
       const oldest = whole && followed.includes(root) ? undefined : since.toFixed(6);
-      seen.push(...((await workspace.replies(channel, root, oldest).catch(ifFinal)) ?? []));
+      seen.push(...((await workspace.listReplies(channel, root, oldest).catch(ignoreFinalError)) ?? []));
     }
     return seen.filter(({ ts, edited }) => Number(ts) > since || edited).sort((a, b) => Number(a.ts) - Number(b.ts));
   }
 
-  private async hand(channel: string, message: Message, inbox: Inbox): Promise<void> {
+  private async hand(channel: string, message: SlackMessage, inbox: ChannelInbox): Promise<void> {
     const { workspace, me } = this;
     const { ts, thread_ts: root = ts, subtype, user, bot_id, edited, attachments, files = [] } = message;
     const direct = channel.startsWith("D");
@@ -179,34 +185,41 @@ export class SlackChannel implements Channel {
     const watched = direct || this.settings.channels.includes(channel);
     if (
       !watched ||
-      !SPOKEN.includes(subtype) ||
+      !MESSAGE_SUBTYPES.includes(subtype) ||
       user === me.user ||
       (bot_id && bot_id === me.bot) ||
       !inbox.wants(edited ? { ...head, ...version } : head)
     )
       return;
-    const words = readMention(fromSlack(message.text ?? ""), `@${me.user}`);
+    const words = readMention(fromSlackMarkup(message.text ?? ""), `@${me.user}`);
     const addressed = direct || words.addressed;
-    const followed = inbox.threads().includes(head.thread);
+    const followed = inbox.listActiveThreads().includes(head.thread);
     const earlier =
-      addressed && root !== ts && !followed ? ((await workspace.replies(channel, root).catch(ifFinal)) ?? []) : [];
+      addressed && root !== ts && !followed
+        ? ((await workspace.listReplies(channel, root).catch(ignoreFinalError)) ?? [])
+        : [];
     const said = earlier
       .filter((one) => Number(one.ts) < Number(ts))
-      .map((one) => `${one.user ?? "bot"}: ${fromSlack(one.text ?? "")} ${attached(one.attachments)}`);
+      .map(
+        (one) => `${one.user ?? "bot"}: ${fromSlackMarkup(one.text ?? "")} ${slackAttachmentsText(one.attachments)}`,
+      );
     const downloads =
-      addressed || followed ? files.slice(0, MAX_ATTACHMENTS).map((file) => workspace.download(file)) : [];
+      addressed || followed ? files.slice(0, MAX_ATTACHMENTS).map((file) => workspace.downloadFile(file)) : [];
     await inbox.receive({
       ...head,
       ...version,
       sender: `slack:${bot_id ?? user}`,
       bot: bot_id === undefined ? undefined : true,
       text:
-        paragraphs(
+        joinParagraphs(
           words.text.replaceAll(`@${me.user}`, "@superagent"),
           ...files.map(({ name }) => `[file: ${name}]`),
-        ) || (bot_id ? attached(attachments) : ""),
+        ) || (bot_id ? slackAttachmentsText(attachments) : ""),
       addressed,
-      background: paragraphs(...new Set([said[0], ...said.slice(-MAX_EARLIER)]), attached(attachments)),
+      background: joinParagraphs(
+        ...new Set([said[0], ...said.slice(-MAX_EARLIER_MESSAGES)]),
+        slackAttachmentsText(attachments),
+      ),
       uploads: (await Promise.all(downloads)).flat(),
     });
   }

@@ -1,48 +1,49 @@
 import * as z from "zod";
-import type { ToolCall, ToolSpec } from "../../../domain/model";
-import { parseArguments } from "../../../domain/tool";
-import type { State } from "../state";
-import { deskTools, finishTool, planTool } from "./desk";
+import type { ToolCall, ToolSpec } from "../../../domain/sessions/model";
+import { parseToolArguments } from "../../../domain/sessions/tool-calls";
+import type { WorkerState } from "../state";
+import { runOnDevice, type WorkerStep } from "../step";
 import { fileTools } from "./files";
 import { jobTools, reproduceTool } from "./jobs";
 import { recallTool } from "./recall";
-import { delegateTool, endTaskTool } from "./sub-agents";
+import { finishTool, planTool, requesterTools } from "./requester";
+import { delegateTool, subAgentFinishTool } from "./sub-agents";
 import { handOverTool, rememberTool } from "./team";
-import { refuse, run, type Situation, type Step, type Tool } from "./tool";
+import { refuseCall, type ToolContext, type WorkerTool } from "./tool";
 
 const common = [...fileTools, ...jobTools, recallTool];
 
 /** The order is fixed, because the tools are part of the cached prefix. A sub-agent speaks only to its Worker. */
-function toolsOf({ subAgent, planFirst, colleagues, mcpTools }: State): Tool[] {
+function toolsOf({ subAgent, planFirst, colleagues, mcpTools }: WorkerState): WorkerTool[] {
   const optional = [...(colleagues.length > 0 ? [handOverTool] : []), ...(planFirst ? [planTool] : [])];
-  const own = [finishTool, reproduceTool, delegateTool, ...deskTools, rememberTool, ...optional];
-  return [...common, ...(subAgent ? [endTaskTool] : own), ...mcpTools.map(mcpTool)];
+  const own = [finishTool, reproduceTool, delegateTool, ...requesterTools, rememberTool, ...optional];
+  return [...common, ...(subAgent ? [subAgentFinishTool] : own), ...mcpTools.map(mcpTool)];
 }
 
-function mcpTool(spec: ToolSpec): Tool {
+function mcpTool(spec: ToolSpec): WorkerTool {
   return {
     spec,
     reach: "acts",
-    plan(call): Step {
-      const input = parseArguments(call, z.looseObject({}));
+    plan(call): WorkerStep {
+      const input = parseToolArguments(call, z.looseObject({}));
       return input.ok
-        ? run({ op: "mcp", call: call.id, tool: spec.name, input: input.value })
-        : refuse(call, input.problem);
+        ? runOnDevice({ op: "mcp", call: call.id, tool: spec.name, input: input.value })
+        : refuseCall(call, input.problem);
     },
   };
 }
 
-export function toolSpecs(state: State): ToolSpec[] {
+export function listToolSpecs(state: WorkerState): ToolSpec[] {
   return toolsOf(state).map(({ spec }) => spec);
 }
 
-export function mayHaveActed(call: ToolCall, state: State): boolean {
+export function mayHaveActed(call: ToolCall, state: WorkerState): boolean {
   const reach = toolFor(call, state)?.reach;
   return reach === "reads" || reach === "acts";
 }
 
 /** The next step for the first open call, together with any calls after it that can run at the same time. */
-export async function plan(situation: Situation): Promise<Step> {
+export async function planOpenCalls(situation: ToolContext): Promise<WorkerStep> {
   const onlyReads = (call: ToolCall): boolean => toolFor(call, situation.state)?.reach === "reads";
   const [first, ...rest] = situation.state.openCalls as [ToolCall, ...ToolCall[]];
   const step = await planCall(first, situation);
@@ -55,10 +56,10 @@ export async function plan(situation: Situation): Promise<Step> {
   return step;
 }
 
-function planCall(call: ToolCall, situation: Situation): Step | Promise<Step> {
+function planCall(call: ToolCall, situation: ToolContext): WorkerStep | Promise<WorkerStep> {
   const { state } = situation;
   if (state.cutOff)
-    return refuse(
+    return refuseCall(
       call,
       "Your reply was cut off by the output limit. Send less at a time, such as a long file in parts.",
     );
@@ -67,16 +68,16 @@ function planCall(call: ToolCall, situation: Situation): Step | Promise<Step> {
     state.mustPlan &&
     (tool === delegateTool || tool === handOverTool || (tool?.reach === "acts" && call.name !== "fetch"))
   )
-    return refuse(call, "Your plan has not been approved. Call plan first.");
+    return refuseCall(call, "Your plan has not been approved. Call plan first.");
   if (tool) return tool.plan(call, situation);
-  return refuse(
+  return refuseCall(
     call,
-    `There is no tool "${call.name}". The tools are ${toolSpecs(state)
+    `There is no tool "${call.name}". The tools are ${listToolSpecs(state)
       .map(({ name }) => name)
       .join(", ")}.`,
   );
 }
 
-function toolFor({ name }: ToolCall, state: State): Tool | undefined {
+function toolFor({ name }: ToolCall, state: WorkerState): WorkerTool | undefined {
   return toolsOf(state).find(({ spec }) => spec.name === name);
 }

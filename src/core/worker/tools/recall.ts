@@ -1,26 +1,30 @@
 import * as z from "zod";
-import { RecallQuery } from "../../../domain/recall";
-import type { SessionRecord } from "../../../domain/session";
-import { oneLine, sliceWhole } from "../../../domain/text";
+import { RecallQuery } from "../../../domain/knowledge/recall";
+import type { SessionRecord } from "../../../domain/sessions/entry";
+import { sliceWholeCharacters, toOneLine } from "../../../lib/text";
 import type { Session } from "../session";
-import { answer, type Step, type Tool, tool } from "./tool";
+import type { WorkerStep } from "../step";
+import { answerCall, defineTool, type WorkerTool } from "./tool";
 
 const PAGE_LENGTH = 10_000;
 const MAX_HITS = 10;
 
-export const recallTool: Tool = tool({
+export const recallTool: WorkerTool = defineTool({
   name: "recall",
   description:
     "Look up by id a ticket, trigger, thread, or a cut step of yours (#12, from a character offset). Or search all for words; dates are YYYY-MM-DD.",
   reach: "repeatable",
   parameters: RecallQuery.safeExtend({ offset: z.number().min(0).optional() }),
-  async plan({ offset = 0, ...wanted }, call, { desk, session }): Promise<Step> {
+  async plan({ offset = 0, ...wanted }, call, { host: desk, session }): Promise<WorkerStep> {
     const { id, query } = wanted;
     const position = /^#(\d+)$/.exec(id?.trim() ?? "")?.[1];
-    if (position) return answer(call, await stepAt(session, Number(position), Math.floor(offset)));
+    if (position) return answerCall(call, await stepAt(session, Number(position), Math.floor(offset)));
     const steps = id?.trim() ? [] : await stepsWith(session, query ?? "");
     const elsewhere = await desk.recall(wanted);
-    return answer(call, steps.length > 0 ? `Your steps:\n${steps.join("\n")}\n\nElsewhere: ${elsewhere}` : elsewhere);
+    return answerCall(
+      call,
+      steps.length > 0 ? `Your steps:\n${steps.join("\n")}\n\nElsewhere: ${elsewhere}` : elsewhere,
+    );
   },
 });
 
@@ -29,7 +33,8 @@ async function stepAt(session: Session, position: number, offset: number): Promi
     const text = textOf(record);
     const end = offset + PAGE_LENGTH;
     return (
-      sliceWhole(text, offset, end) + (end < text.length ? `\n[Go on with offset ${end}, of ${text.length}.]` : "")
+      sliceWholeCharacters(text, offset, end) +
+      (end < text.length ? `\n[Go on with offset ${end}, of ${text.length}.]` : "")
     );
   }
   return `There is no step #${position}.`;
@@ -53,7 +58,7 @@ async function stepsWith(session: Session, query: string): Promise<string[]> {
     const lower = text.toLowerCase();
     if (!words.every((word) => lower.includes(word))) continue;
     const from = Math.max(0, lower.indexOf(words[0] ?? "") - 80);
-    hits.push(`#${position} (offset ${from}): ${oneLine(sliceWhole(text, from, from + 240), 240)}`);
+    hits.push(`#${position} (offset ${from}): ${toOneLine(sliceWholeCharacters(text, from, from + 240), 240)}`);
     if (hits.length > MAX_HITS) hits.splice(MAX_HITS / 2, 1);
   }
   return hits;

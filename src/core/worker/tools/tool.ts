@@ -1,98 +1,69 @@
 import type * as z from "zod";
-import type { Desk } from "../../../domain/desk";
-import type { Consent, DeviceCall } from "../../../domain/device";
-import type { ToolCall, ToolSpec } from "../../../domain/model";
-import type { Effect, Entry, EntryOf } from "../../../domain/session";
-import { parseArguments, toolSpec } from "../../../domain/tool";
+import type { CheckConsent } from "../../../domain/sessions/device-call";
+import type { SessionEntry, ToolEffect } from "../../../domain/sessions/entry";
+import type { ToolCall, ToolSpec } from "../../../domain/sessions/model";
+import { createToolSpec, parseToolArguments } from "../../../domain/sessions/tool-calls";
+import type { WorkerHost } from "../../../ports/worker-host";
 import type { Session } from "../session";
-import type { State } from "../state";
+import type { WorkerState } from "../state";
+import { type JobStatus, recordEntry, type WorkerStep } from "../step";
 
-export const STUMBLED = "An earlier call of this reply went wrong. Read its result first.";
+export const EARLIER_CALL_FAILED = "An earlier call of this reply went wrong. Read its result first.";
 
-export interface Pause {
-  kind: "pause";
-  entry: EntryOf<"paused" | "blocked">;
-}
-
-export type SubAgentStatus = { kind: "running" } | Pause | { kind: "ended"; report: string };
-
-/** What only the driver can see. */
-export interface Sight {
-  isLive(job: string): boolean;
-  subAgent(id: string): SubAgentStatus;
-}
-
-export interface Situation {
-  state: State;
+export interface ToolContext {
+  state: WorkerState;
   session: Session;
-  desk: Desk;
-  sight: Sight;
+  host: WorkerHost;
+  jobStatus: JobStatus;
   hasMessage: boolean;
   /** A message has arrived, or a job or a sub-agent has ended, so waiting is over. */
   hasNews: boolean;
   now: number;
 }
 
-export type Step =
-  | { kind: "record"; entry: Entry }
-  /** Run these together, and append their outcomes in this order. */
-  | { kind: "run"; calls: DeviceCall[] }
-  /** Until one of the jobs ends, a sub-agent stops running, the time comes, or a message arrives. */
-  | { kind: "wait"; jobs: string[]; untilMs?: number }
-  /** It cannot go on without a person. The ticket's own session records that, with this entry. */
-  | Pause;
-
 /**
  * - `reads`: runs in parallel with its like.
  * - `acts`: after an interruption its outcome is unknown.
  * - `repeatable`: touches only the logs, so it is simply done again.
  */
-type Reach = "reads" | "acts" | "repeatable";
+type SideEffects = "reads" | "acts" | "repeatable";
 
-export interface Tool {
+export interface WorkerTool {
   spec: ToolSpec;
-  reach: Reach;
-  plan(call: ToolCall, situation: Situation): Step | Promise<Step>;
+  reach: SideEffects;
+  plan(call: ToolCall, situation: ToolContext): WorkerStep | Promise<WorkerStep>;
 }
 
-export function tool<T>(definition: {
+export function defineTool<T>(definition: {
   name: string;
   description: string;
-  reach: Reach;
+  reach: SideEffects;
   parameters: z.ZodType<T>;
-  plan(parameters: T, call: ToolCall, situation: Situation): Step | Promise<Step>;
-}): Tool {
+  plan(parameters: T, call: ToolCall, situation: ToolContext): WorkerStep | Promise<WorkerStep>;
+}): WorkerTool {
   return {
-    spec: toolSpec(definition.name, definition.description, definition.parameters),
+    spec: createToolSpec(definition.name, definition.description, definition.parameters),
     reach: definition.reach,
-    plan(call: ToolCall, situation: Situation): Step | Promise<Step> {
-      const parsed = parseArguments(call, definition.parameters);
-      return parsed.ok ? definition.plan(parsed.value, call, situation) : refuse(call, parsed.problem);
+    plan(call: ToolCall, situation: ToolContext): WorkerStep | Promise<WorkerStep> {
+      const parsed = parseToolArguments(call, definition.parameters);
+      return parsed.ok ? definition.plan(parsed.value, call, situation) : refuseCall(call, parsed.problem);
     },
   };
 }
 
-export async function consentOf({ state, desk }: Situation): Promise<Consent> {
+export async function getCheckConsent({ state, host: desk }: ToolContext): Promise<CheckConsent> {
   const { allowed, denied, handover } = state;
-  return { approvals: await desk.approvals(), allowed, denied, notBefore: handover.notBefore };
+  return { approvals: await desk.listApprovals(), allowed, denied, notBefore: handover.notBefore };
 }
 
-export function run(call: DeviceCall): Step {
-  return { kind: "run", calls: [call] };
+export function answerCall({ id }: ToolCall, text: string, effect?: ToolEffect): WorkerStep {
+  return recordEntry({ kind: "result", call: id, outcome: "ok", text, effect });
 }
 
-export function record(entry: Entry): Step {
-  return { kind: "record", entry };
+export function refuseCall(call: ToolCall, why: string): WorkerStep {
+  return recordEntry(createRefusedResult(call, why));
 }
 
-export function answer({ id }: ToolCall, text: string, effect?: Effect): Step {
-  return record({ kind: "result", call: id, outcome: "ok", text, effect });
-}
-
-export function refuse(call: ToolCall, why: string): Step {
-  return record(refused(call, why));
-}
-
-export function refused({ id }: ToolCall, why: string): Entry {
+export function createRefusedResult({ id }: ToolCall, why: string): SessionEntry {
   return { kind: "result", call: id, outcome: "refused", text: `Not run. ${why}` };
 }

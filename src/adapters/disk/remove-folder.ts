@@ -1,0 +1,31 @@
+import { chmod, lstat, readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { getErrorCode, ignoreMissingFile, UserError } from "../../lib/errors";
+
+const PERMISSION_ERROR_CODES = ["EACCES", "EPERM"];
+
+/** Deletes a folder that commands have written to. Some tools, such as Go, make their folders read-only. */
+export async function removeFolder(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+  try {
+    await remove().catch(async (error: unknown) => {
+      if (!PERMISSION_ERROR_CODES.includes(getErrorCode(error) ?? "")) throw error;
+      await makeWritable(path);
+      await remove();
+    });
+  } catch (cause) {
+    if (![...PERMISSION_ERROR_CODES, "EBUSY"].includes(getErrorCode(cause) ?? "")) throw cause;
+    throw new UserError(
+      `${path} cannot be deleted, because something in it is in use or belongs to another user. Delete it yourself.`,
+      { cause },
+    );
+  }
+}
+
+/** It follows no link. */
+async function makeWritable(path: string): Promise<void> {
+  if (!(await lstat(path).catch(ignoreMissingFile))?.isDirectory()) return;
+  await chmod(path, 0o700).catch(ignoreMissingFile);
+  for (const entry of (await readdir(path, { withFileTypes: true }).catch(ignoreMissingFile)) ?? [])
+    if (entry.isDirectory()) await makeWritable(join(path, entry.name));
+}

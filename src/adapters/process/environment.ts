@@ -1,0 +1,53 @@
+import { delimiter, isAbsolute } from "node:path";
+import { addToolchainsToPath } from "./toolchains";
+
+/** Variables that programs need to find their tools, their home and the network. None of them is a credential. */
+const INHERITED_VARIABLES = new RegExp(
+  `^(${[
+    "PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\\w+|TZ|TMPDIR|XDG_(CONFIG|CACHE|DATA|STATE)_HOME",
+    "(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT|GIT_SSL_CAINFO|UV_(NATIVE_TLS|SYSTEM_CERTS)",
+    "(JAVA|CARGO|RUSTUP|PNPM|VOLTA|ANDROID|GRADLE_USER)_HOME|(PYENV|RBENV|DOTNET)_ROOT|(NVM|FNM|ASDF|SDKMAN|DEVELOPER)_DIR",
+    "(ASDF|MISE)_DATA_DIR|PYENV_VERSION|RUSTUP_(TOOLCHAIN|AUTO_INSTALL)",
+    "GO(PATH|ROOT|BIN|CACHE|MODCACHE)|GEM_(HOME|PATH)|SDKROOT|PKG_CONFIG_PATH|LD_LIBRARY_PATH",
+    "SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|TE?MP|USER(PROFILE|NAME)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA",
+    "PROGRAM(DATA|W6432|FILES(\\(X86\\))?)|PSMODULEPATH|OS|PROCESSOR_ARCHITECTURE|NUMBER_OF_PROCESSORS",
+  ].join("|")})$`,
+  "i",
+);
+
+export function inheritedEnvironment(): Record<string, string> {
+  const entries = Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name));
+  // A relative folder on the PATH would let a file in a worktree stand in for git.
+  const absolute = (path = ""): string => path.split(delimiter).filter(isAbsolute).join(delimiter);
+  return Object.fromEntries(
+    entries.map(([name, value = ""]) => [name, /^path$/i.test(name) ? absolute(value) : value]),
+  );
+}
+
+/** For the person's own git, whose hooks and signing may need anything but our key and another repository's paths. */
+export function personalEnvironment(): Record<string, string> {
+  const foreign = /^(SUPERAGENT_|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$)/;
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value = ""]) => (foreign.test(name) ? [] : [[name, value]])),
+  );
+}
+
+/** For a Worker's commands. Whatever would wait for a person ends at once instead. */
+export function commandEnvironment(): Record<string, string> {
+  const inherited = inheritedEnvironment();
+  const { TERM } = process.env;
+  return {
+    ...inherited,
+    ...(process.platform !== "win32" && { PATH: addToolchainsToPath(inherited.PATH ?? "") }),
+    // Test suites that draw prompts or colours fail on a dumb terminal, and an editor started from a menu has no TERM.
+    TERM: TERM && TERM !== "dumb" ? TERM : "xterm-256color",
+    COREPACK_ENABLE_DOWNLOAD_PROMPT: "0",
+    PAGER: "cat",
+    GIT_PAGER: "cat",
+    EDITOR: "false",
+    VISUAL: "false",
+    GIT_EDITOR: "false",
+    GIT_TERMINAL_PROMPT: "0",
+    GCM_INTERACTIVE: "never",
+  };
+}

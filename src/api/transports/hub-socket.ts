@@ -1,0 +1,86 @@
+import type { IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
+import type * as Ws from "ws";
+import { getErrorMessage, UserError } from "../../lib/errors";
+import { RpcPeer } from "../../lib/rpc/peer";
+import { toOneLine } from "../../lib/text";
+
+/** What a hub is asked for. Each is a path, and a change that an older program cannot follow gets a new one. */
+export const HUB_ENDPOINT_PATHS = { api: "/v1/api", loop: "/v1/loop", device: "/v1/device" };
+export type HubEndpoint = keyof typeof HUB_ENDPOINT_PATHS;
+
+/** In a hub's answer: the first commit of its repository, which every clone of it has. */
+export const REPOSITORY_HEADER = "superagent-repository";
+
+const HANDSHAKE_TIMEOUT_MS = 5000;
+const PING_INTERVAL_MS = 5000;
+const MAX_MISSED_PINGS = 4;
+
+export interface HubAccess {
+  /** Of the active hub and its standbys, in any order. */
+  addresses: string[];
+  token: string | undefined;
+}
+
+export interface HubPeer {
+  peer: RpcPeer;
+  repository: string;
+}
+
+/** Tries each address once. It rejects with a `Refusal` if trying again cannot help. */
+export async function connectToHub({ addresses, token }: HubAccess, door: HubEndpoint): Promise<HubPeer> {
+  if (!token || !/^[\w-]+$/.test(token)) {
+    throw new UserError(
+      `The hub needs a token${token ? ", and this is none" : ""}. Set SUPERAGENT_HUB_TOKEN, or run "Superagent: Attach to a Hub".`,
+    );
+  }
+  const ws = await import("ws");
+  const reasons: string[] = [];
+  for (const address of addresses) {
+    try {
+      return await connectToAddress(ws, address, token, door);
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      reasons.push(`${address}: ${getErrorMessage(error) || "no connection"}`);
+    }
+  }
+  throw new Error(`No hub answers (${reasons.join("; ")}).`);
+}
+
+function connectToAddress(ws: typeof Ws, address: string, token: string, door: HubEndpoint): Promise<HubPeer> {
+  const headers = { authorization: `Bearer ${token}` };
+  const socket = new ws.WebSocket(address.replace(/\/*$/, HUB_ENDPOINT_PATHS[door]), {
+    headers,
+    handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
+  });
+  return new Promise((resolve, reject) => {
+    socket.on("error", reject);
+    socket.on("upgrade", (response) => {
+      const repository = String(response.headers[REPOSITORY_HEADER]);
+      socket.on("open", () => resolve({ peer: createWebSocketPeer(ws, socket), repository }));
+    });
+    socket.on("unexpected-response", (_request, response) => {
+      void readRejection(address, response)
+        .then(reject)
+        .finally(() => socket.terminate());
+    });
+  });
+}
+
+async function readRejection(address: string, response: IncomingMessage): Promise<Error> {
+  const { statusCode = 0 } = response;
+  const reason = toOneLine(await text(response).catch(() => ""), 200);
+  return statusCode === 401 || statusCode === 403
+    ? new UserError(`The hub at ${address} refuses: ${reason}`)
+    : new Error(`HTTP ${statusCode} ${reason}`.trim());
+}
+
+/** It closes when the other end falls silent, as a sleeping laptop does with no word. */
+export function createWebSocketPeer(ws: Pick<typeof Ws, "createWebSocketStream">, socket: Ws.WebSocket): RpcPeer {
+  const stream = ws.createWebSocketStream(socket);
+  let missed = 0;
+  const timer = setInterval(() => (++missed > MAX_MISSED_PINGS ? socket.terminate() : socket.ping()), PING_INTERVAL_MS);
+  for (const sign of ["ping", "pong", "message"]) socket.on(sign, () => (missed = 0));
+  socket.on("close", () => clearInterval(timer));
+  return new RpcPeer(stream);
+}

@@ -1,0 +1,61 @@
+import {
+  createInterruptSignal,
+  EXIT_CODES,
+  type GlobalOptions,
+  print,
+  printJson,
+  unlessInterrupted,
+} from "../../client/command-line/terminal";
+import { waitUntilTicketIdle } from "../../client/follow";
+import { undoLastAction as undoAction, type UndoOutcome } from "../../client/landing";
+import { shortId } from "../../domain/tickets/ticket";
+import { withConnection } from "../connect";
+import { toIsoTime } from "../json";
+import { printLandingProgress } from "./results";
+import { hostWhileOthersWatch } from "./run";
+
+export async function handleUndo(options: GlobalOptions, given: string): Promise<number> {
+  const subject = given || undefined;
+  const signal = createInterruptSignal();
+  const latest = await withConnection(options, { working: false }, (client) => client.call("undoable", { subject }));
+  // Going forward again runs the ticket's checks, so this process hosts if no other does.
+  return withConnection(options, { working: latest?.action.kind === "goBack" }, async (connection) => {
+    const outcome = await unlessInterrupted(undoAction(connection, { subject }, printLandingProgress, signal), signal);
+    if (!outcome) return EXIT_CODES.interrupted;
+    if ("undone" in outcome && outcome.undone.action.kind === "goBack" && latest?.action.kind === "goBack") {
+      await unlessInterrupted(waitUntilTicketIdle(connection, outcome.undone.subject, signal), signal);
+      await hostWhileOthersWatch(connection, signal);
+    }
+    if (options.json) printJson(undoneToJson(outcome));
+    else print(describeUndoOutcome(outcome));
+    return EXIT_CODES.success;
+  });
+}
+
+function undoneToJson(outcome: UndoOutcome): object {
+  if ("recovered" in outcome) return { undone: "interruption", subject: outcome.recovered.ticket };
+  const { subject, at, action } = outcome.undone;
+  return { undone: action.kind, subject, at: toIsoTime(at), ...outcome.reversal };
+}
+
+export function describeUndoOutcome(outcome: UndoOutcome): string {
+  if ("recovered" in outcome) return "Nothing else was undone.";
+  const { undone, reversal } = outcome;
+  const name = `Ticket ${shortId(undone.subject)}`;
+  switch (undone.action.kind) {
+    case "forget":
+      return `Note ${undone.subject} is back: ${undone.title}`;
+    case "goBack":
+      return `${name} has the files again that it had before it went back.`;
+    case "discard":
+      return `${name} is open again${undone.action.wasDone ? "" : ", and stopped. Resume it to go on"}.`;
+    case "rollback":
+      return `What was written while ${name.toLowerCase()} was landing is back in your files.`;
+    case "landing":
+      if (reversal?.how === "reset")
+        return `${name} is open again, and ${reversal.branch} is back at ${reversal.commit.slice(0, 8)}.`;
+      if (reversal?.how === "revert")
+        return `${name} is open again. Its commit may have been built on or pushed, so ${reversal.commit.slice(0, 8)} reverts it on ${reversal.branch}.`;
+      return `${name} is open again. ${reversal?.how === "files" ? "Its changes are out of your working tree." : "Your checkout had none of its changes to take out."}`;
+  }
+}

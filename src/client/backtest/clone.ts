@@ -1,0 +1,77 @@
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import { removeFolder } from "../../adapters/disk/remove-folder";
+import { copyIncludedFiles } from "../../adapters/git/included-files";
+import { GitObjects } from "../../adapters/git/objects";
+import { runGit } from "../../adapters/git/run-git";
+import type { Configuration } from "../../config/configuration";
+import { findRepositoryPaths } from "../../config/repository-paths";
+import type { PastCommit } from "../../core/verification/backtest-cases";
+import { withModelName } from "../../core/worker/role";
+import { MAX_MESSAGE_LENGTH } from "../../domain/messages/trigger";
+import type { BacktestRun } from "../../domain/verification/backtest";
+import type { ProjectCommands } from "../../domain/verification/request";
+import { truncate } from "../../lib/text";
+import { Connection } from "../connection";
+import { followTrigger } from "../follow";
+import type { LocalCheckOptions, LocalChecks } from "../local-checks";
+
+/**
+ * Gives a commit's message to a Worker, in a clone that ends at the commit before and has a store of its own. Both are
+ * removed afterwards, and only the result's git objects are kept.
+ */
+export async function runWorkerInClone(
+  { parent, message }: PastCommit,
+  options: LocalCheckOptions & { model: string; commands: ProjectCommands },
+  { folder, objects }: LocalChecks,
+): Promise<Pick<BacktestRun, "evidence" | "reason" | "costUsd">> {
+  const { paths: site, signal } = options;
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const scratch = await mkdtemp(join(folder, "clone-"));
+  const clone = join(scratch, "project");
+  const format = await objects.runGit(["rev-parse", "--show-object-format"]);
+  await runGit(scratch, ["init", `--object-format=${format}`, "--initial-branch=unborn", clone]);
+  await runGit(clone, ["fetch", "--update-shallow", objects.commonDir, `${parent}:refs/heads/main`], { signal });
+  await runGit(clone, ["switch", "main"]);
+  await copyIncludedFiles(site.checkout.root, clone, options.configuration.device.include);
+
+  const configuration = isolatedConfiguration(options);
+  const there = { ...(await findRepositoryPaths(clone, join(scratch, "stores"))), programs: site.programs };
+  const connection = new Connection(there, () => configuration, true);
+  try {
+    const text = truncate(message, MAX_MESSAGE_LENGTH);
+    const trigger = await connection.send({ channel: "cli", text, directive: { action: "accept" } });
+    const [ticket] = (await followTrigger(connection, trigger.id, {}, signal)).tickets;
+    signal.throwIfAborted();
+    const { costUsd } = (await connection.call("status", {})).spend;
+    if (ticket?.status !== "done" || !ticket.evidence)
+      return { evidence: null, reason: ticket?.reason ?? undefined, costUsd };
+    await objects.unpack(await GitObjects.forCheckout(there.checkout).createPack([ticket.evidence.commit], [parent]));
+    return { evidence: ticket.evidence, costUsd };
+  } finally {
+    await connection.close();
+    await removeFolder(scratch);
+  }
+}
+
+/** No hub, channel or MCP server is used, and no credential, since each could show the Worker the real change. */
+function isolatedConfiguration({
+  configuration,
+  approvals,
+  model,
+  commands,
+}: LocalCheckOptions & { model: string; commands: ProjectCommands }): Configuration {
+  const { device } = configuration;
+  const hosts = [
+    ...device.sandbox.hosts,
+    ...approvals.flatMap(({ kind, subject }) => (kind === "host" ? subject : [])),
+  ];
+  return {
+    ...configuration,
+    model: model === configuration.workerModel ? configuration.model : withModelName(configuration.model, model),
+    device: { ...device, ...commands, credentials: {}, sandbox: { ...device.sandbox, hosts } },
+    mcpServers: {},
+    channels: undefined,
+    hubs: {},
+  };
+}

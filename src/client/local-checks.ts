@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { CachingCheckRunner } from "../adapters/checks/caching-runner";
+import { CHECKS_FOLDER, createCheckContext } from "../adapters/checks/context";
+import { ApprovalNeededError } from "../adapters/checks/scratch-runner";
+import { systemClock } from "../adapters/clock";
+import { removeFolder } from "../adapters/disk/remove-folder";
+import { GitObjects } from "../adapters/git/objects";
+import { ignoreExitCodeOne, runGit } from "../adapters/git/run-git";
+import { createGitTreeStore } from "../adapters/git/trees";
+import type { Configuration } from "../config/configuration";
+import type { RepositoryPaths } from "../config/repository-paths";
+import type { Approval } from "../domain/tickets/approval";
+import { getErrorCode, ignoreMissingFile, UserError } from "../lib/errors";
+import type { CheckRunner } from "../ports/check-runner";
+import type { TreeStore } from "../ports/tree-store";
+
+/** What a person's own process needs to run a repository's checks, with no ticket. */
+export interface LocalCheckOptions {
+  paths: RepositoryPaths;
+  configuration: Configuration;
+  approvals: Approval[];
+  /** Asks whether a command may run though there is no sandbox, for the reason `why`. */
+  allowUnsandboxed: (command: string, why: string) => Promise<boolean>;
+  signal: AbortSignal;
+}
+
+export interface LocalChecks {
+  objects: GitObjects;
+  trees: TreeStore;
+  head: string;
+  /** A folder that is removed afterwards. */
+  folder: string;
+  /** Runs checks against a base. Their scratch checkouts are gone when `use` ends. */
+  withRunner: <T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>) => Promise<T>;
+}
+
+export async function withLocalChecks<T>(
+  options: LocalCheckOptions,
+  use: (checks: LocalChecks) => Promise<T>,
+): Promise<T> {
+  const { paths: site, configuration, approvals, signal } = options;
+  const { checkout, store, programs } = site;
+  const objects = GitObjects.forCheckout(checkout);
+  const head = await requireHeadCommit(checkout.root);
+  const machine = createCheckContext({
+    checkoutRoot: checkout.root,
+    store,
+    programs,
+    settings: () => configuration.device,
+    clock: systemClock,
+  });
+  await removeLeftovers(join(store, CHECKS_FOLDER));
+  const owner = `run-${process.pid}-${randomUUID().slice(0, 8)}`;
+  const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
+
+  const against: LocalChecks["withRunner"] = async (commit, setUp, work) => {
+    const runner = new CachingCheckRunner(machine, {
+      owner,
+      objects,
+      base: { commit, head: commit },
+      setUp,
+      consent: () => consent,
+      signal,
+    });
+    try {
+      return await work(runner).finally(() => runner.close());
+    } catch (error) {
+      if (!(error instanceof ApprovalNeededError) || error.permission.kind !== "command") throw error;
+      const { command, why } = error.permission;
+      if (!(await options.allowUnsandboxed(command, why))) throw new UserError(`${why} So \`${command}\` was not run.`);
+      consent.allowed.push(command);
+      return against(commit, setUp, work);
+    }
+  };
+  const folder = join(store, CHECKS_FOLDER, owner);
+  try {
+    return await use({ objects, trees: createGitTreeStore(objects), head, folder, withRunner: against });
+  } finally {
+    await removeFolder(folder);
+  }
+}
+
+/** Removes the folders of processes that were killed. */
+async function removeLeftovers(folder: string): Promise<void> {
+  for (const name of (await readdir(folder).catch(ignoreMissingFile)) ?? []) {
+    const pid = /^run-(\d+)-/.exec(name)?.[1];
+    if (pid && !isProcessAlive(Number(pid))) await removeFolder(join(folder, name));
+  }
+}
+
+function isProcessAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return getErrorCode(error) !== "ESRCH";
+  }
+}
+
+export async function requireHeadCommit(root: string): Promise<string> {
+  const head = await runGit(root, ["rev-parse", "--verify", "--quiet", "HEAD"]).catch(ignoreExitCodeOne);
+  if (!head) throw new UserError("This repository has no commit yet. Commit its files, then try again.");
+  return head;
+}

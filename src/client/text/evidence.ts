@@ -1,0 +1,107 @@
+import type { Check, Evidence, TestCounts } from "../../domain/verification/evidence";
+import { listRemarks, listWarnings, type Remark } from "../../domain/verification/remarks";
+import type { SetUpFault } from "../../domain/verification/set-up-fault";
+import type { Translate } from "./translate";
+
+export interface EvidenceWording {
+  label(evidence: Evidence): string;
+  /** What the label means for this result. */
+  meaning(evidence: Evidence): string;
+  /** All that was seen besides, each with the tests or files that it is about. */
+  remarks(evidence: Evidence): (Remark & { text: string })[];
+  /** The remarks that show wherever the label does. */
+  warnings(evidence: Evidence): string[];
+  checkRole(check: Check): string;
+  checkOutcome(check: Check): string;
+  testCounts(counts: TestCounts): string;
+  setUpFault(fault: SetUpFault): string;
+}
+
+export function createEvidenceWording(t: Translate): EvidenceWording {
+  const labels = { verified: t("verified"), checked: t("checked"), failing: t("failing"), unchecked: t("unchecked") };
+  const roles: Record<Check["role"], string> = {
+    markers: t("Conflict markers"),
+    setUp: t("Set-up"),
+    verify: t("Verify"),
+    base: t("Verify, on the base"),
+    reproduce: t("Reproduction"),
+    before: t("Without the fix"),
+    check: t("Worker's check"),
+  };
+  const remark = ({ kind, count }: Remark): string => {
+    const texts: Record<Remark["kind"], [one: string, many: string]> = {
+      broken: [t("1 test fails"), t("{0} tests fail", count)],
+      redBefore: [t("1 test was red before, and still is"), t("{0} tests were red before, and still are", count)],
+      missingTests: [t("1 test no longer runs"), t("{0} tests no longer run", count)],
+      changedTests: [t("1 test was changed"), t("{0} tests were changed", count)],
+      flaky: [t("1 test is flaky"), t("{0} tests are flaky", count)],
+      provenBy: [t("1 test fails without the fix"), t("{0} tests fail without the fix", count)],
+      uncheckedFiles: [
+        t("No verify command covers 1 changed file"),
+        t("No verify command covers {0} changed files", count),
+      ],
+      uncommitted: [t("It passes only with your uncommitted work"), ""],
+      leftOut: [
+        t("1 change inside a submodule is not in this result"),
+        t("{0} changes inside submodules are not in this result", count),
+      ],
+      discardedBase: [t("It was checked on top of a ticket that has been discarded"), ""],
+      changedHooks: [t("It changes what your git hooks run"), ""],
+      changedSettings: [t("It changes the settings of Superagent or the editor"), ""],
+      changedTasks: [t("It changes what the editor runs"), ""],
+      changedWorkflows: [t("It changes a CI workflow"), ""],
+      changedSpecialists: [t("It changes a specialist"), ""],
+      changedInstructions: [t("It changes instructions for agents"), ""],
+      noTests: [t("No tests were found"), ""],
+      exitCodeOnly: [t("No test results could be read, so the exit code decided"), ""],
+    };
+    return (count > 1 && texts[kind][1]) || texts[kind][0];
+  };
+  const tests = ({ passed, failed, skipped }: TestCounts): string =>
+    [t("{0} passed", passed), failed > 0 && t("{0} failed", failed), skipped > 0 && t("{0} skipped", skipped)]
+      .filter(Boolean)
+      .join(", ");
+  return {
+    testCounts: tests,
+    label: ({ label, proven }) => (proven ? t("proven") : labels[label]),
+    meaning(evidence): string {
+      const { label, proven, failsOnBase, altered, checks } = evidence;
+      if (proven) return t("Your checks pass on this commit, and its tests fail without the fix.");
+      const verified = checks.some(({ role, exitCode }) => role === "verify" && exitCode !== null);
+      const meaning = {
+        verified: failsOnBase
+          ? t("This commit breaks none of your checks.")
+          : t("Your verify command passed on this commit."),
+        checked: verified
+          ? t("Its checks passed, but they do not verify this commit.")
+          : t("Only the Worker's own check ran, and passed."),
+        failing: failsOnBase
+          ? t("Your verify command fails, but it fails without this ticket's changes too.")
+          : t("A check fails on this commit, whatever the Worker says."),
+        unchecked: evidence.discardedBase
+          ? t("Nothing has checked the files that would land.")
+          : t("Nothing has checked this commit."),
+      }[label];
+      if (altered.length === 0) return meaning;
+      return `${meaning} ${t("The fix is not proven: {0} changed after the reproduction.", altered.join(", "))}`;
+    },
+    remarks: (evidence) => listRemarks(evidence).map((one) => ({ ...one, text: remark(one) })),
+    warnings: (evidence) => listWarnings(evidence).map(remark),
+    checkRole: ({ role }) => roles[role],
+    checkOutcome({ exitCode, tests: counts }): string {
+      if (exitCode === null) return t("not allowed");
+      if (counts && (exitCode === 0 || counts.failed > 0)) return tests(counts);
+      return exitCode === 0 ? t("passed") : t("exit code {0}", exitCode);
+    },
+    setUpFault: ({ cause, subject, hosts }) =>
+      ({
+        hosts: t("The project's checks need {0}, which the sandbox blocks.", subject),
+        service:
+          hosts.length > 0
+            ? t("The project's tests need {0}. Start it, and allow the sandbox to reach it.", subject)
+            : t("The project's tests need {0}, which the sandbox cannot reach.", subject),
+        install: t("The set-up command fails, also without any ticket's changes: {0}", subject),
+        program: t("The verify command cannot start: {0}", subject),
+      })[cause],
+  };
+}

@@ -1,0 +1,99 @@
+import { type BacktestReport, type BacktestRun, REFERENCE_MODEL } from "../../domain/verification/backtest";
+import { countTests, listFailedTests } from "../../domain/verification/command-run";
+import type { SetUpAttempt, SetUpReport } from "../../domain/verification/project";
+import { formatDollars } from "../../lib/format";
+import { toOneLine } from "../../lib/text";
+import { createEvidenceWording } from "./evidence";
+import type { Translate } from "./translate";
+
+// What `init` and `backtest` have found, as lines of plain text for the editor and the terminal.
+
+const MAX_FAILING_TESTS = 10;
+const MAX_FAILED_ATTEMPTS = 3;
+
+export function describeSetUpReport({ attempts, chosen, fault, costUsd }: SetUpReport, t: Translate): string[] {
+  const failures = attempts.filter(({ folder }) => !chosen.some((one) => one.folder === folder));
+  return [
+    ...chosen.map((one) => describeAttempt(one, t)),
+    ...failures.slice(0, MAX_FAILED_ATTEMPTS).map((one) => describeFailedAttempt(one, t)),
+    ...(attempts.length === 0 ? [t("Nothing in the last commit says how this project is tested.")] : []),
+    ...(fault ? [createEvidenceWording(t).setUpFault(fault)] : []),
+    ...(costUsd > 0 ? [t("Asking the model for commands cost {0}.", formatDollars(costUsd))] : []),
+  ];
+}
+
+function describeAttempt({ setUp, verify, run, durationMs }: SetUpAttempt, t: Translate): string {
+  const seconds = Math.ceil(durationMs / 1000);
+  const red = listFailedTests(run).map(({ name }) => `  ${toOneLine(name, 120)}`);
+  return [
+    t("Set-up: {0}", setUp || t("none")),
+    t("Verify: {0}", verify),
+    run.outcomes
+      ? t(
+          "Tests: {0}, in {1} s with the set-up",
+          createEvidenceWording(t).testCounts(countTests(run.outcomes)),
+          seconds,
+        )
+      : t("It took {0} s. No test results could be read, so the exit code will decide.", seconds),
+    ...(red.length > 0
+      ? [t("These are red already, and will hold no result back:"), ...red.slice(0, MAX_FAILING_TESTS)]
+      : []),
+    ...(red.length > MAX_FAILING_TESTS ? [`  ${t("and {0} more", red.length - MAX_FAILING_TESTS)}`] : []),
+    ...(run.errors.length > 0
+      ? [t("Until this is mended, every result will be failing: {0}", toOneLine(run.errors.join(", "), 300))]
+      : []),
+    ...(run.reached.length > 0 ? [t("Hosts: {0}", run.reached.join(", "))] : []),
+  ].join("\n");
+}
+
+function describeFailedAttempt({ run }: SetUpAttempt, t: Translate): string {
+  const { command, exitCode, text } = run.setUp?.exitCode ? run.setUp : run;
+  const tail = text
+    .split("\n")
+    .filter((line) => line.trim())
+    .slice(-6)
+    .map((line) => `  ${toOneLine(line, 200)}`);
+  return [
+    exitCode ? t("Failed with exit code {0}: {1}", exitCode, command) : t("Ran no test: {0}", command),
+    ...tail,
+  ].join("\n");
+}
+
+export function describeBacktestRun(run: BacktestRun, t: Translate): string {
+  const { commit, subject, model, evidence, reason, solved, labelRight, withoutFix } = run;
+  const words = createEvidenceWording(t);
+  const facts = [
+    model !== REFERENCE_MODEL && `${model}: ${solved ? t("solved") : t("not solved")}`,
+    evidence ? words.label(evidence) : `${t("no result")} ${toOneLine(reason ?? "", 200)}`.trim(),
+    ...(evidence ? words.warnings(evidence) : []),
+    !labelRight && t("the label is wrong"),
+    withoutFix === "verified" && t("its tests are verified without the fix"),
+  ];
+  return `${commit.slice(0, 8)} ${toOneLine(subject, 60)} (${facts.filter(Boolean).join("; ")})`;
+}
+
+export function describeBacktestReport({ models, leftOut, overBudget }: BacktestReport, t: Translate): string[] {
+  const { noTests, passedBefore, failsAfter, cannotRun } = leftOut;
+  const scores = models.map(
+    ({ model, commits, solved, verified, proven, labelRight, falseVerified, costUsd, seconds }) =>
+      [
+        model === REFERENCE_MODEL ? t("The real changes") : model,
+        ...(model === REFERENCE_MODEL ? [] : [`  ${t("Solved: {0} of {1}", solved, commits)}`]),
+        `  ${t("Label right: {0} of {1}", labelRight, commits)}`,
+        `  ${t("Verified: {0}, of which {1} proven", verified, proven)}`,
+        `  ${t("Wrong changes that were verified: {0}", falseVerified)}`,
+        `  ${t("Cost: {0}. Time: {1} s.", formatDollars(costUsd), seconds)}`,
+      ].join("\n"),
+  );
+  return [
+    ...(scores.length > 0 ? scores : [t("No past commit has tests that fail before it and pass after.")]),
+    [
+      t("Commits left out: {0}", noTests + passedBefore + failsAfter + cannotRun),
+      `  ${t("{0} change no test, or only tests", noTests)}`,
+      `  ${t("{0} have tests that pass without them", passedBefore)}`,
+      `  ${t("{0} do not pass their own checks here", failsAfter)}`,
+      `  ${t("{0} cannot be set up or run with today's commands", cannotRun)}`,
+    ].join("\n"),
+    ...(overBudget ? [t("It stopped at the day's budget.")] : []),
+  ];
+}

@@ -1,0 +1,128 @@
+import type { ChangedSetting } from "../../domain/merging/landing";
+import type { UndoableAction } from "../../domain/merging/undo";
+import type { RemoteChannel } from "../../domain/messages/trigger";
+import type { Need, NeedChoice } from "../../domain/tickets/need";
+import type { TicketStatus } from "../../domain/tickets/status";
+import type { Ticket, TicketClosure } from "../../domain/tickets/ticket";
+import type { ChangedFile } from "../../domain/tickets/worktree";
+import type { Finding } from "../../domain/watchdog/finding";
+import { createEvidenceWording, type EvidenceWording } from "./evidence";
+import type { Translate } from "./translate";
+
+export { formatByteSize, formatDollars } from "../../lib/format";
+export { markdownToPlainText } from "./plain-text";
+export type { Translate };
+
+export interface Wording extends EvidenceWording {
+  status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>): string;
+  fileCount(count: number): string;
+  fileChange(change: ChangedFile["change"]): string;
+  undoableAction(action: UndoableAction): string;
+  changedSetting(setting: ChangedSetting): string;
+  channel(name: RemoteChannel): string;
+  finding(kind: Finding["kind"]): string;
+  question(need: Need & { found?: Finding }): string;
+  choice(need: Need, choice: { id: NeedChoice; label: string }): string;
+  unseenPictures(names: string[], model: string): string;
+}
+
+/** The runtime's terms in the editor's language, for the extension and the board alike. */
+export function createWording(t: Translate): Wording {
+  const statuses: Record<TicketStatus | TicketClosure["how"], string> = {
+    queued: t("queued"),
+    running: t("running"),
+    waiting: t("waiting"),
+    done: t("done"),
+    failed: t("failed"),
+    stopped: t("stopped"),
+    closed: t("closed"),
+    merged: t("merged"),
+    squashed: t("squashed"),
+    applied: t("applied"),
+    discarded: t("discarded"),
+  };
+  const findings: Record<Finding["kind"], string> = {
+    silent: t("The Worker has gone silent."),
+    loop: t("The Worker is going round in circles."),
+    stuck: t("The Worker is not getting any closer."),
+    drift: t("The Worker has left its scope."),
+    queue: t("Messages are piling up unrouted."),
+    channel: t("A channel stays down."),
+    outbox: t("Replies are not going out."),
+    provider: t("The model's provider keeps failing."),
+    disk: t("The disk is nearly full."),
+    spend: t("Today's spend is unusually high."),
+    self: t("The Watchdog cannot ask its model."),
+  };
+  const evidence = createEvidenceWording(t);
+  return {
+    ...evidence,
+    finding: (kind) => findings[kind],
+    unseenPictures: (names, model) =>
+      t(
+        "The Worker will not see {0}, because {1} is not among the models in superagent.model.seesPictures. Say in words what matters, or use a model that takes pictures.",
+        names.join(", "),
+        model,
+      ),
+    status: ({ status, closure, stopping, reason }) =>
+      stopping ? t("stopping") : statuses[closure?.how ?? (status === "running" && reason ? "waiting" : status)],
+    fileCount: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
+    fileChange: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
+    undoableAction: ({ action, title }) =>
+      ({
+        landing: t('Landed "{0}"', title),
+        rollback: t('Set aside what was written while "{0}" failed to land', title),
+        discard: t('Discarded "{0}"', title),
+        goBack: t('Went back to an earlier result of "{0}"', title),
+        forget: t('Forgot "{0}"', title),
+      })[action.kind],
+    changedSetting: ({ key, value }) =>
+      value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`,
+    channel: (name) =>
+      ({
+        github: "GitHub",
+        gitlab: "GitLab",
+        feishu: t("Feishu"),
+        slack: "Slack",
+        email: t("Email"),
+        schedule: t("Schedule"),
+      })[name],
+    question({ permission, kind, ticket, limit, text, sender, found, turnedAway }): string {
+      if (found) return `${findings[found.kind]} ${t("A nudge and a restart have not helped.")}`;
+      if (sender) {
+        const question =
+          sender.standing === "unverified"
+            ? t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id)
+            : t("{0} is not allowed to ask for work. Act on this message?", sender.id);
+        return turnedAway
+          ? `${question} ${t("Too many strangers wait for you, so further ones were ignored. Their messages are among the evaluations: {0} so far.", turnedAway)}`
+          : question;
+      }
+      if (permission?.kind === "setUp") return evidence.setUpFault(permission.fault);
+      if (permission?.kind === "hosts")
+        return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
+      if (permission?.kind === "command") return `${t("Run this command with no sandbox?")} ${permission.why}`;
+      if (kind !== "budget" || limit === undefined) return text;
+      return ticket
+        ? t("This ticket has used its budget of {0}. Go on for as much again?", limit)
+        : t("Today's budget of {0} is used up, so work waits until midnight. Go on for as much again?", limit);
+    },
+    choice({ permission, sender, note }, { id, label }): string {
+      if (note) return id === "allow" ? t("Remember") : t("Discard");
+      if (permission?.kind === "setUp") {
+        if (id === "deny") return t("Go On Without");
+        return permission.fault.hosts.length > 0 ? t("Allow") : t("Try Again");
+      }
+      const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
+      return {
+        allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],
+        prefix: t("Always Allow {0}", label.slice(label.indexOf('"'))),
+        ticket: t("Allow All for This Ticket"),
+        always: sender ? t("Always Allow") : t("Always Allow All"),
+        retry: t("Try Again"),
+        me: t("This Is Me"),
+        deny: t("Deny"),
+      }[id];
+    },
+  };
+}

@@ -1,0 +1,139 @@
+/** A tool's name and its arguments. */
+type RecordedCall = [name: string, parameters: Record<string, unknown>];
+
+export interface RecordedRequest {
+  thread: string;
+  text: string;
+  /** The Router's answer. A message that passes through needs none. */
+  decision?: Record<string, string>;
+  /** The Worker's replies, in order. */
+  steps: RecordedCall[][];
+}
+
+export const TOUR_PROJECT_FILES: Record<string, string> = {
+  "README.md": "# Postbox\n\nA tiny inbox. It can recieve letters and hand them out in order.\n",
+  "src/postbox.js": `const letters = [];
+
+// Call this when you recieve a letter.
+export function drop(letter) {
+  letters.push(letter);
+}
+
+export function collect() {
+  return letters.pop();
+}
+`,
+  "package.json": '{ "type": "module", "scripts": { "test": "node --test" } }\n',
+  "test/postbox.test.js": `import assert from "node:assert/strict";
+import { test } from "node:test";
+import { collect, drop } from "../src/postbox.js";
+
+test("a letter can be collected once", () => {
+  drop("only");
+  assert.deepEqual([collect(), collect()], ["only", undefined]);
+});
+`,
+};
+
+const ORDER_TEST = `test("letters come out in the order in which they came", () => {
+  drop("first");
+  drop("second");
+  assert.deepEqual([collect(), collect()], ["first", "second"]);
+});
+
+`;
+
+const GREETING = "你好，我是 Worker，已收到任务。";
+
+/** It is played last, and its result is merged. */
+export const BUG_FIX_REQUEST: RecordedRequest = {
+  thread: "tour:order",
+  text: "Letters come out in the wrong order: the newest is collected first.",
+  decision: {
+    action: "accept",
+    title: "Hand letters out oldest first",
+    scope: "Mend the order in which letters are collected.",
+    reason: "A bug report that no ticket covers.",
+  },
+  steps: [
+    [
+      ["read", { path: "src/postbox.js" }],
+      ["read", { path: "test/postbox.test.js" }],
+    ],
+    [
+      ["edit", { path: "test/postbox.test.js", old: 'test("a letter', new: `${ORDER_TEST}test("a letter` }],
+      ["edit", { path: "src/postbox.js", old: "letters.pop()", new: "letters.shift()" }],
+    ],
+    [
+      [
+        "finish",
+        { summary: "collect() took the newest letter. It now takes the oldest, and a new test covers the order." },
+      ],
+    ],
+  ],
+};
+
+export const OPENING_REQUESTS: RecordedRequest[] = [
+  {
+    thread: "tour:spelling",
+    text: 'We spell "receive" wrong in a few places. Please fix them all.',
+    decision: {
+      action: "accept",
+      title: 'Fix the spelling of "receive"',
+      scope: "Correct this one word wherever it is misspelt. Change nothing else.",
+      reason: "A request for a change that no ticket covers.",
+    },
+    steps: [
+      [["search", { pattern: "recieve" }]],
+      [
+        ["edit", { path: "README.md", old: "recieve", new: "receive" }],
+        ["edit", { path: "src/postbox.js", old: "recieve", new: "receive" }],
+      ],
+      [["start", { command: "git diff --stat" }]],
+      [["search", { pattern: "recieve" }]],
+      [
+        [
+          "finish",
+          {
+            summary: "Fixed both misspellings, in the README and in a comment.",
+            details: "A second search for `recieve` finds nothing.",
+          },
+        ],
+      ],
+    ],
+  },
+  {
+    thread: "tour:hello",
+    text: `Create hello.txt containing ${GREETING}, read it back and report`,
+    decision: {
+      action: "accept",
+      title: "Create hello.txt",
+      scope: "Write the greeting to hello.txt and read it back.",
+      reason: "Separate work, so it gets its own ticket and runs beside the other.",
+    },
+    steps: [
+      [["write", { path: "hello.txt", content: GREETING }]],
+      [["read", { path: "hello.txt" }]],
+      [["finish", { summary: `Created hello.txt. It reads: ${GREETING}` }]],
+    ],
+  },
+  {
+    thread: "tour:lunch",
+    text: "Anyone up for lunch?",
+    decision: { action: "ignore", reason: "Chatter between people, with no request in it." },
+    steps: [],
+  },
+  {
+    thread: "tour:hello",
+    text: "Add a line to that file that says it in English",
+    steps: [
+      [
+        [
+          "edit",
+          { path: "hello.txt", old: GREETING, new: `${GREETING}\nHello, I am the Worker, and I have the task.\n` },
+        ],
+      ],
+      [["finish", { summary: "Added the English line to hello.txt." }]],
+    ],
+  },
+];

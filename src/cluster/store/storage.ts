@@ -1,0 +1,80 @@
+import { blobId } from "../../adapters/disk/file-blobs";
+import type { StoreStorage } from "../../adapters/disk/store-folder";
+import type { Checkout } from "../../adapters/git/checkout";
+import { GitObjects } from "../../adapters/git/objects";
+import { isCloneOf } from "../../client/hub";
+import { UserError } from "../../lib/errors";
+import { memoizeAsync } from "../../lib/memoize";
+import type { PostgresDatabase } from "./database";
+import { PostgresLog } from "./log";
+
+/** It is not on a hub's disk, where a standby's copy would outlive an erasure. */
+const VIEW_SNAPSHOT_BLOB = "view";
+
+export interface NamedBlobs {
+  get(name: string): Promise<Buffer | undefined>;
+  put(name: string, bytes: Uint8Array): Promise<void>;
+  delete(name: string): Promise<void>;
+  listNames(prefix: string): Promise<string[]>;
+}
+
+/** Only the hub that leads may write to it. */
+export async function openPostgresStorage(database: PostgresDatabase): Promise<StoreStorage & { blobs: NamedBlobs }> {
+  const get = async (name: string): Promise<Buffer | undefined> =>
+    (await database.query<{ bytes: Buffer }>("SELECT bytes FROM superagent_blobs WHERE name = $1", [name]))[0]?.bytes;
+  const put = async (name: string, bytes: Uint8Array): Promise<void> => {
+    const upsert = "INSERT INTO superagent_blobs VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET bytes = $2";
+    await database.query(upsert, [name, bytes]);
+  };
+  const remove = async (name: string): Promise<void> => {
+    await database.query("DELETE FROM superagent_blobs WHERE name = $1", [name]);
+  };
+  const names = async (prefix: string): Promise<string[]> => {
+    const select = "SELECT name FROM superagent_blobs WHERE starts_with(name, $1)";
+    return (await database.query<{ name: string }>(select, [prefix])).map(({ name }) => name);
+  };
+  return {
+    blobs: { get, put, delete: remove, listNames: names },
+    journal: await PostgresLog.open(database, "journal"),
+    session: memoizeAsync((id) => PostgresLog.open(database, id)),
+    viewCache: {
+      read: () => get(VIEW_SNAPSHOT_BLOB),
+      write: (bytes) => put(VIEW_SNAPSHOT_BLOB, bytes).catch(() => undefined),
+      clear: () => remove(VIEW_SNAPSHOT_BLOB),
+    },
+    attachments: {
+      async put(bytes): Promise<string> {
+        await put(blobId(bytes), bytes);
+        return blobId(bytes);
+      },
+      async get(id): Promise<Buffer> {
+        const bytes = await get(id);
+        if (!bytes) throw new UserError(`The attachment ${id} is not in PostgreSQL.`);
+        return bytes;
+      },
+      delete: remove,
+    },
+    // PostgreSQL does not tell.
+    freeBytes: () => Promise.resolve(Infinity),
+  };
+}
+
+/** Ties an unused database to the checkout's repository, and refuses one that is another's. */
+export async function claimDatabase(
+  database: PostgresDatabase,
+  checkout: Checkout,
+): Promise<{ id: string; repository: string }> {
+  const { id, repository } = await database.readStoreInfo();
+  if (repository !== null) {
+    if (await isCloneOf(checkout, repository)) return { id, repository };
+    throw new UserError(
+      `The database belongs to the repository whose first commit is ${repository}, and ${checkout.root} is no full clone of that. Each repository needs a database of its own.`,
+    );
+  }
+  const objects = GitObjects.forCheckout(checkout);
+  if (!(await objects.resolveCommit("HEAD")) || (await objects.isShallow()))
+    throw new UserError(`A hub needs a full clone with a commit in it, and ${checkout.root} is none.`);
+  const first = await objects.runGit(["rev-list", "--max-parents=0", "--first-parent", "HEAD"]);
+  await database.query("UPDATE superagent_store SET repository = $1 WHERE repository IS NULL", [first]);
+  return claimDatabase(database, checkout);
+}

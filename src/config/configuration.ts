@@ -1,0 +1,103 @@
+import { type StartLanguageClient, startPlainLanguageClient } from "../adapters/lsp/client";
+import type { McpServerSettings } from "../adapters/mcp/toolbox";
+import type { HubAccess } from "../api/transports/hub-socket";
+import type { Budgets } from "../domain/tickets/budget";
+import { ALL_PATHS } from "../domain/verification/request";
+import type { DeviceSettings } from "../ports/device-settings";
+import type { Model, ModelRequest } from "../ports/model";
+import { HUB_TOKEN_VARIABLE } from "./environment";
+import { createUnavailableModel } from "./model";
+import {
+  describeMissingSecret,
+  fillSecrets,
+  hubTokenSecretName,
+  literalSecrets,
+  type SecretValues,
+  toolSecretNames,
+} from "./secrets";
+import type { Settings } from "./settings";
+
+const INVESTIGATION_LIMITS = { tokens: 5_000_000, steps: 100 };
+
+/** What the runtime takes from the settings. It asks again whenever it needs one, so changes apply at once. */
+export interface Configuration {
+  /** Why work waits, whatever the model would say. */
+  problem: string | undefined;
+  maxWorkers: number;
+  passThrough: boolean;
+  model: Model;
+  workerModel: string;
+  seesPictures: (request: ModelRequest) => boolean;
+  windowTokens: number;
+  budgets: Budgets;
+  watchdog: { usd: number; appliesDrafts: boolean };
+  keepIgnoredDays: number;
+  device: DeviceSettings;
+  mcpServers: Record<string, McpServerSettings>;
+  /** By the path of each repository. Absent in a process that opens no channel. */
+  channels?: { settings: Settings["superagent.channels"]; secrets: SecretValues };
+  /** By the path of each repository, or "." for any. */
+  hubs: Record<string, HubAccess>;
+  /** Values that must never be stored or shown. */
+  secrets: string[];
+  languageClient: StartLanguageClient;
+  telemetryConnectionString: string;
+}
+
+/** `secrets` has the values of those that the settings name, and any others to mask, such as the model's key. */
+export function buildConfiguration(settings: Settings, model: Model, secrets: SecretValues = {}): Configuration {
+  const missing = toolSecretNames(settings).find((name) => !secrets[name]);
+  const verify = settings["superagent.verify"];
+  const problem = missing && describeMissingSecret(missing);
+  return {
+    problem,
+    maxWorkers: settings["superagent.maxWorkers"],
+    passThrough: settings["superagent.passThrough"],
+    model: problem ? createUnavailableModel(problem) : model,
+    workerModel: settings["superagent.model.worker"],
+    seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
+      settings["superagent.model.seesPictures"].includes(name),
+    windowTokens: settings["superagent.model.contextWindow"],
+    budgets: {
+      ticket: {
+        usd: settings["superagent.budget.ticketUsd"],
+        tokens: settings["superagent.budget.ticketTokens"],
+        steps: settings["superagent.budget.ticketSteps"],
+      },
+      investigation: { usd: settings["superagent.budget.investigationUsd"], ...INVESTIGATION_LIMITS },
+      day: { usd: settings["superagent.budget.dayUsd"], tokens: settings["superagent.budget.dayTokens"] },
+    },
+    watchdog: {
+      usd: settings["superagent.budget.watchdogUsd"],
+      appliesDrafts: settings["superagent.watchdog.applyDrafts"],
+    },
+    keepIgnoredDays: settings["superagent.keepIgnoredDays"],
+    device: {
+      sandbox: {
+        mode: settings["superagent.sandbox.mode"],
+        hosts: settings["superagent.sandbox.hosts"],
+        readable: settings["superagent.sandbox.readable"],
+      },
+      include: settings["superagent.worktree.include"],
+      setUp: settings["superagent.worktree.setUp"],
+      verify: Object.fromEntries(
+        Object.entries(typeof verify === "string" ? { [ALL_PATHS]: verify } : verify).filter(([, command]) =>
+          command.trim(),
+        ),
+      ),
+      credentials: missing ? {} : fillSecrets(settings["superagent.credentials"], secrets),
+      languageServers: settings["superagent.languageServers"],
+    },
+    mcpServers: missing ? {} : fillSecrets(settings["superagent.mcpServers"], secrets),
+    channels: { settings: settings["superagent.channels"], secrets },
+    hubs: Object.fromEntries(
+      Object.entries(settings["superagent.hubs"]).map(([path, addresses]) => [
+        path,
+        { addresses, token: secrets[hubTokenSecretName(addresses)] ?? secrets[HUB_TOKEN_VARIABLE] },
+      ]),
+    ),
+    secrets: [...Object.values(secrets).flatMap((value) => value ?? []), ...literalSecrets(settings)],
+    languageClient: startPlainLanguageClient,
+    telemetryConnectionString: settings["superagent.telemetry.connectionString"],
+  };
+}

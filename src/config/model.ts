@@ -1,0 +1,34 @@
+import * as z from "zod";
+import { createChatCompletionsModel } from "../adapters/model/chat/model";
+import { createToolSpec } from "../domain/sessions/tool-calls";
+import { getErrorMessage } from "../lib/errors";
+import { type Model, ModelError } from "../ports/model";
+import type { Settings } from "./settings";
+
+export function createEndpointModel(settings: Settings, apiKey: string | undefined): Model {
+  return createChatCompletionsModel({
+    baseUrl: settings["superagent.model.baseUrl"],
+    apiKey,
+    models: { router: settings["superagent.model.router"], worker: settings["superagent.model.worker"] },
+    prices: settings["superagent.model.prices"],
+    idleTimeoutMs: settings["superagent.model.idleTimeoutSeconds"] * 1000,
+  });
+}
+
+/** Makes work wait, with this notice. */
+export function createUnavailableModel(problem: string): Model {
+  return { findSetupProblem: () => problem, complete: () => Promise.reject(new ModelError("setup", problem)) };
+}
+
+/** One small call for each role, with a tool, since some servers refuse tools. Returns what went wrong, if anything. */
+export async function testModelConnection(model: Model, signal: AbortSignal): Promise<string | undefined> {
+  const tools = [createToolSpec("confirm", "Confirm that you can be reached.", z.object({}))];
+  try {
+    for (const role of ["router", "worker"] as const) {
+      await model.complete({ role, tools, messages: [{ role: "user", text: "Call confirm." }] }, signal);
+    }
+    return undefined;
+  } catch (error) {
+    return getErrorMessage(error);
+  }
+}

@@ -1,0 +1,166 @@
+import * as z from "zod";
+import { ChannelSettings } from "../adapters/channels/settings";
+import { DEEPSEEK_URL } from "../adapters/model/endpoint";
+import { UserError } from "../lib/errors";
+import { BaseUrl, getLocalPort, normalizeHost } from "../lib/url";
+import { readVariable } from "./environment";
+
+const Dollars = z.number().min(0);
+const StringMap = z.record(z.string(), z.string());
+const NOT_A_HOST = "expected a host such as example.com or localhost:5432";
+const ModelName = z.string().trim().min(1);
+
+/** Other fields, such as the `type` in other programs' examples, are let through and not used. */
+const McpServerSetting = z.union(
+  [
+    z.object({
+      command: z.string().min(1),
+      args: z.array(z.string()).optional(),
+      env: StringMap.optional(),
+      tools: z.array(z.string()).optional(),
+    }),
+    z.object({ url: BaseUrl, headers: StringMap.optional(), tools: z.array(z.string()).optional() }),
+  ],
+  "expected a `command` with optional `args` and `env`, or a `url` with optional `headers`",
+);
+
+export const HubAddresses = z
+  .array(
+    BaseUrl.refine(
+      (address) => /^https:/i.test(address) || getLocalPort(normalizeHost(address) ?? "") !== undefined,
+      "expected https://, since the token must not leave this machine in the clear",
+    ),
+  )
+  .min(1);
+
+const REPOSITORY_KEY = /^(\.$|[/~\\]|[A-Za-z]:)/;
+
+/** The keys are those of VS Code's settings.json. A test keeps package.json in step with this. */
+export const Settings = z.object({
+  "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),
+  "superagent.model.baseUrl": BaseUrl.default(DEEPSEEK_URL),
+  "superagent.model.router": ModelName.default("deepseek-flash"),
+  "superagent.model.worker": ModelName.default("deepseek-v4-pro"),
+  "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),
+  "superagent.model.contextWindow": z.int().min(8000).max(10_000_000).default(200_000),
+  "superagent.model.prices": z
+    .record(z.string(), z.object({ input: Dollars, cachedInput: Dollars, output: Dollars }))
+    .default({
+      "deepseek-flash": { input: 0.3, cachedInput: 0.006, output: 1.2 },
+      "deepseek-v4-pro": { input: 1.32, cachedInput: 0.044, output: 3.96 },
+    }),
+  "superagent.model.seesPictures": z.array(ModelName).default(["deepseek-flash"]),
+  "superagent.maxWorkers": z.int().min(1).max(200).default(8),
+  "superagent.passThrough": z.boolean().default(true),
+  "superagent.keepIgnoredDays": z.number().min(7).default(365),
+  "superagent.watchdog.applyDrafts": z.boolean().default(false),
+  "superagent.budget.ticketUsd": z.number().positive().default(10),
+  "superagent.budget.ticketTokens": z.number().min(1).default(100_000_000),
+  "superagent.budget.ticketSteps": z.number().min(1).default(2500),
+  "superagent.budget.investigationUsd": z.number().positive().default(1),
+  "superagent.budget.watchdogUsd": Dollars.default(1),
+  "superagent.budget.dayUsd": z.number().positive().default(50),
+  "superagent.budget.dayTokens": z.number().min(1).default(500_000_000),
+  "superagent.sandbox.mode": z.enum(["on", "ask", "off"]).default("on"),
+  "superagent.sandbox.hosts": z
+    .array(z.string().refine((entry) => normalizeHost(entry.replace(/^\*\./, "")), NOT_A_HOST))
+    .default([]),
+  "superagent.sandbox.readable": z
+    .array(z.string().regex(/^[/~]/, "expected a path that starts with / or ~"))
+    .default([]),
+  "superagent.worktree.include": z.array(z.string().min(1)).default([]),
+  "superagent.worktree.setUp": z.string().nullable().default(null),
+  "superagent.verify": z
+    .union(
+      [z.string(), z.record(z.string().min(1), z.string())],
+      "expected a command, or patterns of paths with a command each",
+    )
+    .default(""),
+  "superagent.credentials": z
+    .record(z.string(), StringMap)
+    .refine((hosts) => Object.keys(hosts).every(normalizeHost), NOT_A_HOST)
+    .default({}),
+  "superagent.languageServers": z
+    .record(
+      z.string(),
+      z.strictObject({
+        command: z.array(z.string()),
+        extensions: z.array(z.string().regex(/^\./, "expected a dot first, as in .py")),
+      }),
+    )
+    .default({}),
+  "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServerSetting).default({}),
+  "superagent.channels": z
+    .record(z.string().regex(REPOSITORY_KEY), ChannelSettings, {
+      error: ({ code }) =>
+        code === "invalid_key" ? 'expected the full path of a repository, or ".", with its channels inside' : undefined,
+    })
+    .default({}),
+  "superagent.hubs": z.record(z.string().regex(REPOSITORY_KEY), HubAddresses).default({}),
+  "superagent.device.enabled": z.boolean().default(false),
+  "superagent.device.repositories": z
+    .array(z.string().regex(REPOSITORY_KEY, "expected a clone's full path"))
+    .default([]),
+  "superagent.device.people": z.array(z.string().min(1)).default([]),
+  "superagent.device.trustApprovals": z.boolean().default(false),
+  "superagent.loop.maxSteps": z.int().min(2).max(1000).default(32),
+  "superagent.temporal.address": z
+    .string()
+    .regex(/^$|^[^\s/]+:\d+$/, "expected a host and a port, such as localhost:7233")
+    .default(""),
+  "superagent.temporal.namespace": z.string().min(1).default("default"),
+  "superagent.temporal.tls": z
+    .union(
+      [z.boolean(), z.partialRecord(z.enum(["ca", "cert", "key", "serverName"]), z.string())],
+      "expected true, false, or any of the files `ca`, `cert` and `key` and a `serverName`",
+    )
+    .default(false),
+  "superagent.telemetry.connectionString": z
+    .string()
+    .regex(/^$|^InstrumentationKey=/, "expected a text that starts with InstrumentationKey=")
+    .default(""),
+});
+export type Settings = z.infer<typeof Settings>;
+
+export const SETTING_KEYS = Settings.keyof().options;
+
+/** Those that a repository's own `.vscode/settings.json` may set. */
+export function isRepositorySetting(key: string): boolean {
+  return key.startsWith("superagent.worktree.") || key === "superagent.verify";
+}
+
+const SETTING_VARIABLES: Partial<Record<keyof Settings, string>> = {
+  "superagent.hubs": "SUPERAGENT_HUB",
+  "superagent.temporal.address": "SUPERAGENT_TEMPORAL_ADDRESS",
+  "superagent.model.baseUrl": "SUPERAGENT_BASE_URL",
+  "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",
+  "superagent.model.worker": "SUPERAGENT_WORKER_MODEL",
+  "superagent.maxWorkers": "SUPERAGENT_MAX_WORKERS",
+  "superagent.sandbox.mode": "SUPERAGENT_SANDBOX",
+};
+
+const VARIABLE_PARSERS: Partial<Record<string, (text: string) => unknown>> = {
+  "superagent.maxWorkers": Number,
+  "superagent.hubs": (text) => ({ ".": text.split(",") }),
+};
+
+/** `values` may hold other programs' settings too. The environment wins over it. */
+export function resolveSettings(values: Record<string, unknown>, env: NodeJS.ProcessEnv): Settings {
+  const unknown = Object.keys(values).find((key) => /^superagent(\.|$)/i.test(key) && !(key in Settings.shape));
+  if (unknown) throw new UserError(`There is no setting "${unknown}". The settings are ${SETTING_KEYS.join(", ")}.`);
+  const merged = { ...values };
+  const sources = new Map<PropertyKey | undefined, string>();
+  for (const [key, name] of Object.entries(SETTING_VARIABLES)) {
+    const text = readVariable(env, name);
+    if (text === undefined) continue;
+    merged[key] = VARIABLE_PARSERS[key]?.(text) ?? text;
+    sources.set(key, name);
+  }
+  if (sources.has("superagent.model.baseUrl")) merged["superagent.model.provider"] = "endpoint";
+  const parsed = Settings.safeParse(merged);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(
+    ({ path, message }) => `${sources.get(path[0]) ?? path.join(" > ")} is wrong: ${message}.`,
+  );
+  throw new UserError(`${problems.join(" ")} Correct it, or remove it to use the default.`);
+}

@@ -1,0 +1,72 @@
+import * as z from "zod";
+import type { ModelMessage, ToolCall } from "../../../domain/sessions/model";
+import { createToolSpec, parseToolArguments, toAssistantMessage } from "../../../domain/sessions/tool-calls";
+import type { SetUpAttempt, SetUpReport } from "../../../domain/verification/project";
+import { truncate, truncateMiddle } from "../../../lib/text";
+import type { Model } from "../../../ports/model";
+import { attemptCommands, buildSetUpReport, type TryCommands } from "./find-commands";
+import prompt from "./propose-commands.md?raw";
+
+const MAX_MODEL_CALLS = 12;
+const MAX_TEXT_LENGTH = 12_000;
+
+const ReadFileArguments = z.object({ path: z.string() });
+const ProposedCommands = z.object({ setUp: z.string().default(""), verify: z.string().trim().min(1) });
+const tools = [
+  createToolSpec("read", "Read a file of the repository.", ReadFileArguments),
+  createToolSpec("propose", "Have these commands tried.", ProposedCommands),
+];
+
+interface ProposeCommandsDeps {
+  model: Model;
+  paths: string[];
+  read: (path: string) => Promise<string | undefined>;
+  tryCommands: TryCommands;
+}
+
+/** Lets a model propose commands where the rules have found none. Only trying them decides whether they work. */
+export async function proposeCommands(
+  earlier: SetUpReport,
+  parts: ProposeCommandsDeps,
+  signal: AbortSignal,
+): Promise<SetUpReport> {
+  const attempts = [...earlier.attempts];
+  const shallowFirst = parts.paths.toSorted((a, b) => a.split("/").length - b.split("/").length);
+  const briefing = [
+    `The files:\n${truncate(shallowFirst.join("\n"), MAX_TEXT_LENGTH)}`,
+    ...attempts.slice(0, 4).map(describeAttempt),
+  ];
+  const messages: ModelMessage[] = [
+    { role: "system", text: prompt },
+    { role: "user", text: briefing.join("\n\n") },
+  ];
+  const answer = async (call: ToolCall): Promise<string> => {
+    if (call.name === "read") {
+      const wanted = parseToolArguments(call, ReadFileArguments);
+      return wanted.ok
+        ? truncate((await parts.read(wanted.value.path)) ?? "There is no such file.", MAX_TEXT_LENGTH)
+        : wanted.problem;
+    }
+    const proposal = parseToolArguments(call, ProposedCommands);
+    if (!proposal.ok) return proposal.problem;
+    const tried = await attemptCommands("", proposal.value.setUp, proposal.value.verify, parts.tryCommands);
+    attempts.push(tried);
+    return describeAttempt(tried);
+  };
+
+  let costUsd = 0;
+  for (let calls = 0; calls < MAX_MODEL_CALLS && !attempts.some(({ works }) => works); calls++) {
+    const completion = await parts.model.complete({ role: "worker", messages, tools }, signal);
+    costUsd += completion.spend.costUsd;
+    if (completion.calls.length === 0) break;
+    messages.push(toAssistantMessage(completion));
+    for (const call of completion.calls) messages.push({ role: "tool", call: call.id, text: await answer(call) });
+  }
+  return buildSetUpReport(attempts, attempts.filter(({ works }) => works).slice(0, 1), costUsd);
+}
+
+function describeAttempt({ setUp, verify, run }: SetUpAttempt): string {
+  const { command, exitCode, text } = run.setUp?.exitCode ? run.setUp : run;
+  const outcome = exitCode === 0 ? "ran no test" : `exited with ${exitCode}`;
+  return `Tried setUp \`${setUp}\` and verify \`${verify}\`. \`${command}\` ${outcome}:\n${truncateMiddle(text, 3000, "[…]")}`;
+}

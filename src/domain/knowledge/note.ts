@@ -1,0 +1,38 @@
+import * as z from "zod";
+import { formatCount } from "../../lib/text";
+
+export const MAX_NOTE_LENGTH = 300;
+/** Of the team's memory, and of each specialist's. */
+export const MAX_MEMORY_LENGTH = 4000;
+
+/** A note is one line, with nothing in it that its reader cannot see. */
+export const NoteText = z
+  .string()
+  .overwrite((text) => text.replace(/\s+/g, " ").replace(/\p{C}/gu, "").trim())
+  .min(1, "The note is empty.")
+  .max(MAX_NOTE_LENGTH, `A note can have up to ${MAX_NOTE_LENGTH} characters. Put longer guidance in AGENTS.md.`);
+
+export const Note = z.object({
+  id: z.string(),
+  text: z.string(),
+  /** Whose memory it is in, if not the team's. */
+  specialist: z.string().nullable(),
+  /** No model sees it until it is `active`. */
+  status: z.enum(["proposed", "active"]),
+  /** Who wrote it. A person's own words that a model has picked out are theirs. */
+  from: z.string(),
+  trigger: z.string().optional(),
+  ticket: z.string().optional(),
+});
+export type Note = z.infer<typeof Note>;
+
+export const RememberedNote = Note.pick({ id: true, text: true });
+export type RememberedNote = z.infer<typeof RememberedNote>;
+
+/** Why the note cannot take effect beside the others, if it cannot. */
+export function describeFullMemory(notes: Note[], { id, text, specialist }: Note): string | undefined {
+  const others = notes.filter((note) => note.status === "active" && note.specialist === specialist && note.id !== id);
+  return others.reduce((length, note) => length + note.text.length, text.length) > MAX_MEMORY_LENGTH
+    ? `This memory is full: its notes can have ${formatCount(MAX_MEMORY_LENGTH, "character")} in all. Shorten or forget one first.`
+    : undefined;
+}

@@ -1,0 +1,64 @@
+import type { JournalEvent } from "../event";
+import { isSenderAllowed, type Trigger } from "../messages/trigger";
+import { type Need, needId } from "../tickets/need";
+import { describeFullMemory, type Note, NoteText } from "./note";
+
+const MAX_PROPOSALS = 20;
+/** On a forge or in a mail, a first line can be a file's name or a forwarded subject. */
+const CHAT_CHANNELS: Trigger["channel"][] = ["editor", "cli", "slack", "feishu"];
+const QUOTE_OR_QUESTION = /["“”«「『<>[\]]|(^|\s)['‘]|[?？:：]$/;
+const LASTING_RULE_WORDS =
+  /\b(remember|from now on|in future|always|never)\b|记住|記住|以后|今后|一律|覚えて|今後|これからは/i;
+
+/** A model's proposal. It waits for a person, unless it is what an allowed one has asked to be kept. */
+export function proposeNote(
+  notes: Note[],
+  proposal: Omit<Note, "status">,
+  source: Trigger | undefined,
+): JournalEvent[] {
+  const { text, specialist } = proposal;
+  const same = notes.find((note) => note.text === text && (note.specialist ?? specialist) === specialist);
+  if (same) return [];
+  if (source && isSendersOwnRule(source, text)) {
+    const note: Note = { ...proposal, status: "active", from: source.from };
+    if (!describeFullMemory(notes, note)) return [{ type: "note.saved", note }];
+  }
+  if (notes.filter(({ status }) => status === "proposed").length >= MAX_PROPOSALS) return [];
+  return [
+    { type: "note.saved", note: { ...proposal, status: "proposed" } },
+    { type: "need.raised", need: createNoteNeed(proposal) },
+  ];
+}
+
+export function createNoteNeed({ id, text }: Pick<Note, "id" | "text">): Need {
+  return {
+    id: needId.note(id),
+    kind: "note",
+    note: id,
+    text,
+    choices: [
+      { id: "allow", label: "Remember" },
+      { id: "deny", label: "Discard" },
+    ],
+  };
+}
+
+/**
+ * Only a chat message's first line counts, because what follows may be pasted. And only from the start of a sentence to
+ * the line's end, because a part of a rule can mean its opposite.
+ */
+function isSendersOwnRule(trigger: Trigger, text: string): boolean {
+  const { sender, overheard, admitted, handedOver, channel } = trigger;
+  if (
+    !CHAT_CHANNELS.includes(channel) ||
+    !isSenderAllowed(trigger) ||
+    sender?.bot ||
+    overheard ||
+    admitted ||
+    handedOver
+  )
+    return false;
+  const line = NoteText.safeParse(trigger.text.trim().split("\n", 1)[0]).data;
+  if (!line?.endsWith(text) || QUOTE_OR_QUESTION.test(line) || !LASTING_RULE_WORDS.test(text)) return false;
+  return /^$|^[^:：]*([.!?] |[。！？] ?)$/.test(line.slice(0, -text.length));
+}

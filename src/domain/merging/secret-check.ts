@@ -1,0 +1,13 @@
+import { UserError } from "../../lib/errors";
+import { maskSecrets } from "../../lib/redaction";
+
+/** A shorter secret is too likely to be in honest code as well. */
+const MIN_SECRET_LENGTH_IN_CODE = 16;
+
+/** For a patch that is about to be pushed. */
+export function assertPatchHasNoSecrets(patch: string, secrets: readonly string[]): void {
+  const added = (patch.match(/^\+.*/gm) ?? []).join("\n");
+  const long = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH_IN_CODE);
+  if (maskSecrets(added, long) !== added)
+    throw new UserError("Its changes hold one of your secrets. Have the Worker take it out.");
+}

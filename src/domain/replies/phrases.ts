@@ -1,0 +1,278 @@
+import type { Base } from "../tickets/worktree";
+import type { Evidence } from "../verification/evidence";
+import type { Remark } from "../verification/remarks";
+
+type EmptyFolderCause = Extract<Base, { kind: "empty" }>["why"];
+
+/** What the runtime itself says to people. */
+export interface Phrases {
+  received(ticket: string, title: string): string;
+  emptyFolder: Record<EmptyFolderCause, string>;
+  done: string;
+  failed(ticket: string, reason: string): string;
+  stopped(ticket: string): string;
+  discardedBeforeDelivery(ticket: string): string;
+  staysStopped(ticket: string): string;
+  staysStoppedAfterOverrule(ticket: string): string;
+  messageHeld: string;
+  picturesUnseen: string;
+  waitsForTicket(ticket: string): string;
+  deviceOffline(device: string): string;
+  waitsForDevice(requester: string): string;
+  waitsForFiles: string;
+  specialist(name: string): string;
+  failedWithoutReason(ticket: string): string;
+  waitsForOwner(ticket: string): string;
+  messageTooLong(limit: string): string;
+  investigated: string;
+  /** In place of a Worker's words on a stranger's report, which that stranger may have steered. */
+  fixFound: string;
+  pullRequest(url: string): string;
+  notPublished(ticket: string): string;
+  notPushed: string;
+  pushed: string;
+  pushedWithoutPullRequest(branch: string): string;
+  pullRequestEndedEarly: Record<"merged" | "closed", (ticket: string) => string>;
+  stoppedFollowingPullRequest(ticket: string): string;
+  resumed(ticket: string): string;
+  nothingToResume: string;
+  labels: Record<Evidence["label"] | "proven", string>;
+  remarks(count: number): Record<Remark["kind"], string>;
+  changedFilesHeading(count: number): string;
+  checksHeading: string;
+}
+
+const english: Phrases = {
+  received: (ticket, title) => `Received as ticket ${ticket}: ${title}`,
+  emptyFolder: {
+    "no-repository": "This folder is not a git repository, so the ticket gets an empty folder of its own.",
+    "no-commit": "This repository has no commit yet, so the ticket gets an empty folder of its own.",
+  },
+  done: "Done.",
+  failed: (ticket, reason) => `Ticket ${ticket} failed. ${reason}\n\nIts work is kept. Resume it to try again.`,
+  stopped: (ticket) => `Ticket ${ticket} is stopped. Its work is kept.`,
+  staysStopped: (ticket) =>
+    `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
+  staysStoppedAfterOverrule: (ticket) =>
+    `Ticket ${ticket} stays stopped, since the overruled message was not the only thing to stop it. Resume it to go on.`,
+  discardedBeforeDelivery: (ticket) =>
+    `Ticket ${ticket} was discarded before this message reached it, so nothing was started. Send it again to start a new ticket.`,
+  messageHeld: "The Router could not decide where this message belongs, so it is held for you to place.",
+  picturesUnseen: "Its model cannot see pictures, so say in words what matters in yours.",
+  waitsForTicket: (ticket) => `It waits for the result of ticket ${ticket}.`,
+  deviceOffline: (device) => `Its device, ${device}, is offline. It goes on when that returns.`,
+  waitsForDevice: (requester) => `It waits for a device that takes tickets from ${requester}.`,
+  waitsForFiles: "It waits for the machine that has its files to connect as a device.",
+  specialist: (name) => `Its specialist is ${name}.`,
+  failedWithoutReason: (ticket) =>
+    `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent has the reason.`,
+  waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
+  messageTooLong: (limit) =>
+    `This message is longer than ${limit} characters, so nothing was started. Send a shorter one.`,
+  investigated: "Superagent looked into this unasked, reproduced it, and has a fix.",
+  fixFound: "A maintainer will review it.",
+  pullRequest: (url) => `Pull request: ${url}`,
+  notPublished: (ticket) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
+  notPushed: "These changes have not been pushed. Whoever runs Superagent has the reason, and it keeps trying.",
+  pushed: "The changes are pushed.",
+  pushedWithoutPullRequest: (branch) =>
+    `These changes are pushed to the branch ${branch}. Its pull request could not be opened yet, and the link will follow.`,
+  pullRequestEndedEarly: {
+    merged: (ticket) =>
+      `The pull request was merged before the work on your last message was in it, so that change is left out. Ticket ${ticket} is closed. Ask again for a new pull request.`,
+    closed: (ticket) =>
+      `The pull request was closed before the work on your last message was in it. Ticket ${ticket} is closed. Ask again if you still want that change.`,
+  },
+  stoppedFollowingPullRequest: (ticket) =>
+    `Ticket ${ticket} has been closed, so Superagent no longer follows this pull request.`,
+  resumed: (ticket) => `Ticket ${ticket} goes on.`,
+  nothingToResume: "There is no such stopped or failed ticket.",
+  labels: {
+    proven: "Proven: the project's checks pass, and a test fails without the fix and passes with it.",
+    verified: "Verified: the project's checks pass.",
+    checked: "Checked: the checks that ran have passed, but they do not verify it.",
+    failing: "Failing: a check does not pass.",
+    unchecked: "Unchecked: no check has run.",
+  },
+  remarks: (n) => ({
+    broken: n === 1 ? "1 test fails." : `${n} tests fail.`,
+    redBefore: n === 1 ? "1 test was red before, and still is." : `${n} tests were red before, and still are.`,
+    missingTests: n === 1 ? "1 test no longer runs." : `${n} tests no longer run.`,
+    changedTests: n === 1 ? "1 test was changed." : `${n} tests were changed.`,
+    flaky: n === 1 ? "1 test is flaky." : `${n} tests are flaky.`,
+    provenBy: n === 1 ? "1 test fails without the fix." : `${n} tests fail without the fix.`,
+    uncheckedFiles: `No verify command covers ${n} of the changed files.`,
+    leftOut: "Changes inside submodules are not in this result.",
+    uncommitted: "It passes only with uncommitted work.",
+    discardedBase: "It was checked on top of a ticket that has been discarded.",
+    changedHooks: "It changes what git hooks run.",
+    changedSettings: "It changes the settings of Superagent or the editor.",
+    changedTasks: "It changes what the editor runs.",
+    changedWorkflows: "It changes a CI workflow.",
+    changedSpecialists: "It changes a specialist.",
+    changedInstructions: "It changes instructions for agents.",
+    noTests: "No tests were found.",
+    exitCodeOnly: "No test results could be read, so the exit code decided.",
+  }),
+  changedFilesHeading: (count) => `Changed files (${count}):`,
+  checksHeading: "Checks, with their exit codes:",
+};
+
+const chinese: Phrases = {
+  received: (ticket, title) => `已收到，工单 ${ticket}：${title}`,
+  emptyFolder: {
+    "no-repository": "此文件夹不是 git 仓库，因此工单将使用一个独立的空文件夹。",
+    "no-commit": "此仓库还没有任何提交，因此工单将使用一个独立的空文件夹。",
+  },
+  done: "已完成。",
+  failed: (ticket, reason) => `工单 ${ticket} 失败。${reason}\n\n已做的工作仍然保留，恢复工单即可重试。`,
+  stopped: (ticket) => `工单 ${ticket} 已停止，已做的工作仍然保留。`,
+  staysStopped: (ticket) =>
+    `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
+  staysStoppedAfterOverrule: (ticket) =>
+    `工单 ${ticket} 仍处于停止状态，因为让它停止的不只是被推翻的那条消息。恢复后即可继续。`,
+  discardedBeforeDelivery: (ticket) =>
+    `这条消息送达之前，工单 ${ticket} 已被丢弃，因此没有开始任何工作。如需新建工单，请重新发送。`,
+  messageHeld: "Router 无法判断这条消息的归属，已暂存，等你决定。",
+  picturesUnseen: "它的模型看不到图片，请用文字说明图片中的要点。",
+  waitsForTicket: (ticket) => `它在等待工单 ${ticket} 的结果。`,
+  deviceOffline: (device) => `它的设备 ${device} 已离线，设备恢复后会继续。`,
+  waitsForDevice: (requester) => `它在等待一台接受 ${requester} 的工单的设备。`,
+  waitsForFiles: "它在等待存有其文件的机器作为设备接入。",
+  specialist: (name) => `由专家 ${name} 负责。`,
+  failedWithoutReason: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
+  waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
+  messageTooLong: (limit) => `这条消息超过 ${limit} 个字符，因此没有开始任何工作。请缩短后重发。`,
+  investigated: "Superagent 主动排查了这个问题，已复现并完成修复。",
+  fixFound: "维护者会进行审阅。",
+  pullRequest: (url) => `拉取请求：${url}`,
+  notPublished: (ticket) => `改动保存在工单 ${ticket} 中，等待 Superagent 的管理者审阅。`,
+  notPushed: "这些改动尚未推送。原因已告知 Superagent 的管理者，它会继续重试。",
+  pushed: "改动已推送。",
+  pushedWithoutPullRequest: (branch) => `这些改动已推送到分支 ${branch}。拉取请求暂时无法创建，链接稍后发送。`,
+  pullRequestEndedEarly: {
+    merged: (ticket) =>
+      `拉取请求在你上一条消息的改动加入之前已被合并，因此其中不含该改动。工单 ${ticket} 已关闭。如需新的拉取请求，请重新提出。`,
+    closed: (ticket) =>
+      `拉取请求在你上一条消息的改动加入之前已被关闭。工单 ${ticket} 已关闭。如仍需要该改动，请重新提出。`,
+  },
+  stoppedFollowingPullRequest: (ticket) => `工单 ${ticket} 已关闭，Superagent 不再跟进此拉取请求。`,
+  resumed: (ticket) => `工单 ${ticket} 已恢复。`,
+  nothingToResume: "没有这样的已停止或已失败的工单。",
+  labels: {
+    proven: "已证实：项目的检查已通过，且有测试在修复前失败、修复后通过。",
+    verified: "已验证：项目的检查已通过。",
+    checked: "已检查：已运行的检查均通过，但不足以验证。",
+    failing: "未通过：有一项检查失败。",
+    unchecked: "未检查：没有运行任何检查。",
+  },
+  remarks: (n) => ({
+    broken: `${n} 个测试失败。`,
+    redBefore: `${n} 个测试之前就失败，现在仍然失败。`,
+    missingTests: `${n} 个测试不再运行。`,
+    changedTests: `${n} 个测试被修改。`,
+    flaky: `${n} 个测试不稳定。`,
+    provenBy: `${n} 个测试在没有此修复时失败。`,
+    uncheckedFiles: `${n} 个更改的文件没有对应的验证命令。`,
+    leftOut: "子模块内的改动不在此结果中。",
+    uncommitted: "只有带上未提交的改动才能通过。",
+    discardedBase: "它是在一个已丢弃的工单之上检查的。",
+    changedHooks: "它更改了 git 钩子运行的内容。",
+    changedSettings: "它更改了 Superagent 或编辑器的设置。",
+    changedTasks: "它更改了编辑器运行的内容。",
+    changedWorkflows: "它更改了 CI 工作流。",
+    changedSpecialists: "它更改了专家。",
+    changedInstructions: "它更改了给代理的指令。",
+    noTests: "没有找到测试。",
+    exitCodeOnly: "无法读取测试结果，因此以退出码为准。",
+  }),
+  changedFilesHeading: (count) => `更改的文件（${count}）：`,
+  checksHeading: "检查及其退出码：",
+};
+
+const japanese: Phrases = {
+  received: (ticket, title) => `チケット ${ticket} として受け付けました：${title}`,
+  emptyFolder: {
+    "no-repository": "このフォルダーは git リポジトリではないため、専用の空フォルダーで作業します。",
+    "no-commit": "このリポジトリにはまだコミットがないため、専用の空フォルダーで作業します。",
+  },
+  done: "完了しました。",
+  failed: (ticket, reason) =>
+    `チケット ${ticket} は失敗しました。${reason}\n\n作業内容は残っています。再開すると再試行します。`,
+  stopped: (ticket) => `チケット ${ticket} を停止しました。作業内容は残っています。`,
+  staysStopped: (ticket) =>
+    `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
+  staysStoppedAfterOverrule: (ticket) =>
+    `チケット ${ticket} は、判断を覆したメッセージ以外でも停止されたため、停止したままです。続けるには再開してください。`,
+  messageHeld: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
+  picturesUnseen: "このモデルは画像を見られないため、画像の要点を文章で伝えてください。",
+  waitsForTicket: (ticket) => `チケット ${ticket} の結果を待っています。`,
+  deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
+  waitsForDevice: (requester) => `${requester} のチケットを受け付けるデバイスを待っています。`,
+  waitsForFiles: "ファイルを持つマシンがデバイスとして接続されるのを待っています。",
+  specialist: (name) => `担当スペシャリストは ${name} です。`,
+  failedWithoutReason: (ticket) =>
+    `チケット ${ticket} は失敗しました。作業内容は残っており、理由は Superagent の管理者に伝えてあります。`,
+  waitsForOwner: (ticket) => `チケット ${ticket} は Superagent の管理者の判断を待っています。`,
+  messageTooLong: (limit) =>
+    `このメッセージは ${limit} 文字を超えているため、作業を開始していません。短くして送り直してください。`,
+  investigated: "Superagent がこの問題を自主的に調べ、再現して修正しました。",
+  fixFound: "メンテナーがレビューします。",
+  pullRequest: (url) => `プルリクエスト：${url}`,
+  notPublished: (ticket) => `変更はチケット ${ticket} に保存され、Superagent の管理者のレビューを待っています。`,
+  notPushed: "この変更はまだプッシュされていません。理由は Superagent の管理者に伝えてあり、再試行を続けます。",
+  pushed: "変更をプッシュしました。",
+  pushedWithoutPullRequest: (branch) =>
+    `この変更はブランチ ${branch} にプッシュ済みです。プルリクエストはまだ作成できていないため、リンクは後ほどお知らせします。`,
+  pullRequestEndedEarly: {
+    merged: (ticket) =>
+      `最後のメッセージへの対応が入る前にプルリクエストがマージされたため、その変更は含まれていません。チケット ${ticket} はクローズされました。新しいプルリクエストが必要なら、もう一度依頼してください。`,
+    closed: (ticket) =>
+      `最後のメッセージへの対応が入る前にプルリクエストがクローズされました。チケット ${ticket} はクローズされました。その変更がまだ必要なら、もう一度依頼してください。`,
+  },
+  discardedBeforeDelivery: (ticket) =>
+    `このメッセージが届く前にチケット ${ticket} が破棄されたため、何も開始していません。新しいチケットにするには、もう一度送信してください。`,
+  stoppedFollowingPullRequest: (ticket) =>
+    `チケット ${ticket} はクローズされたため、Superagent はこのプルリクエストを追跡しません。`,
+  resumed: (ticket) => `チケット ${ticket} を再開しました。`,
+  nothingToResume: "該当する停止中または失敗したチケットはありません。",
+  labels: {
+    proven: "実証済み：プロジェクトのチェックに合格し、テストは修正前に失敗、修正後に成功します。",
+    verified: "検証済み：プロジェクトのチェックに合格しました。",
+    checked: "チェック済み：実行したチェックは合格しましたが、検証には足りません。",
+    failing: "不合格：失敗するチェックがあります。",
+    unchecked: "未チェック：チェックは実行されていません。",
+  },
+  remarks: (n) => ({
+    broken: `${n} 件のテストが失敗します。`,
+    redBefore: `${n} 件のテストは以前から失敗しており、今も失敗します。`,
+    missingTests: `${n} 件のテストが実行されなくなりました。`,
+    changedTests: `${n} 件のテストが変更されました。`,
+    flaky: `${n} 件のテストが不安定です。`,
+    provenBy: `${n} 件のテストは修正がないと失敗します。`,
+    uncheckedFiles: `変更されたファイルのうち ${n} 件に検証コマンドがありません。`,
+    leftOut: "サブモジュール内の変更はこの結果に含まれません。",
+    uncommitted: "未コミットの変更がある場合にのみ合格します。",
+    discardedBase: "破棄されたチケットの上でチェックされました。",
+    changedHooks: "git フックが実行する内容を変更します。",
+    changedSettings: "Superagent またはエディターの設定を変更します。",
+    changedTasks: "エディターが実行する内容を変更します。",
+    changedWorkflows: "CI ワークフローを変更します。",
+    changedSpecialists: "スペシャリストを変更します。",
+    changedInstructions: "エージェントへの指示を変更します。",
+    noTests: "テストが見つかりませんでした。",
+    exitCodeOnly: "テスト結果を読み取れなかったため、終了コードで判定しました。",
+  }),
+  changedFilesHeading: (count) => `変更されたファイル（${count}）：`,
+  checksHeading: "チェックと終了コード：",
+};
+
+/** Picks by the script that carries the message. Two ideographs say about as much as one English word. */
+export function choosePhrases(text: string): Phrases {
+  const prose = text.slice(0, 2000).replace(/```[^]*?(?:```|$)|`[^`]*`|"[^"]*"|“[^”]*”/g, " ");
+  const matches = (pattern: RegExp): number => prose.match(pattern)?.length ?? 0;
+  const kana = matches(/[\p{sc=Hiragana}\p{sc=Katakana}]/gu);
+  const han = matches(/\p{sc=Han}/gu);
+  if ((kana + han) / 2 <= matches(/\p{sc=Latin}[!-~]*/gu)) return english;
+  return kana > 0 ? japanese : chinese;
+}

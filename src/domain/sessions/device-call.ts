@@ -1,0 +1,101 @@
+import * as z from "zod";
+import { Approval } from "../tickets/approval";
+import { RebaseRequest } from "../tickets/rebase-request";
+import { Worktree } from "../tickets/worktree";
+import { Reproduction } from "../verification/evidence";
+import { ToolSpec } from "./model";
+
+/** The job of the set-up command. All of a ticket's agents share it. */
+export const SET_UP_JOB = "set-up";
+
+/** It names a file. */
+const job = z.string().regex(/^[\w-]+$/);
+const [call, path, text] = [z.string(), z.string(), z.string()];
+const count = z.number().optional();
+const approvals = z.array(Approval);
+
+const JobCommand = z.object({
+  job,
+  command: text,
+  /** Those that it says it needs. */
+  hosts: z.array(z.string()).optional(),
+  approvals,
+  /** A person has allowed this very command. */
+  allowed: z.boolean().optional(),
+});
+export type JobCommand = z.infer<typeof JobCommand>;
+
+/** What lets commands run in scratch checkouts. */
+const CheckConsent = z.object({
+  approvals,
+  /** The commands that a person has allowed, and those that they have denied. */
+  allowed: z.array(text),
+  denied: z.array(text),
+  /** A run from before this time does not count, since a person has asked for the checks again. */
+  notBefore: z.number(),
+});
+export type CheckConsent = z.infer<typeof CheckConsent>;
+
+export const DeviceCall = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("read"), call, path, offset: count, limit: count }),
+  z.object({ op: z.literal("write"), call, path, content: text }),
+  z.object({ op: z.literal("edit"), call, path, old: text, new: text, all: z.boolean().optional() }),
+  z.object({ op: z.literal("search"), call, pattern: text, glob: text.optional() }),
+  JobCommand.extend({ op: z.literal("start"), call }),
+  /** Output from `offset` on, after ending the job for `stop`. With no `call` to answer, it becomes a note. */
+  z.object({ op: z.enum(["look", "stop"]), call: call.optional(), job, offset: z.number() }),
+  z.object({
+    op: z.literal("lookUp"),
+    call,
+    path,
+    symbol: text,
+    line: count,
+    find: z.enum(["definition", "references"]),
+  }),
+  z.object({ op: z.literal("fetch"), call, url: text, approvals }),
+  z.object({ op: z.literal("mcp"), call, tool: text, input: z.record(z.string(), z.unknown()) }),
+  /** Ends the jobs, records the files, and runs a command that should fail on a copy of them. */
+  CheckConsent.extend({ op: z.literal("reproduce"), call, command: text }),
+  /** Ends the jobs and commits the work. `since` is the commit of the last result. */
+  z.object({ op: z.literal("commit"), message: text, since: z.hex().optional() }),
+  /** Takes the verification of a commit on to its next check, or to its verdict. */
+  CheckConsent.extend({
+    op: z.literal("verify"),
+    commit: z.hex(),
+    request: text,
+    own: z.array(text),
+    reproduction: Reproduction.optional(),
+    conflicts: z.array(path),
+    waived: z.array(text),
+    /** Whether a failure would go back to the model. */
+    mayReturn: z.boolean(),
+  }),
+  /** Runs the set-up to its end, with the network even if the ticket is offline. */
+  JobCommand.extend({ op: z.literal("setUp") }),
+  /** It can be repeated. */
+  z.object({ op: z.literal("restack"), errand: RebaseRequest }),
+]);
+export type DeviceCall = z.infer<typeof DeviceCall>;
+
+type DeviceCallOf<Op extends DeviceCall["op"]> = Extract<DeviceCall, { op: Op }>;
+export type FileCall = DeviceCallOf<"read" | "write" | "edit" | "search">;
+export type JobOutputCall = DeviceCallOf<"look" | "stop">;
+export type LookUpCall = DeviceCallOf<"lookUp">;
+export type FetchCall = DeviceCallOf<"fetch">;
+export type McpCall = DeviceCallOf<"mcp">;
+export type ReproduceCall = DeviceCallOf<"reproduce">;
+export type CommitCall = DeviceCallOf<"commit">;
+export type VerifyCall = DeviceCallOf<"verify">;
+export type ToolDeviceCall = Exclude<DeviceCall, DeviceCallOf<"commit" | "verify" | "setUp" | "restack">>;
+
+export const PreparedWorktree = z.object({
+  worktree: Worktree,
+  /** It has just been made. */
+  fresh: z.boolean(),
+  warnings: z.array(z.string()),
+  /** What a Worker should know of this machine and this project before its first step. */
+  briefing: z.string(),
+  setUp: z.string().optional(),
+  tools: z.array(ToolSpec),
+});
+export type PreparedWorktree = z.infer<typeof PreparedWorktree>;

@@ -1,0 +1,172 @@
+import * as z from "zod";
+import { describeZodError, UserError } from "../../lib/errors";
+import type { Log } from "../../ports/log";
+import { RecordVersion } from "../event";
+import { RememberedNote } from "../knowledge/note";
+import { Attachment } from "../messages/attachment";
+import { Permission } from "../tickets/approval";
+import { Need } from "../tickets/need";
+import { RebaseRequest } from "../tickets/rebase-request";
+import { ChangedFile, Worktree } from "../tickets/worktree";
+import { CheckWithOutput, FullEvidence, NameList, Reproduction } from "../verification/evidence";
+import { Completion, ToolSpec } from "./model";
+import { Spend } from "./spend";
+
+/** What a tool call asks of the runtime. */
+export const ToolEffect = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("report"), text: z.string() }),
+  z.object({ kind: z.literal("ask"), question: z.string(), options: z.array(z.string()).optional() }),
+  z.object({ kind: z.literal("handBack"), trigger: z.string(), reason: z.string() }),
+  z.object({
+    kind: z.literal("remember"),
+    text: z.string(),
+    trigger: z.string().optional(),
+    forTeam: z.boolean().optional(),
+  }),
+  z.object({ kind: z.literal("handOver"), specialist: z.string(), task: z.string(), after: z.boolean().optional() }),
+  z.object({ kind: z.literal("delegate"), subAgent: z.string(), task: z.string() }),
+  z.object({
+    kind: z.literal("finish"),
+    summary: z.string().optional(),
+    details: z.string().optional(),
+    check: z.string().optional(),
+  }),
+]);
+export type ToolEffect = z.infer<typeof ToolEffect>;
+
+/** How much of a job's output the model has seen. A `lost` job went with its sandbox or its host. */
+export const JobProgress = z.object({
+  id: z.string(),
+  offset: z.number(),
+  ended: z.boolean(),
+  lost: z.boolean().optional(),
+});
+export type JobProgress = z.infer<typeof JobProgress>;
+
+/** How the history is made smaller. The entries stay in the log, where `recall` finds them. */
+export const Compaction = z.object({
+  /** Steps before this position shrink to pointers or, with a `summary`, go. */
+  before: z.number(),
+  summary: z.string().optional(),
+  /** The most characters that any later result, or as a last resort any person's message, may keep. */
+  resultLimit: z.number().optional(),
+  messageLimit: z.number().optional(),
+});
+export type Compaction = z.infer<typeof Compaction>;
+
+/** A person's message in a Worker's inbox. */
+export const InboxMessage = z.object({
+  evaluation: z.number(),
+  trigger: z.string(),
+  from: z.string(),
+  text: z.string(),
+  /** It is neither the ticket's own request, nor one that was handed back before. */
+  returnable: z.boolean(),
+  pictures: z.array(Attachment).optional(),
+});
+export type InboxMessage = z.infer<typeof InboxMessage>;
+
+export const SessionEntry = z.discriminatedUnion("kind", [
+  /** `setUp` is the command to run before the model's first. */
+  z.object({
+    kind: z.literal("system"),
+    text: z.string(),
+    setUp: z.string().optional(),
+    planFirst: z.boolean().optional(),
+    /** The specialists that it can hand work to. */
+    colleagues: z.array(z.string()).optional(),
+  }),
+  /** How the memory has changed since the model was last told of it. */
+  z.object({ kind: z.literal("memory"), notes: z.array(RememberedNote), forgotten: z.array(z.string()) }),
+  /** The tools of MCP servers, from here on. */
+  z.object({ kind: z.literal("tools"), tools: z.array(ToolSpec) }),
+  z.object({ kind: z.literal("message"), ...InboxMessage.shape, scope: z.string().optional() }),
+  /** The runtime speaks to the model, perhaps of a job, a `withdrawn` trigger, a `finding`, or the `model` that takes over. */
+  z.object({
+    kind: z.literal("note"),
+    text: z.string(),
+    job: JobProgress.optional(),
+    withdrawn: z.string().optional(),
+    finding: z.number().optional(),
+    model: z.string().optional(),
+  }),
+  /** A `fresh` worktree has not been set up. */
+  z.object({ kind: z.literal("prepared"), worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
+  z.object({ kind: z.literal("completion"), ...Completion.shape }),
+  z.object({ kind: z.literal("started"), call: z.string(), job: z.string() }),
+  z.object({
+    kind: z.literal("result"),
+    call: z.string(),
+    /** `refused` never ran. `unknown` may have run: the Worker was interrupted. */
+    outcome: z.enum(["ok", "error", "refused", "unknown"]),
+    text: z.string(),
+    job: JobProgress.optional(),
+    effect: ToolEffect.optional(),
+    /** Hosts that the command could not do without, and that the sandbox blocked. */
+    wanted: z.array(z.string()).optional(),
+    reproduction: Reproduction.optional(),
+  }),
+  /** Nothing has run, and nothing will until a person has decided. */
+  z.object({ kind: z.literal("asked"), permission: Permission }),
+  /** With `retry`, nothing is allowed or denied, and the sandbox is tried again. */
+  z.object({ kind: z.literal("answered"), allowed: z.boolean(), retry: z.boolean().optional() }),
+  /** The ticket waits for an approval or a budget, perhaps on a sub-agent's behalf. */
+  z.object({ kind: z.literal("paused"), need: Need }),
+  /** The provider has refused a request of about this size. */
+  z.object({ kind: z.literal("overflowed"), tokens: z.number() }),
+  z.object({
+    kind: z.literal("compacted"),
+    ...Compaction.shape,
+    call: z.object({ model: z.string(), spend: Spend }).optional(),
+  }),
+  /** The Worker has finished: its jobs are ended, and `files` differ from the base. */
+  z.object({
+    kind: z.literal("committed"),
+    commit: z.string(),
+    files: z.array(ChangedFile),
+    changed: z.boolean(),
+    /** Changes inside submodules, which the commit cannot hold. */
+    leftOut: NameList.optional(),
+    /** The person's verify commands. */
+    verify: z.array(z.string()),
+  }),
+  z.object({ kind: z.literal("checked"), ...CheckWithOutput.shape }),
+  /** The checks are over. With a `complaint`, the work goes back to the model. */
+  z.object({ kind: z.literal("judged"), evidence: FullEvidence, complaint: z.string().optional() }),
+  /** The checks end with no verdict. They start again if the `files` have changed, and else the model has `news`. */
+  z.object({ kind: z.literal("abandoned"), because: z.enum(["files", "news"]) }),
+  z.object({ kind: z.literal("errand"), errand: RebaseRequest }),
+  /** The errand's files are in the worktree, with markers in those that conflict. */
+  z.object({ kind: z.literal("restacked"), conflicts: z.array(z.string()), moved: z.boolean() }),
+  z.object({ kind: z.literal("blocked"), problem: z.string() }),
+  z.object({ kind: z.literal("failed"), reason: z.string() }),
+]);
+export type SessionEntry = z.infer<typeof SessionEntry>;
+export type EntryOf<K extends SessionEntry["kind"]> = Extract<SessionEntry, { kind: K }>;
+
+/** What a device can answer. It cannot speak for a person, a model or the runtime. */
+export const DEVICE_ENTRY_KINDS = [
+  "result",
+  "started",
+  "note",
+  "asked",
+  "committed",
+  "checked",
+  "judged",
+  "abandoned",
+  "restacked",
+] as const;
+export type DeviceEntry = EntryOf<(typeof DEVICE_ENTRY_KINDS)[number]>;
+
+export const SessionRecord = z.object({ v: RecordVersion, at: z.number() }).and(SessionEntry);
+export type SessionRecord = z.infer<typeof SessionRecord>;
+
+export async function readSessionRecords(log: Pick<Log, "read">, from: number, to: number): Promise<SessionRecord[]> {
+  return (await log.read(from, to)).map((record, index) => {
+    const parsed = SessionRecord.safeParse(record);
+    if (parsed.success) return parsed.data;
+    throw new UserError(
+      `Entry ${from + index} of the session was not written by this version of Superagent (${describeZodError(parsed.error)}). Update Superagent.`,
+    );
+  });
+}

@@ -1,0 +1,34 @@
+import * as z from "zod";
+import type { Attachment } from "../messages/attachment";
+import { Spend } from "./spend";
+
+/** `arguments` is the model's own text, which may not be JSON. */
+export const ToolCall = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const Completion = z.object({
+  model: z.string(),
+  text: z.string(),
+  /** Kept whole, with the name of the field that it came in, because some providers demand it back. */
+  reasoning: z.object({ field: z.string(), text: z.string() }).optional(),
+  calls: z.array(ToolCall),
+  /** The output limit ended it. */
+  cutOff: z.boolean(),
+  spend: Spend,
+});
+export type Completion = z.infer<typeof Completion>;
+
+/** A session holds only the attachment. Its bytes are added for each request. */
+export type Picture = Attachment & { base64?: string };
+
+export type ModelMessage =
+  | { role: "system" | "user"; text: string; pictures?: Picture[] }
+  | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "calls">)
+  | { role: "tool"; call: string; text: string };
+
+export const ToolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  parameters: z.record(z.string(), z.unknown()),
+});
+export type ToolSpec = z.infer<typeof ToolSpec>;

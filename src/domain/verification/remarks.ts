@@ -1,0 +1,44 @@
+import type { Evidence, NameList } from "./evidence";
+
+/** The gravest first. */
+const REMARK_FIELDS = [
+  "broken",
+  "discardedBase",
+  "changedHooks",
+  "changedSettings",
+  "changedTasks",
+  "changedWorkflows",
+  "changedSpecialists",
+  "changedInstructions",
+  "uncommitted",
+  "leftOut",
+  "missingTests",
+  "uncheckedFiles",
+  "redBefore",
+  "changedTests",
+  "flaky",
+  "provenBy",
+] as const;
+
+export interface Remark extends NameList {
+  kind: (typeof REMARK_FIELDS)[number] | "noTests" | "exitCodeOnly";
+}
+
+/** What a person must know beside a result's label. */
+export function listRemarks(evidence: Evidence): Remark[] {
+  const ran = evidence.checks.filter(({ role, exitCode }) => role === "verify" && exitCode !== null);
+  const commands = (kind: Remark["kind"], some: typeof ran): Remark[] =>
+    some.length > 0 ? [{ kind, count: some.length, names: [...new Set(some.map(({ command }) => command))] }] : [];
+  const empty = ran.filter(({ tests }) => tests && tests.passed + tests.failed === 0);
+  const unread = ran.filter(({ tests }) => !tests);
+  return [
+    ...REMARK_FIELDS.flatMap((kind) => (evidence[kind] ? { kind, ...evidence[kind] } : [])),
+    ...(evidence.label === "failing" ? [] : commands("noTests", empty)),
+    ...(evidence.label === "unchecked" ? [] : commands("exitCodeOnly", unread)),
+  ];
+}
+
+/** The remarks that qualify the label, and so show wherever it does. */
+export function listWarnings(evidence: Evidence): Remark[] {
+  return listRemarks(evidence).filter(({ kind }) => kind !== "provenBy" && kind !== "exitCodeOnly");
+}

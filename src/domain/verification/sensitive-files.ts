@@ -1,0 +1,38 @@
+// The files by which a ticket could widen its own powers, or those of later tickets, by landing.
+import { isInstructionFile } from "../knowledge/instruction-files";
+import { SPECIALISTS_FOLDER } from "../knowledge/specialist";
+import type { ChangedFile } from "../tickets/worktree";
+import { type Evidence, toNameList } from "./evidence";
+
+const HOOK =
+  /(^|\/)\.(husky|git-?hooks|lefthook(-local)?|hooks)(\/|$)|(^|\/)\.?(pre-commit-config|lefthook(-local)?|overcommit|huskyrc|husky\.config|simple-git-hooks|lintstagedrc|lint-staged\.config|commitlintrc|commitlint\.config)(\.\w+)?$/i;
+const SETTINGS = /(^|\/)\.vscode(\/settings\.json)?$|\.code-workspace$/i;
+const TASKS = /(^|\/)(\.vscode\/(tasks|launch|mcp)\.json|\.devcontainer(\.json|\/.*)|\.mcp\.json|\.envrc)$/i;
+const WORKFLOW =
+  /^\.(github\/(workflows|actions)|(gitea|forgejo)\/workflows|gitlab\/ci|circleci|buildkite)\/|(^|\/)(\.gitlab-ci|\.travis|\.drone|azure-pipelines|bitbucket-pipelines)\.ya?ml$|(^|\/)Jenkinsfile$/i;
+
+/** A hook, or the configuration of a program that runs hooks, in a place where such files usually are. */
+export function isUsualHookFile(path: string): boolean {
+  return HOOK.test(path);
+}
+
+/** A file that can hold the editor's settings, or a link in the place of its folder. */
+export function isSettingsFile(path: string): boolean {
+  return SETTINGS.test(path);
+}
+
+/** The part of a result's evidence that names these files. */
+export function findSensitiveChanges(files: ChangedFile[]): Pick<Evidence, keyof Evidence & `changed${string}`> {
+  const named = (fits: (path: string) => boolean): Evidence["changedHooks"] =>
+    toNameList(files.map(({ path }) => path).filter(fits));
+  return {
+    changedHooks: toNameList(
+      files.flatMap(({ path, isHook }) => (isHook === true || isUsualHookFile(path) ? path : [])),
+    ),
+    changedSettings: named(isSettingsFile),
+    changedSpecialists: named((path) => path.toLowerCase().startsWith(`${SPECIALISTS_FOLDER}/`)),
+    changedInstructions: named(isInstructionFile),
+    changedWorkflows: named((path) => WORKFLOW.test(path)),
+    changedTasks: named((path) => TASKS.test(path)),
+  };
+}

@@ -1,0 +1,151 @@
+import * as vscode from "vscode";
+import * as z from "zod";
+import type { Connection, MessageToSend } from "../../client/connection";
+import { getUnseenPictureWarning } from "../../client/text/picture-warning";
+import { getNextStatus } from "../../domain/tickets/status";
+import { isOpen, shortId, type Ticket } from "../../domain/tickets/ticket";
+import { getErrorMessage, UserError } from "../../lib/errors";
+import { toAbortSignal } from "../model/editor-model";
+import { uploadChatReferences } from "../requests/editor-context";
+import { t, words } from "../ui/l10n";
+import { sanitizeMarkdown } from "../ui/sanitize";
+import type { WindowConnections } from "../window/connections";
+import { escapeMarkdown, showTicketButton, showTicketList, streamOutcome } from "./response";
+import { ChatThreads } from "./threads";
+
+/** The answers that a response offers as follow-ups, and the ticket that they go to. */
+const SuggestedAnswers = z.object({ options: z.array(z.string()).default([]), ticket: z.string().optional() });
+type SuggestedAnswers = z.input<typeof SuggestedAnswers>;
+
+interface ChatTurn {
+  connection: Connection;
+  references: readonly vscode.ChatPromptReference[];
+  thread: string;
+  prompt: string;
+  stream: vscode.ChatResponseStream;
+  signal: AbortSignal;
+}
+
+export function registerChatParticipant(
+  connections: WindowConnections,
+  streamingThreads: Set<string>,
+  { extensionUri, workspaceState }: vscode.ExtensionContext,
+): vscode.ChatParticipant {
+  const threads = new ChatThreads(workspaceState);
+  const participant = vscode.chat.createChatParticipant(
+    "superagent.chat",
+    async ({ command, prompt, references }, { history }, stream, token) => {
+      let chat = threads.find(history);
+      try {
+        const connection = await connections.switchTo(chat?.root);
+        const { root } = connection.paths.checkout;
+        chat = chat ? { ...chat, root } : await threads.start(root, stream);
+        const { thread } = chat;
+        streamingThreads.add(thread);
+        const turn = { connection, references, thread, prompt: prompt.trim(), stream, signal: toAbortSignal(token) };
+        return { metadata: { ...chat, ...(await respond(command, turn)) } };
+      } catch (error) {
+        const message = error instanceof vscode.CancellationError ? t("Nothing was sent.") : getErrorMessage(error);
+        return { metadata: chat, errorDetails: { message: sanitizeMarkdown(message) } };
+      } finally {
+        if (chat) streamingThreads.delete(chat.thread);
+      }
+    },
+  );
+  participant.iconPath = vscode.Uri.joinPath(extensionUri, "media", "icon.png");
+  participant.followupProvider = {
+    provideFollowups({ metadata }): vscode.ChatFollowup[] {
+      const { options = [], ticket } = SuggestedAnswers.safeParse(metadata).data ?? {};
+      return options.map((option) => ({ label: option, prompt: `${ticket} ${option}`, command: "to" }));
+    },
+  };
+  return participant;
+}
+
+async function respond(command: string | undefined, turn: ChatTurn): Promise<SuggestedAnswers | undefined> {
+  const { connection, prompt, stream } = turn;
+  switch (command) {
+    case "tickets":
+      await showTicketList(connection, stream);
+      return undefined;
+    case "stop":
+    case "resume": {
+      if (command === "stop" && (await withdrawWaitingMessages(turn))) return undefined;
+      const fits =
+        command === "stop" ? isOpen : ({ status }: Ticket): boolean => getNextStatus(status, "resume") !== undefined;
+      const ticket = await connection.call(command, {
+        ticket: prompt || (await findOnlyTicketOfChat(turn, command, fits)),
+      });
+      const id = `\`${shortId(ticket.id)}\``;
+      stream.markdown(
+        command === "stop"
+          ? t("Ticket {0} is stopped. Its work is kept, and `/resume` takes it up again.", id)
+          : t("Ticket {0} goes on. Its result will come as a notification.", id),
+      );
+      showTicketButton(stream, ticket);
+      return undefined;
+    }
+    case "to": {
+      const [, ticket, text] = /^(\S+)\s+([^]+)$/.exec(prompt) ?? [];
+      if (!ticket || !text)
+        throw new UserError(t("Give a ticket's id and then your message, as in `/to 1a2b3c4d add a test`."));
+      return sendAndStream(turn, text, { directive: { action: "attach", ticket } });
+    }
+    case "as": {
+      const [, specialist, text] = /^(\S+)\s+([^]+)$/.exec(prompt) ?? [];
+      if (!specialist || !text)
+        throw new UserError(
+          t("Give a specialist's name and then your request, as in `/as docs explain the new flag`."),
+        );
+      return sendAndStream(turn, text, { specialist });
+    }
+    case "remember":
+      stream.markdown(t("Remembered as {0}.", (await connection.call("remember", { text: prompt })).id));
+      return undefined;
+    case "plan":
+      return sendAndStream(turn, prompt, { planFirst: true });
+    default:
+      return sendAndStream(turn, prompt, command === "new" ? { directive: { action: "accept" } } : {});
+  }
+}
+
+async function sendAndStream(
+  { connection, references, thread, stream, signal }: ChatTurn,
+  text: string,
+  how: Pick<MessageToSend, "directive" | "planFirst" | "specialist">,
+): Promise<SuggestedAnswers> {
+  const trigger = await connection.send({
+    channel: "editor",
+    thread,
+    text,
+    uploads: await uploadChatReferences(references),
+    ...how,
+  });
+  const warning = await getUnseenPictureWarning(connection, trigger, (names, model) =>
+    words.unseenPictures(names, model),
+  );
+  if (warning) stream.markdown(`${escapeMarkdown(warning)}\n\n`);
+  const { need } = await streamOutcome(connection, trigger.id, stream, signal);
+  return { options: need?.options, ticket: need?.ticket && shortId(need.ticket) };
+}
+
+/** Withdraws the message that `/stop` names, or else this chat's that still wait. Returns whether no ticket is left to stop. */
+async function withdrawWaitingMessages({ connection, thread, prompt, stream }: ChatTurn): Promise<boolean> {
+  if (prompt && !/^T\d+$/i.test(prompt)) return false;
+  const withdrawn = await connection.call("withdraw", prompt ? { trigger: prompt } : { thread });
+  for (const id of withdrawn) stream.markdown(`${t("Message {0} is withdrawn. No Worker will get it.", id)}\n\n`);
+  return withdrawn.length > 0 && (prompt !== "" || !(await connection.call("ticketsIn", { thread })).some(isOpen));
+}
+
+async function findOnlyTicketOfChat(
+  { connection, thread }: ChatTurn,
+  command: string,
+  fits: (ticket: Ticket) => boolean,
+): Promise<string> {
+  const tickets = await connection.call("ticketsIn", { thread });
+  const [ticket, ...others] = tickets.length === 1 ? tickets : tickets.filter(fits);
+  if (ticket && others.length === 0) return ticket.id;
+  throw new UserError(
+    t("This chat has no single ticket for that. Name one, as in `/{0} 1a2b3c4d`; `/tickets` lists them.", command),
+  );
+}

@@ -1,0 +1,138 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import type { ApiClient, MethodInput, MethodOutput } from "../../api/methods";
+import { exportStore } from "../../client/export";
+import { NoteText } from "../../domain/knowledge/note";
+import { SpecialistName, SPECIALISTS_FOLDER } from "../../domain/knowledge/specialist";
+import { shortId } from "../../domain/tickets/ticket";
+import { describeZodError, getErrorMessage } from "../../lib/errors";
+import { toOneLine } from "../../lib/text";
+import { t, words } from "../ui/l10n";
+import { sanitizeLine } from "../ui/sanitize";
+
+interface HistoryItem extends vscode.QuickPickItem {
+  ticket?: string;
+  thread?: string;
+}
+
+/** Searches as the person types. Resolves to a ticket, or else to the thread of a message that made none. */
+export function pickFromHistory(client: ApiClient, title: string): Promise<HistoryItem | undefined> {
+  const picker = vscode.window.createQuickPick<HistoryItem>();
+  picker.title = title;
+  picker.placeholder = t("Words from a ticket or a message");
+  picker.onDidChangeValue(async (query) => {
+    const found = query.trim()
+      ? await client
+          .call("recall", { query })
+          .then(toHistoryItems, (error: unknown) => [{ label: sanitizeLine(getErrorMessage(error), 200) }])
+      : [];
+    // They have matched by their stems and their results, which the picker's own filter cannot know.
+    if (picker.value === query) picker.items = found.map((item) => ({ ...item, alwaysShow: true }));
+  });
+  return new Promise((resolve) => {
+    picker.onDidAccept(() => {
+      resolve(picker.selectedItems[0]);
+      picker.hide();
+    });
+    picker.onDidHide(() => {
+      resolve(undefined);
+      picker.dispose();
+    });
+    picker.show();
+  });
+}
+
+function toHistoryItems({ tickets, triggers }: MethodOutput<"recall">): HistoryItem[] {
+  const day = (at: string): string => new Date(at).toLocaleDateString(vscode.env.language, { dateStyle: "medium" });
+  return [
+    ...tickets.map(({ id, title, status, at, digest = "" }) => ({
+      ticket: id,
+      label: `$(issues) ${sanitizeLine(title, 80)}`,
+      description: `${words.status({ status })} · ${day(at)}`,
+      detail: sanitizeLine(digest, 200),
+    })),
+    ...triggers.map(({ id, thread, tickets: given, text, from, at }) => ({
+      ticket: given?.[0],
+      thread,
+      label: `$(comment) ${sanitizeLine(text, 80)}`,
+      description: `${id} · ${sanitizeLine(from, 40)} · ${day(at)}`,
+    })),
+  ];
+}
+
+export async function searchAndShowHistory(client: ApiClient): Promise<void> {
+  const { ticket, thread } = (await pickFromHistory(client, t("Search History"))) ?? {};
+  if (ticket) return vscode.commands.executeCommand("superagent.showTicket", ticket);
+  if (!thread) return;
+  const { triggers } = await client.call("recall", { id: thread });
+  const content = [thread, ...triggers.map(({ id, at, from, text }) => `${id}  ${at}  ${from}\n${text}`)].join("\n\n");
+  await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language: "plaintext" }));
+}
+
+export async function confirmAndErase(client: ApiClient, subject: MethodInput<"erase">): Promise<void> {
+  const { triggers, titles, texts, heirs, offline } = await client.call("erasure", subject);
+  const detail = [
+    t("Messages, with their replies and attachments: {0}", triggers.length),
+    ...titles.map((title) => t('The ticket "{0}", with its session, worktree and branch', toOneLine(title, 80))),
+    ...texts.map((text) => t('The note "{0}"', toOneLine(text, 80))),
+    "",
+    ...heirs.map((id) => t("Ticket {0} has started from this, and keeps what it took.", shortId(id))),
+    ...offline.map((device) => t("{0} is offline, and deletes its files when it next connects.", device)),
+    t("What has been merged, pushed or posted stays where it is."),
+  ].join("\n");
+  if (!(await vscode.window.showWarningMessage(t("Erase this for good?"), { modal: true, detail }, t("Erase")))) return;
+  await vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: t("Erasing…") }, () =>
+    client.call("erase", subject),
+  );
+}
+
+export async function askToExport(client: ApiClient): Promise<void> {
+  const options = {
+    canSelectFolders: true,
+    canSelectFiles: false,
+    openLabel: t("Export Here"),
+    defaultUri: vscode.Uri.file(homedir()),
+  };
+  const [parent] = (await vscode.window.showOpenDialog(options)) ?? [];
+  if (!parent) return;
+  const folder = join(parent.fsPath, `superagent-${new Date().toISOString().slice(0, 19).replaceAll(":", "")}`);
+  await vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: t("Exporting…") }, () =>
+    exportStore(client, folder),
+  );
+  void vscode.window.showInformationMessage(t("Exported to {0}.", sanitizeLine(folder, 300)));
+}
+
+export async function askToRemember(client: ApiClient, given: unknown): Promise<void> {
+  const text =
+    typeof given === "string"
+      ? given
+      : await vscode.window.showInputBox({
+          title: t("Remember"),
+          placeHolder: t("A note for the Router and every Worker"),
+          validateInput: (value) => problemOf(NoteText.safeParse(value)),
+        });
+  if (text === undefined) return;
+  vscode.window.setStatusBarMessage(t("Remembered as {0}.", (await client.call("remember", { text })).id), 4000);
+}
+
+/** Opens its file, after making one if there is none. */
+export async function askToAddSpecialist(root: string): Promise<void> {
+  const typed = await vscode.window.showInputBox({
+    title: t("Add a Specialist"),
+    prompt: t("Its name, such as database or docs"),
+    validateInput: (value) => problemOf(SpecialistName.safeParse(value)),
+  });
+  if (typed === undefined) return;
+  const name = SpecialistName.parse(typed);
+  const file = vscode.Uri.file(join(root, SPECIALISTS_FOLDER, `${name}.md`));
+  const hints = [t("When should the Router choose it? Say so in a sentence."), t("Optional: a model of its own.")];
+  const template = `---\nname: ${name}\n# ${hints[0]}\nwhen:\n# ${hints[1]}\nmodel:\n---\n\n${t("Write its rules here.")}\n`;
+  if (!existsSync(file.fsPath)) await vscode.workspace.fs.writeFile(file, Buffer.from(template));
+  await vscode.window.showTextDocument(file);
+}
+
+function problemOf({ error }: ReturnType<typeof NoteText.safeParse>): string | undefined {
+  return error && describeZodError(error);
+}

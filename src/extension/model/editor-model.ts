@@ -1,0 +1,118 @@
+import * as vscode from "vscode";
+import { isContextOverflow } from "../../adapters/model/errors";
+import type { Settings } from "../../config/settings";
+import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
+import { NO_SPEND } from "../../domain/sessions/spend";
+import { getErrorMessage } from "../../lib/errors";
+import { type Model, ModelError, type ModelRequest } from "../../ports/model";
+
+export const OWN_MODEL_VENDOR = "superagent";
+
+export function getEditorModelName({ vendor, id }: vscode.LanguageModelChat): string {
+  return `${vendor}/${id}`;
+}
+
+export async function listEditorModels(): Promise<vscode.LanguageModelChat[]> {
+  return (await vscode.lm.selectChatModels()).filter(({ vendor }) => vendor !== OWN_MODEL_VENDOR);
+}
+
+/** VS Code's language models. They report no usage, so their calls are counted and their tokens are not. */
+export function createEditorModel(settings: Settings): Model {
+  return {
+    findSetupProblem: () => undefined,
+    async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
+      const name = request.model ?? settings[`superagent.model.${request.role}`];
+      const model = (await listEditorModels()).find((candidate) => getEditorModelName(candidate) === name);
+      // Just after a start, the extension that provides it may not have registered it yet.
+      if (!model)
+        throw new ModelError(
+          "unreachable",
+          `VS Code has no language model "${name}". Sign in to its provider, or choose another.`,
+        );
+      const idleSeconds = settings["superagent.model.idleTimeoutSeconds"];
+      const idle = new AbortController();
+      const timer = setTimeout(() => idle.abort(new Error(`it sent nothing for ${idleSeconds} s`)), idleSeconds * 1000);
+      try {
+        const reply = await withCancellationToken(AbortSignal.any([signal, idle.signal]), (token) =>
+          sendRequest(model, request, token, () => timer.refresh()),
+        );
+        return { model: name, ...reply, cutOff: false, spend: { ...NO_SPEND, calls: 1 } };
+      } catch (error) {
+        signal.throwIfAborted();
+        const refused =
+          error instanceof vscode.LanguageModelError && ["NoPermissions", "Blocked", "NotFound"].includes(error.code);
+        throw new ModelError(
+          refused ? "setup" : isContextOverflow(getErrorMessage(error)) ? "overflow" : "transient",
+          `VS Code's model "${name}" did not answer: ${getErrorMessage(error)}`,
+        );
+      } finally {
+        clearTimeout(timer);
+      }
+    },
+  };
+}
+
+async function sendRequest(
+  model: vscode.LanguageModelChat,
+  { messages, tools }: ModelRequest,
+  token: vscode.CancellationToken,
+  onPart: () => void,
+): Promise<{ text: string; calls: ToolCall[] }> {
+  const options = {
+    justification: "Superagent routes your messages and does your tickets with this model.",
+    tools: tools.map(({ name, description, parameters }) => ({ name, description, inputSchema: parameters })),
+  };
+  let text = "";
+  const calls: ToolCall[] = [];
+  for await (const part of (await model.sendRequest(messages.map(toEditorMessage), options, token)).stream) {
+    onPart();
+    if (part instanceof vscode.LanguageModelTextPart) text += part.value;
+    if (part instanceof vscode.LanguageModelToolCallPart)
+      calls.push({ id: part.callId, name: part.name, arguments: JSON.stringify(part.input) });
+  }
+  return { text, calls };
+}
+
+/** VS Code 1.105 has this class, but its typings do not. */
+const { LanguageModelDataPart } = vscode as unknown as {
+  LanguageModelDataPart: { image(bytes: Uint8Array, type: string): vscode.LanguageModelTextPart };
+};
+
+/** VS Code has no system role, and takes a tool's result as part of a user's message. */
+function toEditorMessage(message: ModelMessage): vscode.LanguageModelChatMessage {
+  const text = new vscode.LanguageModelTextPart(message.text);
+  if (message.role === "tool")
+    return vscode.LanguageModelChatMessage.User([new vscode.LanguageModelToolResultPart(message.call, [text])]);
+  if (message.role !== "assistant") {
+    const pictures = (message.pictures ?? []).map(({ type, base64 = "" }) =>
+      LanguageModelDataPart.image(Buffer.from(base64, "base64"), type),
+    );
+    return vscode.LanguageModelChatMessage.User([text, ...pictures]);
+  }
+  const calls = message.calls.map(
+    (call) => new vscode.LanguageModelToolCallPart(call.id, call.name, JSON.parse(call.arguments) as object),
+  );
+  return vscode.LanguageModelChatMessage.Assistant(message.text || calls.length === 0 ? [text, ...calls] : calls);
+}
+
+/** Rejects at the abort, whether or not the provider heeds its token. */
+function withCancellationToken<T>(
+  signal: AbortSignal,
+  work: (token: vscode.CancellationToken) => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  const source = new vscode.CancellationTokenSource();
+  return new Promise<T>((resolve, reject) => {
+    signal.addEventListener("abort", () => {
+      source.cancel();
+      reject(signal.reason as Error);
+    });
+    work(source.token).then(resolve, reject);
+  });
+}
+
+export function toAbortSignal(token: vscode.CancellationToken): AbortSignal {
+  const controller = new AbortController();
+  token.onCancellationRequested(() => controller.abort());
+  return controller.signal;
+}

@@ -1,0 +1,51 @@
+import * as vscode from "vscode";
+import type { ApiClient } from "../../api/methods";
+import { allSecretNames } from "../../config/secrets";
+import { Settings } from "../../config/settings";
+import { type Approval, approvalId } from "../../domain/tickets/approval";
+import { shortId } from "../../domain/tickets/ticket";
+import { t } from "../ui/l10n";
+import { sanitizeLine } from "../ui/sanitize";
+import { readEditorSettings, secretStorageKey, SIGN_IN_SECRETS } from "./configuration";
+
+export async function askToRevokeApprovals(client: ApiClient): Promise<void> {
+  const items = (await client.call("approvals", {})).map((approval) => ({
+    label: sanitizeLine(describeApproval(approval), 120),
+    id: approvalId(approval),
+  }));
+  if (items.length === 0)
+    return void vscode.window.showInformationMessage(t("You have allowed nothing for good in this repository."));
+  const picked = await vscode.window.showQuickPick(items, { title: t("Revoke Approvals"), canPickMany: true });
+  for (const { id } of picked ?? []) await client.call("revoke", { approval: id });
+}
+
+export async function askToSetSecret(secrets: vscode.SecretStorage): Promise<void> {
+  const title = t("Set Secret");
+  const names = allSecretNames(Settings.parse(readEditorSettings())).filter(
+    (name) => !Object.values(SIGN_IN_SECRETS).includes(name),
+  );
+  if (names.length === 0) {
+    return void vscode.window.showInformationMessage(
+      t("First write a name such as {0} in superagent.credentials or superagent.mcpServers.", "${GITHUB_TOKEN}"),
+    );
+  }
+  const name = await vscode.window.showQuickPick(names, {
+    title,
+    placeHolder: t("The secrets that your settings name"),
+  });
+  if (name === undefined) return;
+  const prompt = t("The value of {0}, or nothing to delete it. It is kept in VS Code's secret storage.", name);
+  const value = (await vscode.window.showInputBox({ title, prompt, password: true, ignoreFocusOut: true }))?.trim();
+  if (value !== undefined)
+    await (value ? secrets.store(secretStorageKey(name), value) : secrets.delete(secretStorageKey(name)));
+}
+
+function describeApproval({ kind, subject }: Approval): string {
+  if (kind === "host") return t("Reach {0}", subject);
+  if (kind === "sender") return t("{0} may ask for work", subject);
+  if (kind === "self") return t("{0} is you", subject);
+  if (kind === "prefix") return t('Run "{0}" with no sandbox', subject);
+  return subject === "*"
+    ? t("Run any command with no sandbox")
+    : t("Run any command with no sandbox, in ticket {0}", shortId(subject));
+}

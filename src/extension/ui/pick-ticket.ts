@@ -1,0 +1,25 @@
+import * as vscode from "vscode";
+import type { ApiClient } from "../../api/methods";
+import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { t, words } from "./l10n";
+import { sanitizeLine } from "./sanitize";
+
+/** Offers the open and the latest tickets that fit, newest first. Undefined if the person cancels or none fits. */
+export async function pickTicket(
+  client: ApiClient,
+  title: string,
+  fits: (ticket: Ticket) => boolean,
+): Promise<string | undefined> {
+  const [open, latest] = await Promise.all([client.call("openTickets", {}), client.call("tickets", {})]);
+  const items = [...new Map([...open, ...latest.rows].map((ticket) => [ticket.id, ticket])).values()]
+    .filter((ticket) => !ticket.erased && fits(ticket))
+    .reverse()
+    .map((ticket) => ({
+      id: ticket.id,
+      label: sanitizeLine(ticket.title, 80),
+      description: `${shortId(ticket.id)} · ${words.status(ticket)}`,
+    }));
+  if (items.length > 0) return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.id;
+  void vscode.window.showInformationMessage(t("{0}: there is no ticket that this applies to.", title));
+  return undefined;
+}

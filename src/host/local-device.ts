@@ -1,0 +1,32 @@
+import { join } from "node:path";
+import { LocalDevice } from "../adapters/device/local-device";
+import { makeFolderDurably } from "../adapters/disk/durable";
+import { tryLockFile } from "../adapters/disk/lock";
+import { McpToolbox } from "../adapters/mcp/toolbox";
+import type { Configuration } from "../config/configuration";
+import type { RepositoryPaths } from "../config/repository-paths";
+import { verifyCommit } from "../core/verification/verify";
+import type { Clock } from "../ports/clock";
+
+export function createLocalDevice(
+  { checkout, store, programs }: RepositoryPaths,
+  configuration: () => Configuration,
+  clock: Clock,
+): { device: LocalDevice; toolbox: McpToolbox } {
+  const toolbox = new McpToolbox(() => configuration().mcpServers);
+  const device = new LocalDevice(checkout, store, {
+    settings: () => configuration().device,
+    programs,
+    languageClient: (...args) => configuration().languageClient(...args),
+    toolbox,
+    clock,
+    verify: verifyCommit,
+  });
+  return { device, toolbox };
+}
+
+/** A clone has one device at a time. */
+export async function lockDevice({ store }: RepositoryPaths): ReturnType<typeof tryLockFile> {
+  await makeFolderDurably(store);
+  return tryLockFile(join(store, "device.lock"));
+}

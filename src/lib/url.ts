@@ -1,0 +1,32 @@
+import * as z from "zod";
+
+export const BaseUrl = z
+  .string()
+  .trim()
+  .refine(
+    (text) => /^https?:\/\//i.test(text) && URL.canParse(text),
+    "expected an address that starts with http:// or https://",
+  )
+  .refine((text) => !/^[^/]*\/\/[^/]*@/.test(text), "expected an address with no user name or password in it");
+
+const LOOPBACK_NAME = /^(localhost|127\.0\.0\.1|\[::1\])$/;
+
+/**
+ * The name under which a destination is approved: a host, with its port unless that is 80 or 443. This machine's
+ * services are all `localhost`, and always have their port. Undefined if the text names no single host.
+ */
+export function normalizeHost(address: string): string | undefined {
+  const text = address.includes("://") ? address.trim() : `http://${address.trim()}`;
+  if (!URL.canParse(text)) return undefined;
+  const url = new URL(text);
+  const name = url.hostname.toLowerCase().replace(/\.$/, "");
+  if (!/^([\w.-]+|\[[\da-f:]+\])$/.test(name)) return undefined;
+  const port = url.port || (url.protocol === "https:" ? "443" : "80");
+  if (LOOPBACK_NAME.test(name)) return `localhost:${port}`;
+  return port === "80" || port === "443" ? name : `${name}:${port}`;
+}
+
+/** The port, if the host is a service on this machine. */
+export function getLocalPort(host: string): number | undefined {
+  return host.startsWith("localhost:") ? Number(host.slice("localhost:".length)) : undefined;
+}

@@ -1,0 +1,9 @@
+import type { McpCall } from "../domain/sessions/device-call";
+import type { ToolSpec } from "../domain/sessions/model";
+
+/** Tools that other programs provide. */
+export interface Toolbox {
+  list(): Promise<{ tools: ToolSpec[]; warnings: string[] }>;
+  /** Rejects if the tool fails. */
+  call(call: McpCall, signal: AbortSignal): Promise<string>;
+}

@@ -1,0 +1,87 @@
+import type { JournalEvent, JournalRecord } from "../../domain/event";
+import type { PersonDecision } from "../../domain/person-decision";
+import { approvalId } from "../../domain/tickets/approval";
+import type { View } from "../view";
+
+/** Commands that write records and decide nothing. */
+const COMMANDS_WITHOUT_DECISION = ["send", "take", "retry", "reportSetUpFault", "recordRollback"];
+/** Any other command is about its first ticket, though its record may relabel others. */
+const COMMANDS_ON_SEVERAL_TICKETS = ["erase", "place"];
+
+/** A command that is not listed stands for itself. */
+const ACTION_BY_COMMAND: Record<string, string> = {
+  stop: "stopped",
+  resume: "resumed",
+  prioritise: "prioritised",
+  update: "rechecked",
+  goBack: "wentBack",
+  publish: "published",
+  dismiss: "dismissed",
+  place: "placed",
+  withdraw: "withdrew",
+  choose: "allowed",
+  revoke: "revoked",
+  remember: "remembered",
+  forget: "forgot",
+  erase: "erased",
+  retire: "moved",
+  close: "merged",
+  undo: "undid",
+};
+
+/** Notes who caused a record. It runs before the record's events are applied, while the needs that they meet exist. */
+export function applyRecordOrigin(view: View, { at, events, by, command, call }: JournalRecord): void {
+  if (call !== undefined) view.calls.put({ id: call, position: view.revision });
+  if (by === undefined || command === undefined || COMMANDS_WITHOUT_DECISION.includes(command)) return;
+  const action = events.map((event) => actionOf(command, event)).find(Boolean) ?? ACTION_BY_COMMAND[command] ?? command;
+  const subject = events.map(subjectOf).find(Boolean) ?? null;
+  const tickets = [...new Set(events.flatMap((event) => ticketsOf(view, event)))];
+  const about = tickets.length > 0 && COMMANDS_ON_SEVERAL_TICKETS.includes(command) ? tickets : [tickets[0] ?? null];
+  for (const ticket of about) addPersonDecision(view, { at, by, action, ticket, subject });
+}
+
+/** Runs after the event has been applied. A message that stops a ticket is a decision of its sender. */
+export function applyEvaluationAuthor(view: View, event: JournalEvent, { at, by }: JournalRecord): void {
+  if (event.type !== "trigger.evaluated") return;
+  const subject = event.trigger;
+  for (const { action, ticket } of event.decisions)
+    if (action === "stop")
+      addPersonDecision(view, { at, by: view.triggers.get(subject).from, action: "stopped", ticket, subject });
+  if (event.by !== "human" || by === undefined) return;
+  for (const evaluation of view.evaluations.current(subject).slice(-event.decisions.length))
+    view.evaluations.put({ ...evaluation, person: by });
+}
+
+function addPersonDecision({ personDecisions }: View, decision: Omit<PersonDecision, "id">): void {
+  personDecisions.put({ id: personDecisions.nextSeq(), ...decision });
+}
+
+/** For the commands that can go more than one way. */
+function actionOf(command: string, event: JournalEvent): string | undefined {
+  if (command === "erase") return undefined;
+  if (event.type === "ticket.closed") return event.closure.how;
+  if (event.type === "routing.paused") return event.paused ? "paused" : "unpaused";
+  if (event.type === "draft.moved") return event.to;
+  if (event.type === "device.retired") return event.retired ? "retired" : "reinstated";
+  if (command !== "choose") return undefined;
+  const denies =
+    (event.type === "approval.decided" && !event.allowed) ||
+    event.type === "note.forgotten" ||
+    event.type === "trigger.evaluated";
+  return denies ? "denied" : undefined;
+}
+
+function subjectOf(event: JournalEvent): string | undefined {
+  if ("trigger" in event) return event.trigger;
+  if ("note" in event) return typeof event.note === "string" ? event.note : event.note.id;
+  if (event.type === "draft.moved") return event.draft;
+  if ("device" in event) return event.device;
+  if (event.type === "approval.revoked") return approvalId(event.approval);
+  return event.type === "need.met" ? event.need : undefined;
+}
+
+function ticketsOf(view: View, event: JournalEvent): string[] {
+  if (event.type === "erasure.ordered") return event.erasure.tickets;
+  const ticket = event.type === "need.met" ? view.needs.find(event.need)?.ticket : "ticket" in event && event.ticket;
+  return ticket ? [ticket] : [];
+}

@@ -1,0 +1,54 @@
+import type { ReactNode } from "react";
+import { formatTicketId, formatWhen } from "../format";
+import { t } from "../l10n";
+import { useQuery } from "../transport/queries";
+
+const MAX_DECISIONS = 30;
+
+const SENTENCES: Partial<Record<string, (person: string) => string>> = {
+  stopped: (person) => t("Stopped by {0}", person),
+  resumed: (person) => t("Resumed by {0}", person),
+  prioritised: (person) => t("Moved to the front by {0}", person),
+  rechecked: (person) => t("Checked again for {0}", person),
+  wentBack: (person) => t("Put back to an earlier result by {0}", person),
+  published: (person) => t("Sent to a pull request by {0}", person),
+  merged: (person) => t("Merged by {0}", person),
+  squashed: (person) => t("Squashed by {0}", person),
+  applied: (person) => t("Applied by {0}", person),
+  discarded: (person) => t("Discarded by {0}", person),
+  undid: (person) => t("Undone by {0}", person),
+  erased: (person) => t("Erased by {0}", person),
+  allowed: (person) => t("Allowed by {0}", person),
+  denied: (person) => t("Denied by {0}", person),
+  revoked: (person) => t("Revoked by {0}", person),
+  dismissed: (person) => t("Dismissed by {0}", person),
+  reverted: (person) => t("Reverted by {0}", person),
+  placed: (person) => t("Message placed by {0}", person),
+  withdrew: (person) => t("Message withdrawn by {0}", person),
+  remembered: (person) => t("Note written by {0}", person),
+  forgot: (person) => t("Note forgotten by {0}", person),
+  paused: (person) => t("Routing paused by {0}", person),
+  unpaused: (person) => t("Routing resumed by {0}", person),
+  moved: (person) => t("Moved to another device by {0}", person),
+  retired: (person) => t("Device retired by {0}", person),
+  reinstated: (person) => t("Device taken back into use by {0}", person),
+};
+
+/** Who has decided what, of one ticket or of all. It is left out while one person on one machine has decided it all. */
+export function DecisionLog({ ticket }: { ticket?: string }): ReactNode {
+  const rows = useQuery("decisions", { ticket, limit: MAX_DECISIONS }).value ?? [];
+  if (rows.every(({ by }) => by === "user")) return null;
+  return (
+    <details open={ticket !== undefined}>
+      <summary className="link">{t("Latest decisions")}</summary>
+      {rows.toReversed().map(({ id, at, by, action, ticket: about, subject }) => {
+        const what = ticket ? null : about ? formatTicketId(about) : subject;
+        return (
+          <div key={id} className="meta">
+            {[SENTENCES[action]?.(by) ?? `${action}: ${by}`, what, formatWhen(at)].filter(Boolean).join(" · ")}
+          </div>
+        );
+      })}
+    </details>
+  );
+}

@@ -1,0 +1,93 @@
+import type { ReactNode } from "react";
+import type { CheckWithOutput, Evidence, TicketConflict } from "../../src/api/board";
+import { t, words } from "../l10n";
+import type { OpenTicket } from "../navigation";
+import { Button, Collapsible, Icon } from "./controls";
+
+const LABEL_ICONS = { verified: "verified", checked: "check", failing: "error", unchecked: "unverified" };
+const REMARK_ICONS: Partial<Record<string, string>> = { broken: "error", provenBy: "beaker", exitCodeOnly: "info" };
+const MAX_NAMES_SHOWN_OPEN = 3;
+
+/** With what qualifies it, unless that is listed beside it. */
+export function EvidenceLabel({ evidence, bare }: { evidence: Evidence; bare?: boolean }): ReactNode {
+  return (
+    <>
+      <span className={`label ${evidence.label}`} title={words.meaning(evidence)}>
+        <Icon name={evidence.proven ? "verified-filled" : LABEL_ICONS[evidence.label]} />
+        {words.label(evidence)}
+      </span>
+      {!bare && words.warnings(evidence).map((text) => ` · ${text}`)}
+    </>
+  );
+}
+
+export function EvidenceRemarks({ evidence }: { evidence: Evidence }): ReactNode {
+  return words.remarks(evidence).map(({ kind, text, names, count }) => (
+    <details key={kind} className="remark" open={count <= MAX_NAMES_SHOWN_OPEN && kind !== "exitCodeOnly"}>
+      <summary>
+        <Icon name={REMARK_ICONS[kind] ?? "warning"} /> {text}
+      </summary>
+      <ul>
+        {names.map((name) => (
+          <li key={name}>
+            <code>{name}</code>
+          </li>
+        ))}
+        {count > names.length && <li>{t("and {0} more", count - names.length)}</li>}
+      </ul>
+    </details>
+  ));
+}
+
+export function CheckRunDetails({ run }: { run: CheckWithOutput }): ReactNode {
+  const { role, exitCode, command, text, tests } = run;
+  // Failing before the fix is what a reproduction is meant to do.
+  const failed = role === "before" ? "bug" : "error";
+  const icon = exitCode === null ? "circle-slash" : exitCode === 0 && !tests?.failed ? "check" : failed;
+  return (
+    <Collapsible
+      icon={icon}
+      iconLabel={words.checkOutcome(run)}
+      title={words.checkRole(run)}
+      subject={tests ? `${words.testCounts(tests)} · ${command}` : command}
+      body={() => (
+        <pre tabIndex={0}>{[`$ ${command}`, text, `[${words.checkOutcome(run)}]`].filter(Boolean).join("\n")}</pre>
+      )}
+    />
+  );
+}
+
+export function ConflictWarnings({
+  ticket,
+  conflicts,
+  open,
+}: {
+  ticket: string;
+  conflicts: TicketConflict[];
+  open: OpenTicket;
+}): ReactNode {
+  return conflicts.flatMap(({ tickets, files, branch, problem }) => {
+    if (!tickets.some(({ id }) => id === ticket)) return [];
+    const other = tickets.find(({ id }) => id !== ticket);
+    const names = files.slice(0, 3).join(", ") + (files.length > 3 ? ", …" : "");
+    return (
+      <p key={other?.id ?? "branch"} className="conflict meta" title={problem}>
+        <Icon name="warning" />
+        <span>
+          {problem ? t("Could not be compared in {0} with", names) : t("Conflicts in {0} with", names)}{" "}
+          {other ? (
+            <Button look="link" onClick={() => open(other.id)}>
+              {other.title}
+            </Button>
+          ) : (
+            <code>{branch}</code>
+          )}
+        </span>
+      </p>
+    );
+  });
+}
+
+export function hasVerifyRun({ checks }: Evidence): boolean {
+  return checks.some(({ role }) => role === "verify");
+}

@@ -1,0 +1,128 @@
+import { useCallback, useEffect, useRef, useState } from "react";
+import type { Trigger } from "../../src/api/board";
+import { t } from "../l10n";
+import { askEditor } from "../transport/editor";
+import { useCheckoutState } from "../transport/queries";
+
+/** No kind of attachment may be larger, so such a file is not even read. */
+const MAX_FILE_BYTES = 5_000_000;
+
+interface DraftFile {
+  id: string;
+  name: string;
+  isPicture: boolean;
+}
+
+export interface MessageDraft {
+  text: string;
+  files: DraftFile[];
+  planFirst?: boolean;
+  specialist?: string;
+  /** Set from Send until the answer. A page that was hidden in between sends again with it, which stores nothing twice. */
+  key?: string;
+}
+
+const EMPTY_DRAFT: MessageDraft = { text: "", files: [] };
+
+export interface DraftTarget {
+  /** The ticket that it speaks to, or else the one that its new ticket comes `after`. */
+  ticket?: string;
+  after?: string;
+  onSent?: (trigger: Trigger) => void;
+}
+
+interface DraftControls {
+  draft: MessageDraft;
+  error: string | undefined;
+  change: (part: Partial<MessageDraft>) => void;
+  attach: (files: FileList | null) => void;
+  remove: (file: DraftFile) => Promise<unknown>;
+  send: () => void;
+}
+
+/** Keys that this page has sent. One ticket's draft can show in two places in turn. */
+const sentKeys = new Set<string>();
+
+/** A message that is being written. All of it is kept until it is stored. */
+export function useDraft({ ticket, after, onSent }: DraftTarget): DraftControls {
+  const [draft, setDraft] = useCheckoutState(`draft ${ticket ?? after ?? "new"}`, EMPTY_DRAFT);
+  const [error, setError] = useState<string>();
+  const attaching = useRef(Promise.resolve(true));
+  const fail = useCallback((reason: unknown): false => {
+    setError((reason as Error).message);
+    return false;
+  }, []);
+
+  useEffect(() => {
+    const { text, files, key, planFirst, specialist } = draft;
+    if (key === undefined || sentKeys.has(key)) return;
+    sentKeys.add(key);
+    askEditor({ kind: "send", text, files, key, ...(ticket ? { ticket } : { after, planFirst, specialist }) }).then(
+      (trigger) => {
+        setDraft(EMPTY_DRAFT);
+        for (const { id } of files) void askEditor({ kind: "dropFile", id });
+        onSent?.(trigger as Trigger);
+      },
+      (reason: unknown) => {
+        setDraft({ ...draft, key: undefined });
+        fail(reason);
+      },
+    );
+  }, [draft, setDraft, ticket, after, onSent, fail]);
+
+  const edit = (part: (last: MessageDraft) => Partial<MessageDraft>): void => {
+    setDraft((last) => (last.key === undefined ? { ...last, ...part(last) } : last));
+  };
+  const keepAll = async (chosen: File[]): Promise<boolean> => {
+    const outcomes = chosen.map((file) =>
+      saveDraftFile(file).then((kept) => {
+        edit(({ files }) => ({ files: [...files, kept] }));
+        return true;
+      }, fail),
+    );
+    return (await Promise.all(outcomes)).every(Boolean);
+  };
+  return {
+    draft,
+    error,
+    change(part): void {
+      setError(undefined);
+      edit(() => part);
+    },
+    attach(files): void {
+      const chosen = [...(files ?? [])];
+      if (chosen.length === 0 || draft.key !== undefined) return;
+      setError(undefined);
+      const kept = attaching.current.then(() => keepAll(chosen));
+      attaching.current = kept;
+      void kept.then(() => attaching.current === kept && (attaching.current = Promise.resolve(true)));
+    },
+    async remove({ id }): Promise<void> {
+      if (draft.key !== undefined) return;
+      setError(undefined);
+      edit(({ files }) => ({ files: files.filter((file) => file.id !== id) }));
+      await askEditor({ kind: "dropFile", id });
+    },
+    send(): void {
+      // A file that is still being read goes with the message, and one that cannot be read holds it back.
+      void attaching.current.then((attached) => {
+        if (!attached) return;
+        setError(undefined);
+        edit(() => ({ key: crypto.randomUUID() }));
+      });
+    },
+  };
+}
+
+async function saveDraftFile(file: File): Promise<DraftFile> {
+  const { name, size, type } = file;
+  if (size > MAX_FILE_BYTES) throw new Error(t("{0} is larger than 5 MB, so it cannot be attached.", name));
+  const base64 = await new Promise<string>((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve((reader.result as string).replace(/^[^,]*,?/, ""));
+    reader.onerror = () => reject(new Error(t("{0} cannot be read.", name)));
+    reader.readAsDataURL(file);
+  });
+  const id = (await askEditor({ kind: "keepFile", base64 })) as string;
+  return { id, name, isPicture: /^image\/(png|jpeg|gif|webp)$/.test(type) };
+}

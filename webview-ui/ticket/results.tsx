@@ -1,0 +1,72 @@
+import type { ReactNode } from "react";
+import type { Ticket, TicketResult } from "../../src/api/board";
+import { Button } from "../components/controls";
+import { CheckRunDetails, EvidenceLabel, EvidenceRemarks, hasVerifyRun } from "../components/evidence";
+import { formatWhen } from "../format";
+import { t, words } from "../l10n";
+import { askEditor, callApi, runCommand } from "../transport/editor";
+
+const canRework = ({ status, stopping }: Ticket): boolean =>
+  ["done", "failed", "stopped"].includes(status) && !stopping;
+
+export function LatestResult({ ticket, result: { evidence } }: { ticket: Ticket; result: TicketResult }): ReactNode {
+  return (
+    <section className="evidence">
+      <h2>{t("Evidence")}</h2>
+      <p>
+        <EvidenceLabel evidence={evidence} bare /> · <code title={evidence.commit}>{evidence.commit.slice(0, 8)}</code>
+      </p>
+      <p className="meta">{words.meaning(evidence)}</p>
+      <EvidenceRemarks evidence={evidence} />
+      <div className="session">
+        {evidence.checks.map((run, index) => (
+          <CheckRunDetails key={index} run={run} />
+        ))}
+      </div>
+      {canRework(ticket) && (
+        <div className="actions links">
+          {!hasVerifyRun(evidence) && (
+            <Button look="link" onClick={() => runCommand("setUpProject")}>
+              {t("Set Up Project")}
+            </Button>
+          )}
+          <Button look="link" onClick={() => callApi("update", { ticket: ticket.id })}>
+            {t("Check Again")}
+          </Button>
+        </div>
+      )}
+    </section>
+  );
+}
+
+export function EarlierResults({ ticket, results }: { ticket: Ticket; results: TicketResult[] }): ReactNode {
+  const latest = results.at(-1)?.evidence.commit;
+  const earlier = new Map(results.map((result) => [result.evidence.commit, result]));
+  const rows = [...earlier.values()].filter(({ evidence, files }) => evidence.commit !== latest && files.length > 0);
+  if (rows.length === 0 || ticket.closure) return null;
+  return (
+    <>
+      <h2>{t("Earlier results")}</h2>
+      <ol className="conversation earlier">
+        {rows.map(({ id, at, summary, evidence, files }) => (
+          <li key={id}>
+            <span className="meta">
+              <EvidenceLabel evidence={evidence} /> · {words.fileCount(files.length)} · {formatWhen(at)}
+            </span>
+            <span className="clamp">{summary ?? t("The files as they were, with any edits made by hand")}</span>
+            <div className="actions links">
+              <Button look="link" onClick={() => askEditor({ kind: "review", ticket: ticket.id, result: id })}>
+                {t("Review")}
+              </Button>
+              {canRework(ticket) && (
+                <Button look="link" onClick={() => callApi("goBack", { ticket: ticket.id, result: id })}>
+                  {t("Go Back to This")}
+                </Button>
+              )}
+            </div>
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}

@@ -1,9 +1,0 @@
-import * as l10n from "@vscode/l10n";
-import { type Translate, wordsIn } from "../src/api/words";
-
-l10n.config({ contents: document.getElementById("l10n")?.textContent ?? "{}" });
-
-export const t: Translate = l10n.t;
-export const words = wordsIn(t);
-/** For dates and numbers. English follows the system's habits. */
-export const locale = document.documentElement.lang === "en" ? undefined : document.documentElement.lang;
