@@ -44,7 +44,11 @@ export function App(): ReactNode {
   if (mode === "none") {
     return (
       <main className="inset stack">
-        <p>{t("Superagent works on a git repository. Open one, or watch it work in a scratch repository.")}</p>
+        <p>
+          {t(
+            "Superagent works on a git repository. Open one, or take the tour to watch it work in a sample repository.",
+          )}
+        </p>
         <Button look="primary" onClick={() => runCommand("openFolder")}>
           {t("Open Folder")}
         </Button>
@@ -91,7 +95,7 @@ function BoardPage({
       {scene.mode === "tour" && (
         <Banner tone="info" actions={<Button onClick={() => runCommand("endTour")}>{t("End the Tour")}</Button>}>
           {t(
-            "This is a tour in a scratch repository. The model's replies are recorded; routing, tools, git and the store are real.",
+            "This is a tour in a sample repository. The model's replies are recorded; everything else is really running.",
           )}
         </Banner>
       )}
@@ -162,11 +166,11 @@ function ProblemBanners({
     <>
       {problem && (
         <Banner tone={need ? "warning" : "info"} actions={actions}>
-          {team && <strong>{t("On the hub or a loop:")} </strong>}
+          {team && <strong>{t("Problem on the hub or on one of its loops:")} </strong>}
           {problem.startsWith("No model is set up yet.")
             ? t("No model is set up yet. Give a DeepSeek API key, or choose another provider.")
             : problem}{" "}
-          {need && t("Your work waits until then.")}
+          {need && t("Your work waits until this is fixed.")}
         </Banner>
       )}
       {day && <NeedBanner need={day} />}

@@ -140,7 +140,9 @@ function channelCommands({ connections, configuration }: EditorCommandDeps): Edi
   const selected = async (): Promise<ConnectDeps> => {
     const parts = await current();
     if (parts.connection.hub)
-      throw new UserError(t("A hub has this repository's channels. Change them in its settings."));
+      throw new UserError(
+        t("This repository is attached to a hub, which runs its channels. Change them in the hub's settings."),
+      );
     return parts;
   };
   return {

@@ -45,7 +45,7 @@ test("the board alone can do everything, and treats text as text", async () => {
   const ignored = board.getByRole("listitem").filter({ hasText: "What is running?" });
   await ignored.getByText("Overrule").click();
   await ignored.getByRole("button", { name: "New Ticket" }).click();
-  await sees(board.getByRole("tabpanel"), /^accept[^]*What is running\?[^]*by human[^]*ignore[^]*no longer holds$/);
+  await sees(board.getByRole("tabpanel"), /^accept[^]*What is running\?[^]*by human[^]*ignore[^]*no longer applies$/);
 
   await window.send("Paint the door");
   await board.getByRole("tab", { name: "Tickets" }).click();
@@ -71,7 +71,7 @@ test("the board alone can do everything, and treats text as text", async () => {
       .join(" ");
   await expect.poll(statuses).toBe("stopped waiting waiting waiting");
   await board.getByRole("tab", { name: "Evaluations" }).click();
-  const [shed, stop] = ["Its part: Paint the shed", "An explicit stop"].map((hasText) =>
+  const [shed, stop] = ["Part of the message: Paint the shed", "An explicit stop"].map((hasText) =>
     board.getByRole("tabpanel").getByRole("listitem").filter({ hasText }),
   );
   await shed.getByText("Overrule").click();
@@ -79,7 +79,7 @@ test("the board alone can do everything, and treats text as text", async () => {
   await window.screenshot("overrule one part");
   await shed.getByRole("button", { name: "Ignore" }).click();
   await stop.getByText("Overrule").click();
-  await sees(stop, "This resumes the ticket");
+  await sees(stop, "Overruling resumes the ticket");
   await stop.getByRole("button", { name: "Give to Ticket…" }).click();
   await window.screenshot("overrule a stop");
   await window.pick("Paint the door");

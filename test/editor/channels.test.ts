@@ -42,11 +42,11 @@ test("channels are connected by guided commands, and the board shows their healt
   await window.screenshot("channels 1 down");
 
   await board.getByRole("button", { name: "Connect…" }).first().click();
-  await filter("Where should work", "Slack");
+  await filter("Where should requests", "Slack");
   await filter("Each repository needs", "I have the app");
   await window.type("app-level token", appToken);
   await window.type("The bot token", TOKEN);
-  await filter("Which should it watch?", "#shop");
+  await filter("Which conversations", "#shop");
   await window.screenshot("channels 2 places");
   await page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
   await window.toast("Connected to Acme").waitFor();
@@ -65,7 +65,7 @@ test("channels are connected by guided commands, and the board shows their healt
       "send requests to": address,
       IMAP: imap,
       SMTP: smtp,
-      "Its password": TOKEN,
+      "mailbox's password": TOKEN,
       "first word": authenticatedBy,
       "Your own address": "me@shop.test",
     },
@@ -76,7 +76,7 @@ test("channels are connected by guided commands, and the board shows their healt
     await window.command(`Superagent: Connect ${name}`);
     for (const [prompt, answer] of Object.entries(answers)) await window.type(prompt, answer);
   }
-  await filter("Which should it watch?", "shop");
+  await filter("Which conversations", "shop");
   await page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
   await expect.poll(() => health("connected").count()).toBe(5);
   await window.command("Superagent: Add a Schedule");
@@ -106,7 +106,7 @@ test("channels are connected by guided commands, and the board shows their healt
 
   await board.getByRole("button", { name: "Board" }).click();
   await window.command("Superagent: Disconnect a Channel");
-  await filter("Its tickets stay.", "Slack");
+  await filter("Its tickets are kept.", "Slack");
   await expect.poll(async () => [await health("connected").count(), slack.isLive()]).toEqual([5, false]);
   const mail = email.say("What is this?");
   await expect.poll(() => email.posts(mail)).toHaveLength(2);

@@ -49,9 +49,9 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
   const panel = board.getByRole("tabpanel");
   await window.showBoard();
-  await sees(window.need("Speed up the cart"), /going round in circles[^]*only 2 calls/);
+  await sees(window.need("Speed up the cart"), /repeating the same steps[^]*only 2 calls/);
   await board.getByRole("tab", { name: /^Watchdog/ }).click();
-  await sees(panel, /starts with TODO[^]*as you corrected it[^]*made to wait[^]*gone silent[^]*restarted[^]*nudged/);
+  await sees(panel, /starts with TODO[^]*as you corrected it[^]*paused for you[^]*done nothing[^]*restarted[^]*warned/);
   await window.screenshot("knowledge 1 held");
   expect(await seriousFaults(board)).toEqual([]);
   await click(window.need("Speed up the cart"), "Stop");
@@ -63,7 +63,7 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
 
   await board.getByRole("tab", { name: "Memory" }).click();
   await click(panel, "Add a Specialist");
-  await window.type("Its name", "Docs");
+  await window.type("specialist's name", "Docs");
   await sees(panel, /docs.md is not used. when: expected a sentence/);
   const file = ".superagent/specialists/docs.md";
   writeFiles(editor.repo, { [file]: readText(editor.repo, file).replace("when:", "when: The manual and the README.") });
@@ -108,7 +108,7 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   await window.screenshot("knowledge 7 erased");
   await click(board, "Board");
   await board.getByRole("tab", { name: "Tickets" }).click();
-  await click(board, "Resume");
+  await click(board, "Resume Routing");
   await board.getByRole("button", { name: "Pause" }).waitFor();
   await sees(panel, /Speed up the cart/);
   expect(await panel.innerText()).not.toMatch(/erased|too briefly/);

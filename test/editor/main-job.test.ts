@@ -128,11 +128,11 @@ test("follow-ups through @superagent", async () => {
   await window.chat("And the footer too", "a message does not restart it");
   await window.chat("/tickets", /stopped Paint the door[^]*done Also build a weather page/);
   await window.screenshot("chat 3 stopped");
-  await window.chat("/resume", "goes on");
+  await window.chat("/resume", "is resumed");
   const hostile = await window.chat(`/to ${hello.id.slice(0, 5)} Still there?`, /Still here.[^]*fine/);
   expect(await hostile.locator(".value").locator('img, b, a[data-href^="command:"]').count()).toBe(0);
   await window.chat("/stop beefbeef", "No ticket has an id");
-  await window.chat("/remember Use pnpm.", "Remembered as N1.");
+  await window.chat("/remember Use pnpm.", "Saved as note N1.");
   await window.chat("/as docs Explain it", 'There is no specialist "docs"');
 
   await window.newChat();

@@ -73,7 +73,7 @@ test("three tickets go from request to merged: two conflict, and one gets a line
     [euros, "squashed"],
   ]) {
     await click(window.need(title), "Merge…");
-    await board.getByLabel("How to land it").selectOption(how);
+    await board.getByLabel("How to merge").selectOption(how);
     await expect.poll(() => board.getByLabel("Commit message").inputValue()).toContain(`${title}\n\n`);
     await board.getByLabel("Commit message").fill(`Land: ${title}`);
     await board.getByRole("button", { name: /into main/ }).click();
@@ -124,7 +124,7 @@ test("context from the editor, the board and Chat reaches the Worker, in the rep
   await openFile("cart.js");
   await page.keyboard.press("Control+L");
   await window.command("Superagent: Send to Superagent");
-  await window.type("With cart.js:2", "Explain this");
+  await window.type("Attached: cart.js:2", "Explain this");
   await received(1).toMatch(/Explain this.*cart.js:2\\n```\\n {2}return items.reduce[^\\]*\\n```/);
 
   await openFile("bad.json");
@@ -139,7 +139,7 @@ test("context from the editor, the board and Chat reaches the Worker, in the rep
     })
     .toBe(true);
   await page.keyboard.press("Enter");
-  await page.locator(".quick-input-widget", { hasText: "With bad.json" }).waitFor();
+  await page.locator(".quick-input-widget", { hasText: "Attached: bad.json" }).waitFor();
   await page.keyboard.press("Enter");
   await received(2).toMatch(/Fix this problem at bad.json:2: .*oops/);
   expect([

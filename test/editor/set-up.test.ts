@@ -39,7 +39,7 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
   const setUp = async (...answers) => {
     await window.pick("Another OpenAI-compatible endpoint");
     const offered = [];
-    for (const prompt of ["The endpoint's address", "Its API key", "does the work", "routes messages"])
+    for (const prompt of ["The endpoint's address", "endpoint's API key", "does the work", "routes messages"])
       offered.push(await window.type(prompt, answers[offered.length]));
     return offered;
   };

@@ -40,7 +40,7 @@ test("an editor attaches to a hub, runs its own tickets, and stops, reviews and 
   await sees(board.getByLabel("Hub"), "Devices: 2");
 
   await window.row("Build the shop").click();
-  await sees(board.locator(".heading"), "For bo, on bo/desk");
+  await sees(board.locator(".heading"), "Requested by bo, runs on bo/desk");
   await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([true]);
   await click(board, "Stop");
   await board.getByRole("button", { name: "Resume" }).waitFor();

@@ -86,7 +86,7 @@ test("with no sandbox a command asks, and budgets offer to go on, on the board a
   const window = await editor.openWindow();
   const { board, page } = window;
   await window.showBoard();
-  const response = await window.chat("Inspect the repository", /no sandbox\?[^]*git status --short/);
+  const response = await window.chat("Inspect the repository", /without a sandbox\?[^]*git status --short/);
   await window.row("Inspect the repository").click();
   await board.getByRole("button", { name: "Run Once" }).waitFor();
   await window.screenshot("command approval");

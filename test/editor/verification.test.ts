@@ -31,7 +31,7 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
   await click(offer, "Save");
 
   const result = window.need("Double rightly");
-  await sees(result, /proven[^]*1 test was red before, and still is/);
+  await sees(result, /proven[^]*1 test was already failing/);
   await window.screenshot("proven with a red test");
   await click(result, "Merge…");
   await board.getByRole("button", { name: /into main/ }).click();

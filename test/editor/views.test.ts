@@ -110,13 +110,13 @@ test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
     await board.getByRole("tab", { name: "Tickets" }).click();
     await sees(window.row("Build a checkout"), "Add checkout.js, which uses total. · Test an empty");
     const question = window.need("Add coupons");
-    await button(board, "Pause").click();
+    await button(board, "Pause Routing").click();
     await button(question, "Yes").click();
     await sees(question, /two coupons at once\?\s+Yes\s+Stored. It waits until routing is resumed/);
     await window.screenshot("answered while paused");
     await button(question, "Withdraw").click();
     await button(question, "No").waitFor();
-    await button(board.locator(".summary"), "Resume").click();
+    await button(board.locator(".summary"), "Resume Routing").click();
 
     editor.set({ "workbench.colorTheme": "Dark Modern" });
     await page.locator(".monaco-workbench.vs-dark").waitFor();

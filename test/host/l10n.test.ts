@@ -15,7 +15,7 @@ function messagesIn(path) {
   return found;
 }
 
-const messages = ["src/extension", "src/api", "webview-ui"]
+const messages = ["src/extension", "src/client/text", "webview-ui"]
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
   .filter((path) => /\.tsx?$/.test(path))
   .flatMap(messagesIn);

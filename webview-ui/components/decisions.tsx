@@ -23,7 +23,7 @@ const SENTENCES: Partial<Record<string, (person: string) => string>> = {
   revoked: (person) => t("Revoked by {0}", person),
   dismissed: (person) => t("Dismissed by {0}", person),
   reverted: (person) => t("Reverted by {0}", person),
-  placed: (person) => t("Message placed by {0}", person),
+  placed: (person) => t("Message routed by {0}", person),
   withdrew: (person) => t("Message withdrawn by {0}", person),
   remembered: (person) => t("Note written by {0}", person),
   forgot: (person) => t("Note forgotten by {0}", person),

@@ -74,7 +74,7 @@ export function ConflictWarnings({
       <p key={other?.id ?? "branch"} className="conflict meta" title={problem}>
         <Icon name="warning" />
         <span>
-          {problem ? t("Could not be compared in {0} with", names) : t("Conflicts in {0} with", names)}{" "}
+          {problem ? t("Could not check for conflicts in {0} with", names) : t("Conflicts in {0} with", names)}{" "}
           {other ? (
             <Button look="link" onClick={() => open(other.id)}>
               {other.title}

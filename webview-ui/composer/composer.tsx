@@ -112,7 +112,7 @@ function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name
         value={value ?? ""}
         onChange={({ target }) => onChange(target.value || undefined)}
       >
-        <option value="">{t("Anyone")}</option>
+        <option value="">{t("Any specialist")}</option>
         {[...names].map((name) => (
           <option key={name}>{name}</option>
         ))}

@@ -36,7 +36,7 @@ export function StoredMessageStatus({ trigger }: { trigger: string }): ReactNode
   const { waitsFor } = useContext(RoutingStatusContext);
   const texts: Record<RoutingBlocker, string> = {
     pause: t("Stored. It waits until routing is resumed."),
-    budget: t("Stored. It waits for a budget."),
+    budget: t("Stored. It waits because today's budget is used up."),
     model: t("Stored. It waits for a model."),
   };
   return (

@@ -13,7 +13,7 @@ const ICONS: Record<ChannelHealth["state"], string> = {
 const STATE_NAMES: Record<ChannelHealth["state"], string> = {
   connecting: t("connecting"),
   connected: t("connected"),
-  down: t("down"),
+  down: t("disconnected"),
 };
 
 export function ChannelStatusList({ channels }: { channels: ChannelHealth[] }): ReactNode {
@@ -63,10 +63,10 @@ export function PullRequestStatus({ ticket }: { ticket: Ticket }): ReactNode {
       {problem && !closure && (
         <Banner tone="warning">
           {publishing?.pushed !== publishing?.tried
-            ? t("Its latest result has not been pushed. Superagent keeps trying.")
+            ? t("The latest result has not been pushed. Superagent keeps trying.")
             : pull
-              ? t("Its pull request cannot be read just now. Superagent keeps trying.")
-              : t("It is pushed, but has no pull request yet. Superagent keeps trying.")}{" "}
+              ? t("The pull request cannot be read just now. Superagent keeps trying.")
+              : t("The result is pushed, but has no pull request yet. Superagent keeps trying.")}{" "}
           {problem}
         </Banner>
       )}

@@ -76,6 +76,7 @@ export function HomePage({ status, absence, picker, open }: HomePageProps): Reac
           <Button
             look={paused ? "primary" : "quiet"}
             icon={paused ? "play" : "debug-pause"}
+            label={paused ? t("Resume Routing") : t("Pause Routing")}
             onClick={() => callApi("pause", { paused: !paused })}
           >
             {paused ? t("Resume") : t("Pause")}
@@ -118,7 +119,8 @@ function SendReceipt({ trigger, open }: { trigger: string; open: OpenTicket }): 
   return (
     <div className="receipt meta" role="status">
       {outcome.trigger.status === "stored" && <StoredMessageStatus trigger={trigger} />}
-      {outcome.trigger.status === "held" && t("Held: the Router could not decide where it belongs.")}
+      {outcome.trigger.status === "held" &&
+        t("Held for you: the Router could not decide which ticket this message belongs to.")}
       {evaluations.map((evaluation) => (
         <div key={evaluation.id}>
           <EvaluationSummary evaluation={evaluation} open={open}>

@@ -84,7 +84,7 @@ export function TicketsTab({ conflicts, open }: TabProps): ReactNode {
                     · {formatWhen(movedAt)}
                     {ticket.requester !== "user" && ` · ${ticket.requester}`}
                     {ticket.specialist && ` · ${ticket.specialist}`}
-                    {ticket.silent && ` · ${t("unasked")}`}
+                    {ticket.silent && ` · ${t("started by Superagent")}`}
                     {conflicting.has(id) && ` · ${t("conflicts")}`}
                   </span>
                   {reason && (
@@ -163,13 +163,17 @@ export function TriggersTab({ open }: TabProps): ReactNode {
                     <StoredMessageStatus trigger={id} />
                   </div>
                 )}
-                {status === "held" && <span className="meta">{t("It waits for you, under Needs you.")}</span>}
+                {status === "held" && (
+                  <span className="meta">{t('Decide where this message goes, under "Needs you".')}</span>
+                )}
                 {decisions.map((evaluation) => (
                   <div key={evaluation.id} className="meta">
                     <EvaluationSummary evaluation={evaluation} open={open} />
                   </div>
                 ))}
-                {handedBack && <span className="meta">{t("Handed back: {0}", handedBack.reason)}</span>}
+                {handedBack && (
+                  <span className="meta">{t("The Worker handed this message back: {0}", handedBack.reason)}</span>
+                )}
                 {handedOver && (
                   <span className="meta">{t("Handed over by ticket {0}", formatTicketId(handedOver))}</span>
                 )}
@@ -223,9 +227,9 @@ export const EVALUATION_ACTIONS = {
   ignore: { icon: "circle-slash", name: t("ignore") },
 };
 const OVERRULE_EFFECTS = {
-  accept: t("This stops the ticket that it made, unless that is closed."),
-  attach: t("The ticket's Worker is told to undo what it did for this message, unless the ticket is closed."),
-  stop: t("This resumes the ticket, if this message is what stopped it."),
+  accept: t("Overruling stops the ticket that this message started, unless the ticket is closed."),
+  attach: t("Overruling tells the ticket's Worker to undo what it did for this message, unless the ticket is closed."),
+  stop: t("Overruling resumes the ticket, if this message is what stopped it."),
 };
 const DECIDERS = { rule: t("by rule"), model: t("by model"), human: t("by human") };
 
@@ -253,11 +257,11 @@ export function EvaluationsTab({ open }: TabProps): ReactNode {
                   )}
                 </span>
                 <q className="clamp">{excerpt}</q>
-                {part && <span>{t("Its part: {0}", part)}</span>}
+                {part && <span>{t("Part of the message: {0}", part)}</span>}
                 <span>{reason}</span>
                 <span className="meta">
                   {person === "user" ? DECIDERS[by] : t("by {0}", person)} · <code>{trigger}</code> · {formatWhen(at)}
-                  {!current && ` · ${t("no longer holds")}`}
+                  {!current && ` · ${t("no longer applies")}`}
                 </span>
                 {current && (
                   <details className="overrule">

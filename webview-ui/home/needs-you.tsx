@@ -196,7 +196,12 @@ function NeedBody({
         {need.found && <Button onClick={() => callApi("stop", { ticket })}>{t("Stop")}</Button>}
       </div>
       {need.found && (
-        <Composer small label={t("Tell it what to do")} placeholder={t("Tell it what to do")} ticket={ticket} />
+        <Composer
+          small
+          label={t("Tell the Worker what to do")}
+          placeholder={t("Tell the Worker what to do")}
+          ticket={ticket}
+        />
       )}
       {kind === "answer" && <Composer small label={t("Your answer")} placeholder={t("Your answer")} ticket={ticket} />}
       {permission?.kind === "plan" && (

@@ -25,7 +25,13 @@ export function MemoryTab({ open }: TabProps): ReactNode {
       {[...names].map((name) => {
         const when = specialists.find((specialist) => specialist.name === name)?.when;
         return (
-          <NoteGroup key={name} heading={name} about={when ?? t("Its file is gone.")} notes={of(name)} open={open}>
+          <NoteGroup
+            key={name}
+            heading={name}
+            about={when ?? t("This specialist's file no longer exists.")}
+            notes={of(name)}
+            open={open}
+          >
             {when && <NoteForm label={t("A note for {0}", name)} specialist={name} />}
           </NoteGroup>
         );

@@ -10,7 +10,7 @@ import { useQuery } from "../transport/queries";
 
 type TuningDraftRow = MethodOutput<"drafts">[number];
 
-const STEP_NAMES = { nudged: t("nudged"), restarted: t("restarted"), held: t("made to wait") };
+const STEP_NAMES = { nudged: t("Worker warned"), restarted: t("Worker restarted"), held: t("Worker paused for you") };
 const DRAFT_STATUS_NAMES = {
   proposed: t("proposed"),
   applied: t("in effect"),
@@ -30,7 +30,7 @@ export function WatchdogTab({ open }: TabProps): ReactNode {
     <>
       {drafts.length > 0 && (
         <section className="group">
-          <h2>{t("Drafts")}</h2>
+          <h2>{t("Suggested routing changes")}</h2>
           <ul>
             {drafts.toReversed().map((draft) => (
               <DraftItem key={draft.id} draft={draft} />
@@ -71,7 +71,7 @@ function FindingList({ findings, open }: { findings: MethodOutput<"findings">; o
                 )}
                 <FindingEvidence finding={finding} />
                 <span className="meta">
-                  {[finding.step && STEP_NAMES[finding.step], formatWhen(finding.at), !finding.open && t("over")]
+                  {[finding.step && STEP_NAMES[finding.step], formatWhen(finding.at), !finding.open && t("resolved")]
                     .filter(Boolean)
                     .join(" · ")}
                 </span>
@@ -106,7 +106,7 @@ function DraftItem({ draft }: { draft: TuningDraftRow }): ReactNode {
         </span>
         <details open={status === "proposed"}>
           <summary className="link">
-            {t("Past triggers replayed: {0}. Decisions that change: {1}.", replayed, differences.length)}
+            {t("Tried on {0} past triggers. Decisions that would change: {1}.", replayed, differences.length)}
           </summary>
           {differences.map(({ trigger, excerpt, was, would, mended, confirmed }) => (
             <div key={trigger} className="difference">
@@ -115,7 +115,9 @@ function DraftItem({ draft }: { draft: TuningDraftRow }): ReactNode {
                 {describeChoices(was)} → <strong>{describeChoices(would)}</strong>
                 {mended && ` · ${t("as you corrected it")}`}
               </span>
-              {confirmed && !mended && <span className="problem">{t("This goes against a confirmed decision.")}</span>}
+              {confirmed && !mended && (
+                <span className="problem">{t("This contradicts a decision that was confirmed.")}</span>
+              )}
             </div>
           ))}
           {tuning.kind === "rule" && <q className="clamp meta">{excerpts.at(-1)}</q>}

@@ -39,8 +39,8 @@ export function ChangedFileList({
             {path}
           </Button>
         )}
-        {inResult?.renamedFrom && <span className="meta">{t("was {0}", inResult.renamedFrom)}</span>}
-        {status === "done" && delivered.length > 0 && !inResult && <span className="meta">{t("by hand")}</span>}
+        {inResult?.renamedFrom && <span className="meta">{t("renamed from {0}", inResult.renamedFrom)}</span>}
+        {status === "done" && delivered.length > 0 && !inResult && <span className="meta">{t("edited by hand")}</span>}
       </li>
     );
   };

@@ -46,7 +46,10 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
   const incomplete = how !== "applied" ? evidence?.uncommitted : undefined;
   const force = failing || incomplete !== undefined;
   const land = async (): Promise<void> => {
-    if (hooks.length > 0 && !allowHooks) return setProblem(t("Review the hooks, and tick the box to land them."));
+    if (hooks.length > 0 && !allowHooks)
+      return setProblem(
+        t("This ticket changes what your git hooks run. Review those changes, then tick the box to allow them."),
+      );
     const order = { ticket: id, how, here, force, allowHooks, allowSettings, shown: { branch: current, commit } };
     setProblem(undefined);
     try {
@@ -64,11 +67,7 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
   ];
   return (
     <section className="landing stack" aria-label={t("Merge Ticket")}>
-      <select
-        aria-label={t("How to land it")}
-        value={how}
-        onChange={({ target }) => setHow(target.value as typeof how)}
-      >
+      <select aria-label={t("How to merge")} value={how} onChange={({ target }) => setHow(target.value as typeof how)}>
         <option value="squashed">{t("Squash into one commit")}</option>
         <option value="merged">{t("Make a merge commit")}</option>
         <option value="applied">{t("Apply to the working tree")}</option>
@@ -83,25 +82,28 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
           />
         </div>
       )}
-      {here && <Caution text={t("This ticket was made from {0}, and you are on {1}.", target, current)} />}
-      {failing && <Caution text={t("Its checks fail. This lands it anyway.")} />}
+      {here && <Caution text={t("This ticket started from the branch {0}, but you are on {1}.", target, current)} />}
+      {failing && <Caution text={t("This ticket's checks fail. If you go on, it is merged anyway.")} />}
       {incomplete && (
         <Caution
           text={t(
-            "It passes only with your uncommitted work in {0}. This lands it without that.",
+            "The checks pass only with your uncommitted work in {0}. That work will not be part of the merge.",
             incomplete.names.join(", "),
           )}
         />
       )}
       {byHand.length > 0 && (
         <Caution
-          text={t("This also lands what was edited by hand in {0}, which Review does not show yet.", byHand.join(", "))}
+          text={t(
+            "The merge includes edits made by hand in {0}, which the review does not show yet.",
+            byHand.join(", "),
+          )}
         />
       )}
       {conflicts.length > 0 && how !== "applied" && (
         <Caution
           text={t(
-            "It conflicts with {0} in {1}. The Worker will resolve that, and you review it before it lands.",
+            "This ticket conflicts with {0} in {1}. The Worker will resolve the conflicts, and you can review the result before it is merged.",
             branch,
             conflicts.join(", "),
           )}
@@ -109,18 +111,21 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
       )}
       {hooks.length > 0 && (
         <ConsentCheckbox given={allowHooks} onChange={(given) => setHooksAllowed(given ? commit : undefined)}>
-          {t("Let my git hooks run its changes to {0}, outside the sandbox", hooks.join(", "))}
+          {t("Let my git hooks run this ticket's changes to {0}, outside the sandbox", hooks.join(", "))}
         </ConsentCheckbox>
       )}
       {settings.length > 0 && (
         <ConsentCheckbox given={allowSettings} onChange={(given) => setSettingsAllowed(given ? commit : undefined)}>
-          {t("Put its settings in effect: {0}", settings.map((setting) => words.changedSetting(setting)).join("; "))}
+          {t(
+            "Let this ticket's changes to settings take effect: {0}",
+            settings.map((setting) => words.changedSetting(setting)).join("; "),
+          )}
         </ConsentCheckbox>
       )}
       <ErrorText text={problem} />
       {(status === "queued" || status === "running") && (
         <p className="line meta" role="status">
-          <Icon name="loading" /> {t("Bringing it up to date, and checking it again…")}
+          <Icon name="loading" /> {t("Bringing the ticket up to date, and checking it again…")}
         </p>
       )}
       <div className="actions">

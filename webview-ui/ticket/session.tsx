@@ -200,7 +200,11 @@ const OtherEntryView = memo(function Other({
         entry.complaint ?? [words.meaning(entry.evidence), ...words.warnings(entry.evidence)].join("\n"),
       );
     case "errand":
-      return fold("sync", entry.errand.backTo ? t("going back") : t("update"), entry.errand.backTo ?? "");
+      return fold(
+        "sync",
+        entry.errand.backTo ? t("going back to an earlier result") : t("update"),
+        entry.errand.backTo ?? "",
+      );
     case "restacked":
       return entry.conflicts.length > 0 && fold("warning", t("conflicts"), entry.conflicts.join("\n"));
     case "answered":
@@ -210,7 +214,11 @@ const OtherEntryView = memo(function Other({
         </li>
       );
     case "compacted":
-      return fold("fold", t("compacted"), entry.summary ?? t("Old steps were pruned to pointers."));
+      return fold(
+        "fold",
+        t("shortened"),
+        entry.summary ?? t("Old steps were shortened to make room in the model's context."),
+      );
     case "prepared":
       return fold("git-branch", t("worktree"), [entry.worktree.path, ...entry.warnings].join("\n"));
     case "message":

@@ -67,11 +67,13 @@ function FollowUpComposer({ ticket: { id, status, closure }, open }: { ticket: T
   const [checked, setNext] = useSavedState(`next ${id}`, false);
   const next = checked && !closure;
   if (status === "stopped")
-    return <p className="meta">{t("This ticket is stopped. Resume it to go on or to send it a message.")}</p>;
+    return (
+      <p className="meta">{t("This ticket is stopped. Resume it to continue the work or to send it a message.")}</p>
+    );
   const placeholder = closure
-    ? t("A message starts a linked ticket")
+    ? t("This ticket is closed. A message starts a new, linked ticket")
     : next
-      ? t("What should be done after this one?")
+      ? t("What should be done after this ticket?")
       : t("Send a follow-up");
   return (
     <>
@@ -87,7 +89,7 @@ function FollowUpComposer({ ticket: { id, status, closure }, open }: { ticket: T
       {!closure && (
         <label className="line meta">
           <input type="checkbox" checked={next} onChange={({ target }) => setNext(target.checked)} />
-          {t("As a new ticket that starts from this one")}
+          {t("Send as a new ticket that builds on this one")}
         </label>
       )}
     </>
@@ -189,14 +191,18 @@ function TicketHeading({ ticket, open }: { ticket: Ticket; open: OpenTicket }): 
           {model && ` · ${model}`}
         </span>
         {ticket.silent && (
-          <span className="meta">{t("An investigation that nobody asked for. It speaks only of a proven fix.")}</span>
+          <span className="meta">
+            {t("Superagent started this investigation by itself. It replies only if it has a proven fix.")}
+          </span>
         )}
         {ticket.place.includes(":") && (
           <span className="meta">
             {t("From {0} in {1}", ticket.requester === "user" ? t("You") : ticket.requester, ticket.place)}
           </span>
         )}
-        {ticket.device && <span className="meta">{t("For {0}, on {1}", ticket.requester, ticket.device)}</span>}
+        {ticket.device && (
+          <span className="meta">{t("Requested by {0}, runs on {1}", ticket.requester, ticket.device)}</span>
+        )}
         {spend.calls > 0 && <span className="meta">{describeSpend(spend).join(" · ")}</span>}
         {earlier && earlier !== handedOver && (
           <span className="meta">

@@ -23,7 +23,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
     markers: t("Conflict markers"),
     setUp: t("Set-up"),
     verify: t("Verify"),
-    base: t("Verify, on the base"),
+    base: t("Verify, without this ticket's changes"),
     reproduce: t("Reproduction"),
     before: t("Without the fix"),
     check: t("Worker's check"),
@@ -31,7 +31,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
   const remark = ({ kind, count }: Remark): string => {
     const texts: Record<Remark["kind"], [one: string, many: string]> = {
       broken: [t("1 test fails"), t("{0} tests fail", count)],
-      redBefore: [t("1 test was red before, and still is"), t("{0} tests were red before, and still are", count)],
+      redBefore: [t("1 test was already failing"), t("{0} tests were already failing", count)],
       missingTests: [t("1 test no longer runs"), t("{0} tests no longer run", count)],
       changedTests: [t("1 test was changed"), t("{0} tests were changed", count)],
       flaky: [t("1 test is flaky"), t("{0} tests are flaky", count)],
@@ -40,12 +40,12 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
         t("No verify command covers 1 changed file"),
         t("No verify command covers {0} changed files", count),
       ],
-      uncommitted: [t("It passes only with your uncommitted work"), ""],
+      uncommitted: [t("The checks pass only with your uncommitted work"), ""],
       leftOut: [
         t("1 change inside a submodule is not in this result"),
         t("{0} changes inside submodules are not in this result", count),
       ],
-      discardedBase: [t("It was checked on top of a ticket that has been discarded"), ""],
+      discardedBase: [t("The checks ran on top of a ticket that has since been discarded"), ""],
       changedHooks: [t("It changes what your git hooks run"), ""],
       changedSettings: [t("It changes the settings of Superagent or the editor"), ""],
       changedTasks: [t("It changes what the editor runs"), ""],
@@ -53,7 +53,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
       changedSpecialists: [t("It changes a specialist"), ""],
       changedInstructions: [t("It changes instructions for agents"), ""],
       noTests: [t("No tests were found"), ""],
-      exitCodeOnly: [t("No test results could be read, so the exit code decided"), ""],
+      exitCodeOnly: [t("No test results could be read, so only the exit code was used"), ""],
     };
     return (count > 1 && texts[kind][1]) || texts[kind][0];
   };
@@ -73,14 +73,14 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
           ? t("This commit breaks none of your checks.")
           : t("Your verify command passed on this commit."),
         checked: verified
-          ? t("Its checks passed, but they do not verify this commit.")
+          ? t("The checks that ran have passed, but they are not enough to verify this commit.")
           : t("Only the Worker's own check ran, and passed."),
         failing: failsOnBase
           ? t("Your verify command fails, but it fails without this ticket's changes too.")
-          : t("A check fails on this commit, whatever the Worker says."),
+          : t("A check fails on this commit. This is what Superagent saw, even if the Worker reports success."),
         unchecked: evidence.discardedBase
-          ? t("Nothing has checked the files that would land.")
-          : t("Nothing has checked this commit."),
+          ? t("No check has run on the files that would be merged.")
+          : t("No check has run on this commit."),
       }[label];
       if (altered.length === 0) return meaning;
       return `${meaning} ${t("The fix is not proven: {0} changed after the reproduction.", altered.join(", "))}`;
@@ -100,7 +100,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
           hosts.length > 0
             ? t("The project's tests need {0}. Start it, and allow the sandbox to reach it.", subject)
             : t("The project's tests need {0}, which the sandbox cannot reach.", subject),
-        install: t("The set-up command fails, also without any ticket's changes: {0}", subject),
+        install: t("The set-up command fails, even without any ticket's changes: {0}", subject),
         program: t("The verify command cannot start: {0}", subject),
       })[cause],
   };

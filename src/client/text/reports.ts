@@ -16,7 +16,9 @@ export function describeSetUpReport({ attempts, chosen, fault, costUsd }: SetUpR
   return [
     ...chosen.map((one) => describeAttempt(one, t)),
     ...failures.slice(0, MAX_FAILED_ATTEMPTS).map((one) => describeFailedAttempt(one, t)),
-    ...(attempts.length === 0 ? [t("Nothing in the last commit says how this project is tested.")] : []),
+    ...(attempts.length === 0
+      ? [t("Superagent found nothing in the last commit that says how to test this project.")]
+      : []),
     ...(fault ? [createEvidenceWording(t).setUpFault(fault)] : []),
     ...(costUsd > 0 ? [t("Asking the model for commands cost {0}.", formatDollars(costUsd))] : []),
   ];
@@ -30,19 +32,19 @@ function describeAttempt({ setUp, verify, run, durationMs }: SetUpAttempt, t: Tr
     t("Verify: {0}", verify),
     run.outcomes
       ? t(
-          "Tests: {0}, in {1} s with the set-up",
+          "Tests: {0} ({1} s, including set-up)",
           createEvidenceWording(t).testCounts(countTests(run.outcomes)),
           seconds,
         )
-      : t("It took {0} s. No test results could be read, so the exit code will decide.", seconds),
+      : t("The commands took {0} s. No test results could be read, so only the exit code will be used.", seconds),
     ...(red.length > 0
-      ? [t("These are red already, and will hold no result back:"), ...red.slice(0, MAX_FAILING_TESTS)]
+      ? [t("These tests already fail, and will not count against a result:"), ...red.slice(0, MAX_FAILING_TESTS)]
       : []),
     ...(red.length > MAX_FAILING_TESTS ? [`  ${t("and {0} more", red.length - MAX_FAILING_TESTS)}`] : []),
     ...(run.errors.length > 0
-      ? [t("Until this is mended, every result will be failing: {0}", toOneLine(run.errors.join(", "), 300))]
+      ? [t("Until this is fixed, every result will be labelled failing: {0}", toOneLine(run.errors.join(", "), 300))]
       : []),
-    ...(run.reached.length > 0 ? [t("Hosts: {0}", run.reached.join(", "))] : []),
+    ...(run.reached.length > 0 ? [t("Hosts reached: {0}", run.reached.join(", "))] : []),
   ].join("\n");
 }
 
@@ -54,7 +56,7 @@ function describeFailedAttempt({ run }: SetUpAttempt, t: Translate): string {
     .slice(-6)
     .map((line) => `  ${toOneLine(line, 200)}`);
   return [
-    exitCode ? t("Failed with exit code {0}: {1}", exitCode, command) : t("Ran no test: {0}", command),
+    exitCode ? t("Failed with exit code {0}: {1}", exitCode, command) : t("This command ran no tests: {0}", command),
     ...tail,
   ].join("\n");
 }
@@ -86,14 +88,16 @@ export function describeBacktestReport({ models, leftOut, overBudget }: Backtest
       ].join("\n"),
   );
   return [
-    ...(scores.length > 0 ? scores : [t("No past commit has tests that fail before it and pass after.")]),
+    ...(scores.length > 0
+      ? scores
+      : [t("No past commit can be used: none has tests that fail before it and pass after it.")]),
     [
       t("Commits left out: {0}", noTests + passedBefore + failsAfter + cannotRun),
       `  ${t("{0} change no test, or only tests", noTests)}`,
-      `  ${t("{0} have tests that pass without them", passedBefore)}`,
-      `  ${t("{0} do not pass their own checks here", failsAfter)}`,
+      `  ${t("{0} have tests that also pass without the commit's other changes", passedBefore)}`,
+      `  ${t("{0} do not pass their own checks on this machine", failsAfter)}`,
       `  ${t("{0} cannot be set up or run with today's commands", cannotRun)}`,
     ].join("\n"),
-    ...(overBudget ? [t("It stopped at the day's budget.")] : []),
+    ...(overBudget ? [t("The backtest stopped early, because today's budget is used up.")] : []),
   ];
 }

@@ -59,8 +59,8 @@ export function describeEvidence(evidence: Evidence): string {
   const { label, proven, failsOnBase, altered } = evidence;
   const remarks = [
     proven && "a proven fix",
-    failsOnBase && label === "failing" && "as the base is",
-    altered.length > 0 && `with a reproduction that was altered in ${altered.join(", ")}`,
+    failsOnBase && label === "failing" && "also without this ticket's changes",
+    altered.length > 0 && `but the reproduction was changed in ${altered.join(", ")}`,
   ];
   return [[label, ...remarks.filter(Boolean)].join(", "), ...words.warnings(evidence)].join(". ");
 }
@@ -154,7 +154,10 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
       if (entry.retry) return toLines("plain", "The sandbox is tried again.");
       return toLines("plain", entry.allowed ? "Allowed." : "Not allowed.");
     case "compacted":
-      return toLines("output", entry.summary === undefined ? "Old steps were pruned." : "Old steps were summarised.");
+      return toLines(
+        "output",
+        entry.summary === undefined ? "Old steps were shortened." : "Old steps were summarised.",
+      );
     case "blocked":
       return toLines("error", `Waiting: ${entry.problem}`);
     case "failed":

@@ -42,17 +42,17 @@ export function createWording(t: Translate): Wording {
     discarded: t("discarded"),
   };
   const findings: Record<Finding["kind"], string> = {
-    silent: t("The Worker has gone silent."),
-    loop: t("The Worker is going round in circles."),
-    stuck: t("The Worker is not getting any closer."),
-    drift: t("The Worker has left its scope."),
-    queue: t("Messages are piling up unrouted."),
-    channel: t("A channel stays down."),
-    outbox: t("Replies are not going out."),
+    silent: t("The Worker has done nothing for a long time."),
+    loop: t("The Worker keeps repeating the same steps."),
+    stuck: t("The Worker is making no progress."),
+    drift: t("The Worker is working outside the ticket's scope."),
+    queue: t("Messages are piling up without being routed."),
+    channel: t("A channel has been disconnected for a long time."),
+    outbox: t("Replies cannot be sent."),
     provider: t("The model's provider keeps failing."),
     disk: t("The disk is nearly full."),
     spend: t("Today's spend is unusually high."),
-    self: t("The Watchdog cannot ask its model."),
+    self: t("The Watchdog cannot reach its model."),
   };
   const evidence = createEvidenceWording(t);
   return {
@@ -70,11 +70,11 @@ export function createWording(t: Translate): Wording {
     fileChange: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
     undoableAction: ({ action, title }) =>
       ({
-        landing: t('Landed "{0}"', title),
-        rollback: t('Set aside what was written while "{0}" failed to land', title),
+        landing: t('Merged "{0}"', title),
+        rollback: t('Merging "{0}" failed, and edits made to its files meanwhile were set aside', title),
         discard: t('Discarded "{0}"', title),
         goBack: t('Went back to an earlier result of "{0}"', title),
-        forget: t('Forgot "{0}"', title),
+        forget: t('Forgot the note "{0}"', title),
       })[action.kind],
     changedSetting: ({ key, value }) =>
       value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`,
@@ -88,24 +88,27 @@ export function createWording(t: Translate): Wording {
         schedule: t("Schedule"),
       })[name],
     question({ permission, kind, ticket, limit, text, sender, found, turnedAway }): string {
-      if (found) return `${findings[found.kind]} ${t("A nudge and a restart have not helped.")}`;
+      if (found) return `${findings[found.kind]} ${t("The Watchdog warned it and restarted it, and neither helped.")}`;
       if (sender) {
         const question =
           sender.standing === "unverified"
             ? t("This mail says that it is from {0}, but that could be forged. Act on it?", sender.id)
             : t("{0} is not allowed to ask for work. Act on this message?", sender.id);
         return turnedAway
-          ? `${question} ${t("Too many strangers wait for you, so further ones were ignored. Their messages are among the evaluations: {0} so far.", turnedAway)}`
+          ? `${question} ${t("Too many unknown senders are waiting for your decision, so later messages were ignored ({0} so far). You can find them under Evaluations.", turnedAway)}`
           : question;
       }
       if (permission?.kind === "setUp") return evidence.setUpFault(permission.fault);
       if (permission?.kind === "hosts")
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
-      if (permission?.kind === "command") return `${t("Run this command with no sandbox?")} ${permission.why}`;
+      if (permission?.kind === "command") return `${t("Run this command without a sandbox?")} ${permission.why}`;
       if (kind !== "budget" || limit === undefined) return text;
       return ticket
-        ? t("This ticket has used its budget of {0}. Go on for as much again?", limit)
-        : t("Today's budget of {0} is used up, so work waits until midnight. Go on for as much again?", limit);
+        ? t("This ticket has used up its budget of {0}. Allow the same amount again?", limit)
+        : t(
+            "Today's budget of {0} is used up, so work waits until midnight. Allow the same amount again and go on now?",
+            limit,
+          );
     },
     choice({ permission, sender, note }, { id, label }): string {
       if (note) return id === "allow" ? t("Remember") : t("Discard");

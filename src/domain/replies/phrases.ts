@@ -2,12 +2,10 @@ import type { Base } from "../tickets/worktree";
 import type { Evidence } from "../verification/evidence";
 import type { Remark } from "../verification/remarks";
 
-type EmptyFolderCause = Extract<Base, { kind: "empty" }>["why"];
-
-/** What the runtime itself says to people. */
+/** What the runtime itself says in chats, mails and pull requests. Each `ticket` is a ticket's short id. */
 export interface Phrases {
   received(ticket: string, title: string): string;
-  emptyFolder: Record<EmptyFolderCause, string>;
+  emptyFolder: Record<Extract<Base, { kind: "empty" }>["why"], string>;
   done: string;
   failed(ticket: string, reason: string): string;
   stopped(ticket: string): string;
@@ -25,7 +23,7 @@ export interface Phrases {
   waitsForOwner(ticket: string): string;
   messageTooLong(limit: string): string;
   investigated: string;
-  /** In place of a Worker's words on a stranger's report, which that stranger may have steered. */
+  /** Replaces the Worker's summary when an unknown sender reported the bug, since that sender may have steered it. */
   fixFound: string;
   pullRequest(url: string): string;
   notPublished(ticket: string): string;
@@ -54,26 +52,26 @@ const english: Phrases = {
   staysStopped: (ticket) =>
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
   staysStoppedAfterOverrule: (ticket) =>
-    `Ticket ${ticket} stays stopped, since the overruled message was not the only thing to stop it. Resume it to go on.`,
+    `Ticket ${ticket} stays stopped, because something besides the overruled message also stopped it. Resume it to continue.`,
   discardedBeforeDelivery: (ticket) =>
     `Ticket ${ticket} was discarded before this message reached it, so nothing was started. Send it again to start a new ticket.`,
-  messageHeld: "The Router could not decide where this message belongs, so it is held for you to place.",
-  picturesUnseen: "Its model cannot see pictures, so say in words what matters in yours.",
+  messageHeld: "The Router could not decide which ticket this message belongs to, so it is held until you decide.",
+  picturesUnseen: "This ticket's model cannot see pictures, so please describe what matters in words.",
   waitsForTicket: (ticket) => `It waits for the result of ticket ${ticket}.`,
-  deviceOffline: (device) => `Its device, ${device}, is offline. It goes on when that returns.`,
+  deviceOffline: (device) => `Its device, ${device}, is offline. The ticket continues when the device is back.`,
   waitsForDevice: (requester) => `It waits for a device that takes tickets from ${requester}.`,
   waitsForFiles: "It waits for the machine that has its files to connect as a device.",
   specialist: (name) => `Its specialist is ${name}.`,
   failedWithoutReason: (ticket) =>
-    `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent has the reason.`,
+    `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent can see why.`,
   waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
   messageTooLong: (limit) =>
     `This message is longer than ${limit} characters, so nothing was started. Send a shorter one.`,
-  investigated: "Superagent looked into this unasked, reproduced it, and has a fix.",
+  investigated: "Superagent looked into this by itself, reproduced the problem, and has a fix.",
   fixFound: "A maintainer will review it.",
   pullRequest: (url) => `Pull request: ${url}`,
   notPublished: (ticket) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
-  notPushed: "These changes have not been pushed. Whoever runs Superagent has the reason, and it keeps trying.",
+  notPushed: "These changes have not been pushed. Superagent keeps trying, and whoever runs it can see why.",
   pushed: "The changes are pushed.",
   pushedWithoutPullRequest: (branch) =>
     `These changes are pushed to the branch ${branch}. Its pull request could not be opened yet, and the link will follow.`,
@@ -85,26 +83,26 @@ const english: Phrases = {
   },
   stoppedFollowingPullRequest: (ticket) =>
     `Ticket ${ticket} has been closed, so Superagent no longer follows this pull request.`,
-  resumed: (ticket) => `Ticket ${ticket} goes on.`,
+  resumed: (ticket) => `Ticket ${ticket} is resumed.`,
   nothingToResume: "There is no such stopped or failed ticket.",
   labels: {
     proven: "Proven: the project's checks pass, and a test fails without the fix and passes with it.",
     verified: "Verified: the project's checks pass.",
-    checked: "Checked: the checks that ran have passed, but they do not verify it.",
+    checked: "Checked: the checks that ran have passed, but they are not enough to verify the change.",
     failing: "Failing: a check does not pass.",
     unchecked: "Unchecked: no check has run.",
   },
   remarks: (n) => ({
     broken: n === 1 ? "1 test fails." : `${n} tests fail.`,
-    redBefore: n === 1 ? "1 test was red before, and still is." : `${n} tests were red before, and still are.`,
+    redBefore: n === 1 ? "1 test was already failing." : `${n} tests were already failing.`,
     missingTests: n === 1 ? "1 test no longer runs." : `${n} tests no longer run.`,
     changedTests: n === 1 ? "1 test was changed." : `${n} tests were changed.`,
     flaky: n === 1 ? "1 test is flaky." : `${n} tests are flaky.`,
     provenBy: n === 1 ? "1 test fails without the fix." : `${n} tests fail without the fix.`,
     uncheckedFiles: `No verify command covers ${n} of the changed files.`,
     leftOut: "Changes inside submodules are not in this result.",
-    uncommitted: "It passes only with uncommitted work.",
-    discardedBase: "It was checked on top of a ticket that has been discarded.",
+    uncommitted: "The checks pass only with uncommitted work.",
+    discardedBase: "The checks ran on top of a ticket that has since been discarded.",
     changedHooks: "It changes what git hooks run.",
     changedSettings: "It changes the settings of Superagent or the editor.",
     changedTasks: "It changes what the editor runs.",
@@ -112,7 +110,7 @@ const english: Phrases = {
     changedSpecialists: "It changes a specialist.",
     changedInstructions: "It changes instructions for agents.",
     noTests: "No tests were found.",
-    exitCodeOnly: "No test results could be read, so the exit code decided.",
+    exitCodeOnly: "No test results could be read, so only the exit code was used.",
   }),
   changedFilesHeading: (count) => `Changed files (${count}):`,
   checksHeading: "Checks, with their exit codes:",
@@ -130,15 +128,15 @@ const chinese: Phrases = {
   staysStopped: (ticket) =>
     `工单 ${ticket} 已停止，发送消息不会重新启动它。请在看板上恢复，或使用 \`/resume ${ticket}\`（聊天）、\`superagent resume ${ticket}\`（命令行），然后重新发送。`,
   staysStoppedAfterOverrule: (ticket) =>
-    `工单 ${ticket} 仍处于停止状态，因为让它停止的不只是被推翻的那条消息。恢复后即可继续。`,
+    `工单 ${ticket} 仍处于停止状态，因为让它停止的不只是被改判的那条消息。恢复后即可继续。`,
   discardedBeforeDelivery: (ticket) =>
     `这条消息送达之前，工单 ${ticket} 已被丢弃，因此没有开始任何工作。如需新建工单，请重新发送。`,
-  messageHeld: "Router 无法判断这条消息的归属，已暂存，等你决定。",
-  picturesUnseen: "它的模型看不到图片，请用文字说明图片中的要点。",
-  waitsForTicket: (ticket) => `它在等待工单 ${ticket} 的结果。`,
-  deviceOffline: (device) => `它的设备 ${device} 已离线，设备恢复后会继续。`,
-  waitsForDevice: (requester) => `它在等待一台接受 ${requester} 的工单的设备。`,
-  waitsForFiles: "它在等待存有其文件的机器作为设备接入。",
+  messageHeld: "Router 无法判断这条消息属于哪个工单，正在等你决定。",
+  picturesUnseen: "此工单的模型看不到图片，请用文字说明图片中的要点。",
+  waitsForTicket: (ticket) => `正在等待工单 ${ticket} 的结果。`,
+  deviceOffline: (device) => `设备 ${device} 已离线，恢复连接后工单会继续。`,
+  waitsForDevice: (requester) => `正在等待一台接受 ${requester} 的工单的设备。`,
+  waitsForFiles: "正在等待存有此工单文件的机器作为设备接入。",
   specialist: (name) => `由专家 ${name} 负责。`,
   failedWithoutReason: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
   waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
@@ -146,15 +144,15 @@ const chinese: Phrases = {
   investigated: "Superagent 主动排查了这个问题，已复现并完成修复。",
   fixFound: "维护者会进行审阅。",
   pullRequest: (url) => `拉取请求：${url}`,
-  notPublished: (ticket) => `改动保存在工单 ${ticket} 中，等待 Superagent 的管理者审阅。`,
-  notPushed: "这些改动尚未推送。原因已告知 Superagent 的管理者，它会继续重试。",
-  pushed: "改动已推送。",
-  pushedWithoutPullRequest: (branch) => `这些改动已推送到分支 ${branch}。拉取请求暂时无法创建，链接稍后发送。`,
+  notPublished: (ticket) => `更改保存在工单 ${ticket} 中，等待 Superagent 的管理者审阅。`,
+  notPushed: "这些更改尚未推送。原因已告知 Superagent 的管理者，Superagent 会继续重试。",
+  pushed: "更改已推送。",
+  pushedWithoutPullRequest: (branch) => `这些更改已推送到分支 ${branch}。拉取请求暂时无法创建，链接稍后发送。`,
   pullRequestEndedEarly: {
     merged: (ticket) =>
-      `拉取请求在你上一条消息的改动加入之前已被合并，因此其中不含该改动。工单 ${ticket} 已关闭。如需新的拉取请求，请重新提出。`,
+      `拉取请求在你上一条消息的更改加入之前已被合并，因此其中不含该更改。工单 ${ticket} 已关闭。如需新的拉取请求，请重新提出。`,
     closed: (ticket) =>
-      `拉取请求在你上一条消息的改动加入之前已被关闭。工单 ${ticket} 已关闭。如仍需要该改动，请重新提出。`,
+      `拉取请求在你上一条消息的更改加入之前已被关闭。工单 ${ticket} 已关闭。如仍需要该更改，请重新提出。`,
   },
   stoppedFollowingPullRequest: (ticket) => `工单 ${ticket} 已关闭，Superagent 不再跟进此拉取请求。`,
   resumed: (ticket) => `工单 ${ticket} 已恢复。`,
@@ -168,21 +166,21 @@ const chinese: Phrases = {
   },
   remarks: (n) => ({
     broken: `${n} 个测试失败。`,
-    redBefore: `${n} 个测试之前就失败，现在仍然失败。`,
+    redBefore: `${n} 个测试原本就失败。`,
     missingTests: `${n} 个测试不再运行。`,
     changedTests: `${n} 个测试被修改。`,
     flaky: `${n} 个测试不稳定。`,
     provenBy: `${n} 个测试在没有此修复时失败。`,
     uncheckedFiles: `${n} 个更改的文件没有对应的验证命令。`,
-    leftOut: "子模块内的改动不在此结果中。",
-    uncommitted: "只有带上未提交的改动才能通过。",
-    discardedBase: "它是在一个已丢弃的工单之上检查的。",
-    changedHooks: "它更改了 git 钩子运行的内容。",
-    changedSettings: "它更改了 Superagent 或编辑器的设置。",
-    changedTasks: "它更改了编辑器运行的内容。",
-    changedWorkflows: "它更改了 CI 工作流。",
-    changedSpecialists: "它更改了专家。",
-    changedInstructions: "它更改了给代理的指令。",
+    leftOut: "子模块内的更改不在此结果中。",
+    uncommitted: "只有带上未提交的更改，检查才能通过。",
+    discardedBase: "检查所基于的工单后来已被丢弃。",
+    changedHooks: "更改了 git 钩子运行的内容。",
+    changedSettings: "更改了 Superagent 或编辑器的设置。",
+    changedTasks: "更改了编辑器运行的内容。",
+    changedWorkflows: "更改了 CI 工作流。",
+    changedSpecialists: "更改了专家的定义。",
+    changedInstructions: "更改了给代理的指令。",
     noTests: "没有找到测试。",
     exitCodeOnly: "无法读取测试结果，因此以退出码为准。",
   }),
@@ -203,8 +201,8 @@ const japanese: Phrases = {
   staysStopped: (ticket) =>
     `チケット ${ticket} は停止中で、メッセージでは再開されません。ボード、チャットの \`/resume ${ticket}\`、または \`superagent resume ${ticket}\` で再開してから、もう一度送ってください。`,
   staysStoppedAfterOverrule: (ticket) =>
-    `チケット ${ticket} は、判断を覆したメッセージ以外でも停止されたため、停止したままです。続けるには再開してください。`,
-  messageHeld: "Router がこのメッセージの宛先を判断できなかったため、保留しています。",
+    `チケット ${ticket} は、判定を変更したメッセージ以外の理由でも停止されたため、停止したままです。続けるには再開してください。`,
+  messageHeld: "Router がこのメッセージをどのチケットに渡すか判断できなかったため、あなたの判断を待っています。",
   picturesUnseen: "このモデルは画像を見られないため、画像の要点を文章で伝えてください。",
   waitsForTicket: (ticket) => `チケット ${ticket} の結果を待っています。`,
   deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
@@ -237,9 +235,9 @@ const japanese: Phrases = {
   resumed: (ticket) => `チケット ${ticket} を再開しました。`,
   nothingToResume: "該当する停止中または失敗したチケットはありません。",
   labels: {
-    proven: "実証済み：プロジェクトのチェックに合格し、テストは修正前に失敗、修正後に成功します。",
-    verified: "検証済み：プロジェクトのチェックに合格しました。",
-    checked: "チェック済み：実行したチェックは合格しましたが、検証には足りません。",
+    proven: "実証済み：プロジェクトのチェックが成功し、テストは修正前に失敗、修正後に成功します。",
+    verified: "検証済み：プロジェクトのチェックが成功しました。",
+    checked: "チェック済み：実行したチェックは成功しましたが、検証には足りません。",
     failing: "不合格：失敗するチェックがあります。",
     unchecked: "未チェック：チェックは実行されていません。",
   },
@@ -252,14 +250,14 @@ const japanese: Phrases = {
     provenBy: `${n} 件のテストは修正がないと失敗します。`,
     uncheckedFiles: `変更されたファイルのうち ${n} 件に検証コマンドがありません。`,
     leftOut: "サブモジュール内の変更はこの結果に含まれません。",
-    uncommitted: "未コミットの変更がある場合にのみ合格します。",
-    discardedBase: "破棄されたチケットの上でチェックされました。",
-    changedHooks: "git フックが実行する内容を変更します。",
-    changedSettings: "Superagent またはエディターの設定を変更します。",
-    changedTasks: "エディターが実行する内容を変更します。",
-    changedWorkflows: "CI ワークフローを変更します。",
-    changedSpecialists: "スペシャリストを変更します。",
-    changedInstructions: "エージェントへの指示を変更します。",
+    uncommitted: "未コミットの変更がないとチェックが成功しません。",
+    discardedBase: "チェックの土台にしたチケットは、その後破棄されました。",
+    changedHooks: "git フックが実行する内容を変更しています。",
+    changedSettings: "Superagent またはエディターの設定を変更しています。",
+    changedTasks: "エディターが実行する内容を変更しています。",
+    changedWorkflows: "CI ワークフローを変更しています。",
+    changedSpecialists: "スペシャリストを変更しています。",
+    changedInstructions: "エージェントへの指示を変更しています。",
     noTests: "テストが見つかりませんでした。",
     exitCodeOnly: "テスト結果を読み取れなかったため、終了コードで判定しました。",
   }),
@@ -267,12 +265,15 @@ const japanese: Phrases = {
   checksHeading: "チェックと終了コード：",
 };
 
-/** Picks by the script that carries the message. Two ideographs say about as much as one English word. */
+/**
+ * Chooses the language in which most of `text` is written, leaving out code and quotations.
+ * Two Chinese or Japanese characters count as one English word.
+ */
 export function choosePhrases(text: string): Phrases {
   const prose = text.slice(0, 2000).replace(/```[^]*?(?:```|$)|`[^`]*`|"[^"]*"|“[^”]*”/g, " ");
-  const matches = (pattern: RegExp): number => prose.match(pattern)?.length ?? 0;
-  const kana = matches(/[\p{sc=Hiragana}\p{sc=Katakana}]/gu);
-  const han = matches(/\p{sc=Han}/gu);
-  if ((kana + han) / 2 <= matches(/\p{sc=Latin}[!-~]*/gu)) return english;
+  const countMatches = (pattern: RegExp): number => prose.match(pattern)?.length ?? 0;
+  const kana = countMatches(/[\p{sc=Hiragana}\p{sc=Katakana}]/gu);
+  const han = countMatches(/\p{sc=Han}/gu);
+  if ((kana + han) / 2 <= countMatches(/\p{sc=Latin}[!-~]*/gu)) return english;
   return kana > 0 ? japanese : chinese;
 }

@@ -99,7 +99,7 @@ async function handleBoardRequest(
       const stopped = evaluations.find(({ id, action }) => id === evaluation && action === "stop")?.ticket;
       const ticket = await pickTicket(
         connections,
-        t("Give the message to"),
+        t("Give the Message to a Ticket"),
         (one) => (!isStopped(one) || one.id === stopped) && !one.closure,
       );
       return ticket && connections.call("place", { trigger, evaluation, placement: { action: "attach", ticket } });

@@ -20,7 +20,7 @@ export class DraftFiles {
     try {
       return { name, base64: await readFile(join(this.folder, id), "base64") };
     } catch {
-      throw new UserError(t("The kept copy of {0} cannot be read. Remove it, and attach it again.", name));
+      throw new UserError(t("The attachment {0} can no longer be read. Remove it, and attach it again.", name));
     }
   }
 

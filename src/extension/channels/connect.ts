@@ -30,7 +30,7 @@ export interface ConnectDeps {
 
 export async function chooseAndConnectChannel(parts: ConnectDeps): Promise<void> {
   const items = RemoteChannel.options.map((name) => ({ name, label: words.channel(name) }));
-  const { name } = await new InputForm(t("Connect a Channel"), {}).pick(t("Where should work come from?"), items);
+  const { name } = await new InputForm(t("Connect a Channel"), {}).pick(t("Where should requests come from?"), items);
   await (name === "schedule" ? addSchedule(parts) : connectService(parts, name));
 }
 
@@ -64,9 +64,9 @@ export async function connectService(parts: ConnectDeps, name: ServiceChannel): 
       description: id,
       picked: watched.includes(id),
     }));
-    fields[places] = (await form.pickMany(t("Which should it watch? It always hears direct messages."), items)).map(
-      ({ description }) => description,
-    );
+    fields[places] = (
+      await form.pickMany(t("Which conversations should Superagent watch? It always receives direct messages."), items)
+    ).map(({ description }) => description);
   }
   const people = form.ownAccount && {
     people: { ...entry.people, user: [...new Set([...(entry.people?.user ?? []), form.ownAccount])] },
@@ -76,16 +76,16 @@ export async function connectService(parts: ConnectDeps, name: ServiceChannel): 
   await saveEntry(parts, name, { [name]: fields, ...people }, secrets);
   const next = places
     ? offered.length > 0
-      ? t("Send it a message, and then choose This Is Me on the board.")
-      : t("It is in no group yet, so it hears only direct messages. Add it to one, and connect it again.")
-    : t("Only you can ask it for work, until you allow others.");
+      ? t("Send the bot a message, then choose This Is Me on the board, so that Superagent knows your account.")
+      : t("The bot is in no group yet, so it receives only direct messages. Add it to a group, then connect again.")
+    : t("Only you can send requests through this channel, until you allow others.");
   void vscode.window.showInformationMessage(`${t("Connected to {0}.", sanitizeLine(account, 100))} ${next}`);
 }
 
 export async function addSchedule(parts: ConnectDeps): Promise<void> {
   const form = new InputForm(t("Add a Schedule"), {});
   const cron = await form.askText(
-    t("When, as a cron line in this machine's time: minute, hour, day, month, weekday"),
+    t("When to run, as a cron line in this machine's time zone: minute, hour, day, month, weekday"),
     "0 9 * * 1",
     CronLine,
   );
@@ -93,7 +93,7 @@ export async function addSchedule(parts: ConnectDeps): Promise<void> {
   await saveEntry(parts, "schedule", {
     schedule: [...(readEntry(parts.connection).schedule ?? []), { cron, request }],
   });
-  void vscode.window.showInformationMessage(t("It is scheduled. Its tickets will show on the board."));
+  void vscode.window.showInformationMessage(t("The schedule is saved. Its tickets will show on the board."));
 }
 
 export async function chooseAndDisconnectChannel(parts: ConnectDeps): Promise<void> {
@@ -111,7 +111,10 @@ export async function chooseAndDisconnectChannel(parts: ConnectDeps): Promise<vo
     })),
   ];
   if (items.length === 0) return void vscode.window.showInformationMessage(t("No channel is connected."));
-  const { name, line } = await new InputForm(t("Disconnect a Channel"), {}).pick(t("Its tickets stay."), items);
+  const { name, line } = await new InputForm(t("Disconnect a Channel"), {}).pick(
+    t("Choose the channel to disconnect. Its tickets are kept."),
+    items,
+  );
   const left = schedule.filter((one) => one !== line);
   const ours =
     JSON.stringify(entry[name]).match(new RegExp(`\\w+_${parts.connection.paths.store.slice(-6)}(?=})`, "gi")) ?? [];
@@ -150,7 +153,7 @@ async function saveEntry(
   if (added && host !== process.pid && !channels.some(({ channel }) => channel === added))
     void vscode.window.showWarningMessage(
       t(
-        "Process {0} hosts this repository. If that is `superagent serve`, add the channel to its settings too.",
+        "Another process ({0}) runs Superagent for this repository. If that is `superagent serve`, add the channel to its settings too.",
         String(host),
       ),
     );

@@ -97,13 +97,13 @@ export const CHANNEL_FORMS: Record<ServiceChannel, (form: InputForm) => Promise<
     ];
     const { url: known } = form.currentSettings;
     const own = typeof known === "string" && !sites.some(({ description }) => description === known);
-    const url = own ? known : (await form.pick(t("Where is your app?"), sites)).description;
+    const url = own ? known : (await form.pick(t("Is your app on Feishu or on Lark?"), sites)).description;
     const appId = await form.askText(
       t("The App ID of a custom app with a bot, for this repository alone"),
       form.currentSettings.appId,
       FeishuSettings.shape.appId,
     );
-    await form.askSecret("appSecret", t("Its App Secret."));
+    await form.askSecret("appSecret", t("The app's App Secret."));
     return { url, appId };
   },
   async slack(form) {
@@ -128,11 +128,21 @@ export const CHANNEL_FORMS: Record<ServiceChannel, (form: InputForm) => Promise<
     const { shape } = EmailSettings;
     const address = await form.askText(t("The address that people send requests to"), before.address, shape.address);
     const domain = address.split("@")[1];
-    const imap = await form.askText(t("Its IMAP server"), before.imap ?? `imaps://imap.${domain}`, shape.imap);
-    const smtp = await form.askText(t("Its SMTP server"), before.smtp ?? `smtps://smtp.${domain}`, shape.smtp);
-    await form.askSecret("password", t("Its password, or an app password."));
+    const imap = await form.askText(
+      t("The mailbox's IMAP server"),
+      before.imap ?? `imaps://imap.${domain}`,
+      shape.imap,
+    );
+    const smtp = await form.askText(
+      t("The mailbox's SMTP server"),
+      before.smtp ?? `smtps://smtp.${domain}`,
+      shape.smtp,
+    );
+    await form.askSecret("password", t("The mailbox's password, or an app password."));
     const authenticatedBy = await form.askText(
-      t("The first word of the topmost Authentication-Results header in mail that it receives"),
+      t(
+        "The server that checks senders for this mailbox: the first word of the topmost Authentication-Results header in a mail that it has received",
+      ),
       before.authenticatedBy ?? (imap.includes("gmail.com") ? "mx.google.com" : ""),
     );
     form.ownAccount = `email:${await form.askText(t("Your own address, from which you will send requests"), "", shape.address)}`;

@@ -79,8 +79,8 @@ async function respond(command: string | undefined, turn: ChatTurn): Promise<Sug
       const id = `\`${shortId(ticket.id)}\``;
       stream.markdown(
         command === "stop"
-          ? t("Ticket {0} is stopped. Its work is kept, and `/resume` takes it up again.", id)
-          : t("Ticket {0} goes on. Its result will come as a notification.", id),
+          ? t("Ticket {0} is stopped. Its work is kept. Use `/resume` to continue it.", id)
+          : t("Ticket {0} is resumed. You will get its result as a notification.", id),
       );
       showTicketButton(stream, ticket);
       return undefined;
@@ -100,7 +100,7 @@ async function respond(command: string | undefined, turn: ChatTurn): Promise<Sug
       return sendAndStream(turn, text, { specialist });
     }
     case "remember":
-      stream.markdown(t("Remembered as {0}.", (await connection.call("remember", { text: prompt })).id));
+      stream.markdown(t("Saved as note {0}.", (await connection.call("remember", { text: prompt })).id));
       return undefined;
     case "plan":
       return sendAndStream(turn, prompt, { planFirst: true });
@@ -146,6 +146,9 @@ async function findOnlyTicketOfChat(
   const [ticket, ...others] = tickets.length === 1 ? tickets : tickets.filter(fits);
   if (ticket && others.length === 0) return ticket.id;
   throw new UserError(
-    t("This chat has no single ticket for that. Name one, as in `/{0} 1a2b3c4d`; `/tickets` lists them.", command),
+    t(
+      "Superagent cannot tell which ticket you mean. Give its id, as in `/{0} 1a2b3c4d`. `/tickets` lists the ids.",
+      command,
+    ),
   );
 }

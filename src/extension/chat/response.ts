@@ -44,7 +44,7 @@ export async function streamOutcome(
 
   const { need, evaluations, tickets, replies } = outcome;
   if (need?.kind === "model") {
-    paragraph(t("Your message is stored, and waits. {0}", need.text));
+    paragraph(t("Your message is stored, and waits for a model. {0}", need.text));
     stream.button({ title: t("Set Up Model"), command: "superagent.setUpModel" });
   } else if (need?.choices) {
     paragraph(words.question(need));

@@ -21,7 +21,7 @@ interface HistoryItem extends vscode.QuickPickItem {
 export function pickFromHistory(client: ApiClient, title: string): Promise<HistoryItem | undefined> {
   const picker = vscode.window.createQuickPick<HistoryItem>();
   picker.title = title;
-  picker.placeholder = t("Words from a ticket or a message");
+  picker.placeholder = t("Type words from a ticket or a message");
   picker.onDidChangeValue(async (query) => {
     const found = query.trim()
       ? await client
@@ -78,11 +78,20 @@ export async function confirmAndErase(client: ApiClient, subject: MethodInput<"e
     ...titles.map((title) => t('The ticket "{0}", with its session, worktree and branch', toOneLine(title, 80))),
     ...texts.map((text) => t('The note "{0}"', toOneLine(text, 80))),
     "",
-    ...heirs.map((id) => t("Ticket {0} has started from this, and keeps what it took.", shortId(id))),
-    ...offline.map((device) => t("{0} is offline, and deletes its files when it next connects.", device)),
-    t("What has been merged, pushed or posted stays where it is."),
+    ...heirs.map((id) => t("Ticket {0} builds on this, and keeps the content that it took over.", shortId(id))),
+    ...offline.map((device) =>
+      t("The device {0} is offline. It will delete its copy of the files when it next connects.", device),
+    ),
+    t("Anything already merged, pushed or posted is not erased."),
   ].join("\n");
-  if (!(await vscode.window.showWarningMessage(t("Erase this for good?"), { modal: true, detail }, t("Erase")))) return;
+  if (
+    !(await vscode.window.showWarningMessage(
+      t("Erase this permanently? You cannot undo it."),
+      { modal: true, detail },
+      t("Erase"),
+    ))
+  )
+    return;
   await vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: t("Erasing…") }, () =>
     client.call("erase", subject),
   );
@@ -114,20 +123,23 @@ export async function askToRemember(client: ApiClient, given: unknown): Promise<
           validateInput: (value) => problemOf(NoteText.safeParse(value)),
         });
   if (text === undefined) return;
-  vscode.window.setStatusBarMessage(t("Remembered as {0}.", (await client.call("remember", { text })).id), 4000);
+  vscode.window.setStatusBarMessage(t("Saved as note {0}.", (await client.call("remember", { text })).id), 4000);
 }
 
 /** Opens its file, after making one if there is none. */
 export async function askToAddSpecialist(root: string): Promise<void> {
   const typed = await vscode.window.showInputBox({
     title: t("Add a Specialist"),
-    prompt: t("Its name, such as database or docs"),
+    prompt: t("The specialist's name, such as database or docs"),
     validateInput: (value) => problemOf(SpecialistName.safeParse(value)),
   });
   if (typed === undefined) return;
   const name = SpecialistName.parse(typed);
   const file = vscode.Uri.file(join(root, SPECIALISTS_FOLDER, `${name}.md`));
-  const hints = [t("When should the Router choose it? Say so in a sentence."), t("Optional: a model of its own.")];
+  const hints = [
+    t("When should the Router choose this specialist? Say so in one sentence."),
+    t("Optional: the model that this specialist uses."),
+  ];
   const template = `---\nname: ${name}\n# ${hints[0]}\nwhen:\n# ${hints[1]}\nmodel:\n---\n\n${t("Write its rules here.")}\n`;
   if (!existsSync(file.fsPath)) await vscode.workspace.fs.writeFile(file, Buffer.from(template));
   await vscode.window.showTextDocument(file);

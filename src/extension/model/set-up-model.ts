@@ -33,7 +33,7 @@ export async function setUpModel(configuration: EditorConfiguration, last?: Mode
   const providers = [
     {
       label: "DeepSeek",
-      detail: t("deepseek-flash routes and deepseek-v4-pro works. Needs an API key."),
+      detail: t("Uses deepseek-flash for routing and deepseek-v4-pro for tickets. Needs an API key."),
       ask: askForDeepSeek,
     },
     {
@@ -43,13 +43,13 @@ export async function setUpModel(configuration: EditorConfiguration, last?: Mode
     },
     {
       label: t("VS Code's language models"),
-      detail: t("Models that another extension provides, such as Copilot's. No key."),
+      detail: t("Models that another extension provides, such as Copilot's. Needs no key."),
       ask: askForEditorModels,
     },
   ];
   const provider = await vscode.window.showQuickPick(
     moveToFront(providers, ({ label }) => label === last?.provider),
-    { title: TITLE, placeHolder: t("Where do the models come from?"), ignoreFocusOut: true },
+    { title: TITLE, placeHolder: t("Choose a model provider"), ignoreFocusOut: true },
   );
   const choice = await provider?.ask(provider.label === last?.provider ? last : undefined);
   if (!provider || !choice) return;
@@ -84,11 +84,14 @@ export async function setUpModel(configuration: EditorConfiguration, last?: Mode
   const overrides = OVERRIDING_VARIABLES.filter((name) => readVariable(process.env, name));
   if (overrides.length > 0)
     void vscode.window.showWarningMessage(
-      t("Saved, but the environment overrides it. Unset {0}, then restart VS Code.", overrides.join(", ")),
+      t(
+        "The model is saved, but environment variables override it. Unset {0}, then restart VS Code.",
+        overrides.join(", "),
+      ),
     );
   else
     void vscode.window.showInformationMessage(
-      problem ? t("The model is saved.") : t("The model answers, and is saved. Superagent is ready."),
+      problem ? t("The model is saved.") : t("The test call succeeded, and the model is saved. Superagent is ready."),
     );
 }
 
@@ -109,7 +112,7 @@ export async function askForModel(): Promise<string | undefined> {
 
 async function askForDeepSeek(last?: ModelSetUpChoice): Promise<ModelSetUpChoice | undefined> {
   const apiKey = await askText({
-    prompt: t("Your key from platform.deepseek.com. It is kept in VS Code's secret storage."),
+    prompt: t("Your API key from platform.deepseek.com. It is kept in VS Code's secret storage."),
     password: true,
     value: last?.apiKey,
     validateInput: validateNotEmpty,
@@ -127,7 +130,7 @@ async function askForEndpoint(last?: ModelSetUpChoice): Promise<ModelSetUpChoice
     value: before("superagent.model.baseUrl"),
     validateInput(text): string | undefined {
       const { error } = BaseUrl.safeParse(text);
-      return error && t("This is wrong: {0}.", describeZodError(error));
+      return error && t("This address is not valid: {0}.", describeZodError(error));
     },
   });
   if (baseUrl === undefined) return undefined;
@@ -135,7 +138,9 @@ async function askForEndpoint(last?: ModelSetUpChoice): Promise<ModelSetUpChoice
   const lastUrl = last?.values["superagent.model.baseUrl"];
   const isSameServer = lastUrl !== undefined && apiKeyStorageKey(lastUrl) === apiKeyStorageKey(baseUrl);
   const apiKey = await askText({
-    prompt: t("Its API key, or nothing if it needs none. It is kept in VS Code's secret storage."),
+    prompt: t(
+      "The endpoint's API key. Leave this empty if it needs none. The key is kept in VS Code's secret storage.",
+    ),
     password: true,
     value: isSameServer ? last?.apiKey : undefined,
   });

@@ -116,7 +116,7 @@ async function askAndSend(
   value: string,
 ): Promise<void> {
   await connections.select(await realpath(uri.fsPath).catch(() => uri.fsPath));
-  const prompt = t("With {0}", uploads.map(({ name }) => name).join(", "));
+  const prompt = t("Attached: {0}", uploads.map(({ name }) => name).join(", "));
   const text = await askForRequest({ title: t("Send to Superagent"), prompt, value });
   if (text !== undefined) await sendEditorRequest(connections, { text, uploads });
 }

@@ -31,7 +31,7 @@ export async function sendEditorRequest(
   const connection = await connections.current();
   const trigger = await connection.send({ ...message, channel: "editor" });
   const { id } = trigger;
-  vscode.window.setStatusBarMessage(t("Superagent has your request ({0}).", id), 4000);
+  vscode.window.setStatusBarMessage(t("Superagent received your request ({0}).", id), 4000);
   const warning = await getUnseenPictureWarning(connection, trigger, (names, model) =>
     words.unseenPictures(names, model),
   );

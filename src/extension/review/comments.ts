@@ -106,13 +106,15 @@ export class ReviewComments implements vscode.Disposable {
   private async sendAll(): Promise<void> {
     const tickets = [...this.byTicket()];
     if (tickets.length === 0)
-      throw new UserError(t("There are no comments to send. Review a ticket, and click beside a line."));
+      throw new UserError(
+        t("There are no comments to send. To add one, open a ticket's review and click beside a line."),
+      );
     const sendings = tickets.map(async ([id, entries]) => {
       const connection = await this.connections.findByTicket(id);
       const ticket = await connection.call("ticket", { ticket: id });
       if (ticket.closure) return this.setAside(ticket, entries);
       if (isStopped(ticket))
-        throw new UserError(t("This ticket is stopped. Resume it to go on or to send it a message."));
+        throw new UserError(t("This ticket is stopped. Resume it to continue the work or to send it a message."));
       await connection.send({
         channel: "editor",
         text: composeFollowUp(entries),

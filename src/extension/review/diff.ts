@@ -84,7 +84,7 @@ export async function openReview(
   const client = await connections.findByTicket(what.ticket);
   const { id, title } = await client.call("ticket", { ticket: what.ticket });
   const result = (await client.call("results", { ticket: id })).findLast((one) => (what.result ?? one.id) === one.id);
-  if (!result?.files.length) throw new UserError(t("This ticket has delivered no changes."));
+  if (!result?.files.length) throw new UserError(t("This ticket has no result with changes to review."));
   const address = (path: string, side: "base" | "result", more = {}): vscode.Uri =>
     vscode.Uri.from({
       scheme: REVIEW_SCHEME,

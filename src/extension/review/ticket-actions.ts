@@ -21,7 +21,7 @@ const runningLandings = new Map<string, AbortController>();
 
 /** The ticket is still brought up to date, and then waits. */
 export function cancelLanding(ticket: string): void {
-  runningLandings.get(ticket)?.abort(new UserError(t("The landing was cancelled.")));
+  runningLandings.get(ticket)?.abort(new UserError(t("The merge was cancelled.")));
 }
 
 export async function landWithProgress(
@@ -35,8 +35,11 @@ export async function landWithProgress(
   cancelLanding(id);
   const cancel = new AbortController();
   runningLandings.set(id, cancel);
-  const options = { location: vscode.ProgressLocation.Window, title: t("Landing ticket {0}", shortId(id)) };
-  const steps = { waiting: t("waiting for another landing"), updating: t("updating and checking") };
+  const options = { location: vscode.ProgressLocation.Window, title: t("Merging ticket {0}", shortId(id)) };
+  const steps = {
+    waiting: t("waiting for another merge to finish"),
+    updating: t("updating the ticket and checking it again"),
+  };
   const ticket = await vscode.window.withProgress(options, (progress) =>
     landInCheckout(
       connection,
@@ -63,11 +66,12 @@ export async function confirmAndDiscard(connection: Connection, ticket: string):
   const dependents = await connection.call("dependents", { ticket });
   const detail = [
     files?.length === 0
-      ? t("It has changed no file.")
-      : files && t("Its worktree and branch are removed, with its changes to {0}.", words.fileCount(files.length)),
-    t("Undo brings it back for {0} days, except for ignored files in its worktree.", UNDO_PERIOD_DAYS),
+      ? t("The ticket has changed no files.")
+      : files &&
+        t("The ticket's worktree and branch will be removed, with its changes to {0}.", words.fileCount(files.length)),
+    t("You can undo this for {0} days, but files that git ignores will not come back.", UNDO_PERIOD_DAYS),
     ...dependents.map((one) =>
-      t('"{0}" builds on it, and will have to be checked again without it.', sanitizeLine(one.title, 80)),
+      t('"{0}" builds on this ticket, and will have to be checked again without it.', sanitizeLine(one.title, 80)),
     ),
   ];
   const question = t('Discard "{0}"?', sanitizeLine(title, 80));
@@ -84,10 +88,16 @@ export async function confirmAndDiscard(connection: Connection, ticket: string):
 export async function requireLocalWorktree(client: ApiClient, ticket: string): Promise<string> {
   const { worktree, device } = await client.call("ticket", { ticket });
   if (worktree && existsSync(worktree)) return worktree;
-  if (worktree && device) throw new UserError(t("Its worktree is on {0}. You can review it from here.", device));
+  if (worktree && device)
+    throw new UserError(
+      t(
+        "This ticket's worktree is on the device {0}, so it cannot be opened here. You can still review the ticket.",
+        device,
+      ),
+    );
   throw new UserError(
     worktree
-      ? t("Its worktree has been removed. Check Again or a follow-up makes it again.")
+      ? t("This ticket's worktree has been removed. To recreate it, choose Check Again or send a follow-up.")
       : t("This ticket has no worktree."),
   );
 }
@@ -122,7 +132,7 @@ export async function askToCleanUp(client: ApiClient): Promise<void> {
     [...items, { id: "cache", label: t("The package cache"), description: formatByteSize(cache), picked: false }],
     {
       title: t("Clean Up: {0} in use", formatByteSize(tickets.reduce((sum, { bytes }) => sum + bytes, cache))),
-      placeHolder: t("An open ticket keeps its branch, and loses only ignored files."),
+      placeHolder: t("Choose what to delete. An open ticket keeps its branch, and loses only files that git ignores."),
       canPickMany: true,
     },
   );

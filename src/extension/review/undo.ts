@@ -28,7 +28,7 @@ export async function confirmAndUndo(connection: Connection, subject: string | u
   if (!latest)
     throw new UserError(
       t(
-        "There is nothing to undo. A landing, a discard, Go Back to This and Forget can be undone for {0} days.",
+        "There is nothing to undo. For {0} days, you can undo merging or discarding a ticket, going back to an earlier result, and forgetting a note.",
         UNDO_PERIOD_DAYS,
       ),
     );
@@ -39,9 +39,9 @@ export async function confirmAndUndo(connection: Connection, subject: string | u
       action.kind !== "landing"
         ? ""
         : action.branch === undefined
-          ? t("Its changes are taken out of your working tree, and the ticket is open again.")
+          ? t("The ticket's changes will be taken out of your working tree, and the ticket will be reopened.")
           : t(
-              "Its commit is taken off {0}, or reverted if it has been built on or pushed. The ticket is open again.",
+              "The ticket's commit will be removed from {0}, or reverted if it is pushed or has later commits on top. The ticket will be reopened.",
               action.branch,
             );
     const detail = `${words.undoableAction(latest)}\n\n${effect}`.trim();

@@ -14,7 +14,7 @@ export async function askToRevokeApprovals(client: ApiClient): Promise<void> {
     id: approvalId(approval),
   }));
   if (items.length === 0)
-    return void vscode.window.showInformationMessage(t("You have allowed nothing for good in this repository."));
+    return void vscode.window.showInformationMessage(t("This repository has no saved approvals to revoke."));
   const picked = await vscode.window.showQuickPick(items, { title: t("Revoke Approvals"), canPickMany: true });
   for (const { id } of picked ?? []) await client.call("revoke", { approval: id });
 }
@@ -26,15 +26,21 @@ export async function askToSetSecret(secrets: vscode.SecretStorage): Promise<voi
   );
   if (names.length === 0) {
     return void vscode.window.showInformationMessage(
-      t("First write a name such as {0} in superagent.credentials or superagent.mcpServers.", "${GITHUB_TOKEN}"),
+      t(
+        "Your settings name no secret yet. First write a name such as {0} in superagent.credentials or superagent.mcpServers.",
+        "${GITHUB_TOKEN}",
+      ),
     );
   }
   const name = await vscode.window.showQuickPick(names, {
     title,
-    placeHolder: t("The secrets that your settings name"),
+    placeHolder: t("Choose one of the secrets named in your settings"),
   });
   if (name === undefined) return;
-  const prompt = t("The value of {0}, or nothing to delete it. It is kept in VS Code's secret storage.", name);
+  const prompt = t(
+    "The value of {0}. It is kept in VS Code's secret storage. Leave this empty to delete the secret.",
+    name,
+  );
   const value = (await vscode.window.showInputBox({ title, prompt, password: true, ignoreFocusOut: true }))?.trim();
   if (value !== undefined)
     await (value ? secrets.store(secretStorageKey(name), value) : secrets.delete(secretStorageKey(name)));
@@ -43,9 +49,9 @@ export async function askToSetSecret(secrets: vscode.SecretStorage): Promise<voi
 function describeApproval({ kind, subject }: Approval): string {
   if (kind === "host") return t("Reach {0}", subject);
   if (kind === "sender") return t("{0} may ask for work", subject);
-  if (kind === "self") return t("{0} is you", subject);
-  if (kind === "prefix") return t('Run "{0}" with no sandbox', subject);
+  if (kind === "self") return t("{0} is your own account", subject);
+  if (kind === "prefix") return t('Run "{0}" without a sandbox', subject);
   return subject === "*"
-    ? t("Run any command with no sandbox")
-    : t("Run any command with no sandbox, in ticket {0}", shortId(subject));
+    ? t("Run any command without a sandbox")
+    : t("Run any command without a sandbox, in ticket {0}", shortId(subject));
 }

@@ -17,9 +17,10 @@ async function findHeldSettings(): Promise<{ checkout: Checkout; held: ChangedSe
 /** Shows the settings that tickets have changed and that have no effect yet, and puts them in effect after a yes. */
 export async function askToAllowHeldSettings(configuration: EditorConfiguration): Promise<void> {
   const all = await findHeldSettings();
-  if (all.length === 0) return void vscode.window.showInformationMessage(t("No setting waits to be allowed."));
+  if (all.length === 0)
+    return void vscode.window.showInformationMessage(t("No changed setting is waiting for your approval."));
   const detail = all.flatMap(({ held }) => held.map((setting) => words.changedSetting(setting))).join("\n");
-  const question = t("Put the settings that a ticket changed in effect?");
+  const question = t("A ticket changed these settings. Allow them to take effect?");
   if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, t("Allow")))) return;
   for (const { checkout, held } of all) await allow(checkout, held);
   await configuration.reload();

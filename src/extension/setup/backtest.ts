@@ -14,9 +14,9 @@ export async function promptAndRunBacktest(connection: Connection): Promise<void
     {
       model: REFERENCE_MODEL,
       label: t("The real changes"),
-      description: t("Costs nothing, and tests only the labels"),
+      description: t("Checks each commit as it is, to test the labels. Costs nothing."),
     },
-    { model: workerModel, label: workerModel, description: t("Redoes each commit from its message") },
+    { model: workerModel, label: workerModel, description: t("The model redoes each commit from its commit message") },
   ];
   const title = t("Backtest on Past Commits");
   const picked = await vscode.window.showQuickPick(choices, { title });
@@ -31,7 +31,7 @@ export async function promptAndRunBacktest(connection: Connection): Promise<void
         models: [picked.model],
         async maySpend(tickets, mostUsd): Promise<boolean> {
           const question = t(
-            "This runs up to {0} tickets, whose budgets allow {1} in all.",
+            "The backtest runs up to {0} tickets, which may cost up to {1} in total.",
             tickets,
             formatDollars(mostUsd),
           );

@@ -23,7 +23,7 @@ export async function withCheckProgress<T>(
         const detail = `${why}\n\n${command}`;
         return Boolean(
           await vscode.window.showWarningMessage(
-            t("Run this command with no sandbox?"),
+            t("Run this command without a sandbox?"),
             { modal: true, detail },
             t("Allow"),
           ),

@@ -85,9 +85,10 @@ async function offerToSave(connection: Connection, report: SetUpReport, asked: b
   const { commands, fault } = report;
   const { paths: site } = connection;
   const [save, share] = [t("Save"), t("Save in the Repository")];
-  const detail = [...describeSetUpReport(report, t), t("Save keeps them on this machine, outside your checkout.")].join(
-    "\n\n",
-  );
+  const detail = [
+    ...describeSetUpReport(report, t),
+    t("Save keeps these commands on this machine only, and changes no file in your repository."),
+  ].join("\n\n");
   const question = t("Check every result with these commands?");
   const choice = await (asked
     ? vscode.window.showInformationMessage(question, { modal: true, detail }, save, share)
@@ -102,7 +103,10 @@ async function offerToSave(connection: Connection, report: SetUpReport, asked: b
   const overriding = choice === save ? findOverridingSettings(connection.configuration().device, commands) : [];
   if (overriding.length > 0)
     void vscode.window.showWarningMessage(
-      sanitizeLine(t("Your settings win over what is saved. To use it, remove {0}.", overriding.join(", ")), 300),
+      sanitizeLine(
+        t("Your settings override the saved commands. To use the saved commands, remove {0}.", overriding.join(", ")),
+        300,
+      ),
     );
   await connection.call("retry", {});
   if (fault) await connection.call("reportSetUpFault", { fault });

@@ -141,7 +141,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
     const output = new OutputCursor(this.client, id);
     this.poll = setInterval(() => this.watcher?.refresh(), OUTPUT_POLL_MS);
     this.write({ tone: "person", text: t("Ticket {0}: {1}", shortId(id), stripControlCharacters(title)) });
-    this.write({ tone: "output", text: t("Terminating this task, or Ctrl+C here, stops the ticket.") });
+    this.write({ tone: "output", text: t("To stop the ticket, terminate this task or press Ctrl+C here.") });
     this.watcher = watchChanges(
       this.client,
       { alert: alertToLog(this.log), concerns: ({ session = id }) => session === id },

@@ -41,7 +41,7 @@ export function keepDeviceRunning(
   let current: { launch: string | undefined; outdated: AbortController } | undefined;
   let told = "";
   const tell = (error: unknown): void => {
-    const text = t("This machine runs no tickets: {0}", sanitizeLine(getErrorMessage(error), 500));
+    const text = t("This machine cannot run tickets: {0}", sanitizeLine(getErrorMessage(error), 500));
     if (text !== told) void vscode.window.showWarningMessage((told = text));
   };
   const unsubscribe = configuration.onChange(

@@ -26,7 +26,7 @@ export async function askToAttachToHub(parts: ConnectDeps): Promise<void> {
   assertHubNotInEnvironment();
   const { hub, paths: site } = parts.connection;
   const form = new InputForm(t("Attach to a Hub"), {});
-  const prompt = t("The hub's address, and after commas those of its standbys");
+  const prompt = t("The hub's address. If it has standby hubs, add their addresses, separated by commas.");
   const addresses = TypedHubAddresses.parse(
     await form.askText(prompt, hub?.addresses.join(", ") ?? `http://${DEFAULT_HUB_ADDRESS}`, TypedHubAddresses),
   );
@@ -42,8 +42,10 @@ export async function askToAttachToHub(parts: ConnectDeps): Promise<void> {
   const left = hub ? 0 : (await parts.connection.call("openTickets", {}).catch(() => [])).length;
   await saveHub(parts, addresses, token);
 
-  const waiting = left > 0 ? ` ${t("The open tickets of this machine wait until you detach.")}` : "";
-  void vscode.window.showInformationMessage(t("Attached as {0}.", sanitizeLine(team?.person ?? "", 64)) + waiting);
+  const waiting = left > 0 ? ` ${t("The tickets that were open on this machine wait until you detach.")}` : "";
+  void vscode.window.showInformationMessage(
+    t("Attached to the hub as {0}.", sanitizeLine(team?.person ?? "", 64)) + waiting,
+  );
 }
 
 export async function enableDevice({ connection }: ConnectDeps): Promise<void> {
@@ -58,7 +60,7 @@ export async function detachFromHub(parts: ConnectDeps): Promise<void> {
   assertHubNotInEnvironment();
   assertAttached(parts.connection);
   await saveHub(parts, undefined);
-  void vscode.window.showInformationMessage(t("Detached. The hub keeps its tickets."));
+  void vscode.window.showInformationMessage(t("Detached from the hub. Its tickets stay on the hub."));
 }
 
 function assertAttached({ hub }: Connection): void {
@@ -67,7 +69,11 @@ function assertAttached({ hub }: Connection): void {
 
 function assertHubNotInEnvironment(): void {
   if (readVariable(process.env, "SUPERAGENT_HUB"))
-    throw new UserError(t("SUPERAGENT_HUB names the hub. Start VS Code without it to choose one here."));
+    throw new UserError(
+      t(
+        "The environment variable SUPERAGENT_HUB sets the hub. To choose one here, start VS Code without that variable.",
+      ),
+    );
 }
 
 function saveHub({ connection, configuration }: ConnectDeps, addresses?: string[], token = ""): Promise<void> {

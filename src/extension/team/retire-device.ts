@@ -40,10 +40,16 @@ async function confirmRetirement(
 ): Promise<RetireDeviceRequest | undefined> {
   const [retire, undo] = [t("Retire"), t("Use It Again")];
   const detail = [
-    t("It takes no new tickets, and its open ones move to other devices. Files that git ignores do not move."),
+    t(
+      "The device will take no new tickets, and its open tickets will move to other devices. Files that git ignores do not move.",
+    ),
     ...(online || tickets.length === 0
       ? []
-      : [t("It is offline, so each ticket goes on from its latest result, without the work that came after.")]),
+      : [
+          t(
+            "The device is offline, so each ticket will continue from its latest result. Work done after that result does not move.",
+          ),
+        ]),
     "",
     ...tickets.map(({ id, title }) => `${shortId(id)}  ${toOneLine(title, 80)}`),
   ].join("\n");
@@ -54,8 +60,11 @@ async function confirmRetirement(
   const others = all.filter((one) => one.online && !one.retired && one.name !== device);
   if (tickets.length === 0 || others.length < 2) return order;
   const target = await vscode.window.showQuickPick(
-    [{ label: t("Where each requester's new tickets go"), row: undefined }, ...others.map(toDeviceItem)],
-    { title: t("Move its tickets to") },
+    [
+      { label: t("Automatic: the device that takes each requester's new tickets"), row: undefined },
+      ...others.map(toDeviceItem),
+    ],
+    { title: t("Move Its Tickets to Another Device") },
   );
   return target && { ...order, to: target.row?.name };
 }
@@ -67,6 +76,6 @@ function describeRetirement({ moved, left }: RetireDeviceResult): string {
         ? t("Ticket {0} has moved to {1} without its files, since it has no result.", shortId(ticket), to)
         : t("Ticket {0} has moved to {1}.", shortId(ticket), to),
     ),
-    ...left.map(({ ticket, reason }) => `${t("Ticket {0} stays.", shortId(ticket))} ${reason}`),
+    ...left.map(({ ticket, reason }) => `${t("Ticket {0} was not moved.", shortId(ticket))} ${reason}`),
   ].join("\n");
 }

@@ -20,6 +20,6 @@ export async function pickTicket(
       description: `${shortId(ticket.id)} · ${words.status(ticket)}`,
     }));
   if (items.length > 0) return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.id;
-  void vscode.window.showInformationMessage(t("{0}: there is no ticket that this applies to.", title));
+  void vscode.window.showInformationMessage(t("{0}: no ticket is in a state for this command.", title));
   return undefined;
 }

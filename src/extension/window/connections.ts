@@ -81,7 +81,7 @@ export class WindowConnections implements ApiClient {
     if (!repository)
       throw new UserError(
         t(
-          "This belongs to {0}, a tour that has ended or a folder that is not open. Open that folder, or start a new chat.",
+          "This chat belongs to {0}, which is no longer open, or was a tour that has ended. Open that folder, or start a new chat.",
           basename(root),
         ),
       );
@@ -153,7 +153,7 @@ export class WindowConnections implements ApiClient {
   /** Ends the tour if the person agrees, and otherwise cancels the command that called this. */
   async askToLeaveTour(): Promise<void> {
     if (!this.tour) return;
-    const detail = t("This is about your own repository or settings, which the tour leaves alone.");
+    const detail = t("This command works on your own repository or settings, so it cannot run during the tour.");
     if (!(await vscode.window.showWarningMessage(t("End the tour first?"), { modal: true, detail }, t("End the Tour"))))
       throw new vscode.CancellationError();
     await this.endTour();
