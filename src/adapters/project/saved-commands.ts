@@ -12,6 +12,10 @@ function savedCommandsPath(store: string): string {
   return join(store, "project.json");
 }
 
+export function hasVerifyCommand({ verify }: ProjectCommands): boolean {
+  return Object.keys(verify).length > 0;
+}
+
 /** Each command from the settings, or else as `init` has saved it. */
 export async function readProjectCommands(settings: ProjectCommands, store: string): Promise<ProjectCommands> {
   const path = savedCommandsPath(store);
@@ -22,7 +26,7 @@ export async function readProjectCommands(settings: ProjectCommands, store: stri
   if (!saved) throw new UserError(`${path} is damaged. Run \`superagent init\` to write it again.`);
   return {
     setUp: settings.setUp ?? saved.setUp,
-    verify: Object.keys(settings.verify).length > 0 ? settings.verify : saved.verify,
+    verify: hasVerifyCommand(settings) ? settings.verify : saved.verify,
   };
 }
 

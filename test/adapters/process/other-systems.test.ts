@@ -43,8 +43,11 @@ function run(platform, command) {
 }
 
 test("on macOS, output takes no named pipe and keeps its order", async () => {
-  const { exit, output } = run("darwin", "test -p /dev/stdout && echo named; echo a >&2; printf %0100000d 0; exit 3");
-  expect([await exit, output()]).toEqual([3, `a\n${"0".repeat(100_000)}`]);
+  const { exitCode, output } = run(
+    "darwin",
+    "test -p /dev/stdout && echo named; echo a >&2; printf %0100000d 0; exit 3",
+  );
+  expect([await exitCode, output()]).toEqual([3, `a\n${"0".repeat(100_000)}`]);
 });
 
 test("on macOS, whose pgrep has no -s, a stop ends children in other process groups", async () => {
@@ -79,7 +82,7 @@ test("on Windows, what Git Bash leaves in the background lives until the ticket 
   standIns({ "git.exe": "", "bash.exe": 'exec bash "$@"', taskkill: 'kill -KILL "$4"', "powershell.exe": "" });
   const pids = join(scratchFolder(), "pids");
   const tree = run("win32", `${sleeper(pids)} >/dev/null 2>&1 & cat; echo up >&2; exit 3`);
-  expect([await tree.exit, tree.output()]).toEqual([3, "up\n"]);
+  expect([await tree.exitCode, tree.output()]).toEqual([3, "up\n"]);
   await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([true]);
   await tree.kill();
   await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([false]);
@@ -88,7 +91,7 @@ test("on Windows, what Git Bash leaves in the background lives until the ticket 
 test("on Windows, a language server that is a batch file starts through the shell", async () => {
   const folder = standIns({ "pyright.cmd": "", "cmd.exe": 'printf "%s\\n" "$@"' });
   vi.stubEnv("comspec", join(folder, "cmd.exe"));
-  const bench = createLocalExecutor({ worktree: folder, gitDir: folder, output: folder }, process.env);
-  const server = on("win32", () => bench.startServer(["pyright.cmd", "--stdio"]));
+  const executor = createLocalExecutor({ worktree: folder, gitDir: folder, output: folder }, process.env);
+  const server = on("win32", () => executor.startServer(["pyright.cmd", "--stdio"]));
   expect(await text(server.output)).toContain(`"${join(folder, "pyright.cmd")}" "--stdio"`);
 });
