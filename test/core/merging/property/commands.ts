@@ -22,12 +22,17 @@ export function chooseCommand(world, open, mayUndo) {
 export async function landing({ app }, ticket, how = pick(Object.keys(FLAGS))) {
   const { id } = ticket;
   const here = odds(0.7);
-  const shown = {
-    ...readPatch(Buffer.from(await app.call("patch", { ticket: id }), "base64").toString()),
-    paths: (await app.call("changes", { ticket: id })).map(({ path }) => path),
-  };
+  const shown = await review(app, id);
   const args = ["merge", id, ...FLAGS[how], ...(here ? ["--here"] : [])];
   return { ticket, how, shown, args, run: () => app.land(ticket, how, { here }).then(describeTicketOutcome) };
+}
+
+/** What the person sees when they review a ticket's result. */
+export async function review(app, ticket) {
+  return {
+    ...readPatch(Buffer.from(await app.call("patch", { ticket }), "base64").toString()),
+    paths: (await app.call("changes", { ticket })).map(({ path }) => path),
+  };
 }
 
 function discard({ app }, ticket) {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { between, choose, odds, pick, seed } from "../../../simulation/chance";
 import { writeFiles } from "../../../support/repository";
 import { NEW, to } from "../../../support/runtime";
-import { chooseCommand, runHere, startProcess } from "./commands";
+import { chooseCommand, review, runHere, startProcess } from "./commands";
 import { checkHandEdits, checkRound, checkUndone } from "./invariants";
 import { personRunsGit, personWrites } from "./person";
 import { FILES, LINES, observe, startWorld, without } from "./world";
@@ -96,6 +96,9 @@ async function twoAtOnce(world, { commands }, hook, another) {
   world.prepare(hook, "hook");
   const { ended } = startProcess(world, first);
   const held = await world.isHeld(ended);
+  // The first may have ended before any hook, and have asked for a review. The second then lands the new result.
+  if (!held && second.shown && (await ended).text.includes("then land it again"))
+    second.shown = await review(world.app, second.ticket.id);
   const { waits } = world.app;
   const running = runHere(second);
   if (held) await world.until(running, () => world.app.waits > waits);
