@@ -30,9 +30,9 @@ function connect({ name, settings }) {
   };
   const received = [];
   const inbox = {
-    since: () => 0,
+    getWatchStart: () => 0,
     wants: ({ key }) => !received.some((one) => one.key === key),
-    threads: () => [],
+    listActiveThreads: () => [],
     receive: async (one) => void received.push(one),
   };
   const channel = createChannel(name, ChannelSettings.parse(settings), { clock, signal: over.signal });
