@@ -4,11 +4,14 @@ import { UserError } from "../lib/errors";
 import type { Journal } from "../store/journal";
 import { apiMethods, type MethodName } from "./methods";
 
-/** Carrying these out again changes nothing, and most of them wait for something that follows their record. */
+/** These methods get no call id: repeating one changes nothing, and most of them wait for something after their record. */
 const IDEMPOTENT_METHODS: MethodName[] = ["send", "stop", "publish", "erase", "erasure", "retry", "retire"];
 
-/** The id travels inside the input, where an owner of an earlier release ignores it. */
+/** A call's id travels inside the input, where an owner of an earlier release ignores it. */
 const InputWithCallId = z.looseObject({ _call: z.uuid() });
+
+/** Runs a method. Each journal record that the method writes must carry `callId`. */
+type MethodRunner = (input: unknown, callId?: string) => Promise<unknown>;
 
 /** Marks an input, so that the owner recognises the call if it is sent again after a lost connection. */
 export function withCallId<T extends object>(name: MethodName, input: T, id: string): T {
@@ -21,25 +24,21 @@ export class CallDeduplicator {
 
   constructor(private readonly journal: Journal) {}
 
-  /** `carryOut` must put the call's id on each record that it writes. */
-  runOnce(
-    name: MethodName,
-    given: unknown,
-    carryOut: (input: unknown, call?: string) => Promise<unknown>,
-  ): Promise<unknown> {
-    const identified = InputWithCallId.safeParse(given);
-    if (!identified.success) return carryOut(given);
+  runOnce(name: MethodName, rawInput: unknown, run: MethodRunner): Promise<unknown> {
+    const identified = InputWithCallId.safeParse(rawInput);
+    if (!identified.success) return run(rawInput);
     const { _call: id, ...input } = identified.data;
     const running = this.running.get(id);
     if (running) return running;
     const recorded = this.journal.view.calls.find(id);
-    if (recorded) return this.recordedAnswer(name, input, recorded.position);
-    const answer = carryOut(input, id).finally(() => this.running.delete(id));
+    if (recorded) return this.rebuildAnswer(name, input, recorded.position);
+    const answer = run(input, id).finally(() => this.running.delete(id));
     this.running.set(id, answer);
     return answer;
   }
 
-  private async recordedAnswer(name: MethodName, input: Record<string, unknown>, position: number): Promise<unknown> {
+  /** The journal stores no answers, so the answer is the first thing in the call's record that fits the output schema. */
+  private async rebuildAnswer(name: MethodName, input: Record<string, unknown>, position: number): Promise<unknown> {
     const { view } = this.journal;
     const [record] = await this.journal.readRecords(position, position + 1);
     const { events } = JournalRecord.parse(record);
@@ -50,16 +49,14 @@ export class CallDeduplicator {
     const candidates = [
       null,
       typeof input.ticket === "string" && view.tickets.getByPrefix(input.ticket),
-      ...events.map((event) => this.subjectOf(event)),
+      ...events.map((event) => this.findNoteOrDraft(event)),
     ];
     const answer = candidates.find((candidate) => apiMethods[name].output.safeParse(candidate).success);
     if (answer !== undefined) return answer;
-    throw new UserError(
-      `"${name}" has been carried out, but its answer was lost with the connection. Do not repeat it.`,
-    );
+    throw new UserError(`"${name}" was carried out, but its answer was lost with the connection. Do not repeat it.`);
   }
 
-  private subjectOf(event: JournalEvent): unknown {
+  private findNoteOrDraft(event: JournalEvent): unknown {
     const { view } = this.journal;
     if (event.type === "note.saved") return event.note;
     if (event.type === "draft.moved") return view.drafts.find(event.draft);

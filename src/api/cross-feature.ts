@@ -40,7 +40,7 @@ export const crossFeatureApi = {
         else answerPermissionOrBudgetNeed(transaction, need, choice);
       }),
   }),
-  /** Takes up changed settings, and lets work that waits for a model, a channel or the set-up try again. */
+  /** Applies changed settings, and lets work that waits for a model, a channel or the set-up try again. */
   retry: voidMethod({
     input: NoInput,
     async handle(_, { journal, model, wakeScheduler, channels }) {

@@ -4,14 +4,14 @@ import type { Journal } from "../store/journal";
 import type { CallDeduplicator } from "./call-deduplicator";
 import { type ApiClient, apiMethods, type MethodInput, type MethodName, type MethodOutput } from "./methods";
 
-/** A function that can stand for every handler takes the intersection of their contexts. */
+/** All that any handler needs. Inferring one parameter type from a union of functions gives the intersection. */
 type HandlerContext = (typeof apiMethods)[MethodName]["handle"] extends (input: never, context: infer C) => unknown
   ? C
   : never;
 
-type ServiceDeps = Omit<HandlerContext, keyof CallContext> & {
+export type ServiceDeps = Omit<HandlerContext, keyof CallContext> & {
   journal: Journal;
-  repeats: CallDeduplicator;
+  deduplicator: CallDeduplicator;
   onChange: ApiClient["onChange"];
 };
 
@@ -23,14 +23,10 @@ export function createService(deps: ServiceDeps, person: string): ApiClient {
       if (!Object.hasOwn(apiMethods, name))
         throw new UserError(`The Superagent that hosts this repository has no "${name}". Update and restart it.`);
       const handle = apiMethods[name].handle as (input: unknown, context: HandlerContext) => Promise<unknown>;
-      const answer = deps.repeats.runOnce(name, input, async (given, call) => {
+      const answer = deps.deduplicator.runOnce(name, input, async (rawInput, call) => {
         const journal = deps.journal.withOrigin({ by: person, command: name, call });
-        return handle(parseOrThrow<unknown>(apiMethods[name].input, given), {
-          ...deps,
-          journal,
-          view: journal.view,
-          person,
-        });
+        const context = { ...deps, journal, view: journal.view, person };
+        return handle(parseOrThrow<unknown>(apiMethods[name].input, rawInput), context);
       });
       return answer as Promise<MethodOutput<N>>;
     },

@@ -10,7 +10,8 @@ import { connectToSocket } from "../api/transports/local-socket";
 import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import { MessageText, type Trigger } from "../domain/messages/trigger";
-import { readOwnerFile, tryBecomeOwner } from "../host/owner";
+import { type OwnerLink, tryBecomeOwner } from "../host/owner";
+import { readOwnerFile } from "../host/owner-socket";
 import { getErrorMessage, parseOrThrow, UserError } from "../lib/errors";
 import { Listeners } from "../lib/listeners";
 import { DisconnectedError } from "../lib/rpc/peer";
@@ -23,74 +24,70 @@ const HUB_RETRY_MS = 500;
 const MAX_ATTEMPTS = 5;
 const SHUTTING_DOWN = "Superagent is shutting down. Try again in a moment.";
 
-interface OwnerLink {
-  client: ApiClient;
-  guests?: () => number;
-  close(): Promise<void> | void;
-}
-
 export type MessageToSend = Omit<MethodInput<"send">, "key" | "base"> & { key?: string };
 
 /**
- * The API of a repository, wherever its owner is. Unless that is a hub, this process takes its place when there is none
- * or it goes.
+ * A repository's API, whichever process owns the store. Unless the repository is attached to a hub, this process becomes
+ * the owner if there is none, and when the owner ends.
  */
 export class Connection implements ApiClient {
   private readonly changes = new Listeners<ChangeNotice>();
   readonly onChange = this.changes.add;
-  /** As the settings had it when this was made. */
+  /** The hub that the settings named when this connection was made. */
   readonly hub: HubAccess | undefined;
   private link: Promise<OwnerLink> | undefined;
-  private sending: Promise<unknown> = Promise.resolve();
+  private lastSend: Promise<unknown> = Promise.resolve();
   private closed = false;
   /** Set once the store that this process owned has been deleted. */
-  private loss: UserError | undefined;
+  private storeDeletedError: UserError | undefined;
 
   constructor(
     readonly paths: RepositoryPaths,
     readonly configuration: () => Configuration,
-    /** Whether it may route and run Workers as the owner, or only read and record. */
-    private readonly working: boolean,
+    /** Whether this process may route and run Workers as the owner, or only read and record. */
+    private readonly runsWork: boolean,
     private readonly clock: Clock = systemClock,
   ) {
     this.hub = findConfiguredHub(paths, configuration());
   }
 
   async call<N extends MethodName>(name: N, input: MethodInput<N>): Promise<MethodOutput<N>> {
-    const identified = withCallId(name, input, randomUUID());
-    const doubt = `before "${name}" was answered. If that changes anything, it may have been carried out, so look before you repeat it.`;
+    const inputWithId = withCallId(name, input, randomUUID());
+    const unansweredWarning = `before "${name}" was answered. If that changes anything, it may have been carried out, so look before you repeat it.`;
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       const { client } = await this.connect().catch((error: unknown) => {
-        throw attempt === 1 ? error : new UserError(`${getErrorMessage(error)} The connection was lost ${doubt}`);
+        throw attempt === 1
+          ? error
+          : new UserError(`${getErrorMessage(error)} The connection was lost ${unansweredWarning}`);
       });
       try {
-        return await client.call(name, identified);
+        return await client.call(name, inputWithId);
       } catch (error) {
         if (!(error instanceof DisconnectedError)) throw error;
       }
     }
-    throw new UserError(`The connection to Superagent's host was lost ${MAX_ATTEMPTS} times ${doubt}`);
+    throw new UserError(`The connection to Superagent's host was lost ${MAX_ATTEMPTS} times ${unansweredWarning}`);
   }
 
-  /** Sends a message with what its sender sees in the checkout. Messages arrive in the order of these calls. */
+  /** Sends a message with a snapshot of the sender's checkout. Messages arrive in the order of these calls. */
   async send(message: MessageToSend): Promise<Trigger> {
     parseOrThrow(MessageText, message.text);
-    const sent = this.sending.then(async () => {
+    const sent = this.lastSend.then(async () => {
       // Without a base the message is still stored, and its ticket takes the snapshot, or reports why it cannot.
       const base = await snapshotCheckout(this.paths.checkout).catch(() => undefined);
       return this.call("send", { ...message, key: message.key ?? randomUUID(), base });
     });
-    this.sending = sent.catch(() => undefined);
+    this.lastSend = sent.catch(() => undefined);
     return sent;
   }
 
-  /** How many other processes use this one as their owner. Undefined if it is not the owner. */
+  /** Counts the other processes that are connected to this one. Returns undefined if this process is not the owner. */
   async countOtherClients(): Promise<number | undefined> {
-    return (await this.connect()).guests?.();
+    return (await this.connect()).countClients?.();
   }
 
   async close(): Promise<void> {
-    await this.sending;
+    await this.lastSend;
     this.closed = true;
     const link = await this.link?.catch(() => undefined);
     await link?.close();
@@ -98,8 +95,8 @@ export class Connection implements ApiClient {
 
   private connect(): Promise<OwnerLink> {
     if (this.closed) return Promise.reject(new UserError(SHUTTING_DOWN));
-    if (this.loss) return Promise.reject(this.loss);
-    this.link ??= this.establish().then(
+    if (this.storeDeletedError) return Promise.reject(this.storeDeletedError);
+    this.link ??= this.findOwner().then(
       (link) => {
         link.client.onChange(this.changes.emit);
         setImmediate(() => this.changes.emit({}));
@@ -113,21 +110,23 @@ export class Connection implements ApiClient {
     return this.link;
   }
 
-  private async establish(): Promise<OwnerLink> {
+  private async findOwner(): Promise<OwnerLink> {
     const deadline = Date.now() + CONNECT_TIMEOUT_MS;
     if (this.hub) return this.joinHub(this.hub, deadline);
+    const { paths, configuration, runsWork, clock } = this;
+    const onStoreDeleted = (error: UserError): void => {
+      this.storeDeletedError = error;
+      this.changes.emit({});
+    };
     for (;;) {
-      const runtime = await tryBecomeOwner(this.paths, this.configuration, this.working, this.clock, (loss) => {
-        this.loss = loss;
-        this.changes.emit({});
-      });
-      if (runtime) return { client: runtime.service, guests: runtime.guests, close: () => runtime.close() };
-      const notice = await readOwnerFile(this.paths);
-      const link = notice && (await this.join(notice.address, deadline));
+      const ownLink = await tryBecomeOwner({ paths, configuration, runsWork, clock, onStoreDeleted });
+      if (ownLink) return ownLink;
+      const ownerFile = await readOwnerFile(paths);
+      const link = ownerFile && (await this.joinOwner(ownerFile.address, deadline));
       if (link) return link;
       if (this.closed) throw new UserError(SHUTTING_DOWN);
       if (Date.now() >= deadline) {
-        const who = notice ? `Process ${notice.pid}` : "Another process";
+        const who = ownerFile ? `Process ${ownerFile.pid}` : "Another process";
         throw new UserError(
           `${who} hosts this repository but does not answer. It may be suspended: continue it or end it, then try again.`,
         );
@@ -136,11 +135,11 @@ export class Connection implements ApiClient {
     }
   }
 
-  /** A standby needs a moment to take over. */
+  /** Keeps trying until the deadline, because a standby hub needs a moment to take over. */
   private async joinHub(hub: HubAccess, deadline: number): Promise<OwnerLink> {
     for (;;) {
       try {
-        return this.follow(await attachToHub(hub, this.paths.checkout));
+        return this.reconnectOnClose(await attachToHub(hub, this.paths.checkout));
       } catch (error) {
         if (error instanceof UserError || this.closed || Date.now() >= deadline)
           throw new UserError(getErrorMessage(error));
@@ -149,12 +148,14 @@ export class Connection implements ApiClient {
     }
   }
 
-  private async join(address: string, deadline: number): Promise<OwnerLink | undefined> {
+  /** Resolves to undefined unless the process at `address` answers a call before the deadline. */
+  private async joinOwner(address: string, deadline: number): Promise<OwnerLink | undefined> {
     const client = await connectToSocket(address);
     if (!client) return undefined;
     const timer = globalThis.setTimeout(() => client.close(), deadline - Date.now());
     try {
       await client.call("status", {});
+      return this.reconnectOnClose(client);
     } catch (error) {
       client.close();
       if (error instanceof DisconnectedError) return undefined;
@@ -162,10 +163,9 @@ export class Connection implements ApiClient {
     } finally {
       clearTimeout(timer);
     }
-    return this.follow(client);
   }
 
-  private follow(client: SocketClient): OwnerLink {
+  private reconnectOnClose(client: SocketClient): OwnerLink {
     void client.closed.then(async () => {
       this.link = undefined;
       // If taking over fails, the listeners' next call tries again and learns why.

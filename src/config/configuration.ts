@@ -2,7 +2,6 @@ import { type StartLanguageClient, startPlainLanguageClient } from "../adapters/
 import type { McpServerSettings } from "../adapters/mcp/toolbox";
 import type { HubAccess } from "../api/transports/hub-socket";
 import type { Budgets } from "../domain/tickets/budget";
-import { ALL_PATHS } from "../domain/verification/request";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { Model, ModelRequest } from "../ports/model";
 import { HUB_TOKEN_VARIABLE } from "./environment";
@@ -11,32 +10,33 @@ import {
   describeMissingSecret,
   fillSecrets,
   hubTokenSecretName,
-  literalSecrets,
+  listLiteralSecrets,
+  listSecretValues,
   type SecretValues,
   toolSecretNames,
 } from "./secrets";
-import type { Settings } from "./settings";
+import { listVerifyCommands, type Settings } from "./settings";
 
 const INVESTIGATION_LIMITS = { tokens: 5_000_000, steps: 100 };
 
-/** What the runtime takes from the settings. It asks again whenever it needs one, so changes apply at once. */
+/** The settings in the form that the runtime uses. The runtime reads a value at each use, so a change applies at once. */
 export interface Configuration {
-  /** Why work waits, whatever the model would say. */
+  /** Set if a secret that the settings use has no value. All work waits until it has one. */
   problem: string | undefined;
   maxWorkers: number;
   passThrough: boolean;
   model: Model;
   workerModel: string;
-  seesPictures: (request: ModelRequest) => boolean;
+  seesPictures: (request: Pick<ModelRequest, "role" | "model">) => boolean;
   windowTokens: number;
   budgets: Budgets;
   watchdog: { usd: number; appliesDrafts: boolean };
   keepIgnoredDays: number;
   device: DeviceSettings;
   mcpServers: Record<string, McpServerSettings>;
-  /** By the path of each repository. Absent in a process that opens no channel. */
+  /** The channel settings are keyed by repository path. Absent in a process that opens no channel. */
   channels?: { settings: Settings["superagent.channels"]; secrets: SecretValues };
-  /** By the path of each repository, or "." for any. */
+  /** The hubs are keyed by repository path, or by "." for every repository. */
   hubs: Record<string, HubAccess>;
   /** Values that must never be stored or shown. */
   secrets: string[];
@@ -44,11 +44,14 @@ export interface Configuration {
   telemetryConnectionString: string;
 }
 
-/** `secrets` has the values of those that the settings name, and any others to mask, such as the model's key. */
+/** `secrets` has the values of the secrets that the settings name, and any others to mask, such as the model's key. */
 export function buildConfiguration(settings: Settings, model: Model, secrets: SecretValues = {}): Configuration {
   const missing = toolSecretNames(settings).find((name) => !secrets[name]);
-  const verify = settings["superagent.verify"];
   const problem = missing && describeMissingSecret(missing);
+  const withToken = (addresses: string[]): HubAccess => ({
+    addresses,
+    token: secrets[hubTokenSecretName(addresses)] ?? secrets[HUB_TOKEN_VARIABLE],
+  });
   return {
     problem,
     maxWorkers: settings["superagent.maxWorkers"],
@@ -80,23 +83,14 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
       },
       include: settings["superagent.worktree.include"],
       setUp: settings["superagent.worktree.setUp"],
-      verify: Object.fromEntries(
-        Object.entries(typeof verify === "string" ? { [ALL_PATHS]: verify } : verify).filter(([, command]) =>
-          command.trim(),
-        ),
-      ),
+      verify: Object.fromEntries(listVerifyCommands(settings)),
       credentials: missing ? {} : fillSecrets(settings["superagent.credentials"], secrets),
       languageServers: settings["superagent.languageServers"],
     },
     mcpServers: missing ? {} : fillSecrets(settings["superagent.mcpServers"], secrets),
     channels: { settings: settings["superagent.channels"], secrets },
-    hubs: Object.fromEntries(
-      Object.entries(settings["superagent.hubs"]).map(([path, addresses]) => [
-        path,
-        { addresses, token: secrets[hubTokenSecretName(addresses)] ?? secrets[HUB_TOKEN_VARIABLE] },
-      ]),
-    ),
-    secrets: [...Object.values(secrets).flatMap((value) => value ?? []), ...literalSecrets(settings)],
+    hubs: Object.fromEntries(Object.entries(settings["superagent.hubs"]).map(([path, hub]) => [path, withToken(hub)])),
+    secrets: [...listSecretValues(secrets), ...listLiteralSecrets(settings)],
     languageClient: startPlainLanguageClient,
     telemetryConnectionString: settings["superagent.telemetry.connectionString"],
   };

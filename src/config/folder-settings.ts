@@ -1,46 +1,40 @@
 import { ALL_PATHS } from "../domain/verification/request";
 import { shellQuote } from "../lib/text";
-import { resolveSettings, type Settings } from "./settings";
+import { listVerifyCommands, type RawSettings, resolveSettings } from "./settings";
 
-type SettingValues = Record<string, unknown>;
-
-/** `apps/web` gives `apps` and `apps/web`: the folders below the top whose settings count when it is opened. */
+/** Returns the folders whose settings count when a folder is opened: `apps/web` gives `apps` and `apps/web`. */
 export function foldersDownTo(folder = ""): string[] {
   return folder ? folder.split("/").map((_name, index, names) => names.slice(0, index + 1).join("/")) : [];
 }
 
 /**
- * Adds the repository settings of a folder below the top, such as one package of a monorepo, to the settings above it.
- * The folder's commands run in that folder, and its patterns start there.
+ * Adds the repository settings of a subfolder, such as one package of a monorepo, to the settings above it.
+ * The subfolder's commands run in that folder, and its patterns start there.
  */
-export function withFolderSettings(above: SettingValues, own: SettingValues, folder: string): SettingValues {
+export function withFolderSettings(above: RawSettings, own: RawSettings, folder: string): RawSettings {
   const [outer, inner] = [resolveSettings(above, {}), resolveSettings(own, {})];
   const inFolder = (command: string): string => `cd ${shellQuote(`./${folder}`)} && ${asOneCommand(command)}`;
-  const start = folder.replace(/[\\*?[]/g, "\\$&");
+  const escapedFolder = folder.replace(/[\\*?[]/g, "\\$&");
   const verify = listVerifyCommands(inner).map(([glob, command]) => {
-    const below = glob === ALL_PATHS || glob.includes("/") ? glob : `**/${glob}`;
-    return [`${start}/${below}`, inFolder(command)] as const;
+    const relativeGlob = glob === ALL_PATHS || glob.includes("/") ? glob : `**/${glob}`;
+    return [`${escapedFolder}/${relativeGlob}`, inFolder(command)] as const;
   });
   const include = inner["superagent.worktree.include"].map((pattern) => {
-    const [, negation = "", rest = ""] = /^(!?)(.*)$/s.exec(pattern) ?? [];
-    return `${negation}/${start}/${/\/./.test(rest) ? rest.replace(/^\//, "") : `**/${rest}`}`;
+    const [, negation = "", path = ""] = /^(!?)(.*)$/s.exec(pattern) ?? [];
+    // As in .gitignore, a pattern matches at any depth unless it has a slash before its end.
+    return `${negation}/${escapedFolder}/${/\/./.test(path) ? path.replace(/^\//, "") : `**/${path}`}`;
   });
-  const [first, second] = [outer["superagent.worktree.setUp"], inner["superagent.worktree.setUp"]];
-  const setUps = [first?.trim() && asOneCommand(first), second?.trim() && inFolder(second)];
+  const [outerSetUp, innerSetUp] = [outer["superagent.worktree.setUp"], inner["superagent.worktree.setUp"]];
+  const setUps = [outerSetUp?.trim() && asOneCommand(outerSetUp), innerSetUp?.trim() && inFolder(innerSetUp)];
   return {
     ...above,
     "superagent.verify": Object.fromEntries([...listVerifyCommands(outer), ...verify]),
     "superagent.worktree.include": [...outer["superagent.worktree.include"], ...include],
-    "superagent.worktree.setUp": second === null ? first : setUps.filter(Boolean).join(" && "),
+    "superagent.worktree.setUp": innerSetUp === null ? outerSetUp : setUps.filter(Boolean).join(" && "),
   };
 }
 
-function listVerifyCommands({ "superagent.verify": verify }: Settings): [glob: string, command: string][] {
-  const all = typeof verify === "string" ? { [ALL_PATHS]: verify } : verify;
-  return Object.entries(all).filter(([, command]) => command.trim());
-}
-
-/** Brackets keep a command's own `cd`, `;` or `||` from acting on what it is joined with. */
+/** Parentheses keep a command's own `cd`, `;` or `||` from acting on the commands that it is joined with. */
 function asOneCommand(command: string): string {
   return /[;\n#]|\|\||\bcd\b/.test(command) ? `(${command}\n)` : command;
 }

@@ -15,12 +15,12 @@ export function createEndpointModel(settings: Settings, apiKey: string | undefin
   });
 }
 
-/** Makes work wait, with this notice. */
+/** Returns a model that makes all work wait, and shows `problem` as the reason. */
 export function createUnavailableModel(problem: string): Model {
   return { findSetupProblem: () => problem, complete: () => Promise.reject(new ModelError("setup", problem)) };
 }
 
-/** One small call for each role, with a tool, since some servers refuse tools. Returns what went wrong, if anything. */
+/** Makes one small call for each role, with a tool, since some servers refuse tools. Returns what went wrong, if anything. */
 export async function testModelConnection(model: Model, signal: AbortSignal): Promise<string | undefined> {
   const tools = [createToolSpec("confirm", "Confirm that you can be reached.", z.object({}))];
   try {

@@ -5,11 +5,11 @@ import { basename, isAbsolute, join, resolve } from "node:path";
 import { type Checkout, findCheckout } from "../adapters/git/checkout";
 import { readVariable } from "./environment";
 
-/** A checkout, and the folder that holds all that Superagent keeps for its repository. */
 export interface RepositoryPaths {
   checkout: Checkout;
+  /** The folder that holds all that Superagent keeps for the repository. */
   store: string;
-  /** The folder of our helper programs, which is that of the running bundle. */
+  /** The folder of the running bundle, which also holds Superagent's helper programs. */
   programs: string;
 }
 
@@ -30,12 +30,9 @@ export async function findRepositoryPaths(path: string, home: string): Promise<R
   return { checkout, store: join(home, `${name}-${hash}`), programs: __dirname };
 }
 
-/** The key of `superagent.channels` that names this repository. */
-export function findRepositoryKey({ checkout }: RepositoryPaths, all: Record<string, unknown>): string | undefined {
-  return Object.keys(all).find((key) => {
-    const path = expandHome(key);
-    return (
-      isAbsolute(path) && existsSync(path) && [checkout.repository, checkout.root].includes(realpathSync.native(path))
-    );
-  });
+/** Finds this repository's key in a setting that is keyed by path, such as `superagent.channels`. */
+export function findRepositoryKey({ checkout }: RepositoryPaths, setting: object): string | undefined {
+  const isThisRepository = (path: string): boolean =>
+    isAbsolute(path) && existsSync(path) && [checkout.repository, checkout.root].includes(realpathSync.native(path));
+  return Object.keys(setting).find((key) => isThisRepository(expandHome(key)));
 }

@@ -4,31 +4,34 @@ import { join, posix } from "node:path";
 import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import type { Checkout } from "../adapters/git/checkout";
-import { replaceHeldSettings } from "../adapters/git/held-settings";
+import { replaceHeldSettings, REPOSITORY_SETTING_KEYS } from "../adapters/git/held-settings";
 import type { ChangedSetting } from "../domain/merging/landing";
 import { getErrorMessage, UserError } from "../lib/errors";
 import { foldersDownTo, withFolderSettings } from "./folder-settings";
-import { isRepositorySetting } from "./settings";
+import type { RawSettings } from "./settings";
 
-/** The values that are left out, because a ticket wrote them and nobody has allowed them, are added to `held`. */
+/**
+ * Adds the settings in the checkout's own .vscode/settings.json files to `values`. A value that a ticket wrote, and that
+ * nobody has allowed yet, is added to `held` instead.
+ */
 export async function withRepositorySettings(
-  values: Record<string, unknown>,
+  values: RawSettings,
   checkout: Checkout,
   held: ChangedSetting[],
-): Promise<Record<string, unknown>> {
-  const { root, folder: opened } = checkout;
-  const read = async (folder: string): Promise<Record<string, unknown>> => {
-    const path = join(root, folder, ".vscode", "settings.json");
+): Promise<RawSettings> {
+  const readFolder = async (folder: string): Promise<RawSettings> => {
+    const path = join(checkout.root, folder, ".vscode", "settings.json");
     const entries = existsSync(path) ? Object.entries(await readSettingsFile(path)) : [];
-    const own = Object.fromEntries(entries.filter(([key]) => isRepositorySetting(key)));
+    const own = Object.fromEntries(entries.filter(([key]) => REPOSITORY_SETTING_KEYS.includes(key)));
     return replaceHeldSettings(checkout, posix.join(folder, ".vscode/settings.json"), own, held);
   };
-  let all = { ...values, ...(await read("")) };
-  for (const folder of foldersDownTo(opened)) all = withFolderSettings(all, await read(folder), folder);
-  return all;
+  let merged = { ...values, ...(await readFolder("")) };
+  for (const folder of foldersDownTo(checkout.folder))
+    merged = withFolderSettings(merged, await readFolder(folder), folder);
+  return merged;
 }
 
-export async function readSettingsFile(path: string): Promise<Record<string, unknown>> {
+export async function readSettingsFile(path: string): Promise<RawSettings> {
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new UserError(`The settings file cannot be read (${getErrorMessage(error)}). Check the path after --config.`);
   });

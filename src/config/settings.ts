@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ChannelSettings } from "../adapters/channels/settings";
 import { DEEPSEEK_URL } from "../adapters/model/endpoint";
+import { ALL_PATHS } from "../domain/verification/request";
 import { UserError } from "../lib/errors";
 import { BaseUrl, getLocalPort, normalizeHost } from "../lib/url";
 import { readVariable } from "./environment";
@@ -10,7 +11,7 @@ const StringMap = z.record(z.string(), z.string());
 const NOT_A_HOST = "expected a host such as example.com or localhost:5432";
 const ModelName = z.string().trim().min(1);
 
-/** Other fields, such as the `type` in other programs' examples, are let through and not used. */
+/** Unknown fields, such as the `type` in other programs' examples, are accepted and ignored. */
 const McpServerSetting = z.union(
   [
     z.object({
@@ -35,7 +36,12 @@ export const HubAddresses = z
 
 const REPOSITORY_KEY = /^(\.$|[/~\\]|[A-Za-z]:)/;
 
-/** The keys are those of VS Code's settings.json. A test keeps package.json in step with this. */
+/**
+ * Every setting, under its key in VS Code's settings.json. To add a setting:
+ * 1. Add its key, schema and default here.
+ * 2. Read it in `buildConfiguration` (configuration.ts), and pass it to its feature in src/host.
+ * 3. Declare it in package.json and describe it in each package.nls*.json. test/config/settings.test.ts checks this.
+ */
 export const Settings = z.object({
   "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),
   "superagent.model.baseUrl": BaseUrl.default(DEEPSEEK_URL),
@@ -124,11 +130,10 @@ export type Settings = z.infer<typeof Settings>;
 
 export const SETTING_KEYS = Settings.keyof().options;
 
-/** Those that a repository's own `.vscode/settings.json` may set. */
-export function isRepositorySetting(key: string): boolean {
-  return key.startsWith("superagent.worktree.") || key === "superagent.verify";
-}
+/** Settings as a file has them: not checked yet, and perhaps mixed with other programs' settings. */
+export type RawSettings = Record<string, unknown>;
 
+/** The environment variables that override a setting. */
 const SETTING_VARIABLES: Partial<Record<keyof Settings, string>> = {
   "superagent.hubs": "SUPERAGENT_HUB",
   "superagent.temporal.address": "SUPERAGENT_TEMPORAL_ADDRESS",
@@ -144,23 +149,30 @@ const VARIABLE_PARSERS: Partial<Record<string, (text: string) => unknown>> = {
   "superagent.hubs": (text) => ({ ".": text.split(",") }),
 };
 
-/** `values` may hold other programs' settings too. The environment wins over it. */
-export function resolveSettings(values: Record<string, unknown>, env: NodeJS.ProcessEnv): Settings {
-  const unknown = Object.keys(values).find((key) => /^superagent(\.|$)/i.test(key) && !(key in Settings.shape));
-  if (unknown) throw new UserError(`There is no setting "${unknown}". The settings are ${SETTING_KEYS.join(", ")}.`);
+/** Checks the values, and fills in the defaults. An environment variable wins over a value. */
+export function resolveSettings(values: RawSettings, env: NodeJS.ProcessEnv): Settings {
+  const unknownKey = Object.keys(values).find((key) => /^superagent(\.|$)/i.test(key) && !(key in Settings.shape));
+  if (unknownKey)
+    throw new UserError(`There is no setting "${unknownKey}". The settings are ${SETTING_KEYS.join(", ")}.`);
   const merged = { ...values };
-  const sources = new Map<PropertyKey | undefined, string>();
+  const variableByKey = new Map<PropertyKey | undefined, string>();
   for (const [key, name] of Object.entries(SETTING_VARIABLES)) {
     const text = readVariable(env, name);
     if (text === undefined) continue;
     merged[key] = VARIABLE_PARSERS[key]?.(text) ?? text;
-    sources.set(key, name);
+    variableByKey.set(key, name);
   }
-  if (sources.has("superagent.model.baseUrl")) merged["superagent.model.provider"] = "endpoint";
+  if (variableByKey.has("superagent.model.baseUrl")) merged["superagent.model.provider"] = "endpoint";
   const parsed = Settings.safeParse(merged);
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(
-    ({ path, message }) => `${sources.get(path[0]) ?? path.join(" > ")} is wrong: ${message}.`,
+    ({ path, message }) => `${variableByKey.get(path[0]) ?? path.join(" > ")} is wrong: ${message}.`,
   );
   throw new UserError(`${problems.join(" ")} Correct it, or remove it to use the default.`);
+}
+
+/** Returns the verify commands that are not blank, each with the pattern of the paths that it is for. */
+export function listVerifyCommands({ "superagent.verify": verify }: Settings): [glob: string, command: string][] {
+  const byGlob = typeof verify === "string" ? { [ALL_PATHS]: verify } : verify;
+  return Object.entries(byGlob).filter(([, command]) => command.trim());
 }

@@ -9,54 +9,50 @@ import { tryLockFile } from "../adapters/disk/lock";
 import { readRemoteWebUrl } from "../adapters/git/remote";
 import type { Configuration } from "../config/configuration";
 import { findRepositoryKey, type RepositoryPaths } from "../config/repository-paths";
-import { fillSecrets, type SecretValues } from "../config/secrets";
+import { fillSecrets, listSecretValues, type SecretValues } from "../config/secrets";
 import type { ChannelConnectionDeps, ConfiguredChannel } from "../core/channels/connection";
+import type { PullRequestDeps } from "../core/pull-requests/deps";
 import { RemoteChannel } from "../domain/messages/trigger";
 import { getErrorMessage, UserError } from "../lib/errors";
 import { maskSecrets } from "../lib/redaction";
 import type { Channel, ChannelIdentity } from "../ports/channel";
 
-/** One repository's channels, as the settings have them at each moment. */
+/** One repository's channels. Each call reads the settings again, so that a change applies at once. */
 export interface ConfiguredChannels {
-  /** Undefined if this process opens none. */
-  settings(): ChannelSettings | undefined;
-  listEnabled(): ConfiguredChannel[];
+  /** Returns undefined in a process that opens no channel. */
+  settings: () => ChannelSettings | undefined;
+  listEnabled: () => ConfiguredChannel[];
   lock: ChannelConnectionDeps["lock"];
-  /** The owner and name in the git remote's address. */
-  remotePath(): Promise<string | undefined>;
+  remotePath: PullRequestDeps["remotePath"];
 }
 
 export function createConfiguredChannels(
-  site: RepositoryPaths,
+  paths: RepositoryPaths,
   configuration: () => Configuration,
 ): ConfiguredChannels {
   const settings = (): ChannelSettings | undefined => {
-    const all = configuration().channels?.settings;
-    return all && (all[findRepositoryKey(site, all) ?? ""] ?? ChannelSettings.parse({}));
+    const byRepository = configuration().channels?.settings;
+    return byRepository && (byRepository[findRepositoryKey(paths, byRepository) ?? ""] ?? ChannelSettings.parse({}));
   };
   return {
     settings,
     listEnabled(): ConfiguredChannel[] {
-      const [own, secrets = {}] = [settings(), configuration().channels?.secrets];
-      const pollMs = (own?.pollSeconds ?? 0) * 1000;
+      const current = settings();
+      const secrets = configuration().channels?.secrets ?? {};
       return RemoteChannel.options.flatMap((name) => {
-        if (!own?.[name]) return [];
-        const named = Object.entries(secrets).filter(([secret]) => JSON.stringify(own[name]).includes(secret));
-        const version = JSON.stringify([own[name], named, pollMs]);
-        return {
-          name,
-          version,
-          pollMs,
-          open: (signal: AbortSignal) => loadAndOpenChannel(site, name, own, secrets, signal),
-        };
+        if (!current?.[name]) return [];
+        const pollMs = current.pollSeconds * 1000;
+        const usedSecrets = Object.entries(secrets).filter(([key]) => JSON.stringify(current[name]).includes(key));
+        const open = (signal: AbortSignal): Channel => loadAndOpenChannel(paths, name, current, secrets, signal);
+        return { name, version: JSON.stringify([current[name], usedSecrets, pollMs]), pollMs, open };
       });
     },
     async remotePath(): Promise<string | undefined> {
-      const address = await readRemoteWebUrl(site.checkout, settings()?.remote ?? "origin");
-      return address && new URL(address).pathname.slice(1);
+      const url = await readRemoteWebUrl(paths.checkout, settings()?.remote ?? "origin");
+      return url && new URL(url).pathname.slice(1);
     },
     async lock(name): ReturnType<ChannelConnectionDeps["lock"]> {
-      const folder = join(dirname(site.store), "locks");
+      const folder = join(dirname(paths.store), "locks");
       await makeFolderDurably(folder);
       const lock = await tryLockFile(join(folder, createHash("sha256").update(name).digest("hex").slice(0, 32)));
       if (lock) return lock;
@@ -67,7 +63,7 @@ export function createConfiguredChannels(
   };
 }
 
-/** The services' SDKs are large, so they are a bundle of their own, which is loaded only now. */
+/** The services' SDKs are large, so they are in a bundle of their own, which is loaded when a channel first opens. */
 function loadAndOpenChannel(
   { programs }: RepositoryPaths,
   name: RemoteChannel,
@@ -80,24 +76,19 @@ function loadAndOpenChannel(
   return (createRequire(path)(path) as typeof Bundle).createChannel(name, filled, { clock: systemClock, signal });
 }
 
-/** A test call, on no connection that another process could be holding. */
+/** Makes one test call. No lasting connection is opened, since another process may be holding the only one allowed. */
 export async function testChannelConnection(
-  site: RepositoryPaths,
+  paths: RepositoryPaths,
   name: RemoteChannel,
   settings: ChannelSettings,
   secrets: SecretValues,
 ): Promise<ChannelIdentity> {
-  const over = new AbortController();
+  const finished = new AbortController();
   try {
-    return await loadAndOpenChannel(site, name, settings, secrets, over.signal).testConnection();
+    return await loadAndOpenChannel(paths, name, settings, secrets, finished.signal).testConnection();
   } catch (error) {
-    throw new UserError(
-      maskSecrets(
-        getErrorMessage(error),
-        Object.values(secrets).flatMap((value) => value ?? []),
-      ),
-    );
+    throw new UserError(maskSecrets(getErrorMessage(error), listSecretValues(secrets)));
   } finally {
-    over.abort();
+    finished.abort();
   }
 }

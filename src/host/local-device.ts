@@ -25,7 +25,7 @@ export function createLocalDevice(
   return { device, toolbox };
 }
 
-/** A clone has one device at a time. */
+/** Takes the lock that lets only one process serve a clone as a hub's device. Returns undefined if it is taken. */
 export async function lockDevice({ store }: RepositoryPaths): ReturnType<typeof tryLockFile> {
   await makeFolderDurably(store);
   return tryLockFile(join(store, "device.lock"));

@@ -5,48 +5,49 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import type { ApiClient } from "../api/methods";
-import { listenOnSocket } from "../api/transports/local-socket";
+import { listenOnSocket, type SocketServer } from "../api/transports/local-socket";
 import type { RepositoryPaths } from "../config/repository-paths";
+
+const OWNER_FILE = "owner.json";
+const SOCKET_FILE = "api.sock";
 
 const OwnerFile = z.object({ pid: z.number(), address: z.string() });
 
-export function ownerFilePath({ store }: RepositoryPaths): string {
-  return join(store, "owner.json");
+/** Returns where the last owner that ran work was listening. That process may have ended since. */
+export function readOwnerFile({ store }: RepositoryPaths): Promise<z.infer<typeof OwnerFile> | undefined> {
+  return readFile(join(store, OWNER_FILE), "utf8")
+    .then((text) => OwnerFile.parse(JSON.parse(text)))
+    .catch(() => undefined);
 }
 
-/** Where the last working owner said that it listens. It may be gone. */
-export async function readOwnerFile(site: RepositoryPaths): Promise<z.infer<typeof OwnerFile> | undefined> {
-  try {
-    return OwnerFile.parse(JSON.parse(await readFile(ownerFilePath(site), "utf8")));
-  } catch {
-    return undefined;
-  }
+export function removeOwnerFile({ store }: RepositoryPaths): Promise<void> {
+  return rm(join(store, OWNER_FILE), { force: true });
 }
 
-/** The owner's socket, and the notice by which other processes find it. */
+/** The socket on which the owner offers the API, and the file owner.json, by which other processes find it. */
 export class OwnerSocket {
-  /** The newest first. One whose socket has been deleted keeps the clients that it has. */
-  private readonly servers: (Awaited<ReturnType<typeof listenOnSocket>> & { address: string })[] = [];
+  /** The newest server comes first. A server whose socket file was deleted keeps the clients that it has. */
+  private readonly servers: SocketServer[] = [];
 
   constructor(
-    private readonly site: RepositoryPaths,
+    private readonly paths: RepositoryPaths,
     private readonly service: ApiClient,
   ) {}
 
-  /** Makes whichever of the two is missing. Cleaners of the temporary folder delete old sockets. */
+  /** Creates the socket or owner.json if it is missing. Cleaners of the temporary folder delete old sockets. */
   async ensureListening(): Promise<void> {
     let address = this.servers[0]?.address;
-    if (address === undefined || (isSocketFile(address) && !existsSync(address))) {
+    if (address === undefined || (address.endsWith(SOCKET_FILE) && !existsSync(address))) {
       address = await createSocketAddress();
-      this.servers.unshift({ address, ...(await listenOnSocket(address, this.service)) });
-      await rm(ownerFilePath(this.site), { force: true });
+      this.servers.unshift(await listenOnSocket(address, this.service));
+      await removeOwnerFile(this.paths);
     }
-    if (!existsSync(ownerFilePath(this.site)))
-      await writeFile(ownerFilePath(this.site), JSON.stringify({ pid: process.pid, address }));
+    const ownerFile = join(this.paths.store, OWNER_FILE);
+    if (!existsSync(ownerFile)) await writeFile(ownerFile, JSON.stringify({ pid: process.pid, address }));
   }
 
   countClients(): number {
-    return this.servers.reduce((sum, { guests }) => sum + guests(), 0);
+    return this.servers.reduce((sum, { clients }) => sum + clients.size, 0);
   }
 
   async close(): Promise<void> {
@@ -55,19 +56,15 @@ export class OwnerSocket {
   }
 }
 
-/** Windows has a named pipe instead. */
-function isSocketFile(address: string): boolean {
-  return address.endsWith("api.sock");
-}
-
-/** In a folder that only this user can enter. The store's own path may be too long for a socket. */
+/** The socket goes in a temporary folder that only this user can enter, as the store's path may be too long for one. */
 async function createSocketAddress(): Promise<string> {
   if (process.platform === "win32") return `\\\\.\\pipe\\superagent-${randomUUID()}`;
-  return join(await mkdtemp(join(tmpdir(), "superagent-")), "api.sock");
+  return join(await mkdtemp(join(tmpdir(), "superagent-")), SOCKET_FILE);
 }
 
+/** Removes a socket file and its folder. A named pipe on Windows leaves nothing to remove. */
 export async function removeSocket(address = ""): Promise<void> {
-  if (!isSocketFile(address)) return;
+  if (!address.endsWith(SOCKET_FILE)) return;
   await rm(address, { force: true });
   await rmdir(dirname(address)).catch(() => undefined);
 }

@@ -1,75 +1,81 @@
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { diskWriteError, makeFolderDurably } from "../adapters/disk/durable";
 import { tryLockFile } from "../adapters/disk/lock";
 import { assertStoreNotMoved, openStoreFolder } from "../adapters/disk/store-folder";
-import type { Configuration } from "../config/configuration";
+import type { ApiClient } from "../api/methods";
 import type { RepositoryPaths } from "../config/repository-paths";
 import type { UserError } from "../lib/errors";
 import { runPeriodically } from "../lib/loops";
-import type { Clock } from "../ports/clock";
 import { createConfiguredChannels } from "./channels";
 import { createLocalDevice } from "./local-device";
-import { ownerFilePath, OwnerSocket, readOwnerFile, removeSocket } from "./owner-socket";
-import { type Runtime, startRuntime } from "./runtime";
-import { guardAgainstDeletion } from "./store-guard";
-
-export { readOwnerFile };
+import { OwnerSocket, readOwnerFile, removeOwnerFile, removeSocket } from "./owner-socket";
+import { startRuntime } from "./runtime";
+import type { HostDeps } from "./services";
+import { guardStore } from "./store-guard";
 
 const STORE_CHECK_INTERVAL_MS = 2000;
 
-/** Becomes the repository's one owner, or returns undefined if there is one. If its store is deleted, it closes. */
-export async function tryBecomeOwner(
-  site: RepositoryPaths,
-  configuration: () => Configuration,
-  working: boolean,
-  clock: Clock,
-  onLoss: (loss: UserError) => void = () => undefined,
-): Promise<(Omit<Runtime, "serviceFor"> & { guests: () => number }) | undefined> {
-  assertStoreNotMoved(site.store);
-  const refuse = (error: unknown): never => {
-    throw diskWriteError(site.store, error);
+interface OwnerDeps extends Pick<HostDeps, "configuration" | "runsWork" | "clock"> {
+  paths: RepositoryPaths;
+  /** Called just before the owner closes itself because its store has been deleted. */
+  onStoreDeleted: (error: UserError) => void;
+}
+
+/** A process's way to the API. `countClients` is present only if the process is itself the owner. */
+export interface OwnerLink {
+  client: ApiClient;
+  countClients?: () => number;
+  close: () => Promise<void> | void;
+}
+
+/** Takes the repository's lock and starts the runtime. Returns undefined if another process has the lock. */
+export async function tryBecomeOwner(deps: OwnerDeps): Promise<OwnerLink | undefined> {
+  const { paths, configuration, runsWork, clock } = deps;
+  assertStoreNotMoved(paths.store);
+  const throwWriteError = (error: unknown): never => {
+    throw diskWriteError(paths.store, error);
   };
-  await makeFolderDurably(site.store).catch(refuse);
-  const lock = await tryLockFile(join(site.store, "owner.lock"));
+  await makeFolderDurably(paths.store).catch(throwWriteError);
+  const lock = await tryLockFile(join(paths.store, "owner.lock"));
   if (!lock) return undefined;
-  const undo: (() => unknown)[] = [() => lock.close()];
+
+  const cleanUps: (() => unknown)[] = [() => lock.close()];
+  const runCleanUps = async (): Promise<void> => {
+    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  };
   let closing: Promise<void> | undefined;
-  const close = (): Promise<void> =>
-    (closing ??= (async (): Promise<void> => {
-      for (const step of undo.reverse()) await step();
-    })());
+  const close = (): Promise<void> => (closing ??= runCleanUps());
   try {
-    const opened = await openStoreFolder(site.store, site.checkout.repository);
-    const { storage, deletionError: loss } = await guardAgainstDeletion(site.store, lock, opened);
-    await removeSocket((await readOwnerFile(site))?.address);
-    await rm(ownerFilePath(site), { force: true });
-    const { device, toolbox } = createLocalDevice(site, configuration, clock);
-    undo.push(() => toolbox.close());
-    const channels = createConfiguredChannels(site, configuration);
-    const runtime = await startRuntime({ storage, device, clock, configuration, channels, runsWork: working });
-    undo.push(() => runtime.close());
-    if (!working) return { service: runtime.service, guests: () => 0, close };
-    const listener = new OwnerSocket(site, runtime.service);
-    undo.push(
-      () => (loss() ? undefined : rm(ownerFilePath(site), { force: true })),
-      () => listener.close(),
-    );
-    await listener.ensureListening().catch(refuse);
-    const over = new AbortController();
-    const watching = runPeriodically(
-      { ms: STORE_CHECK_INTERVAL_MS, clock, alert: () => undefined },
-      over.signal,
-      async () => {
-        const lost = loss();
-        if (!lost) return listener.ensureListening();
-        onLoss(lost);
-        // Whoever closes the connection gets the same promise, and so hears of a failure.
-        close().catch(() => undefined);
-      },
-    );
-    undo.push(() => (over.abort(), watching));
-    return { service: runtime.service, guests: () => listener.countClients(), close };
+    const unguarded = await openStoreFolder(paths.store, paths.checkout.repository);
+    const { storage, deletionError } = await guardStore(paths.store, lock, unguarded);
+    await removeSocket((await readOwnerFile(paths))?.address);
+    await removeOwnerFile(paths);
+    const { device, toolbox } = createLocalDevice(paths, configuration, clock);
+    cleanUps.push(() => toolbox.close());
+    const channels = createConfiguredChannels(paths, configuration);
+    const runtime = await startRuntime({ storage, device, clock, configuration, channels, runsWork });
+    cleanUps.push(() => runtime.close());
+    if (!runsWork) return { client: runtime.service, countClients: () => 0, close };
+
+    const socket = new OwnerSocket(paths, runtime.service);
+    // After the store was deleted, an owner.json at that path belongs to another process.
+    cleanUps.push(() => deletionError() ?? removeOwnerFile(paths));
+    cleanUps.push(() => socket.close());
+    await socket.ensureListening().catch(throwWriteError);
+    const stopChecks = new AbortController();
+    const timing = { ms: STORE_CHECK_INTERVAL_MS, clock, alert: () => undefined };
+    const checking = runPeriodically(timing, stopChecks.signal, async () => {
+      const error = deletionError();
+      if (!error) return socket.ensureListening();
+      deps.onStoreDeleted(error);
+      // Whoever closes the connection later gets the same promise, and so learns of a failure.
+      close().catch(() => undefined);
+    });
+    cleanUps.push(() => {
+      stopChecks.abort();
+      return checking;
+    });
+    return { client: runtime.service, countClients: () => socket.countClients(), close };
   } catch (error) {
     await close();
     throw error;

@@ -7,7 +7,7 @@ import { Connection } from "../../src/client/connection";
 import { buildConfiguration } from "../../src/config/configuration";
 import { createUnavailableModel } from "../../src/config/model";
 import { Settings } from "../../src/config/settings";
-import { readOwnerFile } from "../../src/host/owner";
+import { readOwnerFile } from "../../src/host/owner-socket";
 import { scripted, write } from "../support/endpoint";
 import { scratchFolder } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";

@@ -5,7 +5,7 @@ import { systemClock } from "../../src/adapters/clock";
 import { diskWriteError } from "../../src/adapters/disk/durable";
 import { FileLog } from "../../src/adapters/disk/file-log";
 import { connectToSocket } from "../../src/api/transports/local-socket";
-import { readOwnerFile } from "../../src/host/owner";
+import { readOwnerFile } from "../../src/host/owner-socket";
 import { commandLine } from "../support/cli";
 import { acceptAll, call, finish } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";

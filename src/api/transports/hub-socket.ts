@@ -5,11 +5,11 @@ import { getErrorMessage, UserError } from "../../lib/errors";
 import { RpcPeer } from "../../lib/rpc/peer";
 import { toOneLine } from "../../lib/text";
 
-/** What a hub is asked for. Each is a path, and a change that an older program cannot follow gets a new one. */
+/** A change of protocol that an older program cannot follow needs a new path. */
 export const HUB_ENDPOINT_PATHS = { api: "/v1/api", loop: "/v1/loop", device: "/v1/device" };
 export type HubEndpoint = keyof typeof HUB_ENDPOINT_PATHS;
 
-/** In a hub's answer: the first commit of its repository, which every clone of it has. */
+/** In this header, a hub names the first commit of its repository, which every full clone has. */
 export const REPOSITORY_HEADER = "superagent-repository";
 
 const HANDSHAKE_TIMEOUT_MS = 5000;
@@ -17,7 +17,7 @@ const PING_INTERVAL_MS = 5000;
 const MAX_MISSED_PINGS = 4;
 
 export interface HubAccess {
-  /** Of the active hub and its standbys, in any order. */
+  /** The addresses of the active hub and its standbys, in any order. */
   addresses: string[];
   token: string | undefined;
 }
@@ -27,18 +27,17 @@ export interface HubPeer {
   repository: string;
 }
 
-/** Tries each address once. It rejects with a `Refusal` if trying again cannot help. */
-export async function connectToHub({ addresses, token }: HubAccess, door: HubEndpoint): Promise<HubPeer> {
+/** Tries each address once. Rejects with a `UserError` if trying again cannot help. */
+export async function connectToHub({ addresses, token }: HubAccess, endpoint: HubEndpoint): Promise<HubPeer> {
   if (!token || !/^[\w-]+$/.test(token)) {
-    throw new UserError(
-      `The hub needs a token${token ? ", and this is none" : ""}. Set SUPERAGENT_HUB_TOKEN, or run "Superagent: Attach to a Hub".`,
-    );
+    const problem = token ? "The hub needs a token, and the given text is not one." : "The hub needs a token.";
+    throw new UserError(`${problem} Set SUPERAGENT_HUB_TOKEN, or run "Superagent: Attach to a Hub".`);
   }
   const ws = await import("ws");
   const reasons: string[] = [];
   for (const address of addresses) {
     try {
-      return await connectToAddress(ws, address, token, door);
+      return await connectToAddress(ws, address, token, endpoint);
     } catch (error) {
       if (error instanceof UserError) throw error;
       reasons.push(`${address}: ${getErrorMessage(error) || "no connection"}`);
@@ -47,12 +46,9 @@ export async function connectToHub({ addresses, token }: HubAccess, door: HubEnd
   throw new Error(`No hub answers (${reasons.join("; ")}).`);
 }
 
-function connectToAddress(ws: typeof Ws, address: string, token: string, door: HubEndpoint): Promise<HubPeer> {
-  const headers = { authorization: `Bearer ${token}` };
-  const socket = new ws.WebSocket(address.replace(/\/*$/, HUB_ENDPOINT_PATHS[door]), {
-    headers,
-    handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
-  });
+function connectToAddress(ws: typeof Ws, address: string, token: string, endpoint: HubEndpoint): Promise<HubPeer> {
+  const options = { headers: { authorization: `Bearer ${token}` }, handshakeTimeout: HANDSHAKE_TIMEOUT_MS };
+  const socket = new ws.WebSocket(address.replace(/\/*$/, HUB_ENDPOINT_PATHS[endpoint]), options);
   return new Promise((resolve, reject) => {
     socket.on("error", reject);
     socket.on("upgrade", (response) => {
@@ -75,12 +71,15 @@ async function readRejection(address: string, response: IncomingMessage): Promis
     : new Error(`HTTP ${statusCode} ${reason}`.trim());
 }
 
-/** It closes when the other end falls silent, as a sleeping laptop does with no word. */
+/** The peer closes if the other end stops answering pings. A laptop that goes to sleep does not close its sockets. */
 export function createWebSocketPeer(ws: Pick<typeof Ws, "createWebSocketStream">, socket: Ws.WebSocket): RpcPeer {
   const stream = ws.createWebSocketStream(socket);
-  let missed = 0;
-  const timer = setInterval(() => (++missed > MAX_MISSED_PINGS ? socket.terminate() : socket.ping()), PING_INTERVAL_MS);
-  for (const sign of ["ping", "pong", "message"]) socket.on(sign, () => (missed = 0));
+  let missedPings = 0;
+  const timer = setInterval(
+    () => (++missedPings > MAX_MISSED_PINGS ? socket.terminate() : socket.ping()),
+    PING_INTERVAL_MS,
+  );
+  for (const event of ["ping", "pong", "message"]) socket.on(event, () => (missedPings = 0));
   socket.on("close", () => clearInterval(timer));
   return new RpcPeer(stream);
 }

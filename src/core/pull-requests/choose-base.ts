@@ -1,66 +1,58 @@
-import type { JournalEvent } from "../../domain/event";
 import { type PublishingState, PullRequest } from "../../domain/merging/pull-request";
-import { mayPublish, type Trigger } from "../../domain/messages/trigger";
+import { mayPublish } from "../../domain/messages/trigger";
 import type { Ticket } from "../../domain/tickets/ticket";
 import { notifyOwner, updatePublishing } from "../../domain/tickets/ticket-events";
 import type { Base } from "../../domain/tickets/worktree";
 import { getErrorMessage } from "../../lib/errors";
 import { maskSecrets } from "../../lib/redaction";
 import { toOneLine } from "../../lib/text";
-import { type PullRequestDeps, requireForge } from "./deps";
+import type { PullRequestState } from "../../ports/forge";
+import type { RemoteRepository } from "../../ports/remote";
+import { commitForTicket, type PullRequestDeps, requireForge } from "./deps";
 
 interface StartingPoint {
   base: Base;
-  /** Absent if its results stay on the board. */
+  /** Absent if the ticket's results must not be pushed. */
   publishing?: Partial<PublishingState>;
   warning?: string;
 }
 
 /** Gives a ticket from a remote channel its base, which is never the person's uncommitted work, and lets it run. */
-export async function assignRemoteBase(parts: PullRequestDeps, ticket: Ticket): Promise<void> {
-  const { journal } = parts;
+export async function assignRemoteBase(deps: PullRequestDeps, ticket: Ticket): Promise<void> {
+  const { journal } = deps;
   const origin = journal.view.triggers.get(ticket.trigger);
-  const onForge = PullRequest.shape.channel.safeParse(origin.channel).data;
-  // Its acknowledgement is also its claim to the thread.
-  if (onForge && journal.view.replies.hasUndeliveredAck(ticket.id)) return;
+  const forgeName = PullRequest.shape.channel.safeParse(origin.channel).data;
+  // On a forge, the acknowledgement also claims the thread against other installations, so the ticket waits for it.
+  if (forgeName && journal.view.replies.hasUndeliveredAck(ticket.id)) return;
+  let pull: PullRequestState | undefined;
+  if (forgeName && origin.pull !== undefined)
+    pull = await (await requireForge(deps, forgeName)).getPullRequest(origin.pull);
+  const remote = deps.openRemote(ticket);
   const { base, publishing, warning } =
-    (onForge && (await startFromPullRequest(parts, ticket, onForge, origin))) ??
-    (await startFromDefaultBranch(parts, ticket));
+    pull?.state === "open" ? await startFromPullRequest(remote, pull) : await startFromDefaultBranch(remote, ticket);
   const publishes = publishing && !ticket.silent && mayPublish(origin) && base.kind === "commit";
-  await journal.commit((transaction) => {
-    const now = transaction.view.tickets.get(ticket.id);
-    if (now.closure) return;
-    const events: JournalEvent[] = [
+  await commitForTicket(journal, ticket, (current) => {
+    if (current.closure) return [];
+    return [
       { type: "ticket.cleared", ticket: ticket.id, base },
-      ...(publishes ? [updatePublishing(now, publishing)] : []),
-      ...(warning ? notifyOwner(now, { kind: "notice", text: maskSecrets(warning, parts.secrets()) }) : []),
+      ...(publishes ? [updatePublishing(current, publishing)] : []),
+      ...(warning ? notifyOwner(current, { kind: "notice", text: maskSecrets(warning, deps.secrets()) }) : []),
     ];
-    transaction.emit(...events);
   });
 }
 
-async function startFromPullRequest(
-  parts: PullRequestDeps,
-  ticket: Ticket,
-  channel: PullRequest["channel"],
-  origin: Trigger,
-): Promise<StartingPoint | undefined> {
-  const pull =
-    origin.pull === undefined ? undefined : await (await requireForge(parts, channel)).getPullRequest(origin.pull);
-  if (pull?.state !== "open") return undefined;
+async function startFromPullRequest(remote: RemoteRepository, pull: PullRequestState): Promise<StartingPoint> {
   const { branch, ref } = pull;
-  const remote = parts.remote(ticket);
   const commit = await remote.fetch(branch === undefined ? ref : `refs/heads/${branch}`);
   if (!commit) throw new Error(`The git remote does not have ${pull.url}. Check that it is the same repository.`);
   const base = { kind: "commit", commit, head: commit, branch, foreign: branch === undefined } as const;
-  // Pushing there would be a merge.
+  // A fork's branch cannot be pushed to, and a push to the default branch would amount to a merge.
   if (branch === undefined || branch === (await remote.fetchDefaultBranch()).branch) return { base };
   return { base, publishing: { pull: PullRequest.parse(pull), tip: { branch, commit }, base } };
 }
 
-/** While the remote cannot be reached, work goes on from what was last seen of it. */
-async function startFromDefaultBranch(parts: PullRequestDeps, ticket: Ticket): Promise<StartingPoint> {
-  const remote = parts.remote(ticket);
+/** While the remote cannot be reached, a ticket starts from the commit that was last fetched. */
+async function startFromDefaultBranch(remote: RemoteRepository, ticket: Ticket): Promise<StartingPoint> {
   try {
     return { base: ticket.base ?? (await remote.fetchDefaultBranch()), publishing: {} };
   } catch (error) {

@@ -1,24 +1,49 @@
-import type { PullRequest } from "../../domain/merging/pull-request";
+import type { JournalEvent } from "../../domain/event";
+import type { PublishingState, PullRequest } from "../../domain/merging/pull-request";
 import type { Ticket } from "../../domain/tickets/ticket";
+import { updatePublishing } from "../../domain/tickets/ticket-events";
+import type { TicketResult } from "../../domain/verification/evidence";
 import type { Clock } from "../../ports/clock";
 import type { Forge } from "../../ports/forge";
 import type { RemoteRepository } from "../../ports/remote";
+import type { Journal } from "../../store/journal";
 import type { TicketFilesDeps } from "../merging/owner-side/ticket-files";
 
 export interface PullRequestDeps extends TicketFilesDeps {
   clock: Clock;
-  remote: (ticket: Ticket) => RemoteRepository;
-  /** The owner and name in the remote's address. Undefined if that is a folder. */
+  pollMs: () => number;
+  openRemote: (ticket: Ticket) => RemoteRepository;
+  /** Returns the "owner/name" in the git remote's address, or undefined if the remote is a folder. */
   remotePath: () => Promise<string | undefined>;
-  /** That forge, or else whichever there is. Undefined if the settings have none; rejects if it is down. */
-  forge: (name?: PullRequest["channel"]) => Promise<Forge | undefined>;
+  /** Without a `name`, any forge will do. Resolves to undefined if the settings have none, and rejects if it is down. */
+  findForge: (name?: PullRequest["channel"]) => Promise<Forge | undefined>;
   secrets: () => string[];
-  /** Those in the files that worktrees are given. */
+  /** Reads the secrets in the ignored files, such as .env, that are copied into worktrees. */
   readSecrets: () => Promise<string[]>;
 }
 
-export async function requireForge({ forge }: PullRequestDeps, name: PullRequest["channel"]): Promise<Forge> {
-  const found = await forge(name);
-  if (!found) throw new Error(`The ${name} channel is no longer in the settings.`);
-  return found;
+/** One step that brings a ticket and its pull request into line. `result` is the ticket's latest. */
+export interface SyncStep extends PullRequestDeps {
+  forge: Forge;
+  ticket: Ticket;
+  result: TicketResult;
+}
+
+export async function requireForge({ findForge }: PullRequestDeps, name: PullRequest["channel"]): Promise<Forge> {
+  const forge = await findForge(name);
+  if (!forge) throw new Error(`The ${name} channel is no longer in the settings.`);
+  return forge;
+}
+
+/** Commits the events that `decide` returns for the ticket as it is by then. It may have changed during a network call. */
+export function commitForTicket(
+  journal: Journal,
+  { id }: Ticket,
+  decide: (ticket: Ticket) => JournalEvent[],
+): Promise<void> {
+  return journal.commit((transaction) => transaction.emit(...decide(transaction.view.tickets.get(id))));
+}
+
+export function recordPublishing(journal: Journal, ticket: Ticket, change: Partial<PublishingState>): Promise<void> {
+  return commitForTicket(journal, ticket, (current) => [updatePublishing(current, change)]);
 }

@@ -1,70 +1,54 @@
-import type { PullRequest } from "../../domain/merging/pull-request";
 import type { TriggerMetadata } from "../../domain/messages/trigger";
-import type { Ticket } from "../../domain/tickets/ticket";
-import type { TicketResult } from "../../domain/verification/evidence";
 import { maskSecrets } from "../../lib/redaction";
 import { toOneLine } from "../../lib/text";
-import type { FailedForgeCheck, Forge, PullRequestState } from "../../ports/forge";
-import type { PullRequestDeps } from "./deps";
+import type { FailedForgeCheck, PullRequestState } from "../../ports/forge";
+import type { SyncStep } from "./deps";
 import { excerptCheckLog } from "./log-excerpt";
 import { requestRebaseIfCurrent } from "./publish";
 
-/** For a ticket whose latest result is on its pull request: takes in people's commits, or else hears of failed checks. */
-export async function followPullRequest(
-  parts: PullRequestDeps,
-  forge: Forge,
-  ticket: Ticket,
-  result: TicketResult,
-  pull: PullRequestState,
-): Promise<void> {
+/** Follows a pull request that has the ticket's latest result: takes in people's commits, or else reports failed checks. */
+export async function followPullRequest(step: SyncStep, pull: PullRequestState): Promise<void> {
+  const { ticket, result } = step;
   const tip = ticket.publishing?.tip;
   if (!tip || ticket.status !== "done") return;
-  if (pull.head !== tip.commit) {
-    // The forge may only be slow to show our own push.
-    const there = await parts.remote(ticket).fetch(`refs/heads/${tip.branch}`);
-    if (there && there !== tip.commit)
-      await requestRebaseIfCurrent(parts, ticket, result, {
-        onto: result.base,
-        absorb: { from: tip.commit, to: there },
-      });
-    return;
-  }
-  const keyOf = ({ name }: FailedForgeCheck): string => `check ${pull.head} ${name}`;
-  const fresh = (await forge.listFailedChecks(pull)).filter(
-    (one) => !parts.journal.view.findTriggerId(pull.channel, keyOf(one)),
-  );
-  const heard: { key: string; text: string; url?: string; background: string }[] = [];
-  for (const failure of new Map(fresh.map((one) => [one.name, one])).values()) {
-    const text = `The check "${toOneLine(failure.name, 200)}" has failed on your pull request. If the cause is something that you did or left out, mend it. If it is not, change nothing and say why.`;
-    heard.push({
-      key: keyOf(failure),
-      text,
-      url: failure.url,
-      background: maskSecrets(excerptCheckLog(await failure.readLog()), parts.secrets()),
-    });
-  }
-  // They are stored together, so that they make one round.
-  await parts.journal.commit((transaction) => {
-    for (const { text, background, ...rest } of heard) {
-      const envelope = { id: transaction.view.nextTriggerId, ...failedCheckMetadata(pull, ticket), ...rest };
-      transaction.emit({ type: "trigger.stored", envelope, text, background: background || undefined });
-    }
-  });
+  if (pull.head === tip.commit) return reportFailedChecks(step, pull);
+  // The forge may only be slow to show our own push, so the git remote decides.
+  const remoteTip = await step.openRemote(ticket).fetch(`refs/heads/${tip.branch}`);
+  if (remoteTip && remoteTip !== tip.commit)
+    await requestRebaseIfCurrent(step, { onto: result.base, absorb: { from: tip.commit, to: remoteTip } });
 }
 
-function failedCheckMetadata(
-  { channel, thread, number }: PullRequest,
-  { id }: Ticket,
-): Omit<TriggerMetadata, "id" | "key"> {
-  const from = `${channel}:checks`;
-  return {
-    channel,
-    thread,
-    place: thread.replace(/[#!]\d+$/, ""),
-    pull: number,
-    from,
-    sender: { id: from, standing: "allowed", bot: true },
-    directive: { action: "attach", ticket: id },
-    feedback: true,
-  };
+/** Stores each newly failed check of the forge as a trigger for the ticket. */
+async function reportFailedChecks(
+  { journal, forge, ticket, secrets }: SyncStep,
+  pull: PullRequestState,
+): Promise<void> {
+  const keyOf = ({ name }: FailedForgeCheck): string => `check ${pull.head} ${name}`;
+  const failed = await forge.listFailedChecks(pull);
+  const unreported = failed.filter((check) => !journal.view.findTriggerId(pull.channel, keyOf(check)));
+  const reports: { check: FailedForgeCheck; log: string }[] = [];
+  for (const check of new Map(unreported.map((check) => [check.name, check])).values())
+    reports.push({ check, log: maskSecrets(excerptCheckLog(await check.readLog()), secrets()) });
+
+  const from = `${pull.channel}:checks`;
+  // The triggers are stored in one record, so that they count as one round of feedback.
+  await journal.commit((transaction) => {
+    for (const { check, log } of reports) {
+      const envelope: TriggerMetadata = {
+        id: transaction.view.nextTriggerId,
+        channel: pull.channel,
+        thread: pull.thread,
+        place: pull.thread.replace(/[#!]\d+$/, ""),
+        pull: pull.number,
+        from,
+        sender: { id: from, standing: "allowed", bot: true },
+        directive: { action: "attach", ticket: ticket.id },
+        feedback: true,
+        key: keyOf(check),
+        url: check.url,
+      };
+      const text = `The check "${toOneLine(check.name, 200)}" has failed on your pull request. If the cause is something that you did or left out, mend it. If it is not, change nothing and say why.`;
+      transaction.emit({ type: "trigger.stored", envelope, text, background: log || undefined });
+    }
+  });
 }

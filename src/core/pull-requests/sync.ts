@@ -1,7 +1,6 @@
 import { NO_PUBLISHING_PROBLEM, PullRequest } from "../../domain/merging/pull-request";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
-import { updatePublishing } from "../../domain/tickets/ticket-events";
-import { getErrorMessage, UserError } from "../../lib/errors";
+import { getErrorMessage } from "../../lib/errors";
 import type { Alert } from "../../lib/loops";
 import { maskSecrets } from "../../lib/redaction";
 import { toOneLine } from "../../lib/text";
@@ -9,151 +8,108 @@ import { WakeSignal } from "../../lib/wake-signal";
 import { isTransientChannelError } from "../../ports/channel";
 import { assignRemoteBase } from "./choose-base";
 import { closeWithPullRequest } from "./close";
-import { type PullRequestDeps, requireForge } from "./deps";
+import { commitForTicket, type PullRequestDeps, recordPublishing, requireForge } from "./deps";
 import { followPullRequest } from "./follow";
-import { publishResult, recordPublishing } from "./publish";
+import { publishResult } from "./publish";
 
 const WAKING_EVENTS = /^(ticket\.(created|released|moved|published)|reply\.(delivered|withheld))$/;
 
-interface PullRequestPolling {
-  pollMs: () => number;
-  alert: Alert;
+/** `step` is taken for each listed ticket at every poll, and for an urgent ticket also after each waking event. */
+interface PollJob {
+  list: () => Ticket[];
+  isUrgent: (ticket: Ticket) => boolean;
+  step: (ticket: Ticket) => Promise<void>;
 }
 
 /** Starts remote tickets, pushes results and follows pull requests, until the signal is aborted. */
-export async function runPullRequestSync(
-  parts: PullRequestDeps,
-  timing: PullRequestPolling,
-  signal: AbortSignal,
-): Promise<void> {
-  const { tickets } = parts.journal.view;
-  await Promise.all([
-    pollTickets(parts, { ...timing, list: () => tickets.awaitingBase() }, signal, {
-      isUrgent: () => true,
-      step: (ticket) => assignRemoteBase(parts, ticket),
-    }),
-    pollTickets(parts, { ...timing, list: () => tickets.publishing() }, signal, {
-      isUrgent: (ticket) => parts.journal.view.awaitsPublishing(ticket),
-      step: (ticket) =>
-        syncWithRetry(parts, ticket).catch((error: unknown) =>
-          signal.aborted ? undefined : recordSyncFailure(parts, ticket, error),
-        ),
-    }),
-  ]);
+export async function runPullRequestSync(deps: PullRequestDeps, alert: Alert, signal: AbortSignal): Promise<void> {
+  const { view } = deps.journal;
+  const assignBases: PollJob = {
+    list: () => view.tickets.awaitingBase(),
+    isUrgent: () => true,
+    step: (ticket) => assignRemoteBase(deps, ticket),
+  };
+  const syncPullRequests: PollJob = {
+    list: () => view.tickets.publishing(),
+    isUrgent: (ticket) => view.awaitsPublishing(ticket),
+    step: (ticket) =>
+      syncWithRetry(deps, ticket).catch((error: unknown) =>
+        signal.aborted ? undefined : recordFailure(deps, ticket, error),
+      ),
+  };
+  await Promise.all([assignBases, syncPullRequests].map((job) => pollTickets(deps, job, alert, signal)));
 }
 
-/** A person wants a pull request. Resolves once there is one with the ticket's result. */
-export async function requestPullRequest(parts: PullRequestDeps, name: string): Promise<Ticket> {
-  const { journal } = parts;
-  if (!(await parts.forge()))
-    throw new UserError(
-      "No forge is connected. Connect GitHub or GitLab in VS Code, or in the settings of `superagent serve`.",
-    );
-  const id = await journal.commit((transaction) => {
-    const ticket = transaction.view.tickets.getByPrefix(name);
-    if (ticket.status !== "done")
-      throw new UserError(
-        `Ticket ${shortId(ticket.id)} is ${ticket.closure?.how ?? ticket.status}. Only one that is done can be pushed.`,
-      );
-    if (ticket.changedFiles === 0) throw new UserError(`Ticket ${shortId(ticket.id)} has changed no file.`);
-    transaction.emit(updatePublishing(ticket, { tried: 0 }));
-    return ticket.id;
-  });
-  const ticket = await journal.waitFor((view) => {
-    const now = view.tickets.get(id);
-    return view.awaitsPublishing(now) && ["done", "queued", "running"].includes(now.status) ? undefined : now;
-  });
-  const { pull, problem } = ticket.publishing ?? {};
-  if (pull && problem === undefined) return ticket;
-  throw new UserError(problem ?? `Ticket ${shortId(id)} is ${ticket.status}, and has nothing to push for now.`);
-}
-
-/** Takes a step for each ticket at every poll, and for an urgent one whenever it has changed. */
-async function pollTickets(
-  { journal, clock, secrets }: PullRequestDeps,
-  { list, pollMs, alert }: PullRequestPolling & { list: () => Ticket[] },
-  signal: AbortSignal,
-  { isUrgent, step }: { isUrgent: (ticket: Ticket) => boolean; step: (ticket: Ticket) => Promise<void> },
-): Promise<void> {
-  const bell = new WakeSignal();
+async function pollTickets(deps: PullRequestDeps, job: PollJob, alert: Alert, signal: AbortSignal): Promise<void> {
+  const { journal, clock, secrets, pollMs } = deps;
+  const wake = new WakeSignal();
   const unsubscribe = journal.onCommit(
-    (events) => events.some(({ type }) => WAKING_EVENTS.test(type)) && bell.notify(),
+    (events) => events.some(({ type }) => WAKING_EVENTS.test(type)) && wake.notify(),
   );
-  const troubles = new Map<string, string>();
-  const running = (): boolean => !signal.aborted;
-  for (let polledAt = -Infinity; running();) {
-    const due = clock.awakeMs() - polledAt >= pollMs();
-    if (due) polledAt = clock.awakeMs();
-    const ids = list().map(({ id }) => id);
-    const troubled = troubles.size > 0;
-    for (const id of troubles.keys()) if (due || !ids.includes(id)) troubles.delete(id);
+  // A ticket whose step has failed is not tried again before the next poll.
+  const problems = new Map<string, string>();
+  const isRunning = (): boolean => !signal.aborted;
+  for (let polledAt = -Infinity; isRunning();) {
+    const isDue = clock.awakeMs() - polledAt >= pollMs();
+    if (isDue) polledAt = clock.awakeMs();
+    const ids = job.list().map(({ id }) => id);
+    const hadProblems = problems.size > 0;
+    for (const id of problems.keys()) if (isDue || !ids.includes(id)) problems.delete(id);
     for (const id of ids) {
       const ticket = journal.view.tickets.get(id);
-      if (!running() || ticket.closure || troubles.has(id) || !(due || isUrgent(ticket))) continue;
-      await step(ticket).catch((error: unknown) =>
-        troubles.set(id, `Ticket ${shortId(id)} waits. ${maskSecrets(getErrorMessage(error), secrets())}`),
-      );
+      if (!isRunning() || ticket.closure || problems.has(id) || !(isDue || job.isUrgent(ticket))) continue;
+      await job.step(ticket).catch((error: unknown) => {
+        problems.set(id, `Ticket ${shortId(id)} waits. ${maskSecrets(getErrorMessage(error), secrets())}`);
+      });
     }
-    if (running() && (troubled || troubles.size > 0)) alert([...troubles.values()][0]);
-    await bell.waitAtMost(polledAt + pollMs() - clock.awakeMs(), clock, signal);
+    if (isRunning() && (hadProblems || problems.size > 0)) alert([...problems.values()][0]);
+    await wake.waitAtMost(polledAt + pollMs() - clock.awakeMs(), clock, signal);
   }
   unsubscribe();
 }
 
-/** A waiting result is worth a second attempt at once, since it would otherwise go out without its link. */
-async function syncWithRetry(parts: PullRequestDeps, ticket: Ticket): Promise<void> {
-  const { view } = parts.journal;
-  try {
-    await syncPullRequest(parts, ticket);
-  } catch (error) {
-    const now = view.tickets.get(ticket.id);
-    if (!isTransientChannelError(error) || !view.awaitsPublishing(now)) throw error;
-    await syncPullRequest(parts, now);
-  }
+/** A result whose reply is waiting is tried again at once, since the reply would otherwise go out without its link. */
+function syncWithRetry(deps: PullRequestDeps, ticket: Ticket): Promise<void> {
+  const { view } = deps.journal;
+  return syncPullRequest(deps, ticket).catch((error: unknown) => {
+    const current = view.tickets.get(ticket.id);
+    if (!isTransientChannelError(error) || !view.awaitsPublishing(current)) throw error;
+    return syncPullRequest(deps, current);
+  });
 }
 
-async function syncPullRequest(parts: PullRequestDeps, ticket: Ticket): Promise<void> {
-  const { journal } = parts;
-  const { pull: known, pushed = 0, tried = 0, problem } = ticket.publishing ?? {};
+/** Compares the journal with the forge, and takes the next step. Any step can safely be repeated after a crash. */
+async function syncPullRequest(deps: PullRequestDeps, ticket: Ticket): Promise<void> {
+  const { journal } = deps;
+  const { pull: knownPull, pushed = 0, tried = 0, problem } = ticket.publishing ?? {};
   const result = journal.view.results.latest(ticket.id);
-  const unsent =
-    result && (result.id > tried || (problem !== undefined && (!known || result.id > pushed))) ? result : undefined;
-  if (!known && !unsent) return;
-  const forge = await (known ? requireForge(parts, known.channel) : parts.forge(findForgeName(parts, ticket)));
+  const needsPush = result && (result.id > tried || (problem !== undefined && (!knownPull || result.id > pushed)));
+  if (!knownPull && !needsPush) return;
+  const forge = await (knownPull ? requireForge(deps, knownPull.channel) : deps.findForge(forgeNameOf(deps, ticket)));
   if (!forge)
-    return journal.commit((transaction) =>
-      transaction.emit({ type: "ticket.published", ticket: ticket.id, publishing: null }),
-    );
-  const pull = known && (await forge.getPullRequest(known.number));
-  if (pull && pull.state !== "open") return closeWithPullRequest(parts, ticket, pull);
-  if (unsent) return publishResult(parts, forge, ticket, unsent, pull);
-  if (pull && result && pushed > 0) await followPullRequest(parts, forge, ticket, result, pull);
-  if (problem !== undefined) await recordPublishing(parts, ticket, NO_PUBLISHING_PROBLEM);
+    return commitForTicket(journal, ticket, ({ id }) => [{ type: "ticket.published", ticket: id, publishing: null }]);
+  const pull = knownPull && (await forge.getPullRequest(knownPull.number));
+  if (pull && pull.state !== "open") return closeWithPullRequest(deps, ticket, pull);
+  if (needsPush) return publishResult({ ...deps, forge, ticket, result }, pull);
+  if (pull && result && pushed > 0) await followPullRequest({ ...deps, forge, ticket, result }, pull);
+  if (problem !== undefined) await recordPublishing(journal, ticket, NO_PUBLISHING_PROBLEM);
 }
 
-/** It shows on the ticket, and lets a result that has waited for its link go out. */
-async function recordSyncFailure(parts: PullRequestDeps, ticket: Ticket, error: unknown): Promise<void> {
-  const { view } = parts.journal;
-  const problem = toOneLine(maskSecrets(getErrorMessage(error), parts.secrets()), 600);
-  const name = findForgeName(parts, ticket);
-  const isUp =
-    name === undefined ||
-    (await parts.forge(name).then(
-      (forge) => forge?.isUp() ?? true,
-      () => false,
-    ));
-  const forgeDown = isUp ? undefined : name;
+/** Shows the failure on the ticket, and lets a reply that has waited for its link go out without one. */
+async function recordFailure(deps: PullRequestDeps, ticket: Ticket, error: unknown): Promise<void> {
+  const { journal } = deps;
+  const { view } = journal;
+  const problem = toOneLine(maskSecrets(getErrorMessage(error), deps.secrets()), 600);
+  const name = forgeNameOf(deps, ticket);
+  const forge = name && (await deps.findForge(name).catch(() => "down" as const));
+  const forgeDown = forge === "down" || (forge && !(await forge.isUp())) ? name : undefined;
   const { publishing } = ticket;
   if (problem !== publishing?.problem || forgeDown !== publishing.forgeDown || view.awaitsPublishing(ticket))
-    await recordPublishing(parts, ticket, { problem, forgeDown, tried: view.results.latest(ticket.id)?.id ?? 0 });
+    await recordPublishing(journal, ticket, { problem, forgeDown, tried: view.results.latest(ticket.id)?.id ?? 0 });
 }
 
-/** The forge that has the ticket's pull request, or else the one that asked for it. */
-function findForgeName(
-  { journal }: PullRequestDeps,
-  { publishing, trigger }: Ticket,
-): PullRequest["channel"] | undefined {
-  return (
-    publishing?.pull?.channel ?? PullRequest.shape.channel.safeParse(journal.view.triggers.get(trigger).channel).data
-  );
+/** Names the forge that has the ticket's pull request, or else the forge that the request came from. */
+function forgeNameOf({ journal }: PullRequestDeps, ticket: Ticket): PullRequest["channel"] | undefined {
+  const origin = journal.view.triggers.get(ticket.trigger);
+  return ticket.publishing?.pull?.channel ?? PullRequest.shape.channel.safeParse(origin.channel).data;
 }

@@ -8,7 +8,7 @@ import { methodBuilders, NoInput } from "../api-method";
 /** Lists and retires a hub's devices. */
 export interface DeviceAdmin {
   list(): DeviceRow[];
-  retire(order: RetireDeviceRequest, journal: Journal): Promise<RetireDeviceResult>;
+  retire(request: RetireDeviceRequest, journal: Journal): Promise<RetireDeviceResult>;
 }
 
 const { method } = methodBuilders<{ deviceAdmin?: DeviceAdmin }>();
@@ -32,7 +32,7 @@ export const teamApi = {
   retire: method({
     input: RetireDeviceRequest,
     output: RetireDeviceResult,
-    handle: (order, { journal, deviceAdmin }) => requireHub(deviceAdmin).retire(order, journal),
+    handle: (request, { journal, deviceAdmin }) => requireHub(deviceAdmin).retire(request, journal),
   }),
 };
 

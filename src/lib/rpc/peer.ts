@@ -9,6 +9,7 @@ import * as z from "zod";
 import { getErrorMessage, UserError } from "../errors";
 import { disablePartialMessageTimer } from "./reader";
 
+/** `refused` means that the error was a `UserError`. */
 const RpcResponse = z.union([z.object({ error: z.string(), refused: z.boolean() }), z.object({ value: z.unknown() })]);
 export type RpcResponse = z.infer<typeof RpcResponse>;
 
@@ -24,7 +25,7 @@ export function toRpcResponse(result: Promise<unknown>): Promise<RpcResponse> {
   );
 }
 
-/** The other end of a stream, in JSON-RPC. Either end can ask. Set its handlers before the event loop turns. */
+/** JSON-RPC over a stream, in both directions. Set the handlers before the next `await`, or a message may be missed. */
 export class RpcPeer {
   readonly closed: Promise<void>;
   private readonly rpc: MessageConnection;
@@ -32,36 +33,34 @@ export class RpcPeer {
   constructor(private readonly stream: Duplex) {
     // An error is always followed by "close", which is where both ends react.
     stream.on("error", () => undefined).on("end", () => stream.destroy());
-    this.rpc = createMessageConnection(
-      disablePartialMessageTimer(new StreamMessageReader(stream)),
-      new StreamMessageWriter(stream),
-    );
+    const reader = disablePartialMessageTimer(new StreamMessageReader(stream));
+    this.rpc = createMessageConnection(reader, new StreamMessageWriter(stream));
     this.closed = new Promise((resolve) => stream.on("close", () => resolve(this.rpc.dispose())));
     this.rpc.listen();
   }
 
   async request(name: string, input: object): Promise<unknown> {
-    let answer: RpcResponse;
+    let response: RpcResponse;
     try {
-      answer = RpcResponse.parse(await this.rpc.sendRequest(name, input));
+      response = RpcResponse.parse(await this.rpc.sendRequest(name, input));
     } catch (cause) {
       this.close();
       await this.closed;
       throw new DisconnectedError("The connection was lost.", { cause });
     }
-    if ("error" in answer) throw answer.refused ? new UserError(answer.error) : new Error(answer.error);
-    return answer.value;
+    if ("error" in response) throw response.refused ? new UserError(response.error) : new Error(response.error);
+    return response.value;
   }
 
   onRequest(handle: (name: string, input: unknown) => Promise<unknown>): void {
     this.rpc.onRequest((name, input) => toRpcResponse(handle(name, input)));
   }
 
-  notify(name: string, news: object): void {
-    if (this.stream.writable) this.rpc.sendNotification(name, news).catch(() => this.close());
+  notify(name: string, payload: object): void {
+    if (this.stream.writable) this.rpc.sendNotification(name, payload).catch(() => this.close());
   }
 
-  onNotification(name: string, listener: (news: unknown) => void): void {
+  onNotification(name: string, listener: (payload: unknown) => void): void {
     this.rpc.onNotification(name, listener);
   }
 

@@ -1,6 +1,6 @@
 /**
- * For every JSON-RPC reader. Its timer for half a message renews itself for ever, also after the stream has closed, so a
- * peer that dies between a header and its body would keep this process from ending.
+ * Use this on every JSON-RPC reader. The timer for a partial message renews itself even after the stream has closed, so
+ * a peer that dies between a header and its body would keep this process from ending.
  */
 export function disablePartialMessageTimer<T extends { partialMessageTimeout: number }>(reader: T): T {
   reader.partialMessageTimeout = 0;

@@ -1,0 +1,79 @@
+import type { StoreStorage } from "../adapters/disk/store-folder";
+import { ModelFailureCounter } from "../adapters/model/failure-counter";
+import { withPictures } from "../adapters/model/pictures";
+import { withModelRetries } from "../adapters/model/retry";
+import type { ChangeNotice } from "../api/methods";
+import type { Configuration } from "../config/configuration";
+import { recallForModel } from "../core/knowledge/recall";
+import type { RecallQuery } from "../domain/knowledge/recall";
+import type { Budgets } from "../domain/tickets/budget";
+import { sessionId } from "../domain/tickets/ticket";
+import { Listeners } from "../lib/listeners";
+import type { Alert } from "../lib/loops";
+import type { BlobStore } from "../ports/blob-store";
+import type { Clock } from "../ports/clock";
+import { type Log, overrideAppend } from "../ports/log";
+import type { Model } from "../ports/model";
+import { Journal } from "../store/journal";
+import type { ConfiguredChannels } from "./channels";
+
+export interface HostDeps {
+  storage: StoreStorage;
+  clock: Clock;
+  configuration: () => Configuration;
+  channels: ConfiguredChannels;
+  /** If false, the runtime only reads and records: nothing is routed and no Worker starts. */
+  runsWork: boolean;
+}
+
+/** What several features share. Each feature's own `Deps` type names the fields that the feature uses. */
+export interface SharedServices extends HostDeps {
+  journal: Journal;
+  attachments: BlobStore;
+  sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
+  /** The configured model, with retries and pictures. Its failures are counted in `failures`. */
+  model: Model;
+  failures: ModelFailureCounter;
+  recall: (query: RecallQuery) => string;
+  budgets: () => Budgets;
+  secrets: () => string[];
+  changes: Listeners<ChangeNotice>;
+  /** Each source shows at most one alert, and `alerts` lists those of all sources. */
+  alertFor: (source: string) => Alert;
+  alerts: () => string[];
+}
+
+export async function openSharedServices(deps: HostDeps): Promise<SharedServices> {
+  const { storage, clock, configuration } = deps;
+  const { attachments } = storage;
+  const journal = await Journal.open(storage.journal, storage.viewCache, clock);
+  const changes = new Listeners<ChangeNotice>();
+  const alertsBySource = new Map<string, string | undefined>();
+  const alertFor: SharedServices["alertFor"] = (source) => (message) => {
+    if (alertsBySource.get(source) === message) return;
+    alertsBySource.set(source, message);
+    changes.emit({});
+  };
+  journal.onCommit(() => changes.emit({}));
+  journal.onDelay(alertFor("journal"));
+
+  const failures = new ModelFailureCounter();
+  const currentModel = (): Model => withPictures(configuration().model, attachments, configuration().seesPictures);
+  return {
+    ...deps,
+    journal,
+    attachments,
+    async sessionLog(ticket, subAgent): Promise<Log> {
+      const log = await storage.session(sessionId(ticket, subAgent));
+      return overrideAppend(log, (records) => log.append(records).then(() => changes.emit({ session: ticket })));
+    },
+    model: withModelRetries(() => failures.wrap(currentModel()), clock, alertFor("model")),
+    failures,
+    recall: (query) => recallForModel(journal.view, query),
+    budgets: () => configuration().budgets,
+    secrets: () => configuration().secrets,
+    changes,
+    alertFor,
+    alerts: () => [...new Set(alertsBySource.values())].filter((message) => message !== undefined),
+  };
+}
