@@ -1,62 +1,53 @@
+// What --json prints. Programs depend on these fields: add to them, and never rename or remove one.
+
 import type { Evaluation } from "../domain/messages/evaluation";
 import type { Trigger } from "../domain/messages/trigger";
 import type { Reply } from "../domain/replies/reply";
 import type { Spend } from "../domain/sessions/spend";
 import type { Ticket } from "../domain/tickets/ticket";
 
-// What --json prints. Programs depend on these fields: add to them, and never rename or remove one.
-
-export function triggerToJson({ id, thread, text, status, channel, from, at, attachments }: Trigger): object {
-  return {
-    id,
-    thread,
-    text,
-    status,
-    channel,
-    from,
-    at: toIsoTime(at),
-    attachments: attachments?.map(({ name }) => name),
-  };
+export function pickFields<T, Key extends keyof T>(source: T, ...keys: Key[]): Pick<T, Key> {
+  return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<T, Key>;
 }
 
-export function evaluationToJson({ trigger, action, by, person, reason, ticket, at }: Evaluation): object {
-  return { trigger, action, by, person, reason, ticket, at: toIsoTime(at) };
+export function toIsoTime(epochMs: number): string {
+  return new Date(epochMs).toISOString();
+}
+
+export function withIsoTime(row: { at: number }): object {
+  return { ...row, at: toIsoTime(row.at) };
+}
+
+export function triggerToJson(trigger: Trigger): object {
+  const fields = pickFields(trigger, "id", "thread", "text", "status", "channel", "from", "at");
+  return { ...withIsoTime(fields), attachments: trigger.attachments?.map(({ name }) => name) };
+}
+
+export function evaluationToJson(evaluation: Evaluation): object {
+  return withIsoTime(pickFields(evaluation, "trigger", "action", "by", "person", "reason", "ticket", "at"));
+}
+
+export function replyToJson(reply: Reply): object {
+  const { thread, ticket, kind, text, details, files, evidence, options, withheld, at } = reply;
+  return { thread, ticket, kind, text, details, files, evidence, options, withheld, at: toIsoTime(at) };
 }
 
 export function ticketToJson(ticket: Ticket): object {
-  const { id, title, request, scope, status, reason, session, worktree, branch, evidence, threads, spend, createdAt } =
-    ticket;
   return {
-    id,
-    title,
-    request,
-    scope,
-    status,
-    reason,
+    ...pickFields(ticket, "id", "title", "request", "scope", "status", "reason"),
     waitsFor: describeTicketWait(ticket),
-    session,
-    worktree,
-    branch,
-    evidence,
-    requester: ticket.requester,
-    device: ticket.device,
-    closure: ticket.closure,
-    after: ticket.after,
-    follows: ticket.follows,
-    model: ticket.model,
-    specialist: ticket.specialist,
-    handedOver: ticket.handedOver,
-    silent: ticket.silent,
+    ...pickFields(ticket, "session", "worktree", "branch", "evidence", "requester", "device", "closure"),
+    ...pickFields(ticket, "after", "follows", "model", "specialist", "handedOver", "silent"),
     pull: ticket.publishing?.pull ?? null,
     pullProblem: ticket.publishing?.problem ?? null,
-    threads,
-    spend: { ...spend, cacheHitRate: cacheHitRate(spend) },
+    threads: ticket.threads,
+    spend: { ...ticket.spend, cacheHitRate: getCacheHitRate(ticket.spend) },
     subAgents: ticket.subAgents,
-    createdAt: toIsoTime(createdAt),
+    createdAt: toIsoTime(ticket.createdAt),
   };
 }
 
-/** Null unless it has work ahead of it that it cannot do now. */
+/** Says why a ticket with work left cannot do that work now. Returns null for any other ticket. */
 export function describeTicketWait({ status, reason, gated, stopping }: Ticket): string | null {
   if (stopping) return "It waits for its processes to end.";
   if (status === "queued") return gated ? "It waits for its base to be fetched." : "It waits for its turn.";
@@ -64,25 +55,6 @@ export function describeTicketWait({ status, reason, gated, stopping }: Ticket):
   return status === "running" ? reason : null;
 }
 
-export function replyToJson({
-  thread,
-  ticket,
-  kind,
-  text,
-  details,
-  files,
-  evidence,
-  options,
-  withheld,
-  at,
-}: Reply): object {
-  return { thread, ticket, kind, text, details, files, evidence, options, withheld, at: toIsoTime(at) };
-}
-
-export function toIsoTime(at: number): string {
-  return new Date(at).toISOString();
-}
-
-export function cacheHitRate({ cachedTokens, inputTokens }: Spend): number {
+export function getCacheHitRate({ cachedTokens, inputTokens }: Spend): number {
   return inputTokens > 0 ? cachedTokens / inputTokens : 0;
 }

@@ -1,277 +1,172 @@
+// Every command of `superagent`, in the order of its help. To add a command, write its handler in ./commands, and
+// add a line here: `addApiCommand` if the command only calls the API and prints the answer, and otherwise `addCommand`.
+
 import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
-import type { ApiClient } from "../api/methods";
 import { DEFAULT_BACKTEST_COMMITS } from "../client/backtest/backtest";
 import { runClusterProgram } from "../client/cluster-program";
-import { declareClusterCommands, type HubListenOptions, withHubOptions } from "../client/command-line/cluster-commands";
-import { createProgram, print, printJson, runProgram } from "../client/command-line/terminal";
-import { DATABASE_URL_VARIABLE, readVariable } from "../config/environment";
-import { shortId, type Ticket } from "../domain/tickets/ticket";
-import { UserError } from "../lib/errors";
+import { declareClusterCommands, withHubOptions } from "../client/command-line/cluster-commands";
+import { runProgram } from "../client/command-line/terminal";
+import { DATABASE_URL_VARIABLE } from "../config/environment";
+import { addApiCommand, addCommand, cliProgram } from "./command";
 import { handleAllowSettings } from "./commands/allow-settings";
-import { type BacktestFlags, handleBacktest } from "./commands/backtest";
-import { handleChannels, handlePr } from "./commands/channels";
+import { handleBacktest } from "./commands/backtest";
 import { handleDoctor } from "./commands/doctor";
-import { type EvalFlags, handleEval } from "./commands/eval";
-import { handleInit, type InitFlags } from "./commands/init";
+import { handleEval } from "./commands/eval";
+import { handleInit } from "./commands/init";
 import * as knowledge from "./commands/knowledge";
-import { handleApprovals, handleChoose, handleNeeds, handleRevoke } from "./commands/needs";
-import {
-  handleBack,
-  handleCheck,
-  handleClean,
-  handleConflicts,
-  handleDiff,
-  handleDiscard,
-  handleDisk,
-  handleMerge,
-  handleResults,
-  type MergeFlags,
-} from "./commands/results";
-import { handlePlace, type PlaceFlags } from "./commands/routing";
-import { handleRun, handleSend, type MessageFlags, warnIfUnhosted } from "./commands/run";
-import { handleServe } from "./commands/serve";
-import { addTeamCommands, type RetireFlags } from "./commands/team";
-import {
-  type CliOutput,
-  handleEvaluations,
-  handleReplies,
-  handleSession,
-  handleTickets,
-  handleTriggers,
-} from "./commands/tickets";
+import * as needs from "./commands/needs";
+import * as results from "./commands/results";
+import * as routing from "./commands/routing";
+import { handleRun, handleSend } from "./commands/run";
+import { handleChannels, handleServe } from "./commands/serve";
+import * as storage from "./commands/storage";
+import * as team from "./commands/team";
+import * as tickets from "./commands/tickets";
 import { handleTour } from "./commands/tour";
 import { handleUndo } from "./commands/undo";
-import { withConnection } from "./connect";
-import { ticketToJson } from "./json";
+import * as watchdog from "./commands/watchdog";
 
 // V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
 setFlagsFromString("--wasm-tiering-budget=200000000");
 
-const HELP = `
+const HELP_FOOTER = `
 Environment:
-  SUPERAGENT_API_KEY       the model's key (DeepSeek's, unless the address is changed)
+  SUPERAGENT_API_KEY       the model's API key (a DeepSeek key, unless you set SUPERAGENT_BASE_URL)
   SUPERAGENT_BASE_URL      any OpenAI-compatible endpoint, such as http://localhost:11434/v1
-  SUPERAGENT_ROUTER_MODEL  the model that routes
-  SUPERAGENT_WORKER_MODEL  the model that works
+  SUPERAGENT_ROUTER_MODEL  the model that routes messages
+  SUPERAGENT_WORKER_MODEL  the model that works on tickets
   SUPERAGENT_MAX_WORKERS   how many tickets run at once
   SUPERAGENT_SANDBOX       on (default), ask (no sandbox; commands need approval) or off
-  SUPERAGENT_HUB           a team's hub, and after commas its standbys
-  SUPERAGENT_HUB_TOKEN     your token for it
+  SUPERAGENT_HUB           the addresses of a team's hub and its standbys, separated by commas
+  SUPERAGENT_HUB_TOKEN     your token for the hub
   SUPERAGENT_HOME          where stores and worktrees are kept (default ~/.superagent)
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
 
-interface Options
-  extends
-    MessageFlags,
-    MergeFlags,
-    EvalFlags,
-    HubListenOptions,
-    InitFlags,
-    RetireFlags,
-    BacktestFlags,
-    PlaceFlags,
-    knowledge.KnowledgeFlags {
-  model?: string;
+function withMessageOptions(command: Command): void {
+  const collect = (file: string, files: string[] = []): string[] => [...files, file];
+  command
+    .option("--thread <key>", "the conversation that the message belongs to (default: a new one)")
+    .option("--key <key>", "your own key for the message, so that sending it twice stores it once")
+    .addOption(new Option("--new", "start a ticket, without asking the Router's model").conflicts("ticket"))
+    .option("--ticket <id>", "give the message to this ticket, without asking the Router's model")
+    .option("--plan", "start a ticket that changes nothing until you approve its plan")
+    .option("--after <id>", "start a ticket that waits for this ticket, and builds on its result")
+    .option("--specialist <name>", "start a ticket for this specialist")
+    .option("--attach <file>", "attach a text file or a picture; repeat it for more", collect);
 }
 
-const program = createProgram()
+cliProgram
   .description("Coding agents that run themselves: each request becomes a ticket with its own git worktree.")
-  .addHelpText("after", HELP);
+  .addHelpText("after", HELP_FOOTER);
 
-/** `act` gets the command's arguments, and may return an exit code. */
-function command(
-  usage: string,
-  description: string,
-  act: (options: Options, first: string, second: string) => Promise<unknown>,
-): Command {
-  const added = program.command(usage).description(description);
-  return added.action(async () => {
-    const [first = "", second = ""] = usage.endsWith("...>") ? [added.args.join(" ")] : added.args;
-    const code = await act(added.optsWithGlobals<Options>(), first, second);
-    if (typeof code === "number") process.exitCode = code;
-  });
-}
+cliProgram.commandsGroup("Sending messages:");
+withMessageOptions(addCommand("run <text>", "send a message, show progress, and end when the work does", handleRun));
+withMessageOptions(addCommand("send <text>", "store a message and return at once; - reads standard input", handleSend));
+addApiCommand("withdraw <trigger>", "take back a message that is not routed yet", routing.handleWithdraw);
+addApiCommand("pause", "pause routing; new messages are stored and wait", routing.createPauseHandler(true));
+addApiCommand("unpause", "resume routing", routing.createPauseHandler(false));
+addApiCommand("place <trigger>", "route a held message yourself, or correct the Router", routing.handlePlace)
+  .option("--new", "start a ticket for the message")
+  .option("--ticket <id>", "give the message to this ticket")
+  .option("--ignore", "ignore the message")
+  .option("--retry", "send the message to the Router again")
+  .option("--only <id>", "if there were several decisions, correct only the one about this ticket");
+addApiCommand("triggers", "list the messages, and what became of each", routing.handleTriggers);
+addApiCommand("evaluations", "list the routing decisions", routing.handleEvaluations);
+addApiCommand("replies", "list what Superagent has said", routing.handleReplies);
 
-/** A command that starts no work: it reads or records, and shows the answer. */
-function recording(
-  usage: string,
-  description: string,
-  act: (client: ApiClient, argument: string, options: Options, second: string) => Promise<CliOutput>,
-): Command {
-  return command(usage, description, async (options, argument, second) => {
-    await withConnection(options, { working: false }, async (client) => {
-      const before = await client.call("status", {});
-      const { json, text } = await act(client, argument, options, second);
-      if (options.json) printJson(json);
-      else print(text);
-      const after = await client.call("status", {});
-      const freed = after.needs < before.needs && !/^(erase|forget|remember)/.test(usage) && !/^N\d/i.test(argument);
-      if (after.queued > before.queued || freed) await warnIfUnhosted(client);
-    });
-  });
-}
-
-function withMessageOptions(added: Command): void {
-  added
-    .option("--thread <key>", "the conversation that it belongs to (default: a new one)")
-    .option("--key <key>", "a key of your own; sending it again stores nothing new")
-    .addOption(new Option("--new", "make a new ticket, without asking the Router's model").conflicts("ticket"))
-    .option("--ticket <id>", "give it to this ticket, without asking the Router's model")
-    .option("--plan", "make a new ticket that has its plan approved before it changes anything")
-    .option("--after <id>", "make a new ticket that waits for this one, and starts from its result")
-    .option("--specialist <name>", "make a new ticket for this specialist")
-    .option("--attach <file>", "attach a text file or a picture; may be repeated", (file, files?: string[]) => [
-      ...(files ?? []),
-      file,
-    ]);
-}
-
-function showStatus(ticket: Ticket): CliOutput {
-  return { json: ticketToJson(ticket), text: `Ticket ${shortId(ticket.id)} is ${ticket.status}.` };
-}
-
-async function pause(client: ApiClient, paused: boolean): Promise<CliOutput> {
-  await client.call("pause", { paused });
-  return {
-    json: { paused },
-    text: paused ? "Routing is paused. Messages are stored, and tickets go on." : "Routing is on.",
-  };
-}
-
-command("init", "find how this repository installs and tests, try that in the sandbox, and save it", handleInit)
-  .option("--yes", "save without asking")
-  .option("--share", "save in .vscode/settings.json, for all who work on the repository");
-withMessageOptions(
-  command("run <text>", "send a message, show progress, and end when the work does", (options, text) =>
-    handleRun(text, options),
-  ),
-);
-withMessageOptions(
-  command("send <text>", "store a message and return; - reads it from standard input", (options, text) =>
-    handleSend(text, options),
-  ),
-);
-withHubOptions(
-  command(
-    "serve",
-    `host this repository and its channels until signalled; with ${DATABASE_URL_VARIABLE}, as a hub`,
-    (options) => (readVariable(process.env, DATABASE_URL_VARIABLE) ? runClusterProgram() : handleServe(options)),
-  ),
-);
-recording("tickets", "list the tickets", handleTickets);
-recording("triggers", "list the messages that have arrived", handleTriggers);
-recording("evaluations", "list what was decided about them", handleEvaluations);
-recording("replies", "list what Superagent has said", handleReplies);
-recording(
+cliProgram.commandsGroup("Following tickets:");
+addApiCommand("tickets", "list the tickets", tickets.handleTickets);
+addApiCommand(
   "session <id>",
-  "print a ticket's session, or with ID-a1 its sub-agent's, or with ID-watchdog its reviews",
-  handleSession,
+  "print a ticket's session; ID-a1 names its first sub-agent's, and ID-watchdog the Watchdog's reviews",
+  tickets.handleSession,
 );
-recording("stop <id>", "stop a ticket; its work is kept", async (client, ticket) =>
-  showStatus(await client.call("stop", { ticket })),
+addApiCommand("stop <id>", "stop a ticket, and keep its work", tickets.handleStop);
+addApiCommand("resume <id>", "resume a stopped or failed ticket", tickets.handleResume).option(
+  "--model <name>",
+  "continue with another model, even if the ticket is done",
 );
-recording("resume <id>", "resume a stopped or failed ticket", async (client, ticket, { model }) =>
-  showStatus(await client.call("resume", { ticket, model })),
-).option("--model <name>", "let another model take it over, also if it is done");
-recording("front <id>", "move a ticket to the front of the queue", async (client, ticket) =>
-  showStatus(await client.call("prioritise", { ticket })),
-);
-recording("results <id>", "list a ticket's results, with their evidence", handleResults);
-command("diff <id>", "print what a ticket's latest result changes", handleDiff);
-command("merge <id>", "merge a ticket as your own commit, and close it", handleMerge)
+addApiCommand("front <id>", "move a ticket to the front of the queue", tickets.handleFront);
+addApiCommand("needs", "list what waits for you", needs.handleNeeds);
+addApiCommand("choose <id> <choice>", "answer an item that `needs` lists, such as an approval", needs.handleChoose);
+addApiCommand("approvals", "list your lasting approvals", needs.handleApprovals);
+addApiCommand("revoke <approval>", "take back a lasting approval", needs.handleRevoke);
+addApiCommand("retry", "retry work that waits for the model, as after you add credit", needs.handleRetry);
+
+cliProgram.commandsGroup("Reviewing and landing:");
+addApiCommand("results <id>", "list a ticket's results and their checks", results.handleResults);
+addCommand("diff <id>", "print a ticket's latest result as a patch", results.handleDiff);
+addCommand("merge <id>", "merge a ticket as your own commit, and close it", results.handleMerge)
   .option("--squash", "make one ordinary commit")
   .addOption(new Option("--apply", "change your working tree, and commit nothing").conflicts(["squash", "message"]))
   .option("-m, --message <text>", "the commit's message")
-  .option("--here", "into the current branch, though the ticket was made from another")
-  .option("--force", "though its checks fail")
-  .option("--allow-hooks", "though it changes what your git hooks run, outside the sandbox")
-  .option("--allow-settings", "put the settings that it changes in effect");
-command(
-  "undo [id]",
-  "take back your last landing, discard, going back or forgetting, or that of a ticket or a note",
-  handleUndo,
+  .option("--here", "merge into the current branch, even if the ticket started from another")
+  .option("--force", "merge even if the ticket's checks fail")
+  .option("--allow-hooks", "merge even if the ticket changes what your git hooks run, outside the sandbox")
+  .option("--allow-settings", "also put in effect the settings that the ticket changes");
+addCommand("discard <id>", "close a ticket without its changes", results.handleDiscard);
+addCommand("check <id>", "run a ticket's checks again", results.handleCheck);
+addCommand("back <id> <number>", "restore a ticket's files to an earlier result", results.handleBack);
+addCommand("undo [id]", "take back the last merge, discard, back or forget, or that of one ticket or note", handleUndo);
+addApiCommand("pr <id>", "push a ticket's result, and open its pull request", results.handlePr);
+addApiCommand("conflicts", "list open tickets that conflict with each other or their branch", results.handleConflicts);
+addCommand("allow-settings", "show the settings that tickets have changed, and allow them", handleAllowSettings).option(
+  "--yes",
+  "put the settings in effect without asking",
 );
-command(
-  "allow-settings",
-  "show the settings that tickets have changed, and put them in effect",
-  handleAllowSettings,
-).option("--yes", "without asking");
-recording("pr <id>", "push a ticket's result, and open its pull request", handlePr);
-command("discard <id>", "close a ticket without its changes", handleDiscard);
-command("check <id>", "run a ticket's checks again", handleCheck);
-command("back <id> <number>", "put a ticket's files back to an earlier result", handleBack);
-recording("conflicts", "list the open tickets that conflict with each other or with their branch", handleConflicts);
-recording("disk", "show what the worktrees take up", handleDisk);
-recording("clean [id]", "remove the worktree of a ticket that is at rest; its branch stays", handleClean)
-  .option("--all", "of every such ticket")
-  .option("--cache", "and the package cache");
-recording("pause", "store messages without routing them", (client) => pause(client, true));
-recording("unpause", "route messages again", (client) => pause(client, false));
-recording("place <trigger>", "decide a held message, or overrule what was decided", handlePlace)
-  .option("--new", "make a ticket of it")
-  .option("--ticket <id>", "give it to this ticket")
-  .option("--ignore", "ignore it")
-  .option("--retry", "send it to the Router again")
-  .option("--only <id>", "of several decisions, overrule only the one about this ticket");
-recording("withdraw <trigger>", "take back a message that has not been routed yet", async (client, trigger) => {
-  const [id] = await client.call("withdraw", { trigger });
-  return { json: { withdrawn: id }, text: `Trigger ${id} is withdrawn.` };
-});
-recording("channels", "show how each channel is", handleChannels);
-recording("needs", "list what waits for you", handleNeeds);
-recording(
-  "choose <id> <choice>",
-  "settle an approval, a budget, a note or a stranger's message: see `needs`",
-  (client, id, _options, choice) => handleChoose(client, id, choice),
-);
-recording("approvals", "list what you have allowed for good", handleApprovals);
-recording("revoke <approval>", "take one of those back", handleRevoke);
-recording("retry", "let work that waits for the model try again, as after a top-up", async (client) => {
-  await client.call("retry", {});
-  const problem = (await client.call("status", {})).modelProblem;
-  if (problem) throw new UserError(problem);
-  return { json: { retried: true }, text: "Work that waited for the model will try again." };
-});
-recording(
-  "recall <words...>",
-  "search all history, or look up a ticket, trigger or thread by its id",
-  knowledge.handleRecall,
-)
-  .option("--since <date>", "from this day on, as YYYY-MM-DD")
-  .option("--until <date>", "up to this day");
-recording("memory", "list the notes that the Router and the Workers are given", knowledge.handleMemory);
-recording("remember <text>", "add a note", knowledge.handleRemember)
-  .addOption(new Option("--note <id>", "rewrite this one").conflicts("specialist"))
-  .option("--specialist <name>", "for this specialist alone");
-recording("forget <note>", "remove a note", knowledge.handleForget);
-recording("specialists", "list the specialists, and what is wrong with their files", knowledge.handleSpecialists);
-recording("findings", "list what the Watchdog has found", knowledge.handleFindings);
-recording("drafts", "list the Watchdog's changes to routing, and what each would have changed", knowledge.handleDrafts);
-recording("apply <draft>", "put a draft in effect", knowledge.createDraftHandler("apply"));
-recording("dismiss <draft>", "turn a draft down", knowledge.createDraftHandler("dismiss"));
-recording("revert <draft>", "take an applied draft back", knowledge.createDraftHandler("revert"));
-command("backtest", "redo past commits, and judge the results and their labels by those commits' tests", handleBacktest)
-  .option("--commits <number>", `how many (default: ${DEFAULT_BACKTEST_COMMITS})`)
-  .option("--model <names>", "these models, with commas between them (default: the Worker's)")
-  .option("--reference", "let the real change stand in for the model, which costs nothing")
-  .option("--yes", "spend without asking");
-command("eval", "score the Router's model on routing cases and on your overruled evaluations", handleEval)
-  .option("--cases <file>", "these cases, in place of the built-in ones")
-  .addOption(new Option("--own", "only your overruled evaluations").conflicts("cases"));
-recording("export <folder>", "write all that is stored into a new folder", knowledge.handleExport);
-recording(
-  "erase [id]",
-  "erase a ticket, a note or a trigger's thread for good; without --yes, show what would go",
-  knowledge.handleErase,
-)
-  .option("--thread <key>", "a thread, with the tickets that it asked for")
-  .option("--yes", "do it");
-command("doctor", "check git, the settings, the store, the sandbox, the model and the channels", handleDoctor);
-command("tour", "watch Superagent work in a scratch repository, with recorded model replies", handleTour);
 
-addTeamCommands(recording);
-for (const added of Object.values(declareClusterCommands(program))) added.action(runClusterProgram);
+cliProgram.commandsGroup("Memory and the Watchdog:");
+addApiCommand("recall <words...>", "search history, or look up a ticket, trigger or thread", knowledge.handleRecall)
+  .option("--since <date>", "search from this day on, given as YYYY-MM-DD")
+  .option("--until <date>", "search up to this day");
+addApiCommand("memory", "list the notes that the Router and the Workers are given", knowledge.handleMemory);
+addApiCommand("remember <text>", "add a note", knowledge.handleRemember)
+  .addOption(new Option("--note <id>", "rewrite this note instead").conflicts("specialist"))
+  .option("--specialist <name>", "give the note to this specialist only");
+addApiCommand("forget <note>", "remove a note", knowledge.handleForget);
+addApiCommand("specialists", "list the specialists, and any errors in their files", knowledge.handleSpecialists);
+addApiCommand("findings", "list what the Watchdog has found", watchdog.handleFindings);
+addApiCommand("drafts", "list the Watchdog's proposed changes to routing, and their effects", watchdog.handleDrafts);
+addApiCommand("apply <draft>", "put a draft in effect", watchdog.createDraftHandler("apply"));
+addApiCommand("dismiss <draft>", "reject a draft", watchdog.createDraftHandler("dismiss"));
+addApiCommand("revert <draft>", "take back an applied draft", watchdog.createDraftHandler("revert"));
+addCommand("eval", "score the Router's model on routing cases and on the decisions that you corrected", handleEval)
+  .option("--cases <file>", "use these cases instead of the built-in ones")
+  .addOption(new Option("--own", "use only the decisions that you corrected").conflicts("cases"));
 
-runProgram(program);
+cliProgram.commandsGroup("Set-up and upkeep:").helpCommand(true);
+addCommand("init", "find this repository's set-up and test commands, try them, and save them", handleInit)
+  .option("--yes", "save without asking")
+  .option("--share", "save in .vscode/settings.json, for everyone who works on the repository");
+addCommand("doctor", "check git, the settings, the store, the sandbox, the model and the channels", handleDoctor);
+addCommand("tour", "watch Superagent work in a scratch repository, with recorded model replies", handleTour);
+const serveSummary = `run tickets and channels until you end it; with ${DATABASE_URL_VARIABLE}, as a team's hub`;
+withHubOptions(addCommand("serve", serveSummary, handleServe));
+addApiCommand("channels", "show the state of each channel", handleChannels);
+addCommand("backtest", "redo past commits, and judge the results and labels by those commits' tests", handleBacktest)
+  .option("--commits <number>", `how many commits to redo (default: ${DEFAULT_BACKTEST_COMMITS})`)
+  .option("--model <names>", "the models to test, separated by commas (default: the Worker's)")
+  .option("--reference", "use each commit's real change instead of a model, which costs nothing")
+  .option("--yes", "spend money without asking");
+addApiCommand("disk", "show how much disk space the worktrees use", storage.handleDisk);
+addApiCommand("clean [id]", "remove an idle ticket's worktree, and keep its branch", storage.handleClean)
+  .option("--all", "remove the worktrees of all idle tickets")
+  .option("--cache", "remove the package cache");
+addApiCommand("export <folder>", "write all history into a new folder", storage.handleExport);
+addApiCommand("erase [id]", "permanently erase a ticket, a note or a trigger's thread", storage.handleErase)
+  .option("--thread <key>", "erase this thread, with the tickets that it asked for")
+  .option("--yes", "really erase; without this, the command only shows what it would erase");
+
+cliProgram.commandsGroup("Teams:");
+for (const command of Object.values(declareClusterCommands(cliProgram))) command.action(runClusterProgram);
+addApiCommand("devices", "list the hub's devices, with their open tickets", team.handleDevices);
+addApiCommand("retire <device>", "give a device no new tickets, and move its open ones elsewhere", team.handleRetire)
+  .option("--to <device>", "move the tickets here (default: where each requester's new tickets would go)")
+  .option("--from-results", "if the device is offline, move each ticket's latest result, without later work")
+  .option("--undo", "let the device take new tickets again");
+addApiCommand("decisions [id]", "list who decided what, for all tickets or for one", team.handleDecisions);
+
+runProgram(cliProgram);

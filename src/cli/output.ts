@@ -1,30 +1,46 @@
-import { describeCheck, describeEvidence, describeRemarks } from "../client/text/transcript";
-import type { Reply } from "../domain/replies/reply";
+import { type GlobalOptions, print, printJson } from "../client/command-line/terminal";
+import { shortId } from "../domain/tickets/ticket";
+import { toOneLine } from "../lib/text";
+
+/** A command's answer, both for `--json` and for a person. */
+export interface CliOutput {
+  json: unknown;
+  text: string;
+}
+
+export function printOutput(flags: GlobalOptions, { json, text }: CliOutput): void {
+  if (flags.json) printJson(json);
+  else print(text);
+}
 
 /** Only the last column may hold wide characters, since it is the only one that is not padded. */
 export function formatTable(header: string[], rows: string[][]): string {
   const widths = header.map((title, column) =>
     rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), title.length),
   );
-  return [header, ...rows]
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
+  const pad = (cell: string, column: number): string => cell.padEnd(widths[column] ?? 0);
+  return [header, ...rows].map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
 }
 
-export function formatReplyForTerminal({ text, details, files = [], options = [], evidence }: Reply): string {
-  const list = [
-    ...files.map(({ change, path }) => `  ${change.padEnd(8)}  ${path}`),
-    ...options.map((option) => `  - ${option}`),
-  ];
-  const proof = evidence && [
-    `The result is ${describeEvidence(evidence)}.`,
-    ...evidence.checks.map((check) => `  ${describeCheck(check)}`),
-    ...describeRemarks(evidence).map((line) => `  ${line}`),
-  ];
-  return [text, details, list.join("\n"), proof?.join("\n")].filter(Boolean).join("\n\n");
+/** Lists the rows as JSON and as a table. `columns` maps each title to a cell, and a row's note goes below the row. */
+export function toTableOutput<Row>(
+  rows: Row[],
+  toJson: (row: Row) => object,
+  columns: Record<string, (row: Row) => string>,
+  getNote: (row: Row) => string | null = () => null,
+): CliOutput {
+  const cells = rows.map((row) => Object.values(columns).map((getCell) => toOneLine(getCell(row), 100)));
+  const notes = [null, ...rows.map(getNote)].map((note) => (note ? `\n  ${toOneLine(note, 200)}` : ""));
+  const lines = formatTable(Object.keys(columns), cells).split("\n");
+  const table = lines.map((line, index) => line + (notes[index] ?? "")).join("\n");
+  return { json: rows.map(toJson), text: rows.length > 0 ? table : "There are none." };
+}
+
+export function formatTicketCell({ ticket }: { ticket?: string | null }): string {
+  return ticket ? shortId(ticket) : "-";
+}
+
+/** Formats one item of a list, with every line after the first indented. Leaves out the lines that are missing. */
+export function formatListItem(lines: (string | false | undefined)[]): string {
+  return lines.flatMap((line) => (line ? line.split("\n") : [])).join("\n  ");
 }

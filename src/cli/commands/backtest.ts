@@ -1,52 +1,42 @@
-import { DEFAULT_BACKTEST_COMMITS, runBacktest as run } from "../../client/backtest/backtest";
-import {
-  EXIT_CODES,
-  type GlobalOptions,
-  print,
-  printJson,
-  printToStderr,
-  unlessInterrupted,
-} from "../../client/command-line/terminal";
+import { DEFAULT_BACKTEST_COMMITS, runBacktest } from "../../client/backtest/backtest";
+import { EXIT_CODES, printToStderr, unlessInterrupted } from "../../client/command-line/terminal";
 import { describeBacktestReport, describeBacktestRun } from "../../client/text/reports";
 import { formatInEnglish } from "../../client/text/translate";
 import { REFERENCE_MODEL } from "../../domain/verification/backtest";
 import { UserError } from "../../lib/errors";
 import { formatDollars } from "../../lib/format";
 import { formatCount, toOneLine } from "../../lib/text";
-import { askYesOrNo, isInteractive, loadCheckOptions } from "../confirm";
+import type { CliHandler } from "../command";
+import { loadCheckOptions } from "../connect";
+import { askYesOrNo, isInteractive } from "../input";
+import { printOutput } from "../output";
 
-export interface BacktestFlags extends GlobalOptions {
-  commits?: string;
-  model?: string;
-  reference?: boolean;
-  yes?: boolean;
-}
+type BacktestFlags = { commits?: string; model?: string; reference?: boolean; yes?: boolean };
 
-export async function handleBacktest(options: BacktestFlags): Promise<number> {
-  const commits = Number(options.commits ?? DEFAULT_BACKTEST_COMMITS);
+export const handleBacktest: CliHandler<BacktestFlags> = async (flags) => {
+  const commits = Number(flags.commits ?? DEFAULT_BACKTEST_COMMITS);
   if (!Number.isInteger(commits) || commits < 1) throw new UserError("--commits must be a whole number of 1 or more.");
-  const checks = await loadCheckOptions(options);
-  const named = [...(options.reference ? [REFERENCE_MODEL] : []), ...(options.model?.split(",") ?? [])];
-  const models = [...new Set(named.map((name) => name.trim()).filter(Boolean))];
-  const running = run({
-    ...checks,
+  const checkOptions = await loadCheckOptions(flags);
+  const names = [...(flags.reference ? [REFERENCE_MODEL] : []), ...(flags.model?.split(",") ?? [])];
+  const models = [...new Set(names.map((name) => name.trim()).filter(Boolean))];
+  const backtest = runBacktest({
+    ...checkOptions,
     commits,
-    models: models.length > 0 ? models : [checks.configuration.workerModel],
-    async maySpend(tickets, mostUsd): Promise<boolean> {
-      const cost = `This runs up to ${formatCount(tickets, "ticket")}, whose budgets allow ${formatDollars(mostUsd)} in all.`;
-      if (options.yes ?? isInteractive()) return options.yes ?? askYesOrNo(`${cost} Go on?`);
+    models: models.length > 0 ? models : [checkOptions.configuration.workerModel],
+    async maySpend(tickets, maxUsd): Promise<boolean> {
+      if (flags.yes) return true;
+      const cost = `This runs up to ${formatCount(tickets, "ticket")}, whose budgets allow ${formatDollars(maxUsd)} in all.`;
+      if (isInteractive()) return askYesOrNo(`${cost} Continue?`);
       throw new UserError(`${cost} Add --yes to spend that, or --reference to test only the labels, for free.`);
     },
-    onTry: ({ commit, message }, found) =>
-      printToStderr(
-        `[${found}/${commits}] Trying ${commit.slice(0, 8)} ${toOneLine(message.split("\n", 1)[0] ?? "", 60)}`,
-        "dim",
-      ),
-    onRun: (one) => printToStderr(describeBacktestRun(one, formatInEnglish)),
+    onTry({ commit, message }, usableCommits): void {
+      const subject = toOneLine(message.split("\n", 1)[0] ?? "", 60);
+      printToStderr(`[${usableCommits}/${commits}] Trying ${commit.slice(0, 8)} ${subject}`, "dim");
+    },
+    onRun: (run) => printToStderr(describeBacktestRun(run, formatInEnglish)),
   });
-  const report = await unlessInterrupted(running, checks.signal);
+  const report = await unlessInterrupted(backtest, checkOptions.signal);
   if (!report) return EXIT_CODES.interrupted;
-  if (options.json) printJson(report);
-  else print(describeBacktestReport(report, formatInEnglish).join("\n\n"));
+  printOutput(flags, { json: report, text: describeBacktestReport(report, formatInEnglish).join("\n\n") });
   return EXIT_CODES.success;
-}
+};

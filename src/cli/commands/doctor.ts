@@ -1,140 +1,112 @@
 import which from "which";
 import { findCheckout, readGitVersion } from "../../adapters/git/checkout";
+import { GitRemote } from "../../adapters/git/remote";
 import { McpToolbox } from "../../adapters/mcp/toolbox";
 import { readProjectCommands } from "../../adapters/project/saved-commands";
 import { readSpecialistCatalog } from "../../adapters/project/specialists";
 import { probeSandbox } from "../../adapters/sandbox/probe";
 import { loadConfiguration } from "../../client/command-line/load-configuration";
-import { EXIT_CODES, type GlobalOptions, print, printJson } from "../../client/command-line/terminal";
+import { EXIT_CODES, type GlobalOptions } from "../../client/command-line/terminal";
+import type { Connection } from "../../client/connection";
 import { findConfiguredHub } from "../../client/hub";
 import type { Configuration } from "../../config/configuration";
 import { testModelConnection } from "../../config/model";
-import { findRepositoryPaths, superagentHome } from "../../config/repository-paths";
+import type { ChannelHealth } from "../../domain/messages/channel";
+import { RemoteChannel } from "../../domain/messages/trigger";
+import { createConfiguredChannels, testChannelConnection } from "../../host/channels";
 import { getErrorMessage } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
-import { withConnection } from "../connect";
-import { channelTests } from "./channels";
+import type { ChannelIdentity } from "../../ports/channel";
+import type { CliHandler } from "../command";
+import { findPathsFromFlags, withConnection } from "../connect";
+import { printOutput } from "../output";
+import { describeUnusedChannelSettings } from "./serve";
 
 const MODEL_TIMEOUT_MS = 120_000;
+const REMOTE_TIMEOUT_MS = 60_000;
+/** Superagent still works if one of these tests fails, so the failure is only a warning. */
+const OPTIONAL_TESTS = ["sandbox", "verify", "language", "mcp", "roles", "channels"];
 
-interface Diagnosis {
-  name: string;
-  ok: boolean;
-  /** Superagent works without it, but less well. */
-  warning?: true;
-  detail: string;
-}
+/** Each test, under the name that is printed. A test returns what it found, or throws what is wrong. */
+type DoctorTests = Record<string, () => Promise<string> | string>;
 
-export async function handleDoctor(options: GlobalOptions): Promise<number> {
-  const loading = findCheckout(options.repo ?? ".")
-    .catch(() => undefined)
-    .then((checkout) => loadConfiguration(options, checkout?.root, checkout?.folder))
-    .then((loaded) => (loaded.problem ? Promise.reject(new Error(loaded.problem)) : loaded));
+type Diagnosis = { name: string; ok: boolean; detail: string; warning?: true };
+
+export const handleDoctor: CliHandler = async (flags) => {
+  const loading = loadValidConfiguration(flags);
   const configuration = await loading.catch(() => undefined);
-  const checks = await Promise.all([
-    check("git", describeGit),
-    check("settings", async () => `up to ${formatCount((await loading).maxWorkers, "Worker")} at once`),
-    ...(configuration
-      ? [
-          check("store", () => describeStore(options)),
-          check("sandbox", () => describeSandbox(options, configuration)).then(asWarning),
-          check("verify", () => describeVerify(options, configuration)).then(asWarning),
-          check("language", () => describeLanguages(configuration)).then(asWarning),
-          check("mcp", () => describeMcp(configuration)).then(asWarning),
-          check("roles", () => describeRoster(options)).then(asWarning),
-          check("model", () => describeModel(options, configuration)),
-        ]
-      : []),
-  ]);
-  if (configuration) checks.push(...(await checkChannels(options, configuration)));
-  if (options.json) printJson(checks);
-  else
-    for (const { name, ok, warning, detail } of checks)
-      print(`${warning ? "warn" : ok ? "ok  " : "FAIL"}  ${name.padEnd(8)}  ${detail}`);
-  return checks.every(({ ok }) => ok) ? EXIT_CODES.success : EXIT_CODES.usage;
+  const diagnoses = await runTests({
+    git: testGit,
+    settings: async () => `up to ${formatCount((await loading).maxWorkers, "Worker")} at once`,
+    ...(configuration && {
+      store: () => withConnection(flags, "record", testStore),
+      sandbox: () => testSandbox(flags, configuration),
+      verify: () => testVerifyCommands(flags, configuration),
+      language: () => testLanguageServers(configuration),
+      mcp: () => testMcpServers(configuration),
+      roles: () => testSpecialists(flags),
+      model: () => testModel(flags, configuration),
+    }),
+  });
+  if (configuration) {
+    const channelTests = withConnection(flags, "record", (connection) => listChannelTests(connection, configuration));
+    // If the store cannot be opened, the store's own test has reported that.
+    diagnoses.push(...(await channelTests.then(runTests, () => [])));
+  }
+  printOutput(flags, { json: diagnoses, text: diagnoses.map(formatDiagnosis).join("\n") });
+  return diagnoses.every(({ ok }) => ok) ? EXIT_CODES.success : EXIT_CODES.usage;
+};
+
+function runTests(tests: DoctorTests): Promise<Diagnosis[]> {
+  const diagnoses = Object.entries(tests).map(async ([name, test]): Promise<Diagnosis> => {
+    try {
+      return { name, ok: true, detail: await test() };
+    } catch (error) {
+      const failure = { name, ok: false, detail: getErrorMessage(error) };
+      return OPTIONAL_TESTS.includes(name) ? { ...failure, ok: true, warning: true } : failure;
+    }
+  });
+  return Promise.all(diagnoses);
 }
 
-/** If the store cannot be opened, its own check has said so. */
-async function checkChannels(options: GlobalOptions, configuration: Configuration): Promise<Diagnosis[]> {
-  const tests = await withConnection(options, { working: false }, async (connection) =>
-    channelTests(connection.paths, configuration, (await connection.call("status", {})).channels),
-  ).catch(() => []);
-  const checks = await Promise.all(tests.map(([name, test]) => check(name, test)));
-  return checks.map((one) => (one.name === "channels" ? asWarning(one) : one));
+function formatDiagnosis({ name, ok, warning, detail }: Diagnosis): string {
+  const verdict = ok ? "ok  " : "FAIL";
+  return `${warning ? "warn" : verdict}  ${name.padEnd(8)}  ${detail}`;
 }
 
-async function describeGit(): Promise<string> {
+async function loadValidConfiguration(flags: GlobalOptions): Promise<Configuration> {
+  const checkout = await findCheckout(flags.repo ?? ".").catch(() => undefined);
+  const configuration = await loadConfiguration(flags, checkout?.root, checkout?.folder);
+  if (configuration.problem) throw new Error(configuration.problem);
+  return configuration;
+}
+
+async function testGit(): Promise<string> {
   const version = await readGitVersion();
   const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
   if (major > 2 || (major === 2 && minor >= 38)) return version;
   throw new Error(`This is ${version}, and merging needs 2.38 or later. Install a newer one from https://git-scm.com.`);
 }
 
-async function describeRoster({ repo = "." }: GlobalOptions): Promise<string> {
-  const { specialists, problems } = await readSpecialistCatalog((await findCheckout(repo)).root);
-  if (problems.length > 0) throw new Error(problems.join(" "));
-  return formatCount(specialists.length, "specialist");
+async function testStore(connection: Connection): Promise<string> {
+  const { host, paused, accepted, needs, holdUp, alerts, team } = await connection.call("status", {});
+  if (alerts.length > 0) throw new Error(alerts.join(" "));
+  const facts = [
+    formatCount(accepted, "ticket"),
+    team
+      ? `you are ${team.person}; ${formatCount(team.loops, "loop")}; devices: ${team.devices.join(", ") || "none"}`
+      : describeHost(host),
+    paused && "routing is paused",
+    !connection.paths.checkout.git && "not a git repository, so tickets get empty folders",
+    needs > 0 && `${needs} waiting for you`,
+    holdUp?.text,
+  ];
+  return `${connection.hub?.addresses.join(", ") ?? connection.paths.store} (${facts.filter(Boolean).join("; ")})`;
 }
 
-function describeStore(options: GlobalOptions): Promise<string> {
-  return withConnection(options, { working: false }, async (connection) => {
-    const { host, paused, accepted, needs, holdUp, alerts, team } = await connection.call("status", {});
-    if (alerts.length > 0) throw new Error(alerts.join(" "));
-    const facts = [
-      formatCount(accepted, "ticket"),
-      ...(team
-        ? [`you are ${team.person}`, formatCount(team.loops, "loop"), `devices: ${team.devices.join(", ") || "none"}`]
-        : [host === null ? "not hosted now" : `hosted by process ${host}`]),
-      ...(paused ? ["routing is paused"] : []),
-      ...(connection.paths.checkout.git ? [] : ["not a git repository, so tickets get empty folders"]),
-      ...(needs > 0 ? [`${needs} waiting for you`] : []),
-      ...(holdUp ? [holdUp.text] : []),
-    ];
-    return `${connection.hub?.addresses.join(", ") ?? connection.paths.store} (${facts.join("; ")})`;
-  });
-}
+const describeHost = (pid: number | null): string => (pid === null ? "not hosted now" : `hosted by process ${pid}`);
 
-async function describeModel({ repo = "." }: GlobalOptions, configuration: Configuration): Promise<string> {
-  const { model } = configuration;
-  if (
-    model.findSetupProblem() &&
-    findConfiguredHub(await findRepositoryPaths(repo, superagentHome(process.env)), configuration)
-  )
-    return "none is needed here, since the hub and its loops have theirs";
-  const problem = await testModelConnection(model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
-  if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
-  return "the Router's and the Worker's models both answer";
-}
-
-async function describeVerify({ repo = "." }: GlobalOptions, { device }: Configuration): Promise<string> {
-  const { verify } = await readProjectCommands(
-    device,
-    (await findRepositoryPaths(repo, superagentHome(process.env))).store,
-  );
-  const commands = [...new Set(Object.values(verify))];
-  if (commands.length > 0) return commands.join("; ");
-  throw new Error(
-    'No result can be verified until `superagent init` has found a command, or "superagent.verify" is set.',
-  );
-}
-
-async function describeLanguages({ device }: Configuration): Promise<string> {
-  const servers = Object.entries(device.languageServers).flatMap(
-    ([
-      name,
-      {
-        command: [program],
-      },
-    ]) => (program ? { name, program } : []),
-  );
-  for (const { name, program } of servers) {
-    if (!(await which(program, { nothrow: true })))
-      throw new Error(`The ${name} server's program, ${program}, is not on the PATH.`);
-  }
-  return `servers for ${["TypeScript", "JavaScript", ...servers.map(({ name }) => name)].join(", ")}`;
-}
-
-async function describeSandbox({ repo }: GlobalOptions, { device }: Configuration): Promise<string> {
+async function testSandbox({ repo }: GlobalOptions, { device }: Configuration): Promise<string> {
   const { mode } = device.sandbox;
   if (mode === "off") throw new Error("It is turned off: commands run with all your rights, and do not ask.");
   if (mode === "ask") throw new Error("It is turned off, so commands ask for your approval.");
@@ -144,21 +116,77 @@ async function describeSandbox({ repo }: GlobalOptions, { device }: Configuratio
   return `it works; your tools' registries are ${hosts.join(", ") || "unknown"}`;
 }
 
-async function describeMcp({ mcpServers }: Configuration): Promise<string> {
+async function testVerifyCommands(flags: GlobalOptions, { device }: Configuration): Promise<string> {
+  const { verify } = await readProjectCommands(device, (await findPathsFromFlags(flags)).store);
+  const commands = [...new Set(Object.values(verify))];
+  if (commands.length > 0) return commands.join("; ");
+  throw new Error('No result can be verified until `superagent init` finds a command, or "superagent.verify" is set.');
+}
+
+async function testLanguageServers({ device }: Configuration): Promise<string> {
+  const names = ["TypeScript", "JavaScript"];
+  for (const [name, { command }] of Object.entries(device.languageServers)) {
+    const [program] = command;
+    if (!program) continue;
+    if (!(await which(program, { nothrow: true })))
+      throw new Error(`The ${name} server's program, ${program}, is not on the PATH.`);
+    names.push(name);
+  }
+  return `servers for ${names.join(", ")}`;
+}
+
+async function testMcpServers({ mcpServers }: Configuration): Promise<string> {
   const toolbox = new McpToolbox(() => mcpServers);
   const { tools, warnings } = await toolbox.list().finally(() => toolbox.close());
   if (warnings.length > 0) throw new Error(warnings.join(" "));
   return `${formatCount(tools.length, "tool")} from ${formatCount(Object.keys(mcpServers).length, "server")}`;
 }
 
-function asWarning(result: Diagnosis): Diagnosis {
-  return result.ok ? result : { ...result, ok: true, warning: true };
+async function testSpecialists({ repo = "." }: GlobalOptions): Promise<string> {
+  const { specialists, problems } = await readSpecialistCatalog((await findCheckout(repo)).root);
+  if (problems.length > 0) throw new Error(problems.join(" "));
+  return formatCount(specialists.length, "specialist");
 }
 
-async function check(name: string, examine: () => Promise<string>): Promise<Diagnosis> {
-  try {
-    return { name, ok: true, detail: await examine() };
-  } catch (error) {
-    return { name, ok: false, detail: getErrorMessage(error) };
+async function testModel(flags: GlobalOptions, configuration: Configuration): Promise<string> {
+  const { model } = configuration;
+  if (model.findSetupProblem() && findConfiguredHub(await findPathsFromFlags(flags), configuration))
+    return "none is needed here, since the hub and its loops have theirs";
+  const problem = await testModelConnection(model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
+  if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
+  return "the Router's and the Worker's models both answer";
+}
+
+/** The host reports on the channels that it has open. Any other channel in the settings gets a test call. */
+async function listChannelTests(connection: Connection, configuration: Configuration): Promise<DoctorTests> {
+  const { paths } = connection;
+  const openChannels = (await connection.call("status", {})).channels;
+  const settings = createConfiguredChannels(paths, () => configuration).settings();
+  const secrets = configuration.channels?.secrets ?? {};
+  const tests: DoctorTests = {};
+  for (const name of RemoteChannel.options) {
+    const health = openChannels.find(({ channel }) => channel === name);
+    if (health) tests[name] = () => testChannelHealth(health);
+    else if (settings?.[name])
+      tests[name] = () => testChannelConnection(paths, name, settings, secrets).then(testChannelMembership);
   }
+  const unusedSettings = describeUnusedChannelSettings(paths, configuration);
+  if (unusedSettings) tests.channels = () => Promise.reject(new Error(unusedSettings));
+  else if (settings?.github ?? settings?.gitlab) {
+    const remote = new GitRemote(paths.checkout, settings.remote, AbortSignal.timeout(REMOTE_TIMEOUT_MS));
+    tests.remote = async () =>
+      `${settings.remote} can be read; work starts from ${(await remote.fetchDefaultBranch()).branch}`;
+  }
+  return tests;
+}
+
+function testChannelHealth({ state, detail }: ChannelHealth): string {
+  if (state === "down") throw new Error(detail);
+  return detail || state;
+}
+
+function testChannelMembership({ account, places, offered }: ChannelIdentity): string {
+  const missing = offered && places.find((place) => !offered.some(({ id }) => place.endsWith(`:${id}`)));
+  if (missing) throw new Error(`The app is not in ${missing}. Add it there, or correct the id.`);
+  return account;
 }

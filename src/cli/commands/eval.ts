@@ -1,106 +1,64 @@
 import { readFile } from "node:fs/promises";
-import {
-  createInterruptSignal,
-  EXIT_CODES,
-  type GlobalOptions,
-  print,
-  printJson,
-  printToStderr,
-} from "../../client/command-line/terminal";
+import { createInterruptSignal, EXIT_CODES, printToStderr } from "../../client/command-line/terminal";
 import { parseRoutingCases, type ScoredRoutingCase, scoreRoutingCases } from "../../client/routing-eval";
 import type { RoutingCase, RoutingChoices } from "../../domain/messages/routing-case";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { formatDollars } from "../../lib/format";
 import { formatCount, toOneLine } from "../../lib/text";
+import type { CliHandler } from "../command";
 import { withConnection } from "../connect";
-import { formatTable } from "../output";
-import { formatRoutingChoices } from "./knowledge";
+import { pickFields } from "../json";
+import { formatTable, printOutput } from "../output";
+import { formatRoutingChoices } from "./watchdog";
 
 const CATEGORIES = ["accept", "silent", "attach", "stop", "ignore", "several", "held"] as const;
 type OutcomeCategory = (typeof CATEGORIES)[number];
 
-export interface EvalFlags extends GlobalOptions {
-  cases?: string;
-  own?: boolean;
-}
+/** The number of cases, first by the expected outcome and then by the model's outcome. */
+type ConfusionMatrix = Record<string, Partial<Record<OutcomeCategory, number>>>;
 
-export async function handleEval(options: EvalFlags): Promise<number> {
-  const given = options.own ? [] : await readCases(options.cases);
-  // The store is not held while the model is asked.
-  const {
-    cases: own,
-    setting,
-    model,
-  } = await withConnection(options, { working: false }, async (client, configuration) => ({
-    ...(await client.call("routingCases", {})),
-    model: configuration.model,
+export const handleEval: CliHandler<{ cases?: string; own?: boolean }> = async (flags) => {
+  const givenCases = flags.own ? [] : await readCases(flags.cases);
+  // The connection is closed before the model is asked, so that the store is free meanwhile.
+  const { model, history } = await withConnection(flags, "record", async (connection) => ({
+    history: await connection.call("routingCases", {}),
+    model: connection.configuration().model,
   }));
-  const cases = [...given, ...own];
-  const problem =
-    cases.length === 0
-      ? "There is no case to score. Each evaluation that you overrule becomes one."
-      : model.findSetupProblem();
+  const cases = [...givenCases, ...history.cases];
+  if (cases.length === 0) throw new UserError("There is no case to score. Each decision that you correct becomes one.");
+  const problem = model.findSetupProblem();
   if (problem) throw new UserError(problem);
+
   printToStderr(`Running ${formatCount(cases.length, "case")}.`, "dim");
-  const interrupted = createInterruptSignal();
-  const progress = ({ routingCase, by, right }: ScoredRoutingCase): void =>
-    printToStderr(`${by === "rule" ? "rule " : right ? "right" : "wrong"}  ${routingCase.id}`, "dim");
-  const result = await scoreRoutingCases(
-    { model, alert: (text) => text && printToStderr(text), progress },
-    cases,
-    setting,
-    interrupted,
-  ).catch((error: unknown) => {
-    if (!interrupted.aborted)
-      throw new UserError(`The model could not be asked, so there is no score. ${getErrorMessage(error)}`);
+  const signal = createInterruptSignal();
+  const deps = { model, alert: (text?: string) => text && printToStderr(text), progress: printProgress };
+  const result = await scoreRoutingCases(deps, cases, history.setting, signal).catch((error: unknown) => {
+    if (signal.aborted) return undefined;
+    throw new UserError(`The model could not be asked, so there is no score. ${getErrorMessage(error)}`);
   });
   if (!result) return EXIT_CODES.interrupted;
 
   const { scored, spend } = result;
-  const asked = scored.filter(({ by }) => by === "model");
-  const score = (set: RoutingCase[]): { cases: number; right: number } => {
-    const rows = asked.filter(({ routingCase }) => set.includes(routingCase));
-    return { cases: rows.length, right: rows.filter(({ right }) => right).length };
-  };
-  const scores = { given: score(given), own: score(own) };
-  const confusion = buildConfusionMatrix(asked);
-  const wrong = scored.filter(({ right }) => !right);
-  const byRule = scored.length - asked.length;
-  if (options.json) {
-    const rows = wrong.map(({ routingCase: { id, expect, reply }, choices, replied, reason }) => ({
-      id,
-      expect,
-      reply,
-      choices,
-      replied,
-      reason,
-    }));
-    printJson({ model: result.model, ...scores, byRule, confusion, wrong: rows, spend });
-    return EXIT_CODES.success;
-  }
-  const rows = Object.entries(confusion).map(([kind, row]) => [
-    kind,
-    ...CATEGORIES.map((got) => String(row[got] ?? "·")),
-  ]);
+  const byModel = scored.filter(({ by }) => by === "model");
+  const byRule = scored.length - byModel.length;
+  const [given, own] = [countRightAnswers(byModel, givenCases), countRightAnswers(byModel, history.cases)];
+  const confusion = buildConfusionMatrix(byModel);
+  const wrongCases = scored.filter(({ right }) => !right);
   const cost = spend.costUsd > 0 ? formatDollars(spend.costUsd) : "price unknown";
   const summary = [
-    "silent: an unasked investigation; several: two decisions or more; held: left for a person",
+    "silent: an investigation that nobody asked for; several: two decisions or more; held: left for a person",
     `Model: ${result.model}`,
-    given.length > 0 &&
-      `${options.cases ?? "Built-in cases (model-labelled)"}: ${scores.given.right} of ${scores.given.cases} right`,
-    own.length > 0 && `Your overruled evaluations: ${scores.own.right} of ${scores.own.cases} right`,
+    givenCases.length > 0 &&
+      `${flags.cases ?? "Built-in cases (model-labelled)"}: ${given.right} of ${given.cases} right`,
+    history.cases.length > 0 && `Your overruled evaluations: ${own.right} of ${own.cases} right`,
     byRule > 0 && `Decided by rules, and not counted: ${byRule}`,
     `Cost: ${formatCount(spend.calls, "call")}, ${formatCount(spend.inputTokens + spend.outputTokens, "token")}, ${cost}`,
   ];
-  print(
-    [
-      ...wrong.map(describeWrongCase),
-      formatTable(["EXPECTED \\ OUTCOME", ...CATEGORIES], rows),
-      summary.filter(Boolean).join("\n"),
-    ].join("\n\n"),
-  );
+  const sections = [...wrongCases.map(describeWrongCase), formatMatrix(confusion), summary.filter(Boolean).join("\n")];
+  const json = { model: result.model, given, own, byRule, confusion, wrong: wrongCases.map(wrongCaseToJson), spend };
+  printOutput(flags, { json, text: sections.join("\n\n") });
   return EXIT_CODES.success;
-}
+};
 
 async function readCases(path: string | undefined): Promise<RoutingCase[]> {
   if (path === undefined) return parseRoutingCases();
@@ -113,32 +71,47 @@ async function readCases(path: string | undefined): Promise<RoutingCase[]> {
   return parseRoutingCases(text, path);
 }
 
+function printProgress({ routingCase, by, right }: ScoredRoutingCase): void {
+  const verdict = right ? "right" : "wrong";
+  printToStderr(`${by === "rule" ? "rule " : verdict}  ${routingCase.id}`, "dim");
+}
+
+function countRightAnswers(scored: ScoredRoutingCase[], among: RoutingCase[]): { cases: number; right: number } {
+  const rows = scored.filter(({ routingCase }) => among.includes(routingCase));
+  return { cases: rows.length, right: rows.filter(({ right }) => right).length };
+}
+
 function categorize([first, ...others]: RoutingChoices): OutcomeCategory {
   if (!first) return "held";
-  return others.length > 0 ? "several" : first.silent ? "silent" : first.action;
+  if (others.length > 0) return "several";
+  return first.silent ? "silent" : first.action;
 }
 
-function buildConfusionMatrix(scored: ScoredRoutingCase[]): Record<string, Partial<Record<OutcomeCategory, number>>> {
-  const rows = CATEGORIES.flatMap((expected) => {
-    const decided = scored
-      .filter(({ routingCase }) => categorize(routingCase.expect) === expected)
-      .map(({ choices }) => categorize(choices));
-    const counts = [...new Set(decided)].map((kind) => [kind, decided.filter((one) => one === kind).length] as const);
-    return decided.length > 0 ? [[expected, Object.fromEntries(counts)] as const] : [];
-  });
-  return Object.fromEntries(rows);
+function buildConfusionMatrix(scored: ScoredRoutingCase[]): ConfusionMatrix {
+  const matrix: ConfusionMatrix = {};
+  for (const expected of CATEGORIES) {
+    for (const { choices } of scored.filter(({ routingCase }) => categorize(routingCase.expect) === expected)) {
+      const row = (matrix[expected] ??= {});
+      row[categorize(choices)] = (row[categorize(choices)] ?? 0) + 1;
+    }
+  }
+  return matrix;
 }
 
-function describeWrongCase({
-  routingCase: { id, message, expect, reply },
-  choices,
-  replied,
-  reason,
-}: ScoredRoutingCase): string {
-  const wanted = { required: ", with a reply", forbidden: ", with no reply", optional: "" }[reply];
+function formatMatrix(matrix: ConfusionMatrix): string {
+  const rows = Object.entries(matrix).map(([name, row]) => [name, ...CATEGORIES.map((key) => `${row[key] ?? "·"}`)]);
+  return formatTable(["EXPECTED \\ OUTCOME", ...CATEGORIES], rows);
+}
+
+function wrongCaseToJson({ routingCase, choices, replied, reason }: ScoredRoutingCase): object {
+  return { ...pickFields(routingCase, "id", "expect", "reply"), choices, replied, reason };
+}
+
+function describeWrongCase({ routingCase, choices, replied, reason }: ScoredRoutingCase): string {
+  const expectedReply = { required: ", with a reply", forbidden: ", with no reply", optional: "" }[routingCase.reply];
   return [
-    `${id}: ${toOneLine(message.text, 100)}`,
-    `  expected ${formatRoutingChoices(expect)}${wanted}`,
+    `${routingCase.id}: ${toOneLine(routingCase.message.text, 100)}`,
+    `  expected ${formatRoutingChoices(routingCase.expect)}${expectedReply}`,
     `  decided  ${formatRoutingChoices(choices)}${replied ? ", with a reply" : ""}: ${toOneLine(reason, 200)}`,
   ].join("\n");
 }

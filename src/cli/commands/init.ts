@@ -3,14 +3,7 @@ import {
   saveCommandsToSettings,
   saveCommandsToStore,
 } from "../../adapters/project/saved-commands";
-import {
-  EXIT_CODES,
-  type GlobalOptions,
-  print,
-  printJson,
-  printToStderr,
-  unlessInterrupted,
-} from "../../client/command-line/terminal";
+import { EXIT_CODES, print, printJson, printToStderr, unlessInterrupted } from "../../client/command-line/terminal";
 import { detectProjectSetUp } from "../../client/project-set-up";
 import { describeSetUpReport } from "../../client/text/reports";
 import { formatInEnglish } from "../../client/text/translate";
@@ -19,56 +12,53 @@ import { countTests, listFailedTests } from "../../domain/verification/command-r
 import type { SetUpAttempt, SetUpReport } from "../../domain/verification/project";
 import { toVerifySetting } from "../../domain/verification/request";
 import { describeSetUpFault } from "../../domain/verification/set-up-fault";
-import { askYesOrNo, isInteractive, loadCheckOptions } from "../confirm";
-import { withConnection } from "../connect";
+import type { CliHandler } from "../command";
+import { loadCheckOptions, withConnection } from "../connect";
+import { askYesOrNo } from "../input";
 import { formatChoiceCommands } from "./needs";
 
-export interface InitFlags extends GlobalOptions {
-  yes?: boolean;
-  share?: boolean;
-}
+const NO_COMMANDS_FOUND =
+  'Nothing was saved. Set "superagent.verify" and "superagent.worktree.setUp" in .vscode/settings.json, and run `superagent init` to try them.';
 
-export async function handleInit(options: InitFlags): Promise<number> {
-  const checks = await loadCheckOptions(options);
-  const { paths: site, configuration, signal } = checks;
+export const handleInit: CliHandler<{ yes?: boolean; share?: boolean }> = async (flags) => {
+  const checkOptions = await loadCheckOptions(flags);
+  const { paths, configuration, signal } = checkOptions;
   const onTry = (setUp: string, verify: string): void =>
     printToStderr(`Trying ${[setUp, verify].filter(Boolean).join(" && ")}`, "dim");
-  const report = await unlessInterrupted(
-    detectProjectSetUp({ ...checks, mayAskModel: true, onTry, onAlert: printToStderr }),
-    signal,
-  );
+  const detection = detectProjectSetUp({ ...checkOptions, mayAskModel: true, onTry, onAlert: printToStderr });
+  const report = await unlessInterrupted(detection, signal);
   if (!report) return EXIT_CODES.interrupted;
   const { commands, fault } = report;
-  (options.json ? printToStderr : print)(describeSetUpReport(report, formatInEnglish).join("\n\n"));
+  (flags.json ? printToStderr : print)(describeSetUpReport(report, formatInEnglish).join("\n\n"));
 
-  const agreed =
-    commands && (options.yes ?? (isInteractive() && (await askYesOrNo("Use these commands for this repository?"))));
-  const saved =
-    agreed &&
-    (await (options.share
-      ? saveCommandsToSettings(site.checkout.root, commands)
-      : saveCommandsToStore(site.store, commands)));
-  await withConnection(options, { working: false }, async (client) => {
-    if (saved) await client.call("retry", {});
+  let savedPath: string | null = null;
+  if (commands && (flags.yes ?? (await askYesOrNo("Use these commands for this repository?")))) {
+    savedPath = flags.share
+      ? await saveCommandsToSettings(paths.checkout.root, commands)
+      : await saveCommandsToStore(paths.store, commands);
+  }
+  await withConnection(flags, "record", async (client) => {
+    if (savedPath) await client.call("retry", {});
     if (fault) await client.call("reportSetUpFault", { fault });
   });
-  if (options.json) printJson(reportToJson(report, saved || null));
+  if (flags.json) printJson(reportToJson(report, savedPath));
 
-  const overriding = saved && !options.share ? findOverridingSettings(configuration.device, commands) : [];
-  if (saved) printToStderr(`Saved in ${saved}.`);
+  if (savedPath) printToStderr(`Saved in ${savedPath}.`);
+  const overriding =
+    commands && savedPath && !flags.share ? findOverridingSettings(configuration.device, commands) : [];
   if (overriding.length > 0)
-    printToStderr(`Your settings win over what is saved. To use it, remove ${overriding.join(" and ")}.`);
-  if (fault)
     printToStderr(
-      `${formatChoiceCommands(createSetUpNeed(fault))}${saved ? "" : "\nThen run `superagent init` again."}`,
+      `Your settings override the saved commands. To use the saved ones, remove ${overriding.join(" and ")}.`,
     );
-  else if (!commands)
-    printToStderr(
-      'Nothing was saved. Set "superagent.verify" and "superagent.worktree.setUp" in .vscode/settings.json, and run `superagent init` to try them.',
-    );
-  else if (!saved) printToStderr("Nothing was saved. To save without being asked, add --yes.");
-  return fault ? EXIT_CODES.waiting : saved ? EXIT_CODES.success : EXIT_CODES.usage;
-}
+  if (fault) {
+    printToStderr(formatChoiceCommands(createSetUpNeed(fault)));
+    if (!savedPath) printToStderr("Then run `superagent init` again.");
+    return EXIT_CODES.waiting;
+  }
+  if (savedPath) return EXIT_CODES.success;
+  printToStderr(commands ? "Nothing was saved. To save without being asked, add --yes." : NO_COMMANDS_FOUND);
+  return EXIT_CODES.usage;
+};
 
 function reportToJson({ commands, chosen, attempts, fault, costUsd }: SetUpReport, saved: string | null): object {
   const outcomes = chosen.flatMap(({ run }) => run.outcomes ?? []);

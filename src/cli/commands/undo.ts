@@ -1,38 +1,32 @@
-import {
-  createInterruptSignal,
-  EXIT_CODES,
-  type GlobalOptions,
-  print,
-  printJson,
-  unlessInterrupted,
-} from "../../client/command-line/terminal";
+import { createInterruptSignal, EXIT_CODES, unlessInterrupted } from "../../client/command-line/terminal";
 import { waitUntilTicketIdle } from "../../client/follow";
-import { undoLastAction as undoAction, type UndoOutcome } from "../../client/landing";
+import { undoLastAction, type UndoOutcome } from "../../client/landing";
 import { shortId } from "../../domain/tickets/ticket";
-import { withConnection } from "../connect";
+import type { CliHandler } from "../command";
+import { hostWhileOthersWatch, withConnection } from "../connect";
 import { toIsoTime } from "../json";
+import { printOutput } from "../output";
 import { printLandingProgress } from "./results";
-import { hostWhileOthersWatch } from "./run";
 
-export async function handleUndo(options: GlobalOptions, given: string): Promise<number> {
-  const subject = given || undefined;
+export const handleUndo: CliHandler = async (flags, id) => {
+  const subject = id || undefined;
   const signal = createInterruptSignal();
-  const latest = await withConnection(options, { working: false }, (client) => client.call("undoable", { subject }));
-  // Going forward again runs the ticket's checks, so this process hosts if no other does.
-  return withConnection(options, { working: latest?.action.kind === "goBack" }, async (connection) => {
-    const outcome = await unlessInterrupted(undoAction(connection, { subject }, printLandingProgress, signal), signal);
+  const latest = await withConnection(flags, "record", (client) => client.call("undoable", { subject }));
+  // Undoing a `back` runs the ticket's checks again, so this process must be ready to host.
+  const runsChecks = latest?.action.kind === "goBack";
+  return withConnection(flags, runsChecks ? "work" : "record", async (client) => {
+    const outcome = await unlessInterrupted(undoLastAction(client, { subject }, printLandingProgress, signal), signal);
     if (!outcome) return EXIT_CODES.interrupted;
-    if ("undone" in outcome && outcome.undone.action.kind === "goBack" && latest?.action.kind === "goBack") {
-      await unlessInterrupted(waitUntilTicketIdle(connection, outcome.undone.subject, signal), signal);
-      await hostWhileOthersWatch(connection, signal);
+    if (runsChecks && "undone" in outcome && outcome.undone.action.kind === "goBack") {
+      await unlessInterrupted(waitUntilTicketIdle(client, outcome.undone.subject, signal), signal);
+      await hostWhileOthersWatch(client, signal);
     }
-    if (options.json) printJson(undoneToJson(outcome));
-    else print(describeUndoOutcome(outcome));
+    printOutput(flags, { json: undoOutcomeToJson(outcome), text: describeUndoOutcome(outcome) });
     return EXIT_CODES.success;
   });
-}
+};
 
-function undoneToJson(outcome: UndoOutcome): object {
+function undoOutcomeToJson(outcome: UndoOutcome): object {
   if ("recovered" in outcome) return { undone: "interruption", subject: outcome.recovered.ticket };
   const { subject, at, action } = outcome.undone;
   return { undone: action.kind, subject, at: toIsoTime(at), ...outcome.reversal };
