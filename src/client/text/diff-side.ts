@@ -4,30 +4,31 @@ import type { Translate } from "./translate";
 
 export interface DiffSide {
   bytes: Buffer;
-  /** Git's mode, if the change sets it. */
+  /** Git's file mode, such as 100755, if the change sets it. */
   mode?: string;
 }
 
 /**
- * One side of a changed file, as a diff shows it. Whatever differs from the `other` side and would not show as text is
- * spelt out in lines at the end, where it shifts no line number.
+ * Renders one side of a changed file for a diff. A difference from the `other` side that would be invisible as text is
+ * described in extra lines at the end, where they shift no line number.
  */
 export function renderDiffSide(t: Translate, side: DiffSide, other?: DiffSide): string {
   const { bytes } = side;
-  const [own, theirs] = [describeInvisibleTraits(t, side), other && describeInvisibleTraits(t, other)];
-  const remarks = own.filter((trait, index) => trait && (theirs ? trait !== theirs[index] : index === 0));
-  const text = bytes.includes(0) ? "" : decodeUtf8(bytes);
-  const isHidden = other && !bytes.equals(other.bytes) && trimLines(text) === trimLines(decodeUtf8(other.bytes));
+  const [traits, otherTraits] = [describeInvisibleTraits(t, side), other && describeInvisibleTraits(t, other)];
+  // For a file that was added or deleted, only the first trait, its mode, is worth a remark.
+  const remarks = traits.filter((trait, index) => trait && (otherTraits ? trait !== otherTraits[index] : index === 0));
+  const isBinary = bytes.includes(0);
+  const text = isBinary ? "" : decodeUtf8(bytes);
+  const looksSame = other && !bytes.equals(other.bytes) && trimLines(text) === trimLines(decodeUtf8(other.bytes));
   const checksum = createHash("sha256").update(bytes).digest("hex").slice(0, 12);
-  if (bytes.includes(0))
-    remarks.unshift(t("A binary file of {0} bytes, with the checksum {1}", bytes.length, checksum));
+  if (isBinary) remarks.unshift(t("A binary file of {0} bytes, with the checksum {1}", bytes.length, checksum));
   else if (!isUtf8(bytes)) remarks.unshift(t("Not UTF-8, with the checksum {0}", checksum));
-  else if (isHidden && remarks.length === 0) remarks.push(t("Only white space differs. The checksum is {0}", checksum));
+  else if (looksSame && !remarks.length) remarks.push(t("Only white space differs. The checksum is {0}", checksum));
   if (remarks.length === 0) return text;
   return `${text}${text && !text.endsWith("\n") ? "\n" : ""}${remarks.map((remark) => `[${remark}]`).join("\n")}`;
 }
 
-/** Its mode, its byte order mark and its line endings. */
+/** Describes the file's mode, byte order mark and line endings, in that order. An unremarkable trait is "". */
 function describeInvisibleTraits(t: Translate, { bytes, mode }: DiffSide): string[] {
   const modes: Partial<Record<string, string>> = {
     "100644": t("Not executable"),

@@ -7,9 +7,9 @@ export interface EvidenceWording {
   label(evidence: Evidence): string;
   /** What the label means for this result. */
   meaning(evidence: Evidence): string;
-  /** All that was seen besides, each with the tests or files that it is about. */
+  /** What else the checks found, each remark with the tests or files that it is about. */
   remarks(evidence: Evidence): (Remark & { text: string })[];
-  /** The remarks that show wherever the label does. */
+  /** The remarks that qualify the label, and so are shown wherever the label is. */
   warnings(evidence: Evidence): string[];
   checkRole(check: Check): string;
   checkOutcome(check: Check): string;
@@ -28,8 +28,8 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
     before: t("Without the fix"),
     check: t("Worker's check"),
   };
-  const remark = ({ kind, count }: Remark): string => {
-    const texts: Record<Remark["kind"], [one: string, many: string]> = {
+  const describeRemark = ({ kind, count }: Remark): string => {
+    const texts: Record<Remark["kind"], [singular: string, plural?: string]> = {
       broken: [t("1 test fails"), t("{0} tests fail", count)],
       redBefore: [t("1 test was already failing"), t("{0} tests were already failing", count)],
       missingTests: [t("1 test no longer runs"), t("{0} tests no longer run", count)],
@@ -40,39 +40,39 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
         t("No verify command covers 1 changed file"),
         t("No verify command covers {0} changed files", count),
       ],
-      uncommitted: [t("The checks pass only with your uncommitted work"), ""],
+      uncommitted: [t("The checks pass only with your uncommitted work")],
       leftOut: [
         t("1 change inside a submodule is not in this result"),
         t("{0} changes inside submodules are not in this result", count),
       ],
-      discardedBase: [t("The checks ran on top of a ticket that has since been discarded"), ""],
-      changedHooks: [t("It changes what your git hooks run"), ""],
-      changedSettings: [t("It changes the settings of Superagent or the editor"), ""],
-      changedTasks: [t("It changes what the editor runs"), ""],
-      changedWorkflows: [t("It changes a CI workflow"), ""],
-      changedSpecialists: [t("It changes a specialist"), ""],
-      changedInstructions: [t("It changes instructions for agents"), ""],
-      noTests: [t("No tests were found"), ""],
-      exitCodeOnly: [t("No test results could be read, so only the exit code was used"), ""],
+      discardedBase: [t("The checks ran on top of a ticket that has since been discarded")],
+      changedHooks: [t("It changes what your git hooks run")],
+      changedSettings: [t("It changes the settings of Superagent or the editor")],
+      changedTasks: [t("It changes what the editor runs")],
+      changedWorkflows: [t("It changes a CI workflow")],
+      changedSpecialists: [t("It changes a specialist")],
+      changedInstructions: [t("It changes instructions for agents")],
+      noTests: [t("No tests were found")],
+      exitCodeOnly: [t("No test results could be read, so only the exit code was used")],
     };
     return (count > 1 && texts[kind][1]) || texts[kind][0];
   };
-  const tests = ({ passed, failed, skipped }: TestCounts): string =>
+  const testCounts = ({ passed, failed, skipped }: TestCounts): string =>
     [t("{0} passed", passed), failed > 0 && t("{0} failed", failed), skipped > 0 && t("{0} skipped", skipped)]
       .filter(Boolean)
       .join(", ");
   return {
-    testCounts: tests,
+    testCounts,
     label: ({ label, proven }) => (proven ? t("proven") : labels[label]),
     meaning(evidence): string {
       const { label, proven, failsOnBase, altered, checks } = evidence;
       if (proven) return t("Your checks pass on this commit, and its tests fail without the fix.");
-      const verified = checks.some(({ role, exitCode }) => role === "verify" && exitCode !== null);
+      const ranVerify = checks.some(({ role, exitCode }) => role === "verify" && exitCode !== null);
       const meaning = {
         verified: failsOnBase
           ? t("This commit breaks none of your checks.")
           : t("Your verify command passed on this commit."),
-        checked: verified
+        checked: ranVerify
           ? t("The checks that ran have passed, but they are not enough to verify this commit.")
           : t("Only the Worker's own check ran, and passed."),
         failing: failsOnBase
@@ -85,12 +85,12 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
       if (altered.length === 0) return meaning;
       return `${meaning} ${t("The fix is not proven: {0} changed after the reproduction.", altered.join(", "))}`;
     },
-    remarks: (evidence) => listRemarks(evidence).map((one) => ({ ...one, text: remark(one) })),
-    warnings: (evidence) => listWarnings(evidence).map(remark),
+    remarks: (evidence) => listRemarks(evidence).map((remark) => ({ ...remark, text: describeRemark(remark) })),
+    warnings: (evidence) => listWarnings(evidence).map(describeRemark),
     checkRole: ({ role }) => roles[role],
-    checkOutcome({ exitCode, tests: counts }): string {
+    checkOutcome({ exitCode, tests }): string {
       if (exitCode === null) return t("not allowed");
-      if (counts && (exitCode === 0 || counts.failed > 0)) return tests(counts);
+      if (tests && (exitCode === 0 || tests.failed > 0)) return testCounts(tests);
       return exitCode === 0 ? t("passed") : t("exit code {0}", exitCode);
     },
     setUpFault: ({ cause, subject, hosts }) =>

@@ -2,7 +2,7 @@ import type { ApiClient } from "../../api/methods";
 import { isPicture } from "../../domain/messages/attachment";
 import type { Trigger } from "../../domain/messages/trigger";
 
-/** What to tell the sender of a message whose pictures its Worker will not see. */
+/** Returns a warning for the sender if the message has pictures and the Worker's model cannot see them. */
 export async function getUnseenPictureWarning(
   client: ApiClient,
   { attachments = [], directive, thread, specialist }: Trigger,

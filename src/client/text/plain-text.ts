@@ -1,6 +1,6 @@
 import { fromMarkdown } from "mdast-util-from-markdown";
 
-/** No excerpt is longer, and a plan can be slow to parse. */
+/** Only short excerpts are shown, and a long plan would be slow to parse. */
 const MAX_PARSED_CHARS = 2000;
 const INLINE_PARENTS = ["paragraph", "heading", "emphasis", "strong", "link", "linkReference"];
 
@@ -11,7 +11,7 @@ interface MarkdownNode {
   children?: MarkdownNode[];
 }
 
-/** The start of a model's Markdown as words without marks, for a row or a notification. */
+/** Returns the start of a Markdown text without its formatting, for a row of a list or a notification. */
 export function markdownToPlainText(markdown: string): string {
   return extractText(fromMarkdown(markdown.slice(0, MAX_PARSED_CHARS)));
 }

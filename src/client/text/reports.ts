@@ -6,58 +6,48 @@ import { toOneLine } from "../../lib/text";
 import { createEvidenceWording } from "./evidence";
 import type { Translate } from "./translate";
 
-// What `init` and `backtest` have found, as lines of plain text for the editor and the terminal.
+// The reports of `init` and `backtest`, as paragraphs of plain text for the editor and the terminal.
 
 const MAX_FAILING_TESTS = 10;
 const MAX_FAILED_ATTEMPTS = 3;
+const MAX_OUTPUT_LINES = 6;
 
 export function describeSetUpReport({ attempts, chosen, fault, costUsd }: SetUpReport, t: Translate): string[] {
-  const failures = attempts.filter(({ folder }) => !chosen.some((one) => one.folder === folder));
-  return [
-    ...chosen.map((one) => describeAttempt(one, t)),
-    ...failures.slice(0, MAX_FAILED_ATTEMPTS).map((one) => describeFailedAttempt(one, t)),
-    ...(attempts.length === 0
-      ? [t("Superagent found nothing in the last commit that says how to test this project.")]
-      : []),
-    ...(fault ? [createEvidenceWording(t).setUpFault(fault)] : []),
-    ...(costUsd > 0 ? [t("Asking the model for commands cost {0}.", formatDollars(costUsd))] : []),
-  ];
+  const failures = attempts.filter(({ folder }) => !chosen.some((attempt) => attempt.folder === folder));
+  return compact([
+    ...chosen.map((attempt) => describeAttempt(attempt, t)),
+    ...failures.slice(0, MAX_FAILED_ATTEMPTS).map((attempt) => describeFailedAttempt(attempt, t)),
+    attempts.length === 0 && t("Superagent found nothing in the last commit that says how to test this project."),
+    fault && createEvidenceWording(t).setUpFault(fault),
+    costUsd > 0 && t("Asking the model for commands cost {0}.", formatDollars(costUsd)),
+  ]);
 }
 
 function describeAttempt({ setUp, verify, run, durationMs }: SetUpAttempt, t: Translate): string {
   const seconds = Math.ceil(durationMs / 1000);
-  const red = listFailedTests(run).map(({ name }) => `  ${toOneLine(name, 120)}`);
-  return [
+  const counts = run.outcomes && createEvidenceWording(t).testCounts(countTests(run.outcomes));
+  const failing = listFailedTests(run).map(({ name }) => `  ${toOneLine(name, 120)}`);
+  const errors = toOneLine(run.errors.join(", "), 300);
+  return compact([
     t("Set-up: {0}", setUp || t("none")),
     t("Verify: {0}", verify),
-    run.outcomes
-      ? t(
-          "Tests: {0} ({1} s, including set-up)",
-          createEvidenceWording(t).testCounts(countTests(run.outcomes)),
-          seconds,
-        )
+    counts
+      ? t("Tests: {0} ({1} s, including set-up)", counts, seconds)
       : t("The commands took {0} s. No test results could be read, so only the exit code will be used.", seconds),
-    ...(red.length > 0
-      ? [t("These tests already fail, and will not count against a result:"), ...red.slice(0, MAX_FAILING_TESTS)]
-      : []),
-    ...(red.length > MAX_FAILING_TESTS ? [`  ${t("and {0} more", red.length - MAX_FAILING_TESTS)}`] : []),
-    ...(run.errors.length > 0
-      ? [t("Until this is fixed, every result will be labelled failing: {0}", toOneLine(run.errors.join(", "), 300))]
-      : []),
-    ...(run.reached.length > 0 ? [t("Hosts reached: {0}", run.reached.join(", "))] : []),
-  ].join("\n");
+    failing.length > 0 && t("These tests already fail, and will not count against a result:"),
+    ...failing.slice(0, MAX_FAILING_TESTS),
+    failing.length > MAX_FAILING_TESTS && `  ${t("and {0} more", failing.length - MAX_FAILING_TESTS)}`,
+    run.errors.length > 0 && t("Until this is fixed, every result will be labelled failing: {0}", errors),
+    run.reached.length > 0 && t("Hosts reached: {0}", run.reached.join(", ")),
+  ]).join("\n");
 }
 
 function describeFailedAttempt({ run }: SetUpAttempt, t: Translate): string {
   const { command, exitCode, text } = run.setUp?.exitCode ? run.setUp : run;
-  const tail = text
-    .split("\n")
-    .filter((line) => line.trim())
-    .slice(-6)
-    .map((line) => `  ${toOneLine(line, 200)}`);
+  const lines = text.split("\n").filter((line) => line.trim());
   return [
     exitCode ? t("Failed with exit code {0}: {1}", exitCode, command) : t("This command ran no tests: {0}", command),
-    ...tail,
+    ...lines.slice(-MAX_OUTPUT_LINES).map((line) => `  ${toOneLine(line, 200)}`),
   ].join("\n");
 }
 
@@ -76,28 +66,30 @@ export function describeBacktestRun(run: BacktestRun, t: Translate): string {
 
 export function describeBacktestReport({ models, leftOut, overBudget }: BacktestReport, t: Translate): string[] {
   const { noTests, passedBefore, failsAfter, cannotRun } = leftOut;
-  const scores = models.map(
-    ({ model, commits, solved, verified, proven, labelRight, falseVerified, costUsd, seconds }) =>
-      [
-        model === REFERENCE_MODEL ? t("The real changes") : model,
-        ...(model === REFERENCE_MODEL ? [] : [`  ${t("Solved: {0} of {1}", solved, commits)}`]),
-        `  ${t("Label right: {0} of {1}", labelRight, commits)}`,
-        `  ${t("Verified: {0}, of which {1} proven", verified, proven)}`,
-        `  ${t("Wrong changes that were verified: {0}", falseVerified)}`,
-        `  ${t("Cost: {0}. Time: {1} s.", formatDollars(costUsd), seconds)}`,
-      ].join("\n"),
+  const scores = models.map(({ model, commits, ...score }) =>
+    compact([
+      model === REFERENCE_MODEL ? t("The real changes") : model,
+      model !== REFERENCE_MODEL && t("Solved: {0} of {1}", score.solved, commits),
+      t("Label right: {0} of {1}", score.labelRight, commits),
+      t("Verified: {0}, of which {1} proven", score.verified, score.proven),
+      t("Wrong changes that were verified: {0}", score.falseVerified),
+      t("Cost: {0}. Time: {1} s.", formatDollars(score.costUsd), score.seconds),
+    ]).join("\n  "),
   );
-  return [
-    ...(scores.length > 0
-      ? scores
-      : [t("No past commit can be used: none has tests that fail before it and pass after it.")]),
+  return compact([
+    ...scores,
+    scores.length === 0 && t("No past commit can be used: none has tests that fail before it and pass after it."),
     [
       t("Commits left out: {0}", noTests + passedBefore + failsAfter + cannotRun),
-      `  ${t("{0} change no test, or only tests", noTests)}`,
-      `  ${t("{0} have tests that also pass without the commit's other changes", passedBefore)}`,
-      `  ${t("{0} do not pass their own checks on this machine", failsAfter)}`,
-      `  ${t("{0} cannot be set up or run with today's commands", cannotRun)}`,
-    ].join("\n"),
-    ...(overBudget ? [t("The backtest stopped early, because today's budget is used up.")] : []),
-  ];
+      t("{0} change no test, or only tests", noTests),
+      t("{0} have tests that also pass without the commit's other changes", passedBefore),
+      t("{0} do not pass their own checks on this machine", failsAfter),
+      t("{0} cannot be set up or run with today's commands", cannotRun),
+    ].join("\n  "),
+    overBudget && t("The backtest stopped early, because today's budget is used up."),
+  ]);
+}
+
+function compact(lines: (string | false | undefined)[]): string[] {
+  return lines.filter((line) => typeof line === "string");
 }

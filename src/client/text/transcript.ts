@@ -13,30 +13,16 @@ import { formatInEnglish } from "./translate";
 const words = createEvidenceWording(formatInEnglish);
 const MAX_NAMES = 25;
 const MAX_RESULT_LINES = 12;
-/** The argument that says most about a call, in order of preference. */
-const MAIN_ARGUMENTS = [
-  "command",
-  "symbol",
-  "path",
-  "pattern",
-  "url",
-  "task",
-  "evidence",
-  "job",
-  "query",
-  "id",
-  "question",
-  "text",
-  "reason",
-  "summary",
-];
+/** A tool call is summarised by its first argument from these lists: what it acts on, or else its free text. */
+const TARGET_ARGUMENTS = ["command", "symbol", "path", "pattern", "url", "task", "evidence", "job", "query", "id"];
+const TEXT_ARGUMENTS = ["question", "text", "reason", "summary"];
 
 export interface TranscriptLine {
   tone: "person" | "call" | "output" | "error" | "plain";
   text: string;
 }
 
-/** What an entry shows as progress, a line for each step. */
+/** Returns one line of progress for each step in a session entry. */
 export function describeProgressSteps(entry: SessionEntry, subAgent: string | undefined): string[] {
   if (entry.kind === "started" && entry.job === SET_UP_JOB) return ["set-up"];
   if (entry.kind === "checked") return [describeCheck(entry)];
@@ -52,7 +38,8 @@ export function describeCheck({ role, command, exitCode, tests }: Check): string
 function describeExit(exitCode: number | null, failedTests = 0): string {
   if (exitCode === null) return "not allowed";
   if (CANNOT_RUN_EXIT_CODES.includes(exitCode)) return `could not start (${exitCode})`;
-  return exitCode ? `failed (${exitCode})` : failedTests > 0 ? "failed" : "passed";
+  if (exitCode) return `failed (${exitCode})`;
+  return failedTests > 0 ? "failed" : "passed";
 }
 
 export function describeEvidence(evidence: Evidence): string {
@@ -65,35 +52,30 @@ export function describeEvidence(evidence: Evidence): string {
   return [[label, ...remarks.filter(Boolean)].join(", "), ...words.warnings(evidence)].join(". ");
 }
 
-/** The tests and files that a result's evidence names. */
+/** Lists each remark on a result, with the tests and files that it names. */
 export function describeRemarks(evidence: Evidence): string[] {
   return words
     .remarks(evidence)
-    .flatMap(({ text, names, count: all }) => [
+    .flatMap(({ text, names, count }) => [
       `${text}:`,
       ...names.slice(0, MAX_NAMES).map((name) => `  ${toOneLine(name, 200)}`),
-      ...(all > MAX_NAMES ? [`  and ${all - MAX_NAMES} more`] : []),
+      ...(count > MAX_NAMES ? [`  and ${count - MAX_NAMES} more`] : []),
     ]);
 }
 
-/** What a person is asked about, in a few words. */
 function describePermission(permission: Permission): string {
-  if (permission.kind === "setUp") return permission.fault.subject;
-  return permission.kind === "hosts"
-    ? permission.hosts.join(", ")
-    : permission.kind === "plan"
-      ? "its plan"
-      : permission.command;
+  if (permission.kind === "setUp") return `Needs set-up: ${permission.fault.subject}`;
+  if (permission.kind === "hosts") return `Needs an approval: ${permission.hosts.join(", ")}`;
+  return `Needs an approval: ${permission.kind === "plan" ? "its plan" : permission.command}`;
 }
 
 function describeToolCall(call: ToolCall): string {
   const parsed = parseToolArguments(call, z.record(z.string(), z.unknown()));
-  const subject = parsed.ok
-    ? MAIN_ARGUMENTS.map((key) => parsed.value[key]).find((value) => typeof value === "string")
-    : undefined;
-  const where =
-    call.name === "look_up" && parsed.ok ? ` (${String(parsed.value.find)}, ${String(parsed.value.path)})` : "";
-  return toOneLine(`${call.name} ${subject ?? ""}${where}`, 160);
+  if (!parsed.ok) return toOneLine(call.name, 160);
+  const values = [...TARGET_ARGUMENTS, ...TEXT_ARGUMENTS].map((key) => parsed.value[key]);
+  const subject = values.find((value) => typeof value === "string") ?? "";
+  const where = call.name === "look_up" ? ` (${String(parsed.value.find)}, ${String(parsed.value.path)})` : "";
+  return toOneLine(`${call.name} ${subject}${where}`, 160);
 }
 
 /** Text from people, models and programs must not be able to drive a terminal. */
@@ -101,7 +83,7 @@ export function stripControlCharacters(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
-/** A session entry as lines for a terminal. */
+/** Renders a session entry as lines for a terminal. */
 export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
   switch (entry.kind) {
     case "system":
@@ -134,30 +116,20 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
         ...toLines(entry.exitCode ? "error" : "output", abridgeOutput(entry.text), "  "),
       ];
     case "judged":
-      return toLines(
-        "plain",
-        entry.complaint ? "The work goes back to the Worker." : `The result is ${describeEvidence(entry.evidence)}.`,
-      );
+      if (entry.complaint) return toLines("plain", "The work goes back to the Worker.");
+      return toLines("plain", `The result is ${describeEvidence(entry.evidence)}.`);
     case "errand":
-      return toLines(
-        "plain",
-        entry.errand.backTo ? "Going back to an earlier result." : "Bringing the files up to date.",
-      );
+      if (entry.errand.backTo) return toLines("plain", "Going back to an earlier result.");
+      return toLines("plain", "Bringing the files up to date.");
     case "restacked":
       return toLines("error", entry.conflicts.length > 0 ? `Conflicts: ${entry.conflicts.join(", ")}` : "");
     case "asked":
-      return toLines(
-        "plain",
-        `Needs ${entry.permission.kind === "setUp" ? "set-up" : "an approval"}: ${describePermission(entry.permission)}`,
-      );
+      return toLines("plain", describePermission(entry.permission));
     case "answered":
       if (entry.retry) return toLines("plain", "The sandbox is tried again.");
       return toLines("plain", entry.allowed ? "Allowed." : "Not allowed.");
     case "compacted":
-      return toLines(
-        "output",
-        entry.summary === undefined ? "Old steps were shortened." : "Old steps were summarised.",
-      );
+      return toLines("output", `Old steps were ${entry.summary === undefined ? "shortened" : "summarised"}.`);
     case "blocked":
       return toLines("error", `Waiting: ${entry.problem}`);
     case "failed":
@@ -166,18 +138,14 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
 }
 
 function toLines(tone: TranscriptLine["tone"], text: string, prefix = ""): TranscriptLine[] {
-  return text
-    ? stripControlCharacters(text)
-        .split("\n")
-        .map((line) => ({ tone, text: prefix + line }))
-    : [];
+  const lines = text ? stripControlCharacters(text).split("\n") : [];
+  return lines.map((line) => ({ tone, text: prefix + line }));
 }
 
 function abridgeOutput(text: string): string {
-  const all = text.split("\n").map((line) => truncate(line, 200));
-  if (all.length <= MAX_RESULT_LINES + 1) return all.join("\n");
+  const lines = text.split("\n").map((line) => truncate(line, 200));
+  if (lines.length <= MAX_RESULT_LINES + 1) return lines.join("\n");
   const half = MAX_RESULT_LINES / 2;
-  return [...all.slice(0, half), `… ${formatCount(all.length - MAX_RESULT_LINES, "line")} …`, ...all.slice(-half)].join(
-    "\n",
-  );
+  const gap = `… ${formatCount(lines.length - MAX_RESULT_LINES, "line")} …`;
+  return [...lines.slice(0, half), gap, ...lines.slice(-half)].join("\n");
 }

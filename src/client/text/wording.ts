@@ -14,19 +14,19 @@ export { markdownToPlainText } from "./plain-text";
 export type { Translate };
 
 export interface Wording extends EvidenceWording {
-  status(ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>): string;
-  fileCount(count: number): string;
-  fileChange(change: ChangedFile["change"]): string;
-  undoableAction(action: UndoableAction): string;
-  changedSetting(setting: ChangedSetting): string;
-  channel(name: RemoteChannel): string;
-  finding(kind: Finding["kind"]): string;
-  question(need: Need & { found?: Finding }): string;
-  choice(need: Need, choice: { id: NeedChoice; label: string }): string;
-  unseenPictures(names: string[], model: string): string;
+  status: (ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>) => string;
+  fileCount: (count: number) => string;
+  fileChange: (change: ChangedFile["change"]) => string;
+  undoableAction: (action: UndoableAction) => string;
+  changedSetting: (setting: ChangedSetting) => string;
+  channel: (name: RemoteChannel) => string;
+  finding: (kind: Finding["kind"]) => string;
+  question: (need: Need & { found?: Finding }) => string;
+  choice: (need: Need, choice: { id: NeedChoice; label: string }) => string;
+  unseenPictures: (names: string[], model: string) => string;
 }
 
-/** The runtime's terms in the editor's language, for the extension and the board alike. */
+/** Names the runtime's states and questions in the language of `t`, for the extension, the board and the CLI. */
 export function createWording(t: Translate): Wording {
   const statuses: Record<TicketStatus | TicketClosure["how"], string> = {
     queued: t("queued"),
@@ -54,6 +54,8 @@ export function createWording(t: Translate): Wording {
     spend: t("Today's spend is unusually high."),
     self: t("The Watchdog cannot reach its model."),
   };
+  const brands = { github: "GitHub", gitlab: "GitLab", slack: "Slack" };
+  const channels = { ...brands, feishu: t("Feishu"), email: t("Email"), schedule: t("Schedule") };
   const evidence = createEvidenceWording(t);
   return {
     ...evidence,
@@ -78,15 +80,7 @@ export function createWording(t: Translate): Wording {
       })[action.kind],
     changedSetting: ({ key, value }) =>
       value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`,
-    channel: (name) =>
-      ({
-        github: "GitHub",
-        gitlab: "GitLab",
-        feishu: t("Feishu"),
-        slack: "Slack",
-        email: t("Email"),
-        schedule: t("Schedule"),
-      })[name],
+    channel: (name) => channels[name],
     question({ permission, kind, ticket, limit, text, sender, found, turnedAway }): string {
       if (found) return `${findings[found.kind]} ${t("The Watchdog warned it and restarted it, and neither helped.")}`;
       if (sender) {
@@ -105,10 +99,7 @@ export function createWording(t: Translate): Wording {
       if (kind !== "budget" || limit === undefined) return text;
       return ticket
         ? t("This ticket has used up its budget of {0}. Allow the same amount again?", limit)
-        : t(
-            "Today's budget of {0} is used up, so work waits until midnight. Allow the same amount again and go on now?",
-            limit,
-          );
+        : t("Today's budget of {0} is used up, so work waits until midnight. Allow the same amount again?", limit);
     },
     choice({ permission, sender, note }, { id, label }): string {
       if (note) return id === "allow" ? t("Remember") : t("Discard");
@@ -119,6 +110,7 @@ export function createWording(t: Translate): Wording {
       const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
       return {
         allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],
+        // The runtime's English label ends with the command prefix, in quotes.
         prefix: t("Always Allow {0}", label.slice(label.indexOf('"'))),
         ticket: t("Allow All for This Ticket"),
         always: sender ? t("Always Allow") : t("Always Allow All"),

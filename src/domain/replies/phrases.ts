@@ -1,89 +1,49 @@
-import type { Base } from "../tickets/worktree";
-import type { Evidence } from "../verification/evidence";
-import type { Remark } from "../verification/remarks";
-
-/** What the runtime itself says in chats, mails and pull requests. Each `ticket` is a ticket's short id. */
-export interface Phrases {
-  received(ticket: string, title: string): string;
-  emptyFolder: Record<Extract<Base, { kind: "empty" }>["why"], string>;
-  done: string;
-  failed(ticket: string, reason: string): string;
-  stopped(ticket: string): string;
-  discardedBeforeDelivery(ticket: string): string;
-  staysStopped(ticket: string): string;
-  staysStoppedAfterOverrule(ticket: string): string;
-  messageHeld: string;
-  picturesUnseen: string;
-  waitsForTicket(ticket: string): string;
-  deviceOffline(device: string): string;
-  waitsForDevice(requester: string): string;
-  waitsForFiles: string;
-  specialist(name: string): string;
-  failedWithoutReason(ticket: string): string;
-  waitsForOwner(ticket: string): string;
-  messageTooLong(limit: string): string;
-  investigated: string;
-  /** Replaces the Worker's summary when an unknown sender reported the bug, since that sender may have steered it. */
-  fixFound: string;
-  pullRequest(url: string): string;
-  notPublished(ticket: string): string;
-  notPushed: string;
-  pushed: string;
-  pushedWithoutPullRequest(branch: string): string;
-  pullRequestEndedEarly: Record<"merged" | "closed", (ticket: string) => string>;
-  stoppedFollowingPullRequest(ticket: string): string;
-  resumed(ticket: string): string;
-  nothingToResume: string;
-  labels: Record<Evidence["label"] | "proven", string>;
-  remarks(count: number): Record<Remark["kind"], string>;
-  changedFilesHeading(count: number): string;
-  checksHeading: string;
-}
-
-const english: Phrases = {
-  received: (ticket, title) => `Received as ticket ${ticket}: ${title}`,
+const english = {
+  received: (ticket: string, title: string) => `Received as ticket ${ticket}: ${title}`,
   emptyFolder: {
     "no-repository": "This folder is not a git repository, so the ticket gets an empty folder of its own.",
     "no-commit": "This repository has no commit yet, so the ticket gets an empty folder of its own.",
   },
   done: "Done.",
-  failed: (ticket, reason) => `Ticket ${ticket} failed. ${reason}\n\nIts work is kept. Resume it to try again.`,
-  stopped: (ticket) => `Ticket ${ticket} is stopped. Its work is kept.`,
-  staysStopped: (ticket) =>
+  failed: (ticket: string, reason: string) =>
+    `Ticket ${ticket} failed. ${reason}\n\nIts work is kept. Resume it to try again.`,
+  stopped: (ticket: string) => `Ticket ${ticket} is stopped. Its work is kept.`,
+  staysStopped: (ticket: string) =>
     `Ticket ${ticket} is stopped, and a message does not restart it. Resume it on the board, with \`/resume ${ticket}\` in chat, or with \`superagent resume ${ticket}\`, then send your message again.`,
-  staysStoppedAfterOverrule: (ticket) =>
+  staysStoppedAfterOverrule: (ticket: string) =>
     `Ticket ${ticket} stays stopped, because something besides the overruled message also stopped it. Resume it to continue.`,
-  discardedBeforeDelivery: (ticket) =>
+  discardedBeforeDelivery: (ticket: string) =>
     `Ticket ${ticket} was discarded before this message reached it, so nothing was started. Send it again to start a new ticket.`,
   messageHeld: "The Router could not decide which ticket this message belongs to, so it is held until you decide.",
   picturesUnseen: "This ticket's model cannot see pictures, so please describe what matters in words.",
-  waitsForTicket: (ticket) => `It waits for the result of ticket ${ticket}.`,
-  deviceOffline: (device) => `Its device, ${device}, is offline. The ticket continues when the device is back.`,
-  waitsForDevice: (requester) => `It waits for a device that takes tickets from ${requester}.`,
+  waitsForTicket: (ticket: string) => `It waits for the result of ticket ${ticket}.`,
+  deviceOffline: (device: string) => `Its device, ${device}, is offline. The ticket continues when the device is back.`,
+  waitsForDevice: (requester: string) => `It waits for a device that takes tickets from ${requester}.`,
   waitsForFiles: "It waits for the machine that has its files to connect as a device.",
-  specialist: (name) => `Its specialist is ${name}.`,
-  failedWithoutReason: (ticket) =>
+  specialist: (name: string) => `Its specialist is ${name}.`,
+  failedWithoutReason: (ticket: string) =>
     `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent can see why.`,
-  waitsForOwner: (ticket) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
-  messageTooLong: (limit) =>
+  waitsForOwner: (ticket: string) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
+  messageTooLong: (limit: string) =>
     `This message is longer than ${limit} characters, so nothing was started. Send a shorter one.`,
   investigated: "Superagent looked into this by itself, reproduced the problem, and has a fix.",
+  /** Replaces the Worker's summary when an unknown sender reported the bug, since that sender may have steered it. */
   fixFound: "A maintainer will review it.",
-  pullRequest: (url) => `Pull request: ${url}`,
-  notPublished: (ticket) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
+  pullRequest: (url: string) => `Pull request: ${url}`,
+  notPublished: (ticket: string) => `The changes are kept as ticket ${ticket}, for whoever runs Superagent to review.`,
   notPushed: "These changes have not been pushed. Superagent keeps trying, and whoever runs it can see why.",
   pushed: "The changes are pushed.",
-  pushedWithoutPullRequest: (branch) =>
+  pushedWithoutPullRequest: (branch: string) =>
     `These changes are pushed to the branch ${branch}. Its pull request could not be opened yet, and the link will follow.`,
   pullRequestEndedEarly: {
-    merged: (ticket) =>
+    merged: (ticket: string) =>
       `The pull request was merged before the work on your last message was in it, so that change is left out. Ticket ${ticket} is closed. Ask again for a new pull request.`,
-    closed: (ticket) =>
+    closed: (ticket: string) =>
       `The pull request was closed before the work on your last message was in it. Ticket ${ticket} is closed. Ask again if you still want that change.`,
   },
-  stoppedFollowingPullRequest: (ticket) =>
+  stoppedFollowingPullRequest: (ticket: string) =>
     `Ticket ${ticket} has been closed, so Superagent no longer follows this pull request.`,
-  resumed: (ticket) => `Ticket ${ticket} is resumed.`,
+  resumed: (ticket: string) => `Ticket ${ticket} is resumed.`,
   nothingToResume: "There is no such stopped or failed ticket.",
   labels: {
     proven: "Proven: the project's checks pass, and a test fails without the fix and passes with it.",
@@ -92,14 +52,14 @@ const english: Phrases = {
     failing: "Failing: a check does not pass.",
     unchecked: "Unchecked: no check has run.",
   },
-  remarks: (n) => ({
-    broken: n === 1 ? "1 test fails." : `${n} tests fail.`,
-    redBefore: n === 1 ? "1 test was already failing." : `${n} tests were already failing.`,
-    missingTests: n === 1 ? "1 test no longer runs." : `${n} tests no longer run.`,
-    changedTests: n === 1 ? "1 test was changed." : `${n} tests were changed.`,
-    flaky: n === 1 ? "1 test is flaky." : `${n} tests are flaky.`,
-    provenBy: n === 1 ? "1 test fails without the fix." : `${n} tests fail without the fix.`,
-    uncheckedFiles: `No verify command covers ${n} of the changed files.`,
+  remarks: (count: number) => ({
+    broken: count === 1 ? "1 test fails." : `${count} tests fail.`,
+    redBefore: count === 1 ? "1 test was already failing." : `${count} tests were already failing.`,
+    missingTests: count === 1 ? "1 test no longer runs." : `${count} tests no longer run.`,
+    changedTests: count === 1 ? "1 test was changed." : `${count} tests were changed.`,
+    flaky: count === 1 ? "1 test is flaky." : `${count} tests are flaky.`,
+    provenBy: count === 1 ? "1 test fails without the fix." : `${count} tests fail without the fix.`,
+    uncheckedFiles: `No verify command covers ${count} of the changed files.`,
     leftOut: "Changes inside submodules are not in this result.",
     uncommitted: "The checks pass only with uncommitted work.",
     discardedBase: "The checks ran on top of a ticket that has since been discarded.",
@@ -112,9 +72,12 @@ const english: Phrases = {
     noTests: "No tests were found.",
     exitCodeOnly: "No test results could be read, so only the exit code was used.",
   }),
-  changedFilesHeading: (count) => `Changed files (${count}):`,
+  changedFilesHeading: (count: number) => `Changed files (${count}):`,
   checksHeading: "Checks, with their exit codes:",
 };
+
+/** What the runtime itself says in chats, mails and pull requests. Each `ticket` is a ticket's short id. */
+export type Phrases = typeof english;
 
 const chinese: Phrases = {
   received: (ticket, title) => `已收到，工单 ${ticket}：${title}`,
@@ -164,14 +127,14 @@ const chinese: Phrases = {
     failing: "未通过：有一项检查失败。",
     unchecked: "未检查：没有运行任何检查。",
   },
-  remarks: (n) => ({
-    broken: `${n} 个测试失败。`,
-    redBefore: `${n} 个测试原本就失败。`,
-    missingTests: `${n} 个测试不再运行。`,
-    changedTests: `${n} 个测试被修改。`,
-    flaky: `${n} 个测试不稳定。`,
-    provenBy: `${n} 个测试在没有此修复时失败。`,
-    uncheckedFiles: `${n} 个更改的文件没有对应的验证命令。`,
+  remarks: (count) => ({
+    broken: `${count} 个测试失败。`,
+    redBefore: `${count} 个测试原本就失败。`,
+    missingTests: `${count} 个测试不再运行。`,
+    changedTests: `${count} 个测试被修改。`,
+    flaky: `${count} 个测试不稳定。`,
+    provenBy: `${count} 个测试在没有此修复时失败。`,
+    uncheckedFiles: `${count} 个更改的文件没有对应的验证命令。`,
     leftOut: "子模块内的更改不在此结果中。",
     uncommitted: "只有带上未提交的更改，检查才能通过。",
     discardedBase: "检查所基于的工单后来已被丢弃。",
@@ -241,14 +204,14 @@ const japanese: Phrases = {
     failing: "不合格：失敗するチェックがあります。",
     unchecked: "未チェック：チェックは実行されていません。",
   },
-  remarks: (n) => ({
-    broken: `${n} 件のテストが失敗します。`,
-    redBefore: `${n} 件のテストは以前から失敗しており、今も失敗します。`,
-    missingTests: `${n} 件のテストが実行されなくなりました。`,
-    changedTests: `${n} 件のテストが変更されました。`,
-    flaky: `${n} 件のテストが不安定です。`,
-    provenBy: `${n} 件のテストは修正がないと失敗します。`,
-    uncheckedFiles: `変更されたファイルのうち ${n} 件に検証コマンドがありません。`,
+  remarks: (count) => ({
+    broken: `${count} 件のテストが失敗します。`,
+    redBefore: `${count} 件のテストは以前から失敗しており、今も失敗します。`,
+    missingTests: `${count} 件のテストが実行されなくなりました。`,
+    changedTests: `${count} 件のテストが変更されました。`,
+    flaky: `${count} 件のテストが不安定です。`,
+    provenBy: `${count} 件のテストは修正がないと失敗します。`,
+    uncheckedFiles: `変更されたファイルのうち ${count} 件に検証コマンドがありません。`,
     leftOut: "サブモジュール内の変更はこの結果に含まれません。",
     uncommitted: "未コミットの変更がないとチェックが成功しません。",
     discardedBase: "チェックの土台にしたチケットは、その後破棄されました。",
