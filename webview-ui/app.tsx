@@ -1,68 +1,66 @@
 import { type ReactNode, useEffect, useState } from "react";
-import type { BoardContext, MethodOutput } from "../src/api/board";
-import { Banner, Button } from "./components/controls";
+import type { BoardContext, BoardTarget, MethodOutput } from "../src/api/board";
+import { Banner, Button, PrimaryButton, Select } from "./components/controls";
 import { NeedBanner } from "./components/need";
+import { NavigateContext } from "./components/ticket-link";
 import { RoutingProvider } from "./composer/unrouted";
 import { useAbsence } from "./home/absence";
 import { HomePage } from "./home/home-page";
 import { HubActions } from "./home/team";
 import { FindingEvidence } from "./knowledge/watchdog";
 import { t, words } from "./l10n";
-import type { OpenTicket } from "./navigation";
 import { OverviewPage } from "./overview/overview-page";
 import { TicketPage } from "./ticket/ticket-page";
 import { askEditor, callApi, onEditorMessage, runCommand } from "./transport/editor";
-import { CheckoutContext, useQuery, useSavedState } from "./transport/queries";
+import { useQuery } from "./transport/queries";
+import { CheckoutContext, useSavedState } from "./transport/saved-state";
 
-/** The first two have banners already, and the last harms no work. */
+/** Channel and provider problems have banners of their own, and a problem of the Watchdog itself holds up no work. */
 const FINDINGS_WITHOUT_BANNER = ["channel", "provider", "self"];
 
+/** The ticket whose page is open. */
 interface OpenedTicket {
   ticket: string;
+  /** The key of the ticket's store. */
   root?: string;
-  /** Changes each time that the form to land it is asked for. */
+  /** When the merge form was last asked for. A new time resets the form. */
   landing?: number;
 }
 
 export function App(): ReactNode {
-  const [scene, setScene] = useState<BoardContext>();
+  const [context, setContext] = useState<BoardContext>();
   const [page, setPage] = useSavedState<OpenedTicket | null>("page", null);
   useEffect(() => {
-    let root: string | undefined;
-    const stop = onEditorMessage((message) => {
-      if (message.kind === "show") setPage(toOpenedTicket(root, message.ticket, message.landing));
-      if (message.kind !== "scene") return;
-      root = getStoreKey(message.scene);
-      setScene(message.scene);
+    let storeKey: string | undefined;
+    const unsubscribe = onEditorMessage((message) => {
+      if (message.kind === "show") setPage(toOpenedTicket(storeKey, message.target));
+      if (message.kind !== "context") return;
+      storeKey = getStoreKey(message.context);
+      setContext(message.context);
     });
     void askEditor({ kind: "ready" });
-    return stop;
+    return unsubscribe;
   }, [setPage]);
 
-  if (!scene) return null;
-  const [{ mode }, root] = [scene, getStoreKey(scene)];
-  if (mode === "none") {
+  if (!context) return null;
+  if (context.mode === "none") {
     return (
       <main className="inset stack">
-        <p>
-          {t(
-            "Superagent works on a git repository. Open one, or take the tour to watch it work in a sample repository.",
-          )}
-        </p>
-        <Button look="primary" onClick={() => runCommand("openFolder")}>
-          {t("Open Folder")}
-        </Button>
+        <p>{t("Superagent works on a git repository. Open one, or take the tour of a sample repository.")}</p>
+        <PrimaryButton onClick={() => runCommand("openFolder")}>{t("Open Folder")}</PrimaryButton>
         <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>
       </main>
     );
   }
-  // Nothing that was loaded from one store may stay for another.
+  // As a React key, this drops everything that was loaded from one store when another is shown.
+  const storeKey = getStoreKey(context);
   if (document.documentElement.dataset.view === "overview")
-    return <OverviewPage key={root} picker={<RepositoryPicker scene={scene} />} />;
-  const open: OpenTicket = (ticket, landing) => setPage(toOpenedTicket(root, ticket, landing));
+    return <OverviewPage key={storeKey} picker={<RepositoryPicker context={context} />} />;
   return (
-    <CheckoutContext value={scene.root ?? ""}>
-      <BoardPage key={root} scene={scene} page={page?.root === root ? page : null} open={open} />
+    <CheckoutContext value={context.root ?? ""}>
+      <NavigateContext value={(target) => setPage(toOpenedTicket(storeKey, target))}>
+        <BoardPage key={storeKey} context={context} page={page?.root === storeKey ? page : null} />
+      </NavigateContext>
     </CheckoutContext>
   );
 }
@@ -71,46 +69,32 @@ function getStoreKey({ root, hub }: BoardContext): string {
   return [root, hub].join();
 }
 
-function toOpenedTicket(
-  root: string | undefined,
-  ticket: string | undefined,
-  landing: boolean | undefined,
-): OpenedTicket | null {
+function toOpenedTicket(root: string | undefined, { ticket, landing }: BoardTarget): OpenedTicket | null {
   return ticket ? { ticket, root, landing: landing ? Date.now() : undefined } : null;
 }
 
-function BoardPage({
-  scene,
-  page,
-  open,
-}: {
-  scene: BoardContext;
-  page: OpenedTicket | null;
-  open: OpenTicket;
-}): ReactNode {
+function BoardPage({ context, page }: { context: BoardContext; page: OpenedTicket | null }): ReactNode {
   const { value: status, error } = useQuery("status", {});
   const absence = useAbsence();
   return (
     <main>
-      {scene.mode === "tour" && (
+      {context.mode === "tour" && (
         <Banner tone="info" actions={<Button onClick={() => runCommand("endTour")}>{t("End the Tour")}</Button>}>
-          {t(
-            "This is a tour in a sample repository. The model's replies are recorded; everything else is really running.",
-          )}
+          {t("This is a tour in a sample repository. The model's replies are recorded; everything else is real.")}
         </Banner>
       )}
       {error && (
-        <Banner tone="error" actions={scene.hub && <HubActions />}>
+        <Banner tone="error" actions={context.hub && <HubActions />}>
           {error}
         </Banner>
       )}
-      {status && <ProblemBanners status={status} />}
       {status && (
         <RoutingProvider status={status}>
+          <ProblemBanners status={status} />
           {page ? (
-            <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} open={open} />
+            <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} />
           ) : (
-            <HomePage status={status} absence={absence} open={open} picker={<RepositoryPicker scene={scene} />} />
+            <HomePage status={status} absence={absence} picker={<RepositoryPicker context={context} />} />
           )}
         </RoutingProvider>
       )}
@@ -118,54 +102,36 @@ function BoardPage({
   );
 }
 
-function RepositoryPicker({ scene: { repositories, root } }: { scene: BoardContext }): ReactNode {
+function RepositoryPicker({ context: { repositories, root } }: { context: BoardContext }): ReactNode {
+  if (repositories.length < 2) return null;
+  const options = repositories.map(({ root, name, needs }) => [root, needs > 0 ? `${name} (${needs})` : name] as const);
+  const select = (root: string): void => void askEditor({ kind: "selectRepository", root });
+  return <Select label={t("Repository")} value={root ?? ""} options={options} onChange={select} />;
+}
+
+function ModelProblemActions({ team, modelProblem }: MethodOutput<"status">): ReactNode {
+  const retry = <Button onClick={() => callApi("retry", {})}>{t("Try Again")}</Button>;
+  if (team) return retry;
+  const lacksSecret = modelProblem?.includes("Set Secret");
+  const tour = <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>;
   return (
-    repositories.length > 1 && (
-      <select
-        aria-label={t("Repository")}
-        value={root}
-        onChange={({ target }) => void askEditor({ kind: "select", root: target.value })}
-      >
-        {repositories.map((one) => (
-          <option key={one.root} value={one.root}>
-            {one.needs > 0 ? `${one.name} (${one.needs})` : one.name}
-          </option>
-        ))}
-      </select>
-    )
+    <>
+      <PrimaryButton onClick={() => runCommand(lacksSecret ? "setSecret" : "setUpModel")}>
+        {lacksSecret ? t("Set Secret") : t("Set Up Model")}
+      </PrimaryButton>
+      {!lacksSecret && (modelProblem ? tour : retry)}
+    </>
   );
 }
 
-function ProblemBanners({
-  status: { holdUp, modelProblem, alerts, findings, team },
-}: {
-  status: MethodOutput<"status">;
-}): ReactNode {
+function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNode {
+  const { holdUp, modelProblem, alerts, findings, team } = status;
   const need = holdUp?.kind === "model" ? holdUp : undefined;
-  const day = holdUp?.kind === "budget" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
-  const actions = team ? (
-    <Button onClick={() => callApi("retry", {})}>{t("Try Again")}</Button>
-  ) : modelProblem?.includes("Set Secret") ? (
-    <Button look="primary" onClick={() => runCommand("setSecret")}>
-      {t("Set Secret")}
-    </Button>
-  ) : (
-    <>
-      <Button look="primary" onClick={() => runCommand("setUpModel")}>
-        {t("Set Up Model")}
-      </Button>
-      {modelProblem ? (
-        <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>
-      ) : (
-        <Button onClick={() => callApi("retry", {})}>{t("Try Again")}</Button>
-      )}
-    </>
-  );
   return (
     <>
       {problem && (
-        <Banner tone={need ? "warning" : "info"} actions={actions}>
+        <Banner tone={need ? "warning" : "info"} actions={<ModelProblemActions {...status} />}>
           {team && <strong>{t("Problem on the hub or on one of its loops:")} </strong>}
           {problem.startsWith("No model is set up yet.")
             ? t("No model is set up yet. Give a DeepSeek API key, or choose another provider.")
@@ -173,7 +139,7 @@ function ProblemBanners({
           {need && t("Your work waits until this is fixed.")}
         </Banner>
       )}
-      {day && <NeedBanner need={day} />}
+      {holdUp?.kind === "budget" && <NeedBanner need={holdUp} />}
       {findings
         .filter(({ kind }) => !FINDINGS_WITHOUT_BANNER.includes(kind))
         .map((finding) => (

@@ -12,20 +12,23 @@ export function formatWhen(at: number): string {
   return date.toLocaleString(locale, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }
 
-/** Two lines: what was used, and what that cost. */
-export function describeSpend({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string[] {
+export function formatPerson(name: string): string {
+  return name === "user" ? t("You") : name;
+}
+
+/** Joins the facts that are present into one line. */
+export function joinFacts(...facts: (string | false | null | undefined)[]): string {
+  return facts.filter(Boolean).join(" · ");
+}
+
+export function describeSpend({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string {
   const tokens = inputTokens + outputTokens;
-  const lines = [
-    [
-      calls === 1 ? t("1 model call") : t("{0} model calls", calls),
-      tokens > 0 && t("{0} tokens", formatCompactNumber(tokens)),
-    ],
-    [
-      inputTokens > 0 && t("{0}% cached", Math.round((100 * cachedTokens) / inputTokens)),
-      costUsd > 0 && formatDollars(costUsd),
-    ],
-  ];
-  return lines.map((parts) => parts.filter(Boolean).join(" · ")).filter(Boolean);
+  return joinFacts(
+    calls === 1 ? t("1 model call") : t("{0} model calls", calls),
+    tokens > 0 && t("{0} tokens", formatCompactNumber(tokens)),
+    inputTokens > 0 && t("{0}% cached", Math.round((100 * cachedTokens) / inputTokens)),
+    costUsd > 0 && formatDollars(costUsd),
+  );
 }
 
 export function formatCompactNumber(amount: number): string {
@@ -33,11 +36,8 @@ export function formatCompactNumber(amount: number): string {
 }
 
 export function formatTimeSpan(ms: number): string {
-  const [unit, size] =
-    ms >= 3_600_000
-      ? (["hour", 3_600_000] as const)
-      : ms >= 60_000
-        ? (["minute", 60_000] as const)
-        : (["second", 1000] as const);
-  return (ms / size).toLocaleString(locale, { style: "unit", unit, maximumFractionDigits: unit === "hour" ? 1 : 0 });
+  const format = (amount: number, unit: string, maximumFractionDigits = 0): string =>
+    amount.toLocaleString(locale, { style: "unit", unit, maximumFractionDigits });
+  if (ms >= 3_600_000) return format(ms / 3_600_000, "hour", 1);
+  return ms >= 60_000 ? format(ms / 60_000, "minute") : format(ms / 1000, "second");
 }

@@ -4,10 +4,11 @@ import { TicketOptions } from "../domain/messages/trigger";
 import type { RpcResponse } from "../lib/rpc/peer";
 import type { ChangeNotice } from "./methods";
 
+// The board imports every type that it needs from this file.
 export type { ChannelHealth } from "../domain/messages/channel";
 export type { CheckWithOutput, Evidence, TicketResult } from "../domain/verification/evidence";
 export type { Finding } from "../domain/watchdog/finding";
-export type { LandingPreview } from "../domain/merging/landing";
+export type { LandingPreview, LandingRequest } from "../domain/merging/landing";
 export type { Note } from "../domain/knowledge/note";
 export type { RoutingChoices } from "../domain/messages/routing-case";
 export type { Need } from "../domain/tickets/need";
@@ -18,12 +19,10 @@ export type { Reply } from "../domain/replies/reply";
 export type { EntryOf, SessionRecord } from "../domain/sessions/entry";
 export type { TicketStatus } from "../domain/tickets/status";
 export type { Ticket } from "../domain/tickets/ticket";
-export type { ManualRouting, Trigger, TicketOptions } from "../domain/messages/trigger";
+export type { ManualRouting, Trigger } from "../domain/messages/trigger";
 export type { UndoableAction } from "../domain/merging/undo";
 export type { ChangedFile } from "../domain/tickets/worktree";
 export type { ChangeNotice, MethodInput, MethodName, MethodOutput } from "./methods";
-
-export { LandingRequest };
 
 /** What the board can ask of the editor that shows it. */
 export const BoardRequest = z.discriminatedUnion("kind", [
@@ -35,17 +34,17 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     ticket: z.string().optional(),
     /** A second message with the same key is not stored again. */
     key: z.string().optional(),
-    /** Each was kept by `keepFile`. */
+    /** The attachments, by the ids that `saveDraftFile` returned. */
     files: z.array(z.object({ id: z.uuid(), name: z.string() })).optional(),
     ...TicketOptions.shape,
   }),
-  /** Keeps a file of a message that is not sent yet, and answers with its id. */
-  z.object({ kind: z.literal("keepFile"), base64: z.string() }),
-  z.object({ kind: z.literal("dropFile"), id: z.uuid() }),
-  z.object({ kind: z.literal("select"), root: z.string() }),
+  /** Saves an attachment of a message that is not sent yet, and answers with the attachment's id. */
+  z.object({ kind: z.literal("saveDraftFile"), base64: z.string() }),
+  z.object({ kind: z.literal("deleteDraftFile"), id: z.uuid() }),
+  z.object({ kind: z.literal("selectRepository"), root: z.string() }),
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),
-  z.object({ kind: z.literal("land"), order: LandingRequest }),
+  z.object({ kind: z.literal("land"), landing: LandingRequest }),
   z.object({
     kind: z.literal("review"),
     ticket: z.string(),
@@ -53,6 +52,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     path: z.string().optional(),
   }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
+  /** Asks the person for a ticket, and gives the trigger to it. */
   z.object({ kind: z.literal("pickTicket"), trigger: z.string(), evaluation: z.int().optional() }),
   z.object({
     kind: z.literal("command"),
@@ -80,7 +80,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "eraseThread",
       "addSpecialist",
     ]),
-    /** A ticket's id, for `eraseThread` a thread's key, and for `undo` a ticket's or a note's id. */
+    /** The command's argument: a ticket's id. For `undo` it may be a note's id, and for `eraseThread` it is a thread. */
     subject: z.string().optional(),
   }),
 ]);
@@ -94,16 +94,21 @@ export type BoardMode = "folder" | "tour" | "none";
 
 export interface BoardContext {
   mode: BoardMode;
-  /** The window's repositories, and the one that shows. */
+  /** The window's repositories, and the root of the one that the board shows. */
   repositories: { root: string; name: string; needs: number }[];
   root?: string;
-  /** The addresses of its hub, if it has one. */
+  /** The addresses of that repository's hub, joined by commas, if it has a hub. */
   hub?: string;
+}
+
+/** A page of the board: a ticket's page, with the merge form if `landing`, or the home page if there is no ticket. */
+export interface BoardTarget {
+  ticket?: string;
+  landing?: boolean;
 }
 
 export type MessageToBoard =
   | { kind: "answer"; id: number; answer: RpcResponse }
   | { kind: "change"; change: ChangeNotice }
-  | { kind: "scene"; scene: BoardContext }
-  /** With no ticket, the board's first page. With `landing`, the form that lands it. */
-  | { kind: "show"; ticket?: string; landing?: boolean };
+  | { kind: "context"; context: BoardContext }
+  | { kind: "show"; target: BoardTarget };

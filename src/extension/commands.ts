@@ -1,98 +1,73 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { LandingRequest } from "../api/board";
 import { apiMethods } from "../api/methods";
 import type { Connection } from "../client/connection";
+import { LandingRequest } from "../domain/merging/landing";
 import { getNextStatus, type TransitionCause } from "../domain/tickets/status";
-import { isBusy, isOpen, shortId, type Ticket } from "../domain/tickets/ticket";
-import { getErrorMessage, parseOrThrow, UserError } from "../lib/errors";
+import { isBusy, isOpen, type Ticket } from "../domain/tickets/ticket";
+import { parseOrThrow, UserError } from "../lib/errors";
 import type { BoardViews } from "./board/board";
-import {
-  addSchedule,
-  chooseAndConnectChannel,
-  chooseAndDisconnectChannel,
-  type ConnectDeps,
-  connectService,
-} from "./channels/connect";
-import {
-  askToAddSpecialist,
-  askToExport,
-  askToRemember,
-  confirmAndErase,
-  pickFromHistory,
-  searchAndShowHistory,
-} from "./knowledge/commands";
+import { addSchedule, askToConnect, askToDisconnect, type ConnectDeps, connectService } from "./channels/connect";
+import * as knowledge from "./knowledge/commands";
 import { askForModel, setUpModel } from "./model/set-up-model";
 import { sendEditorContext, sendProblem } from "./requests/editor-context";
 import { askForRequest, sendEditorRequest, withdrawRequest } from "./requests/send";
 import type { ReviewComments } from "./review/comments";
 import { openReview } from "./review/diff";
-import {
-  askForVerifyCommand,
-  askToCleanUp,
-  confirmAndDiscard,
-  landWithProgress,
-  publishWithProgress,
-  requireLocalWorktree,
-} from "./review/ticket-actions";
+import * as actions from "./review/ticket-actions";
 import { confirmAndUndo } from "./review/undo";
 import { askToRevokeApprovals, askToSetSecret } from "./settings/approvals-and-secrets";
 import type { EditorConfiguration } from "./settings/configuration";
 import { askToAllowHeldSettings } from "./settings/held-settings";
 import { promptAndRunBacktest } from "./setup/backtest";
-import { runProjectSetUp } from "./setup/set-up-project";
+import { askForVerifyCommand, runProjectSetUp } from "./setup/set-up-project";
 import { askToAttachToHub, detachFromHub, enableDevice } from "./team/hub";
 import { askToRetireDevice } from "./team/retire-device";
+import { showError } from "./ui/dialogs";
 import { t } from "./ui/l10n";
+import { logError, outputLog } from "./ui/output-log";
 import { pickTicket } from "./ui/pick-ticket";
-import { sanitizeLine } from "./ui/sanitize";
-import type { WindowConnections } from "./window/connections";
+import type { Connections } from "./window/connections";
 
 interface EditorCommandDeps {
-  connections: WindowConnections;
+  connections: Connections;
   board: BoardViews;
   comments: ReviewComments;
   configuration: EditorConfiguration;
-  log: vscode.LogOutputChannel;
 }
 
-type EditorCommandHandlers = Record<string, (first: unknown, second: unknown) => unknown>;
+/** Handlers by command id, without the prefix "superagent.". */
+type EditorHandlers = Record<string, (first: unknown, second: unknown) => unknown>;
 
-/** A command that needs a text or a ticket's id takes it as its argument, and asks when it has none. */
-export function registerEditorCommands(parts: EditorCommandDeps): vscode.Disposable {
-  return vscode.Disposable.from(
-    ...Object.entries({
-      ...windowCommands(parts),
-      ...channelCommands(parts),
-      ...knowledgeCommands(parts),
-      ...ticketCommands(parts),
-    }).map(([name, command]) =>
+type TicketHandler = (connection: Connection, ticket: string) => Promise<unknown>;
+
+/** A command that needs a text or a ticket's id takes it as its argument, and asks the person if it gets none. */
+export function registerEditorCommands(deps: EditorCommandDeps): vscode.Disposable {
+  const groups = [windowCommands, channelCommands, knowledgeCommands, ticketCommands];
+  const registrations = groups
+    .flatMap((group) => Object.entries(group(deps)))
+    .map(([name, handler]) =>
       vscode.commands.registerCommand(`superagent.${name}`, async (first: unknown, second: unknown) => {
         try {
-          await command(first, second);
+          await handler(first, second);
         } catch (error) {
           if (error instanceof vscode.CancellationError) return;
-          parts.log.error(getErrorMessage(error));
-          void vscode.window.showErrorMessage(sanitizeLine(getErrorMessage(error), 600));
+          logError(error);
+          showError(error);
         }
       }),
-    ),
-  );
+    );
+  return vscode.Disposable.from(...registrations);
 }
 
-function windowCommands({
-  connections,
-  board,
-  comments,
-  configuration,
-  log,
-}: EditorCommandDeps): EditorCommandHandlers {
+function windowCommands({ connections, board, comments, configuration }: EditorCommandDeps): EditorHandlers {
   return {
     async newRequest(given): Promise<void> {
+      // If the repository cannot be used, this call fails before the person has typed a request.
       await connections.call("status", {});
       const text =
         given === undefined ? await askForRequest({ title: t("New Request") }) : parseOrThrow(z.string(), given);
-      if (text !== undefined) await sendEditorRequest(connections, { text });
+      if (text !== undefined) await sendEditorRequest(await connections.current(), text);
     },
     sendContext: (clicked, selected) => sendEditorContext(connections, clicked, selected),
     sendProblem: (uri, problem) => sendProblem(connections, uri as vscode.Uri, problem as vscode.Diagnostic),
@@ -114,84 +89,72 @@ function windowCommands({
     setVerifyCommand: async () => askForVerifyCommand(await connections.selectedRepository()),
     setUpProject: async () => runProjectSetUp(await connections.current()),
     backtest: async () => promptAndRunBacktest(await connections.current()),
-    setSecret: () => connections.askToLeaveTour().then(() => askToSetSecret(configuration.secrets)),
+    setSecret: () => connections.askToLeaveTour().then(() => askToSetSecret(configuration)),
     revokeApprovals: () => askToRevokeApprovals(connections),
     allowSettings: () => connections.askToLeaveTour().then(() => askToAllowHeldSettings(configuration)),
     async undo(given): Promise<void> {
       const subject = parseOrThrow(z.string().optional(), given);
       await confirmAndUndo(await (subject ? connections.findByTicket(subject) : connections.current()), subject);
     },
-    cleanUp: () => askToCleanUp(connections),
+    cleanUp: () => actions.askToCleanUp(connections),
     async choose(given, ticket): Promise<void> {
       const client = typeof ticket === "string" ? await connections.findByTicket(ticket) : connections;
       await client.call("choose", parseOrThrow(apiMethods.choose.input, given));
     },
     takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
     endTour: () => connections.endTour(),
-    showLog: () => log.show(),
+    showLog: () => outputLog.show(),
   };
 }
 
-function channelCommands({ connections, configuration }: EditorCommandDeps): EditorCommandHandlers {
-  const current = async (): Promise<ConnectDeps> => ({
+function channelCommands({ connections, configuration }: EditorCommandDeps): EditorHandlers {
+  const getDeps = async (): Promise<ConnectDeps> => ({
     connection: (await connections.selectedRepository()).connection,
     configuration,
   });
-  const selected = async (): Promise<ConnectDeps> => {
-    const parts = await current();
-    if (parts.connection.hub)
-      throw new UserError(
-        t("This repository is attached to a hub, which runs its channels. Change them in the hub's settings."),
-      );
-    return parts;
+  const getLocalDeps = async (): Promise<ConnectDeps> => {
+    const deps = await getDeps();
+    if (!deps.connection.hub) return deps;
+    throw new UserError(t("This repository's channels run on its hub. Change them in the hub's settings."));
   };
   return {
-    attachToHub: async () => askToAttachToHub(await current()),
-    enableDevice: async () => enableDevice(await current()),
+    attachToHub: async () => askToAttachToHub(await getDeps()),
+    enableDevice: async () => enableDevice(await getDeps()),
     retireDevice: () => askToRetireDevice(connections),
-    detachFromHub: async () => detachFromHub(await current()),
-    connectChannel: async () => chooseAndConnectChannel(await selected()),
-    connectGitHub: async () => connectService(await selected(), "github"),
-    connectGitLab: async () => connectService(await selected(), "gitlab"),
-    connectFeishu: async () => connectService(await selected(), "feishu"),
-    connectSlack: async () => connectService(await selected(), "slack"),
-    connectEmail: async () => connectService(await selected(), "email"),
-    addSchedule: async () => addSchedule(await selected()),
-    disconnectChannel: async () => chooseAndDisconnectChannel(await selected()),
+    detachFromHub: async () => detachFromHub(await getDeps()),
+    connectChannel: async () => askToConnect(await getLocalDeps()),
+    connectGitHub: async () => connectService(await getLocalDeps(), "github"),
+    connectGitLab: async () => connectService(await getLocalDeps(), "gitlab"),
+    connectFeishu: async () => connectService(await getLocalDeps(), "feishu"),
+    connectSlack: async () => connectService(await getLocalDeps(), "slack"),
+    connectEmail: async () => connectService(await getLocalDeps(), "email"),
+    addSchedule: async () => addSchedule(await getLocalDeps()),
+    disconnectChannel: async () => askToDisconnect(await getLocalDeps()),
   };
 }
 
-function knowledgeCommands({ connections }: EditorCommandDeps): EditorCommandHandlers {
+function knowledgeCommands({ connections }: EditorCommandDeps): EditorHandlers {
   return {
-    searchHistory: () => searchAndShowHistory(connections),
-    remember: (text) => askToRemember(connections, text),
-    addSpecialist: async () => askToAddSpecialist((await connections.current()).paths.checkout.root),
-    export: async () => askToExport(await connections.current()),
-    async eraseThread(given): Promise<void> {
-      const client = await connections.current();
-      if (given !== undefined) return confirmAndErase(client, { thread: parseOrThrow(z.string(), given) });
-      const { thread, ticket } = (await pickFromHistory(client, t("Erase Thread"))) ?? {};
-      const first = thread ?? (ticket && (await client.call("ticket", { ticket })).threads[0]);
-      if (first) await confirmAndErase(client, { thread: first });
-    },
+    searchHistory: () => knowledge.searchAndShowHistory(connections),
+    remember: (text) => knowledge.askToRemember(connections, text),
+    addSpecialist: async () => knowledge.askToAddSpecialist((await connections.current()).paths.checkout.root),
+    export: async () => knowledge.askToExport(await connections.current()),
+    eraseThread: async (thread) => knowledge.askToEraseThread(await connections.current(), thread),
   };
 }
 
-function ticketCommands({ connections, board, comments }: EditorCommandDeps): EditorCommandHandlers {
+function ticketCommands({ connections, board, comments }: EditorCommandDeps): EditorHandlers {
   const onTicket =
-    (
-      title: string,
-      fits: (ticket: Ticket) => boolean,
-      act: (connection: Connection, ticket: string) => Promise<unknown>,
-    ) =>
+    (title: string, isEligible: (ticket: Ticket) => boolean, act: TicketHandler) =>
     async (given: unknown): Promise<void> => {
-      const name = given === undefined ? await pickTicket(connections, title, fits) : parseOrThrow(z.string(), given);
-      if (name === undefined) return;
-      const connection = await connections.findByTicket(name);
-      await act(connection, (await connection.call("ticket", { ticket: name })).id);
+      const ticket =
+        given === undefined ? await pickTicket(connections, title, isEligible) : parseOrThrow(z.string(), given);
+      if (ticket === undefined) return;
+      const connection = await connections.findByTicket(ticket);
+      await act(connection, (await connection.call("ticket", { ticket })).id);
     };
-  const can = (cause: TransitionCause) => (ticket: Ticket) =>
-    !isBusy(ticket) && getNextStatus(ticket.status, cause) !== undefined;
+  const isIdle = (ticket: Ticket): boolean => !isBusy(ticket);
+  const can = (cause: TransitionCause) => (ticket: Ticket) => isIdle(ticket) && !!getNextStatus(ticket.status, cause);
   const hasChanges = ({ changedFiles, closure }: Ticket): boolean => changedFiles > 0 && !closure;
   const hasWorktree = ({ worktree }: Ticket): boolean => worktree !== null;
   const show = (landing: boolean) => async (connection: Connection, ticket: string) => {
@@ -209,23 +172,13 @@ function ticketCommands({ connections, board, comments }: EditorCommandDeps): Ed
     reviewTicket: onTicket(t("Review Ticket"), hasChanges, (_client, ticket) => openReview(connections, { ticket })),
     async mergeTicket(given): Promise<void> {
       if (typeof given !== "object") return onTicket(t("Merge Ticket"), hasChanges, show(true))(given);
-      const order = parseOrThrow(LandingRequest, given);
-      await landWithProgress(await connections.findByTicket(order.ticket), order, comments);
+      const landing = parseOrThrow(LandingRequest, given);
+      await actions.landWithProgress(await connections.findByTicket(landing.ticket), landing, comments);
     },
-    createPullRequest: onTicket(t("Create Pull Request"), hasChanges, publishWithProgress),
-    discardTicket: onTicket(t("Discard Ticket"), can("close"), confirmAndDiscard),
-    eraseTicket: onTicket(
-      t("Erase Ticket"),
-      (one) => !isBusy(one),
-      (client, ticket) => confirmAndErase(client, { ticket }),
-    ),
-    openWorktree: onTicket(t("Open Worktree"), hasWorktree, async (client, ticket) =>
-      vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(await requireLocalWorktree(client, ticket)), {
-        forceNewWindow: true,
-      }),
-    ),
-    openTerminal: onTicket(t("Open Terminal in Worktree"), hasWorktree, async (client, ticket) =>
-      vscode.window.createTerminal({ name: shortId(ticket), cwd: await requireLocalWorktree(client, ticket) }).show(),
-    ),
+    createPullRequest: onTicket(t("Create Pull Request"), hasChanges, actions.publishWithProgress),
+    discardTicket: onTicket(t("Discard Ticket"), can("close"), actions.confirmAndDiscard),
+    eraseTicket: onTicket(t("Erase Ticket"), isIdle, (client, ticket) => knowledge.confirmAndErase(client, { ticket })),
+    openWorktree: onTicket(t("Open Worktree"), hasWorktree, actions.openWorktree),
+    openTerminal: onTicket(t("Open Terminal in Worktree"), hasWorktree, actions.openTerminal),
   };
 }

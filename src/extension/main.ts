@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { Connection } from "../client/connection";
 import { readVariable } from "../config/environment";
-import { getErrorMessage } from "../lib/errors";
 import { BoardViews } from "./board/board";
 import { registerChatModel } from "./chat/model-provider";
 import { registerChatParticipant } from "./chat/participant";
@@ -19,70 +18,62 @@ import { registerStatusBar } from "./status/status-bar";
 import { registerTaskProvider, showWorkersAsTasks } from "./status/tasks";
 import { Telemetry } from "./status/telemetry";
 import { keepDeviceRunning } from "./team/device-process";
-import { WindowConnections } from "./window/connections";
-import { createEditorLanguageClient } from "./window/language-client";
+import { logError, outputLog } from "./ui/output-log";
+import { Connections } from "./window/connections";
+import { startEditorLanguageClient } from "./window/language-client";
 
-let connections: WindowConnections | undefined;
+let activeConnections: Connections | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  const log = vscode.window.createOutputChannel("Superagent", { log: true });
+  const storage = context.workspaceState;
   const configuration = await EditorConfiguration.load(context.secrets);
   const streamingThreads = new Set<string>();
-  const languageClient = createEditorLanguageClient(log);
-  const telemetry = new Telemetry(() => configuration.current.telemetryConnectionString, log);
-  const watchTour = (client: Connection): vscode.Disposable =>
+  const telemetry = new Telemetry(() => configuration.current.telemetryConnectionString);
+  const showActivity = (connection: Connection): vscode.Disposable =>
     vscode.Disposable.from(
-      showWorkersAsTasks(client, log),
-      notifyOfNeeds(client, streamingThreads, log),
-      logRuntimeActivity(client, log),
+      showWorkersAsTasks(connection),
+      notifyOfNeeds(connection, streamingThreads),
+      logRuntimeActivity(connection),
     );
-  const opened = new WindowConnections(
-    {
-      configuration: (folder) => ({ ...configuration.forFolder(folder), languageClient }),
-      watch: (client) =>
-        vscode.Disposable.from(
-          watchTour(client),
-          recoverInterruptedLanding(client),
-          telemetry.watch(client),
-          keepDeviceRunning(client, configuration, log),
-          offerSetUpOnce(client, context.workspaceState, log),
-        ),
-      watchTour,
-    },
-    context.workspaceState,
-  );
-  connections = opened;
-  const comments = new ReviewComments(opened, context.workspaceState, log);
-  const board = new BoardViews(context, opened, comments);
-  const report = (error: unknown): void => log.error(getErrorMessage(error));
-  configuration.onChange(() => void opened.handleSettingsChange().catch(report));
+  const connections = new Connections({
+    storage,
+    configuration: (folder) => ({ ...configuration.forFolder(folder), languageClient: startEditorLanguageClient }),
+    watch: (connection) =>
+      vscode.Disposable.from(
+        showActivity(connection),
+        recoverInterruptedLanding(connection),
+        telemetry.watch(connection),
+        keepDeviceRunning(connection, configuration),
+        offerSetUpOnce(connection, storage),
+      ),
+    watchTour: showActivity,
+  });
+  activeConnections = connections;
+  const comments = new ReviewComments(connections, storage);
+  const board = new BoardViews(context, connections, comments);
+  configuration.onChange(() => void connections.handleSettingsChange().catch(logError));
+  const handleFoldersChange = (): Promise<void> => configuration.reload().then(() => connections.handleFoldersChange());
   context.subscriptions.push(
-    log,
+    outputLog,
     configuration,
     comments,
     telemetry,
-    vscode.workspace.onDidChangeWorkspaceFolders(() =>
-      configuration
-        .reload()
-        .then(() => opened.handleFoldersChange())
-        .catch(report),
-    ),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => handleFoldersChange().catch(logError)),
     vscode.window.registerWebviewViewProvider("superagent.board", board),
-    registerEditorCommands({ connections: opened, board, comments, configuration, log }),
-    registerChatParticipant(opened, streamingThreads, context),
+    registerEditorCommands({ connections, board, comments, configuration }),
+    registerChatParticipant(connections, streamingThreads, context),
     registerChatModel(() => configuration.current.model),
     registerTaskProvider(),
-    registerReviewFiles(opened),
+    registerReviewFiles(connections),
     watchHeldSettings(configuration),
     registerProblemAction(),
-    registerStatusBar(opened),
+    registerStatusBar(connections),
   );
-  if (readVariable(process.env, "SUPERAGENT_TOUR") && configuration.current.model.findSetupProblem()) {
+  if (readVariable(process.env, "SUPERAGENT_TOUR") && configuration.current.model.findSetupProblem())
     void vscode.commands.executeCommand("superagent.takeTour");
-  }
 }
 
-/** Running tickets go back to the queue, and the next owner takes them up. */
+/** Running tickets go back to the queue, and the next process that owns the store continues them. */
 export async function deactivate(): Promise<void> {
-  await connections?.close();
+  await activeConnections?.close();
 }

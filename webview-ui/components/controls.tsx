@@ -1,5 +1,8 @@
-import { type ReactNode, useState } from "react";
+import { type PropsWithChildren, type ReactNode, useState } from "react";
 import type { Ticket, TicketStatus } from "../../src/api/board";
+import { getMessage } from "../transport/editor";
+
+const MAX_SUBJECT_CHARS = 200;
 
 export function Icon({ name, label }: { name: string; label?: string }): ReactNode {
   const spin = name === "loading" ? " codicon-modifier-spin" : "";
@@ -21,15 +24,14 @@ const STATUS_ICONS: Record<TicketStatus, string> = {
   closed: "git-merge",
 };
 
-export function StatusIcon({
-  ticket,
-}: {
-  ticket: Pick<Ticket, "status" | "closure"> & Partial<Pick<Ticket, "evidence" | "reason">>;
-}): ReactNode {
+type TicketForIcon = Pick<Ticket, "status" | "closure"> & Partial<Pick<Ticket, "evidence" | "reason">>;
+
+export function StatusIcon({ ticket }: { ticket: TicketForIcon }): ReactNode {
   const { closure, evidence } = ticket;
   // A result whose checks fail must not look like a success.
   const hasFailed = ticket.status === "done" && evidence?.label === "failing";
-  const status = hasFailed ? "failed" : ticket.status === "running" && ticket.reason ? "waiting" : ticket.status;
+  const activity = ticket.status === "running" && ticket.reason ? "waiting" : ticket.status;
+  const status = hasFailed ? "failed" : activity;
   return (
     <span className={`status ${status}`}>
       <Icon name={closure?.how === "discarded" ? "trash" : STATUS_ICONS[status]} />
@@ -41,41 +43,72 @@ interface ButtonProps {
   onClick: () => unknown;
   look?: "primary" | "secondary" | "quiet" | "link";
   icon?: string;
-  /** Its name, if it shows only an icon. */
+  /** The tooltip, and the name for screen readers. */
   label?: string;
   children?: ReactNode;
 }
 
-/** It is disabled while its action runs, and shows the error if that fails. */
+/** A button that is disabled while its action runs, and shows the error below itself if the action fails. */
 export function Button({ onClick, look = "secondary", icon, label, children }: ButtonProps): ReactNode {
-  const [busy, setBusy] = useState(false);
+  const [isBusy, setIsBusy] = useState(false);
   const [error, setError] = useState<string>();
-  const act = async (): Promise<void> => {
-    if (busy) return;
-    setBusy(true);
+  const runAction = async (): Promise<void> => {
+    if (isBusy) return;
+    setIsBusy(true);
     setError(undefined);
     try {
       await onClick();
     } catch (reason) {
-      setError((reason as Error).message);
+      setError(getMessage(reason));
     }
-    setBusy(false);
+    setIsBusy(false);
   };
   return (
     <>
       <button
         type="button"
         className={look}
-        aria-disabled={busy}
+        aria-disabled={isBusy}
         aria-label={label}
         title={label}
-        onClick={() => void act()}
+        onClick={() => void runAction()}
       >
         {icon && <Icon name={icon} />}
         {children}
       </button>
       <ErrorText text={error} />
     </>
+  );
+}
+
+export function PrimaryButton(props: ButtonProps): ReactNode {
+  return <Button look="primary" {...props} />;
+}
+
+export function LinkButton(props: ButtonProps): ReactNode {
+  return <Button look="link" {...props} />;
+}
+
+export function IconButton(props: Required<Pick<ButtonProps, "icon" | "label" | "onClick">>): ReactNode {
+  return <Button look="quiet" {...props} />;
+}
+
+interface SelectProps<T> {
+  label: string;
+  value: T;
+  options: (readonly [value: T, name: string])[];
+  onChange: (value: T) => void;
+}
+
+export function Select<T extends string>({ label, value, options, onChange }: SelectProps<T>): ReactNode {
+  return (
+    <select aria-label={label} value={value} onChange={({ target }) => onChange(target.value as T)}>
+      {options.map(([key, name]) => (
+        <option key={key} value={key}>
+          {name}
+        </option>
+      ))}
+    </select>
   );
 }
 
@@ -89,15 +122,44 @@ export function ErrorText({ text }: { text: string | undefined }): ReactNode {
   );
 }
 
-export function Banner({
-  tone,
-  children,
-  actions,
-}: {
-  tone: "info" | "warning" | "error";
+export function Caution({ children, role }: { children: ReactNode; role?: "status" }): ReactNode {
+  return (
+    <p className="conflict" role={role}>
+      <Icon name="warning" /> {children}
+    </p>
+  );
+}
+
+/** A secondary line of text. Renders nothing if `children` is empty or false. */
+export function Meta({ children }: { children: ReactNode }): ReactNode {
+  return children ? <span className="meta">{children}</span> : null;
+}
+
+interface IconRowProps {
+  icon: string;
+  /** The CSS class that colours the icon. */
+  status?: string;
+  className?: string;
+  /** A button that shows while the pointer or the focus is on the row. */
+  hoverAction?: ReactNode;
   children: ReactNode;
-  actions?: ReactNode;
-}): ReactNode {
+}
+
+export function IconRow({ icon, status = "", className = "", hoverAction, children }: IconRowProps): ReactNode {
+  return (
+    <li className={`row ${className}`}>
+      <span className={`status ${status}`}>
+        <Icon name={icon} />
+      </span>
+      <div className="body">{children}</div>
+      {hoverAction && <span className="on-hover">{hoverAction}</span>}
+    </li>
+  );
+}
+
+type BannerProps = PropsWithChildren<{ tone: "info" | "warning" | "error"; actions?: ReactNode }>;
+
+export function Banner({ tone, children, actions }: BannerProps): ReactNode {
   return (
     <div className={`banner ${tone}`} role="status">
       <Icon name={tone} />
@@ -114,21 +176,21 @@ interface CollapsibleProps {
   iconLabel?: string;
   title: string;
   subject?: string;
-  /** Rendered only while it is open, since a result can be long. */
+  /** The body is rendered only while it is open, since it can be long. */
   body: () => ReactNode;
 }
 
 export function Collapsible({ icon, iconLabel, title, subject, body }: CollapsibleProps): ReactNode {
-  const [open, setOpen] = useState(false);
+  const [isOpen, setIsOpen] = useState(false);
   return (
-    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+    <details onToggle={({ currentTarget }) => setIsOpen(currentTarget.open)}>
       <summary className="line">
         <Icon name={icon} label={iconLabel} />
         <strong>{title}</strong>
-        <span className="subject">{subject}</span>
-        <Icon name={open ? "chevron-down" : "chevron-right"} />
+        <span className="subject">{subject?.slice(0, MAX_SUBJECT_CHARS)}</span>
+        <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
       </summary>
-      {open && body()}
+      {isOpen && body()}
     </details>
   );
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatTicketId, formatWhen } from "../format";
+import { formatTicketId, formatWhen, joinFacts } from "../format";
 import { t } from "../l10n";
 import { useQuery } from "../transport/queries";
 
@@ -34,18 +34,18 @@ const SENTENCES: Partial<Record<string, (person: string) => string>> = {
   reinstated: (person) => t("Device taken back into use by {0}", person),
 };
 
-/** Who has decided what, of one ticket or of all. It is left out while one person on one machine has decided it all. */
+/** Lists who decided what, for one ticket or for all. Renders nothing while only the local user has decided anything. */
 export function DecisionLog({ ticket }: { ticket?: string }): ReactNode {
   const rows = useQuery("decisions", { ticket, limit: MAX_DECISIONS }).value ?? [];
   if (rows.every(({ by }) => by === "user")) return null;
   return (
     <details open={ticket !== undefined}>
       <summary className="link">{t("Latest decisions")}</summary>
-      {rows.toReversed().map(({ id, at, by, action, ticket: about, subject }) => {
-        const what = ticket ? null : about ? formatTicketId(about) : subject;
+      {rows.toReversed().map(({ id, at, by, action, ticket: affected, subject }) => {
+        const target = !ticket && (affected ? formatTicketId(affected) : subject);
         return (
           <div key={id} className="meta">
-            {[SENTENCES[action]?.(by) ?? `${action}: ${by}`, what, formatWhen(at)].filter(Boolean).join(" · ")}
+            {joinFacts(SENTENCES[action]?.(by) ?? `${action}: ${by}`, target, formatWhen(at))}
           </div>
         );
       })}

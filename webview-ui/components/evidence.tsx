@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
 import type { CheckWithOutput, Evidence, TicketConflict } from "../../src/api/board";
 import { t, words } from "../l10n";
-import type { OpenTicket } from "../navigation";
-import { Button, Collapsible, Icon } from "./controls";
+import { Collapsible, Icon } from "./controls";
+import { TicketLink } from "./ticket-link";
 
 const LABEL_ICONS = { verified: "verified", checked: "check", failing: "error", unchecked: "unverified" };
 const REMARK_ICONS: Partial<Record<string, string>> = { broken: "error", provenBy: "beaker", exitCodeOnly: "info" };
 const MAX_NAMES_SHOWN_OPEN = 3;
 
-/** With what qualifies it, unless that is listed beside it. */
+/** Shows a result's label, followed by its warnings unless `bare` is set. */
 export function EvidenceLabel({ evidence, bare }: { evidence: Evidence; bare?: boolean }): ReactNode {
   return (
     <>
@@ -42,30 +42,21 @@ export function EvidenceRemarks({ evidence }: { evidence: Evidence }): ReactNode
 export function CheckRunDetails({ run }: { run: CheckWithOutput }): ReactNode {
   const { role, exitCode, command, text, tests } = run;
   // Failing before the fix is what a reproduction is meant to do.
-  const failed = role === "before" ? "bug" : "error";
-  const icon = exitCode === null ? "circle-slash" : exitCode === 0 && !tests?.failed ? "check" : failed;
+  const failedIcon = role === "before" ? "bug" : "error";
+  const outcomeIcon = exitCode === 0 && !tests?.failed ? "check" : failedIcon;
+  const output = [`$ ${command}`, text, `[${words.checkOutcome(run)}]`].filter(Boolean);
   return (
     <Collapsible
-      icon={icon}
+      icon={exitCode === null ? "circle-slash" : outcomeIcon}
       iconLabel={words.checkOutcome(run)}
       title={words.checkRole(run)}
       subject={tests ? `${words.testCounts(tests)} · ${command}` : command}
-      body={() => (
-        <pre tabIndex={0}>{[`$ ${command}`, text, `[${words.checkOutcome(run)}]`].filter(Boolean).join("\n")}</pre>
-      )}
+      body={() => <pre tabIndex={0}>{output.join("\n")}</pre>}
     />
   );
 }
 
-export function ConflictWarnings({
-  ticket,
-  conflicts,
-  open,
-}: {
-  ticket: string;
-  conflicts: TicketConflict[];
-  open: OpenTicket;
-}): ReactNode {
+export function ConflictWarnings({ ticket, conflicts }: { ticket: string; conflicts: TicketConflict[] }): ReactNode {
   return conflicts.flatMap(({ tickets, files, branch, problem }) => {
     if (!tickets.some(({ id }) => id === ticket)) return [];
     const other = tickets.find(({ id }) => id !== ticket);
@@ -75,13 +66,7 @@ export function ConflictWarnings({
         <Icon name="warning" />
         <span>
           {problem ? t("Could not check for conflicts in {0} with", names) : t("Conflicts in {0} with", names)}{" "}
-          {other ? (
-            <Button look="link" onClick={() => open(other.id)}>
-              {other.title}
-            </Button>
-          ) : (
-            <code>{branch}</code>
-          )}
+          {other ? <TicketLink ticket={other.id}>{other.title}</TicketLink> : <code>{branch}</code>}
         </span>
       </p>
     );

@@ -15,7 +15,7 @@ const components: Components = {
     ),
 };
 
-export const SafeMarkdown = memo(function Prose({ text }: { text: string }): ReactNode {
+export const SafeMarkdown = memo(function SafeMarkdown({ text }: { text: string }): ReactNode {
   return (
     <div className="prose">
       <Markdown remarkPlugins={[remarkGfm]} components={components}>

@@ -6,7 +6,7 @@ import { askEditor, callApi, runCommand } from "../transport/editor";
 import { Banner, Button } from "./controls";
 import { SafeMarkdown } from "./markdown";
 
-/** A question, an approval or a budget, with all that is needed to settle it. */
+/** Shows a question, a request for approval or a used-up budget, with the buttons that answer it. */
 export function NeedBanner({ need }: { need: Need }): ReactNode {
   return (
     <Banner tone={need.choices ? "warning" : "info"} actions={<NeedAnswerButtons need={need} />}>

@@ -1,30 +1,31 @@
 import { type KeyboardEvent, type ReactNode, useRef } from "react";
-import { Button, ErrorText, Icon } from "../components/controls";
+import { Button, Caution, ErrorText, Icon, IconButton, Select } from "../components/controls";
 import { t, words } from "../l10n";
 import { useQuery, useSpecialists } from "../transport/queries";
 import { type DraftTarget, type MessageDraft, useDraft } from "./draft";
 import { UnroutedMessages } from "./unrouted";
 
-/** The key code of any key that an input method has taken. */
+/** Browsers report this key code for any key that an input method (IME) has handled. */
 const IME_KEY_CODE = 229;
 
 interface ComposerProps extends DraftTarget {
   label: string;
-  placeholder: string;
+  placeholder?: string;
   small?: boolean;
 }
 
-export function Composer({ label, placeholder, small, ...target }: ComposerProps): ReactNode {
+/** The box in which a person writes a request or a follow-up. */
+export function Composer({ label, placeholder = label, small, ...target }: ComposerProps): ReactNode {
   const { ticket } = target;
   const { draft, error, change, attach, remove, send } = useDraft(target);
   const { text, files, planFirst = false, specialist } = draft;
-  const sending = draft.key !== undefined;
-  const picker = useRef<HTMLInputElement>(null);
+  const isSending = draft.key !== undefined;
+  const fileInput = useRef<HTMLInputElement>(null);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- Safari ends the composition before this event, and only keyCode tells.
-    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing || event.keyCode === IME_KEY_CODE)
-      return;
+    const isComposing = event.nativeEvent.isComposing || event.keyCode === IME_KEY_CODE;
+    if (event.key !== "Enter" || event.shiftKey || isComposing) return;
     event.preventDefault();
     send();
   };
@@ -38,7 +39,7 @@ export function Composer({ label, placeholder, small, ...target }: ComposerProps
           placeholder={placeholder}
           rows={1}
           value={text}
-          readOnly={sending}
+          readOnly={isSending}
           onChange={({ target }) => change({ text: target.value })}
           onKeyDown={onKeyDown}
           onPaste={({ clipboardData }) => attach(clipboardData.files)}
@@ -48,9 +49,7 @@ export function Composer({ label, placeholder, small, ...target }: ComposerProps
           }}
         />
         <div className="tools">
-          {!small && (
-            <Button look="quiet" icon="attach" label={t("Attach Files")} onClick={() => picker.current?.click()} />
-          )}
+          {!small && <IconButton icon="attach" label={t("Attach Files")} onClick={() => fileInput.current?.click()} />}
           {!ticket && (
             <button
               type="button"
@@ -63,12 +62,12 @@ export function Composer({ label, placeholder, small, ...target }: ComposerProps
           )}
           {!ticket && <SpecialistPicker value={specialist} onChange={(name) => change({ specialist: name })} />}
           <button type="button" className="quiet send" aria-label={t("Send")} title={t("Send (Enter)")} onClick={send}>
-            <Icon name={sending ? "loading" : "send"} />
+            <Icon name={isSending ? "loading" : "send"} />
           </button>
         </div>
       </div>
       <input
-        ref={picker}
+        ref={fileInput}
         type="file"
         multiple
         hidden
@@ -93,30 +92,14 @@ export function Composer({ label, placeholder, small, ...target }: ComposerProps
 function PictureWarning({ draft: { files, specialist }, ticket }: { draft: MessageDraft; ticket?: string }): ReactNode {
   const model = useQuery("workerModel", ticket ? { directive: { action: "attach", ticket } } : { specialist }).value;
   const names = files.flatMap(({ name, isPicture }) => (isPicture ? name : []));
-  return (
-    model?.seesPictures === false && (
-      <p className="conflict" role="status">
-        <Icon name="warning" /> {words.unseenPictures(names, model.name)}
-      </p>
-    )
-  );
+  return model?.seesPictures === false && <Caution role="status">{words.unseenPictures(names, model.name)}</Caution>;
 }
 
 /** A draft's specialist stays on the list when its file is gone, so that the list shows what would be sent. */
 function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name?: string) => void }): ReactNode {
   const names = new Set([...useSpecialists().specialists.map(({ name }) => name), ...(value ? [value] : [])]);
-  return (
-    names.size > 0 && (
-      <select
-        aria-label={t("Specialist")}
-        value={value ?? ""}
-        onChange={({ target }) => onChange(target.value || undefined)}
-      >
-        <option value="">{t("Any specialist")}</option>
-        {[...names].map((name) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-    )
-  );
+  if (names.size === 0) return null;
+  const options = [["", t("Any specialist")] as const, ...[...names].map((name) => [name, name] as const)];
+  const select = (name: string): void => onChange(name || undefined);
+  return <Select label={t("Specialist")} value={value ?? ""} options={options} onChange={select} />;
 }

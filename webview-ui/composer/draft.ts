@@ -1,8 +1,8 @@
 import { useCallback, useEffect, useRef, useState } from "react";
 import type { Trigger } from "../../src/api/board";
 import { t } from "../l10n";
-import { askEditor } from "../transport/editor";
-import { useCheckoutState } from "../transport/queries";
+import { askEditor, getMessage } from "../transport/editor";
+import { useCheckoutState } from "../transport/saved-state";
 
 /** No kind of attachment may be larger, so such a file is not even read. */
 const MAX_FILE_BYTES = 5_000_000;
@@ -18,15 +18,16 @@ export interface MessageDraft {
   files: DraftFile[];
   planFirst?: boolean;
   specialist?: string;
-  /** Set from Send until the answer. A page that was hidden in between sends again with it, which stores nothing twice. */
+  /** Set while the draft is being sent. A reloaded page sends again with the same key, so nothing is stored twice. */
   key?: string;
 }
 
 const EMPTY_DRAFT: MessageDraft = { text: "", files: [] };
 
 export interface DraftTarget {
-  /** The ticket that it speaks to, or else the one that its new ticket comes `after`. */
+  /** The ticket that gets the message as a follow-up. */
   ticket?: string;
+  /** For a new request, the ticket that the new ticket builds on. */
   after?: string;
   onSent?: (trigger: Trigger) => void;
 }
@@ -40,16 +41,17 @@ interface DraftControls {
   send: () => void;
 }
 
-/** Keys that this page has sent. One ticket's draft can show in two places in turn. */
+/** The keys that this page has sent, so that a draft whose composer moves to another place is not sent again. */
 const sentKeys = new Set<string>();
 
-/** A message that is being written. All of it is kept until it is stored. */
+/** Holds a message that is being written. Its text and attachments survive reloads until the message is stored. */
 export function useDraft({ ticket, after, onSent }: DraftTarget): DraftControls {
   const [draft, setDraft] = useCheckoutState(`draft ${ticket ?? after ?? "new"}`, EMPTY_DRAFT);
   const [error, setError] = useState<string>();
+  /** Resolves when the files that are being attached are saved, to whether all of them could be. */
   const attaching = useRef(Promise.resolve(true));
-  const fail = useCallback((reason: unknown): false => {
-    setError((reason as Error).message);
+  const showFailure = useCallback((reason: unknown): false => {
+    setError(getMessage(reason));
     return false;
   }, []);
 
@@ -60,25 +62,26 @@ export function useDraft({ ticket, after, onSent }: DraftTarget): DraftControls 
     askEditor({ kind: "send", text, files, key, ...(ticket ? { ticket } : { after, planFirst, specialist }) }).then(
       (trigger) => {
         setDraft(EMPTY_DRAFT);
-        for (const { id } of files) void askEditor({ kind: "dropFile", id });
+        for (const { id } of files) void askEditor({ kind: "deleteDraftFile", id });
         onSent?.(trigger as Trigger);
       },
       (reason: unknown) => {
         setDraft({ ...draft, key: undefined });
-        fail(reason);
+        showFailure(reason);
       },
     );
-  }, [draft, setDraft, ticket, after, onSent, fail]);
+  }, [draft, setDraft, ticket, after, onSent, showFailure]);
 
+  // A draft that is being sent cannot be edited.
   const edit = (part: (last: MessageDraft) => Partial<MessageDraft>): void => {
     setDraft((last) => (last.key === undefined ? { ...last, ...part(last) } : last));
   };
-  const keepAll = async (chosen: File[]): Promise<boolean> => {
+  const saveAll = async (chosen: File[]): Promise<boolean> => {
     const outcomes = chosen.map((file) =>
-      saveDraftFile(file).then((kept) => {
-        edit(({ files }) => ({ files: [...files, kept] }));
+      saveDraftFile(file).then((saved) => {
+        edit(({ files }) => ({ files: [...files, saved] }));
         return true;
-      }, fail),
+      }, showFailure),
     );
     return (await Promise.all(outcomes)).every(Boolean);
   };
@@ -93,15 +96,15 @@ export function useDraft({ ticket, after, onSent }: DraftTarget): DraftControls 
       const chosen = [...(files ?? [])];
       if (chosen.length === 0 || draft.key !== undefined) return;
       setError(undefined);
-      const kept = attaching.current.then(() => keepAll(chosen));
-      attaching.current = kept;
-      void kept.then(() => attaching.current === kept && (attaching.current = Promise.resolve(true)));
+      const saved = attaching.current.then(() => saveAll(chosen));
+      attaching.current = saved;
+      void saved.then(() => attaching.current === saved && (attaching.current = Promise.resolve(true)));
     },
     async remove({ id }): Promise<void> {
       if (draft.key !== undefined) return;
       setError(undefined);
       edit(({ files }) => ({ files: files.filter((file) => file.id !== id) }));
-      await askEditor({ kind: "dropFile", id });
+      await askEditor({ kind: "deleteDraftFile", id });
     },
     send(): void {
       // A file that is still being read goes with the message, and one that cannot be read holds it back.
@@ -123,6 +126,6 @@ async function saveDraftFile(file: File): Promise<DraftFile> {
     reader.onerror = () => reject(new Error(t("{0} cannot be read.", name)));
     reader.readAsDataURL(file);
   });
-  const id = (await askEditor({ kind: "keepFile", base64 })) as string;
+  const id = (await askEditor({ kind: "saveDraftFile", base64 })) as string;
   return { id, name, isPicture: /^image\/(png|jpeg|gif|webp)$/.test(type) };
 }

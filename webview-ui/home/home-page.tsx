@@ -1,57 +1,56 @@
 import { type KeyboardEvent, type ReactNode, useState } from "react";
-import type { MethodOutput } from "../../src/api/board";
+import type { MethodOutput, TicketConflict } from "../../src/api/board";
 import { Button, Icon } from "../components/controls";
-import { SafeMarkdown } from "../components/markdown";
 import { UndoBar } from "../components/undo";
 import { Composer } from "../composer/composer";
 import { StoredMessageStatus } from "../composer/unrouted";
 import { MemoryTab } from "../knowledge/memory";
 import { WatchdogTab } from "../knowledge/watchdog";
 import { locale, t } from "../l10n";
-import type { OpenTicket } from "../navigation";
 import { callApi } from "../transport/editor";
-import { useConflicts, useQuery, useSavedState } from "../transport/queries";
-import type { useAbsence } from "./absence";
+import { useConflicts, useQuery } from "../transport/queries";
+import { useSavedState } from "../transport/saved-state";
+import type { Absence } from "./absence";
 import { ChannelStatusList } from "./channels";
-import { EvaluationsTab, EvaluationSummary, type TabProps, TicketsTab, TriggersTab } from "./lists";
+import { EvaluationsTab, EvaluationSummary } from "./evaluations-tab";
 import { NeedsYou } from "./needs-you";
 import { HubStatusPanel } from "./team";
+import { TicketsTab } from "./tickets-tab";
+import { TriggersTab } from "./triggers-tab";
 
 type HomeTab = "tickets" | "triggers" | "evaluations" | "memory" | "watchdog";
-/** In a narrow sidebar, a tab with an icon shows only that. */
-const TABS: Record<HomeTab, { List: (props: TabProps) => ReactNode; name: string; icon?: string }> = {
-  tickets: { List: TicketsTab, name: t("Tickets") },
-  triggers: { List: TriggersTab, name: t("Triggers") },
-  evaluations: { List: EvaluationsTab, name: t("Evaluations") },
-  memory: { List: MemoryTab, name: t("Memory"), icon: "bookmark" },
-  watchdog: { List: WatchdogTab, name: t("Watchdog"), icon: "eye" },
+/** In a narrow sidebar, a tab that has an icon shows the icon instead of its name. */
+const TABS: Record<
+  HomeTab,
+  { Panel: (props: { conflicts: TicketConflict[] }) => ReactNode; name: string; icon?: string }
+> = {
+  tickets: { Panel: TicketsTab, name: t("Tickets") },
+  triggers: { Panel: TriggersTab, name: t("Triggers") },
+  evaluations: { Panel: EvaluationsTab, name: t("Evaluations") },
+  memory: { Panel: MemoryTab, name: t("Memory"), icon: "bookmark" },
+  watchdog: { Panel: WatchdogTab, name: t("Watchdog"), icon: "eye" },
 };
-const TAB_NAMES = Object.keys(TABS) as HomeTab[];
-const COUNTS = [
-  ["arrived", t("arrived")],
-  ["evaluated", t("evaluated")],
-  ["accepted", t("accepted")],
-] as const;
+const TAB_IDS = Object.keys(TABS) as HomeTab[];
+const COUNT_NAMES = { arrived: t("arrived"), evaluated: t("evaluated"), accepted: t("accepted") };
 
 interface HomePageProps {
   status: MethodOutput<"status">;
-  absence: ReturnType<typeof useAbsence>;
+  absence: Absence;
   picker: ReactNode;
-  open: OpenTicket;
 }
 
-export function HomePage({ status, absence, picker, open }: HomePageProps): ReactNode {
+export function HomePage({ status, absence, picker }: HomePageProps): ReactNode {
   const [tab, setTab] = useSavedState<HomeTab>("tab", "tickets");
   const [sent, setSent] = useState<string>();
   const conflicts = useConflicts();
   const { paused } = status;
-  const { List, name: tabName } = TABS[tab];
+  const { Panel, name: tabName } = TABS[tab];
 
   const onKeyDown = ({ key, currentTarget }: KeyboardEvent): void => {
-    const step = { ArrowRight: 1, ArrowLeft: TAB_NAMES.length - 1 }[key];
+    const step = { ArrowRight: 1, ArrowLeft: TAB_IDS.length - 1 }[key];
     if (step === undefined) return;
-    const index = (TAB_NAMES.indexOf(tab) + step) % TAB_NAMES.length;
-    setTab(TAB_NAMES[index] ?? tab);
+    const index = (TAB_IDS.indexOf(tab) + step) % TAB_IDS.length;
+    setTab(TAB_IDS[index] ?? tab);
     (currentTarget.children[index] as HTMLElement).focus();
   };
 
@@ -60,15 +59,15 @@ export function HomePage({ status, absence, picker, open }: HomePageProps): Reac
       <header className="inset stack">
         {picker}
         <Composer label={t("New request")} placeholder={t("What should be done?")} onSent={({ id }) => setSent(id)} />
-        {sent && <SendReceipt key={sent} trigger={sent} open={open} />}
+        {sent && <SendReceipt key={sent} trigger={sent} />}
       </header>
       <div className="scroll">
-        <NeedsYou total={status.needs} conflicts={conflicts} absence={absence} open={open} />
+        <NeedsYou total={status.needs} conflicts={conflicts} absence={absence} />
         <div className="inset summary">
           <dl className="counts">
-            {COUNTS.map(([key, name]) => (
+            {(["arrived", "evaluated", "accepted"] as const).map((key) => (
               <div key={key}>
-                <dt>{name}</dt>
+                <dt>{COUNT_NAMES[key]}</dt>
                 <dd>{status[key].toLocaleString(locale)}</dd>
               </div>
             ))}
@@ -86,32 +85,32 @@ export function HomePage({ status, absence, picker, open }: HomePageProps): Reac
         <ChannelStatusList channels={status.channels} />
         <UndoBar />
         <div className="tabs" role="tablist" onKeyDown={onKeyDown}>
-          {TAB_NAMES.map((name) => (
+          {TAB_IDS.map((id) => (
             <button
-              key={name}
+              key={id}
               type="button"
               role="tab"
-              title={TABS[name].name}
-              aria-selected={name === tab}
-              tabIndex={name === tab ? 0 : -1}
-              onClick={() => setTab(name)}
+              title={TABS[id].name}
+              aria-selected={id === tab}
+              tabIndex={id === tab ? 0 : -1}
+              onClick={() => setTab(id)}
             >
-              {TABS[name].icon && <Icon name={TABS[name].icon} />}
-              <span className="name">{TABS[name].name}</span>
-              {name === "watchdog" && status.watchdog > 0 && <span className="badge">{status.watchdog}</span>}
+              {TABS[id].icon && <Icon name={TABS[id].icon} />}
+              <span className="name">{TABS[id].name}</span>
+              {id === "watchdog" && status.watchdog > 0 && <span className="badge">{status.watchdog}</span>}
             </button>
           ))}
         </div>
         <div role="tabpanel" aria-label={tabName}>
-          <List conflicts={conflicts} open={open} />
+          <Panel conflicts={conflicts} />
         </div>
       </div>
     </>
   );
 }
 
-/** What became of the message that was just sent, so that one which makes no ticket does not seem lost. */
-function SendReceipt({ trigger, open }: { trigger: string; open: OpenTicket }): ReactNode {
+/** Shows what became of the message that was just sent, so that a message that starts no ticket does not seem lost. */
+function SendReceipt({ trigger }: { trigger: string }): ReactNode {
   const outcome = useQuery("outcome", { trigger }).value;
   if (!outcome) return null;
   const { evaluations, replies } = outcome;
@@ -119,13 +118,10 @@ function SendReceipt({ trigger, open }: { trigger: string; open: OpenTicket }): 
   return (
     <div className="receipt meta" role="status">
       {outcome.trigger.status === "stored" && <StoredMessageStatus trigger={trigger} />}
-      {outcome.trigger.status === "held" &&
-        t("Held for you: the Router could not decide which ticket this message belongs to.")}
+      {outcome.trigger.status === "held" && t("Held for you: the Router could not choose a ticket for it.")}
       {evaluations.map((evaluation) => (
         <div key={evaluation.id}>
-          <EvaluationSummary evaluation={evaluation} open={open}>
-            {evaluation.action === "ignore" && answer && <SafeMarkdown text={answer.text} />}
-          </EvaluationSummary>
+          <EvaluationSummary evaluation={evaluation} answer={answer?.text} />
         </div>
       ))}
     </div>

@@ -1,19 +1,20 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useContext } from "react";
 import type { NeedRow, TicketConflict } from "../../src/api/board";
 import { markdownToPlainText } from "../../src/client/text/wording";
-import { Button, Icon } from "../components/controls";
+import { Button, IconButton, IconRow, LinkButton, PrimaryButton } from "../components/controls";
 import { ConflictWarnings, EvidenceLabel, hasVerifyRun } from "../components/evidence";
 import { SafeMarkdown } from "../components/markdown";
 import { NeedAnswerButtons, NeedQuestion } from "../components/need";
+import { PullRequestLink } from "../components/pull-request";
+import { NavigateContext, TicketLink } from "../components/ticket-link";
 import { Composer } from "../composer/composer";
 import { NoteOrigin } from "../knowledge/memory";
 import { t, words } from "../l10n";
-import type { OpenTicket } from "../navigation";
 import { askEditor, callApi, runCommand } from "../transport/editor";
-import { useNeeds, useSavedState } from "../transport/queries";
-import { AbsenceRecap, type useAbsence } from "./absence";
-import { PullRequestLink } from "./channels";
-import { PlacementButtons } from "./lists";
+import { useNeeds } from "../transport/queries";
+import { useSavedState } from "../transport/saved-state";
+import { type Absence, AbsenceRecap } from "./absence";
+import { RoutingButtons } from "./evaluations-tab";
 
 const COLLAPSED_ROWS = 4;
 const EXPANDED_ROWS = 50;
@@ -32,17 +33,16 @@ const NEED_ICONS: Record<NeedRow["kind"], string> = {
 };
 
 interface NeedsYouProps {
-  /** It counts what holds up all work too, which has a banner of its own. */
+  /** The count of all needs, including one that holds up all work and so shows as a banner instead of a row. */
   total: number;
   conflicts: TicketConflict[];
-  absence: ReturnType<typeof useAbsence>;
-  open: OpenTicket;
+  absence: Absence;
 }
 
-export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): ReactNode {
-  const [all, setAll] = useSavedState("allNeeds", false);
-  const first = useNeeds(all ? EXPANDED_ROWS : COLLAPSED_ROWS);
-  const rows = first.filter(({ kind, ticket, trigger, note }) => ticket ?? trigger ?? note ?? kind === "setUp");
+export function NeedsYou({ total, conflicts, absence }: NeedsYouProps): ReactNode {
+  const [isExpanded, setIsExpanded] = useSavedState("allNeeds", false);
+  const needs = useNeeds(isExpanded ? EXPANDED_ROWS : COLLAPSED_ROWS);
+  const rows = needs.filter(({ kind, ticket, trigger, note }) => ticket ?? trigger ?? note ?? kind === "setUp");
   return (
     <section className="needs" aria-label={t("Needs you")}>
       {rows.length > 0 && (
@@ -53,70 +53,49 @@ export function NeedsYou({ total, conflicts, absence, open }: NeedsYouProps): Re
       {absence.since > 0 && <AbsenceRecap {...absence} />}
       <ul>
         {rows.map((need) => (
-          <li key={need.id} className="row">
-            <span className={`status ${need.kind}`}>
-              <Icon name={need.sender ? "account" : NEED_ICONS[need.kind]} />
-            </span>
-            <div className="body">
-              <NeedHeading need={need} open={open} />
-              <NeedBody need={need} conflicts={conflicts} open={open} />
-            </div>
-          </li>
+          <IconRow key={need.id} icon={need.sender ? "account" : NEED_ICONS[need.kind]} status={need.kind}>
+            <NeedHeading need={need} />
+            <NeedBody need={need} conflicts={conflicts} />
+          </IconRow>
         ))}
       </ul>
       {total > COLLAPSED_ROWS && (
         <p className="more">
-          <Button look="link" onClick={() => setAll(!all)}>
-            {all ? t("Show fewer") : t("Show {0} more", Math.min(total, EXPANDED_ROWS) - COLLAPSED_ROWS)}
-          </Button>
+          <LinkButton onClick={() => setIsExpanded(!isExpanded)}>
+            {isExpanded ? t("Show fewer") : t("Show {0} more", Math.min(total, EXPANDED_ROWS) - COLLAPSED_ROWS)}
+          </LinkButton>
         </p>
       )}
     </section>
   );
 }
 
-function NeedHeading({
-  need: { id, kind, ticket, title, sender, proposed },
-  open,
-}: {
-  need: NeedRow;
-  open: OpenTicket;
-}): ReactNode {
+function NeedHeading({ need: { id, kind, ticket, title, sender, proposed } }: { need: NeedRow }): ReactNode {
   if (sender ?? kind === "setUp") return null;
-  if (proposed)
-    return (
-      <span>
-        {proposed.specialist ? t("Remember this for {0}?", proposed.specialist) : t("Remember this for the team?")}
-      </span>
-    );
+  if (proposed?.specialist) return <span>{t("Remember this for {0}?", proposed.specialist)}</span>;
+  if (proposed) return <span>{t("Remember this for the team?")}</span>;
   if (!ticket) return <q className="clamp">{title}</q>;
   return (
     <div className="title">
-      <Button look="link" onClick={() => open(ticket)}>
+      <TicketLink ticket={ticket}>
         <span className="clamp">{title}</span>
-      </Button>
+      </TicketLink>
       {(kind === "review" || kind === "failure") && (
-        <Button
-          look="quiet"
-          icon="close"
-          label={t("Take off this list")}
-          onClick={() => callApi("dismiss", { need: id })}
-        />
+        <IconButton icon="close" label={t("Take off this list")} onClick={() => callApi("dismiss", { need: id })} />
       )}
     </div>
   );
 }
 
-function NeedBody({
-  need,
-  conflicts,
-  open,
-}: {
-  need: NeedRow;
-  conflicts: TicketConflict[];
-  open: OpenTicket;
-}): ReactNode {
+function NeedBody({ need, conflicts }: { need: NeedRow; conflicts: TicketConflict[] }): ReactNode {
+  const navigate = useContext(NavigateContext);
   const { kind, text, ticket = "", trigger, evidence, changedFiles, permission } = need;
+  const buttons = (
+    <div className="actions">
+      <NeedAnswerButtons need={need} />
+      {need.found && <Button onClick={() => callApi("stop", { ticket })}>{t("Stop")}</Button>}
+    </div>
+  );
   if (need.sender) {
     return (
       <>
@@ -124,9 +103,7 @@ function NeedBody({
         <p className="verbatim" tabIndex={0}>
           {need.message}
         </p>
-        <div className="actions">
-          <NeedAnswerButtons need={need} />
-        </div>
+        {buttons}
       </>
     );
   }
@@ -134,10 +111,8 @@ function NeedBody({
     return (
       <>
         <q>{text}</q>
-        <NoteOrigin note={need.proposed} open={open} />
-        <div className="actions">
-          <NeedAnswerButtons need={need} />
-        </div>
+        <NoteOrigin note={need.proposed} />
+        {buttons}
       </>
     );
   }
@@ -145,7 +120,7 @@ function NeedBody({
     return (
       <>
         <span className="meta clamp">{text}</span>
-        <PlacementButtons trigger={trigger} held />
+        <RoutingButtons trigger={trigger} />
       </>
     );
   }
@@ -154,9 +129,7 @@ function NeedBody({
       <>
         <span className="clamp three">{text}</span>
         <div className="actions">
-          <Button look="primary" onClick={() => callApi("resume", { ticket })}>
-            {t("Resume")}
-          </Button>
+          <PrimaryButton onClick={() => callApi("resume", { ticket })}>{t("Resume")}</PrimaryButton>
           <Button onClick={() => runCommand("retryTicket", ticket)}>{t("Another Model…")}</Button>
         </div>
       </>
@@ -168,20 +141,14 @@ function NeedBody({
       <>
         <span className="meta">
           <EvidenceLabel evidence={evidence} /> · {words.fileCount(changedFiles)}
-          {need.pull && (
-            <>
-              {" · "}
-              <PullRequestLink pull={need.pull} />
-            </>
-          )}
+          {need.pull && " · "}
+          {need.pull && <PullRequestLink pull={need.pull} />}
         </span>
         <span className="clamp">{markdownToPlainText(text)}</span>
-        <ConflictWarnings ticket={ticket} conflicts={conflicts} open={open} />
+        <ConflictWarnings ticket={ticket} conflicts={conflicts} />
         <div className="actions">
-          <Button look="primary" onClick={() => askEditor({ kind: "review", ticket })}>
-            {t("Review")}
-          </Button>
-          {!need.pull && <Button onClick={() => open(ticket, true)}>{t("Merge…")}</Button>}
+          <PrimaryButton onClick={() => askEditor({ kind: "review", ticket })}>{t("Review")}</PrimaryButton>
+          {!need.pull && <Button onClick={() => navigate({ ticket, landing: true })}>{t("Merge…")}</Button>}
           {!hasVerifyRun(evidence) && <Button onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</Button>}
         </div>
       </>
@@ -191,22 +158,10 @@ function NeedBody({
     <>
       <NeedQuestion need={need} />
       {need.found && <span className="meta clamp three">{need.found.evidence[0]}</span>}
-      <div className="actions">
-        <NeedAnswerButtons need={need} />
-        {need.found && <Button onClick={() => callApi("stop", { ticket })}>{t("Stop")}</Button>}
-      </div>
-      {need.found && (
-        <Composer
-          small
-          label={t("Tell the Worker what to do")}
-          placeholder={t("Tell the Worker what to do")}
-          ticket={ticket}
-        />
-      )}
-      {kind === "answer" && <Composer small label={t("Your answer")} placeholder={t("Your answer")} ticket={ticket} />}
-      {permission?.kind === "plan" && (
-        <Composer small label={t("Ask for changes")} placeholder={t("Ask for changes")} ticket={ticket} />
-      )}
+      {buttons}
+      {need.found && <Composer small label={t("Tell the Worker what to do")} ticket={ticket} />}
+      {kind === "answer" && <Composer small label={t("Your answer")} ticket={ticket} />}
+      {permission?.kind === "plan" && <Composer small label={t("Ask for changes")} ticket={ticket} />}
     </>
   );
 }

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import type { MethodOutput } from "../../src/api/board";
-import { Button, Icon } from "../components/controls";
+import { Button, Icon, LinkButton } from "../components/controls";
 import { DecisionLog } from "../components/decisions";
 import { t } from "../l10n";
 import { runCommand } from "../transport/editor";
 
-/** Who this person is on the hub, and what is connected to it. */
+/** Shows the person's name on the hub, and the devices and loops that are connected to it. */
 export function HubStatusPanel({ team }: Pick<MethodOutput<"status">, "team">): ReactNode {
   if (!team) return null;
   const { person, devices, loops } = team;
@@ -23,15 +23,11 @@ export function HubStatusPanel({ team }: Pick<MethodOutput<"status">, "team">): 
         </li>
         {!devices.some((device) => device.startsWith(`${person}/`)) && (
           <li>
-            <Button look="link" onClick={() => runCommand("enableDevice")}>
-              {t("Run My Tickets on This Machine")}
-            </Button>
+            <LinkButton onClick={() => runCommand("enableDevice")}>{t("Run My Tickets on This Machine")}</LinkButton>
           </li>
         )}
         <li>
-          <Button look="link" onClick={() => runCommand("retireDevice")}>
-            {t("Retire a Device")}
-          </Button>
+          <LinkButton onClick={() => runCommand("retireDevice")}>{t("Retire a Device")}</LinkButton>
         </li>
       </ul>
       <div className="inset">

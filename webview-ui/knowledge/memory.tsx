@@ -1,37 +1,32 @@
 import { type ReactNode, useState } from "react";
 import type { Note } from "../../src/api/board";
-import { Banner, Button, ErrorText, Icon } from "../components/controls";
-import { formatTicketId } from "../format";
-import type { TabProps } from "../home/lists";
+import { Banner, Button, ErrorText, IconButton, IconRow } from "../components/controls";
+import { TicketLink } from "../components/ticket-link";
+import { formatPerson } from "../format";
 import { t } from "../l10n";
-import type { OpenTicket } from "../navigation";
-import { callApi, runCommand } from "../transport/editor";
-import { useCheckoutState, useQuery, useSpecialists } from "../transport/queries";
+import { callApi, getMessage, runCommand } from "../transport/editor";
+import { useQuery, useSpecialists } from "../transport/queries";
+import { useCheckoutState } from "../transport/saved-state";
 
-export function MemoryTab({ open }: TabProps): ReactNode {
+export function MemoryTab(): ReactNode {
   const notes = useQuery("notes", {}).value?.filter(({ status }) => status === "active") ?? [];
   const { specialists, problems } = useSpecialists();
-  // Notes outlast their specialist's file, and must stay within reach.
+  // A specialist whose file was deleted still gets a group, so that its notes can be edited and forgotten.
   const names = new Set([
     ...specialists.map(({ name }) => name),
     ...notes.flatMap(({ specialist }) => specialist ?? []),
   ]);
-  const of = (name: string | null): Note[] => notes.filter(({ specialist }) => specialist === name);
+  const getNotes = (name: string | null): Note[] => notes.filter(({ specialist }) => specialist === name);
   return (
     <>
-      <NoteGroup heading={t("Team")} notes={of(null)} open={open}>
+      <NoteGroup heading={t("Team")} notes={getNotes(null)}>
         <NoteForm label={t("A note for the Router and every Worker")} />
       </NoteGroup>
       {[...names].map((name) => {
         const when = specialists.find((specialist) => specialist.name === name)?.when;
+        const about = when ?? t("This specialist's file no longer exists.");
         return (
-          <NoteGroup
-            key={name}
-            heading={name}
-            about={when ?? t("This specialist's file no longer exists.")}
-            notes={of(name)}
-            open={open}
-          >
+          <NoteGroup key={name} heading={name} about={about} notes={getNotes(name)}>
             {when && <NoteForm label={t("A note for {0}", name)} specialist={name} />}
           </NoteGroup>
         );
@@ -54,47 +49,32 @@ interface NoteGroupProps {
   heading: string;
   about?: string;
   notes: Note[];
-  open: OpenTicket;
   children: ReactNode;
 }
 
-function NoteGroup({ heading, about, notes, open, children }: NoteGroupProps): ReactNode {
+function NoteGroup({ heading, about, notes, children }: NoteGroupProps): ReactNode {
   const [editing, setEditing] = useCheckoutState<string | null>(`editing ${heading}`, null);
+  const toggleEditing = ({ id }: Note): void => setEditing(editing === id ? null : id);
   return (
     <section className="group" aria-label={heading}>
       <h2>{heading}</h2>
       {about && <p className="meta">{about}</p>}
       <ul>
         {notes.map((note) => (
-          <li key={note.id} className="row">
-            <span className="status">
-              <Icon name="bookmark" />
-            </span>
-            <div className="body">
-              {editing === note.id ? (
-                <NoteForm label={t("Edit")} note={note} done={() => setEditing(null)} />
-              ) : (
-                note.text
-              )}
-              <div className="summary">
-                <NoteOrigin note={note} open={open} />
-                <div className="tools">
-                  <Button
-                    look="quiet"
-                    icon="edit"
-                    label={t("Edit")}
-                    onClick={() => setEditing(editing === note.id ? null : note.id)}
-                  />
-                  <Button
-                    look="quiet"
-                    icon="trash"
-                    label={t("Forget")}
-                    onClick={() => callApi("forget", { note: note.id })}
-                  />
-                </div>
+          <IconRow key={note.id} icon="bookmark">
+            {editing === note.id ? (
+              <NoteForm label={t("Edit")} note={note} onClose={() => setEditing(null)} />
+            ) : (
+              note.text
+            )}
+            <div className="summary">
+              <NoteOrigin note={note} />
+              <div className="tools">
+                <IconButton icon="edit" label={t("Edit")} onClick={() => toggleEditing(note)} />
+                <IconButton icon="trash" label={t("Forget")} onClick={() => callApi("forget", { note: note.id })} />
               </div>
             </div>
-          </li>
+          </IconRow>
         ))}
       </ul>
       {children}
@@ -102,35 +82,31 @@ function NoteGroup({ heading, about, notes, open, children }: NoteGroupProps): R
   );
 }
 
-export function NoteOrigin({ note: { from, trigger, ticket }, open }: { note: Note; open: OpenTicket }): ReactNode {
+export function NoteOrigin({ note: { from, trigger, ticket } }: { note: Note }): ReactNode {
   return (
     <span className="meta">
-      {from === "user" ? t("You") : from}
+      {formatPerson(from)}
       {trigger && ` · ${trigger}`}
       {ticket && " · "}
-      {ticket && (
-        <Button look="link" onClick={() => open(ticket)}>
-          <code>{formatTicketId(ticket)}</code>
-        </Button>
-      )}
+      {ticket && <TicketLink ticket={ticket} />}
     </span>
   );
 }
 
 interface NoteFormProps {
   label: string;
-  /** The one that it rewrites. */
+  /** The note that is being edited. Without one, the form adds a note. */
   note?: Note;
   specialist?: string;
-  done?: () => void;
+  onClose?: () => void;
 }
 
-function NoteForm({ label, note, specialist, done }: NoteFormProps): ReactNode {
+function NoteForm({ label, note, specialist, onClose }: NoteFormProps): ReactNode {
   const [typed, setTyped] = useCheckoutState<{ text: string } | null>(`note ${note?.id ?? specialist ?? ""}`, null);
   const text = typed?.text ?? note?.text ?? "";
   const close = (): void => {
     setTyped(null);
-    done?.();
+    onClose?.();
   };
   const [error, setError] = useState<string>();
   const save = async (): Promise<void> => {
@@ -141,7 +117,7 @@ function NoteForm({ label, note, specialist, done }: NoteFormProps): ReactNode {
     <form
       onSubmit={(event) => {
         event.preventDefault();
-        save().catch((reason: unknown) => setError((reason as Error).message));
+        save().catch((reason: unknown) => setError(getMessage(reason)));
       }}
     >
       <input
@@ -154,7 +130,7 @@ function NoteForm({ label, note, specialist, done }: NoteFormProps): ReactNode {
           setTyped({ text: target.value });
           setError(undefined);
         }}
-        onKeyDown={({ key }) => key === "Escape" && done && close()}
+        onKeyDown={({ key }) => key === "Escape" && onClose && close()}
       />
       <ErrorText text={error} />
     </form>

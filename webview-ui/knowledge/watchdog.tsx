@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import type { Finding, MethodInput, MethodOutput, RoutingChoices } from "../../src/api/board";
-import { Button, Icon } from "../components/controls";
-import { formatTicketId, formatWhen } from "../format";
-import { EVALUATION_ACTIONS, type TabProps } from "../home/lists";
+import { Button, IconRow, Meta } from "../components/controls";
+import { TicketLink } from "../components/ticket-link";
+import { formatTicketId, formatWhen, joinFacts } from "../format";
+import { EVALUATION_NAMES } from "../home/evaluations-tab";
 import { t, words } from "../l10n";
-import type { OpenTicket } from "../navigation";
 import { callApi } from "../transport/editor";
 import { useQuery } from "../transport/queries";
 
@@ -19,13 +19,11 @@ const DRAFT_STATUS_NAMES = {
   erased: "",
 };
 
-export function WatchdogTab({ open }: TabProps): ReactNode {
+export function WatchdogTab(): ReactNode {
   const findings = useQuery("findings", {}).value ?? [];
   const drafts = useQuery("drafts", {}).value ?? [];
-  if (findings.length + drafts.length === 0)
-    return (
-      <p className="empty">{t("The Watchdog has found nothing wrong, and has no change to routing to suggest.")}</p>
-    );
+  const emptyText = t("The Watchdog has found nothing wrong, and has no change to routing to suggest.");
+  if (findings.length + drafts.length === 0) return <p className="empty">{emptyText}</p>;
   return (
     <>
       {drafts.length > 0 && (
@@ -38,7 +36,7 @@ export function WatchdogTab({ open }: TabProps): ReactNode {
           </ul>
         </section>
       )}
-      <FindingList findings={findings} open={open} />
+      <FindingList findings={findings} withLinks />
     </>
   );
 }
@@ -47,37 +45,30 @@ export function TicketFindings({ ticket }: { ticket: string }): ReactNode {
   return <FindingList findings={useQuery("findings", { ticket }).value ?? []} />;
 }
 
-function FindingList({ findings, open }: { findings: MethodOutput<"findings">; open?: OpenTicket }): ReactNode {
+function FindingList({ findings, withLinks }: { findings: MethodOutput<"findings">; withLinks?: boolean }): ReactNode {
   if (findings.length === 0) return null;
+  const sorted = findings.toSorted((a, b) => Number(b.open) - Number(a.open) || b.id - a.id);
   return (
     <section className="group findings">
       <h2>{t("Findings")}</h2>
       <ul>
-        {findings
-          .toSorted((a, b) => Number(b.open) - Number(a.open) || b.id - a.id)
-          .map((finding) => (
-            <li key={finding.id} className="row">
-              <span className={finding.open ? "status waiting" : "status"}>
-                <Icon name={finding.open ? "warning" : "history"} />
-              </span>
-              <div className="body">
-                <strong>{words.finding(finding.kind)}</strong>
-                {open && finding.ticket && (
-                  <div className="title">
-                    <Button look="link" onClick={() => open(finding.ticket)}>
-                      <span className="clamp">{finding.title}</span>
-                    </Button>
-                  </div>
-                )}
-                <FindingEvidence finding={finding} />
-                <span className="meta">
-                  {[finding.step && STEP_NAMES[finding.step], formatWhen(finding.at), !finding.open && t("resolved")]
-                    .filter(Boolean)
-                    .join(" · ")}
-                </span>
-              </div>
-            </li>
-          ))}
+        {sorted.map((finding) => {
+          const { id, kind, open, ticket, title, step, at } = finding;
+          return (
+            <IconRow key={id} icon={open ? "warning" : "history"} status={open ? "waiting" : ""}>
+              <strong>{words.finding(kind)}</strong>
+              {withLinks && ticket && (
+                <div className="title">
+                  <TicketLink ticket={ticket}>
+                    <span className="clamp">{title}</span>
+                  </TicketLink>
+                </div>
+              )}
+              <FindingEvidence finding={finding} />
+              <Meta>{joinFacts(step && STEP_NAMES[step], formatWhen(at), !open && t("resolved"))}</Meta>
+            </IconRow>
+          );
+        })}
       </ul>
     </section>
   );
@@ -93,47 +84,40 @@ export function FindingEvidence({ finding }: { finding: Finding }): ReactNode {
 
 function DraftItem({ draft }: { draft: TuningDraftRow }): ReactNode {
   const { id, status, tuning, excerpts, replayed, differences, at } = draft;
-  const move = (verb: MethodInput<"tune">["verb"]) => () => callApi("tune", { draft: id, verb });
+  const tune = (verb: MethodInput<"tune">["verb"]) => () => callApi("tune", { draft: id, verb });
   return (
-    <li className="row">
-      <span className={status === "applied" ? "status done" : "status"}>
-        <Icon name={status === "applied" ? "pass" : "lightbulb"} />
+    <IconRow icon={status === "applied" ? "pass" : "lightbulb"} status={status === "applied" ? "done" : ""}>
+      <span>{describeTuning(tuning)}</span>
+      <span className="meta">
+        {DRAFT_STATUS_NAMES[status]} · <code>{id}</code> · {formatWhen(at)}
       </span>
-      <div className="body">
-        <span>{describeTuning(tuning)}</span>
-        <span className="meta">
-          {DRAFT_STATUS_NAMES[status]} · <code>{id}</code> · {formatWhen(at)}
-        </span>
-        <details open={status === "proposed"}>
-          <summary className="link">
-            {t("Tried on {0} past triggers. Decisions that would change: {1}.", replayed, differences.length)}
-          </summary>
-          {differences.map(({ trigger, excerpt, was, would, mended, confirmed }) => (
-            <div key={trigger} className="difference">
-              <q className="clamp">{excerpt}</q>
-              <span className="meta">
-                {describeChoices(was)} → <strong>{describeChoices(would)}</strong>
-                {mended && ` · ${t("as you corrected it")}`}
-              </span>
-              {confirmed && !mended && (
-                <span className="problem">{t("This contradicts a decision that was confirmed.")}</span>
-              )}
-            </div>
-          ))}
-          {tuning.kind === "rule" && <q className="clamp meta">{excerpts.at(-1)}</q>}
-        </details>
-        <div className="actions">
-          {status === "applied" ? (
-            <Button onClick={move("revert")}>{t("Revert")}</Button>
-          ) : (
-            <Button look={status === "proposed" ? "primary" : "secondary"} onClick={move("apply")}>
-              {t("Apply")}
-            </Button>
-          )}
-          {status === "proposed" && <Button onClick={move("dismiss")}>{t("Dismiss")}</Button>}
-        </div>
+      <details open={status === "proposed"}>
+        <summary className="link">
+          {t("Tried on {0} past triggers. Decisions that would change: {1}.", replayed, differences.length)}
+        </summary>
+        {differences.map(({ trigger, excerpt, was, would, mended, confirmed }) => (
+          <div key={trigger} className="difference">
+            <q className="clamp">{excerpt}</q>
+            <span className="meta">
+              {describeChoices(was)} → <strong>{describeChoices(would)}</strong>
+              {mended && ` · ${t("as you corrected it")}`}
+            </span>
+            {confirmed && !mended && <span className="problem">{t("This contradicts a confirmed decision.")}</span>}
+          </div>
+        ))}
+        {tuning.kind === "rule" && <q className="clamp meta">{excerpts.at(-1)}</q>}
+      </details>
+      <div className="actions">
+        {status === "applied" ? (
+          <Button onClick={tune("revert")}>{t("Revert")}</Button>
+        ) : (
+          <Button look={status === "proposed" ? "primary" : "secondary"} onClick={tune("apply")}>
+            {t("Apply")}
+          </Button>
+        )}
+        {status === "proposed" && <Button onClick={tune("dismiss")}>{t("Dismiss")}</Button>}
       </div>
-    </li>
+    </IconRow>
   );
 }
 
@@ -142,18 +126,17 @@ function describeTuning(tuning: TuningDraftRow["tuning"]): string {
   const { from, place, startsWith } = tuning;
   return startsWith
     ? t(
-        'Ignore messages from {0} in {1} that start with "{2}", unless they are addressed to Superagent.',
+        'Ignore messages from {0} in {1} that start with "{2}", unless they address Superagent.',
         from,
         place,
         startsWith,
       )
-    : t("Ignore messages from {0} in {1}, unless they are addressed to Superagent.", from, place);
+    : t("Ignore messages from {0} in {1}, unless they address Superagent.", from, place);
 }
 
 function describeChoices(choices: RoutingChoices): string {
-  return (
-    choices
-      .map(({ action, ticket = "" }) => `${EVALUATION_ACTIONS[action].name} ${formatTicketId(ticket)}`.trim())
-      .join(", ") || t("held")
+  const texts = choices.map(({ action, ticket = "" }) =>
+    `${EVALUATION_NAMES[action]} ${formatTicketId(ticket)}`.trim(),
   );
+  return texts.join(", ") || t("held");
 }

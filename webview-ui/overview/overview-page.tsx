@@ -1,28 +1,34 @@
 import { type ReactNode, useState } from "react";
 import type { Overview, TicketStatus } from "../../src/api/board";
 import { formatByteSize, formatDollars } from "../../src/client/text/wording";
-import { Button, ErrorText, StatusIcon } from "../components/controls";
+import { ErrorText, IconButton, LinkButton, Select, StatusIcon } from "../components/controls";
 import { formatCompactNumber, formatTimeSpan } from "../format";
 import { locale, t, words } from "../l10n";
 import { runCommand } from "../transport/editor";
-import { isStoreChange, useQuery, useSavedState, useVersionedQuery } from "../transport/queries";
+import { ignoreChanges, useQuery } from "../transport/queries";
+import { useSavedState } from "../transport/saved-state";
 
 const MIN_INTERVAL_MS = 1000;
-const PERIODS = [
-  [1 / 24, t("Last hour")],
-  [1, t("Last 24 hours")],
-  [7, t("Last 7 days")],
-  [30, t("Last 30 days")],
-] as const;
-const STATUSES: TicketStatus[] = ["queued", "running", "waiting", "done", "failed", "stopped", "closed"];
-const ACTIVE_STATUSES = STATUSES.slice(0, 3);
+const ACTIVE_STATUSES = ["queued", "running", "waiting"] as const;
+const STATUSES = [...ACTIVE_STATUSES, "done", "failed", "stopped", "closed"] as const;
+const STATUS_OPTIONS: [TicketStatus | "", string][] = [
+  ["", t("Any status")],
+  ...STATUSES.map((status): [TicketStatus, string] => [status, words.status({ status })]),
+];
+/** Each value is a number of days. */
+const PERIOD_OPTIONS: [string, string][] = [
+  [String(1 / 24), t("Last hour")],
+  ["1", t("Last 24 hours")],
+  ["7", t("Last 7 days")],
+  ["30", t("Last 30 days")],
+];
+const DEFAULT_FILTER: { days: number; words: string; status?: TicketStatus } = { days: 7, words: "" };
 
 export function OverviewPage({ picker }: { picker: ReactNode }): ReactNode {
-  const [filter, setFilter] = useSavedState<{ days: number; words: string; status?: TicketStatus }>("filter", {
-    days: 7,
-    words: "",
-  });
-  const { value: overview, error } = useQuery("overview", filter, isStoreChange, MIN_INTERVAL_MS);
+  const [filter, setFilter] = useSavedState("filter", DEFAULT_FILTER);
+  const { value: overview, error } = useQuery("overview", filter, { pauseMs: MIN_INTERVAL_MS });
+  const setStatus = (status: TicketStatus | ""): void => setFilter({ ...filter, status: status || undefined });
+  const setDays = (days: string): void => setFilter({ ...filter, days: Number(days) });
   return (
     <main className="overview">
       <h1>{t("Superagent Overview")}</h1>
@@ -36,49 +42,25 @@ export function OverviewPage({ picker }: { picker: ReactNode }): ReactNode {
           value={filter.words}
           onChange={({ target }) => setFilter({ ...filter, words: target.value })}
         />
-        <select
-          aria-label={t("Status")}
-          value={filter.status ?? ""}
-          onChange={({ target }) => setFilter({ ...filter, status: STATUSES.find((one) => one === target.value) })}
-        >
-          <option value="">{t("Any status")}</option>
-          {STATUSES.map((status) => (
-            <option key={status} value={status}>
-              {words.status({ status })}
-            </option>
-          ))}
-        </select>
-        <select
-          aria-label={t("Period")}
-          value={filter.days}
-          onChange={({ target }) => setFilter({ ...filter, days: Number(target.value) })}
-        >
-          {PERIODS.map(([days, name]) => (
-            <option key={days} value={days}>
-              {name}
-            </option>
-          ))}
-        </select>
+        <Select label={t("Status")} value={filter.status ?? ""} options={STATUS_OPTIONS} onChange={setStatus} />
+        <Select label={t("Period")} value={String(filter.days)} options={PERIOD_OPTIONS} onChange={setDays} />
       </div>
       <ErrorText text={error} />
-      {overview && (
-        <>
-          <KeyFigures overview={overview} />
-          <Timeline overview={overview} />
-          <SpendChart days={overview.days} />
-        </>
-      )}
+      {overview && <KeyFigures overview={overview} />}
+      {overview && <Timeline overview={overview} />}
+      {overview && <SpendChart days={overview.days} />}
     </main>
   );
 }
 
 function KeyFigures({ overview: { matching, delivered, interruptions, days } }: { overview: Overview }): ReactNode {
-  // Measuring reads every folder, so it is done again only when any ticket is delivered or closed, and after Clean Up.
+  // Measuring disk use reads every folder, so it is repeated only after a ticket is done or closed, or after Clean Up.
   const [cleanUps, setCleanUps] = useState(0);
   const [openedAt] = useState(Date.now);
-  const { done = 0, closed = 0 } = useQuery("recap", { since: openedAt }, isStoreChange, MIN_INTERVAL_MS).value ?? {};
-  const disk = useVersionedQuery("disk", {}, [done, closed, cleanUps]);
+  const { done = 0, closed = 0 } = useQuery("recap", { since: openedAt }, { pauseMs: MIN_INTERVAL_MS }).value ?? {};
+  const disk = useQuery("disk", {}, { isRelevant: ignoreChanges, version: [done, closed, cleanUps] }).value;
   const bytes = disk?.tickets.reduce((sum, ticket) => sum + ticket.bytes, disk.cache);
+  const cleanUp = (): Promise<void> => runCommand("cleanUp").then(() => setCleanUps(cleanUps + 1));
   const figures: [string, ReactNode][] = [
     [t("Tickets"), matching],
     [t("Delivered"), delivered],
@@ -88,12 +70,7 @@ function KeyFigures({ overview: { matching, delivered, interruptions, days } }: 
       t("Disk use of all tickets"),
       <>
         {bytes === undefined ? "…" : formatByteSize(bytes)}{" "}
-        <Button
-          look="quiet"
-          icon="trash"
-          label={t("Clean Up")}
-          onClick={() => runCommand("cleanUp").then(() => setCleanUps(cleanUps + 1))}
-        />
+        <IconButton icon="trash" label={t("Clean Up")} onClick={cleanUp} />
       </>,
     ],
   ];
@@ -110,11 +87,11 @@ function KeyFigures({ overview: { matching, delivered, interruptions, days } }: 
 }
 
 function Timeline({ overview: { tickets, matching, now } }: { overview: Overview }): ReactNode {
-  const all = tickets.flatMap(({ stretches }) => stretches);
-  const start = Math.min(now - 1, ...all.map(({ from }) => from));
-  const end = Math.max(start + 1, ...all.map(({ to }) => to));
-  const percent = (ms: number): string => `${(100 * ms) / (end - start)}%`;
-  const time = (at: number): string =>
+  const allStretches = tickets.flatMap(({ stretches }) => stretches);
+  const start = Math.min(now - 1, ...allStretches.map(({ from }) => from));
+  const end = Math.max(start + 1, ...allStretches.map(({ to }) => to));
+  const toPercent = (ms: number): string => `${(100 * ms) / (end - start)}%`;
+  const formatTime = (at: number): string =>
     new Date(at).toLocaleString(locale, { month: "short", day: "numeric", hour: "numeric", minute: "numeric" });
   if (tickets.length === 0) return <p className="empty">{t("No ticket matches.")}</p>;
   return (
@@ -132,23 +109,24 @@ function Timeline({ overview: { tickets, matching, now } }: { overview: Overview
       <ol className="chart timeline">
         {tickets.map((ticket) => {
           const spans = ACTIVE_STATUSES.map((status) => {
-            const ms = ticket.stretches.reduce((sum, one) => sum + (one.status === status ? one.to - one.from : 0), 0);
+            const stretches = ticket.stretches.filter((stretch) => stretch.status === status);
+            const ms = stretches.reduce((sum, { from, to }) => sum + to - from, 0);
             return `${words.status({ status })} ${formatTimeSpan(ms)}`;
           }).join(", ");
           return (
             <li key={ticket.id}>
               <span className="line">
                 <StatusIcon ticket={ticket} />
-                <Button look="link" onClick={() => runCommand("showTicket", ticket.id)}>
+                <LinkButton onClick={() => runCommand("showTicket", ticket.id)}>
                   <span className="subject">{ticket.title}</span>
-                </Button>
+                </LinkButton>
               </span>
               <span className="track" role="img" aria-label={spans} title={spans}>
                 {ticket.stretches.map(({ status, from, to }, index) => (
                   <span
                     key={index}
                     className={`stretch ${status}`}
-                    style={{ left: percent(from - start), width: percent(to - from) }}
+                    style={{ left: toPercent(from - start), width: toPercent(to - from) }}
                   />
                 ))}
               </span>
@@ -161,8 +139,8 @@ function Timeline({ overview: { tickets, matching, now } }: { overview: Overview
         <li className="meta">
           <span>{matching > tickets.length && t("and {0} more", matching - tickets.length)}</span>
           <span className="summary">
-            <span>{time(start)}</span>
-            <span>{time(end)}</span>
+            <span>{formatTime(start)}</span>
+            <span>{formatTime(end)}</span>
           </span>
         </li>
       </ol>
@@ -170,12 +148,12 @@ function Timeline({ overview: { tickets, matching, now } }: { overview: Overview
   );
 }
 
-/** In tokens if no model has a price. */
+/** The bars show dollars, or tokens if no model has a price. */
 function SpendChart({ days }: Pick<Overview, "days">): ReactNode {
-  const priced = days.some(({ spend }) => spend.costUsd > 0);
+  const hasPrices = days.some(({ spend }) => spend.costUsd > 0);
   const tokens = ({ spend }: Overview["days"][number]): number => spend.inputTokens + spend.outputTokens;
-  const amount = (day: Overview["days"][number]): number => (priced ? day.spend.costUsd : tokens(day));
-  const most = Math.max(...days.map(amount)) || 1;
+  const amount = (day: Overview["days"][number]): number => (hasPrices ? day.spend.costUsd : tokens(day));
+  const maximum = Math.max(...days.map(amount)) || 1;
   return (
     <section>
       {days.length > 0 && <h2>{t("Spend by day")}</h2>}
@@ -186,7 +164,7 @@ function SpendChart({ days }: Pick<Overview, "days">): ReactNode {
               {new Date(day.end - 1).toLocaleDateString(locale, { weekday: "short", month: "short", day: "numeric" })}
             </span>
             <span className="track">
-              <span className="stretch running" style={{ width: `${(100 * amount(day)) / most}%` }} />
+              <span className="stretch running" style={{ width: `${(100 * amount(day)) / maximum}%` }} />
             </span>
             <span className="meta">
               {formatDollars(day.spend.costUsd)} · {t("{0} tokens", formatCompactNumber(tokens(day)))}

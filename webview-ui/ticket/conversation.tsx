@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
-import type { Reply } from "../../src/api/board";
+import type { Reply, Trigger } from "../../src/api/board";
+import { Meta } from "../components/controls";
 import { EvidenceLabel } from "../components/evidence";
 import { SafeMarkdown } from "../components/markdown";
-import { formatWhen } from "../format";
+import { formatPerson, formatWhen, joinFacts } from "../format";
 import { t } from "../l10n";
 import { useQuery } from "../transport/queries";
 
-const KIND_NAMES: Record<Reply["kind"], string> = {
+const KIND_NAMES = {
   ack: t("Received"),
   progress: t("Progress"),
   question: t("Question"),
@@ -16,32 +17,32 @@ const KIND_NAMES: Record<Reply["kind"], string> = {
 
 export function ConversationView({ ticket }: { ticket: string }): ReactNode {
   const { triggers = [], replies = [] } = useQuery("conversation", { ticket }).value ?? {};
+  const items = [...triggers, ...replies].sort((a, b) => a.at - b.at);
   return (
-    <ol className="conversation">
-      {[...triggers, ...replies]
-        .sort((a, b) => a.at - b.at)
-        .map((item) => (
-          <li key={item.id} className={"kind" in item ? `${item.kind} ${item.evidence?.label ?? ""}` : "person"}>
-            <span className="meta">
-              {"kind" in item ? KIND_NAMES[item.kind] : item.from === "user" ? t("You") : item.from} ·{" "}
-              {formatWhen(item.at)}
-              {"kind" in item && item.withheld && ` · ${t("Not sent: {0}", item.withheld)}`}
-              {"kind" in item && item.evidence && (
-                <>
-                  {" · "}
-                  <EvidenceLabel evidence={item.evidence} />
-                </>
-              )}
-            </span>
-            {"kind" in item ? (
-              <SafeMarkdown text={[item.text, item.details].filter(Boolean).join("\n\n")} />
-            ) : (
-              <p className="verbatim" tabIndex={0}>
-                {[item.text, ...(item.attachments ?? []).map(({ name }) => `+ ${name}`)].join("\n")}
-              </p>
-            )}
-          </li>
-        ))}
-    </ol>
+    <ol className="conversation">{items.map((item) => ("kind" in item ? renderReply(item) : renderTrigger(item)))}</ol>
+  );
+}
+
+function renderTrigger({ id, from, at, text, attachments = [] }: Trigger): ReactNode {
+  return (
+    <li key={id} className="person">
+      <Meta>{joinFacts(formatPerson(from), formatWhen(at))}</Meta>
+      <p className="verbatim" tabIndex={0}>
+        {[text, ...attachments.map(({ name }) => `+ ${name}`)].join("\n")}
+      </p>
+    </li>
+  );
+}
+
+function renderReply({ id, kind, at, withheld, evidence, text, details }: Reply): ReactNode {
+  return (
+    <li key={id} className={`${kind} ${evidence?.label ?? ""}`}>
+      <Meta>
+        {joinFacts(KIND_NAMES[kind], formatWhen(at), withheld && t("Not sent: {0}", withheld))}
+        {evidence && " · "}
+        {evidence && <EvidenceLabel evidence={evidence} />}
+      </Meta>
+      <SafeMarkdown text={[text, details].filter(Boolean).join("\n\n")} />
+    </li>
   );
 }

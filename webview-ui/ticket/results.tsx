@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Ticket, TicketResult } from "../../src/api/board";
-import { Button } from "../components/controls";
+import { LinkButton } from "../components/controls";
 import { CheckRunDetails, EvidenceLabel, EvidenceRemarks, hasVerifyRun } from "../components/evidence";
 import { formatWhen } from "../format";
 import { t, words } from "../l10n";
@@ -26,13 +26,9 @@ export function LatestResult({ ticket, result: { evidence } }: { ticket: Ticket;
       {canRework(ticket) && (
         <div className="actions links">
           {!hasVerifyRun(evidence) && (
-            <Button look="link" onClick={() => runCommand("setUpProject")}>
-              {t("Set Up Project")}
-            </Button>
+            <LinkButton onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</LinkButton>
           )}
-          <Button look="link" onClick={() => callApi("update", { ticket: ticket.id })}>
-            {t("Check Again")}
-          </Button>
+          <LinkButton onClick={() => callApi("update", { ticket: ticket.id })}>{t("Check Again")}</LinkButton>
         </div>
       )}
     </section>
@@ -55,13 +51,13 @@ export function EarlierResults({ ticket, results }: { ticket: Ticket; results: T
             </span>
             <span className="clamp">{summary ?? t("The files as they were, with any edits made by hand")}</span>
             <div className="actions links">
-              <Button look="link" onClick={() => askEditor({ kind: "review", ticket: ticket.id, result: id })}>
+              <LinkButton onClick={() => askEditor({ kind: "review", ticket: ticket.id, result: id })}>
                 {t("Review")}
-              </Button>
+              </LinkButton>
               {canRework(ticket) && (
-                <Button look="link" onClick={() => callApi("goBack", { ticket: ticket.id, result: id })}>
+                <LinkButton onClick={() => callApi("goBack", { ticket: ticket.id, result: id })}>
                   {t("Go Back to This")}
-                </Button>
+                </LinkButton>
               )}
             </div>
           </li>

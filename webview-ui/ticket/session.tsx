@@ -1,21 +1,17 @@
 import { memo, type ReactNode } from "react";
 import type { EntryOf, SessionRecord, Ticket, ToolCall } from "../../src/api/board";
 import { markdownToPlainText } from "../../src/client/text/wording";
-import { Button, Collapsible, ErrorText, Icon } from "../components/controls";
+import { Collapsible, ErrorText, Icon, LinkButton } from "../components/controls";
 import { CheckRunDetails } from "../components/evidence";
 import { SafeMarkdown } from "../components/markdown";
 import { t, words } from "../l10n";
 import { useSession } from "../transport/queries";
 
 const MARKDOWN_TOOLS = ["ask", "plan", "report", "finish"];
-type ToolResultEntry = EntryOf<"result">;
+const MAIN_PARAMETERS = ["path", "command", "pattern", "url"];
+const getProgressIcon = (running: boolean): string => (running ? "loading" : "debug-pause");
 
-const OUTCOME_ICONS: Record<ToolResultEntry["outcome"], string> = {
-  ok: "check",
-  error: "error",
-  refused: "circle-slash",
-  unknown: "question",
-};
+const OUTCOME_ICONS = { ok: "check", error: "error", refused: "circle-slash", unknown: "question" };
 
 export function SubAgentList({ ticket: { id, status, subAgents } }: { ticket: Ticket }): ReactNode {
   return (
@@ -25,10 +21,10 @@ export function SubAgentList({ ticket: { id, status, subAgents } }: { ticket: Ti
         return (
           <li key={agent.id}>
             <Collapsible
-              icon={agent.ended ? "check" : running ? "loading" : "debug-pause"}
+              icon={agent.ended ? "check" : getProgressIcon(running)}
               iconLabel={agent.ended ? t("done") : running ? t("running") : t("paused")}
               title={agent.id}
-              subject={agent.task.slice(0, 200)}
+              subject={agent.task}
               body={() => (
                 <div>
                   <SessionView ticket={id} subAgent={agent.id} running={running} />
@@ -42,29 +38,24 @@ export function SubAgentList({ ticket: { id, status, subAgents } }: { ticket: Ti
   );
 }
 
-export function SessionView({
-  ticket,
-  subAgent,
-  running,
-}: {
+interface SessionViewProps {
   ticket: string;
   subAgent?: string;
   running: boolean;
-}): ReactNode {
+}
+
+export function SessionView({ ticket, subAgent, running }: SessionViewProps): ReactNode {
   const { from, entries, showOlder, error } = useSession(ticket, subAgent);
   const last = entries.at(-1);
   const lastCompletion = entries.findLastIndex(({ kind }) => kind === "completion");
-  const calling =
+  const activity = last?.kind === "committed" || last?.kind === "checked" ? t("Checking the result…") : t("Thinking…");
+  const isCallingTool =
     entries[lastCompletion]?.kind === "completion" &&
-    entries[lastCompletion].calls.some(({ id }) => !findToolResult(entries, lastCompletion, id));
+    entries[lastCompletion].calls.some(({ id }) => !findResult(entries, lastCompletion, id));
   return (
     <>
       <ErrorText text={error} />
-      {showOlder && (
-        <Button look="link" onClick={showOlder}>
-          {t("Show earlier")}
-        </Button>
-      )}
+      {showOlder && <LinkButton onClick={showOlder}>{t("Show earlier")}</LinkButton>}
       <ol className="session">
         {entries.map((entry, index) =>
           entry.kind === "completion" ? (
@@ -74,26 +65,16 @@ export function SessionView({
               )}
               {entry.text.trim() && <SafeMarkdown text={entry.text} />}
               {entry.calls.map((call) => (
-                <ToolCallView
-                  key={call.id}
-                  call={call}
-                  result={findToolResult(entries, index, call.id)}
-                  running={running}
-                />
+                <CallView key={call.id} call={call} result={findResult(entries, index, call.id)} running={running} />
               ))}
             </li>
           ) : (
-            <OtherEntryView key={from + index} entry={entry} />
+            <EntryView key={from + index} entry={entry} />
           ),
         )}
-        {running && !calling && (
+        {running && !isCallingTool && (
           <li className="line meta">
-            <Icon name="loading" />{" "}
-            {!last
-              ? t("Preparing the worktree…")
-              : ["committed", "checked"].includes(last.kind)
-                ? t("Checking the result…")
-                : t("Thinking…")}
+            <Icon name="loading" /> {last ? activity : t("Preparing the worktree…")}
           </li>
         )}
       </ol>
@@ -102,8 +83,8 @@ export function SessionView({
   );
 }
 
-/** Ids are unique only within one completion, so the search ends at the next. */
-function findToolResult(entries: SessionRecord[], completion: number, call: string): ToolResultEntry | undefined {
+/** A call's id is unique only within its completion, so the search ends at the next completion. */
+function findResult(entries: SessionRecord[], completion: number, call: string): EntryOf<"result"> | undefined {
   for (let index = completion + 1; index < entries.length; index++) {
     const entry = entries[index];
     if (entry?.kind === "completion") break;
@@ -112,25 +93,22 @@ function findToolResult(entries: SessionRecord[], completion: number, call: stri
   return undefined;
 }
 
-const ToolCallView = memo(function Call({
-  call,
-  result,
-  running,
-}: {
+interface CallViewProps {
   call: ToolCall;
-  result?: ToolResultEntry;
+  result?: EntryOf<"result">;
   running: boolean;
-}): ReactNode {
+}
+
+const CallView = memo(function CallView({ call, result, running }: CallViewProps): ReactNode {
   const parameters = parseParameters(call);
-  const subject = parameters.find(([name]) => ["path", "command", "pattern", "url"].includes(name)) ?? parameters[0];
+  const [, main] = parameters.find(([name]) => MAIN_PARAMETERS.includes(name)) ?? parameters[0] ?? [];
+  const subject = main && MARKDOWN_TOOLS.includes(call.name) ? markdownToPlainText(main) : main;
   return (
     <Collapsible
-      icon={result ? OUTCOME_ICONS[result.outcome] : running ? "loading" : "debug-pause"}
+      icon={result ? OUTCOME_ICONS[result.outcome] : getProgressIcon(running)}
       iconLabel={result?.outcome}
       title={call.name}
-      subject={
-        subject && (MARKDOWN_TOOLS.includes(call.name) ? markdownToPlainText(subject[1]) : subject[1]).slice(0, 200)
-      }
+      subject={subject}
       body={() => (
         <dl>
           {[...parameters, ...(result ? [["result", result.text] as const] : [])].map(([name, value], index) => (
@@ -158,14 +136,12 @@ function parseParameters(call: ToolCall): (readonly [string, string])[] {
   }
 }
 
-const OtherEntryView = memo(function Other({
-  entry,
-}: {
-  entry: Exclude<SessionRecord, { kind: "completion" }>;
-}): ReactNode {
-  const fold = (icon: string, title: string, text: string): ReactNode => (
+type PlainEntry = Exclude<SessionRecord, { kind: "completion" }>;
+
+const EntryView = memo(function EntryView({ entry }: { entry: PlainEntry }): ReactNode {
+  const row = (icon: string, title: string, text: string): ReactNode => (
     <li>
-      <Collapsible icon={icon} title={title} subject={text.slice(0, 200)} body={() => <pre>{text}</pre>} />
+      <Collapsible icon={icon} title={title} subject={text} body={() => <pre>{text}</pre>} />
     </li>
   );
   switch (entry.kind) {
@@ -177,15 +153,12 @@ const OtherEntryView = memo(function Other({
     case "overflowed":
       return null;
     case "tools":
-      return fold("plug", t("tools"), entry.tools.map(({ name }) => name).join("\n"));
+      return row("plug", t("tools"), entry.tools.map(({ name }) => name).join("\n"));
     case "asked": {
-      const { permission: what } = entry;
-      if (what.kind === "setUp") return fold("tools", t("Set-up"), words.setUpFault(what.fault));
-      return fold(
-        "shield",
-        t("approval"),
-        what.kind === "hosts" ? what.hosts.join(", ") : what.kind === "plan" ? what.text : what.command,
-      );
+      const { permission } = entry;
+      if (permission.kind === "setUp") return row("tools", t("Set-up"), words.setUpFault(permission.fault));
+      if (permission.kind === "hosts") return row("shield", t("approval"), permission.hosts.join(", "));
+      return row("shield", t("approval"), permission.kind === "plan" ? permission.text : permission.command);
     }
     case "checked":
       return (
@@ -193,20 +166,15 @@ const OtherEntryView = memo(function Other({
           <CheckRunDetails run={entry} />
         </li>
       );
-    case "judged":
-      return fold(
-        "law",
-        words.label(entry.evidence),
-        entry.complaint ?? [words.meaning(entry.evidence), ...words.warnings(entry.evidence)].join("\n"),
-      );
+    case "judged": {
+      const explanation = [words.meaning(entry.evidence), ...words.warnings(entry.evidence)].join("\n");
+      return row("law", words.label(entry.evidence), entry.complaint ?? explanation);
+    }
     case "errand":
-      return fold(
-        "sync",
-        entry.errand.backTo ? t("going back to an earlier result") : t("update"),
-        entry.errand.backTo ?? "",
-      );
+      if (entry.errand.backTo) return row("sync", t("going back to an earlier result"), entry.errand.backTo);
+      return row("sync", t("update"), "");
     case "restacked":
-      return entry.conflicts.length > 0 && fold("warning", t("conflicts"), entry.conflicts.join("\n"));
+      return entry.conflicts.length > 0 && row("warning", t("conflicts"), entry.conflicts.join("\n"));
     case "answered":
       return (
         <li className="line meta">
@@ -214,28 +182,22 @@ const OtherEntryView = memo(function Other({
         </li>
       );
     case "compacted":
-      return fold(
-        "fold",
-        t("shortened"),
-        entry.summary ?? t("Old steps were shortened to make room in the model's context."),
-      );
+      return row("fold", t("shortened"), entry.summary ?? t("Old steps were shortened to fit the model's context."));
     case "prepared":
-      return fold("git-branch", t("worktree"), [entry.worktree.path, ...entry.warnings].join("\n"));
+      return row("git-branch", t("worktree"), [entry.worktree.path, ...entry.warnings].join("\n"));
     case "message":
-      return fold("comment", t("message"), entry.text);
-    case "memory":
-      return fold(
-        "bookmark",
-        t("Memory"),
-        [...entry.notes.map(({ id, text }) => `${id}: ${text}`), ...entry.forgotten.map((id) => `− ${id}`)].join("\n"),
-      );
+      return row("comment", t("message"), entry.text);
+    case "memory": {
+      const notes = entry.notes.map(({ id, text }) => `${id}: ${text}`);
+      return row("bookmark", t("Memory"), [...notes, ...entry.forgotten.map((id) => `− ${id}`)].join("\n"));
+    }
     case "note":
-      return entry.finding ? fold("eye", t("Watchdog"), entry.text) : fold("info", t("note"), entry.text);
+      return entry.finding ? row("eye", t("Watchdog"), entry.text) : row("info", t("note"), entry.text);
     case "committed":
-      return entry.changed && fold("git-commit", t("commit"), entry.commit);
+      return entry.changed && row("git-commit", t("commit"), entry.commit);
     case "blocked":
-      return fold("warning", t("waiting"), entry.problem);
+      return row("warning", t("waiting"), entry.problem);
     case "failed":
-      return fold("error", t("failed"), entry.reason);
+      return row("error", t("failed"), entry.reason);
   }
 });

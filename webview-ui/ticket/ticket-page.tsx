@@ -1,56 +1,52 @@
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, useContext, useEffect, useRef } from "react";
 import type { Ticket } from "../../src/api/board";
-import { Button, ErrorText, StatusIcon } from "../components/controls";
+import { Button, ErrorText, IconButton, Meta, PrimaryButton, StatusIcon } from "../components/controls";
 import { DecisionLog } from "../components/decisions";
 import { ConflictWarnings } from "../components/evidence";
 import { NeedBanner } from "../components/need";
+import { PullRequestStatus } from "../components/pull-request";
+import { NavigateContext, TicketLink } from "../components/ticket-link";
 import { UndoBar } from "../components/undo";
 import { Composer } from "../composer/composer";
-import { describeSpend, formatTicketId } from "../format";
-import { PullRequestStatus } from "../home/channels";
+import { describeSpend, formatPerson, formatTicketId } from "../format";
 import { TicketFindings } from "../knowledge/watchdog";
 import { t, words } from "../l10n";
-import type { OpenTicket } from "../navigation";
 import { askEditor, callApi, runCommand } from "../transport/editor";
-import { useConflicts, useQuery, useSavedState, useVersionedQuery } from "../transport/queries";
+import { ignoreChanges, useConflicts, useQuery } from "../transport/queries";
+import { useSavedState } from "../transport/saved-state";
 import { ChangedFileList } from "./changed-files";
 import { ConversationView } from "./conversation";
 import { LandingForm } from "./landing-form";
 import { EarlierResults, LatestResult } from "./results";
 import { SessionView, SubAgentList } from "./session";
 
-export function TicketPage({ id, landing, open }: { id: string; landing?: number; open: OpenTicket }): ReactNode {
+export function TicketPage({ id, landing }: { id: string; landing?: number }): ReactNode {
   const { value: ticket, error } = useQuery("ticket", { ticket: id });
+  const navigate = useContext(NavigateContext);
   const page = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    // The row that had the focus is gone.
+    // The row that opened this page had the focus and is gone, so the page takes the focus.
     if (document.hasFocus()) page.current?.focus();
   }, []);
   return (
     <>
       <nav className="inset summary">
-        <Button look="quiet" icon="arrow-left" onClick={() => open(undefined)}>
+        <Button look="quiet" icon="arrow-left" onClick={() => navigate({})}>
           {t("Board")}
         </Button>
-        <div className="summary">
-          {ticket && <TicketActions ticket={ticket} landing={landing !== undefined} open={open} />}
-        </div>
+        <div className="summary">{ticket && <TicketActions ticket={ticket} landing={landing !== undefined} />}</div>
       </nav>
       <div className="scroll inset ticket" ref={page} tabIndex={-1}>
         <ErrorText text={error} />
-        {ticket?.erased ? (
-          <TicketHeading ticket={ticket} open={open} />
-        ) : (
-          ticket && <TicketSections ticket={ticket} open={open} />
-        )}
+        {ticket?.erased ? <TicketHeading ticket={ticket} /> : ticket && <TicketSections ticket={ticket} />}
       </div>
       {ticket && (
         <footer className="inset stack">
           <TicketNeed ticket={id} />
           {landing && !ticket.closure ? (
-            <LandingForm key={landing} ticket={ticket} close={() => open(id)} />
+            <LandingForm key={landing} ticket={ticket} close={() => navigate({ ticket: id })} />
           ) : (
-            <FollowUpComposer ticket={ticket} open={open} />
+            <FollowUpComposer ticket={ticket} />
           )}
         </footer>
       )}
@@ -63,32 +59,27 @@ function TicketNeed({ ticket }: { ticket: string }): ReactNode {
   return need && <NeedBanner key={need.id} need={need} />;
 }
 
-function FollowUpComposer({ ticket: { id, status, closure }, open }: { ticket: Ticket; open: OpenTicket }): ReactNode {
-  const [checked, setNext] = useSavedState(`next ${id}`, false);
-  const next = checked && !closure;
-  if (status === "stopped")
-    return (
-      <p className="meta">{t("This ticket is stopped. Resume it to continue the work or to send it a message.")}</p>
-    );
-  const placeholder = closure
-    ? t("This ticket is closed. A message starts a new, linked ticket")
-    : next
-      ? t("What should be done after this ticket?")
-      : t("Send a follow-up");
+function FollowUpComposer({ ticket: { id, status, closure } }: { ticket: Ticket }): ReactNode {
+  const navigate = useContext(NavigateContext);
+  const [isChecked, setIsChecked] = useSavedState(`next ${id}`, false);
+  const isNewTicket = isChecked && !closure;
+  const stoppedHint = t("This ticket is stopped. Resume it to continue the work or to send it a message.");
+  if (status === "stopped") return <p className="meta">{stoppedHint}</p>;
+  const placeholder = isNewTicket ? t("What should be done after this ticket?") : t("Send a follow-up");
   return (
     <>
       <Composer
-        label={next ? t("New request") : t("Follow-up")}
-        placeholder={placeholder}
-        {...(next ? { after: id } : { ticket: id })}
+        label={isNewTicket ? t("New request") : t("Follow-up")}
+        placeholder={closure ? t("This ticket is closed. A message starts a new, linked ticket") : placeholder}
+        {...(isNewTicket ? { after: id } : { ticket: id })}
         onSent={() => {
-          setNext(false);
-          if (next || closure) open(undefined);
+          setIsChecked(false);
+          if (isNewTicket || closure) navigate({});
         }}
       />
       {!closure && (
         <label className="line meta">
-          <input type="checkbox" checked={next} onChange={({ target }) => setNext(target.checked)} />
+          <input type="checkbox" checked={isNewTicket} onChange={({ target }) => setIsChecked(target.checked)} />
           {t("Send as a new ticket that builds on this one")}
         </label>
       )}
@@ -96,14 +87,15 @@ function FollowUpComposer({ ticket: { id, status, closure }, open }: { ticket: T
   );
 }
 
-function TicketActions({ ticket, landing, open }: { ticket: Ticket; landing: boolean; open: OpenTicket }): ReactNode {
+function TicketActions({ ticket, landing }: { ticket: Ticket; landing: boolean }): ReactNode {
+  const navigate = useContext(NavigateContext);
   const { id, status, stopping, awaiting, changedFiles, branch } = ticket;
   if (status === "closed") return null;
   if (status === "stopped" || status === "failed") {
     return (
-      <Button key="resume" look="primary" icon="play" onClick={() => callApi("resume", { ticket: id })}>
+      <PrimaryButton key="resume" icon="play" onClick={() => callApi("resume", { ticket: id })}>
         {t("Resume")}
-      </Button>
+      </PrimaryButton>
     );
   }
   if (status === "done") {
@@ -112,9 +104,7 @@ function TicketActions({ ticket, landing, open }: { ticket: Ticket; landing: boo
         <>
           <Button onClick={() => askEditor({ kind: "review", ticket: id })}>{t("Review")}</Button>
           {branch && !landing && (
-            <Button look="primary" onClick={() => open(id, true)}>
-              {t("Merge…")}
-            </Button>
+            <PrimaryButton onClick={() => navigate({ ticket: id, landing: true })}>{t("Merge…")}</PrimaryButton>
           )}
         </>
       )
@@ -134,26 +124,27 @@ function TicketActions({ ticket, landing, open }: { ticket: Ticket; landing: boo
   );
 }
 
-function TicketSections({ ticket, open }: { ticket: Ticket; open: OpenTicket }): ReactNode {
-  const { id, status, evidence, request: text, scope } = ticket;
-  const results = useVersionedQuery("results", { ticket: id }, evidence) ?? [];
+function TicketSections({ ticket }: { ticket: Ticket }): ReactNode {
+  const { id, status, evidence, request, scope } = ticket;
+  // Results are large, so they are loaded again only when the evidence changes.
+  const results = useQuery("results", { ticket: id }, { isRelevant: ignoreChanges, version: evidence }).value ?? [];
   const latest = results.at(-1);
   const needs = useQuery("needsOf", { ticket: id }).value;
   return (
     <>
-      <TicketHeading ticket={ticket} open={open} />
+      <TicketHeading ticket={ticket} />
       {(ticket.silent || ticket.closure || (status === "waiting" && needs?.length === 0)) && ticket.reason && (
         <p className="meta">{ticket.reason}</p>
       )}
       <UndoBar ticket={id} />
       <PullRequestStatus ticket={ticket} />
-      <ConflictWarnings ticket={id} conflicts={useConflicts()} open={open} />
+      <ConflictWarnings ticket={id} conflicts={useConflicts()} />
       {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
       <TicketFindings ticket={id} />
       <ChangedFileList ticket={ticket} delivered={latest?.files} />
       <h2>{t("Request")}</h2>
       <p className="verbatim" tabIndex={0}>
-        {text}
+        {request}
       </p>
       <h2>{t("Scope")}</h2>
       <p>{scope}</p>
@@ -168,15 +159,20 @@ function TicketSections({ ticket, open }: { ticket: Ticket; open: OpenTicket }):
   );
 }
 
-function TicketHeading({ ticket, open }: { ticket: Ticket; open: OpenTicket }): ReactNode {
+function TicketHeading({ ticket }: { ticket: Ticket }): ReactNode {
   const { id, title, status, branch, spend, closure, model, specialist, handedOver, worktree } = ticket;
   const earlier = ticket.after ?? ticket.follows;
   const where = closure
     ? [closure.branch, closure.commit?.slice(0, 8)].filter(Boolean).join(" ")
     : (branch ?? formatTicketId(id));
-  const resting = ["done", "failed", "stopped"].includes(status);
+  const isIdle = ["done", "failed", "stopped"].includes(status);
   const tool = (icon: string, label: string, name: Parameters<typeof runCommand>[0]): ReactNode => (
-    <Button look="quiet" icon={icon} label={label} onClick={() => runCommand(name, id)} />
+    <IconButton icon={icon} label={label} onClick={() => runCommand(name, id)} />
+  );
+  const link = (other: string, text: string): ReactNode => (
+    <Meta>
+      <TicketLink ticket={other}>{text}</TicketLink>
+    </Meta>
   );
   return (
     <div className="heading">
@@ -190,41 +186,19 @@ function TicketHeading({ ticket, open }: { ticket: Ticket; open: OpenTicket }): 
           {specialist && ` · ${specialist}`}
           {model && ` · ${model}`}
         </span>
-        {ticket.silent && (
-          <span className="meta">
-            {t("Superagent started this investigation by itself. It replies only if it has a proven fix.")}
-          </span>
-        )}
-        {ticket.place.includes(":") && (
-          <span className="meta">
-            {t("From {0} in {1}", ticket.requester === "user" ? t("You") : ticket.requester, ticket.place)}
-          </span>
-        )}
-        {ticket.device && (
-          <span className="meta">{t("Requested by {0}, runs on {1}", ticket.requester, ticket.device)}</span>
-        )}
-        {spend.calls > 0 && <span className="meta">{describeSpend(spend).join(" · ")}</span>}
-        {earlier && earlier !== handedOver && (
-          <span className="meta">
-            <Button look="link" onClick={() => open(earlier)}>
-              {t("After ticket {0}", formatTicketId(earlier))}
-            </Button>
-          </span>
-        )}
-        {handedOver && (
-          <span className="meta">
-            <Button look="link" onClick={() => open(handedOver)}>
-              {t("Handed over by ticket {0}", formatTicketId(handedOver))}
-            </Button>
-          </span>
-        )}
+        <Meta>{ticket.silent && t("Superagent started this by itself, and replies only with a proven fix.")}</Meta>
+        <Meta>{ticket.place.includes(":") && t("From {0} in {1}", formatPerson(ticket.requester), ticket.place)}</Meta>
+        <Meta>{ticket.device && t("Requested by {0}, runs on {1}", ticket.requester, ticket.device)}</Meta>
+        <Meta>{spend.calls > 0 && describeSpend(spend)}</Meta>
+        {earlier && earlier !== handedOver && link(earlier, t("After ticket {0}", formatTicketId(earlier)))}
+        {handedOver && link(handedOver, t("Handed over by ticket {0}", formatTicketId(handedOver)))}
         <DecisionLog ticket={id} />
         <div className="tools">
           {worktree && tool("folder-opened", t("Open Worktree"), "openWorktree")}
           {worktree && tool("terminal", t("Open Terminal in Worktree"), "openTerminal")}
-          {resting && tool("debug-restart", t("Retry with Another Model"), "retryTicket")}
-          {(resting || status === "waiting") && tool("trash", t("Discard Ticket"), "discardTicket")}
-          {(resting || closure) && !ticket.erased && tool("clear-all", t("Erase Ticket"), "eraseTicket")}
+          {isIdle && tool("debug-restart", t("Retry with Another Model"), "retryTicket")}
+          {(isIdle || status === "waiting") && tool("trash", t("Discard Ticket"), "discardTicket")}
+          {(isIdle || closure) && !ticket.erased && tool("clear-all", t("Erase Ticket"), "eraseTicket")}
         </div>
       </div>
     </div>

@@ -23,16 +23,16 @@ export function onEditorMessage(listener: (message: MessageToBoard) => void): ()
   return () => window.removeEventListener("message", receive);
 }
 
-export function askEditor(body: BoardRequest): Promise<unknown> {
+export function askEditor(request: BoardRequest): Promise<unknown> {
   const id = ++lastId;
   return new Promise((resolve, reject) => {
-    const stop = onEditorMessage((message) => {
+    const unsubscribe = onEditorMessage((message) => {
       if (message.kind !== "answer" || message.id !== id) return;
-      stop();
+      unsubscribe();
       if ("error" in message.answer) reject(new Error(message.answer.error));
       else resolve(message.answer.value);
     });
-    vscodeApi.postMessage({ id, request: body });
+    vscodeApi.postMessage({ id, request });
   });
 }
 
@@ -40,9 +40,13 @@ export function callApi<N extends MethodName>(name: N, input: MethodInput<N>): P
   return askEditor({ kind: "call", name, input }) as Promise<MethodOutput<N>>;
 }
 
-export function runCommand(
-  name: Extract<BoardRequest, { kind: "command" }>["command"],
-  subject?: string,
-): Promise<unknown> {
-  return askEditor({ kind: "command", command: name, subject });
+type BoardCommand = Extract<BoardRequest, { kind: "command" }>["command"];
+
+export function runCommand(command: BoardCommand, subject?: string): Promise<unknown> {
+  return askEditor({ kind: "command", command, subject });
+}
+
+/** Every failed request rejects with an `Error`. */
+export function getMessage(error: unknown): string {
+  return (error as Error).message;
 }

@@ -1,4 +1,4 @@
-import { createContext, useCallback, useContext, useEffect, useRef, useState, useSyncExternalStore } from "react";
+import { useCallback, useEffect, useRef, useState } from "react";
 import type {
   ChangeNotice,
   MethodInput,
@@ -8,79 +8,78 @@ import type {
   SessionRecord,
   TicketConflict,
 } from "../../src/api/board";
-import { callApi, onEditorMessage, vscodeApi } from "./editor";
+import { callApi, getMessage, onEditorMessage } from "./editor";
 
 const PAGE_SIZE = 50;
 const RETRY_MS = 3000;
 const CONFLICTS_PAUSE_MS = 1000;
 const SPECIALISTS_POLL_MS = 3000;
-/** While the person follows a session's end, older entries than this are dropped from the page. */
+/** Until the person asks for earlier entries, the page keeps only this many of a session's latest ones. */
 const MAX_SESSION_ENTRIES = 300;
+
+type ChangeFilter = (change: ChangeNotice) => boolean;
 
 export const isStoreChange = ({ session }: ChangeNotice): boolean => session === undefined;
 export const ignoreChanges = (): boolean => false;
 
-/** Calls `refresh` now and after each change that concerns it, never twice at once. Returns its last error. */
-function useRefresh(
-  refresh: () => Promise<void>,
-  concerns: (change: ChangeNotice) => boolean,
-  pauseMs = 0,
-): string | undefined {
+/** Calls `refresh` now and after each relevant change, never twice at once. Retries on failure, and returns the error. */
+function useRefresh(refresh: () => Promise<void>, isRelevant: ChangeFilter, pauseMs = 0): string | undefined {
   const [error, setError] = useState<string>();
   useEffect(() => {
-    const state = { stale: false, busy: false, mounted: true };
+    const state = { isStale: false, isBusy: false, isMounted: true };
     const run = async (): Promise<void> => {
-      state.stale = true;
-      if (state.busy) return;
-      state.busy = true;
-      while (state.stale && state.mounted) {
-        state.stale = false;
-        const problem = await refresh().then(
-          () => undefined,
-          (reason: unknown) => (reason as Error).message,
-        );
+      state.isStale = true;
+      if (state.isBusy) return;
+      state.isBusy = true;
+      while (state.isStale && state.isMounted) {
+        state.isStale = false;
+        const problem = await refresh().then(() => undefined, getMessage);
         setError(problem);
-        state.stale ||= problem !== undefined;
+        state.isStale ||= problem !== undefined;
         await new Promise((resolve) => setTimeout(resolve, problem === undefined ? pauseMs : RETRY_MS));
       }
-      state.busy = false;
+      state.isBusy = false;
     };
     void run();
-    const stop = onEditorMessage((message) => message.kind === "change" && concerns(message.change) && void run());
+    const unsubscribe = onEditorMessage(
+      (message) => message.kind === "change" && isRelevant(message.change) && void run(),
+    );
     return () => {
-      state.mounted = false;
-      stop();
+      state.isMounted = false;
+      unsubscribe();
     };
-  }, [refresh, concerns, pauseMs]);
+  }, [refresh, isRelevant, pauseMs]);
   return error;
 }
 
+interface QueryOptions {
+  isRelevant?: ChangeFilter;
+  /** The least time between two calls. */
+  pauseMs?: number;
+  /** The query also runs again whenever this value changes. */
+  version?: unknown;
+}
+
+/** Calls an API method, and calls it again after each relevant change. By default that is any change to the store. */
 export function useQuery<N extends MethodName>(
   name: N,
   input: MethodInput<N>,
-  concerns = isStoreChange,
-  pauseMs = 0,
+  { isRelevant = isStoreChange, pauseMs, version }: QueryOptions = {},
 ): { value?: MethodOutput<N>; error?: string } {
   const [value, setValue] = useState<MethodOutput<N>>();
-  const json = JSON.stringify(input);
-  const refresh = useCallback(
-    async () => setValue(await callApi(name, JSON.parse(json) as MethodInput<N>)),
-    [name, json],
-  );
-  return { value, error: useRefresh(refresh, concerns, pauseMs) };
+  // Comparing as JSON lets callers pass a new object on each render.
+  const json = JSON.stringify({ input, version });
+  const refresh = useCallback(async () => {
+    setValue(await callApi(name, (JSON.parse(json) as { input: MethodInput<N> }).input));
+  }, [name, json]);
+  return { value, error: useRefresh(refresh, isRelevant, pauseMs) };
 }
 
 type ListName = "tickets" | "triggers" | "evaluations";
 type ListRow<N extends ListName> = MethodOutput<N>["rows"][number];
 
-export interface PagedList<T> {
-  /** Undefined until the first page is here. */
-  rows?: T[];
-  showOlder?: () => Promise<void>;
-}
-
-/** The newest page of a list, kept fresh by asking only for the rows that changed. In no order. */
-export function useList<N extends ListName>(name: N): PagedList<ListRow<N>> {
+/** Loads the newest page of a list, and then only the rows that change. `rows` are unsorted, and at first undefined. */
+export function useList<N extends ListName>(name: N): { rows?: ListRow<N>[]; showOlder?: () => Promise<void> } {
   const [rows, setRows] = useState<Map<string | number, ListRow<N>>>();
   const [older, setOlder] = useState<number | null>(null);
   const revision = useRef<number>(undefined);
@@ -88,20 +87,19 @@ export function useList<N extends ListName>(name: N): PagedList<ListRow<N>> {
     setRows((known) => new Map([...(replace ? [] : (known ?? [])), ...fresh.map((row) => [row.id, row] as const)]));
   }, []);
   const refresh = useCallback(async () => {
-    const changes =
-      revision.current === undefined
-        ? undefined
-        : await callApi<ListName>(name, { since: revision.current, limit: PAGE_SIZE });
-    // When more than a page has changed, it is cheaper to start again from the newest.
-    // A lower revision is that of a new store, made after the last one was deleted.
-    const page =
-      changes?.older === null && changes.revision >= (revision.current ?? 0)
-        ? changes
-        : await callApi<ListName>(name, { limit: PAGE_SIZE });
+    const since = revision.current;
+    const changes = since === undefined ? undefined : await callApi<ListName>(name, { since, limit: PAGE_SIZE });
+    // The list is loaded afresh if more than a page has changed, or if a lower revision shows that the store is new.
+    if (changes?.older === null && changes.revision >= (since ?? 0)) {
+      if (changes.rows.length > 0) merge(changes.rows);
+      revision.current = changes.revision;
+      return;
+    }
+    const page = await callApi<ListName>(name, { limit: PAGE_SIZE });
     // An open ticket may be older than any on the page.
-    const open = page !== changes && name === "tickets" && page.older !== null ? await callApi("openTickets", {}) : [];
-    if (page !== changes) setOlder(page.older);
-    if (page !== changes || page.rows.length > 0) merge([...page.rows, ...open], page !== changes);
+    const open = name === "tickets" && page.older !== null ? await callApi("openTickets", {}) : [];
+    setOlder(page.older);
+    merge([...page.rows, ...open], true);
     revision.current = page.revision;
   }, [name, merge]);
   useRefresh(refresh, isStoreChange);
@@ -113,7 +111,7 @@ export function useList<N extends ListName>(name: N): PagedList<ListRow<N>> {
   return { rows: rows && [...rows.values()], showOlder: older === null ? undefined : showOlder };
 }
 
-/** The most pressing needs, in order. Each crosses to the page once. */
+/** Loads the most pressing needs, in order. A row that has not changed is not transferred again. */
 export function useNeeds(limit: number): NeedRow[] {
   const [rows, setRows] = useState<NeedRow[]>([]);
   const known = useRef({ rows, revision: 0 });
@@ -128,102 +126,57 @@ export function useNeeds(limit: number): NeedRow[] {
 }
 
 export function useConflicts(): TicketConflict[] {
-  return useQuery("conflicts", {}, isStoreChange, CONFLICTS_PAUSE_MS).value ?? [];
+  return useQuery("conflicts", {}, { pauseMs: CONFLICTS_PAUSE_MS }).value ?? [];
 }
 
-/** Its files change outside the store, so it is asked for on a timer. */
+/** Polls, because the specialists' files are outside the store and cause no change notice. */
 export function useSpecialists(): MethodOutput<"roster"> {
   const [round, setRound] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setRound((last) => last + 1), SPECIALISTS_POLL_MS);
     return () => clearInterval(timer);
   }, []);
-  return useVersionedQuery("roster", {}, round) ?? { specialists: [], problems: [] };
-}
-
-/** Asks again only when `version` changes. For what is large, and changes together with something that is small. */
-export function useVersionedQuery<N extends MethodName>(
-  name: N,
-  input: MethodInput<N>,
-  version: unknown,
-): MethodOutput<N> | undefined {
-  const [value, setValue] = useState<MethodOutput<N>>();
-  const json = JSON.stringify([input, version]);
-  const refresh = useCallback(
-    async () => setValue(await callApi(name, (JSON.parse(json) as [MethodInput<N>])[0])),
-    [name, json],
+  return (
+    useQuery("roster", {}, { isRelevant: ignoreChanges, version: round }).value ?? { specialists: [], problems: [] }
   );
-  useRefresh(refresh, ignoreChanges);
-  return value;
 }
 
 interface LoadedSession {
+  /** The position in the session of the first entry. */
   from: number;
   entries: SessionRecord[];
+  showOlder?: () => Promise<void>;
+  error?: string;
 }
 
-/** The end of a session. Each entry crosses to the page once. */
-export function useSession(
-  ticket: string,
-  subAgent?: string,
-): LoadedSession & { showOlder?: () => Promise<void>; error?: string } {
-  const [part, setPart] = useState<LoadedSession>({ from: 0, entries: [] });
+/** Loads the end of a session, and then each new entry once. */
+export function useSession(ticket: string, subAgent?: string): LoadedSession {
+  const [loaded, setLoaded] = useState<LoadedSession>({ from: 0, entries: [] });
   const next = useRef<number>(undefined);
-  const browsing = useRef(false);
+  const keepsAll = useRef(false);
   const refresh = useCallback(async () => {
     for (let more = true; more;) {
       const page = await callApi("session", { ticket, subAgent, from: next.current, limit: PAGE_SIZE * 2 });
       next.current = page.from + page.entries.length;
       more = next.current < page.length;
       if (page.entries.length === 0) return;
-      setPart((known) => {
-        const entries = [...known.entries, ...page.entries].slice(browsing.current ? 0 : -MAX_SESSION_ENTRIES);
+      setLoaded((known) => {
+        const entries = [...known.entries, ...page.entries].slice(keepsAll.current ? 0 : -MAX_SESSION_ENTRIES);
         return { from: page.from + page.entries.length - entries.length, entries };
       });
     }
   }, [ticket, subAgent]);
   const error = useRefresh(refresh, useTicketChangeFilter(ticket));
   const showOlder = async (): Promise<void> => {
-    browsing.current = true;
-    const from = Math.max(0, part.from - PAGE_SIZE * 2);
-    const page = await callApi("session", { ticket, subAgent, from, limit: part.from - from });
-    setPart((known) => (known.from === part.from ? { from, entries: [...page.entries, ...known.entries] } : known));
+    keepsAll.current = true;
+    const from = Math.max(0, loaded.from - PAGE_SIZE * 2);
+    const page = await callApi("session", { ticket, subAgent, from, limit: loaded.from - from });
+    setLoaded((known) => (known.from === loaded.from ? { from, entries: [...page.entries, ...known.entries] } : known));
   };
-  return { ...part, error, showOlder: part.from > 0 ? showOlder : undefined };
+  return { ...loaded, error, showOlder: loaded.from > 0 ? showOlder : undefined };
 }
 
-export function useTicketChangeFilter(ticket: string): (change: ChangeNotice) => boolean {
+/** Matches changes to the store, and to this ticket's session. */
+export function useTicketChangeFilter(ticket: string): ChangeFilter {
   return useCallback(({ session = ticket }) => session === ticket, [ticket]);
-}
-
-const stateListeners = new Set<() => void>();
-
-function onStateChange(listener: () => void): () => void {
-  stateListeners.add(listener);
-  return () => stateListeners.delete(listener);
-}
-
-type SavedState<T> = [value: T, keep: (next: T | ((last: T) => T)) => void];
-
-/** State that outlasts the page, which VS Code discards whenever the view is hidden. */
-export function useSavedState<T>(key: string, initial: T): SavedState<T> {
-  const [fallback] = useState(initial);
-  const read = useCallback(() => (vscodeApi.getState()?.[key] as T | undefined) ?? fallback, [key, fallback]);
-  const keep = useCallback<SavedState<T>[1]>(
-    (next) => {
-      const value = next instanceof Function ? next(read()) : next;
-      vscodeApi.setState({ ...vscodeApi.getState(), [key]: value === fallback ? undefined : value });
-      for (const listener of stateListeners) listener();
-    },
-    [key, fallback, read],
-  );
-  return [useSyncExternalStore(onStateChange, read), keep];
-}
-
-/** The root of the checkout that the board shows. */
-export const CheckoutContext = createContext("");
-
-/** Like `useKept`, but each repository, and each tour, has its own. */
-export function useCheckoutState<T>(key: string, initial: T): SavedState<T> {
-  return useSavedState(`${key} in ${useContext(CheckoutContext)}`, initial);
 }

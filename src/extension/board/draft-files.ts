@@ -5,7 +5,7 @@ import type { Upload } from "../../domain/messages/attachment";
 import { UserError } from "../../lib/errors";
 import { t } from "../ui/l10n";
 
-/** The files of the board's unsent messages. A webview's state is saved whole at each keystroke, so it has only their ids. */
+/** Stores the attachments of unsent messages, which are too large for the webview state that each keystroke saves. */
 export class DraftFiles {
   constructor(private readonly folder: string) {}
 

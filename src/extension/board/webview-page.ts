@@ -1,53 +1,47 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import { type BoardRequest, MessageFromBoard, type MessageToBoard } from "../../api/board";
+import { type BoardTarget, MessageFromBoard, type MessageToBoard } from "../../api/board";
 import { toRpcResponse } from "../../lib/rpc/peer";
-import { sanitizeLine } from "../ui/sanitize";
-import type { WindowConnections } from "../window/connections";
+import { showError } from "../ui/dialogs";
+import { type BoardRequestDeps, handleBoardRequest } from "./requests";
 
-const GATHER_MS = 80;
+const BATCH_MS = 80;
 
-export interface WebviewPageDeps {
+export interface WebviewPageDeps extends BoardRequestDeps {
   extensionUri: vscode.Uri;
-  connections: WindowConnections;
-  handleRequest: (request: Exclude<BoardRequest, { kind: "ready" }>) => Promise<unknown>;
 }
 
-/** A webview of ours. It is a client of the API like any other; this relays its requests and the changes. */
+/** The extension's end of one webview. It answers the webview's requests, and forwards the API's change notices. */
 export class WebviewPage implements vscode.Disposable {
-  /** VS Code discards the page of a hidden view, and loads it again when it is shown. */
-  private visit: symbol | undefined;
-  private toShow: MessageToBoard | undefined;
-  private readonly gathered = new Set<string | undefined>();
+  /** Identifies the loaded page. VS Code discards the page of a hidden view, and loads a new one when it is shown. */
+  private loadId: symbol | undefined;
+  private pendingTarget: BoardTarget | undefined;
+  /** The sessions that changed since the last batch. `undefined` stands for the store. */
+  private readonly pendingChanges = new Set<string | undefined>();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly webview: vscode.Webview,
     view: "board" | "overview",
-    private readonly parts: WebviewPageDeps,
+    private readonly deps: WebviewPageDeps,
   ) {
-    const dist = vscode.Uri.joinPath(parts.extensionUri, "dist");
+    const dist = vscode.Uri.joinPath(deps.extensionUri, "dist");
     webview.options = { enableScripts: true, localResourceRoots: [dist] };
     webview.html = renderHtml(webview, dist, view);
     this.subscriptions = vscode.Disposable.from(
       webview.onDidReceiveMessage((message: unknown) => this.receive(MessageFromBoard.parse(message))),
-      { dispose: parts.connections.onContextChange(() => void this.postScene()) },
-      {
-        dispose: parts.connections.onChange(({ session }) => {
-          if (this.gathered.size === 0) setTimeout(() => this.postChanges(), GATHER_MS);
-          this.gathered.add(session);
-        }),
-      },
+      { dispose: deps.connections.onContextChange(() => void this.postContext()) },
+      { dispose: deps.connections.onChange(({ session }) => this.queueChange(session)) },
     );
   }
 
-  async show(what: Omit<Extract<MessageToBoard, { kind: "show" }>, "kind">): Promise<void> {
-    this.toShow = { kind: "show", ...what };
-    await this.postScene();
+  async show(target: BoardTarget): Promise<void> {
+    this.pendingTarget = target;
+    await this.postContext();
   }
 
   markHidden(): void {
-    this.visit = undefined;
+    this.loadId = undefined;
   }
 
   dispose(): void {
@@ -56,36 +50,43 @@ export class WebviewPage implements vscode.Disposable {
   }
 
   private async receive({ id, request }: MessageFromBoard): Promise<void> {
-    if (request.kind === "ready") this.visit = Symbol();
-    const { visit } = this;
-    const answer = await toRpcResponse(request.kind === "ready" ? this.postScene() : this.parts.handleRequest(request));
-    if (visit === this.visit) this.post({ kind: "answer", id, answer });
-    // A landing can take minutes, and its page may be gone when it fails.
-    else if (request.kind === "land" && "error" in answer)
-      void vscode.window.showErrorMessage(sanitizeLine(answer.error, 1000));
+    if (request.kind === "ready") this.loadId = Symbol();
+    const { loadId } = this;
+    const handling = request.kind === "ready" ? this.postContext() : handleBoardRequest(this.deps, request);
+    const answer = await toRpcResponse(handling);
+    if (loadId === this.loadId) this.post({ kind: "answer", id, answer });
+    // A landing can take minutes, so the page that asked for it may be gone when it fails.
+    else if (request.kind === "land" && "error" in answer) showError(answer.error, 1000);
   }
 
-  private async postScene(): Promise<void> {
-    this.post({ kind: "scene", scene: await this.parts.connections.getBoardContext() });
-    if (!this.visit || !this.toShow) return;
-    this.post(this.toShow);
-    this.toShow = undefined;
+  private async postContext(): Promise<void> {
+    this.post({ kind: "context", context: await this.deps.connections.getBoardContext() });
+    if (!this.loadId || !this.pendingTarget) return;
+    this.post({ kind: "show", target: this.pendingTarget });
+    this.pendingTarget = undefined;
+  }
+
+  private queueChange(session: string | undefined): void {
+    if (this.pendingChanges.size === 0) setTimeout(() => this.postChanges(), BATCH_MS);
+    this.pendingChanges.add(session);
   }
 
   private postChanges(): void {
-    for (const session of this.gathered) this.post({ kind: "change", change: { session } });
-    if (this.visit && this.gathered.has(undefined) && vscode.workspace.workspaceFolders?.[1]) void this.postScene();
-    this.gathered.clear();
+    for (const session of this.pendingChanges) this.post({ kind: "change", change: { session } });
+    // With several folders, the repository picker shows each repository's count of needs.
+    const hasSeveralFolders = vscode.workspace.workspaceFolders?.[1] !== undefined;
+    if (this.loadId && this.pendingChanges.has(undefined) && hasSeveralFolders) void this.postContext();
+    this.pendingChanges.clear();
   }
 
   private post(message: MessageToBoard): void {
-    if (this.visit) void this.webview.postMessage(message);
+    if (this.loadId) void this.webview.postMessage(message);
   }
 }
 
 function renderHtml(webview: vscode.Webview, dist: vscode.Uri, view: string): string {
   const nonce = randomUUID();
-  const file = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(dist, name)).toString();
+  const toUri = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(dist, name)).toString();
   const bundle = JSON.stringify(vscode.l10n.bundle ?? {}).replaceAll("<", "\\u003c");
   return `<!doctype html>
 <html lang="${vscode.l10n.bundle ? vscode.env.language : "en"}" data-view="${view}">
@@ -93,9 +94,9 @@ function renderHtml(webview: vscode.Webview, dist: vscode.Uri, view: string): st
     <meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}">
     <title>Superagent</title>
-    <link rel="stylesheet" href="${file("board.css")}">
+    <link rel="stylesheet" href="${toUri("board.css")}">
     <script id="l10n" type="application/json">${bundle}</script>
   </head>
-  <body><div id="root"></div><script nonce="${nonce}" src="${file("board.js")}"></script></body>
+  <body><div id="root"></div><script nonce="${nonce}" src="${toUri("board.js")}"></script></body>
 </html>`;
 }

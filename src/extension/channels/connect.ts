@@ -11,15 +11,18 @@ import {
   readEditorSecret,
   secretStorageKey,
   SIGN_IN_SECRETS,
+  saveSetting,
 } from "../settings/configuration";
+import { showInfo, showWarning, withProgress } from "../ui/dialogs";
+import { InputForm } from "../ui/input-form";
 import { t, words } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
-import { CHANNEL_FORMS, InputForm, type ServiceChannel } from "./forms";
+import { CHANNEL_FORMS, type ServiceChannel } from "./forms";
 
 const CHANNELS_SETTING = "superagent.channels";
 const WATCHED_PLACES_FIELD: Partial<Record<ServiceChannel, string>> = { feishu: "groups", slack: "channels" };
 
-/** A repository's entry as a person has written it. */
+/** One repository's value in the channels setting, as a person wrote it, with no defaults filled in. */
 type ChannelsEntry = Partial<Record<ServiceChannel, Record<string, unknown>>> &
   Partial<Pick<ChannelSettings, "schedule" | "people" | "remote">>;
 
@@ -28,76 +31,72 @@ export interface ConnectDeps {
   configuration: EditorConfiguration;
 }
 
-export async function chooseAndConnectChannel(parts: ConnectDeps): Promise<void> {
+export async function askToConnect(deps: ConnectDeps): Promise<void> {
   const items = RemoteChannel.options.map((name) => ({ name, label: words.channel(name) }));
-  const { name } = await new InputForm(t("Connect a Channel"), {}).pick(t("Where should requests come from?"), items);
-  await (name === "schedule" ? addSchedule(parts) : connectService(parts, name));
+  const { name } = await new InputForm(t("Connect a Channel")).pick(t("Where should requests come from?"), items);
+  await (name === "schedule" ? addSchedule(deps) : connectService(deps, name));
 }
 
 /** Asks what the channel needs, makes a test call, and only then saves. */
-export async function connectService(parts: ConnectDeps, name: ServiceChannel): Promise<void> {
-  const { connection, configuration } = parts;
-  const { paths: site } = connection;
+export async function connectService(deps: ConnectDeps, name: ServiceChannel): Promise<void> {
+  const { connection, configuration } = deps;
+  const { paths } = connection;
   const entry = readEntry(connection);
-  const title = t("Connect {0}", words.channel(name));
-  const form = new InputForm(title, entry[name] ?? {}, await readRemoteWebUrl(site.checkout, entry.remote ?? "origin"));
-  const fields: Record<string, unknown> = { ...entry[name], ...(await CHANNEL_FORMS[name](form)) };
+  const form = new InputForm(t("Connect {0}", words.channel(name)));
+  const webUrl = await readRemoteWebUrl(paths.checkout, entry.remote ?? "origin");
+  const answers = await CHANNEL_FORMS[name](form, { current: entry[name] ?? {}, webUrl });
+  const fields: Record<string, unknown> = { ...entry[name], ...answers.fields };
   const secrets: Record<string, string> = {};
-  for (const [field, value] of Object.entries(form.secrets)) {
-    // Each repository has its own app, so the name ends as its store's does.
-    const secret = `${name}_${field.replace(/[A-Z]/, "_$&")}_${site.store.slice(-6)}`.toUpperCase();
-    secrets[secret] = value;
-    fields[field] = `\${${secret}}`;
+  for (const [field, value] of Object.entries(answers.secrets ?? {})) {
+    const secretName = `${name}_${field.replace(/[A-Z]/, "_$&")}_${getSecretSuffix(connection)}`.toUpperCase();
+    secrets[secretName] = value;
+    fields[field] = `\${${secretName}}`;
   }
-  const signIn = Object.values(SIGN_IN_SECRETS).find((one) => fields.token === `\${${one}}`);
+  const signIn = Object.values(SIGN_IN_SECRETS).find((secretName) => fields.token === `\${${secretName}}`);
   const known = { ...secrets, ...(signIn && { [signIn]: await readEditorSecret(configuration.secrets, signIn) }) };
   const settings = parseOrThrow(ChannelSettings, { [name]: fields });
-  const { account, offered = [] } = await vscode.window.withProgress(
-    { location: vscode.ProgressLocation.Notification, title: t("Making a test call…") },
-    () => testChannelConnection(site, name, settings, known),
+  const { account, offered = [] } = await withProgress(t("Making a test call…"), () =>
+    testChannelConnection(paths, name, settings, known),
   );
-  const places = WATCHED_PLACES_FIELD[name];
-  if (places && offered.length > 0) {
-    const watched = [fields[places]].flat();
+  const placesField = WATCHED_PLACES_FIELD[name];
+  if (placesField && offered.length > 0) {
+    const watched = [fields[placesField]].flat();
     const items = offered.map(({ id, name: label }) => ({
       label: sanitizeLine(label, 80),
       description: id,
       picked: watched.includes(id),
     }));
-    fields[places] = (
-      await form.pickMany(t("Which conversations should Superagent watch? It always receives direct messages."), items)
-    ).map(({ description }) => description);
+    const question = t("Which conversations should Superagent watch? It always receives direct messages.");
+    fields[placesField] = (await form.pickMany(question, items)).map(({ description }) => description);
   }
-  const people = form.ownAccount && {
-    people: { ...entry.people, user: [...new Set([...(entry.people?.user ?? []), form.ownAccount])] },
+  const people = answers.ownAccount && {
+    people: { ...entry.people, user: [...new Set([...(entry.people?.user ?? []), answers.ownAccount])] },
   };
-  // A channel that is only given a new token goes on from where it was.
+  // A channel that only gets a new token keeps its position, and so misses no message.
   if (!entry[name]) await connection.call("resetChannel", { channel: name });
-  await saveEntry(parts, name, { [name]: fields, ...people }, secrets);
-  const next = places
-    ? offered.length > 0
+  await saveEntry(deps, name, { [name]: fields, ...people }, secrets);
+  const chatAdvice =
+    offered.length > 0
       ? t("Send the bot a message, then choose This Is Me on the board, so that Superagent knows your account.")
-      : t("The bot is in no group yet, so it receives only direct messages. Add it to a group, then connect again.")
+      : t("The bot is in no group yet, so it receives only direct messages. Add it to a group, then connect again.");
+  const advice = placesField
+    ? chatAdvice
     : t("Only you can send requests through this channel, until you allow others.");
-  void vscode.window.showInformationMessage(`${t("Connected to {0}.", sanitizeLine(account, 100))} ${next}`);
+  showInfo(`${t("Connected to {0}.", sanitizeLine(account, 100))} ${advice}`);
 }
 
-export async function addSchedule(parts: ConnectDeps): Promise<void> {
-  const form = new InputForm(t("Add a Schedule"), {});
-  const cron = await form.askText(
-    t("When to run, as a cron line in this machine's time zone: minute, hour, day, month, weekday"),
-    "0 9 * * 1",
-    CronLine,
-  );
-  const request = await form.askText(t("What should be done?"), "");
-  await saveEntry(parts, "schedule", {
-    schedule: [...(readEntry(parts.connection).schedule ?? []), { cron, request }],
-  });
-  void vscode.window.showInformationMessage(t("The schedule is saved. Its tickets will show on the board."));
+export async function addSchedule(deps: ConnectDeps): Promise<void> {
+  const form = new InputForm(t("Add a Schedule"));
+  const prompt = t("When to run, as a cron line in this machine's time zone: minute, hour, day, month, weekday");
+  const cron = await form.askText(prompt, "0 9 * * 1", CronLine);
+  const request = await form.askText(t("What should be done?"));
+  const { schedule = [] } = readEntry(deps.connection);
+  await saveEntry(deps, "schedule", { schedule: [...schedule, { cron, request }] });
+  showInfo(t("The schedule is saved. Its tickets will show on the board."));
 }
 
-export async function chooseAndDisconnectChannel(parts: ConnectDeps): Promise<void> {
-  const entry = readEntry(parts.connection);
+export async function askToDisconnect(deps: ConnectDeps): Promise<void> {
+  const entry = readEntry(deps.connection);
   const { schedule = [] } = entry;
   const items = [
     ...RemoteChannel.options.flatMap((name) =>
@@ -110,27 +109,28 @@ export async function chooseAndDisconnectChannel(parts: ConnectDeps): Promise<vo
       line,
     })),
   ];
-  if (items.length === 0) return void vscode.window.showInformationMessage(t("No channel is connected."));
-  const { name, line } = await new InputForm(t("Disconnect a Channel"), {}).pick(
-    t("Choose the channel to disconnect. Its tickets are kept."),
-    items,
-  );
-  const left = schedule.filter((one) => one !== line);
-  const ours =
-    JSON.stringify(entry[name]).match(new RegExp(`\\w+_${parts.connection.paths.store.slice(-6)}(?=})`, "gi")) ?? [];
-  await saveEntry(parts, undefined, { [name]: line && left.length > 0 ? left : undefined });
-  for (const secret of ours) await parts.configuration.secrets.delete(secretStorageKey(secret));
+  if (items.length === 0) return showInfo(t("No channel is connected."));
+  const form = new InputForm(t("Disconnect a Channel"));
+  const { name, line } = await form.pick(t("Choose the channel to disconnect. Its tickets are kept."), items);
+  const remaining = schedule.filter((other) => other !== line);
+  const generatedName = new RegExp(`\\w+_${getSecretSuffix(deps.connection)}(?=})`, "gi");
+  const secretNames = JSON.stringify(entry[name]).match(generatedName) ?? [];
+  await saveEntry(deps, undefined, { [name]: line && remaining.length > 0 ? remaining : undefined });
+  for (const secretName of secretNames) await deps.configuration.secrets.delete(secretStorageKey(secretName));
+}
+
+/** Each repository has its own apps and tokens, so a secret's name ends with the end of the store's name. */
+function getSecretSuffix({ paths }: Connection): string {
+  return paths.store.slice(-6);
 }
 
 function readAllEntries(): Record<string, ChannelsEntry> {
-  return JSON.parse(JSON.stringify(vscode.workspace.getConfiguration().get(CHANNELS_SETTING, {}))) as Record<
-    string,
-    ChannelsEntry
-  >;
+  const json = JSON.stringify(vscode.workspace.getConfiguration().get(CHANNELS_SETTING, {}));
+  return JSON.parse(json) as Record<string, ChannelsEntry>;
 }
 
-function readEntry({ paths: site }: Connection): ChannelsEntry {
-  return readAllEntries()[findRepositoryKey(site, readAllEntries()) ?? ""] ?? {};
+function readEntry({ paths }: Connection): ChannelsEntry {
+  return readAllEntries()[findRepositoryKey(paths, readAllEntries()) ?? ""] ?? {};
 }
 
 async function saveEntry(
@@ -139,22 +139,14 @@ async function saveEntry(
   change: object,
   secrets: Record<string, string> = {},
 ): Promise<void> {
-  const { paths: site } = connection;
   await configuration.save(async () => {
-    for (const [name, value] of Object.entries(secrets))
-      await configuration.secrets.store(secretStorageKey(name), value);
-    const all = {
-      ...readAllEntries(),
-      [findRepositoryKey(site, readAllEntries()) ?? site.checkout.repository]: { ...readEntry(connection), ...change },
-    };
-    await vscode.workspace.getConfiguration().update(CHANNELS_SETTING, all, vscode.ConfigurationTarget.Global);
+    for (const [name, value] of Object.entries(secrets)) await configuration.setSecret(secretStorageKey(name), value);
+    const all = readAllEntries();
+    const key = findRepositoryKey(connection.paths, all) ?? connection.paths.checkout.repository;
+    await saveSetting(CHANNELS_SETTING, { ...all, [key]: { ...readEntry(connection), ...change } });
   });
   const { host, channels } = await connection.call("status", {});
-  if (added && host !== process.pid && !channels.some(({ channel }) => channel === added))
-    void vscode.window.showWarningMessage(
-      t(
-        "Another process ({0}) runs Superagent for this repository. If that is `superagent serve`, add the channel to its settings too.",
-        String(host),
-      ),
-    );
+  if (!added || host === process.pid || channels.some(({ channel }) => channel === added)) return;
+  const advice = t("If that is `superagent serve`, add the channel to its settings too.");
+  showWarning(`${t("Another process ({0}) runs Superagent for this repository.", String(host))} ${advice}`);
 }

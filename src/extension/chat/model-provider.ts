@@ -5,7 +5,7 @@ import { parseToolArguments } from "../../domain/sessions/tool-calls";
 import type { Model } from "../../ports/model";
 import { OWN_MODEL_VENDOR, toAbortSignal } from "../model/editor-model";
 
-// Not an object literal where it is used, because isUserSelectable is missing from the stable typings.
+// The stable typings lack isUserSelectable, so TypeScript would reject this object if it were written inline.
 const MODEL_INFORMATION = {
   id: "worker",
   name: "Superagent",
@@ -18,10 +18,10 @@ const MODEL_INFORMATION = {
 };
 
 /**
- * Chat calls no participant until it has a model, and without Copilot it has none. So the Worker's model is offered
- * as one. `@superagent` never uses it this way, but it answers for real if another extension asks.
+ * Offers the Worker's model to VS Code, because Chat calls no participant until it has a model, and without Copilot it
+ * has none. `@superagent` never calls the model this way, but another extension can.
  */
-export function registerChatModel(model: () => Model): vscode.Disposable {
+export function registerChatModel(getModel: () => Model): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
   const registration = vscode.lm.registerLanguageModelChatProvider(OWN_MODEL_VENDOR, {
     onDidChangeLanguageModelChatInformation: changed.event,
@@ -33,10 +33,8 @@ export function registerChatModel(model: () => Model): vscode.Disposable {
         description,
         parameters: { type: "object", ...inputSchema },
       }));
-      const { text, calls } = await model().complete(
-        { role: "worker", messages: messages.flatMap(fromEditorMessage), tools: specs },
-        toAbortSignal(token),
-      );
+      const request = { role: "worker" as const, messages: messages.flatMap(fromEditorMessage), tools: specs };
+      const { text, calls } = await getModel().complete(request, toAbortSignal(token));
       if (text) progress.report(new vscode.LanguageModelTextPart(text));
       for (const call of calls) {
         const input = parseToolArguments(call, z.looseObject({}));
@@ -45,7 +43,7 @@ export function registerChatModel(model: () => Model): vscode.Disposable {
       }
     },
   });
-  // Until it is told of a change, VS Code does not ask a provider for its models.
+  // VS Code asks a provider for its models only after a change event.
   changed.fire();
   return vscode.Disposable.from(registration, changed);
 }

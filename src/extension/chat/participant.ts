@@ -3,14 +3,14 @@ import * as z from "zod";
 import type { Connection, MessageToSend } from "../../client/connection";
 import { getUnseenPictureWarning } from "../../client/text/picture-warning";
 import { getNextStatus } from "../../domain/tickets/status";
-import { isOpen, shortId, type Ticket } from "../../domain/tickets/ticket";
+import { isOpen, shortId } from "../../domain/tickets/ticket";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { toAbortSignal } from "../model/editor-model";
 import { uploadChatReferences } from "../requests/editor-context";
 import { t, words } from "../ui/l10n";
-import { sanitizeMarkdown } from "../ui/sanitize";
-import type { WindowConnections } from "../window/connections";
-import { escapeMarkdown, showTicketButton, showTicketList, streamOutcome } from "./response";
+import { escapeMarkdown, sanitizeMarkdown } from "../ui/sanitize";
+import type { Connections } from "../window/connections";
+import { showTicketButton, showTicketList, streamOutcome } from "./response";
 import { ChatThreads } from "./threads";
 
 /** The answers that a response offers as follow-ups, and the ticket that they go to. */
@@ -26,8 +26,9 @@ interface ChatTurn {
   signal: AbortSignal;
 }
 
+/** Registers `@superagent`. `streamingThreads` holds the threads whose responses are streaming at the moment. */
 export function registerChatParticipant(
-  connections: WindowConnections,
+  connections: Connections,
   streamingThreads: Set<string>,
   { extensionUri, workspaceState }: vscode.ExtensionContext,
 ): vscode.ChatParticipant {
@@ -69,34 +70,17 @@ async function respond(command: string | undefined, turn: ChatTurn): Promise<Sug
       await showTicketList(connection, stream);
       return undefined;
     case "stop":
-    case "resume": {
-      if (command === "stop" && (await withdrawWaitingMessages(turn))) return undefined;
-      const fits =
-        command === "stop" ? isOpen : ({ status }: Ticket): boolean => getNextStatus(status, "resume") !== undefined;
-      const ticket = await connection.call(command, {
-        ticket: prompt || (await findOnlyTicketOfChat(turn, command, fits)),
-      });
-      const id = `\`${shortId(ticket.id)}\``;
-      stream.markdown(
-        command === "stop"
-          ? t("Ticket {0} is stopped. Its work is kept. Use `/resume` to continue it.", id)
-          : t("Ticket {0} is resumed. You will get its result as a notification.", id),
-      );
-      showTicketButton(stream, ticket);
+    case "resume":
+      if (command === "resume" || !(await withdrawWaitingMessages(turn))) await stopOrResume(command, turn);
       return undefined;
-    }
     case "to": {
-      const [, ticket, text] = /^(\S+)\s+([^]+)$/.exec(prompt) ?? [];
-      if (!ticket || !text)
-        throw new UserError(t("Give a ticket's id and then your message, as in `/to 1a2b3c4d add a test`."));
+      const usage = t("Give a ticket's id and then your message, as in `/to 1a2b3c4d add a test`.");
+      const [ticket, text] = splitFirstWord(prompt, usage);
       return sendAndStream(turn, text, { directive: { action: "attach", ticket } });
     }
     case "as": {
-      const [, specialist, text] = /^(\S+)\s+([^]+)$/.exec(prompt) ?? [];
-      if (!specialist || !text)
-        throw new UserError(
-          t("Give a specialist's name and then your request, as in `/as docs explain the new flag`."),
-        );
+      const usage = t("Give a specialist's name and then your request, as in `/as docs explain the new flag`.");
+      const [specialist, text] = splitFirstWord(prompt, usage);
       return sendAndStream(turn, text, { specialist });
     }
     case "remember":
@@ -112,24 +96,17 @@ async function respond(command: string | undefined, turn: ChatTurn): Promise<Sug
 async function sendAndStream(
   { connection, references, thread, stream, signal }: ChatTurn,
   text: string,
-  how: Pick<MessageToSend, "directive" | "planFirst" | "specialist">,
+  options: Pick<MessageToSend, "directive" | "planFirst" | "specialist">,
 ): Promise<SuggestedAnswers> {
-  const trigger = await connection.send({
-    channel: "editor",
-    thread,
-    text,
-    uploads: await uploadChatReferences(references),
-    ...how,
-  });
-  const warning = await getUnseenPictureWarning(connection, trigger, (names, model) =>
-    words.unseenPictures(names, model),
-  );
+  const uploads = await uploadChatReferences(references);
+  const trigger = await connection.send({ channel: "editor", thread, text, uploads, ...options });
+  const warning = await getUnseenPictureWarning(connection, trigger, words.unseenPictures);
   if (warning) stream.markdown(`${escapeMarkdown(warning)}\n\n`);
   const { need } = await streamOutcome(connection, trigger.id, stream, signal);
   return { options: need?.options, ticket: need?.ticket && shortId(need.ticket) };
 }
 
-/** Withdraws the message that `/stop` names, or else this chat's that still wait. Returns whether no ticket is left to stop. */
+/** Withdraws the message that `/stop` names, or else all that wait in this chat. Returns true if that is all to stop. */
 async function withdrawWaitingMessages({ connection, thread, prompt, stream }: ChatTurn): Promise<boolean> {
   if (prompt && !/^T\d+$/i.test(prompt)) return false;
   const withdrawn = await connection.call("withdraw", prompt ? { trigger: prompt } : { thread });
@@ -137,18 +114,32 @@ async function withdrawWaitingMessages({ connection, thread, prompt, stream }: C
   return withdrawn.length > 0 && (prompt !== "" || !(await connection.call("ticketsIn", { thread })).some(isOpen));
 }
 
-async function findOnlyTicketOfChat(
-  { connection, thread }: ChatTurn,
-  command: string,
-  fits: (ticket: Ticket) => boolean,
-): Promise<string> {
+async function stopOrResume(command: "stop" | "resume", turn: ChatTurn): Promise<void> {
+  const ticket = await turn.connection.call(command, { ticket: turn.prompt || (await findOnlyTicket(command, turn)) });
+  const id = `\`${shortId(ticket.id)}\``;
+  turn.stream.markdown(
+    command === "stop"
+      ? t("Ticket {0} is stopped. Its work is kept. Use `/resume` to continue it.", id)
+      : t("Ticket {0} is resumed. You will get its result as a notification.", id),
+  );
+  showTicketButton(turn.stream, ticket);
+}
+
+/** Returns the id of the chat's only ticket, or of the only one that the command applies to. */
+async function findOnlyTicket(command: "stop" | "resume", { connection, thread }: ChatTurn): Promise<string> {
   const tickets = await connection.call("ticketsIn", { thread });
-  const [ticket, ...others] = tickets.length === 1 ? tickets : tickets.filter(fits);
+  const eligible = tickets.filter((ticket) =>
+    command === "stop" ? isOpen(ticket) : getNextStatus(ticket.status, "resume"),
+  );
+  const [ticket, ...others] = tickets.length === 1 ? tickets : eligible;
   if (ticket && others.length === 0) return ticket.id;
   throw new UserError(
-    t(
-      "Superagent cannot tell which ticket you mean. Give its id, as in `/{0} 1a2b3c4d`. `/tickets` lists the ids.",
-      command,
-    ),
+    t("Which ticket do you mean? Give its id, as in `/{0} 1a2b3c4d`. `/tickets` lists the ids.", command),
   );
+}
+
+function splitFirstWord(prompt: string, usage: string): [first: string, rest: string] {
+  const [, first, rest] = /^(\S+)\s+([^]+)$/.exec(prompt) ?? [];
+  if (!first || !rest) throw new UserError(usage);
+  return [first, rest];
 }

@@ -7,102 +7,92 @@ import { describeProgressSteps } from "../../client/text/transcript";
 import type { Reply } from "../../domain/replies/reply";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import type { Evidence } from "../../domain/verification/evidence";
+import { joinParagraphs } from "../../lib/text";
 import { t, words } from "../ui/l10n";
-import { sanitizeMarkdown } from "../ui/sanitize";
+import { escapeMarkdown, sanitizeMarkdown } from "../ui/sanitize";
 
 const MAX_FILES = 20;
 const MAX_TICKETS = 20;
 
 /** Streams the acknowledgement, the progress and the result of a message into a chat response. */
 export async function streamOutcome(
-  client: Connection,
+  connection: Connection,
   trigger: string,
   stream: vscode.ChatResponseStream,
   signal: AbortSignal,
 ): Promise<FollowedTrigger> {
-  const paragraph = (text: string): void => stream.markdown(`${sanitizeMarkdown(text)}\n\n`);
-  const progress = (text: string): void => stream.progress(escapeMarkdown(text));
-  progress(t("Stored. Routing…"));
-  const outcome = await followTrigger(
-    client,
-    trigger,
-    {
-      onAlert: progress,
-      onEntry(entry, subAgent): void {
-        if (entry.kind === "message" && !subAgent) progress(t("The Worker has your message."));
-        for (const step of describeProgressSteps(entry, subAgent)) progress(step);
-      },
-      onReply(reply): void {
-        // The label comes first, where no text of a model's can hide it.
-        if (reply.evidence) paragraph(describeLabel(reply.evidence));
-        if (!reply.need) paragraph([reply.text, reply.details].filter(Boolean).join("\n\n"));
-      },
+  const showProgress = (text: string): void => stream.progress(escapeMarkdown(text));
+  showProgress(t("Stored. Routing…"));
+  const listeners: Parameters<typeof followTrigger>[2] = {
+    onAlert: showProgress,
+    onEntry(entry, subAgent): void {
+      if (entry.kind === "message" && !subAgent) showProgress(t("The Worker has your message."));
+      for (const step of describeProgressSteps(entry, subAgent)) showProgress(step);
     },
-    signal,
-  );
-  if (signal.aborted) return outcome;
+    onReply(reply): void {
+      // The label comes first, so that the model's text cannot hide it.
+      if (reply.evidence) showParagraph(stream, describeLabel(reply.evidence));
+      if (!reply.need) showParagraph(stream, joinParagraphs(reply.text, reply.details));
+    },
+  };
+  const outcome = await followTrigger(connection, trigger, listeners, signal);
+  if (!signal.aborted) showNextSteps(stream, outcome, connection.paths.checkout.root);
+  return outcome;
+}
 
-  const { need, evaluations, tickets, replies } = outcome;
+/** Ends a response with what the message waits for, or with its results, and the buttons for each. */
+function showNextSteps(stream: vscode.ChatResponseStream, outcome: FollowedTrigger, root: string): void {
+  const { trigger, need, evaluations, tickets, replies } = outcome;
   if (need?.kind === "model") {
-    paragraph(t("Your message is stored, and waits for a model. {0}", need.text));
-    stream.button({ title: t("Set Up Model"), command: "superagent.setUpModel" });
+    showParagraph(stream, t("Your message is stored, and waits for a model. {0}", need.text));
+    showButton(stream, t("Set Up Model"), "setUpModel");
   } else if (need?.choices) {
-    paragraph(words.question(need));
+    showParagraph(stream, words.question(need));
     if (need.command !== undefined) stream.markdown(new vscode.MarkdownString().appendCodeblock(need.command, "sh"));
-    for (const choice of need.choices) {
-      const title = words.choice(need, choice);
-      stream.button({
-        title,
-        command: "superagent.choose",
-        arguments: [{ need: need.id, choice: choice.id }, need.ticket],
-      });
-    }
+    for (const choice of need.choices)
+      showButton(stream, words.choice(need, choice), "choose", { need: need.id, choice: choice.id }, need.ticket);
   } else if (need?.kind === "routing") {
-    stream.button({ title: t("Show Board"), command: "superagent.showBoard" });
-  } else if (outcome.trigger.status === "stored") {
-    paragraph(t("Your message is stored, and waits because routing is paused."));
-    stream.button({ title: t("Resume Routing"), command: "superagent.resumeRouting" });
+    showButton(stream, t("Show Board"), "showBoard");
+  } else if (trigger.status === "stored") {
+    showParagraph(stream, t("Your message is stored, and waits because routing is paused."));
+    showButton(stream, t("Resume Routing"), "resumeRouting");
   } else if (replies.length === 0) {
-    // Not a reply: without it, Chat would show an empty response as if something had gone wrong.
-    paragraph(
-      `_${escapeMarkdown(evaluations.find(({ action }) => action === "ignore")?.reason ?? t("Nothing to do."))}_`,
-    );
-    return outcome;
+    // An empty response would look as if something had gone wrong.
+    const reason = evaluations.find(({ action }) => action === "ignore")?.reason ?? t("Nothing to do.");
+    return showParagraph(stream, `_${escapeMarkdown(reason)}_`);
   }
-  if (outcome.trigger.status !== "evaluated")
-    stream.button({
-      title: t("Withdraw"),
-      command: "superagent.withdraw",
-      arguments: [trigger, client.paths.checkout.root],
-    });
+  if (trigger.status !== "evaluated") showButton(stream, t("Withdraw"), "withdraw", trigger.id, root);
   for (const ticket of tickets) {
     const result = replies.findLast((reply) => reply.ticket === ticket.id && reply.kind === "result");
     showChangedFiles(stream, ticket, result);
     if (result?.evidence) {
-      stream.button({ title: t("Review"), command: "superagent.reviewTicket", arguments: [ticket.id] });
-      stream.button({ title: t("Merge…"), command: "superagent.mergeTicket", arguments: [ticket.id] });
+      showButton(stream, t("Review"), "reviewTicket", ticket.id);
+      showButton(stream, t("Merge…"), "mergeTicket", ticket.id);
     }
     showTicketButton(stream, ticket);
   }
-  return outcome;
+}
+
+function showParagraph(stream: vscode.ChatResponseStream, markdown: string): void {
+  stream.markdown(`${sanitizeMarkdown(markdown)}\n\n`);
+}
+
+function showButton(stream: vscode.ChatResponseStream, title: string, command: string, ...args: unknown[]): void {
+  stream.button({ title, command: `superagent.${command}`, arguments: args });
 }
 
 function describeLabel(evidence: Evidence): string {
-  return [
-    `**${words.label(evidence)}**`,
-    ...[words.meaning(evidence), ...words.warnings(evidence)].map(escapeMarkdown),
-  ].join(" · ");
+  const details = [words.meaning(evidence), ...words.warnings(evidence)].map(escapeMarkdown);
+  return [`**${words.label(evidence)}**`, ...details].join(" · ");
 }
 
 export function showTicketButton(stream: vscode.ChatResponseStream, { id }: Ticket): void {
-  stream.button({ title: t("Show Ticket {0}", shortId(id)), command: "superagent.showTicket", arguments: [id] });
+  showButton(stream, t("Show Ticket {0}", shortId(id)), "showTicket", id);
 }
 
 export async function showTicketList(client: ApiClient, stream: vscode.ChatResponseStream): Promise<void> {
-  const [open, latest] = await Promise.all([
-    client.call("openTickets", {}),
-    client.call("tickets", { limit: MAX_TICKETS }),
-  ]);
+  const open = await client.call("openTickets", {});
+  const latest = await client.call("tickets", { limit: MAX_TICKETS });
   const tickets = [...new Map([...open, ...latest.rows.reverse()].map((ticket) => [ticket.id, ticket])).values()];
   const lines = tickets.map(
     (ticket) => `- \`${shortId(ticket.id)}\` **${words.status(ticket)}** ${escapeMarkdown(ticket.title)}`,
@@ -120,9 +110,4 @@ function showChangedFiles(stream: vscode.ChatResponseStream, { worktree }: Ticke
     stream.markdown("\n");
   }
   if (files.length > MAX_FILES) stream.markdown(`- ${t("and {0} more", files.length - MAX_FILES)}\n`);
-}
-
-/** Text as Markdown that shows exactly that text. */
-export function escapeMarkdown(text: string): string {
-  return text.trim().replace(/[\\`*_[\]<>#|~&$]/g, "\\$&");
 }

@@ -3,43 +3,43 @@ import * as vscode from "vscode";
 import * as z from "zod";
 
 const STORAGE_KEY = "chatRoots";
-const MAX_REMEMBERED = 200;
-/** A Markdown link definition, which shows as nothing. */
+const MAX_RECENT_THREADS = 200;
+/** The marker is a Markdown link definition, so Chat does not display it. */
 const THREAD_MARKER = /^\[\/\/\]: # \((chat:[\da-f]+)\)/;
 
-export const ChatThread = z.object({
+const ChatThread = z.object({
   thread: z.string(),
-  /** The checkout that it was sent to. */
+  /** The root of the checkout that the chat's messages go to. */
   root: z.string().optional(),
 });
-export type ChatThread = z.infer<typeof ChatThread>;
+type ChatThread = z.infer<typeof ChatThread>;
 
 /**
- * The API gives a chat no id, so each response's metadata carries its thread. A reload leaves a streaming response
- * with its text and no metadata, so a chat's first response also starts with a mark that names the thread.
+ * Maps VS Code's chats to threads. VS Code gives a chat no id, so each response's metadata carries its thread. A reload
+ * keeps a streaming response's text but not its metadata, so the first response also starts with a marker.
  */
 export class ChatThreads {
-  constructor(private readonly memory: vscode.Memento) {}
+  constructor(private readonly storage: vscode.Memento) {}
 
   find(history: vscode.ChatContext["history"]): ChatThread | undefined {
-    return history.map((turn) => ("result" in turn ? this.threadOf(turn) : undefined)).findLast(Boolean);
+    return history.map((turn) => ("result" in turn ? this.readThread(turn) : undefined)).findLast(Boolean);
   }
 
   async start(root: string, stream: vscode.ChatResponseStream): Promise<ChatThread> {
     const started = { thread: `chat:${randomBytes(4).toString("hex")}`, root };
     stream.markdown(`[//]: # (${started.thread})\n\n`);
-    await this.memory.update(STORAGE_KEY, [...this.remembered().slice(1 - MAX_REMEMBERED), started]);
+    await this.storage.update(STORAGE_KEY, [...this.loadRecent().slice(1 - MAX_RECENT_THREADS), started]);
     return started;
   }
 
-  private threadOf({ result, response: [first] }: vscode.ChatResponseTurn): ChatThread | undefined {
+  private readThread({ result, response: [first] }: vscode.ChatResponseTurn): ChatThread | undefined {
     const { data } = ChatThread.safeParse(result.metadata);
     if (data || !(first instanceof vscode.ChatResponseMarkdownPart)) return data;
     const thread = THREAD_MARKER.exec(first.value.value)?.[1];
-    return thread === undefined ? undefined : (this.remembered().find((one) => one.thread === thread) ?? { thread });
+    return thread === undefined ? undefined : (this.loadRecent().find((chat) => chat.thread === thread) ?? { thread });
   }
 
-  private remembered(): ChatThread[] {
-    return this.memory.get<ChatThread[]>(STORAGE_KEY, []);
+  private loadRecent(): ChatThread[] {
+    return this.storage.get<ChatThread[]>(STORAGE_KEY, []);
   }
 }

@@ -2,13 +2,15 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as vscode from "vscode";
+import * as z from "zod";
 import type { ApiClient, MethodInput, MethodOutput } from "../../api/methods";
 import { exportStore } from "../../client/export";
 import { NoteText } from "../../domain/knowledge/note";
 import { SpecialistName, SPECIALISTS_FOLDER } from "../../domain/knowledge/specialist";
 import { shortId } from "../../domain/tickets/ticket";
-import { describeZodError, getErrorMessage } from "../../lib/errors";
+import { getErrorMessage, parseOrThrow } from "../../lib/errors";
 import { toOneLine } from "../../lib/text";
+import { confirmInDialog, openAsDocument, showInfo, showInStatusBar, validateWith, withProgress } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
 
@@ -17,18 +19,15 @@ interface HistoryItem extends vscode.QuickPickItem {
   thread?: string;
 }
 
-/** Searches as the person types. Resolves to a ticket, or else to the thread of a message that made none. */
-export function pickFromHistory(client: ApiClient, title: string): Promise<HistoryItem | undefined> {
+/** Searches as the person types. Resolves to a ticket, or to the thread of a message that started no ticket. */
+function pickFromHistory(client: ApiClient, title: string): Promise<HistoryItem | undefined> {
   const picker = vscode.window.createQuickPick<HistoryItem>();
   picker.title = title;
   picker.placeholder = t("Type words from a ticket or a message");
+  const toErrorItems = (error: unknown): HistoryItem[] => [{ label: sanitizeLine(getErrorMessage(error), 200) }];
   picker.onDidChangeValue(async (query) => {
-    const found = query.trim()
-      ? await client
-          .call("recall", { query })
-          .then(toHistoryItems, (error: unknown) => [{ label: sanitizeLine(getErrorMessage(error), 200) }])
-      : [];
-    // They have matched by their stems and their results, which the picker's own filter cannot know.
+    const found = query.trim() ? await client.call("recall", { query }).then(toHistoryItems, toErrorItems) : [];
+    // The search also matches word stems and results, so the picker's own filter must not hide any item.
     if (picker.value === query) picker.items = found.map((item) => ({ ...item, alwaysShow: true }));
   });
   return new Promise((resolve) => {
@@ -45,19 +44,19 @@ export function pickFromHistory(client: ApiClient, title: string): Promise<Histo
 }
 
 function toHistoryItems({ tickets, triggers }: MethodOutput<"recall">): HistoryItem[] {
-  const day = (at: string): string => new Date(at).toLocaleDateString(vscode.env.language, { dateStyle: "medium" });
+  const toDay = (at: string): string => new Date(at).toLocaleDateString(vscode.env.language, { dateStyle: "medium" });
   return [
     ...tickets.map(({ id, title, status, at, digest = "" }) => ({
       ticket: id,
       label: `$(issues) ${sanitizeLine(title, 80)}`,
-      description: `${words.status({ status })} · ${day(at)}`,
+      description: `${words.status({ status })} · ${toDay(at)}`,
       detail: sanitizeLine(digest, 200),
     })),
-    ...triggers.map(({ id, thread, tickets: given, text, from, at }) => ({
-      ticket: given?.[0],
+    ...triggers.map(({ id, thread, tickets: ticketIds, text, from, at }) => ({
+      ticket: ticketIds?.[0],
       thread,
       label: `$(comment) ${sanitizeLine(text, 80)}`,
-      description: `${id} · ${sanitizeLine(from, 40)} · ${day(at)}`,
+      description: `${id} · ${sanitizeLine(from, 40)} · ${toDay(at)}`,
     })),
   ];
 }
@@ -68,7 +67,14 @@ export async function searchAndShowHistory(client: ApiClient): Promise<void> {
   if (!thread) return;
   const { triggers } = await client.call("recall", { id: thread });
   const content = [thread, ...triggers.map(({ id, at, from, text }) => `${id}  ${at}  ${from}\n${text}`)].join("\n\n");
-  await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language: "plaintext" }));
+  await openAsDocument(content);
+}
+
+export async function askToEraseThread(client: ApiClient, given: unknown): Promise<void> {
+  if (given !== undefined) return confirmAndErase(client, { thread: parseOrThrow(z.string(), given) });
+  const { thread: picked, ticket } = (await pickFromHistory(client, t("Erase Thread"))) ?? {};
+  const thread = picked ?? (ticket && (await client.call("ticket", { ticket })).threads[0]);
+  if (thread) await confirmAndErase(client, { thread });
 }
 
 export async function confirmAndErase(client: ApiClient, subject: MethodInput<"erase">): Promise<void> {
@@ -79,72 +85,43 @@ export async function confirmAndErase(client: ApiClient, subject: MethodInput<"e
     ...texts.map((text) => t('The note "{0}"', toOneLine(text, 80))),
     "",
     ...heirs.map((id) => t("Ticket {0} builds on this, and keeps the content that it took over.", shortId(id))),
-    ...offline.map((device) =>
-      t("The device {0} is offline. It will delete its copy of the files when it next connects.", device),
-    ),
+    ...offline.map((device) => t("The device {0} is offline. It will delete its files when it next connects.", device)),
     t("Anything already merged, pushed or posted is not erased."),
   ].join("\n");
-  if (
-    !(await vscode.window.showWarningMessage(
-      t("Erase this permanently? You cannot undo it."),
-      { modal: true, detail },
-      t("Erase"),
-    ))
-  )
-    return;
-  await vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: t("Erasing…") }, () =>
-    client.call("erase", subject),
-  );
+  if (await confirmInDialog(t("Erase this permanently? You cannot undo it."), t("Erase"), detail))
+    await withProgress(t("Erasing…"), () => client.call("erase", subject));
 }
 
 export async function askToExport(client: ApiClient): Promise<void> {
-  const options = {
-    canSelectFolders: true,
-    canSelectFiles: false,
-    openLabel: t("Export Here"),
-    defaultUri: vscode.Uri.file(homedir()),
-  };
+  const defaultUri = vscode.Uri.file(homedir());
+  const options = { canSelectFolders: true, canSelectFiles: false, openLabel: t("Export Here"), defaultUri };
   const [parent] = (await vscode.window.showOpenDialog(options)) ?? [];
   if (!parent) return;
   const folder = join(parent.fsPath, `superagent-${new Date().toISOString().slice(0, 19).replaceAll(":", "")}`);
-  await vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: t("Exporting…") }, () =>
-    exportStore(client, folder),
-  );
-  void vscode.window.showInformationMessage(t("Exported to {0}.", sanitizeLine(folder, 300)));
+  await withProgress(t("Exporting…"), () => exportStore(client, folder));
+  showInfo(t("Exported to {0}.", sanitizeLine(folder, 300)));
 }
 
 export async function askToRemember(client: ApiClient, given: unknown): Promise<void> {
-  const text =
-    typeof given === "string"
-      ? given
-      : await vscode.window.showInputBox({
-          title: t("Remember"),
-          placeHolder: t("A note for the Router and every Worker"),
-          validateInput: (value) => problemOf(NoteText.safeParse(value)),
-        });
-  if (text === undefined) return;
-  vscode.window.setStatusBarMessage(t("Saved as note {0}.", (await client.call("remember", { text })).id), 4000);
+  const placeHolder = t("A note for the Router and every Worker");
+  const options = { title: t("Remember"), placeHolder, validateInput: validateWith(NoteText) };
+  const text = typeof given === "string" ? given : await vscode.window.showInputBox(options);
+  if (text !== undefined) showInStatusBar(t("Saved as note {0}.", (await client.call("remember", { text })).id));
 }
 
-/** Opens its file, after making one if there is none. */
+/** Opens the specialist's file, and first creates it from a template if it does not exist. */
 export async function askToAddSpecialist(root: string): Promise<void> {
   const typed = await vscode.window.showInputBox({
     title: t("Add a Specialist"),
     prompt: t("The specialist's name, such as database or docs"),
-    validateInput: (value) => problemOf(SpecialistName.safeParse(value)),
+    validateInput: validateWith(SpecialistName),
   });
   if (typed === undefined) return;
   const name = SpecialistName.parse(typed);
   const file = vscode.Uri.file(join(root, SPECIALISTS_FOLDER, `${name}.md`));
-  const hints = [
-    t("When should the Router choose this specialist? Say so in one sentence."),
-    t("Optional: the model that this specialist uses."),
-  ];
-  const template = `---\nname: ${name}\n# ${hints[0]}\nwhen:\n# ${hints[1]}\nmodel:\n---\n\n${t("Write its rules here.")}\n`;
+  const whenHint = t("When should the Router choose this specialist? Say so in one sentence.");
+  const modelHint = t("Optional: the model that this specialist uses.");
+  const template = `---\nname: ${name}\n# ${whenHint}\nwhen:\n# ${modelHint}\nmodel:\n---\n\n${t("Write its rules here.")}\n`;
   if (!existsSync(file.fsPath)) await vscode.workspace.fs.writeFile(file, Buffer.from(template));
   await vscode.window.showTextDocument(file);
-}
-
-function problemOf({ error }: ReturnType<typeof NoteText.safeParse>): string | undefined {
-  return error && describeZodError(error);
 }

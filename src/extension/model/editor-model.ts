@@ -3,10 +3,12 @@ import { isContextOverflow } from "../../adapters/model/errors";
 import type { Settings } from "../../config/settings";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { NO_SPEND } from "../../domain/sessions/spend";
+import { rejectOnAbort } from "../../lib/abort";
 import { getErrorMessage } from "../../lib/errors";
 import { type Model, ModelError, type ModelRequest } from "../../ports/model";
 
 export const OWN_MODEL_VENDOR = "superagent";
+const REFUSAL_CODES = ["NoPermissions", "Blocked", "NotFound"];
 
 export function getEditorModelName({ vendor, id }: vscode.LanguageModelChat): string {
   return `${vendor}/${id}`;
@@ -16,35 +18,29 @@ export async function listEditorModels(): Promise<vscode.LanguageModelChat[]> {
   return (await vscode.lm.selectChatModels()).filter(({ vendor }) => vendor !== OWN_MODEL_VENDOR);
 }
 
-/** VS Code's language models. They report no usage, so their calls are counted and their tokens are not. */
+/** Adapts VS Code's language models to the `Model` port. They report no usage, so only their calls are counted. */
 export function createEditorModel(settings: Settings): Model {
   return {
     findSetupProblem: () => undefined,
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       const name = request.model ?? settings[`superagent.model.${request.role}`];
       const model = (await listEditorModels()).find((candidate) => getEditorModelName(candidate) === name);
-      // Just after a start, the extension that provides it may not have registered it yet.
-      if (!model)
-        throw new ModelError(
-          "unreachable",
-          `VS Code has no language model "${name}". Sign in to its provider, or choose another.`,
-        );
+      // This is retried: just after a start, the extension that provides the model may not have registered it yet.
+      const advice = "Sign in to its provider, or choose another.";
+      if (!model) throw new ModelError("unreachable", `VS Code has no language model "${name}". ${advice}`);
       const idleSeconds = settings["superagent.model.idleTimeoutSeconds"];
       const idle = new AbortController();
       const timer = setTimeout(() => idle.abort(new Error(`it sent nothing for ${idleSeconds} s`)), idleSeconds * 1000);
       try {
-        const reply = await withCancellationToken(AbortSignal.any([signal, idle.signal]), (token) =>
-          sendRequest(model, request, token, () => timer.refresh()),
-        );
+        const aborted = AbortSignal.any([signal, idle.signal]);
+        const reading = readReply(model, request, toCancellationToken(aborted), () => timer.refresh());
+        // A provider may ignore its cancellation token.
+        const reply = await rejectOnAbort(reading, aborted);
         return { model: name, ...reply, cutOff: false, spend: { ...NO_SPEND, calls: 1 } };
       } catch (error) {
         signal.throwIfAborted();
-        const refused =
-          error instanceof vscode.LanguageModelError && ["NoPermissions", "Blocked", "NotFound"].includes(error.code);
-        throw new ModelError(
-          refused ? "setup" : isContextOverflow(getErrorMessage(error)) ? "overflow" : "transient",
-          `VS Code's model "${name}" did not answer: ${getErrorMessage(error)}`,
-        );
+        const message = `VS Code's model "${name}" did not answer: ${getErrorMessage(error)}`;
+        throw new ModelError(classifyError(error), message);
       } finally {
         clearTimeout(timer);
       }
@@ -52,7 +48,12 @@ export function createEditorModel(settings: Settings): Model {
   };
 }
 
-async function sendRequest(
+function classifyError(error: unknown): "setup" | "overflow" | "transient" {
+  if (error instanceof vscode.LanguageModelError && REFUSAL_CODES.includes(error.code)) return "setup";
+  return isContextOverflow(getErrorMessage(error)) ? "overflow" : "transient";
+}
+
+async function readReply(
   model: vscode.LanguageModelChat,
   { messages, tools }: ModelRequest,
   token: vscode.CancellationToken,
@@ -95,20 +96,11 @@ function toEditorMessage(message: ModelMessage): vscode.LanguageModelChatMessage
   return vscode.LanguageModelChatMessage.Assistant(message.text || calls.length === 0 ? [text, ...calls] : calls);
 }
 
-/** Rejects at the abort, whether or not the provider heeds its token. */
-function withCancellationToken<T>(
-  signal: AbortSignal,
-  work: (token: vscode.CancellationToken) => Promise<T>,
-): Promise<T> {
+function toCancellationToken(signal: AbortSignal): vscode.CancellationToken {
   signal.throwIfAborted();
   const source = new vscode.CancellationTokenSource();
-  return new Promise<T>((resolve, reject) => {
-    signal.addEventListener("abort", () => {
-      source.cancel();
-      reject(signal.reason as Error);
-    });
-    work(source.token).then(resolve, reject);
-  });
+  signal.addEventListener("abort", () => source.cancel());
+  return source.token;
 }
 
 export function toAbortSignal(token: vscode.CancellationToken): AbortSignal {

@@ -3,16 +3,16 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import { readUpload } from "../../adapters/disk/upload";
 import type { Upload } from "../../domain/messages/attachment";
+import { showInfo } from "../ui/dialogs";
 import { t } from "../ui/l10n";
-import type { WindowConnections } from "../window/connections";
+import type { Connections } from "../window/connections";
 import { askForRequest, sendEditorRequest } from "./send";
 
-/** The lines around a problem that go with it. */
 const PROBLEM_CONTEXT_LINES = 5;
-/** What Chat adds by itself for its own agent. A Worker reads the project's instructions from its worktree. */
+/** Chat adds these references for its own agent. A Worker reads the project's instructions from its worktree instead. */
 const AUTOMATIC_REFERENCE = /^vscode\.(instructions|prompt|customizations)/;
 
-/** A pasted picture. Its class is not in the stable API. */
+/** The class of a pasted picture is not in VS Code's stable API, so it is recognised by its shape. */
 const PastedPicture = z.object({
   mimeType: z.string(),
   data: z.custom<() => Thenable<Uint8Array>>((data) => typeof data === "function"),
@@ -24,22 +24,29 @@ function createUpload(name: string, content: string | Uint8Array): Upload {
   return { name, base64: Buffer.from(content).toString("base64") };
 }
 
-async function uploadLines({ uri, range: { start, end } }: vscode.Location): Promise<Upload> {
-  const last = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
-  const text = (await vscode.workspace.openTextDocument(uri)).getText(new vscode.Range(start.line, 0, last + 1, 0));
-  return createUpload(`${toRelativePath(uri)}:${start.line + 1}${last > start.line ? `-${last + 1}` : ""}`, text);
+/** `first` and `last` count from 0, here and in `formatLineRange`. */
+export async function readLines(uri: vscode.Uri, first: number, last: number): Promise<string> {
+  return (await vscode.workspace.openTextDocument(uri)).getText(new vscode.Range(first, 0, last + 1, 0));
 }
 
-/** As the person sees it, unsaved changes included. Of a folder, the names in it. */
+export function formatLineRange(path: string, first: number, last: number): string {
+  return `${path}:${first + 1}${last > first ? `-${last + 1}` : ""}`;
+}
+
+async function uploadLines({ uri, range: { start, end } }: vscode.Location): Promise<Upload> {
+  const last = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+  const text = await readLines(uri, start.line, last);
+  return createUpload(formatLineRange(toRelativePath(uri), start.line, last), text);
+}
+
+/** A file is read with its unsaved changes. A folder becomes the list of the names in it. */
 async function uploadFileOrFolder(uri: vscode.Uri): Promise<Upload> {
   const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
   if (open || uri.scheme !== "file")
     return createUpload(toRelativePath(uri), open?.getText() ?? (await vscode.workspace.fs.readFile(uri)));
   if (!(await stat(uri.fsPath)).isDirectory()) return readUpload(uri.fsPath, toRelativePath(uri));
-  return createUpload(
-    `${toRelativePath(uri)}/`,
-    (await vscode.workspace.fs.readDirectory(uri)).map(([name]) => name).join("\n"),
-  );
+  const names = (await vscode.workspace.fs.readDirectory(uri)).map(([name]) => name);
+  return createUpload(`${toRelativePath(uri)}/`, names.join("\n"));
 }
 
 export async function uploadChatReferences(references: readonly vscode.ChatPromptReference[]): Promise<Upload[]> {
@@ -54,43 +61,33 @@ export async function uploadChatReferences(references: readonly vscode.ChatPromp
   return (await Promise.all(uploads)).flat();
 }
 
-/** From the explorer it gets the clicked and the selected files. From an editor it takes the selection, or else the file. */
-export async function sendEditorContext(
-  connections: WindowConnections,
-  clicked: unknown,
-  selected: unknown,
-): Promise<void> {
+/** Sends the files that are selected in the explorer, or else the selection in the editor, or else the open file. */
+export async function sendEditorContext(connections: Connections, clicked: unknown, selected: unknown): Promise<void> {
   const editor = vscode.window.activeTextEditor;
-  const files = Array.isArray(selected) ? selected.filter((one) => one instanceof vscode.Uri) : [];
+  const files = Array.isArray(selected) ? selected.filter((file) => file instanceof vscode.Uri) : [];
   const uri = clicked instanceof vscode.Uri ? clicked : editor?.document.uri;
-  if (!uri) return void vscode.window.showInformationMessage(t("Open a file, or select some text, first."));
+  if (!uri) return showInfo(t("Open a file, or select some text, first."));
   const selection =
     files.length === 0 && editor?.document.uri.toString() === uri.toString() ? editor.selection : undefined;
   const uploads =
     selection && !selection.isEmpty
       ? [await uploadLines(new vscode.Location(uri, selection))]
       : await Promise.all((files.length > 0 ? files : [uri]).map(uploadFileOrFolder));
-  await askAndSend(connections, uri, uploads, "");
+  await askAndSend(connections, uri, uploads);
 }
 
 export async function sendProblem(
-  connections: WindowConnections,
+  connections: Connections,
   uri: vscode.Uri,
-  { range, message }: vscode.Diagnostic,
+  problem: vscode.Diagnostic,
 ): Promise<void> {
+  const { range, message } = problem;
   const { lineCount } = await vscode.workspace.openTextDocument(uri);
-  const around = new vscode.Range(
-    Math.max(0, range.start.line - PROBLEM_CONTEXT_LINES),
-    0,
-    Math.min(lineCount, range.end.line + PROBLEM_CONTEXT_LINES + 1),
-    0,
-  );
-  const text = t(
-    "Fix this problem at {0}: {1}",
-    `${toRelativePath(uri)}:${range.start.line + 1}`,
-    message.replace(/\s+/g, " "),
-  );
-  await askAndSend(connections, uri, [await uploadLines(new vscode.Location(uri, around))], text);
+  const first = Math.max(0, range.start.line - PROBLEM_CONTEXT_LINES);
+  const end = Math.min(lineCount, range.end.line + PROBLEM_CONTEXT_LINES + 1);
+  const upload = await uploadLines(new vscode.Location(uri, new vscode.Range(first, 0, end, 0)));
+  const place = `${toRelativePath(uri)}:${range.start.line + 1}`;
+  await askAndSend(connections, uri, [upload], t("Fix this problem at {0}: {1}", place, message.replace(/\s+/g, " ")));
 }
 
 export function registerProblemAction(): vscode.Disposable {
@@ -102,21 +99,13 @@ export function registerProblemAction(): vscode.Disposable {
     action.command = { title: action.title, command: "superagent.sendProblem", arguments: [uri, worst] };
     return [action];
   };
-  return vscode.languages.registerCodeActionsProvider(
-    { scheme: "file" },
-    { provideCodeActions },
-    { providedCodeActionKinds: [kind] },
-  );
+  const metadata = { providedCodeActionKinds: [kind] };
+  return vscode.languages.registerCodeActionsProvider({ scheme: "file" }, { provideCodeActions }, metadata);
 }
 
-async function askAndSend(
-  connections: WindowConnections,
-  uri: vscode.Uri,
-  uploads: Upload[],
-  value: string,
-): Promise<void> {
+async function askAndSend(connections: Connections, uri: vscode.Uri, uploads: Upload[], value = ""): Promise<void> {
   await connections.select(await realpath(uri.fsPath).catch(() => uri.fsPath));
   const prompt = t("Attached: {0}", uploads.map(({ name }) => name).join(", "));
   const text = await askForRequest({ title: t("Send to Superagent"), prompt, value });
-  if (text !== undefined) await sendEditorRequest(connections, { text, uploads });
+  if (text !== undefined) await sendEditorRequest(await connections.current(), text, uploads);
 }

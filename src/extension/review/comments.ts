@@ -1,71 +1,73 @@
 import * as vscode from "vscode";
 import { isStopped, shortId, type Ticket } from "../../domain/tickets/ticket";
-import { getErrorMessage, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 import { toCodeBlock, truncate } from "../../lib/text";
+import { formatLineRange, readLines } from "../requests/editor-context";
+import { openAsDocument, showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
-import { sanitizeLine } from "../ui/sanitize";
-import type { WindowConnections } from "../window/connections";
-import { alertToLog, type ChangeWatcher, watchChanges } from "../window/watch";
+import type { Connections } from "../window/connections";
+import { type ChangeWatcher, watchChanges } from "../window/watch";
 import { parseReviewUri, REVIEW_SCHEME } from "./diff";
 
 const STORAGE_KEY = "comments";
 const MAX_QUOTE_CHARS = 1000;
 
-/** Lines count from 0. */
+/** An unsent comment thread, as it is kept in the workspace's storage. */
 interface CommentDraft {
   uri: string;
+  /** `first` and `last` are line numbers, counted from 0. */
   first: number;
   last: number;
   quote: string;
   texts: string[];
-  /** The checkout of the tour that it was written in. It ends with that tour. */
+  /** If the comment was written during a tour, the root of that tour's checkout. The comment ends with the tour. */
   tour?: string;
-  /** Its ticket is closed, and the person has been told. */
+  /** The ticket is closed, and the person has been told so. */
   closed?: boolean;
 }
 
 type DraftedThread = [vscode.CommentThread, CommentDraft];
 
-/** Comments on a review's lines. They outlast a reload, and wait until they are sent as one follow-up. */
+/** Comments on the lines of a review. They survive a reload, and are sent as one follow-up for each ticket. */
 export class ReviewComments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("superagent", "Superagent");
-  private readonly item = vscode.window.createStatusBarItem("superagent.comments", vscode.StatusBarAlignment.Left);
+  private readonly sendButton = vscode.window.createStatusBarItem(
+    "superagent.comments",
+    vscode.StatusBarAlignment.Left,
+  );
   private readonly drafts = new Map<vscode.CommentThread, CommentDraft>();
   private readonly watcher: ChangeWatcher;
   private sending: Promise<void> | undefined;
 
   constructor(
-    private readonly connections: WindowConnections,
-    private readonly memory: vscode.Memento,
-    log: vscode.LogOutputChannel,
+    private readonly connections: Connections,
+    private readonly storage: vscode.Memento,
   ) {
     this.controller.options = { prompt: t("Comment for the Worker"), placeHolder: t("Comment for the Worker") };
     this.controller.commentingRangeProvider = {
       provideCommentingRanges: ({ uri, lineCount }) =>
         uri.scheme === REVIEW_SCHEME ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
     };
-    this.item.name = t("Superagent Comments");
-    this.item.command = "superagent.sendComments";
-    this.item.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
-    for (const draft of memory.get<CommentDraft[]>(STORAGE_KEY, [])) {
+    this.sendButton.name = t("Superagent Comments");
+    this.sendButton.command = "superagent.sendComments";
+    this.sendButton.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+    for (const draft of storage.get<CommentDraft[]>(STORAGE_KEY, [])) {
       const range = new vscode.Range(draft.first, 0, draft.last, 0);
-      this.put(this.controller.createCommentThread(vscode.Uri.parse(draft.uri), range, []), draft);
+      this.setDraft(this.controller.createCommentThread(vscode.Uri.parse(draft.uri), range, []), draft);
     }
     this.showCount();
-    this.watcher = watchChanges(connections, { alert: alertToLog(log) }, () => this.followTickets());
+    this.watcher = watchChanges(connections, () => this.syncWithTickets());
   }
 
   async add({ thread, text }: vscode.CommentReply): Promise<void> {
     if (!text.trim()) return;
     const [first, last] = [thread.range?.start.line ?? 0, thread.range?.end.line ?? 0];
-    const lines = (await vscode.workspace.openTextDocument(thread.uri)).getText(
-      new vscode.Range(first, 0, last + 1, 0),
-    );
+    const quote = truncate(await readLines(thread.uri, first, last), MAX_QUOTE_CHARS);
     const texts = [...(this.drafts.get(thread)?.texts ?? []), text.trim()];
     const { tourRoot } = this.connections;
-    const { paths: site } = await this.connections.findByTicket(getTicketId(thread));
-    const tour = site.checkout.root === tourRoot ? tourRoot : undefined;
-    this.put(thread, { uri: thread.uri.toString(), first, last, quote: truncate(lines, MAX_QUOTE_CHARS), texts, tour });
+    const { paths } = await this.connections.findByTicket(getTicketId(thread));
+    const tour = paths.checkout.root === tourRoot ? tourRoot : undefined;
+    this.setDraft(thread, { uri: thread.uri.toString(), first, last, quote, texts, tour });
     await this.save();
     this.watcher.refresh();
   }
@@ -78,7 +80,7 @@ export class ReviewComments implements vscode.Disposable {
     await this.save();
   }
 
-  /** A ticket's comments stay if it cannot take them, and do not hold back those of another. */
+  /** If one ticket cannot take its comments, they are kept, and the other tickets still get theirs. */
   send(): Promise<void> {
     return (this.sending ??= this.sendAll().finally(() => (this.sending = undefined)));
   }
@@ -90,11 +92,11 @@ export class ReviewComments implements vscode.Disposable {
   dispose(): void {
     this.watcher.dispose();
     this.controller.dispose();
-    this.item.dispose();
+    this.sendButton.dispose();
   }
 
-  /** During a tour only its own comments count, so that Send Comments leaves the person's tickets alone. */
-  private byTicket(): Map<string, DraftedThread[]> {
+  /** During a tour only the tour's comments count, so that Send Comments leaves the person's real tickets alone. */
+  private groupByTicket(): Map<string, DraftedThread[]> {
     const tickets = new Map<string, DraftedThread[]>();
     for (const [thread, draft] of this.drafts) {
       if (draft.tour === this.connections.tourRoot)
@@ -104,94 +106,86 @@ export class ReviewComments implements vscode.Disposable {
   }
 
   private async sendAll(): Promise<void> {
-    const tickets = [...this.byTicket()];
+    const tickets = [...this.groupByTicket()];
     if (tickets.length === 0)
-      throw new UserError(
-        t("There are no comments to send. To add one, open a ticket's review and click beside a line."),
-      );
+      throw new UserError(t("There are no comments to send. To add one, open a review and click beside a line."));
     const sendings = tickets.map(async ([id, entries]) => {
       const connection = await this.connections.findByTicket(id);
       const ticket = await connection.call("ticket", { ticket: id });
-      if (ticket.closure) return this.setAside(ticket, entries);
+      if (ticket.closure) return this.handleClosedTicket(ticket, entries);
       if (isStopped(ticket))
         throw new UserError(t("This ticket is stopped. Resume it to continue the work or to send it a message."));
-      await connection.send({
-        channel: "editor",
-        text: composeFollowUp(entries),
-        directive: { action: "attach", ticket: id },
-      });
-      await this.remove(...entries.map(([thread]) => thread));
+      const text = composeFollowUp(entries);
+      await connection.send({ channel: "editor", text, directive: { action: "attach", ticket: id } });
+      await this.removeEntries(entries);
     });
     await Promise.all(sendings);
   }
 
-  private async followTickets(): Promise<void> {
+  /** Keeps the comments in step with their tickets, which may be closed, reopened or erased, and with the tour. */
+  private async syncWithTickets(): Promise<void> {
     const { tourRoot } = this.connections;
     const ended = [...this.drafts].filter(([, { tour }]) => tour !== undefined && tour !== tourRoot);
-    if (ended.length > 0) await this.remove(...ended.map(([thread]) => thread));
+    if (ended.length > 0) await this.removeEntries(ended);
     this.showCount();
-    for (const id of this.byTicket().keys()) {
+    for (const id of this.groupByTicket().keys()) {
       // A ticket whose folder is closed, or whose hub is down, keeps its comments.
       const ticket = await this.connections
         .findByTicket(id)
         .then((connection) => connection.call("ticket", { ticket: id }))
         .catch(() => undefined);
-      const entries = this.byTicket().get(id) ?? [];
+      const entries = this.groupByTicket().get(id) ?? [];
       if (ticket?.erased || (ticket?.closure && entries.some(([, { closed }]) => !closed)))
-        await this.setAside(ticket, entries);
-      // A discard can be undone.
-      else if (ticket && !ticket.closure && entries.some(([, { closed }]) => closed)) await this.mark(entries, false);
+        await this.handleClosedTicket(ticket, entries);
+      // Undo can reopen a closed ticket.
+      else if (ticket && !ticket.closure && entries.some(([, { closed }]) => closed))
+        await this.setClosed(entries, false);
     }
   }
 
-  /** Sending to a closed ticket would start a new one. The comments stay until the person decides, unless it is erased. */
-  private async setAside(ticket: Ticket, entries: DraftedThread[]): Promise<void> {
-    const threads = entries.map(([thread]) => thread);
-    if (ticket.erased) return this.remove(...threads);
-    await this.mark(entries, true);
-    const decide = async (): Promise<void> => {
-      const [open, remove] = [t("Open as Text"), t("Delete Comments")];
-      const text = t(
-        "Ticket {0} is closed ({1}), so your comments on it were not sent.",
-        shortId(ticket.id),
-        words.status(ticket),
-      );
-      const choice = await vscode.window.showWarningMessage(text, open, remove);
-      if (choice === open)
-        await vscode.window.showTextDocument(
-          await vscode.workspace.openTextDocument({ language: "markdown", content: composeFollowUp(entries) }),
-        );
-      if (choice) await this.remove(...threads);
-    };
-    decide().catch((error: unknown) => vscode.window.showErrorMessage(sanitizeLine(getErrorMessage(error), 600)));
+  /** A message to a closed ticket would start a new ticket, so the person decides what happens to the comments. */
+  private async handleClosedTicket(ticket: Ticket, entries: DraftedThread[]): Promise<void> {
+    if (ticket.erased) return this.removeEntries(entries);
+    await this.setClosed(entries, true);
+    this.askAboutUnsent(ticket, entries).catch(showError);
   }
 
-  private mark(entries: DraftedThread[], closed: boolean): Promise<void> {
-    for (const [thread, draft] of entries) this.put(thread, { ...draft, closed });
+  private async askAboutUnsent(ticket: Ticket, entries: DraftedThread[]): Promise<void> {
+    const [open, remove] = [t("Open as Text"), t("Delete Comments")];
+    const status = words.status(ticket);
+    const text = t("Ticket {0} is closed ({1}), so your comments on it were not sent.", shortId(ticket.id), status);
+    const choice = await vscode.window.showWarningMessage(text, open, remove);
+    if (choice === open) await openAsDocument(composeFollowUp(entries), "markdown");
+    if (choice) await this.removeEntries(entries);
+  }
+
+  private removeEntries(entries: DraftedThread[]): Promise<void> {
+    return this.remove(...entries.map(([thread]) => thread));
+  }
+
+  private setClosed(entries: DraftedThread[], closed: boolean): Promise<void> {
+    for (const [thread, draft] of entries) this.setDraft(thread, { ...draft, closed });
     return this.save();
   }
 
-  private put(thread: vscode.CommentThread, draft: CommentDraft): void {
+  private setDraft(thread: vscode.CommentThread, draft: CommentDraft): void {
     this.drafts.set(thread, draft);
     thread.label = draft.closed ? t("Not sent: its ticket is closed") : t("Not sent yet");
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    thread.comments = draft.texts.map((body) => ({
-      body,
-      mode: vscode.CommentMode.Preview,
-      author: { name: t("You") },
-    }));
+    const author = { name: t("You") };
+    thread.comments = draft.texts.map((body) => ({ body, author, mode: vscode.CommentMode.Preview }));
   }
 
   private async save(): Promise<void> {
     this.showCount();
-    await this.memory.update(STORAGE_KEY, [...this.drafts.values()]);
+    await this.storage.update(STORAGE_KEY, [...this.drafts.values()]);
   }
 
   private showCount(): void {
-    const { length } = [...this.byTicket().values()].flat().filter(([, { closed }]) => !closed);
-    this.item.text = `$(send) ${t("Send Comments ({0})", length)}`;
-    if (length > 0) this.item.show();
-    else this.item.hide();
+    const { length } = [...this.groupByTicket().values()].flat().filter(([, { closed }]) => !closed);
+    this.sendButton.text = `$(send) ${t("Send Comments ({0})", length)}`;
+    if (length > 0) this.sendButton.show();
+    else this.sendButton.hide();
   }
 }
 
@@ -205,6 +199,6 @@ function composeFollowUp(entries: DraftedThread[]): string {
 
 function describeDraft({ uri, first, last, quote, texts }: CommentDraft): string {
   const { path, side } = parseReviewUri(vscode.Uri.parse(uri));
-  const place = `${path}:${first + 1}${last > first ? `-${last + 1}` : ""}`;
+  const place = formatLineRange(path, first, last);
   return [side === "base" ? t("{0}, before your change", place) : place, toCodeBlock(quote), ...texts].join("\n");
 }

@@ -9,27 +9,25 @@ import { Listeners } from "../../lib/listeners";
 import { createEditorModel } from "../model/editor-model";
 import { readFolderSettings } from "./folder-settings";
 
-/** A key is filed under its endpoint, so that changing the address never sends it somewhere else. */
+/** An API key is stored under its endpoint's origin, so that changing the address never sends the key elsewhere. */
 export function apiKeyStorageKey(baseUrl: string): string {
   return `apiKey ${new URL(baseUrl).origin}`;
 }
 
-/** Where a secret that the settings name as `${NAME}` is filed. */
+/** The storage key of a secret that the settings refer to as `${NAME}`. */
 export function secretStorageKey(name: string): string {
   return `secret ${name}`;
 }
 
-/** The secrets that stand for VS Code's own sign-ins, by their provider. */
+/** The names of the secrets that stand for VS Code's own sign-ins, by authentication provider. */
 export const SIGN_IN_SECRETS = { github: "VSCODE_GITHUB", "github-enterprise": "VSCODE_GITHUB_ENTERPRISE" };
 
 export async function readEditorSecret(secrets: vscode.SecretStorage, name: string): Promise<string | undefined> {
   const provider = Object.entries(SIGN_IN_SECRETS).find(([, secret]) => secret === name)?.[0];
   if (!provider) return (await secrets.get(secretStorageKey(name))) ?? readVariable(process.env, name);
-  // A provider that is missing is the channel's problem, and must not hold up other work.
-  return vscode.authentication.getSession(provider, ["repo"], { silent: true }).then(
-    (session) => session?.accessToken,
-    () => undefined,
-  );
+  // A missing provider must fail only the channel that needs it, and not the whole configuration.
+  const lookup = Promise.resolve(vscode.authentication.getSession(provider, ["repo"], { silent: true }));
+  return (await lookup.catch(() => undefined))?.accessToken;
 }
 
 export function readEditorSettings(folder?: vscode.Uri): Record<string, unknown> {
@@ -37,17 +35,22 @@ export function readEditorSettings(folder?: vscode.Uri): Record<string, unknown>
   return Object.fromEntries(SETTING_KEYS.map((key) => [key, settings.get(key)]));
 }
 
-/** The configuration as the settings, the stored key and the environment have it now. */
+/** Saves to the user's settings, which apply in every window. */
+export async function saveSetting(key: string, value: unknown): Promise<void> {
+  await vscode.workspace.getConfiguration().update(key, value, vscode.ConfigurationTarget.Global);
+}
+
+/** Keeps each folder's configuration up to date with the settings, the stored secrets and the environment. */
 export class EditorConfiguration implements vscode.Disposable {
   private readonly changes = new Listeners<void>();
   readonly onChange = this.changes.add;
   private readonly subscriptions: vscode.Disposable;
-  private reading: Promise<void> = Promise.resolve();
+  private queue: Promise<void> = Promise.resolve();
 
   private constructor(
     readonly secrets: vscode.SecretStorage,
-    /** By the address of each workspace folder, and under "" for the window. */
-    private all: Map<string, Configuration>,
+    /** Keyed by each workspace folder's URI. The key "" has the window's own configuration. */
+    private byFolder: Map<string, Configuration>,
   ) {
     this.subscriptions = vscode.Disposable.from(
       secrets.onDidChange(() => this.reload()),
@@ -65,14 +68,19 @@ export class EditorConfiguration implements vscode.Disposable {
   }
 
   forFolder(folder: vscode.Uri | undefined): Configuration {
-    return this.all.get(folder?.toString() ?? "") ?? this.current;
+    return this.byFolder.get(folder?.toString() ?? "") ?? this.current;
   }
 
-  /** Saves several settings as one change, so that no call goes out with half of them. */
+  /** Saves several settings as one change, so that no model call is made with only some of them. */
   save(write: () => Promise<void>): Promise<void> {
-    const saved = this.reading.then(write);
-    this.reading = saved.catch(() => undefined);
+    const saved = this.queue.then(write);
+    this.queue = saved.catch(() => undefined);
     return saved.finally(() => this.reload());
+  }
+
+  /** Without a value, deletes the secret. */
+  async setSecret(storageKey: string, value: string | undefined): Promise<void> {
+    await (value ? this.secrets.store(storageKey, value) : this.secrets.delete(storageKey));
   }
 
   dispose(): void {
@@ -80,47 +88,37 @@ export class EditorConfiguration implements vscode.Disposable {
   }
 
   reload(): Promise<void> {
-    this.reading = this.reading.then(async () => {
-      this.all = await readAllConfigurations(this.secrets);
+    this.queue = this.queue.then(async () => {
+      this.byFolder = await readAllConfigurations(this.secrets);
       this.changes.emit();
     });
-    return this.reading;
+    return this.queue;
   }
 }
 
 async function readAllConfigurations(secrets: vscode.SecretStorage): Promise<Map<string, Configuration>> {
   const folders = [undefined, ...(vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri)];
-  return new Map(
-    await Promise.all(
-      folders.map(async (uri) => [uri?.toString() ?? "", await readConfiguration(secrets, uri)] as const),
-    ),
-  );
+  const read = folders.map(async (uri) => [uri?.toString() ?? "", await readConfiguration(secrets, uri)] as const);
+  return new Map(await Promise.all(read));
 }
 
-async function readConfiguration(
-  secrets: vscode.SecretStorage,
-  folder: vscode.Uri | undefined,
-): Promise<Configuration> {
+async function readConfiguration(secrets: vscode.SecretStorage, folder?: vscode.Uri): Promise<Configuration> {
   const values: SecretValues = { [HUB_TOKEN_VARIABLE]: readVariable(process.env, HUB_TOKEN_VARIABLE) };
-  // A slip in another setting must not send a hub's requests to this machine's store.
+  // The fallback keeps the hubs, so that a mistake in another setting does not send requests to the local store.
   let fallback = Settings.parse({});
   try {
     fallback = resolveSettings({ "superagent.hubs": readEditorSettings(folder)["superagent.hubs"] }, process.env);
     for (const name of Object.values(fallback["superagent.hubs"]).map(hubTokenSecretName))
       values[name] = await secrets.get(name);
-    const settings = resolveSettings(
-      (await readFolderSettings(folder, readEditorSettings(folder))).values,
-      process.env,
-    );
+    const folderSettings = await readFolderSettings(folder, readEditorSettings(folder));
+    const settings = resolveSettings(folderSettings.values, process.env);
     const apiKey =
       (await secrets.get(apiKeyStorageKey(settings["superagent.model.baseUrl"]))) ??
       readVariable(process.env, "SUPERAGENT_API_KEY");
     values.SUPERAGENT_API_KEY = apiKey;
     for (const name of allSecretNames(settings)) values[name] = await readEditorSecret(secrets, name);
-    const model =
-      settings["superagent.model.provider"] === "vscode"
-        ? createEditorModel(settings)
-        : createEndpointModel(settings, apiKey);
+    const usesEditor = settings["superagent.model.provider"] === "vscode";
+    const model = usesEditor ? createEditorModel(settings) : createEndpointModel(settings, apiKey);
     return buildConfiguration(settings, model, values);
   } catch (error) {
     return buildConfiguration(fallback, createUnavailableModel(getErrorMessage(error)), values);

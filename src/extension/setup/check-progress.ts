@@ -1,10 +1,11 @@
 import * as vscode from "vscode";
 import type { Connection } from "../../client/connection";
 import type { LocalCheckOptions } from "../../client/local-checks";
+import { confirmInDialog } from "../ui/dialogs";
 import { t } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
 
-/** Runs a repository's checks with a progress that a person can cancel. `report` shows what is going on. */
+/** Runs a repository's checks under a progress indicator that the person can cancel. `report` sets its text. */
 export async function withCheckProgress<T>(
   connection: Connection,
   progressOptions: vscode.ProgressOptions,
@@ -19,16 +20,8 @@ export async function withCheckProgress<T>(
       configuration: connection.configuration(),
       approvals,
       signal: cancel.signal,
-      async allowUnsandboxed(command, why): Promise<boolean> {
-        const detail = `${why}\n\n${command}`;
-        return Boolean(
-          await vscode.window.showWarningMessage(
-            t("Run this command without a sandbox?"),
-            { modal: true, detail },
-            t("Allow"),
-          ),
-        );
-      },
+      allowUnsandboxed: (command, why) =>
+        confirmInDialog(t("Run this command without a sandbox?"), t("Allow"), `${why}\n\n${command}`),
     };
     return work(options, (text) => progress.report({ message: sanitizeLine(text, 120) }));
   });

@@ -2,62 +2,59 @@ import * as vscode from "vscode";
 import { systemClock } from "../../adapters/clock";
 import type { Connection } from "../../client/connection";
 import { markdownToPlainText } from "../../client/text/plain-text";
+import type { Reply } from "../../domain/replies/reply";
+import type { NeedChoice } from "../../domain/tickets/need";
 import type { NeedRow } from "../../domain/tickets/overview";
-import { getErrorMessage } from "../../lib/errors";
+import { showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
-import { alertToLog, watchChanges } from "../window/watch";
+import { watchChanges } from "../window/watch";
 
-/** What comes within this time of the first, or within the quiet after a notification, is told together. */
-const GATHER_MS = 1500;
+/** Needs that arrive within this time of the first one share a notification. */
+const BATCH_MS = 1500;
+/** After a notification, further needs wait this long, and then share the next one. */
 const QUIET_MS = 10_000;
 
+/** What each button does, by its label. */
 type NotificationActions = Record<string, () => unknown>;
 
 /**
- * Tells of what has come to need a person, unless a chat response is streaming it. Only a window with the focus takes
- * the replies from the outbox, so that the notification appears once, and where the person is.
+ * Shows a notification for new needs, unless a chat response is already streaming them. Only the focused window takes
+ * the replies from the outbox, so that each notification appears once, and where the person is looking.
  */
-export function notifyOfNeeds(
-  client: Connection,
-  streamingThreads: Set<string>,
-  log: vscode.LogOutputChannel,
-): vscode.Disposable {
+export function notifyOfNeeds(client: Connection, streamingThreads: Set<string>): vscode.Disposable {
   const disposed = new AbortController();
-  const pause = (ms: number): Promise<void> => systemClock.sleep(ms, disposed.signal);
-  const waiting = async (): Promise<number[]> =>
-    (await client.call("undelivered", { channel: "editor" })).flatMap(({ id, thread }) =>
-      streamingThreads.has(thread) ? [] : id,
-    );
-  const tell = (needs: NeedRow[]): void =>
-    void showNotification(client, needs).catch((error: unknown) =>
-      vscode.window.showErrorMessage(sanitizeLine(getErrorMessage(error), 600)),
-    );
-  const toldTriggers = new Set<string>();
-  let toldOf: string | undefined;
+  const notify = (needs: NeedRow[]): void => void showNotification(client, needs).catch(showError);
+  const listWaitingReplies = async (): Promise<number[]> => {
+    const replies = await client.call("undelivered", { channel: "editor" });
+    return replies.filter(({ thread }) => !streamingThreads.has(thread)).map(({ id }) => id);
+  };
+  const notifiedTriggers = new Set<string>();
+  const isAnnouncedBy = (reply: Reply, { id, ticket, kind, trigger = "" }: NeedRow): boolean => {
+    if (kind === "setUp") return reply.need === id;
+    if (ticket !== undefined) return reply.ticket === ticket;
+    return reply.ticket === null && kind === "routing" && !notifiedTriggers.has(trigger);
+  };
+  let lastHoldUp: string | undefined;
 
-  const watcher = watchChanges(client, { alert: alertToLog(log) }, async () => {
+  const watcher = watchChanges(client, async () => {
     if (!vscode.window.state.focused) return;
     const { holdUp } = await client.call("status", {});
-    if (holdUp && holdUp.text !== toldOf) tell([holdUp]);
-    toldOf = holdUp?.text;
+    if (holdUp && holdUp.text !== lastHoldUp) notify([holdUp]);
+    lastHoldUp = holdUp?.text;
 
-    if ((await waiting()).length === 0) return;
-    await pause(GATHER_MS);
+    if ((await listWaitingReplies()).length === 0) return;
+    await systemClock.sleep(BATCH_MS, disposed.signal);
     if (disposed.signal.aborted) return;
-    const taken = await client.call("take", { replies: await waiting() });
-    const said = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");
-    const news = (said.length === 0 ? [] : (await client.call("needs", {})).rows).filter(
-      ({ id, ticket = null, kind, trigger = "" }) =>
-        kind === "setUp"
-          ? said.some(({ need }) => need === id)
-          : (ticket !== null || (kind === "routing" && !toldTriggers.has(trigger))) &&
-            said.some((reply) => reply.ticket === ticket),
-    );
-    if (news.length === 0) return;
-    for (const { trigger } of news) if (trigger) toldTriggers.add(trigger);
-    tell(news);
-    await pause(QUIET_MS);
+    const taken = await client.call("take", { replies: await listWaitingReplies() });
+    const replies = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");
+    if (replies.length === 0) return;
+    const { rows } = await client.call("needs", {});
+    const newNeeds = rows.filter((need) => replies.some((reply) => isAnnouncedBy(reply, need)));
+    if (newNeeds.length === 0) return;
+    for (const { trigger } of newNeeds) if (trigger) notifiedTriggers.add(trigger);
+    notify(newNeeds);
+    await systemClock.sleep(QUIET_MS, disposed.signal);
   });
   return vscode.Disposable.from(
     watcher,
@@ -67,16 +64,13 @@ export function notifyOfNeeds(
 }
 
 async function showNotification(client: Connection, needs: NeedRow[]): Promise<void> {
-  const [need] = needs;
-  const single = needs.length === 1 && need;
-  const text = single ? describeNeed(need) : t("{0} things need you.", needs.length);
-  const actions = single
-    ? getActions(client, need)
-    : { [t("Show Board")]: commandAction("showBoard", client.paths.checkout.root) };
-  const calm = needs.every(
+  const need = needs.length === 1 ? needs[0] : undefined;
+  const text = need ? describeNeed(need) : t("{0} things need you.", needs.length);
+  const actions = need ? getActions(client, need) : getShowBoardAction(client);
+  const isRoutine = needs.every(
     ({ kind, evidence }) => kind === "answer" || (kind === "review" && evidence?.label !== "failing"),
   );
-  const show = calm ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
+  const show = isRoutine ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
   const picked = await show(text, ...Object.keys(actions));
   if (picked) await actions[picked]?.();
 }
@@ -94,16 +88,20 @@ function getActions(client: Connection, need: NeedRow): NotificationActions {
   const { id, kind, ticket, choices, permission, changedFiles } = need;
   if (kind === "model")
     return { [t("Set Up Model")]: commandAction("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
-  // A command, a plan, a finding or a stranger's message is approved where all of it can be read.
-  if (choices && !need.sender && !need.found && (!permission || permission.kind === "hosts" || kind === "setUp"))
-    return Object.fromEntries(
-      choices.map((one) => [words.choice(need, one), () => client.call("choose", { need: id, choice: one.id })]),
-    );
-  if (!ticket) return { [t("Show Board")]: commandAction("showBoard", client.paths.checkout.root) };
+  // A command, a plan, a finding or an unknown sender's message is approved only on the board, which shows all of it.
+  if (choices && !need.sender && !need.found && (!permission || permission.kind === "hosts" || kind === "setUp")) {
+    const choose = (choice: NeedChoice) => () => client.call("choose", { need: id, choice });
+    return Object.fromEntries(choices.map((choice) => [words.choice(need, choice), choose(choice.id)]));
+  }
+  if (!ticket) return getShowBoardAction(client);
   return {
     ...(changedFiles ? { [t("Review")]: commandAction("reviewTicket", ticket) } : {}),
     [t("Show Ticket")]: commandAction("showTicket", ticket),
   };
+}
+
+function getShowBoardAction({ paths }: Connection): NotificationActions {
+  return { [t("Show Board")]: commandAction("showBoard", paths.checkout.root) };
 }
 
 function commandAction(name: string, argument?: string): () => unknown {

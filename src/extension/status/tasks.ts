@@ -6,47 +6,42 @@ import { OutputCursor } from "../../client/output-cursor";
 import { SessionCursor } from "../../client/paging";
 import { stripControlCharacters, transcribeEntry, type TranscriptLine } from "../../client/text/transcript";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
-import { getErrorMessage } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
+import { showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
+import { logError } from "../ui/output-log";
 import { sanitizeLine } from "../ui/sanitize";
-import { alertToLog, type ChangeWatcher, watchChanges } from "../window/watch";
+import { type ChangeWatcher, watchChanges } from "../window/watch";
 
 const TASK_TYPE = "superagent";
 const CTRL_C = "\x03";
-/** A window that reloads closes its terminals too. It is gone within this time, and a person's stop is not. */
+/** A reload also closes terminals, and ends this process within this time. A close that outlives it is a person's. */
 const RELOAD_GRACE_MS = 750;
 const START_TIMEOUT_MS = 15_000;
 const END_TIMEOUT_MS = 3000;
-/** No change is announced when a command prints. */
+/** A command's output is polled, because it causes no change notice. */
 const OUTPUT_POLL_MS = 1000;
-const ANSI_CODES: Record<TranscriptLine["tone"], string> = {
-  person: "1",
-  call: "36",
-  output: "90",
-  error: "31",
-  plain: "0",
-};
+const ANSI_CODES = { person: "1", call: "36", output: "90", error: "31", plain: "0" };
 
 /** The tasks come from tickets, so there are none to list or to start by hand. */
 export function registerTaskProvider(): vscode.Disposable {
   return vscode.tasks.registerTaskProvider(TASK_TYPE, { provideTasks: () => [], resolveTask: () => undefined });
 }
 
-/** Keeps one task for each running ticket, or on a hub for each of this person's. It only shows the Worker. */
-export function showWorkersAsTasks(client: ApiClient, log: vscode.LogOutputChannel): vscode.Disposable {
+/** Shows each running ticket as a VS Code task, which only displays its Worker. On a hub, only this person's show. */
+export function showWorkersAsTasks(client: ApiClient): vscode.Disposable {
   const terminals = new Map<string, WorkerTerminal>();
-  const watcher = watchChanges(client, { alert: alertToLog(log) }, async () => {
+  const watcher = watchChanges(client, async () => {
     const { team } = await client.call("status", {});
     for (const ticket of await client.call("openTickets", {})) {
       if (team && ticket.requester !== team.person && !ticket.device?.startsWith(`${team.person}/`)) continue;
       if (ticket.status !== "running" || ticket.stopping || terminals.has(ticket.id)) continue;
-      const terminal = new WorkerTerminal(client, ticket, log, () => {
+      const terminal = new WorkerTerminal(client, ticket, () => {
         terminals.delete(ticket.id);
         watcher.refresh();
       });
       terminals.set(ticket.id, terminal);
-      runTask(client, ticket, terminal).catch((error: unknown) => log.error(getErrorMessage(error)));
+      runTask(client, ticket, terminal).catch(logError);
     }
   });
   return new vscode.Disposable(() => {
@@ -55,7 +50,7 @@ export function showWorkersAsTasks(client: ApiClient, log: vscode.LogOutputChann
   });
 }
 
-/** VS Code loses the terminal of a task that is starting when another task starts or ends, so ours take turns. */
+/** VS Code loses the terminal of a task that is starting when another task starts or ends, so ours go one by one. */
 const withTaskLock = createMutex();
 
 async function runTask(client: ApiClient, ticket: Ticket, terminal: WorkerTerminal): Promise<void> {
@@ -89,23 +84,12 @@ async function runTask(client: ApiClient, ticket: Ticket, terminal: WorkerTermin
 
 function createTask({ id, title }: Ticket, terminal: WorkerTerminal): vscode.Task {
   const execution = new vscode.CustomExecution(() => Promise.resolve(terminal));
-  // VS Code takes tasks with equal definitions for one, and the ticket's last task may not have ended yet.
+  // VS Code treats equal definitions as one task, and the ticket's previous task may not have ended yet.
   const definition = { type: TASK_TYPE, ticket: id, run: randomUUID() };
-  const task = new vscode.Task(
-    definition,
-    vscode.TaskScope.Workspace,
-    `${shortId(id)} ${sanitizeLine(title, 50)}`,
-    "Superagent",
-    execution,
-    [],
-  );
-  task.presentationOptions = {
-    reveal: vscode.TaskRevealKind.Never,
-    focus: false,
-    echo: false,
-    clear: true,
-    showReuseMessage: false,
-  };
+  const name = `${shortId(id)} ${sanitizeLine(title, 50)}`;
+  const task = new vscode.Task(definition, vscode.TaskScope.Workspace, name, "Superagent", execution, []);
+  const reveal = vscode.TaskRevealKind.Never;
+  task.presentationOptions = { reveal, focus: false, echo: false, clear: true, showReuseMessage: false };
   return task;
 }
 
@@ -114,46 +98,39 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   private readonly closes = new vscode.EventEmitter<number>();
   readonly onDidWrite = this.writes.event;
   readonly onDidClose = this.closes.event;
+  /** Aborted when VS Code has opened the terminal. */
   readonly opened = new AbortController();
   private readonly ends = new vscode.EventEmitter<number>();
   /** Resolves when there is no more to show. The task goes on until `exit`. */
   readonly exitCode = new Promise<number>((resolve) => this.ends.event(resolve));
   private watcher: ChangeWatcher | undefined;
   private poll: NodeJS.Timeout | undefined;
-  private ended = false;
+  isEnded = false;
 
   constructor(
     private readonly client: ApiClient,
     private readonly ticket: Ticket,
-    private readonly log: vscode.LogOutputChannel,
     private readonly onEnd: () => void,
   ) {}
 
-  get isEnded(): boolean {
-    return this.ended;
-  }
-
   open(): void {
     this.opened.abort();
-    if (this.ended) return this.closes.fire(0);
+    if (this.isEnded) return this.closes.fire(0);
     const { id, title } = this.ticket;
-    const cursor = new SessionCursor(this.client, id);
+    const session = new SessionCursor(this.client, id);
     const output = new OutputCursor(this.client, id);
     this.poll = setInterval(() => this.watcher?.refresh(), OUTPUT_POLL_MS);
     this.write({ tone: "person", text: t("Ticket {0}: {1}", shortId(id), stripControlCharacters(title)) });
     this.write({ tone: "output", text: t("To stop the ticket, terminate this task or press Ctrl+C here.") });
-    this.watcher = watchChanges(
-      this.client,
-      { alert: alertToLog(this.log), concerns: ({ session = id }) => session === id },
-      async () => {
-        const { status } = await this.client.call("ticket", { ticket: id });
-        for (const line of (await cursor.next()).flatMap(transcribeEntry)) this.write(line);
-        for (const line of await output.next()) this.write(line);
-        if (status === "running") return;
-        this.write({ tone: "person", text: t("The ticket is {0}.", words.status({ status })) });
-        this.end(status === "failed" ? 1 : 0);
-      },
-    );
+    const writeNewLines = async (): Promise<void> => {
+      const { status } = await this.client.call("ticket", { ticket: id });
+      for (const line of (await session.next()).flatMap(transcribeEntry)) this.write(line);
+      for (const line of await output.next()) this.write(line);
+      if (status === "running") return;
+      this.write({ tone: "person", text: t("The ticket is {0}.", words.status({ status })) });
+      this.end(status === "failed" ? 1 : 0);
+    };
+    this.watcher = watchChanges(this.client, writeNewLines, { isRelevant: (change) => (change.session ?? id) === id });
   }
 
   /** VS Code calls this when a person terminates the task, but also, twice, when the window reloads. */
@@ -166,8 +143,8 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   }
 
   end(exitCode: number): void {
-    if (this.ended) return;
-    this.ended = true;
+    if (this.isEnded) return;
+    this.isEnded = true;
     clearInterval(this.poll);
     this.watcher?.dispose();
     this.ends.fire(exitCode);
@@ -179,10 +156,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
   }
 
   private stopTicket(): void {
-    if (this.ended) return;
-    this.client
-      .call("stop", { ticket: this.ticket.id })
-      .catch((error: unknown) => vscode.window.showErrorMessage(sanitizeLine(getErrorMessage(error), 600)));
+    if (!this.isEnded) this.client.call("stop", { ticket: this.ticket.id }).catch(showError);
   }
 
   private write({ tone, text }: TranscriptLine): void {

@@ -16,103 +16,85 @@ import { lockDevice } from "../../host/local-device";
 import { getErrorMessage } from "../../lib/errors";
 import { WakeSignal } from "../../lib/wake-signal";
 import { type EditorConfiguration, readEditorSecret, readEditorSettings } from "../settings/configuration";
+import { showWarning } from "../ui/dialogs";
 import { t } from "../ui/l10n";
+import { outputLog } from "../ui/output-log";
 import { sanitizeLine } from "../ui/sanitize";
 
 const RETRY_MS = 10_000;
-/** A device has no use for these, so a change to one does not interrupt its commands. */
+/** A change to one of these settings does not restart the device, which would interrupt its commands. */
 const SETTINGS_UNUSED_BY_DEVICE =
   /^superagent\.(model|budget|watchdog|loop|hubs|telemetry|passThrough|keepIgnoredDays)\b/;
 
-interface DeviceLaunchOptions {
+interface DeviceLaunch {
   settings: Record<string, unknown>;
   env: NodeJS.ProcessEnv;
 }
 
-/** Keeps `superagent device` running for an attached repository, while the switch is on and no other runs there. */
-export function keepDeviceRunning(
-  connection: Connection,
-  configuration: EditorConfiguration,
-  log: vscode.LogOutputChannel,
-): vscode.Disposable {
-  const [changed, disposed] = [new WakeSignal(), new AbortController()];
-  const wanted = (): Promise<DeviceLaunchOptions | undefined> =>
+/** Keeps `superagent device` running while the repository is attached to a hub and superagent.device.enabled is on. */
+export function keepDeviceRunning(connection: Connection, configuration: EditorConfiguration): vscode.Disposable {
+  const [settingsChanged, disposed] = [new WakeSignal(), new AbortController()];
+  const readLaunch = (): Promise<DeviceLaunch | undefined> =>
     getLaunchOptions(connection, configuration.secrets).catch(() => undefined);
-  let current: { launch: string | undefined; outdated: AbortController } | undefined;
-  let told = "";
-  const tell = (error: unknown): void => {
-    const text = t("This machine cannot run tickets: {0}", sanitizeLine(getErrorMessage(error), 500));
-    if (text !== told) void vscode.window.showWarningMessage((told = text));
+  let current: { launchJson: string | undefined; outdated: AbortController } | undefined;
+  let lastWarning = "";
+  const warnOnce = (error: unknown): void => {
+    const warning = t("This machine cannot run tickets: {0}", sanitizeLine(getErrorMessage(error), 500));
+    if (warning !== lastWarning) showWarning(warning);
+    lastWarning = warning;
   };
-  const unsubscribe = configuration.onChange(
-    () =>
-      void wanted().then((launch) => {
-        if (JSON.stringify(launch) !== current?.launch) current?.outdated.abort();
-        changed.notify();
-      }),
-  );
-  void (async (): Promise<void> => {
+  const restartIfOutdated = async (): Promise<void> => {
+    if (JSON.stringify(await readLaunch()) !== current?.launchJson) current?.outdated.abort();
+    settingsChanged.notify();
+  };
+  const supervise = async (): Promise<void> => {
     while (!disposed.signal.aborted) {
-      const launch = await wanted();
-      current = { launch: JSON.stringify(launch), outdated: new AbortController() };
+      const launch = await readLaunch();
+      current = { launchJson: JSON.stringify(launch), outdated: new AbortController() };
       const signal = AbortSignal.any([disposed.signal, current.outdated.signal]);
-      if (!launch) await changed.wait(signal);
-      else
-        await runDeviceProcess(connection, launch, log, signal)
-          .catch(tell)
-          .then(() => systemClock.sleep(RETRY_MS, signal));
+      if (launch) await runDeviceProcess(connection, launch, signal).catch(warnOnce);
+      await (launch ? systemClock.sleep(RETRY_MS, signal) : settingsChanged.wait(signal));
     }
-  })();
-  return new vscode.Disposable(() => {
-    unsubscribe();
-    disposed.abort();
-  });
+  };
+  const unsubscribe = configuration.onChange(() => void restartIfOutdated());
+  void supervise();
+  return vscode.Disposable.from({ dispose: unsubscribe }, { dispose: () => disposed.abort() });
 }
 
-async function getLaunchOptions(
-  { hub }: Connection,
-  secrets: vscode.SecretStorage,
-): Promise<DeviceLaunchOptions | undefined> {
+async function getLaunchOptions({ hub }: Connection, secrets: vscode.SecretStorage): Promise<DeviceLaunch | undefined> {
   const all = resolveSettings(readEditorSettings(), process.env);
   if (!hub || !all["superagent.device.enabled"]) return undefined;
-  const env: DeviceLaunchOptions["env"] = {
+  const env: NodeJS.ProcessEnv = {
     SUPERAGENT_API_KEY: undefined,
     SUPERAGENT_HUB: hub.addresses.join(),
     [HUB_TOKEN_VARIABLE]: hub.token,
   };
   for (const name of [TEMPORAL_KEY_VARIABLE, ...toolSecretNames(all)])
     env[name] = await readEditorSecret(secrets, name);
-  return {
-    env,
-    settings: Object.fromEntries(Object.entries(all).filter(([key]) => !SETTINGS_UNUSED_BY_DEVICE.test(key))),
-  };
+  const used = Object.entries(all).filter(([key]) => !SETTINGS_UNUSED_BY_DEVICE.test(key));
+  return { env, settings: Object.fromEntries(used) };
 }
 
-/** Rejects with the device's last words if it ends by itself. */
-async function runDeviceProcess(
-  { paths: site }: Connection,
-  { settings, env }: DeviceLaunchOptions,
-  log: vscode.LogOutputChannel,
-  signal: AbortSignal,
-): Promise<void> {
-  const lock = await lockDevice(site);
+/** Does nothing if another device runs in this repository. Rejects with the last line of output if the device fails. */
+async function runDeviceProcess({ paths }: Connection, launch: DeviceLaunch, signal: AbortSignal): Promise<void> {
+  const lock = await lockDevice(paths);
   if (!lock) return;
   await lock.close();
-  // Temporal's native module is not made for Electron.
+  // The device runs on the system's Node, because Temporal's native module is not built for Electron.
   const [program, execPath] = [await findClusterProgram(), await which("node")];
   const folder = await mkdtemp(join(tmpdir(), "superagent-"));
   try {
     const file = join(folder, "settings.json");
-    await writeFile(file, JSON.stringify(settings));
+    await writeFile(file, JSON.stringify(launch.settings));
     if (signal.aborted) return;
-    const options = { execPath, execArgv: [], env: { ...process.env, ...env }, silent: true };
-    const child = fork(program, ["device", "--repo", site.checkout.root, "--config", file], options);
-    let last = "";
+    const options = { execPath, execArgv: [], env: { ...process.env, ...launch.env }, silent: true };
+    const child = fork(program, ["device", "--repo", paths.checkout.root, "--config", file], options);
+    let lastLine = "";
     for (const input of [child.stdout, child.stderr])
-      if (input) createInterface({ input }).on("line", (line) => log.info((last = line)));
+      if (input) createInterface({ input }).on("line", (line) => outputLog.info((lastLine = line)));
     signal.addEventListener("abort", () => child.connected && child.disconnect());
     const [code] = (await once(child, "exit")) as [number | null];
-    if (code !== 0) throw new Error(last);
+    if (code !== 0) throw new Error(lastLine);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -2,12 +2,16 @@ import { toOneLine } from "../../lib/text";
 
 const ZERO_WIDTH_SPACE = "\u200b";
 
-/** For notifications, pickers and task names, where VS Code would turn `[a](command:b)` and `$(icon)` into more. */
+/** Makes text safe for notifications, pickers and task names, where `[a](command:b)` is a link and `$(a)` an icon. */
 export function sanitizeLine(text: string, length: number): string {
   return toOneLine(text, length).replaceAll("](", `]${ZERO_WIDTH_SPACE}(`).replaceAll("$(", `$${ZERO_WIDTH_SPACE}(`);
 }
 
-/** Chat already leaves HTML and command links alone. It would load a picture, though, and so tell its server. */
+/** Stops Chat from loading a picture, whose address could leak data. Chat itself disables HTML and command links. */
 export function sanitizeMarkdown(text: string): string {
   return text.replaceAll("![", `!${ZERO_WIDTH_SPACE}[`);
+}
+
+export function escapeMarkdown(text: string): string {
+  return text.trim().replace(/[\\`*_[\]<>#|~&$]/g, "\\$&");
 }

@@ -7,32 +7,32 @@ import { followTrigger } from "../../client/follow";
 import { openTour } from "../../client/tour/tour";
 import { UserError } from "../../lib/errors";
 import { Listeners } from "../../lib/listeners";
+import { confirmInDialog } from "../ui/dialogs";
 import { t } from "../ui/l10n";
-import { WorkspaceRepositories, type WorkspaceRepositoriesDeps, type WorkspaceRepository } from "./repositories";
+import { getRoot, WorkspaceRepositories, type RepositoriesDeps, type WorkspaceRepository } from "./repositories";
 
 const SELECTED_ROOT_KEY = "selectedRoot";
 
-const getRoot = ({ connection }: WorkspaceRepository): string => connection.paths.checkout.root;
+interface ConnectionsDeps extends RepositoriesDeps {
+  /** Like `watch`, for the tour's store. */
+  watchTour: (connection: Connection) => vscode.Disposable;
+  storage: vscode.Memento;
+}
 
 /**
- * This window's connections: to its repositories and, during a tour, to the scratch one.
- * As a client it stands for the one that the person is looking at. The others' work goes on meanwhile.
+ * This window's connections: one to each of its repositories and, during a tour, one to the sample repository.
+ * As an `ApiClient`, it calls the repository that the person is looking at. Work in the others goes on meanwhile.
  */
-export class WindowConnections implements ApiClient {
+export class Connections implements ApiClient {
   private readonly changes = new Listeners<ChangeNotice>();
   readonly onChange = this.changes.add;
-  private readonly scenes = new Listeners<void>();
-  readonly onContextChange = this.scenes.add;
+  private readonly contextChanges = new Listeners<void>();
+  readonly onContextChange = this.contextChanges.add;
   private readonly repositories: WorkspaceRepositories;
   private tour: { connection: Connection; close(): Promise<void> } | undefined;
 
-  constructor(
-    private readonly parts: Omit<WorkspaceRepositoriesDeps, "onChange"> & {
-      watchTour: WorkspaceRepositoriesDeps["watch"];
-    },
-    private readonly memory: vscode.Memento,
-  ) {
-    this.repositories = new WorkspaceRepositories({ ...parts, onChange: this.changes.emit });
+  constructor(private readonly deps: ConnectionsDeps) {
+    this.repositories = new WorkspaceRepositories(deps, this.changes.emit);
   }
 
   get mode(): BoardMode {
@@ -47,10 +47,11 @@ export class WindowConnections implements ApiClient {
   async getBoardContext(): Promise<BoardContext> {
     const all = this.tour ? [] : await this.repositories.all().catch(() => []);
     const repositories = await Promise.all(
-      all.map(async (one) => {
-        // Only a choice of several shows the count, and a hub that is down is slow to say so.
-        const status = all.length > 1 ? await one.connection.call("status", {}).catch(() => undefined) : undefined;
-        return { root: getRoot(one), name: basename(getRoot(one)), needs: status?.needs ?? 0 };
+      all.map(async ({ connection }) => {
+        // The count of needs shows only when there are several repositories, and a hub that is down answers slowly.
+        const status = all.length > 1 ? await connection.call("status", {}).catch(() => undefined) : undefined;
+        const { root } = connection.paths.checkout;
+        return { root, name: basename(root), needs: status?.needs ?? 0 };
       }),
     );
     const current = await this.current().catch(() => undefined);
@@ -65,60 +66,56 @@ export class WindowConnections implements ApiClient {
     return this.tour?.connection ?? (await this.selectedRepository()).connection;
   }
 
-  /** The person's own repository, for a command that changes it or its settings. */
+  /** Returns the person's own repository, for a command that changes it or its settings. A tour has to end first. */
   async selectedRepository(): Promise<WorkspaceRepository> {
     await this.askToLeaveTour();
     const all = await this.repositories.all();
-    const repository = all.find((one) => getRoot(one) === this.memory.get(SELECTED_ROOT_KEY)) ?? all[0];
+    const repository = all.find((other) => getRoot(other) === this.deps.storage.get(SELECTED_ROOT_KEY)) ?? all[0];
     if (!repository) throw new UserError(t("No folder is open. Open your repository, or take the tour."));
     return repository;
   }
 
-  /** The connection to this checkout, which the window then shows. With no checkout given, the current one. */
+  /** Shows the checkout at `root`, and returns its connection. Without a `root`, returns the current connection. */
   async switchTo(root: string | undefined): Promise<Connection> {
     if (root === undefined || root === this.tourRoot) return this.current();
-    const repository = (await this.repositories.all()).find((one) => getRoot(one) === root);
+    const repository = (await this.repositories.all()).find((other) => getRoot(other) === root);
+    const name = basename(root);
     if (!repository)
       throw new UserError(
-        t(
-          "This chat belongs to {0}, which is no longer open, or was a tour that has ended. Open that folder, or start a new chat.",
-          basename(root),
-        ),
+        t("This chat's folder, {0}, is not open, or its tour has ended. Open it, or start a new chat.", name),
       );
     await this.askToLeaveTour();
     await this.select(root);
     return repository.connection;
   }
 
-  /** One for each store that shows. */
+  /** Returns one connection for each store that the window shows. */
   async all(): Promise<Connection[]> {
     if (this.tour) return [this.tour.connection];
-    const connections = (await this.repositories.all()).map(({ connection }) => connection);
-    return connections.filter(
-      ({ paths: site }, index) => connections.findIndex((one) => one.paths.store === site.store) === index,
-    );
+    const all = (await this.repositories.all()).map(({ connection }) => connection);
+    return all.filter((connection) => connection === all.find(({ paths }) => paths.store === connection.paths.store));
   }
 
-  /** Turns to the repository that has this path in it, if one does. */
+  /** Shows the repository that contains `path`, if there is one. */
   async select(path: string): Promise<void> {
     const roots = (await this.repositories.all()).map(getRoot).sort((a, b) => b.length - a.length);
-    const root = roots.find((one) => (path + sep).startsWith(one + sep));
+    const root = roots.find((other) => (path + sep).startsWith(other + sep));
     if (this.tour || root === undefined || root === getRoot(await this.selectedRepository())) return;
-    await this.memory.update(SELECTED_ROOT_KEY, root);
-    this.announce();
+    await this.deps.storage.update(SELECTED_ROOT_KEY, root);
+    this.emitContextChange();
   }
 
-  /** The connection that has this ticket. If none has, the current one, which then says so. */
+  /** Falls back to the current connection, whose next call then reports that the ticket is unknown. */
   async findByTicket(ticket: string): Promise<Connection> {
     const current = await this.current();
-    for (const connection of [current, ...(await this.repositories.all()).map((one) => one.connection)]) {
+    for (const connection of [current, ...(await this.repositories.all()).map((other) => other.connection)]) {
       if (await connection.call("ticket", { ticket }).catch(() => undefined)) return connection;
     }
     return current;
   }
 
   async handleFoldersChange(): Promise<void> {
-    await this.repositories.sync().finally(() => this.announce());
+    await this.repositories.sync().finally(() => this.emitContextChange());
   }
 
   async handleSettingsChange(): Promise<void> {
@@ -139,14 +136,14 @@ export class WindowConnections implements ApiClient {
         if (!ended.signal.aborted) throw error;
       });
     connection.onChange(this.changes.emit);
-    const watchers = this.parts.watchTour(connection);
+    const watchers = this.deps.watchTour(connection);
     const close = (): Promise<void> => {
       watchers.dispose();
       ended.abort();
       return tour.close();
     };
     this.tour = { connection, close };
-    this.announce();
+    this.emitContextChange();
     await Promise.all([previous?.close(), played]);
   }
 
@@ -154,7 +151,7 @@ export class WindowConnections implements ApiClient {
   async askToLeaveTour(): Promise<void> {
     if (!this.tour) return;
     const detail = t("This command works on your own repository or settings, so it cannot run during the tour.");
-    if (!(await vscode.window.showWarningMessage(t("End the tour first?"), { modal: true, detail }, t("End the Tour"))))
+    if (!(await confirmInDialog(t("End the tour first?"), t("End the Tour"), detail)))
       throw new vscode.CancellationError();
     await this.endTour();
   }
@@ -162,7 +159,7 @@ export class WindowConnections implements ApiClient {
   async endTour(): Promise<void> {
     const { tour } = this;
     this.tour = undefined;
-    this.announce();
+    this.emitContextChange();
     await tour?.close();
   }
 
@@ -170,8 +167,8 @@ export class WindowConnections implements ApiClient {
     await Promise.all([this.tour?.close(), this.repositories.sync([])]);
   }
 
-  private announce(): void {
-    this.scenes.emit();
+  private emitContextChange(): void {
+    this.contextChanges.emit();
     this.changes.emit({});
   }
 }

@@ -8,18 +8,19 @@ import { findRepositoryPaths, type RepositoryPaths, superagentHome } from "../..
 
 export interface WorkspaceRepository {
   connection: Connection;
-  /** The first of the workspace's folders that lies in its checkout. */
+  /** The first workspace folder that lies in this repository's checkout. */
   folder: vscode.WorkspaceFolder;
 }
 
-export interface WorkspaceRepositoriesDeps {
+export const getRoot = ({ connection }: WorkspaceRepository): string => connection.paths.checkout.root;
+
+export interface RepositoriesDeps {
   configuration: (folder: vscode.Uri) => Configuration;
-  /** Starts what runs for as long as a store is open. */
+  /** Starts the background work that runs for as long as a store is open. */
   watch: (connection: Connection) => vscode.Disposable;
-  onChange: (change: ChangeNotice) => void;
 }
 
-/** One connection for each checkout that the workspace has a folder in. */
+/** Keeps one connection for each checkout that the workspace has a folder in. */
 export class WorkspaceRepositories {
   private open: WorkspaceRepository[] = [];
   /** Two checkouts of one repository share a store, which is watched through only one of them. */
@@ -27,36 +28,38 @@ export class WorkspaceRepositories {
   private syncing: Promise<unknown> = Promise.resolve();
   private listed: Promise<WorkspaceRepository[]> | undefined;
 
-  constructor(private readonly parts: WorkspaceRepositoriesDeps) {}
+  constructor(
+    private readonly deps: RepositoriesDeps,
+    private readonly onChange: (change: ChangeNotice) => void,
+  ) {}
 
-  /** Rejects if there are folders and none can be used. That, such as a missing git, is not kept. */
+  /** Rejects if there are folders and none can be used, as when git is missing. The next call then tries again. */
   all(): Promise<WorkspaceRepository[]> {
     return this.listed ?? this.sync();
   }
 
   /** Whether the settings now put a repository on another hub, or on none. */
   hasAnyHubChanged(): boolean {
-    return this.open.some((repository) => this.hasMoved(repository));
+    return this.open.some((repository) => this.hasHubChanged(repository));
   }
 
+  /** Opens and closes connections until they match `folders`. */
   sync(folders = vscode.workspace.workspaceFolders ?? []): Promise<WorkspaceRepository[]> {
-    const listed = this.syncing.then(() => this.follow(folders));
+    const listed = this.syncing.then(() => this.reconcile(folders));
     this.syncing = listed.catch(() => this.listed === listed && (this.listed = undefined));
     return (this.listed = listed);
   }
 
-  private async follow(folders: readonly vscode.WorkspaceFolder[]): Promise<WorkspaceRepository[]> {
-    const sites = await Promise.allSettled(
-      folders.map(({ uri }) => findRepositoryPaths(uri.fsPath, superagentHome(process.env))),
-    );
+  private async reconcile(folders: readonly vscode.WorkspaceFolder[]): Promise<WorkspaceRepository[]> {
+    const home = superagentHome(process.env);
+    const lookups = await Promise.allSettled(folders.map(({ uri }) => findRepositoryPaths(uri.fsPath, home)));
     const wanted: WorkspaceRepository[] = [];
     for (const [index, folder] of folders.entries()) {
-      const site = sites[index];
-      if (site?.status !== "fulfilled") continue;
-      const same = ({ connection }: WorkspaceRepository): boolean =>
-        connection.paths.checkout.root === site.value.checkout.root;
-      const kept = this.open.find((one) => same(one) && !this.hasMoved(one));
-      if (!wanted.some(same)) wanted.push(kept ?? this.connect(site.value, folder));
+      const lookup = lookups[index];
+      if (lookup?.status !== "fulfilled") continue;
+      const isSame = (repository: WorkspaceRepository): boolean => getRoot(repository) === lookup.value.checkout.root;
+      const kept = this.open.find((repository) => isSame(repository) && !this.hasHubChanged(repository));
+      if (!wanted.some(isSame)) wanted.push(kept ?? this.connect(lookup.value, folder));
     }
     const gone = this.open.filter((repository) => !wanted.includes(repository));
     this.open = wanted;
@@ -66,24 +69,22 @@ export class WorkspaceRepositories {
     }
     await Promise.all(gone.map(({ connection }) => connection.close()));
     for (const { connection } of wanted) {
-      if (![...this.watchers.keys()].some(({ paths: site }) => site.store === connection.paths.store))
-        this.watchers.set(connection, this.parts.watch(connection));
+      if (![...this.watchers.keys()].some(({ paths }) => paths.store === connection.paths.store))
+        this.watchers.set(connection, this.deps.watch(connection));
     }
-    const failure = sites.find((site) => site.status === "rejected");
+    const failure = lookups.find((lookup) => lookup.status === "rejected");
     if (failure && wanted.length === 0) throw failure.reason;
     return wanted;
   }
 
-  private hasMoved({ connection, folder }: WorkspaceRepository): boolean {
-    return !isDeepStrictEqual(
-      connection.hub,
-      findConfiguredHub(connection.paths, this.parts.configuration(folder.uri)),
-    );
+  private hasHubChanged({ connection, folder }: WorkspaceRepository): boolean {
+    const configured = findConfiguredHub(connection.paths, this.deps.configuration(folder.uri));
+    return !isDeepStrictEqual(connection.hub, configured);
   }
 
-  private connect(site: RepositoryPaths, folder: vscode.WorkspaceFolder): WorkspaceRepository {
-    const connection = new Connection(site, () => this.parts.configuration(folder.uri), true);
-    connection.onChange(this.parts.onChange);
+  private connect(paths: RepositoryPaths, folder: vscode.WorkspaceFolder): WorkspaceRepository {
+    const connection = new Connection(paths, () => this.deps.configuration(folder.uri), true);
+    connection.onChange(this.onChange);
     return { connection, folder };
   }
 }

@@ -1,8 +1,8 @@
-import type * as vscode from "vscode";
 import { systemClock } from "../../adapters/clock";
 import type { ApiClient, ChangeNotice } from "../../api/methods";
 import { type Alert, runOnEachWake } from "../../lib/loops";
 import { WakeSignal } from "../../lib/wake-signal";
+import { outputLog } from "../ui/output-log";
 
 const MIN_INTERVAL_MS = 100;
 
@@ -11,24 +11,25 @@ export interface ChangeWatcher {
   dispose(): void;
 }
 
-/** Runs `refresh` now and after changes, one run at a time, and at most ten times a second. */
-export function watchChanges(
-  client: ApiClient,
-  {
-    alert,
-    concerns = ({ session }) => session === undefined,
-  }: { alert: Alert; concerns?: (change: ChangeNotice) => boolean },
-  refresh: () => Promise<void>,
-): ChangeWatcher {
-  const bell = new WakeSignal();
+interface WatchOptions {
+  /** Gets the error of a run that failed. By default, the error is logged. */
+  alert?: Alert;
+  /** By default, every change to the store is relevant, and no change to a session. */
+  isRelevant?: (change: ChangeNotice) => boolean;
+}
+
+/** Runs `refresh` now and after each change, one run at a time, and at most ten times a second. */
+export function watchChanges(client: ApiClient, refresh: () => Promise<void>, options?: WatchOptions): ChangeWatcher {
+  const { alert = logEachAlertOnce(), isRelevant = isStoreChange } = options ?? {};
+  const wakeSignal = new WakeSignal();
   const disposed = new AbortController();
-  const unsubscribe = client.onChange((change) => concerns(change) && bell.notify());
-  void runOnEachWake({ bell, clock: systemClock, alert }, disposed.signal, async () => {
+  const unsubscribe = client.onChange((change) => isRelevant(change) && wakeSignal.notify());
+  void runOnEachWake({ bell: wakeSignal, clock: systemClock, alert }, disposed.signal, async () => {
     await refresh();
     await systemClock.sleep(MIN_INTERVAL_MS, disposed.signal);
   });
   return {
-    refresh: bell.notify,
+    refresh: wakeSignal.notify,
     dispose(): void {
       unsubscribe();
       disposed.abort();
@@ -36,11 +37,14 @@ export function watchChanges(
   };
 }
 
-/** Writes each new trouble once. */
-export function alertToLog(log: vscode.LogOutputChannel): Alert {
+function isStoreChange({ session }: ChangeNotice): boolean {
+  return session === undefined;
+}
+
+function logEachAlertOnce(): Alert {
   let last: string | undefined;
   return (message) => {
-    if (message && message !== last) log.error(message);
+    if (message && message !== last) outputLog.error(message);
     last = message;
   };
 }
