@@ -10,54 +10,52 @@ const WAIT_FOR_HUB_MS = 30_000;
 
 export const NO_HUB = "No hub answers.";
 
-/** A loop's or a device's way to whichever hub is active. */
+/** Keeps a loop or a device connected to whichever hub is active. */
 export class HubLink<Greeting> {
   isConnected = false;
-  private arrive: (met: { peer: RpcPeer; greeting: Greeting }) => void = () => undefined;
-  private met = this.expect();
+  private resolveConnection: (connection: { peer: RpcPeer; greeting: Greeting }) => void = () => undefined;
+  private connection = this.expectConnection();
 
   constructor(
     private readonly hub: HubAccess,
-    private readonly door: HubEndpoint,
-    /** Nothing else is asked on a connection until this is through. */
-    private readonly greet: (met: HubPeer) => Promise<Greeting>,
+    private readonly endpoint: HubEndpoint,
+    /** Runs first on each new connection. All other requests wait until it has finished. */
+    private readonly greet: (hubPeer: HubPeer) => Promise<Greeting>,
   ) {}
 
   async waitForGreeting(): Promise<Greeting> {
-    return (await this.met).greeting;
+    return (await this.connection).greeting;
   }
 
-  /** Waits a while for a hub, so that what a model or a command has just produced outlasts a change of hubs. */
+  /** Waits a while for a hub, so that a model's or a command's output is not lost when a standby takes over. */
   async request(name: string, input: object): Promise<unknown> {
-    const { peer } = await (
-      this.isConnected ? this.met : rejectOnAbort(this.met, AbortSignal.timeout(WAIT_FOR_HUB_MS))
-    ).catch(() => {
-      throw new DisconnectedError(NO_HUB);
-    });
+    const { connection } = this;
+    const connected = this.isConnected ? connection : rejectOnAbort(connection, AbortSignal.timeout(WAIT_FOR_HUB_MS));
+    const { peer } = await connected.catch(() => Promise.reject(new DisconnectedError(NO_HUB)));
     return peer.request(name, input);
   }
 
-  /** Stays connected until the signal is aborted, or rejects when a hub refuses. */
-  async stayConnected(signal: AbortSignal, farewell?: (peer: RpcPeer) => Promise<unknown>): Promise<void> {
-    let told = "";
-    const tell = (news: string): void => {
-      if (news !== told) printToStderr(news);
-      told = news;
+  /** Reconnects until the signal is aborted, and then calls `beforeClose`. Rejects if a hub refuses the connection. */
+  async stayConnected(signal: AbortSignal, beforeClose?: (peer: RpcPeer) => Promise<unknown>): Promise<void> {
+    let lastMessage = "";
+    const printIfNew = (message: string): void => {
+      if (message !== lastMessage) printToStderr(message);
+      lastMessage = message;
     };
     while (!signal.aborted) {
       let peer: RpcPeer | undefined;
       try {
-        const met = await connectToHub(this.hub, this.door);
-        ({ peer } = met);
-        this.arrive({ peer, greeting: await this.greet(met) });
+        const hubPeer = await connectToHub(this.hub, this.endpoint);
+        peer = hubPeer.peer;
+        this.resolveConnection({ peer, greeting: await this.greet(hubPeer) });
         this.isConnected = true;
-        if (told) tell("A hub answers again.");
-        await rejectOnAbort(peer.closed, signal).catch(() => farewell?.(met.peer));
+        if (lastMessage) printIfNew("A hub answers again.");
+        await rejectOnAbort(peer.closed, signal).catch(() => beforeClose?.(hubPeer.peer));
         this.isConnected = false;
-        this.met = this.expect();
+        this.connection = this.expectConnection();
       } catch (error) {
         if (error instanceof UserError) throw error;
-        if (!(error instanceof DisconnectedError)) tell(`${getErrorMessage(error)} Trying again.`);
+        if (!(error instanceof DisconnectedError)) printIfNew(`${getErrorMessage(error)} Trying again.`);
         await systemClock.sleep(RECONNECT_DELAY_MS, signal);
       } finally {
         peer?.close();
@@ -65,7 +63,7 @@ export class HubLink<Greeting> {
     }
   }
 
-  private expect(): Promise<{ peer: RpcPeer; greeting: Greeting }> {
-    return new Promise((resolve) => (this.arrive = resolve));
+  private expectConnection(): Promise<{ peer: RpcPeer; greeting: Greeting }> {
+    return new Promise((resolve) => (this.resolveConnection = resolve));
   }
 }

@@ -11,71 +11,73 @@ import { Ticket } from "../domain/tickets/ticket";
 import { Base, ChangedFile, CommitRange, Worktree } from "../domain/tickets/worktree";
 import { MemberName } from "./tokens";
 
-// What a hub, its loops and its devices ask of each other. Ids become paths and commits git's arguments, so their
-// forms are strict.
+// The calls between a hub, its loops and its devices, which may run different versions. So never rename a method or a
+// field. Ticket ids become paths, and commits become git's arguments, so their schemas are strict.
 
 const ticket = z.hex().min(1);
 const commit = z.hex().min(1);
 const position = z.int().min(0);
 const bytes = z.base64();
 const nothing = z.void();
-const aTicket = z.object({ ticket });
-const run = aTicket.extend({ run: z.number() });
-const seat = run.extend({
-  agent: z
-    .string()
-    .regex(/^a\d+$/)
-    .optional(),
-});
-const place = seat.extend({ position });
+const noInput = z.object({});
+const ticketRef = z.object({ ticket });
+const runRef = ticketRef.extend({ run: z.number() });
+const subAgentId = z.string().regex(/^a\d+$/);
+const sessionRef = runRef.extend({ agent: subAgentId.optional() });
+const sessionPosition = sessionRef.extend({ position });
 const gitName = z.string().regex(/^[^-+\s:][^\s:]*$/);
 
 function method<I extends z.ZodType<object>, O extends z.ZodType>(input: I, output: O): { input: I; output: O } {
   return { input, output };
 }
 
-/** Where the hub has its Temporal, and the task queue to poll there. */
+/** The Temporal server that the hub uses, and the task queue to poll there. */
 export const TemporalQueue = z.object({ address: z.string(), namespace: z.string(), queue: z.string() });
 export type TemporalQueue = z.infer<typeof TemporalQueue>;
 
-/** Another process has written to the session. Temporal's next attempt reads that first. */
+/** Means that another process has written to the session. Other processes compare this text, so never change it. */
 export const STALE_POSITION = "The session has moved on.";
 
-/** Why a run cannot go on. It goes to the hub, since no erasure reaches Temporal. */
-const failed = method(run.extend({ reason: z.string() }), nothing);
+/** Reports why a run cannot continue. The reason goes to the hub and not to Temporal, which no erasure reaches. */
+const failed = method(runRef.extend({ reason: z.string() }), nothing);
 
 export const loopToHub = {
-  hello: method(z.object({}), TemporalQueue),
-  open: method(seat, z.object({ length: position, model: z.string().optional() })),
-  read: method(seat.extend({ from: position, to: position }), z.array(z.unknown())),
-  append: method(place.extend({ records: z.array(SessionRecord) }), nothing),
-  order: method(place.extend({ calls: z.array(DeviceCall) }), nothing),
-  /** Keeps why a sub-agent cannot go on, for its Worker's step. */
-  pause: method(seat.extend({ entry: SessionEntry }), nothing),
-  pauseOf: method(seat, SessionEntry),
+  hello: method(noInput, TemporalQueue),
+  /** Returns the session's length, and the model's name if the ticket does not use the default. */
+  open: method(sessionRef, z.object({ length: position, model: z.string().optional() })),
+  read: method(sessionRef.extend({ from: position, to: position }), z.array(z.unknown())),
+  append: method(sessionPosition.extend({ records: z.array(SessionRecord) }), nothing),
+  /** Leaves device calls on the hub, for the device to fetch with `calls`. */
+  order: method(sessionPosition.extend({ calls: z.array(DeviceCall) }), nothing),
+  /** Saves why a sub-agent cannot continue. The Worker's next step reads that with `pauseOf`. */
+  pause: method(sessionRef.extend({ entry: SessionEntry }), nothing),
+  pauseOf: method(sessionRef, SessionEntry),
   picture: method(z.object({ id: z.hex() }), bytes),
-  /** How a call to the model went, for the Watchdog. */
+  /** Reports whether a call to the model's provider failed, for the Watchdog. */
   provider: method(z.object({ failure: z.string().optional() }), nothing),
   failed,
+  /** Shows an alert about the model, or clears it if there is no message. */
   trouble: method(z.object({ message: z.string().optional() }), nothing),
-  ticket: method(aTicket, Ticket),
-  inbox: method(aTicket.extend({ after: z.number() }), z.array(InboxMessage)),
-  /** The journal checks the events that they become. */
-  propose: method(run.extend({ session: z.string(), proposals: z.array(z.custom<PositionedProposal>()) }), nothing),
-  approvals: method(z.object({}), z.array(Approval)),
-  decision: method(aTicket.extend({ need: z.string(), permission: Permission }), z.boolean().optional()),
-  overBudget: method(aTicket, Need.optional()),
+
+  // The remaining methods are those of `WorkerHost`.
+  ticket: method(ticketRef, Ticket),
+  inbox: method(ticketRef.extend({ after: z.number() }), z.array(InboxMessage)),
+  /** The proposals are not validated here, because the journal validates the events that they become. */
+  propose: method(runRef.extend({ session: z.string(), proposals: z.array(z.custom<PositionedProposal>()) }), nothing),
+  approvals: method(noInput, z.array(Approval)),
+  decision: method(ticketRef.extend({ need: z.string(), permission: Permission }), z.boolean().optional()),
+  overBudget: method(ticketRef, Need.optional()),
   recall: method(RecallQuery, z.string()),
-  memory: method(aTicket, z.array(RememberedNote)),
+  memory: method(ticketRef, z.array(RememberedNote)),
 };
 
 export const DeviceHello = z.object({
   name: MemberName,
-  /** New with each process. */
+  /** A random id that is new in each process. */
   boot: z.uuid(),
-  /** Whose tickets it takes. With none, those of its token's person. */
+  /** Whose tickets the device takes. If the list is empty, it takes those of the name on its token. */
   people: z.array(z.string()),
-  /** It has the store that was moved up, and so also takes the tickets of that store's one person. */
+  /** Whether the device has the store that `move-up` copied. If so, it also takes that store's `user` tickets. */
   moved: z.boolean(),
   slots: z.int().min(1),
   worktrees: z.array(ticket),
@@ -85,6 +87,7 @@ export type DeviceHello = z.infer<typeof DeviceHello>;
 export const RunAssignment = z.object({
   requester: z.string(),
   base: Base.nullable(),
+  /** Whether the ticket comes from untrusted input, so that its calls may reach no host. */
   offline: z.boolean(),
   hadFiles: z.boolean(),
 });
@@ -97,40 +100,47 @@ const EntryFromDevice = SessionEntry.refine(
 
 export const deviceToHub = {
   hello: method(DeviceHello, TemporalQueue.extend({ device: z.string(), owner: z.string() })),
-  leave: method(z.object({}), nothing),
-  assignment: method(run, RunAssignment),
+  leave: method(noInput, nothing),
+  assignment: method(runRef, RunAssignment),
   failed,
-  begun: method(seat.extend({ preparation: PreparedWorktree }), nothing),
-  /** Nothing, if they are recorded already or a new hub does not know of them. The next step then says what is due. */
-  calls: method(place, z.array(DeviceCall).optional()),
-  record: method(place.extend({ entries: z.array(EntryFromDevice).min(1) }), nothing),
+  /** Reports that the worktree is ready, so that the hub writes the session's opening entries. */
+  begun: method(sessionRef.extend({ preparation: PreparedWorktree }), nothing),
+  /** Returns nothing if the outcomes are recorded already, or a new hub lacks the calls. The next step then decides. */
+  calls: method(sessionPosition, z.array(DeviceCall).optional()),
+  record: method(sessionPosition.extend({ entries: z.array(EntryFromDevice).min(1) }), nothing),
 };
 
 const MovedBranch = z.object({ base: Base, tip: commit });
 
 export const hubToDevice = {
-  /** Ends the processes of every other run. */
-  keepOnly: method(z.object({ runs: z.array(run) }), nothing),
-  changes: method(aTicket, z.array(ChangedFile).optional()),
-  printed: method(aTicket, z.string()),
-  output: method(aTicket.extend({ offsets: OutputOffsets }), z.array(RunningOutput)),
-  save: method(aTicket, commit.optional()),
+  /** Ends the processes of every run that is not listed. */
+  keepOnly: method(z.object({ runs: z.array(runRef) }), nothing),
+
+  // These methods are those of `WorktreeHost` and `TicketBranches`. device/handlers.ts shows which is which.
+  changes: method(ticketRef, z.array(ChangedFile).optional()),
+  printed: method(ticketRef, z.string()),
+  output: method(ticketRef.extend({ offsets: OutputOffsets }), z.array(RunningOutput)),
+  save: method(ticketRef, commit.optional()),
   patch: method(CommitRange, bytes),
   file: method(CommitRange.extend({ side: z.enum(["base", "result"]), path: z.string() }), bytes),
-  pack: method(aTicket.extend({ want: z.array(commit), have: z.array(commit) }), bytes),
-  unpack: method(aTicket.extend({ pack: bytes }), nothing),
-  usage: method(z.object({}), z.object({ tickets: z.record(z.string(), z.number()), cache: z.number() })),
-  remove: method(aTicket.extend({ branch: z.enum(["keep", "archive", "delete"]) }), nothing),
-  restore: method(aTicket, nothing),
+  pack: method(ticketRef.extend({ want: z.array(commit), have: z.array(commit) }), bytes),
+  unpack: method(ticketRef.extend({ pack: bytes }), nothing),
+  usage: method(noInput, z.object({ tickets: z.record(z.string(), z.number()), cache: z.number() })),
+  remove: method(ticketRef.extend({ branch: z.enum(["keep", "archive", "delete"]) }), nothing),
+  restore: method(ticketRef, nothing),
   tip: method(z.object({ branch: gitName }), commit.optional()),
-  clearCache: method(z.object({}), nothing),
-  recent: method(z.object({}), z.array(commit)),
-  /** Commits what is in the ticket's worktree, and removes that. Nothing, if the ticket has no files here. */
-  branchOf: method(aTicket, MovedBranch.optional()),
+  clearCache: method(noInput, nothing),
+
+  // These methods move a ticket between devices. `recent` lists commits that a pack for this device can leave out.
+  recent: method(noInput, z.array(commit)),
+  /** Commits and removes the ticket's worktree, and returns its branch, or nothing if the ticket has no files here. */
+  branchOf: method(ticketRef, MovedBranch.optional()),
   /** Takes over a ticket from another device, once its commits have been unpacked here. */
   adopt: method(MovedBranch.extend({ ticket, requester: z.string() }), Worktree),
-  start: method(z.object({}), Base.options[0].extend({ branch: z.string() })),
-  lastKnown: method(z.object({}), Base),
+
+  // These methods are those of `RemoteRepository`. `start` fetches the default branch.
+  start: method(noInput, Base.options[0].extend({ branch: z.string() })),
+  lastKnown: method(noInput, Base),
   fetch: method(z.object({ ref: gitName }), commit.optional()),
   contains: method(z.object({ descendant: commit, commit }), z.boolean()),
   commit: method(

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { aborted } from "node:util";
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import { Client, Connection, type TLSConfig } from "@temporalio/client";
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
@@ -13,34 +14,28 @@ import { RUN_IS_OVER } from "./workflow-contract";
 
 const HEARTBEAT_MS = 2000;
 /** By itself, gRPC waits up to two minutes between attempts after a long outage. */
-const RECONNECT_MS = 3000;
+const MAX_BACKOFF_MS = 3000;
 
 type TemporalLocation = Omit<TemporalQueue, "queue">;
+type TemporalAccess = TemporalLocation & { tls: boolean | TLSConfig; apiKey?: string };
 
 export function readTemporalLocation(settings: Settings): TemporalLocation {
   return { address: settings["superagent.temporal.address"], namespace: settings["superagent.temporal.namespace"] };
 }
 
-/** A hub may say where Temporal is, but a key goes only to an address from this machine's own settings. */
-async function loadConnectionOptions(
-  settings: Settings,
-  hubs?: TemporalLocation,
-): Promise<TemporalLocation & { tls: boolean | TLSConfig; apiKey?: string }> {
+/** A hub may say where Temporal is, but an API key is sent only to an address from this machine's own settings. */
+async function loadConnectionOptions(settings: Settings, fromHub?: TemporalLocation): Promise<TemporalAccess> {
   const own = readTemporalLocation(settings);
-  const [tls, apiKey] = [settings["superagent.temporal.tls"], readVariable(process.env, TEMPORAL_KEY_VARIABLE)];
-  const place = own.address || apiKey || !hubs ? own : hubs;
-  if (!place.address)
+  const tls = settings["superagent.temporal.tls"];
+  const apiKey = readVariable(process.env, TEMPORAL_KEY_VARIABLE);
+  const { address, namespace } = own.address || apiKey || !fromHub ? own : fromHub;
+  if (!address)
     throw new UserError("Set SUPERAGENT_TEMPORAL_ADDRESS to Temporal's host and port, such as localhost:7233.");
-  const { address, namespace } = place;
   if (typeof tls === "boolean") return { address, namespace, apiKey, tls: tls || apiKey !== undefined };
   const [ca, crt, key] = await Promise.all([tls.ca, tls.cert, tls.key].map(readPemFile));
   const clientCertPair = crt && key && { crt, key };
-  return {
-    address,
-    namespace,
-    apiKey,
-    tls: { serverRootCACertificate: ca, clientCertPair, serverNameOverride: tls.serverName },
-  };
+  const tlsConfig = { serverRootCACertificate: ca, clientCertPair, serverNameOverride: tls.serverName };
+  return { address, namespace, apiKey, tls: tlsConfig };
 }
 
 export async function readPemFile(path: string | undefined): Promise<Buffer | undefined> {
@@ -58,7 +53,7 @@ function createConnectionError({ address, namespace }: TemporalLocation, error: 
 
 export async function connectToTemporal(settings: Settings): Promise<Client> {
   const options = await loadConnectionOptions(settings);
-  const connection = Connection.lazy({ ...options, channelArgs: { "grpc.max_reconnect_backoff_ms": RECONNECT_MS } });
+  const connection = Connection.lazy({ ...options, channelArgs: { "grpc.max_reconnect_backoff_ms": MAX_BACKOFF_MS } });
   try {
     await connection.ensureConnected();
     await connection.workflowService.describeNamespace({ namespace: options.namespace });
@@ -69,46 +64,48 @@ export async function connectToTemporal(settings: Settings): Promise<Client> {
   }
 }
 
+/** Temporal's runtime can be installed only once, and `superagent trial` polls two queues in one process. */
 let runtime: Runtime | undefined;
 
-/** Polls a task queue until the signal is aborted. Activities that are under way are then left to be tried again. */
+type PollOptions = { settings: Settings; queue: TemporalQueue; signal: AbortSignal; onReady: () => void };
+
+/** Polls a task queue until the signal is aborted. Temporal later retries the activities that were under way. */
 export async function pollTaskQueue(
-  { settings, posting, onReady }: { settings: Settings; posting: TemporalQueue; onReady: () => void },
+  { settings, queue, signal, onReady }: PollOptions,
   work: Pick<WorkerOptions, "activities" | "workflowBundle" | "maxConcurrentActivityTaskExecutions">,
-  signal: AbortSignal,
 ): Promise<void> {
   const telemetryOptions = { logging: { filter: { core: "ERROR", other: "ERROR" } } } as const;
   runtime ??= Runtime.install({ logger: new DefaultLogger("ERROR"), shutdownSignals: [], telemetryOptions });
-  const options = await loadConnectionOptions(settings, posting);
-  const refuse = (error: unknown): never => {
+  const options = await loadConnectionOptions(settings, queue);
+  const throwConnectionError = (error: unknown): never => {
     throw createConnectionError(options, error);
   };
-  const connection = await NativeConnection.connect(options).catch(refuse);
+  const connection = await NativeConnection.connect(options).catch(throwConnectionError);
   try {
     const worker = await Worker.create({
       ...work,
       connection,
       namespace: options.namespace,
-      taskQueue: posting.queue,
-      // A cancellation comes with the answer to a heartbeat.
+      taskQueue: queue.queue,
+      // An activity learns of its cancellation only from the answer to a heartbeat.
       maxHeartbeatThrottleInterval: HEARTBEAT_MS,
-      // So long a workflow waits for the loop that has it in memory, which may be dead.
+      // A workflow waits only this long for the loop that has it in memory, since that loop may be dead.
       stickyQueueScheduleToStartTimeout: "2 seconds",
-    }).catch(refuse);
+    }).catch(throwConnectionError);
     onReady();
-    await worker.runUntil(rejectOnAbort(new Promise(() => undefined), signal).catch(() => undefined));
+    await worker.runUntil(aborted(signal, worker));
   } finally {
     await connection.close();
   }
 }
 
 /**
- * Runs an activity's body. Temporal tries again after a lost connection. Any other error ends the run, as on one
- * machine, and only `report` is given its text.
+ * Runs an activity's body. Temporal retries after a lost connection or a stale position. Any other error ends the run,
+ * as on one machine. Its text goes only to `reportFailure`, because an erasure cannot reach Temporal's history.
  */
 export async function runActivity<T>(
   work: (signal: AbortSignal) => Promise<T>,
-  report: (reason: string) => Promise<void>,
+  reportFailure: (reason: string) => Promise<void>,
 ): Promise<T> {
   const context = Context.current();
   const signal = context.cancellationSignal;
@@ -117,12 +114,17 @@ export async function runActivity<T>(
     return await rejectOnAbort(work(signal), signal);
   } catch (error) {
     if (signal.aborted) throw error;
-    const isKnown =
-      error instanceof DisconnectedError || [STALE_POSITION, RUN_IS_OVER].includes(getErrorMessage(error));
-    const last = isKnown ? error : await report(getErrorMessage(error)).catch((unreported: unknown) => unreported);
-    const passing = last instanceof DisconnectedError || getErrorMessage(last) === STALE_POSITION;
-    throw ApplicationFailure.create({ message: passing ? getErrorMessage(last) : RUN_IS_OVER, nonRetryable: !passing });
+    const reason = getErrorMessage(error);
+    const needsReport = !isRetryable(error) && reason !== RUN_IS_OVER;
+    // If the report does not reach the hub, the activity is retried, so that the reason is not lost.
+    const lastError = needsReport ? await reportFailure(reason).catch((reportError: unknown) => reportError) : error;
+    const message = isRetryable(lastError) ? getErrorMessage(lastError) : RUN_IS_OVER;
+    throw ApplicationFailure.create({ message, nonRetryable: !isRetryable(lastError) });
   } finally {
     clearInterval(timer);
   }
+}
+
+function isRetryable(error: unknown): boolean {
+  return error instanceof DisconnectedError || getErrorMessage(error) === STALE_POSITION;
 }

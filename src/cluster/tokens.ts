@@ -17,6 +17,7 @@ export const ENDPOINTS_BY_ROLE: Record<TokenRole, HubEndpoint[]> = {
   loop: ["loop"],
 };
 
+/** The name on a token, or of a device. */
 export const MemberName = z
   .string()
   .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$/u, "A name is one word of up to 64 letters, digits, ., - and _.");
@@ -24,17 +25,16 @@ export const MemberName = z
 const TokenGrant = z.object({ name: z.string(), role: TokenRole, hash: z.hex(), at: z.number() });
 export type TokenGrant = z.infer<typeof TokenGrant>;
 
-const v = RecordVersion;
 const TokenLogRecord = z.union([
-  z.object({ v, added: TokenGrant }),
-  z.object({ v, revoked: z.string(), at: z.number() }),
+  z.object({ v: RecordVersion, added: TokenGrant }),
+  z.object({ v: RecordVersion, revoked: z.string(), at: z.number() }),
 ]);
 
 export function hashToken(token: string): string {
   return createHash("sha256").update(token).digest("hex");
 }
 
-/** Who may reach a hub, as it was when this was read. Its log has hashes, and is written by whoever has the database. */
+/** A snapshot of who may connect to a hub. Only hashes are stored, and anyone with the database can add a token. */
 export class HubTokens {
   private constructor(
     private readonly log: PostgresLog,
@@ -44,23 +44,22 @@ export class HubTokens {
   static async read(database: PostgresDatabase): Promise<HubTokens> {
     const log = await PostgresLog.open(database, "tokens");
     let grants: TokenGrant[] = [];
-    for (const change of z.array(TokenLogRecord).parse(await log.read(0, log.length)))
-      grants = "added" in change ? [...grants, change.added] : grants.filter(({ name }) => name !== change.revoked);
+    for (const record of z.array(TokenLogRecord).parse(await log.read(0, log.length)))
+      grants = "added" in record ? [...grants, record.added] : grants.filter(({ name }) => name !== record.revoked);
     return new HubTokens(log, grants);
   }
 
-  /** Whoever else wants to add or revoke one waits until this session is closed. */
   static async openForEditing(database: PostgresDatabase): Promise<HubTokens> {
-    await database.query("SELECT pg_advisory_lock(hashtext('superagent tokens'))");
+    await database.lockTokens();
     return HubTokens.read(database);
   }
 
-  /** The token is returned this once. A name's earlier tokens go on working. */
+  /** Returns the new token, which cannot be read again later. The name's earlier tokens keep working. */
   async add(name: string, role: TokenRole): Promise<string> {
     if (parseOrThrow(MemberName, name) === LOCAL_USER)
-      throw new UserError(`"${LOCAL_USER}" stands for the one person of a single machine. Choose another name.`);
+      throw new UserError(`"${LOCAL_USER}" is reserved for the person who works without a hub. Choose another name.`);
     const other = this.grants.find((grant) => grant.name === name && grant.role !== role);
-    if (other) throw new UserError(`${name} has a token as a ${other.role}. Choose another name, or revoke that.`);
+    if (other) throw new UserError(`${name} has a ${other.role} token. Choose another name, or revoke that token.`);
     const token = `sa_${randomBytes(32).toString("base64url")}`;
     await this.log.append([{ v: STORE_VERSION, added: { name, role, hash: hashToken(token), at: Date.now() } }]);
     return token;
@@ -68,7 +67,7 @@ export class HubTokens {
 
   async revoke(name: string): Promise<void> {
     if (!this.grants.some((grant) => grant.name === name))
-      throw new UserError(`"${toOneLine(name, 64)}" has no token. Look it up with \`superagent token list\`.`);
+      throw new UserError(`"${toOneLine(name, 64)}" has no token. \`superagent token list\` shows the names.`);
     await this.log.append([{ v: STORE_VERSION, revoked: name, at: Date.now() }]);
   }
 }

@@ -1,25 +1,26 @@
-// All that Temporal is given, and so all that its histories hold: ids and numbers.
+// Everything that Temporal is given. It is only ids and numbers, because no erasure reaches Temporal's histories.
+// Running workflows depend on every field, activity and string in this file, so never rename one.
 
-/** One run of a ticket, named by the time at which the journal started it. */
+/** One run of a ticket, where `run` is the time at which the journal started it. */
 export interface RunRef {
   ticket: string;
   run: number;
 }
 
-/** The Worker of a run or, with `agent`, one of its sub-agents. */
+/** The session of a run's Worker or, with `agent`, of one of its sub-agents. */
 export interface SessionRef extends RunRef {
   agent?: string;
 }
 
 export type DriverStatus = "running" | "paused" | "ended";
 
-/** What only the workflow knows. `live` are the agent's jobs that were running when its device last spoke. */
+/** What only the workflow knows. `live` lists the session's jobs that were running when its device last answered. */
 export interface StepActivityInput {
   live: string[];
   subAgents: Record<string, DriverStatus>;
 }
 
-/** `subAgents` are those that should exist. The calls to `run` wait on the hub, under their place in the session. */
+/** What to do next. `subAgents` lists the sub-agents that should exist. For "run", the hub holds the device calls. */
 export type StepActivityResult = { subAgents: string[] } & (
   | { kind: "again" }
   | { kind: "rest" }
@@ -29,25 +30,27 @@ export type StepActivityResult = { subAgents: string[] } & (
 );
 
 export interface LoopActivities {
-  step(seat: SessionRef, seen: StepActivityInput): Promise<StepActivityResult>;
+  step(ref: SessionRef, input: StepActivityInput): Promise<StepActivityResult>;
 }
 
-/** `perform` and `jobEnd` return the jobs that are live. */
+/** `perform` runs the calls at a position, and `jobEnd` waits for any job to end. Both return the running jobs. */
 export interface DeviceActivities {
-  begin(seat: SessionRef): Promise<void>;
-  perform(seat: SessionRef, position: number): Promise<string[]>;
-  jobEnd(seat: SessionRef, jobs: string[]): Promise<string[]>;
-  end(seat: SessionRef): Promise<void>;
+  begin(ref: SessionRef): Promise<void>;
+  perform(ref: SessionRef, position: number): Promise<string[]>;
+  jobEnd(ref: SessionRef, jobs: string[]): Promise<string[]>;
+  end(ref: SessionRef): Promise<void>;
 }
 
 export interface WorkflowInput extends RunRef {
   deviceQueue: string;
-  /** Carried over when it continues as new. The Worker's own name is empty. */
+  /** The sessions' states, by sub-agent id or `WORKER_KEY`, carried over when the workflow continues as new. */
   agents?: Record<string, { live: string[]; standing: DriverStatus }>;
 }
 
+/** Stands for the Worker itself where sessions are listed by sub-agent id. */
+export const WORKER_KEY = "";
 export const WORKFLOW_NAME = "worker";
 export const SIGNAL_NAMES = { message: "message", stop: "stop" };
 
-/** The run is no longer its ticket's, or its device has forgotten it. It is no failure: the scheduler knows what next. */
+/** Means that the ticket has moved on, or its device has forgotten the run. The scheduler decides what comes next. */
 export const RUN_IS_OVER = "This run is over.";

@@ -19,6 +19,7 @@ import {
   SIGNAL_NAMES,
   type StepActivityInput,
   type StepActivityResult,
+  WORKER_KEY,
   type WorkflowInput,
 } from "./workflow-contract";
 
@@ -32,133 +33,131 @@ const ACTIVITY_OPTIONS: ActivityOptions = {
   cancellationType: ActivityCancellationType.TRY_CANCEL,
 };
 
-const WORKER = "";
-
 const isHistoryFull = (): boolean => workflowInfo().continueAsNewSuggested;
 
-/** Drives one run of a ticket, as `LocalRunner` does on one machine. */
-export async function worker(start: WorkflowInput): Promise<void> {
-  const driver = new WorkflowDriver(start);
+/** Drives one run of a ticket, as `LocalRunner` does on one machine. This function's name is `WORKFLOW_NAME`. */
+export async function worker(input: WorkflowInput): Promise<void> {
+  const driver = new WorkflowDriver(input);
   setHandler(defineSignal(SIGNAL_NAMES.message), () => driver.wake());
   setHandler(defineSignal(SIGNAL_NAMES.stop), () => driver.stop());
-  if (await driver.run()) await continueAsNew<typeof worker>({ ...start, agents: driver.agents });
+  if (await driver.run()) await continueAsNew<typeof worker>({ ...input, agents: driver.sessions });
 }
 
 class WorkflowDriver {
-  readonly agents: NonNullable<WorkflowInput["agents"]>;
+  readonly sessions: NonNullable<WorkflowInput["agents"]>;
   private readonly loop = proxyActivities<LoopActivities>(ACTIVITY_OPTIONS);
   private readonly device: DeviceActivities;
-  private readonly whole = new CancellationScope();
-  private readonly crew = new Map<string, { scope: CancellationScope; over: Promise<void> }>();
-  private hasNews = false;
-  private trouble: Error | undefined;
+  private readonly runScope = new CancellationScope();
+  private readonly subAgentTasks = new Map<string, { scope: CancellationScope; finished: Promise<void> }>();
+  private isWoken = false;
+  private failure: Error | undefined;
 
-  constructor(private readonly start: WorkflowInput) {
-    this.agents = start.agents ?? {};
-    this.device = proxyActivities<DeviceActivities>({ ...ACTIVITY_OPTIONS, taskQueue: start.deviceQueue });
+  constructor(private readonly input: WorkflowInput) {
+    this.sessions = input.agents ?? {};
+    this.device = proxyActivities<DeviceActivities>({ ...ACTIVITY_OPTIONS, taskQueue: input.deviceQueue });
   }
 
   wake(): void {
-    this.hasNews = true;
+    this.isWoken = true;
   }
 
   stop(): void {
-    this.whole.cancel();
+    this.runScope.cancel();
   }
 
-  /** Returns whether there is more to do, in a new history. Otherwise the ticket's processes are gone. */
+  /** Returns true if the history is full and the run must continue as new. Otherwise, ends the ticket's processes. */
   async run(): Promise<boolean> {
-    const more = await this.whole
+    const isUnfinished = await this.runScope
       .run(async () => {
-        await this.keepOnly(Object.keys(this.subAgents()));
-        if (await this.drive(WORKER)) return false;
-        await Promise.all([...this.crew.values()].map(({ over }) => over));
+        await this.syncSubAgents(Object.keys(this.getSubAgentStatuses()));
+        if (await this.driveSession(WORKER_KEY)) return false;
+        await Promise.all([...this.subAgentTasks.values()].map(({ finished }) => finished));
         return true;
       })
-      .catch((error: unknown) => this.abandon(error));
-    if (more && !this.whole.consideredCancelled) return true;
+      .catch((error: unknown) => this.stopOnError(error));
+    if (isUnfinished && !this.runScope.consideredCancelled) return true;
     this.stop();
-    await CancellationScope.nonCancellable(() => this.device.end(this.seat(WORKER)));
-    if (this.trouble) throw this.trouble;
+    await CancellationScope.nonCancellable(() => this.device.end(this.toSessionRef(WORKER_KEY)));
+    if (this.failure) throw this.failure;
     return false;
   }
 
-  /** Returns the turn with which the agent came to rest, or nothing if the history is full. */
-  private async drive(name: string): Promise<StepActivityResult | undefined> {
-    const seat = this.seat(name);
-    const begun = this.agents[name];
-    const agent = (this.agents[name] = begun ?? { live: [], standing: "running" });
-    if (!begun) await this.device.begin(seat);
+  /** Takes steps until the session rests or pauses, and returns that step. Returns nothing if the history is full. */
+  private async driveSession(key: string): Promise<StepActivityResult | undefined> {
+    const ref = this.toSessionRef(key);
+    const savedState = this.sessions[key];
+    const state = (this.sessions[key] = savedState ?? { live: [], standing: "running" });
+    if (!savedState) await this.device.begin(ref);
     while (!isHistoryFull()) {
-      if (name === WORKER) this.hasNews = false;
-      const turn = await this.loop.step(seat, { live: agent.live, subAgents: name === WORKER ? this.subAgents() : {} });
-      if (turn.kind === "rest" || turn.kind === "pause") return turn;
-      if (name === WORKER) await this.keepOnly(turn.subAgents);
-      if (turn.kind === "run") agent.live = await this.device.perform(seat, turn.position);
-      if (turn.kind === "wait") agent.live = (await this.wait(seat, turn)) ?? agent.live;
+      if (key === WORKER_KEY) this.isWoken = false;
+      const subAgents = key === WORKER_KEY ? this.getSubAgentStatuses() : {};
+      const step = await this.loop.step(ref, { live: state.live, subAgents });
+      if (step.kind === "rest" || step.kind === "pause") return step;
+      if (key === WORKER_KEY) await this.syncSubAgents(step.subAgents);
+      if (step.kind === "run") state.live = await this.device.perform(ref, step.position);
+      if (step.kind === "wait") state.live = (await this.wait(ref, step)) ?? state.live;
     }
     return undefined;
   }
 
-  private wait(
-    seat: SessionRef,
-    { jobs, ms }: Extract<StepActivityResult, { kind: "wait" }>,
-  ): Promise<string[] | undefined> {
-    const isOver = (): boolean => (!seat.agent && this.hasNews) || isHistoryFull();
+  /** Waits for a wake-up, a timeout or a job's end. Returns the running jobs if it was a job that ended the wait. */
+  private wait(ref: SessionRef, { jobs, ms }: { jobs: string[]; ms?: number }): Promise<string[] | undefined> {
+    const isWaitOver = (): boolean => (!ref.agent && this.isWoken) || isHistoryFull();
     const scope = new CancellationScope();
     return scope
       .run(() =>
         Promise.race([
-          (ms === undefined ? condition(isOver) : condition(isOver, Math.max(1, ms))).then(() => undefined),
-          ...(jobs.length > 0 ? [this.device.jobEnd(seat, jobs)] : []),
+          (ms === undefined ? condition(isWaitOver) : condition(isWaitOver, Math.max(1, ms))).then(() => undefined),
+          ...(jobs.length > 0 ? [this.device.jobEnd(ref, jobs)] : []),
         ]),
       )
       .finally(() => scope.cancel());
   }
 
-  private async keepOnly(wanted: string[]): Promise<void> {
-    for (const name of wanted) {
-      if (this.crew.has(name) || (this.agents[name]?.standing ?? "running") !== "running") continue;
+  /** Starts the wanted sub-agents that are not running yet, and ends all others. */
+  private async syncSubAgents(wanted: string[]): Promise<void> {
+    for (const key of wanted) {
+      if (this.subAgentTasks.has(key) || (this.sessions[key]?.standing ?? "running") !== "running") continue;
       const scope = new CancellationScope();
-      const over = scope
-        .run(() => this.runSubAgent(name))
+      const finished = scope
+        .run(() => this.runSubAgent(key))
         .catch((error: unknown) => {
-          if (!isCancellation(error)) this.abandon(error);
+          if (!isCancellation(error)) this.stopOnError(error);
         });
-      this.crew.set(name, { scope, over });
+      this.subAgentTasks.set(key, { scope, finished });
     }
-    for (const [name, standing] of Object.entries(this.subAgents())) {
-      if (wanted.includes(name)) continue;
-      const member = this.crew.get(name);
-      member?.scope.cancel();
-      await member?.over;
-      if (standing === "running") await this.device.end(this.seat(name));
-      this.crew.delete(name);
-      Reflect.deleteProperty(this.agents, name);
+    for (const [key, standing] of Object.entries(this.getSubAgentStatuses())) {
+      if (wanted.includes(key)) continue;
+      const task = this.subAgentTasks.get(key);
+      task?.scope.cancel();
+      await task?.finished;
+      if (standing === "running") await this.device.end(this.toSessionRef(key));
+      this.subAgentTasks.delete(key);
+      Reflect.deleteProperty(this.sessions, key);
     }
   }
 
-  private async runSubAgent(name: string): Promise<void> {
-    const last = await this.drive(name);
-    if (!last) return;
-    await this.device.end(this.seat(name));
-    this.agents[name] = { live: [], standing: last.kind === "pause" ? "paused" : "ended" };
+  private async runSubAgent(key: string): Promise<void> {
+    const lastStep = await this.driveSession(key);
+    if (!lastStep) return;
+    await this.device.end(this.toSessionRef(key));
+    this.sessions[key] = { live: [], standing: lastStep.kind === "pause" ? "paused" : "ended" };
     this.wake();
   }
 
-  /** Any agent's trouble is the whole ticket's. */
-  private abandon(error: unknown): false {
-    if (!isCancellation(error) && rootCause(error) !== RUN_IS_OVER) this.trouble ??= error as Error;
+  /** An error in the Worker or in any sub-agent ends the whole run. */
+  private stopOnError(error: unknown): false {
+    if (!isCancellation(error) && rootCause(error) !== RUN_IS_OVER) this.failure ??= error as Error;
     this.stop();
     return false;
   }
 
-  private subAgents(): StepActivityInput["subAgents"] {
-    const others = Object.entries(this.agents).filter(([name]) => name !== WORKER);
-    return Object.fromEntries(others.map(([name, { standing }]) => [name, standing]));
+  private getSubAgentStatuses(): StepActivityInput["subAgents"] {
+    const others = Object.entries(this.sessions).filter(([key]) => key !== WORKER_KEY);
+    return Object.fromEntries(others.map(([key, { standing }]) => [key, standing]));
   }
 
-  private seat(name: string): SessionRef {
-    return { ticket: this.start.ticket, run: this.start.run, agent: name || undefined };
+  private toSessionRef(key: string): SessionRef {
+    return { ticket: this.input.ticket, run: this.input.run, agent: key || undefined };
   }
 }

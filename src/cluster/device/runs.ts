@@ -8,146 +8,145 @@ import { DisconnectedError } from "../../lib/rpc/peer";
 import type { Device } from "../../ports/device";
 import type { deviceToHub, RunAssignment } from "../protocol";
 import type { RpcCaller } from "../rpc";
-import { type DeviceActivities, RUN_IS_OVER, type RunRef, type SessionRef } from "../workflow-contract";
+import { type DeviceActivities, RUN_IS_OVER, type RunRef, type SessionRef, WORKER_KEY } from "../workflow-contract";
 
 export interface DeviceRunsDeps {
   callHub: RpcCaller<typeof deviceToHub>;
   device: Pick<Device, "isJobRunning" | "waitForJobEnd" | "endJobs">;
   prepare: (ticket: string, assignment: RunAssignment, signal: AbortSignal) => Promise<PreparedWorktree>;
-  /** The device's, under its own rules. */
+  /** Runs a call under this device's own rules about approvals. */
   run: Device["run"];
   secrets: () => string[];
 }
 
-interface DeviceSessionState {
+interface DeviceSession {
   stop: AbortController;
+  /** Aborted when this session or its whole run is stopped. */
   signal: AbortSignal;
   jobs: Set<string>;
-  /** By position, until the hub has recorded them. */
+  /** The outcomes of calls, by their position in the session, kept until the hub has recorded them. */
   outcomes: Map<number, Promise<SessionEntry[] | undefined>>;
 }
 
-interface DeviceRunState {
+interface DeviceRun {
   run: number;
   stop: AbortController;
-  agents: Map<string, DeviceSessionState>;
-  /** What is under way, and must be over before the worktree is used again. */
-  busy: Set<Promise<unknown>>;
-  begin: (agent: string) => Promise<void>;
+  sessions: Map<string, DeviceSession>;
+  /** The work that must end before another run can use the worktree. */
+  pendingWork: Set<Promise<unknown>>;
+  beginSession: (key: string) => Promise<void>;
   ending?: Promise<void>;
 }
 
 /**
- * The runs on this device. No call is made twice: an attempt joins the one before it, and a process that does not
- * remember a run refuses all of it, so that the next run tells the Worker that the outcome is unknown.
+ * The runs on this device. Temporal repeats activities, but no call may run twice. So a repeated attempt waits for the
+ * first attempt's outcome, and a restarted process refuses every run that it does not remember. The ticket's next run
+ * then tells the Worker that the outcome is unknown.
  */
 export class DeviceRuns implements DeviceActivities {
-  private readonly going = new Map<string, DeviceRunState>();
+  private readonly runsByTicket = new Map<string, DeviceRun>();
 
-  constructor(private readonly parts: DeviceRunsDeps) {}
+  constructor(private readonly deps: DeviceRunsDeps) {}
 
-  async begin(seat: SessionRef): Promise<void> {
-    const { ticket, run, agent } = seat;
-    if (agent) return this.find(seat).begin(agent);
-    const assignment = await this.parts.callHub("assignment", { ticket, run });
-    const earlier = this.going.get(ticket);
-    if (earlier && (earlier.run !== run || earlier.ending)) await this.finish(ticket, earlier);
-    if (!this.going.has(ticket)) this.going.set(ticket, this.start({ ticket, run }, assignment));
-    return this.find(seat).begin("");
+  async begin(ref: SessionRef): Promise<void> {
+    const { ticket, run, agent } = ref;
+    if (agent) return this.requireRun(ref).beginSession(agent);
+    const assignment = await this.deps.callHub("assignment", { ticket, run });
+    const earlier = this.runsByTicket.get(ticket);
+    if (earlier && (earlier.run !== run || earlier.ending)) await this.endRun(ticket, earlier);
+    if (!this.runsByTicket.has(ticket)) this.runsByTicket.set(ticket, this.startRun(ref, assignment));
+    return this.requireRun(ref).beginSession(WORKER_KEY);
   }
 
-  async perform(seat: SessionRef, position: number): Promise<string[]> {
-    const going = this.find(seat);
-    const agent = agentOf(going, seat);
-    const outcome = agent.outcomes.get(position) ?? this.fetchAndRun(seat, position, going, agent);
-    agent.outcomes.set(position, outcome);
+  async perform(ref: SessionRef, position: number): Promise<string[]> {
+    const session = this.requireSession(ref);
+    const outcome = session.outcomes.get(position) ?? this.fetchAndRunCalls(ref, position);
+    session.outcomes.set(position, outcome);
     const entries = await outcome.catch((error: unknown) => {
-      if (error instanceof DisconnectedError) agent.outcomes.delete(position);
-      throw agent.signal.aborted ? new UserError(RUN_IS_OVER) : error;
+      if (error instanceof DisconnectedError) session.outcomes.delete(position);
+      throw session.signal.aborted ? new UserError(RUN_IS_OVER) : error;
     });
-    if (entries) await this.parts.callHub("record", { ...seat, position, entries });
-    agent.outcomes.delete(position);
-    return this.live(seat, agent);
+    if (entries) await this.deps.callHub("record", { ...ref, position, entries });
+    session.outcomes.delete(position);
+    return this.listRunningJobs(ref, session);
   }
 
-  async jobEnd(seat: SessionRef, jobs: string[]): Promise<string[]> {
-    agentOf(this.find(seat), seat);
-    await Promise.race(jobs.map((job) => this.parts.device.waitForJobEnd(seat.ticket, job)));
-    return this.live(seat, agentOf(this.find(seat), seat));
+  async jobEnd(ref: SessionRef, jobs: string[]): Promise<string[]> {
+    this.requireSession(ref);
+    await Promise.race(jobs.map((job) => this.deps.device.waitForJobEnd(ref.ticket, job)));
+    return this.listRunningJobs(ref, this.requireSession(ref));
   }
 
-  async end({ ticket, run, agent: name }: SessionRef): Promise<void> {
-    const going = this.going.get(ticket);
-    if (going?.run !== run) return;
-    if (!name) return this.finish(ticket, going);
-    const agent = going.agents.get(name);
-    agent?.stop.abort();
-    for (const job of agent?.jobs ?? []) {
-      if (job !== SET_UP_JOB && this.parts.device.isJobRunning(ticket, job))
-        await this.parts.run(ticket, { op: "stop", job, offset: 0 }, new AbortController().signal);
+  async end({ ticket, run, agent }: SessionRef): Promise<void> {
+    const active = this.runsByTicket.get(ticket);
+    if (active?.run !== run) return;
+    if (!agent) return this.endRun(ticket, active);
+    const session = active.sessions.get(agent);
+    session?.stop.abort();
+    for (const job of session?.jobs ?? []) {
+      if (job !== SET_UP_JOB && this.deps.device.isJobRunning(ticket, job))
+        await this.deps.run(ticket, { op: "stop", job, offset: 0 }, new AbortController().signal);
     }
   }
 
-  async endAllExcept(runs: RunRef[]): Promise<void> {
-    const others = [...this.going].filter(([id, { run }]) => !runs.some((one) => one.ticket === id && one.run === run));
-    await Promise.all(others.map(([ticket, going]) => this.finish(ticket, going)));
+  async endAllExcept(kept: RunRef[]): Promise<void> {
+    const isKept = (id: string, run: number): boolean => kept.some((ref) => ref.ticket === id && ref.run === run);
+    const others = [...this.runsByTicket].filter(([ticket, { run }]) => !isKept(ticket, run));
+    await Promise.all(others.map(([ticket, active]) => this.endRun(ticket, active)));
   }
 
-  private start({ ticket, run }: RunRef, assignment: RunAssignment): DeviceRunState {
+  private startRun({ ticket, run }: RunRef, assignment: RunAssignment): DeviceRun {
     const stop = new AbortController();
-    const prepared = this.parts.prepare(ticket, assignment, stop.signal);
-    const agents = new Map<string, DeviceSessionState>();
-    const begin = memoizeAsync(async (name) => {
-      const preparation = await prepared.catch((error: unknown) => {
+    const preparing = this.deps.prepare(ticket, assignment, stop.signal);
+    const sessions = new Map<string, DeviceSession>();
+    const beginSession = memoizeAsync(async (key) => {
+      const preparation = await preparing.catch((error: unknown) => {
         throw stop.signal.aborted ? new UserError(RUN_IS_OVER) : error;
       });
-      await this.parts.callHub("begun", { ticket, run, agent: name || undefined, preparation });
-      const own = new AbortController();
-      const signal = AbortSignal.any([stop.signal, own.signal]);
-      // Each of the calls that run together listens to it.
+      await this.deps.callHub("begun", { ticket, run, agent: key || undefined, preparation });
+      const stopSession = new AbortController();
+      const signal = AbortSignal.any([stop.signal, stopSession.signal]);
+      // Any number of calls can run at once, and each listens to this signal.
       setMaxListeners(0, signal);
-      agents.set(name, { stop: own, signal, jobs: new Set(), outcomes: new Map() });
+      sessions.set(key, { stop: stopSession, signal, jobs: new Set(), outcomes: new Map() });
     });
-    return { run, stop, agents, busy: new Set([prepared]), begin };
+    return { run, stop, sessions, pendingWork: new Set([preparing]), beginSession };
   }
 
-  private async fetchAndRun(
-    seat: SessionRef,
-    position: number,
-    { busy }: DeviceRunState,
-    agent: DeviceSessionState,
-  ): Promise<SessionEntry[] | undefined> {
-    const calls = await this.parts.callHub("calls", { ...seat, position });
-    agent.signal.throwIfAborted();
-    const run = async (call: DeviceCall): Promise<SessionEntry> => {
-      if (call.op === "start") agent.jobs.add(call.job);
-      const running = this.parts.run(seat.ticket, call, agent.signal);
-      busy.add(running);
-      return maskSessionEntry(await running.finally(() => busy.delete(running)), this.parts.secrets());
+  private async fetchAndRunCalls(ref: SessionRef, position: number): Promise<SessionEntry[] | undefined> {
+    const { pendingWork } = this.requireRun(ref);
+    const { signal, jobs } = this.requireSession(ref);
+    const calls = await this.deps.callHub("calls", { ...ref, position });
+    signal.throwIfAborted();
+    const runCall = async (call: DeviceCall): Promise<SessionEntry> => {
+      if (call.op === "start") jobs.add(call.job);
+      const running = this.deps.run(ref.ticket, call, signal);
+      pendingWork.add(running);
+      return maskSessionEntry(await running.finally(() => pendingWork.delete(running)), this.deps.secrets());
     };
-    return calls && Promise.all(calls.map(run));
+    return calls && Promise.all(calls.map(runCall));
   }
 
-  private finish(ticket: string, going: DeviceRunState): Promise<void> {
-    going.stop.abort();
-    return (going.ending ??= Promise.allSettled(going.busy)
-      .then(() => this.parts.device.endJobs(ticket))
-      .finally(() => this.going.delete(ticket)));
+  private endRun(ticket: string, active: DeviceRun): Promise<void> {
+    active.stop.abort();
+    return (active.ending ??= Promise.allSettled(active.pendingWork)
+      .then(() => this.deps.device.endJobs(ticket))
+      .finally(() => this.runsByTicket.delete(ticket)));
   }
 
-  private live({ ticket }: SessionRef, { jobs }: DeviceSessionState): string[] {
-    return [...jobs].filter((job) => this.parts.device.isJobRunning(ticket, job));
+  private listRunningJobs({ ticket }: SessionRef, { jobs }: DeviceSession): string[] {
+    return [...jobs].filter((job) => this.deps.device.isJobRunning(ticket, job));
   }
 
-  private find({ ticket, run }: SessionRef): DeviceRunState {
-    const going = this.going.get(ticket);
-    if (going?.run !== run || going.ending) throw new UserError(RUN_IS_OVER);
-    return going;
+  private requireRun({ ticket, run }: RunRef): DeviceRun {
+    const active = this.runsByTicket.get(ticket);
+    if (active?.run !== run || active.ending) throw new UserError(RUN_IS_OVER);
+    return active;
   }
-}
 
-function agentOf({ agents }: DeviceRunState, { agent = "" }: SessionRef): DeviceSessionState {
-  const found = agents.get(agent);
-  if (!found) throw new UserError(RUN_IS_OVER);
-  return found;
+  private requireSession(ref: SessionRef): DeviceSession {
+    const session = this.requireRun(ref).sessions.get(ref.agent ?? WORKER_KEY);
+    if (!session) throw new UserError(RUN_IS_OVER);
+    return session;
+  }
 }

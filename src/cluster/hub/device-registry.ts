@@ -11,8 +11,10 @@ import { acceptsRequester } from "../device/policy";
 import { type DeviceHello, hubToDevice } from "../protocol";
 import { createRpcCaller, type RpcCaller } from "../rpc";
 
-/** A device has so long to come back, after a blip or a change of hubs, before its runs are given up. */
+/** How long a device has to reconnect, after a lost connection or a change of hubs, before its runs are given up. */
 const RECONNECT_GRACE_MS = 15_000;
+/** Stands for all devices that have not connected to this hub yet, which share one grace period from its start. */
+const UNSEEN_DEVICES = "";
 
 export type DeviceCaller = RpcCaller<typeof hubToDevice>;
 
@@ -20,75 +22,77 @@ interface ConnectedDevice extends DeviceHello {
   id: string;
   owner: string;
   peer: RpcPeer;
-  ask: DeviceCaller;
+  call: DeviceCaller;
 }
 
-/** Which devices are there, and which of them a ticket goes to. */
+/** Knows which devices are connected, and chooses the device for each ticket. */
 export class DeviceRegistry implements Omit<DeviceFleet, "whyDelayed"> {
   private readonly changes = new Listeners<void>();
   readonly onChange = this.changes.add;
-  private readonly present = new Map<string, ConnectedDevice>();
-  private readonly met = new Set<string>();
-  /** Those whose grace is running, and under "" all that this hub has not met yet. */
-  private readonly expected = new Map<string, symbol>();
+  private readonly connected = new Map<string, ConnectedDevice>();
+  private readonly seenIds = new Set<string>();
+  /** The grace periods that are running, by device id. The symbol tells a period from an earlier one. */
+  private readonly gracePeriods = new Map<string, symbol>();
   /** The tickets that must not start, since their files are on their way to another device. */
-  private readonly moving = new Set<string>();
+  private readonly movingTickets = new Set<string>();
 
   constructor(
     private readonly journal: Journal,
     private readonly clock: Clock,
     private readonly signal: AbortSignal,
   ) {
-    void this.expect("");
+    void this.startGracePeriod(UNSEEN_DEVICES);
   }
 
-  /** Whatever was stopped or erased in its absence is ended there before it counts as present. */
+  /** Before a device counts as connected, it must end or delete whatever was stopped or erased while it was away. */
   async register(peer: RpcPeer, owner: string, hello: DeviceHello): Promise<string> {
     const { journal } = this;
-    // The token's name comes first, so that nobody can pass for another's device.
+    // The token's name comes first, so that nobody can pose as another person's device.
     const id = `${owner}/${hello.name}`;
-    this.makeWayFor(id, hello);
-    const device = { ...hello, id, owner, peer, ask: createRpcCaller(hubToDevice, peer) };
-    await this.keepOnlyCurrent(device);
-    const held = (): Ticket[] => hello.worktrees.flatMap((ticket) => journal.view.tickets.find(ticket) ?? []);
+    this.closeEarlierConnection(id, hello);
+    const device = { ...hello, id, owner, peer, call: createRpcCaller(hubToDevice, peer) };
+    await this.endOutdatedRuns(device);
+    const listTickets = (): Ticket[] => hello.worktrees.flatMap((ticket) => journal.view.tickets.find(ticket) ?? []);
     await journal.commit((transaction) => {
-      for (const ticket of held().filter((one) => !one.device && hello.moved))
+      // After `move-up`, the old tickets have no device, and belong to the device that has their worktrees.
+      for (const ticket of listTickets().filter(({ device }) => !device && hello.moved))
         transaction.emit({ type: "ticket.placed", ticket: ticket.id, device: id });
     });
-    // An erasure that is ordered meanwhile does not reach this device, so each removal is followed by another look.
+    // A new erasure does not reach this device yet, so the search starts again after each removal.
     const removed = new Set<string>();
-    for (let next; (next = held().find((one) => !removed.has(one.id) && this.isTicketErased(one.id)));) {
-      await device.ask("remove", { ticket: next.id, branch: "delete" });
-      removed.add(next.id);
+    const needsRemoval = ({ id }: Ticket): boolean => !removed.has(id) && this.isTicketErased(id);
+    for (let ticket = listTickets().find(needsRemoval); ticket; ticket = listTickets().find(needsRemoval)) {
+      await device.call("remove", { ticket: ticket.id, branch: "delete" });
+      removed.add(ticket.id);
     }
-    this.makeWayFor(id, hello);
-    this.present.set(id, device);
-    this.met.add(id);
-    this.expected.delete(id);
-    void peer.closed.then(() => (this.drop(device) ? this.expect(id) : undefined));
+    this.closeEarlierConnection(id, hello);
+    this.connected.set(id, device);
+    this.seenIds.add(id);
+    this.gracePeriods.delete(id);
+    void peer.closed.then(() => this.onDisconnect(device));
     this.changes.emit();
     return id;
   }
 
-  /** It has ended its runs, so it gets no grace. */
+  /** A device that leaves on purpose has ended its runs, so it gets no grace period. */
   unregister(id: string): void {
-    this.present.delete(id);
+    this.connected.delete(id);
     this.changes.emit();
   }
 
   connectedIds(): string[] {
-    return [...this.present.keys()].sort();
+    return [...this.connected.keys()].sort();
   }
 
   allCallers(): DeviceCaller[] {
-    return [...this.present.values()].map(({ ask }) => ask);
+    return [...this.connected.values()].map(({ call }) => call);
   }
 
   findCaller(id: string | null): DeviceCaller | undefined {
-    return this.present.get(id ?? "")?.ask;
+    return this.connected.get(id ?? "")?.call;
   }
 
-  /** Also while its erasure is under way. */
+  /** A ticket also counts as erased while its erasure is under way. */
   isTicketErased(id: string): boolean {
     const { tickets, erasures } = this.journal.view;
     return tickets.get(id).erased || erasures.all().some((erasure) => erasure.tickets.includes(id));
@@ -98,92 +102,91 @@ export class DeviceRegistry implements Omit<DeviceFleet, "whyDelayed"> {
   listTicketsOn(id: string): Ticket[] {
     return this.journal.view.tickets
       .notClosed()
-      .filter((ticket) => !ticket.awaiting && (ticket.device ?? this.boundTo(ticket)) === id);
+      .filter((ticket) => !ticket.awaiting && (ticket.device ?? this.findRequiredDevice(ticket)) === id);
   }
 
-  /** The devices that would take it if it were new, the best first. */
+  /** Lists the devices that would take the ticket if it were new, the best first. */
   rankDevicesFor(ticket: Ticket): string[] {
     const isOwn = ({ owner }: ConnectedDevice): number => Number(owner === ticket.requester);
-    return this.willing(ticket, null)
-      .sort((a, b) => isOwn(b) - isOwn(a) || this.load(a) - this.load(b))
+    return this.listAcceptingDevices(ticket, null)
+      .sort((a, b) => isOwn(b) - isOwn(a) || this.getLoad(a) - this.getLoad(b))
       .map(({ id }) => id);
   }
 
   async whileMoving<T>(ticket: string, move: () => Promise<T>): Promise<T> {
-    this.moving.add(ticket);
+    this.movingTickets.add(ticket);
     try {
       return await move();
     } finally {
-      this.moving.delete(ticket);
+      this.movingTickets.delete(ticket);
       this.changes.emit();
     }
   }
 
   isConnected(id: string | null): boolean {
-    return this.present.has(id ?? "");
+    return this.connected.has(id ?? "");
   }
 
+  /** A device that is not connected counts as offline only after its grace period. */
   isOffline(id: string): boolean {
-    return !this.present.has(id) && !this.expected.has(this.met.has(id) ? id : "");
+    return !this.connected.has(id) && !this.gracePeriods.has(this.seenIds.has(id) ? id : UNSEEN_DEVICES);
   }
 
-  /** Ends the ticket's processes, without waiting for a loop or for Temporal. Returns whether the device confirms it. */
+  /** Ends the ticket's processes without waiting for a loop or for Temporal. Returns whether the device confirmed. */
   async endRun(id: string, ticket: string): Promise<boolean> {
-    const device = this.present.get(id);
+    const device = this.connected.get(id);
     if (!device) return false;
-    return this.keepOnlyCurrent(device, ticket).then(
+    return this.endOutdatedRuns(device, ticket).then(
       () => true,
       () => false,
     );
   }
 
-  /** The device that has the ticket's files. One that has none yet is placed now. */
+  /** Returns a caller for the device that has the ticket's files. A ticket with no device is given one first. */
   async getCallerForTicket(id: string): Promise<DeviceCaller> {
-    const now = (): Ticket => this.journal.view.tickets.get(id);
-    if (!now().device) {
+    const getTicket = (): Ticket => this.journal.view.tickets.get(id);
+    if (!getTicket().device) {
       await this.journal.commit((transaction) => {
-        const device = now().device ? undefined : this.candidates(now())[0]?.id;
+        const device = getTicket().device ? undefined : this.listCandidates(getTicket())[0]?.id;
         if (device) transaction.emit({ type: "ticket.placed", ticket: id, device });
       });
     }
-    const { device } = now();
-    const ask = this.present.get(device ?? "")?.ask;
-    if (ask) return ask;
+    const { device } = getTicket();
+    if (!device) throw new UserError("No device that is connected has this ticket's files.");
+    const callDevice = this.findCaller(device);
+    if (callDevice) return callDevice;
     throw new UserError(
-      device
-        ? `Its files are on ${device}, which is offline. Start that device, or retire it to move its tickets to another.`
-        : "No device that is connected has its files.",
+      `This ticket's files are on ${device}, which is offline. Start that device, or retire it to move its tickets to another.`,
     );
   }
 
   whyNoDevice(ticket: Ticket): string | undefined {
-    const bound = this.boundTo(ticket);
-    const mayComeSoon = bound ? !this.isOffline(bound) : this.expected.size > 0;
-    if (this.candidates(ticket).length > 0 || (mayComeSoon && ticket.status !== "waiting")) return undefined;
+    const required = this.findRequiredDevice(ticket);
+    const mayConnectSoon = required ? !this.isOffline(required) : this.gracePeriods.size > 0;
+    if (this.listCandidates(ticket).length > 0 || (mayConnectSoon && ticket.status !== "waiting")) return undefined;
     const phrases = choosePhrases(ticket.request);
-    if (bound && !this.present.has(bound)) return phrases.deviceOffline(bound);
+    if (required && !this.connected.has(required)) return phrases.deviceOffline(required);
     return ticket.worktree ? phrases.waitsForFiles : phrases.waitsForDevice(ticket.requester);
   }
 
   findFreeDevice(ticket: Ticket): string | undefined {
-    if (this.moving.has(ticket.id)) return undefined;
-    return this.candidates(ticket).find((device) => this.load(device) < 1)?.id;
+    if (this.movingTickets.has(ticket.id)) return undefined;
+    return this.listCandidates(ticket).find((device) => this.getLoad(device) < 1)?.id;
   }
 
-  /** The least busy first. A person's own devices are the only ones with their uncommitted work, so they win. */
-  private candidates(ticket: Ticket): ConnectedDevice[] {
-    const bound = this.boundTo(ticket);
-    const all = [...this.present.values()];
-    if (ticket.worktree) return all.filter(({ id }) => id === bound);
-    const willing = this.willing(ticket, bound);
-    const own = willing.filter(({ owner }) => owner === ticket.requester);
-    return (own.length > 0 ? own : willing).sort((a, b) => this.load(a) - this.load(b));
+  /** Lists the least busy device first. The requester's own devices win, since only they have the uncommitted work. */
+  private listCandidates(ticket: Ticket): ConnectedDevice[] {
+    const required = this.findRequiredDevice(ticket);
+    if (ticket.worktree) return [...this.connected.values()].filter(({ id }) => id === required);
+    const accepting = this.listAcceptingDevices(ticket, required);
+    const own = accepting.filter(({ owner }) => owner === ticket.requester);
+    return (own.length > 0 ? own : accepting).sort((a, b) => this.getLoad(a) - this.getLoad(b));
   }
 
-  private willing({ requester }: Ticket, bound: string | null): ConnectedDevice[] {
-    return [...this.present.values()].filter(
-      (device) =>
-        (bound ? device.id === bound : !this.isRetired(device.id)) && acceptsRequester(device, device.owner, requester),
+  private listAcceptingDevices({ requester }: Ticket, required: string | null): ConnectedDevice[] {
+    const isEligible = (id: string): boolean => (required ? id === required : !this.isRetired(id));
+    return [...this.connected.values()].filter(
+      (device) => isEligible(device.id) && acceptsRequester(device, requester),
     );
   }
 
@@ -192,43 +195,45 @@ export class DeviceRegistry implements Omit<DeviceFleet, "whyDelayed"> {
   }
 
   /**
-   * Until a ticket has files it can leave a device that has gone, unless it needs commits that only that clone has: a
-   * fork's, or the result of the ticket before it.
+   * Returns the only device on which the ticket can run, if there is one. A ticket with no files yet can leave an
+   * offline or retired device, unless it needs commits that only that clone has: a fork's, or an earlier ticket's.
    */
-  private boundTo({ device, after, worktree, base }: Ticket): string | null {
+  private findRequiredDevice({ device, after, worktree, base }: Ticket): string | null {
     if (worktree || isFromFork(base) || (device && !this.isOffline(device) && !this.isRetired(device))) return device;
     const earlier = after ? this.journal.view.tickets.get(after) : undefined;
     return earlier && (base || !earlier.closure) ? earlier.device : null;
   }
 
-  /** A process may come back before its last connection is known to be dead. Another may not take its name. */
-  private makeWayFor(id: string, { boot }: DeviceHello): void {
-    const earlier = this.present.get(id);
+  /** The same process may reconnect before its old connection is known to be dead. No other may take its name. */
+  private closeEarlierConnection(id: string, { boot }: DeviceHello): void {
+    const earlier = this.connected.get(id);
     if (earlier && earlier.boot !== boot)
-      throw new Error(`A device named ${id} is connected already. Give this one another with --name.`);
+      throw new Error(`A device named ${id} is connected already. Give this one another name with --name.`);
     earlier?.peer.close();
   }
 
-  private load({ id, slots }: ConnectedDevice): number {
+  private getLoad({ id, slots }: ConnectedDevice): number {
     return this.journal.view.tickets.runningOn(id).length / slots;
   }
 
-  private keepOnlyCurrent({ id, ask }: ConnectedDevice, but = ""): Promise<void> {
-    const running = this.journal.view.tickets.runningOn(id).filter((ticket) => !ticket.stopping && ticket.id !== but);
-    return ask("keepOnly", { runs: running.map((ticket) => ({ ticket: ticket.id, run: ticket.movedAt })) });
+  private endOutdatedRuns({ id, call }: ConnectedDevice, alsoEnd?: string): Promise<void> {
+    const kept = this.journal.view.tickets.runningOn(id).filter((ticket) => !ticket.stopping && ticket.id !== alsoEnd);
+    return call("keepOnly", { runs: kept.map((ticket) => ({ ticket: ticket.id, run: ticket.movedAt })) });
   }
 
-  private drop(device: ConnectedDevice): boolean {
-    return this.present.get(device.id) === device && this.present.delete(device.id);
+  private onDisconnect(device: ConnectedDevice): void {
+    if (this.connected.get(device.id) !== device) return;
+    this.connected.delete(device.id);
+    void this.startGracePeriod(device.id);
   }
 
-  private async expect(id: string): Promise<void> {
-    const turn = Symbol();
-    this.expected.set(id, turn);
+  private async startGracePeriod(id: string): Promise<void> {
+    const period = Symbol();
+    this.gracePeriods.set(id, period);
     this.changes.emit();
     await this.clock.sleep(RECONNECT_GRACE_MS, this.signal);
-    if (this.expected.get(id) !== turn || this.signal.aborted) return;
-    this.expected.delete(id);
+    if (this.gracePeriods.get(id) !== period || this.signal.aborted) return;
+    this.gracePeriods.delete(id);
     this.changes.emit();
   }
 }

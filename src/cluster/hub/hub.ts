@@ -10,114 +10,115 @@ import { getErrorMessage } from "../../lib/errors";
 import { runPeriodically } from "../../lib/loops";
 import type { ServiceContext } from "../service";
 import { PostgresDatabase } from "../store/database";
-import { claimDatabase, openPostgresStorage } from "../store/storage";
-import { connectToTemporal, readTemporalLocation } from "../temporal";
+import { claimDatabase, openPostgresStorage, type StoreIdentity } from "../store/storage";
+import { connectToTemporal } from "../temporal";
 import { HubTokens, type TokenGrant } from "../tokens";
 import { HubServer } from "./server";
 import { TeamCoordinator } from "./team-coordinator";
 
-/** How often a standby tries to take over, and the active hub looks for revoked tokens. Either keeps its session alive. */
+/**
+ * How often a standby tries to take over, and how often the active hub looks for revoked tokens. These queries also
+ * keep the PostgreSQL session from timing out.
+ */
 const POLL_MS = 1000;
 
-export interface HubServiceOptions extends HubListenOptions {
+type HubState = "active" | "standby";
+
+interface HubServiceOptions extends HubListenOptions {
   databaseUrl: string;
-  onState: (state: "active" | "standby", address: string) => void;
+  onState: (state: HubState, address: string) => void;
 }
 
-/** Leads while it holds PostgreSQL's lock, and otherwise stands by. What is wrong at its start ends it; later trouble does not. */
-export async function runHubService(service: ServiceContext, parts: HubServiceOptions): Promise<void> {
-  const { signal } = service;
-  const undo: (() => unknown)[] = [];
+interface HubDeps extends ServiceContext {
+  server: HubServer;
+  temporal: Client;
+}
+
+/** Runs `superagent serve` for a team. The hub is active while it holds PostgreSQL's lock, and otherwise a standby. */
+export async function runHubService(context: ServiceContext, options: HubServiceOptions): Promise<void> {
+  const server = await HubServer.open(options);
+  let temporal: Client | undefined;
   try {
-    const entrance = await HubServer.open(parts);
-    undo.push(() => entrance.close());
-    const client = await connectToTemporal(service.configuration.settings);
-    undo.push(() => client.connection.close());
-    let told: string | undefined;
-    const tell = (state: "active" | "standby"): void => {
-      if (state !== told) parts.onState(state, entrance.address);
-      told = state;
-    };
-    let trouble = "";
-    while (!signal.aborted) {
-      let database: PostgresDatabase | undefined;
-      try {
-        database = await PostgresDatabase.open(parts.databaseUrl);
-        const label = await claimDatabase(database, service.site.checkout);
-        while (!(await database.tryLockForWriting())) {
-          tell("standby");
-          await systemClock.sleep(POLL_MS, signal);
-          signal.throwIfAborted();
-        }
-        await runAsActiveHub(service, { database, label, entrance, client }, () => tell("active"));
-        trouble = "";
-        database.lostSignal.throwIfAborted();
-      } catch (error) {
-        if (error === signal.reason) return;
-        if (told === undefined) throw error;
-        if (getErrorMessage(error) !== trouble) printToStderr(`${(trouble = getErrorMessage(error))} Trying again.`);
-        tell("standby");
-      } finally {
-        await database?.close();
-      }
-      await systemClock.sleep(POLL_MS, signal);
-    }
+    temporal = await connectToTemporal(context.configuration.settings);
+    await competeForLock({ ...context, server, temporal }, options);
   } finally {
-    for (const step of undo) await step();
+    server.close();
+    await temporal?.connection.close();
   }
 }
 
-interface ActiveHubDeps {
-  database: PostgresDatabase;
-  label: { id: string; repository: string };
-  entrance: HubServer;
-  client: Client;
+/** An error at start-up ends the hub. After any later error, the hub becomes a standby and tries again. */
+async function competeForLock(deps: HubDeps, { databaseUrl, onState }: HubServiceOptions): Promise<void> {
+  const { signal } = deps;
+  let state: HubState | undefined;
+  const setState = (next: HubState): void => {
+    if (next !== state) onState(next, deps.server.address);
+    state = next;
+  };
+  let lastProblem = "";
+  while (!signal.aborted) {
+    let database: PostgresDatabase | undefined;
+    try {
+      database = await PostgresDatabase.open(databaseUrl);
+      const identity = await claimDatabase(database, deps.paths.checkout);
+      while (!(await database.tryLockForWriting())) {
+        setState("standby");
+        await systemClock.sleep(POLL_MS, signal);
+        signal.throwIfAborted();
+      }
+      await runAsActiveHub(deps, database, identity, () => setState("active"));
+      lastProblem = "";
+      database.lostSignal.throwIfAborted();
+    } catch (error) {
+      if (error === signal.reason) return;
+      if (state === undefined) throw error;
+      if (getErrorMessage(error) !== lastProblem) printToStderr(`${getErrorMessage(error)} Trying again.`);
+      lastProblem = getErrorMessage(error);
+      setState("standby");
+    } finally {
+      await database?.close();
+    }
+    await systemClock.sleep(POLL_MS, signal);
+  }
 }
 
-/** Each term builds its view anew from the logs, since another hub may have written them. */
+/** Starts a new runtime each time, because another hub may have written to the logs since this one was last active. */
 async function runAsActiveHub(
-  service: ServiceContext,
-  { database, label, entrance, client }: ActiveHubDeps,
+  deps: HubDeps,
+  database: PostgresDatabase,
+  { id: storeId, repository }: StoreIdentity,
   onActive: () => void,
 ): Promise<void> {
-  const { site, configuration } = service;
-  const over = new AbortController();
-  const signal = AbortSignal.any([service.signal, database.lostSignal, over.signal]);
-  // Each running ticket listens to it.
+  const { paths, configuration, server } = deps;
+  const clock = systemClock;
+  const ended = new AbortController();
+  const signal = AbortSignal.any([deps.signal, database.lostSignal, ended.signal]);
+  // Every running ticket listens to this signal.
   setMaxListeners(0, signal);
-  // This comes before any call fails, so that its caller takes it to the next hub.
-  signal.addEventListener("abort", () => entrance.setActiveHub(undefined));
-  const grants = async (): Promise<TokenGrant[]> => (await HubTokens.read(database)).grants;
-  const polling = runPeriodically({ ms: POLL_MS, clock: systemClock, alert: () => undefined }, signal, async () =>
-    entrance.disconnectAllExcept(await grants()),
-  );
+  // Clients are disconnected before their calls fail, so that they repeat those calls on the next hub.
+  signal.addEventListener("abort", () => server.setActiveHub(undefined));
+  const readGrants = async (): Promise<TokenGrant[]> => (await HubTokens.read(database)).grants;
+  const disconnectRevoked = async (): Promise<void> => server.disconnectAllExcept(await readGrants());
+  const polling = runPeriodically({ ms: POLL_MS, clock, alert: () => undefined }, signal, disconnectRevoked);
   try {
     const storage = await openPostgresStorage(database);
-    const shared = {
-      clock: systemClock,
-      client,
-      signal,
-      id: label.id,
-      temporal: readTemporalLocation(configuration.settings),
-    };
-    const parts = { ...shared, ...site, ...storage, secrets: () => configuration.secrets };
     let team: TeamCoordinator | undefined;
     const runtime = await startRuntime({
       storage,
-      clock: systemClock,
+      clock,
       configuration: () => configuration,
-      channels: createConfiguredChannels(site, () => configuration),
+      channels: createConfiguredChannels(paths, () => configuration),
       runsWork: true,
-      device: (owner) => (team = new TeamCoordinator(parts, owner)).execution,
+      device: (owner) => (team = new TeamCoordinator({ ...deps, storeId, storage, clock, signal }, owner)).backend,
     });
     if (!signal.aborted) {
-      entrance.setActiveHub({
-        repository: label.repository,
-        readGrants: grants,
-        accept(door, peer, name): void {
-          if (door === "api") serveApi(peer, runtime.serviceFor(name));
-          else if (door === "loop") team?.acceptLoop(peer);
-          else team?.acceptDevice(peer, name);
+      server.setActiveHub({
+        repository,
+        readGrants,
+        accept(endpoint, peer, tokenName): void {
+          if (endpoint === "api") serveApi(peer, runtime.serviceFor(tokenName));
+          else if (endpoint === "loop") team?.acceptLoop(peer);
+          else team?.acceptDevice(peer, tokenName);
         },
       });
       onActive();
@@ -125,6 +126,6 @@ async function runAsActiveHub(
     await polling;
     await runtime.close();
   } finally {
-    over.abort();
+    ended.abort();
   }
 }

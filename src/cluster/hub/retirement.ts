@@ -13,33 +13,33 @@ import type { ResultCopies } from "./result-copies";
 
 type MovedTicket = RetireDeviceResult["moved"][number];
 
-/** A ticket's branch on its way to another device. */
+/** Where a moving ticket's commits come from: its old device, or the hub's copy of its latest result. */
 interface MoveSource {
   files: MovedTicket["files"];
   branch?: { base: Base; tip: string };
-  /** In base64. */
+  /** Returns a git pack, in base64. */
   pack(want: string[], have: string[]): Promise<string>;
 }
 
-export interface DeviceRetirementDeps {
+interface DeviceRetirementDeps {
   view: View;
   devices: DeviceRegistry;
   copies: ResultCopies;
-  /** Of the hub's own clone. */
+  /** The hub's own clone. */
   objects: GitObjects;
 }
 
-/** Lists a team's devices, retires them and moves their tickets. Giving an order again moves what was left. */
+/** Lists a team's devices, retires them and moves their tickets. Retiring again moves the tickets that were left. */
 export class DeviceRetirement implements DeviceAdmin {
-  private readonly inTurn = createMutex();
+  private readonly mutex = createMutex();
 
-  constructor(private readonly parts: DeviceRetirementDeps) {}
+  constructor(private readonly deps: DeviceRetirementDeps) {}
 
   list(): DeviceRow[] {
-    const { view, devices } = this.parts;
-    const holders = view.tickets.notClosed().flatMap(({ device }) => device || []);
+    const { view, devices } = this.deps;
+    const withTickets = view.tickets.notClosed().flatMap(({ device }) => device || []);
     const retired = view.retiredDevices.all().map(({ id }) => id);
-    return [...new Set([...devices.connectedIds(), ...holders, ...retired])].sort().map((name) => ({
+    return [...new Set([...devices.connectedIds(), ...withTickets, ...retired])].sort().map((name) => ({
       name,
       online: devices.isConnected(name),
       retired: retired.includes(name),
@@ -47,89 +47,82 @@ export class DeviceRetirement implements DeviceAdmin {
     }));
   }
 
-  retire(order: RetireDeviceRequest, journal: Journal): Promise<RetireDeviceResult> {
-    return this.inTurn(async () => {
-      const { devices } = this.parts;
-      const { device, undo } = order;
-      const { retired } = this.named(device);
-      const outcome: RetireDeviceResult = { device, retired: !undo, moved: [], left: [] };
-      if (!undo) this.check(order);
-      if (retired !== outcome.retired)
+  retire(request: RetireDeviceRequest, journal: Journal): Promise<RetireDeviceResult> {
+    return this.mutex(async () => {
+      const { devices } = this.deps;
+      const { device, undo } = request;
+      const { retired } = this.requireDevice(device);
+      const result: RetireDeviceResult = { device, retired: !undo, moved: [], left: [] };
+      if (!undo) this.assertCanRetire(request);
+      if (retired !== result.retired)
         await journal.commit((transaction) => transaction.emit({ type: "device.retired", device, retired: !undo }));
       for (const { id } of undo ? [] : devices.listTicketsOn(device)) {
-        await devices
-          .whileMoving(id, () => this.move(id, order, journal))
-          .then(
-            (moved) => outcome.moved.push(moved),
-            (error: unknown) => outcome.left.push({ ticket: id, reason: getErrorMessage(error) }),
-          );
+        try {
+          result.moved.push(await devices.whileMoving(id, () => this.moveTicket(id, request, journal)));
+        } catch (error) {
+          result.left.push({ ticket: id, reason: getErrorMessage(error) });
+        }
       }
-      return outcome;
+      return result;
     });
   }
 
-  private named(name: string): DeviceRow {
-    const all = this.list();
-    const row = all.find((one) => one.name === name);
-    if (row) return row;
-    const known = all.length > 0 ? `The devices are ${all.map((one) => one.name).join(", ")}.` : "There are none.";
+  private requireDevice(name: string): DeviceRow {
+    const rows = this.list();
+    const found = rows.find((row) => row.name === name);
+    if (found) return found;
+    const known = rows.length > 0 ? `The devices are ${rows.map((row) => row.name).join(", ")}.` : "There are none.";
     throw new UserError(`There is no device "${toOneLine(name, 130)}". ${known}`);
   }
 
-  private check({ device, to, fromResults }: RetireDeviceRequest): void {
-    const target = to === undefined ? undefined : this.named(to);
+  private assertCanRetire({ device, to, fromResults }: RetireDeviceRequest): void {
+    const target = to === undefined ? undefined : this.requireDevice(to);
     if (target && (!target.online || target.retired || to === device))
-      throw new UserError(
-        `Tickets can move only to another device that is online and not retired, which ${to} is not.`,
-      );
-    const { devices } = this.parts;
-    if (devices.isConnected(device) || fromResults || !devices.listTicketsOn(device).some(({ worktree }) => worktree))
-      return;
+      throw new UserError(`Tickets cannot move to ${to}. Choose another device that is online and not retired.`);
+    const { devices } = this.deps;
+    const hasFiles = devices.listTicketsOn(device).some(({ worktree }) => worktree);
+    if (devices.isConnected(device) || fromResults || !hasFiles) return;
     throw new UserError(
       `${device} is offline, and has its tickets' files. Start it and try again, or add --from-results: each ticket then goes on from its latest result, without the work that came after.`,
     );
   }
 
-  private async move(
-    id: string,
-    { device, to, fromResults }: RetireDeviceRequest,
-    journal: Journal,
-  ): Promise<MovedTicket> {
-    const { view, devices } = this.parts;
-    // A start that was decided before the move began has reached the view after this.
+  private async moveTicket(id: string, request: RetireDeviceRequest, journal: Journal): Promise<MovedTicket> {
+    const { device, to, fromResults } = request;
+    const { view, devices } = this.deps;
+    // Reading inside a commit waits for any start of the ticket that was decided before the move began.
     const ticket = await journal.commit((transaction) => transaction.view.tickets.get(id));
     if (ticket.status === "running")
       throw new UserError("It is running. Wait for it or stop it, then retire the device again.");
     const target = devices.rankDevicesFor(ticket).find((name) => name === (to ?? name));
-    const [old, ask] = [devices.findCaller(device), devices.findCaller(target ?? null)];
-    if (!target || !ask)
+    const callOld = devices.findCaller(device);
+    const callNew = devices.findCaller(target ?? null);
+    if (!target || !callNew)
       throw new UserError(
         `${to === undefined ? "No other device that is online takes" : `${to} takes no`} tickets from ${ticket.requester}. Add them to superagent.device.people on a device, then retire this one again.`,
       );
-    if (!old && !fromResults && ticket.worktree) throw new UserError(`${device} has gone offline.`);
-    const source = old ? await takeFromDevice(old, id) : await this.latestResult(ticket);
+    if (!callOld && !fromResults && ticket.worktree) throw new UserError(`${device} has gone offline.`);
+    const source = callOld ? await takeFromDevice(callOld, id) : await this.takeFromLatestResult(ticket);
     const { branch, files } = source;
     const bases = [branch?.base, ticket.base].flatMap((base) => (base?.kind === "commit" ? base.commit : []));
     const want = [...(branch ? [branch.tip] : []), ...bases, ...ticket.bases];
-    await ask("unpack", { ticket: id, pack: await source.pack(want, await ask("recent", {})) });
-    const worktree = branch && (await ask("adopt", { ticket: id, requester: ticket.requester, ...branch }));
+    await callNew("unpack", { ticket: id, pack: await source.pack(want, await callNew("recent", {})) });
+    const worktree = branch && (await callNew("adopt", { ticket: id, requester: ticket.requester, ...branch }));
     await journal.commit((transaction) => {
       if (transaction.view.tickets.get(id).closure) return;
       transaction.emit({ type: "ticket.placed", ticket: id, device: target });
       if (worktree) transaction.emit({ type: "ticket.prepared", ticket: id, worktree });
     });
     const isClosed = view.tickets.get(id).device !== target;
-    // What cannot be deleted now shows under disk use.
-    await (isClosed ? ask : old)?.("remove", {
-      ticket: id,
-      branch: devices.isTicketErased(id) ? "delete" : "archive",
-    }).catch(() => undefined);
-    if (isClosed) throw new UserError("It has been closed meanwhile.");
+    const removal = { ticket: id, branch: devices.isTicketErased(id) ? "delete" : "archive" } as const;
+    // A failure to remove the spare copy is ignored, since `superagent disk` still shows the files.
+    await (isClosed ? callNew : callOld)?.("remove", removal).catch(() => undefined);
+    if (isClosed) throw new UserError("It was closed during the move.");
     return { ticket: id, to: target, files };
   }
 
-  private async latestResult({ id, worktree }: Ticket): Promise<MoveSource> {
-    const { view, copies, objects } = this.parts;
+  private async takeFromLatestResult({ id, worktree }: Ticket): Promise<MoveSource> {
+    const { view, copies, objects } = this.deps;
     const pack: MoveSource["pack"] = async (want, have) => (await objects.createPack(want, have)).toString("base64");
     const result = view.results.latest(id);
     if (!result) return { files: worktree ? "none" : "all", pack };
@@ -141,7 +134,7 @@ export class DeviceRetirement implements DeviceAdmin {
   }
 }
 
-async function takeFromDevice(ask: DeviceCaller, ticket: string): Promise<MoveSource> {
-  const branch = await ask("branchOf", { ticket });
-  return { files: "all", branch, pack: (want, have) => ask("pack", { ticket, want, have }) };
+async function takeFromDevice(callDevice: DeviceCaller, ticket: string): Promise<MoveSource> {
+  const branch = await callDevice("branchOf", { ticket });
+  return { files: "all", branch, pack: (want, have) => callDevice("pack", { ticket, want, have }) };
 }

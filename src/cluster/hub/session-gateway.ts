@@ -14,143 +14,137 @@ import type { WorktreeHost } from "../../ports/worktree-host";
 import { STALE_POSITION } from "../protocol";
 import { RUN_IS_OVER, type RunRef, type SessionRef } from "../workflow-contract";
 
-export interface SessionGatewayDeps extends Pick<OwnerServices, "journal" | "desk" | "sessionLog"> {
+interface SessionGatewayDeps extends Pick<OwnerServices, "journal" | "desk" | "sessionLog"> {
   device: WorktreeHost;
   clock: Clock;
   secrets: () => string[];
 }
 
-/** What passes between an agent's activities and must not pass through Temporal. A new hub starts without it. */
-interface PendingCalls {
-  /** The calls that come next in the session. */
-  order?: { calls: DeviceCall[]; fetched: boolean };
+/** What one activity of a session leaves for the next, and Temporal must not see. A new hub starts without it. */
+interface PendingWork {
+  nextCalls?: { calls: DeviceCall[]; isFetched: boolean };
   pause?: SessionEntry;
 }
 
+/** `log` is undefined if the session does not end at the position that the caller named. */
+type PositionedAction<T> = (log: Log | undefined, pending: PendingWork) => T | Promise<T>;
+
 /**
- * The sessions, as loops and devices write them. A write names its run and its position, so one from a process that has
- * been given up on, or one that is sent twice, changes nothing.
+ * Lets loops and devices write to the sessions. Each write names its run and its position in the session. So a write
+ * changes nothing if it is sent twice, or comes from an attempt that Temporal has given up on.
  */
 export class SessionGateway {
-  private readonly trays = new Map<string, Map<string | undefined, PendingCalls>>();
-  private readonly failures = new Map<string, string>();
-  private readonly inTurn = createMutex();
+  /** The keys are the ticket's id, and then the sub-agent's id, or undefined for the Worker. */
+  private readonly pendingWork = new Map<string, Map<string | undefined, PendingWork>>();
+  private readonly failuresByTicket = new Map<string, string>();
+  private readonly mutex = createMutex();
 
-  constructor(private readonly parts: SessionGatewayDeps) {}
+  constructor(private readonly deps: SessionGatewayDeps) {}
 
-  /** Refuses unless this is the ticket's present run. */
-  requireCurrentRun({ ticket: id, run }: RunRef): Ticket {
-    const ticket = this.parts.journal.view.tickets.find(id);
-    if (ticket?.status !== "running" || ticket.stopping || ticket.movedAt !== run) throw new UserError(RUN_IS_OVER);
+  requireCurrentRun(ref: RunRef): Ticket {
+    const ticket = this.deps.journal.view.tickets.find(ref.ticket);
+    if (ticket?.status !== "running" || ticket.stopping || ticket.movedAt !== ref.run) throw new UserError(RUN_IS_OVER);
     return ticket;
   }
 
-  openLog(seat: SessionRef): Promise<Log> {
-    this.requireCurrentRun(seat);
-    return this.parts.sessionLog(seat.ticket, seat.agent);
+  openLog(ref: SessionRef): Promise<Log> {
+    this.requireCurrentRun(ref);
+    return this.deps.sessionLog(ref.ticket, ref.agent);
   }
 
-  async begin(seat: SessionRef, preparation: PreparedWorktree): Promise<void> {
-    const session = await this.open(seat);
+  async begin(ref: SessionRef, preparation: PreparedWorktree): Promise<void> {
+    const session = await this.openSession(ref);
     const { state } = session;
-    this.tray(seat).order = undefined;
-    if (!seat.agent) {
-      const role = await resolveWorkerRole(this.requireCurrentRun(seat), state.length > 0, {
-        host: this.parts.desk,
-        device: this.parts.device,
-      });
+    this.getPendingWork(ref).nextCalls = undefined;
+    if (!ref.agent) {
+      const { desk: host, device } = this.deps;
+      const role = await resolveWorkerRole(this.requireCurrentRun(ref), state.length > 0, { host, device });
       return session.append(...buildOpeningEntries(state, preparation, role));
     }
-    const { state: parent } = await this.open({ ...seat, agent: undefined });
-    await session.append(
-      ...buildSubAgentOpeningEntries(state, preparation, parent, parent.subAgents.get(seat.agent) ?? ""),
-    );
+    const parent = (await this.openSession({ ...ref, agent: undefined })).state;
+    const task = parent.subAgents.get(ref.agent) ?? "";
+    await session.append(...buildSubAgentOpeningEntries(state, preparation, parent, task));
   }
 
-  /** Once the device has its calls, only their outcomes can come next. */
-  append(seat: SessionRef, position: number, records: readonly unknown[]): Promise<void> {
-    return this.at(seat, position, async (log, tray) => {
-      if (!log || tray.order?.fetched) throw new UserError(STALE_POSITION);
-      tray.order = undefined;
+  /** Refuses once the device has fetched its calls, because only their outcomes may come next. */
+  append(ref: SessionRef, position: number, records: readonly unknown[]): Promise<void> {
+    return this.atPosition(ref, position, async (log, pending) => {
+      if (!log || pending.nextCalls?.isFetched) throw new UserError(STALE_POSITION);
+      pending.nextCalls = undefined;
       await log.append(records);
     });
   }
 
-  queueCalls(seat: SessionRef, position: number, calls: DeviceCall[]): Promise<void> {
-    return this.at(seat, position, (log, tray) => {
+  queueCalls(ref: SessionRef, position: number, calls: DeviceCall[]): Promise<void> {
+    return this.atPosition(ref, position, (log, pending) => {
       if (!log) throw new UserError(STALE_POSITION);
-      tray.order ??= { calls, fetched: false };
+      pending.nextCalls ??= { calls, isFetched: false };
     });
   }
 
-  fetchCalls(seat: SessionRef, position: number): Promise<DeviceCall[] | undefined> {
-    return this.at(seat, position, (log, { order }) => {
-      if (!log || !order) return undefined;
-      order.fetched = true;
-      return order.calls;
+  fetchCalls(ref: SessionRef, position: number): Promise<DeviceCall[] | undefined> {
+    return this.atPosition(ref, position, (log, { nextCalls }) => {
+      if (!log || !nextCalls) return undefined;
+      nextCalls.isFetched = true;
+      return nextCalls.calls;
     });
   }
 
-  recordOutcomes(seat: SessionRef, position: number, entries: SessionEntry[]): Promise<void> {
-    return this.at(seat, position, async (log, tray) => {
+  recordOutcomes(ref: SessionRef, position: number, entries: SessionEntry[]): Promise<void> {
+    return this.atPosition(ref, position, async (log, pending) => {
       if (!log) return;
-      await log.append(toSessionRecords(entries, this.parts.clock.now(), this.parts.secrets()));
-      tray.order = undefined;
+      await log.append(toSessionRecords(entries, this.deps.clock.now(), this.deps.secrets()));
+      pending.nextCalls = undefined;
     });
   }
 
-  savePause(seat: SessionRef, entry: SessionEntry): void {
-    this.tray(seat).pause = entry;
+  savePause(ref: SessionRef, entry: SessionEntry): void {
+    this.getPendingWork(ref).pause = entry;
   }
 
-  /** If an earlier hub had it, the next run finds it again. */
-  getPause(seat: SessionRef): SessionEntry {
-    const { pause } = this.tray(seat);
+  /** If only an earlier hub knew the pause, this ends the run, and the next run reaches the same pause again. */
+  getPause(ref: SessionRef): SessionEntry {
+    const { pause } = this.getPendingWork(ref);
     if (!pause) throw new UserError(RUN_IS_OVER);
     return pause;
   }
 
-  saveFailure(run: RunRef, reason: string): void {
-    const { id } = this.requireCurrentRun(run);
-    if (!this.failures.has(id)) this.failures.set(id, maskSecrets(reason, this.parts.secrets()));
+  saveFailure(ref: RunRef, reason: string): void {
+    const { id } = this.requireCurrentRun(ref);
+    if (!this.failuresByTicket.has(id)) this.failuresByTicket.set(id, maskSecrets(reason, this.deps.secrets()));
   }
 
-  /** Returns why the run failed. If an earlier hub heard that, the next run meets it again. */
+  /** Returns why the run failed, if it did. If only an earlier hub was told, the next run fails in the same way. */
   endRun(ticket: string): string | undefined {
-    const failure = this.failures.get(ticket);
-    this.trays.delete(ticket);
-    this.failures.delete(ticket);
+    const failure = this.failuresByTicket.get(ticket);
+    this.pendingWork.delete(ticket);
+    this.failuresByTicket.delete(ticket);
     return failure;
   }
 
-  /** `act` gets the log only if it ends at that position. */
-  private at<T>(
-    seat: SessionRef,
-    position: number,
-    act: (log: Log | undefined, tray: PendingCalls) => T | Promise<T>,
-  ): Promise<T> {
-    return this.inTurn(async () => {
-      const log = await this.openLog(seat);
-      return act(log.length === position ? log : undefined, this.tray(seat));
+  private atPosition<T>(ref: SessionRef, position: number, action: PositionedAction<T>): Promise<T> {
+    return this.mutex(async () => {
+      const log = await this.openLog(ref);
+      return action(log.length === position ? log : undefined, this.getPendingWork(ref));
     });
   }
 
-  private async open(seat: SessionRef): Promise<Session> {
-    const whole = await this.openLog(seat);
-    const { length } = whole;
+  private async openSession(ref: SessionRef): Promise<Session> {
+    const storedLog = await this.openLog(ref);
+    const { length } = storedLog;
     const log = {
       length,
-      read: (from: number, to: number) => whole.read(from, to),
-      append: (records: readonly unknown[]) => this.append(seat, length, records),
+      read: (from: number, to: number) => storedLog.read(from, to),
+      append: (records: readonly unknown[]) => this.append(ref, length, records),
     };
-    return Session.open({ ...this.parts, log, subAgent: seat.agent });
+    return Session.open({ ...this.deps, log, subAgent: ref.agent });
   }
 
-  private tray(seat: SessionRef): PendingCalls {
-    const { id } = this.requireCurrentRun(seat);
-    const trays = this.trays.get(id) ?? new Map<string | undefined, PendingCalls>();
-    const tray = trays.get(seat.agent) ?? {};
-    this.trays.set(id, trays.set(seat.agent, tray));
-    return tray;
+  private getPendingWork(ref: SessionRef): PendingWork {
+    const { id } = this.requireCurrentRun(ref);
+    const bySession = this.pendingWork.get(id) ?? new Map<string | undefined, PendingWork>();
+    const pending = bySession.get(ref.agent) ?? {};
+    this.pendingWork.set(id, bySession.set(ref.agent, pending));
+    return pending;
   }
 }

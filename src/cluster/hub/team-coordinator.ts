@@ -1,17 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
-import type { Checkout } from "../../adapters/git/checkout";
 import { GitObjects } from "../../adapters/git/objects";
 import { isUntrusted, type Ticket } from "../../domain/tickets/ticket";
 import type { OwnerServices, WorkerBackend } from "../../host/runtime";
 import { UserError } from "../../lib/errors";
-import { DisconnectedError, type RpcPeer } from "../../lib/rpc/peer";
-import type { BlobStore } from "../../ports/blob-store";
+import type { RpcPeer } from "../../lib/rpc/peer";
 import type { Clock } from "../../ports/clock";
-import type { WorktreeHost } from "../../ports/worktree-host";
 import { deviceToHub, loopToHub, type TemporalQueue } from "../protocol";
 import { serveRpcMethods } from "../rpc";
-import type { NamedBlobs } from "../store/storage";
+import type { ServiceContext } from "../service";
+import type { PostgresStorage } from "../store/storage";
+import { readTemporalLocation } from "../temporal";
 import type { RunRef } from "../workflow-contract";
 import { DeviceRegistry } from "./device-registry";
 import { ResultCopies } from "./result-copies";
@@ -26,165 +25,141 @@ const NO_TEMPORAL = "Temporal does not answer, so no Worker can take a step. Wor
 /** Loops need a moment to find a hub that has just started. */
 const LOOP_CONNECT_GRACE_MS = 15_000;
 
-export interface TeamCoordinatorDeps {
-  /** The store's. It keeps two repositories apart in one Temporal namespace. */
-  id: string;
-  temporal: Omit<TemporalQueue, "queue">;
-  client: Client;
-  checkout: Checkout;
-  attachments: BlobStore;
-  blobs: NamedBlobs;
+interface TeamCoordinatorDeps extends ServiceContext {
+  /** Part of every queue's name, so that two repositories can share a Temporal namespace. */
+  storeId: string;
+  temporal: Client;
+  storage: PostgresStorage;
   clock: Clock;
-  secrets: () => string[];
-  signal: AbortSignal;
 }
 
 /** Wires a hub's loops and devices to its runtime. */
 export class TeamCoordinator {
-  readonly execution: WorkerBackend;
+  readonly backend: WorkerBackend;
   private readonly devices: DeviceRegistry;
-  private readonly seats: SessionGateway;
-  private loops = 0;
-  private lacksLoop = false;
+  private readonly sessions: SessionGateway;
+  private loopCount = 0;
+  private loopProblem: string | undefined;
 
   constructor(
-    private readonly parts: TeamCoordinatorDeps,
+    private readonly deps: TeamCoordinatorDeps,
     private readonly owner: OwnerServices,
   ) {
-    const { view } = owner.journal;
-    const devices = (this.devices = new DeviceRegistry(owner.journal, parts.clock, parts.signal));
-    const objects = GitObjects.forCheckout(parts.checkout);
-    const copies = new ResultCopies({ journal: owner.journal, devices, blobs: parts.blobs, objects });
-    const device = withErasure(createTeamWorktreeHost(devices, view, parts.checkout), devices, copies);
-    const health = new TemporalHealth(parts);
-    const seats = (this.seats = new SessionGateway({ ...parts, ...owner, device }));
+    const { paths, configuration, temporal, storage, clock, signal } = deps;
+    const { journal, alertFor } = owner;
+    const { view } = journal;
+    const devices = (this.devices = new DeviceRegistry(journal, clock, signal));
+    const objects = GitObjects.forCheckout(paths.checkout);
+    const copies = new ResultCopies({ journal, devices, blobs: storage.blobs, objects });
+    const device = createTeamWorktreeHost(devices, copies, view, paths.checkout);
+    const health = new TemporalHealth(temporal, clock, signal);
+    this.sessions = new SessionGateway({ ...owner, device, clock, secrets: () => configuration.secrets });
     const runner = new TemporalRunner({
-      ...parts,
+      ...deps,
       view,
       devices,
       health,
-      getQueueName: (name) => this.posting(name).queue,
-      alert: owner.alertFor("temporal"),
-      onEnd: (ticket) => seats.endRun(ticket),
+      getQueueName: (deviceId) => this.getQueue(deviceId).queue,
+      alert: alertFor("temporal"),
+      onEnd: (ticket) => this.sessions.endRun(ticket),
     });
     devices.onChange(owner.changed);
     health.onChange(() => {
-      owner.alertFor("temporal")(undefined);
-      owner.alertFor("temporal's health")(health.isDown ? NO_TEMPORAL : undefined);
+      alertFor("temporal")(undefined);
+      alertFor("temporal's health")(health.isDown ? NO_TEMPORAL : undefined);
       owner.changed();
     });
-    this.execution = {
+    this.backend = {
       device,
       runner,
       fleet: {
         whyNoDevice: (ticket) => devices.whyNoDevice(ticket),
         findFreeDevice: (ticket) => devices.findFreeDevice(ticket),
-        whyDelayed: () => (health.isDown ? NO_TEMPORAL : this.lacksLoop ? NO_LOOP : undefined),
+        whyDelayed: () => (health.isDown ? NO_TEMPORAL : this.loopProblem),
       },
-      team: () => ({ devices: devices.connectedIds(), loops: this.loops }),
+      team: () => ({ devices: devices.connectedIds(), loops: this.loopCount }),
       deviceAdmin: new DeviceRetirement({ view, devices, copies, objects }),
     };
-    void copies.run(parts.clock, owner.alertFor("copies of results"), parts.signal);
-    void parts.clock.sleep(LOOP_CONNECT_GRACE_MS, parts.signal).then(() => this.countLoops(0));
+    void copies.run(clock, alertFor("copies of results"), signal);
+    void clock.sleep(LOOP_CONNECT_GRACE_MS, signal).then(() => this.updateLoopCount(0));
   }
 
   acceptLoop(peer: RpcPeer): void {
-    const { seats } = this;
-    const { desk, alertFor, failures } = this.owner;
+    const { sessions } = this;
+    const { desk: host, alertFor, failures } = this.owner;
     const alert = alertFor(randomUUID());
     serveRpcMethods(loopToHub, peer, {
-      hello: () => this.posting(),
-      open: async (seat) => ({
-        length: (await seats.openLog(seat)).length,
-        model: await this.modelOf(seats.requireCurrentRun(seat)),
+      hello: () => this.getQueue(),
+      open: async (ref) => ({
+        length: (await sessions.openLog(ref)).length,
+        model: await this.findModelOverride(sessions.requireCurrentRun(ref)),
       }),
-      read: async ({ from, to, ...seat }) => (await seats.openLog(seat)).read(from, to),
-      append: ({ position, records, ...seat }) => seats.append(seat, position, records),
-      order: ({ position, calls, ...seat }) => seats.queueCalls(seat, position, calls),
-      pause: ({ entry, ...seat }) => seats.savePause(seat, entry),
-      pauseOf: (seat) => seats.getPause(seat),
-      picture: async ({ id }) => (await this.parts.attachments.get(id)).toString("base64"),
+      read: async ({ from, to, ...ref }) => (await sessions.openLog(ref)).read(from, to),
+      append: ({ position, records, ...ref }) => sessions.append(ref, position, records),
+      order: ({ position, calls, ...ref }) => sessions.queueCalls(ref, position, calls),
+      pause: ({ entry, ...ref }) => sessions.savePause(ref, entry),
+      pauseOf: (ref) => sessions.getPause(ref),
+      picture: async ({ id }) => (await this.deps.storage.attachments.get(id)).toString("base64"),
       provider: ({ failure }) => failures.record(failure),
-      failed: ({ reason, ...run }) => seats.saveFailure(run, reason),
+      failed: ({ reason, ...ref }) => sessions.saveFailure(ref, reason),
       trouble: ({ message }) => alert(message),
-      ticket: ({ ticket }) => desk.getTicket(ticket),
-      inbox: ({ ticket, after }) => desk.readInbox(ticket, after),
-      propose: ({ session, proposals, ...run }) => desk.propose(seats.requireCurrentRun(run).id, session, proposals),
-      approvals: () => desk.listApprovals(),
-      decision: ({ need, ticket, permission }) => desk.findDecision(need, ticket, permission),
-      overBudget: ({ ticket }) => desk.findBudgetNeed(ticket),
-      recall: (query) => desk.recall(query),
-      memory: ({ ticket }) => desk.listNotes(ticket),
+      ticket: ({ ticket }) => host.getTicket(ticket),
+      inbox: ({ ticket, after }) => host.readInbox(ticket, after),
+      propose: ({ session, proposals, ...ref }) => host.propose(sessions.requireCurrentRun(ref).id, session, proposals),
+      approvals: () => host.listApprovals(),
+      decision: ({ need, ticket, permission }) => host.findDecision(need, ticket, permission),
+      overBudget: ({ ticket }) => host.findBudgetNeed(ticket),
+      recall: (query) => host.recall(query),
+      memory: ({ ticket }) => host.listNotes(ticket),
     });
-    this.countLoops(1);
+    this.updateLoopCount(1);
     void peer.closed.then(() => {
       alert(undefined);
-      this.countLoops(-1);
+      this.updateLoopCount(-1);
     });
   }
 
-  /** A device learns of, and writes to, only the tickets that are running on it. */
+  /** A device can read and write only the tickets that are running on it. */
   acceptDevice(peer: RpcPeer, owner: string): void {
-    const { seats, devices } = this;
+    const { sessions, devices } = this;
     let device: string | undefined;
-    const own = <T extends RunRef>(seat: T): T => {
-      if (seats.requireCurrentRun(seat).device !== device) throw new UserError("That ticket is not on this device.");
-      return seat;
+    const requireOwn = <Ref extends RunRef>(ref: Ref): Ref => {
+      if (sessions.requireCurrentRun(ref).device !== device) throw new UserError("That ticket is not on this device.");
+      return ref;
     };
     serveRpcMethods(deviceToHub, peer, {
       hello: async (hello) => {
         device = await devices.register(peer, owner, hello);
-        return { ...this.posting(device), device, owner };
+        return { ...this.getQueue(device), device, owner };
       },
       leave: () => devices.unregister(device ?? ""),
-      assignment(run) {
-        const ticket = seats.requireCurrentRun(own(run));
-        return {
-          requester: ticket.requester,
-          base: ticket.base,
-          offline: isUntrusted(ticket),
-          hadFiles: ticket.worktree !== null,
-        };
+      assignment(ref) {
+        const ticket = sessions.requireCurrentRun(requireOwn(ref));
+        const { requester, base, worktree } = ticket;
+        return { requester, base, offline: isUntrusted(ticket), hadFiles: worktree !== null };
       },
-      failed: ({ reason, ...run }) => seats.saveFailure(own(run), reason),
-      begun: ({ preparation, ...seat }) => seats.begin(own(seat), preparation),
-      calls: ({ position, ...seat }) => seats.fetchCalls(own(seat), position),
-      record: ({ position, entries, ...seat }) => seats.recordOutcomes(own(seat), position, entries),
+      failed: ({ reason, ...ref }) => sessions.saveFailure(requireOwn(ref), reason),
+      begun: ({ preparation, ...ref }) => sessions.begin(requireOwn(ref), preparation),
+      calls: ({ position, ...ref }) => sessions.fetchCalls(requireOwn(ref), position),
+      record: ({ position, entries, ...ref }) => sessions.recordOutcomes(requireOwn(ref), position, entries),
     });
   }
 
-  private posting(device?: string): TemporalQueue {
-    const { temporal, id } = this.parts;
-    return { ...temporal, queue: `superagent-${id}-${device ? `device-${device}` : "loops"}` };
+  /** Each device has its own queue, and all loops share one. Running workflows depend on these names. */
+  private getQueue(deviceId?: string): TemporalQueue {
+    const queue = `superagent-${this.deps.storeId}-${deviceId ? `device-${deviceId}` : "loops"}`;
+    return { ...readTemporalLocation(this.deps.configuration.settings), queue };
   }
 
-  private async modelOf({ model, specialist }: Ticket): Promise<string | undefined> {
+  private async findModelOverride({ model, specialist }: Ticket): Promise<string | undefined> {
     if (model !== null || specialist === null) return model ?? undefined;
-    return (await this.execution.device.readSpecialists()).specialists.find(({ name }) => name === specialist)?.model;
+    return (await this.backend.device.readSpecialists()).specialists.find(({ name }) => name === specialist)?.model;
   }
 
-  private countLoops(more: number): void {
-    this.loops += more;
-    this.lacksLoop = this.loops === 0;
-    this.owner.alertFor("loops")(this.lacksLoop ? NO_LOOP : undefined);
+  private updateLoopCount(change: number): void {
+    this.loopCount += change;
+    this.loopProblem = this.loopCount === 0 ? NO_LOOP : undefined;
+    this.owner.alertFor("loops")(this.loopProblem);
     this.owner.changed();
   }
-}
-
-/**
- * An erased ticket's files go from the hub and from every device that is connected, since it may have moved. Each other
- * device deletes them when it next connects.
- */
-function withErasure(holder: WorktreeHost, devices: DeviceRegistry, copies: ResultCopies): WorktreeHost {
-  const remove: WorktreeHost["branches"]["remove"] = async (ticket, branch) => {
-    if (!devices.isTicketErased(ticket)) return holder.branches.remove(ticket, branch);
-    await copies.delete(ticket);
-    const removals = devices.allCallers().map((ask) =>
-      ask("remove", { ticket, branch: "delete" }).catch((error: unknown) => {
-        if (!(error instanceof DisconnectedError)) throw error;
-      }),
-    );
-    await Promise.all(removals);
-  };
-  return { ...holder, branches: { ...holder.branches, remove } };
 }

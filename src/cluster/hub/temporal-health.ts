@@ -1,32 +1,25 @@
 import type { Client } from "@temporalio/client";
 import { Listeners } from "../../lib/listeners";
-import { runPeriodically } from "../../lib/loops";
+import { type Alert, runPeriodically } from "../../lib/loops";
 import type { Clock } from "../../ports/clock";
 
 const PROBE_INTERVAL_MS = 2000;
 const PROBE_TIMEOUT_MS = 5000;
 
-/** Whether Temporal answers. Its client retries for minutes before a waiting call fails, so this asks by itself. */
+/** Probes whether Temporal answers. Ordinary calls cannot show that, because its client retries them for minutes. */
 export class TemporalHealth {
   private readonly changes = new Listeners<void>();
   readonly onChange = this.changes.add;
   isDown = false;
 
-  constructor({ client, clock, signal }: { client: Client; clock: Clock; signal: AbortSignal }) {
-    const probe = (): Promise<unknown> =>
-      client.withDeadline(clock.now() + PROBE_TIMEOUT_MS, () => client.workflowService.getSystemInfo({}));
-    void runPeriodically(
-      { ms: PROBE_INTERVAL_MS, clock, alert: (problem) => this.set(problem !== undefined) },
-      signal,
-      async () => {
-        await probe();
-      },
-    );
-  }
-
-  private set(isDown: boolean): void {
-    if (isDown === this.isDown) return;
-    this.isDown = isDown;
-    this.changes.emit();
+  constructor(temporal: Client, clock: Clock, signal: AbortSignal) {
+    const alert: Alert = (problem) => {
+      if (this.isDown === (problem !== undefined)) return;
+      this.isDown = !this.isDown;
+      this.changes.emit();
+    };
+    void runPeriodically({ ms: PROBE_INTERVAL_MS, clock, alert }, signal, async () => {
+      await temporal.withDeadline(clock.now() + PROBE_TIMEOUT_MS, () => temporal.workflowService.getSystemInfo({}));
+    });
   }
 }

@@ -10,108 +10,104 @@ import { SIGNAL_NAMES, WORKFLOW_NAME, type WorkflowInput } from "../workflow-con
 import type { DeviceRegistry } from "./device-registry";
 import type { TemporalHealth } from "./temporal-health";
 
-/** A workflow needs a loop to end itself, and a stop must not. */
+/** A stopped workflow is terminated after this time. It needs a loop to end by itself, and there may be none. */
 const STOP_TIMEOUT_MS = 3000;
 
-export interface TemporalRunnerDeps {
-  client: Client;
+interface TemporalRunnerDeps {
+  temporal: Client;
   view: View;
   devices: DeviceRegistry;
   health: TemporalHealth;
-  getQueueName: (device?: string) => string;
+  getQueueName: (deviceId?: string) => string;
   clock: Clock;
   alert: Alert;
   /** Returns why a loop or the device gave the run up, if one did. */
   onEnd: (ticket: string) => string | undefined;
-  /** Aborted when this hub stands down. The workflows go on. */
+  /** Aborted when this hub stops being the active one. The workflows keep running. */
   signal: AbortSignal;
 }
 
-/** Has Temporal drive each Worker. A run that an earlier hub started is joined, not started again. */
+/** Runs each Worker as a Temporal workflow. A run that an earlier hub started is joined, not started again. */
 export class TemporalRunner implements WorkerRunner {
-  private readonly bells = new Map<
-    string,
-    { bell: WakeSignal; device: string; stop: AbortSignal; check: () => void }
-  >();
+  private readonly runsByTicket = new Map<string, { wake: () => void; recheck: () => void }>();
 
-  constructor(private readonly parts: TemporalRunnerDeps) {
-    const notice = (): void => {
-      for (const { bell, device, stop, check } of this.bells.values()) {
-        if (stop.aborted || parts.devices.isOffline(device)) bell.notify();
-        check();
-      }
-    };
-    parts.devices.onChange(notice);
-    parts.health.onChange(notice);
+  constructor(private readonly deps: TemporalRunnerDeps) {
+    const recheckAll = (): void => this.runsByTicket.forEach(({ recheck }) => recheck());
+    deps.devices.onChange(recheckAll);
+    deps.health.onChange(recheckAll);
   }
 
   async run(ticket: string, stop: AbortSignal): Promise<void> {
-    const { client, view, devices, health, getQueueName: queueOf, clock, alert, onEnd, signal } = this.parts;
+    const { temporal, view, devices, health, getQueueName, clock } = this.deps;
     const { device, movedAt } = view.tickets.get(ticket);
-    // It was running on one machine when its store was moved.
+    // A running ticket has no device if it was running on one machine when `move-up` copied its store.
     if (!device) return;
     const workflowId = sessionId(ticket);
-    const start: WorkflowInput = { ticket, run: movedAt, deviceQueue: queueOf(device) };
-    const handle = client.workflow.getHandle(workflowId);
-    const [bell, ended] = [new WakeSignal(), new AbortController()];
-    const watching = AbortSignal.any([signal, ended.signal]);
+    const workflow = temporal.workflow.getHandle(workflowId);
+    const wakeSignal = new WakeSignal();
+    const ended = new AbortController();
+    const signal = AbortSignal.any([this.deps.signal, ended.signal]);
     let failure: string | undefined;
-    let started = false;
+    let hasStarted = false;
 
-    const watch = async (): Promise<void> => {
-      const options = { workflowId, taskQueue: queueOf(), args: [start] };
-      await client.workflow.start(WORKFLOW_NAME, { ...options, workflowIdConflictPolicy: "USE_EXISTING" });
-      alert(undefined);
-      started = true;
-      // An earlier hub may have died before it passed a message on.
-      bell.notify();
-      await handle.result().catch((error: unknown) => {
+    const startAndAwaitWorkflow = async (): Promise<void> => {
+      const input: WorkflowInput = { ticket, run: movedAt, deviceQueue: getQueueName(device) };
+      const options = { workflowId, taskQueue: getQueueName(), args: [input] };
+      await temporal.workflow.start(WORKFLOW_NAME, { ...options, workflowIdConflictPolicy: "USE_EXISTING" });
+      this.deps.alert(undefined);
+      hasStarted = true;
+      // An earlier hub may have died before it signalled a message.
+      wakeSignal.notify();
+      await workflow.result().catch((error: unknown) => {
         if (!(error instanceof WorkflowFailedError)) throw error;
         if (!(error.cause instanceof TerminatedFailure)) failure = rootCause(error.cause) ?? error.message;
       });
       ended.abort();
     };
-    const tell = async (): Promise<void> => {
-      const isEnded = stop.aborted && (await devices.endRun(device, ticket));
-      if (!started) return;
+
+    const signalWorkflow = async (): Promise<void> => {
+      const hasDeviceStopped = stop.aborted && (await devices.endRun(device, ticket));
+      if (!hasStarted) return;
       try {
         if (devices.isOffline(device)) {
-          await handle.terminate("Its device is offline.");
+          await workflow.terminate("Its device is offline.");
           return;
         }
-        await handle.signal(stop.aborted ? SIGNAL_NAMES.stop : SIGNAL_NAMES.message);
-        if (!isEnded) return;
-        await clock.sleep(STOP_TIMEOUT_MS, watching);
-        if (!watching.aborted) await handle.terminate("It was stopped, and its processes are gone.");
+        await workflow.signal(stop.aborted ? SIGNAL_NAMES.stop : SIGNAL_NAMES.message);
+        if (!hasDeviceStopped) return;
+        await clock.sleep(STOP_TIMEOUT_MS, signal);
+        if (!signal.aborted) await workflow.terminate("It was stopped, and its processes are gone.");
       } catch (error) {
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       }
     };
 
     // A stop does not wait for Temporal. The workflow ends by itself at its next step, which the hub refuses.
-    const endWithoutTemporal = async (): Promise<void> => {
-      if (health.isDown && (devices.isOffline(device) || (stop.aborted && (await devices.endRun(device, ticket)))))
-        ended.abort();
+    const endIfTemporalIsDown = async (): Promise<void> => {
+      if (!health.isDown) return;
+      if (devices.isOffline(device) || (stop.aborted && (await devices.endRun(device, ticket)))) ended.abort();
     };
-    const check = (): void => void endWithoutTemporal();
 
-    this.bells.set(ticket, { bell, device, stop, check });
-    stop.addEventListener("abort", bell.notify);
-    stop.addEventListener("abort", check);
-    // Both are only done again while Temporal itself cannot be reached.
-    const unreachable: Alert = (message) => message && !health.isDown && alert(`Temporal does not answer: ${message}`);
-    await client.withAbortSignal(watching, () =>
+    const recheck = (): void => {
+      if (stop.aborted || devices.isOffline(device)) wakeSignal.notify();
+      void endIfTemporalIsDown();
+    };
+    this.runsByTicket.set(ticket, { wake: wakeSignal.notify, recheck });
+    stop.addEventListener("abort", recheck);
+    // Either task throws only when Temporal cannot be reached, and `runOnEachWake` then tries it again.
+    const alert: Alert = (error) => error && !health.isDown && this.deps.alert(`Temporal does not answer: ${error}`);
+    await temporal.withAbortSignal(signal, () =>
       Promise.all([
-        runOnEachWake({ bell: new WakeSignal(), clock, alert: unreachable }, watching, watch),
-        runOnEachWake({ bell, clock, alert: unreachable }, watching, tell),
+        runOnEachWake({ bell: new WakeSignal(), clock, alert }, signal, startAndAwaitWorkflow),
+        runOnEachWake({ bell: wakeSignal, clock, alert }, signal, signalWorkflow),
       ]),
     );
-    this.bells.delete(ticket);
-    failure = onEnd(ticket) ?? failure;
+    this.runsByTicket.delete(ticket);
+    failure = this.deps.onEnd(ticket) ?? failure;
     if (failure !== undefined) throw new Error(failure);
   }
 
   wake(ticket: string): void {
-    this.bells.get(ticket)?.bell.notify();
+    this.runsByTicket.get(ticket)?.wake();
   }
 }

@@ -4,30 +4,29 @@ import { tryLockFile } from "../../adapters/disk/lock";
 import type { HubListenOptions } from "../../client/command-line/cluster-commands";
 import { rejectOnAbort } from "../../lib/abort";
 import { UserError } from "../../lib/errors";
-import { runDeviceService } from "../device/daemon";
+import { runDeviceService } from "../device/device";
 import { runHubService } from "../hub/hub";
 import { runLoopService } from "../loop/loop";
 import { type HubClientContext, runUntilOneEnds, type ServiceContext } from "../service";
-import { PostgresDatabase } from "../store/database";
+import { withDatabase } from "../store/database";
 import { HubTokens } from "../tokens";
 import { findFreePort, type LocalServer, startPostgres, startTemporal } from "./servers";
 
-const PERSON = "me";
-
-export interface LocalCluster {
+/** The addresses of the hub, PostgreSQL and Temporal, and a person's token for the hub. */
+interface LocalCluster {
   hub: string;
   token: string;
   database: string;
   temporal: string;
 }
 
-/** A whole cluster on this machine. Its history stays in the store's folder, for the next trial. */
+/** Runs `superagent trial`: a whole cluster on this machine. Its history stays in the store's folder for next time. */
 export async function runLocalCluster(
-  service: ServiceContext,
+  context: ServiceContext,
   options: HubListenOptions,
-  onReady: (trial: LocalCluster) => void,
+  onReady: (cluster: LocalCluster) => void,
 ): Promise<void> {
-  const folder = join(service.site.store, "trial");
+  const folder = join(context.paths.store, "trial");
   await makeFolderDurably(folder);
   const lock = await tryLockFile(join(folder, "lock"));
   if (!lock) throw new UserError("A trial of this repository is running already.");
@@ -35,34 +34,34 @@ export async function runLocalCluster(
   try {
     for (const start of [startPostgres, startTemporal]) servers.push(await start(folder, await findFreePort()));
     const [database = "", temporal = ""] = servers.map(({ address }) => address);
-    const { token, loopToken } = await createTokens(database);
+    const { token, loopToken } = await withDatabase(database, async (opened) => {
+      const tokens = await HubTokens.openForEditing(opened);
+      return { token: await tokens.add("me", "person"), loopToken: await tokens.add("trial-loop", "loop") };
+    });
     const settings = {
-      ...service.configuration.settings,
+      ...context.configuration.settings,
       "superagent.temporal.address": temporal,
       "superagent.temporal.namespace": "default",
       "superagent.temporal.tls": false,
       "superagent.device.repositories": [],
       "superagent.device.people": ["*"],
     };
-    const configuration = { ...service.configuration, settings };
-    let listening: (address: string) => void = () => undefined;
-    const address = new Promise<string>((resolve) => (listening = resolve));
-    const attached = async (signal: AbortSignal, key: string): Promise<HubClientContext> => {
-      const hub = { addresses: [await rejectOnAbort(address, signal)], token: key };
-      return { ...service, configuration, signal, hub };
+    const configuration = { ...context.configuration, settings };
+    let resolveHub: (address: string) => void = () => undefined;
+    const hubAddress = new Promise<string>((resolve) => (resolveHub = resolve));
+    const hubOptions = { ...options, databaseUrl: database, onState: (_state: string, at: string) => resolveHub(at) };
+    const waitForHub = async (signal: AbortSignal, token: string): Promise<HubClientContext> => {
+      const hub = { addresses: [await rejectOnAbort(hubAddress, signal)], token };
+      return { ...context, configuration, signal, hub };
     };
-    await runUntilOneEnds(service.signal, [
-      (signal) =>
-        runHubService(
-          { ...service, configuration, signal },
-          { ...options, databaseUrl: database, onState: (_state, at) => listening(at) },
-        ),
-      async (signal) => runLoopService(await attached(signal, loopToken), () => undefined),
+    await runUntilOneEnds(context.signal, [
+      (signal) => runHubService({ ...context, configuration, signal }, hubOptions),
+      async (signal) => runLoopService(await waitForHub(signal, loopToken), () => undefined),
       async (signal) =>
-        runDeviceService(await attached(signal, token), {
+        runDeviceService(await waitForHub(signal, token), {
           name: "trial",
           loadCloneConfiguration: () => Promise.resolve(configuration),
-          onReady: () => void address.then((hub) => onReady({ hub, token, database, temporal })),
+          onReady: () => void hubAddress.then((hub) => onReady({ hub, token, database, temporal })),
         }),
       async (signal) => {
         await rejectOnAbort(Promise.race(servers.map(({ ended }) => ended)), signal);
@@ -72,15 +71,5 @@ export async function runLocalCluster(
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
     await lock.close();
-  }
-}
-
-async function createTokens(url: string): Promise<{ token: string; loopToken: string }> {
-  const database = await PostgresDatabase.open(url);
-  try {
-    const tokens = await HubTokens.openForEditing(database);
-    return { token: await tokens.add(PERSON, "person"), loopToken: await tokens.add("trial-loop", "loop") };
-  } finally {
-    await database.close();
   }
 }

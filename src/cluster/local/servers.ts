@@ -13,14 +13,14 @@ import { PostgresDatabase } from "../store/database";
 import { connectToTemporal } from "../temporal";
 
 const START_TIMEOUT_MS = 60_000;
-/** Debian keeps the server's programs here, a folder for each version, and off the PATH. */
+/** Debian keeps PostgreSQL's programs here, in a folder for each version, and not on the PATH. */
 const DEBIAN_POSTGRES_FOLDER = "/usr/lib/postgresql";
-/** It has one shard, whose tasks it would otherwise look for only 20 times a second. A step is four of them in a row. */
+/** By default, the development server polls for tasks only 20 times a second, and a step is four tasks in a row. */
 const TEMPORAL_TUNING = [
   "--sqlite-pragma=journal_mode=WAL",
   "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
 ];
-/** Ends a server when its standard input closes, as that does even if this process is killed. */
+/** Ends a server when its standard input closes, which happens even if this process is killed. */
 const STOP_WITH_PARENT_SCRIPT = 'exec 3<&0; ( (read -r _ <&3; kill -INT $$ 2>/dev/null) & ); exec "$@" 3<&- </dev/null';
 
 export interface LocalServer {
@@ -37,11 +37,11 @@ export async function findFreePort(): Promise<number> {
   return port;
 }
 
-/** On loopback, with its data and its password in `folder`, which must be private. */
+/** Starts PostgreSQL on loopback. Its data and its password go in `folder`, which must be private. */
 export async function startPostgres(folder: string, port: number): Promise<LocalServer> {
-  const [data, passwordFile, log] = ["postgres", "postgres.password", "postgres.log"].map((name) =>
-    join(folder, name),
-  ) as [string, string, string];
+  const data = join(folder, "postgres");
+  const passwordFile = join(folder, "postgres.password");
+  const log = join(folder, "postgres.log");
   if (!existsSync(join(data, "PG_VERSION"))) {
     await writeFile(passwordFile, randomBytes(24).toString("hex"), { mode: 0o600 });
     const options = ["--username=superagent", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync"];
@@ -66,19 +66,19 @@ export async function startPostgres(folder: string, port: number): Promise<Local
   return startServer(command, log, address, async () => (await PostgresDatabase.open(address)).close());
 }
 
-/** Temporal's development server, which asks nobody on this machine for a key. */
-export async function startTemporal(folder: string, port: number, more: string[] = []): Promise<LocalServer> {
+/** Starts Temporal's development server, which anyone on this machine can use without a key. */
+export async function startTemporal(folder: string, port: number, flags: string[] = []): Promise<LocalServer> {
   const program = await findProgram("temporal", [], "conda-forge's temporalio-cli");
   const address = `127.0.0.1:${port}`;
   const options = ["--headless", "--ip=127.0.0.1", `--port=${port}`, `--db-filename=${join(folder, "temporal.db")}`];
-  const command = [program, "server", "start-dev", ...options, ...TEMPORAL_TUNING, ...more];
+  const command = [program, "server", "start-dev", ...options, ...TEMPORAL_TUNING, ...flags];
   const settings = resolveSettings({ "superagent.temporal.address": address }, {});
   return startServer(command, join(folder, "temporal.log"), address, async () =>
     (await connectToTemporal(settings)).connection.close(),
   );
 }
 
-/** PostgreSQL refuses to run as root, so for root it runs in a namespace in which it is someone else. */
+/** PostgreSQL refuses to run as root, so root starts it in a user namespace, as an ordinary user. */
 async function findPostgresCommand(name: string): Promise<string[]> {
   const versions = existsSync(DEBIAN_POSTGRES_FOLDER) ? readdirSync(DEBIAN_POSTGRES_FOLDER).sort().reverse() : [];
   const folders = versions.map((version) => join(DEBIAN_POSTGRES_FOLDER, version, "bin"));
@@ -86,13 +86,13 @@ async function findPostgresCommand(name: string): Promise<string[]> {
   return process.getuid?.() === 0 ? ["unshare", "--user", "--map-user=1000", "--map-group=1000", program] : [program];
 }
 
-async function findProgram(name: string, folders: string[], source: string): Promise<string> {
+async function findProgram(name: string, folders: string[], packageName: string): Promise<string> {
   const program = await which(name, { nothrow: true, path: [process.env.PATH, ...folders].join(delimiter) });
-  if (!program) throw new UserError(`There is no ${name} on the PATH. Install ${source}.`);
+  if (!program) throw new UserError(`There is no ${name} on the PATH. Install ${packageName}.`);
   return program;
 }
 
-/** In a group of its own, so that Ctrl+C reaches it only after the hub has gone. */
+/** The server gets its own process group, so that Ctrl+C does not end it before the hub has ended. */
 async function spawnDetached(command: string[], log: string): Promise<ChildProcess> {
   const file = await open(log, "a", 0o600);
   const child = spawn("sh", ["-c", STOP_WITH_PARENT_SCRIPT, "sh", ...command], {

@@ -10,34 +10,31 @@ import { pollTaskQueue, runActivity } from "../temporal";
 import type { LoopActivities } from "../workflow-contract";
 import { StepRunner } from "./step-runner";
 
-/** Runs workflows and takes Workers' steps. It holds nothing that another loop cannot rebuild. */
-export function runLoopService(
-  { hub, site, configuration, signal }: HubClientContext,
-  onReady: () => void,
-): Promise<void> {
-  const link = new HubLink(hub, "loop", ({ peer }) => createRpcCaller(loopToHub, peer)("hello", {}));
-  const ask = createRpcCaller(loopToHub, link);
-  const stepper = new StepRunner(ask, configuration);
+/** Runs `superagent loop`, which runs workflows and takes Workers' steps. Another loop can rebuild all of its state. */
+export function runLoopService(context: HubClientContext, onReady: () => void): Promise<void> {
+  const { settings, secrets } = context.configuration;
+  const link = new HubLink(context.hub, "loop", ({ peer }) => createRpcCaller(loopToHub, peer)("hello", {}));
+  const callHub = createRpcCaller(loopToHub, link);
+  const runner = new StepRunner(callHub, context.configuration);
   const activities: LoopActivities = {
-    step: (seat, seen) =>
+    step: (ref, input) =>
       runActivity(
-        // A loop that has lost the hub leaves the step to one that has not.
-        (stop) => (link.isConnected ? stepper.step(seat, seen, stop) : Promise.reject(new DisconnectedError(NO_HUB))),
-        (reason) => ask("failed", { ...seat, reason: maskSecrets(reason, configuration.secrets) }),
+        // A loop that has lost the hub fails the attempt, so that Temporal gives the step to another loop.
+        (stop) => (link.isConnected ? runner.step(ref, input, stop) : Promise.reject(new DisconnectedError(NO_HUB))),
+        (reason) => callHub("failed", { ...ref, reason: maskSecrets(reason, secrets) }),
       ),
   };
-  const work = {
-    activities,
-    workflowBundle: { codePath: join(site.programs, "workflow.js") },
-    maxConcurrentActivityTaskExecutions: configuration.settings["superagent.loop.maxSteps"],
-  };
-  return runUntilOneEnds(signal, [
-    (over) => link.stayConnected(over),
-    async (over) =>
-      pollTaskQueue(
-        { settings: configuration.settings, posting: await rejectOnAbort(link.waitForGreeting(), over), onReady },
-        work,
-        over,
-      ),
-  ]);
+
+  async function runWorkflowsAndSteps(signal: AbortSignal): Promise<void> {
+    const queue = await rejectOnAbort(link.waitForGreeting(), signal);
+    const workflowBundle = { codePath: join(context.paths.programs, "workflow.js") };
+    const work = {
+      activities,
+      workflowBundle,
+      maxConcurrentActivityTaskExecutions: settings["superagent.loop.maxSteps"],
+    };
+    await pollTaskQueue({ settings, queue, signal, onReady }, work);
+  }
+
+  return runUntilOneEnds(context.signal, [(signal) => link.stayConnected(signal), runWorkflowsAndSteps]);
 }

@@ -16,7 +16,7 @@ import type { RpcCaller } from "../rpc";
 import type { DriverStatus, SessionRef, StepActivityInput, StepActivityResult } from "../workflow-contract";
 
 const MAX_CACHED_SESSIONS = 200;
-/** An erasure does not reach a loop's memory, so nothing stays there for long. */
+/** An erasure does not reach a loop's memory, so a cached session must expire soon. */
 const CACHE_TTL_MS = 600_000;
 
 interface CachedSession {
@@ -24,10 +24,10 @@ interface CachedSession {
   log: { length: number };
 }
 
-/** Takes the same step as one machine does, with the session and the desk on the hub. */
+/** Takes a Worker's step as a single machine does, but reaches the session and the `WorkerHost` through the hub. */
 export class StepRunner {
-  /** Only to spare reading a session from its start. */
-  private readonly kept = new LRUCache<string, CachedSession>({
+  /** The cache only saves reading each session again from its start. */
+  private readonly cache = new LRUCache<string, CachedSession>({
     max: MAX_CACHED_SESSIONS,
     ttl: CACHE_TTL_MS,
     ttlAutopurge: true,
@@ -35,99 +35,100 @@ export class StepRunner {
   private readonly model: Model;
 
   constructor(
-    private readonly ask: RpcCaller<typeof loopToHub>,
+    private readonly callHub: RpcCaller<typeof loopToHub>,
     private readonly configuration: Configuration,
   ) {
-    const pictures = { get: async (id: string) => Buffer.from(await ask("picture", { id }), "base64") };
-    const failures = new ModelFailureCounter((failure) => void ask("provider", { failure }).catch(() => undefined));
+    const pictures = { get: async (id: string) => Buffer.from(await callHub("picture", { id }), "base64") };
+    const failures = new ModelFailureCounter((failure) => void callHub("provider", { failure }).catch(() => undefined));
     const model = failures.wrap(withPictures(configuration.model, pictures, configuration.seesPictures));
-    const alert = (message?: string): void => void ask("trouble", { message }).catch(() => undefined);
+    const alert = (message?: string): void => void callHub("trouble", { message }).catch(() => undefined);
     this.model = withModelRetries(() => model, systemClock, alert);
   }
 
-  /** Advances until there is something for the workflow to do. */
-  step(seat: SessionRef, seen: StepActivityInput, signal: AbortSignal): Promise<StepActivityResult> {
-    return this.withSession(seat, async (session, chosen) => {
+  /** Advances the session until the workflow has something to do, such as a device call or a new sub-agent. */
+  step(ref: SessionRef, input: StepActivityInput, signal: AbortSignal): Promise<StepActivityResult> {
+    return this.withSession(ref, async (session, modelOverride) => {
       const { state } = session;
       const worker = {
-        ticket: seat.ticket,
-        subAgent: seat.agent,
+        ticket: ref.ticket,
+        subAgent: ref.agent,
         session,
-        host: this.desk(seat),
-        model: chosen ? withModelName(this.model, chosen) : this.model,
+        host: this.createWorkerHost(ref),
+        model: modelOverride ? withModelName(this.model, modelOverride) : this.model,
         clock: systemClock,
         windowTokens: () => this.configuration.windowTokens,
       };
-      const sight = await this.sight(seat, seen);
+      const jobStatus = await this.readJobStatus(ref, input);
       for (;;) {
         signal.throwIfAborted();
-        const next = await advanceWorker(worker, sight, signal);
+        const next = await advanceWorker(worker, jobStatus, signal);
         const subAgents = [...state.subAgents.keys()];
-        if (next.kind === "again" && subAgents.join() === Object.keys(seen.subAgents).join()) continue;
+        if (next.kind === "again" && subAgents.join() === Object.keys(input.subAgents).join()) continue;
         if (next.kind === "wait")
           return { kind: "wait", subAgents, jobs: next.jobs, ms: next.untilMs && next.untilMs - systemClock.now() };
-        if (next.kind === "pause") await this.ask("pause", { ...seat, entry: next.entry });
+        if (next.kind === "pause") await this.callHub("pause", { ...ref, entry: next.entry });
         if (next.kind !== "run") return { kind: next.kind, subAgents };
-        await this.ask("order", { ...seat, position: state.length, calls: next.calls });
+        await this.callHub("order", { ...ref, position: state.length, calls: next.calls });
         return { kind: "run", subAgents, position: state.length };
       }
     });
   }
 
-  /** The session is out of the cache meanwhile, since an attempt that Temporal has given up on may still be going. */
-  private async withSession<T>(seat: SessionRef, use: (session: Session, model?: string) => Promise<T>): Promise<T> {
-    const { length, model } = await this.ask("open", seat);
-    const key = [seat.ticket, seat.run, seat.agent].join();
-    const kept = this.kept.get(key);
-    this.kept.delete(key);
-    const opened = kept ?? (await this.open(seat));
+  /** A session leaves the cache while in use, since an attempt that Temporal gave up on may still be running. */
+  private async withSession<T>(ref: SessionRef, use: (session: Session, model?: string) => Promise<T>): Promise<T> {
+    const { length, model } = await this.callHub("open", ref);
+    const key = [ref.ticket, ref.run, ref.agent].join();
+    const cached = this.cache.get(key);
+    this.cache.delete(key);
+    const opened = cached ?? (await this.openSession(ref));
     opened.log.length = length;
     await opened.session.catchUp();
     const result = await use(opened.session, model);
-    this.kept.set(key, opened);
+    this.cache.set(key, opened);
     return result;
   }
 
-  private async open(seat: SessionRef): Promise<CachedSession> {
+  private async openSession(ref: SessionRef): Promise<CachedSession> {
     const log = {
       length: 0,
-      read: (from: number, to: number) => this.ask("read", { ...seat, from, to }),
+      read: (from: number, to: number) => this.callHub("read", { ...ref, from, to }),
       append: async (records: readonly unknown[]): Promise<void> => {
-        await this.ask("append", { ...seat, position: log.length, records: records as SessionRecord[] });
+        await this.callHub("append", { ...ref, position: log.length, records: records as SessionRecord[] });
         log.length += records.length;
       },
     };
     const secrets = (): string[] => this.configuration.secrets;
-    return { log, session: await Session.open({ log, clock: systemClock, secrets, subAgent: seat.agent }) };
+    return { log, session: await Session.open({ log, clock: systemClock, secrets, subAgent: ref.agent }) };
   }
 
-  private async sight(seat: SessionRef, { live, subAgents }: StepActivityInput): Promise<JobStatus> {
+  private async readJobStatus(ref: SessionRef, { live, subAgents }: StepActivityInput): Promise<JobStatus> {
     const statuses = new Map<string, SubAgentStatus>();
-    for (const [agent, standing] of Object.entries(subAgents))
-      statuses.set(agent, await this.statusOf({ ...seat, agent }, standing));
+    for (const [agent, status] of Object.entries(subAgents))
+      statuses.set(agent, await this.readSubAgentStatus({ ...ref, agent }, status));
     return {
       isJobRunning: (job) => live.includes(job),
       getSubAgentStatus: (id) => statuses.get(id) ?? { kind: "running" },
     };
   }
 
-  private async statusOf(seat: SessionRef, standing: DriverStatus): Promise<SubAgentStatus> {
-    if (standing === "running") return { kind: "running" };
-    if (standing === "paused") return { kind: "pause", entry: (await this.ask("pauseOf", seat)) as PauseStep["entry"] };
-    return this.withSession(seat, ({ state }) => Promise.resolve({ kind: "ended", report: state.finalReport ?? "" }));
+  private async readSubAgentStatus(ref: SessionRef, status: DriverStatus): Promise<SubAgentStatus> {
+    if (status === "running") return { kind: "running" };
+    if (status === "ended")
+      return this.withSession(ref, ({ state }) => Promise.resolve({ kind: "ended", report: state.finalReport ?? "" }));
+    return { kind: "pause", entry: (await this.callHub("pauseOf", ref)) as PauseStep["entry"] };
   }
 
-  private desk({ run }: SessionRef): WorkerHost {
-    const { ask } = this;
+  private createWorkerHost({ run }: SessionRef): WorkerHost {
+    const { callHub } = this;
     return {
-      getTicket: (ticket) => ask("ticket", { ticket }),
-      readInbox: (ticket, after) => ask("inbox", { ticket, after }),
-      propose: (ticket, session, proposals) => ask("propose", { ticket, run, session, proposals }),
-      listApprovals: () => ask("approvals", {}),
-      findDecision: (need, ticket, permission) => ask("decision", { need, ticket, permission }),
-      findBudgetNeed: (ticket) => ask("overBudget", { ticket }),
-      recall: (query) => ask("recall", query),
-      listNotes: (ticket) => ask("memory", { ticket }),
+      getTicket: (ticket) => callHub("ticket", { ticket }),
+      readInbox: (ticket, after) => callHub("inbox", { ticket, after }),
+      propose: (ticket, session, proposals) => callHub("propose", { ticket, run, session, proposals }),
+      listApprovals: () => callHub("approvals", {}),
+      findDecision: (need, ticket, permission) => callHub("decision", { need, ticket, permission }),
+      findBudgetNeed: (ticket) => callHub("overBudget", { ticket }),
+      recall: (query) => callHub("recall", query),
+      listNotes: (ticket) => callHub("memory", { ticket }),
     };
   }
 }

@@ -4,7 +4,7 @@ import { STORE_VERSION } from "../../domain/event";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
 
-/** PostgreSQL ends a session that is silent for so long, which frees the lock of a hub that is frozen or cut off. */
+/** PostgreSQL ends a session that is idle for this long, which frees the lock of a hub that is frozen or cut off. */
 const IDLE_TIMEOUT_MS = 20_000;
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 60_000;
@@ -24,32 +24,30 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS superagent_blobs (name text PRIMARY KEY, bytes bytea NOT NULL);
   INSERT INTO superagent_store (version) VALUES (${STORE_VERSION}) ON CONFLICT DO NOTHING`;
 
-export interface PostgresStoreInfo {
+interface PostgresStoreInfo {
   version: number;
   id: string;
-  /** Its first commit. Null until a hub has started. */
+  /** The repository's first commit, or null until a hub has started. */
   repository: string | null;
 }
 
 /**
- * One session with PostgreSQL, which is never opened again. The right to write is a lock of this very session, so a
- * hub that has lost it has nothing left to write with.
+ * One session with PostgreSQL, which never reconnects. The write lock belongs to this session, so a hub that has lost
+ * the lock has also lost its only connection, and cannot write.
  */
 export class PostgresDatabase {
-  private readonly losing = new AbortController();
-  /** Aborted when the session is over, before any query hears of that. The last write may or may not be there. */
-  readonly lostSignal = this.losing.signal;
-  private readonly inTurn = createMutex();
+  private readonly lost = new AbortController();
+  /** Aborted when the session ends, before any query rejects. The last write may or may not have been saved. */
+  readonly lostSignal = this.lost.signal;
+  private readonly mutex = createMutex();
 
   private constructor(private readonly client: pg.Client) {
-    client.on("error", (error) => this.losing.abort(error));
+    client.on("error", (error) => this.lost.abort(error));
   }
 
   static async open(url: string): Promise<PostgresDatabase> {
     if (!/^postgres(ql)?:\/\//.test(url))
-      throw new UserError(
-        `Set ${DATABASE_URL_VARIABLE} to an address such as postgresql://user:password@host/database.`,
-      );
+      throw new UserError(`Set ${DATABASE_URL_VARIABLE} to a URL such as postgresql://user:password@host/database.`);
     let database: PostgresDatabase | undefined;
     try {
       const client = new pg.Client({
@@ -60,8 +58,8 @@ export class PostgresDatabase {
       database = new PostgresDatabase(client);
       await client.connect();
       await database.query(`SET idle_session_timeout = ${IDLE_TIMEOUT_MS}; SET tcp_user_timeout = ${IDLE_TIMEOUT_MS}`);
-      if (!(await database.query("SELECT 1 WHERE to_regclass('superagent_blobs') IS NOT NULL")).length)
-        await database.query(SCHEMA);
+      const tables = await database.query("SELECT 1 WHERE to_regclass('superagent_blobs') IS NOT NULL");
+      if (tables.length === 0) await database.query(SCHEMA);
       const { version } = await database.readStoreInfo();
       if (version <= STORE_VERSION) return database;
       throw new Error(
@@ -71,38 +69,49 @@ export class PostgresDatabase {
       await database?.close();
       const reason = getErrorMessage(error instanceof AggregateError ? error.errors[0] : error);
       throw new UserError(
-        `PostgreSQL cannot be used (${reason}). Check ${DATABASE_URL_VARIABLE}. It needs version 14 or later.`,
+        `PostgreSQL cannot be used (${reason}). Check ${DATABASE_URL_VARIABLE}, and that the server is version 14 or later.`,
       );
     }
   }
 
   query<Row extends object>(text: string, values?: unknown[]): Promise<Row[]> {
-    return this.inTurn(async () => {
+    return this.mutex(async () => {
       this.lostSignal.throwIfAborted();
       try {
         return (await this.client.query<Row>(text, values)).rows;
       } catch (error) {
-        // Only these leave the session standing, and are known to have changed nothing. 08 and 57 are the others.
-        if (!(error instanceof pg.DatabaseError) || /^(08|57)/.test(error.code ?? "")) this.losing.abort(error);
+        // Only an error that the server reports is known to have changed nothing and to leave the session usable.
+        // The exceptions are the codes 08 (connection failure) and 57 (shutdown or cancellation).
+        if (!(error instanceof pg.DatabaseError) || /^(08|57)/.test(error.code ?? "")) this.lost.abort(error);
         throw error;
       }
     });
   }
 
   async readStoreInfo(): Promise<PostgresStoreInfo> {
-    const [label] = await this.query<PostgresStoreInfo>("SELECT version, id, repository FROM superagent_store");
-    if (!label) throw new UserError("The table superagent_store is empty. Restore it from a backup.");
-    return label;
+    const [info] = await this.query<PostgresStoreInfo>("SELECT version, id, repository FROM superagent_store");
+    if (!info) throw new UserError("The table superagent_store is empty. Restore it from a backup.");
+    return info;
   }
 
-  /** Takes the right to write, unless another session has it. */
+  /** Takes the write lock, which makes a hub the active one. Returns false if another session has it. */
   async tryLockForWriting(): Promise<boolean> {
     const rows = await this.query("SELECT 1 WHERE pg_try_advisory_lock('superagent_store'::regclass::oid::bigint)");
     return rows.length > 0;
   }
 
+  /** Makes any other session that wants to add or revoke a token wait until this session is closed. */
+  async lockTokens(): Promise<void> {
+    await this.query("SELECT pg_advisory_lock(hashtext('superagent tokens'))");
+  }
+
   async close(): Promise<void> {
-    this.losing.abort(new Error("The connection to PostgreSQL is closed."));
+    this.lost.abort(new Error("The connection to PostgreSQL is closed."));
     await this.client.end();
   }
+}
+
+export async function withDatabase<T>(url: string, use: (database: PostgresDatabase) => Promise<T>): Promise<T> {
+  const database = await PostgresDatabase.open(url);
+  return use(database).finally(() => database.close());
 }

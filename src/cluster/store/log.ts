@@ -6,9 +6,9 @@ import type { PostgresDatabase } from "./database";
 
 const RECORDS_PER_PAGE = 500;
 
-/** A log as the rows of one name. The primary key refuses a second writer. */
+/** A log, stored as the rows of `superagent_records` that have its name. The primary key refuses a second writer. */
 export class PostgresLog implements Log {
-  private readonly inTurn = createMutex();
+  private readonly mutex = createMutex();
 
   private constructor(
     private readonly database: PostgresDatabase,
@@ -25,12 +25,12 @@ export class PostgresLog implements Log {
   }
 
   read(from: number, to: number): Promise<unknown[]> {
-    return this.inTurn(async () => (await this.texts(from, to)).map((text) => JSON.parse(text) as unknown));
+    return this.mutex(async () => (await this.readJsonTexts(from, to)).map((text) => JSON.parse(text) as unknown));
   }
 
   append(records: readonly unknown[]): Promise<void> {
-    return this.inTurn(async () => {
-      // One statement stamps the database with its new format and adds the records, so neither comes without the other.
+    return this.mutex(async () => {
+      // One statement raises the store's format version and adds the records, so neither is saved without the other.
       await this.database.query(
         `WITH stamp AS (UPDATE superagent_store SET version = ${STORE_VERSION} WHERE version < ${STORE_VERSION})
          INSERT INTO superagent_records
@@ -42,29 +42,29 @@ export class PostgresLog implements Log {
   }
 
   rewrite(change: (record: unknown) => unknown): Promise<boolean> {
-    return this.inTurn(async () => {
-      let changed = false;
+    return this.mutex(async () => {
+      let hasChanged = false;
       for (let from = 0; from < this.length; from += RECORDS_PER_PAGE) {
-        for (const [index, before] of (await this.texts(from, from + RECORDS_PER_PAGE)).entries()) {
+        for (const [index, before] of (await this.readJsonTexts(from, from + RECORDS_PER_PAGE)).entries()) {
           const after = JSON.stringify(change(JSON.parse(before)));
           if (after === before) continue;
           const update = "UPDATE superagent_records SET record = $3 WHERE log = $1 AND position = $2";
           await this.database.query(update, [this.name, from + index, after]);
-          changed = true;
+          hasChanged = true;
         }
       }
-      return changed;
+      return hasChanged;
     });
   }
 
   clear(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.mutex(async () => {
       await this.database.query("DELETE FROM superagent_records WHERE log = $1", [this.name]);
       this.length = 0;
     });
   }
 
-  private async texts(from: number, to: number): Promise<string[]> {
+  private async readJsonTexts(from: number, to: number): Promise<string[]> {
     const end = Math.min(to, this.length);
     if (from >= end) return [];
     const rows = await this.database.query<{ record: string }>(

@@ -8,7 +8,7 @@ import { memoizeAsync } from "../../lib/memoize";
 import type { PostgresDatabase } from "./database";
 import { PostgresLog } from "./log";
 
-/** It is not on a hub's disk, where a standby's copy would outlive an erasure. */
+/** The view's snapshot is kept in PostgreSQL, because a copy on a standby's disk would outlive an erasure. */
 const VIEW_SNAPSHOT_BLOB = "view";
 
 export interface NamedBlobs {
@@ -18,8 +18,13 @@ export interface NamedBlobs {
   listNames(prefix: string): Promise<string[]>;
 }
 
-/** Only the hub that leads may write to it. */
-export async function openPostgresStorage(database: PostgresDatabase): Promise<StoreStorage & { blobs: NamedBlobs }> {
+export type PostgresStorage = StoreStorage & { blobs: NamedBlobs };
+
+/** `repository` is the repository's first commit. */
+export type StoreIdentity = { id: string; repository: string };
+
+/** Only a process that holds the database's write lock may write to this storage. */
+export async function openPostgresStorage(database: PostgresDatabase): Promise<PostgresStorage> {
   const get = async (name: string): Promise<Buffer | undefined> =>
     (await database.query<{ bytes: Buffer }>("SELECT bytes FROM superagent_blobs WHERE name = $1", [name]))[0]?.bytes;
   const put = async (name: string, bytes: Uint8Array): Promise<void> => {
@@ -29,12 +34,12 @@ export async function openPostgresStorage(database: PostgresDatabase): Promise<S
   const remove = async (name: string): Promise<void> => {
     await database.query("DELETE FROM superagent_blobs WHERE name = $1", [name]);
   };
-  const names = async (prefix: string): Promise<string[]> => {
+  const listNames = async (prefix: string): Promise<string[]> => {
     const select = "SELECT name FROM superagent_blobs WHERE starts_with(name, $1)";
     return (await database.query<{ name: string }>(select, [prefix])).map(({ name }) => name);
   };
   return {
-    blobs: { get, put, delete: remove, listNames: names },
+    blobs: { get, put, delete: remove, listNames },
     journal: await PostgresLog.open(database, "journal"),
     session: memoizeAsync((id) => PostgresLog.open(database, id)),
     viewCache: {
@@ -54,27 +59,24 @@ export async function openPostgresStorage(database: PostgresDatabase): Promise<S
       },
       delete: remove,
     },
-    // PostgreSQL does not tell.
+    // PostgreSQL does not report its free disk space.
     freeBytes: () => Promise.resolve(Infinity),
   };
 }
 
-/** Ties an unused database to the checkout's repository, and refuses one that is another's. */
-export async function claimDatabase(
-  database: PostgresDatabase,
-  checkout: Checkout,
-): Promise<{ id: string; repository: string }> {
+/** Ties an unused database to the checkout's repository, and refuses a database of another repository. */
+export async function claimDatabase(database: PostgresDatabase, checkout: Checkout): Promise<StoreIdentity> {
   const { id, repository } = await database.readStoreInfo();
   if (repository !== null) {
     if (await isCloneOf(checkout, repository)) return { id, repository };
     throw new UserError(
-      `The database belongs to the repository whose first commit is ${repository}, and ${checkout.root} is no full clone of that. Each repository needs a database of its own.`,
+      `The database belongs to the repository whose first commit is ${repository}, and ${checkout.root} is not a full clone of it. Each repository needs a database of its own.`,
     );
   }
   const objects = GitObjects.forCheckout(checkout);
   if (!(await objects.resolveCommit("HEAD")) || (await objects.isShallow()))
-    throw new UserError(`A hub needs a full clone with a commit in it, and ${checkout.root} is none.`);
-  const first = await objects.runGit(["rev-list", "--max-parents=0", "--first-parent", "HEAD"]);
-  await database.query("UPDATE superagent_store SET repository = $1 WHERE repository IS NULL", [first]);
+    throw new UserError(`A hub needs a full clone with at least one commit, and ${checkout.root} is not one.`);
+  const firstCommit = await objects.runGit(["rev-list", "--max-parents=0", "--first-parent", "HEAD"]);
+  await database.query("UPDATE superagent_store SET repository = $1 WHERE repository IS NULL", [firstCommit]);
   return claimDatabase(database, checkout);
 }

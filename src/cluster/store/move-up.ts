@@ -1,27 +1,21 @@
 import { existsSync } from "node:fs";
 import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { tryLockFile } from "../adapters/disk/lock";
-import { movedMarkerPath, openStoreFolder } from "../adapters/disk/store-folder";
-import type { RepositoryPaths } from "../config/repository-paths";
-import { ignoreMissingFile, UserError } from "../lib/errors";
-import type { Log } from "../ports/log";
-import type { PostgresDatabase } from "./store/database";
-import { claimDatabase, openPostgresStorage } from "./store/storage";
+import { tryLockFile } from "../../adapters/disk/lock";
+import { movedMarkerPath, openStoreFolder } from "../../adapters/disk/store-folder";
+import type { RepositoryPaths } from "../../config/repository-paths";
+import { ignoreMissingFile, UserError } from "../../lib/errors";
+import type { Log } from "../../ports/log";
+import type { PostgresDatabase } from "./database";
+import { claimDatabase, openPostgresStorage } from "./storage";
 
 const RECORDS_PER_PAGE = 200;
 
-export interface MoveUpCounts {
-  records: number;
-  sessions: number;
-  attachments: number;
-}
+type MoveUpCounts = Record<"records" | "sessions" | "attachments", number>;
 
-/** Copies a store in one transaction. It stays on disk, where its worktrees go on serving this machine's device. */
-export async function copyStoreToDatabase(
-  { store, checkout }: RepositoryPaths,
-  database: PostgresDatabase,
-): Promise<MoveUpCounts> {
+/** Copies a store in one transaction. The folder stays on disk, so that a device here can keep using its worktrees. */
+export async function copyStoreToDatabase(paths: RepositoryPaths, database: PostgresDatabase): Promise<MoveUpCounts> {
+  const { store, checkout } = paths;
   if (!existsSync(join(store, "journal"))) throw new UserError(`Nothing is stored for ${checkout.root}.`);
   const lock = await tryLockFile(join(store, "owner.lock"));
   if (!lock)
@@ -29,12 +23,14 @@ export async function copyStoreToDatabase(
   try {
     if (!(await database.tryLockForWriting()))
       throw new UserError("A hub is using the database. End it, then try again.");
-    const [from, to] = [await openStoreFolder(store, checkout.repository), await openPostgresStorage(database)];
+    const from = await openStoreFolder(store, checkout.repository);
+    const to = await openPostgresStorage(database);
     if (to.journal.length > 0)
-      throw new UserError("The database has a history already, and two cannot be joined. Use an empty one.");
-    const namesIn = async (folder: string, pattern: RegExp): Promise<string[]> =>
+      throw new UserError("The database has a history already, and two cannot be merged. Use an empty database.");
+    const listFolder = async (folder: string, pattern: RegExp): Promise<string[]> =>
       ((await readdir(join(store, folder)).catch(ignoreMissingFile)) ?? []).filter((name) => pattern.test(name));
-    const [sessions, attachments] = [await namesIn("sessions", /^\w+-/), await namesIn("attachments", /^[0-9a-f]+$/)];
+    const sessions = await listFolder("sessions", /^\w+-/);
+    const attachments = await listFolder("attachments", /^[0-9a-f]+$/);
     await database.query("BEGIN");
     await claimDatabase(database, checkout);
     await copyLog(from.journal, to.journal);
