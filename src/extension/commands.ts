@@ -43,7 +43,7 @@ type TicketHandler = (connection: Connection, ticket: string) => Promise<unknown
 
 /** A command that needs a text or a ticket's id takes it as its argument, and asks the person if it gets none. */
 export function registerEditorCommands(deps: EditorCommandDeps): vscode.Disposable {
-  const groups = [windowCommands, channelCommands, knowledgeCommands, ticketCommands];
+  const groups = [windowCommands, hubAndChannelCommands, knowledgeCommands, ticketCommands];
   const registrations = groups
     .flatMap((group) => Object.entries(group(deps)))
     .map(([name, handler]) =>
@@ -107,7 +107,7 @@ function windowCommands({ connections, board, comments, configuration }: EditorC
   };
 }
 
-function channelCommands({ connections, configuration }: EditorCommandDeps): EditorHandlers {
+function hubAndChannelCommands({ connections, configuration }: EditorCommandDeps): EditorHandlers {
   const getDeps = async (): Promise<ConnectDeps> => ({
     connection: (await connections.selectedRepository()).connection,
     configuration,

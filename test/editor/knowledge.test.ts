@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { seriousFaults } from "../support/accessibility";
 import { manualClock } from "../support/clock";
-import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { call, calls, decide, finish, scripted, write } from "../support/endpoint";
 import { filesHolding, readText, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
@@ -46,7 +46,6 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
 
   const window = await editor.openWindow();
   const { board, page } = window;
-  const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
   const panel = board.getByRole("tabpanel");
   await window.showBoard();
   await sees(window.need("Speed up the cart"), /repeating the same steps[^]*only 2 calls/);
@@ -54,15 +53,15 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   await sees(panel, /starts with TODO[^]*as you corrected it[^]*paused for you[^]*done nothing[^]*restarted[^]*warned/);
   await window.screenshot("knowledge 1 held");
   expect(await seriousFaults(board)).toEqual([]);
-  await click(window.need("Speed up the cart"), "Stop");
-  await click(panel, "Apply");
+  await clickButton(window.need("Speed up the cart"), "Stop");
+  await clickButton(panel, "Apply");
   await sees(panel, /in effect/);
   await window.screenshot("knowledge 2 watchdog");
-  await click(panel, "Revert");
+  await clickButton(panel, "Revert");
   await sees(panel, /reverted/);
 
   await board.getByRole("tab", { name: "Memory" }).click();
-  await click(panel, "Add a Specialist");
+  await clickButton(panel, "Add a Specialist");
   await window.type("specialist's name", "Docs");
   await sees(panel, /docs.md is not used. when: expected a sentence/);
   const file = ".superagent/specialists/docs.md";
@@ -72,8 +71,8 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   await window.send("Document the export");
   await sees(board.locator(".needs"), /Remember this for docs\?\s+Exports are UTF-8/);
   await window.screenshot("knowledge 3 proposal");
-  await click(board.locator(".needs"), "Remember");
-  await click(panel.getByRole("region", { name: "Team" }), "Edit");
+  await clickButton(board.locator(".needs"), "Remember");
+  await clickButton(panel.getByRole("region", { name: "Team" }), "Edit");
   await panel.getByRole("textbox", { name: "Edit" }).fill("Use pnpm 10.");
   await page.keyboard.press("Enter");
   await sees(panel, /Use pnpm 10[^]*The manual and the README[^]*byte order mark/);
@@ -99,16 +98,16 @@ test("memory, specialists, findings, drafts, search, export and erasure", async 
   await app.call("pause", { paused: true });
   await window.send("Explained the CSV too briefly", "Follow-up");
   await expect.poll(async () => (await app.list("triggers")).at(-1).text).toContain("too briefly");
-  await click(board, "Erase Ticket");
+  await clickButton(board, "Erase Ticket");
   await sees(page.locator(".monaco-dialog-box"), /Document the export[^]*The note "Exports are/);
   await window.screenshot("knowledge 6 erase");
-  await click(page.locator(".monaco-dialog-box"), "Erase");
+  await clickButton(page.locator(".monaco-dialog-box"), "Erase");
   await sees(board.locator(".heading h1"), "[erased]");
   await expect.poll(() => filesHolding(editor.cli.home, "Explained the CSV")).toEqual([]);
   await window.screenshot("knowledge 7 erased");
-  await click(board, "Board");
+  await clickButton(board, "Board");
   await board.getByRole("tab", { name: "Tickets" }).click();
-  await click(board, "Resume Routing");
+  await clickButton(board, "Resume Routing");
   await board.getByRole("button", { name: "Pause" }).waitFor();
   await sees(panel, /Speed up the cart/);
   expect(await panel.innerText()).not.toMatch(/erased|too briefly/);

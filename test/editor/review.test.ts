@@ -1,12 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import listed from "../../telemetry.json";
-import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { finish, scripted, serveWeb, startModel } from "../support/endpoint";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { makeShop, SHOP_WORK, shopRouter, WITHOUT_SERVERS } from "../support/shop";
-
-const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
 
 test("three tickets go from request to merged: two conflict, and one gets a line comment", async () => {
   const { url, requests } = await startModel({ router: shopRouter, worker: scripted(SHOP_WORK) });
@@ -31,7 +29,7 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   await sees(window.need(bug), /proven · 2 files/);
   await sees(window.need(euros), new RegExp(`verified[^]*Conflicts in cart.js with\\s+${decimals}`));
 
-  await click(window.need(bug), "Review");
+  await clickButton(window.need(bug), "Review");
   const line = page.locator(".multiDiffEntry .editor.modified .view-line", { hasText: "price * count" });
   await sees(page.locator(".multiDiffEditor"), /cart.js[^]*quantity.js/);
   const form = page.locator(".review-widget .comment-form .monaco-editor");
@@ -51,14 +49,14 @@ test("three tickets go from request to merged: two conflict, and one gets a line
     .toBe(true);
   await comment("This should default to 1");
   await window.screenshot("line comment");
-  await click(window.need(bug), bug);
-  await click(board.locator(".files"), "test/quantity.js");
+  await clickButton(window.need(bug), bug);
+  await clickButton(board.locator(".files"), "test/quantity.js");
   await page.locator(".tab.active", { hasText: "quantity.js" }).waitFor();
   await page.locator(".editor-instance .comment-range-glyph").first().waitFor();
   await page.locator(".editor-instance .view-line", { hasText: "assert.equal" }).click();
   await window.command("Comments: Add Comment on Current Selection");
   await comment("Good test");
-  await click(board, "Board");
+  await clickButton(board, "Board");
   await window.command("Developer: Reload Window");
   await page.waitForEvent("load");
   await page.getByRole("button", { name: /Send Comments \(2\)/ }).click();
@@ -72,7 +70,7 @@ test("three tickets go from request to merged: two conflict, and one gets a line
     [decimals, "merged"],
     [euros, "squashed"],
   ]) {
-    await click(window.need(title), "Merge…");
+    await clickButton(window.need(title), "Merge…");
     await board.getByLabel("How to merge").selectOption(how);
     await expect.poll(() => board.getByLabel("Commit message").inputValue()).toContain(`${title}\n\n`);
     await board.getByLabel("Commit message").fill(`Land: ${title}`);
@@ -84,12 +82,12 @@ test("three tickets go from request to merged: two conflict, and one gets a line
     }
     await sees(board.locator(".heading"), `${how} · main`);
     if (title === bug) {
-      await click(board, "Undo");
+      await clickButton(board, "Undo");
       await page.locator(".monaco-dialog-box").getByRole("button", { name: "Undo" }).click();
       await window.toast("is open again, and main is back at").waitFor();
       await editor.cli.json("merge", (await editor.cli.json("tickets"))[0].id, "--squash", "-m", `Land: ${bug}`);
     }
-    await click(board, "Board");
+    await clickButton(board, "Board");
   }
   await window.screenshot("all merged");
   expect(git(repo, "log", "--first-parent", "--format=%an %s", "-3").split("\n")).toEqual(
@@ -204,7 +202,7 @@ test("a burst makes one notification, an absence a recap, and telemetry obeys it
   await page.waitForEvent("load");
   await window.row("One").click();
   writeFiles((await editor.cli.json("tickets"))[0].worktree, { "in-no-result.txt": "" });
-  await click(board, "Discard Ticket");
+  await clickButton(board, "Discard Ticket");
   await sees(page.locator(".monaco-dialog-box"), "with its changes to 1 file");
   await page.locator(".monaco-dialog-box").getByRole("button", { name: "Discard" }).click();
   await expect.poll(() => events.length).toBeGreaterThan(0);

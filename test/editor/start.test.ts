@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { plainEnvironment } from "../support/cli";
-import { drive, PREFIX, sees, startBrowser } from "../support/editor";
+import { driveWindow, PREFIX, sees, startBrowser } from "../support/editor";
 import { freshClone, scratchFolder, writeFiles } from "../support/repository";
 
 test("npm start opens code-server behind a password, and gives the tour", async () => {
@@ -31,7 +31,7 @@ test("npm start opens code-server behind a password, and gives the tour", async 
   await expect.poll(() => output, { timeout: 240_000 }).toContain("HTTP server listening on http://127.0.0.1:");
 
   const page = await (await startBrowser()).newPage();
-  const window = drive(page);
+  const window = driveWindow(page);
   await page.goto(/listening on (http:\S+)/.exec(output)[1]);
   await page.getByPlaceholder("PASSWORD").fill(/password is (\w+)/.exec(output)[1]);
   await page.keyboard.press("Enter");

@@ -1,12 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { pathWithCluster, startCluster } from "../support/cluster";
-import { sees, startEditor } from "../support/editor";
+import { clickButton, sees, startEditor } from "../support/editor";
 import { call, GREETING, HELLO, helloSteps, scripted, write } from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
 import { filesHolding, readText, scratchFolder } from "../support/repository";
-
-const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
 
 test("an editor attaches to a hub, runs its own tickets, and stops, reviews and merges a teammate's", async () => {
   const pids = join(scratchFolder(), "pids");
@@ -35,34 +33,34 @@ test("an editor attaches to a hub, runs its own tickets, and stops, reviews and 
   const response = await window.startChat(HELLO);
   await sees(response, "It waits for a device that takes tickets from ada.");
   await window.screenshot("team, with no device");
-  await click(board, "Run My Tickets on This Machine");
+  await clickButton(board, "Run My Tickets on This Machine");
   await sees(response, `hello.txt reads: ${GREETING}`);
   await sees(board.getByLabel("Hub"), "Devices: 2");
 
   await window.row("Build the shop").click();
   await sees(board.locator(".heading"), "Requested by bo, runs on bo/desk");
   await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([true]);
-  await click(board, "Stop");
+  await clickButton(board, "Stop");
   await board.getByRole("button", { name: "Resume" }).waitFor();
   expect(pidsIn(pids).map(isAlive)).toEqual([false]);
-  await click(board, "Resume");
-  await click(board, "Review");
+  await clickButton(board, "Resume");
+  await clickButton(board, "Review");
   await sees(page.locator(".multiDiffEditor"), "Built elsewhere");
   await sees(board.locator(".heading"), /Resumed by ada[^]*Stopped by ada/);
   await window.screenshot("team, a teammate's result");
-  await click(board, "Merge…");
+  await clickButton(board, "Merge…");
   await board.getByRole("button", { name: /into main/ }).click();
   await sees(board.locator(".heading"), "squashed · main");
   expect(readText(cluster.repo, "built.txt")).toBe("Built elsewhere");
 
   await window.command("Superagent: Retire a Device");
   await window.pick("bo/desk");
-  await click(page.locator(".monaco-dialog-box"), "Retire");
+  await clickButton(page.locator(".monaco-dialog-box"), "Retire");
   await window.toast("bo/desk is retired").waitFor();
 
   await cluster.admin.json("token", "revoke", "ada");
   await sees(board.locator(".banner"), "has been revoked");
   await window.screenshot("team, revoked");
-  await click(board, "Detach");
+  await clickButton(board, "Detach");
   await sees(board.getByRole("tabpanel"), "No tickets yet");
 });

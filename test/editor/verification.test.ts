@@ -1,11 +1,9 @@
 import { expect, test } from "vitest";
 import { ADDS, CALCULATOR, DOUBLES, FIX, RED, suite, tests, TESTS } from "../support/calculator";
-import { sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { finish, scripted, startModel } from "../support/endpoint";
 import { makeRepository, readText, writeFiles } from "../support/repository";
 import { WITHOUT_SERVERS } from "../support/shop";
-
-const click = (within, name) => within.getByRole("button", { name, exact: true }).click();
 
 test("one yes leads from a first request to a proven fix, which a backtest then finds", async () => {
   const { url } = await startModel({
@@ -28,16 +26,16 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
   // A notification hides by itself unless the pointer is on it.
   await offer.hover();
   await window.screenshot("set-up offer");
-  await click(offer, "Save");
+  await clickButton(offer, "Save");
 
   const result = window.need("Double rightly");
   await sees(result, /proven[^]*1 test was already failing/);
   await window.screenshot("proven with a red test");
-  await click(result, "Merge…");
+  await clickButton(result, "Merge…");
   await board.getByRole("button", { name: /into main/ }).click();
   await sees(board.locator(".heading"), "squashed");
   expect(readText(editor.repo, "index.js")).toContain("a * 2");
-  await click(board, "Board");
+  await clickButton(board, "Board");
 
   await window.command("Superagent: Backtest on Past Commits");
   await window.pick("The real changes");
@@ -48,10 +46,10 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
   await window.send("Tidy the tests");
   await sees(board.locator(".needs"), "cannot start: no-such-runner");
   await window.screenshot("set-up need");
-  await click(board.locator(".needs"), "Go On Without");
+  await clickButton(board.locator(".needs"), "Go On Without");
   await sees(window.need("Tidy the tests"), "unchecked");
 
-  await click(window.need("Tidy the tests"), "Tidy the tests");
+  await clickButton(window.need("Tidy the tests"), "Tidy the tests");
   await board.locator(".files button").first().click();
   await page.locator(".editor-instance .comment-range-glyph").first().waitFor();
   await page.locator(".editor-instance .editor.modified .view-line", { hasText: /\w/ }).first().click();
@@ -65,7 +63,7 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
   await sendComments.waitFor({ state: "hidden" });
   await window.command("Superagent: Send Comments");
   await window.screenshot("comments on a discarded ticket");
-  await click(window.toast("so your comments on it were not sent"), "Open as Text");
+  await clickButton(window.toast("so your comments on it were not sent"), "Open as Text");
   await sees(page.locator(".editor-instance .view-lines"), /Comments from my review[^]*Sort these/);
   expect(await editor.cli.json("triggers")).toHaveLength(2);
 });

@@ -1,6 +1,6 @@
 import axe from "axe-core";
 
-/** By all of axe-core's rules, or by `runOnly` those. */
+/** Lists serious accessibility faults, by all of axe-core's rules or only by those in `runOnly`. */
 export async function seriousFaults(frame, runOnly) {
   const root = frame.locator("html");
   await root.evaluate(`globalThis.axe ?? (() => { ${axe.source} })()`);

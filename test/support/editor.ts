@@ -71,7 +71,7 @@ export function packaged(name) {
   return vsix;
 }
 
-/** A server takes settings of the machine's scope, as ours are, only from a file of their own. */
+/** Most of our settings have the machine scope, which a server reads only from its Machine settings file. */
 function writeSettings(folder, settings) {
   const json = JSON.stringify({ ...SETTINGS, ...settings });
   writeFiles(folder, { "data/User/settings.json": json, "data/Machine/settings.json": json });
@@ -140,7 +140,7 @@ async function startServer(folder, { env, settings, extensions, language, teleme
   return /listening on (http:\S+)/.exec(output)[1];
 }
 
-/** It can reach nothing but loopback. */
+/** Starts a browser that can reach nothing but loopback. */
 export async function startBrowser() {
   const browser = await chromium.launch({
     executablePath: findChromium(),
@@ -163,7 +163,7 @@ export async function startBrowser() {
   return context;
 }
 
-/** Real VS Code with the packaged extension. */
+/** Starts a real VS Code server with the packaged extension. */
 export async function startEditor({ repo = makeRepository(), env = {}, settings = {}, extensions = [], ...more } = {}) {
   const folder = scratchFolder();
   const home = join(folder, "superagent");
@@ -176,7 +176,7 @@ export async function startEditor({ repo = makeRepository(), env = {}, settings 
     set: (changes) => writeSettings(folder, { ...settings, ...changes }),
     async openWindow(query = `folder=${encodeURIComponent(repo)}`, view = "Superagent") {
       const page = await context.newPage();
-      const window = drive(page);
+      const window = driveWindow(page);
       await page.goto(`${url}?${query}`);
       await page.locator(`.activitybar a.action-label[aria-label^="${view}"]`).waitFor();
       return window;
@@ -184,7 +184,7 @@ export async function startEditor({ repo = makeRepository(), env = {}, settings 
   };
 }
 
-export function drive(page) {
+export function driveWindow(page) {
   const inEditor = "[data-parent-flow-to-element-id]";
   const webview = (holder) =>
     page.frameLocator(`${holder} > iframe[src*="extensionId=superagent.superagent"]`).frameLocator("#active-frame");
@@ -194,13 +194,13 @@ export function drive(page) {
     page,
     board,
     overview: webview(inEditor),
-    /** Its entry under "Needs you", and its row in the list. */
+    /** `need` is a ticket's entry under "Needs you", and `row` is its row in the list. */
     need: (title) => board.locator(".needs li.row").filter({ has: board.locator(".title", { hasText: title }) }),
     row: (title) => board.getByRole("tabpanel").getByRole("button", { name: new RegExp(`^${title}`) }),
     statusBar: page.locator('[id="superagent.superagent.superagent.status"]'),
     toast: (text) => page.locator(".notification-toast", { hasText: text }),
     pick: (text) => page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click(),
-    /** Returns the text that the box offered, which it takes if it is given none. */
+    /** Answers an input box, and returns the text that the box offered. Without `text`, accepts that offer. */
     async type(prompt, text) {
       await page.locator(".quick-input-widget", { hasText: prompt }).waitFor();
       const offered = await quickInput.inputValue();
@@ -273,7 +273,7 @@ export function drive(page) {
       await page.screenshot({ animations: "disabled", path: join(SCREENSHOTS, `${name}.png`) });
     },
   };
-  // Finishing hooks run last in first out, so this one still has the page.
+  // Finishing hooks run last in, first out, so the page is still open when this hook runs.
   onTestFinished(async ({ task }) => {
     if (task.result?.state === "fail")
       await window.screenshot(`end of ${task.name.slice(0, 40).replace(/\W+/g, " ")}`).catch(() => {});
@@ -286,3 +286,5 @@ const textOf = async (locator) => (await locator.allInnerTexts().catch(() => [])
 export async function sees(locator, expected) {
   await expect.poll(() => textOf(locator)).toMatch(expected);
 }
+
+export const clickButton = (within, name) => within.getByRole("button", { name, exact: true }).click();

@@ -34,7 +34,7 @@ const SENTENCES: Partial<Record<string, (person: string) => string>> = {
   reinstated: (person) => t("Device taken back into use by {0}", person),
 };
 
-/** Lists who decided what, for one ticket or for all. Renders nothing while only the local user has decided anything. */
+/** Lists who decided what, for one ticket or for all. Renders nothing while only the local user has decided. */
 export function DecisionLog({ ticket }: { ticket?: string }): ReactNode {
   const rows = useQuery("decisions", { ticket, limit: MAX_DECISIONS }).value ?? [];
   if (rows.every(({ by }) => by === "user")) return null;

@@ -6,7 +6,7 @@ import { Button } from "./controls";
 
 const RECENT_MS = 10 * 60_000;
 
-/** Offers to undo the latest action on a ticket or, without a ticket, the person's own latest action if it is recent. */
+/** Offers to undo the latest action on a ticket or, without a ticket, the person's latest action if it is recent. */
 export function UndoBar({ ticket }: { ticket?: string }): ReactNode {
   const [openedAt] = useState(Date.now);
   const latest = useQuery("undoable", { subject: ticket }).value;

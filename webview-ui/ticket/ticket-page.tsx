@@ -162,7 +162,7 @@ function TicketSections({ ticket }: { ticket: Ticket }): ReactNode {
 function TicketHeading({ ticket }: { ticket: Ticket }): ReactNode {
   const { id, title, status, branch, spend, closure, model, specialist, handedOver, worktree } = ticket;
   const earlier = ticket.after ?? ticket.follows;
-  const where = closure
+  const gitRef = closure
     ? [closure.branch, closure.commit?.slice(0, 8)].filter(Boolean).join(" ")
     : (branch ?? formatTicketId(id));
   const isIdle = ["done", "failed", "stopped"].includes(status);
@@ -181,8 +181,8 @@ function TicketHeading({ ticket }: { ticket: Ticket }): ReactNode {
         <h1>{title}</h1>
         <span className="meta" role="status">
           {words.status(ticket)}
-          {where && " · "}
-          <code>{where}</code>
+          {gitRef && " · "}
+          <code>{gitRef}</code>
           {specialist && ` · ${specialist}`}
           {model && ` · ${model}`}
         </span>

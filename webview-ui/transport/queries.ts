@@ -22,7 +22,7 @@ type ChangeFilter = (change: ChangeNotice) => boolean;
 export const isStoreChange = ({ session }: ChangeNotice): boolean => session === undefined;
 export const ignoreChanges = (): boolean => false;
 
-/** Calls `refresh` now and after each relevant change, never twice at once. Retries on failure, and returns the error. */
+/** Calls `refresh` now and after each relevant change, never twice at once. Returns any error, and retries. */
 function useRefresh(refresh: () => Promise<void>, isRelevant: ChangeFilter, pauseMs = 0): string | undefined {
   const [error, setError] = useState<string>();
   useEffect(() => {

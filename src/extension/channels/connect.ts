@@ -22,7 +22,7 @@ import { CHANNEL_FORMS, type ServiceChannel } from "./forms";
 const CHANNELS_SETTING = "superagent.channels";
 const WATCHED_PLACES_FIELD: Partial<Record<ServiceChannel, string>> = { feishu: "groups", slack: "channels" };
 
-/** One repository's value in the channels setting, as a person wrote it, with no defaults filled in. */
+/** A repository's value in the channels setting, as a person wrote it, with no defaults filled in. */
 type ChannelsEntry = Partial<Record<ServiceChannel, Record<string, unknown>>> &
   Partial<Pick<ChannelSettings, "schedule" | "people" | "remote">>;
 

@@ -106,7 +106,7 @@ async function sendAndStream(
   return { options: need?.options, ticket: need?.ticket && shortId(need.ticket) };
 }
 
-/** Withdraws the message that `/stop` names, or else all that wait in this chat. Returns true if that is all to stop. */
+/** Withdraws the message that `/stop` names, or else all that wait in this chat. True if no ticket is left to stop. */
 async function withdrawWaitingMessages({ connection, thread, prompt, stream }: ChatTurn): Promise<boolean> {
   if (prompt && !/^T\d+$/i.test(prompt)) return false;
   const withdrawn = await connection.call("withdraw", prompt ? { trigger: prompt } : { thread });

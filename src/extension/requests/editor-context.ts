@@ -9,7 +9,7 @@ import type { Connections } from "../window/connections";
 import { askForRequest, sendEditorRequest } from "./send";
 
 const PROBLEM_CONTEXT_LINES = 5;
-/** Chat adds these references for its own agent. A Worker reads the project's instructions from its worktree instead. */
+/** Chat adds these references for its own agent. A Worker reads the project's instructions from its worktree. */
 const AUTOMATIC_REFERENCE = /^vscode\.(instructions|prompt|customizations)/;
 
 /** The class of a pasted picture is not in VS Code's stable API, so it is recognised by its shape. */

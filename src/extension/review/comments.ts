@@ -31,10 +31,7 @@ type DraftedThread = [vscode.CommentThread, CommentDraft];
 /** Comments on the lines of a review. They survive a reload, and are sent as one follow-up for each ticket. */
 export class ReviewComments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("superagent", "Superagent");
-  private readonly sendButton = vscode.window.createStatusBarItem(
-    "superagent.comments",
-    vscode.StatusBarAlignment.Left,
-  );
+  private readonly sendItem = vscode.window.createStatusBarItem("superagent.comments", vscode.StatusBarAlignment.Left);
   private readonly drafts = new Map<vscode.CommentThread, CommentDraft>();
   private readonly watcher: ChangeWatcher;
   private sending: Promise<void> | undefined;
@@ -48,9 +45,9 @@ export class ReviewComments implements vscode.Disposable {
       provideCommentingRanges: ({ uri, lineCount }) =>
         uri.scheme === REVIEW_SCHEME ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
     };
-    this.sendButton.name = t("Superagent Comments");
-    this.sendButton.command = "superagent.sendComments";
-    this.sendButton.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+    this.sendItem.name = t("Superagent Comments");
+    this.sendItem.command = "superagent.sendComments";
+    this.sendItem.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
     for (const draft of storage.get<CommentDraft[]>(STORAGE_KEY, [])) {
       const range = new vscode.Range(draft.first, 0, draft.last, 0);
       this.setDraft(this.controller.createCommentThread(vscode.Uri.parse(draft.uri), range, []), draft);
@@ -92,7 +89,7 @@ export class ReviewComments implements vscode.Disposable {
   dispose(): void {
     this.watcher.dispose();
     this.controller.dispose();
-    this.sendButton.dispose();
+    this.sendItem.dispose();
   }
 
   /** During a tour only the tour's comments count, so that Send Comments leaves the person's real tickets alone. */
@@ -183,9 +180,9 @@ export class ReviewComments implements vscode.Disposable {
 
   private showCount(): void {
     const { length } = [...this.groupByTicket().values()].flat().filter(([, { closed }]) => !closed);
-    this.sendButton.text = `$(send) ${t("Send Comments ({0})", length)}`;
-    if (length > 0) this.sendButton.show();
-    else this.sendButton.hide();
+    this.sendItem.text = `$(send) ${t("Send Comments ({0})", length)}`;
+    if (length > 0) this.sendItem.show();
+    else this.sendItem.hide();
   }
 }
 

@@ -5,7 +5,7 @@ import { showInfo } from "./dialogs";
 import { t, words } from "./l10n";
 import { sanitizeLine } from "./sanitize";
 
-/** Offers the open and the latest tickets, newest first. Returns undefined if the person cancels or none is eligible. */
+/** Offers the open and latest tickets, newest first. Returns undefined if the person cancels or none is eligible. */
 export async function pickTicket(
   client: ApiClient,
   title: string,

@@ -70,7 +70,7 @@ export class Connections implements ApiClient {
   async selectedRepository(): Promise<WorkspaceRepository> {
     await this.askToLeaveTour();
     const all = await this.repositories.all();
-    const repository = all.find((other) => getRoot(other) === this.deps.storage.get(SELECTED_ROOT_KEY)) ?? all[0];
+    const repository = all.find((open) => getRoot(open) === this.deps.storage.get(SELECTED_ROOT_KEY)) ?? all[0];
     if (!repository) throw new UserError(t("No folder is open. Open your repository, or take the tour."));
     return repository;
   }
@@ -78,7 +78,7 @@ export class Connections implements ApiClient {
   /** Shows the checkout at `root`, and returns its connection. Without a `root`, returns the current connection. */
   async switchTo(root: string | undefined): Promise<Connection> {
     if (root === undefined || root === this.tourRoot) return this.current();
-    const repository = (await this.repositories.all()).find((other) => getRoot(other) === root);
+    const repository = (await this.repositories.all()).find((open) => getRoot(open) === root);
     const name = basename(root);
     if (!repository)
       throw new UserError(
@@ -99,7 +99,7 @@ export class Connections implements ApiClient {
   /** Shows the repository that contains `path`, if there is one. */
   async select(path: string): Promise<void> {
     const roots = (await this.repositories.all()).map(getRoot).sort((a, b) => b.length - a.length);
-    const root = roots.find((other) => (path + sep).startsWith(other + sep));
+    const root = roots.find((candidate) => (path + sep).startsWith(candidate + sep));
     if (this.tour || root === undefined || root === getRoot(await this.selectedRepository())) return;
     await this.deps.storage.update(SELECTED_ROOT_KEY, root);
     this.emitContextChange();
@@ -108,7 +108,7 @@ export class Connections implements ApiClient {
   /** Falls back to the current connection, whose next call then reports that the ticket is unknown. */
   async findByTicket(ticket: string): Promise<Connection> {
     const current = await this.current();
-    for (const connection of [current, ...(await this.repositories.all()).map((other) => other.connection)]) {
+    for (const connection of [current, ...(await this.repositories.all()).map((open) => open.connection)]) {
       if (await connection.call("ticket", { ticket }).catch(() => undefined)) return connection;
     }
     return current;
