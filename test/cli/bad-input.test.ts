@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { CLI, commandLine } from "../support/cli";
 import { scratchFolder, writeFiles } from "../support/repository";
 
-const refusal = (pattern) => ({ code: 2, stdout: "", stderr: expect.stringMatching(pattern) });
+const usageError = (pattern) => ({ code: 2, stdout: "", stderr: expect.stringMatching(pattern) });
 
 test.each([
   ["an empty message", ["send", " \n"], {}, /The message is empty. Say what/],
@@ -31,7 +31,7 @@ test.each([
   ["no git", ["send", "Hi"], { env: { PATH: "nowhere" } }, /needs git.*Install it/],
 ])("%s is refused with its cause, and stores nothing", async (_name, args, options, pattern) => {
   const cli = commandLine();
-  expect(await cli.run(args, options)).toEqual(refusal(pattern));
+  expect(await cli.run(args, options)).toEqual(usageError(pattern));
   expect(await cli.json("triggers")).toEqual([]);
 });
 
@@ -45,14 +45,14 @@ test("the cluster's commands have help without its package, and otherwise say ho
     code: 0,
     stdout: expect.stringContaining("--role"),
   });
-  expect(await cli.run(["loop"])).toEqual(refusal(/npm install --global/));
+  expect(await cli.run(["loop"])).toEqual(usageError(/npm install --global/));
 });
 
 test("a broken settings file is refused with its line", async () => {
   const folder = scratchFolder();
   writeFiles(folder, { "settings.json": '{\n  "superagent.maxWorkers": 2\n  "superagent.passThrough": true\n}' });
   expect(await commandLine().run(["tickets", "--config", join(folder, "settings.json")])).toEqual(
-    refusal(/settings.json, line 3: CommaExpected/),
+    usageError(/settings.json, line 3: CommaExpected/),
   );
 });
 
@@ -64,7 +64,7 @@ test("a store from a newer version is refused, and left as it is", async () => {
   const before = readFileSync(journal);
   writeFiles(cli.store(), { "store.json": '{"version": 3}' });
   expect(await cli.run(["send", "More"])).toEqual(
-    refusal(/written by a newer Superagent \(format 3; this one reads 2\). Update/),
+    usageError(/written by a newer Superagent \(format 3; this one reads 2\). Update/),
   );
   expect(readFileSync(journal)).toEqual(before);
 });
@@ -77,7 +77,7 @@ test.skipIf(process.platform === "win32")(
     // A limit on the size of files makes the kernel cut a write short, as a full disk does.
     const full = { program: ["sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "sh", process.execPath, CLI] };
     expect(await cli.run(["send", "x".repeat(20_000)], full)).toEqual(
-      refusal(/is full, so this was not saved. Free some space/),
+      usageError(/is full, so this was not saved. Free some space/),
     );
     expect((await cli.run(["triggers"], full)).stdout).toContain("Before");
     await cli.json("send", "After");

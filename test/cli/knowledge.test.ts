@@ -10,14 +10,14 @@ test("memory, recall, export and erasure from the command line", async () => {
     { worker: scripted({ 导出: [call("remember", { text: "Exports are UTF-8." })] }) },
     { repo: makeRepository({ ".superagent/specialists/docs.md": "---\nwhen: The manual.\n---\n" }) },
   );
-  const say = async (...args) => (await cli.run(args)).stdout;
+  const readOutput = async (...args) => (await cli.run(args)).stdout;
   const { id, specialist } = await cli.json("run", "说明导出的乱码", "--specialist", "docs");
   expect(specialist).toBe("docs");
-  expect(await say("needs")).toMatch(
+  expect(await readOutput("needs")).toMatch(
     /note: Exports are UTF-8.\n {2}for docs, from Worker[^]*superagent choose N1 allow/,
   );
   await cli.json("choose", "N1", "allow");
-  expect(await say("recall", "乱码")).toMatch(new RegExp(`^${id.slice(0, 8)} .*done[^]*Done.`));
+  expect(await readOutput("recall", "乱码")).toMatch(new RegExp(`^${id.slice(0, 8)} .*done[^]*Done.`));
 
   const preview = await cli.run(["erase", id]);
   expect([preview.code, preview.stderr]).toEqual([
@@ -28,7 +28,7 @@ test("memory, recall, export and erasure from the command line", async () => {
   expect(await cli.json("export", folder)).toEqual({ folder, tickets: 1, triggers: 1 });
   await cli.json("erase", id, "--yes");
   expect([filesHolding(cli.home, "乱码"), await cli.json("memory"), await cli.json("tickets")]).toEqual([[], [], []]);
-  expect(await say("decisions", id)).toMatch(/user +erased/);
+  expect(await readOutput("decisions", id)).toMatch(/user +erased/);
 });
 
 test("eval scores the model on the built-in cases and the person's corrections, with a confusion table and the cost", async () => {

@@ -24,19 +24,19 @@ test("tickets outlive a revoked or retired device and Temporal, and an erasure w
   const desk = await cluster.machine("desk", { key: bo.key, settings: {} });
   const [deskProcess] = await Promise.all([desk.start(), laptop.start(), cluster.loop()]);
   const database = () => cluster.database.open();
-  const copies = async () =>
+  const countCopies = async () =>
     (await (await database()).query("SELECT name FROM superagent_blobs WHERE name LIKE 'result-%'")).length;
-  const rested = async (person, request, status = "done") => {
+  const sendAndWait = async (person, request, status = "done") => {
     await person.send(request);
     await expect.poll(() => person.ticket(request)).toMatchObject({ status });
     return person.ticket(request);
   };
   const [bos, adas, paint] = await Promise.all([
-    rested(bo, "Secret one"),
-    rested(ada, "Secret two"),
-    rested(bo, "Paint"),
+    sendAndWait(bo, "Secret one"),
+    sendAndWait(ada, "Secret two"),
+    sendAndWait(bo, "Paint"),
   ]);
-  await expect.poll(copies, { interval: 500 }).toBe(3);
+  await expect.poll(countCopies, { interval: 500 }).toBe(3);
 
   // Revoking names the tickets that it cuts off.
   const revoked = await cluster.admin.run(["token", "revoke", "bo", "--json"]);
@@ -52,7 +52,7 @@ test("tickets outlive a revoked or retired device and Temporal, and an erasure w
   for (const { id } of [bos, adas]) await ada.call("erase", { ticket: id });
   const rows = await (await database()).query("SELECT record FROM superagent_records");
   expect(rows.filter(({ record }) => record.includes(SECRET))).toEqual([]);
-  expect([await copies(), existsSync(bos.worktree), existsSync(adas.worktree)]).toEqual([1, true, false]);
+  expect([await countCopies(), existsSync(bos.worktree), existsSync(adas.worktree)]).toEqual([1, true, false]);
 
   // The hub's copy of a result stands in for a device that cannot connect.
   await expect(ada.call("retire", { device: "desk" })).rejects.toThrow("The devices are ada/laptop, bo/desk.");
@@ -72,7 +72,7 @@ test("tickets outlive a revoked or retired device and Temporal, and an erasure w
   ]);
 
   // A device that is online hands over all of a ticket's files, also those that were changed by hand.
-  const draft = await rested(ada, "Draft", "waiting");
+  const draft = await sendAndWait(ada, "Draft", "waiting");
   writeFiles(draft.worktree, { "draft.txt": "By hand" });
   expect((await ada.cli.run(["tickets"])).stdout).toMatch(/waiting +ada +ada\/laptop .*Draft\n {2}Which colour\?/);
   expect(await ada.call("retire", { device: "ada/laptop" })).toMatchObject({

@@ -75,15 +75,18 @@ test("20 tickets are each done once, though a loop, the hub and a device are kil
   expect(await ada.call("status")).toMatchObject({ arrived: 20, evaluated: 20, accepted: 20 });
 });
 
-test("a stop that is sent while a device is cut off comes first there, and its other tickets wait without a slot", async () => {
+test("a device that was cut off obeys a stop before any new command, and its other tickets wait without a slot", async () => {
   const [pids, late, go] = ["pids", "late", "go"].map((name) => join(scratchFolder(), name));
   const answers = { Brief: gate(), Long: gate() };
-  const doomed = (name) => [run(sleeper(pids), 0), () => answers[name].passed.then(() => run(`touch "${late}"`))];
+  const stepsToInterrupt = (name) => [
+    run(sleeper(pids), 0),
+    () => answers[name].passed.then(() => run(`touch "${late}"`)),
+  ];
   const cluster = await startCluster(
     {
       worker: scripted({
-        Brief: doomed("Brief"),
-        Long: doomed("Long"),
+        Brief: stepsToInterrupt("Brief"),
+        Long: stepsToInterrupt("Long"),
         Patient: [run(waitFor(go)), () => finish(`Alive: ${pidsIn(pids).filter(isAlive).length}`)],
       }),
     },
@@ -91,18 +94,22 @@ test("a stop that is sent while a device is cut off comes first there, and its o
   );
   await cluster.hub();
   const [ada, bo] = [await cluster.person("ada"), await cluster.person("bo")];
-  const cables = [await startBreakableProxy(cluster.addresses[0]), await startBreakableProxy(cluster.temporal.address)];
-  const env = { SUPERAGENT_HUB: cables[0].address, SUPERAGENT_TEMPORAL_ADDRESS: cables[1].address };
+  const proxies = [
+    await startBreakableProxy(cluster.addresses[0]),
+    await startBreakableProxy(cluster.temporal.address),
+  ];
+  const env = { SUPERAGENT_HUB: proxies[0].address, SUPERAGENT_TEMPORAL_ADDRESS: proxies[1].address };
   const laptop = await cluster.machine("laptop", { key: ada.key, settings: {}, env });
   const desk = await cluster.machine("desk", { key: bo.key, settings: {} });
   await Promise.all([cluster.loop(), laptop.start(), desk.start()]);
-  const asked = (name) => cluster.requests.worker.filter(({ messages }) => messages[1].content.includes(name)).length;
+  const countRequests = (name) =>
+    cluster.requests.worker.filter(({ messages }) => messages[1].content.includes(name)).length;
   /** The Worker's next command is on its way to the device when the stop is stored. */
   async function stopWhileCutOff(name, running) {
     await ada.send(name);
-    await expect.poll(() => [asked(name), pidsIn(pids).length]).toEqual([2, running]);
+    await expect.poll(() => [countRequests(name), pidsIn(pids).length]).toEqual([2, running]);
     const { id } = await ada.ticket(name);
-    for (const one of cables) one.cut();
+    for (const proxy of proxies) proxy.cut();
     answers[name].open();
     await expect.poll(async () => JSON.stringify(await ada.call("session", { ticket: id }))).toContain("touch");
     const stopped = ada.call("stop", { ticket: id });
@@ -111,12 +118,12 @@ test("a stop that is sent while a device is cut off comes first there, and its o
   }
 
   const brief = await stopWhileCutOff("Brief", 1);
-  for (const one of cables) one.mend();
+  for (const proxy of proxies) proxy.mend();
   await brief.stopped;
   expect(pidsIn(pids).map(isAlive)).toEqual([false]);
 
   await ada.send("Patient");
-  await expect.poll(() => asked("Patient")).toBe(1);
+  await expect.poll(() => countRequests("Patient")).toBe(1);
   const long = await stopWhileCutOff("Long", 2);
   await bo.send("Other");
   await long.stopped;
@@ -128,21 +135,21 @@ test("a stop that is sent while a device is cut off comes first there, and its o
   expect(pidsIn(pids).map(isAlive)).toEqual([false, true]);
 
   writeFileSync(go, "");
-  for (const one of cables) one.mend();
+  for (const proxy of proxies) proxy.mend();
   await expect.poll(() => ada.ticket("Patient")).toMatchObject({ status: "done", device: "ada/laptop" });
   expect((await ada.replies()).at(-1).text).toBe("Alive: 0");
   expect((await ada.tickets()).map(({ status }) => status)).toEqual(["stopped", "done", "stopped", "done"]);
   expect(existsSync(late)).toBe(false);
 });
 
-test("a ticket leaves a device that has gone only until it has files, and says so if that has lost them", async () => {
+test("a ticket can leave an offline device only before it has files, and warns if its device has lost them", async () => {
   const worker = scripted({ Paint: [write("paint.txt", "Red")], Varnish: [write("varnish.txt", "Gloss")] });
   const cluster = await startCluster({ worker });
   await cluster.hub();
   const ada = await cluster.person("ada");
   const first = await (await cluster.machine("first")).start();
 
-  // With no loop it gets a device, and no further.
+  // With no loop, the ticket gets a device and no worktree.
   await ada.send("Paint");
   await expect.poll(() => ada.ticket("Paint")).toMatchObject({ device: "first/first", worktree: null });
   await first.kill("SIGTERM");

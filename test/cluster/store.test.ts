@@ -11,7 +11,7 @@ logContract(async () => {
   return (name) => PostgresLog.open(database, name);
 });
 
-test("one hub leads, a deposed one cannot write, and damage or a newer format is refused", async () => {
+test("one hub is active, a hub that lost the lock cannot write, and damage or a newer format is refused", async () => {
   const server = await startTestPostgres();
   const [first, second] = [await server.open(), await server.open()];
   expect([await first.tryLockForWriting(), await second.tryLockForWriting()]).toEqual([true, false]);

@@ -8,7 +8,7 @@ import { cloneOf, settingsFile, startCluster } from "../support/cluster";
 import { call, finish, gate, scripted, serveWeb } from "../support/endpoint";
 import { makeRepository, scratchFolder } from "../support/repository";
 
-const refused = (words) => ({ code: 2, stdout: "", stderr: expect.stringContaining(words) });
+const usageError = (words) => ({ code: 2, stdout: "", stderr: expect.stringContaining(words) });
 
 test("a wrong or revoked token gets nothing, and beyond loopback there is only TLS", async () => {
   const cluster = await startCluster();
@@ -20,32 +20,32 @@ test("a wrong or revoked token gets nothing, and beyond loopback there is only T
     loop: await cluster.token("l", "loop"),
     device: await cluster.token("d", "device"),
   };
-  const knock = (key, door) => connectToHub({ addresses, token: key }, door);
-  for (const [key, door, words] of [
-    ...["api", "loop", "device"].map((door) => [tokens.wrong, door, "wrong, or has been revoked"]),
+  const connect = (key, endpoint) => connectToHub({ addresses, token: key }, endpoint);
+  for (const [key, endpoint, words] of [
+    ...["api", "loop", "device"].map((endpoint) => [tokens.wrong, endpoint, "wrong, or has been revoked"]),
     [tokens.loop, "api", "does not open"],
     [tokens.device, "api", "does not open"],
     [tokens.device, "loop", "does not open"],
     [token, "loop", "does not open"],
   ])
-    await expect(knock(key, door)).rejects.toThrow(words);
+    await expect(connect(key, endpoint)).rejects.toThrow(words);
   expect((await fetch(`${addresses[0]}/v1/api`)).status).toBe(404);
   expect(await (await fetch(`${addresses[0]}/health`)).text()).toBe("active\n");
   const rows = await (await cluster.database.open()).query("SELECT record FROM superagent_records");
   expect(JSON.stringify(rows)).not.toContain(token);
 
-  const { peer } = await knock(token, "api");
+  const { peer } = await connect(token, "api");
   expect(await peer.request("status", {})).toMatchObject({ team: { person: "ada" } });
   const device = await (await cluster.machine("laptop", { key: token })).start();
   await admin.json("token", "revoke", "ada");
   await peer.closed;
   expect(await device.ended).toMatchObject({ code: 2, stderr: expect.stringContaining("has been revoked") });
-  expect(await attached(token).run(["tickets"])).toMatchObject(refused("has been revoked"));
+  expect(await attached(token).run(["tickets"])).toMatchObject(usageError("has been revoked"));
   expect((await admin.json("token", "list")).map(({ name }) => name)).toEqual(["l", "d"]);
 
-  expect(await admin.run(["serve", "--listen", "0.0.0.0:0"])).toMatchObject(refused("only on loopback"));
+  expect(await admin.run(["serve", "--listen", "0.0.0.0:0"])).toMatchObject(usageError("only on loopback"));
   expect(await commandLine({ env: { SUPERAGENT_HUB: "http://hub.invalid" } }).run(["tickets"])).toMatchObject(
-    refused("expected https://"),
+    usageError("expected https://"),
   );
   await hub.kill("SIGTERM");
   const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(scratchFolder(), name));
@@ -75,10 +75,10 @@ test("a device keeps to its own repositories, people, hosts and sandbox, whateve
   const other = makeRepository({ "other.txt": "Other" });
   const listing = ["--config", settingsFile({ "superagent.device.repositories": [other] })];
   expect(await cluster.attached(ada.key, { repo: cloneOf(cluster.repo) }).run(["device", ...listing])).toMatchObject(
-    refused("does not list the hub's repository"),
+    usageError("does not list the hub's repository"),
   );
   expect(await cluster.attached(ada.key, { repo: other }).run(["send", "Try"])).toMatchObject(
-    refused("another repository"),
+    usageError("another repository"),
   );
 
   const asking = { env: { SUPERAGENT_SANDBOX: "ask" } };
@@ -109,7 +109,7 @@ test("a device keeps to its own repositories, people, hosts and sandbox, whateve
   expect(stdout).toMatch(/This device does not allow localhost[^]*This device has no sandbox/);
   expect(web.seen).toHaveLength(1);
 
-  // Its rule holds also for a ticket that the hub has placed there already.
+  // The device's rule about people also applies to a ticket that the hub has already placed there.
   await device.kill("SIGTERM");
   const same = { key: ada.key, repo: laptop.repo, home: laptop.home };
   await (await cluster.machine("laptop", { ...same, settings: { "superagent.device.people": ["cy"] } })).start();

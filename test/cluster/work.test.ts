@@ -100,7 +100,7 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   expect(existsSync(lead.worktree)).toBe(false);
 });
 
-test("a request on GitHub runs on its sender's device, which pushes it, and each person hears what is theirs", async () => {
+test("a request on GitHub runs on its sender's device, which pushes it, and each person gets only their own needs and replies", async () => {
   const repo = makeRepository();
   const remote = addRemote(repo);
   const github = await startGitHub(remote);

@@ -32,7 +32,7 @@ export function channelSettings(services, more = {}) {
   return Object.assign({ pollSeconds: 0.2 }, ...all, more, { people: { user, ...more.people } });
 }
 
-/** The runtime on a repository with a real remote, connected to stand-ins of these services. */
+/** Starts the runtime on a repository with a real remote, connected to mocks of the named services. */
 export async function startWithChannels(
   names,
   { repo = makeRepository(), channels, before, scripts = {}, settings, ...script } = {},
@@ -50,7 +50,7 @@ export async function startWithChannels(
   return { app, remote, service: services[0], ...Object.fromEntries(services.map((one) => [one.name, one])) };
 }
 
-/** One more install, with a store of its own. */
+/** Starts another installation of Superagent on the same services, with a store of its own. */
 export async function startAnotherInstall(services, { repo, channels, settings, ...script }) {
   const values = (more) => ({ ...settings, "superagent.channels": { [repo]: channelSettings(services, more) } });
   const app = await startSuperagent({
@@ -70,7 +70,7 @@ export async function startAnotherInstall(services, { repo, channels, settings, 
     connected,
     texts: async () => (await app.list("triggers")).map(({ text }) => text),
     reasons: async () => (await app.list("evaluations")).map(({ reason }) => reason),
-    /** Resolves once nothing is left to send on that channel. */
+    /** Resolves once no reply is left to send on a remote channel. */
     sentAll: () =>
       expect
         .poll(async () =>
@@ -86,7 +86,7 @@ export async function startAnotherInstall(services, { repo, channels, settings, 
   });
 }
 
-/** Moves the clock on, for the runtime and the stand-ins alike. */
+/** Moves the clock on, for both the runtime and the mocks. */
 export function passTime(ms) {
   const now = Date.now.getMockImplementation?.() ?? Date.now;
   const spy = vi.spyOn(Date, "now").mockImplementation(() => now() + ms);

@@ -8,11 +8,11 @@ import { makeRepository, scratchFolder } from "./repository";
 
 export const CLI = resolve("dist/cli.js");
 
-/** This process's environment, less any Superagent set-up of the person who runs the tests. */
+/** Returns this process's environment without the SUPERAGENT_ variables of the person who runs the tests. */
 export const plainEnvironment = () =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SUPERAGENT_")));
 
-/** The built command line, as separate processes. */
+/** Runs the built command line, with a new process for each command. */
 export function commandLine({
   repo = makeRepository(),
   home = scratchFolder(),

@@ -17,7 +17,7 @@ import { commandLine } from "./cli";
 import { startModel } from "./endpoint";
 import { git, makeRepository, scratchFolder, writeFiles } from "./repository";
 
-/** A PATH on which the cluster's program is installed. */
+/** Returns a PATH on which the cluster's program is installed. */
 export function pathWithCluster() {
   const bin = scratchFolder();
   symlinkSync(resolve("src/cluster/dist/cluster.js"), join(bin, "superagent-cluster"));
@@ -42,7 +42,7 @@ export async function startTestPostgres() {
   };
 }
 
-async function temporalServer(options) {
+async function startTestTemporal(options) {
   const [folder, port] = [scratchFolder(), await findFreePort()];
   let server = await startTemporal(folder, port, options);
   onTestFinished(() => server.stop());
@@ -53,11 +53,11 @@ async function temporalServer(options) {
   };
 }
 
-/** The processes of a team, each started as a person would. Only hubs have the database, and no device has the model. */
+/** Starts a team's processes as a person would. Only hubs have the database, and no device has the model. */
 export async function startCluster(script = {}, { repo = makeRepository(), settings = {}, temporal: more } = {}) {
   const [database, temporal, model] = await Promise.all([
     startTestPostgres(),
-    temporalServer(more),
+    startTestTemporal(more),
     startModel(script),
   ]);
   const PATH = pathWithCluster();
@@ -84,7 +84,7 @@ export async function startCluster(script = {}, { repo = makeRepository(), setti
     token,
     attached,
     requests: model.requests,
-    /** All that Temporal has of each of a ticket's workflows, as text, with the payloads decoded. */
+    /** Returns the full history of each of a ticket's workflows, as text, with the payloads decoded. */
     history(ticket) {
       const ask = (...args) =>
         execFileSync("temporal", ["workflow", ...args, "--address", temporal.address, "-o", "json"]).toString();
@@ -104,12 +104,12 @@ export async function startCluster(script = {}, { repo = makeRepository(), setti
       ),
     loop: async (env = {}) =>
       startService(attached(await token("loops", "loop")), ["loop"], settings, { ...withModel, ...env }),
-    /** A machine with a clone of its own. `start` starts its device, also again. */
+    /** A machine with a clone of its own. `start` starts its device, and can be called again. */
     async machine(name, { key, settings: own = { "superagent.device.people": ["*"] }, ...options } = {}) {
       const cli = attached(key ?? (await token(name, "device")), { repo: cloneOf(repo), ...options });
       return { ...cli, start: () => startService(cli, ["device", "--name", name], own) };
     },
-    /** The API as an editor has it, which spares a process for each question. */
+    /** Connects to the API as an editor does, which is faster than starting a process for each call. */
     async person(name) {
       const key = await token(name);
       const hubs = resolveSettings({}, { SUPERAGENT_HUB: addresses.join() });
@@ -143,7 +143,7 @@ export function settingsFile(settings) {
   return join(folder, "settings.json");
 }
 
-/** Starts a process that stays, and waits until it says that it is ready. */
+/** Starts a long-running command, and waits until it says that it is ready. */
 export async function startService(cli, args, settings = {}, env = {}) {
   const config = Object.keys(settings).length > 0 ? ["--config", settingsFile(settings)] : [];
   const started = cli.start([...args, "--json", ...config], { env });
@@ -159,7 +159,7 @@ export async function startService(cli, args, settings = {}, env = {}) {
   return { ...started, said: () => JSON.parse(lines().at(-1)) };
 }
 
-/** A way to a port on loopback that can be cut, as a laptop's network is. */
+/** Forwards to a port on loopback. `cut` and `mend` imitate a laptop that loses and regains its network. */
 export async function startBreakableProxy(address) {
   const sockets = new Set();
   let plugged = true;
