@@ -13,11 +13,11 @@ import { emptySnapshot, loadSnapshot, saveSnapshot, type ViewSnapshot } from "./
 import { View } from "./view";
 
 const MAX_COMMITS_PER_SYNC = 100;
-/** Small enough not to hold up the event loop, which may be the editor's. */
+/** A chunk is small enough not to hold up the event loop, which may be the editor's. */
 const REPLAY_CHUNK_RECORDS = 100;
 /** Fewer records than this are quicker to replay than a snapshot is to save. */
 const MIN_RECORDS_FOR_SNAPSHOT = 500;
-/** While it runs, one is saved so seldom. It bounds the replay after a crash. */
+/** A running process saves a snapshot after this many records, which limits the replay after a crash. */
 const RECORDS_BETWEEN_SNAPSHOTS = 10_000;
 const RETRY_MS = 3000;
 
@@ -25,9 +25,9 @@ const RETRY_MS = 3000;
 export class JournalWriteError extends UserError {}
 
 export interface Transaction {
-  /** Shows what has been emitted so far. */
+  /** The view includes the events that have been emitted so far. */
   view: View;
-  emit(...events: JournalEvent[]): void;
+  emit: (...events: JournalEvent[]) => void;
 }
 
 interface PendingCommit {
@@ -37,20 +37,20 @@ interface PendingCommit {
   reject(error: unknown): void;
 }
 
-/** The one write path. Outside a transaction, the view shows only what is on disk. */
+/** The log of events, and the only way to change state. Outside a commit, its view shows what is on disk. */
 export class Journal {
   readonly view: View;
-  private readonly listeners = new Listeners<JournalEvent[]>();
-  /** Called after each sync, with the events that it made durable. */
-  readonly onCommit = this.listeners.add;
-  private readonly failures = new Listeners<JournalWriteError>();
-  private readonly delays = new Listeners<string | undefined>();
-  /** Called with the cause while `commitWhenPossible` waits, and with undefined when nothing does any more. */
-  readonly onDelay = this.delays.add;
-  private delayed = 0;
+  private readonly commitListeners = new Listeners<JournalEvent[]>();
+  /** Adds a listener for the events that have just reached the disk. */
+  readonly onCommit = this.commitListeners.add;
+  private readonly failureListeners = new Listeners<JournalWriteError>();
+  private readonly delayListeners = new Listeners<string | undefined>();
+  /** Adds a listener that gets the cause while `commitWithRetry` waits, and undefined once no commit waits. */
+  readonly onDelay = this.delayListeners.add;
+  private retryingCommits = 0;
   private readonly queue: PendingCommit[] = [];
-  private writing: Promise<void> | undefined;
-  private readonly inTurn = createMutex();
+  private draining: Promise<void> | undefined;
+  private readonly withLogLock = createMutex();
   private closed = false;
 
   private constructor(
@@ -79,51 +79,51 @@ export class Journal {
     if (this.closed) return Promise.reject(new UserError("Superagent is shutting down. Try again in a moment."));
     return new Promise<T>((resolve, reject) => {
       this.queue.push({ origin, decide, resolve, reject });
-      this.writing ??= this.drain();
+      this.draining ??= this.drainQueue();
     });
   }
 
-  /** Tries again while the log cannot be written. For the record of work that has cost money or has been sent. */
+  /** Retries while the log cannot be written. Use this to record work that has cost money or has been sent. */
   async commitWithRetry<T>(decide: (transaction: Transaction) => T, signal: AbortSignal): Promise<T> {
-    let failures = 0;
+    let failedAttempts = 0;
     try {
       for (;;) {
         try {
           return await this.commit(decide);
         } catch (error) {
           if (!(error instanceof JournalWriteError) || signal.aborted) throw error;
-          if (failures++ === 0) this.delayed++;
-          this.delays.emit(error.message);
+          if (failedAttempts++ === 0) this.retryingCommits++;
+          this.delayListeners.emit(error.message);
           await this.clock.sleep(RETRY_MS, signal);
         }
       }
     } finally {
-      if (failures > 0 && --this.delayed === 0) this.delays.emit(undefined);
+      if (failedAttempts > 0 && --this.retryingCommits === 0) this.delayListeners.emit(undefined);
     }
   }
 
-  /** The same journal, except that each record committed through it names this origin. */
+  /** Returns the same journal, except that each record committed through it names this origin. */
   withOrigin(origin: RecordOrigin): Journal {
     const commit: Journal["commit"] = (decide) => this.commit(decide, origin);
     return Object.assign(Object.create(this) as Journal, { commit });
   }
 
-  /** Resolves with the first answer that `look` has, now or after a commit. Rejects if a write fails before that. */
-  waitFor<T>(look: (view: View) => T | undefined): Promise<T> {
+  /** Resolves with the first answer that `query` has, now or after a commit. Rejects if a write fails before that. */
+  waitFor<T>(query: (view: View) => T | undefined): Promise<T> {
     const subscriptions: Unsubscribe[] = [];
     return new Promise<T>((resolve, reject) => {
-      const settle = (): void => {
-        const answer = look(this.view);
+      const check = (): void => {
+        const answer = query(this.view);
         if (answer !== undefined) resolve(answer);
       };
-      subscriptions.push(this.onCommit(settle), this.failures.add(reject));
-      settle();
+      subscriptions.push(this.onCommit(check), this.failureListeners.add(reject));
+      check();
     }).finally(() => {
       for (const unsubscribe of subscriptions) unsubscribe();
     });
   }
 
-  /** The records as they are on disk. */
+  /** Returns records as they are on disk, without parsing them. */
   readRecords(from: number, to: number): Promise<unknown[]> {
     return this.log.read(from, to);
   }
@@ -133,7 +133,7 @@ export class Journal {
    * was deleted from it in its free pages.
    */
   rewrite(change: (record: JournalRecord) => JournalRecord): Promise<void> {
-    return this.inTurn(async () => {
+    return this.withLogLock(async () => {
       await this.cache.clear();
       await this.log.rewrite((record) => JournalRecord.parse(change(JournalRecord.parse(record))));
       const fresh = new Journal(this.log, this.cache, this.clock, await emptySnapshot());
@@ -145,12 +145,12 @@ export class Journal {
 
   async close(): Promise<void> {
     this.closed = true;
-    await this.writing;
-    await this.inTurn(() => this.saveIfBehind(MIN_RECORDS_FOR_SNAPSHOT));
+    await this.draining;
+    await this.withLogLock(() => this.saveSnapshotIfBehind(MIN_RECORDS_FOR_SNAPSHOT));
     this.snapshot.sql.close();
   }
 
-  private async saveIfBehind(records: number): Promise<void> {
+  private async saveSnapshotIfBehind(records: number): Promise<void> {
     if (this.view.revision - this.snapshot.revision < records) return;
     this.snapshot.revision = this.view.revision;
     await saveSnapshot(this.cache, this.log, this.snapshot);
@@ -159,27 +159,28 @@ export class Journal {
   private async replay(): Promise<void> {
     for (let from = this.view.revision; from < this.log.length; from += REPLAY_CHUNK_RECORDS) {
       const records = await this.log.read(from, from + REPLAY_CHUNK_RECORDS);
-      this.reflect(records.map((record, index) => parseRecord(record, from + index)));
+      this.applyRecords(records.map((record, index) => parseRecord(record, from + index)));
     }
   }
 
-  private async drain(): Promise<void> {
-    while (this.queue.length > 0) await this.inTurn(() => this.write(this.queue.splice(0, MAX_COMMITS_PER_SYNC)));
-    this.writing = undefined;
-    await this.inTurn(() => this.saveIfBehind(RECORDS_BETWEEN_SNAPSHOTS)).catch(() => undefined);
+  private async drainQueue(): Promise<void> {
+    while (this.queue.length > 0)
+      await this.withLogLock(() => this.writeGroup(this.queue.splice(0, MAX_COMMITS_PER_SYNC)));
+    this.draining = undefined;
+    await this.withLogLock(() => this.saveSnapshotIfBehind(RECORDS_BETWEEN_SNAPSHOTS)).catch(() => undefined);
   }
 
-  private async write(group: PendingCommit[]): Promise<void> {
+  private async writeGroup(group: PendingCommit[]): Promise<void> {
     try {
-      const { records, results } = this.rehearse(group);
+      const [records, results] = this.decideWithoutSaving(group);
       if (records.length > 0) {
         await this.log.append(records).catch((cause: unknown) => {
           const failure = new JournalWriteError(getErrorMessage(cause), { cause });
-          this.failures.emit(failure);
+          this.failureListeners.emit(failure);
           throw failure;
         });
-        this.reflect(records);
-        this.listeners.emit(records.flatMap(({ events }) => events));
+        this.applyRecords(records);
+        this.commitListeners.emit(records.flatMap(({ events }) => events));
       }
       for (const [pending, result] of results) pending.resolve(result);
     } catch (error) {
@@ -187,8 +188,8 @@ export class Journal {
     }
   }
 
-  /** Lets each decision see those before it, then takes them all back: nobody else may see them before the sync. */
-  private rehearse(group: PendingCommit[]): { records: JournalRecord[]; results: Map<PendingCommit, unknown> } {
+  /** Each decision sees the earlier ones. All are then rolled back, since nobody may see them before the sync. */
+  private decideWithoutSaving(group: PendingCommit[]): [JournalRecord[], Map<PendingCommit, unknown>] {
     const { sql } = this.snapshot;
     const records: JournalRecord[] = [];
     const results = new Map<PendingCommit, unknown>();
@@ -212,10 +213,10 @@ export class Journal {
       sql.query("RELEASE decision");
     }
     sql.query("ROLLBACK");
-    return { records, results };
+    return [records, results];
   }
 
-  private reflect(records: JournalRecord[]): void {
+  private applyRecords(records: JournalRecord[]): void {
     this.snapshot.sql.query("BEGIN");
     for (const record of records) {
       applyRecordOrigin(this.view, record);

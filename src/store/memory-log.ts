@@ -1,7 +1,7 @@
 import type { ByteCache } from "../ports/cache";
 import type { Log } from "../ports/log";
 
-/** For a journal that is thrown away afterwards. */
+/** A log that is never saved, for a journal that is thrown away after use. */
 export class MemoryLog implements Log {
   private records: unknown[] = [];
 

@@ -11,8 +11,8 @@ export function digestMessageText(written: string): string {
 }
 
 /**
- * The key under which to store a message or its edit, or undefined if it is no news. Bots rewrite their comments all
- * the time, and an edit of an erased message would bring its words back, so neither counts.
+ * Returns the key under which to store a message or its edit, or undefined if there is nothing new. Two kinds of edit
+ * are skipped: a bot's, as bots rewrite their comments all the time, and one that would bring erased words back.
  */
 export function triggerKeyIfNew(
   view: View,
@@ -27,8 +27,8 @@ export function triggerKeyIfNew(
   return view.findTriggerId(channel, next) ? undefined : next;
 }
 
-/** The triggers of a message and of its edits, oldest first. The key may be that of any of them. */
+/** Lists the triggers of a message and of its edits, oldest first. The key may be that of any version. */
 export function listMessageVersions(view: View, { channel, key }: Pick<Trigger, "channel" | "key">): Trigger[] {
-  const first = key.replace(EDIT_KEY_SUFFIX, "");
-  return view.triggers.withKeyOrItsEdits(first).filter((trigger) => trigger.channel === channel);
+  const originalKey = key.replace(EDIT_KEY_SUFFIX, "");
+  return view.triggers.withKeyOrItsEdits(originalKey).filter((trigger) => trigger.channel === channel);
 }

@@ -6,16 +6,16 @@ import { VIEW_VERSION } from "./view";
 
 export interface ViewSnapshot {
   sql: SqlDatabase;
-  /** How many of the journal's records it reflects. */
+  /** How many of the journal's records the database reflects. */
   revision: number;
 }
 
-/** Ties a snapshot to the view's version and to the journal, so that a restored backup cannot meet a stale one. */
+/** A stamp holds the view's version and the last record, so that a snapshot never meets a different journal. */
 async function snapshotStamp(log: Log, revision: number): Promise<string> {
   return JSON.stringify([VIEW_VERSION, await log.read(revision - 1, revision)]);
 }
 
-/** The saved view if it still fits the journal, and else an empty one. */
+/** Returns the saved view if it still fits the journal, and an empty view otherwise. */
 export async function loadSnapshot(cache: ByteCache, log: Log): Promise<ViewSnapshot> {
   const [{ Database }, bytes] = await Promise.all([initSqlJs(), cache.read()]);
   if (bytes) {

@@ -1,18 +1,19 @@
 import type { Database, SqlValue, Statement } from "sql.js";
 
-/** Its file is in memory and has one user, so looking for other users' changes before each statement is waste. */
+/** The database is in memory and has one user, so SQLite need not lock it, sync it or look for others' changes. */
 const PRAGMAS =
   "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY";
 
 export const NO_LIMIT = -1;
-/** Follows a column's name. The parameter is a JSON array. */
+/** This SQL follows a column's name, and takes a JSON array as its parameter. */
 export const IN_JSON_LIST = "IN (SELECT value FROM json_each(?))";
 
 export interface TablePage<T> {
-  /** Oldest first. */
+  /** The rows are in the order of their arrival. */
   rows: T[];
   /** The `before` that gives the page of older rows, or null if there are none. */
   older: number | null;
+  revision: number;
 }
 
 /** A sql.js database that prepares each statement once. */
@@ -44,7 +45,7 @@ export class SqlDatabase {
     return bytes;
   }
 
-  /** Takes over the other's database, so that all who hold this one see that. */
+  /** Swaps in another database, so that the tables that refer to this object read the new one. */
   replaceWith(other: SqlDatabase): void {
     this.database.close();
     this.statements.clear();
@@ -56,42 +57,50 @@ export class SqlDatabase {
   }
 }
 
+/** What all the tables of one view share. */
+export class TableSet {
+  /** How many of the journal's records the tables reflect. */
+  revision = 0;
+
+  constructor(readonly sql: SqlDatabase) {}
+}
+
 /**
- * Values of one type, kept as JSON in `body`, with an indexed column for each field named. `seq` is the order of their
- * arrival. Subclasses in queries/ hold the SQL, in which a `+` before a column keeps SQLite from using its index.
+ * Holds values of one type as JSON in the column `body`, with an indexed column for each of `indexedFields`. `seq` is
+ * the order of arrival, and `revision` tells when a row last changed. The subclasses in queries/ hold the SQL, in which
+ * a `+` before a column keeps SQLite from using that column's index.
  */
 export class Table<T extends { id: string | number }> {
   private readonly upsert: string;
 
   constructor(
-    private readonly sql: SqlDatabase,
+    private readonly set: TableSet,
     private readonly name: string,
-    private readonly fields: readonly (keyof T & string)[],
-    private readonly revision: () => number,
+    private readonly indexedFields: readonly (keyof T & string)[] = [],
   ) {
-    const columns = ["revision", "body", ...fields].map((column) => `"${column}"`);
-    sql.query(`CREATE TABLE IF NOT EXISTS ${name} (seq INTEGER PRIMARY KEY, id UNIQUE, ${columns.join(", ")})`);
-    for (const column of ["revision", ...fields]) {
-      sql.query(`CREATE INDEX IF NOT EXISTS ${name}_${column} ON ${name} ("${column}")`);
-    }
+    const columns = ["revision", "body", ...indexedFields].map((column) => `"${column}"`);
+    set.sql.query(`CREATE TABLE IF NOT EXISTS ${name} (seq INTEGER PRIMARY KEY, id UNIQUE, ${columns.join(", ")})`);
+    for (const column of ["revision", ...indexedFields])
+      set.sql.query(`CREATE INDEX IF NOT EXISTS ${name}_${column} ON ${name} ("${column}")`);
     this.upsert = `INSERT INTO ${name} (id, ${columns.join(", ")}) VALUES (?${", ?".repeat(columns.length)})
       ON CONFLICT (id) DO UPDATE SET ${columns.map((column) => `${column} = excluded.${column}`).join(", ")}`;
   }
 
-  /** `clause` is SQL from this program, never from a person or a model: their text goes in `parameters`. */
-  protected where(clause: string, ...parameters: SqlValue[]): T[] {
-    return this.sql
-      .query(`SELECT body FROM ${this.name} WHERE ${clause}`, ...parameters)
-      .map(([body]) => parse(body) as T);
+  /** `columns` and `clause` are SQL from this program. Text from a person or a model goes only in `parameters`. */
+  protected select(columns: string, clause: string, ...parameters: SqlValue[]): SqlValue[][] {
+    return this.set.sql.query(`SELECT ${columns} FROM ${this.name} WHERE ${clause}`, ...parameters);
   }
 
-  /** Plain values, for a grouping. `columns` and `clause` are SQL from this program. */
-  protected select(columns: string, clause: string, ...parameters: SqlValue[]): SqlValue[][] {
-    return this.sql.query(`SELECT ${columns} FROM ${this.name} WHERE ${clause}`, ...parameters);
+  protected where(clause: string, ...parameters: SqlValue[]): T[] {
+    return this.select("body", clause, ...parameters).map(([body]) => JSON.parse(body as string) as T);
+  }
+
+  protected newestWhere(condition: string, limit: number, ...parameters: SqlValue[]): T[] {
+    return this.where(`${condition} ORDER BY seq DESC LIMIT ?`, ...parameters, limit);
   }
 
   protected count(clause: string, ...parameters: SqlValue[]): number {
-    return Number(this.sql.query(`SELECT count(*) FROM ${this.name} WHERE ${clause}`, ...parameters)[0]?.[0]);
+    return Number(this.select("count(*)", clause, ...parameters)[0]?.[0]);
   }
 
   all(): T[] {
@@ -104,56 +113,36 @@ export class Table<T extends { id: string | number }> {
 
   get(id: T["id"]): T {
     const value = this.find(id);
-    if (!value) throw new Error(`${this.name} has no ${id}.`);
+    if (!value) throw new Error(`The table ${this.name} has no row with the id ${id}.`);
     return value;
   }
 
-  /** The newest rows before `before`, among those changed since the revision `since`. */
-  page({
-    before = Number.MAX_SAFE_INTEGER,
-    since,
-    limit,
-  }: {
-    before?: number;
-    since?: number;
-    limit: number;
-  }): TablePage<T> {
+  /** Returns the newest rows before the position `before`, among those that changed after the revision `since`. */
+  page({ before, since, limit }: { before?: number; since?: number; limit: number }): TablePage<T> {
     const source = since === undefined ? this.name : `${this.name} INDEXED BY ${this.name}_revision`;
-    const rows = this.sql.query(
-      `SELECT seq, body FROM ${source} WHERE seq < ? AND revision > ? ORDER BY seq DESC LIMIT ?`,
-      before,
-      since ?? 0,
-      limit + 1,
-    );
-    const newest = rows.slice(0, limit).reverse();
-    return {
-      rows: newest.map(([, body]) => parse(body) as T),
-      older: rows.length > limit ? Number(newest[0]?.[0]) : null,
-    };
+    const query = `SELECT seq, body FROM ${source} WHERE seq < ? AND revision > ? ORDER BY seq DESC LIMIT ?`;
+    const found = this.set.sql.query(query, before ?? Number.MAX_SAFE_INTEGER, since ?? 0, limit + 1);
+    const shown = found.slice(0, limit).reverse();
+    const rows = shown.map(([, body]) => JSON.parse(body as string) as T);
+    return { rows, older: found.length > limit ? Number(shown[0]?.[0]) : null, revision: this.set.revision };
   }
 
   nextSeq(): number {
-    return Number(this.sql.query(`SELECT ifnull(max(seq), 0) + 1 FROM ${this.name}`)[0]?.[0]);
+    return Number(this.set.sql.query(`SELECT ifnull(max(seq), 0) + 1 FROM ${this.name}`)[0]?.[0]);
   }
 
   put(value: T): void {
-    // Of an object, the column says only that it is there.
-    const fields = this.fields.map(
-      (field) => (value[field] instanceof Object ? 1 : (value[field] ?? null)) as SqlValue,
-    );
-    this.sql.query(this.upsert, value.id, this.revision(), JSON.stringify(value), ...fields);
+    // The column of a field that holds an object says only that the object is there.
+    const columns = this.indexedFields.map((field) => (value[field] instanceof Object ? 1 : (value[field] ?? null)));
+    this.set.sql.query(this.upsert, value.id, this.set.revision + 1, JSON.stringify(value), ...(columns as SqlValue[]));
   }
 
-  update(id: T["id"], change: (value: T) => Partial<T>): void {
+  update(id: T["id"], change: Partial<T> | ((value: T) => Partial<T>)): void {
     const value = this.get(id);
-    this.put({ ...value, ...change(value) });
+    this.put({ ...value, ...(typeof change === "function" ? change(value) : change) });
   }
 
   delete(id: T["id"]): void {
-    this.sql.query(`DELETE FROM ${this.name} WHERE id = ?`, id);
+    this.set.sql.query(`DELETE FROM ${this.name} WHERE id = ?`, id);
   }
-}
-
-function parse(body: SqlValue | undefined): unknown {
-  return JSON.parse(body as string);
 }

@@ -2,7 +2,7 @@ import type { Erasure } from "../domain/knowledge/erasure";
 import type { Note } from "../domain/knowledge/note";
 import type { ChannelState } from "../domain/messages/channel";
 import type { ChannelName, RemoteChannel, Trigger } from "../domain/messages/trigger";
-import { NO_SPEND, type Spend } from "../domain/sessions/spend";
+import { NO_SPEND } from "../domain/sessions/spend";
 import type { Approval } from "../domain/tickets/approval";
 import { type Budget, findExceededLimit } from "../domain/tickets/budget";
 import { createBudgetNeed, type Need, needId } from "../domain/tickets/need";
@@ -17,112 +17,73 @@ import { DayTable, SpendingTable } from "./queries/spending";
 import { MoveTable, PersonDecisionTable, ResultTable, UndoableTable } from "./queries/ticket-history";
 import { TicketTable } from "./queries/tickets";
 import { ExpiredTriggerTable, TriggerTable } from "./queries/triggers";
-import { type SqlDatabase, Table } from "./table";
+import { type SqlDatabase, Table, TableSet } from "./table";
 import { WordIndex } from "./word-index";
 
-/** Raise this when the tables, or what `apply` puts in them, change. Saved views are then rebuilt. */
+/** Raise this when the tables, or what apply/ puts in them, change. Saved views are then rebuilt. */
 export const VIEW_VERSION = 8;
 
-interface Totals {
-  id: "totals";
-  paused: boolean;
-  arrived: number;
-  evaluated: number;
-  accepted: number;
-  /** The corrections that advice was last sought for. */
-  tried: string[];
-  spend: Spend;
-}
+/** The only row of the table `totals`, as it starts. */
+const INITIAL_TOTALS = {
+  id: "totals" as const,
+  paused: false,
+  arrived: 0,
+  evaluated: 0,
+  accepted: 0,
+  /** The ids of the overruled triggers from which the Watchdog last tried to draft advice. */
+  tried: [] as string[],
+  spend: NO_SPEND,
+};
 
-/** The present state, as the journal's events have made it. Only `apply` writes to it. */
-export class View {
-  /** How many of the journal's records it reflects. */
-  revision = 0;
-  readonly triggers: TriggerTable;
-  readonly evaluations: EvaluationTable;
-  readonly tickets: TicketTable;
-  readonly subscriptions: SubscriptionTable;
-  readonly replies: ReplyTable;
-  readonly results: ResultTable;
-  readonly moves: MoveTable;
-  readonly needs: NeedTable;
-  readonly approvals: Table<Approval & { id: string }>;
+/** The present state, as the journal's events have made it. Only the functions in apply/ write to it. */
+export class View extends TableSet {
+  readonly triggers = new TriggerTable(this, "triggers", ["key", "thread", "place", "status", "from", "at"]);
+  readonly evaluations = new EvaluationTable(this, "evaluations", ["trigger", "ticket", "by"]);
+  readonly tickets = new TicketTable(this, "tickets", ["status", "stopping", "publishing", "createdAt"]);
+  readonly subscriptions = new SubscriptionTable(this, "subscriptions", ["thread", "ticket"]);
+  readonly replies = new ReplyTable(this, "replies", ["thread", "ticket", "delivered"]);
+  readonly results = new ResultTable(this, "results", ["ticket"]);
+  readonly moves = new MoveTable(this, "moves", ["ticket", "at"]);
+  readonly needs = new NeedTable(this, "needs", ["ticket", "kind"]);
+  readonly approvals = new Table<Approval & { id: string }>(this, "approvals");
   /** What people have answered to each request for an approval. */
-  readonly decisions: Table<{ id: string; allowed: boolean }>;
-  readonly personDecisions: PersonDecisionTable;
+  readonly decisions = new Table<{ id: string; allowed: boolean }>(this, "decisions");
+  readonly personDecisions = new PersonDecisionTable(this, "person_decisions", ["ticket"]);
   /** For each call of the API that has caused a record, the position of that record. */
-  readonly calls: Table<{ id: string; position: number }>;
-  readonly channels: Table<ChannelState & { id: RemoteChannel }>;
-  /** At most one: the name by which this store signs what it posts. */
-  readonly installs: Table<{ id: string }>;
-  readonly retiredDevices: Table<{ id: string }>;
-  readonly notes: NoteTable;
-  /** Of every note that there has been, since the journal has the text of forgotten ones too. */
-  readonly noteSources: Table<Pick<Note, "id" | "trigger" | "ticket">>;
-  readonly undoable: UndoableTable;
-  readonly findings: FindingTable;
-  readonly drafts: DraftTable;
-  /** Those that are not done yet. */
-  readonly erasures: Table<Erasure & { id: number }>;
-  readonly expired: ExpiredTriggerTable;
-  readonly triggerWords: WordIndex;
-  readonly ticketWords: WordIndex;
-  readonly days: DayTable;
-  readonly spending: SpendingTable;
-  readonly totals: Table<Totals>;
+  readonly calls = new Table<{ id: string; position: number }>(this, "calls");
+  readonly channels = new Table<ChannelState & { id: RemoteChannel }>(this, "channels");
+  readonly installs = new Table<{ id: string }>(this, "installs");
+  readonly retiredDevices = new Table<{ id: string }>(this, "retired_devices");
+  readonly notes = new NoteTable(this, "notes");
+  /** Where each note came from. Forgotten notes stay here, because an erasure must find their text in the journal. */
+  readonly noteSources = new Table<Pick<Note, "id" | "trigger" | "ticket">>(this, "note_sources");
+  readonly undoable = new UndoableTable(this, "undoable", ["subject", "by"]);
+  readonly findings = new FindingTable(this, "findings", ["ticket", "open"]);
+  readonly drafts = new DraftTable(this, "drafts", ["status"]);
+  /** The erasures that have been ordered and are not complete yet. */
+  readonly erasures = new Table<Erasure & { id: number }>(this, "erasures");
+  readonly expired = new ExpiredTriggerTable(this, "expired", ["key"]);
+  readonly triggerWords = new WordIndex(this.sql, "triggers", "at");
+  readonly ticketWords = new WordIndex(this.sql, "tickets", "createdAt");
+  readonly days = new DayTable(this, "days");
+  readonly spending = new SpendingTable(this, "spending", ["at"]);
+  readonly totals = new Table<typeof INITIAL_TOTALS>(this, "totals");
 
   constructor(sql: SqlDatabase) {
-    const nextRevision = (): number => this.revision + 1;
-    this.triggers = new TriggerTable(sql, "triggers", ["key", "thread", "place", "status", "from", "at"], nextRevision);
-    this.evaluations = new EvaluationTable(sql, "evaluations", ["trigger", "ticket", "by"], nextRevision);
-    this.tickets = new TicketTable(sql, "tickets", ["status", "stopping", "publishing", "createdAt"], nextRevision);
-    this.subscriptions = new SubscriptionTable(sql, "subscriptions", ["thread", "ticket"], nextRevision);
-    this.replies = new ReplyTable(sql, "replies", ["thread", "ticket", "delivered"], nextRevision);
-    this.results = new ResultTable(sql, "results", ["ticket"], nextRevision);
-    this.moves = new MoveTable(sql, "moves", ["ticket", "at"], nextRevision);
-    this.needs = new NeedTable(sql, "needs", ["ticket", "kind"], nextRevision);
-    this.approvals = new Table(sql, "approvals", [], nextRevision);
-    this.decisions = new Table(sql, "decisions", [], nextRevision);
-    this.personDecisions = new PersonDecisionTable(sql, "person_decisions", ["ticket"], nextRevision);
-    this.calls = new Table(sql, "calls", [], nextRevision);
-    this.channels = new Table(sql, "channels", [], nextRevision);
-    this.installs = new Table(sql, "installs", [], nextRevision);
-    this.retiredDevices = new Table(sql, "retired_devices", [], nextRevision);
-    this.notes = new NoteTable(sql, "notes", [], nextRevision);
-    this.noteSources = new Table(sql, "note_sources", [], nextRevision);
-    this.undoable = new UndoableTable(sql, "undoable", ["subject", "by"], nextRevision);
-    this.findings = new FindingTable(sql, "findings", ["ticket", "open"], nextRevision);
-    this.drafts = new DraftTable(sql, "drafts", ["status"], nextRevision);
-    this.erasures = new Table(sql, "erasures", [], nextRevision);
-    this.expired = new ExpiredTriggerTable(sql, "expired", ["key"], nextRevision);
-    this.triggerWords = new WordIndex(sql, "triggers", "at");
-    this.ticketWords = new WordIndex(sql, "tickets", "createdAt");
-    this.days = new DayTable(sql, "days", [], nextRevision);
-    this.spending = new SpendingTable(sql, "spending", ["at"], nextRevision);
-    this.totals = new Table(sql, "totals", [], nextRevision);
-    if (!this.totals.find("totals")) {
-      this.totals.put({
-        id: "totals",
-        paused: false,
-        arrived: 0,
-        evaluated: 0,
-        accepted: 0,
-        tried: [],
-        spend: NO_SPEND,
-      });
-    }
+    super(sql);
+    if (!this.totals.find("totals")) this.totals.put(INITIAL_TOTALS);
   }
 
   get paused(): boolean {
     return this.totals.get("totals").paused;
   }
 
-  /** For a person: to resume it, to mend the model or to allow more spending. */
+  /** Whether routing waits for a person to resume it, to repair the model's settings or to allow more spending. */
   get routingWaits(): boolean {
     return this.paused || Boolean(this.needs.find(needId.model) ?? this.needs.find(needId.dayBudget));
   }
 
-  /** Set before any channel connects. */
+  /** The name with which this store signs what it posts. The name is chosen before any channel connects. */
   get install(): string {
     return this.installs.all()[0]?.id ?? "";
   }
@@ -141,7 +102,7 @@ export class View {
     return limit === undefined ? undefined : createBudgetNeed(limit);
   }
 
-  /** The id that this message was given when it first came. */
+  /** Returns the id of the trigger that has this message's key, even if that trigger has expired. */
   findTriggerId(channel: ChannelName, key: string): string | undefined {
     const known = [...this.triggers.withKey(key), ...this.expired.withKey(key)];
     return known.find((trigger) => trigger.channel === channel)?.id;
@@ -152,12 +113,13 @@ export class View {
     return !closure && publishing !== null && (this.results.latest(id)?.id ?? 0) > publishing.tried;
   }
 
+  /** Finds a trigger by an id that a person has typed. */
   getTrigger(id: string): Trigger {
     const trigger = this.triggers.find(id.trim().toUpperCase());
     if (trigger) return trigger;
     throw new UserError(
       this.expired.find(id.trim().toUpperCase())
-        ? `Trigger ${id} was ignored long ago. Now only an export has it.`
+        ? `Trigger ${id} was ignored long ago and has expired. Only an export still has it.`
         : `There is no trigger "${toOneLine(id, 40)}". Look it up in the list of triggers.`,
     );
   }

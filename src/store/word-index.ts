@@ -1,28 +1,25 @@
 import { normalizeForSearch } from "../lib/text";
 import type { SqlDatabase } from "./table";
 
-const UNSPACED_SCRIPTS = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー";
-const WORD_OR_UNSPACED_RUN = new RegExp(
-  `([${UNSPACED_SCRIPTS}]+)|(?:(?![${UNSPACED_SCRIPTS}])[\\p{L}\\p{M}\\p{N}])+`,
-  "gu",
-);
+const CJK_SCRIPTS = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー";
+const WORD_OR_CJK_RUN = new RegExp(`([${CJK_SCRIPTS}]+)|(?:(?![${CJK_SCRIPTS}])[\\p{L}\\p{M}\\p{N}])+`, "gu");
+const CAMEL_CASE_NAME = /\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b/g;
 const MAX_TERMS = 32;
 const MAX_COMPLETIONS = 30;
-/** A term in so many rows says little, and is slow to score. It counts only if there is no other. */
+/** A term that is in this many rows says little and is slow to score, so it counts only if there is no other term. */
 const COMMON_TERM_ROWS = 5000;
 
 /** FTS4 splits only at spaces, so Chinese and Japanese become overlapping pairs of characters. */
 function splitIntoTerms(text: string, purpose: "index" | "query"): string[] {
   // An identifier is found whole, and by its parts.
-  const plain = normalizeForSearch(
-    text.replace(/\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b/g, (name) => `${name} ${name.replace(/\B(?=[A-Z])/g, " ")}`),
-  );
-  return [...plain.matchAll(WORD_OR_UNSPACED_RUN)].flatMap(([word, unspaced]) => {
-    if (!unspaced) return word;
-    const characters = Array.from(unspaced);
+  const expanded = text.replace(CAMEL_CASE_NAME, (name) => `${name} ${name.replace(/\B(?=[A-Z])/g, " ")}`);
+  return [...normalizeForSearch(expanded).matchAll(WORD_OR_CJK_RUN)].flatMap(([word, cjkRun]) => {
+    if (!cjkRun) return word;
+    const characters = Array.from(cjkRun);
     const pairs = characters.map((character, index) => character + (characters[index + 1] ?? ""));
     // The last character is indexed alone, so that every character starts a term.
-    return purpose === "index" ? pairs : pairs.length > 1 ? pairs.slice(0, -1) : `${unspaced}*`;
+    if (purpose === "index") return pairs;
+    return pairs.length > 1 ? pairs.slice(0, -1) : `${cjkRun}*`;
   });
 }
 
@@ -48,28 +45,26 @@ export class WordIndex {
     sql.query(`INSERT OR IGNORE INTO ${name}_whole SELECT value FROM json_each(?)`, JSON.stringify(words));
   }
 
-  /** Call this while the row is still there. */
+  /** Call this before the row is deleted from its table. */
   delete(id: string): void {
     this.sql.query(`DELETE FROM ${this.name} WHERE docid = (SELECT seq FROM ${this.table} WHERE id = ?)`, id);
   }
 
   /**
-   * Ids, the best first. A row need not have every word: the rarer one is, the more it counts.
-   * The last word, and any that no row has, also finds the words that start with it.
+   * Returns ids, the best match first. A row need not have every word, and a rarer word counts for more.
+   * The last word, and any word that no row has, also finds the words that start with it.
    */
   search(query: string, { from, to, limit }: { from: number; to: number; limit: number }): string[] {
     const { sql, name, table } = this;
-    const rows = Number(sql.query(`SELECT max(seq) FROM ${table}`)[0]?.[0]);
+    const rowCount = Number(sql.query(`SELECT max(seq) FROM ${table}`)[0]?.[0]);
     const counted = [...new Set(splitIntoTerms(query, "query"))].slice(0, MAX_TERMS).flatMap((term, index, all) => {
-      const whole = this.count(term);
-      const longer = whole.length === 0 || index === all.length - 1 ? this.completions(term) : [];
-      return longer.length > 0 ? [...whole, ...this.count([term, ...longer].join(" OR "))] : whole;
+      const whole = this.countRows(term);
+      const completions = whole.length === 0 || index === all.length - 1 ? this.shortestWordsStartingWith(term) : [];
+      return completions.length > 0 ? [...whole, ...this.countRows([term, ...completions].join(" OR "))] : whole;
     });
     const rare = counted.filter(({ found }) => found < COMMON_TERM_ROWS);
-    const weighted = (rare.length > 0 ? rare : counted.slice(0, 3)).map(({ term, found }) => [
-      term,
-      Math.log(1 + rows / found),
-    ]);
+    const chosen = rare.length > 0 ? rare : counted.slice(0, 3);
+    const weighted = chosen.map(({ term, found }) => [term, Math.log(1 + rowCount / found)]);
     const scored = sql.query(
       `SELECT id, score FROM (
          SELECT docid, total(value ->> 1) AS score FROM json_each(?) CROSS JOIN ${name}
@@ -84,18 +79,14 @@ export class WordIndex {
     return scored.map(([id]) => id);
   }
 
-  /** The term with its number of rows, unless it has none. */
-  private count(term: string): { term: string; found: number }[] {
-    const [[found]] = this.sql.query(
-      `SELECT count(*) FROM (SELECT 1 FROM ${this.name} WHERE words MATCH ? LIMIT ?)`,
-      term,
-      COMMON_TERM_ROWS,
-    ) as [[number]];
+  /** Returns the term with the number of rows that have it, or nothing if no row does. */
+  private countRows(term: string): { term: string; found: number }[] {
+    const query = `SELECT count(*) FROM (SELECT 1 FROM ${this.name} WHERE words MATCH ? LIMIT ?)`;
+    const [[found]] = this.sql.query(query, term, COMMON_TERM_ROWS) as [[number]];
     return found > 0 ? [{ term, found }] : [];
   }
 
-  /** The shortest words that start with this. */
-  private completions(start: string): string[] {
+  private shortestWordsStartingWith(start: string): string[] {
     const query = `SELECT word FROM ${this.name}_whole WHERE word > ?1 AND word < ?1 || char(0x10ffff) ORDER BY length(word) LIMIT ?2`;
     return start.length < 2 ? [] : this.sql.query(query, start, MAX_COMPLETIONS).map(([word]) => String(word));
   }

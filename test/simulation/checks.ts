@@ -3,7 +3,7 @@ import { MemoryLog, NO_CACHE } from "../../src/store/memory-log";
 import { STRANGER } from "./people";
 import { openJournal } from "./world";
 
-const GIVES = ["accept", "attach"];
+const ACTIONS_THAT_GIVE_A_MESSAGE = ["accept", "attach"];
 
 /** What must hold after every step. Each failure is named by the first word given to `expect`. */
 export class Checks {
@@ -21,18 +21,18 @@ export class Checks {
     if (!holds) this.failure ??= { name, details };
   }
 
-  /** For what leaves no trace in the store. */
+  /** Checks something that happens and leaves no trace in the store. */
   observe(what, subject) {
     if (what === "unopenable") this.expect("opens", false, subject.stack);
     if (what === "running") this.expect("slots", subject <= this.slots, `${subject} tickets use the device.`);
     if (what === "work") this.expect("stopped", !this.people.stopped.has(subject), `Work is done for ${subject}.`);
-    if (what === "request") this.expect("requests", !faultIn(subject), faultIn(subject));
+    if (what === "request") this.expect("requests", !findRequestFault(subject), findRequestFault(subject));
     if (what !== "command") return;
     this.expect("commands", !this.commands.has(subject), `${subject} has run twice.`);
     this.commands.add(subject);
   }
 
-  /** Whole records, from the disk. */
+  /** Reads a log's complete records from the simulated disk. */
   records(folder) {
     const { bytes } = this.world.files.get(`store/${folder}/000000000000.log`) ?? {};
     if (!bytes) return [];
@@ -105,7 +105,9 @@ export class Checks {
     const heard = this.records(`sessions/${session}`).flatMap(({ kind, evaluation }) =>
       kind === "message" ? evaluation : [],
     );
-    const given = view.evaluations.where("ticket = ? ORDER BY seq", id).filter(({ action }) => GIVES.includes(action));
+    const given = view.evaluations
+      .where("ticket = ? ORDER BY seq", id)
+      .filter(({ action }) => ACTIONS_THAT_GIVE_A_MESSAGE.includes(action));
     const upTo = status === "done" ? Infinity : (heard.at(-1) ?? 0);
     // A message that was taken away again may or may not have come first.
     const due = given.filter((one) => heard.includes(one.id) || (one.id < upTo && one.current)).map((one) => one.id);
@@ -131,7 +133,7 @@ export class Checks {
       await this.replay?.close();
       this.replay = await openJournal(new MemoryLog(), NO_CACHE);
     }
-    this.replay.reflect(records.slice(this.replay.view.revision));
+    this.replay.applyRecords(records.slice(this.replay.view.revision));
     const tables = Object.values(view).flatMap((table) => (table.upsert ? table.name : []));
     const query = tables
       .map(
@@ -148,7 +150,7 @@ export class Checks {
     );
   }
 
-  /** What is still to be done, if anything is. */
+  /** Describes some work that is still to be done, if there is any. */
   unfinished() {
     const { world, people } = this;
     const view = world.host?.journal.view;
@@ -162,7 +164,7 @@ export class Checks {
   }
 }
 
-function faultIn({ messages }) {
+function findRequestFault({ messages }) {
   let open = [];
   for (const { role, text, call, calls = [] } of messages) {
     if (typeof text !== "string") return "A message has no text.";

@@ -4,85 +4,67 @@ import { addSpend, NO_SPEND } from "../../domain/sessions/spend";
 import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
 import { applyKnowledgeEvent } from "./knowledge";
-import { applyTicketEvent } from "./ticket";
+import { applyTicketEvent, isTicketEvent } from "./ticket";
 
+/** Changes the view as one event says. Events record outcomes, so no rule of the product is needed here. */
 export function applyEvent(view: View, event: JournalEvent, at: number): void {
   switch (event.type) {
     case "trigger.stored":
       view.triggers.put({ ...event.envelope, text: event.text, background: event.background, at, status: "stored" });
-      view.totals.update("totals", ({ arrived }) => ({ arrived: arrived + 1 }));
-      return;
+      return view.totals.update("totals", ({ arrived }) => ({ arrived: arrived + 1 }));
     case "trigger.evaluated":
       for (const decision of event.decisions) {
         const { trigger, by } = event;
         view.evaluations.put({ id: view.evaluations.nextSeq(), trigger, by, at, current: true, ...decision });
         if (decision.action === "attach" && decision.ticket) setWithdrawn(view, decision.ticket, trigger, false);
       }
-      updateTrigger(view, event.trigger, { status: "evaluated" });
-      return;
+      return updateTrigger(view, event.trigger, { status: "evaluated" });
     case "trigger.admitted": {
-      const { sender } = view.triggers.get(event.trigger);
-      updateTrigger(view, event.trigger, {
-        status: "stored",
-        from: event.from,
-        admitted: true,
-        sender: sender && { ...sender, standing: "allowed" },
-      });
-      return;
+      const stranger = view.triggers.get(event.trigger).sender;
+      const sender = stranger && { ...stranger, standing: "allowed" as const };
+      return updateTrigger(view, event.trigger, { status: "stored", from: event.from, admitted: true, sender });
     }
     case "trigger.held":
-      updateTrigger(view, event.trigger, { status: "held" });
-      return;
+      return updateTrigger(view, event.trigger, { status: "held" });
     case "trigger.released":
-      updateTrigger(view, event.trigger, { status: "stored" });
-      return;
+      return updateTrigger(view, event.trigger, { status: "stored" });
     case "trigger.handedBack":
-      for (const evaluation of view.evaluations.current(event.trigger)) {
-        if (evaluation.ticket === event.ticket) view.evaluations.put({ ...evaluation, current: false });
-      }
-      updateTrigger(view, event.trigger, {
+      for (const { id, ticket } of view.evaluations.current(event.trigger))
+        if (ticket === event.ticket) view.evaluations.update(id, { current: false });
+      return updateTrigger(view, event.trigger, {
         status: "stored",
         handedBack: { ticket: event.ticket, reason: event.reason },
       });
-      return;
     case "trigger.overruled":
-      for (const evaluation of view.evaluations.current(event.trigger)) {
-        if (event.evaluation !== undefined && evaluation.id !== event.evaluation) continue;
-        view.evaluations.put({ ...evaluation, current: false });
-        if (evaluation.action === "attach" && evaluation.ticket)
-          setWithdrawn(view, evaluation.ticket, event.trigger, true);
+      for (const { id, action, ticket } of view.evaluations.current(event.trigger)) {
+        if (event.evaluation !== undefined && id !== event.evaluation) continue;
+        view.evaluations.update(id, { current: false });
+        if (action === "attach" && ticket) setWithdrawn(view, ticket, event.trigger, true);
       }
       return;
     case "triggers.expired":
       for (const id of event.triggers) expireTrigger(view, view.triggers.get(id));
       return;
     case "routing.paused":
-      view.totals.update("totals", () => ({ paused: event.paused }));
-      return;
+      return view.totals.update("totals", { paused: event.paused });
     case "session.accounted":
-      view.tickets.update(event.ticket, ({ positions }) => ({
+      return view.tickets.update(event.ticket, ({ positions }) => ({
         positions: { ...positions, [event.session]: event.position },
       }));
-      return;
     case "subAgent.started":
-      view.tickets.update(event.ticket, ({ subAgents }) => ({
+      return view.tickets.update(event.ticket, ({ subAgents }) => ({
         subAgents: [...subAgents, { id: event.subAgent, task: event.task, ended: false }],
       }));
-      return;
     case "subAgent.ended":
-      view.tickets.update(event.ticket, ({ subAgents }) => ({
+      return view.tickets.update(event.ticket, ({ subAgents }) => ({
         subAgents: subAgents.map((agent) => (agent.id === event.subAgent ? { ...agent, ended: true } : agent)),
       }));
-      return;
     case "approval.decided":
-      view.decisions.put({ id: event.need, allowed: event.allowed });
-      return;
+      return view.decisions.put({ id: event.need, allowed: event.allowed });
     case "approval.remembered":
-      view.approvals.put({ id: approvalId(event.approval), ...event.approval });
-      return;
+      return view.approvals.put({ id: approvalId(event.approval), ...event.approval });
     case "approval.revoked":
-      view.approvals.delete(approvalId(event.approval));
-      return;
+      return view.approvals.delete(approvalId(event.approval));
     case "budget.renewed":
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ renewedAt: spend }));
       else view.days.put({ ...view.days.containing(at), renewedAt: view.days.containing(at).spend });
@@ -99,14 +81,11 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
       return;
     }
     case "reply.queued":
-      view.replies.put({ id: view.replies.nextSeq(), ...event.to, ...event.utterance, at, delivered: false });
-      return;
+      return view.replies.put({ id: view.replies.nextSeq(), ...event.to, ...event.utterance, at, delivered: false });
     case "reply.delivered":
-      view.replies.update(event.reply, () => ({ delivered: true }));
-      return;
+      return view.replies.update(event.reply, { delivered: true });
     case "reply.withheld":
-      view.replies.update(event.reply, () => ({ delivered: true, withheld: event.reason }));
-      return;
+      return view.replies.update(event.reply, { delivered: true, withheld: event.reason });
     case "channel.saved":
       if (event.state) view.channels.put({ id: event.channel, ...event.state });
       else view.channels.delete(event.channel);
@@ -116,29 +95,15 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
       else view.retiredDevices.delete(event.device);
       return;
     case "install.named":
-      view.installs.put({ id: event.install });
-      return;
+      return view.installs.put({ id: event.install });
     case "need.raised":
       if (event.need.ticket && event.need.kind !== "review" && !view.needs.find(event.need.id))
         view.tickets.update(event.need.ticket, ({ interruptions }) => ({ interruptions: interruptions + 1 }));
-      view.needs.put(event.need);
-      return;
+      return view.needs.put(event.need);
     case "need.met":
-      view.needs.delete(event.need);
-      return;
-    case "note.saved":
-    case "note.forgotten":
-    case "finding.raised":
-    case "finding.cleared":
-    case "draft.tried":
-    case "draft.made":
-    case "draft.moved":
-    case "erasure.ordered":
-    case "erasure.done":
-      applyKnowledgeEvent(view, event, at);
-      return;
+      return view.needs.delete(event.need);
     default:
-      applyTicketEvent(view, event, at);
+      return isTicketEvent(event) ? applyTicketEvent(view, event, at) : applyKnowledgeEvent(view, event, at);
   }
 }
 
@@ -146,8 +111,8 @@ function updateTrigger(view: View, id: string, change: Partial<Trigger>): void {
   const before = view.triggers.get(id);
   const after = { ...before, ...change };
   view.triggers.put(after);
-  const step = Number(after.status === "evaluated") - Number(before.status === "evaluated");
-  view.totals.update("totals", ({ evaluated }) => ({ evaluated: evaluated + step }));
+  const increase = Number(after.status === "evaluated") - Number(before.status === "evaluated");
+  view.totals.update("totals", ({ evaluated }) => ({ evaluated: evaluated + increase }));
 }
 
 function expireTrigger(view: View, { id, channel, key, thread }: Trigger): void {
@@ -157,8 +122,9 @@ function expireTrigger(view: View, { id, channel, key, thread }: Trigger): void 
   view.expired.put({ id, channel, key, thread });
 }
 
-function setWithdrawn(view: View, ticket: string, trigger: string, away: boolean): void {
+/** Notes that a person has taken a message away from a ticket, or that the ticket has been given it again. */
+function setWithdrawn(view: View, ticket: string, trigger: string, isWithdrawn: boolean): void {
   view.tickets.update(ticket, ({ withdrawn }) => ({
-    withdrawn: away ? [...withdrawn, trigger] : withdrawn.filter((id) => id !== trigger),
+    withdrawn: isWithdrawn ? [...withdrawn, trigger] : withdrawn.filter((id) => id !== trigger),
   }));
 }

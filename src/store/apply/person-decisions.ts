@@ -3,12 +3,11 @@ import type { PersonDecision } from "../../domain/person-decision";
 import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
 
-/** Commands that write records and decide nothing. */
 const COMMANDS_WITHOUT_DECISION = ["send", "take", "retry", "reportSetUpFault", "recordRollback"];
-/** Any other command is about its first ticket, though its record may relabel others. */
+/** Every other command counts only for its first ticket, though its record may also relabel other tickets. */
 const COMMANDS_ON_SEVERAL_TICKETS = ["erase", "place"];
 
-/** A command that is not listed stands for itself. */
+/** The word that the list of people's decisions shows for each API command. Other commands show their own name. */
 const ACTION_BY_COMMAND: Record<string, string> = {
   stop: "stopped",
   resume: "resumed",
@@ -29,18 +28,19 @@ const ACTION_BY_COMMAND: Record<string, string> = {
   undo: "undid",
 };
 
-/** Notes who caused a record. It runs before the record's events are applied, while the needs that they meet exist. */
+/** Notes who caused a record. Call this before applying its events, which delete the needs that they meet. */
 export function applyRecordOrigin(view: View, { at, events, by, command, call }: JournalRecord): void {
   if (call !== undefined) view.calls.put({ id: call, position: view.revision });
   if (by === undefined || command === undefined || COMMANDS_WITHOUT_DECISION.includes(command)) return;
-  const action = events.map((event) => actionOf(command, event)).find(Boolean) ?? ACTION_BY_COMMAND[command] ?? command;
-  const subject = events.map(subjectOf).find(Boolean) ?? null;
-  const tickets = [...new Set(events.flatMap((event) => ticketsOf(view, event)))];
-  const about = tickets.length > 0 && COMMANDS_ON_SEVERAL_TICKETS.includes(command) ? tickets : [tickets[0] ?? null];
-  for (const ticket of about) addPersonDecision(view, { at, by, action, ticket, subject });
+  const shown = events.map((event) => actionShownBy(command, event)).find(Boolean);
+  const action = shown ?? ACTION_BY_COMMAND[command] ?? command;
+  const subject = events.map(subjectOfEvent).find(Boolean) ?? null;
+  const tickets = [...new Set(events.flatMap((event) => ticketsOfEvent(view, event)))];
+  const affected = tickets.length > 0 && COMMANDS_ON_SEVERAL_TICKETS.includes(command) ? tickets : [tickets[0] ?? null];
+  for (const ticket of affected) addPersonDecision(view, { at, by, action, ticket, subject });
 }
 
-/** Runs after the event has been applied. A message that stops a ticket is a decision of its sender. */
+/** Notes who made an evaluation, once it has been applied. A message that stops a ticket is its sender's decision. */
 export function applyEvaluationAuthor(view: View, event: JournalEvent, { at, by }: JournalRecord): void {
   if (event.type !== "trigger.evaluated") return;
   const subject = event.trigger;
@@ -56,8 +56,8 @@ function addPersonDecision({ personDecisions }: View, decision: Omit<PersonDecis
   personDecisions.put({ id: personDecisions.nextSeq(), ...decision });
 }
 
-/** For the commands that can go more than one way. */
-function actionOf(command: string, event: JournalEvent): string | undefined {
+/** Some commands have several outcomes, such as allowed and denied. This reads the outcome from an event. */
+function actionShownBy(command: string, event: JournalEvent): string | undefined {
   if (command === "erase") return undefined;
   if (event.type === "ticket.closed") return event.closure.how;
   if (event.type === "routing.paused") return event.paused ? "paused" : "unpaused";
@@ -71,7 +71,7 @@ function actionOf(command: string, event: JournalEvent): string | undefined {
   return denies ? "denied" : undefined;
 }
 
-function subjectOf(event: JournalEvent): string | undefined {
+function subjectOfEvent(event: JournalEvent): string | undefined {
   if ("trigger" in event) return event.trigger;
   if ("note" in event) return typeof event.note === "string" ? event.note : event.note.id;
   if (event.type === "draft.moved") return event.draft;
@@ -80,7 +80,7 @@ function subjectOf(event: JournalEvent): string | undefined {
   return event.type === "need.met" ? event.need : undefined;
 }
 
-function ticketsOf(view: View, event: JournalEvent): string[] {
+function ticketsOfEvent(view: View, event: JournalEvent): string[] {
   if (event.type === "erasure.ordered") return event.erasure.tickets;
   const ticket = event.type === "need.met" ? view.needs.find(event.need)?.ticket : "ticket" in event && event.ticket;
   return ticket ? [ticket] : [];

@@ -8,26 +8,24 @@ import type { View } from "../view";
 
 const NO_CRASHES = { count: 0, progress: 0 };
 
-export function applyTicketEvent(
-  view: View,
-  event: Extract<JournalEvent, { type: `ticket.${string}` }>,
-  at: number,
-): void {
+type TicketEvent = Extract<JournalEvent, { type: `ticket.${string}` }>;
+
+export function isTicketEvent(event: JournalEvent): event is TicketEvent {
+  return event.type.startsWith("ticket.");
+}
+
+export function applyTicketEvent(view: View, event: TicketEvent, at: number): void {
+  const update = (change: Parameters<View["tickets"]["update"]>[1]): void => view.tickets.update(event.ticket, change);
   switch (event.type) {
     case "ticket.created":
-      insertTicket(view, event, at);
-      return;
+      return insertTicket(view, event, at);
     case "ticket.addressed":
       view.subscriptions.put({ id: `${event.ticket} ${event.thread}`, ticket: event.ticket, thread: event.thread });
-      view.tickets.update(event.ticket, ({ threads }) => ({
-        threads: [...new Set([...threads, event.thread])],
-        askers: event.askers,
-      }));
-      return;
+      return update(({ threads }) => ({ threads: [...new Set([...threads, event.thread])], askers: event.askers }));
     case "ticket.moved":
       if (event.to !== "waiting") for (const { id } of view.needs.ofTicket(event.ticket)) view.needs.delete(id);
       view.moves.put({ id: view.moves.nextSeq(), ticket: event.ticket, to: event.to, at });
-      view.tickets.update(event.ticket, ({ stopping, crashes, nudge }) => ({
+      return update(({ stopping, crashes, nudge }) => ({
         status: event.to,
         reason: event.reason ?? null,
         stopping: stopping && event.to !== "stopped",
@@ -36,82 +34,58 @@ export function applyTicketEvent(
         setUpDecision: null,
         movedAt: at,
       }));
-      return;
     case "ticket.awaitedSetUp":
-      view.tickets.update(event.ticket, () => ({ setUpDecision: event.need }));
-      return;
+      return update({ setUpDecision: event.need });
     case "ticket.delayed":
-      view.tickets.update(event.ticket, () => ({ reason: event.reason }));
-      return;
+      return update({ reason: event.reason });
     case "ticket.stopping":
-      view.tickets.update(event.ticket, () => ({ stopping: true }));
-      return;
+      return update({ stopping: true });
     case "ticket.crashed":
-      view.tickets.update(event.ticket, () => ({ crashes: { count: event.count, progress: event.progress } }));
-      return;
+      return update({ crashes: { count: event.count, progress: event.progress } });
     case "ticket.placed":
-      view.tickets.update(event.ticket, () => ({ device: event.device }));
-      return;
+      return update({ device: event.device });
     case "ticket.prepared": {
       const { path, branch, base } = event.worktree;
-      view.tickets.update(event.ticket, (ticket) => ({ worktree: path, branch, ...withBase(ticket, base) }));
-      return;
+      return update((ticket) => ({ worktree: path, branch, ...withBase(ticket, base) }));
     }
     case "ticket.committed": {
       const { ticket, summary, details, base, files, evidence } = event;
       view.results.put({ id: view.results.nextSeq(), ticket, at, summary, details, base, files, evidence });
-      view.tickets.update(ticket, () => ({ evidence: withoutCheckOutput(evidence), changedFiles: files.length }));
-      return;
+      return update({ evidence: withoutCheckOutput(evidence), changedFiles: files.length });
     }
     case "ticket.released":
-      view.tickets.update(event.ticket, ({ after }) => ({
-        awaiting: false,
-        base: event.base,
-        after: event.base && after,
-      }));
-      return;
+      return update(({ after }) => ({ awaiting: false, base: event.base, after: event.base && after }));
     case "ticket.cleared":
-      view.tickets.update(event.ticket, () => ({ gated: false, base: event.base }));
-      return;
+      return update({ gated: false, base: event.base });
     case "ticket.surfaced":
-      view.tickets.update(event.ticket, () => ({ silent: false, rank: 0 }));
-      return;
+      return update({ silent: false, rank: 0 });
     case "ticket.published":
-      view.tickets.update(event.ticket, () => ({ publishing: event.publishing }));
-      return;
+      return update({ publishing: event.publishing });
     case "ticket.prioritised":
-      view.tickets.update(event.ticket, () => ({ rank: view.revision + 1 }));
-      return;
+      return update({ rank: view.revision + 1 });
     case "ticket.modelChosen":
-      view.tickets.update(event.ticket, () => ({ model: event.model }));
-      return;
+      return update({ model: event.model });
     case "ticket.errandGiven":
-      view.tickets.update(event.ticket, () => ({ errand: event.errand }));
-      return;
+      return update({ errand: event.errand });
     case "ticket.rebased":
-      view.tickets.update(event.ticket, (ticket) => withBase(ticket, event.base));
-      return;
+      return update((ticket) => withBase(ticket, event.base));
     case "ticket.closed":
-      view.tickets.update(event.ticket, () => ({ closure: event.closure, worktree: null, awaiting: false }));
-      return;
+      return update({ closure: event.closure, worktree: null, awaiting: false });
     case "ticket.reopened":
-      view.tickets.update(event.ticket, ({ after, base }) => ({
+      return update(({ after, base }) => ({
         closure: null,
         worktree: event.worktree,
         awaiting: after !== null && base === null,
       }));
-      return;
     case "ticket.relabelled": {
       const { ticket, evidence } = event;
       const result = view.results.latest(ticket);
       if (result) view.results.put({ ...result, evidence });
-      view.tickets.update(ticket, () => ({ evidence: withoutCheckOutput(evidence) }));
-      return;
+      return update({ evidence: withoutCheckOutput(evidence) });
     }
     case "ticket.undoOffered": {
       const { id: subject, title } = view.tickets.get(event.ticket);
-      view.undoable.put({ id: nextUndoId(view), at, by: event.by, subject, title, action: event.action });
-      return;
+      return view.undoable.put({ id: nextUndoId(view), at, by: event.by, subject, title, action: event.action });
     }
     case "ticket.undone": {
       const last = view.undoable.latest(event.ticket);
@@ -121,7 +95,7 @@ export function applyTicketEvent(
   }
 }
 
-/** No two records give the same id, so a late click cannot undo something newer. */
+/** No two records give the same undo id, so a late click on Undo cannot undo a newer action. */
 export function nextUndoId(view: View): number {
   return view.revision + 1;
 }
@@ -135,7 +109,7 @@ function insertTicket(view: View, event: Extract<JournalEvent, { type: "ticket.c
   view.tickets.put({
     id: event.ticket,
     title: event.title,
-    // A trigger that has made two tickets stays when one of them is erased.
+    // A trigger that made two tickets keeps its text when one is erased, so that ticket must not copy the text.
     request: event.scope === ERASED ? ERASED : trigger.text,
     scope: event.scope,
     status: "queued",

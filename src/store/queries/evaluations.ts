@@ -25,7 +25,7 @@ export class EvaluationTable extends Table<Evaluation> {
   /** The model's current evaluations that ignored their trigger, or those that did not. */
   newestByModel(outcome: "ignored" | "acted", limit: number): Evaluation[] {
     const action = `body ->> 'action' ${outcome === "ignored" ? "=" : "!="} 'ignore'`;
-    return this.where(`"by" = 'model' AND body ->> 'current' AND ${action} ORDER BY seq DESC LIMIT ?`, limit);
+    return this.newestWhere(`"by" = 'model' AND body ->> 'current' AND ${action}`, limit);
   }
 
   /** The ids of the triggers on which a person has overruled the model. */

@@ -23,14 +23,14 @@ export class NeedTable extends Table<Need> {
     return this.where("kind = ? ORDER BY seq", kind);
   }
 
-  /** The needs that hold up work. They are few, however long the history is. */
+  /** The needs that hold up work, which are few however long the history is. */
   blocking(person: string = LOCAL_USER): Need[] {
     const kinds = "'model', 'budget', 'approval', 'answer', 'routing', 'watchdog', 'setUp'";
     return this.where(`${CONCERNS_PERSON} AND kind IN (${kinds}) ORDER BY seq`, person);
   }
 
   newestFor(person: string, kind: Need["kind"], limit: number): Need[] {
-    return this.where(`kind = ?2 AND ${CONCERNS_PERSON} ORDER BY seq DESC LIMIT ?3`, person, kind, limit);
+    return this.newestWhere(`kind = ?2 AND ${CONCERNS_PERSON}`, limit, person, kind);
   }
 
   countFor(person: string): number {

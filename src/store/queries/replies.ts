@@ -35,11 +35,11 @@ export class ReplyTable extends Table<Reply> {
   }
 
   newest(limit: number): Reply[] {
-    return this.where("1 ORDER BY seq DESC LIMIT ?", limit);
+    return this.newestWhere("1", limit);
   }
 
   newestOf(scope: "ticket" | "thread", key: string, limit: number): Reply[] {
-    return this.where(`${scope} = ? ORDER BY seq DESC LIMIT ?`, key, limit);
+    return this.newestWhere(`${scope} = ?`, limit, key);
   }
 
   /** Leaves out acknowledgements and progress reports. A place stands for the threads of its last three triggers. */
@@ -48,21 +48,20 @@ export class ReplyTable extends Table<Reply> {
       scope === "thread"
         ? "thread = ?"
         : "thread IN (SELECT thread FROM triggers WHERE place = ? ORDER BY seq DESC LIMIT 3)";
-    return this.where(`${inScope} AND ${NOT_ACK_OR_PROGRESS} ORDER BY seq DESC LIMIT ?`, key, limit);
+    return this.newestWhere(`${inScope} AND ${NOT_ACK_OR_PROGRESS}`, limit, key);
   }
 
   /** Leaves out acknowledgements and progress reports. */
   newestSubstantialBefore(time: number, thread: string, limit: number): Reply[] {
-    const clause = `thread = ? AND body ->> 'at' < ? AND ${NOT_ACK_OR_PROGRESS} ORDER BY seq DESC LIMIT ?`;
-    return this.where(clause, thread, time, limit);
+    return this.newestWhere(`thread = ? AND body ->> 'at' < ? AND ${NOT_ACK_OR_PROGRESS}`, limit, thread, time);
   }
 
   /** A text that went to several threads counts once. Requests for approvals and budgets are left out. */
   newestDistinctOfTicket(ticket: string, limit: number): Reply[] {
-    return this.where(
-      "ticket = ? AND body ->> 'need' IS NULL GROUP BY body ->> 'at', body ->> 'text' ORDER BY seq DESC LIMIT ?",
-      ticket,
+    return this.newestWhere(
+      "ticket = ? AND body ->> 'need' IS NULL GROUP BY body ->> 'at', body ->> 'text'",
       limit,
+      ticket,
     );
   }
 
@@ -76,20 +75,12 @@ export class ReplyTable extends Table<Reply> {
 
   /** The reply before this one in its thread, progress reports aside. */
   previousExceptProgress({ thread, id }: Reply): Reply | undefined {
-    return this.where(
-      "thread = ? AND seq < ? AND body ->> 'kind' != 'progress' ORDER BY seq DESC LIMIT 1",
-      thread,
-      id,
-    )[0];
+    return this.newestWhere("thread = ? AND seq < ? AND body ->> 'kind' != 'progress'", 1, thread, id)[0];
   }
 
   /** The reply before this one in its thread, withheld replies aside. */
   previousExceptWithheld({ thread, id }: Reply): Reply | undefined {
-    return this.where(
-      "thread = ? AND seq < ? AND body ->> 'withheld' IS NULL ORDER BY seq DESC LIMIT 1",
-      thread,
-      id,
-    )[0];
+    return this.newestWhere("thread = ? AND seq < ? AND body ->> 'withheld' IS NULL", 1, thread, id)[0];
   }
 
   /** Whether the ticket has a later reply in the same thread. */
@@ -128,9 +119,7 @@ export class SubscriptionTable extends Table<Subscription> {
   }
 
   newestWithThreadEndingIn(number: string): Subscription[] {
-    return this.where(
-      "seq IN (SELECT seq FROM subscriptions WHERE thread GLOB ?) ORDER BY seq DESC",
-      `*[^0-9]${number}`,
-    );
+    const clause = "seq IN (SELECT seq FROM subscriptions WHERE thread GLOB ?) ORDER BY seq DESC";
+    return this.where(clause, `*[^0-9]${number}`);
   }
 }

@@ -24,7 +24,7 @@ export class DayTable extends Table<DaySpend> {
 }
 
 interface TicketSpend {
-  /** Null for what the Router and the Watchdog spend. */
+  /** The ticket is null for what the Router and the Watchdog spend. */
   ticket: string | null;
   day: number;
   spend: Spend;
@@ -36,10 +36,7 @@ export class SpendingTable extends Table<TicketSpend & { id: string; at: number 
   totalsSince(time: number): TicketSpend[] {
     const totals = Object.keys(NO_SPEND).map((field) => `'${field}', total(body ->> '$.spend.${field}')`);
     const columns = `body ->> 'ticket', body ->> 'day', json_object(${totals.join(", ")})`;
-    return this.select(columns, "at >= ? GROUP BY 2, 1 ORDER BY 2", time).map(([ticket, day, spend]) => ({
-      ticket: ticket as string | null,
-      day: Number(day),
-      spend: JSON.parse(String(spend)) as Spend,
-    }));
+    const rows = this.select(columns, "at >= ? GROUP BY 2, 1 ORDER BY 2", time) as [string | null, number, string][];
+    return rows.map(([ticket, day, spend]) => ({ ticket, day, spend: JSON.parse(spend) as Spend }));
   }
 }

@@ -10,7 +10,7 @@ export class ResultTable extends Table<TicketResult> {
   }
 
   newestOfTicket(ticket: string, limit: number): TicketResult[] {
-    return this.where("ticket = ? ORDER BY seq DESC LIMIT ?", ticket, limit);
+    return this.newestWhere("ticket = ?", limit, ticket);
   }
 
   latest(ticket: string): TicketResult | undefined {
@@ -38,18 +38,18 @@ export class MoveTable extends Table<StatusMove> {
   }
 
   latestTo(ticket: string, status: TicketStatus): StatusMove | undefined {
-    return this.where("ticket = ? AND body ->> 'to' = ? ORDER BY seq DESC LIMIT 1", ticket, status)[0];
+    return this.newestWhere("ticket = ? AND body ->> 'to' = ?", 1, ticket, status)[0];
   }
 
   latestAt(ticket: string, time: number): StatusMove | undefined {
-    return this.where("ticket = ? AND +at <= ? ORDER BY seq DESC LIMIT 1", ticket, time)[0];
+    return this.newestWhere("ticket = ? AND +at <= ?", 1, ticket, time)[0];
   }
 
   /** A ticket's last move before an evaluation was recorded, and its moves from that record on. */
   aroundEvaluation(ticket: string | null, evaluation: number): { before?: StatusMove; since: StatusMove[] } {
     const recorded = "(SELECT revision FROM evaluations WHERE id = ?2)";
     return {
-      before: this.where(`ticket = ?1 AND revision < ${recorded} ORDER BY seq DESC LIMIT 1`, ticket, evaluation)[0],
+      before: this.newestWhere(`ticket = ?1 AND revision < ${recorded}`, 1, ticket, evaluation)[0],
       since: this.where(`ticket = ?1 AND revision >= ${recorded}`, ticket, evaluation),
     };
   }
@@ -58,11 +58,11 @@ export class MoveTable extends Table<StatusMove> {
 /** The actions that people have taken and have not undone. A subject is a ticket or a note. */
 export class UndoableTable extends Table<UndoableAction> {
   newestOn(subject: string, limit = NO_LIMIT): UndoableAction[] {
-    return this.where("subject = ? ORDER BY seq DESC LIMIT ?", subject, limit);
+    return this.newestWhere("subject = ?", limit, subject);
   }
 
   newestBy(person: string, limit: number): UndoableAction[] {
-    return this.where(`"by" = ? ORDER BY seq DESC LIMIT ?`, person, limit);
+    return this.newestWhere(`"by" = ?`, limit, person);
   }
 
   latest(subject: string): UndoableAction | undefined {
@@ -72,8 +72,6 @@ export class UndoableTable extends Table<UndoableAction> {
 
 export class PersonDecisionTable extends Table<PersonDecision> {
   newest(ticket: string | undefined, limit = NO_LIMIT): PersonDecision[] {
-    return ticket === undefined
-      ? this.where("1 ORDER BY seq DESC LIMIT ?", limit)
-      : this.where("ticket = ? ORDER BY seq DESC LIMIT ?", ticket, limit);
+    return ticket === undefined ? this.newestWhere("1", limit) : this.newestWhere("ticket = ?", limit, ticket);
   }
 }

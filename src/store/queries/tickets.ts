@@ -10,10 +10,9 @@ export class TicketTable extends Table<Ticket> {
   /** The one ticket that a person means by the start of its id. */
   getByPrefix(prefix: string): Ticket {
     const [ticket, ...others] = this.withPrefix(prefix);
+    const typed = toOneLine(prefix, 40);
     if (!ticket)
-      throw new UserError(
-        `No ticket has an id that starts with "${toOneLine(prefix, 40)}". Look it up in the list of tickets.`,
-      );
+      throw new UserError(`No ticket has an id that starts with "${typed}". Look it up in the list of tickets.`);
     if (others.length === 0) return ticket;
     const choices = [ticket, ...others].map(({ id, title }) => `${id} (${title})`).join(", ");
     throw new UserError(`"${prefix}" could mean ${choices}. Give more of the id.`);
@@ -43,7 +42,7 @@ export class TicketTable extends Table<Ticket> {
   }
 
   newestActive(limit: number): Ticket[] {
-    return this.where(`${ACTIVE} ORDER BY seq DESC LIMIT ?`, limit);
+    return this.newestWhere(ACTIVE, limit);
   }
 
   countActive(): number {
@@ -94,8 +93,8 @@ export class TicketTable extends Table<Ticket> {
   }
 
   newestOpenWithChanges(limit: number): Ticket[] {
-    return this.where(
-      "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'changedFiles' > 0 ORDER BY seq DESC LIMIT ?",
+    return this.newestWhere(
+      "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'changedFiles' > 0",
       limit,
     );
   }
@@ -116,12 +115,8 @@ export class TicketTable extends Table<Ticket> {
   }
 
   linkingTo({ id, createdAt }: Ticket, limit: number): Ticket[] {
-    return this.where(
-      "createdAt >= ? AND ? IN (body ->> 'after', body ->> 'follows', body ->> 'handedOver') LIMIT ?",
-      createdAt,
-      id,
-      limit,
-    );
+    const clause = "createdAt >= ? AND ? IN (body ->> 'after', body ->> 'follows', body ->> 'handedOver') LIMIT ?";
+    return this.where(clause, createdAt, id, limit);
   }
 
   silentCreatedAfter(time: number): Ticket[] {

@@ -5,7 +5,7 @@ import { IN_JSON_LIST, Table } from "../table";
 const BEFORE_TRIGGER = "seq < (SELECT seq FROM triggers WHERE id = ?1)";
 const IN_TICKET_THREAD = "thread IN (SELECT thread FROM subscriptions)";
 
-/** A trigger's status is `stored` while it waits for the Router, `held` while it waits for a person, then `evaluated`. */
+/** A trigger is `stored` while it waits for the Router, `held` while it waits for a person, and then `evaluated`. */
 export class TriggerTable extends Table<Trigger> {
   withKey(key: string): Trigger[] {
     return this.where("key = ?", key);
@@ -20,13 +20,13 @@ export class TriggerTable extends Table<Trigger> {
   }
 
   newestInThread(thread: string, limit: number): Trigger[] {
-    return this.where("thread = ? ORDER BY seq DESC LIMIT ?", thread, limit);
+    return this.newestWhere("thread = ?", limit, thread);
   }
 
-  /** The triggers that an evaluation gave to the ticket, but for the trigger `except`. */
+  /** The triggers that an evaluation gave to the ticket, leaving out the trigger `except`. */
   newestOfTicket(ticket: string, limit: number, except = ""): Trigger[] {
-    const clause = `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?) AND id != ? ORDER BY seq DESC LIMIT ?`;
-    return this.where(clause, ticket, except, limit);
+    const condition = `id IN (SELECT "trigger" FROM evaluations WHERE ticket = ?) AND id != ?`;
+    return this.newestWhere(condition, limit, ticket, except);
   }
 
   countStored(): number {
@@ -47,7 +47,7 @@ export class TriggerTable extends Table<Trigger> {
   }
 
   newestStoredInThread(thread: string): Trigger | undefined {
-    return this.where("thread = ? AND +status = 'stored' ORDER BY seq DESC LIMIT 1", thread)[0];
+    return this.newestWhere("thread = ? AND +status = 'stored'", 1, thread)[0];
   }
 
   storedWithDirectiveOrInTicketThread(): Trigger[] {
@@ -81,12 +81,11 @@ export class TriggerTable extends Table<Trigger> {
 
   /** The triggers of one thread or place that no longer wait for the Router. */
   newestRouted(scope: "thread" | "place", key: string, limit: number): Trigger[] {
-    return this.where(`${scope} = ? AND +status != 'stored' ORDER BY seq DESC LIMIT ?`, key, limit);
+    return this.newestWhere(`${scope} = ? AND +status != 'stored'`, limit, key);
   }
 
   newestEvaluatedFrom(sender: string, place: string, limit: number): Trigger[] {
-    const clause = "place = ? AND +status = 'evaluated' AND body ->> 'from' = ? ORDER BY seq DESC LIMIT ?";
-    return this.where(clause, place, sender, limit);
+    return this.newestWhere("place = ? AND +status = 'evaluated' AND body ->> 'from' = ?", limit, place, sender);
   }
 
   /** Whether an allowed sender's earlier trigger in the same thread has this status. */
@@ -108,7 +107,7 @@ export class TriggerTable extends Table<Trigger> {
     return this.where(`${lastIn("thread = ?2")} OR ${lastIn("place = ?3")}`, id, thread, place, limit);
   }
 
-  /** When the sender's trigger arrived that has `later` newer ones after it. */
+  /** Counts `later` triggers back from the sender's newest one, and returns when that trigger arrived. */
   arrivalTime(sender: string, later: number): number | undefined {
     const [[at] = []] = this.select("at", `"from" = ? ORDER BY seq DESC LIMIT 1 OFFSET ?`, sender, later);
     return typeof at === "number" ? at : undefined;
@@ -125,10 +124,8 @@ export class TriggerTable extends Table<Trigger> {
   }
 
   evaluatedFor(tickets: string[]): Trigger[] {
-    return this.where(
-      `id IN (SELECT "trigger" FROM evaluations WHERE ticket ${IN_JSON_LIST})`,
-      JSON.stringify(tickets),
-    );
+    const clause = `id IN (SELECT "trigger" FROM evaluations WHERE ticket ${IN_JSON_LIST})`;
+    return this.where(clause, JSON.stringify(tickets));
   }
 
   /** The triggers that name one of the tickets, or that are in one of their threads. */
@@ -143,9 +140,8 @@ export class TriggerTable extends Table<Trigger> {
   }
 
   hasAttachmentOutside(attachment: string, ids: string[]): boolean {
-    return (
-      this.count(`instr(body -> 'attachments', ?) AND NOT id ${IN_JSON_LIST}`, attachment, JSON.stringify(ids)) > 0
-    );
+    const clause = `instr(body -> 'attachments', ?) AND NOT id ${IN_JSON_LIST}`;
+    return this.count(clause, attachment, JSON.stringify(ids)) > 0;
   }
 
   /** The ids of old triggers that have no attachments, went to no ticket, and were decided by no person. */
