@@ -48,26 +48,17 @@ export const routerApi = {
       ...TicketOptions.shape,
     }),
     output: Trigger,
-    async handle({ uploads = [], ...message }, { journal, person, device, secrets, attachments: blobs }) {
-      const specialist =
-        message.specialist === undefined
-          ? undefined
-          : requireSpecialist(await device.readSpecialists(), message.specialist).name;
+    async handle(
+      { uploads = [], specialist: name, ...message },
+      { journal, person, device, secrets, attachments: blobs },
+    ) {
+      const specialist = name === undefined ? undefined : requireSpecialist(await device.readSpecialists(), name).name;
       const attachments = uploads.length > 0 ? await storeAttachments(blobs, uploads, secrets()) : undefined;
       const text = maskSecrets(message.text, secrets());
       // People on one hub choose their keys without knowing each other's.
       const key = person === LOCAL_USER ? message.key : `${person} ${message.key}`;
-      return journal.commit((transaction) =>
-        receiveLocalMessage(transaction, {
-          ...message,
-          key,
-          text,
-          specialist,
-          attachments,
-          place: message.channel,
-          from: person,
-        }),
-      );
+      const received = { ...message, key, text, specialist, attachments, place: message.channel, from: person };
+      return journal.commit((transaction) => receiveLocalMessage(transaction, received));
     },
   }),
   /** Decides a trigger by hand. With an `evaluation`, the trigger's other decisions stand. */
@@ -84,21 +75,17 @@ export const routerApi = {
     input: PageInput,
     output: pageOf(Trigger.extend({ decisions: z.array(Evaluation).optional() })),
     handle(paging, { view }) {
-      const { rows, older } = view.triggers.page(paging);
-      const withDecisions = rows.map((row) => ({ ...row, decisions: view.evaluations.current(row.id) }));
-      return { rows: withDecisions, older, revision: view.revision };
+      const page = view.triggers.page(paging);
+      return { ...page, rows: page.rows.map((row) => ({ ...row, decisions: view.evaluations.current(row.id) })) };
     },
   }),
   evaluations: method({
     input: PageInput,
     output: pageOf(Evaluation.extend({ excerpt: z.string() })),
     handle(paging, { view }) {
-      const { rows, older } = view.evaluations.page(paging);
-      const withExcerpts = rows.map((row) => ({
-        ...row,
-        excerpt: toOneLine(view.triggers.get(row.trigger).text, 160),
-      }));
-      return { rows: withExcerpts, older, revision: view.revision };
+      const page = view.evaluations.page(paging);
+      const rows = page.rows.map((row) => ({ ...row, excerpt: toOneLine(view.triggers.get(row.trigger).text, 160) }));
+      return { ...page, rows };
     },
   }),
   /** Returns the triggers on which a person has overruled the model, as test cases. */

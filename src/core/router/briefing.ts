@@ -4,7 +4,7 @@ import { isOpen, type Ticket } from "../../domain/tickets/ticket";
 import { toOneLine, truncate, truncateMiddle } from "../../lib/text";
 import type { View } from "../../store/view";
 import { hasDirective } from "./route-by-rules";
-import { ticketsMentionedById, ticketsMentionedByNumber } from "./ticket-links";
+import { distinctTickets, ticketsMentioned } from "./ticket-links";
 
 const MAX_BATCH_SIZE = 20;
 export const SMALL_BATCH_SIZE = 3;
@@ -12,35 +12,41 @@ const MAX_BATCH_CHARS = 20_000;
 const MAX_TRIGGER_CHARS = 4000;
 const MAX_CONTEXT_CHARS = 600;
 const MAX_TICKETS = 40;
-/** Of the others it sees only enough to `recall` them. */
+/** The model sees this many tickets in detail, and of the others only enough to `recall` them. */
 const DETAILED_TICKETS = 6;
 const MAX_RECENT_MESSAGES = 16;
 
-/** The oldest triggers that need the model, outside the `busy` places. One that waits for the Fast Path holds back the rest of its thread. */
-export function selectNextBatch(view: View, busy: string[] = []): Trigger[] {
+/** Picks the oldest triggers that need the model. A trigger that waits for a rule blocks the rest of its thread. */
+export function selectNextBatch(view: View, busyPlaces: string[] = []): Trigger[] {
   const batch: Trigger[] = [];
-  const heldBack = new Set<string>();
-  let room = MAX_BATCH_CHARS;
-  const waiting = view.triggers.oldestStoredOutside(busy, MAX_BATCH_SIZE * 5);
-  for (const trigger of waiting) {
-    if (hasDirective(trigger)) heldBack.add(trigger.thread);
-    if (heldBack.has(trigger.thread)) continue;
+  const blockedThreads = new Set<string>();
+  let charsLeft = MAX_BATCH_CHARS;
+  for (const trigger of view.triggers.oldestStoredOutside(busyPlaces, MAX_BATCH_SIZE * 5)) {
+    if (hasDirective(trigger)) blockedThreads.add(trigger.thread);
+    if (blockedThreads.has(trigger.thread)) continue;
     // A call takes longer with each decision, so a batch that is large enough leaves further places to other calls.
     if (batch.length >= SMALL_BATCH_SIZE && !batch.some(({ place }) => place === trigger.place)) continue;
-    room -= Math.min(trigger.text.length, MAX_TRIGGER_CHARS);
-    if (room < 0 || batch.length === MAX_BATCH_SIZE) break;
+    charsLeft -= Math.min(trigger.text.length, MAX_TRIGGER_CHARS);
+    if (charsLeft < 0 || batch.length === MAX_BATCH_SIZE) break;
     batch.push(trigger);
   }
   return batch;
 }
 
-/** One JSON value, so that no text can forge its frame. Its size does not depend on the length of the history. */
+/** Builds what the model sees, as one JSON value that no text can break out of. It does not grow with the history. */
 export function buildBriefing(view: View, batch: Trigger[], specialists: Specialist[], now: number): string {
   const minutesAgo = (at: number): number => Math.round((now - at) / 60_000);
   const threads = new Set(batch.map(({ thread }) => thread));
-  const linked = linkedTickets(view, batch);
-  const tickets = [...new Map([...linked, ...otherTickets(view, batch)]).values()].slice(0, MAX_TICKETS);
-  const open = view.tickets.countActiveNotStopping();
+  const linked = distinctTickets([
+    ...batch.flatMap(({ text }) => ticketsMentioned(view, text)),
+    ...batch.flatMap(({ thread }) => view.tickets.inThread(thread).slice(-5)),
+  ]);
+  const tickets = distinctTickets([...linked, ...likelyTickets(view, batch)]).slice(0, MAX_TICKETS);
+  const openTicketsShown = tickets.filter((ticket) => isOpen(ticket) && !ticket.stopping).length;
+  const describeWait = ({ id, status }: Ticket): string | undefined => {
+    const [need] = status === "waiting" ? view.needs.ofTicket(id) : [];
+    return need && toOneLine(need.text, 200);
+  };
   return JSON.stringify({
     // What seldom changes comes first, where a provider's cache covers it.
     memory: nonEmpty(view.notes.active(null).map(({ text }) => text)),
@@ -51,9 +57,9 @@ export function buildBriefing(view: View, batch: Trigger[], specialists: Special
       title: ticket.title,
       status: ticket.stopping ? "stopped" : ticket.status,
       closure: ticket.closure?.how,
-      asks: ticket.status === "waiting" ? optionalLine(view.needs.ofTicket(ticket.id)[0]?.text) : undefined,
+      asks: describeWait(ticket),
       silent: ticket.silent || undefined,
-      ...(index < Math.max(DETAILED_TICKETS, linked.size) && {
+      ...(index < Math.max(DETAILED_TICKETS, linked.length) && {
         scope: toOneLine(ticket.scope, 160),
         pull: ticket.publishing?.pull?.number,
         requester: ticket.requester,
@@ -62,7 +68,7 @@ export function buildBriefing(view: View, batch: Trigger[], specialists: Special
         minutesInStatus: minutesAgo(ticket.movedAt),
       }),
     })),
-    openTicketsNotShown: open - tickets.filter(isOpen).filter(({ stopping }) => !stopping).length || undefined,
+    openTicketsNotShown: view.tickets.countActiveNotStopping() - openTicketsShown || undefined,
     recent: recentMessages(view, batch).map(({ at, text, ...rest }) => ({
       ...rest,
       minutesAgo: minutesAgo(at),
@@ -87,22 +93,11 @@ export function buildBriefing(view: View, batch: Trigger[], specialists: Special
   });
 }
 
-function byId(tickets: Ticket[]): Map<string, Ticket> {
-  return new Map(tickets.map((ticket) => [ticket.id, ticket]));
-}
-
-function linkedTickets(view: View, batch: Trigger[]): Map<string, Ticket> {
-  return byId([
-    ...batch.flatMap(({ text }) => [...ticketsMentionedById(view, text), ...ticketsMentionedByNumber(view, text)]),
-    ...batch.flatMap(({ thread }) => view.tickets.inThread(thread).slice(-5)),
-  ]);
-}
-
-/** The senders' own come first, and then those that have moved last, since a message most likely means one of them. */
-function otherTickets(view: View, batch: Trigger[]): Map<string, Ticket> {
+/** The senders' own tickets come first, then those that moved last, since a message most likely means one of these. */
+function likelyTickets(view: View, batch: Trigger[]): Ticket[] {
   const isOwn = ({ requester }: Ticket): number => Number(batch.some(({ from }) => from === requester));
   const tickets = [...view.tickets.newestActive(20), ...view.tickets.lastChangedInactive(5)];
-  return byId(tickets.sort((a, b) => isOwn(b) - isOwn(a) || b.movedAt - a.movedAt));
+  return tickets.sort((a, b) => isOwn(b) - isOwn(a) || b.movedAt - a.movedAt);
 }
 
 interface RecentMessage {
@@ -123,27 +118,15 @@ function recentMessages(view: View, batch: Trigger[]): RecentMessage[] {
   for (const [scope, key] of scopes) {
     for (const trigger of view.triggers.newestRouted(scope, key, 3)) {
       const { id, thread, at, text } = trigger;
-      found.set(id, {
-        from: describeAuthor(trigger),
-        thread,
-        at,
-        text,
-        stranger: !isSenderAllowed(trigger) || undefined,
-      });
+      const stranger = !isSenderAllowed(trigger) || undefined;
+      found.set(id, { from: describeAuthor(trigger), thread, at, text, stranger });
     }
-    for (const { id, ticket, thread, at, text } of view.replies.newestSubstantial(scope, key, 3)) {
+    for (const { id, ticket, thread, at, text } of view.replies.newestSubstantial(scope, key, 3))
       found.set(id, { from: "superagent", thread, ticket: ticket ?? undefined, at, text });
-    }
   }
-  // They were found newest first, which must not decide the order of two at one time.
-  return [...found.values()]
-    .slice(0, MAX_RECENT_MESSAGES)
-    .reverse()
-    .sort((a, b) => a.at - b.at);
-}
-
-function optionalLine(text: string | undefined): string | undefined {
-  return text && toOneLine(text, 200);
+  const newestFirst = [...found.values()].slice(0, MAX_RECENT_MESSAGES);
+  // Reversing before the sort keeps two messages with the same time in the order in which they were written.
+  return newestFirst.reverse().sort((a, b) => a.at - b.at);
 }
 
 function nonEmpty<T>(items: T[]): T[] | undefined {

@@ -9,9 +9,10 @@ import type { Clock } from "../../ports/clock";
 import { type Model, ModelError } from "../../ports/model";
 import type { Journal, Transaction } from "../../store/journal";
 import { buildBriefing } from "./briefing";
-import { checkProposals, ProposedDecision, rejectProposal } from "./guard";
+import { checkProposals, ProposedDecision } from "./guard";
+import { holdTrigger } from "./ignore-or-hold";
 import prompt from "./prompt.md?raw";
-import { holdTrigger, recordDecisions } from "./record-decisions";
+import { recordDecisions } from "./record-decisions";
 
 const MAX_RECALL_ROUNDS = 3;
 
@@ -20,7 +21,7 @@ const tools = [
   createToolSpec("recall", RECALL_DESCRIPTION, RecallQuery),
 ];
 
-/** Each decision is parsed on its own, so that a malformed one costs only its own trigger. */
+/** This schema is loose because each decision is parsed alone, so that a malformed one costs only its own trigger. */
 const DecideArguments = z.object({ decisions: z.array(z.looseObject({ trigger: z.unknown() })) });
 
 export interface ModelRoutingDeps {
@@ -31,20 +32,23 @@ export interface ModelRoutingDeps {
   specialists: () => Promise<Specialist[]>;
 }
 
-/** What the model has proposed for each trigger so far, or why that could not be read. */
+/** For each trigger, the decisions that the model has proposed so far, or the reason why they could not be read. */
 type ProposalsByTrigger = Map<string, ProposedDecision[] | string>;
 
-/** Takes one batch to the model. Afterwards its triggers are evaluated or held, unless routing had to wait. */
-export async function routeByModel(parts: ModelRoutingDeps, batch: Trigger[], signal: AbortSignal): Promise<void> {
-  const { journal, model, clock } = parts;
-  const specialists = await parts.specialists();
+/**
+ * Has the model decide a batch, with one chance to correct itself. Afterwards each trigger is evaluated or held, unless
+ * routing has to wait for a person.
+ */
+export async function routeByModel(deps: ModelRoutingDeps, batch: Trigger[], signal: AbortSignal): Promise<void> {
+  const { journal, model, clock } = deps;
+  const specialists = await deps.specialists();
   const advice = journal.view.drafts.appliedAdvice();
   const messages: ModelMessage[] = [
     { role: "system", text: advice.length > 0 ? `${prompt}\nThis team adds:\n- ${advice.join("\n- ")}` : prompt },
     { role: "user", text: buildBriefing(journal.view, batch, specialists, clock.now()) },
   ];
   const proposals: ProposalsByTrigger = new Map();
-  let lastChance = false;
+  let isLastChance = false;
   for (let round = 0; ; round++) {
     let completion: Completion;
     try {
@@ -54,66 +58,61 @@ export async function routeByModel(parts: ModelRoutingDeps, batch: Trigger[], si
       return journal.commit((transaction) => recordModelFailure(transaction, batch, error));
     }
     const { calls } = completion;
-    const recalling = round < MAX_RECALL_ROUNDS && calls.length > 0 && calls.every(({ name }) => name === "recall");
-    const unreadable = collectProposals(calls, proposals);
+    const isRecalling = round < MAX_RECALL_ROUNDS && calls.length > 0 && calls.every(({ name }) => name === "recall");
+    const defaultProblem = collectProposals(calls, proposals);
     const problems = await journal.commitWithRetry((transaction) => {
       transaction.emit({ type: "model.called", ticket: null, model: completion.model, spend: completion.spend });
-      return recalling
-        ? []
-        : recordValidProposals(transaction, batch, proposals, { lastChance, unreadable, specialists });
+      if (isRecalling) return [];
+      return recordValidProposals(transaction, batch, proposals, { isLastChance, defaultProblem, specialists });
     }, signal);
-    if (!recalling && problems.length === 0) return;
-    lastChance ||= !recalling;
+    if (!isRecalling && problems.length === 0) return;
+    isLastChance ||= !isRecalling;
     const feedback = `${problems.join("\n")}\nCall decide again, for these triggers only.`;
     messages.push(toAssistantMessage(completion));
-    for (const call of calls) {
-      messages.push({ role: "tool", call: call.id, text: recalling ? answerRecall(parts, call) : feedback });
-    }
+    for (const call of calls)
+      messages.push({ role: "tool", call: call.id, text: isRecalling ? answerRecall(deps, call) : feedback });
     if (calls.length === 0) messages.push({ role: "user", text: feedback });
   }
 }
 
-/** Adds the calls' decisions to `proposals`. Returns what to say of a trigger that has none. */
+/** Adds the calls' decisions to `proposals`. Returns the problem to report for a trigger that has no decision. */
 function collectProposals(calls: ToolCall[], proposals: ProposalsByTrigger): string {
-  let unreadable = "The model did not call decide.";
-  const fresh: ProposalsByTrigger = new Map();
+  let defaultProblem = "The model did not call decide.";
+  const latest: ProposalsByTrigger = new Map();
   for (const call of calls.filter(({ name }) => name === "decide")) {
     const parsed = parseToolArguments(call, DecideArguments);
-    unreadable = parsed.ok ? "It has no decision." : parsed.problem;
+    defaultProblem = parsed.ok ? "It has no decision." : parsed.problem;
     for (const raw of parsed.ok ? parsed.value.decisions : []) {
       const trigger = String(raw.trigger);
-      const earlier = fresh.get(trigger) ?? [];
+      const earlier = latest.get(trigger) ?? [];
       if (typeof earlier === "string") continue;
       const decision = parseToolArguments({ ...call, arguments: JSON.stringify(raw) }, ProposedDecision);
-      fresh.set(trigger, decision.ok ? [...earlier, decision.value] : decision.problem);
+      latest.set(trigger, decision.ok ? [...earlier, decision.value] : decision.problem);
     }
   }
-  for (const [trigger, proposal] of fresh) proposals.set(trigger, proposal);
-  return unreadable;
+  for (const [trigger, proposal] of latest) proposals.set(trigger, proposal);
+  return defaultProblem;
 }
 
-/** Carries out what passes the guard. Returns the problems that go back to the model. */
+/** Records the proposals that pass the guard, in each thread's order. Returns the problems to tell the model. */
 function recordValidProposals(
   transaction: Transaction,
   batch: Trigger[],
   proposals: ProposalsByTrigger,
-  { lastChance, unreadable, specialists }: { lastChance: boolean; unreadable: string; specialists: Specialist[] },
+  round: { isLastChance: boolean; defaultProblem: string; specialists: Specialist[] },
 ): string[] {
+  const { isLastChance, defaultProblem, specialists } = round;
   const problems: string[] = [];
-  const unsettledThreads = new Set<string>();
+  const blockedThreads = new Set<string>();
   for (const trigger of stillUndecided(transaction, batch)) {
-    const proposal = proposals.get(trigger.id) ?? unreadable;
-    const checked =
-      typeof proposal === "string"
-        ? rejectProposal(proposal)
-        : checkProposals(transaction.view, trigger, proposal, specialists);
+    const checked = checkProposals(transaction.view, trigger, proposals.get(trigger.id) ?? defaultProblem, specialists);
     if (checked.ok) {
-      if (!unsettledThreads.has(trigger.thread)) recordDecisions(transaction, trigger, "model", checked.value);
-    } else if (lastChance) {
+      if (!blockedThreads.has(trigger.thread)) recordDecisions(transaction, trigger, "model", checked.value);
+    } else if (isLastChance) {
       holdTrigger(transaction, trigger, checked.forPerson);
     } else {
       problems.push(`${trigger.id}: ${checked.problem}`);
-      unsettledThreads.add(trigger.thread);
+      blockedThreads.add(trigger.thread);
     }
   }
   return problems;
@@ -124,7 +123,7 @@ function recordModelFailure(transaction: Transaction, batch: Trigger[], error: M
   else for (const trigger of stillUndecided(transaction, batch)) holdTrigger(transaction, trigger, error.message);
 }
 
-/** While the model thought, a person may have paused routing, or a rule may have decided a trigger. */
+/** During the model's call a person may have paused routing, or a rule may have decided a trigger. */
 function stillUndecided({ view }: Transaction, batch: Trigger[]): Trigger[] {
   return view.paused ? [] : batch.map(({ id }) => view.triggers.get(id)).filter(({ status }) => status === "stored");
 }

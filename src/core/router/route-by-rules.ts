@@ -5,26 +5,29 @@ import { matchesIgnoreRule } from "../../domain/watchdog/draft";
 import { formatCount } from "../../lib/text";
 import type { Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
-import { type CheckedDecision, holdTrigger, ignoreTrigger, recordDecisions } from "./record-decisions";
+import { holdTrigger, ignoreTrigger } from "./ignore-or-hold";
+import { type CheckedDecision, recordDecisions } from "./record-decisions";
 import { ticketsMentionedById } from "./ticket-links";
 
 const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
 
-/** An explicit stop waits for nothing: not for a pause, a model or an earlier message. */
+/** Carries out a bare "stop" at once, despite a pause or earlier messages. Returns whether the trigger was one. */
 export function stopTicketIfAsked(transaction: Transaction, trigger: Trigger): boolean {
-  const verdict = decideExplicitStop(transaction.view, trigger);
-  if (!verdict) return false;
-  // The sender cannot know whether their last request has become a ticket yet, and means that too.
+  const decision = decideExplicitStop(transaction.view, trigger);
+  if (!decision) return false;
+  // A handed-back request may be about to become a ticket. The sender cannot know that, and means to stop it too.
   for (const earlier of transaction.view.triggers.storedInThread(trigger.thread)) {
     if (earlier.handedBack)
       recordDecisions(transaction, earlier, "rule", [{ action: "ignore", reason: "A stop followed it." }]);
   }
-  recordDecisions(transaction, trigger, "rule", [verdict]);
+  recordDecisions(transaction, trigger, "rule", [decision]);
   return true;
 }
 
 export interface RoutingRules {
+  /** Whether a message goes to its thread's only ticket without a call of the model. */
   passThrough: boolean;
+  /** How often feedback on a pull request may wake its ticket before a person is asked. */
   maxRounds: number;
 }
 
@@ -32,53 +35,44 @@ export interface RoutingRules {
 export function routeByRules(transaction: Transaction, { passThrough, maxRounds }: RoutingRules): void {
   const { view } = transaction;
   // A new ticket can let later messages of its thread pass through, so go round until nothing more is decided.
-  for (let again = true; again;) {
-    again = false;
-    const candidates = view.triggers.storedWithDirectiveOrInTicketThread();
-    for (const trigger of candidates.filter(isSenderAllowed)) {
-      const verdict = decideExplicitStop(view, trigger) ?? decideInThreadOrder(view, trigger, passThrough);
-      if (
-        !verdict ||
-        (verdict.action === "attach" && !tryBeginFeedbackRound(transaction, trigger, verdict.ticket, maxRounds))
-      )
+  for (let hasNewTicket = true; hasNewTicket;) {
+    hasNewTicket = false;
+    for (const trigger of view.triggers.storedWithDirectiveOrInTicketThread().filter(isSenderAllowed)) {
+      const decision = decideExplicitStop(view, trigger) ?? decideInThreadOrder(view, trigger, passThrough);
+      if (!decision) continue;
+      if (decision.action === "attach" && !tryBeginFeedbackRound(transaction, trigger, decision.ticket, maxRounds))
         continue;
-      recordDecisions(transaction, trigger, "rule", [verdict]);
-      again ||= verdict.action === "accept";
+      recordDecisions(transaction, trigger, "rule", [decision]);
+      hasNewTicket ||= decision.action === "accept";
     }
   }
   ignoreNoise(transaction);
 }
 
-/** By the rules that the Watchdog has drafted, and that are applied. They leave alone what may concern a ticket. */
+/** Applies the ignore rules that came from the Watchdog's drafts, except to messages that may concern a ticket. */
 function ignoreNoise(transaction: Transaction): void {
   const { view } = transaction;
   for (const { id, tuning } of view.drafts.withStatus("applied")) {
     if (tuning.kind !== "rule") continue;
-    const candidates = view.triggers.storedOutsideTicketThreads(tuning.place);
-    for (const trigger of candidates.filter(
-      (one) => matchesIgnoreRule(tuning, one) && ticketsMentionedById(view, one.text).length === 0,
-    ))
-      ignoreTrigger(transaction, trigger, `Noise, by the rule ${id}.`);
+    for (const trigger of view.triggers.storedOutsideTicketThreads(tuning.place))
+      if (matchesIgnoreRule(tuning, trigger) && ticketsMentionedById(view, trigger.text).length === 0)
+        ignoreTrigger(transaction, trigger, `Noise, by the rule ${id}.`);
   }
 }
 
-/** Whether the sender has already said where it goes. A Worker's hand-back overrides that. */
+/** Whether the sender has said where the message goes. That no longer counts once a Worker has handed it back. */
 export function hasDirective(trigger: Trigger): trigger is Trigger & Required<Pick<Trigger, "directive">> {
   return trigger.directive !== undefined && !trigger.handedBack;
 }
 
-/** Feedback that wakes a ticket begins a round. Past the last one it is held, and this returns false. */
+/** Feedback that wakes a ticket begins a round. If no round is left, this holds the feedback and returns false. */
 function tryBeginFeedbackRound(transaction: Transaction, trigger: Trigger, id: string, maxRounds: number): boolean {
   const ticket = transaction.view.tickets.get(id);
   if (!trigger.feedback || !ticket.publishing || isBusy(ticket)) return true;
   const rounds = ticket.publishing.rounds + 1;
+  const reason = `Ticket ${shortId(id)} has had ${formatCount(maxRounds, "round")} of feedback on its pull request. Give this message to the ticket to allow that many more.`;
   if (rounds <= maxRounds) transaction.emit(updatePublishing(ticket, { rounds }));
-  else
-    holdTrigger(
-      transaction,
-      trigger,
-      `Ticket ${shortId(id)} has had ${formatCount(maxRounds, "round")} of feedback on its pull request. Give this to it to allow as many again.`,
-    );
+  else holdTrigger(transaction, trigger, reason);
   return rounds <= maxRounds;
 }
 
@@ -89,15 +83,11 @@ function decideExplicitStop(view: View, { text, directive, thread }: Trigger): C
   return ticket && { action: "stop", ticket: ticket.id, reason: "An explicit stop in the ticket's thread." };
 }
 
+/** Follows the sender's directive, or passes a message to its thread's only ticket. No message overtakes another. */
 function decideInThreadOrder(view: View, trigger: Trigger, passThrough: boolean): CheckedDecision | undefined {
   if (hasDirective(trigger)) {
     if (view.triggers.followsAllowed(trigger, "stored")) return undefined;
-    const reason =
-      trigger.directive.action === "accept" ? "The sender asked for a new ticket." : "The sender chose this ticket.";
-    const special =
-      (trigger.feedback && "Feedback on the ticket's pull request.") ||
-      (trigger.handedOver && `The specialist of ticket ${shortId(trigger.handedOver)} has handed it over.`);
-    return { ...trigger.directive, reason: special || reason };
+    return { ...trigger.directive, reason: explainDirective(trigger) };
   }
   if (!passThrough || trigger.handedBack) return undefined;
   const ticket = onlyTicket(view.tickets.inThread(trigger.thread).filter(({ closure }) => !closure));
@@ -107,6 +97,12 @@ function decideInThreadOrder(view: View, trigger: Trigger, passThrough: boolean)
   if (view.triggers.followsAllowed(trigger, "stored") || view.triggers.followsAllowed(trigger, "held"))
     return undefined;
   return { action: "attach", ticket: ticket.id, reason: "Passed through: its thread has this one ticket." };
+}
+
+function explainDirective({ feedback, handedOver, directive }: Trigger): string {
+  if (feedback) return "Feedback on the ticket's pull request.";
+  if (handedOver) return `The specialist of ticket ${shortId(handedOver)} has handed it over.`;
+  return directive?.action === "accept" ? "The sender asked for a new ticket." : "The sender chose this ticket.";
 }
 
 function onlyTicket(tickets: Ticket[]): Ticket | undefined {

@@ -16,50 +16,48 @@ export interface RouterDeps extends ModelRoutingDeps {
   alertFor: (source: string) => Alert;
 }
 
-/** Routes until the signal is aborted. Rules have a loop of their own, so that they never wait for the model. */
-export async function runRouter(parts: RouterDeps, signal: AbortSignal): Promise<void> {
-  const { journal, clock, alertFor } = parts;
-  const fast = { bell: new WakeSignal(), clock, alert: alertFor("fast path") };
-  const lanes = Array.from({ length: MAX_PARALLEL_CALLS }, (_, index) => ({
-    bell: new WakeSignal(),
-    clock,
-    alert: alertFor(`slow path ${index}`),
-  }));
-  /** The batch that each lane has with the model. A place is in one at a time, which keeps its threads in order. */
-  const batches = new Map<WakeSignal, Trigger[]>();
-  const wakeOne = (): void => lanes.find(({ bell }) => !batches.has(bell))?.bell.notify();
+/**
+ * Routes stored triggers until the signal is aborted: by rules where they suffice, and otherwise by the model.
+ * A lane is one loop. The rules have a lane of their own, so that they never wait for the model.
+ */
+export async function runRouter(deps: RouterDeps, signal: AbortSignal): Promise<void> {
+  const { journal, clock, alertFor } = deps;
+  const ruleLane = new WakeSignal();
+  const modelLanes = Array.from({ length: MAX_PARALLEL_CALLS }, () => new WakeSignal());
+  // A place is in only one batch at a time, which keeps its threads in order.
+  const batchByLane = new Map<WakeSignal, Trigger[]>();
+  const wakeIdleLane = (): void => modelLanes.find((lane) => !batchByLane.has(lane))?.notify();
   const unsubscribe = journal.onCommit((events) => {
     if (!events.some(({ type }) => /^(trigger|routing|need)\./.test(type))) return;
-    fast.bell.notify();
-    wakeOne();
+    ruleLane.notify();
+    wakeIdleLane();
   });
-  const take = (transaction: Transaction, lane: WakeSignal): Trigger[] | undefined => {
-    if (!routeByRulesIfAble(parts, transaction)) return undefined;
-    const batch = selectNextBatch(
-      transaction.view,
-      [...batches.values()].flat().map(({ place }) => place),
-    );
-    // Each call pays for a whole briefing, so a second one starts only under load.
-    if (batch.length < (batches.size > 0 ? SMALL_BATCH_SIZE : 1)) return undefined;
-    batches.set(lane, batch);
+  const claimBatch = (transaction: Transaction, lane: WakeSignal): Trigger[] | undefined => {
+    if (!routeByRulesIfAble(deps, transaction)) return undefined;
+    const busyPlaces = [...batchByLane.values()].flat().map(({ place }) => place);
+    const batch = selectNextBatch(transaction.view, busyPlaces);
+    // Each call pays for a whole briefing, so a second call starts only under load.
+    if (batch.length < (batchByLane.size > 0 ? SMALL_BATCH_SIZE : 1)) return undefined;
+    batchByLane.set(lane, batch);
     return batch;
   };
+  const routeNextBatch = async (lane: WakeSignal): Promise<void> => {
+    try {
+      const batch = await journal.commit((transaction) => claimBatch(transaction, lane));
+      if (!batch) return;
+      wakeIdleLane();
+      await routeByModel(deps, batch, signal);
+      lane.notify();
+    } finally {
+      batchByLane.delete(lane);
+    }
+  };
   await Promise.all([
-    runOnEachWake(fast, signal, async () => {
-      await journal.commit((transaction) => routeByRulesIfAble(parts, transaction));
+    runOnEachWake({ bell: ruleLane, clock, alert: alertFor("routing by rules") }, signal, async () => {
+      await journal.commit((transaction) => routeByRulesIfAble(deps, transaction));
     }),
-    ...lanes.map((lane) =>
-      runOnEachWake(lane, signal, async () => {
-        try {
-          const batch = await journal.commit((transaction) => take(transaction, lane.bell));
-          if (!batch) return;
-          wakeOne();
-          await routeByModel(parts, batch, signal);
-          lane.bell.notify();
-        } finally {
-          batches.delete(lane.bell);
-        }
-      }),
+    ...modelLanes.map((lane, index) =>
+      runOnEachWake({ bell: lane, clock, alert: alertFor(`model lane ${index}`) }, signal, () => routeNextBatch(lane)),
     ),
   ]);
   unsubscribe();

@@ -5,10 +5,10 @@ import type { View } from "../../store/view";
 const MAX_MENTIONS = 20;
 const ISSUE_OR_PULL_NUMBER =
   /(?<=[#＃!]|\/(?:pull|issues|merge_requests)\/|\b(?:issue|pull request|merge request|PR|MR)[ -])\d+/gi;
-/** A forge's thread, or one that a person has named after an issue, such as `issue-142`. */
+/** Matches a forge's thread, or a thread that a person has named after an issue, such as `issue-142`. */
 const NUMBERED_THREAD = /(?:[#!]|\b(?:issues?|pull|pr|mr)[-_ /:]?)\d+$/i;
 
-/** The tickets that a text names by the start of an id, as a branch's name does too. */
+/** Returns the tickets that a text names by the start of their id, which is also part of a branch's name. */
 export function ticketsMentionedById(view: View, text: string): Ticket[] {
   const words = new Set(text.match(/\b[0-9a-f]{4,12}\b/gi));
   return [...words].slice(0, MAX_MENTIONS).flatMap((word) => {
@@ -17,16 +17,14 @@ export function ticketsMentionedById(view: View, text: string): Ticket[] {
   });
 }
 
-/** Those whose issue or pull request a text names, by its number or its address. */
-export function ticketsMentionedByNumber(view: View, text: string): Ticket[] {
-  const numbers = new Set(text.match(ISSUE_OR_PULL_NUMBER));
-  return [...numbers].slice(0, MAX_MENTIONS).flatMap((number) =>
-    view.subscriptions
-      .newestWithThreadEndingIn(number)
-      .filter(({ thread }) => NUMBERED_THREAD.test(thread))
-      .slice(0, 3)
-      .map(({ ticket }) => view.tickets.get(ticket)),
-  );
+/** Returns the tickets that a text names by id, or by the number or URL of their issue or pull request. */
+export function ticketsMentioned(view: View, text: string): Ticket[] {
+  const numbers = [...new Set(text.match(ISSUE_OR_PULL_NUMBER))].slice(0, MAX_MENTIONS);
+  const subscriptions = numbers.flatMap((number) => {
+    const candidates = view.subscriptions.newestWithThreadEndingIn(number);
+    return candidates.filter(({ thread }) => NUMBERED_THREAD.test(thread)).slice(0, 3);
+  });
+  return [...ticketsMentionedById(view, text), ...subscriptions.map(({ ticket }) => view.tickets.get(ticket))];
 }
 
 /** Whether the program can see a reason, other than the topic, for this message to concern this ticket. */
@@ -35,8 +33,10 @@ export function isLinkedToTicket(view: View, trigger: Trigger, ticket: Ticket): 
     ticket.threads.includes(trigger.thread) ||
     ticket.requester === trigger.from ||
     ticket.place === trigger.place ||
-    [...ticketsMentionedById(view, trigger.text), ...ticketsMentionedByNumber(view, trigger.text)].some(
-      ({ id }) => id === ticket.id,
-    )
+    ticketsMentioned(view, trigger.text).some(({ id }) => id === ticket.id)
   );
+}
+
+export function distinctTickets(tickets: Ticket[]): Ticket[] {
+  return [...new Map(tickets.map((ticket) => [ticket.id, ticket])).values()];
 }

@@ -11,7 +11,7 @@ import { maskSecrets } from "../../../lib/redaction";
 import { formatCount, toOneLine } from "../../../lib/text";
 import type { BlobStore } from "../../../ports/blob-store";
 
-/** The kinds that models take, each with how its files begin, in hex. */
+/** The picture formats that models accept, each with the first bytes of its files in hex. */
 const PICTURE_SIGNATURES = {
   "image/png": /^89504e47/,
   "image/jpeg": /^ffd8ff/,
@@ -19,41 +19,39 @@ const PICTURE_SIGNATURES = {
   "image/webp": /^52494646.{8}57454250/,
 };
 
-/** Keeps all of a message's files, or refuses them all. */
+/** Stores all of a message's files. If one is invalid, this throws and stores none. */
 export async function storeAttachments(blobs: BlobStore, uploads: Upload[], secrets: string[]): Promise<Attachment[]> {
   const files = uploads.map((upload) => validateUpload(upload, secrets));
-  const kept: Attachment[] = [];
-  for (const { bytes, ...file } of files) kept.push({ id: await blobs.put(bytes), ...file });
-  return kept;
+  const attachments: Attachment[] = [];
+  for (const { bytes, ...file } of files) attachments.push({ id: await blobs.put(bytes), ...file });
+  return attachments;
 }
 
-/** For a sender who cannot be refused on the spot: what does not fit is named instead. */
+/** A sender on a channel cannot be shown an error, so this stores the valid files and describes the others. */
 export async function storeValidAttachments(
   blobs: BlobStore,
   uploads: Upload[],
   secrets: string[],
-): Promise<{ kept: Attachment[]; problems: string[] }> {
-  const kept: Attachment[] = [];
+): Promise<{ attachments: Attachment[]; problems: string[] }> {
+  const attachments: Attachment[] = [];
   const problems = uploads.length > MAX_ATTACHMENTS ? [`Only the first ${MAX_ATTACHMENTS} attachments were kept.`] : [];
   for (const upload of uploads.slice(0, MAX_ATTACHMENTS)) {
     try {
-      kept.push(...(await storeAttachments(blobs, [upload], secrets)));
+      attachments.push(...(await storeAttachments(blobs, [upload], secrets)));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       problems.push(`An attachment was left out. ${error.message}`);
     }
   }
-  return { kept, problems };
+  return { attachments, problems };
 }
 
 function validateUpload(upload: Upload, secrets: string[]): Omit<Attachment, "id"> & { bytes: Buffer } {
   const name = toOneLine(upload.name, 200);
   const bytes = Buffer.from(upload.base64, "base64");
   const picture = Object.entries(PICTURE_SIGNATURES).find(([, start]) => start.test(bytes.toString("hex", 0, 12)))?.[0];
-  if (!picture && (!isUtf8(bytes) || bytes.includes(0)))
-    throw new UserError(
-      `${name} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP picture. Convert it, or name its path.`,
-    );
+  const wrongFormat = `${name} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP picture. Convert it, or name its path.`;
+  if (!picture && (!isUtf8(bytes) || bytes.includes(0))) throw new UserError(wrongFormat);
   const limit = picture ? MAX_PICTURE_BYTES : MAX_TEXT_BYTES;
   if (bytes.length > limit)
     throw new UserError(`${name} is larger than ${formatCount(limit, "byte")}. Attach a part of it, or name its path.`);

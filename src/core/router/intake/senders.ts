@@ -4,70 +4,56 @@ import { type Approval, approvalId } from "../../../domain/tickets/approval";
 import { createSenderNeed, type Need, type NeedChoice } from "../../../domain/tickets/need";
 import type { Transaction } from "../../../store/journal";
 import type { View } from "../../../store/view";
-import { holdTriggerWithNeed, ignoreTrigger } from "../record-decisions";
+import { holdTriggerWithNeed, ignoreTrigger } from "../ignore-or-hold";
 
-/** So many strangers can wait for a decision at once. The first one's need counts the messages of any others. */
+/** This many strangers can wait for a decision at once. The first one's need counts the messages of any others. */
 const MAX_WAITING_STRANGERS = 20;
 
-/** Who has sent it, and whether they may ask for work. */
+/** Returns who sent a message, and whether they may ask for work. */
 export function identifySender(
   view: View,
   policy: SenderPolicy,
-  { sender, trust, bot }: IncomingMessage,
-): { from: string; sender: Sender } {
-  const id = sender.toLowerCase();
-  const listed = (accounts: string[]): boolean => accounts.some((account) => account.toLowerCase() === id);
-  const approved = (kind: "sender" | "self"): Approval | undefined =>
-    view.approvals.find(approvalId({ kind, subject: id }));
-  if (trust === "unverified") return { from: sender, sender: { id: sender, standing: "unverified", bot } };
-  if (bot) return { from: sender, sender: { id: sender, standing: listed(policy.bots) ? "allowed" : "stranger", bot } };
-  const self = approved("self");
-  const name =
-    trust === "owner" || self
-      ? (self?.person ?? LOCAL_USER)
-      : Object.entries(policy.people).find(([, accounts]) => listed(accounts))?.[0];
-  const allowed = name !== undefined || trust === "writer" || approved("sender") !== undefined;
-  return { from: name ?? sender, sender: { id: sender, standing: allowed ? "allowed" : "stranger" } };
+  message: IncomingMessage,
+): Pick<Trigger, "from" | "sender"> {
+  const { sender: id, trust, bot } = message;
+  const subject = id.toLowerCase();
+  const isListed = (accounts: string[]): boolean => accounts.some((account) => account.toLowerCase() === subject);
+  if (trust === "unverified") return { from: id, sender: { id, standing: "unverified", bot } };
+  if (bot) return { from: id, sender: { id, standing: isListed(policy.bots) ? "allowed" : "stranger", bot } };
+  const ownAccount = view.approvals.find(approvalId({ kind: "self", subject }));
+  const listedName = Object.entries(policy.people).find(([, accounts]) => isListed(accounts))?.[0];
+  const name = trust === "owner" || ownAccount ? (ownAccount?.person ?? LOCAL_USER) : listedName;
+  const isAllowed =
+    name !== undefined || trust === "writer" || view.approvals.find(approvalId({ kind: "sender", subject }));
+  return { from: name ?? id, sender: { id, standing: isAllowed ? "allowed" : "stranger" } };
 }
 
-/** A stranger who addresses us gets no answer, and raises one need however much they write. */
+/** A stranger who addresses Superagent gets no answer, and raises one need however much they write. */
 export function holdForSenderApproval(transaction: Transaction, trigger: Trigger, sender: Sender): void {
+  const ignore = (reason: string): void => ignoreTrigger(transaction, trigger, reason);
   const waiting = transaction.view.needs.ofKind("routing").filter((need) => need.sender);
   const [first] = waiting;
   if (waiting.some((need) => need.sender?.id === sender.id && need.sender.standing === sender.standing))
-    return ignoreTrigger(
-      transaction,
-      trigger,
-      "Its sender is not allowed, and an earlier message of theirs waits for you.",
-    );
+    return ignore("Its sender is not allowed, and an earlier message of theirs waits for you.");
   if (waiting.length < MAX_WAITING_STRANGERS || !first?.sender)
     return holdTriggerWithNeed(transaction, trigger, createSenderNeed(trigger.id, sender));
-  ignoreTrigger(
-    transaction,
-    trigger,
-    `Its sender is not allowed, and ${MAX_WAITING_STRANGERS} others wait for you, which is the most that can.`,
-  );
+  ignore(`Its sender is not allowed, and ${MAX_WAITING_STRANGERS} others wait for you already, which is the limit.`);
   const need = createSenderNeed(first.trigger ?? "", first.sender, (first.turnedAway ?? 0) + 1);
   transaction.emit({ type: "need.raised", need });
 }
 
-/** Allowing a sender for good also lets in what they have sent us meanwhile. */
-export function answerSenderNeed(
-  transaction: Transaction,
-  { trigger = "", sender }: Need,
-  choice: NeedChoice,
-  person: string,
-): void {
-  const { view } = transaction;
-  const first = view.triggers.get(trigger);
-  if (choice === "deny" || !sender) return ignoreTrigger(transaction, first, "Denied by a person.", "human");
-  const from = choice === "me" ? person : first.from;
-  transaction.emit({ type: "trigger.admitted", trigger, from });
+/** Allows or denies a stranger. Allowing them for good also lets in the messages that they have sent since. */
+export function answerSenderNeed(transaction: Transaction, need: Need, choice: NeedChoice, person: string): void {
+  const { view, emit } = transaction;
+  const trigger = view.triggers.get(need.trigger ?? "");
+  if (choice === "deny" || !need.sender) return ignoreTrigger(transaction, trigger, "Denied by a person.", "human");
+  const from = choice === "me" ? person : trigger.from;
+  emit({ type: "trigger.admitted", trigger: trigger.id, from });
   if (choice === "allow") return;
-  const subject = sender.id.toLowerCase();
+  const subject = need.sender.id.toLowerCase();
   const approval: Approval = choice === "me" ? { kind: "self", subject, person } : { kind: "sender", subject };
-  transaction.emit({ type: "approval.remembered", approval });
-  const later = view.triggers.laterFromStranger(sender.id, trigger);
-  for (const { id } of later.filter((one) => view.evaluations.current(one.id).every(({ by }) => by === "rule")))
-    transaction.emit({ type: "trigger.overruled", trigger: id }, { type: "trigger.admitted", trigger: id, from });
+  emit({ type: "approval.remembered", approval });
+  for (const { id } of view.triggers.laterFromStranger(need.sender.id, trigger.id))
+    if (view.evaluations.current(id).every(({ by }) => by === "rule"))
+      emit({ type: "trigger.overruled", trigger: id }, { type: "trigger.admitted", trigger: id, from });
 }

@@ -4,58 +4,55 @@ import { type RoutingCase, type RoutingContext, toRoutingChoices } from "../../.
 import { isSenderAllowed, type Trigger } from "../../../domain/messages/trigger";
 import type { Ticket } from "../../../domain/tickets/ticket";
 import type { View } from "../../../store/view";
-import { ticketsMentionedById, ticketsMentionedByNumber } from "../ticket-links";
+import { distinctTickets, ticketsMentioned } from "../ticket-links";
 
-/** The newest triggers on which a person has overruled the model. */
+/** Returns the newest triggers on which a person has overruled the model. */
 export function overruled(view: View, limit: number): Trigger[] {
   const ids = view.evaluations.newestOverruledTriggers(limit);
   return ids.map((id) => view.triggers.get(id)).filter(({ text }) => text !== ERASED);
 }
 
-/** What the Router could see when the trigger came, with the decision that stands now as the right one. */
+/** Turns a past trigger into a test case: what the Router could see then, and today's decision as the right one. */
 export function buildPastCase(view: View, trigger: Trigger): RoutingCase | undefined {
   const { id, from, place, thread, text, background, handedBack, at } = trigger;
   const minutesAgo = (then: number): number => Math.max(0, Math.round((at - then) / 60_000));
   const expect = toRoutingChoices(view.evaluations.current(id), trigger);
-  const meant = [handedBack?.ticket, ...expect.map(({ ticket }) => ticket)].flatMap((one) => one ?? []);
+  const requiredIds = [handedBack?.ticket, ...expect.map(({ ticket }) => ticket)].filter(
+    (ticket) => ticket !== undefined,
+  );
   const candidates = [
-    ...meant.map((ticket) => view.tickets.get(ticket)),
-    ...ticketsMentionedById(view, text),
-    ...ticketsMentionedByNumber(view, text),
+    ...requiredIds.map((ticket) => view.tickets.get(ticket)),
+    ...ticketsMentioned(view, text),
     ...view.tickets.inThread(thread).slice(-5),
     ...view.tickets.newestCreatedBy(at, 15),
   ].filter((ticket) => Number(ticket.trigger.slice(1)) < Number(id.slice(1)) && ticket.title !== ERASED);
-  // A person may have given it to a ticket that came later, which no Router could have done.
-  if (text === ERASED || !meant.every((one) => candidates.some((ticket) => ticket.id === one))) return undefined;
+  // A person may have given the message to a ticket that came later, which no Router could have done.
+  if (text === ERASED || !requiredIds.every((wanted) => candidates.some((ticket) => ticket.id === wanted)))
+    return undefined;
 
-  const asItWas = (ticket: Ticket): RoutingCase["tickets"][number] => {
+  const toCaseTicket = (ticket: Ticket): RoutingCase["tickets"][number] => {
     const move = view.moves.latestAt(ticket.id, at);
-    const spokeHere = view.triggers.followsMessageTo(trigger, ticket.id);
+    const hadMessageInThread = view.triggers.followsMessageTo(trigger, ticket.id);
+    const { id, title, scope, requester, place } = ticket;
     return {
-      id: ticket.id,
-      title: ticket.title,
-      scope: ticket.scope,
-      status: move?.to ?? "queued",
-      requester: ticket.requester,
-      place: ticket.place,
-      thread: spokeHere ? thread : view.triggers.get(ticket.trigger).thread,
+      ...{ id, title, scope, status: move?.to ?? "queued", requester, place },
+      thread: hadMessageInThread ? thread : view.triggers.get(ticket.trigger).thread,
       pr: ticket.publishing?.pull?.number,
       minutesAgo: minutesAgo(move?.at ?? at),
     };
   };
-  const heard = view.triggers.justBefore(trigger, 3);
-  const said = view.replies.newestSubstantialBefore(at, thread, 3);
+  const messages = view.triggers.justBefore(trigger, 3);
+  const replies = view.replies.newestSubstantialBefore(at, thread, 3);
   const recent = [
-    ...heard.map((one) => ({ ...one, stranger: !isSenderAllowed(one) })),
-    ...said.map((one) => ({ ...one, place, from: "superagent", stranger: false })),
+    ...messages.map((message) => ({ ...message, stranger: !isSenderAllowed(message) })),
+    ...replies.map((reply) => ({ ...reply, place, from: "superagent", stranger: false })),
   ];
   return {
     id,
-    tickets: [...new Map(candidates.map((ticket) => [ticket.id, ticket])).values()].map(asItWas),
-    recent: recent.map((one) => ({
-      ...{ from: one.from, place: one.place, thread: one.thread, text: one.text, stranger: one.stranger },
-      minutesAgo: minutesAgo(one.at),
-    })),
+    tickets: distinctTickets(candidates).map(toCaseTicket),
+    recent: recent.map(({ from, place, thread, text, stranger, at }) => {
+      return { from, place, thread, text, stranger, minutesAgo: minutesAgo(at) };
+    }),
     message: {
       ...{ from, place, thread, text, background, handedBackBy: handedBack?.ticket },
       allowed: isSenderAllowed(trigger),

@@ -1,5 +1,6 @@
-import { type JournalEvent, STORE_VERSION } from "../../../domain/event";
+import { type JournalEvent, type JournalRecord, STORE_VERSION } from "../../../domain/event";
 import type { RecallQuery } from "../../../domain/knowledge/recall";
+import type { Specialist } from "../../../domain/knowledge/specialist";
 import { UNPUBLISHED } from "../../../domain/merging/pull-request";
 import {
   type RoutingCase,
@@ -7,7 +8,7 @@ import {
   type RoutingReplay,
   toRoutingChoices,
 } from "../../../domain/messages/routing-case";
-import type { TriggerMetadata } from "../../../domain/messages/trigger";
+import type { Trigger, TriggerMetadata } from "../../../domain/messages/trigger";
 import type { TicketStatus, TransitionCause } from "../../../domain/tickets/status";
 import type { Clock } from "../../../ports/clock";
 import { type Model, ModelError } from "../../../ports/model";
@@ -26,60 +27,48 @@ const CAUSE_BY_STATUS: Record<TicketStatus, TransitionCause> = {
   closed: "close",
 };
 
-export interface RoutingReplayDeps {
+type CaseMessage = Pick<Trigger, "from" | "place" | "thread" | "text" | "background"> & { stranger?: boolean };
+
+interface RoutingReplayDeps {
   model: Model;
   clock: Clock;
   recall: (view: View, query: RecallQuery) => string;
 }
 
-/** Puts one case to the real prompt, briefing and guard, in a store of its own. Rejects if the model cannot be asked. */
+/** Runs one case through the real Router, on a journal in memory. Rejects if the model cannot be asked. */
 export async function replayRoutingCase(
   { model, clock, recall }: RoutingReplayDeps,
   routingCase: RoutingCase,
-  setting: RoutingContext,
+  context: RoutingContext,
   signal: AbortSignal,
 ): Promise<RoutingReplay> {
   const { allowed, addressed } = routingCase.message;
   if (!allowed && (addressed || !routingCase.investigations))
     return { by: "rule", choices: [{ action: "ignore" }], replied: false, reason: "Its sender is not allowed." };
-  const now = clock.now();
   const log = new MemoryLog();
-  await log.append(
-    buildHistory(routingCase, setting).map(([minutesAgo, events]) => ({
-      v: STORE_VERSION,
-      at: now - minutesAgo * 60_000,
-      events,
-    })),
-  );
+  await log.append(buildHistory(routingCase, context, clock.now()));
   const journal = await Journal.open(log, NO_CACHE, clock);
   const { view } = journal;
   try {
     const trigger = view.triggers.get(`T${view.totals.get("totals").arrived}`);
-    const before = view.replies.nextSeq();
-    const specialists = (): Promise<RoutingContext["specialists"]> => Promise.resolve(setting.specialists);
-    await routeByModel(
-      { journal, clock, model: withFatalErrors(model), specialists, recall: (query) => recall(view, query) },
-      [trigger],
-      signal,
-    );
+    const firstNewReply = view.replies.nextSeq();
+    const specialists = (): Promise<Specialist[]> => Promise.resolve(context.specialists);
+    const deps = { journal, clock, model: withFatalErrors(model), specialists };
+    await routeByModel({ ...deps, recall: (query) => recall(view, query) }, [trigger], signal);
+    const evaluations = view.evaluations.current(trigger.id);
     const [held] = view.needs.ofKind("routing");
     return {
       by: "model",
-      choices: toRoutingChoices(view.evaluations.current(trigger.id), trigger),
-      replied: !held && view.replies.hasMoreThanAcksFrom(before),
-      reason:
-        held?.text ??
-        view.evaluations
-          .current(trigger.id)
-          .map(({ reason }) => reason)
-          .join(" "),
+      choices: toRoutingChoices(evaluations, trigger),
+      replied: !held && view.replies.hasMoreThanAcksFrom(firstNewReply),
+      reason: held?.text ?? evaluations.map(({ reason }) => reason).join(" "),
     };
   } finally {
     await journal.close();
   }
 }
 
-/** The Router holds a trigger when its model fails. Here that would pass for the model's decision. */
+/** The Router holds a trigger on a ModelError. In a replay that would look like the model's decision, so it throws. */
 function withFatalErrors(model: Model): Model {
   return {
     findSetupProblem: () => model.findSetupProblem(),
@@ -90,83 +79,49 @@ function withFatalErrors(model: Model): Model {
   };
 }
 
-type PastRecord = [minutesAgo: number, events: JournalEvent[]];
-
-function buildHistory(
-  { tickets, recent, message, investigations }: RoutingCase,
-  { memory, advice }: RoutingContext,
-): PastRecord[] {
-  let count = 0;
-  const stored = (
-    said: Pick<TriggerMetadata, "from" | "place" | "thread"> & { text: string },
-    allowed: boolean,
-    more: Partial<TriggerMetadata> = {},
-  ): Extract<JournalEvent, { type: "trigger.stored" }> => {
-    const id = `T${++count}`;
-    const { from, place, thread, text } = said;
-    const sender = { id: from, standing: allowed ? "allowed" : "stranger" } as const;
-    return {
-      type: "trigger.stored",
-      text,
-      envelope: { id, key: id, channel: "cli", from, place, thread, sender, ...more },
-    };
+/** Writes a journal that leads to the state in the case, with the case's message as the last trigger. */
+function buildHistory(routingCase: RoutingCase, { memory, advice }: RoutingContext, now: number): JournalRecord[] {
+  const records: JournalRecord[] = [];
+  let triggerCount = 0;
+  const record = (minutesAgo: number, ...events: JournalEvent[]): void => {
+    records.push({ v: STORE_VERSION, at: now - minutesAgo * 60_000, events });
   };
-  const work = tickets.map(
-    ({ id: ticket, title, scope, status, requester, place, thread, pr, minutesAgo = 30 }): PastRecord => {
-      // It is left undecided, which keeps it out of the recent messages: the case has its own.
-      const request = stored({ from: requester, place, thread, text: title }, true);
-      const trigger = request.envelope.id;
-      const pull =
-        pr === undefined ? [] : [{ channel: "github", number: pr, thread: `github:#${pr}`, url: "" } as const];
-      return [
-        minutesAgo,
-        [
-          request,
-          { type: "ticket.created", ticket, trigger, title, scope },
-          ...[thread, ...pull.map((one) => one.thread)].map((to): JournalEvent => ({
-            type: "ticket.addressed",
-            ticket,
-            thread: to,
-            askers: [],
-          })),
-          ...pull.map((one): JournalEvent => ({
-            type: "ticket.published",
-            ticket,
-            publishing: { ...UNPUBLISHED, pull: one },
-          })),
-          { type: "ticket.moved", ticket, cause: CAUSE_BY_STATUS[status], to: status },
-        ],
-      ];
-    },
-  );
-  const talk = recent
-    .toSorted((a, b) => b.minutesAgo - a.minutesAgo)
-    .map((said): PastRecord => {
-      const event = stored(said, !said.stranger);
-      return [
-        said.minutesAgo,
-        [event, { type: "trigger.evaluated", trigger: event.envelope.id, by: "rule", decisions: [] }],
-      ];
-    });
-  const { allowed, addressed, background, handedBackBy } = message;
-  const last = stored(message, allowed, { overheard: !addressed, investigable: !addressed && investigations });
-  const reason = "It is not work for this ticket.";
-  const present: JournalEvent[] = [
-    ...memory.map((text, index): JournalEvent => ({
-      type: "note.saved",
-      note: { id: `N${index}`, text, specialist: null, status: "active", from: "" },
-    })),
-    ...advice.flatMap((text, index): JournalEvent[] => [
-      {
-        type: "draft.made",
-        draft: { id: `D${index}`, tuning: { kind: "advice", text }, examples: [], replayed: 0, differences: [] },
-      },
-      { type: "draft.moved", draft: `D${index}`, to: "applied" },
-    ]),
-    { ...last, background },
-    ...(handedBackBy
-      ? [{ type: "trigger.handedBack", trigger: last.envelope.id, ticket: handedBackBy, reason } as const]
-      : []),
-  ];
-  return [...work, ...talk, [0, present]];
+  const storeTrigger = (minutesAgo: number, message: CaseMessage, more: Partial<TriggerMetadata> = {}): string => {
+    const { from, place, thread, text, background, stranger } = message;
+    const id = `T${++triggerCount}`;
+    const sender = { id: from, standing: stranger ? "stranger" : "allowed" } as const;
+    const metadata: TriggerMetadata = { id, key: id, channel: "cli", from, place, thread, sender, ...more };
+    record(minutesAgo, { type: "trigger.stored", envelope: metadata, text, background });
+    return id;
+  };
+
+  for (const caseTicket of routingCase.tickets) {
+    const { id: ticket, title, scope, status, requester, place, thread, pr, minutesAgo = 30 } = caseTicket;
+    // The request stays undecided, which keeps it out of the briefing's recent messages. The case lists those itself.
+    const trigger = storeTrigger(minutesAgo, { from: requester, place, thread, text: title });
+    record(minutesAgo, { type: "ticket.created", ticket, trigger, title, scope });
+    record(minutesAgo, { type: "ticket.addressed", ticket, thread, askers: [] });
+    if (pr !== undefined) {
+      const pull = { channel: "github", number: pr, thread: `github:#${pr}`, url: "" } as const;
+      record(minutesAgo, { type: "ticket.addressed", ticket, thread: pull.thread, askers: [] });
+      record(minutesAgo, { type: "ticket.published", ticket, publishing: { ...UNPUBLISHED, pull } });
+    }
+    record(minutesAgo, { type: "ticket.moved", ticket, cause: CAUSE_BY_STATUS[status], to: status });
+  }
+  for (const message of routingCase.recent.toSorted((a, b) => b.minutesAgo - a.minutesAgo)) {
+    const trigger = storeTrigger(message.minutesAgo, message);
+    record(message.minutesAgo, { type: "trigger.evaluated", trigger, by: "rule", decisions: [] });
+  }
+  for (const [index, text] of memory.entries())
+    record(0, { type: "note.saved", note: { id: `N${index}`, text, specialist: null, status: "active", from: "" } });
+  for (const [index, text] of advice.entries()) {
+    const tuning = { kind: "advice", text } as const;
+    const draft = { id: `D${index}`, tuning, examples: [], replayed: 0, differences: [] };
+    record(0, { type: "draft.made", draft }, { type: "draft.moved", draft: draft.id, to: "applied" });
+  }
+  const { allowed, addressed, handedBackBy: ticket } = routingCase.message;
+  const flags = { overheard: !addressed, investigable: !addressed && routingCase.investigations };
+  const trigger = storeTrigger(0, { ...routingCase.message, stranger: !allowed }, flags);
+  if (ticket) record(0, { type: "trigger.handedBack", trigger, ticket, reason: "It is not work for this ticket." });
+  return records;
 }
