@@ -7,28 +7,21 @@ import type { View } from "../../store/view";
 
 const MAX_THREADS = 50;
 
-/** Notes when a source, and each place that is new to it, was first watched. Nothing older is ever read. */
-export function saveWatchStart(
-  transaction: Transaction,
-  channel: RemoteChannel,
-  { source, places, now }: ChannelIdentity,
-): void {
-  const saved = transaction.view.channels.find(channel);
-  const { since, cursor, places: known } = saved?.source === source ? saved : { since: now, cursor: {}, places: {} };
-  const state: ChannelState = {
-    source,
-    since,
-    places: Object.fromEntries(places.map((place) => [place, (known as ChannelState["places"])[place] ?? now])),
-    cursor,
-  };
+/** Saves when the channel's source, and each new place in it, was first watched. Nothing older is ever read. */
+export function saveWatchStart({ view, emit }: Transaction, channel: RemoteChannel, identity: ChannelIdentity): void {
+  const { source, now } = identity;
+  const saved = view.channels.find(channel);
+  const earlier = saved?.source === source ? saved : undefined;
+  const places = Object.fromEntries(identity.places.map((place) => [place, earlier?.places[place] ?? now]));
+  const state: ChannelState = { source, since: earlier?.since ?? now, places, cursor: earlier?.cursor ?? {} };
   if (JSON.stringify(saved) !== JSON.stringify({ id: channel, ...state }))
-    transaction.emit({ type: "channel.saved", channel, state });
+    emit({ type: "channel.saved", channel, state });
 }
 
 export function createChannelInbox(
   view: View,
   channel: RemoteChannel,
-  admit: (arrival: IncomingMessage) => Promise<void>,
+  receive: (message: IncomingMessage) => Promise<void>,
 ): ChannelInbox {
   const inbox: ChannelInbox = {
     getWatchStart(place): number {
@@ -42,7 +35,7 @@ export function createChannelInbox(
       const rows = view.subscriptions.lastChangedOfOpenTickets(channel, MAX_THREADS);
       return [...new Set(rows.map(({ thread }) => thread))];
     },
-    receive: (arrival) => (inbox.wants(arrival) ? admit(arrival) : Promise.resolve()),
+    receive: (message) => (inbox.wants(message) ? receive(message) : Promise.resolve()),
   };
   return inbox;
 }

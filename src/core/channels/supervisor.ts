@@ -3,40 +3,41 @@ import type { PullRequest } from "../../domain/merging/pull-request";
 import type { ChannelHealth } from "../../domain/messages/channel";
 import { RemoteChannel } from "../../domain/messages/trigger";
 import { UserError } from "../../lib/errors";
+import { createMutex } from "../../lib/mutex";
 import type { Forge } from "../../ports/forge";
 import { ChannelConnection, type ChannelConnectionDeps, type ConfiguredChannel } from "./connection";
 
-/** Keeps one line for each channel that the settings have. */
+/** Keeps one connection for each channel that the settings have. */
 export class ChannelSupervisor {
-  private readonly lines = new Map<RemoteChannel, ChannelConnection>();
-  private readonly deliveries = new Map<RemoteChannel, Promise<void>>();
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly connections = new Map<RemoteChannel, ChannelConnection>();
+  private readonly sendLocks: Partial<Record<RemoteChannel, ReturnType<typeof createMutex>>> = {};
+  private lastUpdate: Promise<unknown> = Promise.resolve();
   private closed = false;
 
   constructor(
-    private readonly parts: ChannelConnectionDeps,
-    private readonly wanted: () => ConfiguredChannel[],
+    private readonly deps: ChannelConnectionDeps,
+    private readonly configuredChannels: () => ConfiguredChannel[],
   ) {}
 
   health(): ChannelHealth[] {
-    return RemoteChannel.options.flatMap((name) => this.lines.get(name)?.health ?? []);
+    return RemoteChannel.options.flatMap((name) => this.connections.get(name)?.health ?? []);
   }
 
-  /** That forge, or else whichever there is. Undefined if the settings have none; rejects if it is down. */
-  async forge(name?: PullRequest["channel"]): Promise<Forge | undefined> {
-    await this.turn;
-    const wanted = this.wanted().find((one) => (name ? one.name === name : /^git/.test(one.name)));
-    const line = wanted && this.lines.get(wanted.name);
-    await line?.firstAttempt;
-    if (wanted && !line?.forge)
-      throw new UserError(line?.health.detail || `The ${wanted.name} channel is still connecting.`);
-    return line?.forge;
+  /** Returns the named forge, or else the first one, or undefined if the settings have none. Rejects if it is down. */
+  async forge(wanted?: PullRequest["channel"]): Promise<Forge | undefined> {
+    await this.lastUpdate;
+    const config = this.configuredChannels().find(({ name }) => (wanted ? name === wanted : /^git/.test(name)));
+    if (!config) return undefined;
+    const connection = this.connections.get(config.name);
+    await connection?.firstAttempt;
+    if (connection?.forge) return connection.forge;
+    throw new UserError(connection?.health.detail || `The ${config.name} channel is still connecting.`);
   }
 
-  /** Takes up changed settings, and tries at once what is down. A channel that starts `afresh` reads nothing old. */
-  update(afresh?: RemoteChannel): Promise<void> {
-    const updated = this.turn.then(() => this.follow(afresh));
-    this.turn = updated.catch(() => undefined);
+  /** Follows changed settings, and retries the channels that are down. `channelToReset` forgets how far it has read. */
+  update(channelToReset?: RemoteChannel): Promise<void> {
+    const updated = this.lastUpdate.then(() => this.applySettings(channelToReset));
+    this.lastUpdate = updated.catch(() => undefined);
     return updated;
   }
 
@@ -45,36 +46,30 @@ export class ChannelSupervisor {
     return this.update();
   }
 
-  /** A line that has been replaced may still have a post on its way, which the new one must be able to see. */
-  private readonly deliver: ChannelConnectionDeps["sendReplies"] = (name, channel, signal) => {
-    const delivered = Promise.resolve(this.deliveries.get(name)).then(() =>
-      this.parts.sendReplies(name, channel, signal),
-    );
-    this.deliveries.set(
-      name,
-      delivered.catch(() => undefined),
-    );
-    return delivered;
-  };
-
-  private async follow(afresh: RemoteChannel | undefined): Promise<void> {
-    const wanted = this.closed ? [] : this.wanted();
-    for (const [name, line] of this.lines) {
-      const same = wanted.some((one) => one.name === name && one.version === line.wanted.version);
-      if (same && name !== afresh && line.health.state !== "down") continue;
-      await line.stop();
-      this.lines.delete(name);
-      this.parts.onHealthChange();
+  private async applySettings(channelToReset: RemoteChannel | undefined): Promise<void> {
+    const { deps, connections } = this;
+    const configs = this.closed ? [] : this.configuredChannels();
+    for (const [name, connection] of connections) {
+      const isUnchanged = configs.some(
+        (config) => config.name === name && config.version === connection.config.version,
+      );
+      if (isUnchanged && name !== channelToReset && connection.health.state !== "down") continue;
+      await connection.stop();
+      connections.delete(name);
+      deps.onHealthChange();
     }
-    if (wanted.length === 0 && !afresh) return;
-    await this.parts.journal.commit((transaction) => {
-      if (!transaction.view.install)
-        transaction.emit({ type: "install.named", install: randomBytes(6).toString("hex") });
-      if (afresh) transaction.emit({ type: "channel.saved", channel: afresh, state: null });
+    if (configs.length === 0 && !channelToReset) return;
+    await deps.journal.commit(({ view, emit }) => {
+      if (!view.install) emit({ type: "install.named", install: randomBytes(6).toString("hex") });
+      if (channelToReset) emit({ type: "channel.saved", channel: channelToReset, state: null });
     });
-    for (const one of wanted)
-      if (!this.lines.has(one.name))
-        this.lines.set(one.name, new ChannelConnection({ ...this.parts, sendReplies: this.deliver }, one));
-    this.parts.onHealthChange();
+    // A replaced connection may still be posting a reply. The new one waits for that, so that it can see the post.
+    const sendReplies: typeof deps.sendReplies = (name, channel, signal) => {
+      const withLock = (this.sendLocks[name] ??= createMutex());
+      return withLock(() => deps.sendReplies(name, channel, signal));
+    };
+    for (const config of configs.filter(({ name }) => !connections.has(name)))
+      connections.set(config.name, new ChannelConnection({ ...deps, sendReplies }, config));
+    deps.onHealthChange();
   }
 }

@@ -6,9 +6,9 @@ import { truncate } from "../../lib/text";
 import type { Clock } from "../../ports/clock";
 import type { Model } from "../../ports/model";
 import type { Journal } from "../../store/journal";
-import prompt from "./progress.md?raw";
+import prompt from "./progress-filter.md?raw";
 
-/** Results wait behind it in the outbox, so a slow model is not waited for. */
+/** Results wait behind a progress report in the outbox, so a slow model is not waited for. */
 const MODEL_TIMEOUT_MS = 20_000;
 
 const JudgeArguments = z.object({ tell: z.boolean(), reason: z.string() });
@@ -20,7 +20,7 @@ export interface ProgressFilterDeps {
   clock: Clock;
 }
 
-/** Why a Worker's progress report is not worth a message, or undefined if it is. */
+/** Returns why a Worker's progress report is not worth a message, or undefined if it should be sent. */
 export async function reasonToWithholdProgress(
   { journal, model, clock }: ProgressFilterDeps,
   reply: Reply,
@@ -41,14 +41,9 @@ export async function reasonToWithholdProgress(
     .complete({ role: "router", messages, tools }, AbortSignal.any([signal, AbortSignal.timeout(MODEL_TIMEOUT_MS)]))
     .catch(() => signal.throwIfAborted());
   if (!completion) return "The Router could not be asked.";
-  const {
-    spend,
-    calls: [call],
-  } = completion;
-  await journal.commitWithRetry(
-    (transaction) => transaction.emit({ type: "model.called", ticket: ticket.id, model: completion.model, spend }),
-    signal,
-  );
+  const cost = { ticket: ticket.id, model: completion.model, spend: completion.spend };
+  await journal.commitWithRetry(({ emit }) => emit({ type: "model.called", ...cost }), signal);
+  const [call] = completion.calls;
   const judged = call && parseToolArguments(call, JudgeArguments);
   if (!judged?.ok) return "The Router did not decide.";
   return judged.value.tell ? undefined : judged.value.reason;

@@ -16,48 +16,49 @@ export interface ReplySenderDeps extends ProgressFilterDeps {
   secrets: () => string[];
 }
 
-/** For each connection, the threads whose last attempt has failed. */
+/** For each connection, the threads to which the last attempt to send has failed. */
 const failingThreadsByChannel = new WeakMap<Channel, Set<string>>();
 
-/** Sends a channel's replies, each thread's in order. Rejects while its service is down, and they stay in the outbox. */
+/** Sends a channel's replies, each thread's in order. Rejects if any failed; those replies stay in the outbox. */
 export async function sendReplies(
-  parts: ReplySenderDeps,
+  deps: ReplySenderDeps,
   name: RemoteChannel,
   channel: Channel,
   signal: AbortSignal,
 ): Promise<void> {
-  const { journal } = parts;
-  const stuck = failingThreadsByChannel.get(channel) ?? new Set<string>();
-  failingThreadsByChannel.set(channel, stuck);
-  // Addresses that always fail must not hold up the other threads, so each is tried last, and once in a round.
-  const failed = new Map<string, unknown>();
+  const { journal } = deps;
+  const failingThreads = failingThreadsByChannel.get(channel) ?? new Set<string>();
+  failingThreadsByChannel.set(channel, failingThreads);
+  // A thread that always fails must not hold up the others, so it is tried last, and only once in each call.
+  const errorByThread = new Map<string, unknown>();
   const next = (): Reply | undefined =>
-    nextReply(journal.view, name, stuck) ?? nextReply(journal.view, name, failed.keys());
-  for (let reply; (reply = next());) {
+    nextReply(journal.view, name, failingThreads) ?? nextReply(journal.view, name, errorByThread.keys());
+  for (let reply = next(); reply; reply = next()) {
     signal.throwIfAborted();
     try {
-      const events = await sendReply(parts, channel, reply, signal);
-      await journal.commitWithRetry((transaction) => transaction.emit(...events(transaction.view)), signal);
-      stuck.delete(reply.thread);
+      const events = await sendReply(deps, channel, reply, signal);
+      await journal.commitWithRetry(({ view, emit }) => emit(...events(view)), signal);
+      failingThreads.delete(reply.thread);
     } catch (error) {
-      failed.set(reply.thread, error);
-      stuck.add(reply.thread);
+      errorByThread.set(reply.thread, error);
+      failingThreads.add(reply.thread);
     }
   }
-  if (failed.size > 0) throw [...failed.values()].at(-1);
+  if (errorByThread.size > 0) throw [...errorByThread.values()].at(-1);
 }
 
 function nextReply(view: View, name: RemoteChannel, skipped: Iterable<string>): Reply | undefined {
-  for (const threads = [...skipped]; ;) {
-    const reply = view.replies.oldestUndelivered(name, threads);
+  const skippedThreads = [...skipped];
+  for (;;) {
+    const reply = view.replies.oldestUndelivered(name, skippedThreads);
     if (!reply || !awaitsPullRequestLink(view, reply)) return reply;
-    threads.push(reply.thread);
+    skippedThreads.push(reply.thread);
   }
 }
 
 /**
- * A result waits for the first attempt to push it, so that it can hold the link. While its own forge is down it could
- * not be posted anyway, so there it waits for the next attempt too.
+ * A result's reply waits for the first attempt to push, so that it can include the link. A reply to a forge that is
+ * down could not be posted anyway, so it waits for the next attempt too.
  */
 function awaitsPullRequestLink(view: View, { channel, ticket: id, evidence }: Reply): boolean {
   const ticket = evidence && view.tickets.find(id ?? "");
@@ -65,30 +66,35 @@ function awaitsPullRequestLink(view: View, { channel, ticket: id, evidence }: Re
   return view.awaitsPublishing(ticket) || ticket.publishing?.forgeDown === channel;
 }
 
+/** Sends or withholds one reply. Returns a function that gives the events to record, from the state at that time. */
 async function sendReply(
-  parts: ReplySenderDeps,
+  deps: ReplySenderDeps,
   channel: Channel,
   reply: Reply,
   signal: AbortSignal,
 ): Promise<(view: View) => JournalEvent[]> {
-  const { view } = parts.journal;
+  const { view } = deps.journal;
   const { id, thread, spot, at, kind } = reply;
   const ticket = view.tickets.find(reply.ticket ?? "");
   const withheld = (reason: string): JournalEvent => ({ type: "reply.withheld", reply: id, reason });
-  const needless =
+  const reasonToWithhold =
     kind === "progress" && ticket
-      ? await reasonToWithholdProgress(parts, reply, ticket, signal)
+      ? await reasonToWithholdProgress(deps, reply, ticket, signal)
       : reasonIfRepeated(view, reply);
-  if (needless !== undefined) return () => [withheld(needless)];
-  const text = maskSecrets(formatChannelReply(reply, ticket), parts.secrets());
-  const claim = kind === "ack" && ticket !== undefined && !wasPlacedByPerson(view, ticket);
+  if (reasonToWithhold !== undefined) return () => [withheld(reasonToWithhold)];
+  const text = maskSecrets(formatChannelReply(reply, ticket), deps.secrets());
+  // An acknowledgement claims its thread against other installs, unless a person chose to accept the message here.
+  const claim =
+    kind === "ack" &&
+    ticket !== undefined &&
+    view.evaluations.current(ticket.trigger).every(({ by }) => by !== "human");
   try {
     const outcome = await channel.send?.({ install: view.install, id, thread, spot, at, text, claim });
     if (outcome !== "taken") return () => [{ type: "reply.delivered", reply: id }];
-    return (now) => [withheld(THREAD_TAKEN), ...discardForOtherInstall(now.tickets.get(ticket?.id ?? ""))];
+    return (latest) => [withheld(THREAD_TAKEN), ...discardForOtherInstall(latest.tickets.get(ticket?.id ?? ""))];
   } catch (error) {
     if (!getRetryOutlook(error).final) throw error;
-    const reason = maskSecrets(`A reply could not be sent to ${thread}. ${getErrorMessage(error)}`, parts.secrets());
+    const reason = maskSecrets(`A reply could not be sent to ${thread}. ${getErrorMessage(error)}`, deps.secrets());
     const utterance = { kind: "notice", ticket: reply.ticket, text: reason } as const;
     return () => [withheld(reason), { type: "reply.queued", to: BOARD_ADDRESS, utterance }];
   }
@@ -100,11 +106,7 @@ function reasonIfRepeated(view: View, reply: Reply): string | undefined {
   return kind === "notice" && ticket && last?.text === text ? "The thread has just been told that." : undefined;
 }
 
-function wasPlacedByPerson(view: View, { trigger }: Ticket): boolean {
-  return view.evaluations.current(trigger).some(({ by }) => by === "human");
-}
-
-/** It has been gated, so it has no files yet. */
+/** A ticket does not start before its acknowledgement is sent, so it has no files to clean up. */
 function discardForOtherInstall(ticket: Ticket): JournalEvent[] {
   if (ticket.closure) return [];
   return [

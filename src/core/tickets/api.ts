@@ -1,10 +1,8 @@
 import * as z from "zod";
-import { Evaluation } from "../../domain/messages/evaluation";
 import { Trigger, TriggerMetadata } from "../../domain/messages/trigger";
 import { Reply } from "../../domain/replies/reply";
 import { readSessionRecords, SessionRecord } from "../../domain/sessions/entry";
 import { maskRunningOutput, OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
-import { Need } from "../../domain/tickets/need";
 import { Overview, Recap, UnroutedMessage } from "../../domain/tickets/overview";
 import { TicketStatus } from "../../domain/tickets/status";
 import { Ticket } from "../../domain/tickets/ticket";
@@ -13,9 +11,8 @@ import type { Log } from "../../ports/log";
 import type { WorktreeHost } from "../../ports/worktree-host";
 import { methodBuilders, NoInput, PageInput, pageOf, PageSize, TicketInput } from "../api-method";
 import { prioritiseTicket, resumeTicket, stopTicket } from "./commands";
-import { readTicketConversation, readTriggerOutcome } from "./conversation";
-import { buildRecap } from "./need-list";
-import { buildOverview } from "./overview";
+import { readTicketConversation, readTriggerOutcome, TriggerOutcome } from "./conversation";
+import { buildOverview, buildRecap } from "./overview";
 import { findAddressedTicket, listUnroutedMessages, withdrawTriggers } from "./unrouted";
 
 export interface TicketApiDeps {
@@ -31,6 +28,7 @@ export interface TicketApiDeps {
 }
 
 const { method } = methodBuilders<TicketApiDeps>();
+const SubAgentId = z.string().regex(/^(a\d+|watchdog)$/, "expected a sub-agent's id, such as a1, or watchdog");
 
 export const ticketApi = {
   stop: method({
@@ -61,11 +59,7 @@ export const ticketApi = {
     output: Ticket,
     handle: ({ ticket }, { view }) => view.tickets.getByPrefix(ticket),
   }),
-  tickets: method({
-    input: PageInput,
-    output: pageOf(Ticket),
-    handle: (paging, { view }) => ({ ...view.tickets.page(paging), revision: view.revision }),
-  }),
+  tickets: method({ input: PageInput, output: pageOf(Ticket), handle: (page, { view }) => view.tickets.page(page) }),
   openTickets: method({ input: NoInput, output: z.array(Ticket), handle: (_, { view }) => view.tickets.active() }),
   ticketsIn: method({
     input: z.object({ thread: z.string() }),
@@ -100,16 +94,7 @@ export const ticketApi = {
   /** Returns all that has come of a trigger so far, read at one moment. */
   outcome: method({
     input: z.object({ trigger: z.string(), afterReply: z.int().default(0) }),
-    output: z.object({
-      trigger: Trigger,
-      evaluations: z.array(Evaluation),
-      tickets: z.array(Ticket),
-      replies: z.array(Reply),
-      alerts: z.array(z.string()),
-      paused: z.boolean(),
-      /** What a person must give before the work can go on. */
-      need: Need.nullable(),
-    }),
+    output: TriggerOutcome.extend({ alerts: z.array(z.string()), paused: z.boolean() }),
     handle: ({ trigger, afterReply }, { view, alerts }) => ({
       ...readTriggerOutcome(view, view.getTrigger(trigger), afterReply),
       alerts: alerts(),
@@ -126,19 +111,12 @@ export const ticketApi = {
   }),
   /** Returns a session's entries from the position `from`, or else its last entries. */
   session: method({
-    input: TicketInput.extend({
-      subAgent: z
-        .string()
-        .regex(/^(a\d+|watchdog)$/, "expected a sub-agent's id, such as a1, or watchdog")
-        .optional(),
-      from: z.int().min(0).optional(),
-      limit: PageSize,
-    }),
+    input: TicketInput.extend({ subAgent: SubAgentId.optional(), from: z.int().min(0).optional(), limit: PageSize }),
     output: z.object({ from: z.number(), entries: z.array(SessionRecord), length: z.number() }),
-    async handle({ ticket, subAgent, from: wanted, limit }, { view, sessionLog }) {
+    async handle({ ticket, subAgent, from: requested, limit }, { view, sessionLog }) {
       const log = await sessionLog(view.tickets.getByPrefix(ticket).id, subAgent);
       const { length } = log;
-      const from = wanted ?? Math.max(0, length - limit);
+      const from = requested ?? Math.max(0, length - limit);
       return { from, entries: await readSessionRecords(log, from, Math.min(length, from + limit)), length };
     },
   }),

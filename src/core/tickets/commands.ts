@@ -5,25 +5,25 @@ import { UserError } from "../../lib/errors";
 import { type Journal, JournalWriteError, type Transaction } from "../../store/journal";
 
 /**
- * Resolves once the ticket shows as stopped, which is when its processes are gone. If that cannot be saved, `endRun`
- * ends them all the same.
+ * Resolves once the ticket shows as stopped, which is when its processes are gone. If the stop cannot be saved,
+ * `endRun` ends the processes anyway.
  */
 export async function stopTicket(
   journal: Journal,
-  name: string,
-  endRun?: (ticket: string) => Promise<boolean>,
+  idPrefix: string,
+  endRun: (ticket: string) => Promise<boolean>,
 ): Promise<Ticket> {
   try {
-    const id = await journal.commit((transaction) => {
-      const ticket = transaction.view.tickets.getByPrefix(name);
-      transaction.emit(...requestStop(ticket));
+    const id = await journal.commit(({ view, emit }) => {
+      const ticket = view.tickets.getByPrefix(idPrefix);
+      emit(...requestStop(ticket));
       return ticket.id;
     });
     return await journal.waitFor((view) => (view.tickets.get(id).stopping ? undefined : view.tickets.get(id)));
   } catch (error) {
     if (!(error instanceof JournalWriteError)) throw error;
-    const { id, stopping } = journal.view.tickets.getByPrefix(name);
-    if (!(await endRun?.(id)) && !stopping) throw error;
+    const { id, stopping } = journal.view.tickets.getByPrefix(idPrefix);
+    if (!(await endRun(id)) && !stopping) throw error;
     const risk = stopping ? "" : " If Superagent exits before then, the ticket goes on at its next start.";
     throw new UserError(
       `The Worker of ticket ${shortId(id)} has been ended. It shows as stopped once that can be saved.${risk} ${error.message}`,
@@ -31,28 +31,26 @@ export async function stopTicket(
   }
 }
 
-/** With a `model`, that one takes the ticket over, also if it is done. */
-export function resumeTicket(transaction: Transaction, name: string, model?: string): Ticket {
-  const ticket = transaction.view.tickets.getByPrefix(name);
+/** Puts a stopped or failed ticket back in the queue. A `model` takes the ticket over, even if it is done. */
+export function resumeTicket(transaction: Transaction, idPrefix: string, model?: string): Ticket {
+  const ticket = transaction.view.tickets.getByPrefix(idPrefix);
   if (ticket.stopping) throw new UserError(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
   const events = moveTicket(ticket, model === undefined ? "resume" : "rework");
-  if (events.length === 0) {
-    throw new UserError(
-      `Ticket ${shortId(ticket.id)} is ${ticket.status}. ${model === undefined ? "Only a stopped or failed ticket can be resumed. Send it a message instead." : "Only a done, stopped or failed ticket can be retried."}`,
-    );
-  }
+  const rule =
+    model === undefined
+      ? "Only a stopped or failed ticket can be resumed. Send it a message instead."
+      : "Only a done, stopped or failed ticket can be retried.";
+  if (events.length === 0) throw new UserError(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${rule}`);
   if (model !== undefined) transaction.emit({ type: "ticket.modelChosen", ticket: ticket.id, model });
   transaction.emit(...surfaceInvestigation(ticket), ...events);
   return transaction.view.tickets.get(ticket.id);
 }
 
-/** Puts a ticket first in the queue. One that waits for another stops waiting, and starts from the checkout. */
-export function prioritiseTicket(transaction: Transaction, name: string): Ticket {
-  const { id, status, awaiting } = transaction.view.tickets.getByPrefix(name);
-  if (status !== "queued" && !(awaiting && status === "waiting"))
-    throw new UserError(
-      `Ticket ${shortId(id)} is ${status}. Only a ticket that waits for its turn can be moved to the front.`,
-    );
+/** Puts a ticket first in the queue. A ticket that waits for another stops waiting, and starts from the checkout. */
+export function prioritiseTicket(transaction: Transaction, idPrefix: string): Ticket {
+  const { id, status, awaiting } = transaction.view.tickets.getByPrefix(idPrefix);
+  const problem = `Ticket ${shortId(id)} is ${status}. Only a ticket that waits for its turn can be moved to the front.`;
+  if (status !== "queued" && !(awaiting && status === "waiting")) throw new UserError(problem);
   if (awaiting) transaction.emit({ type: "ticket.released", ticket: id, base: null });
   transaction.emit({ type: "ticket.prioritised", ticket: id });
   return transaction.view.tickets.get(id);

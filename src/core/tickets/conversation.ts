@@ -1,8 +1,9 @@
-import type { Evaluation } from "../../domain/messages/evaluation";
-import type { Trigger } from "../../domain/messages/trigger";
-import type { Reply } from "../../domain/replies/reply";
-import { type Need, needId } from "../../domain/tickets/need";
-import type { Ticket } from "../../domain/tickets/ticket";
+import * as z from "zod";
+import { Evaluation } from "../../domain/messages/evaluation";
+import { Trigger } from "../../domain/messages/trigger";
+import { Reply } from "../../domain/replies/reply";
+import { Need, needId } from "../../domain/tickets/need";
+import { Ticket } from "../../domain/tickets/ticket";
 import type { View } from "../../store/view";
 
 const MAX_CONVERSATION_ROWS = 200;
@@ -13,13 +14,15 @@ export function readTicketConversation(view: View, ticket: Ticket): { triggers: 
   return { triggers: triggers.reverse(), replies: replies.reverse() };
 }
 
-export interface TriggerOutcome {
-  trigger: Trigger;
-  evaluations: Evaluation[];
-  tickets: Ticket[];
-  replies: Reply[];
-  need: Need | null;
-}
+export const TriggerOutcome = z.object({
+  trigger: Trigger,
+  evaluations: z.array(Evaluation),
+  tickets: z.array(Ticket),
+  replies: z.array(Reply),
+  /** What a person must give before the work can go on. */
+  need: Need.nullable(),
+});
+export type TriggerOutcome = z.infer<typeof TriggerOutcome>;
 
 export function readTriggerOutcome(view: View, trigger: Trigger, afterReply: number): TriggerOutcome {
   const evaluations = view.evaluations.current(trigger.id);
@@ -28,11 +31,11 @@ export function readTriggerOutcome(view: View, trigger: Trigger, afterReply: num
     .inThreadSince(trigger.thread, trigger.at, afterReply)
     .filter(({ ticket }) => ticket === null || tickets.some(({ id }) => id === ticket));
   const waiting = tickets.filter(({ status }) => status === "waiting");
-  const candidates = [
+  const needIds = [
     needId.routing(trigger.id),
     ...waiting.flatMap((ticket) => view.needs.holdingUp(ticket).map((need) => need.id)),
     ...(trigger.status === "stored" || waiting.length > 0 ? [needId.model, needId.dayBudget] : []),
   ];
-  const need = candidates.map((id) => view.needs.find(id)).find(Boolean) ?? null;
+  const need = needIds.map((id) => view.needs.find(id)).find(Boolean) ?? null;
   return { trigger, evaluations, tickets, replies, need };
 }

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { Approval } from "../../domain/tickets/approval";
-import { createSetUpNeed } from "../../domain/tickets/need";
+import { createSetUpNeed, type Need } from "../../domain/tickets/need";
 import { NeedRow } from "../../domain/tickets/overview";
 import { SetUpFault } from "../../domain/verification/set-up-fault";
+import { joinParagraphs, toOneLine } from "../../lib/text";
+import type { View } from "../../store/view";
 import { methodBuilders, NoInput, TicketInput } from "../api-method";
-import { listNeedsByUrgency, toNeedRow } from "./need-list";
 import { dismissNeed, listApprovals, revokeApproval } from "./needs";
 
 const { method, voidMethod } = methodBuilders();
@@ -22,9 +23,9 @@ export const needsApi = {
   reportSetUpFault: voidMethod({
     input: z.object({ fault: SetUpFault }),
     handle: ({ fault }, { journal }) =>
-      journal.commit((transaction) => transaction.emit({ type: "need.raised", need: createSetUpNeed(fault) })),
+      journal.commit(({ emit }) => emit({ type: "need.raised", need: createSetUpNeed(fault) })),
   }),
-  /** Returns the ids of the most pressing needs, and the rows of those that are not `known` or changed after `since`. */
+  /** Returns the ids of the most urgent needs, with rows for those that are not `known` or changed after `since`. */
   needs: method({
     input: z.object({
       known: z.array(z.string()).default([]),
@@ -33,14 +34,11 @@ export const needsApi = {
     }),
     output: z.object({ ids: z.array(z.string()), rows: z.array(NeedRow), revision: z.number() }),
     handle({ known, since, limit }, { view, person }) {
-      const first = listNeedsByUrgency(view, person, limit);
+      const needs = listNeedsByUrgency(view, person, limit);
       const changed = known.length > 0 ? view.needs.changedAfter(since).map(({ id }) => id) : [];
-      const rows = first.filter(({ id }) => changed.includes(id) || !known.includes(id));
-      return {
-        ids: first.map(({ id }) => id),
-        rows: rows.map((need) => toNeedRow(view, need)),
-        revision: view.revision,
-      };
+      const toSend = needs.filter(({ id }) => changed.includes(id) || !known.includes(id));
+      const rows = toSend.map((need) => toNeedRow(view, need));
+      return { ids: needs.map(({ id }) => id), rows, revision: view.revision };
     },
   }),
   needsOf: method({
@@ -51,3 +49,22 @@ export const needsApi = {
   }),
   approvals: method({ input: NoInput, output: z.array(Approval), handle: (_, { view }) => listApprovals(view) }),
 };
+
+/** Needs that hold up work come first, oldest first. Failures, results and proposed notes follow, newest first. */
+function listNeedsByUrgency(view: View, person: string, limit: number): Need[] {
+  const newest = (kind: Need["kind"]): Need[] => view.needs.newestFor(person, kind, limit);
+  return [...view.needs.blocking(person), ...newest("failure"), ...newest("review"), ...newest("note")].slice(0, limit);
+}
+
+function toNeedRow(view: View, need: Need): NeedRow {
+  if (need.trigger) {
+    const { text, background } = view.triggers.get(need.trigger);
+    return { ...need, title: toOneLine(text, 160), ...(need.sender && { message: joinParagraphs(text, background) }) };
+  }
+  if (need.note) return { ...need, proposed: view.notes.get(need.note) };
+  if (!need.ticket) return need;
+  const { title, evidence, changedFiles, publishing } = view.tickets.get(need.ticket);
+  return need.kind === "review" && evidence
+    ? { ...need, title, evidence, changedFiles, pull: publishing?.pull }
+    : { ...need, title, found: view.findings.find(need.finding ?? 0) };
+}

@@ -1,51 +1,55 @@
 import { addSpend, NO_SPEND, type Spend } from "../../domain/sessions/spend";
-import type { Overview } from "../../domain/tickets/overview";
+import type { Overview, Recap } from "../../domain/tickets/overview";
 import type { TicketStatus } from "../../domain/tickets/status";
 import { normalizeForSearch } from "../../lib/text";
 import type { View } from "../../store/view";
 
 const MAX_ROWS = 100;
-const AT_WORK: TicketStatus[] = ["queued", "running", "waiting"];
+const ACTIVE_STATUSES: TicketStatus[] = ["queued", "running", "waiting"];
 
-export interface OverviewFilter {
+interface OverviewFilter {
   days: number;
-  /** Each must occur in the id, the title or the request. */
+  /** Each word must occur in a ticket's id, title or request. */
   words: string;
   status?: TicketStatus;
 }
 
-/** Of the tickets that are open, or that have moved in the last days. */
+/** Sums up the tickets that are open or have moved in the last `days`. */
 export function buildOverview(view: View, { days, words, status }: OverviewFilter, now: number): Overview {
   const from = now - days * 86_400_000;
-  const wanted = normalizeForSearch(words).split(/\s+/).filter(Boolean);
-  const matching = matchingTickets(view, from, wanted, status);
-  const ids = [...matching];
-  const isNarrowed = wanted.length > 0 || status !== undefined;
-  const [byDay, byTicket] = [new Map<number, Spend>(), new Map<string | null, number>()];
+  const searchWords = normalizeForSearch(words).split(/\s+/).filter(Boolean);
+  // The words are compared here, because SQLite can ignore the case of ASCII letters only.
+  const hasAllWords = (text: string): boolean => searchWords.every((word) => text.includes(word));
+  const candidates = view.tickets.recentlyActive(from, status, searchWords.length > 0);
+  const ids = candidates.flatMap(([id, text]) => (hasAllWords(normalizeForSearch(text)) ? id : []));
+  const matching = new Set(ids);
+  const isFiltered = searchWords.length > 0 || status !== undefined;
+  const [spendByDay, costByTicket] = [new Map<number, Spend>(), new Map<string | null, number>()];
   for (const { ticket, day, spend } of view.spending.totalsSince(from)) {
-    if (isNarrowed && !matching.has(ticket ?? "")) continue;
-    byDay.set(day, addSpend(byDay.get(day) ?? NO_SPEND, spend));
-    byTicket.set(ticket, (byTicket.get(ticket) ?? 0) + spend.costUsd);
+    if (isFiltered && !matching.has(ticket ?? "")) continue;
+    spendByDay.set(day, addSpend(spendByDay.get(day) ?? NO_SPEND, spend));
+    costByTicket.set(ticket, (costByTicket.get(ticket) ?? 0) + spend.costUsd);
   }
-  const tickets = view.tickets.newestAmong(ids, MAX_ROWS);
   return {
-    tickets: tickets.map(({ id, title, status, closure, evidence }) => {
+    tickets: view.tickets.newestAmong(ids, MAX_ROWS).map(({ id, title, status, closure, evidence }) => {
       const stretches = view.moves
         .ofTicket(id)
         .map(({ to, at }, index, moves) => ({ status: to, from: Math.max(at, from), to: moves[index + 1]?.at ?? now }))
-        .filter((stretch) => AT_WORK.includes(stretch.status) && stretch.to > stretch.from);
-      return { id, title, status, closure, evidence, costUsd: byTicket.get(id) ?? 0, stretches };
+        .filter((stretch) => ACTIVE_STATUSES.includes(stretch.status) && stretch.to > stretch.from);
+      return { id, title, status, closure, evidence, costUsd: costByTicket.get(id) ?? 0, stretches };
     }),
     matching: matching.size,
     ...view.tickets.deliveryTotals(ids, from),
-    days: [...byDay].map(([end, spend]) => ({ end, spend })),
+    days: [...spendByDay].map(([end, spend]) => ({ end, spend })),
     now,
   };
 }
 
-/** The words are compared here, because SQLite knows the case of ASCII letters only. */
-function matchingTickets(view: View, from: number, words: string[], status: TicketStatus | undefined): Set<string> {
-  const rows = view.tickets.recentlyActive(from, status, words.length > 0);
-  const hasAllWords = (text: string): boolean => words.every((word) => text.includes(word));
-  return new Set(rows.flatMap(([id, text]) => (hasAllWords(normalizeForSearch(text)) ? id : [])));
+export function buildRecap(view: View, since: number): Recap {
+  return {
+    created: view.tickets.countCreatedAfter(since),
+    done: view.tickets.countMovedAfter(since, "done"),
+    failed: view.tickets.countMovedAfter(since, "failed"),
+    closed: view.tickets.countMovedAfter(since, "closed"),
+  };
 }

@@ -14,21 +14,19 @@ import type { Journal, Transaction } from "../../store/journal";
 import { dropMetNeeds } from "./needs";
 
 const MAX_CRASHES = 3;
-
-/** Timers stand still while a laptop sleeps, so the end of the day is looked for this often. */
+/** Timers stand still while a laptop sleeps, so the Scheduler checks this often whether the day has ended. */
 const DAY_CHECK_MS = 60_000;
 
-/** A team's devices. */
+/** What the Scheduler asks about a team's devices. */
 export interface DeviceFleet {
-  /** Why no device can take the ticket until a person does something. */
+  /** Returns a reason if no device can take the ticket until a person does something. */
   whyNoDevice(ticket: Ticket): string | undefined;
-  /** The device on which it can start now. */
   findFreeDevice(ticket: Ticket): string | undefined;
-  /** Why no running ticket can take a step now. Their commands go on. */
+  /** Returns a reason if no running ticket can take a step now. Commands that have started go on. */
   whyDelayed(): string | undefined;
 }
 
-export interface SchedulerDeps {
+interface SchedulerDeps {
   journal: Journal;
   runner: WorkerRunner;
   fleet?: DeviceFleet;
@@ -38,24 +36,24 @@ export interface SchedulerDeps {
   alert: Alert;
 }
 
-/** The one writer of who runs. It first makes the journal agree with what is running, and then fills free slots. */
+/** Starts and ends all runs of Workers. It makes the journal agree with what is running, and then fills free slots. */
 export class Scheduler {
-  private readonly bell = new WakeSignal();
-  private readonly active = new Map<string, { stop: AbortController; ended: Promise<void> }>();
-  /** How each run of this process ended that the journal has not heard of: an error's message, or undefined. */
-  private readonly endings = new Map<string, string | undefined>();
+  private readonly wakeSignal = new WakeSignal();
+  private readonly runs = new Map<string, { stop: AbortController; ended: Promise<void> }>();
+  /** The runs whose end is not in the journal yet, each with its error message if it failed. */
+  private readonly endedRuns = new Map<string, string | undefined>();
   /** The tickets that a person has stopped while the journal could not be written. */
   private readonly unsavedStops = new Set<string>();
 
-  constructor(private readonly parts: SchedulerDeps) {}
+  constructor(private readonly deps: SchedulerDeps) {}
 
   /** Call this when the number of slots may have changed. */
-  readonly wake = this.bell.notify;
+  readonly wake = this.wakeSignal.notify;
 
   /** Ends a ticket's run now, and records the stop when the journal can be written. Returns whether it had a run. */
   readonly endRun = async (id: string): Promise<boolean> => {
-    const run = this.active.get(id);
-    if (!run && !this.endings.has(id)) return false;
+    const run = this.runs.get(id);
+    if (!run && !this.endedRuns.has(id)) return false;
     this.unsavedStops.add(id);
     run?.stop.abort();
     await run?.ended;
@@ -64,164 +62,165 @@ export class Scheduler {
 
   /** Schedules until the signal is aborted, and then puts the tickets that run here back in the queue. */
   async run(signal: AbortSignal): Promise<void> {
-    const { journal, clock, alert, slots } = this.parts;
-    const unsubscribe = journal.onCommit((events) => this.notice(events));
+    const { journal, clock, alert, slots } = this.deps;
+    const unsubscribe = journal.onCommit((events) => this.reactToEvents(events));
     await Promise.all([
-      runOnEachWake({ bell: this.bell, clock, alert }, signal, () => this.reconcile(slots())),
+      runOnEachWake({ bell: this.wakeSignal, clock, alert }, signal, () => this.reconcile(slots())),
       this.wakeAtMidnight(signal),
     ]);
     unsubscribe();
-    if (!this.parts.runner.measureProgress) return;
-    for (const { stop } of this.active.values()) stop.abort();
-    await Promise.all([...this.active.values()].map(({ ended }) => ended));
+    // A runner that does not measure progress has Workers that outlive this process, so they are left running.
+    if (!this.deps.runner.measureProgress) return;
+    for (const { stop } of this.runs.values()) stop.abort();
+    await Promise.all([...this.runs.values()].map(({ ended }) => ended));
     // If this cannot be written, the next owner sees a crash and does the same.
     await this.reconcile(0).catch(() => undefined);
   }
 
   /** Brings the journal up to date with what runs, and starts tickets until `slots` are taken. */
   async reconcile(slots: number): Promise<void> {
-    const { journal, runner, fleet } = this.parts;
-    const crashed = new Map<string, number>();
+    const { journal, runner, fleet } = this.deps;
+    const progressAtCrash = new Map<string, number>();
     for (const { id } of journal.view.tickets.withStatus("running")) {
-      if (this.active.has(id) || this.endings.has(id)) continue;
+      if (this.runs.has(id) || this.endedRuns.has(id)) continue;
       // A Worker that has outlived the last owner is taken over as it is.
-      if (!runner.measureProgress) this.launch(id);
+      if (!runner.measureProgress) this.startRun(id);
       // A session that cannot be read fails its own ticket when that runs, and must not hold up the others.
-      else crashed.set(id, await runner.measureProgress(id).catch(() => 0));
+      else progressAtCrash.set(id, await runner.measureProgress(id).catch(() => 0));
     }
-    const { stops, settled, started } = await journal.commit((transaction) => {
-      const stops = [...this.unsavedStops];
-      for (const id of stops) transaction.emit(...requestStop(transaction.view.tickets.get(id)));
-      this.settleRuns(transaction, crashed);
+    const { savedStops, recordedRuns, started } = await journal.commit((transaction) => {
+      const savedStops = [...this.unsavedStops];
+      for (const id of savedStops) transaction.emit(...requestStop(transaction.view.tickets.get(id)));
+      this.recordEndedRuns(transaction, progressAtCrash);
       this.completeStops(transaction);
-      const started = this.dispatch(transaction, slots);
+      const started = this.startQueuedTickets(transaction, slots);
       if (fleet) recordDelayReason(transaction, fleet.whyDelayed() ?? null);
-      return { stops, settled: [...this.endings.keys()], started };
+      return { savedStops, recordedRuns: [...this.endedRuns.keys()], started };
     });
-    for (const id of stops) this.unsavedStops.delete(id);
-    for (const id of settled) this.endings.delete(id);
-    for (const id of started) this.launch(id);
-    for (const { id } of journal.view.tickets.stopping()) this.active.get(id)?.stop.abort();
+    for (const id of savedStops) this.unsavedStops.delete(id);
+    for (const id of recordedRuns) this.endedRuns.delete(id);
+    for (const id of started) this.startRun(id);
+    for (const { id } of journal.view.tickets.stopping()) this.abortRun(id);
   }
 
   private async wakeAtMidnight(signal: AbortSignal): Promise<void> {
-    const { clock } = this.parts;
+    const { clock } = this.deps;
     while (!signal.aborted) {
       const midnight = getEndOfDay(clock.now());
       await clock.sleep(Math.min(DAY_CHECK_MS, midnight - clock.now()), signal);
-      if (clock.now() >= midnight) this.bell.notify();
+      if (clock.now() >= midnight) this.wakeSignal.notify();
     }
   }
 
-  private notice(events: JournalEvent[]): void {
+  private reactToEvents(events: JournalEvent[]): void {
     for (const event of events) {
-      if (event.type === "ticket.stopping") this.active.get(event.ticket)?.stop.abort();
-      if (event.type === "ticket.addressed") this.parts.runner.wake(event.ticket);
+      if (event.type === "ticket.stopping") this.abortRun(event.ticket);
+      if (event.type === "ticket.addressed") this.deps.runner.wake(event.ticket);
       if (event.type === "finding.raised" && event.finding.ticket) {
         const { ticket, step } = event.finding;
         // A run that ends with no error goes back in the queue, unless its ticket now waits.
-        if (step === "nudged") this.parts.runner.wake(ticket);
-        else this.active.get(ticket)?.stop.abort();
+        if (step === "nudged") this.deps.runner.wake(ticket);
+        else this.abortRun(ticket);
       }
-      if (event.type === "erasure.done") for (const id of event.scrubbed) this.active.get(id)?.stop.abort();
-      if (/^(ticket|need)\./.test(event.type)) this.bell.notify();
+      if (event.type === "erasure.done") for (const id of event.scrubbed) this.abortRun(id);
+      if (/^(ticket|need)\./.test(event.type)) this.wakeSignal.notify();
     }
   }
 
-  private settleRuns(transaction: Transaction, crashed: Map<string, number>): void {
-    for (const ticket of transaction.view.tickets.runningNotStopping()) {
-      if (this.active.has(ticket.id)) continue;
-      const progress = crashed.get(ticket.id);
-      const error = this.endings.get(ticket.id);
-      if (progress !== undefined) transaction.emit(...requeueOrFailAfterCrash(ticket, progress));
-      else transaction.emit(...(error === undefined ? moveTicket(ticket, "interrupt") : failTicket(ticket, error)));
+  private recordEndedRuns({ view, emit }: Transaction, progressAtCrash: Map<string, number>): void {
+    for (const ticket of view.tickets.runningNotStopping()) {
+      if (this.runs.has(ticket.id)) continue;
+      const progress = progressAtCrash.get(ticket.id);
+      const error = this.endedRuns.get(ticket.id);
+      if (progress !== undefined) emit(...requeueOrFailAfterCrash(ticket, progress));
+      else emit(...(error === undefined ? moveTicket(ticket, "interrupt") : failTicket(ticket, error)));
     }
   }
 
-  private completeStops(transaction: Transaction): void {
-    for (const ticket of transaction.view.tickets.stopping()) {
-      if (this.active.has(ticket.id)) continue;
+  private completeStops({ view, emit }: Transaction): void {
+    for (const ticket of view.tickets.stopping()) {
+      if (this.runs.has(ticket.id)) continue;
       const text = choosePhrases(ticket.request).stopped(shortId(ticket.id));
-      transaction.emit(...moveTicket(ticket, "stop"), ...notifyAskers(ticket, { kind: "notice", text }));
+      emit(...moveTicket(ticket, "stop"), ...notifyAskers(ticket, { kind: "notice", text }));
     }
   }
 
-  private dispatch(transaction: Transaction, slots: number): string[] {
-    const { view } = transaction;
-    const { fleet } = this.parts;
-    // A process that only reads and records may have other settings than the host.
-    if (slots > 0) dropMetNeeds(transaction, this.parts.budgets(), this.parts.clock.now());
-    const common = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
-    if (common) {
-      for (const ticket of view.tickets.withStatus("queued"))
-        transaction.emit(...moveTicket(ticket, "block", common.text));
+  private startQueuedTickets(transaction: Transaction, slots: number): string[] {
+    const { view, emit } = transaction;
+    const { fleet, budgets, clock } = this.deps;
+    // A process with no slots only reads and records, and its budgets may differ from those of the real host.
+    if (slots > 0) dropMetNeeds(transaction, budgets(), clock.now());
+    const sharedNeed = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
+    if (sharedNeed) {
+      for (const ticket of view.tickets.withStatus("queued")) emit(...moveTicket(ticket, "block", sharedNeed.text));
       return [];
     }
     blockOrReleaseDependents(transaction);
-    for (const ticket of view.tickets.withStatus("waiting")) {
-      if (!ticket.awaiting && view.needs.holdingUp(ticket).length === 0 && !fleet?.whyNoDevice(ticket))
-        transaction.emit(...moveTicket(ticket, "unblock"));
-    }
+    unblockWaitingTickets(transaction, fleet);
     if (fleet) blockTicketsWithoutDevice(transaction, fleet);
     const started: string[] = [];
     for (const ticket of view.tickets.readyToStart(fleet ? undefined : slots)) {
-      if (this.active.size + started.length >= slots) break;
+      if (this.runs.size + started.length >= slots) break;
       const device = fleet?.findFreeDevice(ticket);
-      if (this.active.has(ticket.id) || (fleet && !device)) continue;
-      if (device && device !== ticket.device) transaction.emit({ type: "ticket.placed", ticket: ticket.id, device });
-      transaction.emit(...moveTicket(ticket, "start"));
+      if (this.runs.has(ticket.id) || (fleet && !device)) continue;
+      if (device && device !== ticket.device) emit({ type: "ticket.placed", ticket: ticket.id, device });
+      emit(...moveTicket(ticket, "start"));
       started.push(ticket.id);
     }
     return started;
   }
 
-  private launch(id: string): void {
+  private startRun(id: string): void {
     const stop = new AbortController();
-    const ended = this.parts.runner
-      .run(id, stop.signal)
-      .then(
-        () => undefined,
-        (error: unknown) => (stop.signal.aborted ? undefined : getErrorMessage(error)),
-      )
-      .then((ending) => {
-        this.endings.set(id, ending);
-        this.active.delete(id);
-        this.bell.notify();
-      });
-    this.active.set(id, { stop, ended });
+    const noteEnd = (errorMessage?: string): void => {
+      this.endedRuns.set(id, errorMessage);
+      this.runs.delete(id);
+      this.wake();
+    };
+    const noteFailure = (error: unknown): void => noteEnd(stop.signal.aborted ? undefined : getErrorMessage(error));
+    this.runs.set(id, { stop, ended: this.deps.runner.run(id, stop.signal).then(() => noteEnd(), noteFailure) });
+  }
+
+  private abortRun(id: string): void {
+    this.runs.get(id)?.stop.abort();
   }
 }
 
-/** Makes tickets wait for those that they come after, and gives them their base when those are done. */
-function blockOrReleaseDependents(transaction: Transaction): void {
-  const { view } = transaction;
+/** Blocks each ticket that runs after another until that other is done, and then gives it that result as its base. */
+function blockOrReleaseDependents({ view, emit }: Transaction): void {
   for (const ticket of view.tickets.awaitingAnotherTicket()) {
     const { id, status, base, evidence } = view.tickets.get(ticket.after ?? "");
     if (status === "closed" || (status === "done" && !breaksChecks(evidence))) {
-      const result = status === "done" && base?.kind === "commit" && evidence;
-      const start = result ? { ...base, commit: evidence.commit, head: evidence.commit } : null;
-      transaction.emit({ type: "ticket.released", ticket: ticket.id, base: start });
+      const hasCommit = status === "done" && base?.kind === "commit" && evidence;
+      const newBase = hasCommit ? { ...base, commit: evidence.commit, head: evidence.commit } : null;
+      emit({ type: "ticket.released", ticket: ticket.id, base: newBase });
     } else {
-      transaction.emit(...moveTicket(ticket, "block", choosePhrases(ticket.request).waitsForTicket(shortId(id))));
+      emit(...moveTicket(ticket, "block", choosePhrases(ticket.request).waitsForTicket(shortId(id))));
     }
   }
 }
 
-function blockTicketsWithoutDevice(transaction: Transaction, fleet: DeviceFleet): void {
-  for (const ticket of transaction.view.tickets.withStatus("queued")) {
+function unblockWaitingTickets({ view, emit }: Transaction, fleet: DeviceFleet | undefined): void {
+  for (const ticket of view.tickets.withStatus("waiting"))
+    if (!ticket.awaiting && view.needs.holdingUp(ticket).length === 0 && !fleet?.whyNoDevice(ticket))
+      emit(...moveTicket(ticket, "unblock"));
+}
+
+function blockTicketsWithoutDevice({ view, emit }: Transaction, fleet: DeviceFleet): void {
+  for (const ticket of view.tickets.withStatus("queued")) {
     const text = fleet.whyNoDevice(ticket);
     if (text === undefined) continue;
     const notice = ticket.silent ? [] : notifyOwner(ticket, { kind: "notice", text });
-    transaction.emit(...moveTicket(ticket, "block", text), ...notice);
+    emit(...moveTicket(ticket, "block", text), ...notice);
   }
 }
 
-function recordDelayReason(transaction: Transaction, reason: string | null): void {
-  for (const { id } of transaction.view.tickets.runningWithOtherReason(reason))
-    transaction.emit({ type: "ticket.delayed", ticket: id, reason });
+function recordDelayReason({ view, emit }: Transaction, reason: string | null): void {
+  for (const { id } of view.tickets.runningWithOtherReason(reason))
+    emit({ type: "ticket.delayed", ticket: id, reason });
 }
 
-/** A ticket that keeps bringing its host down must not do so for ever. */
+/** A ticket that keeps crashing its host must not be restarted for ever. */
 function requeueOrFailAfterCrash(ticket: Ticket, progress: number): JournalEvent[] {
   const count = progress > ticket.crashes.progress ? 1 : ticket.crashes.count + 1;
   if (count >= MAX_CRASHES)

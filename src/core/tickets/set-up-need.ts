@@ -6,19 +6,19 @@ import { moveTicket, notifyOwner } from "../../domain/tickets/ticket-events";
 import type { SetUpFault } from "../../domain/verification/set-up-fault";
 import type { View } from "../../store/view";
 
-/** Makes a ticket wait for the repository's one set-up need. Its Worker finds the answer under the id `decision`. */
-export function waitForSetUp(ticket: Ticket, decision: string, fault: SetUpFault): JournalEvent[] {
+/** Makes a ticket wait for the repository's one set-up need. Its Worker will find the answer under `decisionId`. */
+export function waitForSetUp(ticket: Ticket, decisionId: string, fault: SetUpFault): JournalEvent[] {
   const need = createSetUpNeed(fault);
-  const outside = choosePhrases(ticket.request).waitsForOwner(shortId(ticket.id));
+  const textForOthers = choosePhrases(ticket.request).waitsForOwner(shortId(ticket.id));
   return [
     ...moveTicket(ticket, "block", need.text),
-    { type: "ticket.awaitedSetUp", ticket: ticket.id, need: decision },
+    { type: "ticket.awaitedSetUp", ticket: ticket.id, need: decisionId },
     { type: "need.raised", need },
-    ...notifyOwner(ticket, { kind: "question", text: need.text, need: need.id }, outside),
+    ...notifyOwner(ticket, { kind: "question", text: need.text, need: need.id }, textForOthers),
   ];
 }
 
-/** Tells every ticket that waits for the set-up to try its checks again, or else to go on without. */
+/** Tells every ticket that waits for the set-up to try its checks again, or else to go on without them. */
 export function answerSetUpNeed(view: View, tryAgain: boolean): JournalEvent[] {
   return view.tickets
     .withStatus("waiting")
@@ -27,7 +27,6 @@ export function answerSetUpNeed(view: View, tryAgain: boolean): JournalEvent[] {
 
 /** The settings or the machine may have changed, so the checks get another try. */
 export function retrySetUpNeed(view: View): JournalEvent[] {
-  return view.needs.find(needId.setUp)
-    ? [{ type: "need.met", need: needId.setUp }, ...answerSetUpNeed(view, true)]
-    : [];
+  if (!view.needs.find(needId.setUp)) return [];
+  return [{ type: "need.met", need: needId.setUp }, ...answerSetUpNeed(view, true)];
 }

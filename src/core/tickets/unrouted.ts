@@ -9,20 +9,18 @@ import type { View } from "../../store/view";
 
 const MAX_UNROUTED = 200;
 
-/** The newest messages to tickets that cannot reach their Workers until a person lets routing go on. Oldest first. */
+/** Lists, oldest first, the latest messages that cannot reach their tickets until a person lets routing go on. */
 export function listUnroutedMessages(view: View): UnroutedMessage[] {
   if (!view.routingWaits) return [];
   const waitsFor = view.paused ? "pause" : view.needs.find(needId.model) ? "model" : "budget";
-  return view.triggers
-    .newestStoredForTickets(MAX_UNROUTED)
-    .reverse()
-    .flatMap((trigger) => {
-      const ticket = trigger.overheard ? undefined : findAddressedTicket(view, trigger);
-      return ticket ? { trigger: trigger.id, ticket: ticket.id, excerpt: toOneLine(trigger.text, 160), waitsFor } : [];
-    });
+  const triggers = view.triggers.newestStoredForTickets(MAX_UNROUTED).reverse();
+  return triggers.flatMap((trigger) => {
+    const ticket = trigger.overheard ? undefined : findAddressedTicket(view, trigger);
+    return ticket ? { trigger: trigger.id, ticket: ticket.id, excerpt: toOneLine(trigger.text, 160), waitsFor } : [];
+  });
 }
 
-/** The ticket that a message names, or else the only one of its thread that is not closed. */
+/** Returns the ticket that a message was sent to, or else the only ticket of its thread that is not closed. */
 export function findAddressedTicket(view: View, { directive, thread }: Partial<Trigger>): Ticket | undefined {
   if (directive) return directive.action === "attach" ? view.tickets.getByPrefix(directive.ticket) : undefined;
   const tickets = thread === undefined ? [] : view.tickets.inThread(thread).filter(({ closure }) => !closure);
@@ -31,24 +29,20 @@ export function findAddressedTicket(view: View, { directive, thread }: Partial<T
 
 /** Takes back one message that has not been routed, or all such messages of a thread. Returns their ids. */
 export function withdrawTriggers(
-  transaction: Transaction,
+  { view, emit }: Transaction,
   subject: { trigger: string } | { thread: string },
 ): string[] {
-  const { view } = transaction;
   const triggers =
     "trigger" in subject ? [view.getTrigger(subject.trigger)] : view.triggers.unevaluatedInThread(subject.thread);
   for (const { id, status } of triggers) {
     if (status === "evaluated")
       throw new UserError(`Trigger ${id} no longer waits, so it cannot be withdrawn. If it made a ticket, stop that.`);
-    if (status === "held") transaction.emit({ type: "need.met", need: needId.routing(id) });
+    if (status === "held") emit({ type: "need.met", need: needId.routing(id) });
     const decisions = [{ action: "ignore" as const, reason: "Withdrawn before it was routed.", ticket: null }];
-    transaction.emit({ type: "trigger.evaluated", trigger: id, by: "human", decisions });
+    emit({ type: "trigger.evaluated", trigger: id, by: "human", decisions });
   }
-  if (triggers.length > 0 && view.needs.find(needId.model) && !hasWorkLeft(view))
-    transaction.emit({ type: "need.met", need: needId.model });
+  const hasWorkLeft = view.triggers.countStored() + view.tickets.countActive() > 0;
+  if (triggers.length > 0 && view.needs.find(needId.model) && !hasWorkLeft)
+    emit({ type: "need.met", need: needId.model });
   return triggers.map(({ id }) => id);
-}
-
-function hasWorkLeft(view: View): boolean {
-  return view.triggers.countStored() + view.tickets.countActive() > 0;
 }

@@ -1,10 +1,11 @@
 import type { JournalEvent } from "../../domain/event";
 import { proposeNote } from "../../domain/knowledge/propose-note";
 import type { RecallQuery } from "../../domain/knowledge/recall";
+import type { TriggerMetadata } from "../../domain/messages/trigger";
 import { choosePhrases } from "../../domain/replies/phrases";
 import { endsRun, type PositionedProposal, type Proposal } from "../../domain/sessions/proposal";
 import type { Budgets } from "../../domain/tickets/budget";
-import { needId } from "../../domain/tickets/need";
+import { type Need, needId } from "../../domain/tickets/need";
 import { isUntrusted, type Ticket } from "../../domain/tickets/ticket";
 import {
   blockOnNeed,
@@ -20,14 +21,12 @@ import type { Clock } from "../../ports/clock";
 import type { WorkerHost } from "../../ports/worker-host";
 import type { Journal, Transaction } from "../../store/journal";
 import type { View } from "../../store/view";
-import { annotateResult } from "./annotate-result";
 import { finishTicket } from "./finish";
-import { handOverToSpecialist } from "./hand-over";
 import { buildInboxMessage } from "./inbox-message";
 import { findBudgetNeed, findPermissionAnswer, listApprovals } from "./needs";
 import { waitForSetUp } from "./set-up-need";
 
-export interface WorkerHostDeps {
+interface WorkerHostDeps {
   journal: Journal;
   attachments: BlobStore;
   clock: Clock;
@@ -35,18 +34,17 @@ export interface WorkerHostDeps {
   recall: (query: RecallQuery) => string;
 }
 
+/** Gives Workers their only access to the store: they read their ticket and messages, and propose what to record. */
 export function createWorkerHost({ journal, attachments, clock, budgets, recall }: WorkerHostDeps): WorkerHost {
   const { view } = journal;
   return {
     getTicket: (id) => Promise.resolve(view.tickets.get(id)),
     readInbox: (id, after) =>
-      Promise.all(
-        view.evaluations.inbox(id, after).map((evaluation) => buildInboxMessage(view, attachments, evaluation)),
-      ),
+      Promise.all(view.evaluations.inbox(id, after).map((unread) => buildInboxMessage(view, attachments, unread))),
     recall: (query) => Promise.resolve(recall(query)),
     listNotes(id): ReturnType<WorkerHost["listNotes"]> {
       const ticket = view.tickets.get(id);
-      // What a stranger drives gets nothing private.
+      // A ticket that follows a stranger's words or code gets nothing private.
       const notes = isUntrusted(ticket) ? [] : view.notes.active(ticket.specialist);
       return Promise.resolve(notes.map((note) => ({ id: note.id, text: note.text })));
     },
@@ -60,31 +58,28 @@ export function createWorkerHost({ journal, attachments, clock, budgets, recall 
   };
 }
 
-function recordProposal(
-  transaction: Transaction,
-  id: string,
-  session: string,
-  { position, read, proposal }: PositionedProposal,
-): void {
-  const { view } = transaction;
+/** Records what a session entry means for its ticket. After a crash the entry is proposed again, and is skipped. */
+function recordProposal({ view, emit }: Transaction, id: string, session: string, proposed: PositionedProposal): void {
+  const { position, read, proposal } = proposed;
   const ticket = view.tickets.get(id);
   if (position <= (ticket.positions[session] ?? 0)) return;
-  transaction.emit(
-    { type: "session.accounted", ticket: id, session, position },
-    ...eventsForProposal(view, ticket, proposal),
-  );
-  // A message that arrived just before the Worker came to rest must not be left unread.
+  emit({ type: "session.accounted", ticket: id, session, position }, ...eventsForProposal(view, ticket, proposal));
+  // A message that arrived just before the run ended must not be left unread.
   if (endsRun(proposal) && view.evaluations.inbox(id, read).length > 0)
-    transaction.emit(...moveTicket(view.tickets.get(id), "message"));
+    emit(...moveTicket(view.tickets.get(id), "message"));
 }
 
 function eventsForProposal(view: View, ticket: Ticket, proposal: Proposal): JournalEvent[] {
   switch (proposal.kind) {
-    case "prepared":
-      return [
-        { type: "ticket.prepared", ticket: ticket.id, worktree: proposal.worktree },
-        ...preparationWarnings(ticket, proposal).flatMap((text) => notifyOwner(ticket, { kind: "notice", text })),
-      ];
+    case "prepared": {
+      const { worktree, warnings } = proposal;
+      const { base } = worktree;
+      // If the base was known when the ticket was created, the acknowledgement has warned of an empty folder.
+      const baseWarning =
+        base.kind === "empty" && !ticket.base ? [choosePhrases(ticket.request).emptyFolder[base.why]] : [];
+      const notices = [...baseWarning, ...warnings].flatMap((text) => notifyOwner(ticket, { kind: "notice", text }));
+      return [{ type: "ticket.prepared", ticket: ticket.id, worktree }, ...notices];
+    }
     case "spent":
       return [{ type: "model.called", ticket: ticket.id, model: proposal.model, spend: proposal.spend }];
     case "report":
@@ -104,33 +99,27 @@ function eventsForProposal(view: View, ticket: Ticket, proposal: Proposal): Jour
     case "ask": {
       const { question: text, options } = proposal;
       if (ticket.silent) return failTicket(ticket, `It could not go on without asking: ${text}`);
-      return [
-        ...moveTicket(ticket, "block", text),
-        {
-          type: "need.raised",
-          need: { id: needId.answer(ticket.id), kind: "answer", ticket: ticket.id, text, options },
-        },
-        ...(proposal.again ? [] : notifyAskers(ticket, { kind: "question", text, options })),
-      ];
+      const need: Need = { id: needId.answer(ticket.id), kind: "answer", ticket: ticket.id, text, options };
+      const question = proposal.again ? [] : notifyAskers(ticket, { kind: "question", text, options });
+      return [...moveTicket(ticket, "block", text), { type: "need.raised", need }, ...question];
     }
     case "finish":
-      return finishTicket(view, ticket, annotateResult(view, ticket, proposal));
-    case "rebased":
-      return [
-        { type: "ticket.rebased", ticket: ticket.id, base: proposal.base },
-        ...recordAbsorbedCommit(view, ticket, proposal),
-      ];
+      return finishTicket(view, ticket, proposal);
+    case "rebased": {
+      const { base, absorbed: commit } = proposal;
+      const tip = ticket.publishing?.tip;
+      const outdated = view.results.latest(ticket.id)?.id ?? 0;
+      const newTip = commit && tip ? [updatePublishing(ticket, { tip: { ...tip, commit }, outdated })] : [];
+      return [{ type: "ticket.rebased", ticket: ticket.id, base }, ...newTip];
+    }
     case "delegate":
       return [{ type: "subAgent.started", ticket: ticket.id, subAgent: proposal.subAgent, task: proposal.task }];
     case "subAgentEnded":
       return [{ type: "subAgent.ended", ticket: ticket.id, subAgent: proposal.subAgent }];
     case "paused": {
       const { need } = proposal;
-      if (ticket.silent && need.ticket)
-        return failTicket(
-          ticket,
-          need.limit ? `It used up an investigation's budget of ${need.limit}.` : "It needed an approval.",
-        );
+      const reason = need.limit ? `It used up an investigation's budget of ${need.limit}.` : "It needed an approval.";
+      if (ticket.silent && need.ticket) return failTicket(ticket, reason);
       if (need.permission?.kind === "setUp") return waitForSetUp(ticket, need.id, need.permission.fault);
       return blockOnNeed(ticket, need);
     }
@@ -141,22 +130,17 @@ function eventsForProposal(view: View, ticket: Ticket, proposal: Proposal): Jour
   }
 }
 
-function recordAbsorbedCommit(
-  view: View,
-  ticket: Ticket,
-  { absorbed: commit }: Extract<Proposal, { kind: "rebased" }>,
-): JournalEvent[] {
-  const tip = ticket.publishing?.tip;
-  const outdated = view.results.latest(ticket.id)?.id ?? 0;
-  return commit && tip ? [updatePublishing(ticket, { tip: { ...tip, commit }, outdated })] : [];
-}
-
-/** The acknowledgement has told of an empty folder, unless the base was not known by then. */
-function preparationWarnings(
-  ticket: Ticket,
-  { worktree: { base }, warnings }: Extract<Proposal, { kind: "prepared" }>,
-): string[] {
-  return base.kind === "empty" && !ticket.base
-    ? [choosePhrases(ticket.request).emptyFolder[base.why], ...warnings]
-    : warnings;
+/** A hand-over is stored as a trigger in the requester's thread, so it is paused, shown and overruled like others. */
+function handOverToSpecialist(view: View, ticket: Ticket, request: Proposal & { kind: "handOver" }): JournalEvent {
+  const { channel, place, thread, spot, from, sender, confidential } = view.triggers.get(ticket.trigger);
+  const id = view.nextTriggerId;
+  const metadata: TriggerMetadata = {
+    ...{ id, key: `hand-over:${id}`, channel, place, thread, spot, from, sender, confidential },
+    directive: { action: "accept" },
+    specialist: request.specialist,
+    handedOver: ticket.id,
+    after: request.after ? ticket.id : undefined,
+    base: ticket.base ?? undefined,
+  };
+  return { type: "trigger.stored", envelope: metadata, text: request.task };
 }
