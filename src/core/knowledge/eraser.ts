@@ -1,7 +1,7 @@
 import type { JournalEvent } from "../../domain/event";
 import type { Erasure } from "../../domain/knowledge/erasure";
 import { readSessionRecords, SessionRecord } from "../../domain/sessions/entry";
-import { needId } from "../../domain/tickets/need";
+import { type Need, needId } from "../../domain/tickets/need";
 import { listSessionOwners, shortId, type Ticket, WATCHDOG_SESSION } from "../../domain/tickets/ticket";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { type Alert, runOnEachWake } from "../../lib/loops";
@@ -15,74 +15,71 @@ import type { Journal } from "../../store/journal";
 import { type ErasureSubject, orderErasure } from "./erasure-plan";
 import { createSessionScrubber, scrubJournalRecord } from "./scrub";
 
-export interface EraserDeps {
+interface EraserDeps {
   journal: Journal;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   attachments: BlobStore;
   branches: TicketBranches;
 }
 
-/** Carries out the erasures that have been ordered. Each step can be repeated. */
+/** Carries out the erasures that have been ordered. Every step can safely be repeated after a crash. */
 export class Eraser {
-  private readonly failed = new WakeSignal();
-  private readonly inTurn = createMutex();
+  private readonly retrySignal = new WakeSignal();
+  private readonly withLock = createMutex();
 
-  constructor(private readonly parts: EraserDeps) {}
+  constructor(private readonly deps: EraserDeps) {}
 
-  /** The order is recorded through `journal`, which may name the person who gives it. */
-  async erase(subject: ErasureSubject, journal: Journal = this.parts.journal): Promise<Erasure> {
+  /** Orders an erasure and carries it out. The order is recorded through `journal`, which may name the caller. */
+  async erase(subject: ErasureSubject, journal: Journal = this.deps.journal): Promise<Erasure> {
     const erasure = await journal.commit((transaction) => orderErasure(transaction, subject));
-    await this.complete().catch((error: unknown) => {
-      this.failed.notify();
+    await this.completePending().catch((error: unknown) => {
+      this.retrySignal.notify();
       throw error;
     });
     return erasure;
   }
 
-  /** Takes up what a crash or a failure has left, until the signal is aborted. */
+  /** Completes the erasures that a crash or a failure has left, until the signal is aborted. */
   run(clock: Clock, alert: Alert, signal: AbortSignal): Promise<void> {
-    return runOnEachWake({ bell: this.failed, clock, alert }, signal, () => this.complete());
+    return runOnEachWake({ bell: this.retrySignal, clock, alert }, signal, () => this.completePending());
   }
 
-  private complete(): Promise<void> {
-    return this.inTurn(async () => {
+  private completePending(): Promise<void> {
+    return this.withLock(async () => {
       const failures: unknown[] = [];
-      for (const erasure of this.parts.journal.view.erasures.all())
+      for (const erasure of this.deps.journal.view.erasures.all())
         await this.carryOut(erasure).catch((error: unknown) => failures.push(error));
-      if (failures.length > 0)
-        throw new UserError(
-          `An erasure is not complete, and Superagent keeps trying. ${getErrorMessage(failures.at(-1))}`,
-        );
+      if (failures.length === 0) return;
+      const cause = getErrorMessage(failures.at(-1));
+      throw new UserError(`An erasure is not complete, and Superagent keeps trying. ${cause}`);
     });
   }
 
-  /** The journal comes first, so that no Worker can copy the text from it into a session that is done. */
+  /** The journal comes first, so that no Worker can copy the text from it into a session that is already clean. */
   private async carryOut(erasure: Erasure & { id: number }): Promise<void> {
-    const { journal, attachments } = this.parts;
+    const { journal, attachments } = this.deps;
     const replies = new Set(journal.view.replies.coveredBy(erasure).map(({ id }) => id));
     await journal.rewrite((record) => scrubJournalRecord(record, erasure, replies));
     const scrubbed: string[] = [];
     const notices: JournalEvent[] = [];
     for (const ticket of journal.view.tickets.all()) {
       if (erasure.tickets.includes(ticket.id)) await this.clearSessions(ticket);
-      else if (await this.scrub(ticket, erasure, notices)) scrubbed.push(ticket.id);
+      else if (await this.scrubSessions(ticket, erasure, notices)) scrubbed.push(ticket.id);
     }
     for (const id of erasure.attachments) await attachments.delete(id);
-    // The files come last, so that trouble on a device keeps no text in the store.
-    for (const id of erasure.tickets) await this.parts.branches.remove(id, "delete");
-    await journal.commit((transaction) =>
-      transaction.emit({ type: "erasure.done", erasure: erasure.id, scrubbed }, ...notices),
-    );
+    // The files come last, so that a failing device cannot keep text in the store.
+    for (const id of erasure.tickets) await this.deps.branches.remove(id, "delete");
+    await journal.commit(({ emit }) => emit({ type: "erasure.done", erasure: erasure.id, scrubbed }, ...notices));
   }
 
   private async clearSessions(ticket: Ticket): Promise<void> {
-    for (const name of listSessionOwners(ticket)) await (await this.parts.sessionLog(ticket.id, name)).clear();
+    for (const name of listSessionOwners(ticket)) await (await this.deps.sessionLog(ticket.id, name)).clear();
   }
 
-  /** Returns whether it held any of the text. */
-  private async scrub(ticket: Ticket, erasure: Erasure, notices: JournalEvent[]): Promise<boolean> {
-    const { journal, sessionLog } = this.parts;
-    // The Watchdog has quoted the messages that the ticket was given.
+  /** Removes copies of the erased text from the sessions of a ticket that stays. Returns whether there were any. */
+  private async scrubSessions(ticket: Ticket, erasure: Erasure, notices: JournalEvent[]): Promise<boolean> {
+    const { journal, sessionLog } = this.deps;
+    // The Watchdog's session quotes the messages that the ticket was given.
     if (journal.view.evaluations.ofTicket(ticket.id).some(({ trigger }) => erasure.triggers.includes(trigger)))
       await (await sessionLog(ticket.id, WATCHDOG_SESSION)).clear();
     let changed = false;
@@ -91,18 +88,16 @@ export class Eraser {
       try {
         const rewritten = await log.rewrite((raw) => {
           const record = SessionRecord.parse(raw);
-          const after = scrub(record);
-          return after === record ? raw : after;
+          const scrubbed = scrub(record);
+          return scrubbed === record ? raw : scrubbed;
         });
         changed ||= rewritten;
       } catch (error) {
-        // Trying again mends a full disk, and never a damaged file.
+        // A retry can get past a full disk, but never past a damaged file, so a person is told of that instead.
         if (await readSessionRecords(log, 0, log.length).catch(() => undefined)) throw error;
         const text = `Ticket ${shortId(ticket.id)} could not be searched for copies of what was erased. Erase it too, to be sure. ${getErrorMessage(error)}`;
-        notices.push({
-          type: "need.raised",
-          need: { id: needId.failure(ticket.id), kind: "failure", ticket: ticket.id, text },
-        });
+        const need: Need = { id: needId.failure(ticket.id), kind: "failure", ticket: ticket.id, text };
+        notices.push({ type: "need.raised", need });
       }
     }
     return changed;

@@ -1,8 +1,7 @@
-import type { JournalEvent } from "../../domain/event";
 import { ERASED, type Erasure } from "../../domain/knowledge/erasure";
 import type { Trigger } from "../../domain/messages/trigger";
 import { needId } from "../../domain/tickets/need";
-import { isBusy, shortId, type Ticket } from "../../domain/tickets/ticket";
+import { isBusy, shortId } from "../../domain/tickets/ticket";
 import { moveTicket } from "../../domain/tickets/ticket-events";
 import { UserError } from "../../lib/errors";
 import { toOneLine } from "../../lib/text";
@@ -12,10 +11,7 @@ import type { View } from "../../store/view";
 
 export type ErasureSubject = { ticket: string } | { thread: string } | { note: string };
 
-/**
- * A thread, which any of its triggers names too, takes the tickets that it asked for. A ticket takes its messages, but
- * for those that another has too.
- */
+/** Works out what an erasure covers. A thread, named by its id or one of its triggers, includes the tickets it made. */
 export function planErasure(view: View, subject: ErasureSubject): Erasure {
   if ("note" in subject) {
     const note = view.noteSources.find(subject.note.toUpperCase());
@@ -24,85 +20,70 @@ export function planErasure(view: View, subject: ErasureSubject): Erasure {
   }
   const thread =
     "thread" in subject ? (view.triggers.find(subject.thread.toUpperCase())?.thread ?? subject.thread) : undefined;
-  const said = thread === undefined ? [] : view.triggers.inThread(thread);
+  const inThread = thread === undefined ? [] : view.triggers.inThread(thread);
   const expired = thread === undefined ? [] : view.expired.inThread(thread);
-  if (thread !== undefined && said.length + expired.length === 0)
+  if (thread !== undefined && inThread.length + expired.length === 0)
     throw new UserError(`There is no thread "${toOneLine(thread, 80)}". Look it up in the list of triggers.`);
-  const madeBy = ({ id }: Trigger): string[] =>
-    view.evaluations.ofTrigger(id).flatMap(({ action, ticket }) => (action === "accept" && ticket) || []);
-  const tickets = "ticket" in subject ? [view.tickets.getByPrefix(subject.ticket).id] : said.flatMap(madeBy);
-  const holders = (trigger: Trigger): string[] => [
-    ...madeBy(trigger),
-    ...view.evaluations.current(trigger.id).flatMap(({ ticket }) => ticket ?? []),
-  ];
-  const isTheirs = (trigger: Trigger): boolean =>
-    holders(trigger).some((id) => tickets.includes(id)) &&
-    holders(trigger).every((id) => tickets.includes(id) || view.tickets.get(id).scope === ERASED);
-  /** It was sent to one of the tickets, or would pass through to one, and no ticket has it. */
-  const isFollowUp = (trigger: Trigger): boolean => {
-    const { directive, thread, status, handedBack } = trigger;
-    if (holders(trigger).length > 0 || handedBack) return false;
-    if (directive) return directive.action === "attach" && tickets.includes(directive.ticket);
-    return (
-      status !== "evaluated" &&
-      view.tickets.inThread(thread).every(({ id, closure }) => closure ?? tickets.includes(id))
-    );
+  const created = inThread
+    .flatMap(({ id }) => view.evaluations.ofTrigger(id))
+    .filter(({ action }) => action === "accept");
+  const tickets =
+    "ticket" in subject ? [view.tickets.getByPrefix(subject.ticket).id] : created.flatMap(({ ticket }) => ticket ?? []);
+  const messages = [...inThread, ...findMessagesOnlyOf(view, tickets)];
+  const triggers = [...new Set([...inThread, ...expired, ...messages].map(({ id }) => id))];
+  const files = new Set(messages.flatMap(({ attachments = [] }) => attachments.map(({ id }) => id)));
+  const isErased = (trigger = ""): boolean => triggers.includes(trigger);
+  const notes = view.noteSources
+    .all()
+    .filter(({ trigger, ticket = "" }) => isErased(trigger) || tickets.includes(ticket));
+  const drafts = view.drafts.all().flatMap(({ id, examples }) => (examples.some(isErased) ? id : []));
+  const attachments = [...files].filter((id) => !view.triggers.hasAttachmentOutside(id, triggers));
+  return { thread, tickets, triggers, notes: notes.map(({ id }) => id), drafts, attachments };
+}
+
+/** Finds the messages that belong to these tickets, or are on their way to them, and that no other ticket has. */
+function findMessagesOnlyOf(view: View, tickets: string[]): Trigger[] {
+  const isErased = (ticket: string): boolean => tickets.includes(ticket);
+  const ownersOf = ({ id }: Trigger): string[] => {
+    const evaluations = view.evaluations.ofTrigger(id).filter(({ action, current }) => action === "accept" || current);
+    return evaluations.flatMap(({ ticket }) => ticket ?? []);
   };
-  const given = [
-    ...view.triggers.evaluatedFor(tickets).filter(isTheirs),
-    ...view.triggers.addressedTo(tickets).filter(isFollowUp),
+  const hasNoOwner = (trigger: Trigger): boolean => ownersOf(trigger).length === 0;
+  const hasOnlyErasedOwners = (trigger: Trigger): boolean =>
+    ownersOf(trigger).some(isErased) &&
+    ownersOf(trigger).every((id) => isErased(id) || view.tickets.get(id).scope === ERASED);
+  const isOnItsWay = ({ directive, thread, status, handedBack }: Trigger): boolean => {
+    if (handedBack) return false;
+    if (directive) return directive.action === "attach" && isErased(directive.ticket);
+    return status !== "evaluated" && view.tickets.inThread(thread).every(({ id, closure }) => closure ?? isErased(id));
+  };
+  const messages = [
+    ...view.triggers.evaluatedFor(tickets).filter(hasOnlyErasedOwners),
+    ...view.triggers.addressedTo(tickets).filter(hasNoOwner).filter(isOnItsWay),
     ...view.triggers.storedHandedOverBy(tickets),
   ];
-  // A message that was edited before it was routed has nearly the same words, and went to no ticket.
-  given.push(...given.flatMap((one) => listMessageVersions(view, one)).filter((one) => holders(one).length === 0));
-  const triggers = [...new Set([...said, ...expired, ...given].map(({ id }) => id))];
-  const files = [...said, ...given].flatMap(({ attachments = [] }) => attachments.map(({ id }) => id));
-  return {
-    thread,
-    tickets,
-    triggers,
-    notes: view.noteSources
-      .all()
-      .filter(({ trigger = "", ticket = "" }) => triggers.includes(trigger) || tickets.includes(ticket))
-      .map(({ id }) => id),
-    drafts: view.drafts.all().flatMap(({ id, examples }) => (examples.some((one) => triggers.includes(one)) ? id : [])),
-    attachments: [...new Set(files)].filter((id) => !view.triggers.hasAttachmentOutside(id, triggers)),
-  };
+  // A version that was edited before it was routed has nearly the same words, and went to no ticket.
+  return [...messages, ...messages.flatMap((message) => listMessageVersions(view, message)).filter(hasNoOwner)];
 }
 
 /** Ends all that is under way for the subject, and records the order, so that a crash cannot leave it half done. */
-export function orderErasure(transaction: Transaction, subject: ErasureSubject): Erasure {
-  const { view } = transaction;
+export function orderErasure({ view, emit }: Transaction, subject: ErasureSubject): Erasure {
   const erasure = planErasure(view, subject);
-  const undecided = view.triggers.unevaluatedAmong(erasure.triggers);
-  transaction.emit(
-    ...erasure.tickets.flatMap((id) => discardTicketEvents(view.tickets.get(id))),
-    ...undecided.flatMap(({ id }): JournalEvent[] => [
-      { type: "need.met", need: needId.routing(id) },
-      {
-        type: "trigger.evaluated",
-        trigger: id,
-        by: "human",
-        decisions: [{ action: "ignore", reason: ERASED, ticket: null }],
-      },
-    ]),
-    ...view.replies
-      .coveredBy(erasure)
-      .flatMap(({ id, delivered }): JournalEvent[] =>
-        delivered ? [] : [{ type: "reply.withheld", reply: id, reason: ERASED }],
-      ),
-    ...erasure.notes.flatMap((note): JournalEvent[] => [
-      { type: "need.met", need: needId.note(note) },
-      { type: "note.forgotten", note },
-    ]),
-    ...erasure.drafts.map((draft): JournalEvent => ({ type: "draft.moved", draft, to: "erased" })),
-    { type: "erasure.ordered", erasure },
-  );
+  for (const ticket of erasure.tickets.map((id) => view.tickets.get(id))) {
+    if (isBusy(ticket)) throw new UserError(`Ticket ${shortId(ticket.id)} is ${ticket.status}. Stop it first.`);
+    if (ticket.closure) continue;
+    emit({ type: "ticket.closed", ticket: ticket.id, closure: { how: "discarded" } }, ...moveTicket(ticket, "close"));
+  }
+  const decisions = [{ action: "ignore" as const, reason: ERASED, ticket: null }];
+  for (const { id } of view.triggers.unevaluatedAmong(erasure.triggers)) {
+    emit({ type: "need.met", need: needId.routing(id) });
+    emit({ type: "trigger.evaluated", trigger: id, by: "human", decisions });
+  }
+  for (const { id, delivered } of view.replies.coveredBy(erasure))
+    if (!delivered) emit({ type: "reply.withheld", reply: id, reason: ERASED });
+  for (const note of erasure.notes)
+    emit({ type: "need.met", need: needId.note(note) }, { type: "note.forgotten", note });
+  for (const draft of erasure.drafts) emit({ type: "draft.moved", draft, to: "erased" });
+  emit({ type: "erasure.ordered", erasure });
   return erasure;
-}
-
-function discardTicketEvents(ticket: Ticket): JournalEvent[] {
-  if (isBusy(ticket)) throw new UserError(`Ticket ${shortId(ticket.id)} is ${ticket.status}. Stop it first.`);
-  if (ticket.closure) return [];
-  return [{ type: "ticket.closed", ticket: ticket.id, closure: { how: "discarded" } }, ...moveTicket(ticket, "close")];
 }

@@ -11,60 +11,56 @@ const MAX_FILES = 6;
 const EXCERPT_CHARS = 400;
 const FULL_TEXT_CHARS = 8000;
 const DAY_MS = 86_400_000;
-/** Its first four digits or more, also in the name of its branch or its session. */
+/** Matches four or more digits of a ticket's id, also inside the name of its branch or its session. */
 const TICKET_ID = /\b[\da-f]{4,12}\b/gi;
 const TRIGGER_ID = /\bT\d+\b/gi;
 
+/** Looks up past tickets, messages and replies, by an id or by words. */
 export function recallHistory(view: View, query: RecallQuery): RecallResult {
   const id = query.id?.trim();
   return { tickets: [], triggers: [], replies: [], ...(id ? recallById(view, id) : recallByWords(view, query)) };
 }
 
-/** The same, as a model is told it. */
 export function recallForModel(view: View, query: RecallQuery): string {
-  const parts = Object.entries(recallHistory(view, query)).filter(([, rows]) => rows.length > 0);
-  return parts.length > 0 ? JSON.stringify(Object.fromEntries(parts)) : "Nothing was found.";
+  const sections = Object.entries(recallHistory(view, query)).filter(([, rows]) => rows.length > 0);
+  return sections.length > 0 ? JSON.stringify(Object.fromEntries(sections)) : "Nothing was found.";
 }
 
 function recallById(view: View, id: string): Partial<RecallResult> {
   const trigger = view.triggers.find(id.toUpperCase());
   if (trigger) {
-    const reason = view.evaluations
-      .current(trigger.id)
-      .map((one) => `${one.action}: ${one.reason}`)
-      .join(" ");
+    const evaluations = view.evaluations.current(trigger.id);
+    const reason = evaluations.map(({ action, reason }) => `${action}: ${reason}`).join(" ");
     return { triggers: [{ ...toTriggerRow(view, trigger), text: truncate(trigger.text, FULL_TEXT_CHARS), reason }] };
   }
-  const named = view.tickets.withPrefix(id);
-  if (named.length === 1 && named[0]) return recallTicket(view, named[0]);
+  const matches = view.tickets.withPrefix(id);
+  if (matches.length === 1 && matches[0]) return recallTicket(view, matches[0]);
+  const triggers = view.triggers.newestInThread(id, MAX_ROWS).reverse();
   return {
-    tickets: [...named, ...view.tickets.inThread(id).slice(-MAX_ROWS)].map((ticket) => toTicketRow(view, ticket)),
-    triggers: messages(view, view.triggers.newestInThread(id, MAX_ROWS)),
-    replies: replies(view, "thread", id),
+    tickets: [...matches, ...view.tickets.inThread(id).slice(-MAX_ROWS)].map((ticket) => toTicketRow(view, ticket)),
+    triggers: triggers.map((message) => toTriggerRow(view, message)),
+    replies: view.replies.newestOf("thread", id, MAX_ROWS).reverse().map(toReplyRow),
   };
 }
 
 function recallTicket(view: View, ticket: Ticket): RecallResult {
   const { id, scope, branch, specialist, request, after, follows, handedOver } = ticket;
-  const later = view.tickets.linkingTo(ticket, MAX_ROWS);
-  const linked = [...new Set([after, follows, handedOver, ...later.map((one) => one.id)])].filter(
-    (one) => one !== null,
-  );
+  const triggers = view.triggers.newestOfTicket(id, MAX_ROWS).reverse();
+  const laterIds = view.tickets.linkingTo(ticket, MAX_ROWS).map((later) => later.id);
+  const linked = [...new Set([after, follows, handedOver, ...laterIds])].filter((linkedId) => linkedId !== null);
   const more = { scope, linked, branch: (!ticket.closure && branch) || undefined, specialist: specialist ?? undefined };
   return {
     tickets: [{ ...toTicketRow(view, ticket), request: truncate(request, FULL_TEXT_CHARS), ...more }],
-    triggers: messages(view, view.triggers.newestOfTicket(id, MAX_ROWS)),
-    replies: replies(view, "ticket", id),
+    triggers: triggers.map((trigger) => toTriggerRow(view, trigger)),
+    replies: view.replies.newestOf("ticket", id, MAX_ROWS).reverse().map(toReplyRow),
   };
 }
 
 function recallByWords(view: View, { query = "", since, until }: RecallQuery): Partial<RecallResult> {
-  const within = {
-    from: since ? Date.parse(since) : 0,
-    to: until ? Date.parse(until) + DAY_MS - 1 : Number.MAX_SAFE_INTEGER,
-    limit: MAX_MATCHES,
-  };
-  const isWithin = (at: number): boolean => at >= within.from && at <= within.to;
+  const from = since ? Date.parse(since) : 0;
+  const to = until ? Date.parse(until) + DAY_MS - 1 : Number.MAX_SAFE_INTEGER;
+  const range = { from, to, limit: MAX_MATCHES };
+  const isWithin = (at: number): boolean => at >= from && at <= to;
   const namedTickets = (query.match(TICKET_ID) ?? [])
     .slice(0, MAX_MATCHES)
     .flatMap((id) => view.tickets.withPrefix(id))
@@ -73,9 +69,9 @@ function recallByWords(view: View, { query = "", since, until }: RecallQuery): P
     .slice(0, MAX_MATCHES)
     .flatMap((id) => view.triggers.find(id.toUpperCase()) ?? [])
     .flatMap(({ id, at }) => (isWithin(at) ? id : []));
-  const ticketIds = new Set([...namedTickets, ...view.ticketWords.search(query, within)]);
+  const ticketIds = new Set([...namedTickets, ...view.ticketWords.search(query, range)]);
   const tickets = [...ticketIds].map((id) => view.tickets.get(id));
-  const others = view.triggerWords.search(query, within).filter((id) => !tickets.some(({ trigger }) => trigger === id));
+  const others = view.triggerWords.search(query, range).filter((id) => !tickets.some(({ trigger }) => trigger === id));
   const triggers = [...new Set([...namedTriggers, ...others])];
   return {
     tickets: tickets.map((ticket) => toTicketRow(view, ticket)),
@@ -88,7 +84,7 @@ function toTicketRow(view: View, ticket: Ticket): RecallResult["tickets"][number
   return { id, title, status, threads, at: formatMinute(createdAt), digest: summariseResults(view, ticket) };
 }
 
-/** What came of a ticket. It is made of what the runtime has recorded, so it costs no model call and invents nothing. */
+/** The summary uses only what the runtime has recorded, so it costs no model call and invents nothing. */
 function summariseResults(view: View, { id, closure }: Ticket): string | undefined {
   const results = view.results.ofTicket(id);
   const last = results.at(-1);
@@ -97,18 +93,9 @@ function summariseResults(view: View, { id, closure }: Ticket): string | undefin
   const paths = last.files.slice(0, MAX_FILES).map(({ path }) => toOneLine(path, 80));
   const others = last.files.length - paths.length;
   const { label, proven } = last.evidence;
-  return [
-    ...summaries,
-    paths.length > 0 &&
-      `Changed ${paths.join(", ")}${others > 0 ? ` and ${others} more` : ""} (${proven ? "proven" : label}).`,
-    closure && `It was ${closure.how}${closure.commit ? `: commit ${closure.commit.slice(0, 12)}` : ""}.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
-
-function messages(view: View, newest: Trigger[]): RecallResult["triggers"] {
-  return newest.reverse().map((trigger) => toTriggerRow(view, trigger));
+  const changes = `Changed ${paths.join(", ")}${others > 0 ? ` and ${others} more` : ""} (${proven ? "proven" : label}).`;
+  const ending = closure && `It was ${closure.how}${closure.commit ? `: commit ${closure.commit.slice(0, 12)}` : ""}.`;
+  return [...summaries, paths.length > 0 && changes, ending].filter(Boolean).join(" ");
 }
 
 function toTriggerRow(view: View, trigger: Trigger): RecallResult["triggers"][number] {
@@ -116,25 +103,13 @@ function toTriggerRow(view: View, trigger: Trigger): RecallResult["triggers"][nu
   const from = describeAuthor(trigger);
   const tickets = view.evaluations.current(id).flatMap(({ ticket }) => ticket ?? []);
   const stranger = !isSenderAllowed(trigger) || undefined;
-  return {
-    id,
-    thread,
-    from,
-    stranger,
-    at: formatMinute(at),
-    text: truncate(text, EXCERPT_CHARS),
-    ...(tickets.length > 0 && { tickets }),
-  };
+  const row = { id, thread, from, stranger, at: formatMinute(at), text: truncate(text, EXCERPT_CHARS) };
+  return tickets.length > 0 ? { ...row, tickets } : row;
 }
 
-function replies(view: View, column: "ticket" | "thread", key: string): RecallResult["replies"] {
-  const row = ({ kind, ticket, at, text, details }: Reply): RecallResult["replies"][number] => ({
-    kind,
-    ticket: ticket ?? undefined,
-    at: formatMinute(at),
-    text: truncate([text, details].filter(Boolean).join("\n"), EXCERPT_CHARS * 2),
-  });
-  return view.replies.newestOf(column, key, MAX_ROWS).reverse().map(row);
+function toReplyRow({ kind, ticket, at, text, details }: Reply): RecallResult["replies"][number] {
+  const excerpt = truncate([text, details].filter(Boolean).join("\n"), EXCERPT_CHARS * 2);
+  return { kind, ticket: ticket ?? undefined, at: formatMinute(at), text: excerpt };
 }
 
 function formatMinute(at: number): string {

@@ -7,24 +7,22 @@ import type { Journal } from "../../store/journal";
 import type { WatchdogDeps } from "./deps";
 import { clearFindings } from "./escalate";
 
-/** For a model with no price. */
+/** This limit stands in for the budget when the model has no price. */
 const MAX_TOKENS_PER_DAY = 3_000_000;
 
-export class WatchdogModelError extends Error {
-  override readonly name = "CannotAsk";
-}
+/** The Watchdog's model could not be asked, and a finding says so already. */
+export class WatchdogModelError extends Error {}
 
-/** It shows as one finding until the model next answers. */
+/** All failures of the Watchdog's model show as one finding, until the model next answers. */
 export function raiseModelFailureFinding(journal: Journal, problem: string): Promise<void> {
-  return journal.commit((transaction) => {
-    const { findings } = transaction.view;
-    const finding = { id: findings.nextSeq(), evidence: [problem, "Its rules go on, and so does all work."] };
-    if (findings.openOfKind("self").length === 0)
-      transaction.emit({ type: "finding.raised", finding: { ...finding, kind: "self" } });
+  return journal.commit(({ view: { findings }, emit }) => {
+    if (findings.openOfKind("self").length > 0) return;
+    const evidence = [problem, "The Watchdog's other checks go on, and so does all work."];
+    emit({ type: "finding.raised", finding: { id: findings.nextSeq(), kind: "self", evidence } });
   });
 }
 
-/** The Router's model, on the Watchdog's own budget. When it cannot be asked, that is a finding and nothing more. */
+/** Wraps the Router's model in the Watchdog's own budget. A failed call raises a finding, and holds up no work. */
 export function createBudgetedModel({ journal, model, clock, budgetUsd }: WatchdogDeps): Model {
   return {
     findSetupProblem: () => model.findSetupProblem(),
@@ -35,14 +33,16 @@ export function createBudgetedModel({ journal, model, clock, budgetUsd }: Watchd
         if (inputTokens + outputTokens >= MAX_TOKENS_PER_DAY)
           throw new Error(`It has used today's ${formatCount(MAX_TOKENS_PER_DAY, "token")}.`);
         const completion = await model.complete(request, signal);
-        await journal.commitWithRetry(
-          (transaction) =>
-            transaction.emit(
-              { type: "model.called", ticket: null, model: completion.model, spend: completion.spend, watchdog: true },
-              ...clearFindings(transaction.view.findings.openOfKind("self")),
-            ),
-          signal,
-        );
+        await journal.commitWithRetry(({ view, emit }) => {
+          emit({
+            type: "model.called",
+            ticket: null,
+            model: completion.model,
+            spend: completion.spend,
+            watchdog: true,
+          });
+          emit(...clearFindings(view.findings.openOfKind("self")));
+        }, signal);
         return completion;
       } catch (error) {
         signal.throwIfAborted();

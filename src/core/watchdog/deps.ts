@@ -5,7 +5,7 @@ import type { Model } from "../../ports/model";
 import type { WorktreeHost } from "../../ports/worktree-host";
 import type { Journal } from "../../store/journal";
 
-/** The rules count in ticks and not in time, so that a machine's sleep is one tick, however long it lasts. */
+/** The Watchdog counts ticks and not time, so that a machine's sleep is one tick, however long it lasts. */
 export const WATCHDOG_TICK_MS = 30_000;
 
 export function minutesToTicks(minutes: number): number {
@@ -18,15 +18,14 @@ export interface WatchdogDeps {
   clock: Clock;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   device: Pick<WorktreeHost, "getOutputMarker" | "listChanges">;
-  /** With no retries, and no part in `failures`. */
+  /** Calls to this model are not retried, and do not count in `modelFailures`. */
   model: Model;
-  /** Of the Router's and the Workers' calls, since the last that succeeded. */
+  /** Counts the Router's and the Workers' failed calls since the last call that succeeded. */
   modelFailures: () => { count: number; lastMessage: string };
-  /** No Worker can take a step, as on a hub with no loop. */
+  /** Whether no Worker can take a step, as on a hub to which no loop is connected. */
   areWorkersDelayed: () => boolean;
   channelHealth: () => ChannelHealth[];
   freeBytes: () => Promise<number>;
-  /** Whether its model may be asked just now. */
   mayAskModel: () => boolean;
   budgetUsd: () => number;
 }

@@ -7,7 +7,7 @@ import type { Transaction } from "../../store/journal";
 
 const ESCALATION_STEPS = ["nudged", "restarted", "held"] as const;
 
-/** What a person is told of each trouble, and what the Worker is. */
+/** For each problem: how it is described, and what the Worker is advised to do. */
 const PROBLEM_TEXTS = {
   silent: [
     "has gone silent",
@@ -30,24 +30,19 @@ export function clearFindings(findings: Finding[]): JournalEvent[] {
   return findings.map(({ id }) => ({ type: "finding.cleared", finding: id }));
 }
 
-/** Takes the next step with a ticket, unless it has moved on since it was `seen`. Each open finding is a step taken. */
-export function escalateProblem(transaction: Transaction, seen: Ticket, { kind, evidence }: WorkerProblem): void {
-  const { view } = transaction;
+/** Takes the next step against a problem, unless the ticket has moved since `seen`. Each open finding was one step. */
+export function escalateProblem({ view, emit }: Transaction, seen: Ticket, { kind, evidence }: WorkerProblem): void {
   const ticket = view.tickets.get(seen.id);
   if (ticket.status !== "running" || ticket.stopping || ticket.movedAt !== seen.movedAt) return;
   const step = ESCALATION_STEPS[view.findings.openOfTicket(ticket.id).length] ?? "held";
-  const id = view.findings.nextSeq();
-  const [what, advice] = PROBLEM_TEXTS[kind];
-  const opening = `The Watchdog finds that your work ${what}${step === "nudged" ? "" : ", and has ended your jobs"}.`;
+  const finding = view.findings.nextSeq();
+  const [problem, advice] = PROBLEM_TEXTS[kind];
+  const opening = `The Watchdog finds that your work ${problem}${step === "nudged" ? "" : ", and has ended your jobs"}.`;
   const nudge = [opening, ...evidence.map((line) => `> ${line}`), advice].join("\n");
-  transaction.emit({ type: "finding.raised", finding: { id, kind, ticket: ticket.id, evidence, step }, nudge });
-  if (step === "held")
-    transaction.emit(...holdTicket(ticket, id, `The Worker ${what}. A nudge and a restart have not helped.`));
-}
-
-function holdTicket(ticket: Ticket, finding: number, text: string): JournalEvent[] {
-  if (ticket.silent) return failTicket(ticket, text);
+  emit({ type: "finding.raised", finding: { id: finding, kind, ticket: ticket.id, evidence, step }, nudge });
+  if (step !== "held") return;
+  const text = `The Worker ${problem}. A nudge and a restart have not helped.`;
   const choices: Need["choices"] = [{ id: "allow", label: "Go On" }];
   const need: Need = { id: needId.watchdog(ticket.id), kind: "watchdog", ticket: ticket.id, finding, text, choices };
-  return blockOnNeed(ticket, need);
+  emit(...(ticket.silent ? failTicket(ticket, text) : blockOnNeed(ticket, need)));
 }

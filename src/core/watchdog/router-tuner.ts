@@ -5,7 +5,6 @@ import { removeQuotedText } from "../../domain/messages/mentions";
 import {
   areSameChoices,
   type RoutingCase,
-  type RoutingChoices,
   type RoutingReplay,
   toRoutingChoices,
 } from "../../domain/messages/routing-case";
@@ -14,8 +13,8 @@ import { createToolSpec, parseToolArguments } from "../../domain/sessions/tool-c
 import type { RoutingDifference } from "../../domain/watchdog/draft";
 import { truncateMiddle } from "../../lib/text";
 import type { Model } from "../../ports/model";
-import prompt from "./advice.md?raw";
 import type { WatchdogDeps } from "./deps";
+import prompt from "./router-tuner.md?raw";
 import { canApplyAnotherDraft, changeDraftStatus } from "./tuning/drafts";
 import { type DraftContent, draftNoiseRule } from "./tuning/noise-rule";
 
@@ -26,7 +25,7 @@ const MAX_PROPOSED = 5;
 const AdviseArguments = z.object({ text: z.string().optional() });
 const tools = [createToolSpec("advise", "Give an addition of up to 300 characters, or none.", AdviseArguments)];
 
-/** What the Router lends for trying a draft on the past. */
+/** The functions of the Router with which the Watchdog tries a draft on past messages. */
 export interface RoutingHistory {
   overruledTriggers: (limit: number) => Trigger[];
   buildPastCase: (trigger: Trigger) => RoutingCase | undefined;
@@ -38,64 +37,68 @@ export interface RouterTunerDeps extends WatchdogDeps {
   appliesDraftsAutomatically: () => boolean;
 }
 
-/** Drafts a rule from noise and advice from corrections, and replays the past under each before anyone sees it. */
+/**
+ * Drafts ignore rules from noise, and advice for the Router from people's corrections. Each draft is first tried on
+ * past messages.
+ */
 export class RouterTuner {
   constructor(
-    private readonly parts: RouterTunerDeps,
+    private readonly deps: RouterTunerDeps,
     private readonly model: Model,
   ) {}
 
   async tune(signal: AbortSignal): Promise<void> {
-    const { journal, clock, mayAskModel: mayAsk } = this.parts;
+    const { journal, clock, mayAskModel } = this.deps;
     if (journal.view.drafts.withStatus("proposed").length >= MAX_PROPOSED) return;
-    await this.offer(draftNoiseRule(journal.view, clock.now(), (trigger) => this.standing(trigger)));
-    if (mayAsk()) await this.offer(await this.sketchAdvice(signal));
+    await this.propose(draftNoiseRule(journal.view, clock.now(), (trigger) => this.currentDecision(trigger)));
+    if (mayAskModel()) await this.propose(await this.draftAdvice(signal));
   }
 
-  private async offer(sketch: DraftContent | undefined): Promise<void> {
-    if (!sketch) return;
-    await this.parts.journal.commit((transaction) => {
+  private async propose(content: DraftContent | undefined): Promise<void> {
+    if (!content) return;
+    await this.deps.journal.commit((transaction) => {
       const { view } = transaction;
-      if (sketch.examples.some((id) => view.triggers.get(id).text === ERASED)) return;
+      if (content.examples.some((id) => view.triggers.get(id).text === ERASED)) return;
       const id = `D${view.drafts.nextSeq()}`;
-      transaction.emit({ type: "draft.made", draft: { id, ...sketch } });
-      const harmless = !sketch.differences.some(({ confirmed, mended }) => confirmed && !mended);
-      if (harmless && this.parts.appliesDraftsAutomatically() && canApplyAnotherDraft(view, sketch.tuning.kind))
+      transaction.emit({ type: "draft.made", draft: { id, ...content } });
+      const isHarmless = !content.differences.some(({ confirmed, mended }) => confirmed && !mended);
+      if (isHarmless && this.deps.appliesDraftsAutomatically() && canApplyAnotherDraft(view, content.tuning.kind))
         changeDraftStatus(transaction, id, "apply");
     });
   }
 
-  private async sketchAdvice(signal: AbortSignal): Promise<DraftContent | undefined> {
-    const { journal, routingHistory: hindsight } = this.parts;
+  private async draftAdvice(signal: AbortSignal): Promise<DraftContent | undefined> {
+    const { journal, routingHistory } = this.deps;
     const { view } = journal;
-    const used = view.drafts.all().flatMap(({ tuning, examples }) => (tuning.kind === "advice" ? examples : []));
-    // A stranger's words must have no way into the prompt, so it gets no title or reason either.
-    const corrections = hindsight
+    const usedExamples = view.drafts
+      .all()
+      .flatMap(({ tuning, examples }) => (tuning.kind === "advice" ? examples : []));
+    // A stranger's words must have no way into the prompt, so the model gets no title or reason either.
+    const corrections = routingHistory
       .overruledTriggers(CORRECTIONS.max)
-      .filter(
-        (trigger) =>
-          isSenderAllowed(trigger) && !trigger.admitted && !trigger.sender?.bot && !used.includes(trigger.id),
-      );
+      .filter((trigger) => isSenderAllowed(trigger) && !trigger.admitted && !trigger.sender?.bot)
+      .filter(({ id }) => !usedExamples.includes(id));
     const examples = corrections.map(({ id }) => id);
     if (examples.length < CORRECTIONS.min || examples.join() === view.totals.get("totals").tried.join())
       return undefined;
     const text = await this.askForAdvice(corrections, signal);
-    // A replay is many calls, so one that fails or mends nothing is not made again.
-    await journal.commit((transaction) => transaction.emit({ type: "draft.tried", triggers: examples }));
-    const replay = text === undefined ? undefined : await this.replay(text, signal);
-    // Advice that mends nothing is not worth a person's time.
-    if (text === undefined || !replay?.differences.some(({ mended }) => mended)) return undefined;
+    // A replay costs many calls, so these examples are not tried again, even if the replay fails or fixes nothing.
+    await journal.commit(({ emit }) => emit({ type: "draft.tried", triggers: examples }));
+    if (text === undefined) return undefined;
+    const replay = await this.replay(text, signal);
+    // Advice that fixes no past mistake is not worth a person's time.
+    if (!replay.differences.some(({ mended }) => mended)) return undefined;
     return { tuning: { kind: "advice", text }, examples, ...replay };
   }
 
   private async askForAdvice(corrections: Trigger[], signal: AbortSignal): Promise<string | undefined> {
-    const { view } = this.parts.journal;
+    const { view } = this.deps.journal;
     const text = JSON.stringify({
       advice: view.drafts.appliedAdvice(),
-      corrections: corrections.map(({ id, place, from, overheard, text: said }) => {
+      corrections: corrections.map(({ id, place, from, overheard, text: message }) => {
         const evaluations = view.evaluations.ofTrigger(id);
         return {
-          ...{ place, from, overheard, text: truncateMiddle(removeQuotedText(said), 600, "[…]") },
+          ...{ place, from, overheard, text: truncateMiddle(removeQuotedText(message), 600, "[…]") },
           router: evaluations.filter(({ by }) => by === "model").map(({ action }) => action),
           person: evaluations.filter(({ current }) => current).map(({ action }) => action),
         };
@@ -108,42 +111,33 @@ export class RouterTuner {
   }
 
   private async replay(advice: string, signal: AbortSignal): Promise<Pick<DraftContent, "replayed" | "differences">> {
-    const { journal, routingHistory: hindsight } = this.parts;
+    const { journal, routingHistory } = this.deps;
     const { view } = journal;
-    const byModel = (outcome: "ignored" | "acted", limit: number): Trigger[] =>
-      view.evaluations.newestByModel(outcome, limit).map(({ trigger }) => view.triggers.get(trigger));
-    const overruled = hindsight.overruledTriggers(REPLAY_SAMPLE.overruled);
-    const sample = [
-      ...overruled,
-      ...byModel("acted", REPLAY_SAMPLE.acted),
-      ...byModel("ignored", REPLAY_SAMPLE.ignored),
-    ];
+    const byModel = (outcome: "ignored" | "acted"): Trigger[] =>
+      view.evaluations.newestByModel(outcome, REPLAY_SAMPLE[outcome]).map(({ trigger }) => view.triggers.get(trigger));
+    const overruled = routingHistory.overruledTriggers(REPLAY_SAMPLE.overruled);
+    const sample = [...overruled, ...byModel("acted"), ...byModel("ignored")];
     const differences: RoutingDifference[] = [];
     let replayed = 0;
-    for (const trigger of new Map(sample.map((one) => [one.id, one])).values()) {
-      const past = hindsight.buildPastCase(trigger);
+    for (const trigger of new Map(sample.map((sampled) => [sampled.id, sampled])).values()) {
+      const past = routingHistory.buildPastCase(trigger);
       if (!past) continue;
-      const { choices: would } = await hindsight.replay(past, advice, this.model, signal);
-      const standing = this.standing(trigger);
-      const mistake = overruled.some(({ id }) => id === trigger.id) ? this.mistakeOn(trigger) : undefined;
+      const { choices: would } = await routingHistory.replay(past, advice, this.model, signal);
+      const current = this.currentDecision(trigger);
+      const modelDecisions = view.evaluations.ofTrigger(trigger.id).filter(({ by }) => by === "model");
+      const wasOverruled = overruled.some(({ id }) => id === trigger.id);
+      const mistake = wasOverruled ? toRoutingChoices(modelDecisions, trigger) : undefined;
       replayed++;
       if (mistake && areSameChoices(would, past.expect))
-        differences.push({ ...standing, was: mistake, would, mended: true });
-      else if (!areSameChoices(would, mistake ?? past.expect)) differences.push({ ...standing, would, mended: false });
+        differences.push({ ...current, was: mistake, would, mended: true });
+      else if (!areSameChoices(would, mistake ?? past.expect)) differences.push({ ...current, would, mended: false });
     }
     return { replayed, differences };
   }
 
-  private standing(trigger: Trigger): Pick<RoutingDifference, "trigger" | "was" | "confirmed"> {
-    const evaluations = this.parts.journal.view.evaluations.current(trigger.id);
+  private currentDecision(trigger: Trigger): Pick<RoutingDifference, "trigger" | "was" | "confirmed"> {
+    const evaluations = this.deps.journal.view.evaluations.current(trigger.id);
     const confirmed = evaluations.some(({ by, action }) => by === "human" || action !== "ignore");
     return { trigger: trigger.id, was: toRoutingChoices(evaluations, trigger), confirmed };
-  }
-
-  private mistakeOn(trigger: Trigger): RoutingChoices {
-    return toRoutingChoices(
-      this.parts.journal.view.evaluations.ofTrigger(trigger.id).filter(({ by }) => by === "model"),
-      trigger,
-    );
   }
 }

@@ -8,27 +8,27 @@ import { WorkerMonitor } from "./worker-monitor";
 
 const TUNE_INTERVAL_MS = 300_000;
 
-/** Watches until the signal is aborted. Each duty has a loop of its own, so that none waits for, or fails with, another. */
+/** Watches until the signal is aborted. Each check has its own loop, so that none waits for or fails with another. */
 export async function runWatchdog(
-  parts: RouterTunerDeps,
+  deps: RouterTunerDeps,
   alertFor: (source: string) => Alert,
   signal: AbortSignal,
 ): Promise<void> {
-  const model = createBudgetedModel(parts);
-  const [health, workers] = [new HealthMonitor(parts), new WorkerMonitor(parts)];
-  const [reviewer, tuner] = [new DriftChecker(parts, model), new RouterTuner(parts, model)];
-  const duty = (name: string, ms: number, work: () => Promise<void>): Promise<void> => {
+  const model = createBudgetedModel(deps);
+  const [health, workers] = [new HealthMonitor(deps), new WorkerMonitor(deps)];
+  const [driftChecker, tuner] = [new DriftChecker(deps, model), new RouterTuner(deps, model)];
+  const runCheck = (name: string, intervalMs: number, work: () => Promise<void>): Promise<void> => {
     const alert: Alert = (message) =>
       alertFor(name)(message && `The Watchdog could not ${name}. Work goes on. ${message}`);
-    return runPeriodically({ ms, clock: parts.clock, alert }, signal, () => work().catch(ignoreModelError));
+    return runPeriodically({ ms: intervalMs, clock: deps.clock, alert }, signal, () => work().catch(ignoreModelError));
   };
   await Promise.all([
-    duty("check the system", WATCHDOG_TICK_MS, () => health.tick()),
-    duty("check a Worker", WATCHDOG_TICK_MS, () => workers.tick()),
-    duty("review a ticket", WATCHDOG_TICK_MS, async () => {
-      if (parts.mayAskModel()) await reviewer.checkDueTickets(workers.watched, signal);
+    runCheck("check the system", WATCHDOG_TICK_MS, () => health.tick()),
+    runCheck("check a Worker", WATCHDOG_TICK_MS, () => workers.tick()),
+    runCheck("review a ticket", WATCHDOG_TICK_MS, async () => {
+      if (deps.mayAskModel()) await driftChecker.checkDueTickets(workers.watched, signal);
     }),
-    duty("draft a change", TUNE_INTERVAL_MS, () => tuner.tune(signal)),
+    runCheck("draft a change", TUNE_INTERVAL_MS, () => tuner.tune(signal)),
   ]);
 }
 

@@ -3,34 +3,35 @@ import type { Ticket } from "../../domain/tickets/ticket";
 import type { Transaction } from "../../store/journal";
 import { minutesToTicks, type WatchdogDeps } from "./deps";
 import { clearFindings, escalateProblem, type WorkerProblem } from "./escalate";
-import { describeToolCall, RecentSteps } from "./recent-steps";
+import { quoteToolCall, RecentSteps } from "./recent-steps";
 
 const SILENT_MINUTES = 20;
-/** After so many steps with nothing new against it, a Worker starts with a clean slate. */
+/** After this many steps with no new finding, a Worker's findings are cleared. */
 const RECOVERY_STEPS = 60;
 
-/** What is known of one ticket while it runs. Nothing is lost with it but patience. */
-export interface WatchedTicket {
-  /** By sub-agent, and under "" the Worker's own. */
-  stepsByAgent: Map<string, RecentSteps>;
-  activityFingerprint: string;
-  quietTicks: number;
-  /** The ticket's latest finding, and how many steps it had taken by then. */
-  latestFinding: { id: number; steps: number };
+/** What the Watchdog knows of one running ticket. This is kept in memory, so a restart only delays a finding. */
+export class WatchedTicket {
+  /** The key is a sub-agent's id, or "" for the Worker itself. */
+  readonly stepsByAgent = new Map<string, RecentSteps>();
+  /** The fingerprint changes whenever the ticket shows any activity. */
+  activityFingerprint = "";
+  quietTicks = 0;
+  /** The ticket's latest finding, and how many steps the ticket had taken by then. */
+  latestFinding = { id: 0, steps: 0 };
+
+  get stepCount(): number {
+    return [...this.stepsByAgent.values()].reduce((sum, { stepCount }) => sum + stepCount, 0);
+  }
 }
 
-export function totalStepCount({ stepsByAgent: trails }: WatchedTicket): number {
-  return [...trails.values()].reduce((sum, { stepCount: taken }) => sum + taken, 0);
-}
-
-/** The rules on Workers. */
+/** Watches running Workers for silence and for loops, by rules that need no model. */
 export class WorkerMonitor {
   readonly watched = new Map<string, WatchedTicket>();
 
-  constructor(private readonly parts: WatchdogDeps) {}
+  constructor(private readonly deps: WatchdogDeps) {}
 
   async tick(): Promise<void> {
-    const { journal } = this.parts;
+    const { journal } = this.deps;
     const running = journal.view.tickets.runningNotStopping();
     for (const id of this.watched.keys()) if (!running.some((ticket) => ticket.id === id)) this.watched.delete(id);
     await journal.commit(clearEndedFindings);
@@ -40,74 +41,67 @@ export class WorkerMonitor {
   }
 
   private async examine(ticket: Ticket): Promise<void> {
-    const { journal } = this.parts;
+    const { journal } = this.deps;
     const watched = await this.observe(ticket);
     const open = journal.view.findings.openOfTicket(ticket.id);
     const id = open.at(-1)?.id ?? 0;
-    if (id !== watched.latestFinding.id) watched.latestFinding = { id, steps: totalStepCount(watched) };
-    const trouble = detectSilence(watched) ?? detectLoop(watched);
-    if (trouble) {
-      await journal.commit((transaction) => escalateProblem(transaction, ticket, trouble));
+    if (id !== watched.latestFinding.id) watched.latestFinding = { id, steps: watched.stepCount };
+    const problem = detectSilence(watched) ?? detectLoop(watched);
+    if (problem) {
+      await journal.commit((transaction) => escalateProblem(transaction, ticket, problem));
       watched.quietTicks = 0;
-      for (const trail of watched.stepsByAgent.values()) trail.steps = [];
-    } else if (open.length > 0 && totalStepCount(watched) - watched.latestFinding.steps >= RECOVERY_STEPS) {
-      await journal.commit((transaction) => transaction.emit(...clearFindings(open)));
+      for (const recent of watched.stepsByAgent.values()) recent.steps = [];
+    } else if (open.length > 0 && watched.stepCount - watched.latestFinding.steps >= RECOVERY_STEPS) {
+      await journal.commit(({ emit }) => emit(...clearFindings(open)));
     }
   }
 
   private async observe({ id, subAgents }: Ticket): Promise<WatchedTicket> {
-    const { sessionLog, device, modelFailures: failures, areWorkersDelayed: isHeldUp } = this.parts;
-    const fresh: WatchedTicket = {
-      stepsByAgent: new Map(),
-      activityFingerprint: "",
-      quietTicks: 0,
-      latestFinding: { id: 0, steps: 0 },
-    };
-    const watched = this.watched.get(id) ?? fresh;
+    const { sessionLog, device, modelFailures, areWorkersDelayed } = this.deps;
+    const watched = this.watched.get(id) ?? new WatchedTicket();
     this.watched.set(id, watched);
-    const { stepsByAgent: trails } = watched;
-    for (const { id: agent, ended } of [{ id: "", ended: false }, ...subAgents]) {
-      if (!ended && !trails.has(agent)) trails.set(agent, new RecentSteps(await sessionLog(id, agent || undefined)));
-      const trail = trails.get(agent);
-      await trail?.readNewEntries();
-      if (ended && trail) trail.steps = [];
+    const { stepsByAgent } = watched;
+    for (const { id: subAgent, ended } of [{ id: "", ended: false }, ...subAgents]) {
+      if (!ended && !stepsByAgent.has(subAgent))
+        stepsByAgent.set(subAgent, new RecentSteps(await sessionLog(id, subAgent || undefined)));
+      const recent = stepsByAgent.get(subAgent);
+      await recent?.readNewEntries();
+      if (ended && recent) recent.steps = [];
     }
-    // While the provider fails, a Worker that waits for it is not at fault.
-    const life = [
-      await device.getOutputMarker(id),
-      failures().count,
-      ...[...trails.values()].map(({ activityCount: pulse }) => pulse),
-    ].join();
-    watched.quietTicks = life === watched.activityFingerprint && !isHeldUp() ? watched.quietTicks + 1 : 0;
-    watched.activityFingerprint = life;
+    const outputMarker = await device.getOutputMarker(id);
+    const activityCounts = [...stepsByAgent.values()].map(({ activityCount }) => activityCount);
+    // A failed model call counts as activity, because a Worker that waits for a failing provider is not at fault.
+    const fingerprint = [outputMarker, modelFailures().count, ...activityCounts].join();
+    watched.quietTicks =
+      fingerprint === watched.activityFingerprint && !areWorkersDelayed() ? watched.quietTicks + 1 : 0;
+    watched.activityFingerprint = fingerprint;
     return watched;
   }
 }
 
-function detectSilence({ quietTicks, stepsByAgent: trails }: WatchedTicket): WorkerProblem | undefined {
+function detectSilence({ quietTicks, stepsByAgent }: WatchedTicket): WorkerProblem | undefined {
   if (quietTicks < minutesToTicks(SILENT_MINUTES)) return undefined;
   const evidence = [
     `For ${SILENT_MINUTES} minutes it has finished no step, and none of its commands has printed.`,
-    `Its last call: ${describeToolCall(trails.get("")?.lastCall)}`,
+    `Its last call: ${quoteToolCall(stepsByAgent.get("")?.lastCall)}`,
   ];
   return { kind: "silent", evidence };
 }
 
-function detectLoop({ stepsByAgent: trails }: WatchedTicket): WorkerProblem | undefined {
-  for (const [agent, trail] of trails) {
-    const evidence = trail.findLoopEvidence();
-    if (evidence) return { kind: "loop", evidence: agent ? [`It is the sub-agent ${agent}.`, ...evidence] : evidence };
+function detectLoop({ stepsByAgent }: WatchedTicket): WorkerProblem | undefined {
+  for (const [subAgent, recent] of stepsByAgent) {
+    const evidence = recent.findLoopEvidence();
+    if (evidence && subAgent) evidence.unshift(`It is the sub-agent ${subAgent}.`);
+    if (evidence) return { kind: "loop", evidence };
   }
   return undefined;
 }
 
-/** Findings end with the work, or when a person has let a held ticket go on. */
-function clearEndedFindings(transaction: Transaction): void {
-  const { view } = transaction;
+/** Clears a ticket's findings when its work has ended, or when a person has let it go on after a hold. */
+function clearEndedFindings({ view, emit }: Transaction): void {
   for (const id of view.findings.ticketsWithOpenFindings()) {
     const [{ status, nudge }, open] = [view.tickets.get(id), view.findings.openOfTicket(id)];
-    const released = open.at(-1)?.step === "held" && !view.needs.find(needId.watchdog(id));
-    if (released || !nudge || !["queued", "running", "waiting"].includes(status))
-      transaction.emit(...clearFindings(open));
+    const wasReleased = open.at(-1)?.step === "held" && !view.needs.find(needId.watchdog(id));
+    if (wasReleased || !nudge || !["queued", "running", "waiting"].includes(status)) emit(...clearFindings(open));
   }
 }

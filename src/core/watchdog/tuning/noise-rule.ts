@@ -15,32 +15,36 @@ const MAX_REPLAYED = 2000;
 
 export type DraftContent = Pick<TuningDraft, "tuning" | "examples" | "replayed" | "differences">;
 
-/** A rule for the noisiest source that has none: a bot, or someone's messages that all start alike. */
+/** Drafts an ignore rule for the noisiest source that has none: a bot, or a sender whose messages all begin alike. */
 export function draftNoiseRule(
   view: View,
   now: number,
-  differenceOf: (trigger: Trigger) => Omit<RoutingDifference, "would" | "mended">,
+  currentDecision: (trigger: Trigger) => Omit<RoutingDifference, "would" | "mended">,
 ): DraftContent | undefined {
-  const known = view.drafts.all().flatMap(({ tuning }) => (tuning.kind === "rule" ? tuning : []));
-  const groups = view.triggers.ignoredGroups(now - WEEK_MS, PREFIX_CHARS.min, MIN_MESSAGES);
-  for (const ids of groups) {
+  const existingRules = view.drafts.all().flatMap(({ tuning }) => (tuning.kind === "rule" ? tuning : []));
+  for (const ids of view.triggers.ignoredGroups(now - WEEK_MS, PREFIX_CHARS.min, MIN_MESSAGES)) {
     const noise = ids.slice(-MIN_MESSAGES * 10).map((id) => view.triggers.get(id));
     const [first] = noise;
-    if (!first || known.some((rule) => noise.some((trigger) => matchesIgnoreRule(rule, trigger)))) continue;
+    if (!first || existingRules.some((rule) => noise.some((trigger) => matchesIgnoreRule(rule, trigger)))) continue;
     const rule: IgnoreRule = { kind: "rule", place: first.place, from: first.from, startsWith: commonPrefix(noise) };
     const past = view.triggers.newestEvaluatedFrom(rule.from, rule.place, MAX_REPLAYED);
     const differences = past
       .filter((trigger) => matchesIgnoreRule(rule, trigger))
-      .map((trigger): RoutingDifference => ({ ...differenceOf(trigger), would: [{ action: "ignore" }], mended: false }))
+      .map((trigger): RoutingDifference => ({
+        ...currentDecision(trigger),
+        would: [{ action: "ignore" }],
+        mended: false,
+      }))
       .filter(({ was }) => was.some(({ action }) => action !== "ignore"));
     return { tuning: rule, examples: noise.slice(-5).map(({ id }) => id), replayed: past.length, differences };
   }
   return undefined;
 }
 
-/** Up to the first number, which a later message would not share. */
+/** The prefix ends before a number, because a later message would have a different one. */
 function commonPrefix([first, ...others]: Trigger[]): string {
-  let start = sliceWholeCharacters(first?.text ?? "", 0, PREFIX_CHARS.max).replace(/(?<=.{4})\d[^]*/, "");
-  while (!others.every(({ text }) => text.startsWith(start))) start = sliceWholeCharacters(start, 0, start.length - 1);
-  return start;
+  let prefix = sliceWholeCharacters(first?.text ?? "", 0, PREFIX_CHARS.max).replace(/(?<=.{4})\d[^]*/, "");
+  while (!others.every(({ text }) => text.startsWith(prefix)))
+    prefix = sliceWholeCharacters(prefix, 0, prefix.length - 1);
+  return prefix;
 }
