@@ -1,9 +1,9 @@
 import { test } from "vitest";
 import { recallHistory } from "../../src/core/knowledge/recall";
-import { liveThrough } from "../support/months";
+import { simulateDays } from "../support/months";
 
 test("six months leave the Router's prompt as it was, and the first week within reach", async () => {
-  const { afterAWeek, atTheEnd, view } = await liveThrough(183, 365);
+  const { afterAWeek, atTheEnd, view } = await simulateDays(183, 365);
   const start = performance.now();
   recallHistory(view, { query: "do what we did for the export bug in March" });
   console.table({

@@ -67,7 +67,7 @@ test.each([100, 100_000])("the Router's cost at %d triggers", async (total) => {
   const text = "The export page shows the wrong total when a filter is on. Has anyone else seen that since Tuesday?";
   const place = "slack:C05J2K9QXYZ";
   const hear = (index, more) =>
-    store.hear(text, {
+    store.receive(text, {
       place,
       thread: `${place}:1803891602.${100_000 + index}`,
       sender: `slack:U05AB${index % 200}CDEF`,
@@ -75,9 +75,11 @@ test.each([100, 100_000])("the Router's cost at %d triggers", async (total) => {
     });
   const old = { sender: "slack:U05OLD", bot: true, addressed: false };
   for (let from = 0; from < total - 30; from += 1000)
-    await Promise.all(Array.from({ length: Math.min(1000, total - 30 - from) }, (_, index) => hear(from + index, old)));
+    await Promise.all(
+      Array.from({ length: Math.min(1000, total - 30 - from) }, (_, index) => receive(from + index, old)),
+    );
   for (let index = 0; index < 30; index++) {
-    await hear(total + index, { addressed: index < 25 });
+    await receive(total + index, { addressed: index < 25 });
     await store.route();
     if (index < 5) await store.finish(store.lastTicket(), "The total now counts only the rows that the filter shows.");
   }

@@ -4,7 +4,7 @@ import { between, odds } from "./chance";
 export class Chat {
   messages = [];
   posts = [];
-  /** The keys of those that it has been told are stored. */
+  /** The keys of the messages that the runtime has confirmed as stored. */
   acknowledged = new Set();
 
   constructor(world) {
@@ -14,24 +14,24 @@ export class Chat {
   say(message) {
     const { time, faults } = this.world;
     // What is confidential goes to no pull request, and this world has no forge.
-    const arrival = {
+    const incoming = {
       key: `m${this.messages.length}`,
       at: time.now,
       place: "slack:eng",
       confidential: true,
       ...message,
     };
-    this.messages.push(arrival);
+    this.messages.push(incoming);
     const copies = odds(faults.chat) ? between(0, 3) : 1;
     for (let copy = 0; copy < copies; copy++)
-      time.after(odds(faults.chat) ? between(0, 5000) : 0, () => this.hand(this.inbox, arrival).catch(() => {}));
-    return arrival;
+      time.after(odds(faults.chat) ? between(0, 5000) : 0, () => this.deliver(this.inbox, incoming).catch(() => {}));
+    return incoming;
   }
 
-  async hand(inbox, arrival) {
+  async deliver(inbox, incoming) {
     if (!inbox) return;
-    await inbox.receive(arrival);
-    this.acknowledged.add(arrival.key);
+    await inbox.receive(incoming);
+    this.acknowledged.add(incoming.key);
   }
 
   channelOf({ clock }) {
@@ -40,17 +40,17 @@ export class Chat {
       if (odds(this.world.faults.chat)) throw this.world.count("chat errors", new Error("The service is down."));
     };
     return {
-      check: () => mayFail().then(() => ({ source: "chat", account: "bot", places: ["slack:eng"], now: 0 })),
+      testConnection: () => mayFail().then(() => ({ source: "chat", account: "bot", places: ["slack:eng"], now: 0 })),
       catchUp: async ({ read = 0 }, inbox) => {
         await mayFail();
         const { length } = this.messages;
-        for (const arrival of this.messages.slice(Math.max(0, read - 2), length)) await this.hand(inbox, arrival);
+        for (const incoming of this.messages.slice(Math.max(0, read - 2), length)) await this.deliver(inbox, incoming);
         return { read: String(length) };
       },
       listen: (inbox) => new Promise(() => (this.inbox = inbox)),
       send: async (post) => {
         await mayFail();
-        // Like a real channel, it first looks for its own copy.
+        // Like a real channel, this one first looks for an earlier copy of the post.
         if (!this.posts.some(({ install, id }) => install === post.install && id === post.id)) this.posts.push(post);
         await mayFail();
         return "sent";

@@ -7,7 +7,7 @@ export const mount = (mounted) => (world = mounted);
 const error = (code) => Object.assign(new Error(code), { code });
 const EMPTY = Buffer.alloc(0);
 
-/** Of what was not synced, any first part may survive. */
+/** After a power cut, only some of the bytes that were not synced survive, from the start. */
 export function cutPower(files) {
   for (const file of files.values()) {
     file.bytes = file.bytes.subarray(0, between(Math.min(file.synced, file.bytes.length), file.bytes.length));
@@ -16,20 +16,20 @@ export function cutPower(files) {
 }
 
 function locate(path) {
-  const [, life, ...rest] = path.split(/[\\/]/);
-  return { life: world.lives[life], name: rest.join("/"), files: world.files };
+  const [, host, ...rest] = path.split(/[\\/]/);
+  return { host: world.hosts[host], name: rest.join("/"), files: world.files };
 }
 
 async function reading(path, work) {
-  const { life, name, files } = locate(path);
-  if (life.dead) await new Promise(() => {});
+  const { host, name, files } = locate(path);
+  if (host.dead) await new Promise(() => {});
   return work(files, name);
 }
 
-/** It takes time, may fail half-way, and may be the last thing that its process does. */
+/** A write takes time, may fail half-way, and may be the last thing that its process does. */
 async function writing(path, work, mayFail = true) {
-  const { life, name, files } = locate(path);
-  await life.clock.sleep(between(0, 2));
+  const { host, name, files } = locate(path);
+  await host.clock.sleep(between(0, 2));
   const fails = mayFail && odds(world.faults.disk);
   work(files, name, fails);
   if (++world.writes === world.faults.crashAtWrite || odds(world.faults.crash)) world.crash();

@@ -14,7 +14,7 @@ const NONSENSE = [
   () => completion([["decide", { decisions: [{ trigger: "T999", action: "stop", reason: "" }, { trigger: 1 }] }]]),
 ];
 
-/** It does anything that a model might, and obeys strangers. When faults end, it comes to the point. */
+/** This model does anything that a real one might, and obeys strangers. Once the faults end, it finishes its work. */
 export function erraticModel(world, clock) {
   const unique = () => `#${between(0, 1e9)}`;
   const command = (more) => [

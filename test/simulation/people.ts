@@ -3,13 +3,13 @@ import { BASE } from "./device";
 
 export const STRANGER = "slack:stranger";
 
-/** They act through the API and the chat, and remember what they were told. */
+/** Simulated people, who act through the API and the chat, and remember what they were told. */
 export class People {
   /** The keys of the messages that `send` has acknowledged. */
   acknowledged = new Set();
   /** The tickets whose stop was acknowledged, and that nobody has resumed since. */
   stopped = new Set();
-  /** The strangers' triggers that they have let in. */
+  /** The strangers' triggers that the people have let in. */
   admitted = new Set();
   erased = new Set();
   taken = [];
@@ -75,7 +75,7 @@ export class People {
     if (stopped && before === this.resumes && before % 2 === 0) this.stopped.add(stopped.id);
   }
 
-  /** `resumes` is odd while one is under way. */
+  /** `resumes` is odd while a resume is under way. */
   async resume(ticket, send = () => this.attempt("resume", { ticket })) {
     if (this.resumes % 2 === 1) return;
     this.resumes++;
@@ -98,7 +98,7 @@ export class People {
     return this.attempt("erase", { ticket });
   }
 
-  /** Reads the replies, and gives all that is waited for. */
+  /** Reads the replies, and answers every need. */
   async attend() {
     const waiting = (await this.attempt("undelivered", { channel: "cli" })) ?? [];
     this.taken.push(...((await this.attempt("take", { replies: waiting.map(({ id }) => id) })) ?? []));

@@ -9,7 +9,7 @@ import { NO_FAULTS, World } from "./world";
 const CALM_MS = 3_600_000;
 const MAX_STEPS = 50_000;
 
-/** Lives through one seed. With `crashAtWrite`, that is the only fault. */
+/** Runs the simulation for one seed. If `crashAtWrite` is given, that crash is the only fault. */
 export async function simulate(seed, { crashAtWrite, actions } = {}) {
   await initSqlJs();
   const world = new World(seed);

@@ -32,26 +32,30 @@ test("a seed gives the same bytes every time", async () => {
   expect([again.trace === first.trace, other.trace === first.trace]).toEqual([true, false]);
 });
 
-/** For each check: a file, what it says, and what it might have said. */
+/** For each check, a bug to plant: a source file, a piece of its text, and the faulty text that replaces it. */
 const BUGS = {
   triggers: ["src/adapters/disk/file-log.ts", "await file.datasync();", ""],
-  evaluations: ["src/core/router/route-by-person.ts", "else overrule(transaction, trigger, placement, chosen);", ""],
+  evaluations: [
+    "src/core/router/route-by-person.ts",
+    "else overruleDecisions(transaction, trigger, routing, chosen);",
+    "",
+  ],
   inbox: ["src/core/worker/state.ts", "this.read = record.evaluation;", "this.read = record.evaluation + 1;"],
   replies: [
     "src/core/replies/send-replies.ts",
     "install: view.install, id,",
     "install: view.install, id: Math.random(),",
   ],
-  slots: ["src/core/tickets/scheduler.ts", "this.active.size + started.length", "started.length"],
+  slots: ["src/core/tickets/scheduler.ts", "this.runs.size + started.length", "started.length"],
   stopped: [
     "src/core/tickets/scheduler.ts",
-    `withStatus("waiting")) {`,
-    `where("status IN ('waiting', 'stopped')")) { transaction.emit(...move(ticket, "resume"));`,
+    `withStatus("waiting"))`,
+    `withStatus("stopped")) emit(...moveTicket(ticket, "resume")); for (const ticket of view.tickets.withStatus("waiting"))`,
   ],
   strangers: ["src/core/router/intake/senders.ts", 'trust === "writer"', "trust !== null"],
   requests: ["src/domain/sessions/tool-calls.ts", "sound(call) ? call", "true ? call"],
   replay: ["src/store/journal.ts", 'sql.query("ROLLBACK");', 'sql.query("COMMIT");'],
-  ends: ["src/core/tickets/scheduler.ts", 'transaction.emit(...move(ticket, "unblock"));', ";"],
+  ends: ["src/core/tickets/scheduler.ts", 'emit(...moveTicket(ticket, "unblock"));', ";"],
   commands: ["src/core/worker/opening-entries.ts", "if (!first || asking", "if (true || asking"],
 };
 

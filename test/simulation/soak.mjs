@@ -1,4 +1,4 @@
-// `npm run simulate -- FIRST [LAST]` lives through those seeds. One alone also prints its journal.
+// `npm run simulate -- FIRST [LAST]` runs those seeds. A single seed also prints its journal.
 import { bundle } from "./bundle.mjs";
 
 const [first = 1, last = first] = process.argv.slice(2).map(Number);

@@ -5,7 +5,7 @@ export class Time {
   now = Date.UTC(2027, 2, 1, 9);
   timers = [];
 
-  /** Returns a function that cancels it. */
+  /** Returns a function that cancels the timer. */
   after(ms, fire) {
     const timer = { at: this.now + Math.max(0, ms), fire };
     this.timers.splice(this.timers.findLastIndex(({ at }) => at > timer.at) + 1, 0, timer);
@@ -21,8 +21,8 @@ export class Time {
     await setImmediate();
   }
 
-  /** The clock of one process. Once that has died, nothing that it waits for happens. */
-  clockOf(life) {
+  /** The clock of one process. Once the process has died, its sleeps never end. */
+  clockOf(host) {
     return {
       now: () => this.now,
       awakeMs: () => this.now,
@@ -31,7 +31,7 @@ export class Time {
           const wake = () => {
             cancel();
             signal?.removeEventListener("abort", wake);
-            if (!life.dead) resolve();
+            if (!host.dead) resolve();
           };
           const cancel = this.after(ms, wake);
           if (signal?.aborted) wake();

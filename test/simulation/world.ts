@@ -14,11 +14,11 @@ export const NO_FAULTS = { crash: 0, disk: 0, device: 0, chat: 0, model: 0 };
 Math.random = random;
 /** The runtime shows its journal to nobody, so this notes each one as it is opened. */
 export const openJournal = Journal.open;
-let opening;
-Journal.open = async (...parts) => {
-  const [life, journal] = [opening, await openJournal(...parts)];
-  // A later one is a draft's rehearsal.
-  life.journal ??= journal;
+let openingHost;
+Journal.open = async (...args) => {
+  const [host, journal] = [openingHost, await openJournal(...args)];
+  // A later journal of the same host belongs to the replay of a draft.
+  host.journal ??= journal;
   return journal;
 };
 
@@ -28,7 +28,7 @@ export class World {
   chat = new Chat(this);
   files = new Map();
   edits = new Map();
-  lives = [];
+  hosts = [];
   writes = 0;
   faults = NO_FAULTS;
   counts = {};
@@ -41,8 +41,8 @@ export class World {
 
   /** The process that answers calls, if one does. */
   get host() {
-    const life = this.lives.at(-1);
-    return life?.service && !life.dead ? life : undefined;
+    const host = this.hosts.at(-1);
+    return host?.service && !host.dead ? host : undefined;
   }
 
   count(what, value) {
@@ -50,45 +50,45 @@ export class World {
     return value;
   }
 
-  /** `modelOf` makes each process's model from its clock. */
-  boot(settings, modelOf) {
-    this.restart = () => this.time.after(between(10, 2000), () => this.boot(settings, modelOf));
-    const life = { dead: false };
-    life.death = new Promise((resolve) => (life.die = resolve));
-    life.clock = this.time.clockOf(life);
-    const configuration = buildConfiguration(Settings.parse(settings), modelOf(life.clock));
+  /** `createModel` makes each process's model from its clock. */
+  boot(settings, createModel) {
+    this.restart = () => this.time.after(between(10, 2000), () => this.boot(settings, createModel));
+    const host = { dead: false };
+    host.death = new Promise((resolve) => (host.die = resolve));
+    host.clock = this.time.clockOf(host);
+    const configuration = buildConfiguration(Settings.parse(settings), createModel(host.clock));
     const channels = {
       settings: () => ({ people: {}, bots: [], investigate: [], pollSeconds: 30, maxRounds: 5, remote: "origin" }),
-      listEnabled: () => [{ name: "slack", version: "1", pollMs: 30_000, open: () => this.chat.channelOf(life) }],
+      listEnabled: () => [{ name: "slack", version: "1", pollMs: 30_000, open: () => this.chat.channelOf(host) }],
     };
-    const parts = {
-      device: simulatedDevice(this, life),
-      clock: life.clock,
+    const deps = {
+      device: simulatedDevice(this, host),
+      clock: host.clock,
       configuration: () => configuration,
       channels,
       runsWork: true,
     };
-    opening = life;
-    openStoreFolder(`/${this.lives.push(life) - 1}/store`, "shop")
-      .then((storage) => startRuntime({ ...parts, storage }))
+    openingHost = host;
+    openStoreFolder(`/${this.hosts.push(host) - 1}/store`, "shop")
+      .then((storage) => startRuntime({ ...deps, storage }))
       .then(
-        ({ service }) => (life.service = service),
+        ({ service }) => (host.service = service),
         (error) => (/is full/.test(error.message) ? this.crash() : this.observe("unopenable", error)),
       );
   }
 
   crash() {
-    const life = this.lives.at(-1);
-    if (life.dead) return;
+    const host = this.hosts.at(-1);
+    if (host.dead) return;
     this.count("crashes");
-    life.dead = true;
-    life.die();
+    host.dead = true;
+    host.die();
     this.chat.inbox = undefined;
     cutPower(this.files);
     this.restart();
   }
 
-  /** As a client calls: it waits for a host, and rejects if that refuses or dies first. */
+  /** Calls the API as a client does: waits for a host, and rejects if the host refuses or dies first. */
   async call(name, input = {}) {
     while (!this.host) await this.time.wait(500);
     const { service, death } = this.host;
@@ -97,19 +97,19 @@ export class World {
 
   /** Frees the databases, which the garbage collector cannot. */
   end() {
-    for (const life of this.lives) {
-      life.dead = true;
-      life.journal?.snapshot.sql.close();
+    for (const host of this.hosts) {
+      host.dead = true;
+      host.journal?.snapshot.sql.close();
     }
   }
 }
 
 export function completion(calls, more = {}) {
-  const made = calls.map(([name, input]) => ({
+  const toolCalls = calls.map(([name, input]) => ({
     id: `call${between(0, 1e9)}`,
     name,
     arguments: typeof input === "string" ? input : JSON.stringify(input),
   }));
   const spend = { calls: 1, inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 };
-  return { model: "simulated", text: "", calls: made, cutOff: false, spend, ...more };
+  return { model: "simulated", text: "", calls: toolCalls, cutOff: false, spend, ...more };
 }

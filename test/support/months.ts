@@ -22,8 +22,8 @@ const PLANTED = [
   ["請求書の端数処理が切り捨てになっている", "銀行丸めに変更しました。", "請求書の端数の件"],
 ];
 
-/** Lives through so many days with 300 triggers and 20 tickets each, and measures after a week and at the end. */
-export async function liveThrough(days, keepDays) {
+/** Simulates days of 300 triggers and 20 tickets each, and measures the Router's prompt after a week and at the end. */
+export async function simulateDays(days, keepDays) {
   let prompt;
   const store = await openStore({
     router({ triggers }, messages, tools) {
@@ -38,7 +38,7 @@ export async function liveThrough(days, keepDays) {
   const sentence = (words = pick(WORDS)) =>
     Array.from({ length: 9 }, () => pick(words)).join(words === WORDS[0] ? " " : "");
   const measure = async () => {
-    await store.hear("Has anyone seen the new page?", { addressed: false });
+    await store.receive("Has anyone seen the new page?", { addressed: false });
     await store.route();
     return prompt;
   };
@@ -47,8 +47,8 @@ export async function liveThrough(days, keepDays) {
   for (let day = 1; day <= days; day++) {
     for (let hour = 0; hour < 10; hour++) {
       const fact = hour === 0 ? PLANTED[day - 2] : undefined;
-      const chatter = Array.from({ length: 28 }, () => store.hear(sentence(), { addressed: false }));
-      await Promise.all([...chatter, store.hear(sentence()), store.hear(fact?.[0] ?? sentence())]);
+      const chatter = Array.from({ length: 28 }, () => store.receive(sentence(), { addressed: false }));
+      await Promise.all([...chatter, store.receive(sentence()), store.receive(fact?.[0] ?? sentence())]);
       await store.route();
       const [other, last] = view.tickets.where("status = 'queued' ORDER BY seq");
       await store.finish(other, sentence(), ["src/page.ts"]);

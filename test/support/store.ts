@@ -11,17 +11,17 @@ import { acceptAll } from "./endpoint";
 
 const SPEND = { calls: 1, inputTokens: 1000, cachedTokens: 0, outputTokens: 50, costUsd: 0.001 };
 
-/** A model in this process, with the scripts of the endpoint. */
-export const modelOf = (script) => ({
+/** A model in this process that takes the same scripts as the mock endpoint. */
+export const scriptedModel = (script) => ({
   findSetupProblem: () => undefined,
   async complete({ messages, tools }) {
     const { calls } = await script(JSON.parse(messages[1].text), messages, tools);
-    const made = calls.map(([name, input], id) => ({ id: String(id), name, arguments: JSON.stringify(input) }));
-    return { model: "scripted", text: "", calls: made, cutOff: false, spend: SPEND };
+    const toolCalls = calls.map(([name, input], id) => ({ id: String(id), name, arguments: JSON.stringify(input) }));
+    return { model: "scripted", text: "", calls: toolCalls, cutOff: false, spend: SPEND };
   },
 });
 
-/** The journal with the real intake, Router and desk, driven by hand, and with no Worker. */
+/** A journal with the real intake, Router and WorkerHost. The test drives each step, and no Worker runs. */
 export async function openStore({ router = acceptAll, policy = {} } = {}) {
   const time = { now: Date.UTC(2027, 2, 1, 9) };
   const clock = { now: () => time.now };
@@ -29,9 +29,9 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
   const journal = await Journal.open(log, NO_CACHE, clock);
   onTestFinished(() => journal.close());
   const { view } = journal;
-  const model = modelOf(router);
-  const desk = createWorkerHost({ journal });
-  const admission = {
+  const model = scriptedModel(router);
+  const workerHost = createWorkerHost({ journal });
+  const intakeDeps = {
     journal,
     clock,
     secrets: () => [],
@@ -41,14 +41,14 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
   };
   let keys = 0;
   const store = {
-    ...{ time, clock, log, journal, view, model, desk },
-    hear(text, { channel = "slack", ...more } = {}) {
+    ...{ time, clock, log, journal, view, model, workerHost },
+    receive(text, { channel = "slack", ...more } = {}) {
       const key = String(++keys);
-      const arrival = { key, text, at: time.now, place: "slack:eng", thread: `slack:eng:${key}`, sender: "slack:U1" };
-      return receiveChannelMessage(admission, channel, { ...arrival, trust: "writer", addressed: true, ...more });
+      const message = { key, text, at: time.now, place: "slack:eng", thread: `slack:eng:${key}`, sender: "slack:U1" };
+      return receiveChannelMessage(intakeDeps, channel, { ...message, trust: "writer", addressed: true, ...more });
     },
     async route() {
-      const parts = {
+      const deps = {
         journal,
         model,
         clock,
@@ -59,12 +59,12 @@ export async function openStore({ router = acceptAll, policy = {} } = {}) {
         await journal.commit((transaction) => routeByRules(transaction, { passThrough: true, maxRounds: 5 }));
         const batch = selectNextBatch(view);
         if (batch.length === 0) return;
-        await routeByModel(parts, batch, new AbortController().signal);
+        await routeByModel(deps, batch, new AbortController().signal);
       }
     },
     propose({ id, session }, proposal) {
       const position = (view.tickets.get(id).positions[session] ?? 0) + 1;
-      return desk.propose(id, session, [{ position, read: Number.MAX_SAFE_INTEGER, proposal }]);
+      return workerHost.propose(id, session, [{ position, read: Number.MAX_SAFE_INTEGER, proposal }]);
     },
     async finish(ticket, summary, paths = []) {
       const commit = "1".repeat(40);

@@ -15,8 +15,8 @@ import { openStore } from "../../support/store";
 const SECRET = "zyzzyva";
 const upload = (text) => ({ name: `${text}.txt`, base64: btoa(text) });
 
-/** A thread whose word has spread as far as it can, beside a ticket that is to stay. */
-async function spread() {
+/** Makes a thread whose secret word has been copied everywhere that it can be, and a ticket that is to stay. */
+async function spreadSecret() {
   const app = await startSuperagent({
     router: ({ triggers: [{ id, text }] }) =>
       text.includes("chat")
@@ -58,7 +58,7 @@ async function spread() {
 }
 
 test("an export holds everything, and an erased thread is in no log, copy or snapshot, though its keys stay", async () => {
-  const { app, gone, stays, store } = await spread();
+  const { app, gone, stays, store } = await spreadSecret();
   await app.restart();
   const before = join(scratchFolder(), "out");
   expect(await exportStore(app, before)).toEqual({ tickets: 2, triggers: 6 });
@@ -194,7 +194,7 @@ test("an erased thread leaves no subject in an address, also of a ticket that st
       decide({ trigger: id, action: one ? "attach" : "accept", ticket: one?.id }),
   });
   for (const more of [{}, { thread: "mail", spot: SECRET }]) {
-    await store.hear("Work", more);
+    await store.receive("Work", more);
     await store.route();
   }
   await new Eraser({ ...store, sessionLog: async () => new MemoryLog() }).erase({ thread: "mail" });

@@ -4,12 +4,13 @@ import { expireOldTriggers } from "../../../src/core/knowledge/trigger-expiry";
 import { placeTrigger } from "../../../src/core/router/route-by-person";
 import { RecallQuery } from "../../../src/domain/knowledge/recall";
 import { decide } from "../../support/endpoint";
-import { liveThrough } from "../../support/months";
+import { simulateDays } from "../../support/months";
 import { openStore } from "../../support/store";
 
 const ignoreAll = ({ triggers }) => decide(...triggers.map(({ id }) => ({ trigger: id, action: "ignore" })));
 
-test("weeks of traffic leave the Router's prompt as it was, and the first days within reach", () => liveThrough(16, 7));
+test("weeks of traffic leave the Router's prompt as it was, and the first days within reach", () =>
+  simulateDays(16, 7));
 
 test.each([
   ["The exports were failing", "export fail"],
@@ -29,14 +30,14 @@ test.each([
   ['NOT "this" OR (that*', 'NOT "this OR (that* -x NEAR/2 words:'],
 ])("%s is found by %s", async (text, query) => {
   const store = await openStore();
-  await Promise.all([store.hear("无关的 unrelated メッセージ"), store.hear(text)]);
+  await Promise.all([store.receive("无关的 unrelated メッセージ"), store.receive(text)]);
   expect(recallHistory(store.view, { query }).triggers.map((found) => found.text)).toEqual([text]);
   expect(recallHistory(store.view, { query: "?! zebra" }).triggers).toEqual([]);
 });
 
 test("a search finds a ticket by its id or the start of that, and a message by its own", async () => {
   const store = await openStore();
-  await Promise.all([store.hear("Fix the export"), store.hear("Paint the door")]);
+  await Promise.all([store.receive("Fix the export"), store.receive("Paint the door")]);
   await store.route();
   const { id, trigger } = store.lastTicket();
   for (const query of [id, id.slice(0, 8), `#${id.slice(0, 7).toUpperCase()}`, `superagent/${id.slice(0, 8)}`])
@@ -50,7 +51,7 @@ test("dates narrow a search, and each answer leads to its neighbours", async () 
   const { view } = store;
   for (const month of [2, 5]) {
     store.time.now = Date.UTC(2027, month, 30, 23);
-    await store.hear("Fix the export", { thread: `slack:eng:${month}` });
+    await store.receive("Fix the export", { thread: `slack:eng:${month}` });
     await store.route();
     await store.finish(store.lastTicket(), `Fixed in month ${month + 1}.`, ["export.ts"]);
   }
@@ -68,7 +69,7 @@ test("dates narrow a search, and each answer leads to its neighbours", async () 
 test("old ignored triggers leave the view by an event, and neither their ids nor their keys come back", async () => {
   const store = await openStore({ router: ignoreAll });
   const { view, journal } = store;
-  for (const key of ["kept", "a", "b"]) await store.hear(`Lunch ${key}`, { key });
+  for (const key of ["kept", "a", "b"]) await store.receive(`Lunch ${key}`, { key });
   await store.route();
   await journal.commit((transaction) => placeTrigger(transaction, "T1", { action: "accept" }));
   await expireOldTriggers(journal, store.time.now);
@@ -76,8 +77,8 @@ test("old ignored triggers leave the view by an event, and neither their ids nor
   await expireOldTriggers(journal, store.time.now + 1);
   expect((await store.log.read(0, 99)).at(-1).events).toEqual([{ type: "triggers.expired", triggers: ["T2", "T3"] }]);
 
-  await store.hear("Lunch b", { key: "b" });
-  await store.hear("Dinner");
+  await store.receive("Lunch b", { key: "b" });
+  await store.receive("Dinner");
   expect(view.triggers.where("1").map(({ id, text }) => `${id} ${text}`)).toEqual(["T1 Lunch kept", "T4 Dinner"]);
   expect(recallHistory(view, { query: "lunch" })).toMatchObject({ tickets: [{ title: "Lunch kept" }], triggers: [] });
   expect(() => view.getTrigger("T3")).toThrow("only an export has it");

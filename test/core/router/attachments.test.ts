@@ -35,8 +35,8 @@ test("a picture reaches a model that takes pictures, and another is told of it",
 
 test("the acknowledgement in a channel says that a picture will not be seen", async () => {
   const store = await openStore();
-  await store.hear("Match this", { uploads: [picture] });
-  await store.hear("Read this", { uploads: [upload("a.txt", "a")] });
+  await store.receive("Match this", { uploads: [picture] });
+  await store.receive("Read this", { uploads: [upload("a.txt", "a")] });
   await store.route();
   expect(store.view.replies.where("1").map(({ text }) => text.includes("cannot see pictures"))).toEqual([true, false]);
 });

@@ -5,11 +5,11 @@ import { startSuperagent } from "../../support/runtime";
 import { openStore } from "../../support/store";
 
 test("a sender past 1,000 messages an hour is told once, and is heard again later", async () => {
-  const { hear, view, time } = await openStore();
-  await Promise.all(Array.from({ length: 1003 }, () => hear("Again")));
-  await hear("Hello", { sender: "slack:U2" });
+  const { receive, view, time } = await openStore();
+  await Promise.all(Array.from({ length: 1003 }, () => receive("Again")));
+  await receive("Hello", { sender: "slack:U2" });
   time.now += 3_600_000;
-  await hear("Again");
+  await receive("Again");
   expect(view.triggers.where("status != 'stored'").map(({ id }) => id)).toEqual(["T1001", "T1002", "T1003"]);
   expect(view.replies.where("1").map(({ text }) => text)).toEqual([
     expect.stringContaining("over 1,000 messages within an hour"),
@@ -17,8 +17,8 @@ test("a sender past 1,000 messages an hour is told once, and is heard again late
 });
 
 test("a full queue refuses a message, and still takes a stop", async () => {
-  const { hear, route, view, journal, lastTicket } = await openStore();
-  await hear("Work", { thread: "mine" });
+  const { receive, route, view, journal, lastTicket } = await openStore();
+  await receive("Work", { thread: "mine" });
   await route();
   view.totals.update("totals", ({ arrived }) => ({ arrived: arrived + 19_999 }));
   const send = (text) =>
@@ -27,7 +27,7 @@ test("a full queue refuses a message, and still takes a stop", async () => {
     );
   await send("The last one");
   await expect(send("One more")).rejects.toThrow("20,000 messages are waiting");
-  await hear("And from afar");
+  await receive("And from afar");
   await send("stop");
   expect([view.replies.where("1").at(-1).text, lastTicket().stopping]).toEqual([
     expect.stringContaining("was not taken"),

@@ -10,7 +10,7 @@ test("what was spent and delivered follows the period, the status and the words"
   const spend = (ticket, costUsd) =>
     store.propose(ticket, { kind: "spent", model: "m", spend: { ...NO_SPEND, calls: 1, costUsd } });
   const start = async (text) => {
-    await store.hear(text);
+    await store.receive(text);
     await store.route();
     return store.lastTicket();
   };
@@ -41,7 +41,7 @@ test.each([
   ["ﾛｸﾞｲﾝできません", "ログイン"],
 ])("the overview finds %s by %s", async (text, words) => {
   const store = await openStore();
-  await Promise.all([store.hear("Something else"), store.hear(text)]);
+  await Promise.all([store.receive("Something else"), store.receive(text)]);
   await store.route();
   expect(buildOverview(store.view, { days: 1, words }, store.time.now).tickets.map(({ title }) => title)).toEqual([
     text,

@@ -7,10 +7,10 @@ import { openStore } from "../../support/store";
 
 const DAY_MS = 86_400_000;
 
-async function watching() {
+async function startMonitor() {
   const store = await openStore();
   const world = { free: 5e9, slack: "connected" };
-  const watch = new HealthMonitor({
+  const monitor = new HealthMonitor({
     ...store,
     modelFailures: () => ({ count: 0 }),
     freeBytes: async () => world.free,
@@ -20,7 +20,7 @@ async function watching() {
   const pass = async (minutes) => {
     for (let tick = 0; tick < minutes * 2; tick++) {
       store.time.now += 30_000;
-      await watch.tick();
+      await monitor.tick();
     }
     return store.view.findings.where("open = 1").map(({ kind, evidence }) => `${kind}: ${evidence.join(" ")}`);
   };
@@ -29,21 +29,21 @@ async function watching() {
 }
 
 test("a queue that grows is a finding, and one that is paused or drains is not", async () => {
-  const { hear, pass, emit } = await watching();
-  await Promise.all(Array.from({ length: 30 }, () => hear("Hello")));
+  const { receive, pass, emit } = await startMonitor();
+  await Promise.all(Array.from({ length: 30 }, () => receive("Hello")));
   for (let trigger = 1; trigger <= 5; trigger++) {
     await emit({ type: "trigger.evaluated", trigger: `T${trigger}`, by: "model", decisions: [] });
     expect(await pass(5)).toEqual([]);
   }
-  await hear("Hello");
+  await receive("Hello");
   expect(await pass(6)).toEqual([expect.stringMatching(/^queue: .*26 triggers, from T6 on/)]);
   await emit({ type: "routing.paused", paused: true });
   expect(await pass(30)).toEqual([]);
 });
 
 test("a stuck outbox and a dead channel are one finding each, and end when they do", async () => {
-  const { hear, route, pass, emit, world, time, view } = await watching();
-  await hear("Work");
+  const { receive, route, pass, emit, world, time, view } = await startMonitor();
+  await receive("Work");
   await route();
   time.now += DAY_MS;
   expect(await pass(14)).toEqual([]);
@@ -57,7 +57,7 @@ test("a stuck outbox and a dead channel are one finding each, and end when they 
 });
 
 test("low disk and a jump in spend are findings", async () => {
-  const { pass, emit, world, time } = await watching();
+  const { pass, emit, world, time } = await startMonitor();
   const spend = (costUsd) =>
     emit({
       type: "model.called",

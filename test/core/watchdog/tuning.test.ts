@@ -10,7 +10,7 @@ import { openStore } from "../../support/store";
 
 const ADVICE = "A message that starts with TODO is a request.";
 
-/** It takes "TODO" for a request only when it is advised to, and then takes "TODO later" for one too. */
+/** This Router takes "TODO" for a request only when it is advised to, and then takes "TODO later" for one too. */
 const router = ({ triggers }, _retries, system) =>
   decide(
     ...triggers.map(({ id, text }) => ({
@@ -19,7 +19,7 @@ const router = ({ triggers }, _retries, system) =>
     })),
   );
 
-async function corrected(settings) {
+async function startWithCorrections(settings) {
   const clock = manualClock();
   const asked = [];
   const advise = (briefing) => (asked.push(briefing), call("advise", { text: ADVICE }));
@@ -39,7 +39,7 @@ async function corrected(settings) {
 }
 
 test("corrections become advice, the replay shows what it would change, and a person applies and reverts it", async () => {
-  const { app, clock, asked } = await corrected();
+  const { app, clock, asked } = await startWithCorrections();
   const before = await app.list("evaluations");
   await clock.pass(15);
   expect(asked).toMatchObject([
@@ -78,7 +78,7 @@ test("corrections become advice, the replay shows what it would change, and a pe
 test.each([[{ apply: "applied", revert: "reverted" }], [{ dismiss: "dismissed" }]])(
   "the command line lists a draft and moves it: %j",
   async (moves) => {
-    const { app, clock } = await corrected();
+    const { app, clock } = await startWithCorrections();
     await clock.pass(5);
     const cli = commandLine(app);
     expect((await cli.run(["drafts"])).stdout).toMatch(
@@ -95,7 +95,7 @@ test.each([
   ["applied", () => {}],
   ["proposed", ({ app }) => app.call("place", { trigger: "T2", placement: { action: "ignore" } })],
 ])("when it may apply drafts itself, only one that changes no confirmed decision is: %s", async (status, confirm) => {
-  const scene = await corrected({ "superagent.watchdog.applyDrafts": true });
+  const scene = await startWithCorrections({ "superagent.watchdog.applyDrafts": true });
   await confirm(scene);
   await scene.clock.pass(5);
   expect(await scene.app.call("drafts")).toMatchObject([{ status }]);
@@ -103,12 +103,12 @@ test.each([
 
 test("a noisy source gets a rule that spares the model, and that leaves alone what is addressed to us", async () => {
   const store = await openStore({ router: (briefing) => router(briefing, [], "") });
-  const { view, journal, hear, route } = store;
+  const { view, journal, receive, route } = store;
   const tuner = new RouterTuner({ ...store, mayAskModel: () => false, appliesDraftsAutomatically: () => true });
   const deploys = async (from, to) => {
     for (let number = from; number < to; number++) {
-      await hear(`Deployed build ${number} to staging`, { addressed: false });
-      await hear(`${number} is how many things I have to say`, { addressed: false });
+      await receive(`Deployed build ${number} to staging`, { addressed: false });
+      await receive(`${number} is how many things I have to say`, { addressed: false });
     }
     await route();
     await tuner.tune();
@@ -125,7 +125,7 @@ test("a noisy source gets a rule that spares the model, and that leaves alone wh
     },
   ]);
   await journal.commit((transaction) => changeDraftStatus(transaction, "D1", "apply"));
-  await hear("Deployed build 7, please check it");
+  await receive("Deployed build 7, please check it");
   expect(await deploys(900, 901)).toHaveLength(1);
   expect(["T43", "T44", "T45"].map((id) => view.evaluations.current(id)[0].by)).toEqual(["model", "rule", "model"]);
 });

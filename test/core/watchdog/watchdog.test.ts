@@ -11,7 +11,7 @@ import { makeRepository, scratchFolder, writeFiles } from "../../support/reposit
 import { NEW, startSuperagent, to } from "../../support/runtime";
 
 /** Workers that answer only when the test lets them, so that the clock cannot outrun real work. */
-async function watched(script, options = {}) {
+async function startWatched(script, options = {}) {
   const clock = manualClock();
   const waiting = new Map();
   const app = await startSuperagent({
@@ -43,7 +43,7 @@ const times = (count, make) => calls(...Array.from({ length: count }, (_, index)
 
 test("a Worker whose command hangs is nudged, restarted and made to wait, and a laptop's sleep is no stall", async () => {
   const pids = join(scratchFolder(), "pids");
-  const { app, clock, findings } = await watched(undefined, {
+  const { app, clock, findings } = await startWatched(undefined, {
     worker: ({ text, note, results }) => {
       if (text.includes("Skip")) return finish("Skipped.");
       const job = /j\d+/.exec(results.at(-1))?.[0];
@@ -86,7 +86,7 @@ test("a Worker whose command hangs is nudged, restarted and made to wait, and a 
 });
 
 test("a loop of several calls is caught, and a person's Go On gives a clean slate", async () => {
-  const { app, clock, asked, answer, forget, findings, told } = await watched(({ step }) =>
+  const { app, clock, asked, answer, forget, findings, told } = await startWatched(({ step }) =>
     times(16, (index) => call("read", { path: `missing-${(index + step) % 3}` })),
   );
   const trigger = await app.send("Loop", NEW);
@@ -125,7 +125,7 @@ test("a loop of several calls is caught, and a person's Go On gives a clean slat
 
 test("a loop around a long command is caught too, whatever its job's id and duration", async () => {
   const log = new MemoryLog();
-  const trail = new RecentSteps(log);
+  const recentSteps = new RecentSteps(log);
   const step = (name, input, text, job) => [
     { ...completion, kind: "completion", calls: [{ id: "1", name, arguments: JSON.stringify(input) }] },
     { kind: "result", call: "1", outcome: "ok", text, job: { offset: 0, ...job } },
@@ -137,16 +137,16 @@ test("a loop around a long command is caught too, whatever its job's id and dura
       ...step("start", { command: "npm test" }, "Still running.", { id, ended: false }),
       ...step("wait", { job: id }, `Job ${id}: 1 test failed in 9${round} s`, { id, ended: true }),
     ];
-    expect(trail.findLoopEvidence()).toBeUndefined();
+    expect(recentSteps.findLoopEvidence()).toBeUndefined();
     await log.append(entries.map((entry) => ({ v: 1, at: 0, ...entry })));
-    await trail.readNewEntries();
+    await recentSteps.readNewEntries();
   }
-  expect(trail.findLoopEvidence()[1]).toContain('16 × start {"command":"npm test"}');
+  expect(recentSteps.findLoopEvidence()[1]).toContain('16 × start {"command":"npm test"}');
 });
 
 test("the model sees scope, changes and steps, catches drift, and keeps to a session and a budget of its own", async () => {
   const seen = [];
-  const { app, clock, asked, answer, findings, told } = await watched(
+  const { app, clock, asked, answer, findings, told } = await startWatched(
     ({ step }) => times(40, (index) => write(`theme/${index}.css`, `Step ${step}`)),
     {
       assess: (briefing) => {
@@ -182,7 +182,7 @@ test("the model sees scope, changes and steps, catches drift, and keeps to a ses
 
 test("when its model fails or talks nonsense, that shows and the work goes on", async () => {
   const replies = [{ status: 401, message: "No." }, { text: "Hmm." }, onTrack()];
-  const { app, clock, asked, answer, findings } = await watched(
+  const { app, clock, asked, answer, findings } = await startWatched(
     ({ step }) => times(40, (index) => write("a.txt", `${step} ${index}`)),
     { assess: () => replies.shift() },
   );
@@ -207,14 +207,17 @@ test("50 healthy Workers, some slow and some in a long build that prints, draw n
     building: () => call("start", { command: `tail -f "${progress}"`, wait: 3600 }),
   };
   let reviews = 0;
-  const { app, clock, asked, answer, findings } = await watched((turn) => KINDS[/\n\n(\w+)/.exec(turn.text)[1]](turn), {
-    repo: makeRepository({
-      "README.md": "# Shop",
-      "long.txt": Array.from({ length: 99 }, (_, line) => line).join("\n"),
-    }),
-    settings: { "superagent.maxWorkers": 50 },
-    assess: () => (reviews++, onTrack()),
-  });
+  const { app, clock, asked, answer, findings } = await startWatched(
+    (turn) => KINDS[/\n\n(\w+)/.exec(turn.text)[1]](turn),
+    {
+      repo: makeRepository({
+        "README.md": "# Shop",
+        "long.txt": Array.from({ length: 99 }, (_, line) => line).join("\n"),
+      }),
+      settings: { "superagent.maxWorkers": 50 },
+      assess: () => (reviews++, onTrack()),
+    },
+  );
   const named = (kind, count) => Array.from({ length: count }, (_, index) => `${kind} ${index}`);
   const [busy, slow, building] = [named("busy", 25), named("slow", 18), named("building", 5)];
   const polling = named("polling", 2);
