@@ -55,13 +55,8 @@ function carryOut(transaction: Transaction, trigger: Trigger, decision: CheckedD
     return leaveStopped(transaction, trigger, ticket, "The ticket is stopped, and a message never restarts it.");
   if (reply) emit(replyToSender(trigger, ticket.id, reply));
   emit(subscribeSender(trigger, ticket));
-  if (action === "stop") emit(...requestStop(ticket));
-  else
-    emit(
-      ...publishInvestigation(view, trigger, ticket),
-      ...surfaceInvestigation(ticket),
-      ...moveTicket(ticket, "message"),
-    );
+  if (action === "attach") emit(...publishInvestigation(view, trigger, ticket), ...surfaceInvestigation(ticket));
+  emit(...(action === "attach" ? moveTicket(ticket, "message") : requestStop(ticket)));
   return { action, reason, ticket: ticket.id };
 }
 

@@ -19,7 +19,7 @@ export const needsApi = {
     input: z.object({ approval: z.string() }),
     handle: ({ approval }, { journal }) => journal.commit((transaction) => revokeApproval(transaction, approval)),
   }),
-  /** Raises the repository's set-up need, for a fault that a trial of its commands has shown. */
+  /** Raises the repository's set-up need, for a fault that a test run of its commands has shown. */
   reportSetUpFault: voidMethod({
     input: z.object({ fault: SetUpFault }),
     handle: ({ fault }, { journal }) =>

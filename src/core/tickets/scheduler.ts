@@ -186,7 +186,7 @@ export class Scheduler {
   }
 }
 
-/** Blocks each ticket that runs after another until that other is done, and then gives it that result as its base. */
+/** Blocks a ticket that must run after another. Once the other is done, its result becomes this ticket's base. */
 function blockOrReleaseDependents({ view, emit }: Transaction): void {
   for (const ticket of view.tickets.awaitingAnotherTicket()) {
     const { id, status, base, evidence } = view.tickets.get(ticket.after ?? "");

@@ -36,13 +36,13 @@ export class WorkerMonitor {
     for (const id of this.watched.keys()) if (!running.some((ticket) => ticket.id === id)) this.watched.delete(id);
     await journal.commit(clearEndedFindings);
     // One session that cannot be read must not leave the others unwatched.
-    const outcomes = await Promise.allSettled(running.map((ticket) => this.examine(ticket)));
+    const outcomes = await Promise.allSettled(running.map((ticket) => this.checkTicket(ticket)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 
-  private async examine(ticket: Ticket): Promise<void> {
+  private async checkTicket(ticket: Ticket): Promise<void> {
     const { journal } = this.deps;
-    const watched = await this.observe(ticket);
+    const watched = await this.readActivity(ticket);
     const open = journal.view.findings.openOfTicket(ticket.id);
     const id = open.at(-1)?.id ?? 0;
     if (id !== watched.latestFinding.id) watched.latestFinding = { id, steps: watched.stepCount };
@@ -56,7 +56,7 @@ export class WorkerMonitor {
     }
   }
 
-  private async observe({ id, subAgents }: Ticket): Promise<WatchedTicket> {
+  private async readActivity({ id, subAgents }: Ticket): Promise<WatchedTicket> {
     const { sessionLog, device, modelFailures, areWorkersDelayed } = this.deps;
     const watched = this.watched.get(id) ?? new WatchedTicket();
     this.watched.set(id, watched);
@@ -72,8 +72,8 @@ export class WorkerMonitor {
     const activityCounts = [...stepsByAgent.values()].map(({ activityCount }) => activityCount);
     // A failed model call counts as activity, because a Worker that waits for a failing provider is not at fault.
     const fingerprint = [outputMarker, modelFailures().count, ...activityCounts].join();
-    watched.quietTicks =
-      fingerprint === watched.activityFingerprint && !areWorkersDelayed() ? watched.quietTicks + 1 : 0;
+    const isQuiet = fingerprint === watched.activityFingerprint && !areWorkersDelayed();
+    watched.quietTicks = isQuiet ? watched.quietTicks + 1 : 0;
     watched.activityFingerprint = fingerprint;
     return watched;
   }
