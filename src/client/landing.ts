@@ -1,4 +1,4 @@
-// Gives the rules in core/merging the person's checkout and a connection to the tickets' owner.
+// Runs the rules of core/merging/client-side with the person's checkout and a connection to the tickets' owner.
 import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
 import { tryLockFile } from "../adapters/disk/lock";
@@ -6,10 +6,16 @@ import { findCheckout } from "../adapters/git/checkout";
 import { GitObjects } from "../adapters/git/objects";
 import { GitPersonCheckout } from "../adapters/git/person-checkout";
 import { rethrowGitErrorAs } from "../adapters/git/person-git";
+import { buildLandingPreview } from "../core/merging/client-side/candidate";
 import type { LandingDeps, LandingProgress, OwnerClient } from "../core/merging/client-side/deps";
 import { dropHeldSettings } from "../core/merging/client-side/discard";
-import * as landing from "../core/merging/client-side/land";
-import * as undoing from "../core/merging/client-side/undo";
+import { landTicket } from "../core/merging/client-side/land";
+import {
+  type UndoOutcome,
+  type UndoRequest,
+  undoWithCheckout,
+  undoWithoutCheckout,
+} from "../core/merging/client-side/undo";
 import { withCheckoutLock } from "../core/merging/client-side/write-checkout";
 import type { LandingPreview, LandingRequest } from "../domain/merging/landing";
 import type { Ticket } from "../domain/tickets/ticket";
@@ -17,83 +23,69 @@ import { UserError } from "../lib/errors";
 import type { Connection } from "./connection";
 import { waitUntilTicketIdle } from "./follow";
 
-export type { LandingProgress };
-export type { UndoOutcome, UndoRequest } from "../core/merging/client-side/undo";
+export type { LandingProgress, UndoOutcome, UndoRequest };
 
-type ReportProgress = LandingDeps["report"];
-const NEVER_ABORTED = new AbortController().signal;
+type Reporter = LandingDeps["report"];
 
 export async function landInCheckout(
   connection: Connection,
-  order: LandingRequest,
-  report: ReportProgress,
+  request: LandingRequest,
+  report: Reporter,
   signal: AbortSignal,
 ): Promise<Ticket> {
-  const parts = await createLandingDeps(connection, report, signal);
-  return landing.landTicket(parts, order).catch(rethrowGitErrorAs("The landing could not go on"));
+  const deps = await createLandingDeps(connection, report, signal);
+  return landTicket(deps, request).catch(rethrowGitErrorAs("The landing could not go on"));
 }
 
 export async function previewLanding(connection: Connection, ticket: string): Promise<LandingPreview> {
-  const parts = await createLandingDeps(connection, () => undefined, NEVER_ABORTED);
-  return landing
-    .buildLandingPreview(parts, ticket)
-    .catch(rethrowGitErrorAs("The ticket could not be compared with your checkout"));
+  const deps = await createLandingDeps(connection, () => undefined, new AbortController().signal);
+  const rethrow = rethrowGitErrorAs("The ticket could not be compared with your checkout");
+  return buildLandingPreview(deps, ticket).catch(rethrow);
 }
 
 export async function undoLastAction(
   connection: Connection,
-  order: undoing.UndoRequest,
-  report: ReportProgress,
+  request: UndoRequest,
+  report: Reporter,
   signal: AbortSignal,
-): Promise<undoing.UndoOutcome> {
-  // A folder that is no repository can have notes and discarded tickets, and nothing lands in it.
-  if (!(await openCheckout(connection))) return undoing.undoWithoutCheckout(createOwnerClient(connection, ""), order);
-  return undoing
-    .undoWithCheckout(await createLandingDeps(connection, report, signal), order)
-    .catch(rethrowGitErrorAs("The undo could not go on"));
+): Promise<UndoOutcome> {
+  if (!(await openCheckout(connection))) return undoWithoutCheckout(createOwnerClient(connection, ""), request);
+  const deps = await createLandingDeps(connection, report, signal);
+  return undoWithCheckout(deps, request).catch(rethrowGitErrorAs("The undo could not go on"));
 }
 
 /** A landing of the ticket may be under way or may have been interrupted, so that is settled first. */
 export async function discardFromCheckout(
   connection: Connection,
   ticket: string,
-  report: ReportProgress,
+  report: Reporter,
   signal: AbortSignal,
 ): Promise<Ticket> {
   await recoverCheckout(connection, report, signal);
   const discarded = await connection.call("discard", { ticket });
-  // A hold that stays only asks for a yes that is not needed, so a failure here is no failure of the discard.
+  // A setting that stays held only asks for a needless approval, so a failure here does not fail the discard.
   await createLandingDeps(connection, report, signal)
-    .then((parts) => dropHeldSettings(parts, discarded))
+    .then((deps) => dropHeldSettings(deps, discarded))
     .catch(() => undefined);
   return discarded;
 }
 
-/** Finishes or takes back a change to the checkout whose process was killed. */
-export async function recoverCheckout(
-  connection: Connection,
-  report: ReportProgress,
-  signal: AbortSignal,
-): Promise<void> {
-  if (!(await (await openCheckout(connection))?.readAttempt())) return;
+/** Finishes or rolls back a change to the checkout whose process was killed. Taking the lock is what does that. */
+export async function recoverCheckout(connection: Connection, report: Reporter, signal: AbortSignal): Promise<void> {
+  const checkout = await openCheckout(connection);
+  if (!(await checkout?.readAttempt())) return;
   await withCheckoutLock(await createLandingDeps(connection, report, signal), () => Promise.resolve());
 }
 
-async function openCheckout({ paths: site }: Connection): Promise<GitPersonCheckout | undefined> {
+async function openCheckout({ paths }: Connection): Promise<GitPersonCheckout | undefined> {
   // The folder may have become a repository since the connection was made.
-  const { git, ...checkout } = site.checkout.git ? site.checkout : await findCheckout(site.checkout.root);
+  const { git, ...checkout } = paths.checkout.git ? paths.checkout : await findCheckout(paths.checkout.root);
   return git && new GitPersonCheckout({ ...checkout, git }, tryLockFile);
 }
 
-async function createLandingDeps(
-  connection: Connection,
-  report: ReportProgress,
-  signal: AbortSignal,
-): Promise<LandingDeps> {
-  const {
-    store,
-    checkout: { root },
-  } = connection.paths;
+async function createLandingDeps(connection: Connection, report: Reporter, signal: AbortSignal): Promise<LandingDeps> {
+  const { store } = connection.paths;
+  const { root } = connection.paths.checkout;
   if (root.startsWith((await realpath(store).catch(() => store)) + sep))
     throw new UserError("This is a ticket's own worktree. Land it from your checkout.");
   const checkout = await openCheckout(connection);
@@ -102,7 +94,7 @@ async function createLandingDeps(
   return { owner: createOwnerClient(connection, checkout.name), checkout, report, signal };
 }
 
-/** In a team, a ticket's commits may be in another clone, so they travel as packs. */
+/** In a team, a ticket's commits may be in another clone, so they travel as git packs. */
 function createOwnerClient(connection: Connection, checkout: string): OwnerClient {
   const objects = (): GitObjects => GitObjects.forCheckout(connection.paths.checkout);
   return {

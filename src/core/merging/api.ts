@@ -6,11 +6,10 @@ import { Base, ChangedFile } from "../../domain/tickets/worktree";
 import { TicketResult } from "../../domain/verification/evidence";
 import { UserError } from "../../lib/errors";
 import type { Clock } from "../../ports/clock";
-import type { TicketBranches } from "../../ports/worktree-host";
 import { methodBuilders, NoInput, TicketInput } from "../api-method";
 import { findDependents } from "./owner-side/close";
 import type { ConflictDetector } from "./owner-side/conflict-detector";
-import { cleanUpDisk, measureDiskUse } from "./owner-side/disk-use";
+import { cleanUpDisk, DiskUse, measureDiskUse } from "./owner-side/disk-use";
 import type { LandingClaims } from "./owner-side/landing-claims";
 import {
   commitIdleWorktree,
@@ -21,16 +20,15 @@ import {
   withTicketLock,
 } from "./owner-side/ticket-files";
 import {
+  type ActionDeps,
   discardTicket,
-  findLatestUndoable,
+  findUndoable,
   goBackToResult,
   recordLanding,
   recordRollback,
 } from "./owner-side/undoable-actions";
 
-export interface MergingApiDeps {
-  branches: TicketBranches;
-  listChangedFiles: (ticket: string) => Promise<ChangedFile[] | undefined>;
+export interface MergingApiDeps extends Pick<ActionDeps, "branches" | "listChangedFiles"> {
   clock: Clock;
   conflictDetector: ConflictDetector;
   claims: LandingClaims;
@@ -41,12 +39,13 @@ const { method, voidMethod } = methodBuilders<MergingApiDeps>();
 const ResultInput = TicketInput.extend({ result: z.int().optional() });
 const CheckoutName = z.string().max(5000);
 
+/** The owner's methods for results, from review to closing. A landing itself is in client-side/land.ts, which calls these. */
 export const mergingApi = {
-  /** Commits what is in a resting ticket's worktree, and returns the tip of its branch. */
+  /** Commits what is in an idle ticket's worktree, and returns the tip of its branch. */
   save: method({
     input: TicketInput,
     output: z.string().nullable(),
-    handle: async ({ ticket }, context) => (await saveInTurn(context, ticket)) ?? null,
+    handle: async ({ ticket }, context) => (await commitWithLock(context, ticket)) ?? null,
   }),
   /** Checks the ticket's files again, on the base `onto` if one is given. */
   update: method({
@@ -104,7 +103,7 @@ export const mergingApi = {
   undoable: method({
     input: z.object({ subject: z.string().optional() }),
     output: UndoableAction.nullable(),
-    handle: ({ subject }, { view, person, clock }) => findLatestUndoable(view, person, clock.now(), subject) ?? null,
+    handle: ({ subject }, { view, person, clock }) => findUndoable(view, person, clock.now(), subject) ?? null,
   }),
   /** Returns the open tickets whose files include this ticket's changes. */
   dependents: method({
@@ -118,11 +117,9 @@ export const mergingApi = {
     input: TicketInput,
     output: z.array(ChangedFile),
     handle: ({ ticket }, { journal, view, listChangedFiles }) =>
-      withTicketLock(
-        journal,
-        ticket,
-        async (id) => (await listChangedFiles(id)) ?? view.results.latest(id)?.files ?? [],
-      ),
+      withTicketLock(journal, ticket, async (id) => {
+        return (await listChangedFiles(id)) ?? view.results.latest(id)?.files ?? [];
+      }),
   }),
   conflicts: method({
     input: NoInput,
@@ -149,7 +146,7 @@ export const mergingApi = {
     handle: ({ ticket, result, side, path }, { view, branches }) =>
       toBase64(branches.readFile(toCommitRange(requireResult(view, ticket, result)), side, path)),
   }),
-  /** Returns a git pack, in base64, of the latest result, its bases and any later `commit`, less what `have` reaches. */
+  /** Returns a git pack, in base64, of the latest result, its bases and any later `commit`, without what the commits `have` contain. */
   pack: method({
     input: TicketInput.extend({ have: z.array(z.hex()), commit: z.hex().optional() }),
     output: z.string(),
@@ -157,7 +154,7 @@ export const mergingApi = {
       const { view, branches } = context;
       const { ticket, evidence } = requireResult(view, prefix);
       // Any other commit in the device's clone may be its owner's private work.
-      if (commit && commit !== evidence.commit && commit !== (await saveInTurn(context, ticket)))
+      if (commit && commit !== evidence.commit && commit !== (await commitWithLock(context, ticket)))
         throw new UserError("The ticket's files have changed meanwhile. Try again.");
       const commits = [commit ?? evidence.commit, evidence.commit, ...view.tickets.get(ticket).bases];
       return toBase64(branches.pack(ticket, commits, have));
@@ -165,15 +162,12 @@ export const mergingApi = {
   }),
   disk: method({
     input: NoInput,
-    output: z.object({
-      tickets: z.array(Ticket.pick({ id: true, title: true, status: true }).extend({ bytes: z.number() })),
-      cache: z.number(),
-    }),
+    output: DiskUse,
     handle: (_, context) => measureDiskUse(context),
   }),
 };
 
-function saveInTurn(deps: TicketFilesDeps, ticket: string): Promise<string | undefined> {
+function commitWithLock(deps: TicketFilesDeps, ticket: string): Promise<string | undefined> {
   return withTicketLock(deps.journal, ticket, (id) => commitIdleWorktree(deps, id));
 }
 

@@ -65,7 +65,7 @@ test("an undo that would take later work with it is refused", async () => {
   writeFiles(app.repo, { "door.txt": door("dark red") });
   await expect(app.undo()).rejects.toThrow("uncommitted changes in door.txt");
   git(app.repo, "commit", "--all", "-m", "Darker");
-  await expect(app.undo()).rejects.toThrow("Later changes in door.txt depend on it");
+  await expect(app.undo()).rejects.toThrow("Later changes in door.txt depend on that change");
   expect([readText(app.repo, "door.txt"), await app.statuses()]).toEqual([door("dark red"), ["closed"]]);
 });
 

@@ -4,16 +4,19 @@ import type { Base } from "../../../domain/tickets/worktree";
 import type { TicketResult } from "../../../domain/verification/evidence";
 import type { PersonCheckout } from "../../../ports/checkout";
 
-/** What the person's own process asks of the process that owns the tickets. */
+/**
+ * The rules in client-side/ run in the person's own process, which has their checkout, and their environment for hooks and
+ * signing. They reach the process that owns the tickets (owner-side/) through this client, which makes API calls.
+ */
 export interface OwnerClient {
-  getTicket(name: string): Promise<Ticket>;
+  getTicket(idPrefix: string): Promise<Ticket>;
   listResults(ticket: string): Promise<TicketResult[]>;
   countMessages(ticket: string): Promise<number>;
   /** Commits any edits that were made by hand, and returns the ticket's commit. */
   commitWorktree(ticket: string): Promise<string | undefined>;
   /** Brings the ticket's latest result and its `commit` into this clone, if another clone has them. */
   fetchCommits(ticket: string, commit: string): Promise<void>;
-  /** Has the ticket moved onto a base and checked there. */
+  /** Asks for the ticket to be moved onto a base and checked there. */
   requestRebase(ticket: Ticket, onto: Extract<Base, { kind: "commit" }>): Promise<void>;
   waitUntilIdle(ticket: string, signal: AbortSignal): Promise<Ticket>;
   /** Refuses if another checkout is landing the ticket, or if `commit` is no longer its finished result. */
@@ -21,13 +24,13 @@ export interface OwnerClient {
   releaseClaim(ticket: string): Promise<unknown>;
   recordLanding(ticket: string, closure: TicketClosure, landed: string, change: CheckoutChange): Promise<Ticket>;
   recordRollback(ticket: string, change: CheckoutChange): Promise<unknown>;
-  /** The latest action on a ticket or a note, or else the person's own latest. */
+  /** Finds the latest action on a ticket or a note. Without a `subject`, finds the person's own latest action. */
   findUndoable(subject?: string): Promise<UndoableAction | null>;
-  /** Undoes all of an action but its change to the checkout. Does nothing if it has been undone. */
+  /** Undoes an action in the store, and not in the checkout. Does nothing if the action is undone already. */
   recordUndo(id: number): Promise<unknown>;
 }
 
-/** `note` is something that the person should know beside the outcome. */
+/** `waiting` is for the checkout's lock, and `updating` for the checks. A `note` is shown along with the outcome. */
 export type LandingProgress = { kind: "waiting" | "updating" } | { kind: "note"; text: string };
 
 export interface LandingDeps {

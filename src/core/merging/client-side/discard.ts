@@ -1,7 +1,7 @@
 import type { Ticket } from "../../../domain/tickets/ticket";
 import type { LandingDeps } from "./deps";
 
-/** The values that a discarded ticket gave to settings are no longer held, so the person is free to choose the same. */
+/** Stops holding the values that a discarded ticket gave to settings, so that the person can choose the same values. */
 export async function dropHeldSettings({ owner, checkout }: LandingDeps, { id }: Ticket): Promise<void> {
   for (const { base, files, evidence } of await owner.listResults(id)) {
     // In a team, only the clones that have the commit have held anything.

@@ -3,33 +3,31 @@ import { choosePhrases } from "../../../domain/replies/phrases";
 import { shortId, type Ticket, type TicketClosure } from "../../../domain/tickets/ticket";
 import { moveTicket, notifyAskers } from "../../../domain/tickets/ticket-events";
 import { isBasedOnTicket, withDiscardedBase, withoutDiscardedBase } from "../../../domain/verification/discarded-base";
-import type { FullEvidence } from "../../../domain/verification/evidence";
 import type { Transaction } from "../../../store/journal";
 import type { View } from "../../../store/view";
 import { requireIdleTicket, type TicketFilesDeps, withTicketLock } from "./ticket-files";
 
-export interface CloseOptions {
-  /** Its pull request has ended, and so needs no word of this. */
+interface CloseOptions {
+  /** Set if the ticket's pull request has ended, so that no notice is posted there. */
   pullRequestEnded?: boolean;
   keepBranch?: boolean;
 }
 
 /** Closes a ticket in a way that cannot be undone. */
 export function closeTicket(
-  parts: TicketFilesDeps,
-  name: string,
+  deps: TicketFilesDeps,
+  id: string,
   closure: TicketClosure,
-  how: CloseOptions = {},
+  options: CloseOptions,
 ): Promise<Ticket> {
-  const { id } = parts.journal.view.tickets.getByPrefix(name);
-  const decide = (transaction: Transaction): void =>
-    transaction.emit(
-      ...closingEvents(transaction.view, requireIdleTicket(transaction.view, id, "close"), closure, how),
-    );
-  return commitAndRemoveWorktree(parts, id, decide, how);
+  const decide = (transaction: Transaction): void => {
+    const ticket = requireIdleTicket(transaction.view, id, "close");
+    transaction.emit(...closingEvents(transaction.view, ticket, closure, options));
+  };
+  return commitAndRemoveWorktree(deps, id, decide, options);
 }
 
-/** Commits a decision, and removes the ticket's worktree if that has closed it. */
+/** Commits what `decide` emits, and removes the ticket's worktree if that has closed the ticket. */
 export function commitAndRemoveWorktree(
   { journal, branches }: TicketFilesDeps,
   id: string,
@@ -39,7 +37,7 @@ export function commitAndRemoveWorktree(
   return withTicketLock(journal, id, async () => {
     await journal.commit(decide);
     const ticket = journal.view.tickets.get(id);
-    // What cannot be deleted now shows under disk use.
+    // A worktree that cannot be removed now is listed under disk use, where it can be cleaned up later.
     if (ticket.closure && !ticket.erased)
       await branches.remove(id, keepBranch ? "keep" : "archive").catch(() => undefined);
     return ticket;
@@ -50,34 +48,28 @@ export function closingEvents(
   view: View,
   ticket: Ticket,
   closure: TicketClosure,
-  { pullRequestEnded: withPull }: CloseOptions = {},
+  options?: CloseOptions,
 ): JournalEvent[] {
-  const pull = withPull || !ticket.publishing?.pushed ? undefined : ticket.publishing.pull;
+  const pull = ticket.publishing?.pushed && !options?.pullRequestEnded ? ticket.publishing.pull : undefined;
   const text = choosePhrases(ticket.request).stoppedFollowingPullRequest(shortId(ticket.id));
-  const isDiscarded = closure.how === "discarded";
   return [
     { type: "ticket.closed", ticket: ticket.id, closure },
     ...moveTicket(ticket, "close"),
     ...(pull ? notifyAskers(ticket, { kind: "notice", text }, [{ channel: pull.channel, thread: pull.thread }]) : []),
-    ...relabelDependents(view, ticket, (evidence) =>
-      isDiscarded ? withDiscardedBase(evidence, ticket.id) : withoutDiscardedBase(evidence),
-    ),
+    ...relabelDependents(view, ticket, closure.how === "discarded"),
   ];
 }
 
-/** The open tickets whose files include this one's changes. */
+/** Finds the open tickets whose files include this ticket's changes. */
 export function findDependents(view: View, ticket: Ticket): Ticket[] {
   return view.tickets.openAfter(ticket.id).filter((later) => isBasedOnTicket(later, later.base, ticket));
 }
 
-export function relabelDependents(
-  view: View,
-  ticket: Ticket,
-  change: (evidence: FullEvidence) => FullEvidence,
-): JournalEvent[] {
+/** A result that builds on a discarded ticket loses its label, and gets it back if that ticket returns. */
+export function relabelDependents(view: View, ticket: Ticket, isDiscarded: boolean): JournalEvent[] {
   return findDependents(view, ticket).flatMap(({ id }): JournalEvent[] => {
     const before = view.results.latest(id)?.evidence;
-    const evidence = before && change(before);
+    const evidence = before && (isDiscarded ? withDiscardedBase(before, ticket.id) : withoutDiscardedBase(before));
     const differs = evidence && Boolean(evidence.discardedBase) !== Boolean(before.discardedBase);
     return differs ? [{ type: "ticket.relabelled", ticket: id, evidence }] : [];
   });

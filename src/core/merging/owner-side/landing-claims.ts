@@ -2,7 +2,7 @@ import { shortId, type Ticket } from "../../../domain/tickets/ticket";
 import { UserError } from "../../../lib/errors";
 import type { Clock } from "../../../ports/clock";
 
-/** Longer than most hooks take. A landing claims its ticket again after them, and is refused if another has it by then. */
+/** A claim lasts longer than most git hooks. After its hooks, a landing claims again, and fails if another has the ticket. */
 const CLAIM_MINUTES = 10;
 
 /** The owner's list of which checkout is landing which ticket, so that two clones cannot both land one. */

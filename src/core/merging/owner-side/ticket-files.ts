@@ -10,14 +10,15 @@ import type { TicketBranches } from "../../../ports/worktree-host";
 import type { Journal, Transaction } from "../../../store/journal";
 import type { View } from "../../../store/view";
 
+/** The rules in owner-side/ run in the process that owns the tickets, and never touch a person's checkout. */
 export interface TicketFilesDeps {
   journal: Journal;
   branches: TicketBranches;
 }
 
-/** One of a ticket's results, or else its latest. */
-export function requireResult(view: View, name: string, id?: number): TicketResult {
-  const ticket = view.tickets.getByPrefix(name);
+/** Without an `id`, returns the ticket's latest result. */
+export function requireResult(view: View, idPrefix: string, id?: number): TicketResult {
+  const ticket = view.tickets.getByPrefix(idPrefix);
   if (ticket.erased) throw new UserError(`Ticket ${shortId(ticket.id)} has been erased.`);
   const result = id === undefined ? view.results.latest(ticket.id) : view.results.find(id);
   if (result?.ticket === ticket.id) return result;
@@ -28,41 +29,42 @@ export function toCommitRange({ ticket, base, evidence }: TicketResult): CommitR
   return { ticket, base, commit: evidence.commit };
 }
 
-export function commitIdleWorktree({ journal, branches }: TicketFilesDeps, name: string): Promise<string | undefined> {
-  return branches.commitWorktree(requireIdleTicket(journal.view, name, "close").id);
+/** Commits any edits that were made by hand, and returns the ticket's commit. The caller must hold the ticket's lock. */
+export function commitIdleWorktree({ journal, branches }: TicketFilesDeps, id: string): Promise<string | undefined> {
+  return branches.commitWorktree(requireIdleTicket(journal.view, id, "close").id);
 }
 
-/** Checks the files as they are now, on the base `onto` if there is one. */
-export function requestRecheck(transaction: Transaction, name: string, onto: Base | undefined): Ticket {
+/** Asks for the ticket's files to be checked as they are now, on the base `onto` if one is given. */
+export function requestRecheck(transaction: Transaction, idPrefix: string, onto: Base | undefined): Ticket {
   const { view } = transaction;
-  const { base, id, worktree, evidence, after } = requireIdleTicket(view, name, "rework");
+  const { base, id, worktree, evidence, after } = requireIdleTicket(view, idPrefix, "rework");
   if (!base || !worktree) throw new UserError(`Ticket ${shortId(id)} has no files to check.`);
-  const withoutDiscarded = evidence?.discardedBase && after ? view.tickets.get(after).base : null;
-  return requestRebase(transaction, id, { onto: onto ?? withoutDiscarded ?? base });
+  const baseBeforeDiscarded = evidence?.discardedBase && after ? view.tickets.get(after).base : null;
+  return requestRebase(transaction, id, { onto: onto ?? baseBeforeDiscarded ?? base });
 }
 
 const ticketMutexes = new WeakMap<View, Map<string, ReturnType<typeof createMutex>>>();
 
-/** Commands that save, remove or restore a resting ticket's files, or that set it to work on them, must not overlap. */
-export function withTicketLock<T>({ view }: Journal, name: string, work: (id: string) => Promise<T>): Promise<T> {
-  const { id } = view.tickets.getByPrefix(name);
-  const all = ticketMutexes.get(view) ?? new Map<string, ReturnType<typeof createMutex>>();
-  const inTurn = all.get(id) ?? createMutex();
-  ticketMutexes.set(view, all.set(id, inTurn));
-  return inTurn(() => work(id));
+/** Commands that commit, remove or restore an idle ticket's files, or that set the ticket to work, must not overlap. */
+export function withTicketLock<T>({ view }: Journal, idPrefix: string, work: (id: string) => Promise<T>): Promise<T> {
+  const { id } = view.tickets.getByPrefix(idPrefix);
+  const mutexes = ticketMutexes.get(view) ?? new Map<string, ReturnType<typeof createMutex>>();
+  const mutex = mutexes.get(id) ?? createMutex();
+  ticketMutexes.set(view, mutexes.set(id, mutex));
+  return mutex(() => work(id));
 }
 
-export function requestRebase(transaction: Transaction, id: string, errand: Omit<RebaseRequest, "id">): Ticket {
+export function requestRebase(transaction: Transaction, id: string, request: Omit<RebaseRequest, "id">): Ticket {
   const ticket = requireIdleTicket(transaction.view, id, "rework");
   transaction.emit(
-    { type: "ticket.errandGiven", ticket: id, errand: { id: (ticket.errand?.id ?? 0) + 1, ...errand } },
+    { type: "ticket.errandGiven", ticket: id, errand: { id: (ticket.errand?.id ?? 0) + 1, ...request } },
     ...moveTicket(ticket, "rework"),
   );
   return transaction.view.tickets.get(id);
 }
 
-export function requireIdleTicket(view: View, name: string, cause: "rework" | "close"): Ticket {
-  const ticket = view.tickets.getByPrefix(name);
+export function requireIdleTicket(view: View, idPrefix: string, cause: "rework" | "close"): Ticket {
+  const ticket = view.tickets.getByPrefix(idPrefix);
   if (!isBusy(ticket) && getNextStatus(ticket.status, cause)) return ticket;
   const advice = ticket.closure ? `It was ${ticket.closure.how}.` : "Wait until it is done, or stop it first.";
   throw new UserError(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${advice}${getHostingHint(ticket)}`);

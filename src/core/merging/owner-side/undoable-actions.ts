@@ -1,4 +1,4 @@
-// What a person can do to a resting ticket and later undo, as the owner of the tickets records it.
+// Records what a person can do to an idle ticket and later undo: land it, discard it, or go back to an earlier result.
 import type { JournalEvent } from "../../../domain/event";
 import {
   type CheckoutChange,
@@ -10,7 +10,6 @@ import { needId } from "../../../domain/tickets/need";
 import { isBusy, shortId, type Ticket, type TicketClosure } from "../../../domain/tickets/ticket";
 import { moveTicket, updatePublishing } from "../../../domain/tickets/ticket-events";
 import type { ChangedFile } from "../../../domain/tickets/worktree";
-import { withoutDiscardedBase } from "../../../domain/verification/discarded-base";
 import { createUncheckedEvidence } from "../../../domain/verification/evidence";
 import { findSensitiveChanges } from "../../../domain/verification/sensitive-files";
 import { UserError } from "../../../lib/errors";
@@ -26,22 +25,22 @@ import {
   withTicketLock,
 } from "./ticket-files";
 
-export interface UndoableActionDeps extends TicketFilesDeps {
+export interface ActionDeps extends TicketFilesDeps {
   person: string;
   listChangedFiles: (ticket: string) => Promise<ChangedFile[] | undefined>;
 }
 
 /**
- * Records that a person has taken the commit `landed` into their checkout. That has happened whatever has become of the
- * ticket meanwhile, so with its `change` it is recorded in any case. A ticket that has newer work stays open.
+ * Records that a person has taken the commit `landed` into their checkout. A `change` has already happened in the
+ * checkout, so it is recorded whatever has become of the ticket meanwhile. A ticket that has newer work stays open.
  */
 export function recordLanding(
-  parts: UndoableActionDeps,
-  name: string,
+  deps: ActionDeps,
+  idPrefix: string,
   { closure, landed, change }: { closure: TicketClosure; landed: string; change?: CheckoutChange },
 ): Promise<Ticket> {
-  const { id } = parts.journal.view.tickets.getByPrefix(name);
-  return commitAndRemoveWorktree(parts, id, (transaction) => {
+  const { id } = deps.journal.view.tickets.getByPrefix(idPrefix);
+  return commitAndRemoveWorktree(deps, id, (transaction) => {
     const { view } = transaction;
     const ticket = change ? view.tickets.get(id) : requireIdleTicket(view, id, "close");
     const last = view.undoable.latest(id)?.action;
@@ -51,123 +50,94 @@ export function recordLanding(
     if (!closes && !change) throw new UserError(`Ticket ${shortId(id)} has a newer result, so it stays open.`);
     const overridesDiscard = closes && ticket.closure && last?.kind === "discard";
     if (overridesDiscard) transaction.emit({ type: "ticket.undone", ticket: id });
-    if (change)
-      transaction.emit(
-        undoOfferedEvent(parts, id, {
-          kind: "landing",
-          ...change,
-          worktree: (overridesDiscard ? last : ticket).worktree,
-        }),
-      );
-    if (closes) transaction.emit(...closingEvents(view, ticket, { ...closure, by: parts.person }));
+    const { worktree } = overridesDiscard ? last : ticket;
+    if (change) transaction.emit(offerUndo(deps, id, { kind: "landing", ...change, worktree }));
+    if (closes) transaction.emit(...closingEvents(view, ticket, { ...closure, by: deps.person }));
   });
 }
 
-export async function recordRollback(parts: UndoableActionDeps, name: string, change: CheckoutChange): Promise<void> {
-  const { id } = parts.journal.view.tickets.getByPrefix(name);
-  await parts.journal.commit((transaction) =>
-    transaction.emit(undoOfferedEvent(parts, id, { kind: "rollback", ...change })),
-  );
+export async function recordRollback(deps: ActionDeps, idPrefix: string, change: CheckoutChange): Promise<void> {
+  const { id } = deps.journal.view.tickets.getByPrefix(idPrefix);
+  await deps.journal.commit((transaction) => transaction.emit(offerUndo(deps, id, { kind: "rollback", ...change })));
 }
 
-export async function discardTicket(parts: UndoableActionDeps, name: string): Promise<Ticket> {
-  const { id } = parts.journal.view.tickets.getByPrefix(name);
-  const commit = await withTicketLock(parts.journal, id, () => commitIdleWorktree(parts, id));
-  return commitAndRemoveWorktree(parts, id, (transaction) => {
+export async function discardTicket(deps: ActionDeps, idPrefix: string): Promise<Ticket> {
+  const { id } = deps.journal.view.tickets.getByPrefix(idPrefix);
+  const commit = await withTicketLock(deps.journal, id, () => commitIdleWorktree(deps, id));
+  return commitAndRemoveWorktree(deps, id, (transaction) => {
     const ticket = requireIdleTicket(transaction.view, id, "close");
     transaction.emit(
-      undoOfferedEvent(parts, id, { kind: "discard", wasDone: ticket.status === "done", worktree: ticket.worktree }),
-      ...closingEvents(transaction.view, ticket, { how: "discarded", commit, by: parts.person }),
+      offerUndo(deps, id, { kind: "discard", wasDone: ticket.status === "done", worktree: ticket.worktree }),
+      ...closingEvents(transaction.view, ticket, { how: "discarded", commit, by: deps.person }),
     );
   });
 }
 
-/** The later results stay listed. Files that are in no result yet become one first. */
-export function goBackToResult(
-  parts: UndoableActionDeps,
-  name: string,
-  result: number,
-  isUndo = false,
-): Promise<Ticket> {
-  return withTicketLock(parts.journal, name, (id) => saveAndGoBack(parts, id, result, isUndo));
+/** The later results stay listed. Edits that are in no result yet first become a result of their own. */
+export function goBackToResult(deps: ActionDeps, idPrefix: string, result: number, isUndo = false): Promise<Ticket> {
+  return withTicketLock(deps.journal, idPrefix, (id) => saveAndGoBack(deps, id, result, isUndo));
 }
 
-async function saveAndGoBack(parts: UndoableActionDeps, id: string, result: number, isUndo: boolean): Promise<Ticket> {
-  const { journal } = parts;
-  const tip = await commitIdleWorktree(parts, id);
-  const files = (await parts.listChangedFiles(id)) ?? [];
+async function saveAndGoBack(deps: ActionDeps, id: string, result: number, isUndo: boolean): Promise<Ticket> {
+  const { journal } = deps;
+  const tip = await commitIdleWorktree(deps, id);
+  const files = (await deps.listChangedFiles(id)) ?? [];
   return journal.commit((transaction) => {
     const { view } = transaction;
     const ticket = requireIdleTicket(view, id, "rework");
     const { base, evidence } = requireResult(view, id, result);
     if (result <= (ticket.publishing?.outdated ?? 0))
       throw new UserError(
-        "People have pushed to its pull request since that result, and going back would undo their commits.",
+        "People have pushed to the ticket's pull request since that result, and going back would undo their commits.",
       );
     if (tip && ticket.base && tip !== ticket.evidence?.commit) {
       const unchecked = { ...createUncheckedEvidence(tip), ...findSensitiveChanges(files) };
       transaction.emit({ type: "ticket.committed", ticket: id, base: ticket.base, files, evidence: unchecked });
       if (ticket.publishing) transaction.emit(updatePublishing(ticket, { tried: requireResult(view, id).id }));
     }
-    transaction.emit(
-      isUndo
-        ? { type: "ticket.undone", ticket: id }
-        : undoOfferedEvent(parts, id, { kind: "goBack", result: requireResult(view, id).id }),
-    );
+    if (isUndo) transaction.emit({ type: "ticket.undone", ticket: id });
+    else transaction.emit(offerUndo(deps, id, { kind: "goBack", result: requireResult(view, id).id }));
     return requestRebase(transaction, id, { onto: base, backTo: evidence.commit });
   });
 }
 
-/** The latest action on a ticket or a note, or else the person's own latest, if it can still be undone. */
-export function findLatestUndoable(
-  view: View,
-  person: string,
-  now: number,
-  subject?: string,
-): UndoableAction | undefined {
+/** Finds the latest action on a ticket or a note that can still be undone. Without a `subject`, finds the person's latest. */
+export function findUndoable(view: View, person: string, now: number, subject?: string): UndoableAction | undefined {
   const isNote = subject !== undefined && /^N\d+$/i.test(subject.trim());
   const id = isNote ? subject.trim().toUpperCase() : subject && view.tickets.getByPrefix(subject).id;
   const latest = id ? view.undoable.newestOn(id, 50) : view.undoable.newestBy(person, 50);
-  // A ticket that has closed with its pull request cannot go anywhere.
-  return latest.find(
-    ({ at, subject: one, action }) =>
-      at > now - UNDO_PERIOD_MS && !(action.kind === "goBack" && view.tickets.get(one).closure),
-  );
+  const recent = latest.filter(({ at }) => at > now - UNDO_PERIOD_MS);
+  // Going back cannot be undone once the ticket has closed, as it does with its pull request.
+  return recent.find(({ action, subject }) => !(action.kind === "goBack" && view.tickets.get(subject).closure));
 }
 
-/** Undoes all of a ticket's latest action but its change to a checkout, which the person's own process has undone. */
-export async function undoAction(
-  parts: UndoableActionDeps,
-  id: number,
-  ticket: string,
-  action: TicketAction,
-): Promise<void> {
-  const { journal, branches } = parts;
+/** Undoes a ticket's latest action in the store. The person's own process has already undone any change to a checkout. */
+export async function undoAction(deps: ActionDeps, id: number, ticket: string, action: TicketAction): Promise<void> {
+  const { journal, branches } = deps;
   if (action.kind === "goBack") {
-    await goBackToResult(parts, ticket, action.result, true);
+    await goBackToResult(deps, ticket, action.result, true);
     return;
   }
   await withTicketLock(journal, ticket, async () => {
-    const { closure } = journal.view.tickets.get(ticket);
-    const reopens =
-      action.kind === "discard"
-        ? closure?.how === "discarded"
-        : action.kind === "landing" &&
-          closure &&
-          closure.how !== "discarded" &&
-          (closure.commit ?? action.to) === action.to;
+    const reopens = wasClosedBy(action, journal.view.tickets.get(ticket));
     const worktree = action.kind === "rollback" ? null : action.worktree;
-    // A landing has left the checkout by now, so its ticket reopens even if its device is away.
     if (reopens && worktree)
-      await branches
-        .restore(ticket)
-        .catch((error: unknown) => (action.kind === "discard" ? Promise.reject(error as Error) : undefined));
+      await branches.restore(ticket).catch((error: unknown) => {
+        // A landing is out of the checkout by now, so its ticket must reopen even if its device is offline.
+        if (action.kind === "discard") throw error;
+      });
     await journal.commit((transaction) => {
       if (transaction.view.undoable.latest(ticket)?.id !== id) return;
       transaction.emit({ type: "ticket.undone", ticket });
       if (reopens) reopenTicket(transaction, ticket, worktree, action.kind !== "discard" || action.wasDone);
     });
   });
+}
+
+function wasClosedBy(action: TicketAction, { closure }: Ticket): boolean {
+  if (!closure) return false;
+  if (closure.how === "discarded") return action.kind === "discard";
+  return action.kind === "landing" && (closure.commit ?? action.to) === action.to;
 }
 
 function reopenTicket(transaction: Transaction, id: string, worktree: string | null, isDone: boolean): void {
@@ -177,12 +147,12 @@ function reopenTicket(transaction: Transaction, id: string, worktree: string | n
   transaction.emit(
     { type: "ticket.reopened", ticket: id, worktree },
     ...moveTicket(ticket, isDone ? "reopen" : "restore"),
-    ...relabelDependents(view, ticket, withoutDiscardedBase),
+    ...relabelDependents(view, ticket, false),
   );
   if (isDone && ticket.changedFiles > 0)
     transaction.emit({ type: "need.raised", need: { id: needId.review(id), kind: "review", ticket: id, text } });
 }
 
-function undoOfferedEvent({ person }: UndoableActionDeps, ticket: string, action: TicketAction): JournalEvent {
+function offerUndo({ person }: ActionDeps, ticket: string, action: TicketAction): JournalEvent {
   return { type: "ticket.undoOffered", ticket, by: person, action };
 }

@@ -1,0 +1,15 @@
+import { truncate } from "../../../lib/text";
+import type { TreeStore } from "../../../ports/tree-store";
+
+/** Joins paths or other names for a message, and cuts a long list short. */
+export function formatNames(names: string[]): string {
+  return truncate(names.join(", "), 400);
+}
+
+export function pathsOf(files: { path: string }[]): string[] {
+  return files.map(({ path }) => path);
+}
+
+export async function diffPaths(commits: TreeStore, from: string, to: string): Promise<string[]> {
+  return pathsOf(await commits.listChanges(from, to));
+}
