@@ -5,8 +5,8 @@ import {
   buildTreeWithoutFix,
   isLabelRight,
   type PastCommit,
-  qualifyBacktestCase,
-  solvesBacktestCase,
+  qualifyCase,
+  solvesCase,
 } from "../../core/verification/backtest-cases";
 import { verifyCommit } from "../../core/verification/verify";
 import {
@@ -15,85 +15,79 @@ import {
   REFERENCE_MODEL,
   scoreModels,
 } from "../../domain/verification/backtest";
-import { type Evidence, withoutCheckOutput } from "../../domain/verification/evidence";
-import type { ProjectCommands } from "../../domain/verification/request";
+import { withoutCheckOutput } from "../../domain/verification/evidence";
 import { describeSetUpFault } from "../../domain/verification/set-up-fault";
 import { UserError } from "../../lib/errors";
 import { toOneLine } from "../../lib/text";
 import { type LocalCheckOptions, type LocalChecks, withLocalChecks } from "../local-checks";
-import { runWorkerInClone } from "./clone";
+import { type BacktestContext, runWorkerInClone } from "./clone";
 
 export const DEFAULT_BACKTEST_COMMITS = 10;
 const MAX_HISTORY_COMMITS = 1000;
-/** For each commit that is wanted, so many are run at most. */
+/** The search gives up after running the tests of this many commits for each commit that is wanted. */
 const MAX_TRIES_PER_COMMIT = 4;
 
 export interface BacktestOptions extends LocalCheckOptions {
   commits: number;
   models: string[];
   /** Asked once, before any model is called. */
-  maySpend: (tickets: number, mostUsd: number) => Promise<boolean>;
+  maySpend: (tickets: number, maxUsd: number) => Promise<boolean>;
   onTry: (commit: PastCommit, found: number) => void;
   onRun: (run: BacktestRun) => void;
 }
 
+type BacktestOutcome = Pick<BacktestRun, "evidence" | "reason" | "solved" | "withoutFix" | "costUsd">;
+
 /** Has each model redo past commits, newest first, and judges the results and their labels by those commits' tests. */
 export async function runBacktest(options: BacktestOptions): Promise<BacktestReport> {
-  const { paths: site, configuration, models } = options;
-  const commands = await readProjectCommands(configuration.device, site.store);
+  const commands = await readProjectCommands(options.configuration.device, options.paths.store);
   if (Object.keys(commands.verify).length === 0)
     throw new UserError(
       'There is no verify command to judge by. Run `superagent init`, or "Superagent: Set Up Project", first.',
     );
   await confirmSpending(options);
+  return withLocalChecks(options, (checks) => redoCommits({ ...options, ...checks, commands }));
+}
 
-  return withLocalChecks(options, async (checks) => {
-    const runs: BacktestRun[] = [];
-    const leftOut = { noTests: 0, passedBefore: 0, failsAfter: 0, cannotRun: 0 };
-    const isOverBudget = (): boolean =>
-      runs.reduce((sum, run) => sum + run.costUsd, 0) >= configuration.budgets.day.usd;
-    let found = 0;
-    for (const past of await listPastCommits(checks)) {
-      const tried = found + leftOut.passedBefore + leftOut.failsAfter + leftOut.cannotRun;
-      if (found === options.commits || tried >= options.commits * MAX_TRIES_PER_COMMIT || isOverBudget()) break;
-      options.signal.throwIfAborted();
-      const unfixed = await buildTreeWithoutFix(past, checks.trees);
-      if (!unfixed) {
-        leftOut.noTests++;
-        continue;
-      }
-      options.onTry(past, found);
-      const started = systemClock.now();
-      const qualified = await checks.withRunner(past.parent, commands.setUp, (runner) =>
-        qualifyBacktestCase({ ...past, treeWithoutFix: unfixed }, commands.verify, checks.trees, runner),
-      );
-      if (typeof qualified === "string") {
-        leftOut[qualified]++;
-        continue;
-      }
-      found++;
-      for (const model of models) {
-        if (isOverBudget()) break;
-        const since = model === REFERENCE_MODEL ? started : systemClock.now();
-        const outcome = await (model === REFERENCE_MODEL
-          ? labelRealChange(qualified, commands, checks)
-          : redoWithModel(qualified, { ...options, model, commands }, checks));
-        const labelRight = isLabelRight(outcome.evidence, outcome.solved, qualified);
-        const seconds = Math.round((systemClock.now() - since) / 1000);
-        const run = {
-          commit: past.commit,
-          subject: toOneLine(past.message.split("\n", 1)[0] ?? "", 200),
-          model,
-          ...outcome,
-          labelRight,
-          seconds,
-        };
-        runs.push(run);
-        options.onRun(run);
-      }
+async function redoCommits(context: BacktestOptions & BacktestContext): Promise<BacktestReport> {
+  const { commits, models, configuration, commands, trees, withRunner, signal } = context;
+  const runs: BacktestRun[] = [];
+  const leftOut = { noTests: 0, passedBefore: 0, failsAfter: 0, cannotRun: 0 };
+  const isOverBudget = (): boolean => runs.reduce((sum, run) => sum + run.costUsd, 0) >= configuration.budgets.day.usd;
+  let found = 0;
+  for (const past of await listPastCommits(context)) {
+    const tried = found + leftOut.passedBefore + leftOut.failsAfter + leftOut.cannotRun;
+    if (found === commits || tried >= commits * MAX_TRIES_PER_COMMIT || isOverBudget()) break;
+    signal.throwIfAborted();
+    const treeWithoutFix = await buildTreeWithoutFix(past, trees);
+    if (!treeWithoutFix) {
+      leftOut.noTests++;
+      continue;
     }
-    return { models: scoreModels(runs), runs, leftOut, overBudget: isOverBudget() };
-  });
+    context.onTry(past, found);
+    const triedAt = systemClock.now();
+    const qualified = await withRunner(past.parent, commands.setUp, (runner) =>
+      qualifyCase({ ...past, treeWithoutFix }, commands.verify, { trees, runner }),
+    );
+    if (typeof qualified === "string") {
+      leftOut[qualified]++;
+      continue;
+    }
+    found++;
+    const subject = toOneLine(past.message.split("\n", 1)[0] ?? "", 200);
+    for (const model of models) {
+      if (isOverBudget()) break;
+      const isReference = model === REFERENCE_MODEL;
+      const startedAt = isReference ? triedAt : systemClock.now();
+      const outcome = await (isReference ? labelRealChange(context, qualified) : redoCommit(context, qualified, model));
+      const labelRight = isLabelRight(outcome.evidence, outcome.solved, qualified);
+      const seconds = Math.round((systemClock.now() - startedAt) / 1000);
+      const run = { commit: past.commit, subject, model, ...outcome, labelRight, seconds };
+      runs.push(run);
+      context.onRun(run);
+    }
+  }
+  return { models: scoreModels(runs), runs, leftOut, overBudget: isOverBudget() };
 }
 
 async function confirmSpending({ models, commits, configuration, maySpend }: BacktestOptions): Promise<void> {
@@ -102,8 +96,8 @@ async function confirmSpending({ models, commits, configuration, maySpend }: Bac
   const { model, budgets } = configuration;
   const problem = model.findSetupProblem();
   if (problem) throw new UserError(`${problem} A backtest with the real changes (--reference) needs no model.`);
-  const mostUsd = Math.min(tickets * budgets.ticket.usd, budgets.day.usd + budgets.ticket.usd);
-  if (!(await maySpend(tickets, mostUsd))) throw new UserError("Nothing was spent.");
+  const maxUsd = Math.min(tickets * budgets.ticket.usd, budgets.day.usd + budgets.ticket.usd);
+  if (!(await maySpend(tickets, maxUsd))) throw new UserError("Nothing was spent.");
 }
 
 async function listPastCommits({ objects, head }: LocalChecks): Promise<PastCommit[]> {
@@ -115,41 +109,25 @@ async function listPastCommits({ objects, head }: LocalChecks): Promise<PastComm
   });
 }
 
-type BacktestOutcome = Pick<BacktestRun, "evidence" | "reason" | "solved" | "withoutFix" | "costUsd">;
-
-/** Labels the real change, and its tests without its fix. */
-function labelRealChange(
-  { commit, parent, message, treeWithoutFix: unfixed }: BacktestCase,
-  commands: ProjectCommands,
-  checks: LocalChecks,
-): Promise<BacktestOutcome> {
-  return checks.withRunner(parent, commands.setUp, async (runner) => {
-    const label = async (tree: string): Promise<{ evidence: Evidence | null; reason?: string }> => {
-      const request = {
-        commit: tree,
-        base: { commit: parent, head: parent },
-        verify: commands.verify,
-        request: message,
-      };
-      const verdict = await verifyCommit(request, checks.trees, runner);
-      return "fault" in verdict
-        ? { evidence: null, reason: describeSetUpFault(verdict.fault) }
-        : { evidence: withoutCheckOutput(verdict.evidence) };
+/** Labels the real change, and then its tests without its fix. */
+function labelRealChange(context: BacktestContext, past: BacktestCase): Promise<BacktestOutcome> {
+  const { commands, trees, withRunner } = context;
+  const request = { base: { commit: past.parent, head: past.parent }, verify: commands.verify, request: past.message };
+  return withRunner(past.parent, commands.setUp, async (runner) => {
+    const label = async (commit: string): Promise<Pick<BacktestRun, "evidence" | "reason">> => {
+      const outcome = await verifyCommit({ ...request, commit }, trees, runner);
+      if ("fault" in outcome) return { evidence: null, reason: describeSetUpFault(outcome.fault) };
+      return { evidence: withoutCheckOutput(outcome.evidence) };
     };
-    return { ...(await label(commit)), withoutFix: (await label(unfixed)).evidence?.label, solved: true, costUsd: 0 };
+    const withFix = await label(past.commit);
+    return { ...withFix, withoutFix: (await label(past.treeWithoutFix)).evidence?.label, solved: true, costUsd: 0 };
   });
 }
 
-async function redoWithModel(
-  past: BacktestCase,
-  options: LocalCheckOptions & { model: string; commands: ProjectCommands },
-  checks: LocalChecks,
-): Promise<BacktestOutcome> {
-  const { evidence, reason, costUsd } = await runWorkerInClone(past, options, checks);
-  const solved =
-    evidence !== null &&
-    (await checks.withRunner(past.parent, options.commands.setUp, (runner) =>
-      solvesBacktestCase(evidence.commit, past, checks.trees, runner),
-    ));
-  return { evidence, reason, solved, costUsd };
+async function redoCommit(context: BacktestContext, past: BacktestCase, model: string): Promise<BacktestOutcome> {
+  const { commands, trees, withRunner } = context;
+  const { evidence, reason, costUsd } = await runWorkerInClone(context, past, model);
+  const solves = (commit: string): Promise<boolean> =>
+    withRunner(past.parent, commands.setUp, (runner) => solvesCase(commit, past, { trees, runner }));
+  return { evidence, reason, solved: evidence !== null && (await solves(evidence.commit)), costUsd };
 }

@@ -16,16 +16,20 @@ import { Connection } from "../connection";
 import { followTrigger } from "../follow";
 import type { LocalCheckOptions, LocalChecks } from "../local-checks";
 
+export interface BacktestContext extends LocalCheckOptions, LocalChecks {
+  commands: ProjectCommands;
+}
+
 /**
- * Gives a commit's message to a Worker, in a clone that ends at the commit before and has a store of its own. Both are
- * removed afterwards, and only the result's git objects are kept.
+ * Gives a commit's message to a Worker, in a clone that ends at the commit's parent and has a store of its own. The
+ * clone is removed afterwards, and only the result's git objects are kept.
  */
 export async function runWorkerInClone(
+  context: BacktestContext,
   { parent, message }: PastCommit,
-  options: LocalCheckOptions & { model: string; commands: ProjectCommands },
-  { folder, objects }: LocalChecks,
+  model: string,
 ): Promise<Pick<BacktestRun, "evidence" | "reason" | "costUsd">> {
-  const { paths: site, signal } = options;
+  const { paths, folder, objects, signal } = context;
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const scratch = await mkdtemp(join(folder, "clone-"));
   const clone = join(scratch, "project");
@@ -33,11 +37,11 @@ export async function runWorkerInClone(
   await runGit(scratch, ["init", `--object-format=${format}`, "--initial-branch=unborn", clone]);
   await runGit(clone, ["fetch", "--update-shallow", objects.commonDir, `${parent}:refs/heads/main`], { signal });
   await runGit(clone, ["switch", "main"]);
-  await copyIncludedFiles(site.checkout.root, clone, options.configuration.device.include);
+  await copyIncludedFiles(paths.checkout.root, clone, context.configuration.device.include);
 
-  const configuration = isolatedConfiguration(options);
-  const there = { ...(await findRepositoryPaths(clone, join(scratch, "stores"))), programs: site.programs };
-  const connection = new Connection(there, () => configuration, true);
+  const configuration = isolateConfiguration(context, model);
+  const clonePaths = { ...(await findRepositoryPaths(clone, join(scratch, "stores"))), programs: paths.programs };
+  const connection = new Connection(clonePaths, () => configuration, true);
   try {
     const text = truncate(message, MAX_MESSAGE_LENGTH);
     const trigger = await connection.send({ channel: "cli", text, directive: { action: "accept" } });
@@ -46,7 +50,9 @@ export async function runWorkerInClone(
     const { costUsd } = (await connection.call("status", {})).spend;
     if (ticket?.status !== "done" || !ticket.evidence)
       return { evidence: null, reason: ticket?.reason ?? undefined, costUsd };
-    await objects.unpack(await GitObjects.forCheckout(there.checkout).createPack([ticket.evidence.commit], [parent]));
+    await objects.unpack(
+      await GitObjects.forCheckout(clonePaths.checkout).createPack([ticket.evidence.commit], [parent]),
+    );
     return { evidence: ticket.evidence, costUsd };
   } finally {
     await connection.close();
@@ -55,21 +61,14 @@ export async function runWorkerInClone(
 }
 
 /** No hub, channel or MCP server is used, and no credential, since each could show the Worker the real change. */
-function isolatedConfiguration({
-  configuration,
-  approvals,
-  model,
-  commands,
-}: LocalCheckOptions & { model: string; commands: ProjectCommands }): Configuration {
+function isolateConfiguration({ configuration, approvals, commands }: BacktestContext, model: string): Configuration {
   const { device } = configuration;
-  const hosts = [
-    ...device.sandbox.hosts,
-    ...approvals.flatMap(({ kind, subject }) => (kind === "host" ? subject : [])),
-  ];
+  const approvedHosts = approvals.flatMap(({ kind, subject }) => (kind === "host" ? subject : []));
+  const sandbox = { ...device.sandbox, hosts: [...device.sandbox.hosts, ...approvedHosts] };
   return {
     ...configuration,
     model: model === configuration.workerModel ? configuration.model : withModelName(configuration.model, model),
-    device: { ...device, ...commands, credentials: {}, sandbox: { ...device.sandbox, hosts } },
+    device: { ...device, ...commands, credentials: {}, sandbox },
     mcpServers: {},
     channels: undefined,
     hubs: {},

@@ -1,37 +1,32 @@
+import type { ChangedFile } from "../../domain/tickets/worktree";
 import { type CommandRun, hasRunFailed, listFailedTests, toCheck } from "../../domain/verification/command-run";
 import type { CheckWithOutput, Reproduction } from "../../domain/verification/evidence";
 import { isTestConfiguration, isTestFile } from "../../domain/verification/file-kinds";
-import type { VerificationRequest } from "../../domain/verification/request";
-import type { CheckRunner } from "../../ports/check-runner";
-import type { TreeStore } from "../../ports/tree-store";
+import type { Assessment } from "./context";
 import { describeCheckFailure } from "./describe-failure";
 
-interface AuthorChecksRequest extends Pick<VerificationRequest, "commit" | "own" | "reproduction"> {
-  tree: string;
+interface AuthorChecksRequest extends Assessment {
   /** The verify commands, which have been judged already. */
   commands: string[];
-  /** The reproduction's run on the files as they were then. */
+  /** The reproduction's run on the files as they were before the fix. */
   reproduced: CommandRun | undefined;
-  /** The names of the tests whose failure is not the ticket's. */
+  /** The names of the tests whose failure is not the ticket's fault. */
   excused: string[];
 }
 
 interface AuthorChecksOutcome {
   checks: CheckWithOutput[];
   problems: string[];
-  /** There are some, and all of them ran and passed. */
+  /** The author has at least one check, and all of them ran and passed. */
   passed: boolean;
+  /** The reproduction failed before the fix, passes with it, and was not `altered` in between. */
   proves: boolean;
   altered: string[];
 }
 
-/** Runs the author's reproduction and checks. They come last, since they could prepare the ground for the others. */
-export async function runAuthorChecks(
-  wanted: AuthorChecksRequest,
-  trees: TreeStore,
-  runner: CheckRunner,
-): Promise<AuthorChecksOutcome> {
-  const { commit, tree, own = [], reproduction, reproduced, commands, excused } = wanted;
+/** Runs the author's reproduction and checks. They run last, so that nothing they leave can help a verify command pass. */
+export async function runAuthorChecks(request: AuthorChecksRequest): Promise<AuthorChecksOutcome> {
+  const { tree, own = [], reproduction, reproduced, commands, excused, runner } = request;
   const others = own.filter((command) => command !== reproduction?.command && !commands.includes(command));
   const steps = [
     ...(reproduction ? [["reproduce", reproduction.command] as const] : []),
@@ -48,23 +43,17 @@ export async function runAuthorChecks(
     if (problem && !commands.includes(command)) problems.push(problem);
   }
   const passed = steps.length > 0 && problems.length === 0 && checks.every(({ exitCode }) => exitCode !== null);
-  const altered = reproduction ? await findAlteredFiles(reproduction, commit, trees) : [];
+  const altered = reproduction ? await findAlteredFiles(request, reproduction) : [];
   const proves = passed && reproduced !== undefined && hasRunFailed(reproduced) && altered.length === 0;
   return { checks, problems, passed, proves, altered };
 }
 
-/** The changes since a reproduction that could make it pass with no fix: to its own files, to tests, or to what runs them. */
-async function findAlteredFiles(
-  { command, files, tree }: Reproduction,
-  commit: string,
-  trees: TreeStore,
-): Promise<string[]> {
-  return (await trees.listChanges(tree, commit))
-    .filter(
-      ({ path, change }) =>
-        files.includes(path) ||
-        isTestConfiguration(path) ||
-        (change === "added" ? command.includes(path) : isTestFile(path)),
-    )
-    .map(({ path }) => path);
+/** Finds the changes that could make a reproduction pass with no fix: to its own files, to tests, or to what runs them. */
+async function findAlteredFiles({ trees, commit }: Assessment, reproduction: Reproduction): Promise<string[]> {
+  const { command, files, tree } = reproduction;
+  const couldAlter = ({ path, change }: ChangedFile): boolean =>
+    files.includes(path) ||
+    isTestConfiguration(path) ||
+    (change === "added" ? command.includes(path) : isTestFile(path));
+  return (await trees.listChanges(tree, commit)).filter(couldAlter).map(({ path }) => path);
 }

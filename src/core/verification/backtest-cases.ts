@@ -4,10 +4,10 @@ import type { Evidence } from "../../domain/verification/evidence";
 import { isDocument } from "../../domain/verification/file-kinds";
 import type { ProjectCommands } from "../../domain/verification/request";
 import { findSetUpFault } from "../../domain/verification/set-up-fault";
-import type { CheckRunner } from "../../ports/check-runner";
 import type { TreeStore } from "../../ports/tree-store";
 import { selectVerifyCommands } from "./assess";
-import { copyTestsOntoBase } from "./proof";
+import type { CheckDeps } from "./context";
+import { copyTests } from "./proof";
 import { readTestSources } from "./test-sources";
 
 export interface PastCommit {
@@ -16,7 +16,7 @@ export interface PastCommit {
   message: string;
 }
 
-/** A past commit whose tests fail before it and pass after. */
+/** A past commit whose tests fail without its fix, and pass with it. */
 export interface BacktestCase extends PastCommit {
   /** The parent's files with the commit's tests. */
   treeWithoutFix: string;
@@ -24,76 +24,60 @@ export interface BacktestCase extends PastCommit {
   runsWithFix: CommandRun[];
 }
 
-/** The parent's files with the commit's tests. Undefined unless the commit changes both tests and other code. */
-export async function buildTreeWithoutFix(
-  { commit, parent }: PastCommit,
-  trees: TreeStore,
-): Promise<string | undefined> {
-  const unfixed = await withTestsOf(commit, parent, trees);
-  const hasFix = (await trees.listChanges(unfixed, commit)).some(({ path }) => !isDocument(path));
-  return hasFix && unfixed !== (await trees.resolveTree(parent)) ? unfixed : undefined;
+/** Returns undefined unless the commit changes both tests and other code. */
+export async function buildTreeWithoutFix(past: PastCommit, trees: TreeStore): Promise<string | undefined> {
+  const tree = await withTestsOf(past.commit, past.parent, trees);
+  const hasFix = (await trees.listChanges(tree, past.commit)).some(({ path }) => !isDocument(path));
+  return hasFix && tree !== (await trees.resolveTree(past.parent)) ? tree : undefined;
 }
 
-/** It goes by the runs themselves and by no label, since the labels are what a backtest puts to the test. */
-export async function qualifyBacktestCase(
+/** Decides whether a commit suits a backtest. This uses the runs and no label, since a backtest tests the labels. */
+export async function qualifyCase(
   past: Omit<BacktestCase, "runsWithFix">,
   verify: ProjectCommands["verify"],
-  trees: TreeStore,
-  runner: CheckRunner,
+  { trees, runner }: CheckDeps,
 ): Promise<BacktestCase | BacktestExclusion> {
-  const { commit, parent, treeWithoutFix: unfixed } = past;
-  const { commands } = await selectVerifyCommands({ verify, baseTree: parent, tree: commit }, trees);
+  const { commands } = await selectVerifyCommands({ verify, baseTree: past.parent, tree: past.commit, trees });
   const runAll = async (tree: string, purpose: "before" | "verify"): Promise<CommandRun[]> => {
     const runs: CommandRun[] = [];
     for (const command of commands) runs.push(await runner.run(tree, command, purpose));
     return runs;
   };
-  const before = await runAll(unfixed, "before");
+  const before = await runAll(past.treeWithoutFix, "before");
   if (!before.some(hasRunFailed)) return commands.length > 0 ? "passedBefore" : "noTests";
-  const after = await runAll(commit, "verify");
+  const after = await runAll(past.commit, "verify");
   if (after.some((run) => run.exitCode === null || findSetUpFault(run))) return "cannotRun";
   const passedBefore = new Set(before.flatMap(passedTestNames));
   const breaksTest = after.flatMap(listFailedTests).some(({ name }) => passedBefore.has(name));
   if (breaksTest || after.some(({ errors }) => errors.length > 0)) return "failsAfter";
-  const turnsGreen = (run: CommandRun, index: number): boolean =>
-    before[index] !== undefined &&
-    (before[index].errors.length > 0 ||
-      listFailedTests(before[index]).some(({ name }) => passedTestNames(run).includes(name)));
-  return after.some(turnsGreen) ? { ...past, runsWithFix: after } : "failsAfter";
+  const isFixed = (run: CommandRun, index: number): boolean =>
+    run.errors.length > 0 || listFailedTests(run).some(({ name }) => passedTestNames(after[index]).includes(name));
+  return before.some(isFixed) ? { ...past, runsWithFix: after } : "failsAfter";
 }
 
 /** Whether a change passes every test that the real commit passes, with the real commit's tests in place of its own. */
-export async function solvesBacktestCase(
-  change: string,
-  { commit, runsWithFix: after }: BacktestCase,
-  trees: TreeStore,
-  runner: CheckRunner,
-): Promise<boolean> {
-  const tree = await withTestsOf(commit, change, trees);
-  for (const real of after) {
-    const run = await runner.run(tree, real.command, "verify");
+export async function solvesCase(change: string, past: BacktestCase, { trees, runner }: CheckDeps): Promise<boolean> {
+  const tree = await withTestsOf(past.commit, change, trees);
+  for (const realRun of past.runsWithFix) {
+    const run = await runner.run(tree, realRun.command, "verify");
     const passed = new Set(passedTestNames(run));
-    if (run.errors.length > 0 || passedTestNames(real).some((name) => !passed.has(name))) return false;
+    if (run.errors.length > 0 || passedTestNames(realRun).some((name) => !passed.has(name))) return false;
   }
   return true;
 }
 
 /** Removing a test rules out `verified`, so `checked` is right for a result that removes only what the real commit does. */
-export function isLabelRight(
-  evidence: Evidence | null,
-  solved: boolean,
-  { runsWithFix: after }: BacktestCase,
-): boolean {
+export function isLabelRight(evidence: Evidence | null, solved: boolean, past: BacktestCase): boolean {
   if (!solved) return evidence?.label !== "verified";
   if (evidence?.label !== "checked") return evidence?.label === "verified";
-  const kept = after.flatMap(passedTestNames);
+  const kept = past.runsWithFix.flatMap(passedTestNames);
   return evidence.missingTests?.names.every((name) => !kept.includes(name)) ?? false;
 }
 
 async function withTestsOf(source: string, tree: string, trees: TreeStore): Promise<string> {
-  return copyTestsOntoBase(trees, tree, source, await readTestSources(trees, tree, source));
+  return copyTests(trees, await readTestSources(trees, tree, source), source, tree);
 }
 
-function passedTestNames({ outcomes = [] }: CommandRun): string[] {
-  return outcomes.flatMap(({ name, status }) => (status === "passed" ? name : []));
+function passedTestNames(run: CommandRun | undefined): string[] {
+  return run?.outcomes?.flatMap(({ name, status }) => (status === "passed" ? name : [])) ?? [];
 }

@@ -1,13 +1,15 @@
 import { type CommandRun, listFailedTests, type TestOutcome } from "../../domain/verification/command-run";
+import type { Assessment } from "./context";
 import { findRequestedTests } from "./requested-tests";
 import type { RunPair } from "./run-pair";
 import { compareSuites } from "./suite-changes";
 import { isTestChanged, type TestSources } from "./test-sources";
 
-/** How one verify command fares on a result, given how it fares on the base. */
+/** What one verify command shows about a result, once its run on the base is taken into account. */
 export interface RunComparison extends RunPair {
   /** The failures outside the tests that the base does not have. */
   errors: string[];
+  /** The failing tests that the author must fix. `redBefore` has the others, which fail on the base too. */
   broken: TestOutcome[];
   redBefore: TestOutcome[];
   flaky: TestOutcome[];
@@ -18,79 +20,71 @@ export interface RunComparison extends RunPair {
   proofCandidates: TestOutcome[];
 }
 
-interface ComparisonContext {
+export interface ComparisonContext extends Assessment {
   sources: TestSources;
-  request: string;
-  /** The tests that failed in the Worker's reproduction. */
+  /** The tests that failed in the author's reproduction. */
   reproduced: TestOutcome[];
 }
 
 /** Compares the two runs, and repeats one of them where a flaky test could make the outcome wrong. */
-export async function compareWithRetries(
-  sides: RunPair,
-  context: ComparisonContext,
-  retry: (side: "base" | "result") => Promise<CommandRun>,
-): Promise<RunComparison> {
-  const first = compareRuns(sides, context, []);
+export async function compareWithRetries(pair: RunPair, context: ComparisonContext): Promise<RunComparison> {
+  const { tree, baseTree, runner } = context;
+  const { command } = pair.result;
+  const first = compareRuns(pair, context, []);
   // A test that fails for another reason on the base may only have been unlucky there.
   const isDoubtful = first.redBefore.some(
-    (test) => failureReason(test) !== failureReason(sides.base?.outcomes?.find(({ name }) => name === test.name)),
+    (test) => failureReason(test) !== failureReason(pair.base?.outcomes?.find(({ name }) => name === test.name)),
   );
-  const base = sides.base && isDoubtful ? withoutFlaky(sides.base, await retry("base")) : sides.base;
-  const second = base === sides.base ? first : compareRuns({ ...sides, base }, context, []);
+  let { base } = pair;
+  if (base && isDoubtful) base = withoutFlaky(base, await runner.run(baseTree, command, "base", "retry"));
+  const second = base === pair.base ? first : compareRuns({ ...pair, base }, context, []);
   if (second.broken.length === 0) return second;
-  return compareRuns({ ...sides, base }, context, findFlakyTests(sides.result, await retry("result")));
+  const flaky = findFlakyTests(pair.result, await runner.run(tree, command, "verify", "retry"));
+  return compareRuns({ ...pair, base }, context, flaky);
 }
 
-function compareRuns(
-  sides: RunPair,
-  { sources, request, reproduced }: ComparisonContext,
-  flaky: TestOutcome[],
-): RunComparison {
-  const { result, base } = sides;
+function compareRuns(pair: RunPair, context: ComparisonContext, flaky: TestOutcome[]): RunComparison {
+  const { sources, request, reproduced } = context;
+  const { result, base } = pair;
   const failing = listFailedTests(result).filter((test) => !includesTest(flaky, test));
   const redOnBase = listFailedTests(base ?? {});
-  const asked = [...findRequestedTests(request, redOnBase), ...selectReproducedTests(reproduced, redOnBase, failing)];
+  const asked = [...findRequestedTests(request, redOnBase), ...selectReproduced(reproduced, redOnBase, failing)];
   const isExcused = (test: TestOutcome): boolean =>
     includesTest(redOnBase, test) && !includesTest(asked, test) && !isTestChanged(test, sources);
   const broken = failing.filter((test) => !isExcused(test));
 
   const suite = compareSuites(base?.outcomes ?? [], result.outcomes ?? [], sources);
-  const mended = (result.outcomes ?? []).filter((test) => includesTest(asked, test));
+  const newOrAsked = [...suite.added, ...(result.outcomes ?? []).filter((test) => includesTest(asked, test))];
   return {
-    ...sides,
-    errors: findNewErrors(sides, broken.length + flaky.length > 0),
+    ...pair,
+    errors: findNewErrors(pair, broken.length + flaky.length > 0),
     broken,
     redBefore: failing.filter(isExcused),
     flaky,
-    // After a failure outside the tests, those that did not run are its consequence.
+    // A failure outside the tests, such as a build error, explains why tests did not run.
     missing: result.errors.length > 0 ? [] : suite.missing,
     changed: suite.changed,
-    proofCandidates: [...suite.added, ...mended].filter(
-      (test) => test.status === "passed" && !includesTest(flaky, test),
-    ),
+    proofCandidates: newOrAsked.filter((test) => test.status === "passed" && !includesTest(flaky, test)),
   };
 }
 
-function findNewErrors({ result, base }: RunPair, explained: boolean): string[] {
+function findNewErrors({ result, base }: RunPair, isExplained: boolean): string[] {
   if (result.setUp?.exitCode && !base?.setUp?.exitCode) return [result.setUp.command];
   const errors = result.errors.filter((error) => !base?.errors.includes(error));
-  // The tests that fail on both sides did not make the command fail on the base, so something else has.
-  const hidden = result.exitCode && base?.exitCode === 0 && listFailedTests(result).length > 0 && !explained;
-  return errors.length === 0 && hidden ? [result.command] : errors;
+  // The same failing tests left the exit code at 0 on the base, so something else makes the command fail on the result.
+  const failsAnew = result.exitCode && base?.exitCode === 0 && listFailedTests(result).length > 0 && !isExplained;
+  return errors.length === 0 && failsAnew ? [result.command] : errors;
 }
 
-/** The start of a failure's message, without the lines, times and addresses that differ between runs. */
+/** Returns the start of a failure's message, without the line numbers, times and addresses that differ between runs. */
 function failureReason(test: TestOutcome | undefined): string | undefined {
   return test?.message?.replace(/0x[\da-f]+|\d+/g, "").slice(0, 200);
 }
 
 function withoutFlaky(first: CommandRun, second: CommandRun): CommandRun {
   const flaky = findFlakyTests(first, second);
-  return {
-    ...first,
-    outcomes: first.outcomes?.map((test) => (flaky.includes(test) ? { ...test, status: "passed" } : test)),
-  };
+  const passIfFlaky = (test: TestOutcome): TestOutcome => (flaky.includes(test) ? { ...test, status: "passed" } : test);
+  return { ...first, outcomes: first.outcomes?.map(passIfFlaky) };
 }
 
 function findFlakyTests(first: CommandRun, second: CommandRun): TestOutcome[] {
@@ -99,17 +93,13 @@ function findFlakyTests(first: CommandRun, second: CommandRun): TestOutcome[] {
 }
 
 /**
- * A reproduction that ran a whole suite also met the tests that were red already. It was about the failures that the
- * base lacks, or else about those that have been mended since, or else about them all.
+ * A reproduction that ran a whole suite also hit the tests that were failing already. The tests that it was meant for are
+ * those that do not fail on the base, or else those that have been fixed since, or else all of them.
  */
-function selectReproducedTests(
-  reproduced: TestOutcome[],
-  redOnBase: TestOutcome[],
-  failing: TestOutcome[],
-): TestOutcome[] {
-  const fresh = reproduced.filter((test) => !includesTest(redOnBase, test));
-  const mended = reproduced.filter((test) => !includesTest(failing, test));
-  return [fresh, mended].find((some) => some.length > 0) ?? reproduced;
+function selectReproduced(reproduced: TestOutcome[], redOnBase: TestOutcome[], failing: TestOutcome[]): TestOutcome[] {
+  const newlyFailing = reproduced.filter((test) => !includesTest(redOnBase, test));
+  const fixed = reproduced.filter((test) => !includesTest(failing, test));
+  return [newlyFailing, fixed].find((tests) => tests.length > 0) ?? reproduced;
 }
 
 function includesTest(tests: TestOutcome[], { name }: TestOutcome): boolean {

@@ -4,7 +4,7 @@ import type { RunComparison } from "./compare-runs";
 const MAX_LISTED_TESTS = 15;
 const MAX_FAILURE_LENGTH = 800;
 
-/** What the author is told of a command that their change makes fail. Undefined if it does not. */
+/** Tells the author, which is a model, what their change has broken in a command. Returns undefined if nothing. */
 export function describeCheckFailure(
   role: string,
   failure: Pick<RunComparison, "result" | "errors" | "broken"> & Partial<Pick<RunComparison, "base" | "redBefore">>,
@@ -14,14 +14,14 @@ export function describeCheckFailure(
   const run = result.setUp?.exitCode ? { role: "set-up", ...result.setUp } : { role, ...result };
   const output = `The ${run.role} command \`${run.command}\` exited with ${run.exitCode}:\n${run.text}`;
   if (broken.length === 0) return output;
-  const before = new Map(base?.outcomes?.map(({ name, status }) => [name, status]));
-  const histories = {
+  const baseStatuses = new Map(base?.outcomes?.map(({ name, status }) => [name, status]));
+  const notesByBaseStatus = {
     passed: " (it passed before your change)",
     failed: " (it failed before too, but the ticket is about it or touches it)",
     skipped: "",
   };
   const lines = broken.slice(0, MAX_LISTED_TESTS).map(({ name, message = "" }) => {
-    const heading = `- ${name}${histories[before.get(name) ?? "skipped"]}`;
+    const heading = `- ${name}${notesByBaseStatus[baseStatuses.get(name) ?? "skipped"]}`;
     return `${heading}\n${truncate(message.trim(), MAX_FAILURE_LENGTH).replace(/^/gm, "  ")}`.trimEnd();
   });
   return [

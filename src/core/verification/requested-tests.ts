@@ -7,14 +7,12 @@ const ASKS_TO_FIX_TESTS =
 const PLAIN_WORD = /^[A-Za-z][a-z]*$/;
 const MENTIONS_TESTS = /\b(tests?|specs?|fail\w*|pass\w*|red|green)\b|测试|テスト/i;
 
-/** Of the tests that are red on the base, those that a request names, or all of them if it asks to mend the tests. */
-export function findRequestedTests(request: string, red: TestOutcome[]): TestOutcome[] {
-  const mentions = (text: string | undefined): boolean =>
-    Boolean(text) && new RegExp(`(?<!\\w)${escapeRegExp(text ?? "")}(?!\\w)`, "i").test(request);
-  const named = red.filter(
-    ({ title, file }) =>
-      (mentions(title) && (!PLAIN_WORD.test(title) || MENTIONS_TESTS.test(request))) ||
-      mentions(file?.split("/").at(-1)),
-  );
-  return named.length === 0 && ASKS_TO_FIX_TESTS.test(request) ? red : named;
+/** Of the tests that fail on the base, finds those that a request names, or all if it asks to fix the tests. */
+export function findRequestedTests(request: string, failing: TestOutcome[]): TestOutcome[] {
+  const mentions = (text = ""): boolean =>
+    text !== "" && new RegExp(`(?<!\\w)${escapeRegExp(text)}(?!\\w)`, "i").test(request);
+  const namesTitle = (title: string): boolean =>
+    mentions(title) && (!PLAIN_WORD.test(title) || MENTIONS_TESTS.test(request));
+  const named = failing.filter(({ title, file }) => namesTitle(title) || mentions(file?.split("/").at(-1)));
+  return named.length === 0 && ASKS_TO_FIX_TESTS.test(request) ? failing : named;
 }

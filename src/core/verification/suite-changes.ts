@@ -1,7 +1,7 @@
 import type { TestOutcome } from "../../domain/verification/command-run";
 import { findTestSource, type TestSources } from "./test-sources";
 
-export interface SuiteChanges {
+interface SuiteChanges {
   /** Tests that ran on the base and no longer do, unless they were only renamed or moved. */
   missing: TestOutcome[];
   /** The names of the base's tests whose source or cases have changed. */
@@ -10,44 +10,45 @@ export interface SuiteChanges {
   added: TestOutcome[];
 }
 
+/** Matches the tests that ran on the base with those that ran on the result, also across renames and moves. */
 export function compareSuites(before: TestOutcome[], after: TestOutcome[], sources: TestSources): SuiteChanges {
   const [oldSource, newSource] = [createSourceLookup(sources.before), createSourceLookup(sources.after)];
-  const now = new Map(after.map((test) => [test.name, test]));
+  const afterByName = new Map(after.map((test) => [test.name, test]));
   const ranBefore = before.filter(({ status }) => status !== "skipped");
-  const known = new Set(ranBefore.map(({ name }) => name));
-  const fresh = after.filter(({ name, status }) => status !== "skipped" && !known.has(name));
+  const namesBefore = new Set(ranBefore.map(({ name }) => name));
+  const unmatched = after.filter(({ name, status }) => status !== "skipped" && !namesBefore.has(name));
   const changes: SuiteChanges = { missing: [], changed: [], added: [] };
-  const take = (fits: (test: TestOutcome) => boolean): TestOutcome | undefined => {
-    const index = fresh.findIndex(fits);
-    return index < 0 ? undefined : fresh.splice(index, 1)[0];
+  const takeUnmatched = (matches: (test: TestOutcome) => boolean): TestOutcome | undefined => {
+    const index = unmatched.findIndex(matches);
+    return index < 0 ? undefined : unmatched.splice(index, 1)[0];
   };
 
   for (const test of ranBefore) {
     const source = oldSource(test);
-    const kept = now.get(test.name);
-    if (kept?.status === "skipped") changes.missing.push(test);
-    else if (kept) {
-      const rewritten = newSource(kept) ?? [];
-      if (!source || source.join("") === rewritten.join("")) continue;
+    const sameName = afterByName.get(test.name);
+    if (sameName?.status === "skipped") changes.missing.push(test);
+    else if (sameName) {
+      const sourceAfter = newSource(sameName) ?? [];
+      if (!source || source.join("") === sourceAfter.join("")) continue;
       changes.changed.push(nameWithoutCase(test));
-      if (isSubsequence(source, rewritten)) changes.added.push(kept);
+      if (isSubsequence(source, sourceAfter)) changes.added.push(sameName);
     } else {
       const body = sourceWithoutTitle(test, source);
       const isRenamed = (other: TestOutcome): boolean =>
         sourceWithoutTitle(other, newSource(other)) === body && (body !== undefined || other.title === test.title);
-      // The names of a test's cases are made from their values, so a case whose values change gets a new name.
+      // A parameterised test names each case by its values, so a case whose values change gets a new name.
       const isOtherCase = (other: TestOutcome): boolean =>
         other.suite === test.suite &&
         (other.title === test.title || (test.suite !== "" && !source && !newSource(other)));
-      if (take(isRenamed)) continue;
-      const otherCase = take(isOtherCase);
+      if (takeUnmatched(isRenamed)) continue;
+      const otherCase = takeUnmatched(isOtherCase);
       if (!otherCase) changes.missing.push(test);
       else changes.changed.push(nameWithoutCase(test));
-      // A case that is put among others shifts their numbers, so any of those that follow may be the new one.
+      // Inserting a case shifts the numbers of the later cases, so any of those may be the new one.
       if (otherCase && source && isSubsequence(source, newSource(otherCase) ?? [])) changes.added.push(otherCase);
     }
   }
-  return { ...changes, added: [...fresh, ...changes.added] };
+  return { ...changes, added: [...unmatched, ...changes.added] };
 }
 
 function createSourceLookup(files: Map<string, string>): (test: TestOutcome) => string[] | undefined {
@@ -59,7 +60,6 @@ function createSourceLookup(files: Map<string, string>): (test: TestOutcome) => 
   };
 }
 
-/** A test's source without its title. */
 function sourceWithoutTitle({ title }: TestOutcome, source: string[] | undefined): string | undefined {
   return source?.join("").replace(title.replace(/\s+/g, ""), "");
 }

@@ -11,7 +11,7 @@ export interface TestSources {
 
 const MAX_FILES = 500;
 const RUST_TEST_ATTRIBUTE = /^\s*#\[[\w:]*test/;
-/** Generated from the tests, so a title in one is not the test's source. */
+/** A snapshot file repeats the tests' titles, but does not hold their source. */
 const SNAPSHOT_FILE = /\.snap$/;
 
 export async function readTestSources(trees: TreeStore, base: string, tree: string): Promise<TestSources> {
@@ -27,11 +27,12 @@ export async function readTestSources(trees: TreeStore, base: string, tree: stri
   return sources;
 }
 
-/** A test's source as lines with no white space. Undefined if none of the files has it. */
+/** Returns a test's source as lines with no white space, or undefined if none of the files has it. */
 export function findTestSource({ title, file }: TestOutcome, files: Map<string, string>): string[] | undefined {
+  // If a whole script is one test, its title is its path.
   const script = files.get(title);
   if (script !== undefined) return stripWhitespace(script.split("\n"));
-  const holders = [...files].filter(([path, text]) => path.includes(file ?? "") && text.includes(title));
+  const candidates = [...files].filter(([path, text]) => path.includes(file ?? "") && text.includes(title));
   const name = escapeRegExp(title);
   const declarations = [
     `\\b(def|func|fn|fun|void|function) +\`?${name}\`? *[(<]`,
@@ -39,7 +40,7 @@ export function findTestSource({ title, file }: TestOutcome, files: Map<string, 
     `["'\`].*(?<!\\w)${name}(?!\\w).*["'\`]`,
   ];
   for (const pattern of declarations.map((text) => new RegExp(text))) {
-    const found = holders.flatMap(([path, text]) =>
+    const found = candidates.flatMap(([path, text]) =>
       findBlocks(pattern, text).filter(
         (block) => isTestFile(path) || block.some((line) => RUST_TEST_ATTRIBUTE.test(line)),
       ),
@@ -49,7 +50,7 @@ export function findTestSource({ title, file }: TestOutcome, files: Map<string, 
   return undefined;
 }
 
-/** A test whose source cannot be found counts as touched if its file has changed. */
+/** A test whose source cannot be found counts as changed if its file has changed. */
 export function isTestChanged(test: TestOutcome, { before, after }: TestSources): boolean {
   const source = findTestSource(test, before);
   if (source) return source.join("") !== findTestSource(test, after)?.join("");
@@ -57,11 +58,11 @@ export function isTestChanged(test: TestOutcome, { before, after }: TestSources)
   return file !== undefined && [...before.keys()].some((path) => path.includes(file));
 }
 
-/** The lines of each block that starts at a match, by their indentation, with any decorators above it. */
+/** Returns the lines of each block that starts at a match, with any decorators above it. Indentation ends a block. */
 function findBlocks(pattern: RegExp, text: string): string[][] {
   const lines = text.split("\n");
   const indentOf = (index: number): number => lines[index]?.search(/\S/) ?? 0;
-  const matches = (wanted: RegExp, index: number): boolean => wanted.test(lines[index] ?? "");
+  const matches = (expression: RegExp, index: number): boolean => expression.test(lines[index] ?? "");
   return lines.flatMap((line, start) => {
     if (!pattern.test(line)) return [];
     const isInside = (index: number): boolean => indentOf(index) === -1 || indentOf(index) > indentOf(start);

@@ -4,7 +4,7 @@ import { createToolSpec, parseToolArguments, toAssistantMessage } from "../../..
 import type { SetUpAttempt, SetUpReport } from "../../../domain/verification/project";
 import { truncate, truncateMiddle } from "../../../lib/text";
 import type { Model } from "../../../ports/model";
-import { attemptCommands, buildSetUpReport, type TryCommands } from "./find-commands";
+import { attemptPair, buildSetUpReport, type TryCommands } from "./find-commands";
 import prompt from "./propose-commands.md?raw";
 
 const MAX_MODEL_CALLS = 12;
@@ -27,11 +27,11 @@ interface ProposeCommandsDeps {
 /** Lets a model propose commands where the rules have found none. Only trying them decides whether they work. */
 export async function proposeCommands(
   earlier: SetUpReport,
-  parts: ProposeCommandsDeps,
+  deps: ProposeCommandsDeps,
   signal: AbortSignal,
 ): Promise<SetUpReport> {
   const attempts = [...earlier.attempts];
-  const shallowFirst = parts.paths.toSorted((a, b) => a.split("/").length - b.split("/").length);
+  const shallowFirst = deps.paths.toSorted((a, b) => a.split("/").length - b.split("/").length);
   const briefing = [
     `The files:\n${truncate(shallowFirst.join("\n"), MAX_TEXT_LENGTH)}`,
     ...attempts.slice(0, 4).map(describeAttempt),
@@ -40,27 +40,26 @@ export async function proposeCommands(
     { role: "system", text: prompt },
     { role: "user", text: briefing.join("\n\n") },
   ];
-  const answer = async (call: ToolCall): Promise<string> => {
+  const runTool = async (call: ToolCall): Promise<string> => {
     if (call.name === "read") {
-      const wanted = parseToolArguments(call, ReadFileArguments);
-      return wanted.ok
-        ? truncate((await parts.read(wanted.value.path)) ?? "There is no such file.", MAX_TEXT_LENGTH)
-        : wanted.problem;
+      const parsed = parseToolArguments(call, ReadFileArguments);
+      if (!parsed.ok) return parsed.problem;
+      return truncate((await deps.read(parsed.value.path)) ?? "There is no such file.", MAX_TEXT_LENGTH);
     }
     const proposal = parseToolArguments(call, ProposedCommands);
     if (!proposal.ok) return proposal.problem;
-    const tried = await attemptCommands("", proposal.value.setUp, proposal.value.verify, parts.tryCommands);
+    const tried = await attemptPair("", proposal.value, deps.tryCommands);
     attempts.push(tried);
     return describeAttempt(tried);
   };
 
   let costUsd = 0;
   for (let calls = 0; calls < MAX_MODEL_CALLS && !attempts.some(({ works }) => works); calls++) {
-    const completion = await parts.model.complete({ role: "worker", messages, tools }, signal);
+    const completion = await deps.model.complete({ role: "worker", messages, tools }, signal);
     costUsd += completion.spend.costUsd;
     if (completion.calls.length === 0) break;
     messages.push(toAssistantMessage(completion));
-    for (const call of completion.calls) messages.push({ role: "tool", call: call.id, text: await answer(call) });
+    for (const call of completion.calls) messages.push({ role: "tool", call: call.id, text: await runTool(call) });
   }
   return buildSetUpReport(attempts, attempts.filter(({ works }) => works).slice(0, 1), costUsd);
 }
