@@ -5,7 +5,7 @@ import { UserError } from "../lib/errors";
 
 const CLUSTER_PACKAGE = "superagent-cluster";
 
-/** The program that has Temporal's SDK, which is too large to ship with this one. */
+/** Finds the program that has Temporal's SDK, which is too large to ship with this one. */
 export async function findClusterProgram(): Promise<string> {
   const command = await which(CLUSTER_PACKAGE, { nothrow: true });
   if (command) return createRequire(await realpath(command)).resolve(CLUSTER_PACKAGE);
@@ -14,7 +14,7 @@ export async function findClusterProgram(): Promise<string> {
   );
 }
 
-/** It reads the same arguments, and becomes this process, so that signals reach it. */
+/** Loads the cluster program into this process, so that it reads the same arguments and gets the same signals. */
 export async function runClusterProgram(): Promise<void> {
   const program = await findClusterProgram();
   createRequire(program)(program);

@@ -11,40 +11,38 @@ const toJsonLines = (rows: unknown[]): string => rows.map((row) => `${JSON.strin
 
 /** Writes all that is stored into a folder that is new or empty, as plain JSON Lines. */
 export async function exportStore(client: ApiClient, folder: string): Promise<{ tickets: number; triggers: number }> {
-  const present = await mkdir(folder, { recursive: true, mode: 0o700 })
+  const existing = await mkdir(folder, { recursive: true, mode: 0o700 })
     .then(() => readdir(folder))
     .catch((error: unknown) => {
       throw new UserError(`The export cannot go to ${folder}: ${getErrorMessage(error)}`);
     });
-  if (present.length > 0) throw new UserError(`${folder} is not empty. Choose a new folder for the export.`);
+  if (existing.length > 0) throw new UserError(`${folder} is not empty. Choose a new folder for the export.`);
   // In a checkout, the next ticket would otherwise commit the export to its branch, where no erasure reaches it.
   await writeFile(join(folder, ".gitignore"), "*\n");
   for (const name of ["sessions", "attachments"]) await mkdir(join(folder, name));
-  const write = (name: string, rows: unknown[]): Promise<void> =>
+  const writeRows = (name: string, rows: unknown[]): Promise<void> =>
     writeFile(join(folder, `${name}.jsonl`), toJsonLines(rows), OWNER_ONLY);
 
-  async function* journal(): AsyncGenerator<string> {
+  async function* readJournal(): AsyncGenerator<string> {
     for (let from = 0, page; (page = await client.call("journal", { from })).length > 0; from += page.length)
       yield toJsonLines(page);
   }
-  await writeFile(join(folder, "journal.jsonl"), journal(), OWNER_ONLY);
+  await writeFile(join(folder, "journal.jsonl"), readJournal(), OWNER_ONLY);
   const [tickets, triggers] = [await listAllRows(client, "tickets"), await listAllRows(client, "triggers")];
-  await write("tickets", tickets);
-  await write("triggers", triggers);
-  for (const name of ["evaluations", "replies"] as const) await write(name, await listAllRows(client, name));
-  await write("decisions", await client.call("decisions", {}));
-  await write("notes", await client.call("notes", {}));
+  await writeRows("tickets", tickets);
+  await writeRows("triggers", triggers);
+  for (const name of ["evaluations", "replies"] as const) await writeRows(name, await listAllRows(client, name));
+  await writeRows("decisions", await client.call("decisions", {}));
+  await writeRows("notes", await client.call("notes", {}));
   for (const ticket of tickets) {
     for (const agent of listSessionOwners(ticket)) {
       const entries = await new SessionCursor(client, ticket.id, 0, agent).next();
-      if (entries.length > 0) await write(join("sessions", sessionId(ticket.id, agent)), entries);
+      if (entries.length > 0) await writeRows(join("sessions", sessionId(ticket.id, agent)), entries);
     }
   }
-  for (const id of new Set(triggers.flatMap(({ attachments = [] }) => attachments.map((file) => file.id))))
-    await writeFile(
-      join(folder, "attachments", id),
-      Buffer.from(await client.call("attachment", { id }), "base64"),
-      OWNER_ONLY,
-    );
+  for (const id of new Set(triggers.flatMap(({ attachments = [] }) => attachments.map((file) => file.id)))) {
+    const base64 = await client.call("attachment", { id });
+    await writeFile(join(folder, "attachments", id), Buffer.from(base64, "base64"), OWNER_ONLY);
+  }
   return { tickets: tickets.length, triggers: triggers.length };
 }

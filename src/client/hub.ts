@@ -6,22 +6,22 @@ import type { Configuration } from "../config/configuration";
 import { findRepositoryKey, type RepositoryPaths } from "../config/repository-paths";
 import { UserError } from "../lib/errors";
 
-/** Undefined if the repository works on this machine alone. */
-export function findConfiguredHub(site: RepositoryPaths, { hubs }: Configuration): HubAccess | undefined {
-  return hubs[findRepositoryKey(site, hubs) ?? "."];
+/** Returns undefined if the repository is not attached to a hub. */
+export function findConfiguredHub(paths: RepositoryPaths, { hubs }: Configuration): HubAccess | undefined {
+  return hubs[findRepositoryKey(paths, hubs) ?? "."];
 }
 
-/** `repository` is a hub's name for its own: its first commit. */
+/** A hub identifies its `repository` by the first commit. */
 export async function isCloneOf(checkout: Checkout, repository: string): Promise<boolean> {
   if (!checkout.git || !/^[0-9a-f]+$/.test(repository)) return false;
   return (await GitObjects.forCheckout(checkout).resolveCommit(repository)) !== undefined;
 }
 
-/** Rejects with a `Refusal` if trying again cannot help. */
+/** Rejects with a `UserError` if trying again cannot help. */
 export async function attachToHub(hub: HubAccess, checkout: Checkout): Promise<SocketClient> {
   const { peer, repository } = await connectToHub(hub, "api");
   const client = createSocketClient(peer);
-  // A shallow clone lacks the first commit, and outside a repository there is nothing to mistake.
+  // A shallow clone lacks the first commit, and a folder that is not a repository has none, so neither can be checked.
   if (!checkout.git || (await isCloneOf(checkout, repository)) || (await GitObjects.forCheckout(checkout).isShallow()))
     return client;
   client.close();

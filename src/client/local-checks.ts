@@ -14,6 +14,7 @@ import type { RepositoryPaths } from "../config/repository-paths";
 import type { Approval } from "../domain/tickets/approval";
 import { getErrorCode, ignoreMissingFile, UserError } from "../lib/errors";
 import type { CheckRunner } from "../ports/check-runner";
+import type { DeviceSettings } from "../ports/device-settings";
 import type { TreeStore } from "../ports/tree-store";
 
 /** What a person's own process needs to run a repository's checks, with no ticket. */
@@ -30,9 +31,9 @@ export interface LocalChecks {
   objects: GitObjects;
   trees: TreeStore;
   head: string;
-  /** A folder that is removed afterwards. */
+  /** A scratch folder, which is removed when `withLocalChecks` ends. */
   folder: string;
-  /** Runs checks against a base. Their scratch checkouts are gone when `use` ends. */
+  /** Gives `use` a runner for checks against a base. If a command needs approval and gets it, `use` starts again. */
   withRunner: <T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>) => Promise<T>;
 }
 
@@ -40,30 +41,19 @@ export async function withLocalChecks<T>(
   options: LocalCheckOptions,
   use: (checks: LocalChecks) => Promise<T>,
 ): Promise<T> {
-  const { paths: site, configuration, approvals, signal } = options;
-  const { checkout, store, programs } = site;
+  const { configuration, approvals, signal } = options;
+  const { checkout, store, programs } = options.paths;
   const objects = GitObjects.forCheckout(checkout);
   const head = await requireHeadCommit(checkout.root);
-  const machine = createCheckContext({
-    checkoutRoot: checkout.root,
-    store,
-    programs,
-    settings: () => configuration.device,
-    clock: systemClock,
-  });
+  const settings = (): DeviceSettings => configuration.device;
+  const context = createCheckContext({ checkoutRoot: checkout.root, store, programs, settings, clock: systemClock });
   await removeLeftovers(join(store, CHECKS_FOLDER));
   const owner = `run-${process.pid}-${randomUUID().slice(0, 8)}`;
   const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
 
-  const against: LocalChecks["withRunner"] = async (commit, setUp, work) => {
-    const runner = new CachingCheckRunner(machine, {
-      owner,
-      objects,
-      base: { commit, head: commit },
-      setUp,
-      consent: () => consent,
-      signal,
-    });
+  const withRunner: LocalChecks["withRunner"] = async (commit, setUp, work) => {
+    const base = { commit, head: commit };
+    const runner = new CachingCheckRunner(context, { owner, objects, base, setUp, consent: () => consent, signal });
     try {
       return await work(runner).finally(() => runner.close());
     } catch (error) {
@@ -71,12 +61,12 @@ export async function withLocalChecks<T>(
       const { command, why } = error.permission;
       if (!(await options.allowUnsandboxed(command, why))) throw new UserError(`${why} So \`${command}\` was not run.`);
       consent.allowed.push(command);
-      return against(commit, setUp, work);
+      return withRunner(commit, setUp, work);
     }
   };
   const folder = join(store, CHECKS_FOLDER, owner);
   try {
-    return await use({ objects, trees: createGitTreeStore(objects), head, folder, withRunner: against });
+    return await use({ objects, trees: createGitTreeStore(objects), head, folder, withRunner });
   } finally {
     await removeFolder(folder);
   }

@@ -1,7 +1,7 @@
-import type { ApiClient, MethodInput, MethodOutput } from "../api/methods";
+import type { ApiClient, MethodOutput } from "../api/methods";
 import type { SessionRecord } from "../domain/sessions/entry";
 
-/** Reads a session onwards from a position, or else from its last entries. */
+/** Each call of `next` returns a session's new entries. Without `from`, the first call starts at the last page. */
 export class SessionCursor {
   constructor(
     private readonly client: ApiClient,
@@ -11,14 +11,10 @@ export class SessionCursor {
   ) {}
 
   async next(): Promise<SessionRecord[]> {
+    const { client, ticket, subAgent } = this;
     const entries: SessionRecord[] = [];
     for (;;) {
-      const page = await this.client.call("session", {
-        ticket: this.ticket,
-        subAgent: this.subAgent,
-        from: this.from,
-        limit: 100,
-      });
+      const page = await client.call("session", { ticket, subAgent, from: this.from, limit: 100 });
       entries.push(...page.entries);
       this.from = page.from + page.entries.length;
       if (this.from >= page.length) return entries;
@@ -28,13 +24,11 @@ export class SessionCursor {
 
 type PagedMethod = "triggers" | "evaluations" | "tickets" | "replies";
 
-/** A whole list, oldest first. */
+/** Reads every page of a list, and returns the rows oldest first. */
 export async function listAllRows<N extends PagedMethod>(client: ApiClient, name: N): Promise<MethodOutput<N>["rows"]> {
   const pages: unknown[][] = [];
   for (let before: number | null | undefined; before !== null;) {
-    const page: MethodOutput<PagedMethod> = await client.call<PagedMethod>(name, {
-      before,
-    } satisfies MethodInput<PagedMethod>);
+    const page: MethodOutput<PagedMethod> = await client.call<PagedMethod>(name, { before });
     pages.unshift(page.rows);
     before = page.older;
   }

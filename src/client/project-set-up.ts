@@ -7,8 +7,9 @@ import { findProjects } from "../adapters/project/ecosystems/find-projects";
 import { projectFilesInTree } from "../adapters/project/ecosystems/project-files";
 import { findProjectCommands, recipeCommands, type TryCommands } from "../core/verification/set-up/find-commands";
 import { proposeCommands } from "../core/verification/set-up/propose-commands";
-import type { Project, SetUpReport } from "../domain/verification/project";
+import type { Project, Recipe, SetUpReport } from "../domain/verification/project";
 import { ALL_PATHS, type ProjectCommands } from "../domain/verification/request";
+import type { Alert } from "../lib/loops";
 import { ModelError } from "../ports/model";
 import { type LocalCheckOptions, requireHeadCommit, withLocalChecks } from "./local-checks";
 
@@ -19,28 +20,23 @@ export interface ProjectSetUpOptions extends LocalCheckOptions {
   onAlert: (message: string) => void;
 }
 
-/** Finds how a repository installs and tests, by trying commands on its last commit. It saves nothing. */
+/** Finds how a repository installs and tests, by trying commands on its last commit. Nothing is saved. */
 export function detectProjectSetUp(options: ProjectSetUpOptions): Promise<SetUpReport> {
   const { configuration, signal } = options;
-  return withLocalChecks(options, async ({ trees, head, withRunner: against }) => {
+  return withLocalChecks(options, async ({ trees, head, withRunner }) => {
     const files = await projectFilesInTree(trees, head);
     const tryCommands: TryCommands = async (setUp, verify) => {
       options.onTry(setUp, verify);
-      const started = systemClock.now();
-      const run = await against(head, setUp, (runner) => runner.run(head, verify, "base"));
-      return { run, durationMs: systemClock.now() - started };
+      const startedAt = systemClock.now();
+      const run = await withRunner(head, setUp, (runner) => runner.run(head, verify, "base"));
+      return { run, durationMs: systemClock.now() - startedAt };
     };
-    const report = await findProjectCommands(
-      withSettingsFirst(await findProjects(files), configuration.device),
-      tryCommands,
-    );
-    if (report.commands ?? report.fault ?? configuration.model.findSetupProblem() ?? !options.mayAskModel)
+    const projects = withSettingsFirst(await findProjects(files), configuration.device);
+    const report = await findProjectCommands(projects, tryCommands);
+    if (report.commands || report.fault || configuration.model.findSetupProblem() || !options.mayAskModel)
       return report;
-    const model = withModelRetries(
-      () => configuration.model,
-      systemClock,
-      (message) => message && options.onAlert(message),
-    );
+    const alert: Alert = (message) => message && options.onAlert(message);
+    const model = withModelRetries(() => configuration.model, systemClock, alert);
     return proposeCommands(report, { model, ...files, tryCommands }, signal).catch((error: unknown) => {
       if (!(error instanceof ModelError)) throw error;
       options.onAlert(error.message);
@@ -49,26 +45,23 @@ export function detectProjectSetUp(options: ProjectSetUpOptions): Promise<SetUpR
   });
 }
 
-/** The settings win over what is saved, so the commands that they have are tried first. */
+/** Commands in the settings override the saved commands, so they are tried first. */
 function withSettingsFirst(projects: Project[], { setUp, verify }: ProjectCommands): Project[] {
   const test = verify[ALL_PATHS];
   if (setUp === null && test === undefined) return projects;
-  const top = projects.find(({ folder }) => folder === "");
-  const found = top?.recipes ?? (test ? [{ setUp: [], test }] : []);
-  const own = found.map((recipe) => ({
-    ...(test ? { test } : recipe),
-    setUp: setUp === null ? recipe.setUp : [setUp],
-  }));
-  const first = { folder: "", ecosystem: "", recipes: [...own, ...found] };
-  return [first, ...(test ? [] : projects.filter((project) => project !== top))];
+  const topProject = projects.find(({ folder }) => folder === "");
+  const found = topProject?.recipes ?? (test ? [{ setUp: [], test }] : []);
+  const setUpFor = (recipe: Recipe): string[] => (setUp === null ? recipe.setUp : [setUp]);
+  const fromSettings = found.map((recipe) => ({ ...(test ? { test } : recipe), setUp: setUpFor(recipe) }));
+  const first = { folder: "", ecosystem: "", recipes: [...fromSettings, ...found] };
+  return [first, ...(test ? [] : projects.filter((project) => project !== topProject))];
 }
 
-/** The likeliest verify command by the rules alone, untried. Undefined if they find no project in the last commit. */
+/** Guesses a verify command from the last commit's files, without trying it. Returns undefined if no project is found. */
 export async function suggestVerifyCommand(checkout: Checkout): Promise<string | undefined> {
   const head = checkout.git && (await requireHeadCommit(checkout.root).catch(() => undefined));
   if (!head) return undefined;
-  const [project] = await findProjects(
-    await projectFilesInTree(createGitTreeStore(GitObjects.forCheckout(checkout)), head),
-  );
+  const trees = createGitTreeStore(GitObjects.forCheckout(checkout));
+  const [project] = await findProjects(await projectFilesInTree(trees, head));
   return project?.recipes[0] && recipeCommands(project.folder, project.recipes[0]).verify;
 }

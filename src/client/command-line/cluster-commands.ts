@@ -18,40 +18,28 @@ export interface HubListenOptions {
 export const DEFAULT_HUB_ADDRESS = "127.0.0.1:7420";
 
 export function withHubOptions(command: Command): Command {
+  const listenHelp = `where the hub listens (default: ${DEFAULT_HUB_ADDRESS}); beyond loopback it needs TLS`;
   return command
-    .option(
-      "--listen <host:port>",
-      `where the hub listens (default: ${DEFAULT_HUB_ADDRESS}); beyond loopback it needs TLS`,
-    )
+    .option("--listen <host:port>", listenHelp)
     .option("--tls-cert <file>", "the hub's certificate chain, in PEM")
     .option("--tls-key <file>", "its private key");
 }
 
 type ClusterCommand = "loop" | "device" | "tokenAdd" | "tokenList" | "tokenRevoke" | "moveUp" | "trial";
 
-/** Both programs declare these, so that their help and usage errors need no cluster package. */
+/** `superagent` and `superagent-cluster` both declare these, so that help and usage errors need no cluster package. */
 export function declareClusterCommands(program: Command): Record<ClusterCommand, Command> {
   const add = (parent: Command, usage: string, description: string): Command =>
     parent.command(usage).description(description).addHelpText("after", CLUSTER_HELP);
-  const loop = add(program, "loop", "take Workers' steps for a hub");
-  const device = add(program, "device", "run a hub's tickets in a clone on this machine").option(
-    "--name <name>",
-    "its tickets stay with this name (default: one for this machine and clone)",
-  );
+  const loop = add(program, "loop", "run Workers' steps for a hub");
+  const device = add(program, "device", "run a hub's tickets in a clone on this machine");
+  device.option("--name <name>", "its tickets stay with this name (default: one for this machine and clone)");
   const token = add(program, "token", "add, list or revoke a hub's tokens");
-  return {
-    loop,
-    device,
-    tokenAdd: add(token, "add <name>", "print a new token, this once").option(
-      "--role <role>",
-      "person (which also runs devices), device or loop",
-      "person",
-    ),
-    tokenList: add(token, "list", "list who has one"),
-    tokenRevoke: add(token, "revoke <name>", "take back all of a name's tokens, and end their connections"),
-    moveUp: add(program, "move-up", "copy this repository's store into a hub's database"),
-    trial: withHubOptions(
-      add(program, "trial", "start PostgreSQL, Temporal, a hub, a loop and a device on this machine"),
-    ),
-  };
+  const tokenAdd = add(token, "add <name>", "create a token, and print it only this once");
+  tokenAdd.option("--role <role>", "person (which also runs devices), device or loop", "person");
+  const tokenList = add(token, "list", "list who has a token");
+  const tokenRevoke = add(token, "revoke <name>", "take back all of a name's tokens, and end their connections");
+  const moveUp = add(program, "move-up", "copy this repository's store into a hub's database");
+  const trial = add(program, "trial", "start PostgreSQL, Temporal, a hub, a loop and a device on this machine");
+  return { loop, device, tokenAdd, tokenList, tokenRevoke, moveUp, trial: withHubOptions(trial) };
 }

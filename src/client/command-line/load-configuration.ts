@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { findCheckout } from "../../adapters/git/checkout";
 import { buildConfiguration, type Configuration } from "../../config/configuration";
-import { HUB_TOKEN_VARIABLE, readVariable, TEMPORAL_KEY_VARIABLE } from "../../config/environment";
+import { API_KEY_VARIABLE, HUB_TOKEN_VARIABLE, readVariable, TEMPORAL_KEY_VARIABLE } from "../../config/environment";
 import { createEndpointModel, createUnavailableModel } from "../../config/model";
 import { allSecretNames } from "../../config/secrets";
 import { resolveSettings, type Settings } from "../../config/settings";
@@ -9,38 +9,33 @@ import { readSettingsFile, withRepositorySettings } from "../../config/settings-
 import type { ChangedSetting } from "../../domain/merging/landing";
 import { type GlobalOptions, printToStderr } from "./terminal";
 
-/** With a `root`, that checkout's own settings count too, as they do in VS Code, and so do those down to its opened `folder`. */
+const VSCODE_ONLY =
+  "VS Code's language models work only inside VS Code. Open this repository there, or use an endpoint.";
+
+/** Reads the --config file and the environment. With a `root`, also reads the checkout's settings, down to `folder`. */
 export async function loadConfiguration(
   { config }: GlobalOptions,
   root?: string,
-  folder?: string,
+  folder = "",
 ): Promise<Configuration & { settings: Settings }> {
-  const values = config === undefined ? {} : await readSettingsFile(config);
+  let values = config === undefined ? {} : await readSettingsFile(config);
   if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
     printToStderr(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
   const held: ChangedSetting[] = [];
-  const checkout = root && (await findCheckout(join(root, folder ?? "")));
-  const settings = resolveSettings(
-    checkout ? await withRepositorySettings(values, checkout, held) : values,
-    process.env,
-  );
-  if (held.length > 0)
-    printToStderr(
-      `A ticket changed ${[...new Set(held.map(({ key }) => key))].join(", ")}, which has no effect until you run \`superagent allow-settings\`.`,
-    );
-  const model =
-    settings["superagent.model.provider"] === "vscode"
-      ? createUnavailableModel(
-          "VS Code's language models work only inside VS Code. Open this repository there, or use an endpoint.",
-        )
-      : createEndpointModel(settings, readVariable(process.env, "SUPERAGENT_API_KEY"));
-  const secrets = ["SUPERAGENT_API_KEY", HUB_TOKEN_VARIABLE, TEMPORAL_KEY_VARIABLE, ...allSecretNames(settings)].map(
-    (name) => [name, readVariable(process.env, name)] as const,
-  );
+  if (root) values = await withRepositorySettings(values, await findCheckout(join(root, folder)), held);
+  const settings = resolveSettings(values, process.env);
+  const heldKeys = [...new Set(held.map(({ key }) => key))].join(", ");
+  if (heldKeys)
+    printToStderr(`A ticket changed ${heldKeys}, which has no effect until you run \`superagent allow-settings\`.`);
+
+  const secretNames = [API_KEY_VARIABLE, HUB_TOKEN_VARIABLE, TEMPORAL_KEY_VARIABLE, ...allSecretNames(settings)];
+  const secrets = Object.fromEntries(secretNames.map((name) => [name, readVariable(process.env, name)]));
+  const needsVsCode = settings["superagent.model.provider"] === "vscode";
+  const model = needsVsCode
+    ? createUnavailableModel(VSCODE_ONLY)
+    : createEndpointModel(settings, secrets[API_KEY_VARIABLE]);
+  // In `superagent.channels`, the key "." stands for this repository.
   const { ".": here, ...others } = settings["superagent.channels"];
   const channels = here && root ? { [root]: here, ...others } : settings["superagent.channels"];
-  return {
-    ...buildConfiguration({ ...settings, "superagent.channels": channels }, model, Object.fromEntries(secrets)),
-    settings,
-  };
+  return { ...buildConfiguration({ ...settings, "superagent.channels": channels }, model, secrets), settings };
 }

@@ -1,13 +1,14 @@
 import { styleText } from "node:util";
 import { Command, CommanderError } from "commander";
 import { version } from "../../../package.json";
+import { createProxyDispatcher } from "../../adapters/channels/proxy-dispatcher";
 import { getErrorCode, getErrorMessage, UserError } from "../../lib/errors";
+import { hasProxy } from "../../lib/proxy";
 import { stripControlCharacters } from "../text/transcript";
-import { applyProxyToFetch } from "./proxy";
 
 export const EXIT_CODES = { success: 0, failed: 1, usage: 2, waiting: 3, interrupted: 130 };
 
-/** The answer, on standard output. */
+/** Prints a command's answer. */
 export function print(text: string): void {
   process.stdout.write(`${stripControlCharacters(text)}\n`);
 }
@@ -16,22 +17,21 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
 }
 
-/** Progress and errors, on standard error, so that they never mix with the answer. */
+/** Prints progress and errors, which must never mix with the answer. */
 export function printToStderr(text: string, style?: "dim" | "bold"): void {
   const plain = stripControlCharacters(text);
-  process.stderr.write(
-    `${style && process.stderr.isTTY && process.stderr.hasColors() ? styleText(style, plain) : plain}\n`,
-  );
+  const isStyled = style && process.stderr.isTTY && process.stderr.hasColors();
+  process.stderr.write(`${isStyled ? styleText(style, plain) : plain}\n`);
 }
 
-/** Aborted by the first signal to end. A second one ends the process as usual. */
+/** The first Ctrl+C or request to end aborts the signal. A second one ends the process as usual. */
 export function createInterruptSignal(): AbortSignal {
   const controller = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => controller.abort());
   return controller.signal;
 }
 
-/** Undefined if the work ended because the signal was aborted. */
+/** Resolves to undefined if the work ended because the signal was aborted. */
 export function unlessInterrupted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
   return work.catch((error: unknown) => {
     if (!signal.aborted) throw error;
@@ -73,4 +73,11 @@ export function runProgram(program: Command): void {
       printToStderr(getErrorMessage(error));
       process.exitCode = error instanceof UserError ? EXIT_CODES.usage : EXIT_CODES.failed;
     });
+}
+
+/** Node's `fetch` reads no proxy variable. The extension needs no such step, since VS Code sets up its own proxy. */
+async function applyProxyToFetch(): Promise<void> {
+  if (!hasProxy()) return;
+  const undici = await import("undici");
+  undici.setGlobalDispatcher(createProxyDispatcher(undici));
 }

@@ -1,10 +1,9 @@
-/** A tool's name and its arguments. */
-type RecordedCall = [name: string, parameters: Record<string, unknown>];
+export type RecordedCall = [tool: string, parameters: Record<string, unknown>];
 
 export interface RecordedRequest {
   thread: string;
   text: string;
-  /** The Router's answer. A message that passes through needs none. */
+  /** The Router's answer. A follow-up that goes straight to its thread's ticket needs none. */
   decision?: Record<string, string>;
   /** The Worker's replies, in order. */
   steps: RecordedCall[][];
@@ -35,6 +34,10 @@ test("a letter can be collected once", () => {
 `,
 };
 
+const read = (path: string): RecordedCall => ["read", { path }];
+const edit = (path: string, old: string, text: string): RecordedCall => ["edit", { path, old, new: text }];
+const finish = (summary: string, details?: string): RecordedCall => ["finish", { summary, details }];
+
 const ORDER_TEST = `test("letters come out in the order in which they came", () => {
   drop("first");
   drop("second");
@@ -45,7 +48,7 @@ const ORDER_TEST = `test("letters come out in the order in which they came", () 
 
 const GREETING = "你好，我是 Worker，已收到任务。";
 
-/** It is played last, and its result is merged. */
+/** The tour plays this request last, and merges its result. */
 export const BUG_FIX_REQUEST: RecordedRequest = {
   thread: "tour:order",
   text: "Letters come out in the wrong order: the newest is collected first.",
@@ -56,20 +59,12 @@ export const BUG_FIX_REQUEST: RecordedRequest = {
     reason: "A bug report that no ticket covers.",
   },
   steps: [
+    [read("src/postbox.js"), read("test/postbox.test.js")],
     [
-      ["read", { path: "src/postbox.js" }],
-      ["read", { path: "test/postbox.test.js" }],
+      edit("test/postbox.test.js", 'test("a letter', `${ORDER_TEST}test("a letter`),
+      edit("src/postbox.js", "letters.pop()", "letters.shift()"),
     ],
-    [
-      ["edit", { path: "test/postbox.test.js", old: 'test("a letter', new: `${ORDER_TEST}test("a letter` }],
-      ["edit", { path: "src/postbox.js", old: "letters.pop()", new: "letters.shift()" }],
-    ],
-    [
-      [
-        "finish",
-        { summary: "collect() took the newest letter. It now takes the oldest, and a new test covers the order." },
-      ],
-    ],
+    [finish("collect() took the newest letter. It now takes the oldest, and a new test covers the order.")],
   ],
 };
 
@@ -85,20 +80,14 @@ export const OPENING_REQUESTS: RecordedRequest[] = [
     },
     steps: [
       [["search", { pattern: "recieve" }]],
-      [
-        ["edit", { path: "README.md", old: "recieve", new: "receive" }],
-        ["edit", { path: "src/postbox.js", old: "recieve", new: "receive" }],
-      ],
+      [edit("README.md", "recieve", "receive"), edit("src/postbox.js", "recieve", "receive")],
       [["start", { command: "git diff --stat" }]],
       [["search", { pattern: "recieve" }]],
       [
-        [
-          "finish",
-          {
-            summary: "Fixed both misspellings, in the README and in a comment.",
-            details: "A second search for `recieve` finds nothing.",
-          },
-        ],
+        finish(
+          "Fixed both misspellings, in the README and in a comment.",
+          "A second search for `recieve` finds nothing.",
+        ),
       ],
     ],
   },
@@ -113,8 +102,8 @@ export const OPENING_REQUESTS: RecordedRequest[] = [
     },
     steps: [
       [["write", { path: "hello.txt", content: GREETING }]],
-      [["read", { path: "hello.txt" }]],
-      [["finish", { summary: `Created hello.txt. It reads: ${GREETING}` }]],
+      [read("hello.txt")],
+      [finish(`Created hello.txt. It reads: ${GREETING}`)],
     ],
   },
   {
@@ -127,13 +116,8 @@ export const OPENING_REQUESTS: RecordedRequest[] = [
     thread: "tour:hello",
     text: "Add a line to that file that says it in English",
     steps: [
-      [
-        [
-          "edit",
-          { path: "hello.txt", old: GREETING, new: `${GREETING}\nHello, I am the Worker, and I have the task.\n` },
-        ],
-      ],
-      [["finish", { summary: "Added the English line to hello.txt." }]],
+      [edit("hello.txt", GREETING, `${GREETING}\nHello, I am the Worker, and I have the task.\n`)],
+      [finish("Added the English line to hello.txt.")],
     ],
   },
 ];

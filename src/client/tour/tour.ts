@@ -40,7 +40,7 @@ export interface Tour {
   close(): Promise<void>;
 }
 
-/** A scratch repository with a runtime of its own. Only the model's replies are recorded. */
+/** Creates a scratch repository with a runtime of its own. The model's replies are recorded, and all else is real. */
 export async function openTour(): Promise<Tour> {
   const scratch = await mkdtemp(join(tmpdir(), "superagent-tour-"));
   const project = join(scratch, "postbox");
@@ -50,23 +50,16 @@ export async function openTour(): Promise<Tour> {
   }
   await runGit(project, ["init", "--initial-branch=main"]);
   await appendFile(join(project, ".git", "config"), GIT_CONFIG);
-  for (const args of [
-    ["add", "--all"],
-    ["commit", "-m", "Start the postbox"],
-  ])
-    await runGit(project, args);
+  await runGit(project, ["add", "--all"]);
+  await runGit(project, ["commit", "-m", "Start the postbox"]);
   // The editor may be on a machine that has no Node but its own.
-  const node = (await which("node", { nothrow: true }))
-    ? "node"
-    : `ELECTRON_RUN_AS_NODE=1 ${shellQuote(process.execPath)}`;
-  // Its commands are recorded too, and must not wait for an approval on a machine with no sandbox.
+  const hasNode = await which("node", { nothrow: true });
+  const node = hasNode ? "node" : `ELECTRON_RUN_AS_NODE=1 ${shellQuote(process.execPath)}`;
+  // The tour's commands are fixed, and must not wait for an approval on a machine with no sandbox.
   const settings = Settings.parse({ "superagent.sandbox.mode": "off", "superagent.verify": `${node} --test` });
   const configuration = buildConfiguration(settings, createRecordedModel(systemClock));
-  const connection = new Connection(
-    await findRepositoryPaths(project, join(scratch, "store")),
-    () => configuration,
-    true,
-  );
+  const paths = await findRepositoryPaths(project, join(scratch, "store"));
+  const connection = new Connection(paths, () => configuration, true);
   return {
     connection,
     async play(channel, watch, signal): Promise<Ticket | undefined> {
