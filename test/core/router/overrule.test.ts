@@ -38,7 +38,7 @@ test("overruling a stop resumes its ticket, unless something else has stopped it
   await app.run("stop", to(ticket));
   await app.call("place", { trigger: "T2", placement: to(ticket).directive });
   await expect.poll(() => app.said("result")).toEqual(["Understood."]);
-  expect(await app.said("notice")).toContainEqual(expect.stringContaining("goes on"));
+  expect(await app.said("notice")).toContainEqual(expect.stringContaining("is resumed"));
 
   await app.call("stop", { ticket: ticket.id });
   await app.run("stop", to(ticket));
