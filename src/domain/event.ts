@@ -19,7 +19,7 @@ import { TicketResult } from "./verification/evidence";
 import { TuningDraft } from "./watchdog/draft";
 import { Finding, Nudge } from "./watchdog/finding";
 
-/** The version of everything that is stored. Raise it, and upgrade old records on reading, when a format changes. */
+/** This version covers everything that is stored. When a format changes, raise it and upgrade old records on reading. */
 export const STORE_VERSION = 2;
 
 /** Format 2 only adds to format 1, so one schema reads the records of both. */
@@ -35,18 +35,18 @@ function defineEvent<T extends string, S extends z.ZodRawShape>(
   return z.object({ type: z.literal(type), ...shape });
 }
 
-/** Events record outcomes, so that a replay needs none of the rules that produced them. */
+/** Events record outcomes, so that replaying them needs none of the rules that produced them. */
 export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("trigger.stored", { envelope: TriggerMetadata, text: z.string(), background: z.string().optional() }),
-  /** Its sender is allowed after all, under this name. */
+  /** A stranger's trigger is allowed after all, under the name `from`. */
   defineEvent("trigger.admitted", { trigger, from: z.string() }),
   defineEvent("trigger.evaluated", { trigger, by: Decider, decisions: z.array(RoutingDecision) }),
   defineEvent("trigger.held", { trigger }),
   defineEvent("trigger.released", { trigger }),
   defineEvent("trigger.handedBack", { trigger, ticket, reason: z.string() }),
-  /** With no `evaluation`, all of the trigger's. */
+  /** Without `evaluation`, all of the trigger's evaluations are overruled. */
   defineEvent("trigger.overruled", { trigger, evaluation: z.number().optional() }),
-  /** Old ignored ones leave the view, all but their keys. */
+  /** Old ignored triggers leave the view. Only their keys stay. */
   defineEvent("triggers.expired", { triggers: z.array(trigger) }),
   defineEvent("routing.paused", { paused: z.boolean() }),
   defineEvent("ticket.created", {
@@ -59,7 +59,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
     silent: z.boolean().optional(),
     ...TicketOptions.shape,
   }),
-  /** It no longer waits for another. With no base, it starts from the checkout. */
+  /** The ticket no longer waits for another ticket. With no base, it starts from the checkout. */
   defineEvent("ticket.released", { ticket, base: Base.nullable() }),
   defineEvent("ticket.cleared", { ticket, base: Base }),
   defineEvent("ticket.surfaced", { ticket }),
@@ -70,17 +70,16 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("ticket.rebased", { ticket, base: Base }),
   defineEvent("ticket.closed", { ticket, closure: TicketClosure }),
   defineEvent("ticket.reopened", { ticket, worktree: z.string().nullable() }),
-  /** Its latest result has this evidence from now on. */
+  /** The ticket's latest result has this evidence from now on. */
   defineEvent("ticket.relabelled", { ticket, evidence: TicketResult.shape.evidence }),
   defineEvent("ticket.undoOffered", { ticket, by: z.string(), action: TicketAction }),
-  /** Its latest action has been undone. */
   defineEvent("ticket.undone", { ticket }),
   defineEvent("ticket.addressed", { ticket, thread: z.string(), askers: z.array(ReplyAddress) }),
-  /** A ticket that leaves `waiting` no longer has needs. */
+  /** A ticket that leaves `waiting` loses its needs. */
   defineEvent("ticket.moved", { ticket, cause: TransitionCause, to: TicketStatus, reason: z.string().optional() }),
-  /** Until it moves again, it waits for the repository's set-up need. The answer to that is recorded under `need`. */
+  /** The ticket waits for the repository's set-up need until it moves again. The answer is recorded under `need`. */
   defineEvent("ticket.awaitedSetUp", { ticket, need: z.string() }),
-  /** Why it makes no progress while it counts as running, or null once it does again. */
+  /** `reason` says why a running ticket makes no progress, and is null once it makes progress again. */
   defineEvent("ticket.delayed", { ticket, reason: z.string().nullable() }),
   defineEvent("ticket.stopping", { ticket }),
   defineEvent("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
@@ -93,7 +92,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("approval.decided", { need: z.string(), allowed: z.boolean() }),
   defineEvent("approval.remembered", { approval: Approval }),
   defineEvent("approval.revoked", { approval: Approval }),
-  /** With no ticket, the day's. */
+  /** With no ticket, the day's budget is renewed. */
   defineEvent("budget.renewed", { ticket: ticket.nullable() }),
   defineEvent("model.called", {
     ticket: ticket.nullable(),
@@ -111,25 +110,25 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("need.raised", { need: Need }),
   defineEvent("need.met", { need: z.string() }),
   defineEvent("note.saved", { note: Note }),
-  /** With `by`, that person can undo it. */
+  /** The person named in `by` can undo this. */
   defineEvent("note.forgotten", { note: z.string(), by: z.string().optional() }),
   defineEvent("finding.raised", {
     finding: Finding.omit({ at: true, open: true }),
     nudge: Nudge.shape.text.optional(),
   }),
   defineEvent("finding.cleared", { finding: z.number() }),
-  /** The model has been asked to draw advice from these corrections, whatever came of it. */
+  /** The model was asked to draft advice from these corrected triggers, whether or not a draft came of it. */
   defineEvent("draft.tried", { triggers: z.array(trigger) }),
   defineEvent("draft.made", { draft: TuningDraft.omit({ at: true, status: true }) }),
   defineEvent("draft.moved", { draft: z.string(), to: TuningDraft.shape.status }),
-  /** Until it is `done`, each new owner takes it up again. */
+  /** Each process that takes over the store resumes the erasure, until `erasure.done` is recorded. */
   defineEvent("erasure.ordered", { erasure: Erasure }),
   /** The Workers of the `scrubbed` tickets start again from their sessions. */
   defineEvent("erasure.done", { erasure: z.number(), scrubbed: z.array(ticket) }),
 ]);
 export type JournalEvent = z.infer<typeof JournalEvent>;
 
-/** One whole decision. Its events reach the disk together or not at all. */
+/** A record holds one whole decision. Its events reach the disk together or not at all. */
 export const JournalRecord = z.object({
   v: RecordVersion,
   at: z.number(),

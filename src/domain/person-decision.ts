@@ -1,24 +1,24 @@
 import * as z from "zod";
 
-/** The API command that caused a record of the journal. */
+/** Names the API command that caused a record of the journal. */
 export const RecordOrigin = z.object({
-  /** Who called it. */
+  /** The person who called the command. */
   by: z.string(),
   command: z.string(),
-  /** The client's id for the call, by which a repeat is recognised. */
+  /** The client gives each call an id, so that a repeated call is recognised. */
   call: z.string().optional(),
 });
 export type RecordOrigin = z.infer<typeof RecordOrigin>;
 
-/** Something that a person has decided. It holds ids and no text, so erasure leaves it. */
+/** A decision holds ids and no text, so erasure leaves it in place. */
 export const PersonDecision = z.object({
   id: z.number(),
   at: z.number(),
   by: z.string(),
-  /** A verb in the past tense, such as `stopped`. */
+  /** The action is a verb in the past tense, such as `stopped`. */
   action: z.string(),
   ticket: z.string().nullable(),
-  /** The trigger, note, draft, approval, need or device that it is about. */
+  /** The decision is about this trigger, note, draft, approval, need or device. */
   subject: z.string().nullable(),
 });
 export type PersonDecision = z.infer<typeof PersonDecision>;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Ticket } from "./tickets/ticket";
 
-/** A device of a team that is connected, retired or has open tickets. */
+/** A team's device is listed if it is connected, is retired, or has open tickets. */
 export const DeviceRow = z.object({
   name: z.string(),
   online: z.boolean(),
@@ -12,11 +12,11 @@ export type DeviceRow = z.infer<typeof DeviceRow>;
 
 export const RetireDeviceRequest = z.object({
   device: z.string(),
-  /** Without it, each ticket goes where a new one of its requester would. */
+  /** Without `to`, each ticket moves to the device that a new ticket of its requester would get. */
   to: z.string().optional(),
   /** If the device is offline, its tickets go on from the hub's copies of their latest results. */
   fromResults: z.boolean().optional(),
-  /** Lets a retired device take tickets again. */
+  /** `undo` lets a retired device take tickets again. */
   undo: z.boolean().optional(),
 });
 export type RetireDeviceRequest = z.infer<typeof RetireDeviceRequest>;
@@ -24,12 +24,11 @@ export type RetireDeviceRequest = z.infer<typeof RetireDeviceRequest>;
 export const RetireDeviceResult = z.object({
   device: z.string(),
   retired: z.boolean(),
-  /** `files` is what has arrived: all of them, those of its latest result, or none. */
+  /** `files` says what reached the new device: all of the ticket's files, those of its latest result, or none. */
   moved: z.array(z.object({ ticket: z.string(), to: z.string(), files: z.enum(["all", "result", "none"]) })),
   left: z.array(z.object({ ticket: z.string(), reason: z.string() })),
 });
 export type RetireDeviceResult = z.infer<typeof RetireDeviceResult>;
 
-/** What is connected to a hub. */
 export const TeamConnections = z.object({ devices: z.array(z.string()), loops: z.number() });
 export type TeamConnections = z.infer<typeof TeamConnections>;

@@ -1,4 +1,4 @@
-/** A stop must not wait for something that has hung. */
+/** Rejects as soon as the signal is aborted, so that a stop never waits for work that has hung. */
 export function rejectOnAbort<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason as Error);

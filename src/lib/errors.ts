@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-/** An error that a person can mend. Its message names the cause and the next step, and is shown as it is. */
+/** A person can fix this error. Its message names the cause and the next step, and is shown unchanged. */
 export class UserError extends Error {
   override readonly name = "Refusal";
 }
@@ -9,13 +9,13 @@ export function getErrorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** The system's code for an error, such as `ENOENT`, however deeply it is wrapped. */
+/** Returns the system's code for an error, such as `ENOENT`, however deeply the error is wrapped. */
 export function getErrorCode(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   return getErrorCode(error.cause) ?? ("code" in error && typeof error.code === "string" ? error.code : undefined);
 }
 
-/** For `.catch()` on a file operation, where a missing file is an ordinary answer. */
+/** Pass this to `.catch()` on a file operation, to get undefined for a missing file. */
 export function ignoreMissingFile(error: unknown): undefined {
   if (getErrorCode(error) !== "ENOENT") throw error;
   return undefined;

@@ -1,7 +1,7 @@
 const SMALLEST_USD = 0.0001;
 const SIZE_UNITS = ["kB", "MB", "GB", "TB"];
 
-/** With two decimals, or up to four under ten cents, so that a small cost does not read as nothing. */
+/** An amount under ten cents gets up to four decimals, so that a small cost does not look like zero. */
 export function formatDollars(amount: number): string {
   if (amount > 0 && amount < SMALLEST_USD) return `<$${SMALLEST_USD}`;
   return amount.toLocaleString("en", {
@@ -11,12 +11,11 @@ export function formatDollars(amount: number): string {
   });
 }
 
-/** A limit that a person has set, with no decimals if it is whole. */
 export function formatDollarLimit(amount: number): string {
   return formatDollars(amount).replace(/\.00$/, "");
 }
 
-/** In the largest unit of which there is at least one, to three digits. */
+/** Formats a size to three significant digits, such as `12.3 kB`. */
 export function formatByteSize(bytes: number): string {
   const rounded = Number(bytes.toPrecision(3));
   const index = SIZE_UNITS.findLastIndex((_unit, position) => rounded >= 1000 ** (position + 1));

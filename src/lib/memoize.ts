@@ -1,4 +1,4 @@
-/** Makes each thing once, for all who ask for it. One that could not be made is tried again. */
+/** Computes the value for each key once, and shares it among callers. A rejected value is computed again when asked. */
 export function memoizeAsync<T>(make: (key: string) => Promise<T>): (key: string) => Promise<T> {
   const made = new Map<string, Promise<T>>();
   return (key) => {

@@ -1,6 +1,6 @@
 import { rejectOnAbort } from "./abort";
 
-/** Runs pieces of work one at a time, in the order of their arrival. A piece whose signal is aborted stops waiting. */
+/** Returns a function that runs tasks one at a time, in order. A task whose signal is aborted leaves the queue. */
 export function createMutex(): <T>(work: () => Promise<T>, signal?: AbortSignal) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
   return (work, signal) => {

@@ -3,7 +3,7 @@ import { getErrorMessage, UserError } from "./errors";
 const IPV4 = /^\d+(\.\d+){3}$/;
 const ALWAYS_DIRECT = ["localhost", "127.0.0.0/8", "::1", "0.0.0.0"];
 
-/** The variable that names the proxy for a scheme. Mail and WebSockets are tunnelled as https is. */
+/** Returns the name of the variable that sets the proxy for a scheme. Mail and WebSockets use the proxy for https. */
 function findProxyVariable(protocol: string, env: NodeJS.ProcessEnv): string | undefined {
   const scheme = protocol === "http:" || protocol === "ws:" ? "http" : "https";
   return [`${scheme}_proxy`, "all_proxy"]
@@ -11,7 +11,7 @@ function findProxyVariable(protocol: string, env: NodeJS.ProcessEnv): string | u
     .find((name) => env[name]?.trim());
 }
 
-/** The proxy that the environment names for an address. This machine, and what NO_PROXY lists, is reached directly. */
+/** Returns the environment's proxy for an address. This machine and the hosts in NO_PROXY are reached directly. */
 export function findProxy(address: string | URL, env = process.env): URL | undefined {
   const url = new URL(address);
   const variable = findProxyVariable(url.protocol, env);
@@ -19,7 +19,7 @@ export function findProxy(address: string | URL, env = process.env): URL | undef
   if (!variable || direct.some((entry) => matchesNoProxyEntry(entry.toLowerCase(), url))) return undefined;
   const value = env[variable]?.trim() ?? "";
   const proxy = value.includes("://") ? value : `http://${value}`;
-  // The value is not shown, since it may hold a password.
+  // The message leaves out the variable's value, since that may hold a password.
   if (!/^https?:/i.test(proxy) || !URL.canParse(proxy))
     throw new UserError(
       `${variable} does not name an HTTP proxy. Set it to an address such as http://proxy:3128, or add ${url.hostname} to NO_PROXY.`,
@@ -46,7 +46,7 @@ export function hasProxy(): boolean {
   return ["http:", "https:"].some((protocol) => findProxyVariable(protocol, process.env));
 }
 
-/** What to check when an address cannot be reached, if a proxy stands between. */
+/** Returns advice for a person when an address cannot be reached, or undefined if no proxy is in use for it. */
 export function getProxyAdvice(address: string): string | undefined {
   try {
     const proxy = findProxy(address);
@@ -56,7 +56,7 @@ export function getProxyAdvice(address: string): string | undefined {
   }
 }
 
-/** In words, if the error is a proxy's refusal to open a tunnel. undici gives the status only in its message. */
+/** Describes a proxy's refusal to open a tunnel, if that is the error. undici gives the status only in its message. */
 export function describeProxyRefusal(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   const status = /Proxy (?:response|Authentication Required) \((\d+)\)/.exec(error.message)?.[1];

@@ -1,4 +1,4 @@
-/** A shorter value is too likely to be an ordinary word, and masking it would garble code. */
+/** A shorter secret is too likely to be an ordinary word, and masking it would garble code. */
 const MIN_SECRET_LENGTH = 8;
 
 export function maskSecrets(text: string, secrets: readonly string[]): string {
@@ -14,7 +14,7 @@ export function maskSecrets(text: string, secrets: readonly string[]): string {
     .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
 }
 
-/** Less the last group, which depends on what follows the value. */
+/** Leaves out the last group of four characters, which depends on whatever follows the secret. */
 function toBase64Prefix(text: string): string {
   return Buffer.from(text).toString("base64").slice(0, -4);
 }

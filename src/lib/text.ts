@@ -1,6 +1,6 @@
 let segmenter: Intl.Segmenter | undefined;
 
-/** The start of the character, as a reader sees it, that covers `index`. */
+/** Returns the start of the visible character (grapheme) that covers `index`. */
 function findCharacterStart(text: string, index: number): number {
   const from = Math.max(0, index - 64);
   segmenter ??= new Intl.Segmenter();
@@ -8,7 +8,7 @@ function findCharacterStart(text: string, index: number): number {
   return segment ? from + segment.index : text.length;
 }
 
-/** Like `slice`, but never through the middle of a character. */
+/** Works like `slice`, but never cuts through a visible character. */
 export function sliceWholeCharacters(text: string, start: number, end: number): string {
   return text.slice(findCharacterStart(text, start), findCharacterStart(text, end));
 }
@@ -21,7 +21,7 @@ export function toOneLine(text: string, length: number): string {
   return truncate(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), length);
 }
 
-/** Without case, accents or differences of width, for searching. */
+/** Removes case, accents and differences of width. */
 export function normalizeForSearch(text: string): string {
   return text
     .normalize("NFKD")
@@ -34,7 +34,7 @@ export function formatCount(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-/** At most `length` characters: the head and the tail, with `marker` for what was between. */
+/** Shortens a text to at most `length` characters: its head, then the marker, then its tail. */
 export function truncateMiddle(text: string, length: number, marker: string): string {
   if (text.length <= length) return text;
   const half = Math.max(0, Math.floor((length - marker.length) / 2) - 16);
@@ -43,7 +43,7 @@ export function truncateMiddle(text: string, length: number, marker: string): st
     .trim();
 }
 
-/** As a block of Markdown that nothing in the text can end. */
+/** Wraps a text in a Markdown code fence that nothing in the text can close. */
 export function toCodeBlock(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
   const fence = "`".repeat(longest + 1);
@@ -54,7 +54,7 @@ export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
-/** As one word of a POSIX shell. */
+/** Quotes a text as one word for a POSIX shell. */
 export function shellQuote(text: string): string {
   return /^[\w./@:=+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

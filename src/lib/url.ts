@@ -12,8 +12,8 @@ export const BaseUrl = z
 const LOOPBACK_NAME = /^(localhost|127\.0\.0\.1|\[::1\])$/;
 
 /**
- * The name under which a destination is approved: a host, with its port unless that is 80 or 443. This machine's
- * services are all `localhost`, and always have their port. Undefined if the text names no single host.
+ * Returns the name under which a host is approved, or undefined if the text names no single host. The name includes the
+ * port unless that is 80 or 443. A service on this machine is always named `localhost:` and its port.
  */
 export function normalizeHost(address: string): string | undefined {
   const text = address.includes("://") ? address.trim() : `http://${address.trim()}`;
@@ -26,7 +26,6 @@ export function normalizeHost(address: string): string | undefined {
   return port === "80" || port === "443" ? name : `${name}:${port}`;
 }
 
-/** The port, if the host is a service on this machine. */
 export function getLocalPort(host: string): number | undefined {
   return host.startsWith("localhost:") ? Number(host.slice("localhost:".length)) : undefined;
 }

@@ -1,6 +1,6 @@
-/** Bytes by their hash. */
+/** Stores bytes under their hash. */
 export interface BlobStore {
-  /** Resolves once they are durable. */
+  /** Resolves with the blob's id once the bytes are durable. */
   put(bytes: Uint8Array): Promise<string>;
   get(id: string): Promise<Buffer>;
   delete(id: string): Promise<void>;

@@ -2,82 +2,80 @@ import type { ChannelCursor, IncomingMessage } from "../domain/messages/channel"
 import type { TriggerMetadata } from "../domain/messages/trigger";
 import type { Forge } from "./forge";
 
-/** Where a channel puts what arrives. */
+/** A channel delivers the messages that it reads to this inbox. */
 export interface ChannelInbox {
-  /** Nothing in this place from before this time is wanted. */
+  /** Returns the time at which the place was first watched. Older messages are not wanted. */
   getWatchStart(place: string): number;
-  /** False for what is too old, or stored with these words, which spares a channel the calls that complete a message. */
+  /** Returns false for a message that is too old or already stored, so that the channel need not fetch the rest of it. */
   wants(message: Pick<IncomingMessage, "key" | "place" | "at" | "written" | "editedAt">): boolean;
-  /** The newest of the threads that have a ticket which is not closed. */
+  /** Lists the newest threads that have a ticket which is not closed. */
   listActiveThreads(): string[];
-  /** Resolves once it is durable. Only then may the channel acknowledge it. */
+  /** Resolves once the message is durable. Only then may the channel acknowledge the message. */
   receive(arrival: IncomingMessage): Promise<void>;
 }
 
 export interface OutgoingMessage extends Pick<TriggerMetadata, "thread" | "spot"> {
-  /** Names this store among all that may speak in the thread. */
+  /** Identifies this installation of Superagent among all that may post in the thread. */
   install: string;
-  /** With `install`, the same for each attempt and for no other post. */
+  /** `install` and `id` together identify the message, and are the same for each attempt to send it. */
   id: number;
   at: number;
-  /** Markdown that nobody has vetted. The channel makes it inert, and fits it to its limit. */
+  /** The text is unchecked Markdown. The channel must sanitize it, and fit it to the service's limit. */
   text: string;
-  /** It is to be sent only if no other install has claimed the thread. */
+  /** If true, the message is sent only if no other installation has claimed the thread. */
   claim: boolean;
 }
 
 export interface ChannelIdentity {
-  /** What is read. With another, no cursor applies. */
+  /** Identifies what the channel reads. When the source changes, the saved cursor is dropped. */
   source: string;
-  /** In words, for a person. */
+  /** The account's name is shown to people. */
   account: string;
-  /** Those that the settings name. */
+  /** The settings name these places. */
   places: string[];
-  /** Those that a person could choose from. */
+  /** A person could choose from these places during set-up. */
   offered?: { id: string; name: string }[];
-  /** By the service's clock, where it tells. */
+  /** The current time comes from the service's clock, if the service reports one. */
   now: number;
 }
 
 /** A source of triggers and a way to reply. Any call may reject, and is then made again later. */
 export interface Channel {
-  /** Names a connection that only one process may hold. */
+  /** Names a connection that only one process may hold at a time. */
   readonly exclusiveConnection?: string;
-  /** How long it rests between catch-ups that nothing has asked for, if its service counts calls. */
+  /** A channel whose service limits calls sets this pause between routine catch-ups. */
   readonly pollIntervalMs?: number;
-  /** A test call. */
   testConnection(): Promise<ChannelIdentity>;
   /**
-   * Hands over all that has come since the cursor, oldest first, and returns the next one. It may repeat itself.
-   * A place that is closed to us goes to `warn`, and the others are read all the same.
+   * Delivers every message since the cursor, oldest first, and returns the next cursor. Repeats are harmless.
+   * A place that cannot be read is reported to `warn`, and the other places are still read.
    */
   catchUp(cursor: ChannelCursor, inbox: ChannelInbox, warn: (problem: string) => void): Promise<ChannelCursor>;
-  /** Hands over messages as they come, until the connection or the channel ends. `stir` asks for a catch-up. */
+  /** Delivers messages as they come, until the connection drops or the channel is closed. */
   listen?(inbox: ChannelInbox, stir: () => void): Promise<void>;
-  /** Sends nothing that it has sent before. */
+  /** Never sends a message twice. Returns `taken` if another installation has claimed the thread. */
   send?(post: OutgoingMessage): Promise<"sent" | "taken">;
   readonly forge?: Forge;
 }
 
-/** What a service's refusal means for the next attempt. */
+/** A service has refused a request. `outlook` says whether and when to try again. */
 export class ChannelError extends Error {
   override readonly name = "ChannelError";
 
   constructor(
     message: string,
-    /** `final` if this very request can never succeed. */
+    /** `final` means that this request can never succeed. */
     readonly outlook: { final?: boolean; retryAfterMs?: number } = {},
   ) {
     super(message);
   }
 }
 
-/** By its shape, since the channels are a bundle of their own, with its own copy of the class. */
+/** Avoids `instanceof ChannelError`, because the channels are a separate bundle with their own copy of the class. */
 export function getRetryOutlook(error: unknown): ChannelError["outlook"] {
   return error instanceof Error && "outlook" in error ? (error.outlook as ChannelError["outlook"]) : {};
 }
 
-/** Whether it is a service's failure after which the same request may succeed. */
 export function isTransientChannelError(error: unknown): boolean {
   return error instanceof Error && "outlook" in error && !getRetryOutlook(error).final;
 }

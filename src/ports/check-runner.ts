@@ -1,12 +1,12 @@
 import type { CommandRun } from "../domain/verification/command-run";
 
-/** Why a command runs. `base` is a person's command on a base, whose outcome and downloads other tickets use. */
+/** `base` is a person's verify command on a base commit. Other tickets reuse its outcome and its downloads. */
 export type CheckPurpose = "base" | "verify" | "reproduce" | "before" | "check";
 
 /** Runs commands in scratch checkouts that hold only a tree's files, the included files, and what the set-up makes. */
 export interface CheckRunner {
-  /** A command that has run on this tree does not run again, but for one `retry` in a new checkout. */
+  /** Returns the saved run if the command has run on this tree. The `retry` attempt runs once more, in a new checkout. */
   run(tree: string, command: string, purpose: CheckPurpose, attempt?: "retry"): Promise<CommandRun>;
-  /** Whether other runs use what a run on this base downloads, so that it should come first. */
+  /** Returns true if other runs use what a run on this base downloads, so that the base should run first. */
   needsBaseFirst(base: string): Promise<boolean>;
 }

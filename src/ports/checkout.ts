@@ -2,77 +2,73 @@ import type { ChangedSetting, CheckoutAttempt } from "../domain/merging/landing"
 import type { ChangedFile } from "../domain/tickets/worktree";
 import type { TreeStore } from "./tree-store";
 
-/** A checkout at one moment. */
 export interface CheckoutState {
   branch?: string;
   head: string;
-  /** `head` with the person's uncommitted changes. */
+  /** This commit is `head` plus the person's uncommitted changes. */
   commit: string;
-  /** Paths that are changed, staged or untracked. */
+  /** These paths are changed, staged or untracked. */
   dirty: Set<string>;
 }
 
-/** A repository's commits. */
 export interface CommitStore extends TreeStore {
   createCommit(tree: string, parents: string[], message: string): Promise<string>;
-  /** Whether `descendant` has all of these in its history. */
+  /** Returns true if `descendant` has all of the commits in its history. */
   contains(descendant: string, commits: string[]): Promise<boolean>;
   resolve(name: string): Promise<string | undefined>;
 }
 
-/** The folder that a person works in. It carries out steps, and holds no rule about when they may be taken. */
+/** The folder that a person works in. Its methods only carry out steps; the rules for them are in `core/merging`. */
 export interface PersonCheckout {
   readonly root: string;
-  /** The machine and the folder. */
+  /** The name identifies the machine and the folder. */
   readonly name: string;
   readonly commits: CommitStore;
 
-  /** Resolves, with the way to end the turn, once no other process or window is changing the checkout. */
+  /** Waits until no other process or window is changing the checkout, and returns the function that unlocks it. */
   lock(onWait: () => void, signal: AbortSignal): Promise<() => Promise<void>>;
   readAttempt(): Promise<CheckoutAttempt | undefined>;
-  /** With none, the last one is forgotten. */
+  /** Passing undefined deletes the saved attempt. */
   saveAttempt(attempt: CheckoutAttempt | undefined): Promise<void>;
 
   getCurrentBranch(): Promise<string | undefined>;
   readState(): Promise<CheckoutState>;
-  /** The tree of the files as they are, in which those of `tracked` count even if they are ignored. */
+  /** Returns a tree of the working files. Files of the commit `tracked` are included even if git ignores them. */
   snapshotFiles(tracked: string): Promise<string>;
-  /** The paths at which the index differs from a commit. */
+  /** Lists the paths at which the index differs from the commit. */
   listStagedPaths(commit: string): Promise<string[]>;
-  /** The tree that the index holds. */
   snapshotIndex(): Promise<string>;
-  /** The paths whose changes git status would not show, as outside a sparse checkout's folders. */
+  /** Finds the paths whose changes `git status` would not show, such as those outside a sparse checkout. */
   findHiddenFromStatus(paths: string[]): Promise<string[]>;
-  /** A merge, rebase or the like that the person is in the middle of. */
+  /** Returns the name of a merge, rebase or the like that the person is in the middle of. */
   findUnfinishedOperation(): Promise<string | undefined>;
-  /** Another worktree in which the branch is checked out. */
   findWorktreeOfBranch(branch: string): Promise<string | undefined>;
-  /** Whether another branch, a tag or a remote has the branch's commit, or may have it. */
+  /** Returns true if another branch, a tag or a remote has the commit, or may have it. */
   isCommitShared(commit: string, branch: string): Promise<boolean>;
-  /** The added files in whose place the person has one that git ignores. */
+  /** Finds the added files that would overwrite a file of the person's which git ignores. */
   findIgnoredInTheWay(files: ChangedFile[]): Promise<string[]>;
-  /** The files that must go through a git filter other than LFS. */
+  /** Finds the files that must go through a git filter other than LFS. */
   findFilteredFiles(files: ChangedFile[]): Promise<string[]>;
   findChangedHooks(from: string, to: string, files: ChangedFile[]): Promise<string[]>;
   findChangedSettings(from: string, to: string, files: ChangedFile[]): Promise<ChangedSetting[]>;
 
-  /** Until they are allowed, the settings keep the values that they have now. */
+  /** Held settings keep their current values until `allowSettings` is called. */
   holdSettings(settings: ChangedSetting[]): Promise<void>;
   allowSettings(settings: ChangedSetting[]): Promise<void>;
-  /** Lets the person give these values themselves later. One that their files have already stays held. */
+  /** Lets the person set these values by hand later. A value that is already in the person's files stays held. */
   releaseHeldSettings(settings: ChangedSetting[]): Promise<void>;
-  /** Saves a commit under a ref, for `KEEP_DAYS` or until the ticket is erased. */
+  /** Saves a commit under a ref, for `UNDO_PERIOD_DAYS` or until the ticket is erased. */
   keepCommit(ticket: string, commit: string): Promise<void>;
   /**
-   * Changes the files in which two trees differ, and not the index. Refuses before `onStart` if one is not as in `from`.
-   * With `everywhere`, it also adds files outside a sparse checkout's folders.
+   * Changes the working files from one tree to the other, and leaves the index alone. Rejects before `onStart` if a file
+   * differs from `from`. With `everywhere`, files outside a sparse checkout are added too.
    */
   writeFiles(from: string, to: string, options?: { onStart?: () => void; everywhere?: boolean }): Promise<void>;
-  /** Runs the person's hooks and makes their commit, on no branch yet. */
+  /** Runs the person's hooks, and makes a commit in the person's name that is on no branch yet. */
   makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string>;
-  /** Sets these paths of the index to what a commit has. */
+  /** Sets these paths of the index to their content in the commit. */
   stage(commit: string, paths: string[]): Promise<void>;
-  /** Refuses unless the branch is at `from`. */
+  /** Rejects unless the branch is at `from`. */
   moveBranch(branch: string, from: string, to: string, reason: string): Promise<void>;
   runPostCommitHook(): Promise<void>;
 }

@@ -2,11 +2,11 @@ import type { PullRequest } from "../domain/merging/pull-request";
 
 export interface PullRequestState extends PullRequest {
   state: "open" | "merged" | "closed";
-  /** Undefined if it is in a fork. */
+  /** The branch is undefined if it is in a fork. */
   branch: string | undefined;
   target: string;
   head: string;
-  /** Where the remote has its head, also for a fork. */
+  /** The remote has the head commit under this ref, also for a fork. */
   ref: string;
 }
 
@@ -20,22 +20,21 @@ export interface NewPullRequest {
   install: string;
   branch: string;
   target: string;
-  /** Neither has been vetted. */
+  /** The title and the text are unchecked, so the forge must sanitize them. */
   title: string;
   text: string;
-  /** The issue that merging it is to close. */
+  /** Merging the pull request closes this issue. */
   closes?: number;
-  /** The owner and name of the repository that the branch was pushed to, which may be a fork. */
+  /** The branch was pushed to this repository (`owner/name`), which may be a fork. */
   source?: string;
 }
 
 export interface Forge {
   readonly channel: PullRequest["channel"];
-  /** Whether its API answers just now. */
   isUp(): Promise<boolean>;
   getPullRequest(number: number): Promise<PullRequestState>;
-  /** Returns the branch's pull request if it has one already. */
+  /** Returns the existing pull request if the branch already has one. */
   openPullRequest(opening: NewPullRequest): Promise<PullRequest>;
-  /** The checks whose latest run on its head has failed. */
+  /** Lists the checks whose latest run on the head commit has failed. */
   listFailedChecks(pull: PullRequestState): Promise<FailedForgeCheck[]>;
 }

@@ -2,14 +2,14 @@ import type { Completion, ModelMessage, ToolSpec } from "../domain/sessions/mode
 
 export interface ModelRequest {
   role: "router" | "worker";
-  /** In place of the role's. */
+  /** This model is used instead of the one that the settings give the role. */
   model?: string;
   messages: ModelMessage[];
   tools: ToolSpec[];
 }
 
 export interface Model {
-  /** Why no call can succeed, if that is known without making one. */
+  /** Returns why no call can succeed, if that is known without making a call. */
   findSetupProblem(): string | undefined;
   /** Rejects with a `ModelError`, or with the signal's reason. */
   complete(request: ModelRequest, signal: AbortSignal): Promise<Completion>;
@@ -20,10 +20,10 @@ export class ModelError extends Error {
 
   constructor(
     /**
-     * - `setup`: a person must mend the key, balance, address or model name.
-     * - `offline`: the network is gone; try again for as long as it takes.
-     * - `unreachable`: nothing listens there; try a few times, then treat it as `setup`.
-     * - `transient`: try a few times.
+     * - `setup`: a person must fix the key, balance, address or model name.
+     * - `offline`: the network is down. Retry for as long as it takes.
+     * - `unreachable`: nothing listens at the address. Retry a few times, then treat the error as `setup`.
+     * - `transient`: retry a few times.
      * - `overflow`: the request is larger than the model's window.
      * - `rejected`: this request will never succeed.
      */

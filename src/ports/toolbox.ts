@@ -1,7 +1,7 @@
 import type { McpCall } from "../domain/sessions/device-call";
 import type { ToolSpec } from "../domain/sessions/model";
 
-/** Tools that other programs provide. */
+/** Offers the tools of MCP servers. */
 export interface Toolbox {
   list(): Promise<{ tools: ToolSpec[]; warnings: string[] }>;
   /** Rejects if the tool fails. */

@@ -3,47 +3,42 @@ import type { OutputOffsets, RunningOutput } from "../domain/sessions/running-ou
 import type { ChangedFile, CommitRange } from "../domain/tickets/worktree";
 import type { RemoteRepository } from "./remote";
 
-/** What the owner asks of whatever holds the tickets' files: one device, or all of a team's. */
+/** Gives the runtime access to the tickets' files, which are on one device or spread over a team's devices. */
 export interface WorktreeHost {
-  /** What differs from the base just now, committed or not. Undefined if it has no worktree. */
+  /** Lists what differs from the base now, committed or not. Returns undefined if the ticket has no worktree. */
   listChanges(ticket: string): Promise<ChangedFile[] | undefined>;
-  /** A mark that changes whenever one of the ticket's commands prints. */
+  /** The marker changes whenever one of the ticket's commands prints. */
   getOutputMarker(ticket: string): Promise<string>;
-  /** What its running commands and checks have printed since those offsets. */
   readRunningOutput(ticket: string, offsets: OutputOffsets): Promise<RunningOutput[]>;
-  /** As the person's checkout has them now. A worktree's are never read, since a Worker or a fork could write those. */
+  /** Reads the person's checkout and never a worktree, since a Worker or a fork could write a worktree's files. */
   readSpecialists(): Promise<SpecialistCatalog>;
-  /** Values in the worktrees' files that must not be shown. */
+  /** Returns the values in the worktrees' files that must not be shown. `readSecrets` reads those files again first. */
   getKnownSecrets(): string[];
-  /** The same, after reading those files again. */
   readSecrets(): Promise<string[]>;
   readonly branches: TicketBranches;
-  /** As the clone that has this ticket reaches it. */
+  /** The remote is reached from the clone that has the ticket. */
   openRemote(name: string, signal: AbortSignal, ticket: string): RemoteRepository;
 }
 
-/** The files of tickets that are at rest. */
+/** Works on the files of tickets whose Workers are not running. */
 export interface TicketBranches {
-  /** Commits what is in the worktree, a person's own edits too, and returns the tip. Undefined if it has none. */
+  /** Also commits a person's own edits. Returns the branch's tip, or undefined if the ticket has no branch. */
   commitWorktree(ticket: string): Promise<string | undefined>;
   readPatch(span: CommitRange): Promise<Buffer>;
-  /** A file's bytes at one end of a span. */
   readFile(span: CommitRange, side: "base" | "result", path: string): Promise<Buffer>;
-  /** The files in which a span conflicts with an older one. */
   findConflicts(one: CommitRange, other: CommitRange): Promise<string[]>;
-  /** A git pack of the commits that are wanted, from the ticket's clone, for a clone that has the others. */
+  /** Makes a git pack of the commits in `want` from the ticket's clone, for a clone that has the commits in `have`. */
   pack(ticket: string, want: string[], have: string[]): Promise<Buffer>;
   unpack(ticket: string, pack: Buffer): Promise<void>;
-  /** Bytes for each ticket that has any, and for the package cache. */
+  /** Returns the bytes used by each ticket that has files, and by the package cache. */
   measureDiskUsage(): Promise<{ tickets: Record<string, number>; cache: number }>;
   /**
-   * Deletes its worktree and folders. With its branch kept, the next run makes them again. An archived branch is
-   * deleted too, but its commits stay for `KEEP_DAYS`.
+   * Deletes the ticket's worktree and folders. If the branch is kept, the next run makes them again. An archived branch
+   * is deleted, but `restore` can bring it back for `UNDO_PERIOD_DAYS`.
    */
   remove(ticket: string, branch: "keep" | "archive" | "delete"): Promise<void>;
-  /** Makes an archived branch again. */
   restore(ticket: string): Promise<void>;
-  /** The commit of one of the person's branches, in the clone that has the ticket. */
+  /** Looks up one of the person's own branches, in the clone that has the ticket. */
   findBranchTip(ticket: string, branch: string): Promise<string | undefined>;
   clearCache(): Promise<void>;
 }

@@ -2,88 +2,87 @@ import type { Compaction, EntryOf } from "../../domain/sessions/entry";
 import type { Completion, ToolSpec } from "../../domain/sessions/model";
 import { toOneLine, truncateMiddle } from "../../lib/text";
 import { type Model, ModelError } from "../../ports/model";
-import { applyCompaction, type ContextItem, estimateItemTokens, estimateTokens } from "./context";
-import summaryPrompt from "./summary.md?raw";
+import { applyCompaction, type ContextItem, estimateItemTokens, estimateTokens, SUMMARY_POSITION } from "./context";
+import summaryPrompt from "./prompts/summary.md?raw";
 
-// As shares of the window.
+// Each share is a fraction of the model's context window.
 export const COMPACT_AT_SHARE = 0.8;
-const KEEP_RECENT = 0.2;
-const GOAL = 0.55;
-const SUMMARY = 0.1;
-const LARGEST_SUMMARY_REQUEST = 0.92;
+const TARGET_SHARE = 0.55;
+const RECENT_STEPS_SHARE = 0.2;
+const SUMMARY_SHARE = 0.1;
+const SUMMARY_REQUEST_SHARE = 0.92;
 
-const SHORTEST_LIMIT = 200;
+const MIN_TEXT_LIMIT = 200;
 const MAX_SUMMARY_LENGTH = 16_000;
 
 interface CompactionInput {
   items: ContextItem[];
   tools: ToolSpec[];
-  /** The size of the next request as it would be now. */
+  /** The next request would have this many tokens without a compaction. */
   tokens: number;
   window: number;
 }
 
-/** Prunes old steps to pointers, and summarises them only if that is not enough. Undefined if nothing makes it fit. */
+/**
+ * Finds the mildest way to make the history fit: prune old steps, then summarise them, then cut recent results, then
+ * cut people's messages, and last drop every step. Returns undefined if even that is not enough.
+ */
 export async function planCompaction(
-  history: CompactionInput,
+  input: CompactionInput,
   model: Model,
   signal: AbortSignal,
 ): Promise<EntryOf<"compacted"> | undefined> {
-  const { items, tools, tokens, window } = history;
-  // A provider that has counted more than our estimate will do so again.
+  const { items, tools, tokens, window } = input;
+  // A provider that has counted more tokens than our estimate will do so again.
   const scale = Math.max(1, tokens / (estimateItemTokens(items) + estimateTokens(tools)));
-  const sizeAfter = (compaction: Compaction): number =>
-    scale * (estimateItemTokens(applyCompaction(items, compaction)) + estimateTokens(tools));
-  const pruning = { before: recentStart(items, window * KEEP_RECENT) };
-  if (sizeAfter(pruning) <= window * GOAL) return { kind: "compacted", ...pruning };
+  const plan: Compaction = { before: findRecentStepsStart(items, window * RECENT_STEPS_SHARE) };
+  const tokensAfterPlan = (): number =>
+    scale * (estimateItemTokens(applyCompaction(items, plan)) + estimateTokens(tools));
+  if (tokensAfterPlan() <= window * TARGET_SHARE) return { kind: "compacted", ...plan };
 
-  const length = Math.min(Math.floor(window * SUMMARY * 3), MAX_SUMMARY_LENGTH);
-  const old = items.filter(({ position, verbatim }) => position < pruning.before && !verbatim);
-  const completion = old.length === 0 ? undefined : await summarise(history, model, signal);
-  const notes = (completion?.calls.length === 0 && completion.text.trim()) || digest(old);
-  const plan: Compaction = { ...pruning, summary: old.length === 0 ? undefined : truncateMiddle(notes, length, "[…]") };
+  const summaryLength = Math.min(Math.floor(window * SUMMARY_SHARE * 3), MAX_SUMMARY_LENGTH);
+  const oldSteps = items.filter(({ position, verbatim }) => position < plan.before && !verbatim);
+  const completion = oldSteps.length === 0 ? undefined : await requestSummary(input, model, signal);
+  const summary = (completion?.calls.length === 0 && completion.text.trim()) || summariseWithoutModel(oldSteps);
+  plan.summary = oldSteps.length === 0 ? undefined : truncateMiddle(summary, summaryLength, "[…]");
 
-  for (const [limit, share] of [
-    ["resultLimit", GOAL],
-    ["messageLimit", COMPACT_AT_SHARE - 0.1],
-  ] as const) {
-    for (
-      let characters = window;
-      sizeAfter(plan) > window * share && characters >= SHORTEST_LIMIT;
-      characters *= 0.75
-    ) {
-      plan[limit] = Math.floor(characters);
-    }
-  }
-  // Even a last step whose every text is cut can hold too many calls.
-  if (sizeAfter(plan) >= window * COMPACT_AT_SHARE) {
+  const lowerUntilFits = (limit: "resultLimit" | "messageLimit", share: number): void => {
+    for (let length = window; tokensAfterPlan() > window * share && length >= MIN_TEXT_LIMIT; length *= 0.75)
+      plan[limit] = Math.floor(length);
+  };
+  lowerUntilFits("resultLimit", TARGET_SHARE);
+  lowerUntilFits("messageLimit", COMPACT_AT_SHARE - 0.1);
+
+  // The last step can have so many calls that it is too large even with every text cut.
+  if (tokensAfterPlan() >= window * COMPACT_AT_SHARE) {
     plan.before = (items.at(-1)?.position ?? 0) + 1;
-    plan.summary ??= truncateMiddle(digest(items), length, "[…]");
+    plan.summary ??= truncateMiddle(summariseWithoutModel(items), summaryLength, "[…]");
   }
-  if (sizeAfter(plan) >= window * COMPACT_AT_SHARE) return undefined;
+  if (tokensAfterPlan() >= window * COMPACT_AT_SHARE) return undefined;
   return { kind: "compacted", ...plan, call: completion && { model: completion.model, spend: completion.spend } };
 }
 
-/** Where the steps that stay whole begin. A call is never parted from its result, and the last step always stays. */
-function recentStart(items: ContextItem[], room: number): number {
+/** The recent steps stay whole. They always include the last step, and never separate a call from its result. */
+function findRecentStepsStart(items: ContextItem[], tokensLeft: number): number {
   let start: number | undefined;
   for (const { message, position } of items.toReversed()) {
-    room -= estimateTokens(message);
-    if (room < 0 && start !== undefined) break;
+    tokensLeft -= estimateTokens(message);
+    if (tokensLeft < 0 && start !== undefined) break;
     if (message.role === "assistant") start = position;
   }
   return start ?? 0;
 }
 
-/** It extends the last request if that fits, so that the provider's cache serves it. Undefined if the model cannot. */
-async function summarise(
-  { items, tools, tokens, window }: CompactionInput,
+/** The request extends the last one if that fits, so that the provider's cache is used. Returns undefined on failure. */
+async function requestSummary(
+  input: CompactionInput,
   model: Model,
   signal: AbortSignal,
 ): Promise<Completion | undefined> {
-  const room = window * LARGEST_SUMMARY_REQUEST;
-  const shown = tokens <= room ? items : applyCompaction(items, { before: Infinity });
-  if (shown !== items && estimateItemTokens(shown) + estimateTokens(tools) > room) return undefined;
+  const { items, tools, tokens, window } = input;
+  const maxTokens = window * SUMMARY_REQUEST_SHARE;
+  const shown = tokens <= maxTokens ? items : applyCompaction(items, { before: Infinity });
+  if (shown !== items && estimateItemTokens(shown) + estimateTokens(tools) > maxTokens) return undefined;
   const messages = [...shown.map(({ message }) => message), { role: "user", text: summaryPrompt } as const];
   try {
     return await model.complete({ role: "worker", messages, tools }, signal);
@@ -93,10 +92,10 @@ async function summarise(
   }
 }
 
-/** Notes that need no model: the earlier notes, and a line for each call. */
-function digest(items: ContextItem[]): string {
+/** Keeps the previous summary without its heading, and adds a line for each tool call. */
+function summariseWithoutModel(items: ContextItem[]): string {
   const lines = items.flatMap(({ position, message }) => {
-    if (position < 0) return [message.text.slice(message.text.indexOf("\n\n") + 2)];
+    if (position === SUMMARY_POSITION) return [message.text.slice(message.text.indexOf("\n\n") + 2)];
     if (message.role !== "assistant") return [];
     return message.calls.map((call) => `#${position} ${call.name} ${toOneLine(call.arguments, 120)}`);
   });

@@ -2,149 +2,119 @@ import { setMaxListeners } from "node:events";
 import { type PreparedWorktree, SET_UP_JOB } from "../../domain/sessions/device-call";
 import { isUntrusted } from "../../domain/tickets/ticket";
 import { WakeSignal } from "../../lib/wake-signal";
-import type { Clock } from "../../ports/clock";
 import type { Device } from "../../ports/device";
 import type { Log } from "../../ports/log";
-import type { Model } from "../../ports/model";
 import type { WorkerRunner } from "../../ports/runner";
-import type { WorkerHost } from "../../ports/worker-host";
-import { advanceWorker, type NextAction, type Worker } from "./advance";
+import { advanceWorker } from "./advance";
 import { buildOpeningEntries, buildSubAgentOpeningEntries } from "./opening-entries";
 import { resolveWorkerRole, withModelName } from "./role";
 import { Session } from "./session";
-import type { WorkerState } from "./state";
-import type { PauseStep, SubAgentStatus } from "./step";
-import { SubAgentPool } from "./sub-agent-pool";
+import type { JobStatus, PauseStep, Worker } from "./step";
+import { type RunSubAgent, SubAgentPool } from "./sub-agent-pool";
 
-export interface LocalRunnerDeps {
+interface LocalRunnerDeps extends Pick<Worker, "host" | "model" | "clock" | "windowTokens"> {
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
-  host: WorkerHost;
   device: Device;
-  model: Model;
-  clock: Clock;
-  windowTokens: () => number;
   secrets: () => string[];
 }
 
-/** Drives each Worker in a loop in this process. All waiting happens here. */
+/** Runs each Worker in this process: calls `advanceWorker` in a loop, and does the device calls and the waiting. */
 export class LocalRunner implements WorkerRunner {
-  private readonly bells = new Map<string, WakeSignal>();
+  private readonly wakeSignals = new Map<string, WakeSignal>();
 
-  constructor(private readonly parts: LocalRunnerDeps) {}
+  constructor(private readonly deps: LocalRunnerDeps) {}
 
-  async run(ticket: string, signal: AbortSignal): Promise<void> {
-    const { host: desk, device, model } = this.parts;
-    const bell = new WakeSignal();
-    this.bells.set(ticket, bell);
-    let crew: SubAgentPool | undefined;
+  async run(id: string, signal: AbortSignal): Promise<void> {
+    const { host, device } = this.deps;
+    const wakeSignal = new WakeSignal();
+    this.wakeSignals.set(id, wakeSignal);
+    let pool: SubAgentPool | undefined;
     try {
-      const [session, now] = [await this.open(ticket), await desk.getTicket(ticket)];
-      const { state } = session;
-      const role = await resolveWorkerRole(now, state.length > 0, this.parts);
-      const chosen = now.model ?? role.specialist?.model;
-      const worker: Worker = { ...this.parts, ticket, session, model: chosen ? withModelName(model, chosen) : model };
-      const preparation = await device.prepare(ticket, now.base, signal, isUntrusted(now));
-      await session.append(...buildOpeningEntries(state, preparation, role));
-      crew = new SubAgentPool(
-        async (subAgent, task, stopped) =>
-          this.runSubAgent(
-            { ...worker, subAgent, session: await this.open(ticket, subAgent) },
-            { preparation, parent: state, task },
-            stopped,
-          ),
-        bell.notify,
-      );
-      await this.drive(worker, bell, signal, crew);
+      const session = await this.openSession(id);
+      const ticket = await host.getTicket(id);
+      const role = await resolveWorkerRole(ticket, session.state.length > 0, this.deps);
+      const modelName = ticket.model ?? role.specialist?.model;
+      const model = modelName ? withModelName(this.deps.model, modelName) : this.deps.model;
+      const worker: Worker = { ...this.deps, ticket: id, session, model };
+      const prepared = await device.prepare(id, ticket.base, signal, isUntrusted(ticket));
+      await session.append(...buildOpeningEntries(session.state, prepared, role));
+      pool = new SubAgentPool(this.createSubAgentRunner(worker, prepared), wakeSignal.notify);
+      await this.drive(worker, wakeSignal, signal, pool);
     } finally {
-      this.bells.delete(ticket);
-      await crew?.keepOnly(new Map());
-      await device.endJobs(ticket);
+      this.wakeSignals.delete(id);
+      await pool?.keepOnly(new Map());
+      await device.endJobs(id);
     }
   }
 
   wake(ticket: string): void {
-    this.bells.get(ticket)?.notify();
+    this.wakeSignals.get(ticket)?.notify();
   }
 
   async measureProgress(ticket: string): Promise<number> {
-    const { subAgents } = await this.parts.host.getTicket(ticket);
-    const sessions = await Promise.all(
-      [undefined, ...subAgents.map(({ id }) => id)].map((id) => this.open(ticket, id)),
-    );
-    return sessions.reduce((sum, { state }) => sum + state.progress, 0);
+    const { subAgents } = await this.deps.host.getTicket(ticket);
+    const owners = [undefined, ...subAgents.map(({ id }) => id)];
+    const sessions = await Promise.all(owners.map((subAgent) => this.openSession(ticket, subAgent)));
+    return sessions.reduce((sum, { state }) => sum + state.completedCalls, 0);
   }
 
-  private async open(ticket: string, subAgent?: string): Promise<Session> {
-    const { sessionLog, clock, device } = this.parts;
-    const secrets = (): string[] => [...this.parts.secrets(), ...device.getKnownSecrets()];
+  private async openSession(ticket: string, subAgent?: string): Promise<Session> {
+    const { sessionLog, clock, device } = this.deps;
+    const secrets = (): string[] => [...this.deps.secrets(), ...device.getKnownSecrets()];
     return Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
   }
 
-  private async runSubAgent(
-    worker: Worker,
-    { preparation, parent, task }: { preparation: PreparedWorktree; parent: WorkerState; task: string },
-    signal: AbortSignal,
-  ): Promise<SubAgentStatus> {
-    const { ticket, session } = worker;
-    try {
-      await session.append(...buildSubAgentOpeningEntries(session.state, preparation, parent, task));
-      return (
-        (await this.drive(worker, new WakeSignal(), signal)) ?? {
-          kind: "ended",
-          report: session.state.finalReport ?? "",
+  private createSubAgentRunner(parent: Worker, prepared: PreparedWorktree): RunSubAgent {
+    return async (subAgent, task, signal) => {
+      const session = await this.openSession(parent.ticket, subAgent);
+      try {
+        await session.append(...buildSubAgentOpeningEntries(session.state, prepared, parent.session.state, task));
+        const pause = await this.drive({ ...parent, subAgent, session }, new WakeSignal(), signal);
+        return pause ?? { kind: "ended", report: session.state.finalReport ?? "" };
+      } finally {
+        for (const [job, offset] of session.state.jobs) {
+          if (job !== SET_UP_JOB)
+            await this.deps.device.run(parent.ticket, { op: "stop", job, offset }, new AbortController().signal);
         }
-      );
-    } finally {
-      for (const [job, offset] of session.state.jobs) {
-        if (job !== SET_UP_JOB)
-          await this.parts.device.run(ticket, { op: "stop", job, offset }, new AbortController().signal);
       }
-    }
+    };
   }
 
-  /** Until it rests, is aborted or, if it is a sub-agent, needs a person. */
+  /** Advances a Worker until it rests or is aborted. Returns the pause of a sub-agent that needs a person. */
   private async drive(
     worker: Worker,
-    bell: WakeSignal,
+    wakeSignal: WakeSignal,
     signal: AbortSignal,
-    crew?: SubAgentPool,
+    pool?: SubAgentPool,
   ): Promise<PauseStep | undefined> {
-    const { device } = this.parts;
+    const { device, clock } = this.deps;
     const { ticket, session } = worker;
-    // Each of the calls that run together listens to it.
+    // Each of many parallel device calls adds a listener to the signal.
     setMaxListeners(0, signal);
-    const sight = {
-      isJobRunning: (job: string): boolean => device.isJobRunning(ticket, job),
-      getSubAgentStatus: (id: string): SubAgentStatus => crew?.status(id) ?? { kind: "running" },
+    const jobStatus: JobStatus = {
+      isJobRunning: (job) => device.isJobRunning(ticket, job),
+      getSubAgentStatus: (id) => pool?.getStatus(id) ?? { kind: "running" },
     };
     while (!signal.aborted) {
-      const next = await advanceWorker(worker, sight, signal);
+      const next = await advanceWorker(worker, jobStatus, signal);
       if (next.kind === "rest") break;
       if (next.kind === "pause") return next;
-      await crew?.keepOnly(session.state.subAgents);
-      if (next.kind === "wait") await this.wait(ticket, next, bell, signal);
+      await pool?.keepOnly(session.state.subAgents);
       if (next.kind === "run") {
         signal.throwIfAborted();
         await session.append(...(await Promise.all(next.calls.map((call) => device.run(ticket, call, signal)))));
       }
+      if (next.kind === "wait") {
+        const waitOver = new AbortController();
+        const waitSignal = AbortSignal.any([signal, waitOver.signal]);
+        await Promise.race([
+          wakeSignal.wait(waitSignal),
+          ...(next.untilMs === undefined ? [] : [clock.sleep(next.untilMs - clock.now(), waitSignal)]),
+          ...next.jobs.map((job) => device.waitForJobEnd(ticket, job)),
+        ]);
+        waitOver.abort();
+      }
     }
     return undefined;
-  }
-
-  private async wait(
-    ticket: string,
-    { jobs, untilMs }: Extract<NextAction, { kind: "wait" }>,
-    bell: WakeSignal,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const { device, clock } = this.parts;
-    const over = new AbortController();
-    const waiting = AbortSignal.any([signal, over.signal]);
-    await Promise.race([
-      bell.wait(waiting),
-      ...(untilMs === undefined ? [] : [clock.sleep(untilMs - clock.now(), waiting)]),
-      ...jobs.map((job) => device.waitForJobEnd(ticket, job)),
-    ]);
-    over.abort();
   }
 }

@@ -10,148 +10,135 @@ import {
   withLeftOutChanges,
 } from "../../domain/verification/evidence";
 
-/** How often in a row failing work goes back to the model. */
+/** Failing work goes back to the model at most this many times in a row. */
 const MAX_RETURNS = 2;
 
-/** What the model has offered for its work. Each stays until it is replaced, so that none can be dropped quietly. */
+/** The model's claims about its work. Each stays until it is replaced, so that the model cannot quietly drop one. */
 interface WorkerClaims {
   summary?: string;
   check?: string;
   reproduction?: Reproduction;
-  /** The files that a merge left markers in, until they are seen to be gone. */
+  /** A merge left conflict markers in these files. They stay listed until a check finds no markers. */
   conflicts?: string[];
 }
 
-/** The part of a Worker's state that leads from `finish`, through the commit and the checks, to a result. */
+/** The part of a Worker's state that leads from `finish` or a rebase, through the commit and the checks, to a result. */
 export class ResultVerification {
-  /** The model has finished, and its work is yet to be committed. */
-  finishing = false;
-  /** Of the last result. */
-  lastCommit: string | undefined;
-  claims: WorkerClaims = {};
-  /** The commit that is being verified, and the set-up faults that a person has waived for it. */
-  verifying: { committed: EntryOf<"committed">; waived: string[] } | undefined;
-  /** Runs of checks from before this time do not count. */
-  notBefore = 0;
-  /** One whose files are not in the worktree yet. */
-  errand: RebaseRequest | undefined;
-  lastErrand = 0;
+  /** The work is finished, and has not been committed yet. */
+  needsCommit = false;
+  /** This commit's checks are running. A person has chosen to go on in spite of the `waivedFaults` of the set-up. */
+  current: { committed: EntryOf<"committed">; waivedFaults: string[] } | undefined;
+  resultText: Pick<FinishedWork, "summary" | "details"> = {};
+  lastResultCommit: string | undefined;
+  /** Saved runs of checks from before this time must not be reused. */
+  checksNotBefore = 0;
+  pendingRebase: RebaseRequest | undefined;
+  lastRebaseId = 0;
 
-  private words: Pick<FinishedWork, "summary" | "details"> = {};
-  private readonly earlier = new Map<string, WorkerClaims>();
-  /** The Worker's checks that have failed. No other can replace one until a person has spoken. */
-  private owed: string[] = [];
-  private returns = 0;
-  private failed = false;
-  /** The last result's evidence no longer stands, even if no file changes. */
-  private stale = true;
-  /** The changes that the last commit could not hold. */
-  private leftOut = "";
-  /** An errand, and not the model, has made the changes. */
-  private automatic = false;
-
-  get summary(): string | undefined {
-    return this.words.summary;
-  }
+  private claims: WorkerClaims = {};
+  private readonly claimsByCommit = new Map<string, WorkerClaims>();
+  /** The model cannot replace one of its own checks that has failed, until a person writes. */
+  private failedOwnChecks: string[] = [];
+  private returnCount = 0;
+  private wasFailing = false;
+  /** The last result's evidence no longer holds, even if no file changes. */
+  private isEvidenceStale = true;
+  /** Names the changes inside submodules that the last commit could not hold. */
+  private lastLeftOut = "";
+  private isChangedByRebase = false;
 
   finish({ summary, details, check }: Extract<ToolEffect, { kind: "finish" }>): void {
-    this.finishing = true;
-    this.automatic = false;
-    if (summary || details) this.words = { summary, details };
-    if (check) this.claim({ check });
+    this.needsCommit = true;
+    this.isChangedByRebase = false;
+    if (summary || details) this.resultText = { summary, details };
+    if (check) this.addClaims({ check });
   }
 
-  claim(claims: WorkerClaims): void {
+  addClaims(claims: WorkerClaims): void {
     this.claims = { ...this.claims, ...claims };
-    this.stale = true;
+    this.isEvidenceStale = true;
   }
 
-  personSpoke(at: number): void {
-    // They may have mended something on the machine that made the checks fail.
-    if (this.failed) this.notBefore = at;
-    this.returns = 0;
-    this.owed = [];
+  addPersonMessage(at: number): void {
+    // The person may have fixed whatever on the machine made the checks fail.
+    if (this.wasFailing) this.checksNotBefore = at;
+    this.returnCount = 0;
+    this.failedOwnChecks = [];
   }
 
   abandon(because: EntryOf<"abandoned">["because"]): void {
-    this.verifying = undefined;
-    this.finishing = because === "files";
-    this.stale = true;
+    this.current = undefined;
+    this.needsCommit = because === "files";
+    this.isEvidenceStale = true;
   }
 
-  begin(errand: RebaseRequest): void {
-    this.errand = errand;
-    this.lastErrand = errand.id;
-    this.finishing = false;
-    this.verifying = undefined;
-    this.words = {};
-    this.stale = true;
-    // A person who goes back wants those very files, whether or not they pass.
-    this.returns = errand.backTo ? MAX_RETURNS : 0;
-    if (!errand.backTo) return;
-    this.claims = this.earlier.get(errand.backTo) ?? {};
-    this.owed = [];
+  startRebase(rebase: RebaseRequest): void {
+    this.abandon("news");
+    this.pendingRebase = rebase;
+    this.lastRebaseId = rebase.id;
+    this.resultText = {};
+    // A person who goes back wants exactly those files, so a failure is not returned to the model.
+    this.returnCount = rebase.backTo ? MAX_RETURNS : 0;
+    if (!rebase.backTo) return;
+    this.claims = this.claimsByCommit.get(rebase.backTo) ?? {};
+    this.failedOwnChecks = [];
   }
 
-  restacked(conflicts: string[]): void {
-    this.errand = undefined;
-    // An update may have been stopped before the last one's markers were gone.
-    this.claim({ conflicts: [...new Set([...(this.claims.conflicts ?? []), ...conflicts])] });
-    this.finishing = this.automatic = conflicts.length === 0;
+  endRebase(conflicts: string[]): void {
+    this.pendingRebase = undefined;
+    // An earlier rebase may have been stopped before its conflict markers were gone.
+    this.addClaims({ conflicts: [...new Set([...(this.claims.conflicts ?? []), ...conflicts])] });
+    this.needsCommit = this.isChangedByRebase = conflicts.length === 0;
   }
 
-  /** Returns the result, unless there are checks to run first. */
-  committed(committed: EntryOf<"committed">): FinishedWork | undefined {
-    this.finishing = false;
+  /** Returns the finished work, or undefined if checks must run first. */
+  addCommit(committed: EntryOf<"committed">): FinishedWork | undefined {
+    this.needsCommit = false;
     const leftOut = committed.leftOut?.names.join() ?? "";
-    this.stale ||= leftOut !== this.leftOut;
-    this.leftOut = leftOut;
-    if (!committed.changed && !this.stale) return this.deliver(committed, undefined);
-    const { own, reproduction, conflicts } = this.toVerify();
+    this.isEvidenceStale ||= leftOut !== this.lastLeftOut;
+    this.lastLeftOut = leftOut;
+    if (!committed.changed && !this.isEvidenceStale) return this.deliver(committed, undefined);
+    const { own, reproduction, conflicts } = this.getChecks();
     const hasChecks = committed.verify.length + own.length + conflicts.length > 0 || reproduction !== undefined;
     if (committed.files.length === 0 || !hasChecks)
       return this.deliver(committed, withLeftOutChanges(createUncheckedEvidence(committed.commit), committed.leftOut));
-    this.verifying = { committed, waived: [] };
+    this.current = { committed, waivedFaults: [] };
     return undefined;
   }
 
-  toVerify(): Pick<VerifyCall, "own" | "reproduction" | "conflicts" | "mayReturn"> {
+  getChecks(): Pick<VerifyCall, "own" | "reproduction" | "conflicts" | "mayReturn"> {
     const { check, reproduction, conflicts = [] } = this.claims;
-    const own = [...new Set([...this.owed, ...(check ? [check] : [])])];
-    return { own, reproduction, conflicts, mayReturn: this.returns < MAX_RETURNS };
+    const own = [...new Set([...this.failedOwnChecks, ...(check ? [check] : [])])];
+    return { own, reproduction, conflicts, mayReturn: this.returnCount < MAX_RETURNS };
   }
 
-  /** Returns the result, unless the work goes back to the model. */
-  judged({ evidence, complaint }: EntryOf<"judged">): FinishedWork | undefined {
-    const committed = this.verifying?.committed;
-    this.failed = evidence.label === "failing";
-    this.verifying = undefined;
-    // One that the shell could not even run was a slip, and says nothing of the work.
-    this.owed = evidence.checks.flatMap(({ role, command, exitCode }) =>
+  /** Returns the finished work, or undefined if the work goes back to the model. */
+  addVerdict({ evidence, complaint }: EntryOf<"judged">): FinishedWork | undefined {
+    const committed = this.current?.committed;
+    this.wasFailing = evidence.label === "failing";
+    this.current = undefined;
+    // A check that the shell could not even run was mistyped, and says nothing about the work.
+    this.failedOwnChecks = evidence.checks.flatMap(({ role, command, exitCode }) =>
       role === "check" && exitCode && !CANNOT_RUN_EXIT_CODES.includes(exitCode) ? command : [],
     );
     if (committed && complaint === undefined) return this.deliver(committed, evidence);
-    this.returns++;
-    this.stale = true;
+    this.returnCount++;
+    this.isEvidenceStale = true;
     return undefined;
   }
 
   private deliver({ commit, files, changed }: EntryOf<"committed">, evidence: FullEvidence | undefined): FinishedWork {
-    const { words, automatic } = this;
+    const { resultText } = this;
+    const summary = resultText.summary ?? this.claims.summary;
     if (evidence) {
-      const marked = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
-      const { summary, conflicts } = this.claims;
-      this.claims = { ...this.claims, summary: words.summary ?? summary, conflicts: marked ? conflicts : [] };
-      this.earlier.set(commit, this.claims);
+      const hasMarkers = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
+      this.claims = { ...this.claims, summary, conflicts: hasMarkers ? this.claims.conflicts : [] };
+      this.claimsByCommit.set(commit, this.claims);
     }
-    this.words = {};
-    this.lastCommit = commit;
-    this.stale = false;
-    return {
-      ...words,
-      files,
-      changed: changed && !automatic,
-      result: evidence && { summary: this.claims.summary, evidence },
-    };
+    this.resultText = {};
+    this.lastResultCommit = commit;
+    this.isEvidenceStale = false;
+    const result = evidence && { summary, evidence };
+    return { ...resultText, files, changed: changed && !this.isChangedByRebase, result };
   }
 }

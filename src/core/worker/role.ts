@@ -1,36 +1,51 @@
-import { requireSpecialist } from "../../domain/knowledge/specialist";
+import { requireSpecialist, type Specialist } from "../../domain/knowledge/specialist";
 import { isUntrusted, type Ticket } from "../../domain/tickets/ticket";
 import { type Model, ModelError } from "../../ports/model";
 import type { WorkerHost } from "../../ports/worker-host";
 import type { WorktreeHost } from "../../ports/worktree-host";
-import type { WorkerRole } from "./opening-entries";
 
-/** So many tickets can stand in a line of hand-overs. */
-const MAX_CHAIN = 3;
+/** At most this many tickets can follow from one another by hand-overs. */
+const MAX_HAND_OVER_CHAIN = 3;
 
-/** A ticket that has not `begun` is refused if its specialist has gone. One that has, has the rules in its session. */
+export interface WorkerRole {
+  planFirst: boolean;
+  specialist?: Specialist;
+  /** The Worker may hand work over to these other specialists. */
+  colleagues: Specialist[];
+}
+
+/** Throws if a new ticket's specialist no longer exists. A started ticket has the specialist's rules in its session. */
 export async function resolveWorkerRole(
   ticket: Ticket,
-  begun: boolean,
+  hasStarted: boolean,
   { host, device }: { host: WorkerHost; device: WorktreeHost },
 ): Promise<WorkerRole> {
   const { planFirst, specialist: name } = ticket;
   if (name === null) return { planFirst, colleagues: [] };
-  const roster = await device.readSpecialists();
-  const specialist = begun ? roster.specialists.find((one) => one.name === name) : requireSpecialist(roster, name);
-  const mayHandOver = !isUntrusted(ticket) && (await chainLength(ticket, host)) < MAX_CHAIN;
-  return {
-    planFirst,
-    specialist,
-    colleagues: mayHandOver ? roster.specialists.filter((one) => one !== specialist) : [],
-  };
+  const catalog = await device.readSpecialists();
+  const { specialists } = catalog;
+  const specialist = hasStarted ? specialists.find((other) => other.name === name) : requireSpecialist(catalog, name);
+  const mayHandOver = !isUntrusted(ticket) && (await measureHandOverChain(ticket, host)) < MAX_HAND_OVER_CHAIN;
+  return { planFirst, specialist, colleagues: mayHandOver ? specialists.filter((other) => other !== specialist) : [] };
 }
 
-async function chainLength({ handedOver }: Ticket, host: WorkerHost): Promise<number> {
-  return handedOver ? 1 + (await chainLength(await host.getTicket(handedOver), host)) : 1;
+async function measureHandOverChain({ handedOver }: Ticket, host: WorkerHost): Promise<number> {
+  return handedOver ? 1 + (await measureHandOverChain(await host.getTicket(handedOver), host)) : 1;
 }
 
-/** A name that one ticket was given and that the provider does not know must not make all other work wait. */
+/** Returns the paragraphs that the role adds to the system prompt. */
+export function describeRole({ planFirst, specialist, colleagues }: WorkerRole): string[] {
+  const others = colleagues.map(({ name, when }) => `- ${name}: ${when}`);
+  return [
+    specialist && `You are the project's ${specialist.name} specialist. Its rules for you:\n\n${specialist.rules}`,
+    others.length > 0 &&
+      ["If the request needs work that is another specialist's, `hand_over` that part:", ...others].join("\n"),
+    planFirst &&
+      "The requester wants to approve your plan first. Read what you need, then call `plan`. Until it is approved, you can neither change files nor run commands.",
+  ].filter((paragraph) => typeof paragraph === "string");
+}
+
+/** A set-up error becomes a rejection, so that one ticket's unknown model name does not make all other work wait. */
 export function withModelName(model: Model, name: string): Model {
   return {
     findSetupProblem: () => model.findSetupProblem(),

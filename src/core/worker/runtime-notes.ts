@@ -1,9 +1,17 @@
 import type { RememberedNote } from "../../domain/knowledge/note";
-import type { EntryOf, SessionEntry } from "../../domain/sessions/entry";
+import type { EntryOf, InboxMessage, SessionEntry } from "../../domain/sessions/entry";
 import type { RebaseRequest } from "../../domain/tickets/rebase-request";
 import type { Ticket } from "../../domain/tickets/ticket";
 
-// How the model is told what people have said and done.
+// This file holds the words in which the runtime tells the model what people have said and done.
+
+export function buildMessageEntries({ trigger, scope }: Ticket, inbox: InboxMessage[]): SessionEntry[] {
+  return inbox.map((message) => ({
+    kind: "message",
+    ...message,
+    scope: message.trigger === trigger ? scope : undefined,
+  }));
+}
 
 export function renderInboxMessage({ trigger, from, text, scope }: EntryOf<"message">): string {
   return scope === undefined
@@ -22,19 +30,19 @@ export function describeRebase({ backTo, absorb }: RebaseRequest, conflicts: str
     : `${updated} They conflict with yours in ${conflicts.join(", ")}. Between the markers, yours come first. A file with no markers was deleted or renamed on one side, or is binary. Resolve each so that both sides keep their purpose, change nothing else, and finish.`;
 }
 
-/** What has happened to the ticket that the model does not know of. */
-export function buildTicketNotes(ticket: Ticket, known: { heard: Set<string>; model: string | null }): SessionEntry[] {
-  const notes = ticket.withdrawn
-    .filter((trigger) => known.heard.has(trigger))
-    .map((withdrawn): SessionEntry => ({
-      kind: "note",
-      withdrawn,
-      text: `A person has taken message ${withdrawn} away from this ticket. Undo what you did only for it.`,
-    }));
-  if (ticket.model === null || ticket.model === known.model) return notes;
+/** Returns a note for each withdrawn message, and for a change of model, that the model has not been told about. */
+export function buildTicketNotes(
+  { withdrawn, model }: Ticket,
+  { knownTriggers, chosenModel }: { knownTriggers: Set<string>; chosenModel: string | null },
+): SessionEntry[] {
+  const notes: SessionEntry[] = [];
+  for (const trigger of withdrawn) {
+    const text = `A person has taken message ${trigger} away from this ticket. Undo what you did only for it.`;
+    if (knownTriggers.has(trigger)) notes.push({ kind: "note", withdrawn: trigger, text });
+  }
   const text =
     "A person has asked you to take over from another model. Check the work so far against the request, redo what falls short, and finish.";
-  return [...notes, { kind: "note", model: ticket.model, text }];
+  return model === null || model === chosenModel ? notes : [...notes, { kind: "note", model, text }];
 }
 
 export function renderMemoryChange({ notes, forgotten }: EntryOf<"memory">): string {
@@ -45,7 +53,7 @@ export function renderMemoryChange({ notes, forgotten }: EntryOf<"memory">): str
   ].join("\n");
 }
 
-/** Only the difference, and at the end of the session, so that what the provider has cached still stands. */
+/** Only what changed in the memory is appended, so that the provider's cache of earlier messages stays valid. */
 export function buildMemoryChange(known: Map<string, string>, memory: RememberedNote[]): SessionEntry[] {
   const notes = memory.filter(({ id, text }) => known.get(id) !== text);
   const forgotten = [...known.keys()].filter((id) => !memory.some((note) => note.id === id));

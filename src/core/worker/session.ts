@@ -5,9 +5,9 @@ import type { Clock } from "../../ports/clock";
 import type { Log } from "../../ports/log";
 import { WorkerState } from "./state";
 
-const PAGE = 200;
-/** The fields that hold what a program, a file or a model has said. */
-const PROSE = new Set([
+const PAGE_SIZE = 200;
+/** These fields of an entry hold text from a program, a file or a model, which may contain a secret. */
+const FREE_TEXT_FIELDS = new Set([
   "text",
   "arguments",
   "summary",
@@ -24,43 +24,43 @@ const PROSE = new Set([
   "output",
 ]);
 
-export interface SessionDeps {
+interface SessionDeps {
   log: Pick<Log, "length" | "read" | "append">;
   clock: Clock;
   secrets: () => string[];
   subAgent?: string;
 }
 
-/** A session's log, with the state that follows from it. No known secret gets into either. */
+/** A session's log, and the state that is built from it. Known secrets are masked before they reach either. */
 export class Session {
   readonly state: WorkerState;
 
-  private constructor(private readonly parts: SessionDeps) {
-    this.state = new WorkerState(parts.subAgent);
+  private constructor(private readonly deps: SessionDeps) {
+    this.state = new WorkerState(deps.subAgent);
   }
 
-  static async open(parts: SessionDeps): Promise<Session> {
-    const session = new Session(parts);
+  static async open(deps: SessionDeps): Promise<Session> {
+    const session = new Session(deps);
     await session.catchUp();
     return session;
   }
 
-  /** Takes in what other processes have appended. */
+  /** Adds to the state the entries that other processes have appended. */
   async catchUp(): Promise<void> {
     for await (const [, record] of this.records(this.state.length)) this.state.add(record);
   }
 
-  /** With their positions, a page at a time, since a session of hours may not fit in memory twice. */
-  async *records(from = 0, to: number = this.parts.log.length): AsyncGenerator<[number, SessionRecord]> {
-    for (let start = from; start < to; start += PAGE) {
-      const page = await readSessionRecords(this.parts.log, start, Math.min(to, start + PAGE));
+  /** Yields records with their positions. Reads a page at a time, since a long session may not fit in memory twice. */
+  async *records(from = 0, to: number = this.deps.log.length): AsyncGenerator<[number, SessionRecord]> {
+    for (let start = from; start < to; start += PAGE_SIZE) {
+      const page = await readSessionRecords(this.deps.log, start, Math.min(to, start + PAGE_SIZE));
       yield* page.map((record, index): [number, SessionRecord] => [start + index, record]);
     }
   }
 
   async append(...entries: SessionEntry[]): Promise<void> {
     if (entries.length === 0) return;
-    const { log, clock, secrets } = this.parts;
+    const { log, clock, secrets } = this.deps;
     const records = toSessionRecords(entries, clock.now(), secrets());
     await log.append(records);
     for (const record of records) this.state.add(record);
@@ -73,9 +73,10 @@ export function toSessionRecords(entries: SessionEntry[], at: number, secrets: s
 
 export function maskSessionEntry(entry: SessionEntry, secrets: string[]): SessionEntry {
   if (secrets.length === 0) return entry;
-  const hide = (value: unknown): unknown =>
-    typeof value === "string" ? maskSecrets(value, secrets) : Array.isArray(value) ? value.map(hide) : value;
-  return JSON.parse(
-    JSON.stringify(entry, (key, value: unknown) => (PROSE.has(key) ? hide(value) : value)),
-  ) as SessionEntry;
+  const mask = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(mask);
+    return typeof value === "string" ? maskSecrets(value, secrets) : value;
+  };
+  const json = JSON.stringify(entry, (key, value: unknown) => (FREE_TEXT_FIELDS.has(key) ? mask(value) : value));
+  return JSON.parse(json) as SessionEntry;
 }

@@ -9,90 +9,101 @@ import { type ContextItem, ModelContext, truncateWithPointer } from "./context";
 import { ResultVerification } from "./result-verification";
 import { describeRebase, renderInboxMessage, renderMemoryChange } from "./runtime-notes";
 
-/** A longer result shows as head, tail and a pointer. `read` pages instead. */
-const SPILL_LENGTH = 24_000;
+/** The model sees only the head and the tail of a longer result or note. The `read` tool is exempt, since it pages. */
+const MAX_SHOWN_LENGTH = 24_000;
 
 export interface PendingApproval {
   position: number;
   permission: Permission;
 }
 
-/** All that a Worker or a sub-agent knows. It is a function of the session's log, and of nothing else. */
+export function endedJob(id: string): JobProgress {
+  return { id, offset: 0, ended: true };
+}
+
+/** All that a Worker or a sub-agent knows. `add` builds it from the session's entries, and from nothing else. */
 export class WorkerState {
+  /** The session has this many entries. */
   length = 0;
   lastEntryAt = 0;
+  readonly verification = new ResultVerification();
+  private readonly proposals: PositionedProposal[] = [];
+  /** The Worker has finished or asked a question, and has been told nothing since. */
+  isResting = false;
+
+  // What the model sees
   readonly context = new ModelContext();
-  /** Notes that came between a call and its result, where no provider accepts one. */
-  private readonly deferred: ContextItem[] = [];
-  /** The smallest request that the provider has refused as too large since a person last spoke. */
-  overflowedAt = Infinity;
+  /** Providers accept no message between a call and its result, so such messages wait here. */
+  private readonly deferredItems: ContextItem[] = [];
+  /** The provider has refused a request of this size since a person last wrote. */
+  overflowTokens = Infinity;
   mcpTools: ToolSpec[] = [];
-  readonly proposals: PositionedProposal[] = [];
-  prepared = false;
-  /** The last evaluation whose message is in the session. */
-  read = 0;
-  lastMessage = "";
-  readonly returnable = new Set<string>();
-  /** The triggers whose messages it has, and has not been told to drop. */
-  readonly heard = new Set<string>();
-  /** The text of each note that it has been told of. */
+  /** Maps the id of each note of the team's memory to the text that the model was given. */
   readonly memory = new Map<string, string>();
   lastFinding = 0;
-  colleagues: string[] = [];
-  handOvers = 0;
+  /** The model was last told that a person has chosen this model to take over. */
+  chosenModel: string | null = null;
 
-  /** The calls of the last completion that have no result yet, in order. */
+  // People's messages
+  lastEvaluationRead = 0;
+  lastMessage = "";
+  /** The model has read the messages of these triggers, and no person has withdrawn them. */
+  readonly knownTriggers = new Set<string>();
+  /** The `hand_back` tool accepts these triggers. */
+  readonly returnableTriggers = new Set<string>();
+  /** `answers` holds the triggers that have come since the question, except any that were handed back. */
+  private openQuestion: { ask: Extract<ToolEffect, { kind: "ask" }>; answers: Set<string> } | undefined;
+
+  // The model's replies
+  /** These calls of the last reply have no result yet. They are in the reply's order. */
   openCalls: ToolCall[] = [];
-  cutOff = false;
-  /** A call of the last completion went wrong. */
-  stumbled = false;
-  /** The job that the first open call has started. */
-  startedJob: string | undefined;
-  jobCount = 0;
-  /** The jobs whose end the model has not been told of, each with how much of its output the model has seen. */
-  readonly jobs = new Map<string, number>();
+  wasCutOff = false;
+  hasFailedCall = false;
+  completedCalls = 0;
+  /** Counts the replies in a row from which nothing could be run. */
+  invalidReplies = 0;
+  /** Counts the replies in a row that made the same calls. */
+  identicalReplies = 0;
+  private lastCallsJson = "";
 
-  /** The set-up command, until it has run or been denied. */
-  setUp: string | undefined;
+  // The worktree and its jobs
+  isPrepared = false;
   private setUpCommand: string | undefined;
+  /** Holds the set-up command while it is due, until it has run or been denied. */
+  pendingSetUp: string | undefined;
+  /** Maps each job whose end the model has not seen to the offset up to which the model has seen its output. */
+  readonly jobs = new Map<string, number>();
+  jobCount = 0;
+  /** The first open call has started this job. */
+  startedJob: string | undefined;
 
-  subAgentCount = 0;
-  /** The tasks of the sub-agents whose end the model has not been told of. */
+  // Sub-agents and specialists
+  /** Maps each sub-agent whose end the model has not seen to its task. */
   readonly subAgents = new Map<string, string>();
-  /** It has answered with no call while sub-agents run, which means that it waits for them. */
-  idle = false;
-  /** A sub-agent's last word. */
+  subAgentCount = 0;
+  /** The model has replied with no call while sub-agents run, which means that it waits for them. */
+  isAwaitingSubAgents = false;
+  /** A sub-agent's session ends with this report to its Worker. */
   finalReport: string | undefined;
+  colleagues: string[] = [];
+  handOverCount = 0;
 
-  asking: PendingApproval | undefined;
-  /** The commands that a person has allowed, and denied, for the first open call or for the checks. */
-  allowed: string[] = [];
-  denied: string[] = [];
-  /** Blocked hosts to ask for before the next step. Each is asked for only once. */
-  wanted: string[] = [];
-  private readonly askedHosts = new Set<string>();
-
-  readonly handover = new ResultVerification();
-  /** It may change nothing until a person has approved its plan. */
-  mustPlan = false;
+  // Approvals
+  pendingApproval: PendingApproval | undefined;
+  /** A person's answers hold only for the first open call, or for the checks that are running. */
+  allowedCommands: string[] = [];
+  deniedCommands: string[] = [];
+  /** The sandbox has blocked these hosts. A person is asked about each host only once. */
+  hostsToRequest: string[] = [];
+  private readonly requestedHosts = new Set<string>();
   planFirst = false;
-  /** The model that a person has chosen in place of the usual one. */
-  model: string | null = null;
-  /** It has finished or asked, and has been told nothing since. */
-  resting = false;
-
-  /** The last question, and the messages since that it has not handed back. */
-  private question: { ask: Extract<ToolEffect, { kind: "ask" }>; answers: Set<string> } | undefined;
-
-  /** How many calls have run to their end. */
-  progress = 0;
-  /** Completions in a row from which nothing could be run. */
-  fruitless = 0;
-  /** Completions in a row that made the same calls. */
-  repeats = 0;
-  private lastCalls = "";
+  needsPlanApproval = false;
 
   constructor(readonly subAgent: string | undefined) {}
+
+  listProposalsAfter(position: number): PositionedProposal[] {
+    return this.proposals.slice(this.proposals.findLastIndex((proposal) => proposal.position <= position) + 1);
+  }
 
   add(record: SessionRecord): void {
     this.length++;
@@ -100,247 +111,237 @@ export class WorkerState {
     switch (record.kind) {
       case "system":
         this.context.add({ position: this.position, message: { role: "system", text: record.text }, verbatim: true });
-        this.setUp = this.setUpCommand = record.setUp;
-        this.mustPlan = this.planFirst = record.planFirst ?? false;
+        this.pendingSetUp = this.setUpCommand = record.setUp;
+        this.needsPlanApproval = this.planFirst = record.planFirst ?? false;
         this.colleagues = record.colleagues ?? [];
         return;
       case "memory":
         for (const { id, text } of record.notes) this.memory.set(id, text);
         for (const id of record.forgotten) this.memory.delete(id);
-        this.hear(`[runtime] ${renderMemoryChange(record)}`, {});
-        return;
+        return this.showToModel(`[runtime] ${renderMemoryChange(record)}`, { verbatim: true });
       case "tools":
         this.mcpTools = record.tools;
         return;
       case "prepared":
-        this.prepared = true;
-        if (record.fresh) this.setUp = this.setUpCommand;
-        this.propose({ kind: "prepared", worktree: record.worktree, warnings: record.warnings });
-        return;
+        this.isPrepared = true;
+        if (record.fresh) this.pendingSetUp = this.setUpCommand;
+        return this.propose({ kind: "prepared", worktree: record.worktree, warnings: record.warnings });
       case "message":
-        this.read = record.evaluation;
-        this.lastMessage = record.text;
-        if (record.returnable) this.returnable.add(record.trigger);
-        this.question?.answers.add(record.trigger);
-        this.fruitless = this.repeats = 0;
-        this.overflowedAt = Infinity;
-        this.heard.add(record.trigger);
-        this.handover.personSpoke(record.at);
-        this.hear(this.subAgent ? record.text : renderInboxMessage(record), { pictures: record.pictures });
-        return;
+        return this.addMessage(record);
       case "note":
-        this.mark(record.job);
-        if (record.withdrawn) this.heard.delete(record.withdrawn);
-        this.model = record.model ?? this.model;
+        if (record.job) this.updateJob(record.job);
+        if (record.withdrawn) this.knownTriggers.delete(record.withdrawn);
+        this.chosenModel = record.model ?? this.chosenModel;
         this.lastFinding = record.finding ?? this.lastFinding;
-        this.hear(`[runtime] ${record.text}`);
-        return;
+        return this.showRuntimeNote(record.text);
       case "completion":
-        this.addCompletion(record);
-        return;
+        return this.addCompletion(record);
       case "started":
         this.jobs.set(record.job, 0);
         if (record.job === SET_UP_JOB) return;
         this.jobCount++;
         this.startedJob = record.job;
         return;
+      case "result":
+        return this.addResult(record);
       case "asked":
-        this.asking = { position: this.position, permission: record.permission };
-        if (record.permission.kind === "hosts") for (const host of record.permission.hosts) this.askedHosts.add(host);
-        this.wanted = this.wanted.filter((host) => !this.askedHosts.has(host));
+        this.pendingApproval = { position: this.position, permission: record.permission };
+        if (record.permission.kind === "hosts")
+          for (const host of record.permission.hosts) this.requestedHosts.add(host);
+        this.hostsToRequest = this.hostsToRequest.filter((host) => !this.requestedHosts.has(host));
         return;
       case "answered":
-        if (record.retry) this.asking = undefined;
-        else this.addAnswer(record.allowed);
+        if (this.pendingApproval && !record.retry) this.addAnswer(this.pendingApproval.permission, record.allowed);
+        this.pendingApproval = undefined;
         return;
       case "overflowed":
-        this.overflowedAt = record.tokens;
+        this.overflowTokens = record.tokens;
         return;
       case "compacted":
-        this.context.compact(record);
         if (record.call) this.propose({ kind: "spent", ...record.call });
-        return;
-      case "result":
-        this.addResult(record);
-        return;
+        return this.context.compact(record);
       case "committed":
-        this.jobs.clear();
-        this.wanted = [];
-        if (this.question?.answers.size === 0 && !this.handover.summary) {
-          this.handover.finishing = false;
-          this.resting = true;
-          this.propose({ ...this.question.ask, again: true });
-        } else {
-          this.deliver(this.handover.committed(record));
-        }
-        return;
+        return this.addCommit(record);
       case "checked":
-        if (record.role === "setUp" && !this.handover.verifying) this.setUp = undefined;
+        if (record.role === "setUp" && !this.verification.current) this.pendingSetUp = undefined;
         return;
       case "judged":
-        this.forgetAnswers();
-        if (record.complaint) this.hear(`[runtime] ${record.complaint}`);
-        this.deliver(this.handover.judged(record));
-        return;
+        this.clearApprovals();
+        if (record.complaint) this.showRuntimeNote(record.complaint);
+        return this.deliver(this.verification.addVerdict(record));
       case "abandoned":
-        this.handover.abandon(record.because);
-        this.forgetAnswers();
-        return;
+        this.clearApprovals();
+        return this.verification.abandon(record.because);
       case "errand":
-        this.handover.begin(record.errand);
-        this.forgetAnswers();
-        this.question = undefined;
-        for (const id of [...this.subAgents.keys()]) this.mark({ id, offset: 0, ended: true });
-        return;
+        this.clearApprovals();
+        this.openQuestion = undefined;
+        for (const id of [...this.subAgents.keys()]) this.updateJob(endedJob(id));
+        return this.verification.startRebase(record.errand);
       case "restacked":
-        this.addRestacking(record);
-        return;
+        return this.addRebaseOutcome(record);
       case "paused":
       case "blocked":
-        this.propose(record);
-        return;
+        return this.propose(record);
       case "failed":
-        this.fruitless = this.repeats = 0;
-        this.overflowedAt = Infinity;
+        this.resetFailureLimits();
         if (this.subAgent) this.finalReport = `It failed. ${record.reason}`;
         else this.propose(record);
         return;
     }
   }
 
-  /** Of the entry that is being added. */
+  /** Returns the position of the entry that is being added. */
   private get position(): number {
     return this.length - 1;
   }
 
+  private addMessage(message: EntryOf<"message">): void {
+    const { evaluation, trigger, text, returnable, pictures } = message;
+    this.lastEvaluationRead = evaluation;
+    this.lastMessage = text;
+    this.knownTriggers.add(trigger);
+    if (returnable) this.returnableTriggers.add(trigger);
+    this.openQuestion?.answers.add(trigger);
+    this.resetFailureLimits();
+    this.verification.addPersonMessage(this.lastEntryAt);
+    this.showToModel(this.subAgent ? text : renderInboxMessage(message), { verbatim: true, pictures });
+  }
+
   private addCompletion(completion: EntryOf<"completion">): void {
     const { text, calls, cutOff, model, spend } = completion;
-    this.context.counted(spend.inputTokens);
+    this.context.calibrate(spend.inputTokens);
     this.context.add({ position: this.position, message: toAssistantMessage(completion) });
     this.propose({ kind: "spent", model, spend });
     this.openCalls = calls;
-    this.cutOff = cutOff;
-    this.stumbled = false;
-    this.fruitless++;
-    // Waiting again and again for a long build is patience, not a loop.
-    const signature = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
-    const repeated = signature === this.lastCalls && calls.some(({ name }) => name !== "wait");
-    this.repeats = repeated ? this.repeats + 1 : 1;
-    this.lastCalls = signature;
-    if (calls.length === 0 && !cutOff && text.trim()) {
-      if (this.subAgents.size > 0) this.idle = true;
-      else this.finish({ kind: "finish", summary: text.trim() });
-      this.fruitless = 0;
-    }
+    this.wasCutOff = cutOff;
+    this.hasFailedCall = false;
+    // Repeated `wait` calls do not count as a loop, since a long build needs them.
+    const callsJson = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
+    const isRepeat = callsJson === this.lastCallsJson && calls.some(({ name }) => name !== "wait");
+    this.identicalReplies = isRepeat ? this.identicalReplies + 1 : 1;
+    this.lastCallsJson = callsJson;
+    // A reply with calls counts as invalid until one of its calls runs.
+    const isPlainAnswer = calls.length === 0 && !cutOff && text.trim() !== "";
+    this.invalidReplies = isPlainAnswer ? 0 : this.invalidReplies + 1;
+    if (isPlainAnswer && this.subAgents.size > 0) this.isAwaitingSubAgents = true;
+    else if (isPlainAnswer) this.addEffect({ kind: "finish", summary: text.trim() });
   }
 
-  private addResult({ call, text, outcome, job, effect, wanted = [], reproduction }: EntryOf<"result">): void {
-    const { position } = this;
-    const made = this.openCalls.find(({ id }) => id === call);
-    const paged = made?.name === "read";
-    if (made && outcome === "ok" && editsManifest(made)) this.setUp = this.setUpCommand;
-    this.context.add({
-      position,
-      message: { role: "tool", call, text: paged ? text : truncateWithPointer(text, SPILL_LENGTH, position) },
-    });
-    this.openCalls = this.openCalls.filter(({ id }) => id !== call);
-    if (this.openCalls.length === 0) for (const item of this.deferred.splice(0)) this.context.add(item);
+  private addResult(result: EntryOf<"result">): void {
+    const { outcome, job, effect, wanted = [], reproduction } = result;
+    const call = this.openCalls.find(({ id }) => id === result.call);
+    const text =
+      call?.name === "read" ? result.text : truncateWithPointer(result.text, MAX_SHOWN_LENGTH, this.position);
+    this.context.add({ position: this.position, message: { role: "tool", call: result.call, text } });
+    this.openCalls = this.openCalls.filter(({ id }) => id !== result.call);
+    if (this.openCalls.length === 0) for (const item of this.deferredItems.splice(0)) this.context.add(item);
+    if (call && outcome === "ok" && editsManifest(call)) this.pendingSetUp = this.setUpCommand;
     this.startedJob = undefined;
-    this.forgetAnswers();
-    this.wanted.push(...wanted.filter((host) => !this.askedHosts.has(host) && !this.wanted.includes(host)));
-    this.stumbled ||= outcome !== "ok";
-    if (outcome !== "refused") this.fruitless = 0;
-    if (outcome === "ok" || outcome === "error") this.progress++;
-    this.mark(job);
-    if (reproduction) this.handover.claim({ reproduction });
-    if (effect?.kind === "finish") this.finish(effect);
-    else if (effect) this.propose(effect);
-    if (effect?.kind === "delegate") {
+    this.clearApprovals();
+    const isNewHost = (host: string): boolean => !this.requestedHosts.has(host) && !this.hostsToRequest.includes(host);
+    this.hostsToRequest.push(...wanted.filter(isNewHost));
+    this.hasFailedCall ||= outcome !== "ok";
+    if (outcome !== "refused") this.invalidReplies = 0;
+    if (outcome === "ok" || outcome === "error") this.completedCalls++;
+    if (job) this.updateJob(job);
+    if (reproduction) this.verification.addClaims({ reproduction });
+    if (effect) this.addEffect(effect);
+  }
+
+  private addEffect(effect: ToolEffect): void {
+    if (effect.kind === "finish") {
+      if (this.subAgent) this.finalReport = [effect.summary, effect.details].filter(Boolean).join("\n\n");
+      return this.verification.finish(effect);
+    }
+    this.propose(effect);
+    if (effect.kind === "delegate") {
       this.subAgentCount++;
       this.subAgents.set(effect.subAgent, effect.task);
-    }
-    if (effect?.kind === "handOver") this.handOvers++;
-    if (effect?.kind === "ask") {
-      this.resting = true;
-      this.question = { ask: effect, answers: new Set() };
-    }
-    if (effect?.kind === "handBack") {
-      this.returnable.delete(effect.trigger);
-      this.question?.answers.delete(effect.trigger);
+    } else if (effect.kind === "ask") {
+      this.isResting = true;
+      this.openQuestion = { ask: effect, answers: new Set() };
+    } else if (effect.kind === "handBack") {
+      this.returnableTriggers.delete(effect.trigger);
+      this.openQuestion?.answers.delete(effect.trigger);
+    } else if (effect.kind === "handOver") {
+      this.handOverCount++;
     }
   }
 
-  /** An open call learns the answer by being run or refused. Otherwise the model is told. */
-  private addAnswer(allowed: boolean): void {
-    const permission = this.asking?.permission;
-    this.asking = undefined;
-    if (permission?.kind === "command") {
-      (allowed ? this.allowed : this.denied).push(permission.command);
-      if (!allowed && !this.handover.verifying) this.setUp = undefined;
-    } else if (permission?.kind === "setUp") {
-      if (!allowed) this.handover.verifying?.waived.push(permission.fault.subject);
-    } else if (permission?.kind === "plan") {
-      this.mustPlan = !allowed;
-    } else if (permission && this.openCalls.length === 0) {
+  private addAnswer(permission: Permission, allowed: boolean): void {
+    if (permission.kind === "command") {
+      (allowed ? this.allowedCommands : this.deniedCommands).push(permission.command);
+      if (!allowed && !this.verification.current) this.pendingSetUp = undefined;
+    } else if (permission.kind === "setUp") {
+      if (!allowed) this.verification.current?.waivedFaults.push(permission.fault.subject);
+    } else if (permission.kind === "plan") {
+      this.needsPlanApproval = !allowed;
+    } else if (this.openCalls.length === 0) {
+      // With an open call, the call's result shows the model the answer. Without one, a note must.
       const verdict = allowed ? "can now be reached. Run the command again." : "stays blocked.";
-      this.hear(`[runtime] ${permission.hosts.join(" and ")} ${verdict}`);
+      this.showRuntimeNote(`${permission.hosts.join(" and ")} ${verdict}`);
     }
   }
 
-  private forgetAnswers(): void {
-    this.asking = undefined;
-    this.allowed = [];
-    this.denied = [];
+  private addCommit(commit: EntryOf<"committed">): void {
+    this.jobs.clear();
+    this.hostsToRequest = [];
+    if (this.openQuestion?.answers.size !== 0 || this.verification.resultText.summary)
+      return this.deliver(this.verification.addCommit(commit));
+    // The Worker's question has no answer yet, and the Worker has nothing to report, so it asks again.
+    this.verification.needsCommit = false;
+    this.isResting = true;
+    this.propose({ ...this.openQuestion.ask, again: true });
   }
 
-  private addRestacking({ conflicts, moved }: EntryOf<"restacked">): void {
-    const { errand } = this.handover;
-    if (!errand) return;
-    this.handover.restacked(conflicts);
-    this.propose({ kind: "rebased", base: errand.onto, absorbed: errand.absorb?.to });
-    if (errand.backTo !== undefined || moved) this.setUp = this.setUpCommand;
-    else this.handover.notBefore = this.lastEntryAt;
-    this.hear(`[runtime] ${describeRebase(errand, conflicts)}`);
+  private addRebaseOutcome({ conflicts, moved }: EntryOf<"restacked">): void {
+    const rebase = this.verification.pendingRebase;
+    if (!rebase) return;
+    this.verification.endRebase(conflicts);
+    this.propose({ kind: "rebased", base: rebase.onto, absorbed: rebase.absorb?.to });
+    // A rebase that changes no file is a request to run the checks again.
+    if (rebase.backTo !== undefined || moved) this.pendingSetUp = this.setUpCommand;
+    else this.verification.checksNotBefore = this.lastEntryAt;
+    this.showRuntimeNote(describeRebase(rebase, conflicts));
   }
 
-  private deliver(finish: FinishedWork | undefined): void {
-    if (!finish) return;
-    this.propose({ kind: "finish", ...finish });
-    this.question = undefined;
-    this.resting = true;
+  private updateJob({ id, offset, ended, lost }: JobProgress): void {
+    if (!ended) this.jobs.set(id, offset);
+    else if (this.subAgents.delete(id)) this.propose({ kind: "subAgentEnded", subAgent: id });
+    else this.jobs.delete(id);
+    if (id === SET_UP_JOB && ended && !lost) this.pendingSetUp = undefined;
   }
 
-  private finish(effect: Extract<ToolEffect, { kind: "finish" }>): void {
-    this.handover.finish(effect);
-    if (this.subAgent) this.finalReport = [effect.summary, effect.details].filter(Boolean).join("\n\n");
+  private deliver(work: FinishedWork | undefined): void {
+    if (!work) return;
+    this.propose({ kind: "finish", ...work });
+    this.openQuestion = undefined;
+    this.isResting = true;
   }
 
-  private hear(text: string, fromPerson?: { pictures?: Attachment[] }): void {
-    const { position } = this;
-    const verbatim = fromPerson !== undefined;
-    const item: ContextItem = {
-      position,
-      verbatim,
-      message: {
-        role: "user",
-        text: verbatim ? text : truncateWithPointer(text, SPILL_LENGTH, position),
-        ...fromPerson,
-      },
-    };
-    if (this.openCalls.length > 0) this.deferred.push(item);
+  private showRuntimeNote(text: string): void {
+    this.showToModel(truncateWithPointer(`[runtime] ${text}`, MAX_SHOWN_LENGTH, this.position), { verbatim: false });
+  }
+
+  private showToModel(text: string, { verbatim, pictures }: { verbatim: boolean; pictures?: Attachment[] }): void {
+    const item: ContextItem = { position: this.position, verbatim, message: { role: "user", text, pictures } };
+    if (this.openCalls.length > 0) this.deferredItems.push(item);
     else this.context.add(item);
-    this.resting = this.idle = false;
+    this.isResting = this.isAwaitingSubAgents = false;
   }
 
-  private mark(job: JobProgress | undefined): void {
-    if (!job) return;
-    if (!job.ended) this.jobs.set(job.id, job.offset);
-    else if (this.subAgents.delete(job.id)) this.propose({ kind: "subAgentEnded", subAgent: job.id });
-    else this.jobs.delete(job.id);
-    if (job.id === SET_UP_JOB && job.ended && !job.lost) this.setUp = undefined;
+  private clearApprovals(): void {
+    this.pendingApproval = undefined;
+    this.allowedCommands = [];
+    this.deniedCommands = [];
+  }
+
+  private resetFailureLimits(): void {
+    this.invalidReplies = this.identicalReplies = 0;
+    this.overflowTokens = Infinity;
   }
 
   private propose(proposal: Proposal): void {
-    this.proposals.push({ position: this.length, read: this.read, proposal });
+    this.proposals.push({ position: this.length, read: this.lastEvaluationRead, proposal });
   }
 }

@@ -1,49 +1,49 @@
 import type { SubAgentStatus } from "./step";
 
+export type RunSubAgent = (id: string, task: string, signal: AbortSignal) => Promise<SubAgentStatus>;
+
 interface PooledSubAgent {
-  stop: AbortController;
-  over: Promise<void>;
-  outcome?: SubAgentStatus | { kind: "broke"; error: unknown };
+  controller: AbortController;
+  settled: Promise<void>;
+  outcome?: SubAgentStatus | { kind: "threw"; error: unknown };
 }
 
-/** The sub-agents of one run of a ticket. Which should exist is in the Worker's session; this only keeps them going. */
+/** Keeps a ticket's sub-agents running during one run. The Worker's session decides which of them should exist. */
 export class SubAgentPool {
-  private readonly members = new Map<string, PooledSubAgent>();
+  private readonly subAgents = new Map<string, PooledSubAgent>();
 
   constructor(
-    private readonly run: (id: string, task: string, signal: AbortSignal) => Promise<SubAgentStatus>,
+    private readonly run: RunSubAgent,
     private readonly onChange: () => void,
   ) {}
 
-  /** Throws what a sub-agent's run threw, such as a full disk, since that is the whole ticket's trouble. */
-  status(id: string): SubAgentStatus {
-    const outcome = this.members.get(id)?.outcome ?? { kind: "running" };
-    if (outcome.kind === "broke") throw outcome.error;
+  /** Rethrows an error from the sub-agent's run, such as a full disk, because it affects the whole ticket. */
+  getStatus(id: string): SubAgentStatus {
+    const outcome = this.subAgents.get(id)?.outcome ?? { kind: "running" };
+    if (outcome.kind === "threw") throw outcome.error;
     return outcome;
   }
 
-  /** Starts those of `tasks` that are new, and stops the others. Resolves once those have stopped. */
+  /** Starts a sub-agent for each new id in `tasks`, stops all that are not in `tasks`, and waits for those to stop. */
   async keepOnly(tasks: ReadonlyMap<string, string>): Promise<void> {
-    for (const [id, task] of tasks) if (!this.members.has(id)) this.start(id, task);
-    const leaving = [...this.members].filter(([id]) => !tasks.has(id));
-    for (const [id, { stop }] of leaving) {
-      stop.abort();
-      this.members.delete(id);
+    for (const [id, task] of tasks) if (!this.subAgents.has(id)) this.start(id, task);
+    const unwanted = [...this.subAgents].filter(([id]) => !tasks.has(id));
+    for (const [id, { controller }] of unwanted) {
+      controller.abort();
+      this.subAgents.delete(id);
     }
-    await Promise.all(leaving.map(([, { over }]) => over));
+    await Promise.all(unwanted.map(([, { settled }]) => settled));
   }
 
   private start(id: string, task: string): void {
-    const stop = new AbortController();
-    const member: PooledSubAgent = {
-      stop,
-      over: this.run(id, task, stop.signal)
-        .catch((error: unknown) => ({ kind: "broke", error }) as const)
-        .then((outcome) => {
-          member.outcome = outcome;
-          this.onChange();
-        }),
-    };
-    this.members.set(id, member);
+    const controller = new AbortController();
+    const settled = this.run(id, task, controller.signal)
+      .catch((error: unknown) => ({ kind: "threw", error }) as const)
+      .then((outcome) => {
+        subAgent.outcome = outcome;
+        this.onChange();
+      });
+    const subAgent: PooledSubAgent = { controller, settled };
+    this.subAgents.set(id, subAgent);
   }
 }

@@ -1,9 +1,8 @@
 import * as z from "zod";
 
-/** What stands where erased text was. */
 export const ERASED = "[erased]";
 
-/** The ids of all that one erasure takes. */
+/** Lists the ids of everything that one erasure removes. */
 export const Erasure = z.object({
   thread: z.string().optional(),
   tickets: z.array(z.string()),

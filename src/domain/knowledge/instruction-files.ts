@@ -1,4 +1,4 @@
-// The files in which a project tells coding agents how to work.
+// Instruction files tell coding agents how to work in a project.
 
 /** `rules` always apply, a `scoped` file's front matter says when it does, and a `skill` is read when a task needs it. */
 export type InstructionKind = "rules" | "scoped" | "skill";
@@ -29,7 +29,7 @@ const MATCHERS = INSTRUCTION_FILES.map(({ pattern, kind }) => {
   return { kind, expression: new RegExp(`^(|.*?/)${source}$`, "is") };
 });
 
-/** Undefined for any other file. `folder` is the one that it governs: empty at the top, and else ending in a slash. */
+/** The file applies to `folder`, which is empty at the top of the repository and otherwise ends in a slash. */
 export function matchInstructionFile(path: string): { kind: InstructionKind; folder: string } | undefined {
   for (const { kind, expression } of MATCHERS) {
     const folder = expression.exec(path)?.[1];

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { formatCount } from "../../lib/text";
 
 export const MAX_NOTE_LENGTH = 300;
-/** Of the team's memory, and of each specialist's. */
+/** The limit applies separately to the team's memory and to each specialist's. */
 export const MAX_MEMORY_LENGTH = 4000;
 
-/** A note is one line, with nothing in it that its reader cannot see. */
+/** A note is one line, with no invisible characters. */
 export const NoteText = z
   .string()
   .overwrite((text) => text.replace(/\s+/g, " ").replace(/\p{C}/gu, "").trim())
@@ -15,11 +15,11 @@ export const NoteText = z
 export const Note = z.object({
   id: z.string(),
   text: z.string(),
-  /** Whose memory it is in, if not the team's. */
+  /** The note is in this specialist's memory, or in the team's if this is null. */
   specialist: z.string().nullable(),
-  /** No model sees it until it is `active`. */
+  /** No model sees a note until it is `active`. */
   status: z.enum(["proposed", "active"]),
-  /** Who wrote it. A person's own words that a model has picked out are theirs. */
+  /** Names the author. A person's own words count as the person's, even if a model picked them out. */
   from: z.string(),
   trigger: z.string().optional(),
   ticket: z.string().optional(),
@@ -29,7 +29,7 @@ export type Note = z.infer<typeof Note>;
 export const RememberedNote = Note.pick({ id: true, text: true });
 export type RememberedNote = z.infer<typeof RememberedNote>;
 
-/** Why the note cannot take effect beside the others, if it cannot. */
+/** Returns an error message if the memory has no room for the note. */
 export function describeFullMemory(notes: Note[], { id, text, specialist }: Note): string | undefined {
   const others = notes.filter((note) => note.status === "active" && note.specialist === specialist && note.id !== id);
   return others.reduce((length, note) => length + note.text.length, text.length) > MAX_MEMORY_LENGTH

@@ -4,13 +4,13 @@ import { type Need, needId } from "../tickets/need";
 import { describeFullMemory, type Note, NoteText } from "./note";
 
 const MAX_PROPOSALS = 20;
-/** On a forge or in a mail, a first line can be a file's name or a forwarded subject. */
+/** Forges and email are left out, because there a first line can be a file's name or a forwarded subject. */
 const CHAT_CHANNELS: Trigger["channel"][] = ["editor", "cli", "slack", "feishu"];
 const QUOTE_OR_QUESTION = /["“”«「『<>[\]]|(^|\s)['‘]|[?？:：]$/;
 const LASTING_RULE_WORDS =
   /\b(remember|from now on|in future|always|never)\b|记住|記住|以后|今后|一律|覚えて|今後|これからは/i;
 
-/** A model's proposal. It waits for a person, unless it is what an allowed one has asked to be kept. */
+/** A model's note waits for a person's approval, unless it is a rule that an allowed person has just stated. */
 export function proposeNote(
   notes: Note[],
   proposal: Omit<Note, "status">,
@@ -44,8 +44,8 @@ export function createNoteNeed({ id, text }: Pick<Note, "id" | "text">): Need {
 }
 
 /**
- * Only a chat message's first line counts, because what follows may be pasted. And only from the start of a sentence to
- * the line's end, because a part of a rule can mean its opposite.
+ * Only a chat message's first line counts, because what follows may be pasted. The rule must run from the start of a
+ * sentence to the end of the line, because part of a rule can mean its opposite.
  */
 function isSendersOwnRule(trigger: Trigger, text: string): boolean {
   const { sender, overheard, admitted, handedOver, channel } = trigger;

@@ -20,7 +20,7 @@ export type RecallQuery = z.infer<typeof RecallQuery>;
 
 const at = z.string();
 
-/** Each part holds the ids of its neighbours, so that a reader can walk from one to the next. */
+/** Each item holds the ids of related items, so that a model can look those up next. */
 export const RecallResult = z.object({
   tickets: z.array(
     z.object({
@@ -34,7 +34,7 @@ export const RecallResult = z.object({
       branch: z.string().optional(),
       specialist: z.string().optional(),
       threads: z.array(z.string()).optional(),
-      /** The tickets that it came after, and those that came after it. */
+      /** Lists the tickets that this ticket came after, and those that came after it. */
       linked: z.array(z.string()).optional(),
     }),
   ),

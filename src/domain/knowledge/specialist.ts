@@ -10,7 +10,7 @@ export const SpecialistName = z
   .toLowerCase()
   .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,39}$/u, "expected one word of up to 40 letters, digits, - and _");
 
-/** A lasting role, from a Markdown file in the person's checkout. */
+/** A specialist is a lasting role for Workers, defined by a Markdown file in the person's checkout. */
 export const Specialist = z.object({
   name: z.string(),
   when: z.string(),
@@ -19,7 +19,7 @@ export const Specialist = z.object({
 });
 export type Specialist = z.infer<typeof Specialist>;
 
-/** Each file that cannot be used is one of the `problems`, and does not affect the others. */
+/** Each file that cannot be used adds to `problems`, and does not affect the other files. */
 export const SpecialistCatalog = z.object({ specialists: z.array(Specialist), problems: z.array(z.string()) });
 export type SpecialistCatalog = z.infer<typeof SpecialistCatalog>;
 

@@ -5,21 +5,21 @@ const MAX_SUBJECT_LENGTH = 100;
 const SENTENCE_END = /(?<=[.!?])\s|(?<=[。！？])|\n/;
 
 /**
- * The first line of a ticket's commit, and its pull request's title. A title that is only the start of the request
- * gives way to the first sentence of the Worker's summary, or else of the request, whichever fits whole.
+ * The subject is also a pull request's title. If the ticket's title is only a cut-off request, the first sentence of
+ * the Worker's summary is used instead, or else the first sentence of the request, whichever fits whole.
  */
 export function buildCommitSubject({ id, title, request }: Ticket, summary = ""): string {
   if (!title.endsWith("…")) return title;
   const sentences = [summary, request.replace(/^\/new\s/i, "")].map((text) =>
     toOneLine(text.trim().split(SENTENCE_END, 1)[0] ?? "", Infinity).replace(/[.。:：]$/, ""),
   );
-  // A single word, such as "Done", says nothing of the change.
+  // A single word, such as "Done", says nothing about the change.
   const fits = (sentence: string): boolean =>
     sentence.length <= MAX_SUBJECT_LENGTH && /\s|\P{ASCII}{5}/u.test(sentence);
   return sentences.find(fits) ?? `Apply the changes of ticket ${shortId(id)}`;
 }
 
-/** The subject, and then each summary that says more than the subject does. */
+/** The body holds each summary that says more than the subject does. */
 export function buildCommitMessage(ticket: Ticket, summaries: (string | undefined)[]): string {
   const subject = buildCommitSubject(ticket, summaries[0]);
   const body = summaries.filter((summary) => summary && summary.trim().replace(/[.。]$/, "") !== subject);

@@ -5,43 +5,42 @@ export const LandingRequest = z.object({
   ticket: z.string(),
   how: LandingMethod.default("merged"),
   message: z.string().optional(),
-  /** Into the branch that is checked out, whichever the ticket was made from. */
+  /** Lands in the branch that is checked out, even if the ticket was made from another. */
   here: z.boolean().optional(),
-  /** Also if its checks fail. */
+  /** Lands even if the ticket's checks fail. */
   force: z.boolean().optional(),
-  /** Also if it changes what the person's git hooks run. */
+  /** Lands even if the ticket changes what the person's git hooks run. */
   allowHooks: z.boolean().optional(),
-  /** The settings that it changes take effect. */
+  /** Lets the settings that the ticket changes take effect. */
   allowSettings: z.boolean().optional(),
-  /** The checkout's branch and the ticket's commit, as the person saw them. If either has changed, nothing lands. */
+  /** The person saw this branch of the checkout and this commit of the ticket. If either has changed, nothing lands. */
   shown: z.object({ branch: z.string().optional(), commit: z.string() }).optional(),
 });
 export type LandingRequest = z.infer<typeof LandingRequest>;
 
-/** One of Superagent's settings, with the value that a ticket has given it in a file. No value means that it was removed. */
+/** A ticket has given one of Superagent's settings this value in a file. With no value, the setting was removed. */
 export interface ChangedSetting {
   file: string;
   key: string;
   value?: unknown;
 }
 
-/** What a landing would do unless a person changes it. */
+/** Shows a person what a landing would do. */
 export interface LandingPreview {
   message: string;
-  /** The ticket's branch, and the checkout's. */
+  /** The ticket was made from the branch `target`, and the checkout is on the branch `current`. */
   target?: string;
   current?: string;
-  /** The ticket's commit, with any edits that were made by hand. */
+  /** The ticket's commit includes any edits that were made by hand. */
   commit: string;
-  /** Files that were changed by hand since the latest result. */
+  /** These files were changed by hand since the latest result. */
   byHand: string[];
-  /** Files in which it conflicts with the checkout's branch. */
   conflicts: string[];
   hooks: string[];
   settings: ChangedSetting[];
 }
 
-/** A change to a checkout, noted there before it begins, so that the next process can finish it or take it back. */
+/** An attempt is saved before a checkout is changed, so that after a crash the next process can finish or revert it. */
 export const CheckoutAttempt = z.object({
   ticket: z.string(),
   purpose: z.discriminatedUnion("kind", [
@@ -49,16 +48,16 @@ export const CheckoutAttempt = z.object({
     z.object({ kind: z.literal("land"), how: LandingMethod, landed: z.string() }),
     z.object({ kind: z.literal("undo"), id: z.number() }),
   ]),
-  /** The checkout's branch and commit when it began. */
+  /** The checkout was on this branch, at `head`, when the attempt began. */
   branch: z.string().optional(),
   head: z.hex(),
-  /** `head` with the person's uncommitted changes then. */
+  /** The snapshot is `head` plus the person's uncommitted changes at that time. */
   snapshot: z.hex(),
-  /** The files change from those of one commit to those of the other. */
+  /** The working files change from those of the commit `from` to those of the commit `to`. */
   from: z.hex(),
   to: z.hex(),
   movesBranch: z.boolean(),
-  /** Where the branch moves to, once that is known. */
+  /** The branch moves to this commit, which is absent until it has been made. */
   commit: z.hex().optional(),
 });
 export type CheckoutAttempt = z.infer<typeof CheckoutAttempt>;

@@ -1,10 +1,9 @@
 import { UserError } from "../../lib/errors";
 import { maskSecrets } from "../../lib/redaction";
 
-/** A shorter secret is too likely to be in honest code as well. */
+/** A shorter secret is too likely to appear in ordinary code by chance. */
 const MIN_SECRET_LENGTH_IN_CODE = 16;
 
-/** For a patch that is about to be pushed. */
 export function assertPatchHasNoSecrets(patch: string, secrets: readonly string[]): void {
   const added = (patch.match(/^\+.*/gm) ?? []).join("\n");
   const long = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH_IN_CODE);

@@ -4,11 +4,11 @@ export const MAX_ATTACHMENTS = 10;
 export const MAX_TEXT_BYTES = 100_000;
 export const MAX_PICTURE_BYTES = 5_000_000;
 
-/** A file that came with a message. Its bytes are kept beside the logs, under `id`. */
+/** An attachment is a file that came with a message. Its bytes are in the blob store, under `id`. */
 export const Attachment = z.object({ id: z.hex(), name: z.string(), type: z.string() });
 export type Attachment = z.infer<typeof Attachment>;
 
-/** A file on its way in. */
+/** An upload is a file that has not been stored as an attachment yet. */
 export const Upload = z.object({ name: z.string().min(1).max(500), base64: z.string() });
 export type Upload = z.infer<typeof Upload>;
 

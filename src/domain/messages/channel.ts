@@ -2,41 +2,41 @@ import * as z from "zod";
 import type { Upload } from "./attachment";
 import { RemoteChannel, type RoutingDirective, type TriggerMetadata } from "./trigger";
 
-/** A message as its channel has read it, less our own mention. */
+/** A channel has read this message, and has removed the leading mention of Superagent. */
 export interface IncomingMessage extends Pick<
   TriggerMetadata,
   "key" | "place" | "thread" | "spot" | "url" | "confidential" | "issue" | "pull"
 > {
-  /** When it was written. */
+  /** The message was written at this time. */
   at: number;
-  /** The channel, a colon, and its name for the account. */
+  /** The sender has the form `channel:account`. */
   sender: string;
-  /** What the service knows of the sender. The `owner` of its token is the user. */
+  /** Gives the service's view of the sender. `owner` is the owner of the channel's token, and counts as the user. */
   trust?: "owner" | "writer" | "unverified";
   bot?: boolean;
   text: string;
   addressed: boolean;
-  /** It comments on a pull request's changes. */
+  /** The message comments on a pull request's changes. */
   review?: boolean;
   background?: string;
   directive?: Extract<RoutingDirective, { action: "accept" }>;
   uploads?: Upload[];
-  /** Its words exactly as they were typed, if they can be edited. With other words, the same key is an edit. */
+  /** Holds the text exactly as typed, if messages can be edited. A known key with a different text is an edit. */
   written?: string;
-  /** When its words last changed, where the service tells that apart from other changes. */
+  /** The text last changed at this time, if the service tells that apart from other changes. */
   editedAt?: number;
-  /** Who has changed its words, if that was not its sender. */
+  /** Names whoever edited the text, if that was not the sender. */
   editor?: string;
 }
 
-/** How far a channel has read, in its own terms. */
+/** A cursor records how far a channel has read, in the channel's own terms. */
 export const ChannelCursor = z.record(z.string(), z.string());
 export type ChannelCursor = Partial<z.infer<typeof ChannelCursor>>;
 
-/** What is kept of a channel from its first connection on. */
+/** This state is saved from a channel's first connection on. */
 export const ChannelState = z.object({
   source: z.string(),
-  /** When it, and each of its places, was first watched. */
+  /** The channel was first watched at `since`, and each place at its time in `places`. */
   since: z.number(),
   places: z.record(z.string(), z.number()),
   cursor: ChannelCursor,
@@ -46,16 +46,16 @@ export type ChannelState = z.infer<typeof ChannelState>;
 export const ChannelHealth = z.object({
   channel: RemoteChannel,
   state: z.enum(["connecting", "connected", "down"]),
-  /** The account, or why it is down. */
+  /** Names the account, or says why the channel is down. */
   detail: z.string(),
 });
 export type ChannelHealth = z.infer<typeof ChannelHealth>;
 
-/** Who may ask for what. */
+/** Says who may ask for work. */
 export interface SenderPolicy {
-  /** Each allowed person's accounts, by name. */
+  /** Maps each allowed person's name to their accounts. */
   people: Record<string, string[]>;
   bots: string[];
-  /** The places in which bugs are looked into unasked. */
+  /** In these places, a reported bug is investigated without anyone asking. */
   investigate: string[];
 }

@@ -10,21 +10,21 @@ export const RoutingDecision = z.object({
   action: RoutingAction,
   reason: z.string(),
   ticket: z.string().nullable(),
-  /** The part of the message that this decision is about, if the message was split. */
+  /** The decision is about this part of the message, if the message was split. */
   part: z.string().optional(),
 });
 export type RoutingDecision = z.infer<typeof RoutingDecision>;
 
-/** One decision on a trigger. A message that holds two requests has two. */
+/** An evaluation is one recorded decision on a trigger. A message that holds two requests has two evaluations. */
 export const Evaluation = RoutingDecision.extend({
-  /** Rises with each decision. A Worker's inbox is read in this order. */
+  /** Ids rise with each decision. A Worker's inbox is read in this order. */
   id: z.number(),
   trigger: z.string(),
   by: Decider,
-  /** Who the human was. */
+  /** Names the person, if `by` is `human`. */
   person: z.string().optional(),
   at: z.number(),
-  /** False once a Worker has handed the trigger back, or a person has overruled it. */
+  /** An evaluation stops being current when a Worker hands the trigger back, or a person overrules it. */
   current: z.boolean(),
 });
 export type Evaluation = z.infer<typeof Evaluation>;

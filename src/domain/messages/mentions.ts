@@ -4,12 +4,11 @@ const QUOTED_TEXT =
   /^[ \t]*>>>[^]*?(?:^[ \t]*>>>|(?![^]))|^[ \t]*>.*$|<blockquote[^]*?(?:<\/blockquote>|(?![^]))|<!--[^]*?(?:-->|(?![^]))/gim;
 const CODE_OR_QUOTATION = /(`{3,}|~{3,})[^]*?(?:\1|$)|`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」/g;
 
-/** Less what the sender only quotes from others. */
 export function removeQuotedText(text: string): string {
   return text.replace(QUOTED_TEXT, "").trim();
 }
 
-/** Whether the sender's own words hold the mention, and the text less the one that it starts with. */
+/** A mention counts only outside quotations and code. A mention at the start is removed from the returned text. */
 export function readMention(text: string, mention: string): { addressed: boolean; text: string } {
   const literal = escapeRegExp(mention);
   const pattern = `(?<![\\w/])${literal}${/\w$/.test(mention) ? "(?![\\w/-])" : ""}`;

@@ -11,10 +11,10 @@ export const RoutingChoices = z.array(
 );
 export type RoutingChoices = z.infer<typeof RoutingChoices>;
 
-/** One message, what the Router could see when it came, and what should be decided. */
+/** A test case for the Router: one message, what the Router could see when it came, and what should be decided. */
 export const RoutingCase = z.strictObject({
   id: z.string(),
-  /** These two are for its readers. */
+  /** `kind` and `why` are only for people who read the case. */
   kind: z.string().optional(),
   why: z.string().optional(),
   tickets: z
@@ -41,13 +41,13 @@ export const RoutingCase = z.strictObject({
     handedBackBy: z.string().optional(),
   }),
   investigations: z.boolean().default(false),
-  /** In any order. */
+  /** The expected choices may come in any order. */
   expect: RoutingChoices.min(1),
   reply: z.enum(["optional", "required", "forbidden"]).default("optional"),
 });
 export type RoutingCase = z.infer<typeof RoutingCase>;
 
-/** What this repository adds to every case. */
+/** The repository adds this context to every case. */
 export const RoutingContext = z.object({
   memory: z.array(z.string()),
   advice: z.array(z.string()),
@@ -55,7 +55,7 @@ export const RoutingContext = z.object({
 });
 export type RoutingContext = z.infer<typeof RoutingContext>;
 
-/** What came of a case. With no `choices`, it was held for a person. */
+/** The Router's answer to a case. With no `choices`, the message was held for a person. */
 export interface RoutingReplay {
   by: "rule" | "model";
   choices: RoutingChoices;
@@ -63,7 +63,7 @@ export interface RoutingReplay {
   reason: string;
 }
 
-/** Decisions, less what differs each time that the same one is made. */
+/** Reduces decisions to the parts that are the same each time, so that they can be compared. */
 export function toRoutingChoices(decisions: RoutingDecision[], { overheard, handedBack }: Trigger): RoutingChoices {
   // A person may have had one part of a split message ignored. The Router would leave that part out.
   const acts = decisions.filter(({ action }) => action !== "ignore");

@@ -3,18 +3,18 @@ import { ReplyAddress } from "../messages/trigger";
 import { ChangedFile } from "../tickets/worktree";
 import { Evidence } from "../verification/evidence";
 
-/** What is said, whoever hears it. */
+/** Holds what a reply says, apart from where it goes. */
 export const ReplyContent = z.object({
   kind: z.enum(["ack", "progress", "question", "result", "notice"]),
   ticket: z.string().nullable(),
-  /** The one that it answers, if the Router says it. */
+  /** A reply from the Router names the trigger that it answers. */
   trigger: z.string().optional(),
   text: z.string(),
   details: z.string().optional(),
   files: z.array(ChangedFile).optional(),
   evidence: Evidence.optional(),
   options: z.array(z.string()).optional(),
-  /** The approval or budget that it asks for. */
+  /** The reply asks for this approval or budget need. */
   need: z.string().optional(),
 });
 export type ReplyContent = z.infer<typeof ReplyContent>;
@@ -23,7 +23,7 @@ export const Reply = ReplyContent.extend({
   ...ReplyAddress.shape,
   id: z.number(),
   at: z.number(),
-  /** It has left the outbox, also if it was `withheld` for this reason. */
+  /** The reply has left the outbox: it was either sent, or held back for the reason in `withheld`. */
   delivered: z.boolean(),
   withheld: z.string().optional(),
 });

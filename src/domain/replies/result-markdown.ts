@@ -4,7 +4,7 @@ import type { Check, Evidence } from "../verification/evidence";
 import { listRemarks, listWarnings } from "../verification/remarks";
 import type { Phrases } from "./phrases";
 
-// A result in Markdown, for people who cannot see the board. What commands print stays on this machine.
+// This Markdown describes a result to people who cannot see the board. It never includes what commands printed.
 
 const MAX_FILES = 50;
 const ROLE_LABELS: Partial<Record<Check["role"], string>> = {

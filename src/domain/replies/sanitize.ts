@@ -2,19 +2,19 @@ import type { Nodes } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 
 const ZERO_WIDTH_SPACE = "\u200b";
-/** What starts a mention, HTML, an entity that could spell either, or a picture. */
+/** Matches the start of a mention, of HTML, of an entity that could spell either, or of a picture. */
 const MARKUP_START = /(?<![A-Za-z\d])@(?!\u200b)|<(?=[A-Za-z!/?])|&(?=#|\w+;)|!(?=\[)/g;
 const ISSUE_CLOSING_KEYWORD =
   /\b(clo|fi|res|imp)(?=(?:s(?:e[sd]?|ing)|x(?:e[sd]|ing)?|olv(?:e[sd]?|ing)|lement(?:s|ed|ing)?):?\s+(?:issues?\s+)?\S{0,200}(?:#|\/issues\/|GH-)\d)/gi;
 
-/** For a title or a commit's message: it mentions nobody, closes no issue and runs no quick action. */
+/** Keeps a title or a commit message from mentioning anyone, closing an issue or running a quick action. */
 export function sanitizeForgeText(text: string): string {
   return breakForgeCommands(text).replace(MARKUP_START, `$&${ZERO_WIDTH_SPACE}`);
 }
 
-/** The same for Markdown, whose code stays as it is. */
+/** Does the same as `sanitizeForgeText` for Markdown, but leaves markup inside code unchanged. */
 export function sanitizeForgeMarkdown(markdown: string): string {
-  // Breaking up HTML can change what is code, so it is parsed until nothing changes.
+  // Breaking up HTML can change what counts as code, so the text is parsed again until nothing changes.
   for (let text = breakForgeCommands(markdown); ;) {
     const code = findCodeRanges(fromMarkdown(text));
     const next = text.replace(MARKUP_START, (mark: string, at: number) =>
@@ -25,7 +25,7 @@ export function sanitizeForgeMarkdown(markdown: string): string {
   }
 }
 
-/** GitLab finds these with patterns of its own, which take other things for code than Markdown does. */
+/** Also breaks quick actions and closing keywords inside code, since GitLab and Markdown disagree on what is code. */
 function breakForgeCommands(text: string): string {
   return text
     .replace(/\r\n?/g, "\n")

@@ -5,10 +5,10 @@ import { Worktree } from "../tickets/worktree";
 import { Reproduction } from "../verification/evidence";
 import { ToolSpec } from "./model";
 
-/** The job of the set-up command. All of a ticket's agents share it. */
+/** The set-up command runs as this job, which a ticket's Worker and sub-agents share. */
 export const SET_UP_JOB = "set-up";
 
-/** It names a file. */
+/** A job's id becomes a file name, so its characters are restricted. */
 const job = z.string().regex(/^[\w-]+$/);
 const [call, path, text] = [z.string(), z.string(), z.string()];
 const count = z.number().optional();
@@ -17,21 +17,21 @@ const approvals = z.array(Approval);
 const JobCommand = z.object({
   job,
   command: text,
-  /** Those that it says it needs. */
+  /** The model says that the command needs these hosts. */
   hosts: z.array(z.string()).optional(),
   approvals,
-  /** A person has allowed this very command. */
+  /** A person has allowed exactly this command. */
   allowed: z.boolean().optional(),
 });
 export type JobCommand = z.infer<typeof JobCommand>;
 
-/** What lets commands run in scratch checkouts. */
+/** Says which commands may run in scratch checkouts. */
 const CheckConsent = z.object({
   approvals,
-  /** The commands that a person has allowed, and those that they have denied. */
+  /** A person has allowed these commands, and denied the ones in `denied`. */
   allowed: z.array(text),
   denied: z.array(text),
-  /** A run from before this time does not count, since a person has asked for the checks again. */
+  /** Saved runs from before this time are not reused, since a person has asked for the checks again. */
   notBefore: z.number(),
 });
 export type CheckConsent = z.infer<typeof CheckConsent>;
@@ -42,7 +42,7 @@ export const DeviceCall = z.discriminatedUnion("op", [
   z.object({ op: z.literal("edit"), call, path, old: text, new: text, all: z.boolean().optional() }),
   z.object({ op: z.literal("search"), call, pattern: text, glob: text.optional() }),
   JobCommand.extend({ op: z.literal("start"), call }),
-  /** Output from `offset` on, after ending the job for `stop`. With no `call` to answer, it becomes a note. */
+  /** Reads a job's output from `offset` on; `stop` ends the job first. With no `call`, the output becomes a note. */
   z.object({ op: z.enum(["look", "stop"]), call: call.optional(), job, offset: z.number() }),
   z.object({
     op: z.literal("lookUp"),
@@ -58,7 +58,7 @@ export const DeviceCall = z.discriminatedUnion("op", [
   CheckConsent.extend({ op: z.literal("reproduce"), call, command: text }),
   /** Ends the jobs and commits the work. `since` is the commit of the last result. */
   z.object({ op: z.literal("commit"), message: text, since: z.hex().optional() }),
-  /** Takes the verification of a commit on to its next check, or to its verdict. */
+  /** Takes the verification of a commit one step further: to its next check, or to its verdict. */
   CheckConsent.extend({
     op: z.literal("verify"),
     commit: z.hex(),
@@ -67,12 +67,12 @@ export const DeviceCall = z.discriminatedUnion("op", [
     reproduction: Reproduction.optional(),
     conflicts: z.array(path),
     waived: z.array(text),
-    /** Whether a failure would go back to the model. */
+    /** If true, failing work goes back to the model instead of becoming a result. */
     mayReturn: z.boolean(),
   }),
-  /** Runs the set-up to its end, with the network even if the ticket is offline. */
+  /** Runs the set-up command to its end, with the network even if the ticket is untrusted. */
   JobCommand.extend({ op: z.literal("setUp") }),
-  /** It can be repeated. */
+  /** Carries out a rebase request. Repeating the call is harmless. */
   z.object({ op: z.literal("restack"), errand: RebaseRequest }),
 ]);
 export type DeviceCall = z.infer<typeof DeviceCall>;
@@ -90,10 +90,10 @@ export type ToolDeviceCall = Exclude<DeviceCall, DeviceCallOf<"commit" | "verify
 
 export const PreparedWorktree = z.object({
   worktree: Worktree,
-  /** It has just been made. */
+  /** The worktree has just been made. */
   fresh: z.boolean(),
   warnings: z.array(z.string()),
-  /** What a Worker should know of this machine and this project before its first step. */
+  /** The briefing tells a Worker about this machine and this project before its first step. */
   briefing: z.string(),
   setUp: z.string().optional(),
   tools: z.array(ToolSpec),

@@ -12,7 +12,7 @@ import { CheckWithOutput, FullEvidence, NameList, Reproduction } from "../verifi
 import { Completion, ToolSpec } from "./model";
 import { Spend } from "./spend";
 
-/** What a tool call asks of the runtime. */
+/** An effect is something that a tool call asks the runtime to do. */
 export const ToolEffect = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("report"), text: z.string() }),
   z.object({ kind: z.literal("ask"), question: z.string(), options: z.array(z.string()).optional() }),
@@ -34,7 +34,7 @@ export const ToolEffect = z.discriminatedUnion("kind", [
 ]);
 export type ToolEffect = z.infer<typeof ToolEffect>;
 
-/** How much of a job's output the model has seen. A `lost` job went with its sandbox or its host. */
+/** The model has seen a job's output up to `offset`. A `lost` job died with its sandbox or its host process. */
 export const JobProgress = z.object({
   id: z.string(),
   offset: z.number(),
@@ -43,45 +43,44 @@ export const JobProgress = z.object({
 });
 export type JobProgress = z.infer<typeof JobProgress>;
 
-/** How the history is made smaller. The entries stay in the log, where `recall` finds them. */
+/** Says how the model's history is made smaller. The entries stay in the log, where `recall` finds them. */
 export const Compaction = z.object({
-  /** Steps before this position shrink to pointers or, with a `summary`, go. */
+  /** Steps before this position are cut short or, if there is a `summary`, replaced by it. */
   before: z.number(),
   summary: z.string().optional(),
-  /** The most characters that any later result, or as a last resort any person's message, may keep. */
+  /** Each later result is cut to this many characters. As a last resort, `messageLimit` cuts people's messages too. */
   resultLimit: z.number().optional(),
   messageLimit: z.number().optional(),
 });
 export type Compaction = z.infer<typeof Compaction>;
 
-/** A person's message in a Worker's inbox. */
 export const InboxMessage = z.object({
   evaluation: z.number(),
   trigger: z.string(),
   from: z.string(),
   text: z.string(),
-  /** It is neither the ticket's own request, nor one that was handed back before. */
+  /** The Worker may hand the message back: it is not the ticket's own request, and was not handed back before. */
   returnable: z.boolean(),
   pictures: z.array(Attachment).optional(),
 });
 export type InboxMessage = z.infer<typeof InboxMessage>;
 
 export const SessionEntry = z.discriminatedUnion("kind", [
-  /** `setUp` is the command to run before the model's first. */
+  /** `setUp` is the command to run before the model's first command. */
   z.object({
     kind: z.literal("system"),
     text: z.string(),
     setUp: z.string().optional(),
     planFirst: z.boolean().optional(),
-    /** The specialists that it can hand work to. */
+    /** The Worker may hand work over to these specialists. */
     colleagues: z.array(z.string()).optional(),
   }),
-  /** How the memory has changed since the model was last told of it. */
+  /** Records how the memory has changed since the model was last told about it. */
   z.object({ kind: z.literal("memory"), notes: z.array(RememberedNote), forgotten: z.array(z.string()) }),
-  /** The tools of MCP servers, from here on. */
+  /** The MCP servers offer these tools from this entry on. */
   z.object({ kind: z.literal("tools"), tools: z.array(ToolSpec) }),
   z.object({ kind: z.literal("message"), ...InboxMessage.shape, scope: z.string().optional() }),
-  /** The runtime speaks to the model, perhaps of a job, a `withdrawn` trigger, a `finding`, or the `model` that takes over. */
+  /** The runtime tells the model about a job, a `withdrawn` trigger, a `finding`, a new `model`, or something else. */
   z.object({
     kind: z.literal("note"),
     text: z.string(),
@@ -90,29 +89,29 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     finding: z.number().optional(),
     model: z.string().optional(),
   }),
-  /** A `fresh` worktree has not been set up. */
+  /** A `fresh` worktree has not been set up yet. */
   z.object({ kind: z.literal("prepared"), worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
   z.object({ kind: z.literal("completion"), ...Completion.shape }),
   z.object({ kind: z.literal("started"), call: z.string(), job: z.string() }),
   z.object({
     kind: z.literal("result"),
     call: z.string(),
-    /** `refused` never ran. `unknown` may have run: the Worker was interrupted. */
+    /** A `refused` call never ran. An `unknown` call was interrupted, and may have run. */
     outcome: z.enum(["ok", "error", "refused", "unknown"]),
     text: z.string(),
     job: JobProgress.optional(),
     effect: ToolEffect.optional(),
-    /** Hosts that the command could not do without, and that the sandbox blocked. */
+    /** The command needed these hosts, and the sandbox blocked them. */
     wanted: z.array(z.string()).optional(),
     reproduction: Reproduction.optional(),
   }),
-  /** Nothing has run, and nothing will until a person has decided. */
+  /** The Worker asks for a permission, and nothing runs until a person has decided. */
   z.object({ kind: z.literal("asked"), permission: Permission }),
   /** With `retry`, nothing is allowed or denied, and the sandbox is tried again. */
   z.object({ kind: z.literal("answered"), allowed: z.boolean(), retry: z.boolean().optional() }),
   /** The ticket waits for an approval or a budget, perhaps on a sub-agent's behalf. */
   z.object({ kind: z.literal("paused"), need: Need }),
-  /** The provider has refused a request of about this size. */
+  /** The provider has refused a request of about this size as too large. */
   z.object({ kind: z.literal("overflowed"), tokens: z.number() }),
   z.object({
     kind: z.literal("compacted"),
@@ -125,18 +124,18 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     commit: z.string(),
     files: z.array(ChangedFile),
     changed: z.boolean(),
-    /** Changes inside submodules, which the commit cannot hold. */
+    /** The commit cannot hold these changes inside submodules. */
     leftOut: NameList.optional(),
-    /** The person's verify commands. */
+    /** Lists the person's verify commands. */
     verify: z.array(z.string()),
   }),
   z.object({ kind: z.literal("checked"), ...CheckWithOutput.shape }),
   /** The checks are over. With a `complaint`, the work goes back to the model. */
   z.object({ kind: z.literal("judged"), evidence: FullEvidence, complaint: z.string().optional() }),
-  /** The checks end with no verdict. They start again if the `files` have changed, and else the model has `news`. */
+  /** The checks ended with no verdict. For changed `files` they start again, and for `news` the model is called. */
   z.object({ kind: z.literal("abandoned"), because: z.enum(["files", "news"]) }),
   z.object({ kind: z.literal("errand"), errand: RebaseRequest }),
-  /** The errand's files are in the worktree, with markers in those that conflict. */
+  /** The rebased files are in the worktree, with conflict markers in the files of `conflicts`. */
   z.object({ kind: z.literal("restacked"), conflicts: z.array(z.string()), moved: z.boolean() }),
   z.object({ kind: z.literal("blocked"), problem: z.string() }),
   z.object({ kind: z.literal("failed"), reason: z.string() }),
@@ -144,7 +143,7 @@ export const SessionEntry = z.discriminatedUnion("kind", [
 export type SessionEntry = z.infer<typeof SessionEntry>;
 export type EntryOf<K extends SessionEntry["kind"]> = Extract<SessionEntry, { kind: K }>;
 
-/** What a device can answer. It cannot speak for a person, a model or the runtime. */
+/** A device may answer only with these kinds of entry, so it cannot speak for a person, a model or the runtime. */
 export const DEVICE_ENTRY_KINDS = [
   "result",
   "started",

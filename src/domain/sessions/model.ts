@@ -9,16 +9,16 @@ export type ToolCall = z.infer<typeof ToolCall>;
 export const Completion = z.object({
   model: z.string(),
   text: z.string(),
-  /** Kept whole, with the name of the field that it came in, because some providers demand it back. */
+  /** The reasoning is kept whole, with the name of the field that it came in, because some providers require it back. */
   reasoning: z.object({ field: z.string(), text: z.string() }).optional(),
   calls: z.array(ToolCall),
-  /** The output limit ended it. */
+  /** The model's output limit ended the reply. */
   cutOff: z.boolean(),
   spend: Spend,
 });
 export type Completion = z.infer<typeof Completion>;
 
-/** A session holds only the attachment. Its bytes are added for each request. */
+/** A session holds only the attachment. The bytes are added for each request. */
 export type Picture = Attachment & { base64?: string };
 
 export type ModelMessage =

@@ -10,14 +10,14 @@ export interface FinishedWork {
   files: ChangedFile[];
   /** The model has changed the files since the last result. */
   changed: boolean;
-  /** Absent if the last result still stands. */
+  /** There is no new result if the last result still holds. */
   result?: Pick<TicketResult, "summary" | "evidence">;
 }
 
-/** What a session entry means for the journal. */
+/** A proposal says what a session entry means for the journal. */
 export type Proposal =
   | Exclude<ToolEffect, { kind: "finish" | "ask" }>
-  /** With `again`, the question was put before, and what has come since did not answer it. */
+  /** With `again`, the question was asked before, and no message since has answered it. */
   | (Extract<ToolEffect, { kind: "ask" }> & { again?: true })
   | ({ kind: "finish" } & FinishedWork)
   | { kind: "rebased"; base: Base; absorbed?: string }
@@ -33,9 +33,9 @@ export function endsRun({ kind }: Proposal): boolean {
 }
 
 export interface PositionedProposal {
-  /** The length of the session up to and including the entry. Proposing a position twice has no effect. */
+  /** Counts the session's entries up to and including the proposing entry. A repeated position is ignored. */
   position: number;
-  /** The last evaluation that the Worker had read by then. */
+  /** The Worker had read its inbox up to this evaluation. */
   read: number;
   proposal: Proposal;
 }

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { maskSecrets } from "../../lib/redaction";
 
-/** For each command that a reader has seen, by its `id`, the `offset` that it was last given. */
+/** Maps the `id` of each command that a reader has seen to the last `offset` that the reader was given. */
 export const OutputOffsets = z.record(z.string(), z.number());
 export type OutputOffsets = z.infer<typeof OutputOffsets>;
 
-/** The new whole lines of a command that is still running. The session gets its output only when the Worker looks. */
+/** Holds the new whole lines of a running command. The session gets that output only when the Worker asks for it. */
 export const RunningOutput = z.object({ id: z.string(), command: z.string(), text: z.string(), offset: z.number() });
 export type RunningOutput = z.infer<typeof RunningOutput>;
 

@@ -2,11 +2,11 @@ import * as z from "zod";
 
 export const Spend = z.object({
   calls: z.number(),
-  /** Includes the cached ones. */
+  /** Input tokens include the cached tokens. */
   inputTokens: z.number(),
   cachedTokens: z.number(),
   outputTokens: z.number(),
-  /** Counts only models whose price is known. */
+  /** The cost counts only models whose price is known. */
   costUsd: z.number(),
 });
 export type Spend = z.infer<typeof Spend>;

@@ -3,7 +3,7 @@ import { describeZodError, getErrorMessage } from "../../lib/errors";
 import { isManifest } from "../verification/file-kinds";
 import type { Completion, ModelMessage, ToolCall, ToolSpec } from "./model";
 
-/** That a text must not be empty is checked, and not worth saying in every request. */
+/** `minLength` is still checked, but is left out of the spec to save tokens in every request. */
 export function createToolSpec(name: string, description: string, schema: z.ZodType): ToolSpec {
   const parameters = z.toJSONSchema(schema, {
     io: "input",
@@ -36,13 +36,13 @@ export function parseToolArguments<T>(call: ToolCall, schema: z.ZodType<T>): Par
     : { ok: false, problem: `Wrong arguments for ${call.name}: ${describeZodError(parsed.error)}` };
 }
 
-/** Whether the call changes what the set-up command would install. */
+/** Returns true if the call changes what the set-up command would install. */
 export function editsManifest(call: ToolCall): boolean {
   const parsed = ["write", "edit"].includes(call.name) && parseToolArguments(call, WithPath);
   return parsed && parsed.ok && isManifest(parsed.value.path);
 }
 
-/** Some servers reject a history that holds arguments which are not a JSON object, so those are sent back empty. */
+/** Some servers reject a history with arguments that are not a JSON object, so such arguments are sent as `{}`. */
 export function toAssistantMessage({ model, text, reasoning, calls }: Completion): ModelMessage {
   const sound = (call: ToolCall): boolean => call.arguments.trim() !== "" && parseToolArguments(call, AnyObject).ok;
   return {

@@ -14,7 +14,7 @@ export interface Budgets {
   day: Budget;
 }
 
-/** The part of a budget that is used up, in words, counting from what had been spent when it was last renewed. */
+/** Returns the limit that is used up, in words. Only spending since the budget was last renewed counts. */
 export function findExceededLimit(budget: Budget, spend: Spend, renewedAt: Spend): string | undefined {
   const tokens = ({ inputTokens, outputTokens }: Spend): number => inputTokens + outputTokens;
   if (spend.costUsd - renewedAt.costUsd >= budget.usd) return formatDollarLimit(budget.usd);
@@ -24,7 +24,7 @@ export function findExceededLimit(budget: Budget, spend: Spend, renewedAt: Spend
   return undefined;
 }
 
-/** A day ends at the host's midnight. */
+/** A day ends at midnight in the local time of the process that runs the runtime. */
 export function getEndOfDay(at: number): number {
   return new Date(at).setHours(24, 0, 0, 0);
 }

@@ -6,33 +6,33 @@ import { getCommandPrefix, Permission } from "./approval";
 export const NeedChoice = z.enum(["allow", "prefix", "ticket", "always", "me", "retry", "deny"]);
 export type NeedChoice = z.infer<typeof NeedChoice>;
 
-/** Something that only a person can give. */
+/** A need is something that only a person can give. */
 export const Need = z.object({
-  /** The kind and its subject, so that asking twice makes one need. */
+  /** The id is made of the kind and the subject, so that asking twice makes one need. */
   id: z.string(),
   kind: z.enum(["answer", "model", "routing", "approval", "budget", "watchdog", "note", "failure", "review", "setUp"]),
   text: z.string(),
-  /** Answers to a question, which go to the Worker as a message. */
+  /** A question may suggest these answers. The chosen answer goes to the Worker as a message. */
   options: z.array(z.string()).optional(),
-  /** What settles an approval or a budget. The first is the usual one. */
+  /** One of these choices settles an approval or a budget. The first is the default. */
   choices: z.array(z.object({ id: NeedChoice, label: z.string() })).optional(),
   permission: Permission.optional(),
-  /** The command to approve, whole, with any invisible character spelt out. */
+  /** Holds the whole command to approve, with any invisible character spelt out. */
   command: z.string().optional(),
-  /** The budget that is used up. */
+  /** Describes the limit of the budget that is used up. */
   limit: z.string().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
   note: z.string().optional(),
   finding: z.number().optional(),
-  /** Who has sent that trigger, if they are not allowed. */
+  /** Names the trigger's sender, if the sender is not allowed. */
   sender: Sender.optional(),
-  /** How many messages of further strangers were ignored, because too many waited already. */
+  /** Counts the messages from further strangers that were ignored because too many were waiting already. */
   turnedAway: z.number().optional(),
 });
 export type Need = z.infer<typeof Need>;
 
-/** A failure or a result holds up no work, and a person may put it aside. */
+/** A failure or a result to review holds up no work, so a person may dismiss it. */
 export function isOutcomeNeed({ kind }: Need): boolean {
   return kind === "failure" || kind === "review";
 }
@@ -48,7 +48,7 @@ export const needId = {
   watchdog: (ticket: string): string => `watchdog:${ticket}`,
   note: (note: string): string => `note:${note}`,
   routing: (trigger: string): string => `routing:${trigger}`,
-  /** Each asking has its own, so that a late click cannot approve something newer. */
+  /** Each request has its own id, so that a late click cannot approve a newer request. */
   approval: (session: string, position: number): string => `approval:${session}:${position}`,
 };
 
@@ -78,7 +78,7 @@ export function createApprovalNeed(id: string, ticket: string, permission: Permi
   };
 }
 
-/** A repository has one, however many tickets wait for it. */
+/** A repository has one set-up need, however many tickets wait for it. */
 export function createSetUpNeed(fault: SetUpFault): Need {
   return {
     id: needId.setUp,
@@ -114,7 +114,7 @@ export function createSenderNeed(trigger: string, sender: Sender, turnedAway?: n
       };
 }
 
-/** With no ticket, it is the day's budget. */
+/** With no ticket, the need is about the day's budget. */
 export function createBudgetNeed(limit: string, ticket?: string): Need {
   const need = { kind: "budget", limit, choices: [{ id: "allow", label: "Go On" }] } satisfies Partial<Need>;
   return ticket

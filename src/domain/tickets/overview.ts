@@ -8,20 +8,20 @@ import { Need } from "./need";
 import { TicketStatus } from "./status";
 import { TicketClosure } from "./ticket";
 
-/** A need, with what a person wants to know of its subject before opening it. */
+/** Adds to a need what a person wants to know about its subject before opening it. */
 export const NeedRow = Need.extend({
   title: z.string().optional(),
   evidence: Evidence.optional(),
   changedFiles: z.number().optional(),
   pull: PullRequest.optional(),
-  /** All that a stranger has written. */
+  /** Holds the whole text of a stranger's message. */
   message: z.string().optional(),
   proposed: Note.optional(),
   found: Finding.optional(),
 });
 export type NeedRow = z.infer<typeof NeedRow>;
 
-/** A message to a ticket that is stored, and that its Worker does not get while routing waits. */
+/** A message to a ticket is stored, but does not reach the Worker while routing waits. */
 export const UnroutedMessage = z.object({
   trigger: z.string(),
   ticket: z.string(),
@@ -30,25 +30,24 @@ export const UnroutedMessage = z.object({
 });
 export type UnroutedMessage = z.infer<typeof UnroutedMessage>;
 
-/** Two tickets that cannot both be merged as they are, or one ticket that cannot be merged into its `branch`. */
+/** Two tickets cannot both be merged as they are, or one ticket cannot be merged into its `branch`. */
 export const TicketConflict = z.object({
   tickets: z.array(z.object({ id: z.string(), title: z.string() })),
   files: z.array(z.string()),
   branch: z.string().optional(),
-  /** Why git could not compare them. The `files` then only may conflict. */
+  /** Says why git could not compare the changes. The `files` are then only possible conflicts. */
   problem: z.string().optional(),
 });
 export type TicketConflict = z.infer<typeof TicketConflict>;
 
-/** What has happened since some time. */
+/** Counts what has happened to tickets since a given time. */
 export const Recap = z.object({ created: z.number(), done: z.number(), failed: z.number(), closed: z.number() });
 export type Recap = z.infer<typeof Recap>;
 
-/** A status that a ticket had for a while. */
 const StatusPeriod = z.object({ status: TicketStatus, from: z.number(), to: z.number() });
 
 export const Overview = z.object({
-  /** The newest that match. */
+  /** Lists the newest tickets that match the filter. `matching` counts all of them. */
   tickets: z.array(
     z.object({
       id: z.string(),
@@ -56,16 +55,16 @@ export const Overview = z.object({
       status: TicketStatus,
       closure: TicketClosure.nullable(),
       evidence: Evidence.nullable(),
-      /** Within the period. */
+      /** The cost covers only the period shown. */
       costUsd: z.number(),
       stretches: z.array(StatusPeriod),
     }),
   ),
   matching: z.number(),
-  /** Of all that match: how many delivered a result within the period, and how often those needed a person on the way to it. */
+  /** Counts the matching tickets that delivered a result in the period, and how often those needed a person first. */
   delivered: z.number(),
   interruptions: z.number(),
-  /** Within the period, by the tickets that match. With no words and no status, also by the Router and the Watchdog. */
+  /** Lists what the matching tickets spent each day. With no filter, the Router and the Watchdog are included. */
   days: z.array(z.object({ end: z.number(), spend: Spend })),
   now: z.number(),
 });

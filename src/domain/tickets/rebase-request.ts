@@ -2,16 +2,16 @@ import * as z from "zod";
 import { Base } from "./worktree";
 
 /**
- * Work on a ticket's files that a person has asked of the runtime: put the ticket's changes on the base `onto`, and
- * check them. The model is called only to resolve a conflict or mend a failure.
+ * A person has asked the runtime to put a ticket's changes on the base `onto`, and to check them. The model is called
+ * only to resolve a conflict or fix a failure. Stored records call this an `errand`.
  */
 export const RebaseRequest = z.object({
-  /** Counts from 1 within its ticket. */
+  /** Ids count from 1 within each ticket. */
   id: z.number(),
   onto: Base,
-  /** An earlier result on that base, to take in place of the files as they are. */
+  /** This earlier result on that base is used in place of the current files. */
   backTo: z.hex().optional(),
-  /** Two commits of the remote's branch. What people have changed between them is taken into the files. */
+  /** What people have changed between these two commits of the remote's branch is merged into the files. */
   absorb: z.object({ from: z.hex(), to: z.hex() }).optional(),
 });
 export type RebaseRequest = z.infer<typeof RebaseRequest>;

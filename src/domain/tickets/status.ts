@@ -37,7 +37,7 @@ const TRANSITIONS: Record<TransitionCause, { from: TicketStatus[]; to: TicketSta
   restore:   { from: ["closed"],                                          to: "stopped" },
 };
 
-/** Where a cause takes a ticket, or undefined if it has no effect in this status. */
+/** Returns undefined if the cause has no effect on a ticket in this status. */
 export function getNextStatus(status: TicketStatus, cause: TransitionCause): TicketStatus | undefined {
   return TRANSITIONS[cause].from.includes(status) ? TRANSITIONS[cause].to : undefined;
 }

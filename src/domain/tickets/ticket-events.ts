@@ -7,13 +7,13 @@ import { type Need, needId } from "./need";
 import { getNextStatus, type TransitionCause } from "./status";
 import { isStopped, shortId, type Ticket } from "./ticket";
 
-/** The events by which a cause moves a ticket: none, if the cause has no effect on it. */
+/** Returns no event if the cause has no effect in the ticket's status. */
 export function moveTicket(ticket: Ticket, cause: TransitionCause, reason?: string): JournalEvent[] {
   const to = getNextStatus(ticket.status, cause);
   return to ? [{ type: "ticket.moved", ticket: ticket.id, cause, to, reason }] : [];
 }
 
-/** Records a stop. The scheduler shows it once the ticket's processes are gone. */
+/** The scheduler moves the ticket to `stopped` once the ticket's processes are gone. */
 export function requestStop(ticket: Ticket): JournalEvent[] {
   return isStopped(ticket) || ticket.status === "closed" ? [] : [{ type: "ticket.stopping", ticket: ticket.id }];
 }
@@ -37,7 +37,7 @@ export function notifyAskers(
   return to.map((address) => ({ type: "reply.queued", to: address, utterance: { ...what, ticket: ticket.id } }));
 }
 
-/** For what concerns this machine and its owner. Other people hear only the `outside` words, if there are any. */
+/** Sends `content` only to the local channels. Askers on remote channels get `publicText`, if that is given. */
 export function notifyOwner(ticket: Ticket, what: Omit<ReplyContent, "ticket">, outside?: string): JournalEvent[] {
   const local = ticket.askers.filter(isLocalChannel);
   const others = ticket.askers.filter((to) => !isLocalChannel(to));
@@ -47,7 +47,7 @@ export function notifyOwner(ticket: Ticket, what: Omit<ReplyContent, "ticket">, 
   ];
 }
 
-/** Makes a ticket wait for its owner's decision. A need that holds up all work is not told ticket by ticket. */
+/** Makes a ticket wait for its owner's decision. A need that holds up all work is not announced for each ticket. */
 export function blockOnNeed(ticket: Ticket, need: Need): JournalEvent[] {
   const outside = choosePhrases(ticket.request).waitsForOwner(shortId(ticket.id));
   return [
@@ -57,7 +57,6 @@ export function blockOnNeed(ticket: Ticket, need: Need): JournalEvent[] {
   ];
 }
 
-/** Records a change to how far a ticket is with its pull request. */
 export function updatePublishing({ id, publishing }: Ticket, change: Partial<PublishingState>): JournalEvent {
   return { type: "ticket.published", ticket: id, publishing: { ...(publishing ?? UNPUBLISHED), ...change } };
 }

@@ -21,70 +21,70 @@ export type TicketClosure = z.infer<typeof TicketClosure>;
 export const Ticket = z.object({
   id: z.string(),
   title: z.string(),
-  /** The text of `trigger`, word for word. */
+  /** The request is the text of `trigger`, word for word. */
   request: z.string(),
   scope: z.string(),
   status: TicketStatus,
-  /** Why it waits, or why it failed. */
+  /** Says why the ticket waits, or why it failed. */
   reason: z.string().nullable(),
-  /** A stop is on disk, and its processes may not be gone yet. */
+  /** A stop has been recorded, and the ticket's processes may not be gone yet. */
   stopping: z.boolean(),
   trigger: z.string(),
   requester: z.string(),
   place: z.string(),
-  /** Every thread that has spoken to it. */
+  /** Lists every thread that has sent the ticket a message. */
   threads: z.array(z.string()),
-  /** Those who are owed its next result. */
+  /** The ticket's next result goes to these addresses. */
   askers: z.array(ReplyAddress),
   session: z.string(),
   base: Base.nullable(),
-  /** The commit of each base that it has had. */
+  /** Lists the commit of each base that the ticket has had. */
   bases: z.array(z.string()),
-  /** In a team, the one that has its files. */
+  /** In a team, this device has the ticket's files. */
   device: z.string().nullable(),
   worktree: z.string().nullable(),
   branch: z.string().nullable(),
-  /** Of its latest result. */
+  /** `evidence` and `changedFiles` describe the latest result. */
   evidence: Evidence.nullable(),
   changedFiles: z.number(),
   closure: TicketClosure.nullable(),
   erased: z.boolean(),
   planFirst: z.boolean(),
-  /** The ticket that it waits for while `awaiting`, and afterwards has started from. */
+  /** The ticket waits for this other ticket while `awaiting` is true, and then starts from its files. */
   after: z.string().nullable(),
   awaiting: z.boolean(),
-  /** While it waits for the repository's set-up need, the id under which its Worker looks for the answer. */
+  /** While the ticket waits for the repository's set-up need, its Worker looks for the answer under this id. */
   setUpDecision: z.string().nullable(),
-  /** It cannot start until its base is fetched and, on a forge, its thread is claimed. */
+  /** The ticket cannot start until its base is fetched and, on a forge, its thread is claimed. */
   gated: z.boolean(),
-  /** An investigation that nobody has asked for, or spoken to since. */
+  /** The ticket is an investigation that nobody asked for, and that nobody has written to since. */
   silent: z.boolean(),
-  /** Null unless its results go to a pull request. */
+  /** This is null unless the ticket's results go to a pull request. */
   publishing: PublishingState.nullable(),
-  /** The closed ticket that its request was sent to. */
+  /** The request was first sent to this closed ticket. */
   follows: z.string().nullable(),
   specialist: z.string().nullable(),
-  /** The ticket whose specialist asked for it. */
+  /** This other ticket's specialist handed the work over. */
   handedOver: z.string().nullable(),
-  /** What the Watchdog last had to tell its Worker, while that still holds. */
+  /** Holds the Watchdog's last message to the Worker, while that message still applies. */
   nudge: Nudge.nullable(),
-  /** The queue takes the highest first. */
+  /** The queue starts the ticket with the highest rank first. */
   rank: z.number(),
-  /** In place of the one in the settings. */
+  /** This model is used instead of the one in the settings. */
   model: z.string().nullable(),
-  /** The last one, whether or not it is done. */
+  /** Holds the latest rebase request, whether or not it is done. */
   errand: RebaseRequest.nullable(),
-  /** Triggers that it was given, and that a person has taken away again. */
+  /** A person has taken these triggers away from the ticket. */
   withdrawn: z.array(z.string()),
-  /** How often it has needed a person for anything but its result. */
+  /** Counts how often the ticket has needed a person for anything but its result. */
   interruptions: z.number(),
   spend: Spend,
-  /** What it had spent when a person last let it go past its budget. */
+  /** The ticket had spent this much when a person last let it go past its budget. */
   renewedAt: Spend,
   subAgents: z.array(z.object({ id: z.string(), task: z.string(), ended: z.boolean() })),
-  /** For each of its sessions, how many entries the journal has taken account of. */
+  /** Maps each of the ticket's sessions to the number of its entries that the journal has taken into account. */
   positions: z.record(z.string(), z.number()),
-  /** Crashes in a row, and how far the Worker had come at the last one. */
+  /** Counts the crashes in a row, with the Worker's progress at the last one. */
   crashes: z.object({ count: z.number(), progress: z.number() }),
   createdAt: z.number(),
   movedAt: z.number(),
@@ -95,7 +95,7 @@ export function shortId(ticketId: string): string {
   return ticketId.slice(0, 8);
 }
 
-/** In the place of a sub-agent's id, it names the session in which the Watchdog reviews a ticket. */
+/** Given in place of a sub-agent's id, this names the session in which the Watchdog checks a ticket. */
 export const WATCHDOG_SESSION = "watchdog";
 
 export function sessionId(ticketId: string, subAgent?: string): string {
@@ -107,7 +107,7 @@ export function isStopped(ticket: Ticket): boolean {
   return ticket.status === "stopped" || ticket.stopping;
 }
 
-/** Whether strangers' words or code drive it, so that it gets no network and nothing private. */
+/** A ticket that is driven by a stranger's words or code gets no network and nothing private. */
 export function isUntrusted({ silent, base }: Ticket): boolean {
   return silent || isFromFork(base);
 }
@@ -116,17 +116,17 @@ export function isBusy(ticket: Pick<Ticket, "status" | "stopping">): boolean {
   return ticket.status === "queued" || ticket.status === "running" || ticket.stopping;
 }
 
-/** Whether it has work ahead of it. */
+/** An open ticket has work ahead of it. */
 export function isOpen(ticket: Ticket): boolean {
   return isBusy(ticket) || ticket.status === "waiting";
 }
 
-/** For a refusal on the command line, where nothing may be there to take a queued ticket up. */
+/** Extends an error message on the command line, where no process may be running to start a queued ticket. */
 export function getHostingHint({ status }: Ticket): string {
   return status === "queued" ? " It runs while VS Code or `superagent serve` hosts the repository." : "";
 }
 
-/** For each of its sessions, what `sessionId` takes. */
+/** Returns the second argument of `sessionId` for each of the ticket's sessions. */
 export function listSessionOwners({ subAgents }: Ticket): (string | undefined)[] {
   return [undefined, ...subAgents.map(({ id }) => id), WATCHDOG_SESSION];
 }

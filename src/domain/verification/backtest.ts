@@ -1,25 +1,24 @@
 import type { Evidence } from "./evidence";
 
-/** In the place of a model's name: the real change stands in for the model. */
+/** Given as a model's name, this makes the backtest use the real commit's change and call no model. */
 export const REFERENCE_MODEL = "reference";
 
-/** Why a past commit cannot judge a change. */
+/** Says why a past commit cannot be used to judge a change. */
 export type BacktestExclusion = "noTests" | "passedBefore" | "failsAfter" | "cannotRun";
 
-/** How one model did on one past commit. */
+/** Records how one model did on one past commit. */
 export interface BacktestRun {
   commit: string;
   subject: string;
   model: string;
-  /** Null if the Worker gave no result. */
+  /** The evidence is null if the Worker gave no result, and `reason` then says why. */
   evidence: Evidence | null;
-  /** Why there is no result. */
   reason?: string;
   /** Every test that passes on the real commit passes on the result. */
   solved: boolean;
-  /** The result is `verified` if it is solved, and only then; or `checked`, if the real commit removes tests too. */
+  /** The label is right if exactly the solved results are `verified`, or `checked` where the real commit removes tests. */
   labelRight: boolean;
-  /** For the reference, the label that the commit's tests get without its fix. */
+  /** For the reference model, the commit's tests get this label without the commit's fix. */
   withoutFix?: Evidence["label"];
   costUsd: number;
   seconds: number;
@@ -32,7 +31,7 @@ export interface ModelScore {
   verified: number;
   proven: number;
   labelRight: number;
-  /** How often a wrong change was `verified`, the tests without their fix included. */
+  /** Counts the wrong changes that were `verified`, including tests that were `verified` without their fix. */
   falseVerified: number;
   costUsd: number;
   seconds: number;
@@ -42,7 +41,7 @@ export interface BacktestReport {
   models: ModelScore[];
   runs: BacktestRun[];
   leftOut: Record<BacktestExclusion, number>;
-  /** The day's budget ended it before every commit had been tried. */
+  /** The day's budget ran out before every commit had been tried. */
   overBudget: boolean;
 }
 

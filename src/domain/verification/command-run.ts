@@ -1,30 +1,29 @@
 import * as z from "zod";
 import { CANNOT_RUN_EXIT_CODES, CheckWithOutput, type TestCounts } from "./evidence";
 
-/** How one test ended. */
 export const TestOutcome = z.object({
-  /** Unique within its run, and the same in every checkout. */
+  /** The name is unique within a run, and the same in every checkout. */
   name: z.string(),
-  /** The file, class, package or group that holds it. */
+  /** The suite is the file, class, package or group that holds the test. */
   suite: z.string(),
-  /** What its source calls it. All cases of a test with parameters have one title. */
+  /** The title is the test's name in its source. All cases of a test with parameters share one title. */
   title: z.string(),
-  /** The path of its source, or a part of that path, if the runner tells. */
+  /** Holds the path of the test's source, or part of that path, if the test runner reports it. */
   file: z.string().optional(),
   status: z.enum(["passed", "failed", "skipped"]),
   message: z.string().optional(),
 });
 export type TestOutcome = z.infer<typeof TestOutcome>;
 
-/** What came of one command in a scratch checkout. */
+/** Records the outcome of one command in a scratch checkout. */
 export const CommandRun = CheckWithOutput.pick({ command: true, exitCode: true, text: true }).extend({
-  /** Absent if no test runner's report could be read. */
+  /** There are no outcomes if no test runner's report could be read. */
   outcomes: z.array(TestOutcome).optional(),
-  /** The failures that are no test's: a step such as a linter, a file that did not load, a run that was cut short. */
+  /** Lists failures outside any test: a step such as a linter, a file that did not load, or a run that was cut short. */
   errors: z.array(z.string()),
-  /** The set-up command that ran before it. */
+  /** This set-up command ran first. */
   setUp: CheckWithOutput.pick({ command: true, exitCode: true, text: true }).optional(),
-  /** The hosts that it and its set-up connected to, and those that the sandbox turned away. */
+  /** The command and its set-up connected to these hosts, and the sandbox turned away the `blocked` ones. */
   reached: z.array(z.string()),
   blocked: z.array(z.string()),
   durationMs: z.number(),
@@ -34,12 +33,12 @@ export type CommandRun = z.infer<typeof CommandRun>;
 const LOAD_ERROR =
   /Cannot find (module|package)|Failed to (resolve import|load url)|does not provide an export named|\b(ModuleNotFound|Import|NoClassDefFound|Indentation)Error\b|^\s+\^+\n+SyntaxError\b|error TS\d+|error\[E\d+\]|COMPILATION ERROR|Compilation failed|\[build failed\]|:\d+:\d+: (fatal )?error:/m;
 
-/** Whether the output tells of code that could not be compiled or imported, which says nothing of how it behaves. */
+/** Code that could not be compiled or imported has shown nothing about how it behaves. */
 export function isLoadError(output: string): boolean {
   return LOAD_ERROR.test(output);
 }
 
-/** The command could not start, timed out, or was killed. */
+/** Returns true if the command could not start, timed out, or was killed. */
 export function isAbnormalExit(exitCode: number): boolean {
   return [...CANNOT_RUN_EXIT_CODES, 124, 137, 143].includes(exitCode);
 }
@@ -48,12 +47,12 @@ export function listFailedTests({ outcomes = [] }: Pick<CommandRun, "outcomes">)
   return outcomes.filter(({ status }) => status === "failed");
 }
 
-/** The tests that failed by what the code does. */
+/** Lists the tests that failed because of what the code does, and not because the code did not load. */
 export function listAssertionFailures(run: CommandRun): TestOutcome[] {
   return listFailedTests(run).filter(({ message = "" }) => !isLoadError(message));
 }
 
-/** A runner that is told to go on after a failure may exit with 0, so the tests count too. */
+/** A test runner that is told to go on after a failure may exit with 0, so failed tests count too. */
 export function hasRunFailed(run: CommandRun): boolean {
   return run.errors.length + listFailedTests(run).length > 0;
 }

@@ -2,12 +2,12 @@ import { shortId, type Ticket } from "../tickets/ticket";
 import type { Base } from "../tickets/worktree";
 import type { FullEvidence } from "./evidence";
 
-/** Whether `base` is the work of the ticket `earlier`, which `base`'s own ticket started from. */
+/** Returns true if `base` is the ticket's first base, and holds changes by the ticket `earlier`. */
 export function isBasedOnTicket({ bases }: Ticket, base: Base | null, earlier: Ticket): boolean {
   return base?.kind === "commit" && base.commit === bases[0] && earlier.changedFiles > 0;
 }
 
-/** Checks that ran on top of discarded work say nothing of the commit that would land. */
+/** Checks that ran on top of discarded work say nothing about the commit that would land. */
 export function withDiscardedBase(evidence: FullEvidence, discarded: string): FullEvidence {
   const { label, proven } = evidence;
   const discardedBase = { count: 1, names: [shortId(discarded)], label, proven };

@@ -1,4 +1,4 @@
-// What a file is for, as far as its path tells.
+// These functions guess what a file is for from its path alone.
 
 const TEST =
   /(^|\/)(tests?|specs?|__(tests|snapshots|fixtures|mocks)__|testdata|testFixtures)\/|(^|[/._-])(tests?|conftest|repro(duce|duction)?)[._-][^/]*$|[._]spec\.\w+$/i;
@@ -10,17 +10,16 @@ const MANIFEST =
 const DOCUMENT =
   /\.(md|rst|adoc|png|jpe?g|gif|webp|ico|pdf)$|(^|\/)((README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES|HISTORY)(\.txt)?|\.gitignore)$/i;
 
-/** A test, or the data or a helper of one. */
+/** A test's data and helpers count as test files too. */
 export function isTestFile(path: string): boolean {
   return !path.startsWith(".github/") && (TEST.test(path) || TEST_CLASS.test(path));
 }
 
-/** It decides which tests run, and how. */
 export function isTestConfiguration(path: string): boolean {
   return TEST_CONFIGURATION.test(path);
 }
 
-/** It says what must be installed. */
+/** A manifest or a lockfile says what must be installed. */
 export function isManifest(path: string): boolean {
   return MANIFEST.test(path);
 }

@@ -2,47 +2,46 @@ import type { CommandRun } from "./command-run";
 import type { ProjectCommands } from "./request";
 import type { SetUpFault } from "./set-up-fault";
 
-/** One way in which a project may install and test. */
+/** A recipe is one way in which a project may install and test. */
 export interface Recipe {
   setUp: string[];
   test: string;
-  /** Linters and the like, each of which is kept only if it passes. */
+  /** Lists linters and the like. Each is kept only if it passes. */
   others?: string[];
 }
 
-/** A part of a repository that installs and tests by itself. */
+/** A project is a part of a repository that installs and tests by itself. */
 export interface Project {
-  /** Empty at the top of the repository. */
+  /** The folder is empty for the top of the repository. */
   folder: string;
   ecosystem: string;
-  /** Its tests include those of the same ecosystem in the folders below it. */
+  /** The project's tests include those of projects of the same ecosystem in its subfolders. */
   includesFolders?: boolean;
-  /** The likeliest first. */
+  /** The likeliest recipe comes first. */
   recipes: Recipe[];
 }
 
-/** A set-up and a verify command that have been tried on the last commit. */
+/** A set-up command and a verify command have been tried on the last commit. */
 export interface SetUpAttempt {
   folder: string;
   setUp: string;
   verify: string;
   run: CommandRun;
-  /** The set-up included. */
+  /** The duration includes the set-up. */
   durationMs: number;
-  /** Its tests run, though some may be red. */
+  /** The tests run, though some may fail. */
   works: boolean;
   fault?: SetUpFault;
 }
 
-/** What trying a repository's commands has shown. */
 export interface SetUpReport {
   attempts: SetUpAttempt[];
-  /** For each project, the attempt that worked best. */
+  /** Lists the attempt that worked best for each project. */
   chosen: SetUpAttempt[];
-  /** Absent if nothing worked. */
+  /** There are no commands if nothing worked. */
   commands?: ProjectCommands;
-  /** What a person must give before some of the tests can run. */
+  /** A person must fix this fault before some of the tests can run. */
   fault?: SetUpFault;
-  /** What asking a model for commands has cost. */
+  /** Asking a model for commands has cost this much. */
   costUsd: number;
 }

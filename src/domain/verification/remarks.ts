@@ -1,6 +1,6 @@
 import type { Evidence, NameList } from "./evidence";
 
-/** The gravest first. */
+/** The most serious remark comes first. */
 const REMARK_FIELDS = [
   "broken",
   "discardedBase",
@@ -24,7 +24,7 @@ export interface Remark extends NameList {
   kind: (typeof REMARK_FIELDS)[number] | "noTests" | "exitCodeOnly";
 }
 
-/** What a person must know beside a result's label. */
+/** A remark is something that a person must know beside a result's label. */
 export function listRemarks(evidence: Evidence): Remark[] {
   const ran = evidence.checks.filter(({ role, exitCode }) => role === "verify" && exitCode !== null);
   const commands = (kind: Remark["kind"], some: typeof ran): Remark[] =>
@@ -38,7 +38,7 @@ export function listRemarks(evidence: Evidence): Remark[] {
   ];
 }
 
-/** The remarks that qualify the label, and so show wherever it does. */
+/** Warnings are the remarks that qualify the label, so they are shown wherever the label is. */
 export function listWarnings(evidence: Evidence): Remark[] {
   return listRemarks(evidence).filter(({ kind }) => kind !== "provenBy" && kind !== "exitCodeOnly");
 }

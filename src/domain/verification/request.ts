@@ -1,18 +1,16 @@
 import type { FullEvidence, Reproduction } from "./evidence";
 import type { SetUpFault } from "./set-up-fault";
 
-/** How a repository installs and tests. */
 export interface ProjectCommands {
-  /** Null takes it from the lockfile, and an empty one runs nothing. */
+  /** If null, the set-up command is guessed from the lockfile. An empty command runs nothing. */
   setUp: string | null;
-  /** For each pattern of paths, the command that must pass when one of them changes. */
+  /** Maps each pattern of paths to the command that must pass when a matching file changes. */
   verify: Record<string, string>;
 }
 
-/** The pattern of a verify command that holds for every path. */
 export const ALL_PATHS = "**";
 
-/** As people write it: one command, unless it differs by path. */
+/** Returns the setting as people write it: one command, unless the command differs by path. */
 export function toVerifySetting(verify: ProjectCommands["verify"]): string | ProjectCommands["verify"] {
   return (Object.keys(verify).length === 1 && verify[ALL_PATHS]) || verify;
 }
@@ -22,17 +20,17 @@ export interface VerificationRequest {
   /** `commit` is `head` plus the person's uncommitted changes. */
   base: { commit: string; head: string };
   verify: ProjectCommands["verify"];
-  /** What was asked for. A test that it names is never excused. */
+  /** Holds the text of the request. A failing test that the request names is never excused. */
   request: string;
-  /** The author's own checks. */
+  /** The commit's author has added these check commands. */
   own?: string[];
   reproduction?: Reproduction;
-  /** The files that a merge left markers in. */
+  /** A merge left conflict markers in these files. */
   conflicts?: string[];
-  /** The subjects of the set-up faults that a person has chosen to go on without. */
+  /** A person has chosen to go on in spite of the set-up faults with these subjects. */
   waived?: string[];
 }
 
 export type VerificationOutcome =
-  /** `problems` are the failures that the commit's author can mend, in words for them. */
+  /** `problems` describes, for the commit's author, the failures that the author can fix. */
   { evidence: FullEvidence; problems: string[] } | { fault: SetUpFault };

@@ -1,4 +1,4 @@
-// The files by which a ticket could widen its own powers, or those of later tickets, by landing.
+// By landing a change to a sensitive file, a ticket could widen its own powers or those of later tickets.
 import { isInstructionFile } from "../knowledge/instruction-files";
 import { SPECIALISTS_FOLDER } from "../knowledge/specialist";
 import type { ChangedFile } from "../tickets/worktree";
@@ -11,17 +11,16 @@ const TASKS = /(^|\/)(\.vscode\/(tasks|launch|mcp)\.json|\.devcontainer(\.json|\
 const WORKFLOW =
   /^\.(github\/(workflows|actions)|(gitea|forgejo)\/workflows|gitlab\/ci|circleci|buildkite)\/|(^|\/)(\.gitlab-ci|\.travis|\.drone|azure-pipelines|bitbucket-pipelines)\.ya?ml$|(^|\/)Jenkinsfile$/i;
 
-/** A hook, or the configuration of a program that runs hooks, in a place where such files usually are. */
+/** Matches a git hook, or the configuration of a program that runs hooks, in the usual places. */
 export function isUsualHookFile(path: string): boolean {
   return HOOK.test(path);
 }
 
-/** A file that can hold the editor's settings, or a link in the place of its folder. */
+/** Matches a file that can hold the editor's settings, or a link in place of the `.vscode` folder. */
 export function isSettingsFile(path: string): boolean {
   return SETTINGS.test(path);
 }
 
-/** The part of a result's evidence that names these files. */
 export function findSensitiveChanges(files: ChangedFile[]): Pick<Evidence, keyof Evidence & `changed${string}`> {
   const named = (fits: (path: string) => boolean): Evidence["changedHooks"] =>
     toNameList(files.map(({ path }) => path).filter(fits));

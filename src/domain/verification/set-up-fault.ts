@@ -3,14 +3,14 @@ import { toOneLine } from "../../lib/text";
 import { type CommandRun, hasRunFailed, listFailedTests } from "./command-run";
 import { CANNOT_RUN_EXIT_CODES } from "./evidence";
 
-/** Why a repository's checks cannot run on this machine, whatever a Worker does. */
+/** A fault says why a repository's checks cannot run on this machine, whatever a Worker does. */
 export const SetUpFault = z.object({
   cause: z.enum(["hosts", "service", "install", "program"]),
-  /** The blocked hosts, the service's name, the set-up command, or the command that cannot start. */
+  /** By cause: the blocked hosts, the service's name, the set-up command, or the command that cannot start. */
   subject: z.string(),
-  /** The end of what the command printed. */
+  /** Holds the end of what the command printed. */
   output: z.string(),
-  /** The hosts that an approval would open. */
+  /** An approval would open these hosts. */
   hosts: z.array(z.string()),
 });
 export type SetUpFault = z.infer<typeof SetUpFault>;
@@ -33,7 +33,7 @@ const NO_DOCKER =
   /connect to the docker (daemon|api)|docker\.sock|valid Docker environment|working container runtime|DockerException|docker(-compose)?: (command )?not found/i;
 const NO_PROGRAM = /python[\d.]*: No module named|Missing script:|error: Failed to spawn|^Command not found:/m;
 
-/** What kept a run that failed from doing its work, if it was this machine or the project's set-up. */
+/** Returns a fault if a run failed because of this machine or the project's set-up, and not because of the code. */
 export function findSetUpFault(run: CommandRun): SetUpFault | undefined {
   if (!hasRunFailed(run)) return undefined;
   const setUp = run.setUp?.exitCode ? run.setUp : undefined;
@@ -42,7 +42,7 @@ export function findSetUpFault(run: CommandRun): SetUpFault | undefined {
   if (service || (!setUp && run.errors.length === 0)) return service;
   const { text } = setUp ?? run;
   const output = toOneLine(text.slice(-400), 400);
-  // A tool's call home is blocked too, and is no cause of the failure.
+  // The sandbox also blocks tools' telemetry, so only a host that the output names counts as the cause.
   const hosts = run.blocked.filter((host) => text.includes(host.replace(/:\d+$/, "")));
   if (hosts.length > 0) return { cause: "hosts", subject: hosts.join(", "), output, hosts };
   if (setUp) return { cause: "install", subject: setUp.command, output, hosts };

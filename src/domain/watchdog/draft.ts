@@ -2,23 +2,23 @@ import * as z from "zod";
 import { RoutingChoices } from "../messages/routing-case";
 import type { Trigger } from "../messages/trigger";
 
-/** All that a draft can do. Neither can widen anything: a rule only ignores, and the guard checks what advice leads to. */
+/** A draft cannot widen any permission: a rule only ignores messages, and the Router's guard checks where advice leads. */
 export const RouterTuning = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("rule"), place: z.string(), from: z.string(), startsWith: z.string() }),
-  /** An addition to the Router's prompt. */
+  /** Advice is added to the Router's prompt. */
   z.object({ kind: z.literal("advice"), text: z.string() }),
 ]);
 export type RouterTuning = z.infer<typeof RouterTuning>;
 export type IgnoreRule = Extract<RouterTuning, { kind: "rule" }>;
 
-/** A past trigger that a draft would have decided otherwise. */
+/** With the draft applied, this past trigger would have been decided differently. */
 export const RoutingDifference = z.object({
   trigger: z.string(),
   was: RoutingChoices,
   would: RoutingChoices,
-  /** A person made that decision, or work has come of it. */
+  /** A person made the past decision, or work has come of it. */
   confirmed: z.boolean(),
-  /** The model had been overruled on it, and would now agree with the person. */
+  /** A person had overruled the model on this trigger, and with the draft the model would agree with the person. */
   mended: z.boolean(),
 });
 export type RoutingDifference = z.infer<typeof RoutingDifference>;
@@ -26,7 +26,7 @@ export type RoutingDifference = z.infer<typeof RoutingDifference>;
 export const TuningDraft = z.object({
   id: z.string(),
   tuning: RouterTuning,
-  /** The triggers that it was drawn from. */
+  /** The draft was drawn from these triggers. */
   examples: z.array(z.string()),
   replayed: z.number(),
   differences: z.array(RoutingDifference),
@@ -35,7 +35,7 @@ export const TuningDraft = z.object({
 });
 export type TuningDraft = z.infer<typeof TuningDraft>;
 
-/** A rule never touches what is addressed to us. */
+/** A rule never applies to a message that is addressed to Superagent. */
 export function matchesIgnoreRule({ place, from, startsWith }: IgnoreRule, trigger: Trigger): boolean {
   const unasked = trigger.overheard === true && !trigger.handedBack;
   return unasked && trigger.place === place && trigger.from === from && trigger.text.startsWith(startsWith);

@@ -2,82 +2,76 @@ import * as z from "zod";
 import type { ToolCall, ToolSpec } from "../../../domain/sessions/model";
 import { parseToolArguments } from "../../../domain/sessions/tool-calls";
 import type { WorkerState } from "../state";
-import { runOnDevice, type WorkerStep } from "../step";
+import { runOnDevice, type StepContext, type WorkerStep } from "../step";
 import { fileTools } from "./files";
 import { jobTools, reproduceTool } from "./jobs";
 import { recallTool } from "./recall";
 import { finishTool, planTool, requesterTools } from "./requester";
 import { delegateTool, subAgentFinishTool } from "./sub-agents";
 import { handOverTool, rememberTool } from "./team";
-import { refuseCall, type ToolContext, type WorkerTool } from "./tool";
+import { refuseCall, type WorkerTool } from "./tool";
 
-const common = [...fileTools, ...jobTools, recallTool];
+// To add a tool, make it with `defineTool` in this folder, and add it to one of these lists. A tool that works on the
+// device also needs an `op` in `DeviceCall`, and a tool that asks something of the runtime needs a `ToolEffect`.
+// The order never varies, because the tools are part of the prefix that providers cache.
+const SHARED_TOOLS = [...fileTools, ...jobTools, recallTool];
+/** A sub-agent lacks these tools, since it reports only to its Worker. */
+const WORKER_ONLY_TOOLS = [finishTool, reproduceTool, delegateTool, ...requesterTools, rememberTool];
 
-/** The order is fixed, because the tools are part of the cached prefix. A sub-agent speaks only to its Worker. */
-function toolsOf({ subAgent, planFirst, colleagues, mcpTools }: WorkerState): WorkerTool[] {
-  const optional = [...(colleagues.length > 0 ? [handOverTool] : []), ...(planFirst ? [planTool] : [])];
-  const own = [finishTool, reproduceTool, delegateTool, ...requesterTools, rememberTool, ...optional];
-  return [...common, ...(subAgent ? [subAgentFinishTool] : own), ...mcpTools.map(mcpTool)];
+function listTools({ subAgent, planFirst, colleagues, mcpTools }: WorkerState): WorkerTool[] {
+  const optionalTools = [...(colleagues.length > 0 ? [handOverTool] : []), ...(planFirst ? [planTool] : [])];
+  const ownTools = subAgent ? [subAgentFinishTool] : [...WORKER_ONLY_TOOLS, ...optionalTools];
+  return [...SHARED_TOOLS, ...ownTools, ...mcpTools.map(createMcpTool)];
 }
 
-function mcpTool(spec: ToolSpec): WorkerTool {
-  return {
-    spec,
-    reach: "acts",
-    plan(call): WorkerStep {
-      const input = parseToolArguments(call, z.looseObject({}));
-      return input.ok
-        ? runOnDevice({ op: "mcp", call: call.id, tool: spec.name, input: input.value })
-        : refuseCall(call, input.problem);
-    },
+function createMcpTool(spec: ToolSpec): WorkerTool {
+  const plan = (call: ToolCall): WorkerStep => {
+    const input = parseToolArguments(call, z.looseObject({}));
+    if (!input.ok) return refuseCall(call, input.problem);
+    return runOnDevice({ op: "mcp", call: call.id, tool: spec.name, input: input.value });
   };
+  return { spec, sideEffects: "acts", plan };
+}
+
+function findTool({ name }: ToolCall, state: WorkerState): WorkerTool | undefined {
+  return listTools(state).find(({ spec }) => spec.name === name);
 }
 
 export function listToolSpecs(state: WorkerState): ToolSpec[] {
-  return toolsOf(state).map(({ spec }) => spec);
+  return listTools(state).map(({ spec }) => spec);
 }
 
 export function mayHaveActed(call: ToolCall, state: WorkerState): boolean {
-  const reach = toolFor(call, state)?.reach;
-  return reach === "reads" || reach === "acts";
+  const sideEffects = findTool(call, state)?.sideEffects;
+  return sideEffects === "reads" || sideEffects === "acts";
 }
 
-/** The next step for the first open call, together with any calls after it that can run at the same time. */
-export async function planOpenCalls(situation: ToolContext): Promise<WorkerStep> {
-  const onlyReads = (call: ToolCall): boolean => toolFor(call, situation.state)?.reach === "reads";
-  const [first, ...rest] = situation.state.openCalls as [ToolCall, ...ToolCall[]];
-  const step = await planCall(first, situation);
+/** Returns the next step for the first open call. If that call only reads, the reading calls right after it join in. */
+export async function planOpenCalls(context: StepContext): Promise<WorkerStep> {
+  const onlyReads = (call: ToolCall): boolean => findTool(call, context.state)?.sideEffects === "reads";
+  const [first, ...rest] = context.state.openCalls as [ToolCall, ...ToolCall[]];
+  const step = await planCall(first, context);
   if (step.kind !== "run" || !onlyReads(first)) return step;
   for (const call of rest) {
-    const next = onlyReads(call) ? await planCall(call, situation) : undefined;
+    const next = onlyReads(call) ? await planCall(call, context) : undefined;
     if (next?.kind !== "run") break;
     step.calls.push(...next.calls);
   }
   return step;
 }
 
-function planCall(call: ToolCall, situation: ToolContext): WorkerStep | Promise<WorkerStep> {
-  const { state } = situation;
-  if (state.cutOff)
-    return refuseCall(
-      call,
-      "Your reply was cut off by the output limit. Send less at a time, such as a long file in parts.",
-    );
-  const tool = toolFor(call, state);
-  if (
-    state.mustPlan &&
-    (tool === delegateTool || tool === handOverTool || (tool?.reach === "acts" && call.name !== "fetch"))
-  )
+function planCall(call: ToolCall, context: StepContext): WorkerStep | Promise<WorkerStep> {
+  const { state } = context;
+  const cutOff = "Your reply was cut off by the output limit. Send less at a time, such as a long file in parts.";
+  if (state.wasCutOff) return refuseCall(call, cutOff);
+  const tool = findTool(call, state);
+  if (!tool) {
+    const names = listToolSpecs(state).map(({ name }) => name);
+    return refuseCall(call, `There is no tool "${call.name}". The tools are ${names.join(", ")}.`);
+  }
+  const startsWork =
+    tool === delegateTool || tool === handOverTool || (tool.sideEffects === "acts" && call.name !== "fetch");
+  if (state.needsPlanApproval && startsWork)
     return refuseCall(call, "Your plan has not been approved. Call plan first.");
-  if (tool) return tool.plan(call, situation);
-  return refuseCall(
-    call,
-    `There is no tool "${call.name}". The tools are ${listToolSpecs(state)
-      .map(({ name }) => name)
-      .join(", ")}.`,
-  );
-}
-
-function toolFor({ name }: ToolCall, state: WorkerState): WorkerTool | undefined {
-  return toolsOf(state).find(({ spec }) => spec.name === name);
+  return tool.plan(call, context);
 }

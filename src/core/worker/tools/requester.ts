@@ -1,69 +1,64 @@
 import * as z from "zod";
 import { recordEntry, type WorkerStep } from "../step";
-import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall, type WorkerTool } from "./tool";
+import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall } from "./tool";
 
-const words = z.string().trim().min(1);
-const optionalWords = z
+const requiredText = z.string().trim().min(1);
+const optionalText = z
   .string()
   .trim()
   .transform((text) => text || undefined)
   .optional();
 
-export const requesterTools: WorkerTool[] = [
+export const requesterTools = [
   defineTool({
     name: "report",
     description: "Note a milestone of long work in one line, and go on.",
-    reach: "repeatable",
-    parameters: z.object({ text: words }),
+    sideEffects: "repeatable",
+    parameters: z.object({ text: requiredText }),
     plan: ({ text }, call) => answerCall(call, "Noted.", { kind: "report", text }),
   }),
   defineTool({
     name: "ask",
     description: "Ask the requester. Your jobs end, and the ticket waits for the answer.",
-    reach: "repeatable",
-    parameters: z.object({ question: words, options: z.array(words).optional() }),
-    plan: (question, call) =>
-      answerCall(call, "Asked. The answer will come as a message.", { kind: "ask", ...question }),
+    sideEffects: "repeatable",
+    parameters: z.object({ question: requiredText, options: z.array(requiredText).optional() }),
+    plan: (input, call) => answerCall(call, "Asked. The answer will come as a message.", { kind: "ask", ...input }),
   }),
   defineTool({
     name: "hand_back",
     description: "Return a message that asks for separate work, or for this ticket to stop.",
-    reach: "repeatable",
-    parameters: z.object({ trigger: words, reason: words }),
+    sideEffects: "repeatable",
+    parameters: z.object({ trigger: requiredText, reason: requiredText }),
     plan({ trigger, reason }, call, { state }): WorkerStep {
-      if (state.returnable.has(trigger)) {
-        const text =
-          "Handed back; the Router will answer it. Go on with your own work, or if none is left, call finish with no arguments.";
-        return answerCall(call, text, { kind: "handBack", trigger, reason });
-      }
-      const choices = [...state.returnable].join(", ") || "none";
-      return refuseCall(
-        call,
-        `A ticket's own request, or a message that was handed back before, is yours to answer. Triggers that you can hand back: ${choices}.`,
-      );
+      const choices = [...state.returnableTriggers].join(", ") || "none";
+      const refusal = `A ticket's own request, or a message that was handed back before, is yours to answer. Triggers that you can hand back: ${choices}.`;
+      if (!state.returnableTriggers.has(trigger)) return refuseCall(call, refusal);
+      const text =
+        "Handed back; the Router will answer it. Go on with your own work, or if none is left, call finish with no arguments.";
+      return answerCall(call, text, { kind: "handBack", trigger, reason });
     },
   }),
 ];
 
-export const planTool: WorkerTool = defineTool({
+export const planTool = defineTool({
   name: "plan",
   description: "Put your plan to the requester, in short Markdown: what you will change, and how you will test it.",
-  reach: "repeatable",
-  parameters: z.object({ text: words }),
+  sideEffects: "repeatable",
+  parameters: z.object({ text: requiredText }),
   plan: ({ text }, call, { state }) =>
-    state.mustPlan
+    state.needsPlanApproval
       ? recordEntry({ kind: "asked", permission: { kind: "plan", text } })
       : answerCall(call, "Approved. Go on."),
 });
 
-export const finishTool: WorkerTool = defineTool({
+export const finishTool = defineTool({
   name: "finish",
   description:
     "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested. check: a command that passes only if your change works; the runtime runs it, and the project's own checks, on your commit.",
-  reach: "repeatable",
-  parameters: z.object({ summary: optionalWords, details: optionalWords, check: optionalWords }),
+  sideEffects: "repeatable",
+  parameters: z.object({ summary: optionalText, details: optionalText, check: optionalText }),
   plan(result, call, { state }): WorkerStep {
-    if (state.stumbled) return refuseCall(call, EARLIER_CALL_FAILED);
+    if (state.hasFailedCall) return refuseCall(call, EARLIER_CALL_FAILED);
     if (state.subAgents.size > 0)
       return refuseCall(call, `Wait for ${[...state.subAgents.keys()].join(", ")} first, or stop them.`);
     return answerCall(call, "Finished.", { kind: "finish", ...result });
