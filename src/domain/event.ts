@@ -19,7 +19,7 @@ import { TicketResult } from "./verification/evidence";
 import { TuningDraft } from "./watchdog/draft";
 import { Finding, Nudge } from "./watchdog/finding";
 
-/** This version covers everything that is stored. When a format changes, raise it and upgrade old records on reading. */
+/** This version covers all that is stored. When a format changes, raise it and upgrade old records on reading. */
 export const STORE_VERSION = 2;
 
 /** Format 2 only adds to format 1, so one schema reads the records of both. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 
 /** A person can fix this error. Its message names the cause and the next step, and is shown unchanged. */
 export class UserError extends Error {
-  override readonly name = "Refusal";
+  override readonly name = "UserError";
 }
 
 export function getErrorMessage(error: unknown): string {

@@ -1,34 +1,40 @@
-import type { Clock } from "../ports/clock";
 import { getErrorMessage } from "./errors";
-import type { WakeSignal } from "./wake-signal";
+import type { Sleeper, WakeSignal } from "./wake-signal";
 
 const RETRY_DELAY_MS = 3000;
 
-/** Shows a trouble that Superagent keeps trying to get past, or with undefined, that it is over. */
+/** Shows a problem that the program keeps retrying. Called with undefined, it clears the problem. */
 export type Alert = (message: string | undefined) => void;
 
-/** Does `work` now and after every ring, until the signal is aborted. Work that throws is tried again. */
-export async function runOnEachWake(
-  { bell, clock, alert }: { bell: WakeSignal; clock: Clock; alert: Alert },
-  signal: AbortSignal,
-  work: () => Promise<void>,
-): Promise<void> {
-  const running = (): boolean => !signal.aborted;
-  while (running()) {
+interface WakeLoopDeps {
+  bell: WakeSignal;
+  clock: Sleeper;
+  alert: Alert;
+}
+
+/** Runs `work` at once and after each wake-up, until the signal is aborted. Work that throws is retried later. */
+export async function runOnEachWake(deps: WakeLoopDeps, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  const { bell, clock, alert } = deps;
+  const isRunning = (): boolean => !signal.aborted;
+  while (isRunning()) {
     try {
       await work();
       alert(undefined);
       await bell.wait(signal);
     } catch (error) {
-      if (running()) alert(getErrorMessage(error));
+      if (isRunning()) alert(getErrorMessage(error));
       await clock.sleep(RETRY_DELAY_MS, signal);
     }
   }
 }
 
-/** Does `work` after every pause of `ms`, until the signal is aborted. A machine's sleep is only one long pause. */
+interface PeriodicLoopDeps extends Pick<WakeLoopDeps, "clock" | "alert"> {
+  ms: number;
+}
+
+/** Runs `work` after each interval, until the signal is aborted. A machine's sleep counts as one long interval. */
 export async function runPeriodically(
-  { ms, clock, alert }: { ms: number; clock: Clock; alert: Alert },
+  { ms, clock, alert }: PeriodicLoopDeps,
   signal: AbortSignal,
   work: () => Promise<void>,
 ): Promise<void> {

@@ -1,10 +1,10 @@
 /** Computes the value for each key once, and shares it among callers. A rejected value is computed again when asked. */
-export function memoizeAsync<T>(make: (key: string) => Promise<T>): (key: string) => Promise<T> {
-  const made = new Map<string, Promise<T>>();
+export function memoizeAsync<T>(compute: (key: string) => Promise<T>): (key: string) => Promise<T> {
+  const cache = new Map<string, Promise<T>>();
   return (key) => {
-    const thing = made.get(key) ?? make(key);
-    made.set(key, thing);
-    thing.catch(() => made.delete(key));
-    return thing;
+    const value = cache.get(key) ?? compute(key);
+    cache.set(key, value);
+    value.catch(() => cache.delete(key));
+    return value;
   };
 }

@@ -15,8 +15,8 @@ function findProxyVariable(protocol: string, env: NodeJS.ProcessEnv): string | u
 export function findProxy(address: string | URL, env = process.env): URL | undefined {
   const url = new URL(address);
   const variable = findProxyVariable(url.protocol, env);
-  const direct = [...ALWAYS_DIRECT, ...(env.no_proxy || env.NO_PROXY || "").split(/[\s,]+/)];
-  if (!variable || direct.some((entry) => matchesNoProxyEntry(entry.toLowerCase(), url))) return undefined;
+  const directHosts = [...ALWAYS_DIRECT, ...(env.no_proxy || env.NO_PROXY || "").split(/[\s,]+/)];
+  if (!variable || directHosts.some((entry) => matchesNoProxyEntry(entry.toLowerCase(), url))) return undefined;
   const value = env[variable]?.trim() ?? "";
   const proxy = value.includes("://") ? value : `http://${value}`;
   // The message leaves out the variable's value, since that may hold a password.
@@ -31,11 +31,12 @@ export function findProxy(address: string | URL, env = process.env): URL | undef
 function matchesNoProxyEntry(entry: string, url: URL): boolean {
   const [, name = entry, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
   if (port && port !== (url.port || (/^(http|ws):/.test(url.protocol) ? "80" : "443"))) return false;
-  const bare = (text: string): string => text.replace(/^\[|\]$|\.$/g, "");
-  const host = bare(url.hostname.toLowerCase());
-  const [net = "", bits = "32"] = bare(name).split("/");
-  if (IPV4.test(net)) return IPV4.test(host) && leadingBits(host, Number(bits)) === leadingBits(net, Number(bits));
-  return name === "*" || (net !== "" && `.${host}`.endsWith(`.${net.replace(/^\*?\./, "")}`));
+  const unwrap = (text: string): string => text.replace(/^\[|\]$|\.$/g, "");
+  const host = unwrap(url.hostname.toLowerCase());
+  const [network = "", bits = "32"] = unwrap(name).split("/");
+  if (IPV4.test(network))
+    return IPV4.test(host) && leadingBits(host, Number(bits)) === leadingBits(network, Number(bits));
+  return name === "*" || (network !== "" && `.${host}`.endsWith(`.${network.replace(/^\*?\./, "")}`));
 }
 
 function leadingBits(address: string, bits: number): number {

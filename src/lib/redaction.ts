@@ -4,17 +4,13 @@ const MIN_SECRET_LENGTH = 8;
 export function maskSecrets(text: string, secrets: readonly string[]): string {
   return secrets
     .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .flatMap((secret) => [
-      secret,
-      JSON.stringify(secret).slice(1, -1),
-      encodeURIComponent(secret),
-      toBase64Prefix(secret),
-    ])
+    .flatMap(listEncodings)
     .sort((a, b) => b.length - a.length)
     .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
 }
 
-/** Leaves out the last group of four characters, which depends on whatever follows the secret. */
-function toBase64Prefix(text: string): string {
-  return Buffer.from(text).toString("base64").slice(0, -4);
+function listEncodings(secret: string): string[] {
+  // The last four characters of base64 depend on whatever follows the secret.
+  const base64 = Buffer.from(secret).toString("base64").slice(0, -4);
+  return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret), base64];
 }

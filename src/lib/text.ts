@@ -13,12 +13,12 @@ export function sliceWholeCharacters(text: string, start: number, end: number): 
   return text.slice(findCharacterStart(text, start), findCharacterStart(text, end));
 }
 
-export function truncate(text: string, length: number): string {
-  return text.length <= length ? text : `${sliceWholeCharacters(text, 0, length - 1)}…`;
+export function truncate(text: string, maxLength: number): string {
+  return text.length <= maxLength ? text : `${sliceWholeCharacters(text, 0, maxLength - 1)}…`;
 }
 
-export function toOneLine(text: string, length: number): string {
-  return truncate(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), length);
+export function toOneLine(text: string, maxLength: number): string {
+  return truncate(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), maxLength);
 }
 
 /** Removes case, accents and differences of width. */
@@ -34,13 +34,12 @@ export function formatCount(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-/** Shortens a text to at most `length` characters: its head, then the marker, then its tail. */
-export function truncateMiddle(text: string, length: number, marker: string): string {
-  if (text.length <= length) return text;
-  const half = Math.max(0, Math.floor((length - marker.length) / 2) - 16);
-  return [sliceWholeCharacters(text, 0, half), marker, sliceWholeCharacters(text, text.length - half, text.length)]
-    .join("\n")
-    .trim();
+/** Shortens a text to at most `maxLength` characters: its head, then the marker, then its tail. */
+export function truncateMiddle(text: string, maxLength: number, marker: string): string {
+  if (text.length <= maxLength) return text;
+  const half = Math.max(0, Math.floor((maxLength - marker.length) / 2) - 16);
+  const tail = sliceWholeCharacters(text, text.length - half, text.length);
+  return [sliceWholeCharacters(text, 0, half), marker, tail].join("\n").trim();
 }
 
 /** Wraps a text in a Markdown code fence that nothing in the text can close. */

@@ -1,18 +1,21 @@
-import type { Clock } from "../ports/clock";
+export interface Sleeper {
+  /** Resolves when the time has passed or the signal is aborted, whichever comes first. */
+  sleep(ms: number, signal: AbortSignal): Promise<void>;
+}
 
-/** Wakes one waiter. A ring while nobody waits is kept for the next wait, so that no news is missed. */
+/** Wakes one waiter. A notification while nobody waits is kept for the next wait, so that none is missed. */
 export class WakeSignal {
-  private rung = false;
+  private isNotified = false;
   private wake: (() => void) | undefined;
 
   readonly notify = (): void => {
-    this.rung = true;
+    this.isNotified = true;
     this.wake?.();
   };
 
-  /** Resolves at a ring, or when the signal is aborted. */
+  /** Resolves at a notification, or when the signal is aborted. */
   async wait(signal: AbortSignal): Promise<void> {
-    if (!this.rung && !signal.aborted) {
+    if (!this.isNotified && !signal.aborted) {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
           signal.removeEventListener("abort", wake);
@@ -22,13 +25,13 @@ export class WakeSignal {
         this.wake = wake;
       });
     }
-    if (!signal.aborted) this.rung = false;
+    if (!signal.aborted) this.isNotified = false;
   }
 
-  async waitAtMost(ms: number, clock: Clock, signal: AbortSignal): Promise<void> {
-    const over = new AbortController();
-    void clock.sleep(ms, over.signal).then(() => over.signal.aborted || this.notify());
+  async waitAtMost(ms: number, clock: Sleeper, signal: AbortSignal): Promise<void> {
+    const timer = new AbortController();
+    void clock.sleep(ms, timer.signal).then(() => timer.signal.aborted || this.notify());
     await this.wait(signal);
-    over.abort();
+    timer.abort();
   }
 }

@@ -11,7 +11,7 @@ export interface ChannelInbox {
   /** Lists the newest threads that have a ticket which is not closed. */
   listActiveThreads(): string[];
   /** Resolves once the message is durable. Only then may the channel acknowledge the message. */
-  receive(arrival: IncomingMessage): Promise<void>;
+  receive(message: IncomingMessage): Promise<void>;
 }
 
 export interface OutgoingMessage extends Pick<TriggerMetadata, "thread" | "spot"> {
@@ -52,9 +52,9 @@ export interface Channel {
    */
   catchUp(cursor: ChannelCursor, inbox: ChannelInbox, warn: (problem: string) => void): Promise<ChannelCursor>;
   /** Delivers messages as they come, until the connection drops or the channel is closed. */
-  listen?(inbox: ChannelInbox, stir: () => void): Promise<void>;
+  listen?(inbox: ChannelInbox, requestCatchUp: () => void): Promise<void>;
   /** Never sends a message twice. Returns `taken` if another installation has claimed the thread. */
-  send?(post: OutgoingMessage): Promise<"sent" | "taken">;
+  send?(message: OutgoingMessage): Promise<"sent" | "taken">;
   readonly forge?: Forge;
 }
 

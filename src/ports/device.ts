@@ -9,7 +9,7 @@ export interface Device extends WorktreeHost {
    * Makes the ticket's worktree if it is missing. With no base, the worktree starts from the checkout as it is now.
    * An untrusted ticket's calls reach no host and no MCP server, and run only in the sandbox.
    */
-  prepare(ticket: string, base: Base | null, signal: AbortSignal, offline?: boolean): Promise<PreparedWorktree>;
+  prepare(ticket: string, base: Base | null, signal: AbortSignal, untrusted?: boolean): Promise<PreparedWorktree>;
   /**
    * Returns the session entry that records the outcome, or that asks for an approval which the call lacks.
    * A tool that fails still gives an entry, but a commit that fails rejects.

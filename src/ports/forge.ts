@@ -34,7 +34,7 @@ export interface Forge {
   isUp(): Promise<boolean>;
   getPullRequest(number: number): Promise<PullRequestState>;
   /** Returns the existing pull request if the branch already has one. */
-  openPullRequest(opening: NewPullRequest): Promise<PullRequest>;
+  openPullRequest(pullRequest: NewPullRequest): Promise<PullRequest>;
   /** Lists the checks whose latest run on the head commit has failed. */
-  listFailedChecks(pull: PullRequestState): Promise<FailedForgeCheck[]>;
+  listFailedChecks(pullRequest: PullRequestState): Promise<FailedForgeCheck[]>;
 }

@@ -9,7 +9,7 @@ export interface RemoteRepository {
   fetch(ref: string): Promise<string | undefined>;
   contains(descendant: string, commit: string): Promise<boolean>;
   /** The same input always gives the same commit. A single parent that already has the `files` is returned as it is. */
-  createCommit(what: { files: string; parents: string[]; message: string; at: number }): Promise<string>;
+  createCommit(commit: { files: string; parents: string[]; message: string; at: number }): Promise<string>;
   /** Never pushes by force. */
   push(commit: string, branch: string): Promise<void>;
 }

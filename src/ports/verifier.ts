@@ -2,6 +2,7 @@ import type { VerificationOutcome, VerificationRequest } from "../domain/verific
 import type { CheckRunner } from "./check-runner";
 import type { TreeStore } from "./tree-store";
 
+/** Runs a commit's checks and labels the commit. The rules are in `core/verification`. */
 export type Verifier = (
   request: VerificationRequest,
   trees: TreeStore,

@@ -24,9 +24,9 @@ export interface WorktreeHost {
 export interface TicketBranches {
   /** Also commits a person's own edits. Returns the branch's tip, or undefined if the ticket has no branch. */
   commitWorktree(ticket: string): Promise<string | undefined>;
-  readPatch(span: CommitRange): Promise<Buffer>;
-  readFile(span: CommitRange, side: "base" | "result", path: string): Promise<Buffer>;
-  findConflicts(one: CommitRange, other: CommitRange): Promise<string[]>;
+  readPatch(range: CommitRange): Promise<Buffer>;
+  readFile(range: CommitRange, side: "base" | "result", path: string): Promise<Buffer>;
+  findConflicts(range: CommitRange, olderRange: CommitRange): Promise<string[]>;
   /** Makes a git pack of the commits in `want` from the ticket's clone, for a clone that has the commits in `have`. */
   pack(ticket: string, want: string[], have: string[]): Promise<Buffer>;
   unpack(ticket: string, pack: Buffer): Promise<void>;

@@ -28,7 +28,7 @@ export async function advanceWorker(worker: Worker, jobStatus: JobStatus, signal
     return { kind: "again" };
   }
 
-  // The session is written before the journal. Proposing all that the journal lacks also repairs a crash between the two.
+  // The session is written before the journal. Proposing all that the journal lacks also repairs a crash in between.
   const ticket = await host.getTicket(worker.ticket);
   const id = sessionId(ticket.id, subAgent);
   const proposals = state.listProposalsAfter(ticket.positions[id] ?? 0);

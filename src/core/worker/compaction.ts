@@ -73,7 +73,7 @@ function findRecentStepsStart(items: ContextItem[], tokensLeft: number): number 
   return start ?? 0;
 }
 
-/** The request extends the last one if that fits, so that the provider's cache is used. Returns undefined on failure. */
+/** The request extends the last one if that fits, to use the provider's cache. Returns undefined on failure. */
 async function requestSummary(
   input: CompactionInput,
   model: Model,

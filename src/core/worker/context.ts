@@ -15,7 +15,7 @@ export interface ContextItem {
   verbatim?: boolean;
 }
 
-/** The messages that the model sees. Between compactions they grow only at the end, so that providers can cache them. */
+/** Holds what the model sees. Between compactions it grows only at the end, so that providers can cache it. */
 export class ModelContext {
   items: ContextItem[] = [];
   private estimatedTokens = 0;

@@ -22,7 +22,7 @@ interface WorkerClaims {
   conflicts?: string[];
 }
 
-/** The part of a Worker's state that leads from `finish` or a rebase, through the commit and the checks, to a result. */
+/** This part of a Worker's state leads from `finish` or a rebase, through the commit and the checks, to a result. */
 export class ResultVerification {
   /** The work is finished, and has not been committed yet. */
   needsCommit = false;
@@ -73,7 +73,9 @@ export class ResultVerification {
   }
 
   startRebase(rebase: RebaseRequest): void {
-    this.abandon("news");
+    this.current = undefined;
+    this.needsCommit = false;
+    this.isEvidenceStale = true;
     this.pendingRebase = rebase;
     this.lastRebaseId = rebase.id;
     this.resultText = {};

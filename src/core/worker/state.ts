@@ -299,7 +299,7 @@ export class WorkerState {
     if (!rebase) return;
     this.verification.endRebase(conflicts);
     this.propose({ kind: "rebased", base: rebase.onto, absorbed: rebase.absorb?.to });
-    // A rebase that changes no file is a request to run the checks again.
+    // A rebase onto the same base is a request to run the checks again.
     if (rebase.backTo !== undefined || moved) this.pendingSetUp = this.setUpCommand;
     else this.verification.checksNotBefore = this.lastEntryAt;
     this.showRuntimeNote(describeRebase(rebase, conflicts));

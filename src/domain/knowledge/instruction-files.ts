@@ -1,10 +1,10 @@
 // Instruction files tell coding agents how to work in a project.
 
-/** `rules` always apply, a `scoped` file's front matter says when it does, and a `skill` is read when a task needs it. */
+/** `rules` always apply, a `scoped` file applies when its front matter says so, and a `skill` when needed. */
 export type InstructionKind = "rules" | "scoped" | "skill";
 
 /** Each pattern matches the end of a path, so the same files count in any folder. A `**` stands for any folders. */
-export const INSTRUCTION_FILES: { pattern: string; kind: InstructionKind }[] = [
+const INSTRUCTION_FILES: { pattern: string; kind: InstructionKind }[] = [
   { pattern: ".claude/CLAUDE.md", kind: "rules" },
   { pattern: "AGENTS.md", kind: "rules" },
   { pattern: "AGENTS.override.md", kind: "rules" },

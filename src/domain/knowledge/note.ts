@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { formatCount } from "../../lib/text";
 
-export const MAX_NOTE_LENGTH = 300;
+const MAX_NOTE_LENGTH = 300;
 /** The limit applies separately to the team's memory and to each specialist's. */
-export const MAX_MEMORY_LENGTH = 4000;
+const MAX_MEMORY_LENGTH = 4000;
 
 /** A note is one line, with no invisible characters. */
 export const NoteText = z

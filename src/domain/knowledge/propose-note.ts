@@ -1,6 +1,6 @@
 import type { JournalEvent } from "../event";
 import { isSenderAllowed, type Trigger } from "../messages/trigger";
-import { type Need, needId } from "../tickets/need";
+import { type Need, needChoice, needId } from "../tickets/need";
 import { describeFullMemory, type Note, NoteText } from "./note";
 
 const MAX_PROPOSALS = 20;
@@ -11,14 +11,9 @@ const LASTING_RULE_WORDS =
   /\b(remember|from now on|in future|always|never)\b|记住|記住|以后|今后|一律|覚えて|今後|これからは/i;
 
 /** A model's note waits for a person's approval, unless it is a rule that an allowed person has just stated. */
-export function proposeNote(
-  notes: Note[],
-  proposal: Omit<Note, "status">,
-  source: Trigger | undefined,
-): JournalEvent[] {
+export function proposeNote(notes: Note[], proposal: Omit<Note, "status">, source?: Trigger): JournalEvent[] {
   const { text, specialist } = proposal;
-  const same = notes.find((note) => note.text === text && (note.specialist ?? specialist) === specialist);
-  if (same) return [];
+  if (notes.some((note) => note.text === text && (note.specialist ?? specialist) === specialist)) return [];
   if (source && isSendersOwnRule(source, text)) {
     const note: Note = { ...proposal, status: "active", from: source.from };
     if (!describeFullMemory(notes, note)) return [{ type: "note.saved", note }];
@@ -31,16 +26,8 @@ export function proposeNote(
 }
 
 export function createNoteNeed({ id, text }: Pick<Note, "id" | "text">): Need {
-  return {
-    id: needId.note(id),
-    kind: "note",
-    note: id,
-    text,
-    choices: [
-      { id: "allow", label: "Remember" },
-      { id: "deny", label: "Discard" },
-    ],
-  };
+  const choices = [needChoice("allow", "Remember"), needChoice("deny", "Discard")];
+  return { id: needId.note(id), kind: "note", note: id, text, choices };
 }
 
 /**
@@ -49,15 +36,8 @@ export function createNoteNeed({ id, text }: Pick<Note, "id" | "text">): Need {
  */
 function isSendersOwnRule(trigger: Trigger, text: string): boolean {
   const { sender, overheard, admitted, handedOver, channel } = trigger;
-  if (
-    !CHAT_CHANNELS.includes(channel) ||
-    !isSenderAllowed(trigger) ||
-    sender?.bot ||
-    overheard ||
-    admitted ||
-    handedOver
-  )
-    return false;
+  const isFromAllowedPerson = isSenderAllowed(trigger) && !sender?.bot && !admitted && !handedOver;
+  if (!CHAT_CHANNELS.includes(channel) || !isFromAllowedPerson || overheard) return false;
   const line = NoteText.safeParse(trigger.text.trim().split("\n", 1)[0]).data;
   if (!line?.endsWith(text) || QUOTE_OR_QUESTION.test(line) || !LASTING_RULE_WORDS.test(text)) return false;
   return /^$|^[^:：]*([.!?] |[。！？] ?)$/.test(line.slice(0, -text.length));

@@ -14,8 +14,7 @@ export function buildCommitSubject({ id, title, request }: Ticket, summary = "")
     toOneLine(text.trim().split(SENTENCE_END, 1)[0] ?? "", Infinity).replace(/[.。:：]$/, ""),
   );
   // A single word, such as "Done", says nothing about the change.
-  const fits = (sentence: string): boolean =>
-    sentence.length <= MAX_SUBJECT_LENGTH && /\s|\P{ASCII}{5}/u.test(sentence);
+  const fits = (text: string): boolean => text.length <= MAX_SUBJECT_LENGTH && /\s|\P{ASCII}{5}/u.test(text);
   return sentences.find(fits) ?? `Apply the changes of ticket ${shortId(id)}`;
 }
 

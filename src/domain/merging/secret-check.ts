@@ -5,8 +5,8 @@ import { maskSecrets } from "../../lib/redaction";
 const MIN_SECRET_LENGTH_IN_CODE = 16;
 
 export function assertPatchHasNoSecrets(patch: string, secrets: readonly string[]): void {
-  const added = (patch.match(/^\+.*/gm) ?? []).join("\n");
-  const long = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH_IN_CODE);
-  if (maskSecrets(added, long) !== added)
-    throw new UserError("Its changes hold one of your secrets. Have the Worker take it out.");
+  const addedLines = (patch.match(/^\+.*/gm) ?? []).join("\n");
+  const longSecrets = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH_IN_CODE);
+  if (maskSecrets(addedLines, longSecrets) !== addedLines)
+    throw new UserError("The ticket's changes contain one of your secrets. Ask the Worker to remove it.");
 }

@@ -66,18 +66,18 @@ export interface RoutingReplay {
 /** Reduces decisions to the parts that are the same each time, so that they can be compared. */
 export function toRoutingChoices(decisions: RoutingDecision[], { overheard, handedBack }: Trigger): RoutingChoices {
   // A person may have had one part of a split message ignored. The Router would leave that part out.
-  const acts = decisions.filter(({ action }) => action !== "ignore");
-  return (acts.length > 0 ? acts : decisions.slice(0, 1)).map(({ action, ticket }) => {
+  const actions = decisions.filter(({ action }) => action !== "ignore");
+  return (actions.length > 0 ? actions : decisions.slice(0, 1)).map(({ action, ticket }) => {
     if (action === "accept") return { action, silent: overheard === true && !handedBack };
     return action === "ignore" ? { action } : { action, ticket: ticket ?? undefined };
   });
 }
 
 export function areSameChoices(one: RoutingChoices, other: RoutingChoices): boolean {
-  const spelt = (choices: RoutingChoices): string =>
+  const toKey = (choices: RoutingChoices): string =>
     choices
       .map(({ action, ticket = "", silent = false }) => `${action} ${ticket} ${silent}`)
       .sort()
       .join();
-  return spelt(one) === spelt(other);
+  return toKey(one) === toKey(other);
 }

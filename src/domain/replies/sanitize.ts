@@ -16,9 +16,9 @@ export function sanitizeForgeText(text: string): string {
 export function sanitizeForgeMarkdown(markdown: string): string {
   // Breaking up HTML can change what counts as code, so the text is parsed again until nothing changes.
   for (let text = breakForgeCommands(markdown); ;) {
-    const code = findCodeRanges(fromMarkdown(text));
+    const codeRanges = findCodeRanges(fromMarkdown(text));
     const next = text.replace(MARKUP_START, (mark: string, at: number) =>
-      code.some(([start, end]) => start <= at && at < end) ? mark : mark + ZERO_WIDTH_SPACE,
+      codeRanges.some(([start, end]) => start <= at && at < end) ? mark : mark + ZERO_WIDTH_SPACE,
     );
     if (next === text) return text;
     text = next;

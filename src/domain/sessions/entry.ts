@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { describeZodError, UserError } from "../../lib/errors";
-import type { Log } from "../../ports/log";
 import { RecordVersion } from "../event";
 import { RememberedNote } from "../knowledge/note";
 import { Attachment } from "../messages/attachment";
@@ -12,25 +11,22 @@ import { CheckWithOutput, FullEvidence, NameList, Reproduction } from "../verifi
 import { Completion, ToolSpec } from "./model";
 import { Spend } from "./spend";
 
+function ofKind<K extends string, S extends z.ZodRawShape>(
+  kind: K,
+  shape: S,
+): z.ZodObject<{ kind: z.ZodLiteral<K> } & S> {
+  return z.object({ kind: z.literal(kind), ...shape });
+}
+
 /** An effect is something that a tool call asks the runtime to do. */
 export const ToolEffect = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("report"), text: z.string() }),
-  z.object({ kind: z.literal("ask"), question: z.string(), options: z.array(z.string()).optional() }),
-  z.object({ kind: z.literal("handBack"), trigger: z.string(), reason: z.string() }),
-  z.object({
-    kind: z.literal("remember"),
-    text: z.string(),
-    trigger: z.string().optional(),
-    forTeam: z.boolean().optional(),
-  }),
-  z.object({ kind: z.literal("handOver"), specialist: z.string(), task: z.string(), after: z.boolean().optional() }),
-  z.object({ kind: z.literal("delegate"), subAgent: z.string(), task: z.string() }),
-  z.object({
-    kind: z.literal("finish"),
-    summary: z.string().optional(),
-    details: z.string().optional(),
-    check: z.string().optional(),
-  }),
+  ofKind("report", { text: z.string() }),
+  ofKind("ask", { question: z.string(), options: z.array(z.string()).optional() }),
+  ofKind("handBack", { trigger: z.string(), reason: z.string() }),
+  ofKind("remember", { text: z.string(), trigger: z.string().optional(), forTeam: z.boolean().optional() }),
+  ofKind("handOver", { specialist: z.string(), task: z.string(), after: z.boolean().optional() }),
+  ofKind("delegate", { subAgent: z.string(), task: z.string() }),
+  ofKind("finish", { summary: z.string().optional(), details: z.string().optional(), check: z.string().optional() }),
 ]);
 export type ToolEffect = z.infer<typeof ToolEffect>;
 
@@ -65,10 +61,10 @@ export const InboxMessage = z.object({
 });
 export type InboxMessage = z.infer<typeof InboxMessage>;
 
+/** A session is a list of these entries. The Worker's state, and all that its model sees, are built from them. */
 export const SessionEntry = z.discriminatedUnion("kind", [
   /** `setUp` is the command to run before the model's first command. */
-  z.object({
-    kind: z.literal("system"),
+  ofKind("system", {
     text: z.string(),
     setUp: z.string().optional(),
     planFirst: z.boolean().optional(),
@@ -76,13 +72,12 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     colleagues: z.array(z.string()).optional(),
   }),
   /** Records how the memory has changed since the model was last told about it. */
-  z.object({ kind: z.literal("memory"), notes: z.array(RememberedNote), forgotten: z.array(z.string()) }),
+  ofKind("memory", { notes: z.array(RememberedNote), forgotten: z.array(z.string()) }),
   /** The MCP servers offer these tools from this entry on. */
-  z.object({ kind: z.literal("tools"), tools: z.array(ToolSpec) }),
-  z.object({ kind: z.literal("message"), ...InboxMessage.shape, scope: z.string().optional() }),
+  ofKind("tools", { tools: z.array(ToolSpec) }),
+  ofKind("message", { ...InboxMessage.shape, scope: z.string().optional() }),
   /** The runtime tells the model about a job, a `withdrawn` trigger, a `finding`, a new `model`, or something else. */
-  z.object({
-    kind: z.literal("note"),
+  ofKind("note", {
     text: z.string(),
     job: JobProgress.optional(),
     withdrawn: z.string().optional(),
@@ -90,11 +85,10 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     model: z.string().optional(),
   }),
   /** A `fresh` worktree has not been set up yet. */
-  z.object({ kind: z.literal("prepared"), worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
-  z.object({ kind: z.literal("completion"), ...Completion.shape }),
-  z.object({ kind: z.literal("started"), call: z.string(), job: z.string() }),
-  z.object({
-    kind: z.literal("result"),
+  ofKind("prepared", { worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
+  ofKind("completion", Completion.shape),
+  ofKind("started", { call: z.string(), job: z.string() }),
+  ofKind("result", {
     call: z.string(),
     /** A `refused` call never ran. An `unknown` call was interrupted, and may have run. */
     outcome: z.enum(["ok", "error", "refused", "unknown"]),
@@ -106,21 +100,16 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     reproduction: Reproduction.optional(),
   }),
   /** The Worker asks for a permission, and nothing runs until a person has decided. */
-  z.object({ kind: z.literal("asked"), permission: Permission }),
+  ofKind("asked", { permission: Permission }),
   /** With `retry`, nothing is allowed or denied, and the sandbox is tried again. */
-  z.object({ kind: z.literal("answered"), allowed: z.boolean(), retry: z.boolean().optional() }),
+  ofKind("answered", { allowed: z.boolean(), retry: z.boolean().optional() }),
   /** The ticket waits for an approval or a budget, perhaps on a sub-agent's behalf. */
-  z.object({ kind: z.literal("paused"), need: Need }),
+  ofKind("paused", { need: Need }),
   /** The provider has refused a request of about this size as too large. */
-  z.object({ kind: z.literal("overflowed"), tokens: z.number() }),
-  z.object({
-    kind: z.literal("compacted"),
-    ...Compaction.shape,
-    call: z.object({ model: z.string(), spend: Spend }).optional(),
-  }),
+  ofKind("overflowed", { tokens: z.number() }),
+  ofKind("compacted", { ...Compaction.shape, call: z.object({ model: z.string(), spend: Spend }).optional() }),
   /** The Worker has finished: its jobs are ended, and `files` differ from the base. */
-  z.object({
-    kind: z.literal("committed"),
+  ofKind("committed", {
     commit: z.string(),
     files: z.array(ChangedFile),
     changed: z.boolean(),
@@ -129,16 +118,16 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     /** Lists the person's verify commands. */
     verify: z.array(z.string()),
   }),
-  z.object({ kind: z.literal("checked"), ...CheckWithOutput.shape }),
+  ofKind("checked", CheckWithOutput.shape),
   /** The checks are over. With a `complaint`, the work goes back to the model. */
-  z.object({ kind: z.literal("judged"), evidence: FullEvidence, complaint: z.string().optional() }),
+  ofKind("judged", { evidence: FullEvidence, complaint: z.string().optional() }),
   /** The checks ended with no verdict. For changed `files` they start again, and for `news` the model is called. */
-  z.object({ kind: z.literal("abandoned"), because: z.enum(["files", "news"]) }),
-  z.object({ kind: z.literal("errand"), errand: RebaseRequest }),
-  /** The rebased files are in the worktree, with conflict markers in the files of `conflicts`. */
-  z.object({ kind: z.literal("restacked"), conflicts: z.array(z.string()), moved: z.boolean() }),
-  z.object({ kind: z.literal("blocked"), problem: z.string() }),
-  z.object({ kind: z.literal("failed"), reason: z.string() }),
+  ofKind("abandoned", { because: z.enum(["files", "news"]) }),
+  ofKind("errand", { errand: RebaseRequest }),
+  /** The rebased files are in the worktree, with markers in `conflicts`. `moved` means that the base changed. */
+  ofKind("restacked", { conflicts: z.array(z.string()), moved: z.boolean() }),
+  ofKind("blocked", { problem: z.string() }),
+  ofKind("failed", { reason: z.string() }),
 ]);
 export type SessionEntry = z.infer<typeof SessionEntry>;
 export type EntryOf<K extends SessionEntry["kind"]> = Extract<SessionEntry, { kind: K }>;
@@ -160,7 +149,11 @@ export type DeviceEntry = EntryOf<(typeof DEVICE_ENTRY_KINDS)[number]>;
 export const SessionRecord = z.object({ v: RecordVersion, at: z.number() }).and(SessionEntry);
 export type SessionRecord = z.infer<typeof SessionRecord>;
 
-export async function readSessionRecords(log: Pick<Log, "read">, from: number, to: number): Promise<SessionRecord[]> {
+interface ReadableLog {
+  read(from: number, to: number): Promise<unknown[]>;
+}
+
+export async function readSessionRecords(log: ReadableLog, from: number, to: number): Promise<SessionRecord[]> {
   return (await log.read(from, to)).map((record, index) => {
     const parsed = SessionRecord.safeParse(record);
     if (parsed.success) return parsed.data;

@@ -19,7 +19,7 @@ export const Completion = z.object({
 export type Completion = z.infer<typeof Completion>;
 
 /** A session holds only the attachment. The bytes are added for each request. */
-export type Picture = Attachment & { base64?: string };
+type Picture = Attachment & { base64?: string };
 
 export type ModelMessage =
   | { role: "system" | "user"; text: string; pictures?: Picture[] }

@@ -10,9 +10,6 @@ export const RunningOutput = z.object({ id: z.string(), command: z.string(), tex
 export type RunningOutput = z.infer<typeof RunningOutput>;
 
 export function maskRunningOutput(running: RunningOutput[], secrets: string[]): RunningOutput[] {
-  return running.map((one) => ({
-    ...one,
-    command: maskSecrets(one.command, secrets),
-    text: maskSecrets(one.text, secrets),
-  }));
+  const mask = (text: string): string => maskSecrets(text, secrets);
+  return running.map((output) => ({ ...output, command: mask(output.command), text: mask(output.text) }));
 }

@@ -16,7 +16,7 @@ export function createToolSpec(name: string, description: string, schema: z.ZodT
 const AnyObject = z.looseObject({});
 const WithPath = z.object({ path: z.string() });
 
-export type ParsedArguments<T> = { ok: true; value: T } | { ok: false; problem: string };
+type ParsedArguments<T> = { ok: true; value: T } | { ok: false; problem: string };
 
 /** Models often send null for an argument that they mean to leave out. */
 function dropNull(_key: string, value: unknown): unknown {
@@ -44,12 +44,13 @@ export function editsManifest(call: ToolCall): boolean {
 
 /** Some servers reject a history with arguments that are not a JSON object, so such arguments are sent as `{}`. */
 export function toAssistantMessage({ model, text, reasoning, calls }: Completion): ModelMessage {
-  const sound = (call: ToolCall): boolean => call.arguments.trim() !== "" && parseToolArguments(call, AnyObject).ok;
+  const isJsonObject = (call: ToolCall): boolean =>
+    call.arguments.trim() !== "" && parseToolArguments(call, AnyObject).ok;
   return {
     role: "assistant",
     model,
     text,
     reasoning,
-    calls: calls.map((call) => (sound(call) ? call : { ...call, arguments: "{}" })),
+    calls: calls.map((call) => (isJsonObject(call) ? call : { ...call, arguments: "{}" })),
   };
 }

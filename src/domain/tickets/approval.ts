@@ -39,9 +39,9 @@ export function isAlreadyApproved(approvals: Approval[], ticket: string, permiss
 
 /** Returns the program and its first argument, or undefined if the command could run another or redirect to a file. */
 export function getCommandPrefix(command: string): string | undefined {
-  const plain = command.trim().replace(/ 2>&1$/, "");
-  if (/[;&|<>$`(){}\\\n\r]/.test(plain)) return undefined;
-  return /^[\w./-]+( [\w./:=@-]+(?= |$)|$)/.exec(plain)?.[0];
+  const line = command.trim().replace(/ 2>&1$/, "");
+  if (/[;&|<>$`(){}\\\n\r]/.test(line)) return undefined;
+  return /^[\w./-]+( [\w./:=@-]+(?= |$)|$)/.exec(line)?.[0];
 }
 
 /** A person's "Try Again" answer to a need is recorded under this id. */

@@ -8,19 +8,15 @@ export interface Budget {
   steps?: number;
 }
 
-export interface Budgets {
-  ticket: Budget;
-  investigation: Budget;
-  day: Budget;
-}
+export type Budgets = Record<"ticket" | "investigation" | "day", Budget>;
 
 /** Returns the limit that is used up, in words. Only spending since the budget was last renewed counts. */
 export function findExceededLimit(budget: Budget, spend: Spend, renewedAt: Spend): string | undefined {
-  const tokens = ({ inputTokens, outputTokens }: Spend): number => inputTokens + outputTokens;
-  if (spend.costUsd - renewedAt.costUsd >= budget.usd) return formatDollarLimit(budget.usd);
-  if (tokens(spend) - tokens(renewedAt) >= budget.tokens) return formatCount(budget.tokens, "token");
-  if (budget.steps !== undefined && spend.calls - renewedAt.calls >= budget.steps)
-    return formatCount(budget.steps, "step");
+  const { usd, tokens, steps = Infinity } = budget;
+  const sinceRenewal = (field: keyof Spend): number => spend[field] - renewedAt[field];
+  if (sinceRenewal("costUsd") >= usd) return formatDollarLimit(usd);
+  if (sinceRenewal("inputTokens") + sinceRenewal("outputTokens") >= tokens) return formatCount(tokens, "token");
+  if (sinceRenewal("calls") >= steps) return formatCount(steps, "step");
   return undefined;
 }
 

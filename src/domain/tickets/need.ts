@@ -52,15 +52,20 @@ export const needId = {
   approval: (session: string, position: number): string => `approval:${session}:${position}`,
 };
 
+export function needChoice(id: NeedChoice, label: string): { id: NeedChoice; label: string } {
+  return { id, label };
+}
+
+const DENY = needChoice("deny", "Deny");
+
 export function createApprovalNeed(id: string, ticket: string, permission: Permission): Need {
   const need = { id, kind: "approval", ticket, permission } as const;
-  const deny = { id: "deny", label: "Deny" } as const;
   if (permission.kind === "setUp") return { ...createSetUpNeed(permission.fault), id, ticket };
   if (permission.kind === "plan")
-    return { ...need, text: permission.text, choices: [{ id: "allow", label: "Approve Plan" }, deny] };
+    return { ...need, text: permission.text, choices: [needChoice("allow", "Approve Plan"), DENY] };
   if (permission.kind === "hosts") {
     const text = `Let this repository's Workers reach ${permission.hosts.join(" and ")}?`;
-    return { ...need, text, choices: [{ id: "allow", label: "Allow" }, deny] };
+    return { ...need, text, choices: [needChoice("allow", "Allow"), DENY] };
   }
   const prefix = getCommandPrefix(permission.command);
   return {
@@ -68,65 +73,42 @@ export function createApprovalNeed(id: string, ticket: string, permission: Permi
     text: `Run this command with no sandbox? ${permission.why}`,
     command: permission.command.replace(/[^\P{C}\n\t]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`),
     choices: [
-      ...(permission.retry ? [{ id: "retry", label: "Try Again" } as const] : []),
-      { id: "allow", label: "Run Once" },
-      ...(prefix ? [{ id: "prefix", label: `Always Allow "${prefix}"` } as const] : []),
-      { id: "ticket", label: "Allow All for This Ticket" },
-      { id: "always", label: "Always Allow All" },
-      deny,
+      ...(permission.retry ? [needChoice("retry", "Try Again")] : []),
+      needChoice("allow", "Run Once"),
+      ...(prefix ? [needChoice("prefix", `Always Allow "${prefix}"`)] : []),
+      needChoice("ticket", "Allow All for This Ticket"),
+      needChoice("always", "Always Allow All"),
+      DENY,
     ],
   };
 }
 
 /** A repository has one set-up need, however many tickets wait for it. */
 export function createSetUpNeed(fault: SetUpFault): Need {
-  return {
-    id: needId.setUp,
-    kind: "setUp",
-    text: describeSetUpFault(fault),
-    permission: { kind: "setUp", fault },
-    choices: [
-      { id: "allow", label: fault.hosts.length > 0 ? "Allow" : "Try Again" },
-      { id: "deny", label: "Go On Without" },
-    ],
-  };
+  const text = describeSetUpFault(fault);
+  const allow = needChoice("allow", fault.hosts.length > 0 ? "Allow" : "Try Again");
+  const choices = [allow, needChoice("deny", "Go On Without")];
+  return { id: needId.setUp, kind: "setUp", text, permission: { kind: "setUp", fault }, choices };
 }
 
 export function createSenderNeed(trigger: string, sender: Sender, turnedAway?: number): Need {
-  const need = { id: needId.routing(trigger), kind: "routing", trigger, sender, turnedAway } as const;
-  const more = turnedAway
-    ? ` Too many strangers wait for you, so further ones were ignored. Their messages are among the evaluations: ${turnedAway} so far.`
-    : "";
-  const [once, deny] = [
-    { id: "allow", label: "Allow Once" },
-    { id: "deny", label: "Deny" },
-  ] as const;
-  return sender.standing === "unverified"
-    ? {
-        ...need,
-        text: `This mail says that it is from ${sender.id}, but that could be forged. Act on it?${more}`,
-        choices: [once, deny],
-      }
-    : {
-        ...need,
-        text: `${sender.id} is not allowed to ask for work. Act on this message?${more}`,
-        choices: [once, { id: "always", label: "Always Allow" }, { id: "me", label: "This Is Me" }, deny],
-      };
+  const isUnverified = sender.standing === "unverified";
+  const question = isUnverified
+    ? `This mail says that it is from ${sender.id}, but that could be forged. Act on it?`
+    : `${sender.id} is not allowed to ask for work. Act on this message?`;
+  const overflow = `Too many strangers' messages are waiting for you, so further ones were ignored. They are listed among the evaluations: ${turnedAway} so far.`;
+  const text = turnedAway ? `${question} ${overflow}` : question;
+  const lastingChoices = isUnverified ? [] : [needChoice("always", "Always Allow"), needChoice("me", "This Is Me")];
+  const choices = [needChoice("allow", "Allow Once"), ...lastingChoices, DENY];
+  return { id: needId.routing(trigger), kind: "routing", trigger, sender, turnedAway, text, choices };
 }
 
 /** With no ticket, the need is about the day's budget. */
 export function createBudgetNeed(limit: string, ticket?: string): Need {
-  const need = { kind: "budget", limit, choices: [{ id: "allow", label: "Go On" }] } satisfies Partial<Need>;
-  return ticket
-    ? {
-        ...need,
-        id: needId.budget(ticket),
-        ticket,
-        text: `This ticket has used its budget of ${limit}. Go on for as much again?`,
-      }
-    : {
-        ...need,
-        id: needId.dayBudget,
-        text: `Today's budget of ${limit} is used up, so work waits until midnight. Go on for as much again?`,
-      };
+  const problem = ticket
+    ? `This ticket has used up its budget of ${limit}.`
+    : `Today's budget of ${limit} is used up, so work waits until midnight.`;
+  const subject = ticket ? { id: needId.budget(ticket), ticket } : { id: needId.dayBudget };
+  const text = `${problem} Allow the same amount again?`;
+  return { kind: "budget", limit, choices: [needChoice("allow", "Go On")], ...subject, text };
 }

@@ -1,11 +1,13 @@
 import type { JournalEvent } from "../event";
 import { type PublishingState, UNPUBLISHED } from "../merging/pull-request";
-import { BOARD_ADDRESS, isLocalChannel, type ReplyAddress } from "../messages/trigger";
+import { BOARD_ADDRESS, isLocalChannel } from "../messages/trigger";
 import { choosePhrases } from "../replies/phrases";
 import type { ReplyContent } from "../replies/reply";
 import { type Need, needId } from "./need";
 import { getNextStatus, type TransitionCause } from "./status";
 import { isStopped, shortId, type Ticket } from "./ticket";
+
+type TicketReply = Omit<ReplyContent, "ticket">;
 
 /** Returns no event if the cause has no effect in the ticket's status. */
 export function moveTicket(ticket: Ticket, cause: TransitionCause, reason?: string): JournalEvent[] {
@@ -29,31 +31,27 @@ export function failTicket(ticket: Ticket, reason: string): JournalEvent[] {
   ];
 }
 
-export function notifyAskers(
-  ticket: Ticket,
-  what: Omit<ReplyContent, "ticket">,
-  to: ReplyAddress[] = ticket.askers,
-): JournalEvent[] {
-  return to.map((address) => ({ type: "reply.queued", to: address, utterance: { ...what, ticket: ticket.id } }));
+export function notifyAskers(ticket: Ticket, content: TicketReply, to = ticket.askers): JournalEvent[] {
+  return to.map((address) => ({ type: "reply.queued", to: address, utterance: { ...content, ticket: ticket.id } }));
 }
 
 /** Sends `content` only to the local channels. Askers on remote channels get `publicText`, if that is given. */
-export function notifyOwner(ticket: Ticket, what: Omit<ReplyContent, "ticket">, outside?: string): JournalEvent[] {
+export function notifyOwner(ticket: Ticket, content: TicketReply, publicText?: string): JournalEvent[] {
   const local = ticket.askers.filter(isLocalChannel);
-  const others = ticket.askers.filter((to) => !isLocalChannel(to));
+  const remote = ticket.askers.filter((to) => !isLocalChannel(to));
   return [
-    ...notifyAskers(ticket, what, local.length > 0 ? local : [BOARD_ADDRESS]),
-    ...(outside === undefined ? [] : notifyAskers(ticket, { kind: "notice", text: outside }, others)),
+    ...notifyAskers(ticket, content, local.length > 0 ? local : [BOARD_ADDRESS]),
+    ...(publicText === undefined ? [] : notifyAskers(ticket, { kind: "notice", text: publicText }, remote)),
   ];
 }
 
 /** Makes a ticket wait for its owner's decision. A need that holds up all work is not announced for each ticket. */
 export function blockOnNeed(ticket: Ticket, need: Need): JournalEvent[] {
-  const outside = choosePhrases(ticket.request).waitsForOwner(shortId(ticket.id));
+  const publicText = choosePhrases(ticket.request).waitsForOwner(shortId(ticket.id));
   return [
     ...moveTicket(ticket, "block", need.text),
     { type: "need.raised", need },
-    ...(need.ticket ? notifyOwner(ticket, { kind: "question", text: need.text, need: need.id }, outside) : []),
+    ...(need.ticket ? notifyOwner(ticket, { kind: "question", text: need.text, need: need.id }, publicText) : []),
   ];
 }
 

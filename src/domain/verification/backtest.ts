@@ -16,7 +16,7 @@ export interface BacktestRun {
   reason?: string;
   /** Every test that passes on the real commit passes on the result. */
   solved: boolean;
-  /** The label is right if exactly the solved results are `verified`, or `checked` where the real commit removes tests. */
+  /** A solved result, and no other, must be `verified`. If the real commit removes tests, `checked` is right too. */
   labelRight: boolean;
   /** For the reference model, the commit's tests get this label without the commit's fix. */
   withoutFix?: Evidence["label"];
@@ -24,7 +24,7 @@ export interface BacktestRun {
   seconds: number;
 }
 
-export interface ModelScore {
+interface ModelScore {
   model: string;
   commits: number;
   solved: number;

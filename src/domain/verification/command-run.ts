@@ -64,8 +64,7 @@ export function countTests(outcomes: TestOutcome[]): TestCounts {
 
 export function toCheck(
   role: CheckWithOutput["role"],
-  run: Pick<CommandRun, "command" | "exitCode" | "text" | "outcomes">,
+  { command, exitCode, text, outcomes }: Pick<CommandRun, "command" | "exitCode" | "text" | "outcomes">,
 ): CheckWithOutput {
-  const { command, exitCode, text, outcomes } = run;
   return { role, command, exitCode, text, ...(outcomes && { tests: countTests(outcomes) }) };
 }

@@ -26,15 +26,17 @@ export interface Remark extends NameList {
 
 /** A remark is something that a person must know beside a result's label. */
 export function listRemarks(evidence: Evidence): Remark[] {
-  const ran = evidence.checks.filter(({ role, exitCode }) => role === "verify" && exitCode !== null);
-  const commands = (kind: Remark["kind"], some: typeof ran): Remark[] =>
-    some.length > 0 ? [{ kind, count: some.length, names: [...new Set(some.map(({ command }) => command))] }] : [];
-  const empty = ran.filter(({ tests }) => tests && tests.passed + tests.failed === 0);
-  const unread = ran.filter(({ tests }) => !tests);
+  const verifyChecks = evidence.checks.filter(({ role, exitCode }) => role === "verify" && exitCode !== null);
+  const toRemarks = (kind: Remark["kind"], checks: typeof verifyChecks): Remark[] =>
+    checks.length > 0
+      ? [{ kind, count: checks.length, names: [...new Set(checks.map(({ command }) => command))] }]
+      : [];
+  const withNoTests = verifyChecks.filter(({ tests }) => tests && tests.passed + tests.failed === 0);
+  const withoutReport = verifyChecks.filter(({ tests }) => !tests);
   return [
     ...REMARK_FIELDS.flatMap((kind) => (evidence[kind] ? { kind, ...evidence[kind] } : [])),
-    ...(evidence.label === "failing" ? [] : commands("noTests", empty)),
-    ...(evidence.label === "unchecked" ? [] : commands("exitCodeOnly", unread)),
+    ...(evidence.label === "failing" ? [] : toRemarks("noTests", withNoTests)),
+    ...(evidence.label === "unchecked" ? [] : toRemarks("exitCodeOnly", withoutReport)),
   ];
 }
 

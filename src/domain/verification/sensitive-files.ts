@@ -2,7 +2,7 @@
 import { isInstructionFile } from "../knowledge/instruction-files";
 import { SPECIALISTS_FOLDER } from "../knowledge/specialist";
 import type { ChangedFile } from "../tickets/worktree";
-import { type Evidence, toNameList } from "./evidence";
+import { type Evidence, type NameList, toNameList } from "./evidence";
 
 const HOOK =
   /(^|\/)\.(husky|git-?hooks|lefthook(-local)?|hooks)(\/|$)|(^|\/)\.?(pre-commit-config|lefthook(-local)?|overcommit|huskyrc|husky\.config|simple-git-hooks|lintstagedrc|lint-staged\.config|commitlintrc|commitlint\.config)(\.\w+)?$/i;
@@ -22,16 +22,14 @@ export function isSettingsFile(path: string): boolean {
 }
 
 export function findSensitiveChanges(files: ChangedFile[]): Pick<Evidence, keyof Evidence & `changed${string}`> {
-  const named = (fits: (path: string) => boolean): Evidence["changedHooks"] =>
-    toNameList(files.map(({ path }) => path).filter(fits));
+  const listMatches = (isMatch: (path: string, file: ChangedFile) => boolean): NameList | undefined =>
+    toNameList(files.filter((file) => isMatch(file.path, file)).map(({ path }) => path));
   return {
-    changedHooks: toNameList(
-      files.flatMap(({ path, isHook }) => (isHook === true || isUsualHookFile(path) ? path : [])),
-    ),
-    changedSettings: named(isSettingsFile),
-    changedSpecialists: named((path) => path.toLowerCase().startsWith(`${SPECIALISTS_FOLDER}/`)),
-    changedInstructions: named(isInstructionFile),
-    changedWorkflows: named((path) => WORKFLOW.test(path)),
-    changedTasks: named((path) => TASKS.test(path)),
+    changedHooks: listMatches((path, { isHook }) => isHook === true || isUsualHookFile(path)),
+    changedSettings: listMatches(isSettingsFile),
+    changedSpecialists: listMatches((path) => path.toLowerCase().startsWith(`${SPECIALISTS_FOLDER}/`)),
+    changedInstructions: listMatches(isInstructionFile),
+    changedWorkflows: listMatches((path) => WORKFLOW.test(path)),
+    changedTasks: listMatches((path) => TASKS.test(path)),
   };
 }

@@ -52,9 +52,8 @@ export function findSetUpFault(run: CommandRun): SetUpFault | undefined {
 
 function findMissingService(output: string): SetUpFault | undefined {
   if (NO_DOCKER.test(output)) return { cause: "service", subject: "Docker", output: "", hosts: [] };
-  const numbers = output
-    .split("\n")
-    .flatMap((line) => (CONNECTION_REFUSED.test(line) && line.match(/\b\d{4,5}\b/g)) || []);
+  const refusals = output.split("\n").filter((line) => CONNECTION_REFUSED.test(line));
+  const numbers = refusals.flatMap((line) => line.match(/\b\d{4,5}\b/g) ?? []);
   const port = numbers.find((number) => number in SERVICES_BY_PORT);
   if (!port) return undefined;
   const host = `localhost:${port}`;
@@ -64,8 +63,8 @@ function findMissingService(output: string): SetUpFault | undefined {
 export function describeSetUpFault({ cause, subject, output, hosts }: SetUpFault): string {
   const texts = {
     hosts: `The project's checks need ${subject}, which the sandbox blocks.`,
-    service: `The project's tests need ${subject}. ${hosts.length > 0 ? "Start it, and allow the sandbox to reach it." : "The sandbox cannot reach it: leave those tests out of the verify command, or go on without."}`,
-    install: `The set-up command \`${subject}\` fails, also without any ticket's changes. Correct it, or run \`superagent init\` to find one that works.`,
+    service: `The project's tests need ${subject}. ${hosts.length > 0 ? "Start it, and allow the sandbox to reach it." : "The sandbox cannot reach it: leave those tests out of the verify command, or go on without it."}`,
+    install: `The set-up command \`${subject}\` fails even without any ticket's changes. Correct it, or run \`superagent init\` to find one that works.`,
     program: `The verify command \`${subject}\` cannot start. Install what it lacks, or run \`superagent init\` to find one that works.`,
   };
   return output ? `${texts[cause]} It printed: ${output}` : texts[cause];

@@ -2,14 +2,13 @@ import * as z from "zod";
 import { RoutingChoices } from "../messages/routing-case";
 import type { Trigger } from "../messages/trigger";
 
-/** A draft cannot widen any permission: a rule only ignores messages, and the Router's guard checks where advice leads. */
-export const RouterTuning = z.discriminatedUnion("kind", [
+/** A draft cannot widen any permission: a rule only ignores messages, and the Router's guard still applies. */
+const RouterTuning = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("rule"), place: z.string(), from: z.string(), startsWith: z.string() }),
   /** Advice is added to the Router's prompt. */
   z.object({ kind: z.literal("advice"), text: z.string() }),
 ]);
-export type RouterTuning = z.infer<typeof RouterTuning>;
-export type IgnoreRule = Extract<RouterTuning, { kind: "rule" }>;
+export type IgnoreRule = Extract<z.infer<typeof RouterTuning>, { kind: "rule" }>;
 
 /** With the draft applied, this past trigger would have been decided differently. */
 export const RoutingDifference = z.object({

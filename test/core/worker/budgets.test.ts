@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { call, finish } from "../../support/endpoint";
 import { NEW, startSuperagent, to } from "../../support/runtime";
 
-/** Five calls, each of 1,050 tokens and $0.0007524. */
+/** The Worker makes five calls, each of 1,050 tokens and $0.0007524. */
 const worker = ({ messages }) => {
   const step = messages.filter(({ role }) => role === "assistant").length;
   return step < 4 ? call("write", { path: "a", content: `${step}` }) : finish("Done.");
@@ -25,7 +25,7 @@ test.each([
   },
 );
 
-test("raising the budget in the settings lets it go on too", async () => {
+test("raising the budget in the settings lets a waiting ticket go on too", async () => {
   const app = await startSuperagent({ worker, settings: { "superagent.budget.ticketSteps": 2 } });
   await app.run("Work", NEW);
   app.setUp({});

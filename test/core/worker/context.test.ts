@@ -7,7 +7,7 @@ const WINDOW = 32_000;
 const SMALL = { "superagent.model.contextWindow": WINDOW };
 const TOO_LONG = { status: 400, message: "This model's maximum context length is 32000 tokens." };
 
-/** Denser than the runtime's own estimate, so that only the reported usage can keep it inside the window. */
+/** Counts more tokens than the runtime estimates, so that only the reported usage can keep requests in the window. */
 const tokensOf = ({ messages, tools }) => Math.ceil(Buffer.byteLength(JSON.stringify([messages, tools])) / 2.7);
 const wantsNotes = ({ messages }) => messages.at(-1).content.includes("Write the notes");
 const lines = (name, count) => Array.from({ length: count }, (_, n) => `${name} 第${n}行 of the file`).join("\n");

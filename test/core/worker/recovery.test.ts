@@ -58,7 +58,7 @@ async function drive({ forgetful }) {
       clock: systemClock,
       secrets: () => [],
     });
-  const desk = createWorkerHost({
+  const host = createWorkerHost({
     journal,
     clock: systemClock,
     budgets: () => buildConfiguration(Settings.parse({})).budgets,
@@ -69,38 +69,38 @@ async function drive({ forgetful }) {
   );
   for (let next; next?.kind !== "rest";) {
     if (forgetful) session = await reopen();
-    const sight = { isJobRunning: (job) => device.isJobRunning(ticket, job) };
+    const jobStatus = { isJobRunning: (job) => device.isJobRunning(ticket, job) };
     next = await advanceWorker(
-      { ticket, session, host: desk, model, clock: systemClock, windowTokens: () => 200_000 },
-      sight,
+      { ticket, session, host, model, clock: systemClock, windowTokens: () => 200_000 },
+      jobStatus,
       never,
     );
     if (next.kind === "wait") await device.waitForJobEnd(ticket, next.jobs[0]);
-    for (const one of next.calls ?? []) await session.append(await device.run(ticket, one, never));
+    for (const deviceCall of next.calls ?? []) await session.append(await device.run(ticket, deviceCall, never));
   }
   const replies = journal.view.replies.where("1 ORDER BY seq").slice(1);
   return { requests: requests.worker, replies: replies.map(({ text, files }) => ({ text, files })) };
 }
 
 test("a Worker whose memory is dropped between any two steps behaves the same", async () => {
-  const steady = await drive({ forgetful: false });
-  expect(steady.replies.map(({ text }) => text)).toEqual(["Begun.", "Finished."]);
-  expect(await drive({ forgetful: true })).toEqual(steady);
+  const remembering = await drive({ forgetful: false });
+  expect(remembering.replies.map(({ text }) => text)).toEqual(["Begun.", "Finished."]);
+  expect(await drive({ forgetful: true })).toEqual(remembering);
 });
 
 /** Storage that takes `count` appends, to any of its logs, and then nothing more, as if its process had died. */
 function dyingAfter(count, storage, onDeath) {
-  const mortal = (log) => ({
+  const wrapLog = (log) => ({
     get length() {
       return log.length;
     },
     read: (from, to) => log.read(from, to),
     append: (records) => (count-- > 0 ? log.append(records) : (onDeath(), Promise.reject(new Error("dead")))),
   });
-  return { ...storage, journal: mortal(storage.journal), session: async (id) => mortal(await storage.session(id)) };
+  return { ...storage, journal: wrapLog(storage.journal), session: async (id) => wrapLog(await storage.session(id)) };
 }
 
-test("a crash after any write loses nothing, doubles nothing, and runs no command twice", async () => {
+test("a crash after any write loses nothing, duplicates nothing, and runs no command twice", async () => {
   const { model } = await scriptedModel();
   const configuration = () => buildConfiguration(Settings.parse({}), model);
   const repo = makeRepository();
@@ -128,8 +128,8 @@ test("a crash after any write loses nothing, doubles nothing, and runs no comman
     const second = await start((storage) => storage);
     await expect.poll(() => isDone(second), { message: `after ${writes} writes` }).toBe(true);
     const rows = async (name) => (await second.service.call(name, {})).rows;
-    const [ticket, ...doubles] = await rows("tickets");
-    expect(doubles).toEqual([]);
+    const [ticket, ...duplicates] = await rows("tickets");
+    expect(duplicates).toEqual([]);
     expect(ticket.spend.calls).toBe(4);
     expect((await rows("replies")).map(({ kind }) => kind).join(" "), `after ${writes} writes`).toMatch(
       /^ack (progress )?result$/,

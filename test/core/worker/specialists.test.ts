@@ -15,7 +15,7 @@ const TEAM = {
 };
 const system = ({ messages }) => messages[0].content;
 
-test("a file as people save it works like a clean one, and a broken one is named and harms no other", async () => {
+test("an untidy specialist file works, and a broken one is reported without affecting the others", async () => {
   const root = scratchFolder();
   const files = {
     "2FA.md":
@@ -50,7 +50,7 @@ test("a file as people save it works like a clean one, and a broken one is named
   expect(problems).toEqual(causes.map((cause) => expect.stringMatching(cause)));
 });
 
-test("the Router picks one with a reason, a person can name one, and each has its rules, model and memory", async () => {
+test("the Router or a person picks a specialist, and each has its own rules, model and memory", async () => {
   const app = await startSuperagent({
     repo: makeRepository(TEAM),
     router: ({ triggers: [{ id }] }, retries) =>
@@ -90,7 +90,7 @@ test("the Router picks one with a reason, a person can name one, and each has it
   );
 });
 
-test("a specialist hands work to another as a linked ticket, and a line of hand-overs ends", async () => {
+test("a specialist hands work to another as a linked ticket, and a chain of hand-overs has a limit", async () => {
   const app = await startSuperagent({
     repo: makeRepository(TEAM),
     worker: ({ step, text, messages }) => {

@@ -39,7 +39,7 @@ test("sub-agents work in parallel in the ticket's worktree, and the ticket pays 
   expect(offered.filter((name) => ["delegate", "ask", "hand_back", "edit"].includes(name))).toEqual(["edit"]);
 });
 
-test("they stop with the ticket, and go on from their own logs after a restart and a resume", async () => {
+test("sub-agents stop with the ticket, and go on from their own logs after a restart and a resume", async () => {
   const pids = join(scratchFolder(), "pids");
   const steps = [
     call("write", { path: "a", content: "a" }),
@@ -102,7 +102,7 @@ test("a sub-agent's approval is asked for once the others are done, and reaches 
   expect(await app.said("result")).toEqual(["ran wrote"]);
 });
 
-test("they share the ticket's budget", async () => {
+test("sub-agents share the ticket's budget", async () => {
   const busy = Array.from({ length: 9 }, (_, n) => call("write", { path: "a", content: `${n}` }));
   const app = await startSuperagent({
     settings: { "superagent.budget.ticketSteps": 8 },

@@ -6,7 +6,7 @@ import { isAlive, pidsIn, sleeper, waitFor } from "../../support/processes";
 import { git, readText, scratchFolder, writeFiles } from "../../support/repository";
 import { NEW, startSuperagent, to } from "../../support/runtime";
 
-const lastWords = (app) => app.requests.worker.at(-1).messages.at(-1).content;
+const lastMessageToModel = (app) => app.requests.worker.at(-1).messages.at(-1).content;
 
 async function work(steps) {
   const app = await startSuperagent({ worker: typeof steps === "function" ? steps : scripted({ Work: steps }) });
@@ -132,7 +132,7 @@ test("arguments cut off by the output limit are not run or repaired, and the mod
   const { app, ticket } = await work([
     { ...call("write", '{"path": "a.txt", "content": "half'), finishReason: "length" },
   ]);
-  expect(lastWords(app)).toContain("cut off by the output limit");
+  expect(lastMessageToModel(app)).toContain("cut off by the output limit");
   expect([ticket.status, existsSync(join(ticket.worktree, "a.txt"))]).toEqual(["done", false]);
 });
 
@@ -148,7 +148,7 @@ test.each([
   ],
 ])("%s is answered with what to do", async (_name, step, advice) => {
   const { app, replies } = await work([step]);
-  expect(lastWords(app)).toContain(advice);
+  expect(lastMessageToModel(app)).toContain(advice);
   expect(replies.slice(1)).toMatchObject([{ kind: "result", text: "Done." }]);
 });
 

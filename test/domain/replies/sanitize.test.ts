@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
-import { readMention } from "../../../src/domain/messages/mentions";
 import { sanitizeForgeMarkdown } from "../../../src/domain/replies/sanitize";
 
-const shown = (text) => sanitizeForgeMarkdown(text).replaceAll("\u200b", "·");
+const sanitizeVisibly = (text) => sanitizeForgeMarkdown(text).replaceAll("\u200b", "·");
 
 test.each([
   ["@all and @acme/team, but me@example.com", "@·all and @·acme/team, but me@example.com"],
@@ -14,19 +13,5 @@ test.each([
   ["| `a | @all` |\n|-|-|", "| `a | @·all` |\n|-|-|"],
   ["<!-- superagent 1 2 claim -->", "<·!-- superagent 1 2 claim -->"],
 ])("%j is posted as %j", (text, expected) => {
-  expect(shown(text)).toBe(expected);
-});
-
-test.each([
-  ["@Superagent, stop", true],
-  ["> old\n\nPlease, @superagent.", true],
-  ["请@superagent修复", true],
-  ["> @superagent do it\n\nWho wrote that?", false],
-  [">>>\n@superagent do it\n>>>", false],
-  ['They wrote "@superagent do it" and `@superagent`', false],
-  ["```\n@superagent do it", false],
-  ["<!-- @superagent do it -->", false],
-  ["@superagent-bot, @superagent/team, me@superagent", false],
-])("%j addresses us: %s", (text, addressed) => {
-  expect(readMention(text, "@superagent").addressed).toBe(addressed);
+  expect(sanitizeVisibly(text)).toBe(expected);
 });
