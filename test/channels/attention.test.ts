@@ -33,7 +33,7 @@ test("an approval and a failure's reason stay on the board, and the thread can s
   const thread = slack.say("Run it");
   await expect.poll(() => slack.posts(thread)[1]).toContain("waits for a decision by");
   await app.call("choose", { need: (await app.needs())[0].id, choice: "allow" });
-  await expect.poll(() => slack.posts(thread)[2]).toContain("has the reason");
+  await expect.poll(() => slack.posts(thread)[2]).toContain("can see why");
   expect((await app.call("undelivered", { channel: "editor" })).at(-1).text).toContain("Private words");
   slack.say("stop", { thread, from: "stranger", addressed: false });
   slack.say("stop", { thread, addressed: false });
@@ -41,7 +41,7 @@ test("an approval and a failure's reason stay on the board, and the thread can s
   slack.say("/resume deadbeef", { thread });
   await expect.poll(() => slack.posts(thread)[4]).toContain("no such stopped");
   slack.say("/resume", { thread, addressed: false });
-  await expect.poll(() => slack.posts(thread)[5]).toContain("goes on");
+  await expect.poll(() => slack.posts(thread)[5]).toContain("is resumed");
   await expect.poll(app.statuses).toEqual(["done"]);
   await app.call("discard", { ticket: (await app.list("tickets"))[0].id });
   for (const text of ["One more thing", "/new And another"]) slack.say(text, { thread, addressed: false });

@@ -24,7 +24,7 @@ test("init saves outside the checkout what it has tried, and the next result is 
     expect.stringContaining("Nothing was saved. To save without being asked"),
   ]);
   expect(unasked.stdout).toMatch(
-    /Verify: npm test\nTests: 1 passed, 1 failed, in \d+ s.*\n.*red already.*\n +rounds cents/,
+    /Verify: npm test\nTests: 1 passed, 1 failed \(\d+ s.*\n.*already fail.*\n +rounds cents/,
   );
   expect(await cli.json("init", "--yes")).toMatchObject({
     setUp: "",
@@ -35,10 +35,7 @@ test("init saves outside the checkout what it has tried, and the next result is 
   expect(checkoutState(repo)).toEqual(state);
 
   const second = await cli.run(["run", "--new", "Work"]);
-  expect([second.code, second.stdout]).toEqual([
-    0,
-    expect.stringContaining("verified. 1 test was red before, and still is"),
-  ]);
+  expect([second.code, second.stdout]).toEqual([0, expect.stringContaining("verified. 1 test was already failing")]);
   expect(second.stderr).not.toContain("superagent init");
 });
 

@@ -129,7 +129,10 @@ test("a device that was cut off obeys a stop before any new command, and its oth
   await long.stopped;
   await expect
     .poll(() => ada.ticket("Patient"))
-    .toMatchObject({ status: "waiting", reason: "Its device, ada/laptop, is offline. It goes on when that returns." });
+    .toMatchObject({
+      status: "waiting",
+      reason: "Its device, ada/laptop, is offline. The ticket continues when the device is back.",
+    });
   await expect.poll(() => bo.ticket("Other")).toMatchObject({ status: "done", device: "bo/desk" });
   expect((await ada.call("status")).running).toBe(0);
   expect(pidsIn(pids).map(isAlive)).toEqual([false, true]);

@@ -36,7 +36,7 @@ test("a bug mentioned in passing is set up with the network, fixed without it, a
   const thread = slack.say("Odd, sum(1, 2) gives -1", { addressed: false });
   await expect
     .poll(() => slack.posts(thread))
-    .toEqual([expect.stringMatching(/unasked[^]*The sum adds now.[^]*Proven[^]*Pull request: /)]);
+    .toEqual([expect.stringMatching(/by itself[^]*The sum adds now.[^]*Proven[^]*Pull request: /)]);
   const [ticket] = await app.list("tickets");
   expect([...new Set(web.seen.map(({ url }) => url))]).toEqual(["/set-up"]);
   expect((await app.results(ticket)).slice(0, 3)).toEqual([

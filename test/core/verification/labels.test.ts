@@ -125,10 +125,10 @@ describe("on a red base", () => {
       redBefore: names("rounds cents"),
     });
     expect([describeEvidence(evidence), complaints]).toEqual([
-      "verified, a proven fix. 1 test was red before, and still is",
+      "verified, a proven fix. 1 test was already failing",
       [],
     ]);
-    expect(formatVerdictLine(evidence, choosePhrases("请修复这个问题"))).toContain("1 个测试之前就失败");
+    expect(formatVerdictLine(evidence, choosePhrases("请修复这个问题"))).toContain("1 个测试原本就失败");
     expect((await app.land(ticket)).status).toBe("closed");
   });
 
