@@ -36,7 +36,8 @@ async function measure(size) {
     await showExplorer(window);
     const boardMs = await timed(shown);
     const received = await meter(window.board);
-    for (const name of ["Pause", "Resume"]) await window.board.getByRole("button", { name, exact: true }).click();
+    for (const name of ["Pause Routing", "Resume Routing"])
+      await window.board.getByRole("button", { name, exact: true }).click();
     await window.board.getByRole("button", { name: "Pause" }).waitFor();
     const update = (await received()).characters / 2;
     const ticketMs = await timed(async () => {
