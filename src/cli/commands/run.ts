@@ -1,6 +1,6 @@
 import { aborted } from "node:util";
 import { readUpload } from "../../adapters/disk/upload";
-import { readProjectCommands } from "../../adapters/project/saved-commands";
+import { hasVerifyCommand, readProjectCommands } from "../../adapters/project/saved-commands";
 import { createInterruptSignal, EXIT_CODES, print, printJson, printToStderr } from "../../client/command-line/terminal";
 import type { Connection, MessageToSend } from "../../client/connection";
 import { type FollowedTrigger, followTrigger, type TriggerObserver } from "../../client/follow";
@@ -79,8 +79,7 @@ async function sendMessage(connection: Connection, message: MessageToSend): Prom
 /** Only prints a hint, since a question would block a script. With a hub, the ticket's device has the commands. */
 async function suggestInit({ paths, hub, configuration }: Connection): Promise<void> {
   if (hub || !paths.checkout.git) return;
-  const { verify } = await readProjectCommands(configuration().device, paths.store);
-  if (Object.keys(verify).length > 0) return;
+  if (hasVerifyCommand(await readProjectCommands(configuration().device, paths.store))) return;
   printToStderr("No result can be verified without a verify command. `superagent init` finds and tries one.");
 }
 

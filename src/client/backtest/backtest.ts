@@ -1,5 +1,5 @@
 import { systemClock } from "../../adapters/clock";
-import { readProjectCommands } from "../../adapters/project/saved-commands";
+import { hasVerifyCommand, readProjectCommands } from "../../adapters/project/saved-commands";
 import {
   type BacktestCase,
   buildTreeWithoutFix,
@@ -41,7 +41,7 @@ type BacktestOutcome = Pick<BacktestRun, "evidence" | "reason" | "solved" | "wit
 /** Has each model redo past commits, newest first, and judges the results and their labels by those commits' tests. */
 export async function runBacktest(options: BacktestOptions): Promise<BacktestReport> {
   const commands = await readProjectCommands(options.configuration.device, options.paths.store);
-  if (Object.keys(commands.verify).length === 0)
+  if (!hasVerifyCommand(commands))
     throw new UserError(
       'There is no verify command to judge by. Run `superagent init`, or "Superagent: Set Up Project", first.',
     );

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import {
   findOverridingSettings,
+  hasVerifyCommand,
   readProjectCommands,
   saveCommandsToSettings,
   saveCommandsToStore,
@@ -55,7 +56,7 @@ export function offerSetUpOnce(connection: Connection, storage: vscode.Memento):
   let isOffered = hub !== undefined || !paths.checkout.git || storage.get(key) === true;
   const offer = async (): Promise<void> => {
     const { device } = connection.configuration();
-    if (Object.keys((await readProjectCommands(device, paths.store)).verify).length > 0) return;
+    if (hasVerifyCommand(await readProjectCommands(device, paths.store))) return;
     if (!(await suggestVerifyCommand(paths.checkout))) return;
     const report =
       device.sandbox.mode === "on" ? await tryCommands(connection, false).catch(() => undefined) : undefined;
