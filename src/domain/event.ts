@@ -17,7 +17,7 @@ import { TicketClosure } from "./tickets/ticket";
 import { Base, Worktree } from "./tickets/worktree";
 import { TicketResult } from "./verification/evidence";
 import { TuningDraft } from "./watchdog/draft";
-import { Finding, Nudge } from "./watchdog/finding";
+import { Finding } from "./watchdog/finding";
 
 /** This version covers all that is stored. When a format changes, raise it and upgrade old records on reading. */
 export const STORE_VERSION = 2;
@@ -42,6 +42,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("trigger.admitted", { trigger, from: z.string() }),
   defineEvent("trigger.evaluated", { trigger, by: Decider, decisions: z.array(RoutingDecision) }),
   defineEvent("trigger.held", { trigger }),
+  /** A held trigger waits to be routed again. */
   defineEvent("trigger.released", { trigger }),
   defineEvent("trigger.handedBack", { trigger, ticket, reason: z.string() }),
   /** Without `evaluation`, all of the trigger's evaluations are overruled. */
@@ -61,7 +62,9 @@ export const JournalEvent = z.discriminatedUnion("type", [
   }),
   /** The ticket no longer waits for another ticket. With no base, it starts from the checkout. */
   defineEvent("ticket.released", { ticket, base: Base.nullable() }),
+  /** A `gated` ticket may start, from this base. */
   defineEvent("ticket.cleared", { ticket, base: Base }),
+  /** A `silent` investigation becomes an ordinary ticket. */
   defineEvent("ticket.surfaced", { ticket }),
   defineEvent("ticket.published", { ticket, publishing: PublishingState.nullable() }),
   defineEvent("ticket.prioritised", { ticket }),
@@ -74,6 +77,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("ticket.relabelled", { ticket, evidence: TicketResult.shape.evidence }),
   defineEvent("ticket.undoOffered", { ticket, by: z.string(), action: TicketAction }),
   defineEvent("ticket.undone", { ticket }),
+  /** A thread has sent the ticket a message, and the next result goes to `askers`. */
   defineEvent("ticket.addressed", { ticket, thread: z.string(), askers: z.array(ReplyAddress) }),
   /** A ticket that leaves `waiting` loses its needs. */
   defineEvent("ticket.moved", { ticket, cause: TransitionCause, to: TicketStatus, reason: z.string().optional() }),
@@ -85,7 +89,9 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
   defineEvent("ticket.placed", { ticket, device: z.string() }),
   defineEvent("ticket.prepared", { ticket, worktree: Worktree }),
+  /** The ticket has a new result. */
   defineEvent("ticket.committed", { ticket, ...TicketResult.omit({ id: true, at: true, ticket: true }).shape }),
+  /** The journal has taken the session's entries into account up to this position. */
   defineEvent("session.accounted", { ticket, session: z.string(), position: z.number() }),
   defineEvent("subAgent.started", { ticket, subAgent: z.string(), task: z.string() }),
   defineEvent("subAgent.ended", { ticket, subAgent: z.string() }),
@@ -112,10 +118,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("note.saved", { note: Note }),
   /** The person named in `by` can undo this. */
   defineEvent("note.forgotten", { note: z.string(), by: z.string().optional() }),
-  defineEvent("finding.raised", {
-    finding: Finding.omit({ at: true, open: true }),
-    nudge: Nudge.shape.text.optional(),
-  }),
+  defineEvent("finding.raised", { finding: Finding.omit({ at: true, open: true }), nudge: z.string().optional() }),
   defineEvent("finding.cleared", { finding: z.number() }),
   /** The model was asked to draft advice from these corrected triggers, whether or not a draft came of it. */
   defineEvent("draft.tried", { triggers: z.array(trigger) }),

@@ -35,7 +35,7 @@ export function formatCount(amount: number, noun: string): string {
 }
 
 /** Shortens a text to at most `maxLength` characters: its head, then the marker, then its tail. */
-export function truncateMiddle(text: string, maxLength: number, marker: string): string {
+export function truncateMiddle(text: string, maxLength: number, marker = "[…]"): string {
   if (text.length <= maxLength) return text;
   const half = Math.max(0, Math.floor((maxLength - marker.length) / 2) - 16);
   const tail = sliceWholeCharacters(text, text.length - half, text.length);

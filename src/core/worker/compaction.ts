@@ -44,7 +44,7 @@ export async function planCompaction(
   const oldSteps = items.filter(({ position, verbatim }) => position < plan.before && !verbatim);
   const completion = oldSteps.length === 0 ? undefined : await requestSummary(input, model, signal);
   const summary = (completion?.calls.length === 0 && completion.text.trim()) || summariseWithoutModel(oldSteps);
-  plan.summary = oldSteps.length === 0 ? undefined : truncateMiddle(summary, summaryLength, "[…]");
+  plan.summary = oldSteps.length === 0 ? undefined : truncateMiddle(summary, summaryLength);
 
   const lowerUntilFits = (limit: "resultLimit" | "messageLimit", share: number): void => {
     for (let length = window; tokensAfterPlan() > window * share && length >= MIN_TEXT_LIMIT; length *= 0.75)
@@ -56,7 +56,7 @@ export async function planCompaction(
   // The last step can have so many calls that it is too large even with every text cut.
   if (tokensAfterPlan() >= window * COMPACT_AT_SHARE) {
     plan.before = (items.at(-1)?.position ?? 0) + 1;
-    plan.summary ??= truncateMiddle(summariseWithoutModel(items), summaryLength, "[…]");
+    plan.summary ??= truncateMiddle(summariseWithoutModel(items), summaryLength);
   }
   if (tokensAfterPlan() >= window * COMPACT_AT_SHARE) return undefined;
   return { kind: "compacted", ...plan, call: completion && { model: completion.model, spend: completion.spend } };

@@ -36,6 +36,7 @@ const CheckConsent = z.object({
 });
 export type CheckConsent = z.infer<typeof CheckConsent>;
 
+/** A device call is plain data, and carries its approvals. `call` is the id of the tool call that it answers. */
 export const DeviceCall = z.discriminatedUnion("op", [
   z.object({ op: z.literal("read"), call, path, offset: count, limit: count }),
   z.object({ op: z.literal("write"), call, path, content: text }),

@@ -22,9 +22,9 @@ export type TestCounts = z.infer<typeof TestCounts>;
 export const Check = z.object({
   /**
    * - `markers`: looks for a merge's conflict markers.
-   * - `verify`: a person's command, and `base` the same one on the ticket's base.
+   * - `verify`: a person's verify command. `base` is the same command on the ticket's base.
    * - `reproduce`: the Worker's reproduction.
-   * - `before`: the reproduction on the files as they were then, or a verify command on the base with the new tests.
+   * - `before`: the reproduction on the files before the fix, or a verify command on the base with the new tests.
    * - `check`: the Worker's own command.
    */
   role: z.enum(["markers", "setUp", "verify", "base", "reproduce", "before", "check"]),
@@ -44,6 +44,7 @@ const EvidenceLabel = z.enum(["verified", "checked", "failing", "unchecked"]);
 /** Evidence is what the runtime saw when it checked one commit. Nothing that a model says is in it. */
 export const Evidence = z.object({
   label: EvidenceLabel,
+  /** The result is verified, and a test or a reproduction fails without the fix and passes with it. */
   proven: z.boolean(),
   /** Whatever fails also fails on the base. */
   failsOnBase: z.boolean(),
