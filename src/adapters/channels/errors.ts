@@ -1,67 +1,56 @@
-import * as z from "zod";
-import { toOneLine } from "../../lib/text";
+import type * as z from "zod";
+import { getErrorCode, getErrorMessage } from "../../lib/errors";
+import { describeProxyRefusal, getProxyAdvice } from "../../lib/proxy";
 import { ChannelError } from "../../ports/channel";
 
-/** A time as the forges write it. */
-export const ForgeTimestamp = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
+const DEFAULT_RETRY_AFTER_MS = 60_000;
 
-/** A sign-in page or a gateway may stand in for the service only for a while, so this is never final. */
-export function unexpectedResponseError(service: string, status?: number): ChannelError {
-  const answer = status === undefined || status < 300 ? "something else, such as a web page," : `the status ${status}`;
+/** This error is never final, since a sign-in page or a gateway may answer in the service's place only for a while. */
+export function unexpectedResponseError(service: string, status = 200): ChannelError {
+  const response = status < 300 ? "something unexpected, such as a web page," : `the status ${status}`;
   return new ChannelError(
-    `The address of ${service} answered with ${answer} and not as ${service}'s API does. Check the address, and any proxy or sign-in page in front of it.`,
+    `The address of ${service} answered with ${response} instead of a response from ${service}'s API. Check the address, and any proxy or sign-in page in front of it.`,
   );
 }
 
-export function serviceUnavailableError(service: string, status: number): ChannelError {
+/** Explains an error status that came without an error in the format of the service's API. */
+export function httpStatusError(service: string, status: number): ChannelError {
+  if (status < 500) return unexpectedResponseError(service, status);
   return new ChannelError(`${service} answered ${status}, so it is down or overloaded for now.`);
 }
 
-export function parseServiceResponse<T>(service: string, schema: z.ZodType<T>, answer: unknown): T {
-  const parsed = schema.safeParse(answer);
+export function rateLimitedError(service: string, retryAfterSeconds?: unknown): ChannelError {
+  const retryAfterMs = Number(retryAfterSeconds) > 0 ? Number(retryAfterSeconds) * 1000 : DEFAULT_RETRY_AFTER_MS;
+  const message = `${service} has asked Superagent to slow down. Superagent will continue after a pause.`;
+  return new ChannelError(message, { retryAfterMs });
+}
+
+/** Explains a request to `url` that got no usable response, and names the proxy if the request went through one. */
+export function serviceUnreachableError(service: string, error: unknown, url: string): ChannelError {
+  if (error instanceof SyntaxError) return unexpectedResponseError(service);
+  const isTimeout = error instanceof Error && /Timeout|Abort/.test(error.name);
+  const cause = isTimeout ? "timed out" : (describeProxyRefusal(error) ?? getErrorCode(error));
+  const advice = getProxyAdvice(url) ?? "Check the network and its address.";
+  return new ChannelError(`${service} cannot be reached${cause ? ` (${cause})` : ""}. ${advice}`);
+}
+
+export function parseServiceResponse<T>(service: string, schema: z.ZodType<T>, response: unknown): T {
+  const parsed = schema.safeParse(response);
   if (!parsed.success) throw unexpectedResponseError(service);
   return parsed.data;
 }
 
-const ForgeErrorText = z.union([z.string(), z.array(z.string())]);
-const ForgeErrorBody = z.object({
-  // GitLab lists what is wrong under the name of each field.
-  message: z.union([ForgeErrorText, z.record(z.string(), ForgeErrorText)]).optional(),
-  error: z.string().optional(),
-  error_description: z.string().optional(),
-  errors: z
-    .array(z.union([z.string(), z.object({ message: z.string(), field: z.string(), code: z.string() }).partial()]))
-    .catch([]),
-});
-
-/** A forge's refusal in words. `body` is its parsed JSON, or else its text. */
-export function forgeResponseError(service: string, status: number, body: unknown): ChannelError {
-  const { message, error, error_description, errors = [] } = ForgeErrorBody.safeParse(body).data ?? {};
-  const main = message ?? error_description ?? error;
-  if (main === undefined)
-    return status >= 500 ? serviceUnavailableError(service, status) : unexpectedResponseError(service, status);
-  const said = [
-    ...(typeof main === "string" || Array.isArray(main)
-      ? [main].flat()
-      : Object.entries(main).map(([field, words]) => `${field} ${[words].flat().join(", ")}`)),
-    ...errors.map((one) => (typeof one === "string" ? one : (one.message ?? `${one.field} is ${one.code}`))),
-  ];
-  const words = toOneLine(said.join("; ").replace(`${status} `, ""), 300).replace(/\.?$/, ".");
-  const advice = ADVICE_BY_STATUS[status] ?? "";
-  return new ChannelError(`${service} answered ${status}: ${words} ${advice}`.trim(), {
-    final: [400, 403, 404, 405, 409, 410, 422].includes(status),
-  });
+/** A `.catch()` handler for reading something that may be deleted or forbidden, and must not hold up other reads. */
+export function ignoreFinalError(error: unknown): undefined {
+  if (error instanceof ChannelError && error.outlook.final) return undefined;
+  throw error;
 }
 
-const ADVICE_BY_STATUS: Partial<Record<number, string>> = {
-  401: "Connect it again with a valid token.",
-  403: "Check that the token may do this.",
-  404: "Check the name, and that the token may see it.",
-};
-
-/** The storage that has a job's log refuses in its own words, as when the log has expired. */
-export function expiredLogError(service: string, status: number): ChannelError | undefined {
-  return [403, 404, 410].includes(status)
-    ? new ChannelError(`${service} no longer has that log.`, { final: true })
-    : undefined;
+/** Makes a `.catch()` handler that reads a closed chat as empty. Only a chat that the settings name gets a warning. */
+export function skipClosedChat(chat: string, directChats: string[], warn: (problem: string) => void) {
+  return (error: unknown): [] => {
+    ignoreFinalError(error);
+    if (!directChats.includes(chat)) warn(`${chat}: ${getErrorMessage(error)}`);
+    return [];
+  };
 }

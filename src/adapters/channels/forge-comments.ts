@@ -1,16 +1,16 @@
+// Comments on GitHub and GitLab. With a personal token, Superagent's comments appear under the user's name, so each
+// carries a marker that Markdown hides. The marker tells them from the user's own, shows whether a message has been
+// posted already, and can claim a thread for one install.
 import type { IncomingMessage } from "../../domain/messages/channel";
 import { sanitizeForgeMarkdown, sanitizeForgeText } from "../../domain/replies/sanitize";
 import { joinParagraphs, toOneLine, truncate } from "../../lib/text";
 import type { OutgoingMessage } from "../../ports/channel";
 import type { NewPullRequest } from "../../ports/forge";
 
-// What GitHub and GitLab have in common. With a personal token our comments appear as the user's, so a mark that
-// Markdown hides tells them apart, finds the first copy of a post, and claims a thread for one install.
-
-/** GitHub takes 65,536 characters, and defusing can double a text. */
+/** GitHub accepts 65,536 characters, and sanitizing can double the length of a text. */
 const MAX_BODY_CHARS = 30_000;
 const MAX_EARLIER_COMMENTS = 10;
-/** A claim in a comment lapses, so that an install which is gone does not keep the thread. */
+/** A claim in a comment expires, so that an install which is gone does not keep the thread. */
 const CLAIM_LIFETIME_MS = 7 * 86_400_000;
 const MARKER = /^<!-- superagent (\w+) (\d+)( claim)? -->$/m;
 
@@ -21,13 +21,16 @@ export interface ForgeComment {
   at: number;
 }
 
-/** A thread as the forge shows it. */
+/** A message from a forge, without the fields that follow from its repository and its author. */
+export type ForgeMessage = Omit<IncomingMessage, "place" | "thread" | "sender">;
+
+/** An issue or a pull request, as a place to comment. */
 export interface ForgeThread<C extends ForgeComment> {
-  /** The description, and then the comments, oldest first. */
+  /** Returns the description, and then the comments, oldest first. */
   listComments(): Promise<C[]>;
   addComment(body: string): Promise<unknown>;
   deleteComment(comment: C): Promise<unknown>;
-  /** Whether the author may speak for an install. */
+  /** Whether the comment's author has the right to claim the thread for an install. */
   mayClaim(comment: C): Promise<boolean>;
 }
 
@@ -35,79 +38,57 @@ export function isOwnComment(body: string): boolean {
   return MARKER.test(body);
 }
 
-/** Posts once. Two installs may claim at one moment, so the first claim counts, and the other is taken back. */
+/** Posts a message unless it is there already. If two installs claim a thread at once, the later comment is deleted. */
 export async function postCommentOnce<C extends ForgeComment>(
-  conversation: ForgeThread<C>,
-  me: string,
-  post: OutgoingMessage,
+  thread: ForgeThread<C>,
+  ownAccount: string,
+  message: OutgoingMessage,
 ): Promise<"sent" | "taken"> {
-  const copyIn = (comments: C[]): C | undefined =>
-    comments.find(({ author, body }) => author === me && body.includes(formatMarker(post)));
-  let comments = await conversation.listComments();
-  if (!copyIn(comments)) {
-    if (post.claim && (await isClaimedByOther(conversation, comments, post))) return "taken";
-    await conversation.addComment(
-      joinParagraphs(formatMarker(post), sanitizeForgeMarkdown(truncate(post.text, MAX_BODY_CHARS))),
-    );
-    if (post.claim) comments = await conversation.listComments();
+  const marker = formatMarker(message);
+  const isCopy = ({ author, body }: C): boolean => author === ownAccount && body.includes(marker);
+  let comments = await thread.listComments();
+  const isClaimedByOther = async (): Promise<boolean> => {
+    for (const comment of comments.filter(({ at }, index) => index === 0 || at > message.at - CLAIM_LIFETIME_MS)) {
+      const [, install, , claim] = MARKER.exec(comment.body) ?? [];
+      if (claim && (await thread.mayClaim(comment))) return install !== message.install;
+    }
+    return false;
+  };
+  if (!comments.some(isCopy)) {
+    if (message.claim && (await isClaimedByOther())) return "taken";
+    await thread.addComment(joinParagraphs(marker, sanitizeForgeMarkdown(truncate(message.text, MAX_BODY_CHARS))));
+    if (message.claim) comments = await thread.listComments();
   }
-  if (!post.claim || !(await isClaimedByOther(conversation, comments, post))) return "sent";
-  const copy = copyIn(comments);
-  if (copy) await conversation.deleteComment(copy);
+  if (!message.claim || !(await isClaimedByOther())) return "sent";
+  const copy = comments.find(isCopy);
+  if (copy) await thread.deleteComment(copy);
   return "taken";
 }
 
-export function formatPullRequestText({ install, title, text, closes }: NewPullRequest): {
-  title: string;
-  body: string;
-} {
-  return {
-    title: sanitizeForgeText(toOneLine(title, 120)),
-    body: joinParagraphs(
-      formatMarker({ install, id: 0, claim: true }),
-      closes !== undefined && `Closes #${closes}`,
-      sanitizeForgeMarkdown(truncate(text, MAX_BODY_CHARS)),
-    ),
-  };
+export function formatPullRequest({ install, title, text, closes }: NewPullRequest): { title: string; body: string } {
+  const marker = formatMarker({ install, id: 0, claim: true });
+  const description = sanitizeForgeMarkdown(truncate(text, MAX_BODY_CHARS));
+  const body = joinParagraphs(marker, closes !== undefined && `Closes #${closes}`, description);
+  return { title: sanitizeForgeText(toOneLine(title, 120)), body };
 }
 
-/** What was said before a comment that brings us into a thread. */
-export function formatEarlierComments([description, ...comments]: ForgeComment[], before: number): string {
-  const earlier = comments.filter(({ id, body }) => id < before && !isOwnComment(body)).slice(-MAX_EARLIER_COMMENTS);
+/** Quotes what was said before the comment `beforeId`, as background for a request in the middle of a thread. */
+export function formatEarlierComments([description, ...comments]: ForgeComment[], beforeId: number): string {
+  const earlier = comments.filter(({ id, body }) => id < beforeId && !isOwnComment(body)).slice(-MAX_EARLIER_COMMENTS);
   return joinParagraphs(...[description ?? [], earlier].flat().map(({ author, body }) => `${author}: ${body}`));
 }
 
-/** A label is its giver's request. The issue's words may be anyone's, so they are only the background. */
-export function buildLabelRequest(
-  number: number,
-  title: string,
-  body: string,
-): Pick<IncomingMessage, "text" | "background" | "directive" | "addressed" | "issue"> {
-  return {
-    text: `Resolve issue #${number}.`,
-    background: joinParagraphs(title, body),
-    directive: { action: "accept", title },
-    addressed: true,
-    issue: number,
-  };
+/** Adding the label is a request by whoever added it. Anyone may have written the issue, so it is only background. */
+export function buildLabelRequest(issue: number, title: string, body: string): Omit<ForgeMessage, "key" | "at"> {
+  const [text, background] = [`Resolve issue #${issue}.`, joinParagraphs(title, body)];
+  return { text, background, directive: { action: "accept", title }, addressed: true, issue };
 }
 
-export function parseTrailingNumber(thread: string): number {
-  return Number(/\d+$/.exec(thread)?.[0]);
+/** Reads the number of an issue or a pull request from the end of its thread id or URL. */
+export function parseIssueNumber(threadOrUrl: string): number {
+  return Number(/\d+$/.exec(threadOrUrl)?.[0]);
 }
 
 function formatMarker({ install, id, claim }: Pick<OutgoingMessage, "install" | "id" | "claim">): string {
   return `<!-- superagent ${install} ${id}${claim ? " claim" : ""} -->`;
-}
-
-async function isClaimedByOther<C extends ForgeComment>(
-  conversation: ForgeThread<C>,
-  comments: C[],
-  { install, at }: OutgoingMessage,
-): Promise<boolean> {
-  for (const comment of comments.filter((one, index) => index === 0 || one.at > at - CLAIM_LIFETIME_MS)) {
-    const [, claimant, , claim] = MARKER.exec(comment.body) ?? [];
-    if (claim && (await conversation.mayClaim(comment))) return claimant !== install;
-  }
-  return false;
 }

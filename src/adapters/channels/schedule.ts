@@ -5,38 +5,28 @@ import type { Channel } from "../../ports/channel";
 import type { Clock } from "../../ports/clock";
 import type { ChannelSettings } from "./settings";
 
-/** Each line is a place of its own. Of the times that were missed while nothing ran, it makes up for one. */
+const SCHEDULED = { sender: "schedule", trust: "owner", addressed: true, directive: { action: "accept" } } as const;
+
+/** Each entry of the schedule is a place of its own. An entry that was due several times while nothing ran fires once. */
 export function createScheduleChannel(schedule: NonNullable<ChannelSettings["schedule"]>, clock: Clock): Channel {
-  const lines = schedule.map(({ cron, request }) => ({
+  const entries = schedule.map(({ cron, request }) => ({
     cron: new Cron(cron),
     request,
     place: `schedule:${createHash("sha256").update(`${cron}\n${request}`).digest("hex").slice(0, 8)}`,
   }));
+  const account = schedule.map(({ cron }) => cron).join(", ");
+  const places = entries.map(({ place }) => place);
   return {
-    testConnection: () =>
-      Promise.resolve({
-        source: "schedule",
-        account: schedule.map(({ cron }) => cron).join(", "),
-        places: lines.map(({ place }) => place),
-        now: clock.now(),
-      }),
+    testConnection: () => Promise.resolve({ source: "schedule", account, places, now: clock.now() }),
     async catchUp(cursor, inbox): Promise<ChannelCursor> {
       const next: ChannelCursor = {};
-      for (const { cron, request, place } of lines) {
-        const last = Math.max(Number(cursor[place] ?? 0), inbox.getWatchStart(place));
-        const [due = Infinity, at] = [cron.nextRun(new Date(last))?.getTime(), clock.now()];
-        next[place] = String(due <= at ? at : last);
-        if (due > at) continue;
-        const sender = { sender: "schedule", trust: "owner", addressed: true } as const;
-        await inbox.receive({
-          key: `${place} ${due}`,
-          place,
-          thread: place,
-          at,
-          text: request,
-          ...sender,
-          directive: { action: "accept" },
-        });
+      for (const { cron, request, place } of entries) {
+        const lastRunAt = Math.max(Number(cursor[place] ?? 0), inbox.getWatchStart(place));
+        const dueAt = cron.nextRun(new Date(lastRunAt))?.getTime() ?? Infinity;
+        const now = clock.now();
+        next[place] = String(dueAt <= now ? now : lastRunAt);
+        if (dueAt > now) continue;
+        await inbox.receive({ ...SCHEDULED, key: `${place} ${dueAt}`, place, thread: place, at: now, text: request });
       }
       return next;
     },

@@ -5,9 +5,9 @@ import { BaseUrl } from "../../lib/url";
 export const DEFAULT_MAX_FEEDBACK_ROUNDS = 5;
 
 const nonEmptyText = z.string().trim().min(1);
-/** Its value may be `${NAME}`, which stands for a stored secret or an environment variable. */
+/** A secret may be written as `${NAME}`, which stands for a stored secret or an environment variable. */
 const secret = (name: string): z.ZodDefault<z.ZodString> => nonEmptyText.default(`\${${name}}`);
-const urlWithDefault = (usual: string): z.ZodDefault<typeof BaseUrl> => BaseUrl.default(usual);
+const urlWithDefault = (url: string): z.ZodDefault<typeof BaseUrl> => BaseUrl.default(url);
 const qualifiedName = z
   .string()
   .regex(/^(github|gitlab|feishu|slack|email):\S+$/, "expected a channel, a colon and a name, such as github:octocat");
@@ -50,13 +50,10 @@ export const SlackSettings = z.strictObject({
 });
 export type SlackSettings = z.infer<typeof SlackSettings>;
 
-const mailServer = (scheme: string): z.ZodString =>
-  z
-    .string()
-    .regex(
-      new RegExp(`^${scheme}s?://[\\w.-]+(:\\d{1,5})?$`),
-      `expected ${scheme}s://host, or ${scheme}://host for STARTTLS, with an optional port`,
-    );
+function mailServer(scheme: string): z.ZodString {
+  const message = `expected ${scheme}s://host, or ${scheme}://host for STARTTLS, with an optional port`;
+  return z.string().regex(new RegExp(`^${scheme}s?://[\\w.-]+(:\\d{1,5})?$`), message);
+}
 
 export const EmailSettings = z.strictObject({
   address: z.string().regex(/^[^\s@<>]+@[\w.-]+$/, "expected an email address"),
@@ -81,22 +78,24 @@ export const ChannelSettings = z.strictObject({
   slack: SlackSettings.optional(),
   email: EmailSettings.optional(),
   schedule: z.array(z.strictObject({ cron: CronLine, request: nonEmptyText })).optional(),
+  /** The accounts of each person who may ask for work, by the person's name. */
   people: z.record(nonEmptyText, z.array(qualifiedName)).default({}),
   bots: z.array(qualifiedName).default([]),
+  /** The places in which a reported bug is investigated without being asked. */
   investigate: z.array(qualifiedName).default([]),
   remote: z
     .string()
     .regex(/^\w[\w./-]*$/, "expected the name of a git remote")
     .default("origin"),
   pollSeconds: z.number().min(0.1).max(3600).default(30),
+  /** How often feedback on a pull request may wake a ticket before a person must let it continue. */
   maxRounds: z.int().min(0).max(100).default(DEFAULT_MAX_FEEDBACK_ROUNDS),
 });
 export type ChannelSettings = z.infer<typeof ChannelSettings>;
 
 export function listChannelSecrets({ github, gitlab, feishu, slack, email }: ChannelSettings): string[] {
-  return [github?.token, gitlab?.token, feishu?.appSecret, slack?.appToken, slack?.botToken, email?.password].flatMap(
-    (one) => one ?? [],
-  );
+  const secrets = [github?.token, gitlab?.token, feishu?.appSecret, slack?.appToken, slack?.botToken, email?.password];
+  return secrets.filter((value) => value !== undefined);
 }
 
 function isCronLine(line: string): boolean {

@@ -7,53 +7,52 @@ import type { EmailSettings } from "../settings";
 import { isMailAuthenticated } from "./authentication";
 import { splitQuotedText } from "./quoted-text";
 
-export const OWN_MESSAGE_ID_PREFIX = "<superagent.";
+/** The start of the Message-ID of every mail that Superagent sends. */
+export const OWN_ID_PREFIX = "<superagent.";
 const MAX_REFERENCES = 20;
 const MAX_HTML_CHARS = 1_000_000;
 
-/** What a reply needs. It goes to From, and never to Reply-To, which nobody has vouched for. */
+/** What a reply needs, stored as a message's `spot`. A reply goes to From, since Reply-To is not authenticated. */
 export const MailReplyTarget = z.object({ to: z.string(), subject: z.string(), references: z.array(z.string()) });
 
-/** Undefined if it is our own, or was not sent to our address. `name` stands in for a missing Message-ID. */
+/** Returns undefined for Superagent's own mail, and for mail that does not have its address in To or Cc. */
 export async function parseMail(
   source: Buffer,
-  name: string,
+  fallbackId: string,
   settings: EmailSettings,
 ): Promise<Omit<IncomingMessage, "at"> | undefined> {
   const mail = await PostalMime.parse(source, { attachmentEncoding: "base64" });
-  const { messageId: key = name, subject = "", from, attachments } = mail;
-  const us = settings.address.toLowerCase();
-  const names = (list: Address[] = []): boolean =>
-    list.flatMap((one) => one.group ?? one).some(({ address }) => address.toLowerCase() === us);
-  if (key.startsWith(OWN_MESSAGE_ID_PREFIX) || !from?.address || !(names(mail.to) || names(mail.cc))) return undefined;
-  const earlier = [...new Set(`${mail.references} ${mail.inReplyTo}`.match(/<[^<>\s]+>/g))];
-  const references = [...new Set([earlier[0] ?? key, ...earlier.slice(-MAX_REFERENCES), key])].filter(
-    (id) => id !== name,
+  const { messageId: key = fallbackId, subject = "", from } = mail;
+  const ownAddress = settings.address.toLowerCase();
+  const includesUs = (recipients: Address[] = []): boolean =>
+    recipients.flatMap((entry) => entry.group ?? entry).some(({ address }) => address.toLowerCase() === ownAddress);
+  if (key.startsWith(OWN_ID_PREFIX) || !from?.address || !(includesUs(mail.to) || includesUs(mail.cc)))
+    return undefined;
+  const earlierIds = [...new Set(`${mail.references} ${mail.inReplyTo}`.match(/<[^<>\s]+>/g))];
+  const rootId = earlierIds[0] ?? key;
+  const references = [...new Set([rootId, ...earlierIds.slice(-MAX_REFERENCES), key])].filter(
+    (id) => id !== fallbackId,
   );
-  const answersUs = earlier.some((id) => id.startsWith(OWN_MESSAGE_ID_PREFIX));
-  const { own, quoted } = splitQuotedText(
-    mail.text ?? convert((mail.html ?? "").slice(0, MAX_HTML_CHARS), { wordwrap: false }),
-  );
+  const body = mail.text ?? convert((mail.html ?? "").slice(0, MAX_HTML_CHARS), { wordwrap: false });
+  const { own, quoted } = splitQuotedText(body);
+  // The subject of a reply or a forward was written by someone else.
+  const hasOwnSubject = earlierIds.length === 0 && !/^(re|fwd?|回复|转发)[:：]/i.test(subject);
   return {
     key,
-    place: `email:${us}`,
-    thread: `email:${earlier[0] ?? key}`,
+    place: `email:${ownAddress}`,
+    thread: `email:${rootId}`,
     spot: JSON.stringify({ to: from.address, subject: toOneLine(subject, 300), references }),
     sender: `email:${from.address.toLowerCase()}`,
     trust: isMailAuthenticated(mail, settings.authenticatedBy) ? undefined : "unverified",
     bot: isAutomatic(mail) || undefined,
-    // The subject of an answer or a forward is someone else's.
-    text: joinParagraphs(earlier.length === 0 && !/^(re|fwd?|回复|转发)[:：]/i.test(subject) && subject, own),
-    addressed: names(mail.to),
-    background: answersUs ? undefined : quoted,
-    uploads: attachments.map(({ filename, content }) => ({
-      name: filename ?? "attachment",
-      base64: content as string,
-    })),
+    text: joinParagraphs(hasOwnSubject && subject, own),
+    addressed: includesUs(mail.to),
+    background: earlierIds.some((id) => id.startsWith(OWN_ID_PREFIX)) ? undefined : quoted,
+    uploads: mail.attachments.map((file) => ({ name: file.filename ?? "attachment", base64: file.content as string })),
   };
 }
 
-/** Bounces, absence notes and lists (RFC 3834). */
+/** Whether a mail is a bounce, an out-of-office note, or from a mailing list (RFC 3834). */
 function isAutomatic({ headers }: Email): boolean {
   return headers.some(
     ({ key, value }) =>

@@ -4,39 +4,29 @@ const DIVIDER =
   /^(-+ ?(Original Message|Forwarded message|Ursprüngliche Nachricht|原始邮件|(转发|回复)的?原?邮件信?息?|転送メッセージ|元のメッセージ) ?-+|Begin forwarded message:)$/i;
 const FROM_LINE = /^\*?(From|Von|De|发件人|差出人) ?[:：]/;
 const SENT_LINE = /^\*?(Sent|Date|Gesendet|Envoyé|发送时间|日期|送信日時) ?[:：]/;
+/** The end of a line such as "On Monday, Ann wrote:". */
 const ATTRIBUTION = /(wrote|写道|a écrit ?|escribió|書きました|のメール|@[\w.-]+>)[:：]$/;
 
-/** What the sender of a mail has written, and what they only quote or forward. */
+/** Splits a mail's body into what its sender has written, and what they only quote or forward. */
 export function splitQuotedText(body: string): { own: string; quoted: string } {
   const lines = body.split(/\r?\n/);
-  const short = (index: number): string => {
-    const line = lines[index] ?? "";
-    return line.length > MAX_MATCHED_LINE_CHARS ? line.charAt(0) : line.trim();
-  };
+  const matchable = lines.map((line) => (line.length > MAX_MATCHED_LINE_CHARS ? line.charAt(0) : line.trim()));
   const own: string[] = [];
   const quoted: string[] = [];
   for (const [index, line] of lines.entries()) {
-    const next = [1, 2, 3].map((step) => short(index + step));
-    const introduces =
-      ATTRIBUTION.test(short(index)) && !line.startsWith(">") && /\d|@/.test(short(index - 1) + short(index));
-    // A long introduction is wrapped.
-    if (introduces && /^On .*\d/.test(short(index - 1)) && !line.startsWith("On ")) quoted.push(own.pop() ?? "");
-    const unmarked = introduces && !next.find(Boolean)?.startsWith(">");
-    if (
-      unmarked ||
-      DIVIDER.test(short(index)) ||
-      (FROM_LINE.test(short(index)) && next.some((one) => SENT_LINE.test(one)))
-    ) {
+    const [previous = "", current = ""] = [matchable[index - 1], matchable[index]];
+    const following = matchable.slice(index + 1, index + 4);
+    const isAttribution = ATTRIBUTION.test(current) && !line.startsWith(">") && /\d|@/.test(previous + current);
+    // A long attribution is wrapped, so it may have begun on the previous line.
+    if (isAttribution && /^On .*\d/.test(previous) && !line.startsWith("On ")) quoted.push(own.pop() ?? "");
+    const startsUnmarkedQuote = isAttribution && !following.find(Boolean)?.startsWith(">");
+    const startsQuotedHeaders = FROM_LINE.test(current) && following.some((next) => SENT_LINE.test(next));
+    if (startsUnmarkedQuote || startsQuotedHeaders || DIVIDER.test(current)) {
       quoted.push(lines.slice(index).join("\n"));
       break;
     }
-    (introduces || line.startsWith(">") ? quoted : own).push(line);
+    (isAttribution || line.startsWith(">") ? quoted : own).push(line);
   }
-  return {
-    own: own
-      .filter((line) => !/^_{10,}$/.test(line))
-      .join("\n")
-      .trim(),
-    quoted: quoted.join("\n").trim(),
-  };
+  const ownWithoutRules = own.filter((line) => !/^_{10,}$/.test(line));
+  return { own: ownWithoutRules.join("\n").trim(), quoted: quoted.join("\n").trim() };
 }

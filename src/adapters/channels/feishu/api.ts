@@ -1,37 +1,32 @@
-import "./http";
 import { buffer } from "node:stream/consumers";
 import { Client } from "@larksuiteoapi/node-sdk";
 import * as z from "zod";
 import type { Upload } from "../../../domain/messages/attachment";
 import { ChannelError } from "../../../ports/channel";
-import { parseServiceResponse, serviceUnavailableError, unexpectedResponseError } from "../errors";
-import {
-  type ChannelDeps,
-  rateLimitedError,
-  RateLimiter,
-  serviceUnreachableError,
-  SILENT_LOGGER,
-} from "../rate-limiter";
+import { type ChannelDeps, SILENT_LOGGER } from "../connection";
+import { httpStatusError, parseServiceResponse, rateLimitedError, serviceUnreachableError } from "../errors";
+import { RateLimiter } from "../rate-limiter";
 import type { FeishuSettings } from "../settings";
+import "./http";
 
 const PAGE_SIZE = 50;
 const MONTHLY_QUOTA_CODE = 99991403;
 const QUOTA_WAIT_MS = 3_600_000;
 const RATE_LIMIT_CODES = [99991400, 230020];
-/** These codes are about the app's token or scopes. Lower ones are about the request itself. */
+/** Error codes from here up are about the app's token or scopes. Lower codes are about the request itself. */
 const FIRST_APP_ERROR_CODE = 99_990_000;
 
-/** A message, whether it came as an event or from a list. */
+/** A message in one form, whether it came as a live event or from a list. */
 export interface FeishuMessage {
   id: string;
-  chat: string;
+  chatId: string;
   at: number;
   editedAt?: number;
-  root?: string;
-  parent?: string;
-  topic?: string;
-  sender: string;
-  bot: boolean;
+  rootId?: string;
+  parentId?: string;
+  topicId?: string;
+  senderId: string;
+  isBot: boolean;
   content: string;
   mentions: { key: string; id?: string; name: string }[];
 }
@@ -58,26 +53,19 @@ type FeishuListedMessage = z.infer<typeof FeishuListedMessage>;
 const FeishuResponse = z.looseObject({ code: z.number(), msg: text });
 const FeishuBot = z.object({ bot: z.object({ open_id: z.string(), app_name: z.string() }) });
 const FeishuGroup = z.object({ chat_id: z.string(), name: text });
+const Paging = z.object({ has_more: z.boolean().optional(), page_token: text });
 
-interface FeishuPage<T> {
-  items?: T[] | null;
-  has_more?: boolean;
-  page_token?: string;
-}
+type FeishuPageRequest = (paging: { page_size: number; page_token?: string }) => Promise<unknown>;
 
-function pageOf<T>(item: z.ZodType<T>): z.ZodType<{ data: FeishuPage<T> }> {
-  return z.object({
-    data: z.object({ items: z.array(item).nullish(), has_more: z.boolean().optional(), page_token: text }),
-  });
-}
+const stopAtOnce = (): boolean => true;
 
-/** The server API, as one app sees it. */
+/** Feishu's server API, as one app sees it. */
 export class FeishuApi {
   private readonly client: Client;
-  private readonly pace: RateLimiter;
+  private readonly limiter: RateLimiter;
 
-  constructor({ appId, appSecret, url }: FeishuSettings, lifetime: ChannelDeps) {
-    // The SDK's own cache is by the app's id alone, and would hide a wrong secret or address.
+  constructor({ appId, appSecret, url }: FeishuSettings, deps: ChannelDeps) {
+    // The SDK's own token cache is keyed by the app's id alone, so it would hide a wrong secret or address.
     const tokens = new Map<unknown, { value: unknown; until: number }>();
     const cache = {
       set: (key: unknown, value: unknown, until = Infinity) =>
@@ -86,127 +74,112 @@ export class FeishuApi {
         Promise.resolve((tokens.get(key)?.until ?? 0) > Date.now() ? tokens.get(key)?.value : undefined),
     };
     this.client = new Client({ appId, appSecret, domain: url.replace(/\/+$/, ""), logger: SILENT_LOGGER, cache });
-    this.pace = new RateLimiter(lifetime, (error) => toChannelError(error, url));
+    this.limiter = new RateLimiter(deps, (error) => toChannelError(error, url));
   }
 
-  async getBot(): Promise<{ open_id: string; app_name: string }> {
-    return (await this.call(FeishuBot, () => this.client.request({ method: "GET", url: "/open-apis/bot/v3/info" })))
-      .bot;
+  getBot(): Promise<z.infer<typeof FeishuBot>> {
+    return this.call(FeishuBot, () => this.client.request({ method: "GET", url: "/open-apis/bot/v3/info" }));
   }
 
   listGroups(): Promise<z.infer<typeof FeishuGroup>[]> {
-    return this.all(FeishuGroup, (params) => this.client.im.chat.list({ params }));
+    return this.readPages(FeishuGroup, (params) => this.client.im.chat.list({ params }));
   }
 
-  /** A chat's messages since a time, of which a topic shows only its first. */
-  async listChatMessages(container_id: string, since: number): Promise<FeishuMessage[]> {
-    const query = {
-      container_id_type: "chat",
-      container_id,
-      start_time: String(Math.floor(since / 1000)),
-      sort_type: "ByCreateTimeAsc",
-    } as const;
-    return toMessages(
-      await this.all(FeishuListedMessage, (params) => this.client.im.message.list({ params: { ...query, ...params } })),
-    );
+  /** Returns a chat's messages since a time. Of each topic, this list has only the first message. */
+  listChatMessages(container_id: string, since: number): Promise<FeishuMessage[]> {
+    const start_time = String(Math.floor(since / 1000));
+    const query = { container_id_type: "chat", container_id, start_time, sort_type: "ByCreateTimeAsc" } as const;
+    return this.readMessages((paging) => this.client.im.message.list({ params: { ...query, ...paging } }));
   }
 
-  /** The newest page of a chat, however old. */
-  async listLatestMessages(container_id: string): Promise<FeishuMessage[]> {
-    const params = {
-      container_id_type: "chat",
-      container_id,
-      sort_type: "ByCreateTimeDesc",
-      page_size: PAGE_SIZE,
-    } as const;
-    return toMessages(
-      (await this.call(pageOf(FeishuListedMessage), () => this.client.im.message.list({ params }))).data.items,
-    );
+  /** Returns the newest page of a chat's messages, however old they are. */
+  listLatestMessages(container_id: string): Promise<FeishuMessage[]> {
+    const query = { container_id_type: "chat", container_id, sort_type: "ByCreateTimeDesc" } as const;
+    return this.readMessages((paging) => this.client.im.message.list({ params: { ...query, ...paging } }), stopAtOnce);
   }
 
-  /** A topic cannot be listed by time, so this reads from the newest back. */
+  /** A topic cannot be listed by time, so this reads back from its newest message. */
   async listTopicMessages(container_id: string, since: number): Promise<FeishuMessage[]> {
     const query = { container_id_type: "thread", container_id, sort_type: "ByCreateTimeDesc" } as const;
-    const items = await this.all(
-      FeishuListedMessage,
-      (params) => this.client.im.message.list({ params: { ...query, ...params } }),
-      ({ create_time }) => Number(create_time) < since,
+    const messages = await this.readMessages(
+      (paging) => this.client.im.message.list({ params: { ...query, ...paging } }),
+      (page) => page.some(({ create_time }) => Number(create_time) < since),
     );
-    return toMessages(items)
-      .filter(({ at, editedAt }) => at >= since || editedAt !== undefined)
-      .reverse();
+    return messages.filter(({ at, editedAt }) => at >= since || editedAt !== undefined).reverse();
   }
 
   async getMessage(message_id: string): Promise<FeishuMessage | undefined> {
-    return toMessages(
-      (await this.call(pageOf(FeishuListedMessage), () => this.client.im.message.get({ path: { message_id } }))).data
-        .items,
-    )[0];
+    return (await this.readMessages(() => this.client.im.message.get({ path: { message_id } }), stopAtOnce))[0];
   }
 
   downloadPicture(message_id: string, file_key: string): Promise<Upload> {
-    return this.pace.run(async () => {
-      const file = await this.client.im.messageResource.get({
-        path: { message_id, file_key },
-        params: { type: "image" },
-      });
+    const request = { path: { message_id, file_key }, params: { type: "image" } };
+    return this.limiter.run(async () => {
+      const file = await this.client.im.messageResource.get(request);
       return { name: file_key, base64: (await buffer(file.getReadableStream())).toString("base64") };
     });
   }
 
-  async reply(message_id: string, content: string, uuid: string, reply_in_thread: boolean): Promise<void> {
-    const data = { msg_type: "text", content, uuid, reply_in_thread };
-    await this.call(FeishuResponse, () => this.client.im.message.reply({ path: { message_id }, data }), true);
+  async reply(message_id: string, text: string, uuid: string, reply_in_thread: boolean): Promise<void> {
+    const data = { msg_type: "text", content: JSON.stringify({ text }), uuid, reply_in_thread };
+    const request = { path: { message_id }, data };
+    await this.call(FeishuResponse, () => this.client.im.message.reply(request), { isWrite: true });
   }
 
-  /** A refusal can come with the status 200. */
-  private call<T>(schema: z.ZodType<T>, call: () => Promise<unknown>, write = false): Promise<T> {
-    return this.pace.run(async () => {
-      const answer = parseServiceResponse("Feishu", FeishuResponse, await call());
-      if (answer.code) throw errorFromCode(answer);
-      return parseServiceResponse("Feishu", schema, answer);
-    }, write);
+  private call<T>(schema: z.ZodType<T>, request: () => Promise<unknown>, options = { isWrite: false }): Promise<T> {
+    return this.limiter.run(async () => {
+      const response = parseServiceResponse("Feishu", FeishuResponse, await request());
+      // Feishu can report an error with the status 200.
+      if (response.code) throw errorFromCode(response);
+      return parseServiceResponse("Feishu", schema, response);
+    }, options);
   }
 
-  private async all<T>(
+  private async readPages<T>(
     item: z.ZodType<T>,
-    call: (paging: { page_size: number; page_token?: string }) => Promise<unknown>,
-    enough: (item: T) => boolean = () => false,
+    request: FeishuPageRequest,
+    stopAt?: (page: T[]) => boolean,
   ): Promise<T[]> {
-    const all: T[] = [];
-    for (let token: string | undefined; ;) {
-      const { data } = await this.call(pageOf(item), () => call({ page_size: PAGE_SIZE, page_token: token }));
-      const { items, has_more, page_token } = data;
-      all.push(...(items ?? []));
-      if (!has_more || !page_token || items?.some(enough)) return all;
-      token = page_token;
-    }
+    const schema = z.object({ data: Paging.extend({ items: z.array(item).nullish() }) });
+    const items: T[] = [];
+    let page_token: string | undefined;
+    do {
+      const { data } = await this.call(schema, () => request({ page_size: PAGE_SIZE, page_token }));
+      const page = data.items ?? [];
+      items.push(...page);
+      page_token = data.has_more && !stopAt?.(page) ? data.page_token : undefined;
+    } while (page_token);
+    return items;
+  }
+
+  private async readMessages(
+    request: FeishuPageRequest,
+    stopAt?: (page: FeishuListedMessage[]) => boolean,
+  ): Promise<FeishuMessage[]> {
+    const items = await this.readPages(FeishuListedMessage, request, stopAt);
+    return items.filter(({ deleted, msg_type }) => !deleted && msg_type !== "system").map(toMessage);
   }
 }
 
-function toMessages(items: FeishuPage<FeishuListedMessage>["items"]): FeishuMessage[] {
-  return (items ?? [])
-    .filter(({ deleted, msg_type }) => !deleted && msg_type !== "system")
-    .map((item) => ({
-      id: item.message_id,
-      chat: item.chat_id,
-      at: Number(item.create_time),
-      editedAt: item.updated ? Number(item.update_time ?? item.create_time) : undefined,
-      root: item.root_id || undefined,
-      parent: item.parent_id || undefined,
-      topic: item.thread_id || undefined,
-      sender: item.sender?.id ?? "",
-      bot: item.sender?.sender_type !== "user",
-      content: item.body?.content ?? "",
-      mentions: item.mentions ?? [],
-    }));
+function toMessage(item: FeishuListedMessage): FeishuMessage {
+  return {
+    id: item.message_id,
+    chatId: item.chat_id,
+    at: Number(item.create_time),
+    editedAt: item.updated ? Number(item.update_time ?? item.create_time) : undefined,
+    rootId: item.root_id || undefined,
+    parentId: item.parent_id || undefined,
+    topicId: item.thread_id || undefined,
+    senderId: item.sender?.id ?? "",
+    isBot: item.sender?.sender_type !== "user",
+    content: item.body?.content ?? "",
+    mentions: item.mentions ?? [],
+  };
 }
 
-function errorFromCode(
-  { code, msg = "no reason given" }: z.infer<typeof FeishuResponse>,
-  reset?: string,
-): ChannelError {
-  if (RATE_LIMIT_CODES.includes(code)) return rateLimitedError("Feishu", reset ?? 1);
+function errorFromCode(response: z.infer<typeof FeishuResponse>, resetSeconds?: string): ChannelError {
+  const { code, msg = "no reason given" } = response;
+  if (RATE_LIMIT_CODES.includes(code)) return rateLimitedError("Feishu", resetSeconds ?? 1);
   if (code === MONTHLY_QUOTA_CODE)
     return new ChannelError(
       "Your Feishu tenant has used up this month's API calls, so replies wait. An administrator can raise the quota. Superagent tries again each hour.",
@@ -223,12 +196,12 @@ function toChannelError(error: unknown, url: string): ChannelError {
   };
   if (!isAxiosError || !response) return serviceUnreachableError("Feishu", error, url);
   const { status, data, headers } = response;
-  const answer = FeishuResponse.safeParse(data).data;
-  if (status === 429 && answer?.code !== MONTHLY_QUOTA_CODE)
-    return rateLimitedError("Feishu", headers["x-ogw-ratelimit-reset"]);
-  if (status >= 500) return serviceUnavailableError("Feishu", status);
-  if (answer?.code) return errorFromCode(answer, headers["x-ogw-ratelimit-reset"]);
-  // The refusal of a picture comes as a stream, which is not read.
+  const body = FeishuResponse.safeParse(data).data;
+  const resetSeconds = headers["x-ogw-ratelimit-reset"];
+  if (status === 429 && body?.code !== MONTHLY_QUOTA_CODE) return rateLimitedError("Feishu", resetSeconds);
+  if (status >= 500) return httpStatusError("Feishu", status);
+  if (body?.code) return errorFromCode(body, resetSeconds);
+  // When the download of a picture fails, the body is a stream, which is not read.
   if (config?.responseType === "stream") return new ChannelError(`Feishu answered ${status}.`, { final: true });
-  return unexpectedResponseError("Feishu", status);
+  return httpStatusError("Feishu", status);
 }

@@ -1,21 +1,20 @@
+// The fields of GitHub's responses that Superagent reads.
 import * as z from "zod";
-import { ForgeTimestamp } from "../errors";
+import { ForgeEntity, ForgeTimestamp } from "../forge-responses";
 
-// The fields of GitHub's answers that are used.
-
-const text = z.string().nullish();
+const optionalText = z.string().nullish();
 
 export const GitHubUser = z.object({ login: z.string(), type: z.string().optional() });
 export type GitHubUser = z.infer<typeof GitHubUser>;
 
-/** A message whose author cannot be read counts as nobody's. */
+/** An author that cannot be parsed counts as a deleted account. */
 const GitHubAuthor = GitHubUser.nullable().catch(null);
 
-export const GitHubMessage = z.object({
-  id: z.number(),
+/** The fields that issues and all kinds of comments share. */
+export const GitHubMessage = ForgeEntity.extend({
   node_id: z.string(),
   user: GitHubAuthor,
-  body: text,
+  body: optionalText.transform((body) => body ?? ""),
   html_url: z.string(),
   created_at: ForgeTimestamp,
   updated_at: ForgeTimestamp,
@@ -47,45 +46,41 @@ export const GitHubLineComment = GitHubMessage.extend({
 });
 export type GitHubLineComment = z.infer<typeof GitHubLineComment>;
 
-export const GitHubIssueEvent = z.object({
-  id: z.number(),
+export const GitHubIssueEvent = ForgeEntity.extend({
   event: z.string(),
   actor: GitHubAuthor,
   created_at: ForgeTimestamp,
-  label: z.object({ name: text }).nullish(),
+  label: z.object({ name: optionalText }).nullish(),
   issue: GitHubIssue.nullish(),
 });
 export type GitHubIssueEvent = z.infer<typeof GitHubIssueEvent>;
 
-export const GitHubEntity = z.object({ id: z.number() });
+const GitHubBranch = z.object({ ref: z.string(), sha: z.string(), repo: ForgeEntity.nullable() });
 
-const GitHubPullBranch = z.object({ ref: z.string(), sha: z.string(), repo: GitHubEntity.nullable() });
-
-export const GitHubPullRequest = z.object({
+export const GitHubPull = z.object({
   number: z.number(),
   html_url: z.string(),
   state: z.string(),
-  merged_at: text,
-  head: GitHubPullBranch,
-  base: GitHubPullBranch,
+  merged_at: optionalText,
+  head: GitHubBranch,
+  base: GitHubBranch,
 });
-export type GitHubPullRequest = z.infer<typeof GitHubPullRequest>;
+export type GitHubPull = z.infer<typeof GitHubPull>;
 
-export const GitHubCheckRun = z.object({
-  id: z.number(),
+export const GitHubCheckRun = ForgeEntity.extend({
   name: z.string(),
-  conclusion: text,
-  html_url: text,
-  app: z.object({ slug: text }).nullish(),
-  output: z.object({ title: text, summary: text, text }).nullish(),
+  conclusion: optionalText,
+  html_url: optionalText,
+  app: z.object({ slug: optionalText }).nullish(),
+  output: z.object({ title: optionalText, summary: optionalText, text: optionalText }).nullish(),
 });
 export type GitHubCheckRun = z.infer<typeof GitHubCheckRun>;
 
 export const GitHubCommitStatus = z.object({
   context: z.string(),
   state: z.string(),
-  description: text,
-  target_url: text,
+  description: optionalText,
+  target_url: optionalText,
 });
 
 export const GitHubRepositoryInfo = z.object({ fork: z.boolean(), name: z.string(), owner: GitHubUser });
@@ -94,5 +89,5 @@ export const GitHubPermission = z.object({ permission: z.string() });
 
 export const GitHubEditors = z.object({
   data: z.object({ nodes: z.array(z.object({ editor: GitHubUser.nullish() }).nullable()) }).nullish(),
-  errors: z.array(z.object({ type: text })).optional(),
+  errors: z.array(z.object({ type: optionalText })).optional(),
 });

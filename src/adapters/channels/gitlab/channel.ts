@@ -1,37 +1,33 @@
 import type { ChannelCursor } from "../../../domain/messages/channel";
-import {
-  type Channel,
-  ChannelError,
-  type ChannelIdentity,
-  type ChannelInbox,
-  type OutgoingMessage,
-} from "../../../ports/channel";
+import type { Channel, ChannelIdentity, ChannelInbox, OutgoingMessage } from "../../../ports/channel";
 import type { Forge } from "../../../ports/forge";
-import { type ForgeThread, parseTrailingNumber, postCommentOnce } from "../forge-comments";
-import type { ChannelDeps } from "../rate-limiter";
+import type { ChannelDeps } from "../connection";
+import { type ForgeThread, parseIssueNumber, postCommentOnce } from "../forge-comments";
+import { disconnectedPlaceError, ForgeEntity } from "../forge-responses";
 import type { GitLabSettings } from "../settings";
 import { GitLabForge } from "./forge";
 import { pollGitLab } from "./poll";
-import { descriptionAsNote, type GitLabNote, GitLabProject, parseGitLabResponse } from "./project";
-import { GitLabEntity, GitLabIssuable, GitLabUser } from "./schemas";
+import { descriptionAsNote, type GitLabNote, GitLabProject, parseGitLab } from "./project";
+import { GitLabIssuable, GitLabUser } from "./schemas";
 
 export class GitLabChannel implements Channel {
   readonly forge: Forge;
   private readonly project: GitLabProject;
 
-  constructor(settings: GitLabSettings, lifetime: ChannelDeps) {
-    this.project = new GitLabProject(settings, lifetime);
+  constructor(settings: GitLabSettings, deps: ChannelDeps) {
+    this.project = new GitLabProject(settings, deps);
     this.forge = new GitLabForge(this.project);
   }
 
   async testConnection(): Promise<ChannelIdentity> {
     const { project } = this;
     const { api, path, place, settings } = project;
-    project.ownUsername = (await parseGitLabResponse(GitLabUser, api.Users.showCurrentUser())).username;
-    await parseGitLabResponse(GitLabEntity, api.Projects.show(path));
+    const { username } = await parseGitLab(GitLabUser, api.Users.showCurrentUser());
+    project.ownUsername = username;
+    await parseGitLab(ForgeEntity, api.Projects.show(path));
     return {
       source: `${settings.url} ${place}`,
-      account: `${path} · ${project.ownUsername}`,
+      account: `${path} · ${username}`,
       places: [],
       now: project.serverTime,
     };
@@ -41,31 +37,28 @@ export class GitLabChannel implements Channel {
     return pollGitLab(this.project, cursor, inbox);
   }
 
-  async send(post: OutgoingMessage): Promise<"sent" | "taken"> {
+  async send(message: OutgoingMessage): Promise<"sent" | "taken"> {
     const { project } = this;
     const { api, path } = project;
-    const { thread, spot } = post;
-    const [sign, iid] = [/!\d+$/.test(thread) ? ("!" as const) : ("#" as const), parseTrailingNumber(thread)];
-    if (thread !== project.threadId(sign, iid))
-      throw new ChannelError("That project is no longer connected.", { final: true });
-    const discussions = project.discussionsApi(sign);
-    const subject = (): Promise<unknown> =>
-      sign === "#" ? api.Issues.show(iid, { projectId: path }) : api.MergeRequests.show(path, iid);
-    // A new discussion would have to be resolved before a merge, and a plain note need not.
-    const notes = sign === "#" ? api.IssueNotes : api.MergeRequestNotes;
-    const conversation: ForgeThread<GitLabNote> = {
-      listComments: async () => [
-        descriptionAsNote(await parseGitLabResponse(GitLabIssuable, subject())),
-        ...(await project.listNotes(sign, iid)).notes,
-      ],
-      addComment: (body) =>
-        parseGitLabResponse(
-          GitLabEntity,
-          spot ? discussions.addNote(path, iid, spot, body) : notes.create(path, iid, body),
-        ),
-      deleteComment: ({ id }) => notes.remove(path, iid, id),
+    const sign = /!\d+$/.test(message.thread) ? "!" : "#";
+    const iid = parseIssueNumber(message.thread);
+    if (message.thread !== project.threadId(sign, iid)) throw disconnectedPlaceError("project");
+    const notesApi = sign === "#" ? api.IssueNotes : api.MergeRequestNotes;
+    const thread: ForgeThread<GitLabNote> = {
+      async listComments() {
+        const response = sign === "#" ? api.Issues.show(iid, { projectId: path }) : api.MergeRequests.show(path, iid);
+        const description = descriptionAsNote(await parseGitLab(GitLabIssuable, response));
+        return [description, ...(await project.listNotes(sign, iid)).notes];
+      },
+      addComment(body) {
+        if (message.spot)
+          return parseGitLab(ForgeEntity, project.discussionsApi(sign).addNote(path, iid, message.spot, body));
+        // A plain note is used, because a new discussion would have to be resolved before a merge.
+        return parseGitLab(ForgeEntity, notesApi.create(path, iid, body));
+      },
+      deleteComment: ({ id }) => notesApi.remove(path, iid, id),
       mayClaim: ({ user }) => project.mayWrite(user),
     };
-    return postCommentOnce(conversation, project.ownUsername, post);
+    return postCommentOnce(thread, project.ownUsername, message);
   }
 }

@@ -1,103 +1,83 @@
 import type { PullRequest } from "../../../domain/merging/pull-request";
 import type { FailedForgeCheck, Forge, NewPullRequest, PullRequestState } from "../../../ports/forge";
-import { formatPullRequestText } from "../forge-comments";
-import { ignoreFinalError } from "../rate-limiter";
-import { GITLAB_PAGING, type GitLabProject, parseGitLabResponse } from "./project";
-import { GitLabCommit, GitLabEntity, GitLabJob, GitLabMergeRequest, GitLabProjectInfo, GitLabUser } from "./schemas";
+import { ignoreFinalError } from "../errors";
+import { formatPullRequest } from "../forge-comments";
+import { ForgeEntity } from "../forge-responses";
+import { GITLAB_PAGING, type GitLabProject, parseGitLab } from "./project";
+import { GitLabCommit, GitLabJob, GitLabMergeRequest, GitLabProjectInfo, GitLabUser } from "./schemas";
 
 export class GitLabForge implements Forge {
   readonly channel = "gitlab";
 
   constructor(private readonly project: GitLabProject) {}
 
-  isUp(): Promise<boolean> {
-    return parseGitLabResponse(GitLabUser, this.project.api.Users.showCurrentUser()).then(
-      () => true,
-      () => false,
-    );
+  async isUp(): Promise<boolean> {
+    return Boolean(await parseGitLab(GitLabUser, this.project.api.Users.showCurrentUser()).catch(() => undefined));
   }
 
   async getPullRequest(number: number): Promise<PullRequestState> {
-    const found = await parseGitLabResponse(
-      GitLabMergeRequest,
-      this.project.api.MergeRequests.show(this.project.path, number),
-    );
-    const { state, source_project_id, target_project_id, source_branch, target_branch, sha } = found;
+    const { api, path } = this.project;
+    const pull = await parseGitLab(GitLabMergeRequest, api.MergeRequests.show(path, number));
     return {
-      ...this.named(found),
-      // One that is "locked" is being merged.
-      state: state === "merged" || state === "closed" ? state : "open",
-      branch: source_project_id === target_project_id ? source_branch : undefined,
-      target: target_branch,
-      head: sha ?? "",
+      ...this.toPullRequest(pull),
+      // A merge request in the state "locked" is being merged, and counts as open until then.
+      state: pull.state === "merged" || pull.state === "closed" ? pull.state : "open",
+      branch: pull.source_project_id === pull.target_project_id ? pull.source_branch : undefined,
+      target: pull.target_branch,
+      head: pull.sha ?? "",
       ref: `refs/merge-requests/${number}/head`,
     };
   }
 
-  async openPullRequest(opening: NewPullRequest): Promise<PullRequest> {
+  async openPullRequest(request: NewPullRequest): Promise<PullRequest> {
     const { api, path } = this.project;
-    const { title, body: description } = formatPullRequestText(opening);
-    const { branch, target } = opening;
-    const fork = await this.forkAt(opening.source);
-    const all = await parseGitLabResponse(
-      GitLabMergeRequest.array(),
-      api.MergeRequests.all({ projectId: path, sourceBranch: branch }),
-    );
-    const known = all.find((one) => one.source_project_id === (fork?.id ?? one.target_project_id));
-    const options = { description, ...(fork && { targetProjectId: fork.targetId }) };
-    return this.named(
-      known ??
-        (await parseGitLabResponse(
-          GitLabMergeRequest,
-          api.MergeRequests.create(fork?.id ?? path, branch, target, title, options),
-        )),
-    );
-  }
-
-  /** The remote's address may also be a mirror's, or have the project's former name. */
-  private async forkAt(source: string | undefined): Promise<{ id: number; targetId: number } | undefined> {
-    const { api, path, settings } = this.project;
-    // A GitLab may be installed under a path, which its addresses for git have too.
-    const prefix = new URL(settings.url).pathname.replace(/^\/+|\/*$/g, "");
-    const name = prefix && source?.startsWith(`${prefix}/`) ? source.slice(prefix.length + 1) : source;
-    if (!name || name.toLowerCase() === path.toLowerCase()) return undefined;
-    const found = await parseGitLabResponse(GitLabProjectInfo, api.Projects.show(name)).catch(ignoreFinalError);
-    if (!found?.forked_from_project) return undefined;
-    const { id: targetId } = await parseGitLabResponse(GitLabEntity, api.Projects.show(path));
-    return found.id === targetId ? undefined : { id: found.id, targetId };
+    const { title, body } = formatPullRequest(request);
+    const fork = await this.findFork(request.source);
+    const query = { projectId: path, sourceBranch: request.branch };
+    const candidates = await parseGitLab(GitLabMergeRequest.array(), api.MergeRequests.all(query));
+    const existing = candidates.find((pull) => pull.source_project_id === (fork?.id ?? pull.target_project_id));
+    if (existing) return this.toPullRequest(existing);
+    const options = { description: body, ...(fork && { targetProjectId: fork.targetId }) };
+    const created = api.MergeRequests.create(fork?.id ?? path, request.branch, request.target, title, options);
+    return this.toPullRequest(await parseGitLab(GitLabMergeRequest, created));
   }
 
   async listFailedChecks({ number, head }: PullRequestState): Promise<FailedForgeCheck[]> {
     const { api, path } = this.project;
-    const {
-      head_pipeline: pipeline,
-      source_project_id,
-      target_project_id,
-    } = await parseGitLabResponse(GitLabMergeRequest, api.MergeRequests.show(path, number));
+    const pull = await parseGitLab(GitLabMergeRequest, api.MergeRequests.show(path, number));
+    const { head_pipeline: pipeline, source_project_id: sourceId, target_project_id: targetId } = pull;
     if (pipeline?.status !== "failed") return [];
-    // A pipeline of the merged result runs on a child of the head. Any other is of an older head.
-    if (
-      pipeline.sha !== head &&
-      !(await parseGitLabResponse(GitLabCommit, api.Commits.show(path, pipeline.sha))).parent_ids?.includes(head)
-    )
-      return [];
+    if (pipeline.sha !== head) {
+      // A pipeline for the merged result runs on a child of the head. Any other pipeline belongs to an older head.
+      const { parent_ids } = await parseGitLab(GitLabCommit, api.Commits.show(path, pipeline.sha));
+      if (!parent_ids?.includes(head)) return [];
+    }
     // A fork's pipeline runs in the fork.
-    const where =
-      pipeline.project_id === source_project_id && source_project_id !== target_project_id ? source_project_id : path;
-    const jobs = await parseGitLabResponse(
-      GitLabJob.array(),
-      api.Jobs.all(where, { pipelineId: pipeline.id, scope: "failed", ...GITLAB_PAGING }),
-    );
-    return jobs
+    const projectId = pipeline.project_id === sourceId && sourceId !== targetId ? sourceId : path;
+    const jobs = api.Jobs.all(projectId, { pipelineId: pipeline.id, scope: "failed", ...GITLAB_PAGING });
+    return (await parseGitLab(GitLabJob.array(), jobs))
       .filter(({ allow_failure }) => !allow_failure)
-      .map(({ id, name, web_url: url }) => ({
+      .map(({ id, name, web_url }) => ({
         name,
-        url,
-        readLog: async () => (await api.Jobs.showLog(where, id).catch(ignoreFinalError)) ?? "",
+        url: web_url,
+        readLog: async () => (await api.Jobs.showLog(projectId, id).catch(ignoreFinalError)) ?? "",
       }));
   }
 
-  private named({ iid: number, web_url: url }: { iid: number; web_url: string }): PullRequest {
-    return { channel: "gitlab", number, url, thread: this.project.threadId("!", number) };
+  /** Returns undefined unless `source` is a fork. A remote may also be a mirror, or use the project's former name. */
+  private async findFork(source: string | undefined): Promise<{ id: number; targetId: number } | undefined> {
+    const { api, path, settings } = this.project;
+    // GitLab may be installed under a path, which its git URLs then start with too.
+    const prefix = new URL(settings.url).pathname.replace(/^\/+|\/*$/g, "");
+    const name = prefix && source?.startsWith(`${prefix}/`) ? source.slice(prefix.length + 1) : source;
+    if (!name || name.toLowerCase() === path.toLowerCase()) return undefined;
+    const found = await parseGitLab(GitLabProjectInfo, api.Projects.show(name)).catch(ignoreFinalError);
+    if (!found?.forked_from_project) return undefined;
+    const { id: targetId } = await parseGitLab(ForgeEntity, api.Projects.show(path));
+    return found.id === targetId ? undefined : { id: found.id, targetId };
+  }
+
+  private toPullRequest({ iid, web_url }: GitLabMergeRequest): PullRequest {
+    return { channel: "gitlab", number: iid, url: web_url, thread: this.project.threadId("!", iid) };
   }
 }

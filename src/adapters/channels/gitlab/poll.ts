@@ -1,133 +1,108 @@
-import type { ChannelCursor, IncomingMessage } from "../../../domain/messages/channel";
+import type { ChannelCursor } from "../../../domain/messages/channel";
 import { readMention } from "../../../domain/messages/mentions";
 import type { ChannelInbox } from "../../../ports/channel";
-import { buildLabelRequest, formatEarlierComments, isOwnComment } from "../forge-comments";
-import { ignoreFinalError } from "../rate-limiter";
-import {
-  descriptionAsNote,
-  GITLAB_PAGING,
-  type GitLabNote,
-  type GitLabProject,
-  type GitLabSign,
-  parseGitLabResponse,
-} from "./project";
+import { ignoreFinalError } from "../errors";
+import { buildLabelRequest, type ForgeMessage, formatEarlierComments, isOwnComment } from "../forge-comments";
+import type { GitLabNote, GitLabProject, GitLabSign } from "./project";
+import { descriptionAsNote, GITLAB_PAGING, parseGitLab } from "./project";
 import { GitLabIssuable, GitLabLabelEvent, type GitLabUser } from "./schemas";
 
-/** A note moves its subject's `updated_at` at most once a minute. */
+/** Each poll reads this far back again, because new notes move an issuable's `updated_at` at most once a minute. */
 const OVERLAP_MS = 120_000;
 
-type GitLabMessage = Omit<IncomingMessage, "place" | "thread" | "sender"> & { user: GitLabUser };
+type GitLabMessage = ForgeMessage & { user: GitLabUser };
 
-/** One poll of a project: the issues and merge requests that have changed, and then the notes of each. */
+/** Finds the issues and merge requests that have changed since the cursor, and delivers the messages in each. */
 export async function pollGitLab(
   project: GitLabProject,
   cursor: ChannelCursor,
   inbox: ChannelInbox,
 ): Promise<ChannelCursor> {
-  const { api, path: projectId, place } = project;
+  const { api, path, place } = project;
   const next: ChannelCursor = {};
   for (const sign of ["#", "!"] as const) {
-    const last = Number(cursor[sign] ?? inbox.getWatchStart(place));
-    const query = {
-      projectId,
-      updatedAfter: new Date(last - OVERLAP_MS).toISOString(),
-      orderBy: "updated_at",
-      sort: "desc",
-      ...GITLAB_PAGING,
-    } as const;
-    // A project can have either of the two turned off.
-    const subjects =
-      (await parseGitLabResponse(
-        GitLabIssuable.array(),
-        sign === "#" ? api.Issues.all(query) : api.MergeRequests.all(query),
-      ).catch(ignoreFinalError)) ?? [];
-    for (const subject of subjects.toReversed()) {
-      const thread = project.threadId(sign, subject.iid);
-      const messages =
-        (await listMessages(project, sign, subject, inbox.listActiveThreads().includes(thread)).catch(
-          ignoreFinalError,
-        )) ?? [];
-      for (const { user, ...message } of messages.sort((a, b) => a.at - b.at)) {
-        const arrival = {
-          ...message,
-          confidential: message.confidential || subject.confidential,
-          key: `${place} ${message.key}`,
-          place,
-          thread,
-        };
-        if (inbox.wants(arrival)) await inbox.receive({ ...arrival, ...(await project.identifySender(user)) });
+    const readUpTo = Number(cursor[sign] ?? inbox.getWatchStart(place));
+    const updatedAfter = new Date(readUpTo - OVERLAP_MS).toISOString();
+    const query = { projectId: path, updatedAfter, orderBy: "updated_at", sort: "desc", ...GITLAB_PAGING } as const;
+    const response = sign === "#" ? api.Issues.all(query) : api.MergeRequests.all(query);
+    // A project can have its issues or its merge requests turned off.
+    const changed = (await parseGitLab(GitLabIssuable.array(), response).catch(ignoreFinalError)) ?? [];
+    for (const issuable of changed.toReversed()) {
+      const thread = project.threadId(sign, issuable.iid);
+      const isActive = inbox.listActiveThreads().includes(thread);
+      const messages = (await listMessages(project, sign, issuable, isActive).catch(ignoreFinalError)) ?? [];
+      for (const { user, ...content } of messages.sort((a, b) => a.at - b.at)) {
+        const confidential = content.confidential || issuable.confidential;
+        const message = { ...content, confidential, key: `${place} ${content.key}`, place, thread };
+        if (inbox.wants(message)) await inbox.receive({ ...message, ...(await project.identifySender(user)) });
       }
     }
-    next[sign] = String(subjects.reduce((newest, { updated_at }) => Math.max(newest, Date.parse(updated_at)), last));
+    next[sign] = String(changed.reduce((newest, { updated_at }) => Math.max(newest, Date.parse(updated_at)), readUpTo));
   }
   return next;
 }
 
+/** Returns the description, the notes and the label requests of one issue or merge request. */
 async function listMessages(
   project: GitLabProject,
   sign: GitLabSign,
-  subject: GitLabIssuable,
-  followed: boolean,
+  issuable: GitLabIssuable,
+  isActiveThread: boolean,
 ): Promise<GitLabMessage[]> {
-  const { iid, web_url: url } = subject;
-  const description = descriptionAsNote(subject);
+  const { iid, web_url: url } = issuable;
+  const { mention } = project.settings;
+  const description = descriptionAsNote(issuable);
   const { notes, editor } = await project.listNotes(sign, iid);
+  const publicNotes = [description, ...notes.filter(({ isInternal }) => !isInternal)];
   const pull = sign === "!" ? iid : undefined;
-  const opening = readMention(description.body, project.settings.mention);
-  const opened = {
-    ...opening,
+  const opening = {
+    ...readMention(description.body, mention),
     key: `${sign}${iid}`,
     at: description.at,
     written: description.body,
     editor: editor === description.author ? undefined : editor,
-    user: subject.author,
+    user: issuable.author,
     url,
     ...(pull ? { pull } : { issue: iid }),
   };
-  const noted = (note: GitLabNote): GitLabMessage => {
-    const { id, body, line, at, user, discussion: spot, resolvable } = note;
-    const words = readMention(line ? `${line}:\n${body}` : body, project.settings.mention);
-    const background =
-      words.addressed && !followed
-        ? formatEarlierComments([description, ...notes.filter(({ internal }) => !internal)], id)
-        : undefined;
+  const toMessage = ({ id, body, location, at, user, ...note }: GitLabNote): GitLabMessage => {
+    const content = readMention(location ? `${location}:\n${body}` : body, mention);
     return {
-      ...words,
+      ...content,
       key: `note ${id}`,
       written: body,
       at,
       user,
       url: `${url}#note_${id}`,
-      spot,
-      confidential: note.internal,
+      spot: note.discussionId,
+      confidential: note.isInternal,
       pull,
-      background,
-      review: pull !== undefined && resolvable,
+      background: content.addressed && !isActiveThread ? formatEarlierComments(publicNotes, id) : undefined,
+      review: pull !== undefined && note.isResolvable,
     };
   };
   return [
-    ...(isOwnComment(description.body) || (pull && !opening.addressed) ? [] : [opened]),
-    ...notes.filter(({ body }) => !isOwnComment(body)).map(noted),
-    ...(pull ? [] : await listLabelRequests(project, subject, opening.addressed)),
+    ...(isOwnComment(description.body) || (pull && !opening.addressed) ? [] : [opening]),
+    ...notes.filter(({ body }) => !isOwnComment(body)).map(toMessage),
+    ...(pull ? [] : await listLabelRequests(project, issuable, opening.addressed)),
   ];
 }
 
 async function listLabelRequests(
   project: GitLabProject,
-  subject: GitLabIssuable,
-  asksItself: boolean,
+  issue: GitLabIssuable,
+  hasMention: boolean,
 ): Promise<GitLabMessage[]> {
-  const { iid, title, description, labels, author, web_url: url } = subject;
-  const ours = (name: unknown): boolean => String(name).toLowerCase() === project.settings.label.toLowerCase();
-  if (!labels.some(ours)) return [];
-  const events = await parseGitLabResponse(
-    GitLabLabelEvent.array(),
-    project.api.IssueLabelEvents.all(project.path, iid, GITLAB_PAGING),
-  );
+  const { iid, title, description, labels, author, web_url: url } = issue;
+  const { api, path, settings } = project;
+  const isTriggerLabel = (name: unknown): boolean => String(name).toLowerCase() === settings.label.toLowerCase();
+  if (!labels.some(isTriggerLabel)) return [];
+  const events = await parseGitLab(GitLabLabelEvent.array(), api.IssueLabelEvents.all(path, iid, GITLAB_PAGING));
   return events.flatMap(({ id, action, user, label, created_at }) => {
     const at = Date.parse(created_at);
-    const same = asksItself && user?.id === author.id && at - Date.parse(subject.created_at) < OVERLAP_MS;
-    if (action !== "add" || !user || !ours(label?.name) || same) return [];
+    // An issue that its author opens with both the mention and the label is one request, not two.
+    const isDuplicate = hasMention && user?.id === author.id && at - Date.parse(issue.created_at) < OVERLAP_MS;
+    if (action !== "add" || !user || !isTriggerLabel(label?.name) || isDuplicate) return [];
     return { ...buildLabelRequest(iid, title, description ?? ""), key: `label ${id}`, at, user, url };
   });
 }

@@ -1,16 +1,13 @@
+// The fields of GitLab's responses that Superagent reads.
 import * as z from "zod";
-import { ForgeTimestamp } from "../errors";
+import { ForgeEntity, ForgeTimestamp } from "../forge-responses";
 
-// The fields of GitLab's answers that are used.
-
-export const GitLabEntity = z.object({ id: z.number() });
-
-export const GitLabUser = z.object({ id: z.number(), username: z.string() });
+export const GitLabUser = ForgeEntity.extend({ username: z.string() });
 export type GitLabUser = z.infer<typeof GitLabUser>;
 
-export const GitLabProjectInfo = GitLabEntity.extend({ forked_from_project: GitLabEntity.nullish() });
+export const GitLabProjectInfo = ForgeEntity.extend({ forked_from_project: ForgeEntity.nullish() });
 
-/** An issue or a merge request. */
+/** "Issuable" is GitLab's word for an issue or a merge request. Its `iid` is the number that people see. */
 export const GitLabIssuable = z.object({
   iid: z.number(),
   title: z.string(),
@@ -24,6 +21,8 @@ export const GitLabIssuable = z.object({
 });
 export type GitLabIssuable = z.infer<typeof GitLabIssuable>;
 
+const Pipeline = ForgeEntity.extend({ sha: z.string(), status: z.string(), project_id: z.number().optional() });
+
 export const GitLabMergeRequest = z.object({
   iid: z.number(),
   web_url: z.string(),
@@ -33,33 +32,24 @@ export const GitLabMergeRequest = z.object({
   source_branch: z.string(),
   target_branch: z.string(),
   sha: z.string().nullable(),
-  head_pipeline: z
-    .object({ id: z.number(), sha: z.string(), status: z.string(), project_id: z.number().optional() })
-    .nullish(),
+  head_pipeline: Pipeline.nullish(),
+});
+export type GitLabMergeRequest = z.infer<typeof GitLabMergeRequest>;
+
+const Position = z.object({ new_path: z.string().nullish(), new_line: z.union([z.number(), z.string()]).nullish() });
+const DiscussionNote = ForgeEntity.extend({
+  body: z.string(),
+  author: GitLabUser,
+  system: z.boolean(),
+  created_at: ForgeTimestamp,
+  internal: z.boolean().nullish(),
+  resolvable: z.boolean().nullish(),
+  position: Position.nullish(),
 });
 
-export const GitLabDiscussion = z.object({
-  id: z.string(),
-  notes: z
-    .array(
-      z.object({
-        id: z.number(),
-        body: z.string(),
-        author: GitLabUser,
-        system: z.boolean(),
-        created_at: ForgeTimestamp,
-        internal: z.boolean().nullish(),
-        resolvable: z.boolean().nullish(),
-        position: z
-          .object({ new_path: z.string().nullish(), new_line: z.union([z.number(), z.string()]).nullish() })
-          .nullish(),
-      }),
-    )
-    .default([]),
-});
+export const GitLabDiscussion = z.object({ id: z.string(), notes: z.array(DiscussionNote).default([]) });
 
-export const GitLabLabelEvent = z.object({
-  id: z.number(),
+export const GitLabLabelEvent = ForgeEntity.extend({
   action: z.string(),
   user: GitLabUser.nullish(),
   label: z.object({ name: z.string() }).nullish(),
@@ -70,8 +60,7 @@ export const GitLabMember = z.object({ access_level: z.number() });
 
 export const GitLabCommit = z.object({ parent_ids: z.array(z.string()).nullish() });
 
-export const GitLabJob = z.object({
-  id: z.number(),
+export const GitLabJob = ForgeEntity.extend({
   name: z.string(),
   web_url: z.string().optional(),
   allow_failure: z.boolean().optional(),

@@ -3,25 +3,22 @@ import * as undici from "undici";
 import { MAX_ATTACHMENTS } from "../../../domain/messages/attachment";
 import type { ChannelCursor } from "../../../domain/messages/channel";
 import { readMention } from "../../../domain/messages/mentions";
+import { createMutex } from "../../../lib/mutex";
 import { hasProxy } from "../../../lib/proxy";
 import { joinParagraphs, truncate } from "../../../lib/text";
-import {
-  type Channel,
-  ChannelError,
-  type ChannelIdentity,
-  type ChannelInbox,
-  type OutgoingMessage,
-} from "../../../ports/channel";
+import type { Channel, ChannelIdentity, ChannelInbox, OutgoingMessage } from "../../../ports/channel";
+import { ChannelError } from "../../../ports/channel";
+import { type ChannelDeps, holdConnection } from "../connection";
+import { ignoreFinalError, skipClosedChat } from "../errors";
 import { createProxyDispatcher } from "../proxy-dispatcher";
-import { type ChannelDeps, holdConnection, ignoreFinalError } from "../rate-limiter";
 import type { SlackSettings } from "../settings";
 import { fromSlackError, SLACK_LOGGER, SlackApi, SlackMessage } from "./api";
-import { fromSlackMarkup, slackAttachmentsText, toSlackSections } from "./markup";
+import { fromSlackAttachments, fromSlackMarkup, toSlackSections } from "./markup";
 
-/** A message can arrive in one thread while another is being read. */
+/** Each catch-up reads this far back again, because a message can arrive in one thread while another is being read. */
 const OVERLAP_SECONDS = 300;
 const MAX_EARLIER_MESSAGES = 15;
-/** Deletions and people joining are no messages. */
+/** The other subtypes are notices, such as that a message was deleted or that someone joined. */
 const MESSAGE_SUBTYPES = [undefined, "bot_message", "file_share", "thread_broadcast", "me_message"];
 
 interface SlackEvent {
@@ -29,198 +26,181 @@ interface SlackEvent {
   body: { event?: { type: string; subtype?: string; channel?: string; message?: unknown } };
 }
 
+/** A thread's id is `slack:<channel id>/<ts of its first message>`. */
 export class SlackChannel implements Channel {
   readonly exclusiveConnection: string;
-  private readonly workspace: SlackApi;
-  private me: { user?: string; bot?: string } = {};
-  /** Live events are stored in the order of their coming. */
-  private turn: Promise<unknown> = Promise.resolve();
-
-  /** Live events may have been missed since the last catch-up, and an edit among them shows in no list of news. */
-  private missedEvents = true;
-  private readonly openedAt: number;
-  private highestTried = 0;
+  private readonly api: SlackApi;
+  private readonly createdAt: number;
+  /** Keeps live events in the order of their arrival. */
+  private readonly eventMutex = createMutex();
+  private ownIds: { user?: string; bot?: string } = {};
+  /** An edit whose live event was missed shows only when its thread is read again from the start. */
+  private mayHaveMissedEvents = true;
+  private highestAttemptedId = 0;
 
   constructor(
     private readonly settings: SlackSettings,
-    private readonly lifetime: ChannelDeps,
+    private readonly deps: ChannelDeps,
   ) {
     if (!settings.appToken.startsWith("xapp-"))
       throw new ChannelError("Slack's app-level token must start with xapp-.");
     this.exclusiveConnection = `the Slack app ${settings.appToken.split("-")[2]}`;
-    this.openedAt = lifetime.clock.now();
-    this.workspace = new SlackApi(settings, lifetime);
+    this.createdAt = deps.clock.now();
+    this.api = new SlackApi(settings, deps);
   }
 
   async testConnection(): Promise<ChannelIdentity> {
-    const { workspace, settings } = this;
-    const { user_id, bot_id, team_id, team, user } = await workspace.getAccount();
-    await workspace.checkAppToken();
-    this.me = { user: user_id, bot: bot_id };
-    const joined = await workspace.listConversations("public_channel,private_channel");
+    const { user_id, bot_id, team_id, team, user } = await this.api.getAccount();
+    await this.api.checkAppToken();
+    this.ownIds = { user: user_id, bot: bot_id };
+    const joined = await this.api.listConversations("public_channel,private_channel");
     return {
       source: `${team_id} ${user_id}`,
       account: `${team} · ${user}`,
-      places: settings.channels.map((id) => `slack:${id}`),
+      places: this.settings.channels.map((id) => `slack:${id}`),
       offered: joined.map(({ id, name }) => ({ id, name: `#${name}` })),
-      now: this.lifetime.clock.now(),
+      now: this.deps.clock.now(),
     };
   }
 
-  listen(inbox: ChannelInbox, askForCatchUp: () => void): Promise<void> {
-    const { appToken, url } = this.settings;
-    const stir = (): void => {
-      this.missedEvents = true;
-      askForCatchUp();
+  listen(inbox: ChannelInbox, requestCatchUp: () => void): Promise<void> {
+    const requestFullCatchUp = (): void => {
+      this.mayHaveMissedEvents = true;
+      requestCatchUp();
     };
-    return holdConnection(this.lifetime.signal, (end) => {
+    return holdConnection(this.deps.signal, (end) => {
       const dispatcher = hasProxy() ? createProxyDispatcher(undici, { alwaysTunnel: true }) : undefined;
       const socket = new SocketModeClient({
-        appToken,
+        appToken: this.settings.appToken,
         logger: SLACK_LOGGER,
         dispatcher,
         autoReconnectEnabled: false,
-        clientOptions: { ...this.workspace.clientOptions },
+        clientOptions: { ...this.api.clientOptions },
       });
       socket.on("slack_event", ({ ack, body: { event } }: SlackEvent) => {
-        const spoken = event?.type === "message" || event?.type === "app_mention";
+        const isMessage = event?.type === "message" || event?.type === "app_mention";
         const message = SlackMessage.safeParse(event?.subtype === "message_changed" ? event.message : event).data;
-        // What is not acknowledged is sent again, and is also found by the next catch-up.
-        this.turn = this.turn
-          .then(() => (spoken && message ? this.hand(event.channel ?? "", message, inbox) : undefined))
-          .then(ack)
-          .catch(stir);
+        // If this fails, Slack sends the unacknowledged event again, and the next catch-up finds it too.
+        this.eventMutex(async () => {
+          if (isMessage && message) await this.deliver(event.channel ?? "", message, inbox);
+          await ack();
+        }).catch(requestFullCatchUp);
       });
       socket.start().then(
         () => {
           socket.once("disconnected", () => end());
-          stir();
+          requestFullCatchUp();
         },
-        (error: unknown) => end(fromSlackError(error ?? new Error("the connection closed"), url)),
+        (error: unknown) => end(fromSlackError(error ?? new Error("the connection closed"), this.settings.url)),
       );
       return () => void socket.disconnect().finally(() => dispatcher?.destroy());
     });
   }
 
   async catchUp(cursor: ChannelCursor, inbox: ChannelInbox, warn: (problem: string) => void): Promise<ChannelCursor> {
-    const whole = this.missedEvents;
-    this.missedEvents = false;
+    const isFull = this.mayHaveMissedEvents;
+    this.mayHaveMissedEvents = false;
     try {
-      return await this.readAll(cursor, inbox, warn, whole);
+      const directChats = (await this.api.listConversations("im")).map(({ id }) => id);
+      const next: ChannelCursor = {};
+      for (const channel of [...this.settings.channels, ...directChats]) {
+        const readUpTo = Math.max(Number(cursor[channel] ?? 0), inbox.getWatchStart(`slack:${channel}`) / 1000);
+        const reading = this.listChanges(channel, readUpTo - OVERLAP_SECONDS, inbox, isFull);
+        const messages = await reading.catch(skipClosedChat(channel, directChats, warn));
+        for (const message of messages) await this.deliver(channel, message, inbox);
+        next[channel] = String(Math.max(readUpTo, Number(messages.at(-1)?.ts ?? 0)));
+      }
+      return next;
     } catch (error) {
-      this.missedEvents = true;
+      this.mayHaveMissedEvents = true;
       throw error;
     }
   }
 
-  private async readAll(
-    cursor: ChannelCursor,
-    inbox: ChannelInbox,
-    warn: (problem: string) => void,
-    whole: boolean,
-  ): Promise<ChannelCursor> {
-    const direct = (await this.workspace.listConversations("im")).map(({ id }) => id);
-    const next: ChannelCursor = {};
-    for (const channel of [...this.settings.channels, ...direct]) {
-      const last = Math.max(Number(cursor[channel] ?? 0), inbox.getWatchStart(`slack:${channel}`) / 1000);
-      const messages = await this.read(channel, last - OVERLAP_SECONDS, inbox, whole).catch((error: unknown) => {
-        ignoreFinalError(error);
-        if (!direct.includes(channel)) warn(`${channel}: ${(error as Error).message}`);
-        return [];
-      });
-      for (const message of messages) await this.hand(channel, message, inbox);
-      next[channel] = String(Math.max(last, Number(messages.at(-1)?.ts ?? 0)));
-    }
-    return next;
-  }
-
   async send({ install, id, thread, text, at }: OutgoingMessage): Promise<"sent"> {
     const [channel = "", thread_ts = ""] = thread.slice("slack:".length).split("/");
-    // Only a post that may have been tried before has a copy to look for, and catching up may have used up those calls.
-    const unsure = id <= this.highestTried || at <= this.openedAt;
-    this.highestTried = Math.max(this.highestTried, id);
-    const ours = (unsure ? await this.workspace.listReplies(channel, thread_ts) : []).filter(
-      ({ bot_id }) => bot_id === this.me.bot,
-    );
-    const sent = new Set(ours.map(({ blocks }) => blocks?.[0]?.block_id));
-    for (const [index, part] of toSlackSections(text).entries()) {
+    // Only a possible retry looks for an earlier copy, because a catch-up may have used up the rate limit for reading.
+    const mayBeRetry = id <= this.highestAttemptedId || at <= this.createdAt;
+    this.highestAttemptedId = Math.max(this.highestAttemptedId, id);
+    const replies = mayBeRetry ? await this.api.listReplies(channel, thread_ts) : [];
+    for (const [index, section] of toSlackSections(text).entries()) {
       const block_id = `superagent ${install} ${id} ${index}`;
-      if (sent.has(block_id)) continue;
+      if (replies.some(({ bot_id, blocks }) => bot_id === this.ownIds.bot && blocks?.[0]?.block_id === block_id))
+        continue;
       // Without `verbatim`, Slack would turn a bare @here into a mention.
-      const blocks = [{ type: "section", block_id, text: { type: "mrkdwn", text: part, verbatim: true } } as const];
-      const quiet = { unfurl_links: false, unfurl_media: false };
-      await this.workspace.postMessage({ channel, thread_ts, text: truncate(part, 300), blocks, ...quiet });
+      const blocks = [{ type: "section", block_id, text: { type: "mrkdwn", text: section, verbatim: true } } as const];
+      const noPreviews = { unfurl_links: false, unfurl_media: false };
+      await this.api.postMessage({ channel, thread_ts, text: truncate(section, 300), blocks, ...noPreviews });
     }
     return "sent";
   }
 
   /**
-   * What is new or edited, oldest first. A channel's history leaves out replies, and tells only which of its messages
-   * have new ones. With `whole`, the tickets' threads are read from their start.
+   * Returns the messages that are new or edited after `since` (in seconds), oldest first. A channel's history has no
+   * replies, only the time of each thread's latest. With `isFull`, the tickets' threads are read from their start.
    */
-  private async read(channel: string, since: number, inbox: ChannelInbox, whole: boolean): Promise<SlackMessage[]> {
-    const { workspace } = this;
-    const seen = await workspace.listHistory(channel, since);
-    const followed = inbox
+  private async listChanges(
+    channel: string,
+    since: number,
+    inbox: ChannelInbox,
+    isFull: boolean,
+  ): Promise<SlackMessage[]> {
+    const messages = await this.api.listHistory(channel, since);
+    const activeRoots = inbox
       .listActiveThreads()
       .flatMap((thread) => (thread.startsWith(`slack:${channel}/`) ? (thread.split("/")[1] ?? []) : []));
-    const roots = new Set([
-      ...seen.filter(({ latest_reply }) => Number(latest_reply) > since).map(({ ts }) => ts),
-      ...followed.filter((root) => whole || !seen.some(({ ts }) => ts === root)),
+    const rootsToRead = new Set([
+      ...messages.filter(({ latest_reply }) => Number(latest_reply) > since).map(({ ts }) => ts),
+      ...activeRoots.filter((root) => isFull || !messages.some(({ ts }) => ts === root)),
     ]);
-    for (const root of roots) {
-      const oldest = whole && followed.includes(root) ? undefined : since.toFixed(6);
-      seen.push(...((await workspace.listReplies(channel, root, oldest).catch(ignoreFinalError)) ?? []));
+    for (const root of rootsToRead) {
+      const oldest = isFull && activeRoots.includes(root) ? undefined : since.toFixed(6);
+      messages.push(...((await this.api.listReplies(channel, root, oldest).catch(ignoreFinalError)) ?? []));
     }
-    return seen.filter(({ ts, edited }) => Number(ts) > since || edited).sort((a, b) => Number(a.ts) - Number(b.ts));
+    const changes = messages.filter(({ ts, edited }) => Number(ts) > since || edited);
+    return changes.sort((a, b) => Number(a.ts) - Number(b.ts));
   }
 
-  private async hand(channel: string, message: SlackMessage, inbox: ChannelInbox): Promise<void> {
-    const { workspace, me } = this;
-    const { ts, thread_ts: root = ts, subtype, user, bot_id, edited, attachments, files = [] } = message;
-    const direct = channel.startsWith("D");
+  private async deliver(channel: string, message: SlackMessage, inbox: ChannelInbox): Promise<void> {
+    const { ts, thread_ts: root = ts, subtype, user, bot_id, edited, files = [] } = message;
+    const isDirect = channel.startsWith("D");
+    const isOwn = user === this.ownIds.user || (bot_id && bot_id === this.ownIds.bot);
+    if (isOwn || !MESSAGE_SUBTYPES.includes(subtype) || !(isDirect || this.settings.channels.includes(channel))) return;
     const place = `slack:${channel}`;
-    const head = { key: `${channel} ${ts}`, place, thread: `${place}/${root}`, at: Number(ts) * 1000 };
-    const version = { written: message.text ?? "", editedAt: edited && Math.max(Number(edited.ts) * 1000, head.at) };
-    const watched = direct || this.settings.channels.includes(channel);
-    if (
-      !watched ||
-      !MESSAGE_SUBTYPES.includes(subtype) ||
-      user === me.user ||
-      (bot_id && bot_id === me.bot) ||
-      !inbox.wants(edited ? { ...head, ...version } : head)
-    )
-      return;
-    const words = readMention(fromSlackMarkup(message.text ?? ""), `@${me.user}`);
-    const addressed = direct || words.addressed;
-    const followed = inbox.listActiveThreads().includes(head.thread);
-    const earlier =
-      addressed && root !== ts && !followed
-        ? ((await workspace.listReplies(channel, root).catch(ignoreFinalError)) ?? [])
-        : [];
-    const said = earlier
-      .filter((one) => Number(one.ts) < Number(ts))
-      .map(
-        (one) => `${one.user ?? "bot"}: ${fromSlackMarkup(one.text ?? "")} ${slackAttachmentsText(one.attachments)}`,
-      );
-    const downloads =
-      addressed || followed ? files.slice(0, MAX_ATTACHMENTS).map((file) => workspace.downloadFile(file)) : [];
+    const header = { key: `${channel} ${ts}`, place, thread: `${place}/${root}`, at: Number(ts) * 1000 };
+    const version = { written: message.text ?? "", editedAt: edited && Math.max(Number(edited.ts) * 1000, header.at) };
+    if (!inbox.wants(edited ? { ...header, ...version } : header)) return;
+
+    const ownMention = `@${this.ownIds.user}`;
+    const content = readMention(fromSlackMarkup(message.text), ownMention);
+    const addressed = isDirect || content.addressed;
+    const isActive = inbox.listActiveThreads().includes(header.thread);
+    const earlier = addressed && root !== ts && !isActive ? await this.quoteEarlierMessages(channel, root, ts) : [];
+    const wantedFiles = addressed || isActive ? files.slice(0, MAX_ATTACHMENTS) : [];
+    const uploads = await Promise.all(wantedFiles.map((file) => this.api.downloadFile(file)));
+    const fileNames = files.map(({ name }) => `[file: ${name}]`);
+    const text = joinParagraphs(content.text.replaceAll(ownMention, "@superagent"), ...fileNames);
+    const attachments = fromSlackAttachments(message.attachments);
     await inbox.receive({
-      ...head,
+      ...header,
       ...version,
       sender: `slack:${bot_id ?? user}`,
       bot: bot_id === undefined ? undefined : true,
-      text:
-        joinParagraphs(
-          words.text.replaceAll(`@${me.user}`, "@superagent"),
-          ...files.map(({ name }) => `[file: ${name}]`),
-        ) || (bot_id ? slackAttachmentsText(attachments) : ""),
+      text: text || (bot_id ? attachments : ""),
       addressed,
-      background: joinParagraphs(
-        ...new Set([said[0], ...said.slice(-MAX_EARLIER_MESSAGES)]),
-        slackAttachmentsText(attachments),
-      ),
-      uploads: (await Promise.all(downloads)).flat(),
+      background: joinParagraphs(...earlier, attachments),
+      uploads: uploads.filter((upload) => upload !== undefined),
     });
+  }
+
+  /** Quotes a thread's first message and its last few before `beforeTs`, as background for a request in its middle. */
+  private async quoteEarlierMessages(channel: string, root: string, beforeTs: string): Promise<string[]> {
+    const quotes = ((await this.api.listReplies(channel, root).catch(ignoreFinalError)) ?? [])
+      .filter(({ ts }) => Number(ts) < Number(beforeTs))
+      .map(
+        ({ user = "bot", text, attachments }) =>
+          `${user}: ${fromSlackMarkup(text)} ${fromSlackAttachments(attachments)}`,
+      );
+    return [...new Set([...quotes.slice(0, 1), ...quotes.slice(-MAX_EARLIER_MESSAGES)])];
   }
 }
