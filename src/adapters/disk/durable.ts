@@ -10,12 +10,12 @@ export async function syncFolder(path: string): Promise<void> {
 }
 
 export async function makeFolderDurably(path: string): Promise<void> {
-  const first = await mkdir(path, { recursive: true, mode: 0o700 });
-  if (!first) return;
-  for (let made = path; made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made));
+  const topmostNew = await mkdir(path, { recursive: true, mode: 0o700 });
+  if (!topmostNew) return;
+  for (let made = path; made.length >= topmostNew.length; made = dirname(made)) await syncFolder(dirname(made));
 }
 
-/** Readers see the old content or the new, never a part. */
+/** Writes `<path>.new` and renames it, so that readers see the old content or the new, and never a part. */
 export async function replaceFileAtomically(path: string, content: string | Uint8Array): Promise<void> {
   const draft = await open(`${path}.new`, "w", 0o600);
   try {
@@ -29,11 +29,11 @@ export async function replaceFileAtomically(path: string, content: string | Uint
 }
 
 export function diskWriteError(path: string, error: unknown): UserError {
-  const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(getErrorCode(error) ?? "");
+  const isFull = ["ENOSPC", "EDQUOT", "EFBIG"].includes(getErrorCode(error) ?? "");
   return new UserError(
-    full
+    isFull
       ? `The disk that holds ${path} is full, so this was not saved. Free some space and try again. All that was saved before is intact.`
-      : `Superagent cannot write to ${path} (${getErrorMessage(error)}). Mend that, or point SUPERAGENT_HOME at a folder that you can write to.`,
+      : `Superagent cannot write to ${path} (${getErrorMessage(error)}). Fix that, or point SUPERAGENT_HOME at a folder that you can write to.`,
     { cause: error },
   );
 }

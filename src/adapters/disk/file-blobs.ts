@@ -9,6 +9,7 @@ export function blobId(bytes: Uint8Array): string {
   return createHash("sha256").update(bytes).digest("hex");
 }
 
+/** Keeps each blob in a file that is named by the hash of its content. */
 export function createFileBlobs(folder: string): BlobStore {
   return {
     async put(bytes): Promise<string> {

@@ -1,20 +1,19 @@
 import { readFile, rm } from "node:fs/promises";
 import type { ByteCache } from "../../ports/cache";
 import { replaceFileAtomically } from "./durable";
-import { crc32Hex } from "./file-log";
+import { CRC_CHARS, crc32Hex } from "./file-log";
 
-/** A file that starts with the checksum of the rest. Any trouble with it only means that there is no cache. */
+/** A cache in one file, which starts with the checksum of the rest. A missing or damaged file is an empty cache. */
 export function createFileCache(path: string): ByteCache {
   return {
     async read(): Promise<Uint8Array | undefined> {
       const file = await readFile(path).catch(() => Buffer.alloc(0));
-      const bytes = file.subarray(8);
-      return file.toString("latin1", 0, 8) === crc32Hex(bytes) ? bytes : undefined;
+      const bytes = file.subarray(CRC_CHARS);
+      return file.toString("latin1", 0, CRC_CHARS) === crc32Hex(bytes) ? bytes : undefined;
     },
     async write(bytes: Uint8Array): Promise<void> {
-      await replaceFileAtomically(path, Buffer.concat([Buffer.from(crc32Hex(bytes)), bytes])).catch(() =>
-        rm(`${path}.new`, { force: true }),
-      );
+      const content = Buffer.concat([Buffer.from(crc32Hex(bytes)), bytes]);
+      await replaceFileAtomically(path, content).catch(() => rm(`${path}.new`, { force: true }));
     },
     async clear(): Promise<void> {
       for (const file of [path, `${path}.new`]) await rm(file, { force: true });

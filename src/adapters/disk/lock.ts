@@ -1,9 +1,9 @@
-import { spawnSync } from "node:child_process";
+import { spawnSync, type StdioOptions } from "node:child_process";
 import { constants, type FileHandle, open } from "node:fs/promises";
 import { getErrorCode, UserError } from "../../lib/errors";
 import { diskWriteError } from "./durable";
 
-/** Where opening a file can lock it. Node passes these flags on but has no names for them. */
+/** The flags that lock a file as it is opened, on the systems that have them. Node passes them on but does not name them. */
 const LOCKING_FLAGS: Partial<Record<NodeJS.Platform, number>> = {
   darwin: 0x20 | constants.O_NONBLOCK, // O_EXLOCK
   win32: 0x10000000, // UV_FS_O_EXLOCK
@@ -26,10 +26,8 @@ export async function tryLockFile(path: string): Promise<FileHandle | undefined>
 
   // The lock belongs to the open file, which flock(1) shares with this process, so it stays when flock has ended.
   const env = { PATH: `${process.env.PATH}:/usr/bin:/bin` };
-  const { status, error, stderr } = spawnSync("flock", ["-n", "3"], {
-    env,
-    stdio: ["ignore", "ignore", "pipe", file.fd],
-  });
+  const stdio: StdioOptions = ["ignore", "ignore", "pipe", file.fd];
+  const { status, error, stderr } = spawnSync("flock", ["-n", "3"], { env, stdio });
   if (status === 0) return file;
   await file.close();
   if (status === 1) return undefined;

@@ -19,42 +19,41 @@ export interface StoreStorage {
   journal: Log;
   viewCache: ByteCache;
   attachments: BlobStore;
-  /** Every caller gets the same log, so that readers see what its Worker appends. */
+  /** Every caller gets the same log for a session, so that readers see what the session's Worker appends. */
   session(id: string): Promise<Log>;
   freeBytes(): Promise<number>;
 }
 
-/** Opens one repository's store. The caller holds its lock. */
+/** Opens one repository's store. The caller must hold the store's lock. */
 export async function openStoreFolder(folder: string, repository: string): Promise<StoreStorage> {
   const version = await readVersion(folder);
-  const stamp = memoizeAsync(() => writeVersion(folder, repository));
-  if (version === undefined) await stamp("");
-  // A store that is only read stays as it is, so that the release which wrote it can still open it.
-  const open = async (...path: string[]): Promise<Log> => {
+  const writeVersionOnce = memoizeAsync(() => writeVersion(folder, repository));
+  if (version === undefined) await writeVersionOnce(folder);
+  const openLog = async (...path: string[]): Promise<Log> => {
     const log = await FileLog.open(join(folder, ...path));
-    return version === STORE_VERSION
-      ? log
-      : overrideAppend(log, (records) => stamp("").then(() => log.append(records)));
+    if (version === STORE_VERSION) return log;
+    // An older store gets the new version only at its first write. Until then the release that wrote it can still open it.
+    return overrideAppend(log, (records) => writeVersionOnce(folder).then(() => log.append(records)));
   };
   return {
-    journal: await open("journal"),
+    journal: await openLog("journal"),
     viewCache: createFileCache(join(folder, "view.cache")),
     attachments: createFileBlobs(join(folder, "attachments")),
-    session: memoizeAsync((id) => open("sessions", id)),
+    session: memoizeAsync((id) => openLog("sessions", id)),
     freeBytes: () => statfs(folder).then(({ bavail, bsize }) => bavail * bsize),
   };
 }
 
-/** The file that is there once the store has been copied to a hub. */
+/** The marker file exists once the store has been copied to a hub. */
 export function movedMarkerPath(folder: string): string {
   return join(folder, "moved");
 }
 
-/** Work on both copies would do the same tickets twice. */
+/** A store that has moved to a hub must not be used, because both copies would work on the same tickets. */
 export function assertStoreNotMoved(folder: string): void {
   if (!existsSync(movedMarkerPath(folder))) return;
   throw new UserError(
-    `This repository's store has moved to a hub. Set SUPERAGENT_HUB, or run "Superagent: Attach to a Hub". To go on from the old copy instead, delete ${movedMarkerPath(folder)}.`,
+    `This repository's store has moved to a hub. Set SUPERAGENT_HUB, or run "Superagent: Attach to a Hub". To keep using the old copy instead, delete ${movedMarkerPath(folder)}.`,
   );
 }
 
@@ -71,7 +70,7 @@ async function writeVersion(folder: string, repository: string): Promise<void> {
   }
 }
 
-/** Undefined for a new store. Refuses one that a newer release has written. */
+/** Returns undefined for a new store, and throws for a store that a newer release has written. */
 async function readVersion(folder: string): Promise<number | undefined> {
   const path = join(folder, "store.json");
   const text = await readFile(path, "utf8").catch(ignoreMissingFile);

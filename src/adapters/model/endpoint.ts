@@ -1,47 +1,34 @@
 import type { Spend } from "../../domain/sessions/spend";
+import type { ModelRequest } from "../../ports/model";
 
 export const DEEPSEEK_URL = "https://api.deepseek.com";
 
-/** US dollars for a million tokens. */
-export interface TokenPrices {
-  input: number;
-  cachedInput: number;
-  output: number;
+/** Where and how to call a provider, whichever wire format it speaks. */
+export interface ModelEndpoint {
+  baseUrl: string;
+  apiKey: string | undefined;
+  models: Record<ModelRequest["role"], string>;
+  /** US dollars for a million tokens, by the model's name. */
+  prices: Partial<Record<string, { input: number; cachedInput: number; output: number }>>;
+  idleTimeoutMs: number;
 }
 
-interface ChatQuirks {
-  /** Extra fields for the Router's requests. */
-  router: Record<string, unknown>;
-  /** Every assistant message must carry `reasoning_content`, even one that had none. */
-  demandsReasoning: boolean;
+export function findEndpointProblem({ baseUrl, apiKey }: ModelEndpoint): string | undefined {
+  if (apiKey && !/^[!-~]+$/.test(apiKey))
+    return "The API key contains a space or another character that is not allowed in a key. Set it again.";
+  if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL)
+    return "No model is set up yet. Give a DeepSeek API key, or choose another provider.";
+  return undefined;
 }
 
-const NO_QUIRKS: ChatQuirks = { router: {}, demandsReasoning: false };
-
-/** DeepSeek thinks unless told not to, and accepts a forced tool call only then. */
-const DEEPSEEK_QUIRKS: ChatQuirks = {
-  router: { thinking: { type: "disabled" }, tool_choice: "required" },
-  demandsReasoning: true,
-};
-
-/** By the model's name, not the address, so that the quirks also hold behind a proxy. */
-export function quirksOf(model: string): ChatQuirks {
-  return /^deepseek-[^:]*$/.test(model) ? DEEPSEEK_QUIRKS : NO_QUIRKS;
-}
-
-export interface ChatUsage {
-  prompt_tokens?: number | null;
-  completion_tokens?: number | null;
-  prompt_cache_hit_tokens?: number | null;
-  prompt_tokens_details?: { cached_tokens?: number | null } | null;
-}
-
-export function spendOf(usage: ChatUsage | undefined, price: TokenPrices | undefined): Spend {
-  const inputTokens = usage?.prompt_tokens ?? 0;
-  const cachedTokens = usage?.prompt_cache_hit_tokens ?? usage?.prompt_tokens_details?.cached_tokens ?? 0;
-  const outputTokens = usage?.completion_tokens ?? 0;
-  const micros = price
-    ? (inputTokens - cachedTokens) * price.input + cachedTokens * price.cachedInput + outputTokens * price.output
-    : 0;
-  return { calls: 1, inputTokens, cachedTokens, outputTokens, costUsd: micros / 1e6 };
+/** Prices one call. `inputTokens` includes `cachedTokens`, and a model with no known price costs nothing. */
+export function priceModelCall(
+  tokens: Omit<Spend, "calls" | "costUsd">,
+  model: string,
+  { prices }: ModelEndpoint,
+): Spend {
+  const { inputTokens, cachedTokens, outputTokens } = tokens;
+  const { input = 0, cachedInput = 0, output = 0 } = prices[model] ?? {};
+  const microUsd = (inputTokens - cachedTokens) * input + cachedTokens * cachedInput + outputTokens * output;
+  return { calls: 1, ...tokens, costUsd: microUsd / 1e6 };
 }

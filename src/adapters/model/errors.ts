@@ -1,20 +1,14 @@
-import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import { getErrorCode, getErrorMessage } from "../../lib/errors";
 import { describeProxyRefusal, getProxyAdvice } from "../../lib/proxy";
 import { toOneLine } from "../../lib/text";
 import { ModelError } from "../../ports/model";
+import type { ModelEndpoint } from "./endpoint";
 
-const NO_NETWORK_CODES = [
-  "ENOTFOUND",
-  "EAI_AGAIN",
-  "ENETDOWN",
-  "ENETUNREACH",
-  "EHOSTUNREACH",
-  "EADDRNOTAVAIL",
-  "ETIMEDOUT",
-];
+const NO_NETWORK_CODE = /^(ENOTFOUND|EAI_AGAIN|ENETDOWN|ENETUNREACH|EHOSTUNREACH|EADDRNOTAVAIL|ETIMEDOUT)$/;
+const TLS_ERROR_CODE = /CERT|SSL|SIGNATURE/;
+const UNKNOWN_MODEL = /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|supported API) model|not a valid model/i;
 
-/** Most providers tell an overflow from other bad requests only in words. */
+/** Most providers tell a context overflow from other bad requests only by the words of the message. */
 const OVERFLOW_MESSAGES = [
   /maximum context length/i, // DeepSeek, OpenRouter, vLLM
   /exceeds the context window/i, // OpenAI
@@ -34,75 +28,66 @@ export function isContextOverflow(message: string): boolean {
   return OVERFLOW_MESSAGES.some((pattern) => pattern.test(message));
 }
 
-interface ModelCallTarget {
-  baseUrl: string;
+/** What a wire format's client knows about a failed call. `status` is undefined if the server sent no error response. */
+export interface FailedModelCall {
+  error: unknown;
   model: string;
-  apiKey: string | undefined;
+  status?: number;
+  headers?: Headers;
+  /** The provider's own code for the error. */
+  code?: string | null;
+  isConnectionError: boolean;
+  isTimeout: boolean;
 }
 
 /** Says what went wrong in words for a person, and whether trying again can help. */
-export function toModelError(error: unknown, { baseUrl, model, apiKey }: ModelCallTarget): ModelError {
+export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEndpoint): ModelError {
+  const { error, model, status, headers, code } = call;
   if (error instanceof ModelError) return error;
   const { host } = new URL(baseUrl);
   // Some servers quote the key that they reject.
-  const said = toOneLine(apiKey ? getErrorMessage(error).replaceAll(apiKey, "[key]") : getErrorMessage(error), 400);
-  const { status, headers, code }: Partial<APIError> = error instanceof APIError ? (error as APIError) : {};
-  if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isContextOverflow(said)))
-    return new ModelError("overflow", `The request is too large for ${model}: ${said}`);
-  if (status === undefined) {
-    const cause = getErrorCode(error) ?? "";
-    const [proxy, refusal] = [getProxyAdvice(baseUrl), describeProxyRefusal(error)];
-    // A proxy answers with a status from 500 up when the network beyond it is down, which waiting can cure.
-    if (proxy && error instanceof APIConnectionError && !/CERT|SSL|SIGNATURE/.test(cause)) {
-      const passing = refusal ? / 5\d\d$/.test(refusal) : cause !== "" && cause !== "ECONNREFUSED";
-      return new ModelError(
-        passing || error instanceof APIConnectionTimeoutError ? "offline" : "unreachable",
-        `${host} cannot be reached through a proxy (${refusal ?? (cause || "no connection")}). ${proxy}`,
-      );
-    }
-    if (NO_NETWORK_CODES.includes(cause) || error instanceof APIConnectionTimeoutError) {
-      return new ModelError(
-        "offline",
-        `${host} cannot be reached (${cause || "timed out"}). Check the network and the model's address.`,
-      );
-    }
-    if (cause === "ECONNREFUSED")
-      return new ModelError("unreachable", `Nothing answers at ${baseUrl}. Start the server, or correct the address.`);
-    if (/CERT|SSL|SIGNATURE/.test(cause))
-      return new ModelError(
-        "setup",
-        `A secure connection to ${host} failed (${cause}). Check the address and your certificates.`,
-      );
-    return new ModelError("transient", `The call to ${host} broke off: ${said}${cause && ` (${cause})`}`);
-  }
-  // OpenRouter also answers 403 to one request that its moderation flags.
-  if (status === 401 || (status === 403 && !/moderation|flagged|guardrail/i.test(said))) {
-    return new ModelError(
-      "setup",
-      apiKey
-        ? `${host} rejected the API key (${said}). Set a valid key.`
-        : `${host} needs an API key (${said}). Set one.`,
-    );
+  const reason = toOneLine(apiKey ? getErrorMessage(error).replaceAll(apiKey, "[key]") : getErrorMessage(error), 400);
+  if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isContextOverflow(reason)))
+    return new ModelError("overflow", `The request is too large for ${model}: ${reason}`);
+  if (status === undefined) return toNetworkError(call, baseUrl, reason);
+  // OpenRouter also answers 403 to a single request that its moderation flags.
+  if (status === 401 || (status === 403 && !/moderation|flagged|guardrail/i.test(reason))) {
+    if (!apiKey) return new ModelError("setup", `${host} needs an API key (${reason}). Set one.`);
+    return new ModelError("setup", `${host} rejected the API key (${reason}). Set a valid key.`);
   }
   if (status === 402 || code === "insufficient_quota")
     return new ModelError("setup", `The account at ${host} has no balance left. Top it up, then try again.`);
-  if (
-    status === 404 ||
-    (status === 400 &&
-      /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|supported API) model|not a valid model/i.test(said))
-  ) {
-    return new ModelError(
-      "setup",
-      `${baseUrl} does not serve the model "${model}" (${said}). Check the address and the model's name.`,
-    );
+  if (status === 404 || (status === 400 && UNKNOWN_MODEL.test(reason))) {
+    const message = `${baseUrl} does not serve the model "${model}" (${reason}). Check the address and the model's name.`;
+    return new ModelError("setup", message);
   }
   if (status === 408 || status === 409 || status === 429 || status >= 500) {
-    const retryAfterSeconds = Number(headers?.get("retry-after"));
-    return new ModelError(
-      "transient",
-      `${host} answered: ${said}`,
-      retryAfterSeconds > 0 ? retryAfterSeconds * 1000 : undefined,
-    );
+    const retryAfterMs = Number(headers?.get("retry-after")) * 1000;
+    return new ModelError("transient", `${host} answered: ${reason}`, retryAfterMs > 0 ? retryAfterMs : undefined);
   }
-  return new ModelError("rejected", `${host} refused the request: ${said}`);
+  return new ModelError("rejected", `${host} refused the request: ${reason}`);
+}
+
+function toNetworkError(call: FailedModelCall, baseUrl: string, reason: string): ModelError {
+  const { host } = new URL(baseUrl);
+  const code = getErrorCode(call.error) ?? "";
+  const proxyAdvice = getProxyAdvice(baseUrl);
+  if (proxyAdvice && call.isConnectionError && !TLS_ERROR_CODE.test(code)) {
+    const refusal = describeProxyRefusal(call.error);
+    // A proxy answers with a status from 500 up when the network beyond it is down, which waiting can cure.
+    const isTemporary = refusal ? / 5\d\d$/.test(refusal) : code !== "" && code !== "ECONNREFUSED";
+    const message = `${host} cannot be reached through a proxy (${refusal ?? (code || "no connection")}). ${proxyAdvice}`;
+    return new ModelError(isTemporary || call.isTimeout ? "offline" : "unreachable", message);
+  }
+  if (NO_NETWORK_CODE.test(code) || call.isTimeout) {
+    const message = `${host} cannot be reached (${code || "timed out"}). Check the network and the model's address.`;
+    return new ModelError("offline", message);
+  }
+  if (code === "ECONNREFUSED")
+    return new ModelError("unreachable", `Nothing answers at ${baseUrl}. Start the server, or correct the address.`);
+  if (TLS_ERROR_CODE.test(code)) {
+    const message = `A secure connection to ${host} failed (${code}). Check the address and your certificates.`;
+    return new ModelError("setup", message);
+  }
+  return new ModelError("transient", `The call to ${host} broke off: ${reason}${code && ` (${code})`}`);
 }

@@ -2,29 +2,27 @@ import type { Completion, ModelMessage } from "../../domain/sessions/model";
 import type { BlobStore } from "../../ports/blob-store";
 import type { Model, ModelRequest } from "../../ports/model";
 
-/** Adds the bytes of each picture for a model that `sees`, and tells any other what it is missing. */
+/** Loads the bytes of each attached picture for a model that can see, and tells any other model what it is missing. */
 export function withPictures(
   model: Model,
   blobs: Pick<BlobStore, "get">,
-  sees: (request: ModelRequest) => boolean,
+  canSeePictures: (request: ModelRequest) => boolean,
 ): Model {
-  const show = async (message: ModelMessage, seeing: boolean): Promise<ModelMessage> => {
+  const preparePictures = async (message: ModelMessage, canSee: boolean): Promise<ModelMessage> => {
     if (message.role !== "user" || !message.pictures?.length) return message;
     const { role, text, pictures } = message;
     const names = pictures.map(({ name }) => name).join(", ");
-    if (!seeing)
+    if (!canSee)
       return { role, text: `${text}\n\n[runtime] You cannot see the attached ${names}. Say so in your result.` };
-    const loaded = pictures.map(async (picture) => ({
-      ...picture,
-      base64: (await blobs.get(picture.id)).toString("base64"),
-    }));
-    return { role, text, pictures: await Promise.all(loaded) };
+    const readBase64 = async (id: string): Promise<string> => (await blobs.get(id)).toString("base64");
+    const loading = pictures.map(async (picture) => ({ ...picture, base64: await readBase64(picture.id) }));
+    return { role, text, pictures: await Promise.all(loading) };
   };
   return {
     findSetupProblem: () => model.findSetupProblem(),
-    async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
-      const seeing = sees(request);
-      const messages = await Promise.all(request.messages.map((message) => show(message, seeing)));
+    async complete(request, signal): Promise<Completion> {
+      const canSee = canSeePictures(request);
+      const messages = await Promise.all(request.messages.map((message) => preparePictures(message, canSee)));
       return model.complete({ ...request, messages }, signal);
     },
   };

@@ -14,26 +14,27 @@ const MAX_RETRIES: Record<ModelError["kind"], number> = {
 const FIRST_DELAY_MS = 1000;
 const MAX_DELAY_MS = 30_000;
 const MAX_RETRY_AFTER_MS = 300_000;
-/** How far the wall clock must run ahead of the waking one to show that the machine slept. */
+/** If the wall clock gains this much on the time awake during a call, the machine has slept. */
 const SLEEP_THRESHOLD_MS = 5000;
 
-/** Retries with backoff. `current` is asked at each attempt, so a call that is failing picks up mended settings. */
-export function withModelRetries(current: () => Model, clock: Clock, alert: Alert): Model {
-  const timeAsleep = (): number => clock.now() - clock.awakeMs();
+/** Retries with backoff. `getModel` runs at each attempt, so a call that is failing picks up corrected settings. */
+export function withModelRetries(getModel: () => Model, clock: Clock, alert: Alert): Model {
+  const totalSleepMs = (): number => clock.now() - clock.awakeMs();
   return {
-    findSetupProblem: () => current().findSetupProblem(),
+    findSetupProblem: () => getModel().findSetupProblem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
-      const failures = new Map<ModelError["kind"], number>();
+      const failureCounts = new Map<ModelError["kind"], number>();
       try {
         for (let attempt = 0; ; attempt++) {
-          const asleepBefore = timeAsleep();
+          const sleepBeforeMs = totalSleepMs();
           try {
-            return await current().complete(request, signal);
+            return await getModel().complete(request, signal);
           } catch (error) {
             if (!(error instanceof ModelError) || MAX_RETRIES[error.kind] === 0) throw error;
-            const slept = timeAsleep() - asleepBefore > SLEEP_THRESHOLD_MS;
-            const count = (failures.get(error.kind) ?? 0) + (slept ? 0 : 1);
-            failures.set(error.kind, count);
+            // A call that failed because the machine slept does not use up a retry.
+            const hasSlept = totalSleepMs() - sleepBeforeMs > SLEEP_THRESHOLD_MS;
+            const count = (failureCounts.get(error.kind) ?? 0) + (hasSlept ? 0 : 1);
+            failureCounts.set(error.kind, count);
             if (count > MAX_RETRIES[error.kind])
               throw error.kind === "unreachable" ? new ModelError("setup", error.message) : error;
             alert(`${error.message} Superagent is trying again.`);
@@ -42,14 +43,14 @@ export function withModelRetries(current: () => Model, clock: Clock, alert: Aler
           }
         }
       } finally {
-        if (failures.size > 0) alert(undefined);
+        if (failureCounts.size > 0) alert(undefined);
       }
     },
   };
 }
 
-/** The jitter keeps Workers that failed together from coming back together. */
+/** The jitter keeps Workers that failed at the same time from retrying at the same time. */
 function retryDelayMs(attempt: number, { retryAfterMs = 0 }: ModelError): number {
-  const backoff = Math.min(FIRST_DELAY_MS * 2 ** attempt, MAX_DELAY_MS) * (0.75 + Math.random() / 4);
-  return Math.max(backoff, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
+  const backoffMs = Math.min(FIRST_DELAY_MS * 2 ** attempt, MAX_DELAY_MS) * (0.75 + Math.random() / 4);
+  return Math.max(backoffMs, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
 }
