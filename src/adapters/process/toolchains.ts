@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 
-/** The variable that names each version manager's folder, and that folder's usual place in a person's home. */
+/** The variable that names each version manager's folder, and that folder's usual place in the user's home. */
 export const VERSION_MANAGER_FOLDERS = {
   RUSTUP_HOME: ".rustup",
   VOLTA_HOME: ".volta",
@@ -15,29 +15,32 @@ export const VERSION_MANAGER_FOLDERS = {
   PYTHONUSERBASE: ".local",
 };
 
-export function versionManagerFolder(name: keyof typeof VERSION_MANAGER_FOLDERS): string {
-  return process.env[name] || join(homedir(), VERSION_MANAGER_FOLDERS[name]);
+export function versionManagerPath(name: keyof typeof VERSION_MANAGER_FOLDERS, ...inside: string[]): string {
+  const folder = process.env[name] || join(homedir(), VERSION_MANAGER_FOLDERS[name]);
+  return inside.length > 0 ? join(folder, ...inside) : folder;
 }
 
-/** Adds the toolchains that only a shell's start-up files put on the PATH, which an editor may never have read. */
+export function getCargoHome(): string {
+  return process.env.CARGO_HOME || join(homedir(), ".cargo");
+}
+
+/** Adds the toolchains that only a shell's start-up files put on the PATH, since an editor may never have read those. */
 export function addToolchainsToPath(path: string): string {
-  const { CARGO_HOME, JAVA_HOME } = process.env;
+  const { JAVA_HOME } = process.env;
+  const sdkmanTools = listFolderByVersion(versionManagerPath("SDKMAN_DIR", "candidates"));
+  const miseTools = listFolderByVersion(versionManagerPath("MISE_DATA_DIR", "installs"));
   const installed = [
-    join(CARGO_HOME || join(homedir(), ".cargo"), "bin"),
-    ...["shims", "bin"].map((name) => join(versionManagerFolder("PYENV_ROOT"), name)),
+    join(getCargoHome(), "bin"),
+    ...["shims", "bin"].map((name) => versionManagerPath("PYENV_ROOT", name)),
     ...findNvmDefault().map((version) => join(version, "bin")),
     ...(JAVA_HOME ? [join(JAVA_HOME, "bin")] : []),
-    ...listFolderByVersion(join(versionManagerFolder("SDKMAN_DIR"), "candidates")).map((tool) =>
-      join(tool, "current", "bin"),
-    ),
-    ...listFolderByVersion(join(versionManagerFolder("MISE_DATA_DIR"), "installs")).map((tool) =>
-      join(tool, "latest", "bin"),
-    ),
+    ...sdkmanTools.map((tool) => join(tool, "current", "bin")),
+    ...miseTools.map((tool) => join(tool, "latest", "bin")),
   ].filter((folder) => existsSync(folder));
   return [...new Set([...path.split(delimiter), ...installed].filter(isAbsolute))].join(delimiter);
 }
 
-/** The paths in a folder, in the order of their version numbers. None if it cannot be read. */
+/** Returns the paths in a folder in the order of their version numbers, or none if the folder cannot be read. */
 export function listFolderByVersion(folder: string): string[] {
   try {
     return readdirSync(folder)
@@ -48,10 +51,10 @@ export function listFolderByVersion(folder: string): string[] {
   }
 }
 
-/** The newest Node that nvm's default alias matches, or else its newest. */
+/** Finds the newest Node that nvm's default alias matches, or else the newest that nvm has. */
 function findNvmDefault(): string[] {
-  const versions = listFolderByVersion(join(versionManagerFolder("NVM_DIR"), "versions", "node"));
-  const file = join(versionManagerFolder("NVM_DIR"), "alias", "default");
+  const versions = listFolderByVersion(versionManagerPath("NVM_DIR", "versions", "node"));
+  const file = versionManagerPath("NVM_DIR", "alias", "default");
   const alias = existsSync(file) ? readFileSync(file, "utf8").trim().replace(/^v/, "") : "";
   const matching = versions.filter((folder) => `${basename(folder)}.`.startsWith(`v${alias}.`));
   return (matching.length > 0 ? matching : versions).slice(-1);

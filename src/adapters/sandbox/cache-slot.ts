@@ -1,6 +1,6 @@
 const claimedSlots = new Set<string>();
 
-/** The lowest number that no other live sandbox of this cache has. It is free again once the sandbox has `closed`. */
+/** Returns the lowest number that no other running sandbox with this cache has, and frees it when `closed` resolves. */
 export function claimCacheSlot(cache: string, closed: Promise<void>): number {
   let slot = 0;
   while (claimedSlots.has(`${slot} ${cache}`)) slot++;

@@ -1,4 +1,5 @@
-// The program inside a sandbox. All of a ticket's commands are its children, so they share one network and one /tmp.
+// The program that runs inside a sandbox, and serves an Executor to the runtime. All of a ticket's commands are its
+// children, so they share one network and one /tmp.
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -11,12 +12,12 @@ import { forwardLocalPort } from "./port-forwarding";
 import type { SandboxSetup, ServerChunk } from "./protocol";
 
 const SCRIPTS_FOLDER = ".local/share/superagent/bin";
+const NEVER_ABORTED = new AbortController().signal;
 
-// A Worker that ends its dev server with `pkill node` should not end this too.
+// With this title, a Worker that ends its dev server with `pkill node` does not end this process too.
 process.title = "superagent";
 
 const rpc = createMessageConnection(process.stdin, process.stdout);
-const NEVER_ABORTED = new AbortController().signal;
 const servers = new Map<number, ServerStreams>();
 
 function handleRequest(method: string, handle: (...args: never[]) => Promise<unknown>): void {
@@ -29,68 +30,54 @@ function handleRequest(method: string, handle: (...args: never[]) => Promise<unk
   });
 }
 
-function serveExecutor(bench: Executor): void {
-  handleRequest("file", (call: FileCall) => bench.runFileCall(call, NEVER_ABORTED));
-  handleRequest("text", (path: string) => bench.readSourceFile(path));
-  handleRequest("start", (job: string, command: string) => bench.startJob(job, command));
-  handleRequest("look", (job: string, offset: number, stop: boolean) => bench.readJob(job, offset, stop));
-  handleRequest("lines", (job: string, offset: number) => bench.readJobLines(job, offset));
-  handleRequest("end", (job: string) => bench.waitForJobEnd(job));
-  handleRequest("forward", forwardLocalPort);
-  rpc.onNotification("serve", ({ id, command }: { id: number; command: string[] }) => {
-    const server = bench.startServer(command);
-    const send = (bytes: string | null): void =>
-      void rpc.sendNotification("piece", { id, bytes } satisfies ServerChunk);
+function serveExecutor(executor: Executor): void {
+  handleRequest("runFileCall", (call: FileCall) => executor.runFileCall(call, NEVER_ABORTED));
+  for (const method of ["readSourceFile", "startJob", "readJob", "readJobLines", "waitForJobEnd"] as const)
+    handleRequest(method, executor[method].bind(executor));
+  handleRequest("forwardPort", forwardLocalPort);
+  rpc.onNotification("startServer", ({ id, command }: { id: number; command: string[] }) => {
+    const server = executor.startServer(command);
+    const send = (bytes: ServerChunk["bytes"]): void => void rpc.sendNotification("chunk", { id, bytes });
     server.output.on("data", (bytes: Buffer) => send(bytes.toString("base64"))).on("close", () => send(null));
     servers.set(id, server);
   });
-  rpc.onNotification("piece", ({ id, bytes }: ServerChunk) => {
+  rpc.onNotification("chunk", ({ id, bytes }: ServerChunk) => {
     if (bytes === null) servers.get(id)?.input.destroy();
     else servers.get(id)?.input.write(Buffer.from(bytes, "base64"));
   });
 }
 
-/** Makes room for a file or a link, whatever the last run's commands have left in its place. */
-function clearPath(path: string): string {
-  mkdirSync(dirname(path), { recursive: true });
-  rmSync(path, { recursive: true, force: true });
-  return path;
+/** The home is written from inside the sandbox, because the last run's commands could have left links in it. */
+function writeHome({ paths: { home }, files, binaryFiles, folderLinks, fileLinks, scripts }: SandboxSetup): void {
+  const makeRoom = (pathInHome: string): string => {
+    const path = join(home, pathInHome);
+    mkdirSync(dirname(path), { recursive: true });
+    rmSync(path, { recursive: true, force: true });
+    return path;
+  };
+  for (const [path, text] of Object.entries(files)) writeFileSync(makeRoom(path), text);
+  for (const [path, bytes] of Object.entries(binaryFiles)) writeFileSync(makeRoom(path), bytes, "base64");
+  for (const folder of Object.values(folderLinks)) mkdirSync(folder, { recursive: true });
+  for (const [path, target] of Object.entries({ ...folderLinks, ...fileLinks })) symlinkSync(target, makeRoom(path));
+  for (const [name, text] of Object.entries(scripts))
+    writeFileSync(makeRoom(join(SCRIPTS_FOLDER, name)), text, { mode: 0o755 });
 }
 
-handleRequest("given", () => Promise.resolve({ ...process.env }));
-handleRequest("open", async (opening: SandboxSetup) => {
-  const {
-    place,
-    home,
-    env,
-    files,
-    binaryFiles: binaries,
-    folderLinks: links,
-    fileLinks,
-    scripts,
-    gitConfigs,
-  } = opening;
+handleRequest("getVariables", () => Promise.resolve({ ...process.env }));
+handleRequest("setUp", async (setup: SandboxSetup) => {
+  const { env } = process;
   for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT", "SUPERAGENT_AUTHORITY"])
-    Reflect.deleteProperty(process.env, name);
-  Object.assign(process.env, env);
-  // They are written from in here, because the last run's commands could have left links in their place.
-  for (const [path, content] of Object.entries(files)) writeFileSync(clearPath(join(home, path)), content);
-  for (const [path, bytes] of Object.entries(binaries)) writeFileSync(clearPath(join(home, path)), bytes, "base64");
-  for (const folder of Object.values(links)) mkdirSync(folder, { recursive: true });
-  for (const [path, target] of Object.entries({ ...links, ...fileLinks }))
-    symlinkSync(target, clearPath(join(home, path)));
-  const scriptsFolder = join(home, SCRIPTS_FOLDER);
-  for (const [name, text] of Object.entries(scripts))
-    writeFileSync(clearPath(join(scriptsFolder, name)), text, { mode: 0o755 });
-  if (Object.keys(scripts).length > 0) process.env.PATH = `${scriptsFolder}:${process.env.PATH}`;
-  // On Linux a hidden folder is an empty one in memory. Elsewhere, or if the real file is readable, this fails.
-  for (const [path, text] of Object.entries(gitConfigs))
+    Reflect.deleteProperty(env, name);
+  Object.assign(env, setup.env);
+  writeHome(setup);
+  if (Object.keys(setup.scripts).length > 0) env.PATH = `${join(setup.paths.home, SCRIPTS_FOLDER)}:${env.PATH}`;
+  // On Linux a hidden folder is an empty one in memory, which takes the copy. The write fails on other systems, and where
+  // the real file is readable.
+  for (const [path, text] of Object.entries(setup.gitConfigs))
     await writeFile(path, text, { flag: "wx", mode: 0o444 }).catch(() => undefined);
-  if (opening.isPartialClone)
-    process.env[OBJECTS_PORT_VARIABLE] = String(
-      await listenForRemoteHelper((ids) => rpc.sendRequest("objects", { ids })),
-    );
-  serveExecutor(createLocalExecutor(place, process.env));
+  const fetchObjects = (ids: string[]): Promise<unknown> => rpc.sendRequest("fetchObjects", { ids });
+  if (setup.isPartialClone) env[OBJECTS_PORT_VARIABLE] = String(await listenForRemoteHelper(fetchObjects));
+  serveExecutor(createLocalExecutor(setup.paths, env));
 });
 rpc.onClose(() => process.exit());
 rpc.listen();

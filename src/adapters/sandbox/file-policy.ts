@@ -7,11 +7,11 @@ import type { GitView } from "./git-view";
 import type { PackageRegistries } from "./registries";
 import { listToolPaths } from "./tool-paths";
 
-/** On Linux, every other top-level folder is hidden. That hides the sockets of the machine's services too. */
+/** On Linux, every top-level folder but these is hidden, which also hides the sockets of the machine's services. */
 const LINUX_SYSTEM_FOLDERS = /^(usr|s?bin|lib\w*|etc|opt|nix|gnu|snap|proc|dev|sys)$/;
 const MACOS_PRIVATE_FOLDERS = ["/Users", "/Volumes", "/private/tmp", "/private/var/folders"];
 const SYSTEM_SECRETS = ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"];
-/** In a person's home. A tool's folder that holds one of these is not made readable. */
+/** Credentials in the user's home. A tool's folder that contains one of them is not made readable. */
 const HOME_CREDENTIALS = [
   ".aws",
   ".cargo/credentials",
@@ -24,102 +24,89 @@ const HOME_CREDENTIALS = [
   ".npmrc",
   ".ssh",
 ];
-/** The config is left out, since a remote's address or a header in it may hold a token. Git gets a copy. */
+/** A git folder's `config` is left out, since a remote's URL or a header in it may hold a token. Git gets a copy. */
 const READABLE_GIT_ENTRIES = ["HEAD", "objects", "refs", "packed-refs", "reftable", "shallow", "info"];
 
 export interface SandboxPaths extends ExecutorPaths {
   commonDir: string;
   checkout: string;
   store: string;
-  /** Our helper programs. */
+  /** The folder of Superagent's own helper programs. */
   programs: string;
   home: string;
   temporary: string;
-  /** Shared by the repository's tickets. */
+  /** The cache of downloads, which the repository's tickets share. */
   cache: string;
   submodules: string[];
   git: GitView;
-  /** More that the person lets commands read. */
+  /** The further paths that the settings let commands read. */
   readable: string[];
 }
 
-export interface SandboxFileRules {
-  denyRead: string[];
-  allowRead: string[];
-  allowWrite: string[];
-  denyWrite: string[];
-}
+export type SandboxFileRules = Record<"denyRead" | "allowRead" | "allowWrite" | "denyWrite", string[]>;
 
-/** Commands see the system, the person's tools and their own ticket, and change only that ticket's folders. */
-export function buildFileRules(place: SandboxPaths, { ecosystems }: PackageRegistries): SandboxFileRules {
-  const { worktree, gitDir, commonDir, checkout, store } = place;
-  // Every repository's store lies beside this one.
-  const guarded = realPaths([homedir(), checkout, commonDir, dirname(store)]);
-  const hidden =
-    process.platform === "linux"
-      ? readdirSync("/").flatMap((name) => (LINUX_SYSTEM_FOLDERS.test(name) ? [] : `/${name}`))
-      : MACOS_PRIVATE_FOLDERS;
-  const exceptions = realPaths(ecosystems.flatMap((ecosystem) => ecosystem.hiddenPaths ?? []));
-  const withheld = [...guarded, ...realPaths(HOME_CREDENTIALS.map((path) => join(homedir(), path)))];
-  const tools = realPaths(
-    [
-      ...listToolPaths(),
-      ...[...CA_BUNDLE_VARIABLES, "SSL_CERT_DIR"].flatMap((name) => process.env[name] ?? []),
-      ...ecosystems.flatMap(({ readablePaths: readable = [] }) => readable),
-    ],
-    true,
-  ).filter((path) => !withheld.some((secret) => containsPath(realpathSync(path), secret)));
+/** Commands see the system, the user's tools and their own ticket, and can change only that ticket's folders. */
+export function buildFileRules(paths: SandboxPaths, { ecosystems }: PackageRegistries): SandboxFileRules {
+  const { worktree, gitDir, commonDir, checkout, store, git } = paths;
+  const writable = realPaths([worktree, paths.home, paths.temporary, paths.cache, paths.output]);
+  // The store's parent folder holds the stores of all repositories.
+  const privateFolders = realPaths([homedir(), checkout, commonDir, dirname(store)]);
+  const hiddenFolders = [...listHiddenSystemFolders(), ...privateFolders];
+
+  const secrets = [...privateFolders, ...realPaths(HOME_CREDENTIALS.map((path) => join(homedir(), path)))];
+  const toolPaths = [
+    ...listToolPaths(),
+    ...[...CA_BUNDLE_VARIABLES, "SSL_CERT_DIR"].flatMap((name) => process.env[name] ?? []),
+    ...ecosystems.flatMap(({ readablePaths = [] }) => readablePaths),
+  ];
+  const readableTools = realPaths(toolPaths, { keepLinks: true }).filter(
+    (path) => !secrets.some((secret) => contains(realpathSync(path), secret)),
+  );
   const isVisible = (path: string): boolean =>
-    tools.some((folder) => containsPath(folder, path)) ||
-    ![...hidden, ...guarded].some((folder) => containsPath(folder, path));
-  const { submoduleGitDirs: modules, alternates, safeConfigPaths: plainConfigs } = place.git;
+    readableTools.some((folder) => contains(folder, path)) || !hiddenFolders.some((folder) => contains(folder, path));
+
   // Only Linux can show a copy in a file's place, and git does not run if its config cannot be read.
-  const configs = process.platform === "linux" ? [] : plainConfigs;
+  const readableConfigs = process.platform === "linux" ? [] : git.safeConfigPaths;
   const gitPaths = [
     gitDir,
-    ...READABLE_GIT_ENTRIES.map((part) => join(commonDir, part)),
-    ...modules.flatMap((folder) => [...READABLE_GIT_ENTRIES, "index"].map((part) => join(folder, part))),
-    ...alternates,
-    ...configs,
+    ...READABLE_GIT_ENTRIES.map((name) => join(commonDir, name)),
+    ...git.submoduleGitDirs.flatMap((folder) => [...READABLE_GIT_ENTRIES, "index"].map((name) => join(folder, name))),
+    ...git.alternates,
+    ...readableConfigs,
   ];
+  // The editor's git follows a worktree's `.git` files, so a command must not point them elsewhere.
+  const gitPointers = ["", ...paths.submodules].map((path) => join(worktree, path, ".git"));
   return {
     denyRead: realPaths([
-      ...hidden,
-      ...guarded,
+      ...hiddenFolders,
       ...SYSTEM_SECRETS,
-      ...exceptions.filter(isVisible),
+      ...realPaths(ecosystems.flatMap(({ hiddenPaths = [] }) => hiddenPaths)).filter(isVisible),
       join(gitDir, "modules"),
-      ...[join(gitDir, "config.worktree")].filter((path) => !configs.includes(path)),
+      ...[join(gitDir, "config.worktree")].filter((path) => !readableConfigs.includes(path)),
     ]).filter((path) => path !== "/"),
     allowRead: [
-      ...tools,
-      ...realPaths([place.programs, ...gitPaths]),
-      ...realPaths(place.readable.map((path) => resolve(path.replace(/^~(?=$|\/)/, homedir)))),
-      ...listWritableFolders(place),
+      ...readableTools,
+      ...realPaths([paths.programs, ...gitPaths]),
+      ...realPaths(paths.readable.map((path) => resolve(path.replace(/^~(?=$|\/)/, homedir)))),
+      ...writable,
     ],
-    allowWrite: listWritableFolders(place),
-    // The editor's git follows these pointers. The last is a folder that the library would let all sandboxes share.
-    denyWrite: realPaths([
-      join(worktree, ".git"),
-      ...place.submodules.map((path) => join(worktree, path, ".git")),
-      "/tmp/claude",
-    ]),
+    allowWrite: writable,
+    // The sandbox library would let all sandboxes share /tmp/claude.
+    denyWrite: realPaths([...gitPointers, "/tmp/claude"]),
   };
 }
 
-function listWritableFolders({ worktree, home, temporary, cache, output }: SandboxPaths): string[] {
-  return realPaths([worktree, home, temporary, cache, output]);
+function listHiddenSystemFolders(): string[] {
+  if (process.platform !== "linux") return MACOS_PRIVATE_FOLDERS;
+  return readdirSync("/").flatMap((name) => (LINUX_SYSTEM_FOLDERS.test(name) ? [] : `/${name}`));
 }
 
-/** Those that exist, where they really are. With `names`, also under the name that leads there. */
-function realPaths(paths: string[], names = false): string[] {
-  return [
-    ...new Set(
-      paths.filter((path) => existsSync(path)).flatMap((path) => [realpathSync(path), ...(names ? [path] : [])]),
-    ),
-  ];
+/** Resolves the paths that exist, and drops the rest. With `keepLinks`, each path is also kept as it was given. */
+function realPaths(paths: string[], { keepLinks = false } = {}): string[] {
+  const existing = paths.filter((path) => existsSync(path));
+  return [...new Set(existing.flatMap((path) => (keepLinks ? [realpathSync(path), path] : [realpathSync(path)])))];
 }
 
-function containsPath(folder: string, path: string): boolean {
+function contains(folder: string, path: string): boolean {
   return (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }

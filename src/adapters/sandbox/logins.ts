@@ -1,13 +1,13 @@
 import { unescape } from "node:querystring";
 import { getLocalPort, normalizeHost } from "../../lib/url";
 
-/** Where a registry tells about the account, or hands out its credentials, in answer to a GET. */
+/** The paths at which a GET makes a registry describe the account, or hand out its credentials. */
 const ACCOUNT_PATHS =
   /\/-\/(whoami|user|npm\/v1\/(tokens|user)|v1\/(login|done))(\/|$)|\/api\/npm\/([^/]+\/)?auth(\/[^/]+)?\/?$/i;
 
-/** The person's login to a registry. It never enters a sandbox. */
+/** The user's login to a package registry. A login never enters a sandbox. */
 export interface RegistryLogin {
-  /** The origin and the path that it is for, with a slash at the end. */
+  /** The origin and the path that the login is for, with a slash at the end. */
   scope: string;
   /** The value of the Authorization header. */
   authorization: string;
@@ -17,7 +17,7 @@ export function basicAuthorization(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 }
 
-/** The header for the user name and password in an address, if it has any. */
+/** Builds the Authorization header for the user name and password in a URL, if it has any. */
 export function authorizationFromUrl({ username, password }: URL): string | undefined {
   return username || password ? basicAuthorization(unescape(username), unescape(password)) : undefined;
 }
@@ -32,14 +32,15 @@ export function isLoopbackUrl(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 }
 
-/** A login goes only over https or to this machine. On macOS, commands reach this machine's ports without the proxy. */
+/** A login may be sent only over https, or to this machine. */
 export function isSafeLogin({ scope }: RegistryLogin): boolean {
   const url = new URL(scope);
+  // On macOS, commands reach this machine's ports without going through the proxy.
   if (process.platform === "darwin" && getLocalPort(normalizeHost(scope) ?? "") !== undefined) return false;
   return url.protocol === "https:" || isLoopbackUrl(url);
 }
 
-/** The login with the longest path that holds `url`, if the request only reads packages. */
+/** Finds the login with the longest scope that contains `url`, but only for a request that reads packages. */
 export function findLoginForRequest(logins: RegistryLogin[], method: string, url: URL): RegistryLogin | undefined {
   const path = unescape(url.pathname);
   // A server that decodes a path before it resolves it, or drops what follows a semicolon, would leave the scope.

@@ -12,7 +12,7 @@ done
 exec /usr/bin/mktemp $flags "\${TMPDIR%/}/$prefix.XXXXXXXXXX"
 `;
 
-/** An editor's executable loads its frameworks from elsewhere in the outermost application bundle that holds it. */
+/** Finds the outermost `.app` folder around an executable. An editor loads its frameworks from elsewhere in that folder. */
 export function findApplicationBundle(executable: string): string[] {
   return /^.*?\.app(?=\/Contents\/)/.exec(executable)?.slice(0, 1) ?? [];
 }

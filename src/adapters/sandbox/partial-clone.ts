@@ -1,5 +1,5 @@
-// A partial clone fetches objects when git first needs them. In a sandbox, git runs a remote helper of ours instead,
-// which passes their ids through the agent to the host. The host fetches them into the repository, which the sandbox reads.
+// A partial clone fetches objects when git first needs them. In a sandbox, git runs our remote helper instead, which
+// passes the objects' ids through the executor server to the runtime. The runtime fetches them into the repository.
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { createInterface } from "node:readline";
@@ -9,7 +9,7 @@ import { toOneLine } from "../../lib/text";
 export const REMOTE_HELPER_NAME = "superagent";
 export const OBJECTS_PORT_VARIABLE = "SUPERAGENT_OBJECTS_PORT";
 
-/** It speaks the protocol of gitremote-helpers. The agent answers with an empty line, or with why it failed. */
+/** The script speaks the protocol of gitremote-helpers. The executor server answers it with an empty line, or an error. */
 export const REMOTE_HELPER_SCRIPT = `#!/bin/sh
 while read -r command id _; do
   case $command in
@@ -27,13 +27,13 @@ while read -r command id _; do
 done
 `;
 
-/** Runs in the agent, and resolves to the port on which the helper reaches it. */
-export async function listenForRemoteHelper(fetch: (ids: string[]) => Promise<unknown>): Promise<number> {
+/** Runs in the executor server, and returns the port on which the remote helper reaches it. */
+export async function listenForRemoteHelper(fetchObjects: (ids: string[]) => Promise<unknown>): Promise<number> {
   const server = createServer({ allowHalfOpen: true }, (socket) => {
     createInterface({ input: socket })
       .on("error", () => undefined)
       .once("line", (line) => {
-        void fetch(line.trim().split(" ")).then(
+        void fetchObjects(line.trim().split(" ")).then(
           () => socket.end("\n"),
           (error: unknown) => socket.end(`${toOneLine(getErrorMessage(error), 400)}\n`),
         );

@@ -2,10 +2,11 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { createServer, type Socket } from "node:net";
 import { pipeline } from "node:stream";
+import { basicAuthorization } from "./logins";
 
 const forwardedPorts = new Set<number>();
 
-/** Makes a service of the machine answer at its usual port inside the sandbox. The proxy still checks each connection. */
+/** Makes a service on this machine answer at its usual port inside the sandbox. The proxy still checks each connection. */
 export async function forwardLocalPort(port: number): Promise<void> {
   // macOS has no separate network for a sandbox.
   if (process.platform !== "linux" || forwardedPorts.has(port)) return;
@@ -15,8 +16,8 @@ export async function forwardLocalPort(port: number): Promise<void> {
 
 function tunnelThroughProxy(client: Socket, port: number): void {
   const proxy = new URL(process.env.HTTP_PROXY ?? "");
-  const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString("base64");
-  const headers = { "proxy-authorization": `Basic ${login}` };
+  const authorization = basicAuthorization(decodeURIComponent(proxy.username), decodeURIComponent(proxy.password));
+  const headers = { "proxy-authorization": authorization };
   client.on("error", () => undefined);
   request({ host: "127.0.0.1", port: proxy.port, method: "CONNECT", path: `localhost:${port}`, headers })
     .on("connect", ({ statusCode }, service, head) => {

@@ -2,13 +2,7 @@ import { type ChildProcessWithoutNullStreams, fork } from "node:child_process";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
-import {
-  createMessageConnection,
-  type MessageConnection,
-  ResponseError,
-  StreamMessageReader,
-  StreamMessageWriter,
-} from "vscode-jsonrpc/node";
+import * as jsonRpc from "vscode-jsonrpc/node";
 import which from "which";
 import * as z from "zod";
 import type { FileCall } from "../../domain/sessions/device-call";
@@ -22,181 +16,181 @@ import { JobSnapshot } from "../process/jobs";
 import { claimCacheSlot } from "./cache-slot";
 import { listTrustedCertificates } from "./certificates";
 import { buildFileRules, type SandboxPaths } from "./file-policy";
-import { buildSandboxHome, buildSandboxScripts } from "./home";
-import {
-  ConnectionRequest,
-  type SandboxSetup,
-  ServerChunk,
-  type SupervisorMessage,
-  SupervisorVariables,
-} from "./protocol";
+import { buildSandboxHome } from "./home";
+import type { SandboxSetup, SupervisorMessage } from "./protocol";
+import { ConnectionRequest, ServerChunk, SupervisorVariables } from "./protocol";
 import type { PackageRegistries } from "./registries";
 
-const LINUX_INSTALL_ADVICE =
-  "On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
+const LINUX_ADVICE =
+  " On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
+const MAX_STDERR_CHARS = 2000;
 
-/** Whether this machine has what a sandbox is made of, so that a start which failed may work the next time. */
+const FetchObjectsRequest = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
+
+/** Whether this machine has the programs that a sandbox needs. If it has, a start that failed may work the next time. */
 export function isSandboxSupported(): boolean {
   if (process.platform !== "linux") return process.platform === "darwin";
   return ["bwrap", "socat", "rg"].every((program) => which.sync(program, { nothrow: true }));
 }
 
-const FetchObjectsRequest = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
-
-/** The ways out of a sandbox. One that has none is offline. */
+/** How a sandbox reaches the network. A sandbox without this is offline. */
 export interface SandboxNetworkAccess {
   isHostAllowed: (host: string) => Promise<boolean>;
-  /** Brings objects that a partial clone lacks into the repository. */
+  /** Fetches objects that a partial clone lacks into the repository. */
   fetchObjects: (ids: string[]) => Promise<void>;
 }
 
-/** One ticket's sandbox. Commands can take its agent over, so nothing that the agent says is trusted. */
+/** One ticket's sandbox, as the runtime sees it. Commands can take over the executor server, so its answers are checked. */
 export class Sandbox implements Executor {
-  /** Resolves when all its processes are gone, whoever ended them. */
+  /** Resolves when all of the sandbox's processes are gone, whoever ended them. */
   readonly closed: Promise<void>;
-  private readonly rpc: MessageConnection;
-  private readonly servers: PassThrough[] = [];
+  private readonly rpc: jsonRpc.MessageConnection;
+  private readonly serverOutputs: PassThrough[] = [];
+  private stderrTail = "";
 
-  private constructor(private readonly keeper: ChildProcessWithoutNullStreams) {
-    this.rpc = createMessageConnection(
-      disablePartialMessageTimer(new StreamMessageReader(keeper.stdout)),
-      new StreamMessageWriter(keeper.stdin.on("error", () => undefined)),
+  private constructor(
+    private readonly supervisor: ChildProcessWithoutNullStreams,
+    network: SandboxNetworkAccess | undefined,
+  ) {
+    const { stdin, stdout, stderr } = supervisor;
+    stderr.on(
+      "data",
+      (text: Buffer) => (this.stderrTail = (this.stderrTail + text.toString()).slice(-MAX_STDERR_CHARS)),
     );
-    this.rpc.onNotification("piece", (message: unknown) => {
+    supervisor.on("message", (message) => {
+      const { id, host, port } = ConnectionRequest.parse(message);
+      const name = normalizeHost(`${host.includes(":") ? `[${host}]` : host}:${port}`);
+      const verdict = name && network ? network.isHostAllowed(name) : Promise.resolve(false);
+      void verdict.then((isAllowed) => this.sendToSupervisor({ kind: "verdict", id, isAllowed }));
+    });
+    this.rpc = jsonRpc.createMessageConnection(
+      disablePartialMessageTimer(new jsonRpc.StreamMessageReader(stdout)),
+      new jsonRpc.StreamMessageWriter(stdin.on("error", () => undefined)),
+    );
+    this.rpc.onNotification("chunk", (message: unknown) => {
       const { id, bytes } = ServerChunk.parse(message);
-      if (bytes === null) this.servers[id]?.destroy();
-      else this.servers[id]?.write(Buffer.from(bytes, "base64"));
+      if (bytes === null) this.serverOutputs[id]?.destroy();
+      else this.serverOutputs[id]?.write(Buffer.from(bytes, "base64"));
+    });
+    this.rpc.onRequest("fetchObjects", async (message: unknown) => {
+      if (!network) throw new jsonRpc.ResponseError(1, "This ticket has no network.");
+      await network.fetchObjects(FetchObjectsRequest.parse(message).ids).catch((error: unknown) => {
+        throw new jsonRpc.ResponseError(1, getErrorMessage(error));
+      });
     });
     this.rpc.listen();
-    const exited = new Promise((resolve) => keeper.on("error", resolve).on("exit", resolve));
-    const silent = new Promise((resolve) => keeper.stderr.on("close", resolve));
-    this.closed = Promise.all([exited, silent]).then(() => {
+    const exited = new Promise((resolve) => supervisor.on("error", resolve).on("exit", resolve));
+    const stderrClosed = new Promise((resolve) => stderr.on("close", resolve));
+    this.closed = Promise.all([exited, stderrClosed]).then(() => {
       this.rpc.dispose();
-      for (const server of this.servers) server.destroy();
+      for (const output of this.serverOutputs) output.destroy();
     });
   }
 
-  /** Refuses, with what to do about it, if this machine cannot make one. */
+  /** Throws a `UserError` that says what to install if this machine cannot make a sandbox. */
   static async start(
-    place: SandboxPaths,
+    paths: SandboxPaths,
     registries: PackageRegistries,
-    access?: SandboxNetworkAccess,
+    network?: SandboxNetworkAccess,
   ): Promise<Sandbox> {
-    if (process.platform === "win32") throw new UserError("There is no sandbox on Windows. In WSL 2 there is one.");
-    const { worktree, gitDir, output, temporary, programs } = place;
-    for (const folder of [place.home, temporary, place.cache, output])
-      await mkdir(folder, { recursive: true, mode: 0o700 });
-    const keeper = fork(join(programs, "keeper.js"), {
+    if (process.platform === "win32") throw new UserError("There is no sandbox on Windows. Use WSL 2 to have one.");
+    const { worktree, gitDir, output, home, temporary, cache, programs, git } = paths;
+    for (const folder of [home, temporary, cache, output]) await mkdir(folder, { recursive: true, mode: 0o700 });
+    const supervisor = fork(join(programs, "keeper.js"), {
       cwd: programs,
       env: { ...commandEnvironment(), ELECTRON_RUN_AS_NODE: "1" },
       execArgv: [],
       stdio: "pipe",
-      // Ctrl+C in the host's terminal is for the host, which then ends this in order.
+      // Ctrl+C in the terminal must reach only the runtime, which then ends the sandbox in an orderly way.
       detached: true,
     }) as ChildProcessWithoutNullStreams;
-    const tell = (message: SupervisorMessage): void => void keeper.send(message, () => undefined);
-    let complaint = "";
-    keeper.stderr.on("data", (text: Buffer) => (complaint = (complaint + text.toString()).slice(-2000)));
-    keeper.on("message", (message) => {
-      const { id, host, port } = ConnectionRequest.parse(message);
-      const name = normalizeHost(`${host.includes(":") ? `[${host}]` : host}:${port}`);
-      void (name && access ? access.isHostAllowed(name) : Promise.resolve(false)).then((allowed) =>
-        tell({ kind: "verdict", id, allowed }),
-      );
-    });
-    const sandbox = new Sandbox(keeper);
-    sandbox.rpc.onRequest("objects", async (message: unknown) => {
-      const fetched =
-        access?.fetchObjects(FetchObjectsRequest.parse(message).ids) ??
-        Promise.reject(new Error("This ticket has no network."));
-      await fetched.catch((error: unknown) => Promise.reject(new ResponseError(1, getErrorMessage(error))));
-    });
-    const slot = claimCacheSlot(place.cache, sandbox.closed);
+    const sandbox = new Sandbox(supervisor, network);
+    const cacheSlot = claimCacheSlot(cache, sandbox.closed);
     try {
-      const { logins, ecosystems } = registries;
-      const authorities =
-        logins.length > 0 ? listTrustedCertificates(ecosystems.flatMap(({ certificates = [] }) => certificates)) : [];
-      const rules = buildFileRules(place, registries);
-      tell({ kind: "start", rules, temporary, logins, trusted: authorities, online: access !== undefined });
-      const given = SupervisorVariables.parse(await sandbox.ask("given"));
-      await sandbox.ask("open", {
-        place: { worktree, gitDir, output },
-        home: place.home,
-        scripts: buildSandboxScripts(place),
-        gitConfigs: place.git.configCopies,
-        isPartialClone: place.git.promisorRemote !== undefined,
-        ...buildSandboxHome(place, registries, { given, slot }),
+      const { logins, certificates } = registries;
+      const trustedCertificates = logins.length > 0 ? listTrustedCertificates(certificates) : [];
+      const fileRules = buildFileRules(paths, registries);
+      sandbox.sendToSupervisor({
+        kind: "start",
+        fileRules,
+        temporary,
+        logins,
+        trustedCertificates,
+        isOnline: !!network,
+      });
+      const variables = SupervisorVariables.parse(await sandbox.request("getVariables"));
+      await sandbox.request("setUp", {
+        paths: { worktree, gitDir, output, home },
+        gitConfigs: git.configCopies,
+        isPartialClone: git.promisorRemote !== undefined,
+        ...buildSandboxHome(paths, registries, variables, cacheSlot),
       } satisfies SandboxSetup);
       return sandbox;
     } catch (cause) {
       await sandbox.close();
-      const why = toOneLine(complaint || String(cause), 300).replace(/\.?$/, ".");
-      throw new UserError(
-        `The sandbox could not start: ${why} ${process.platform === "linux" ? LINUX_INSTALL_ADVICE : ""}`.trim(),
-        {
-          cause,
-        },
-      );
+      const reason = toOneLine(sandbox.stderrTail || String(cause), 300).replace(/\.?$/, ".");
+      const advice = process.platform === "linux" ? LINUX_ADVICE : "";
+      throw new UserError(`The sandbox could not start: ${reason}${advice}`, { cause });
     }
   }
 
   async runFileCall(call: FileCall): Promise<string> {
-    return z.string().parse(await this.ask("file", call));
+    return z.string().parse(await this.request("runFileCall", call));
   }
 
   async readSourceFile(path: string): Promise<string | undefined> {
-    return (
-      z
-        .string()
-        .nullish()
-        .parse(await this.ask("text", path)) ?? undefined
-    );
+    const text = await this.request("readSourceFile", path);
+    return z.string().nullish().parse(text) ?? undefined;
   }
 
   async startJob(job: string, command: string): Promise<void> {
-    await this.ask("start", job, command);
+    await this.request("startJob", job, command);
   }
 
   async readJob(job: string, offset: number, stop: boolean): Promise<JobSnapshot> {
-    return JobSnapshot.parse(await this.ask("look", job, offset, stop));
+    return JobSnapshot.parse(await this.request("readJob", job, offset, stop));
   }
 
   async readJobLines(job: string, offset: number): Promise<JobSnapshot> {
-    return JobSnapshot.parse(await this.ask("lines", job, offset));
+    return JobSnapshot.parse(await this.request("readJobLines", job, offset));
   }
 
   async waitForJobEnd(job: string): Promise<void> {
-    await this.ask("end", job);
+    await this.request("waitForJobEnd", job);
   }
 
   async forwardPort(port: number): Promise<void> {
-    await this.ask("forward", port);
+    await this.request("forwardPort", port);
   }
 
   startServer(command: string[]): ServerStreams {
     const output = new PassThrough();
-    const id = this.servers.push(output) - 1;
-    // Once the sandbox is gone this throws, and `output` has closed to say so.
-    const notify = (method: string, message: object): void =>
+    const id = this.serverOutputs.push(output) - 1;
+    // Sending throws once the sandbox is gone. The error is ignored, because the caller sees `output` close.
+    const notify = (method: string, message: ServerChunk | { id: number; command: string[] }): void =>
       void Promise.resolve()
         .then(() => this.rpc.sendNotification(method, message))
         .catch(() => undefined);
-    notify("serve", { id, command });
+    notify("startServer", { id, command });
     const input = new Writable({
       write(bytes: Buffer, _encoding, done): void {
-        notify("piece", { id, bytes: bytes.toString("base64") } satisfies ServerChunk);
+        notify("chunk", { id, bytes: bytes.toString("base64") });
         done();
       },
-    }).on("close", () => notify("piece", { id, bytes: null } satisfies ServerChunk));
+    }).on("close", () => notify("chunk", { id, bytes: null }));
     return { input, output };
   }
 
   close(): Promise<void> {
-    if (this.keeper.connected) this.keeper.disconnect();
+    if (this.supervisor.connected) this.supervisor.disconnect();
     return this.closed;
   }
 
-  private async ask(method: string, ...args: unknown[]): Promise<unknown> {
+  private sendToSupervisor(message: SupervisorMessage): void {
+    this.supervisor.send(message, () => undefined);
+  }
+
+  private async request(method: string, ...args: unknown[]): Promise<unknown> {
     return this.rpc.sendRequest(method, { args });
   }
 }

@@ -1,59 +1,56 @@
-// A program of its own, one for each sandbox, because the library has one proxy and one set of rules in a process.
-// It also outlives a host that is killed for just long enough to clean up.
+// The supervisor of one sandbox. It is a program of its own, because the sandbox library has only one proxy and one set
+// of rules in a process. If the runtime is killed, the supervisor lives on just long enough to clean up.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { getErrorMessage } from "../../lib/errors";
 import { LoginProxy } from "./login-proxy";
-import type { ConnectionRequest, SupervisorMessage } from "./protocol";
+import type { ConnectionRequest, SupervisorMessage, SupervisorStart } from "./protocol";
 
 const runtimeGone = new AbortController();
-const pendingVerdicts = new Map<number, (allowed: boolean) => void>();
-let lastId = 0;
+const pendingVerdicts = new Map<number, (isAllowed: boolean) => void>();
+let lastRequestId = 0;
 let loginProxy: LoginProxy | undefined;
 
 function askRuntime({ host, port = 443 }: { host: string; port: number | undefined }): Promise<boolean> {
   return new Promise((resolve) => {
-    pendingVerdicts.set(++lastId, resolve);
-    process.send?.({ id: lastId, host, port } satisfies ConnectionRequest, () => undefined);
+    pendingVerdicts.set(++lastRequestId, resolve);
+    process.send?.({ id: lastRequestId, host, port } satisfies ConnectionRequest, () => undefined);
   });
 }
 
 async function runSandbox({
-  rules,
+  fileRules,
   temporary,
   logins,
-  trusted,
-  online,
-}: Extract<SupervisorMessage, { kind: "start" }>): Promise<void> {
-  if (logins.length > 0) loginProxy = await LoginProxy.start(logins, trusted);
-  const network = {
-    allowedDomains: [],
-    deniedDomains: [],
-    mitmProxy: loginProxy?.mitmOptions,
-    allowLocalBinding: true,
-    allowUnixSockets: [temporary],
-    // Linux can only ban all of them, which breaks ordinary tools. There the machine's sockets are hidden instead.
-    allowAllUnixSockets: process.platform === "linux",
-  };
-  await SandboxManager.initialize(
-    {
-      network,
-      filesystem: rules,
-      javaAgentJarPath: join(__dirname, "srt-proxy-agent.jar"),
-      // On macOS, Go and pip check certificates through trustd, a service that can itself reach any host.
-      enableWeakerNetworkIsolation: online,
+  trustedCertificates,
+  isOnline,
+}: SupervisorStart): Promise<void> {
+  if (logins.length > 0) loginProxy = await LoginProxy.start(logins, trustedCertificates);
+  const config = {
+    network: {
+      allowedDomains: [],
+      deniedDomains: [],
+      mitmProxy: loginProxy?.mitmOptions,
+      allowLocalBinding: true,
+      allowUnixSockets: [temporary],
+      // Linux can only ban all Unix sockets, which breaks ordinary tools, so there the machine's sockets are hidden instead.
+      allowAllUnixSockets: process.platform === "linux",
     },
-    askRuntime,
-  );
-  // The library mounts its proxy's socket first, and then our rules hide the folder that holds it.
-  const allowRead = [...rules.allowRead, ...[SandboxManager.getLinuxHttpSocketPath() ?? []].flat()];
-  // Through the login proxy's socket, a command would get past the gate. Its folder shows only if TMPDIR is readable.
-  const denyRead = [...rules.denyRead, ...(loginProxy ? [loginProxy.socketFolder] : [])];
-  // The paths go in variables, so that a Worker's `pkill -f node` does not match the agent's parents.
+    filesystem: fileRules,
+    javaAgentJarPath: join(__dirname, "srt-proxy-agent.jar"),
+    // On macOS, Go and pip check certificates through trustd, a service that can itself reach any host.
+    enableWeakerNetworkIsolation: isOnline,
+  };
+  await SandboxManager.initialize(config, askRuntime);
+  // The library mounts its proxy's socket first, and then our rules would hide the folder that holds it.
+  const allowRead = fileRules.allowRead.concat(SandboxManager.getLinuxHttpSocketPath() ?? []);
+  // The login proxy's socket would let a command bypass the network policy. It is visible if TMPDIR is readable.
+  const denyRead = fileRules.denyRead.concat(loginProxy?.socketFolder ?? []);
+  // The paths go in variables, so that a Worker's `pkill -f node` does not match the executor server's parent processes.
   const command = await SandboxManager.wrapWithSandbox('exec "$SUPERAGENT_RUNTIME" "$SUPERAGENT_AGENT"', undefined, {
-    filesystem: { ...rules, allowRead, denyRead },
+    filesystem: { ...fileRules, allowRead, denyRead },
   });
   const env = {
     ...process.env,
@@ -61,21 +58,14 @@ async function runSandbox({
     SUPERAGENT_AGENT: join(__dirname, "agent.js"),
     SUPERAGENT_AUTHORITY: loginProxy?.caCertificate,
   };
-  await once(
-    spawn("/bin/sh", ["-c", `exec ${command}`], {
-      env,
-      stdio: "inherit",
-      signal: runtimeGone.signal,
-      killSignal: "SIGKILL",
-    }),
-    "exit",
-  );
+  const options = { env, stdio: "inherit", signal: runtimeGone.signal, killSignal: "SIGKILL" } as const;
+  await once(spawn("/bin/sh", ["-c", `exec ${command}`], options), "exit");
 }
 
 process.on("disconnect", () => runtimeGone.abort());
 process.on("message", (message: SupervisorMessage) => {
   if (message.kind === "verdict") {
-    pendingVerdicts.get(message.id)?.(message.allowed);
+    pendingVerdicts.get(message.id)?.(message.isAllowed);
     pendingVerdicts.delete(message.id);
     return;
   }

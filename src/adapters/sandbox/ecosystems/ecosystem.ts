@@ -1,27 +1,29 @@
 import type { RegistryLogin } from "../logins";
 
-/** The names that commands reach without the proxy. */
+/** The hosts that commands reach without the proxy. */
 export const NO_PROXY_HOSTS = ["localhost", "127.0.0.1", "0.0.0.0", "::1"];
 
+/** The variables and the home folder of a sandbox. Files and links are keyed by their paths in that home. */
 export interface SandboxHome {
   env: Record<string, string>;
-  /** The content of each file, by its path in the sandbox's home. */
   files: Record<string, string>;
-  /** The same for files that are not text, in base64. */
+  /** The content of these files is in base64. */
   binaryFiles: Record<string, string>;
-  /** The folder that each link leads to, by its path in the sandbox's home. */
+  /** The target of each of these links is created as a folder. */
   folderLinks: Record<string, string>;
-  /** Links to files, which the tool that opens them creates. */
+  /** The target of each of these links is left for the tool that opens it to create. */
   fileLinks: Record<string, string>;
+  /** Scripts that go first on the PATH, by their names. */
+  scripts: Record<string, string>;
 }
 
 /** What differs from one sandbox to the next. */
 export interface SandboxContext {
   worktree: string;
   home: string;
-  /** For downloads and build caches only. Other sandboxes use it at the same time, or a copy of it at another path. */
+  /** A folder for downloads and build caches only. Other sandboxes use it at the same time, or a copy at another path. */
   cache: string;
-  /** No other live sandbox of this cache has this number. */
+  /** A number that no other running sandbox with this cache has. */
   cacheSlot: number;
   /** The sandbox's own proxy, with its user name and password. */
   proxy: URL;
@@ -29,21 +31,21 @@ export interface SandboxContext {
   caBundlePath: string | undefined;
 }
 
-/** How the person has set up one language's tools. */
+/** How the user has set up one language's tools. */
 export interface EcosystemSetup {
-  /** Its registries. No address holds a credential. */
+  /** The registries' URLs, without any credential. */
   registryUrls: string[];
   logins?: RegistryLogin[];
-  /** The registries to which the person has a login of a kind that is never used. */
+  /** The registries for which the user has a kind of login that Superagent does not use. */
   urlsWithUnusedLogin?: string[];
-  /** In PEM, from the files that its config names. */
+  /** The certificates in the files that the tools' config names, in PEM. */
   certificates?: string[];
-  /** Whether its tools take certificates only from a Java key store. */
+  /** Whether the tools take certificates only from a Java key store. */
   needsJavaKeyStore?: boolean;
   /** Local folders of packages. */
   readablePaths?: string[];
   /** What commands must not see even in a folder that they can read, such as a config file with a credential. */
   hiddenPaths?: string[];
-  /** The same set-up inside a sandbox, without any credential. */
-  buildHome(site: SandboxContext): Partial<SandboxHome>;
+  /** Reproduces the user's set-up inside a sandbox, without any credential. */
+  buildHome(context: SandboxContext): Partial<SandboxHome>;
 }

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { XMLBuilder, XMLParser } from "fast-xml-parser";
@@ -6,27 +5,23 @@ import * as z from "zod";
 import { listFolderByVersion } from "../../process/toolchains";
 import { type EcosystemSetup, NO_PROXY_HOSTS } from "./ecosystem";
 import { extractUrls, keepLocalPaths, parseToolConfig, readTextOrEmpty, stripUrlLogins } from "./user-config";
-import { JAVA_TIMEOUT_MS, runUserTool, withProbeFolder } from "./user-tools";
+import { runJavaTool, withProbeFolder } from "./user-tools";
 
 const REPEATED_ELEMENTS = ["server", "mirror", "profile", "repository", "pluginRepository", "activeProfile"];
 const text = z.string().optional();
-const url = z
-  .string()
-  .transform((address) =>
-    stripUrlLogins(address.replace(/\$\{env\.(\w+)\}/g, (all, name: string) => process.env[name] ?? all)),
-  );
+const expandEnv = (value: string): string =>
+  value.replace(/\$\{env\.(\w+)\}/g, (match, name: string) => process.env[name] ?? match);
+const url = z.string().transform((value) => stripUrlLogins(expandEnv(value)));
 /** An element that is empty or malformed is left out. */
 const element = <T extends z.ZodRawShape>(shape: T): z.ZodCatch<z.ZodOptional<z.ZodObject<T>>> =>
   z.object(shape).optional().catch(undefined);
-const MavenUpdatePolicy = element({ enabled: text, updatePolicy: text });
-const MavenRepositories = z.array(
-  z.object({ id: text, url, releases: MavenUpdatePolicy, snapshots: MavenUpdatePolicy }),
-);
+const UpdatePolicy = element({ enabled: text, updatePolicy: text });
+const Repositories = z.array(z.object({ id: text, url, releases: UpdatePolicy, snapshots: UpdatePolicy }));
 const MavenProfile = z.object({
   id: text,
   activation: element({ activeByDefault: text, jdk: text }),
-  repositories: element({ repository: MavenRepositories }),
-  pluginRepositories: element({ pluginRepository: MavenRepositories }),
+  repositories: element({ repository: Repositories }),
+  pluginRepositories: element({ pluginRepository: Repositories }),
 });
 /** Servers, proxies and a profile's properties are left out, since they may hold credentials. */
 const MavenSettings = z.object({
@@ -37,15 +32,17 @@ const MavenSettings = z.object({
   }),
 });
 
-const MavenServers = z.object({ settings: element({ servers: element({ server: z.array(z.object({ id: text })) }) }) });
+const ServerIds = z.object({ settings: element({ servers: element({ server: z.array(z.object({ id: text })) }) }) });
 
 const PROBE_POM = `<project><modelVersion>4.0.0</modelVersion><groupId>probe</groupId><artifactId>probe</artifactId><version>0</version></project>`;
 
 export function readMavenSetup(): EcosystemSetup {
   const parser = new XMLParser({ parseTagValue: false, isArray: (name) => REPEATED_ELEMENTS.includes(name) });
-  const content = readTextOrEmpty(join(homedir(), ".m2", "settings.xml"));
-  const { settings } = parseToolConfig(content, (xml) => parser.parse(xml), MavenSettings);
-  const servers = parseToolConfig(content, (xml) => parser.parse(xml), MavenServers).settings?.servers?.server ?? [];
+  const parseXml = (source: string): unknown => parser.parse(source);
+  const xml = readTextOrEmpty(join(homedir(), ".m2", "settings.xml"));
+  const { settings } = parseToolConfig(xml, parseXml, MavenSettings);
+  // A <server> holds the login for the repository of the same id.
+  const loginIds = parseToolConfig(xml, parseXml, ServerIds).settings?.servers?.server.map(({ id }) => id) ?? [];
   const repositories = [
     ...(settings?.mirrors?.mirror.filter(({ blocked }) => blocked !== "true") ?? []),
     ...(settings?.profiles?.profile ?? []).flatMap(({ repositories, pluginRepositories }) => [
@@ -53,14 +50,12 @@ export function readMavenSetup(): EcosystemSetup {
       ...(pluginRepositories?.pluginRepository ?? []),
     ]),
   ];
-  const places = repositories.map((repository) => repository.url);
+  const sources = repositories.map((repository) => repository.url);
   return {
-    registryUrls: places.flatMap(extractUrls),
-    urlsWithUnusedLogin: repositories
-      .filter(({ id }) => servers.some((server) => server.id === id))
-      .map((locked) => locked.url),
+    registryUrls: sources.flatMap((source) => extractUrls(source)),
+    urlsWithUnusedLogin: repositories.filter(({ id }) => loginIds.includes(id)).map((repository) => repository.url),
     needsJavaKeyStore: true,
-    readablePaths: keepLocalPaths(places),
+    readablePaths: keepLocalPaths(sources),
     buildHome({ cache, proxy }) {
       // Maven's own HTTP client takes a proxy's password only from its settings.
       const proxies = ["https", "http"].map((protocol) => ({
@@ -72,10 +67,10 @@ export function readMavenSetup(): EcosystemSetup {
         password: decodeURIComponent(proxy.password),
         nonProxyHosts: NO_PROXY_HOSTS.join("|"),
       }));
-      const inside = { settings: { ...settings, interactiveMode: false, proxies: { proxy: proxies } } };
+      const sandboxSettings = { settings: { ...settings, interactiveMode: false, proxies: { proxy: proxies } } };
       return {
         // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is fast-xml-builder's class, under the parser's name.
-        files: { ".m2/settings.xml": new XMLBuilder({ format: true }).build(inside) },
+        files: { ".m2/settings.xml": new XMLBuilder({ format: true }).build(sandboxSettings) },
         folderLinks: {
           ".m2/repository": join(cache, "maven", "repository"),
           ".m2/wrapper": join(cache, "maven", "wrapper"),
@@ -85,18 +80,14 @@ export function readMavenSetup(): EcosystemSetup {
   };
 }
 
-/** Offline and with nothing downloaded, Maven fails with the address of the repository that it would ask. */
-export function probeMavenRegistries(): Promise<string[]> {
-  // Maven would look for a .mvn folder in the folders above.
+/** Run offline and with nothing downloaded, Maven fails with the URL of the repository that it would have asked. */
+export function probeMaven(): Promise<string[]> {
+  // Without a .mvn folder of its own, Maven would look for one in the folders above.
   return withProbeFolder({ "pom.xml": PROBE_POM, ".mvn/maven.config": "" }, async (cwd) => {
     const args = ["--batch-mode", "--offline", `-Dmaven.repo.local=${join(cwd, "repository")}`, "compile"];
-    const run = (program: string): Promise<string> => runUserTool(program, args, { cwd, timeoutMs: JAVA_TIMEOUT_MS });
-    const fromWrapper = listFolderByVersion(join(homedir(), ".m2", "wrapper", "dists"))
+    const downloads = listFolderByVersion(join(homedir(), ".m2", "wrapper", "dists"))
       .flatMap(listFolderByVersion)
-      .flatMap((folder) => [folder, ...listFolderByVersion(folder)])
-      .map((folder) => join(folder, "bin", "mvn"))
-      .findLast((program) => existsSync(program));
-    const answer = (await run("mvn")) || (fromWrapper ? await run(fromWrapper) : "");
-    return extractUrls(answer.match(/\(\S+\) in offline mode/g)?.join(" ") ?? "");
+      .flatMap((folder) => [folder, ...listFolderByVersion(folder)]);
+    return extractUrls(await runJavaTool("mvn", args, cwd, downloads), { within: /\(\S+\) in offline mode/g });
   });
 }

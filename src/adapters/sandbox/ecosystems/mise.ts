@@ -5,10 +5,10 @@ import type { EcosystemSetup } from "./ecosystem";
 import { parseToolConfig, readTextOrEmpty, xdgConfigHome } from "./user-config";
 
 const MiseToolVersion = z.union([z.string(), z.array(z.string()), z.object({ version: z.string() })]);
-/** The rest is left out, since its variables may hold credentials. */
+/** The rest of mise's config is left out, since its variables may hold credentials. */
 const MiseConfig = z.object({ tools: z.record(z.string(), MiseToolVersion.catch("latest")).default({}) });
 
-/** The shims of mise choose a version by the person's config, and refuse a project's until it is trusted. */
+/** The shims of mise choose a version by the user's config, and refuse a project's config until it is trusted. */
 export function readMiseSetup(): EcosystemSetup {
   const config = parseToolConfig(readTextOrEmpty(join(xdgConfigHome(), "mise", "config.toml")), parse, MiseConfig);
   return {

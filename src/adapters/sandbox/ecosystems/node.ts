@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parse, stringify } from "yaml";
 import * as z from "zod";
-import { extractCertificates } from "../certificates";
+import { readCertificates } from "../certificates";
 import { type EcosystemSetup, NO_PROXY_HOSTS, type SandboxContext } from "./ecosystem";
 import { parseNpmLogins } from "./npm-logins";
 import {
@@ -15,65 +15,54 @@ import {
 } from "./user-config";
 import { runUserTool, withProbeFolder } from "./user-tools";
 
-const server = z.string().transform((address) => stripUrlLogins(expandConfigVariables(address)));
-/** The part of Yarn Berry's config that holds no credential. */
-const YarnBerryConfig = z
+const VARIABLES = ["COREPACK_NPM_REGISTRY", "COREPACK_INTEGRITY_KEYS", "YARN_NPM_REGISTRY_SERVER", "YARN_REGISTRY"];
+const NPM_REGISTRY_LINE = /^((?:@[\w.-]+:)?registry) = "(.+)"/gm;
+const YARN_REGISTRY_LINE = /^"?((?:@[\w.-]+:)?registry)"? +(.+)/gm;
+
+const registryUrl = z.string().transform((url) => stripUrlLogins(expandConfigVariables(url)));
+/** The part of the config of Yarn Berry (Yarn 2 and later) that holds no credential. */
+const BerryConfig = z
   .object({
-    npmRegistryServer: server,
-    npmScopes: z.record(z.string(), z.object({ npmRegistryServer: server.optional() })),
+    npmRegistryServer: registryUrl,
+    npmScopes: z.record(z.string(), z.object({ npmRegistryServer: registryUrl.optional() })),
     httpsCaFilePath: z.string(),
     caFilePath: z.string(),
   })
   .partial();
-type YarnBerryConfig = z.infer<typeof YarnBerryConfig>;
+type BerryConfig = z.infer<typeof BerryConfig>;
 
+/** Reads the set-up of npm, pnpm, Yarn and Corepack. */
 export async function readNodeSetup(): Promise<EcosystemSetup> {
-  const [npm, yarn] = await Promise.all([
+  const [npmConfig, yarnRegistry] = await Promise.all([
     runUserTool("npm", ["config", "list", "--long"]),
     runUserTool("yarn", ["config", "get", "registry"]),
   ]);
-  const setting = (key: string): string => new RegExp(`^${key} = "(.+)"`, "m").exec(npm)?.[1] ?? "";
-  const registries = Object.fromEntries(
-    [...npm.matchAll(/^((?:@[\w.-]+:)?registry) = "(.+)"/gm)].flatMap(([, key = "", url = ""]) =>
-      extractUrls(url).map((address) => [key, address]),
-    ),
+  const npmSetting = (key: string): string => new RegExp(`^${key} = "(.+)"`, "m").exec(npmConfig)?.[1] ?? "";
+  const readHomeFile = (name: string): string => readTextOrEmpty(join(homedir(), name));
+  const npmRegistries = Object.fromEntries(parseRegistryLines(npmConfig, NPM_REGISTRY_LINE));
+  const yarnrc = parseRegistryLines(readHomeFile(".yarnrc"), YARN_REGISTRY_LINE).map(
+    ([key, url]) => `"${key}" "${url}"`,
   );
-  const classic = [
-    ...readTextOrEmpty(join(homedir(), ".yarnrc")).matchAll(/^"?((?:@[\w.-]+:)?registry)"? +(.+)/gm),
-  ].flatMap(([, key = "", url = ""]) => extractUrls(url).map((address) => `"${key}" "${address}"`));
-  const { httpsCaFilePath, caFilePath, ...berry } = parseToolConfig(
-    readTextOrEmpty(join(homedir(), ".yarnrc.yml")),
-    parse,
-    YarnBerryConfig,
-  );
-  const own = pickUserVariables([
-    "COREPACK_NPM_REGISTRY",
-    "COREPACK_INTEGRITY_KEYS",
-    "YARN_NPM_REGISTRY_SERVER",
-    "YARN_REGISTRY",
-  ]);
-  const authorities = [setting("cafile"), httpsCaFilePath, caFilePath].flatMap((file) => file || []);
-  const npmrc = [
-    ...Object.entries(registries).map(([key, address]) => `${key}=${address}`),
-    ...(/^strict-ssl = false/m.test(npm) ? ["strict-ssl=false"] : []),
-  ];
-  const listed = extractUrls(JSON.stringify([registries, yarn, classic, berry, own]));
-  const files = [setting("globalconfig"), setting("userconfig") || join(homedir(), ".npmrc")];
-  const logins = parseNpmLogins(files.map(readTextOrEmpty).join("\n"), listed);
+  const { httpsCaFilePath, caFilePath, ...berry } = parseToolConfig(readHomeFile(".yarnrc.yml"), parse, BerryConfig);
+  const variables = pickUserVariables(VARIABLES);
+  const caFiles = [npmSetting("cafile"), httpsCaFilePath, caFilePath].flatMap((file) => file || []);
+  const npmrc = Object.entries(npmRegistries).map(([key, url]) => `${key}=${url}`);
+  if (/^strict-ssl = false/m.test(npmConfig)) npmrc.push("strict-ssl=false");
+  const configuredUrls = extractUrls(JSON.stringify([npmRegistries, yarnRegistry, yarnrc, berry, variables]));
+  const npmrcPaths = [npmSetting("globalconfig"), npmSetting("userconfig") || join(homedir(), ".npmrc")];
+  const logins = parseNpmLogins(npmrcPaths.map(readTextOrEmpty).join("\n"), configuredUrls);
   return {
-    // A project's .npmrc often names the registry of a scope, and leaves only the login to the person's.
-    registryUrls: [...listed, ...logins.map(({ scope }) => scope)],
+    // A project's .npmrc often names the registry of a scope, and leaves only the login to the user's .npmrc.
+    registryUrls: [...configuredUrls, ...logins.map(({ scope }) => scope)],
     logins,
-    certificates: authorities.flatMap((file) =>
-      extractCertificates(readTextOrEmpty(resolve(homedir(), expandConfigVariables(file)))),
-    ),
-    hiddenPaths: files.filter((file) => /_auth|_password|\/\/[^/\s]*@/.test(readTextOrEmpty(file))),
-    buildHome(site) {
-      const { home, cache, caBundlePath: bundle } = site;
+    certificates: caFiles.flatMap((file) => readCertificates(resolve(homedir(), expandConfigVariables(file)))),
+    hiddenPaths: npmrcPaths.filter((file) => /_auth|_password|\/\/[^/\s]*@/.test(readTextOrEmpty(file))),
+    buildHome(context) {
+      const { home, cache, caBundlePath } = context;
       const pnpm = { "store-dir": join(cache, "pnpm-store"), "cache-dir": join(cache, "pnpm") };
       return {
         env: {
-          ...own,
+          ...variables,
           npm_config_cache: join(cache, "npm"),
           npm_config_logs_dir: join(home, ".npm", "_logs"),
           npm_config_update_notifier: "false",
@@ -85,7 +74,7 @@ export async function readNodeSetup(): Promise<EcosystemSetup> {
           COREPACK_ENABLE_AUTO_PIN: "0",
         },
         files: {
-          ".npmrc": joinLines([...npmrc, ...(bundle ? [`cafile=${bundle}`] : [])]),
+          ".npmrc": joinLines([...npmrc, ...(caBundlePath ? [`cafile=${caBundlePath}`] : [])]),
           ".config/pnpm/rc": joinLines([
             // Left to itself, pnpm would put its store in the worktree, because it cannot link to one on another mount.
             ...Object.entries(pnpm).map(([key, folder]) => `${key}=${folder}`),
@@ -93,13 +82,13 @@ export async function readNodeSetup(): Promise<EcosystemSetup> {
             "confirm-modules-purge=false",
           ]),
           ".yarnrc": joinLines([
-            ...classic,
+            ...yarnrc,
             `cache-folder ${JSON.stringify(join(cache, "yarn"))}`,
             // Two installs of Yarn 1 at once corrupt its cache.
             `--mutex ${JSON.stringify(`file:${join(cache, "yarn", ".mutex")}`)}`,
             "disable-self-update-check true",
           ]),
-          ".yarnrc.yml": stringify(buildBerryConfig(berry, registries, site)),
+          ".yarnrc.yml": stringify(buildBerryConfig(berry, npmRegistries, context)),
         },
         folderLinks: {
           ".yarn/berry/cache": join(cache, "yarn-berry"),
@@ -111,23 +100,25 @@ export async function readNodeSetup(): Promise<EcosystemSetup> {
   };
 }
 
-/** Berry reads neither .npmrc nor the proxy's variables. Where the person has not set it up, it gets npm's registries. */
-function buildBerryConfig(
-  theirs: YarnBerryConfig,
-  npm: Record<string, string>,
-  { home, proxy }: SandboxContext,
-): object {
-  const scopes = Object.entries(npm).flatMap(([key, npmRegistryServer]) =>
+function parseRegistryLines(config: string, line: RegExp): (readonly [key: string, url: string])[] {
+  return [...config.matchAll(line)].flatMap(([, key = "", value = ""]) =>
+    extractUrls(value).map((url) => [key, url] as const),
+  );
+}
+
+/** Berry reads neither .npmrc nor the proxy's variables. Where the user has not set it up, it gets npm's registries. */
+function buildBerryConfig(berry: BerryConfig, npm: Record<string, string>, { home, proxy }: SandboxContext): object {
+  const npmScopes = Object.entries(npm).flatMap(([key, npmRegistryServer]) =>
     key.startsWith("@") ? [[key.slice(1, key.indexOf(":")), { npmRegistryServer }] as const] : [],
   );
-  const servers = {
-    npmRegistryServer: theirs.npmRegistryServer ?? npm.registry,
-    npmScopes: { ...Object.fromEntries(scopes), ...theirs.npmScopes },
+  const registries = {
+    npmRegistryServer: berry.npmRegistryServer ?? npm.registry,
+    npmScopes: { ...Object.fromEntries(npmScopes), ...berry.npmScopes },
   };
-  const plain = extractUrls(JSON.stringify(servers)).filter((address) => address.startsWith("http:"));
+  const httpUrls = extractUrls(JSON.stringify(registries)).filter((url) => url.startsWith("http:"));
   return {
-    ...servers,
-    unsafeHttpWhitelist: plain.map((address) => new URL(address).hostname),
+    ...registries,
+    unsafeHttpWhitelist: httpUrls.map((url) => new URL(url).hostname),
     globalFolder: join(home, ".yarn", "berry"),
     httpProxy: proxy.href,
     httpsProxy: proxy.href,
@@ -137,25 +128,20 @@ function buildBerryConfig(
 }
 
 /**
- * With no network, corepack fails with the address of the package manager that it would download. Yarn 1's is also the
- * registry that its lockfiles name, so it is asked for as if the person had set no other.
+ * With no network, Corepack fails with the URL of the package manager that it would download. The host of Yarn 1 is also
+ * the registry that Yarn's lockfiles name, so it is probed even if the user has set another registry.
  */
-export function probeCorepackRegistries(): Promise<string[]> {
+export function probeCorepack(): Promise<string[]> {
   return withProbeFolder({ "package.json": "{}" }, async (cwd) => {
     const env = { COREPACK_HOME: join(cwd, "home"), COREPACK_NPM_REGISTRY: undefined };
     const managers = ["yarn@1.22.22", ...(process.env.COREPACK_NPM_REGISTRY ? [] : ["yarn@4.0.0", "pnpm@10.0.0"])];
-    const answers = await Promise.all(
-      managers.map((name) => runUserTool("corepack", [name, "--version"], { cwd, env, includeStderr: true })),
+    const runs = managers.map((name) =>
+      runUserTool("corepack", [name, "--version"], { cwd, env, includeStderr: true }),
     );
-    return extractUrls(
-      answers
-        .join("\n")
-        .match(/can't reach .*/g)
-        ?.join(" ") ?? "",
-    );
+    return extractUrls((await Promise.all(runs)).join("\n"), { within: /can't reach .*/g });
   });
 }
 
-function joinLines(list: string[]): string {
-  return `${list.join("\n")}\n`;
+function joinLines(lines: string[]): string {
+  return `${lines.join("\n")}\n`;
 }

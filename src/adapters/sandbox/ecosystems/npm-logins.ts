@@ -1,36 +1,36 @@
 import { authorizationFromUrl, basicAuthorization, createLogin, isLoopbackUrl, type RegistryLogin } from "../logins";
 import { expandConfigVariables } from "./user-config";
 
-/** The logins in the text of .npmrc files, of which the last has the say. `registries` tell which hosts speak plain http. */
-export function parseNpmLogins(npmrc: string, registries: string[]): RegistryLogin[] {
-  const config = new Map(
-    [...npmrc.matchAll(/^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|([^\s#;]*))/gm)].map(
-      ([, key = "", ...values]) => [expandConfigVariables(key), expandConfigVariables(values.find(Boolean) ?? "")],
-    ),
-  );
-  const authorization = (prefix: string): string | undefined => {
-    const [token, pair, user, password] = ["_authToken", "_auth", "username", "_password"].map((name) =>
-      config.get(prefix + name),
-    );
+const NPMRC_LINE = /^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|([^\s#;]*))/gm;
+
+/** Reads the logins in .npmrc text, where a later line overrides an earlier. `registryUrls` tell which hosts use plain http. */
+export function parseNpmLogins(npmrc: string, registryUrls: string[]): RegistryLogin[] {
+  const config = new Map<string, string>();
+  for (const [, key = "", ...values] of npmrc.matchAll(NPMRC_LINE))
+    config.set(expandConfigVariables(key), expandConfigVariables(values.find(Boolean) ?? ""));
+  const findAuthorization = (keyPrefix: string): string | undefined => {
+    const get = (name: string): string | undefined => config.get(keyPrefix + name);
+    const [token, encodedPair, user, password] = ["_authToken", "_auth", "username", "_password"].map(get);
     if (token) return `Bearer ${token}`;
-    if (pair) return `Basic ${pair}`;
+    if (encodedPair) return `Basic ${encodedPair}`;
     return user && password ? basicAuthorization(user, Buffer.from(password, "base64").toString()) : undefined;
   };
-  const places = new Set([...config.keys()].flatMap((key) => /^(\/\/.+):\w+$/.exec(key)?.[1] ?? []));
-  const named = [...config].flatMap(([key, value]) => (/(^|:)registry$/.test(key) && URL.canParse(value) ? value : []));
+  // The key of a login looks like `//host/path/:_authToken`.
+  const scopes = new Set([...config.keys()].flatMap((key) => /^(\/\/.+):\w+$/.exec(key)?.[1] ?? []));
+  const urls = [...config].flatMap(([key, value]) => (/(^|:)registry$/.test(key) && URL.canParse(value) ? value : []));
   return [
-    ...[...places].flatMap((place) => createLogin(addScheme(place, registries), authorization(`${place}:`))),
-    ...named.flatMap((address) => createLogin(address, authorizationFromUrl(new URL(address)))),
-    // pnpm and Yarn 1 still take a login that names no registry.
-    ...createLogin(config.get("registry") ?? "", authorization("")),
+    ...[...scopes].flatMap((scope) => createLogin(addScheme(scope, registryUrls), findAuthorization(`${scope}:`))),
+    ...urls.flatMap((url) => createLogin(url, authorizationFromUrl(new URL(url)))),
+    // pnpm and Yarn 1 still accept a login that names no registry.
+    ...createLogin(config.get("registry") ?? "", findAuthorization("")),
   ];
 }
 
-/** npm writes the place of a login with no scheme. */
-function addScheme(place: string, registries: string[]): string {
-  const [plain, secure] = [`http:${place}`, `https:${place}`];
-  const isListed = (address: string): boolean =>
-    registries.some((registry) => `${registry}/`.startsWith(`${new URL(address).origin}/`));
-  if (!URL.canParse(plain) || isListed(secure)) return secure;
-  return isListed(plain) || isLoopbackUrl(new URL(plain)) ? plain : secure;
+/** npm writes the scope of a login with no scheme. It is https, unless the host is local or is configured only with http. */
+function addScheme(scope: string, registryUrls: string[]): string {
+  const [httpUrl, httpsUrl] = [`http:${scope}`, `https:${scope}`];
+  const isConfigured = (url: string): boolean =>
+    registryUrls.some((registryUrl) => `${registryUrl}/`.startsWith(`${new URL(url).origin}/`));
+  if (!URL.canParse(httpUrl) || isConfigured(httpsUrl)) return httpsUrl;
+  return isConfigured(httpUrl) || isLoopbackUrl(new URL(httpUrl)) ? httpUrl : httpsUrl;
 }

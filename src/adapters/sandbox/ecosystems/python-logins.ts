@@ -4,8 +4,8 @@ import { authorizationFromUrl, basicAuthorization, createLogin, type RegistryLog
 import { readTextOrEmpty } from "./user-config";
 
 /**
- * The logins of the person's indexes: in the address, in uv's variables for a named index, or in .netrc. The rest of
- * .netrc is not used, since it holds logins to more than packages.
+ * Finds the login of each index: in its URL, in uv's variables for a named index, or in .netrc. The other entries of
+ * .netrc are not used, since that file holds logins to more than package registries.
  */
 export function findPythonLogins(indexes: { url: string; name?: string | undefined }[]): RegistryLogin[] {
   const netrc = parseNetrc(readTextOrEmpty(process.env.NETRC ?? join(homedir(), ".netrc")));
@@ -13,19 +13,20 @@ export function findPythonLogins(indexes: { url: string; name?: string | undefin
     .filter(({ url }) => /^https?:/.test(url) && URL.canParse(url))
     .flatMap(({ url: address, name }) => {
       const url = new URL(address);
-      const stored = (name && findUvLogin(name)) || netrc.get(url.hostname);
+      const storedLogin = (name && findUvLogin(name)) || netrc.get(url.hostname);
       // An index keeps its files beside its `simple` folder.
       const scope = url.origin + url.pathname.replace(/\/\+?simple\/?$/, "/");
-      return createLogin(scope, url.password ? authorizationFromUrl(url) : (stored ?? authorizationFromUrl(url)));
+      return createLogin(scope, url.password ? authorizationFromUrl(url) : (storedLogin ?? authorizationFromUrl(url)));
     });
 }
 
-function findUvLogin(name: string): string | undefined {
-  const prefix = `UV_INDEX_${name.toUpperCase().replace(/\W/g, "_")}`;
+function findUvLogin(indexName: string): string | undefined {
+  const prefix = `UV_INDEX_${indexName.toUpperCase().replace(/\W/g, "_")}`;
   const password = process.env[`${prefix}_PASSWORD`];
   return password && basicAuthorization(process.env[`${prefix}_USERNAME`] ?? "", password);
 }
 
+/** Returns the Authorization header for each host. Comments, macros and the `default` entry are skipped. */
 function parseNetrc(text: string): Map<string, string> {
   const entries = text.replace(/^\s*#.*|^\s*macdef\s[^]*?(\n\s*\n|$(?![^]))/gm, "");
   const words = [...entries.matchAll(/"((?:\\.|[^"\\])*)"|\S+/g)].map(

@@ -2,9 +2,8 @@ import { devNull, homedir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import * as z from "zod";
-import { normalizeHost } from "../../../lib/url";
-import { versionManagerFolder } from "../../process/toolchains";
-import { extractCertificates } from "../certificates";
+import { versionManagerPath } from "../../process/toolchains";
+import { readCertificates } from "../certificates";
 import { findLoginForRequest, type RegistryLogin } from "../logins";
 import type { EcosystemSetup } from "./ecosystem";
 import { findPythonLogins } from "./python-logins";
@@ -15,12 +14,16 @@ import {
   pickUserVariables,
   readTextOrEmpty,
   stripUrlLogins,
+  uniqueHosts,
   xdgConfigHome,
 } from "./user-config";
 import { PROBE_TIMEOUT_MS, runUserTool } from "./user-tools";
 
+const PIP_HELP_ARGS = ["-m", "pip", "install", "--help"];
+const PIP_DEFAULT_INDEX = /--index-url .*\(default \S+\)/g;
+const UV_DEFAULT_INDEX = /default package index \(by default: <[^>]+/g;
 const PIP_OPTIONS = ["index-url", "extra-index-url", "find-links", "trusted-host", "no-index"];
-/** Each overrides those before it. */
+/** The sections of pip's config. A later section overrides an earlier one. */
 const PIP_SECTIONS = ["global", "install", ":env:"];
 const UV_VARIABLES = [
   "INDEX",
@@ -40,6 +43,7 @@ const UvIndex = z
 const UvIndexOptions = z
   .object({ "index-url": text, "extra-index-url": z.array(text), "find-links": z.array(text), "index-strategy": text })
   .partial();
+/** The part of uv's config that says where packages come from. */
 const UvConfig = UvIndexOptions.extend({
   index: z.array(UvIndex),
   pip: UvIndexOptions,
@@ -48,101 +52,91 @@ const UvConfig = UvIndexOptions.extend({
   "system-certs": z.boolean(),
 }).partial();
 
+/** Reads the set-up of pip, uv and Poetry. */
 export async function readPythonSetup(): Promise<EcosystemSetup> {
-  const [pipHelp, pipList, uvHelp, uvSettings] = await Promise.all([
-    runUserTool("python3", ["-m", "pip", "install", "--help"]),
+  const [pipHelp, pipConfig, uvHelp, uvSettings] = await Promise.all([
+    runUserTool("python3", PIP_HELP_ARGS),
     runUserTool("python3", ["-m", "pip", "config", "list"]),
     runUserTool("uv", ["help", "pip", "install"]),
     runUserTool("uv", ["pip", "list", "--show-settings"]),
   ]);
   const pipOption = (name: string): string =>
-    PIP_SECTIONS.map((section) => new RegExp(`^${section}\\.${name}=['"](.*)['"]$`, "m").exec(pipList)?.[1])
+    PIP_SECTIONS.map((section) => new RegExp(`^${section}\\.${name}=['"](.*)['"]$`, "m").exec(pipConfig)?.[1])
       .findLast(Boolean)
       ?.replaceAll("\\n", " ")
       .replace(/(?<=^| )~(?=\/)/g, homedir)
       .trim() ?? "";
-  const pip = Object.fromEntries(
-    PIP_OPTIONS.filter(pipOption).map((name) => [
-      `PIP_${name.toUpperCase().replaceAll("-", "_")}`,
-      stripUrlLogins(pipOption(name)),
-    ]),
-  );
-  const uvFile = process.env.UV_CONFIG_FILE ?? join(xdgConfigHome(), "uv", "uv.toml");
-  const uv = parseToolConfig(readTextOrEmpty(uvFile), parse, UvConfig);
-  const uvOwn = pickUserVariables(UV_VARIABLES);
-  // A uv that a command installs for itself could not reach its default index, which nobody has told us.
-  const uvInside = uvHelp || !pip.PIP_INDEX_URL ? uv : { "index-url": pip.PIP_INDEX_URL, ...uv };
-  const indexes = [
-    ...within(uvSettings, /given: Some\(\s*"[^"]+/g),
-    ...parsePipDefaultIndex(pipHelp),
-    ...extractUrls(JSON.stringify([pip, uv, uvOwn])),
-    ...within(uvSettings.includes("default: true") ? "" : uvHelp, /default package index \(by default: <[^>]+/g),
+  const pipVariables: Record<string, string> = {};
+  for (const name of PIP_OPTIONS.filter(pipOption))
+    pipVariables[`PIP_${name.toUpperCase().replaceAll("-", "_")}`] = stripUrlLogins(pipOption(name));
+  const uvConfigPath = process.env.UV_CONFIG_FILE ?? join(xdgConfigHome(), "uv", "uv.toml");
+  const uvConfig = parseToolConfig(readTextOrEmpty(uvConfigPath), parse, UvConfig);
+  const uvVariables = pickUserVariables(UV_VARIABLES);
+  // If the user has no uv, its default index is unknown and so blocked. A uv that a command installs gets pip's index.
+  const uvFallback = !uvHelp && pipVariables.PIP_INDEX_URL && { "index-url": pipVariables.PIP_INDEX_URL };
+  const indexUrls = [
+    ...extractUrls(uvSettings, { within: /given: Some\(\s*"[^"]+/g }),
+    ...extractUrls(pipHelp, { within: PIP_DEFAULT_INDEX }),
+    ...extractUrls(JSON.stringify([pipVariables, uvConfig, uvVariables])),
+    ...(uvSettings.includes("default: true") ? [] : extractUrls(uvHelp, { within: UV_DEFAULT_INDEX })),
   ];
-  const folders = [pip.PIP_FIND_LINKS, uvOwn.UV_FIND_LINKS].flatMap((list) => list?.split(/[\s,]+/) ?? []);
-  const written = JSON.stringify([PIP_OPTIONS.map(pipOption), uv, UV_VARIABLES.map((name) => process.env[name])]);
-  const named = [...(process.env.UV_INDEX ?? "").matchAll(/([\w.-]+)=(\S+)/g)].map(([, name, url]) => ({ name, url }));
+  const findLinks = [pipVariables.PIP_FIND_LINKS, uvVariables.UV_FIND_LINKS].flatMap(
+    (list) => list?.split(/[\s,]+/) ?? [],
+  );
+  const rawConfig = JSON.stringify([
+    PIP_OPTIONS.map(pipOption),
+    uvConfig,
+    UV_VARIABLES.map((name) => process.env[name]),
+  ]);
   const logins = findPythonLogins([
-    ...[...named, ...(uv.index ?? [])].map(({ name, url = "" }) => ({ name, url })),
-    ...[...(written.match(/https?:\/\/[^\s"\\]+/g) ?? []), ...indexes].map((url) => ({ url })),
+    ...[...(process.env.UV_INDEX ?? "").matchAll(/([\w.-]+)=(\S+)/g)].map(([, name, url = ""]) => ({ name, url })),
+    ...(uvConfig.index ?? []).map(({ name, url = "" }) => ({ name, url })),
+    ...[...(rawConfig.match(/https?:\/\/[^\s"\\]+/g) ?? []), ...indexUrls].map((url) => ({ url })),
   ]);
   return {
-    registryUrls: [...new Set(indexes)],
+    registryUrls: [...new Set(indexUrls)],
     logins,
-    certificates: extractCertificates(readTextOrEmpty(pipOption("cert"))),
-    readablePaths: keepLocalPaths([...folders, ...(uv["find-links"] ?? [])]),
+    certificates: readCertificates(pipOption("cert")),
+    readablePaths: keepLocalPaths([...findLinks, ...(uvConfig["find-links"] ?? [])]),
     hiddenPaths: [
       ...SYSTEM_CONFIGS.filter((file) => stripUrlLogins(readTextOrEmpty(file)) !== readTextOrEmpty(file)),
       // This hook of pyenv's rewrites its shims after `pip install`, and fails the command if they are read-only.
-      join(versionManagerFolder("PYENV_ROOT"), "pyenv.d", "exec"),
+      versionManagerPath("PYENV_ROOT", "pyenv.d", "exec"),
     ],
     buildHome: ({ home, cache }) => ({
       env: {
-        ...pip,
-        ...uvOwn,
+        ...pipVariables,
+        ...uvVariables,
         PIP_CACHE_DIR: join(cache, "pip"),
         UV_CACHE_DIR: join(cache, "uv"),
         UV_LINK_MODE: "copy",
         POETRY_CACHE_DIR: join(cache, "poetry"),
         POETRY_VIRTUALENVS_IN_PROJECT: "true",
-        // The default is in the cache.
+        // By default, Poetry would keep its environments in the shared cache.
         POETRY_VIRTUALENVS_PATH: join(home, ".local", "share", "virtualenvs"),
         POETRY_KEYRING_ENABLED: "false",
       },
-      files: { ".config/uv/uv.toml": stripUrlLogins(stringify(uvInside)) },
+      files: { ".config/uv/uv.toml": stripUrlLogins(stringify({ ...uvFallback, ...uvConfig })) },
     }),
   };
 }
 
 /** Poetry reads none of pip's config, and uses the index that pip has with no config. */
-export async function probePoetryRegistries(): Promise<string[]> {
+export async function probePoetry(): Promise<string[]> {
   const env = { PIP_CONFIG_FILE: devNull, PIP_INDEX_URL: undefined };
-  const indexes = parsePipDefaultIndex(await runUserTool("python3", ["-m", "pip", "install", "--help"], { env }));
-  return [...indexes, ...(await Promise.all(indexes.map((index) => fetchPythonFileHosts(index)))).flat()];
+  const indexUrls = extractUrls(await runUserTool("python3", PIP_HELP_ARGS, { env }), { within: PIP_DEFAULT_INDEX });
+  return [...indexUrls, ...(await Promise.all(indexUrls.map((url) => fetchPythonFileHosts(url)))).flat()];
 }
 
-/** A Python index may keep its files on another host, which only its pages tell. */
-export async function fetchPythonFileHosts(index: string, logins: RegistryLogin[] = []): Promise<string[]> {
-  const address = `${index.replace(/\/$/, "")}/pip/`;
-  const login = URL.canParse(address) ? findLoginForRequest(logins, "GET", new URL(address)) : undefined;
-  const page = await fetch(address, {
+/** A Python index may keep its files on other hosts. Only a package's page names them, so this reads the page of pip. */
+export async function fetchPythonFileHosts(indexUrl: string, logins: RegistryLogin[] = []): Promise<string[]> {
+  const pageUrl = `${indexUrl.replace(/\/$/, "")}/pip/`;
+  const login = URL.canParse(pageUrl) ? findLoginForRequest(logins, "GET", new URL(pageUrl)) : undefined;
+  const page = await fetch(pageUrl, {
     signal: AbortSignal.timeout(PROBE_TIMEOUT_MS),
     ...(login && { headers: { authorization: login.authorization }, redirect: "manual" }),
   })
     .then((response) => response.text())
     .catch(() => "");
-  return [
-    ...new Set(
-      [...page.matchAll(/href="(https?:\/\/[^/"]+)[^"]*\.whl/g)].flatMap(
-        ([, origin = ""]) => normalizeHost(origin) ?? [],
-      ),
-    ),
-  ];
-}
-
-function parsePipDefaultIndex(help: string): string[] {
-  return within(help, /--index-url .*\(default \S+\)/g);
-}
-
-function within(output: string, pattern: RegExp): string[] {
-  return extractUrls(output.match(pattern)?.join(" ") ?? "");
+  return uniqueHosts([...page.matchAll(/href="(https?:\/\/[^/"]+)[^"]*\.whl/g)].map(([, origin = ""]) => origin));
 }

@@ -1,11 +1,11 @@
-// Reads the person's own config and asks their own tools, outside the sandbox. Nothing here looks at a repository.
+// Reads the user's own config files and variables, outside the sandbox. Nothing here looks at a repository.
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type * as z from "zod";
+import { normalizeHost } from "../../../lib/url";
 
-/** Empty if the file cannot be read. */
 export function readTextOrEmpty(path: string): string {
   try {
     return readFileSync(path, "utf8");
@@ -14,7 +14,7 @@ export function readTextOrEmpty(path: string): string {
   }
 }
 
-/** The part of a config that `schema` names. A config that is broken counts as empty. */
+/** Keeps only the part of a config that `schema` names. A broken config counts as empty. */
 export function parseToolConfig<T>(text: string, parse: (text: string) => unknown, schema: z.ZodType<T>): T {
   try {
     return schema.parse(parse(text) ?? {});
@@ -27,33 +27,35 @@ export function xdgConfigHome(): string {
   return process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
 }
 
-/** Those of these variables that the person has set, without the logins of any addresses in them. */
+/** Returns those of the named variables that are set, with the logins removed from any URLs in them. */
 export function pickUserVariables(names: string[]): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value = ""]) =>
-      names.includes(name) ? [[name, stripUrlLogins(value)]] : [],
-    ),
-  );
+  const entries = Object.entries(process.env).filter(([name]) => names.includes(name));
+  return Object.fromEntries(entries.map(([name, value = ""]) => [name, stripUrlLogins(value)]));
 }
 
 export function stripUrlLogins(text: string): string {
   return text.replace(/:\/\/[^/\s"]*@/g, "://");
 }
 
-/** The web addresses in a text, without their logins. */
-export function extractUrls(text: string): string[] {
-  return stripUrlLogins(text).match(/https?:\/\/[^\s"'<>(),|\\]+/g) ?? [];
+/** Returns the http and https URLs in a text, without their logins. With `within`, only its matches are searched. */
+export function extractUrls(text: string, { within }: { within?: RegExp } = {}): string[] {
+  const searched = within ? (text.match(within) ?? []).join(" ") : text;
+  return stripUrlLogins(searched).match(/https?:\/\/[^\s"'<>(),|\\]+/g) ?? [];
 }
 
-/** The paths among places that are each a path or an address. */
-export function keepLocalPaths(places: string[]): string[] {
-  return places.map((place) => (place.startsWith("file:///") ? fileURLToPath(place) : place)).filter(isAbsolute);
+export function uniqueHosts(urls: string[]): string[] {
+  return [...new Set(urls.flatMap((url) => normalizeHost(url) ?? []))];
 }
 
-/** Fills in `${NAME}` from the environment, also in npm's form `${NAME?}` and Berry's `${NAME:-fallback}`. */
+/** Of a list of paths and URLs, keeps the absolute paths, and the `file:` URLs as paths. */
+export function keepLocalPaths(sources: string[]): string[] {
+  return sources.map((source) => (source.startsWith("file:///") ? fileURLToPath(source) : source)).filter(isAbsolute);
+}
+
+/** Fills in `${NAME}` from the environment, also in npm's form `${NAME?}` and Yarn Berry's `${NAME:-fallback}`. */
 export function expandConfigVariables(text: string): string {
   return text.replace(
     /\$\{(\w+)(?:\?|:?-([^}]*))?\}/g,
-    (_all, name: string, fallback: string | undefined) => process.env[name] || (fallback ?? ""),
+    (_match, name: string, fallback: string | undefined) => process.env[name] || (fallback ?? ""),
   );
 }

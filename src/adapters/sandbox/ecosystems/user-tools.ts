@@ -1,45 +1,48 @@
+// Runs the user's own tools outside the sandbox, to ask them how they are set up. No tool runs in a repository.
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { commandEnvironment, personalEnvironment } from "../../process/environment";
 
 export const PROBE_TIMEOUT_MS = 20_000;
-export const JAVA_TIMEOUT_MS = 120_000;
+const JAVA_TIMEOUT_MS = 120_000;
+/** Under `npm run` or `npx`, these variables describe the project that Superagent was started in, and not the user. */
+const NPM_PROJECT_VARIABLE = /^npm_(?!config_(registry|userconfig|cafile|strict.ssl|@))/i;
 
-interface UserToolOptions {
-  cwd?: string;
-  env?: NodeJS.ProcessEnv;
-  timeoutMs?: number;
-  /** Whether the answer includes standard error. */
-  includeStderr?: boolean;
-}
-
-/** A tool that is missing says nothing. */
-export function runUserTool(program: string, args: string[], asking: UserToolOptions = {}): Promise<string> {
-  // Under `npm run` or `npx`, npm's other variables describe the project that the host was started in.
-  const own = Object.entries(personalEnvironment()).filter(
-    ([name]) => !/^npm_(?!config_(registry|userconfig|cafile|strict.ssl|@))/i.test(name),
-  );
+/** Returns what the tool prints, even if it fails, and an empty text if the tool is missing. */
+export function runUserTool(
+  program: string,
+  args: string[],
+  options: { cwd?: string; env?: NodeJS.ProcessEnv; timeoutMs?: number; includeStderr?: boolean } = {},
+): Promise<string> {
+  const { cwd = homedir(), timeoutMs = PROBE_TIMEOUT_MS, includeStderr } = options;
   const env = {
-    ...Object.fromEntries(own),
+    ...Object.fromEntries(Object.entries(personalEnvironment()).filter(([name]) => !NPM_PROJECT_VARIABLE.test(name))),
     ...commandEnvironment(),
     COLUMNS: "1000",
     NO_COLOR: "1",
     COREPACK_ENABLE_NETWORK: "0",
     RUSTUP_AUTO_INSTALL: "0",
     npm_config_update_notifier: "false",
-    ...asking.env,
+    ...options.env,
   };
-  const options = { cwd: asking.cwd ?? homedir(), env, timeout: asking.timeoutMs ?? PROBE_TIMEOUT_MS };
   return new Promise((resolve) => {
-    execFile(program, args, options, (_error, stdout, stderr) =>
-      resolve(asking.includeStderr ? stdout + stderr : stdout),
+    execFile(program, args, { cwd, env, timeout: timeoutMs }, (_error, stdout, stderr) =>
+      resolve(includeStderr ? stdout + stderr : stdout),
     ).stdin?.end();
   });
 }
 
-/** Runs `use` on a new folder with only these files, and deletes it. */
+/** Runs Maven or Gradle from the PATH, or else from the last of `downloads`, the copies that its wrapper has fetched. */
+export async function runJavaTool(program: string, args: string[], cwd: string, downloads: string[]): Promise<string> {
+  const options = { cwd, timeoutMs: JAVA_TIMEOUT_MS };
+  const downloaded = downloads.map((folder) => join(folder, "bin", program)).findLast((path) => existsSync(path));
+  return (await runUserTool(program, args, options)) || (downloaded ? runUserTool(downloaded, args, options) : "");
+}
+
+/** Runs `use` in a temporary folder that holds only these files, and then deletes the folder. */
 export async function withProbeFolder<T>(
   files: Record<string, string>,
   use: (folder: string) => Promise<T>,
