@@ -14,7 +14,7 @@ test.each([
   ["icloud.com", [dmarc("pass", "bimi.icloud.com")], false],
   ["mx.shop.test", ["mx.shop.test; spf=none", dmarc("pass", "mx.shop.test")], false],
   ["mx.shop.test", [BIMI, dmarc("pass")], false],
-])("does %s vouch for a mail with %j?", async (server, results, vouches) => {
+])("does %s authenticate a mail with %j?", async (server, results, vouches) => {
   const headers = results.map((one) => `Authentication-Results: ${one}\r\n`).join("");
   expect(isMailAuthenticated(await PostalMime.parse(`${headers}From: me@shop.test\r\n\r\nHi`), server)).toBe(vouches);
 });

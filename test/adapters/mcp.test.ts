@@ -11,7 +11,7 @@ const offered = (app) =>
 const start = (servers, steps, secrets) =>
   startSuperagent({ settings: { "superagent.mcpServers": servers }, secrets, worker: scripted({ Work: steps }) });
 
-test("a server's tools are a Worker's: results, errors, long output, secrets and a crash", async () => {
+test("a Worker uses a server's tools: results, errors, long output, secrets and a crash", async () => {
   const env = ({ tools }) => call(tools.at(-1).function.name);
   const steps = [
     calls(
@@ -66,7 +66,7 @@ test("a server over HTTP gets its headers", async () => {
   expect(new Set(seen.map(({ headers }) => headers.authorization))).toEqual(new Set(["Bearer planted-token"]));
 });
 
-test("a server that cannot start is a notice, and tools limits another's", async () => {
+test("a server that cannot start raises a notice, and the setting `tools` limits another server's tools", async () => {
   const app = await start({ gone: { command: "no-such-program" }, notes: { ...notes, tools: ["add"] } }, []);
   expect((await app.ticket("Work", NEW)).status).toBe("done");
   expect([offered(app), await app.said("notice")]).toEqual([

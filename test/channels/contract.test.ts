@@ -99,7 +99,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
     await expect.poll(app.needs).toMatchObject([{ message: "Once more" }]);
   });
 
-  test("a wrong secret is named as the cause, and the right one takes up where it was", async () => {
+  test("a wrong secret is named as the cause, and the right one resumes where it stopped", async () => {
     const { app, service } = await startWithChannels([name]);
     const field = { feishu: "appSecret", slack: "botToken", email: "password" }[name] ?? "token";
     await app.change({ [name]: { ...service.settings[name], [field]: "wrong-0123456789" } });
@@ -124,11 +124,14 @@ test.each(["github", "gitlab", "feishu", "slack"])(
   },
 );
 
-test.each(["feishu", "slack", "email"])("%s hears at once, reconnects, and finds what came between", async (name) => {
-  const { app, service } = await startWithChannels([name], { channels: { pollSeconds: 3600 } });
-  service.say("Live", { from: "stranger", addressed: false });
-  await expect.poll(app.texts).toEqual(["Live"]);
-  service.drop();
-  service.say("Between", { from: "stranger", addressed: false });
-  await expect.poll(app.texts).toEqual(["Live", "Between"]);
-});
+test.each(["feishu", "slack", "email"])(
+  "%s receives live events, reconnects, and finds what came between",
+  async (name) => {
+    const { app, service } = await startWithChannels([name], { channels: { pollSeconds: 3600 } });
+    service.say("Live", { from: "stranger", addressed: false });
+    await expect.poll(app.texts).toEqual(["Live"]);
+    service.drop();
+    service.say("Between", { from: "stranger", addressed: false });
+    await expect.poll(app.texts).toEqual(["Live", "Between"]);
+  },
+);

@@ -6,7 +6,7 @@ const heard = async (app) =>
   (await app.session(await firstTicket(app))).filter(({ kind }) => kind === "message").map(({ text }) => text);
 
 test.each(["github", "gitlab", "slack", "feishu"])(
-  "%s: an edit is heard once, also one made while away",
+  "%s: an edit is received once, even if it was made while disconnected",
   async (name) => {
     const { app, service } = await startWithChannels([name], { worker: () => finish("Done.") });
     const thread = service.say("Limit it to 100", { addressed: false });
@@ -49,7 +49,7 @@ test.each(["github", "gitlab"])(
   },
 );
 
-test("an edit replaces a message that waits, a stranger's needs a new yes, and erasure takes every version for good", async () => {
+test("an edit replaces a message that waits, a stranger's edit needs a new approval, and erasure takes every version for good", async () => {
   const { app, github } = await startWithChannels(["github"], { worker: () => call("ask", { question: "Which?" }) });
   github.open({ title: "Zebras", body: "@superagent limit to 100", from: "stranger" });
   await expect.poll(app.needs).toHaveLength(1);

@@ -18,7 +18,7 @@ const WRONG = [
 ];
 const HTTP = ["github", "gitlab", "slack", "feishu"];
 
-/** The channel alone, under a clock on which no wait takes time. */
+/** Creates a channel with no runtime around it, and with a clock on which waiting takes no time. */
 function connect({ name, settings }) {
   const over = new AbortController();
   onTestFinished(() => over.abort());
@@ -39,7 +39,7 @@ function connect({ name, settings }) {
   return { channel, clock, received, catchUp: () => channel.catchUp({}, inbox, () => {}) };
 }
 
-test.each(HTTP)("%s: what is not its API's answer is never taken for one, nor shown", async (name) => {
+test.each(HTTP)("%s: a response that is not from the API is neither accepted nor shown", async (name) => {
   const service = await SERVICES[name]();
   service.say("Hello");
   const { channel, received, catchUp } = connect(service);
@@ -81,7 +81,7 @@ test.each([
     "422: Validation Failed; head is invalid.",
   ],
   ["feishu", 429, { code: 99991403, msg: "quota" }, "used up this month's API calls"],
-])("%s's refusal with %i is told in words", async (name, status, body, words) => {
+])("%s's error response %i is explained in words", async (name, status, body, words) => {
   const service = await SERVICES[name]();
   service.intercept(() => ({ status, body }));
   await expect(connect(service).channel.testConnection()).rejects.toThrow(words);

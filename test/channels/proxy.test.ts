@@ -12,7 +12,7 @@ import { addRemote } from "../support/services/remote";
 const LOGIN = `Basic ${btoa("me:p@ss")}`;
 const named = (address, name) => address.replace("127.0.0.1", `${name}.test`);
 
-/** It takes every name for this machine, and notes each that it is asked for. Like most, it opens no tunnel for mail. */
+/** The proxy sends every host name to this machine, and records each. Like most proxies, it refuses to tunnel mail. */
 async function startProxy() {
   const seen = new Set();
   const server = createServer((from, to) => {
@@ -39,7 +39,7 @@ async function startProxy() {
   return { seen, host: `127.0.0.1:${server.address().port}` };
 }
 
-/** In its processes every name is this machine's, so that a direct connection stays here too. */
+/** In the CLI's processes every host name resolves to this machine, so that a direct connection stays local too. */
 function behind(proxy, { login = "me:p%40ss", env, settings = {}, ...options }) {
   const folder = scratchFolder();
   writeFiles(folder, {

@@ -127,7 +127,7 @@ describe.each(["github", "gitlab"])("%s", (name) => {
     await expect(app.call("goBack", { ticket, result })).rejects.toThrow("would undo their commits");
   });
 
-  test("of two installs only one takes a request, and writers count only with the switch", async () => {
+  test("of two installs only one takes a request, and writers count only with allowWriters", async () => {
     const { app, service: forge, remote } = await startWithChannels([name]);
     const channels = { [name]: { ...forge.settings[name], allowWriters: true } };
     await app.change(channels);
@@ -166,7 +166,7 @@ test("with GitHub down, Slack's result is not held back, and the link follows", 
   await expect.poll(() => slack.posts(thread)[2]).toContain((await waitForPullRequest(github)).html_url);
 });
 
-test("a merge stops a Worker that is still at it, and keeps what was never pushed, and tells the reviewer", async () => {
+test("a merge stops a Worker that is still running, and keeps what was never pushed, and tells the reviewer", async () => {
   const repo = makeRepository();
   const { app, github } = await startWithChannels(["github"], {
     repo,

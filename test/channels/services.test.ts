@@ -54,7 +54,7 @@ test("a GitHub review is one message, none while it is pending, and an approval 
   expect(await app.decisions()).toEqual(["T1 accept model", "T2 ignore rule", "T3 attach rule"]);
 });
 
-test("a reply that can never be sent is told of on the board, and holds up no other", async () => {
+test("a reply that can never be sent is reported on the board, and holds up no other", async () => {
   const { app, github } = await startWithChannels(["github"]);
   github.say("First", { thread: github.open({ locked: true, ago: HOUR_MS }) });
   const thread = github.say("Second");
@@ -63,7 +63,7 @@ test("a reply that can never be sent is told of on the board, and holds up no ot
 });
 
 test.each(["slack", "feishu"])(
-  "%s is acknowledged only for what is stored, and hears only watched places",
+  "%s is acknowledged only for what is stored, and receives only from watched places",
   async (name) => {
     const { app, service } = await startWithChannels([name], { channels: { pollSeconds: 3600 } });
     await app.call("pause", { paused: true });
@@ -109,7 +109,7 @@ test("a mention in an old Slack thread, made while away, comes with that thread 
   expect(request(app)).toMatch(/Ustranger: The export is empty[^]*log.txt\n```\nThe file's words/);
 });
 
-test("a Feishu topic is one thread, a rich post keeps its words and picture, and a resend after a restart is no news", async () => {
+test("a Feishu topic is one thread, a rich post keeps its words and picture, and a resend after a restart is not posted twice", async () => {
   const { app, feishu } = await startWithChannels(["feishu"], {
     settings: { "superagent.model.worker": "deepseek-flash" },
   });

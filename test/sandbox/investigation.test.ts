@@ -21,7 +21,7 @@ const investigating = (scripts, settings) =>
     scripts,
   });
 
-test("a bug mentioned in passing is set up with the network, fixed without it, and spoken of once", async () => {
+test("a bug mentioned in passing is set up with the network, fixed without it, and reported once", async () => {
   const web = await serveWeb((_request, response) => response.end("ok"));
   const get = (path) => `curl -sf --max-time 5 -o fetched http://${web.host}/${path}`;
   const attempts = [
@@ -89,7 +89,7 @@ test("with the sandbox off it does not start", async () => {
   expect(app.requests.worker).toEqual([]);
 });
 
-test("a fork's code gets no private file, no submodule and no say, and nothing is pushed to it", async () => {
+test("a fork's code gets no private file, no submodule and no control, and nothing is pushed to it", async () => {
   const web = await serveWeb((_request, response) => response.writeHead(404).end());
   const { app, github, remote } = await investigating(
     { Review: [call("start", { command: "ls" }), write("note.txt", "Mine"), finish("Reviewed.")] },

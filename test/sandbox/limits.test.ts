@@ -196,7 +196,7 @@ test("a command that prints 1 GB leaves memory flat and disk use bounded", async
   expect(statSync(join(output, readdirSync(output)[0], "j2.log")).size).toBeLessThanOrEqual(16_000_000);
 });
 
-test("kill -9 of the host ends all that is in the sandbox, a detached process and the proxy included", async () => {
+test("kill -9 of the runtime ends all that is in the sandbox, a detached process and the proxy included", async () => {
   const temporary = scratchFolder();
   const worker = () => call("start", { command: "setsid sleep 8641 & sleep 8642", wait: 600 });
   const cli = await commandLineWithModel({ worker }, { env: { ...ON.env, TMPDIR: temporary, LC_TEST: temporary } });

@@ -8,7 +8,7 @@ import { scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 import { SANDBOX, setVariables } from "../support/sandbox";
 
-test("a sandbox that fails to start is tried again, by itself and then at a person's word", async () => {
+test("a sandbox that fails to start is tried again, by itself and then when a person asks", async () => {
   const folder = scratchFolder();
   const real = execFileSync("which", ["bwrap"], { encoding: "utf8" }).trim();
   const script = `#!/bin/sh

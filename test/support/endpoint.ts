@@ -27,7 +27,7 @@ export const helloSteps = [
   ({ results }) => finish(`hello.txt reads: ${results.at(-1)}`),
 ];
 
-/** A Worker that answers the last person's message with the steps listed under words from it. It keeps no state. */
+/** A stateless Worker. Each key of `scripts` is a phrase, whose steps run when the latest message contains it. */
 export const scripted = (scripts) => (turn) => {
   const steps = Object.entries(scripts).find(([words]) => turn.text.includes(words))?.[1] ?? [];
   const step = steps[turn.step] ?? finish("Done.");
@@ -143,7 +143,7 @@ function faultIn({ model, messages }) {
   return messages.at(-1).role === "assistant" ? "the last message is the assistant's" : undefined;
 }
 
-/** Any other server on loopback. `seen` has its requests. */
+/** Starts a plain web server on loopback. `seen` lists the requests that it has received. */
 export async function serveWeb(handle, address = "127.0.0.1") {
   const seen = [];
   const server = createServer((request, response) => {

@@ -38,7 +38,7 @@ export async function serveSecure(handle, address = "127.0.0.2") {
   return { url: `https://${host}`, host, seen, certificate: authority.certPem };
 }
 
-/** Through a proxy, npm and pnpm check the certificate of an IP address against the wrong name. This one needs none. */
+/** Through a proxy, npm and pnpm check the certificate of an IP address against the wrong name. This server avoids the proxy. */
 export const serveLocally = (handle) => serveSecure(handle, "127.0.0.1");
 
 /** Makes the servers of `serve` refuse every request that lacks this Authorization header. */

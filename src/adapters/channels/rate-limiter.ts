@@ -4,7 +4,7 @@ import type { ChannelDeps } from "./connection";
 
 const WRITE_GAP_MS = 1000;
 
-/** Makes a service's calls one at a time, with writes a second apart, and none while the service has asked for a pause. */
+/** Makes a service's calls one at a time, with writes a second apart, and none during a pause that it asked for. */
 export class RateLimiter {
   private readonly mutex = createMutex();
   private lastWriteAt = -Infinity;

@@ -7,7 +7,7 @@ import type { ChannelSettings } from "./settings";
 
 const SCHEDULED = { sender: "schedule", trust: "owner", addressed: true, directive: { action: "accept" } } as const;
 
-/** Each entry of the schedule is a place of its own. An entry that was due several times while nothing ran fires once. */
+/** Each entry is a place of its own. An entry that was due several times while nothing ran fires only once. */
 export function createScheduleChannel(schedule: NonNullable<ChannelSettings["schedule"]>, clock: Clock): Channel {
   const entries = schedule.map(({ cron, request }) => ({
     cron: new Cron(cron),

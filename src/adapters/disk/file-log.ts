@@ -14,7 +14,7 @@ interface LogSegment {
   /** The position in the log of the segment's first record, which is also the file's name. */
   start: number;
   path: string;
-  /** The byte offset of each line, followed by the offset of the next line to be written. Found when first needed. */
+  /** The byte offset of each line, followed by the offset of the next line to be written. Filled in on first use. */
   offsets?: number[];
 }
 

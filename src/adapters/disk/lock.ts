@@ -3,7 +3,7 @@ import { constants, type FileHandle, open } from "node:fs/promises";
 import { getErrorCode, UserError } from "../../lib/errors";
 import { diskWriteError } from "./durable";
 
-/** The flags that lock a file as it is opened, on the systems that have them. Node passes them on but does not name them. */
+/** The flags that lock a file as it is opened, where the system has them. Node has no names for these flags. */
 const LOCKING_FLAGS: Partial<Record<NodeJS.Platform, number>> = {
   darwin: 0x20 | constants.O_NONBLOCK, // O_EXLOCK
   win32: 0x10000000, // UV_FS_O_EXLOCK

@@ -28,7 +28,7 @@ export function isContextOverflow(message: string): boolean {
   return OVERFLOW_MESSAGES.some((pattern) => pattern.test(message));
 }
 
-/** What a wire format's client knows about a failed call. `status` is undefined if the server sent no error response. */
+/** What a wire format's client knows about a failed call. `status` is undefined if no error response came. */
 export interface FailedModelCall {
   error: unknown;
   model: string;

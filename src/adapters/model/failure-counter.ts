@@ -1,7 +1,7 @@
 import type { Completion } from "../../domain/sessions/model";
 import { type Model, ModelError } from "../../ports/model";
 
-/** Counts a provider's failures since its last success. A wrong key or too long a request is not the provider's failure. */
+/** Counts a provider's failures since its last success. A wrong key or too long a request does not count. */
 export class ModelFailureCounter {
   count = 0;
   lastMessage = "";

@@ -24,7 +24,7 @@ export function getCargoHome(): string {
   return process.env.CARGO_HOME || join(homedir(), ".cargo");
 }
 
-/** Adds the toolchains that only a shell's start-up files put on the PATH, since an editor may never have read those. */
+/** Adds the toolchains that only a shell's start-up files put on the PATH, since an editor may not read those. */
 export function addToolchainsToPath(path: string): string {
   const { JAVA_HOME } = process.env;
   const sdkmanTools = listFolderByVersion(versionManagerPath("SDKMAN_DIR", "candidates"));

@@ -7,7 +7,7 @@ import type { TicketWorktree } from "../git/ticket-worktree";
 import { xdgConfigHome } from "./ecosystems/user-config";
 import { REMOTE_HELPER_NAME } from "./partial-clone";
 
-/** The settings that say how a repository is stored and how git reports on it. Any other setting may hold a credential. */
+/** The settings for how a repository is stored and how git reports on it. Any other may hold a credential. */
 const SAFE_KEYS = new RegExp(
   `^(${[
     "extensions\\.(?!worktreeconfig$)\\w+",

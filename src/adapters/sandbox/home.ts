@@ -12,7 +12,7 @@ import { toolchainVariables } from "./tool-paths";
 const CA_BUNDLE_FILE = ".config/certificates.pem";
 const KEY_STORE_FILE = ".config/certificates.jks";
 
-/** Builds the variables, files and links that give commands their own home, the shared cache, and the user's registries. */
+/** Builds the variables and files that give commands their own home, the shared cache, and the user's registries. */
 export function buildSandboxHome(
   { worktree, home, temporary, cache, git }: SandboxPaths,
   { ecosystems, logins, certificates }: PackageRegistries,

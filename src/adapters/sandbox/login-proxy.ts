@@ -15,7 +15,7 @@ import { getErrorMessage } from "../../lib/errors";
 import { normalizeHost } from "../../lib/url";
 import { findLoginForRequest, isLoopbackUrl, type RegistryLogin } from "./logins";
 
-/** Only these headers are sent with a login, since some others make a server use another method or path than it was sent. */
+/** Only these headers go with a login, since some others can override a request's method or path on the server. */
 const HEADERS_SENT_WITH_LOGIN = /^(accept(-\w+)?|user-agent|range|if-[\w-]+|cache-control|pragma|(npm|pacote)-[\w-]+)$/;
 const TUNNEL_ACCEPTED = "HTTP/1.1 200 Connection Established\r\n\r\n";
 const TUNNEL_FAILED = "HTTP/1.1 502 Bad Gateway\r\n\r\n";
@@ -157,6 +157,11 @@ function connectTo(host: string, port: number): Promise<Socket> {
   return proxy ? parentProxy.connectViaParentProxy(proxy, host, port) : parentProxy.dialDirect(host, port, undefined);
 }
 
-const bareHostname = (url: URL): string => parentProxy.stripBrackets(url.hostname);
+/** Returns the host name without the brackets that a URL puts around an IPv6 address. */
+function bareHostname(url: URL): string {
+  return parentProxy.stripBrackets(url.hostname);
+}
 
-const getPort = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80));
+function getPort(url: URL): number {
+  return Number(url.port || (url.protocol === "https:" ? 443 : 80));
+}

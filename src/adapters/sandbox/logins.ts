@@ -22,6 +22,7 @@ export function authorizationFromUrl({ username, password }: URL): string | unde
   return username || password ? basicAuthorization(unescape(username), unescape(password)) : undefined;
 }
 
+/** Returns a list of one login, or an empty list if there is no authorization or the address is not a URL. */
 export function createLogin(address: string, authorization: string | undefined): RegistryLogin[] {
   if (!authorization || !URL.canParse(address)) return [];
   const { origin, pathname } = new URL(address);

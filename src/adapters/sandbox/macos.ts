@@ -12,7 +12,7 @@ done
 exec /usr/bin/mktemp $flags "\${TMPDIR%/}/$prefix.XXXXXXXXXX"
 `;
 
-/** Finds the outermost `.app` folder around an executable. An editor loads its frameworks from elsewhere in that folder. */
+/** Finds the outermost `.app` folder around an executable, from which an editor loads its frameworks. */
 export function findApplicationBundle(executable: string): string[] {
   return /^.*?\.app(?=\/Contents\/)/.exec(executable)?.slice(0, 1) ?? [];
 }

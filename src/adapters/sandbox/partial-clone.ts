@@ -9,7 +9,7 @@ import { toOneLine } from "../../lib/text";
 export const REMOTE_HELPER_NAME = "superagent";
 export const OBJECTS_PORT_VARIABLE = "SUPERAGENT_OBJECTS_PORT";
 
-/** The script speaks the protocol of gitremote-helpers. The executor server answers it with an empty line, or an error. */
+/** The script speaks the gitremote-helpers protocol. The executor server answers with an empty line, or an error. */
 export const REMOTE_HELPER_SCRIPT = `#!/bin/sh
 while read -r command id _; do
   case $command in

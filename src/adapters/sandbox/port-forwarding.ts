@@ -6,7 +6,7 @@ import { basicAuthorization } from "./logins";
 
 const forwardedPorts = new Set<number>();
 
-/** Makes a service on this machine answer at its usual port inside the sandbox. The proxy still checks each connection. */
+/** Makes a local service answer at its usual port inside the sandbox. The proxy still checks each connection. */
 export async function forwardLocalPort(port: number): Promise<void> {
   // macOS has no separate network for a sandbox.
   if (process.platform !== "linux" || forwardedPorts.has(port)) return;

@@ -17,7 +17,7 @@ export interface SupervisorStart {
   isOnline: boolean;
 }
 
-/** The supervisor asks whether a command may connect to a host, and the runtime answers with a verdict of the same id. */
+/** The supervisor asks whether a command may connect to a host. The runtime's verdict has the same id. */
 export const ConnectionRequest = z.object({ id: z.number(), host: z.string(), port: z.number() });
 export type ConnectionRequest = z.infer<typeof ConnectionRequest>;
 
@@ -40,6 +40,6 @@ export interface SandboxSetup extends SandboxHome {
   isPartialClone: boolean;
 }
 
-/** Bytes to or from a server that runs in the sandbox, such as a language server: base64, or null at the stream's end. */
+/** Bytes to or from a server in the sandbox, such as a language server: base64, or null at the stream's end. */
 export const ServerChunk = z.object({ id: z.number(), bytes: z.string().nullable() });
 export type ServerChunk = z.infer<typeof ServerChunk>;

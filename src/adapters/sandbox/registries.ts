@@ -40,12 +40,12 @@ export interface PackageRegistries {
 
 /** Asks the tools themselves. They run in the user's home, so that no repository's config can add a registry. */
 export async function findPackageRegistries(): Promise<PackageRegistries> {
-  const gemSources = runUserTool("gem", ["sources"]);
-  const [node, python, go] = await Promise.all([readNodeSetup(), readPythonSetup(), readGoSetup()]);
+  const askGem = runUserTool("gem", ["sources"]);
+  const [node, python, go, gemSources] = await Promise.all([readNodeSetup(), readPythonSetup(), readGoSetup(), askGem]);
   const ecosystems = [node, python, go, readCargoSetup(), readMavenSetup(), readGradleSetup(), readMiseSetup()];
   const probes = REGISTRY_PROBES.map(({ manifests, run }) => ({ manifests, run: cacheProbe(run) }));
   return {
-    hosts: uniqueHosts([...ecosystems.flatMap(({ registryUrls }) => registryUrls), ...extractUrls(await gemSources)]),
+    hosts: uniqueHosts([...ecosystems.flatMap(({ registryUrls }) => registryUrls), ...extractUrls(gemSources)]),
     pythonIndexes: python.registryUrls,
     ecosystems,
     logins: ecosystems.flatMap(({ logins = [] }) => logins).filter(isSafeLogin),

@@ -27,7 +27,7 @@ const MAX_STDERR_CHARS = 2000;
 
 const FetchObjectsRequest = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
 
-/** Whether this machine has the programs that a sandbox needs. If it has, a start that failed may work the next time. */
+/** Whether this machine has the programs that a sandbox needs. If so, a failed start may work the next time. */
 export function isSandboxSupported(): boolean {
   if (process.platform !== "linux") return process.platform === "darwin";
   return ["bwrap", "socat", "rg"].every((program) => which.sync(program, { nothrow: true }));
@@ -40,7 +40,7 @@ export interface SandboxNetworkAccess {
   fetchObjects: (ids: string[]) => Promise<void>;
 }
 
-/** One ticket's sandbox, as the runtime sees it. Commands can take over the executor server, so its answers are checked. */
+/** One ticket's sandbox. Commands can take over its executor server, so no answer from that server is trusted. */
 export class Sandbox implements Executor {
   /** Resolves when all of the sandbox's processes are gone, whoever ended them. */
   readonly closed: Promise<void>;

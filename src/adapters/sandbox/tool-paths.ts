@@ -1,4 +1,4 @@
-// Finds the user's programs and version managers, which a sandbox must be able to read although they lie in hidden folders.
+// Finds the user's programs and version managers, which commands must be able to read even in a hidden folder.
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
@@ -31,7 +31,7 @@ export function toolchainVariables(): Record<string, string> {
   };
 }
 
-/** Lists what commands must be able to read for Superagent's Node and the user's programs to run. Some may not exist. */
+/** Lists what commands must read for Superagent's Node and the user's programs to run. Some paths may not exist. */
 export function listToolPaths(): string[] {
   const binFolders = [dirname(process.execPath), ...addToolchainsToPath(process.env.PATH ?? "").split(delimiter)];
   return [
@@ -50,14 +50,14 @@ export function listToolPaths(): string[] {
   ];
 }
 
-/** An installation must have a `lib` or `libexec`, because ~/.cargo and ~/.docker have a `bin` beside their credentials. */
+/** An installation needs a `lib` or `libexec`, since ~/.cargo and ~/.docker have a `bin` beside their credentials. */
 function findInstallation(binFolder: string): string[] {
   const prefix = dirname(binFolder);
   if (!["bin", "shims"].includes(basename(binFolder)) || basename(prefix) === ".local") return [];
   return ["lib", "libexec"].some((name) => existsSync(join(prefix, name))) ? [prefix] : [];
 }
 
-/** Lists the programs that a folder's links lead to, each with its whole installation unless that lies in a checkout. */
+/** Lists the programs that a folder's links lead to, each with its installation unless that lies in a checkout. */
 function listLinkedPrograms(binFolder: string): string[] {
   return listSymlinks(binFolder)
     .flatMap(resolveIfExists)

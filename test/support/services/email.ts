@@ -19,7 +19,7 @@ async function listening(server) {
   return (server.server ?? server).address().port;
 }
 
-/** It serves IMAP on a socket in its own folder, so that it needs no free port. */
+/** Dovecot serves IMAP on a socket in its own folder, so that it needs no free port. */
 async function startDovecot(folder) {
   const root = userInfo().uid === 0;
   const user = root ? "nobody" : userInfo().username;
@@ -137,7 +137,7 @@ export async function startEmail() {
       deliver(Buffer.concat([Buffer.from(`${lines.join("\r\n")}\r\n\r\n`), Buffer.from(text)]), ago);
       return thread ?? id;
     },
-    /** As a mailbox shows them: one for each Message-ID. */
+    /** Returns the sent mails as a mailbox shows them: one for each Message-ID. */
     posts: (thread) => [
       ...new Map(
         sent.filter(({ references }) => references.includes(thread)).map((mail) => [mail.messageId, mail.text]),

@@ -5,7 +5,7 @@ const USERS = ["me", "writer", "stranger", "author", "project_7_bot_review"];
 const userOf = (username) => ({ id: USERS.indexOf(username) + 1, username });
 const TOUCH_MS = 60_000;
 
-/** GitLab's REST API for the project acme/shop. Issues and merge requests share one row of numbers here. */
+/** GitLab's REST API for the project acme/shop. Issues and merge requests share one sequence of numbers here. */
 export async function startGitLab(remote) {
   const [subjects, jobs] = [[], []];
   let lastId = 1000;

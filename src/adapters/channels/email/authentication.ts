@@ -1,6 +1,6 @@
 import type { Email } from "postal-mime";
 
-/** iCloud writes one header for each check, each under a server name of its own, and the DMARC header is not the first. */
+/** iCloud writes a header for each check, each under its own server name, and the DMARC header is not the first. */
 const ICLOUD = /(^|\.)icloud\.com$/;
 const ICLOUD_DMARC = "dmarc.icloud.com";
 

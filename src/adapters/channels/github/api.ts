@@ -21,7 +21,7 @@ interface OctokitResponse {
 
 type OctokitError = Error & { status: number; response?: OctokitResponse };
 
-/** GitHub's API, with paths relative to one repository. Reads send ETags, so a poll that finds nothing costs no quota. */
+/** GitHub's API, with paths relative to one repository. Reads send ETags, so an empty poll costs no quota. */
 export class GitHubApi {
   private readonly octokit: Octokit;
   private readonly limiter: RateLimiter;

@@ -13,7 +13,7 @@ import { GitHubIssue, GitHubIssueComment, GitHubIssueEvent, GitHubLineComment, G
 const OVERLAP_MS = 120_000;
 const DIFF_CONTEXT_LINES = 8;
 
-/** A message that a poll has found. `complete` makes further API calls, so it runs only if the inbox wants the message. */
+/** A message that a poll has found. `complete` makes more API calls, so it runs only if the inbox wants it. */
 interface GitHubCandidate extends Pick<ForgeMessage, "key" | "at" | "written" | "editedAt"> {
   number: number;
   user: GitHubUser | null;

@@ -19,7 +19,7 @@ const CargoConfig = z.object({
 /** `dl` is the URL from which an index's crates are downloaded. */
 const IndexConfig = z.object({ dl: text.optional() });
 
-/** Cargo locks its downloads with these files in its home, so sandboxes that share the downloads must share them too. */
+/** Cargo locks its downloads with these files, so sandboxes that share the downloads must share them too. */
 const LOCK_FILES = [".package-cache", ".package-cache-mutate"];
 
 export function readCargoSetup(): EcosystemSetup {

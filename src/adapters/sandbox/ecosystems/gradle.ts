@@ -24,7 +24,7 @@ export function readGradleSetup(): EcosystemSetup {
   };
 }
 
-/** Finds Gradle's built-in repositories. The user's init scripts may hold credentials, so no run of Gradle gets them. */
+/** Finds Gradle's built-in repositories. The user's init scripts may hold credentials, so they are never used. */
 export function probeGradle(): Promise<string[]> {
   return withProbeFolder({ "settings.gradle": PROBE_SETTINGS }, async (cwd) => {
     const args = ["--offline", "--no-daemon", "--quiet", "--gradle-user-home", join(cwd, "home"), "help"];

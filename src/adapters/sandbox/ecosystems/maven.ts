@@ -69,7 +69,7 @@ export function readMavenSetup(): EcosystemSetup {
       }));
       const sandboxSettings = { settings: { ...settings, interactiveMode: false, proxies: { proxy: proxies } } };
       return {
-        // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is fast-xml-builder's class, under the parser's name.
+        // eslint-disable-next-line @typescript-eslint/no-deprecated -- XMLBuilder only re-exports fast-xml-builder's class.
         files: { ".m2/settings.xml": new XMLBuilder({ format: true }).build(sandboxSettings) },
         folderLinks: {
           ".m2/repository": join(cache, "maven", "repository"),

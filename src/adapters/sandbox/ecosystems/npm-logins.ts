@@ -3,7 +3,7 @@ import { expandConfigVariables } from "./user-config";
 
 const NPMRC_LINE = /^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|([^\s#;]*))/gm;
 
-/** Reads the logins in .npmrc text, where a later line overrides an earlier. `registryUrls` tell which hosts use plain http. */
+/** Reads the logins in .npmrc text, where later lines win. `registryUrls` show which hosts use plain http. */
 export function parseNpmLogins(npmrc: string, registryUrls: string[]): RegistryLogin[] {
   const config = new Map<string, string>();
   for (const [, key = "", ...values] of npmrc.matchAll(NPMRC_LINE))
@@ -26,7 +26,7 @@ export function parseNpmLogins(npmrc: string, registryUrls: string[]): RegistryL
   ];
 }
 
-/** npm writes the scope of a login with no scheme. It is https, unless the host is local or is configured only with http. */
+/** npm writes a login's scope with no scheme. This adds https, unless the host is local or configured as http. */
 function addScheme(scope: string, registryUrls: string[]): string {
   const [httpUrl, httpsUrl] = [`http:${scope}`, `https:${scope}`];
   const isConfigured = (url: string): boolean =>

@@ -128,7 +128,7 @@ export async function probePoetry(): Promise<string[]> {
   return [...indexUrls, ...(await Promise.all(indexUrls.map((url) => fetchPythonFileHosts(url)))).flat()];
 }
 
-/** A Python index may keep its files on other hosts. Only a package's page names them, so this reads the page of pip. */
+/** A Python index may keep its files on other hosts. Only a package's page names them, so pip's page is read. */
 export async function fetchPythonFileHosts(indexUrl: string, logins: RegistryLogin[] = []): Promise<string[]> {
   const pageUrl = `${indexUrl.replace(/\/$/, "")}/pip/`;
   const login = URL.canParse(pageUrl) ? findLoginForRequest(logins, "GET", new URL(pageUrl)) : undefined;

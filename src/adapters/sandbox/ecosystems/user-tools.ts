@@ -35,7 +35,7 @@ export function runUserTool(
   });
 }
 
-/** Runs Maven or Gradle from the PATH, or else from the last of `downloads`, the copies that its wrapper has fetched. */
+/** Runs Maven or Gradle from the PATH, or else from the last of `downloads`, the copies that its wrapper fetched. */
 export async function runJavaTool(program: string, args: string[], cwd: string, downloads: string[]): Promise<string> {
   const options = { cwd, timeoutMs: JAVA_TIMEOUT_MS };
   const downloaded = downloads.map((folder) => join(folder, "bin", program)).findLast((path) => existsSync(path));
