@@ -4,7 +4,7 @@ import { UserError } from "../lib/errors";
 import type { Journal } from "../store/journal";
 import { apiMethods, type MethodName } from "./methods";
 
-/** These methods get no call id: repeating one changes nothing, and most of them wait for something after their record. */
+/** These methods get no call id: repeating one changes nothing, and most wait for something after their record. */
 const IDEMPOTENT_METHODS: MethodName[] = ["send", "stop", "publish", "erase", "erasure", "retry", "retire"];
 
 /** A call's id travels inside the input, where an owner of an earlier release ignores it. */
@@ -37,7 +37,7 @@ export class CallDeduplicator {
     return answer;
   }
 
-  /** The journal stores no answers, so the answer is the first thing in the call's record that fits the output schema. */
+  /** The journal stores no answers, so this returns the first thing in the call's record that fits the schema. */
   private async rebuildAnswer(name: MethodName, input: Record<string, unknown>, position: number): Promise<unknown> {
     const { view } = this.journal;
     const [record] = await this.journal.readRecords(position, position + 1);

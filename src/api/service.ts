@@ -15,7 +15,7 @@ export type ServiceDeps = Omit<HandlerContext, keyof CallContext> & {
   onChange: ApiClient["onChange"];
 };
 
-/** Answers one person's calls in the process that owns the store. Every input is checked here, wherever it came from. */
+/** Answers one person's calls in the owner's process. Every input is checked here, wherever it came from. */
 export function createService(deps: ServiceDeps, person: string): ApiClient {
   return {
     onChange: deps.onChange,

@@ -27,7 +27,7 @@ const SHUTTING_DOWN = "Superagent is shutting down. Try again in a moment.";
 export type MessageToSend = Omit<MethodInput<"send">, "key" | "base"> & { key?: string };
 
 /**
- * A repository's API, whichever process owns the store. Unless the repository is attached to a hub, this process becomes
+ * A repository's API, whichever process owns the store. Unless the owner is a hub, this process becomes
  * the owner if there is none, and when the owner ends.
  */
 export class Connection implements ApiClient {

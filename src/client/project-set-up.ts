@@ -57,7 +57,7 @@ function withSettingsFirst(projects: Project[], { setUp, verify }: ProjectComman
   return [first, ...(test ? [] : projects.filter((project) => project !== topProject))];
 }
 
-/** Guesses a verify command from the last commit's files, without trying it. Returns undefined if no project is found. */
+/** Guesses a verify command from the last commit, without trying it. Returns undefined if no project is found. */
 export async function suggestVerifyCommand(checkout: Checkout): Promise<string | undefined> {
   const head = checkout.git && (await requireHeadCommit(checkout.root).catch(() => undefined));
   if (!head) return undefined;

@@ -19,7 +19,7 @@ import { listVerifyCommands, type Settings } from "./settings";
 
 const INVESTIGATION_LIMITS = { tokens: 5_000_000, steps: 100 };
 
-/** The settings in the form that the runtime uses. The runtime reads a value at each use, so a change applies at once. */
+/** The settings in the form that the runtime uses. A value is read at each use, so a change applies at once. */
 export interface Configuration {
   /** Set if a secret that the settings use has no value. All work waits until it has one. */
   problem: string | undefined;

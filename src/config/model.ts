@@ -20,7 +20,7 @@ export function createUnavailableModel(problem: string): Model {
   return { findSetupProblem: () => problem, complete: () => Promise.reject(new ModelError("setup", problem)) };
 }
 
-/** Makes one small call for each role, with a tool, since some servers refuse tools. Returns what went wrong, if anything. */
+/** Makes one small call for each role, with a tool, since some servers refuse tools. Returns the problem, if any. */
 export async function testModelConnection(model: Model, signal: AbortSignal): Promise<string | undefined> {
   const tools = [createToolSpec("confirm", "Confirm that you can be reached.", z.object({}))];
   try {

@@ -11,7 +11,7 @@ import { foldersDownTo, withFolderSettings } from "./folder-settings";
 import type { RawSettings } from "./settings";
 
 /**
- * Adds the settings in the checkout's own .vscode/settings.json files to `values`. A value that a ticket wrote, and that
+ * Adds the checkout's own .vscode/settings.json files to `values`. A value that a ticket wrote, and that
  * nobody has allowed yet, is added to `held` instead.
  */
 export async function withRepositorySettings(

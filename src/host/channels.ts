@@ -17,7 +17,7 @@ import { getErrorMessage, UserError } from "../lib/errors";
 import { maskSecrets } from "../lib/redaction";
 import type { Channel, ChannelIdentity } from "../ports/channel";
 
-/** One repository's channels. Each call reads the settings again, so that a change applies at once. */
+/** A repository's channels. Each call reads the settings again, so that a change applies at once. */
 export interface ConfiguredChannels {
   /** Returns undefined in a process that opens no channel. */
   settings: () => ChannelSettings | undefined;

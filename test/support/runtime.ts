@@ -49,7 +49,7 @@ export async function startSuperagent({
     send: (text, options = {}) => connection.send({ channel: "cli", text, ...options }),
     settled: ({ id }) => followTrigger(connection, id, {}, new AbortController().signal),
     run: async (text, options) => app.settled(await app.send(text, options)),
-    /** Runs a message, and returns its ticket once that is at rest. */
+    /** Runs a message, and returns its ticket once the ticket is idle. */
     ticket: async (text, options) => (await app.run(text, options)).tickets[0],
     list: (name) => listAllRows(connection, name),
     statuses: async () => (await app.list("tickets")).map(({ status }) => status),
@@ -67,14 +67,14 @@ export async function startSuperagent({
       await app.call("choose", { need: need.id, choice });
       return app.settled(trigger);
     },
-    /** Resolves to the ticket as it is once it has come to rest. */
+    /** Resolves to the ticket as it is once it is idle. */
     rested: ({ id }) => waitUntilTicketIdle(connection, id, new AbortController().signal),
     land: ({ id }, how = "squashed", more = {}) =>
       landInCheckout(connection, { ticket: id, how, ...more }, report, never),
     discard: ({ id }) => discardFromCheckout(connection, id, report, never),
     undo: (subject) => undoLastAction(connection, { subject }, report, never),
     recover: () => recoverCheckout(connection, report, never),
-    /** What landings have reported: how often they updated a ticket or waited for their turn, and their notes. */
+    /** What landings have reported: how often they updated a ticket or waited for the lock, and their notes. */
     updates: 0,
     waits: 0,
     notes: [],

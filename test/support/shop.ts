@@ -62,5 +62,5 @@ export const shopRouter = ({ triggers }) =>
     ),
   );
 
-/** A language server for each of its tickets would take longer than their work. */
+/** A language server for each of the shop's tickets would take longer than their work. */
 export const WITHOUT_SERVERS = { "superagent.languageServers": { none: { command: [], extensions: [".js"] } } };

@@ -39,7 +39,7 @@ const { method, voidMethod } = methodBuilders<MergingApiDeps>();
 const ResultInput = TicketInput.extend({ result: z.int().optional() });
 const CheckoutName = z.string().max(5000);
 
-/** The owner's methods for results, from review to closing. A landing itself is in client-side/land.ts, which calls these. */
+/** The owner's methods for results, from review to closing. The landing itself is in client-side/land.ts. */
 export const mergingApi = {
   /** Commits what is in an idle ticket's worktree, and returns the tip of its branch. */
   save: method({
@@ -146,7 +146,7 @@ export const mergingApi = {
     handle: ({ ticket, result, side, path }, { view, branches }) =>
       toBase64(branches.readFile(toCommitRange(requireResult(view, ticket, result)), side, path)),
   }),
-  /** Returns a git pack, in base64, of the latest result, its bases and any later `commit`, without what the commits `have` contain. */
+  /** Returns a base64 git pack of the latest result, its bases and any later `commit`, for a clone that has `have`. */
   pack: method({
     input: TicketInput.extend({ have: z.array(z.hex()), commit: z.hex().optional() }),
     output: z.string(),

@@ -50,7 +50,7 @@ export async function closeWithPullRequest(
   await closeTicket(deps, ticket.id, closure, { pullRequestEnded: true, keepBranch });
 }
 
-/** Finds the people who asked the ticket for something that its pull request does not have, and who have no answer yet. */
+/** Finds the people who asked the ticket for something that its pull request lacks, and who have no answer yet. */
 function findUnansweredRequesters(view: View, { id, publishing }: Ticket): ReplyAddress[] {
   const pushed = view.results.find(publishing?.pushed ?? 0);
   const isUpToDate = pushed !== undefined && pushed.evidence.commit === view.results.latest(id)?.evidence.commit;

@@ -15,14 +15,14 @@ export interface PullRequestDeps extends TicketFilesDeps {
   openRemote: (ticket: Ticket) => RemoteRepository;
   /** Returns the "owner/name" in the git remote's address, or undefined if the remote is a folder. */
   remotePath: () => Promise<string | undefined>;
-  /** Without a `name`, any forge will do. Resolves to undefined if the settings have none, and rejects if it is down. */
+  /** Without a `name`, finds any forge. Resolves to undefined if none is configured, and rejects if it is down. */
   findForge: (name?: PullRequest["channel"]) => Promise<Forge | undefined>;
   secrets: () => string[];
   /** Reads the secrets in the ignored files, such as .env, that are copied into worktrees. */
   readSecrets: () => Promise<string[]>;
 }
 
-/** One step that brings a ticket and its pull request into line. `result` is the ticket's latest. */
+/** The context of one step that brings a ticket and its pull request into line. `result` is the ticket's latest. */
 export interface SyncStep extends PullRequestDeps {
   forge: Forge;
   ticket: Ticket;
@@ -35,7 +35,7 @@ export async function requireForge({ findForge }: PullRequestDeps, name: PullReq
   return forge;
 }
 
-/** Commits the events that `decide` returns for the ticket as it is by then. It may have changed during a network call. */
+/** Commits the events that `decide` returns. The ticket is read again, as it may change during a network call. */
 export function commitForTicket(
   journal: Journal,
   { id }: Ticket,

@@ -6,7 +6,7 @@ import type { SyncStep } from "./deps";
 import { excerptCheckLog } from "./log-excerpt";
 import { requestRebaseIfCurrent } from "./publish";
 
-/** Follows a pull request that has the ticket's latest result: takes in people's commits, or else reports failed checks. */
+/** For a pull request that has the ticket's latest result: takes in people's commits, or reports failed checks. */
 export async function followPullRequest(step: SyncStep, pull: PullRequestState): Promise<void> {
   const { ticket, result } = step;
   const tip = ticket.publishing?.tip;

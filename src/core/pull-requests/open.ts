@@ -31,7 +31,7 @@ export async function openPullRequest(step: SyncStep, branch: string, target: st
   ]);
 }
 
-/** The label comes first, where no model's words can pass for it. It names its commit, as later results come as comments. */
+/** The label is first, so that no model's words can pass for it. It names its commit, as later results are comments. */
 function describePullRequest({ journal, result }: SyncStep, ticket: Ticket, origin: Trigger): string {
   const phrases = choosePhrases(ticket.request);
   const results = journal.view.results.ofTicket(ticket.id);
@@ -44,7 +44,7 @@ function describePullRequest({ journal, result }: SyncStep, ticket: Ticket, orig
   );
 }
 
-/** Sends the link to the threads that got the result while it could not be pushed. A reply that still waits will have it. */
+/** Sends the link to the threads that got the result before it could be pushed. An unsent reply will include it. */
 export function sendMissedLink({ journal, result }: SyncStep, ticket: Ticket, pull: PullRequest): JournalEvent[] {
   const { id, publishing, silent, request } = ticket;
   if (publishing?.problem === undefined || publishing.tried !== result.id || silent) return [];

@@ -81,12 +81,12 @@ export async function selectVerifyCommands(
   return { commands: [...commands], uncheckedFiles };
 }
 
-/** A command that was denied or cannot start neither passes nor fails. If only a service is missing, other tests still run. */
+/** A command that was denied or cannot start neither passes nor fails. A missing service stops only some tests. */
 function couldRun({ result, fault }: RunPair): boolean {
   return result.exitCode !== null && (!fault || fault.cause === "service");
 }
 
-/** If a person chose to do without a service, the tests that need it leave a gap in the evidence, and are no failure. */
+/** If a person chose to do without a service, the tests that need it are a gap in the evidence, not a failure. */
 function failsOutsideTests({ result, fault }: RunPair): boolean {
   return result.errors.length > 0 && !(fault && result.outcomes && mayHavePassedTests(result));
 }

@@ -24,7 +24,7 @@ interface AuthorChecksOutcome {
   altered: string[];
 }
 
-/** Runs the author's reproduction and checks. They run last, so that nothing they leave can help a verify command pass. */
+/** Runs the author's reproduction and checks. They run last, so that they cannot help a verify command pass. */
 export async function runAuthorChecks(request: AuthorChecksRequest): Promise<AuthorChecksOutcome> {
   const { tree, own = [], reproduction, reproduced, commands, excused, runner } = request;
   const others = own.filter((command) => command !== reproduction?.command && !commands.includes(command));
@@ -48,7 +48,7 @@ export async function runAuthorChecks(request: AuthorChecksRequest): Promise<Aut
   return { checks, problems, passed, proves, altered };
 }
 
-/** Finds the changes that could make a reproduction pass with no fix: to its own files, to tests, or to what runs them. */
+/** Finds changes that could make a reproduction pass with no fix: to its files, to tests, or to what runs them. */
 async function findAlteredFiles({ trees, commit }: Assessment, reproduction: Reproduction): Promise<string[]> {
   const { command, files, tree } = reproduction;
   const couldAlter = ({ path, change }: ChangedFile): boolean =>

@@ -66,7 +66,7 @@ export async function solvesCase(change: string, past: BacktestCase, { trees, ru
   return true;
 }
 
-/** Removing a test rules out `verified`, so `checked` is right for a result that removes only what the real commit does. */
+/** Removing a test rules out `verified`, so `checked` is right if only tests that the real commit lacks are gone. */
 export function isLabelRight(evidence: Evidence | null, solved: boolean, past: BacktestCase): boolean {
   if (!solved) return evidence?.label !== "verified";
   if (evidence?.label !== "checked") return evidence?.label === "verified";

@@ -93,7 +93,7 @@ function findFlakyTests(first: CommandRun, second: CommandRun): TestOutcome[] {
 }
 
 /**
- * A reproduction that ran a whole suite also hit the tests that were failing already. The tests that it was meant for are
+ * A reproduction that ran a whole suite also hit tests that were failing already. The tests that it was meant for are
  * those that do not fail on the base, or else those that have been fixed since, or else all of them.
  */
 function selectReproduced(reproduced: TestOutcome[], redOnBase: TestOutcome[], failing: TestOutcome[]): TestOutcome[] {

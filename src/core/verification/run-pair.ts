@@ -3,7 +3,7 @@ import { isTestFile } from "../../domain/verification/file-kinds";
 import { findSetUpFault, type SetUpFault } from "../../domain/verification/set-up-fault";
 import type { Assessment } from "./context";
 
-/** One verify command's runs on a result and on its base. */
+/** A verify command's runs on a result and on its base. */
 export interface RunPair {
   result: CommandRun;
   /** Absent if a run on the base would show nothing. */
@@ -23,7 +23,7 @@ export async function runOnResultAndBase(assessment: Assessment, command: string
   return { result, base, fault: base && hasRunFailed(result) ? findSharedFault(result, base) : undefined };
 }
 
-/** A fault counts only if the base has it too, since otherwise the ticket caused it. A missing service always counts. */
+/** A fault counts only if the base has it too, or else the ticket caused it. A missing service always counts. */
 function findSharedFault(result: CommandRun, base: CommandRun): SetUpFault | undefined {
   const [now, before] = [findSetUpFault(result), findSetUpFault(base)];
   if (now?.cause === "service") return now;

@@ -31,7 +31,7 @@ async function checkConflictMarkers(trees: TreeStore, commit: string, paths: str
   return toCheck("markers", { command, exitCode: Number(marked.length > 0), text: marked.join("\n") });
 }
 
-/** A ticket may start from the person's uncommitted work. That work does not land, so the label must hold without it. */
+/** A ticket may start from the person's uncommitted work. That does not land, so the label must hold without it. */
 async function assessWhatLands(request: VerificationRequest & CheckDeps): Promise<VerificationOutcome> {
   const { commit, base, trees } = request;
   const withUncommitted: Assessment = { ...request, tree: commit, baseTree: base.commit };

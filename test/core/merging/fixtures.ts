@@ -6,7 +6,10 @@ import { makeRepository, scratchFolder, writeFiles } from "../../support/reposit
 import { startSuperagent } from "../../support/runtime";
 
 export const door = (first, last = "z") => `${first}\n${"-\n".repeat(8)}${last}\n`;
-const paint = (colour) => [call("edit", { path: "door.txt", old: "white", new: colour }), finish(`It is ${colour}.`)];
+export const paint = (colour) => [
+  call("edit", { path: "door.txt", old: "white", new: colour }),
+  finish(`It is ${colour}.`),
+];
 export const SCRIPTS = {
   Red: paint("red"),
   Blue: [...paint("blue"), write("door.txt", door("purple")), finish("Mixed them.")],

@@ -1,38 +1,21 @@
-import { chmodSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call, finish, scripted, write } from "../../support/endpoint";
-import {
-  checkoutState,
-  commitFiles,
-  git,
-  makeRepository,
-  readText,
-  scratchFolder,
-  writeFiles,
-} from "../../support/repository";
-import { NEW, startSuperagent, to } from "../../support/runtime";
+import { call, finish, write } from "../../support/endpoint";
+import { checkoutState, commitFiles, git, readText, scratchFolder, writeFiles } from "../../support/repository";
+import { NEW, to } from "../../support/runtime";
+import { door, hook, openShop, paint } from "./fixtures";
 
-const lines = (first, last = "z") => `${first}\n${"-\n".repeat(8)}${last}\n`;
-const FILES = { "door.txt": lines("white"), "mine.txt": "mine\n", "old.txt": "old\n", ".gitignore": ".env\n" };
-const paint = (colour) => [call("edit", { path: "door.txt", old: "white", new: colour }), finish(`It is ${colour}.`)];
+const FILES = { "old.txt": "old\n", ".gitignore": ".env\n" };
 const SCRIPTS = {
-  Red: paint("red"),
-  Blue: [...paint("blue"), write("door.txt", lines("purple")), finish("Mixed them.")],
   Green: paint("green"),
   Sign: [write("说明 [1].md", "sign"), call("start", { command: "rm old.txt" }), finish("Put up a sign.")],
   Secret: [write(".gitignore", ""), write(".env", "theirs"), finish("Added it.")],
   Folder: [call("start", { command: "rm -r conf; echo file > conf" })],
-  Gloss: [write("gloss.txt", "gloss"), finish("It shines.")],
 };
 
-const open = (settings) => startSuperagent({ repo: makeRepository(FILES), settings, worker: scripted(SCRIPTS) });
+const open = (settings) => openShop({ files: FILES, scripts: SCRIPTS, settings });
 const log = (repo, ...args) => git(repo, "log", "--format=%an: %s", ...args).split("\n");
-
-function hook(repo, name, script) {
-  writeFiles(repo, { [`.git/hooks/${name}`]: `#!/bin/sh\n${script}\n` });
-  chmodSync(join(repo, ".git/hooks", name), 0o755);
-}
 
 test.each([
   ["squashed", ["Test: My words", "Test: Start"], 1],
@@ -45,7 +28,7 @@ test.each([
     writeFiles(repo, { "mine.txt": "staged\n", "draft.txt": "private" });
     git(repo, "add", "mine.txt");
     writeFiles(repo, { "mine.txt": "unstaged\n" });
-    hook(repo, "commit-msg", 'printf "\\n\\nHooked" >> "$1"');
+    hook(repo, ".git/hooks/commit-msg", 'printf "\\n\\nHooked" >> "$1"');
     const before = checkoutState(repo).status;
     const ticket = await app.ticket("Sign", NEW);
 
@@ -78,7 +61,7 @@ test.each([
 
 test.skipIf(process.platform === "win32")("the commit is signed with the person's program", async () => {
   const app = await open();
-  hook(app.repo, "sign", "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED ' >&2; echo 'a signature'");
+  hook(app.repo, ".git/hooks/sign", "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED ' >&2; echo 'a signature'");
   git(app.repo, "config", "gpg.program", join(app.repo, ".git/hooks/sign"));
   git(app.repo, "config", "commit.gpgSign", "true");
   await app.land(await app.ticket("Red", NEW));
@@ -88,7 +71,7 @@ test.skipIf(process.platform === "win32")("the commit is signed with the person'
 test.each(["squashed", "merged"])("a hook that refuses a ticket being %s leaves everything as it was", async (how) => {
   const app = await open();
   const ticket = await app.ticket("Sign", NEW);
-  hook(app.repo, "pre-commit", "echo formatted > '说明 [1].md'; echo 'Lint failed' >&2; exit 1");
+  hook(app.repo, ".git/hooks/pre-commit", "echo formatted > '说明 [1].md'; echo 'Lint failed' >&2; exit 1");
   const before = checkoutState(app.repo);
   await expect(app.land(ticket, how)).rejects.toThrow(
     /Nothing was merged.*Lint failed\nWhat was written .* is in the commit \w{40}/,
@@ -103,11 +86,11 @@ test.each(["squashed", "merged"])("a hook that refuses a ticket being %s leaves 
 test("a file that the person has changed too cannot be committed, and can be applied", async () => {
   const app = await open();
   const ticket = await app.ticket("Red", NEW);
-  writeFiles(app.repo, { "door.txt": lines("white", "my handle") });
+  writeFiles(app.repo, { "door.txt": door("white", "my handle") });
   const before = checkoutState(app.repo);
   await expect(app.land(ticket)).rejects.toThrow("uncommitted changes in door.txt");
   await app.land(ticket, "applied");
-  expect([readText(app.repo, "door.txt"), checkoutState(app.repo)]).toEqual([lines("red", "my handle"), before]);
+  expect([readText(app.repo, "door.txt"), checkoutState(app.repo)]).toEqual([door("red", "my handle"), before]);
 });
 
 test.each(["squashed", "applied"])("an ignored file is never overwritten by a ticket being %s", async (how) => {
@@ -126,11 +109,11 @@ test("a folder that becomes a file spares an ignored file, is put back whole, an
   const ticket = await app.ticket("Folder", NEW);
   await expect(app.land(ticket)).rejects.toThrow("adds conf, and you have an ignored file there");
   rmSync(join(app.repo, "conf/.env"));
-  hook(app.repo, "pre-commit", "exit 1");
+  hook(app.repo, ".git/hooks/pre-commit", "exit 1");
   const before = checkoutState(app.repo);
   await expect(app.land(ticket)).rejects.toThrow("Nothing was merged");
   expect(checkoutState(app.repo)).toEqual(before);
-  hook(app.repo, "pre-commit", "echo formatted > old.txt; git add old.txt");
+  hook(app.repo, ".git/hooks/pre-commit", "echo formatted > old.txt; git add old.txt");
   await app.land(ticket);
   expect(checkoutState(app.repo).status).toBe("");
   expect(readText(app.repo, "conf")).toBe("file\n");
@@ -139,7 +122,7 @@ test("a folder that becomes a file spares an ignored file, is put back whole, an
 test("a hook that sweeps in the person's changes has its commit taken back", async () => {
   const app = await open();
   const ticket = await app.ticket("Red", NEW);
-  hook(app.repo, "pre-commit", "git add --update");
+  hook(app.repo, ".git/hooks/pre-commit", "git add --update");
   writeFiles(app.repo, { "mine.txt": "unfinished" });
   const before = checkoutState(app.repo);
   await expect(app.land(ticket)).rejects.toThrow("A hook added your own changes in mine.txt");
@@ -179,11 +162,11 @@ test("when the base has moved it is merged in and checked again first, with no m
   const seen = join(scratchFolder(), "seen");
   const app = await open({ "superagent.verify": `cat mine.txt >> '${seen}'` });
   const ticket = await app.ticket("Red", NEW);
-  commitFiles(app.repo, { "mine.txt": "newer\n", "door.txt": lines("white", "handle") });
+  commitFiles(app.repo, { "mine.txt": "newer\n", "door.txt": door("white", "handle") });
   const { evidence } = await app.land(ticket, "merged");
   expect([readText(seen), readText(app.repo, "door.txt"), app.requests.worker.length]).toEqual([
     "mine\nnewer\n",
-    lines("red", "handle"),
+    door("red", "handle"),
     2,
   ]);
   expect([git(app.repo, "rev-parse", "HEAD^2"), git(app.repo, "diff", "HEAD", evidence.commit)]).toEqual([
@@ -201,7 +184,7 @@ test("work that the moved base breaks does not land unless it is forced", async 
   expect((await app.land(ticket, "squashed", { force: true })).status).toBe("closed");
 });
 
-test("the radar names tickets that conflict, and the second one's Worker resolves it", async () => {
+test("tickets that conflict are named, and the second one's Worker resolves it", async () => {
   const app = await open();
   const [red, blue] = [await app.ticket("Red", NEW), await app.ticket("Blue", NEW), await app.ticket("Gloss", NEW)];
   expect(await app.call("conflicts")).toMatchObject([
@@ -214,22 +197,22 @@ test("the radar names tickets that conflict, and the second one's Worker resolve
   await expect(app.land(blue, "merged")).rejects.toThrow(
     "conflicted in door.txt, and the Worker has resolved it. Review",
   );
-  expect([readText(app.repo, "door.txt"), await app.call("conflicts")]).toEqual([lines("red"), []]);
+  expect([readText(app.repo, "door.txt"), await app.call("conflicts")]).toEqual([door("red"), []]);
   await app.land(blue, "merged");
   expect(app.requests.worker.at(-2).messages.at(-1).content).toContain("conflict with yours in door.txt");
   expect([readText(app.repo, "door.txt"), git(app.repo, "log", "-m", "-S<<<<<<<", "--oneline")]).toEqual([
-    lines("purple"),
+    door("purple"),
     "",
   ]);
 });
 
 test("changes to different lines of one file are no conflict, also from different bases", async () => {
-  const app = await startSuperagent({
-    repo: makeRepository(FILES),
-    worker: scripted({ ...SCRIPTS, Handle: [call("edit", { path: "door.txt", old: "z", new: "handle" })] }),
+  const app = await openShop({
+    files: FILES,
+    scripts: { ...SCRIPTS, Handle: [call("edit", { path: "door.txt", old: "z", new: "handle" })] },
   });
   const red = await app.ticket("Red", NEW);
-  commitFiles(app.repo, { "door.txt": lines("white", "lazy") });
+  commitFiles(app.repo, { "door.txt": door("white", "lazy") });
   await app.ticket("Handle", NEW);
   expect(await app.call("conflicts")).toEqual([]);
   const green = await app.ticket("Green", NEW);
@@ -239,10 +222,10 @@ test("changes to different lines of one file are no conflict, also from differen
 test("conflict markers that the Worker leaves never land", async () => {
   const app = await open();
   const ticket = await app.ticket("Green", NEW);
-  commitFiles(app.repo, { "door.txt": lines("black") });
+  commitFiles(app.repo, { "door.txt": door("black") });
   await expect(app.land(ticket, "squashed", { force: true })).rejects.toThrow("still has conflict markers");
   expect([readText(app.repo, "door.txt"), (await app.rested(ticket)).evidence.label]).toEqual([
-    lines("black"),
+    door("black"),
     "failing",
   ]);
 });
@@ -296,7 +279,7 @@ test("a message to a closed ticket starts a linked one on a fresh base", async (
   expect([next.follows, next.id === ticket.id, readText(next.worktree, "door.txt")]).toEqual([
     ticket.id,
     false,
-    lines("red"),
+    door("red"),
   ]);
   expect((await app.call("stop", { ticket: ticket.id })).status).toBe("closed");
   await expect(app.land(ticket)).rejects.toThrow("is closed. It was squashed.");

@@ -8,7 +8,7 @@ import type { LandingDeps } from "./deps";
 import { diffPaths } from "./paths";
 import { requireLandable } from "./preconditions";
 
-/** A ticket that is ready to land. `tip` is its result's commit, or a later commit with edits that were made by hand. */
+/** A ticket that is ready to land. `tip` is its result's commit, or a later commit with edits made by hand. */
 export interface LandingCandidate {
   ticket: Ticket;
   results: TicketResult[];
@@ -32,7 +32,7 @@ export async function loadCandidate({ owner }: LandingDeps, id: string): Promise
   return { ticket, results, result, base, tip };
 }
 
-/** Uses the summaries of the results that the latest builds on. Going back repeats a summary, and drops those after it. */
+/** Lists the results' summaries. Going back repeats a summary, and then the summaries between the two are dropped. */
 export function defaultCommitMessage({ ticket, results }: LandingCandidate): string {
   const summaries: string[] = [];
   for (const { summary, files } of results) {

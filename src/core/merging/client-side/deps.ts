@@ -5,8 +5,8 @@ import type { TicketResult } from "../../../domain/verification/evidence";
 import type { PersonCheckout } from "../../../ports/checkout";
 
 /**
- * The rules in client-side/ run in the person's own process, which has their checkout, and their environment for hooks and
- * signing. They reach the process that owns the tickets (owner-side/) through this client, which makes API calls.
+ * The rules in client-side/ run in the person's own process, which has their checkout and their environment for hooks
+ * and signing. This client makes their API calls to the process that owns the tickets (owner-side/).
  */
 export interface OwnerClient {
   getTicket(idPrefix: string): Promise<Ticket>;

@@ -107,8 +107,8 @@ async function needsRecheck(commits: TreeStore, candidate: LandingCandidate, sta
 }
 
 /**
- * Moves the ticket onto the checkout as it is, checks it there, and returns the new result's commit. Throws if there was
- * a conflict or the Worker changed a file, because the person has not reviewed that.
+ * Moves the ticket onto the checkout as it is, checks it there, and returns the new result's commit. Throws after
+ * a conflict, or if the Worker changed a file, because the person has not reviewed that.
  */
 async function rebaseAndCheck(landing: Landing, candidate: LandingCandidate, state: CheckoutState): Promise<string> {
   const { owner, checkout, report, signal } = landing;
@@ -162,7 +162,7 @@ async function writeLanding(
     );
   if (how !== "applied") {
     preconditions.requireCleanPaths(state, pathsOf(files), APPLY_ADVICE);
-    // The runtime's commits skip git's filters, so a file that should be encrypted or stripped would be committed as it is.
+    // The runtime's commits skip git's filters, so a file that needs encrypting would be committed as it is.
     const filtered = await checkout.findFilteredFiles(files);
     if (filtered.length > 0)
       throw new UserError(
@@ -174,7 +174,7 @@ async function writeLanding(
 
   const parents = [state.head];
   if (how === "merged") {
-    // If the ticket's commits build on uncommitted work or on another ticket's, one new commit is merged in their place.
+    // If the ticket's commits build on uncommitted work or on another ticket's, one new commit is merged instead.
     const keepsHistory = await commits.contains(state.head, ticket.bases);
     const subject = buildCommitSubject(ticket, result.summary);
     parents.push(keepsHistory ? tip : await commits.createCommit(tree, [state.head], subject));

@@ -7,8 +7,8 @@ import { diffPaths, formatNames, pathsOf } from "./paths";
 
 /**
  * Takes an attempt's changes out of the checkout, and returns what the person must be told. A file that has been edited
- * since is left alone, unless the attempt has `justWritten` it. Then only the attempt's own lines are taken out. If those
- * lines were edited too, the file is saved for undo, and restored whole.
+ * since is left alone, unless the attempt has `justWritten` it. Then only the attempt's own lines are taken out. If
+ * those lines were edited too, the file is saved for undo, and restored whole.
  */
 export function rollBackAttempt(deps: LandingDeps, attempt: CheckoutAttempt, justWritten: boolean): Promise<string[]> {
   return removeChanges(deps, attempt, justWritten).catch((error: unknown) => {
@@ -19,7 +19,7 @@ export function rollBackAttempt(deps: LandingDeps, attempt: CheckoutAttempt, jus
   });
 }
 
-/** Returns a tree of the files on disk. The files of `tree` and the person's new files count even if git ignores them. */
+/** Returns a tree of the files on disk. The files of `tree` and the person's new files count even if ignored. */
 export async function snapshotDisk(checkout: PersonCheckout, attempt: CheckoutAttempt, tree: string): Promise<string> {
   const { commits } = checkout;
   const { head, snapshot } = attempt;

@@ -1,4 +1,4 @@
-// The only code that changes a person's checkout, for a landing or an undo. The files change first, since hooks read them.
+// Every landing and undo changes the person's checkout through here. The files change first, since hooks read them.
 // The index and the branch change last. Until the branch has moved, this or a later process can roll the change back.
 import type { CheckoutAttempt } from "../../../domain/merging/landing";
 import { shortId } from "../../../domain/tickets/ticket";
@@ -60,7 +60,7 @@ export async function writeToCheckout(deps: LandingDeps, write: CheckoutWrite): 
       `Git would not show a change to ${formatNames(hidden)}, which is outside your sparse checkout or marked skip-worktree or assume-unchanged. Change that, or merge the ticket instead.`,
     );
 
-  // The parents of the commit `to` save all that is about to be replaced, and all uncommitted work that a hook could harm.
+  // The parents of the commit `to` save what is about to be replaced, and uncommitted work that a hook could harm.
   const parents = [...new Set([from, state.commit])];
   const to = await commits.createCommit(write.tree, parents, `Superagent's change for ticket ${shortId(ticket)}`);
   await checkout.keepCommit(ticket, to);
@@ -145,7 +145,7 @@ async function requireUnchanged({ owner, checkout }: LandingDeps, attempt: Check
     throw new UserError(`The branch ${branch} has moved meanwhile. Try again.`);
 }
 
-/** Tells the owner of a change that has been made. The attempt stays saved until the owner answers, so a crash loses nothing. */
+/** Tells the owner of a finished change. The attempt stays saved until the owner answers, so a crash loses nothing. */
 async function reportToOwner(deps: LandingDeps, attempt: CheckoutAttempt): Promise<void> {
   const { owner, checkout } = deps;
   const { ticket, purpose, branch, from, to, commit } = attempt;

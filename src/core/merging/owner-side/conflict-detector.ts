@@ -52,7 +52,7 @@ export class ConflictDetector {
     for (const result of results) {
       const { ticket, base, files } = result;
       const { after, device, publishing } = this.view.tickets.get(ticket);
-      // The forge shows a pull request's conflicts, and a ticket that builds on an open ticket lands only after that one.
+      // The forge shows a pull request's conflicts. A ticket that builds on an open ticket lands only after that one.
       if (base.kind === "empty" || !base.branch || publishing || (after && !this.view.tickets.get(after).closure))
         continue;
       const { branch } = base;

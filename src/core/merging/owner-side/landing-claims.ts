@@ -2,7 +2,7 @@ import { shortId, type Ticket } from "../../../domain/tickets/ticket";
 import { UserError } from "../../../lib/errors";
 import type { Clock } from "../../../ports/clock";
 
-/** A claim lasts longer than most git hooks. After its hooks, a landing claims again, and fails if another has the ticket. */
+/** A claim outlasts most git hooks. After its hooks, a landing claims again, and fails if another has the ticket. */
 const CLAIM_MINUTES = 10;
 
 /** The owner's list of which checkout is landing which ticket, so that two clones cannot both land one. */

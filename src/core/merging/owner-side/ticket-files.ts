@@ -29,7 +29,7 @@ export function toCommitRange({ ticket, base, evidence }: TicketResult): CommitR
   return { ticket, base, commit: evidence.commit };
 }
 
-/** Commits any edits that were made by hand, and returns the ticket's commit. The caller must hold the ticket's lock. */
+/** Commits any edits made by hand, and returns the ticket's commit. The caller must hold the ticket's lock. */
 export function commitIdleWorktree({ journal, branches }: TicketFilesDeps, id: string): Promise<string | undefined> {
   return branches.commitWorktree(requireIdleTicket(journal.view, id, "close").id);
 }

@@ -101,7 +101,7 @@ async function saveAndGoBack(deps: ActionDeps, id: string, result: number, isUnd
   });
 }
 
-/** Finds the latest action on a ticket or a note that can still be undone. Without a `subject`, finds the person's latest. */
+/** Finds the latest action that can still be undone: on the ticket or note `subject`, or else by the person. */
 export function findUndoable(view: View, person: string, now: number, subject?: string): UndoableAction | undefined {
   const isNote = subject !== undefined && /^N\d+$/i.test(subject.trim());
   const id = isNote ? subject.trim().toUpperCase() : subject && view.tickets.getByPrefix(subject).id;
@@ -111,7 +111,7 @@ export function findUndoable(view: View, person: string, now: number, subject?: 
   return recent.find(({ action, subject }) => !(action.kind === "goBack" && view.tickets.get(subject).closure));
 }
 
-/** Undoes a ticket's latest action in the store. The person's own process has already undone any change to a checkout. */
+/** Undoes a ticket's latest action in the store. The person's own process has undone any change to a checkout. */
 export async function undoAction(deps: ActionDeps, id: number, ticket: string, action: TicketAction): Promise<void> {
   const { journal, branches } = deps;
   if (action.kind === "goBack") {

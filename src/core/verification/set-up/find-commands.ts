@@ -19,7 +19,7 @@ export async function findProjectCommands(projects: Project[], tryCommands: TryC
       // A set-up that starts with one that has failed would fail too.
       if (attempts.some((attempt) => attempt.run.setUp?.exitCode && `${setUp} &&`.startsWith(`${attempt.setUp} &&`)))
         continue;
-      // Once all tests run, only a longer set-up for the same tests, such as one with a build, can make more of them pass.
+      // Once all tests run, only a longer set-up for the same tests, as with a build, can make more of them pass.
       const mayImprove =
         best && failureScore(best) > 0 && setUp.startsWith(best.setUp) && best.verify.includes(recipe.test);
       if (best?.run.errors.length === 0 && !mayImprove) continue;

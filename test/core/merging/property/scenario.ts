@@ -11,7 +11,7 @@ import { FILES, LINES, observe, startWorld, without } from "./world";
 const STEPS = 60;
 const HOOKS = { passes: "", fails: "exit 1", sweeps: "git add --update" };
 
-/** Lives through one seed, adds what happened to `counts`, and throws with the whole story if a check fails. */
+/** Plays one seed, adds what happened to `counts`, and throws with the log if a check fails. */
 export async function runSeed(value, counts) {
   seed(value);
   const world = await startWorld();

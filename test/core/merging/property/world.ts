@@ -77,7 +77,7 @@ async function until(command, holds) {
   return !ended;
 }
 
-/** It does what a request spells out. In a conflict it keeps its own side, as a careless model would. */
+/** A Worker that does what its request spells out. In a conflict it keeps its own side, as a careless model would. */
 function work({ text, note, step }, worktrees, ran) {
   const [, word, verb, line, path] = /(T\d+) (\w+) (\S+) (.+)/.exec(text);
   const conflicts = /conflict with yours in (.+?)\. Between/.exec(note)?.[1].split(", ") ?? [];
