@@ -13,7 +13,7 @@ import type { Alert } from "../lib/loops";
 import { ModelError } from "../ports/model";
 import { type LocalCheckOptions, requireHeadCommit, withLocalChecks } from "./local-checks";
 
-export interface ProjectSetUpOptions extends LocalCheckOptions {
+interface ProjectSetUpOptions extends LocalCheckOptions {
   /** Whether a model may propose commands, if the rules find none that work. */
   mayAskModel: boolean;
   onTry: (setUp: string, verify: string) => void;

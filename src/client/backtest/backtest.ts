@@ -27,7 +27,7 @@ const MAX_HISTORY_COMMITS = 1000;
 /** The search gives up after running the tests of this many commits for each commit that is wanted. */
 const MAX_TRIES_PER_COMMIT = 4;
 
-export interface BacktestOptions extends LocalCheckOptions {
+interface BacktestOptions extends LocalCheckOptions {
   commits: number;
   models: string[];
   /** Asked once, before any model is called. */

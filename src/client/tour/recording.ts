@@ -1,6 +1,6 @@
 export type RecordedCall = [tool: string, parameters: Record<string, unknown>];
 
-export interface RecordedRequest {
+interface RecordedRequest {
   thread: string;
   text: string;
   /** The Router's answer. A follow-up that goes straight to its thread's ticket needs none. */

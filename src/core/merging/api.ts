@@ -118,7 +118,8 @@ export const mergingApi = {
     output: z.array(ChangedFile),
     handle: ({ ticket }, { journal, view, listChangedFiles }) =>
       withTicketLock(journal, ticket, async (id) => {
-        return (await listChangedFiles(id)) ?? view.results.latest(id)?.files ?? [];
+        const inWorktree = await listChangedFiles(id);
+        return inWorktree ?? view.results.latest(id)?.files ?? [];
       }),
   }),
   conflicts: method({

@@ -16,7 +16,7 @@ export interface UndoRequest {
 }
 
 /** How a change was taken out of the checkout: by moving `branch` back, by a revert commit, or in the files alone. */
-export type CheckoutReversal =
+type CheckoutReversal =
   { how: "reset" | "revert"; branch: string; commit: string } | { how: "files" } | { how: "nothing" };
 
 export type UndoOutcome = { undone: UndoableAction; reversal?: CheckoutReversal } | { recovered: RecoveredAttempt };
@@ -29,7 +29,7 @@ export async function undoWithCheckout(deps: LandingDeps, request: UndoRequest):
     const undone = await requireUndoable(deps.owner, request);
     const { action } = undone;
     if (action.kind === "landing" || action.kind === "rollback")
-      return { undone, reversal: await takeBack(deps, undone, action) };
+      return { undone, reversal: await reverseChange(deps, undone, action) };
     await deps.owner.recordUndo(undone.id);
     return { undone };
   });
@@ -53,7 +53,11 @@ async function requireUndoable(owner: OwnerClient, { subject, id }: UndoRequest)
   return found;
 }
 
-async function takeBack(deps: LandingDeps, undone: UndoableAction, change: CheckoutChange): Promise<CheckoutReversal> {
+async function reverseChange(
+  deps: LandingDeps,
+  undone: UndoableAction,
+  change: CheckoutChange,
+): Promise<CheckoutReversal> {
   const { id, subject, title } = undone;
   const { checkout, owner } = deps;
   const { commits } = checkout;

@@ -44,10 +44,12 @@ export function recordLanding(
     const { view } = transaction;
     const ticket = change ? view.tickets.get(id) : requireIdleTicket(view, id, "close");
     const last = view.undoable.latest(id)?.action;
+    // A process that recovers an interrupted landing may report the same landing again.
     if (ticket.erased || (last?.kind === "landing" && last.to === change?.to)) return;
     const closes =
       !isBusy(ticket) && ticket.evidence?.commit === landed && (!ticket.closure || last?.kind === "discard");
     if (!closes && !change) throw new UserError(`Ticket ${shortId(id)} has a newer result, so it stays open.`);
+    // If the ticket was discarded while it was landing, the landing wins.
     const overridesDiscard = closes && ticket.closure && last?.kind === "discard";
     if (overridesDiscard) transaction.emit({ type: "ticket.undone", ticket: id });
     const { worktree } = overridesDiscard ? last : ticket;

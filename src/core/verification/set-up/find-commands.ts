@@ -33,7 +33,11 @@ export async function findProjectCommands(projects: Project[], tryCommands: TryC
   return buildSetUpReport(attempts, chosen);
 }
 
-export async function attemptPair(folder: string, pair: CommandPair, tryCommands: TryCommands): Promise<SetUpAttempt> {
+export async function attemptCommands(
+  folder: string,
+  pair: CommandPair,
+  tryCommands: TryCommands,
+): Promise<SetUpAttempt> {
   const { setUp, verify } = pair;
   const { run, durationMs } = await tryCommands(setUp, verify);
   const fault = findSetUpFault(run);
@@ -54,7 +58,7 @@ export function buildSetUpReport(attempts: SetUpAttempt[], chosen: SetUpAttempt[
 
 /** Drops each linter that fails already, since it would make every result fail. */
 async function tryRecipe(folder: string, recipe: Recipe, tryCommands: TryCommands): Promise<SetUpAttempt[]> {
-  const tried = await attemptPair(folder, recipeCommands(folder, recipe), tryCommands);
+  const tried = await attemptCommands(folder, recipeCommands(folder, recipe), tryCommands);
   const others = recipe.others?.filter((other) => !tried.run.errors.some((error) => error.endsWith(other)));
   if (others?.length === recipe.others?.length) return [tried];
   return [tried, ...(await tryRecipe(folder, { ...recipe, others }, tryCommands))];

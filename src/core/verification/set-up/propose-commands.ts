@@ -4,7 +4,7 @@ import { createToolSpec, parseToolArguments, toAssistantMessage } from "../../..
 import type { SetUpAttempt, SetUpReport } from "../../../domain/verification/project";
 import { truncate, truncateMiddle } from "../../../lib/text";
 import type { Model } from "../../../ports/model";
-import { attemptPair, buildSetUpReport, type TryCommands } from "./find-commands";
+import { attemptCommands, buildSetUpReport, type TryCommands } from "./find-commands";
 import prompt from "./propose-commands.md?raw";
 
 const MAX_MODEL_CALLS = 12;
@@ -48,7 +48,7 @@ export async function proposeCommands(
     }
     const proposal = parseToolArguments(call, ProposedCommands);
     if (!proposal.ok) return proposal.problem;
-    const tried = await attemptPair("", proposal.value, deps.tryCommands);
+    const tried = await attemptCommands("", proposal.value, deps.tryCommands);
     attempts.push(tried);
     return describeAttempt(tried);
   };
