@@ -29,13 +29,13 @@ await Promise.all([
   build({
     ...node,
     entryPoints: {
-      keeper: `${sandbox}/supervisor.ts`,
-      agent: `${sandbox}/executor-server.ts`,
+      supervisor: `${sandbox}/supervisor.ts`,
+      "executor-server": `${sandbox}/executor-server.ts`,
       "report-hook": "src/adapters/checks/reports/report-hook.ts",
       "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/open.ts",
     },
-    // The sandbox's library looks for its helpers from there. The keeper names the one that it uses.
+    // The sandbox library finds its helpers through import.meta.url, which a CommonJS bundle does not have.
     define: { "import.meta.url": "importMetaUrl" },
     banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

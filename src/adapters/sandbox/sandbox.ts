@@ -96,7 +96,7 @@ export class Sandbox implements Executor {
     if (process.platform === "win32") throw new UserError("There is no sandbox on Windows. Use WSL 2 to have one.");
     const { worktree, gitDir, output, home, temporary, cache, programs, git } = paths;
     for (const folder of [home, temporary, cache, output]) await mkdir(folder, { recursive: true, mode: 0o700 });
-    const supervisor = fork(join(programs, "keeper.js"), {
+    const supervisor = fork(join(programs, "supervisor.js"), {
       cwd: programs,
       env: { ...commandEnvironment(), ELECTRON_RUN_AS_NODE: "1" },
       execArgv: [],

@@ -55,7 +55,7 @@ async function runSandbox({
   const env = {
     ...process.env,
     SUPERAGENT_RUNTIME: process.execPath,
-    SUPERAGENT_AGENT: join(__dirname, "agent.js"),
+    SUPERAGENT_AGENT: join(__dirname, "executor-server.js"),
     SUPERAGENT_AUTHORITY: loginProxy?.caCertificate,
   };
   const options = { env, stdio: "inherit", signal: runtimeGone.signal, killSignal: "SIGKILL" } as const;
