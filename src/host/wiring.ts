@@ -14,7 +14,6 @@ import type { RouterTunerDeps } from "../core/watchdog/router-tuner";
 import type { SenderPolicy } from "../domain/messages/channel";
 import type { RoutingReplay } from "../domain/messages/routing-case";
 import type { TeamConnections } from "../domain/team";
-import { needId } from "../domain/tickets/need";
 import { maskSecrets } from "../lib/redaction";
 import { toOneLine } from "../lib/text";
 import type { WorktreeHost } from "../ports/worktree-host";
@@ -82,12 +81,6 @@ export function wireWatchdog(
     model: {
       findSetupProblem: () => configuration().model.findSetupProblem(),
       complete: (request, signal) => configuration().model.complete(request, signal),
-    },
-    mayAskModel(): boolean {
-      const { watchdog, model, budgets } = configuration();
-      const waits =
-        model.findSetupProblem() ?? view.needs.find(needId.model) ?? view.overDayBudget(budgets.day, clock.now());
-      return watchdog.usd > 0 && !waits;
     },
     budgetUsd: () => configuration().watchdog.usd,
     appliesDraftsAutomatically: () => configuration().watchdog.appliesDrafts,

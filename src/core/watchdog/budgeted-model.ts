@@ -1,4 +1,5 @@
 import type { Completion } from "../../domain/sessions/model";
+import { needId } from "../../domain/tickets/need";
 import { getErrorMessage } from "../../lib/errors";
 import { formatDollarLimit } from "../../lib/format";
 import { formatCount } from "../../lib/text";
@@ -20,6 +21,12 @@ export function raiseModelFailureFinding(journal: Journal, problem: string): Pro
     const evidence = [problem, "The Watchdog's other checks go on, and so does all work."];
     emit({ type: "finding.raised", finding: { id: findings.nextSeq(), kind: "self", evidence } });
   });
+}
+
+/** The Watchdog asks no model if it has no budget, or while other work waits for the model or for the day's budget. */
+export function mayAskModel({ journal: { view }, model, clock, budgets, budgetUsd }: WatchdogDeps): boolean {
+  if (budgetUsd() <= 0) return false;
+  return !(model.findSetupProblem() ?? view.needs.find(needId.model) ?? view.overDayBudget(budgets().day, clock.now()));
 }
 
 /** Wraps the Router's model in the Watchdog's own budget. A failed call raises a finding, and holds up no work. */

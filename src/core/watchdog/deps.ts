@@ -1,4 +1,5 @@
 import type { ChannelHealth } from "../../domain/messages/channel";
+import type { Budgets } from "../../domain/tickets/budget";
 import type { Clock } from "../../ports/clock";
 import type { Log } from "../../ports/log";
 import type { Model } from "../../ports/model";
@@ -26,6 +27,7 @@ export interface WatchdogDeps {
   areWorkersDelayed: () => boolean;
   channelHealth: () => ChannelHealth[];
   freeBytes: () => Promise<number>;
-  mayAskModel: () => boolean;
+  budgets: () => Budgets;
+  /** The Watchdog's own budget for a day. */
   budgetUsd: () => number;
 }

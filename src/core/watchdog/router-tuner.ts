@@ -13,6 +13,7 @@ import { createToolSpec, parseToolArguments } from "../../domain/sessions/tool-c
 import type { RoutingDifference } from "../../domain/watchdog/draft";
 import { truncateMiddle } from "../../lib/text";
 import type { Model } from "../../ports/model";
+import { mayAskModel } from "./budgeted-model";
 import type { WatchdogDeps } from "./deps";
 import prompt from "./router-tuner.md?raw";
 import { canApplyAnotherDraft, changeDraftStatus } from "./tuning/drafts";
@@ -48,10 +49,10 @@ export class RouterTuner {
   ) {}
 
   async tune(signal: AbortSignal): Promise<void> {
-    const { journal, clock, mayAskModel } = this.deps;
+    const { journal, clock } = this.deps;
     if (journal.view.drafts.withStatus("proposed").length >= MAX_PROPOSED) return;
     await this.propose(draftNoiseRule(journal.view, clock.now(), (trigger) => this.currentDecision(trigger)));
-    if (mayAskModel()) await this.propose(await this.draftAdvice(signal));
+    if (mayAskModel(this.deps)) await this.propose(await this.draftAdvice(signal));
   }
 
   private async propose(content: DraftContent | undefined): Promise<void> {

@@ -1,5 +1,5 @@
 import { type Alert, runPeriodically } from "../../lib/loops";
-import { createBudgetedModel, WatchdogModelError } from "./budgeted-model";
+import { createBudgetedModel, mayAskModel, WatchdogModelError } from "./budgeted-model";
 import { WATCHDOG_TICK_MS } from "./deps";
 import { DriftChecker } from "./drift-checker";
 import { HealthMonitor } from "./health-monitor";
@@ -26,7 +26,7 @@ export async function runWatchdog(
     runCheck("check the system", WATCHDOG_TICK_MS, () => health.tick()),
     runCheck("check a Worker", WATCHDOG_TICK_MS, () => workers.tick()),
     runCheck("review a ticket", WATCHDOG_TICK_MS, async () => {
-      if (deps.mayAskModel()) await driftChecker.checkDueTickets(workers.watched, signal);
+      if (mayAskModel(deps)) await driftChecker.checkDueTickets(workers.watched, signal);
     }),
     runCheck("draft a change", TUNE_INTERVAL_MS, () => tuner.tune(signal)),
   ]);

@@ -104,7 +104,7 @@ test.each([
 test("a noisy source gets a rule that spares the model, and that leaves alone what is addressed to us", async () => {
   const store = await openStore({ router: (briefing) => router(briefing, [], "") });
   const { view, journal, receive, route } = store;
-  const tuner = new RouterTuner({ ...store, mayAskModel: () => false, appliesDraftsAutomatically: () => true });
+  const tuner = new RouterTuner({ ...store, budgetUsd: () => 0, appliesDraftsAutomatically: () => true });
   const deploys = async (from, to) => {
     for (let number = from; number < to; number++) {
       await receive(`Deployed build ${number} to staging`, { addressed: false });
