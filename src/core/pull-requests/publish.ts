@@ -5,6 +5,7 @@ import { sanitizeForgeText } from "../../domain/replies/sanitize";
 import type { RebaseRequest } from "../../domain/tickets/rebase-request";
 import { updatePublishing } from "../../domain/tickets/ticket-events";
 import type { Base } from "../../domain/tickets/worktree";
+import { hasConflictMarkers } from "../../domain/verification/evidence";
 import { UserError } from "../../lib/errors";
 import { toOneLine } from "../../lib/text";
 import type { PullRequestState } from "../../ports/forge";
@@ -82,8 +83,7 @@ async function findTargetBranch(remote: RemoteRepository, branch?: string): Prom
 }
 
 async function requireSafeToPush({ branches, secrets, readSecrets, result }: SyncStep): Promise<void> {
-  if (result.evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0))
-    throw new UserError("The ticket's files still have conflict markers.");
+  if (hasConflictMarkers(result.evidence)) throw new UserError("The ticket's files still have conflict markers.");
   const patch = await branches.readPatch(toCommitRange(result));
   assertPatchHasNoSecrets(patch.toString(), [...secrets(), ...(await readSecrets())]);
 }

@@ -6,6 +6,7 @@ import {
   CANNOT_RUN_EXIT_CODES,
   createUncheckedEvidence,
   type FullEvidence,
+  hasConflictMarkers,
   type Reproduction,
   withLeftOutChanges,
 } from "../../domain/verification/evidence";
@@ -133,7 +134,7 @@ export class ResultVerification {
     const { resultText } = this;
     const summary = resultText.summary ?? this.claims.summary;
     if (evidence) {
-      const hasMarkers = evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
+      const hasMarkers = hasConflictMarkers(evidence);
       this.claims = { ...this.claims, summary, conflicts: hasMarkers ? this.claims.conflicts : [] };
       this.claimsByCommit.set(commit, this.claims);
     }

@@ -120,3 +120,7 @@ export function withLeftOutChanges(evidence: FullEvidence, leftOut: NameList | u
   if (!leftOut) return evidence;
   return { ...evidence, label: evidence.label === "verified" ? "checked" : evidence.label, proven: false, leftOut };
 }
+
+export function hasConflictMarkers({ checks }: Evidence): boolean {
+  return checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0);
+}

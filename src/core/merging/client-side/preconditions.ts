@@ -1,7 +1,7 @@
 // What must be true before a checkout is changed. Each error names the cause and what the person can do.
 import type { LandingRequest } from "../../../domain/merging/landing";
 import { getHostingHint, shortId, type Ticket } from "../../../domain/tickets/ticket";
-import type { TicketResult } from "../../../domain/verification/evidence";
+import { hasConflictMarkers, type TicketResult } from "../../../domain/verification/evidence";
 import { UserError } from "../../../lib/errors";
 import { truncate } from "../../../lib/text";
 import type { CheckoutState, PersonCheckout } from "../../../ports/checkout";
@@ -33,7 +33,7 @@ export async function requireNoNewMessage(owner: OwnerClient, ticket: string, me
 }
 
 export function requireNoConflictMarkers({ ticket, evidence }: TicketResult): void {
-  if (evidence.checks.some(({ role, exitCode }) => role === "markers" && exitCode !== 0))
+  if (hasConflictMarkers(evidence))
     throw new UserError(`Ticket ${shortId(ticket)} still has conflict markers. Ask its Worker to resolve them.`);
 }
 
