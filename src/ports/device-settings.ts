@@ -4,7 +4,7 @@ export interface DeviceSettings extends ProjectCommands {
   sandbox: { mode: "on" | "ask" | "off"; hosts: string[]; readable: string[] };
   /** Patterns, as in .gitignore, for the ignored files to copy into a new worktree. */
   include: string[];
-  /** For each host, the headers that `fetch` adds. */
+  /** For each host, the headers that the `fetch` tool adds. */
   credentials: Record<string, Record<string, string>>;
   languageServers: Record<string, { command: string[]; extensions: string[] }>;
 }

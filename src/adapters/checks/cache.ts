@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
@@ -9,76 +9,76 @@ import { CommandRun } from "../../domain/verification/command-run";
 import { ignoreMissingFile } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
 import { removeFolder } from "../disk/remove-folder";
+import { listFolderPaths, readTextIfExists } from "../disk/source-file";
 import { inheritedEnvironment } from "../process/environment";
 
-/** A run says less of today once the toolchain, or a dependency with no lockfile, may have changed. */
+/** A cached run expires, because the toolchain, or a dependency with no lockfile, may have changed since. */
 const MAX_AGE_MS = 24 * 3_600_000;
 
 const CachedRun = z.object({ at: z.number(), run: CommandRun });
 
-/** The runs of commands, each under all that its outcome depends on. */
+/** Keeps runs of commands on disk. A run's key must hold everything that its outcome depends on. */
 export class CommandRunCache {
   constructor(private readonly folder: string) {}
 
   async find(key: string, { now, notBefore }: { now: number; notBefore: number }): Promise<CommandRun | undefined> {
-    const text = await readFile(this.path(key), "utf8").catch(ignoreMissingFile);
-    const saved = CachedRun.safeParse(text && JSON.parse(text)).data;
-    return saved && saved.at >= Math.max(notBefore, now - MAX_AGE_MS) ? saved.run : undefined;
+    const text = await readTextIfExists(this.toPath(key));
+    const cached = CachedRun.safeParse(text && JSON.parse(text)).data;
+    return cached && cached.at >= Math.max(notBefore, now - MAX_AGE_MS) ? cached.run : undefined;
   }
 
   async save(key: string, run: CommandRun, at: number): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    for (const name of await readdir(this.folder)) {
-      const file = await stat(join(this.folder, name)).catch(ignoreMissingFile);
-      if (file && file.mtimeMs < Date.now() - MAX_AGE_MS) await rm(join(this.folder, name), { force: true });
+    for (const path of await listFolderPaths(this.folder)) {
+      const stats = await stat(path).catch(ignoreMissingFile);
+      if (stats && stats.mtimeMs < Date.now() - MAX_AGE_MS) await rm(path, { force: true });
     }
     const draft = join(this.folder, randomUUID());
     await writeFile(draft, JSON.stringify({ at, run }), { flush: true });
-    await rename(draft, this.path(key));
+    await rename(draft, this.toPath(key));
   }
 
-  private path(key: string): string {
+  private toPath(key: string): string {
     return join(this.folder, `${createHash("sha256").update(key).digest("hex")}.json`);
   }
 }
 
 /**
- * What the repository's checks share. Only runs on the person's own commits add to it, and every sandbox gets a copy of
- * the downloads, so no ticket can change what another's checks use.
+ * The runs and downloaded packages that all of a repository's checks share. Only runs on the person's own commits add
+ * to this cache, and every sandbox gets a copy of the downloads, so no ticket can change what another's checks use.
  */
 export class SharedCheckCache {
   readonly runs: CommandRunCache;
-  private readonly queues = new Map<string, ReturnType<typeof createMutex>>();
+  private readonly runMutexes = new Map<string, ReturnType<typeof createMutex>>();
   private readonly downloads: string;
-  private readonly downloadsInTurn = createMutex();
+  private readonly downloadsMutex = createMutex();
 
   constructor(private readonly folder: string) {
     this.runs = new CommandRunCache(join(folder, "runs"));
     this.downloads = join(folder, "downloads");
   }
 
-  /** Tickets that want the same run take turns, so that the first one's serves them all. */
+  /** Tickets that need the same run wait for each other, so that all but the first find it in the cache. */
   withRunLock<T>(key: string, work: () => Promise<T>, signal: AbortSignal): Promise<T> {
-    const queue = this.queues.get(key) ?? createMutex();
-    this.queues.set(key, queue);
-    return queue(work, signal);
+    const mutex = this.runMutexes.get(key) ?? createMutex();
+    this.runMutexes.set(key, mutex);
+    return mutex(work, signal);
   }
 
   copyDownloadsTo(target: string): Promise<void> {
-    return this.downloadsInTurn(async () => {
+    return this.downloadsMutex(async () => {
       if (!existsSync(this.downloads)) return;
       // Node's own copy takes several times as long over thousands of files. Only Linux and macOS have a sandbox.
       const flags = process.platform === "darwin" ? ["-cRp"] : ["-a", "--reflink=auto"];
-      await promisify(execFile)("cp", [...flags, this.downloads, target], { env: inheritedEnvironment() }).catch(() =>
-        // Another process may have replaced them meanwhile. Part of a cache is worse than none.
-        removeFolder(target),
-      );
+      const copying = promisify(execFile)("cp", [...flags, this.downloads, target], { env: inheritedEnvironment() });
+      // Another process may have replaced the downloads meanwhile, and half a cache is worse than none.
+      await copying.catch(() => removeFolder(target));
     });
   }
 
-  /** Takes over the folder `source`, and leaves the downloads that it replaces beside it. */
+  /** Moves the folder `source` into the cache. The old downloads go to `source.old`, for the caller to delete. */
   replaceDownloads(source: string): Promise<void> {
-    return this.downloadsInTurn(async () => {
+    return this.downloadsMutex(async () => {
       if (!existsSync(source)) return;
       await mkdir(this.folder, { recursive: true, mode: 0o700 });
       await rename(this.downloads, `${source}.old`).catch(ignoreMissingFile);

@@ -1,99 +1,76 @@
 import { join } from "node:path";
-import type { OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
 import { type CommandRun, isAbnormalExit, toCheck } from "../../domain/verification/command-run";
-import type { CheckWithOutput } from "../../domain/verification/evidence";
 import { findSetUpFault } from "../../domain/verification/set-up-fault";
-import { memoizeAsync } from "../../lib/memoize";
 import type { CheckPurpose, CheckRunner } from "../../ports/check-runner";
-import type { TreeStore } from "../../ports/tree-store";
 import { fingerprintIncludedFiles } from "../git/included-files";
-import { createGitTreeStore } from "../git/trees";
-import { findDefaultSetUp } from "../project/ecosystems/default-set-up";
-import { projectFilesInTree } from "../project/ecosystems/project-files";
 import { CommandRunCache } from "./cache";
 import { type CheckContext, CHECKS_FOLDER } from "./context";
-import { ScratchRunner, type ScratchRunnerOptions } from "./scratch-runner";
+import { type CheckRunnerOptions, ScratchRunner } from "./scratch-runner";
 
-export interface CachingRunnerOptions extends Omit<ScratchRunnerOptions, "findSetUpCommand"> {
-  /** Null takes it from each tree's lockfile. */
-  setUp: string | null;
-  /** It is told of each command that has really run, and the next waits for it. */
-  onRun?: (run: CheckWithOutput) => Promise<void> | void;
-}
-
-/** Answers each command from an earlier run on the same tree if there is one, and otherwise runs it. */
+/** Reuses an earlier run of a command on the same tree if there is one, and otherwise runs the command. */
 export class CachingCheckRunner implements CheckRunner {
-  readonly trees: TreeStore;
-  private readonly scratch: ScratchRunner;
-  private readonly own: CommandRunCache;
-  /** Also has the runs that are not worth saving. */
-  private readonly known = new Map<string, CommandRun>();
-  private waiting = false;
-  private readonly setUpOf = memoizeAsync(
-    async (tree) =>
-      (this.options.setUp ?? (await findDefaultSetUp(await projectFilesInTree(this.trees, tree))))?.trim() || undefined,
-  );
+  readonly scratch: ScratchRunner;
+  private readonly ownCache: CommandRunCache;
+  /** Unlike the caches on disk, this map also has the runs that may go differently the next time. */
+  private readonly finishedRuns = new Map<string, CommandRun>();
+  private isWaitingForLock = false;
 
   constructor(
-    private readonly machine: CheckContext,
-    private readonly options: CachingRunnerOptions,
+    private readonly context: CheckContext,
+    private readonly options: CheckRunnerOptions,
   ) {
-    this.trees = createGitTreeStore(options.objects);
-    this.scratch = new ScratchRunner(machine, { ...options, findSetUpCommand: this.setUpOf });
-    this.own = new CommandRunCache(join(machine.store, CHECKS_FOLDER, options.owner, "runs"));
+    this.scratch = new ScratchRunner(context, options);
+    this.ownCache = new CommandRunCache(join(context.store, CHECKS_FOLDER, options.owner, "runs"));
   }
 
   async needsBaseFirst(base: string): Promise<boolean> {
-    const downloads = this.options.offline === true || (await this.setUpOf(base)) !== undefined;
-    return downloads && this.machine.settings().sandbox.mode === "on";
+    const needsDownloads = this.options.offline === true || (await this.scratch.findSetUpCommand(base)) !== undefined;
+    return needsDownloads && this.context.settings().sandbox.mode === "on";
   }
 
   async run(tree: string, command: string, purpose: CheckPurpose, attempt?: "retry"): Promise<CommandRun> {
     const { objects, base, signal } = this.options;
-    const { sharedCache: shared, clock } = this.machine;
-    const key = await this.keyOf(tree, command, attempt);
-    const known = this.known.get(key);
-    if (known) return known;
-    const trusted = purpose === "base" && !base.foreign && (await objects.isOnPersonsBranchOrTag(base.head));
-    const cache = trusted ? shared.runs : this.own;
-    const runOnce = async (): Promise<{ run: CommandRun; isNew: boolean }> => {
-      this.waiting = false;
-      const saved = await cache.find(key, { now: clock.now(), notBefore: this.options.consent().notBefore });
-      if (saved) return { run: saved, isNew: false };
-      const run = await this.scratch.run(tree, command, { trusted, alone: purpose === "base" || attempt === "retry" });
-      // What the machine lacks may be there the next time.
-      if (run.exitCode !== null && !isAbnormalExit(run.exitCode) && !findSetUpFault(run))
-        await cache.save(key, run, clock.now());
+    const { sharedCache, clock } = this.context;
+    const key = await this.buildCacheKey(tree, command, attempt);
+    const finished = this.finishedRuns.get(key);
+    if (finished) return finished;
+    const isTrusted = purpose === "base" && !base.foreign && (await objects.isOnPersonsBranchOrTag(base.head));
+    const cache = isTrusted ? sharedCache.runs : this.ownCache;
+    const findOrRun = async (): Promise<{ run: CommandRun; isNew: boolean }> => {
+      this.isWaitingForLock = false;
+      const cached = await cache.find(key, { now: clock.now(), notBefore: this.options.consent().notBefore });
+      if (cached) return { run: cached, isNew: false };
+      const run = await this.scratch.run(tree, command, {
+        isTrusted,
+        isAlone: purpose === "base" || attempt === "retry",
+      });
+      // A run that was killed, or that lacked something on this machine, may go differently the next time.
+      const isRepeatable = run.exitCode !== null && !isAbnormalExit(run.exitCode) && !findSetUpFault(run);
+      if (isRepeatable) await cache.save(key, run, clock.now());
       return { run, isNew: true };
     };
-    this.waiting = true;
-    const { run, isNew } = await (trusted ? shared.withRunLock(key, runOnce, signal) : runOnce());
-    this.known.set(key, run);
+    this.isWaitingForLock = true;
+    const { run, isNew } = await (isTrusted ? sharedCache.withRunLock(key, findOrRun, signal) : findOrRun());
+    this.finishedRuns.set(key, run);
     if (isNew) await this.options.onRun?.(toCheck(purpose, run));
     return run;
   }
 
-  /** A mark that changes whenever a command prints. Waiting for another ticket's run of the base is no silence. */
-  getOutputMarker(): Promise<string> {
-    return this.waiting ? Promise.resolve(String(this.machine.clock.now())) : this.scratch.getOutputMarker();
-  }
-
-  readRunningOutput(offsets: OutputOffsets): Promise<RunningOutput[]> {
-    return this.scratch.readRunningOutput(offsets);
+  /** The marker also changes while another ticket runs the base, so that the wait does not look like a hung command. */
+  async getOutputMarker(): Promise<string> {
+    return this.isWaitingForLock ? String(this.context.clock.now()) : this.scratch.getOutputMarker();
   }
 
   close(): Promise<void> {
     return this.scratch.close();
   }
 
-  /** All that a run's outcome depends on. */
-  private async keyOf(tree: string, command: string, attempt: string | undefined): Promise<string> {
-    const { checkoutRoot: checkout, settings } = this.machine;
+  private async buildCacheKey(tree: string, command: string, attempt: string | undefined): Promise<string> {
+    const { checkoutRoot, settings } = this.context;
     const { offline = false } = this.options;
-    const files = [
-      await this.trees.resolveTree(tree),
-      await fingerprintIncludedFiles(checkout, this.scratch.includePatterns()),
-    ];
-    return JSON.stringify([...files, await this.setUpOf(tree), command, settings().sandbox.mode, offline, attempt]);
+    const treeId = await this.scratch.trees.resolveTree(tree);
+    const includedFiles = await fingerprintIncludedFiles(checkoutRoot, this.scratch.includePatterns);
+    const setUp = await this.scratch.findSetUpCommand(tree);
+    return JSON.stringify([treeId, includedFiles, setUp, command, settings().sandbox.mode, offline, attempt]);
   }
 }

@@ -4,13 +4,15 @@ import type { DeviceSettings } from "../../ports/device-settings";
 import { findPackageRegistries, type PackageRegistries } from "../sandbox/registries";
 import { SharedCheckCache } from "./cache";
 
-/** The store's folders for the checks: one that holds a folder for each owner, and one that they all share. */
-export const [CHECKS_FOLDER, CHECK_CACHE_FOLDER] = ["checks", "check-cache"];
+/** This folder of the store has a subfolder for each owner of checks. */
+export const CHECKS_FOLDER = "checks";
+export const CHECK_CACHE_FOLDER = "check-cache";
 
-/** What all of a repository's checks have in common. */
+/** What all of a repository's checks share. */
 export interface CheckContext {
   checkoutRoot: string;
   store: string;
+  /** The folder of Superagent's helper programs. */
   programs: string;
   settings: () => DeviceSettings;
   clock: Clock;
@@ -18,11 +20,8 @@ export interface CheckContext {
   registries: () => Promise<PackageRegistries>;
 }
 
-export function createCheckContext(parts: Omit<CheckContext, "sharedCache" | "registries">): CheckContext {
+export function createCheckContext(deps: Omit<CheckContext, "sharedCache" | "registries">): CheckContext {
   let registries: Promise<PackageRegistries> | undefined;
-  return {
-    ...parts,
-    sharedCache: new SharedCheckCache(join(parts.store, CHECK_CACHE_FOLDER)),
-    registries: () => (registries ??= findPackageRegistries()),
-  };
+  const sharedCache = new SharedCheckCache(join(deps.store, CHECK_CACHE_FOLDER));
+  return { ...deps, sharedCache, registries: () => (registries ??= findPackageRegistries()) };
 }

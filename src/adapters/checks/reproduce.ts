@@ -12,35 +12,34 @@ import { findSetUpFault } from "../../domain/verification/set-up-fault";
 import type { TicketWorktree } from "../git/ticket-worktree";
 import type { CachingCheckRunner } from "./caching-runner";
 
-/** Where a command's programs come from, which is no place for a test. */
+/** A path in one of these folders names an installed program, and not a test. */
 const INSTALLED_PACKAGE_PATH = /^(\.\/)?(node_modules|\.?venv|vendor)\//;
 const PATH_OUTSIDE_WORKTREE = /^(~|\$\{?(HOME|TMPDIR)\}?|\/tmp)\//;
 const USAGE_ERROR =
   /^usage: |\b(unknown|unrecognized|unexpected|invalid|illegal|bad) (option|argument|flag)|can(no|')t open /im;
 
-/** Runs a Worker's command on a copy of its files, and records it if it shows a bug. No job may be running. */
+/** Runs a Worker's command on a copy of its files, and records the command if it shows a bug. No job may be running. */
 export async function runReproduction(
-  tree: TicketWorktree,
+  worktree: TicketWorktree,
   { call, command }: ReproduceCall,
   { runner, verifyCommands }: { runner: CachingCheckRunner; verifyCommands: string[] },
 ): Promise<DeviceEntry> {
-  const snapshot = await tree.snapshotFiles();
-  const unseen = await findFileOutsideSnapshot(tree.path, await runner.trees.listPaths(snapshot), command);
-  if (unseen) {
-    const text = `Not run. Git does not see ${unseen}, so nothing could show that it stays the same. Use files that it does not ignore.`;
+  const tree = await worktree.snapshotFiles();
+  const outsideFile = await findFileOutsideSnapshot(worktree.path, await runner.scratch.trees.listPaths(tree), command);
+  if (outsideFile) {
+    const text = `Not run. Git does not see ${outsideFile}, so nothing could show that it stays the same. Use files that it does not ignore.`;
     return { kind: "result", call, outcome: "refused", text };
   }
-  const files = (await tree.objects.listChanges(tree.baseCommit, snapshot)).map(({ path }) => path);
+  const files = (await worktree.objects.listChanges(worktree.baseCommit, tree)).map(({ path }) => path);
   const isBaseRun = files.length === 0 && verifyCommands.includes(command);
   const run = await (isBaseRun
-    ? runner.run(tree.baseCommit, command, "base")
-    : runner.run(snapshot, command, "before"));
-  const text = (verdict: string): string => `${run.text}\n[Exit code ${run.exitCode}. ${verdict}]`.trimStart();
-  const objection = explainWhyNotReproduced(run);
-  if (objection)
-    return { kind: "result", call, outcome: "error", text: text(`${objection}, so it reproduces nothing.`) };
-  const verdict = `Recorded as failing.${files.length > 0 ? ` Leave ${files.join(", ")} unchanged.` : ""}`;
-  return { kind: "result", call, outcome: "ok", text: text(verdict), reproduction: { command, tree: snapshot, files } };
+    ? runner.run(worktree.baseCommit, command, "base")
+    : runner.run(tree, command, "before"));
+  const describe = (verdict: string): string => `${run.text}\n[Exit code ${run.exitCode}. ${verdict}]`.trimStart();
+  const reason = explainWhyNotReproduced(run);
+  if (reason) return { kind: "result", call, outcome: "error", text: describe(`${reason}, so it reproduces nothing.`) };
+  const text = describe(`Recorded as failing.${files.length > 0 ? ` Leave ${files.join(", ")} unchanged.` : ""}`);
+  return { kind: "result", call, outcome: "ok", text, reproduction: { command, tree, files } };
 }
 
 function explainWhyNotReproduced(run: CommandRun): string | undefined {
@@ -55,11 +54,11 @@ function explainWhyNotReproduced(run: CommandRun): string | undefined {
   return USAGE_ERROR.test(run.text) ? "The command is wrong" : undefined;
 }
 
-/** A file that the command names, and that is not among `seen`. */
-async function findFileOutsideSnapshot(worktree: string, seen: string[], command: string): Promise<string | undefined> {
-  for (const word of command.split(/[\s"'=;&|()<>]+/).filter((one) => one && !INSTALLED_PACKAGE_PATH.test(one))) {
-    const isFile = (await lstat(join(worktree, word)).catch(() => undefined))?.isFile();
-    if (PATH_OUTSIDE_WORKTREE.test(word) || (isFile && !seen.includes(posix.normalize(word)))) return word;
+/** Finds a file that the command names, but that is not among the snapshot's `paths`. */
+async function findFileOutsideSnapshot(root: string, paths: string[], command: string): Promise<string | undefined> {
+  for (const word of command.split(/[\s"'=;&|()<>]+/).filter((word) => word && !INSTALLED_PACKAGE_PATH.test(word))) {
+    const isFile = (await lstat(join(root, word)).catch(() => undefined))?.isFile();
+    if (PATH_OUTSIDE_WORKTREE.test(word) || (isFile && !paths.includes(posix.normalize(word)))) return word;
   }
   return undefined;
 }

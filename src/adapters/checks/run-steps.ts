@@ -1,64 +1,65 @@
+import { randomUUID } from "node:crypto";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type CommandRun, isAbnormalExit } from "../../domain/verification/command-run";
-import { wasOutputCut } from "../process/job-output";
+import { listFolderPaths } from "../disk/source-file";
+import { OUTPUT_GAP_MARKER } from "../process/job-output";
 import type { FinishedCommand } from "../sandbox/command-runner";
 import { enableTestReports } from "./reports/enable-reports";
 import { foundNoTests, readTestReport, toTestOutcomes } from "./reports/read-report";
-import { mergeTestReports, type TestReport } from "./reports/report";
+import { countFailures, mergeTestReports, type ReportedTest, type TestReport } from "./reports/report";
 import type { ScratchCheckout } from "./scratch-checkout";
 import { findStepsAfterTests, splitCommandSteps } from "./split-steps";
 
 export type RunScript = (job: string, script: string) => Promise<FinishedCommand>;
 
-/** Runs a command step by step, and reads its tests. Only a step that fails by its tests lets the next one run. */
+/** Runs a command step by step, and reads its test reports. A failed step ends the run, unless its tests failed. */
 export async function runCommandSteps(
   command: string,
-  { scratch, programs, execute }: { scratch: ScratchCheckout; programs: string; execute: RunScript },
+  checkout: ScratchCheckout,
+  programs: string,
+  runScript: RunScript,
 ): Promise<Pick<CommandRun, "exitCode" | "text" | "outcomes" | "errors">> {
   const steps = splitCommandSteps(command);
-  const afterTests = new Set<string>();
-  const endings: FinishedCommand[] = [];
+  const guessedSteps = new Set<string>();
+  const results: FinishedCommand[] = [];
   const reports: (TestReport | undefined)[] = [];
   const errors: string[] = [];
   for (const [index, step] of steps.entries()) {
-    const job = crypto.randomUUID();
-    const [folder, started] = [await scratch.createReportsFolder(job), Date.now()];
-    const ending = await execute(job, enableTestReports(step, { reports: folder, programs }));
-    const [output = ""] = await scratch.readFiles([join(scratch.folders.output, `${job}.log`)]);
-    const written = (): Promise<string[]> => scratch.readXmlWrittenSince(started);
-    const requested = await scratch.readReports(folder);
+    const job = randomUUID();
+    const reportsFolder = join(checkout.folders.temporary, `reports-${job}`);
+    await mkdir(reportsFolder, { recursive: true });
+    const startMs = Date.now();
+    const result = await runScript(job, enableTestReports(step, reportsFolder, programs));
+    const [output = ""] = await checkout.readFiles([join(checkout.folders.output, `${job}.log`)]);
     const report = await readTestReport({
-      output: wasOutputCut(output) ? "" : output,
-      requestedReports: requested,
-      readWrittenXml: written,
+      output: output.includes(OUTPUT_GAP_MARKER) ? "" : output,
+      requestedReports: await checkout.readFiles((await listFolderPaths(reportsFolder)).sort()),
+      readWrittenXml: () => checkout.readXmlWrittenSince(startMs),
     });
-    endings.push(ending);
-    // Which part of a script ran its tests is only a guess, so a part after it may run the same tests again.
-    if (!afterTests.has(step) || !reports.some((earlier) => repeatsTests(earlier, report))) reports.push(report);
-    if (ending.exitCode === 0 || foundNoTests(report, output)) continue;
-    const byTests = report && (report.errors.length > 0 || report.tests.some(({ status }) => status === "failed"));
-    if (!byTests || (isAbnormalExit(ending.exitCode) && report.errors.length === 0)) {
+    results.push(result);
+    // Which part of a package's script runs its tests is only a guess, so a later part may run the same tests again.
+    if (!guessedSteps.has(step) || !reports.some((earlier) => repeatsTests(earlier, report))) reports.push(report);
+    if (result.exitCode === 0 || foundNoTests(report, output)) continue;
+    if (!report || countFailures(report) === 0 || (isAbnormalExit(result.exitCode) && report.errors.length === 0)) {
       errors.push(step);
       break;
     }
-    const rest = await findStepsAfterTests(step, scratch.worktree.path);
-    for (const part of rest) afterTests.add(part);
-    steps.splice(index + 1, 0, ...rest);
+    const skippedSteps = await findStepsAfterTests(step, checkout.worktree.path);
+    for (const skipped of skippedSteps) guessedSteps.add(skipped);
+    steps.splice(index + 1, 0, ...skippedSteps);
   }
   const report = mergeTestReports(reports);
   return {
-    exitCode: endings.findLast(({ exitCode }) => exitCode !== 0)?.exitCode ?? 0,
-    text: scratch.stripWorktreePath(endings.flatMap(({ text }) => text || []).join("\n")),
-    outcomes: report && toTestOutcomes(report.tests, scratch.stripWorktreePath),
-    errors: [...errors, ...(report?.errors ?? [])].map(scratch.stripWorktreePath),
+    exitCode: results.findLast(({ exitCode }) => exitCode !== 0)?.exitCode ?? 0,
+    text: checkout.stripWorktreePath(results.flatMap(({ text }) => text || []).join("\n")),
+    outcomes: report && toTestOutcomes(report.tests, checkout.stripWorktreePath),
+    errors: [...errors, ...(report?.errors ?? [])].map(checkout.stripWorktreePath),
   };
 }
 
 function repeatsTests(earlier: TestReport | undefined, later: TestReport | undefined): boolean {
-  const titles = new Set(earlier?.tests.map(({ suite, title }) => `${suite} ${title}`));
-  return (
-    later !== undefined &&
-    later.tests.length > 0 &&
-    later.tests.every(({ suite, title }) => titles.has(`${suite} ${title}`))
-  );
+  const toName = ({ suite, title }: ReportedTest): string => `${suite} ${title}`;
+  const earlierNames = new Set(earlier?.tests.map(toName));
+  return later !== undefined && later.tests.length > 0 && later.tests.every((test) => earlierNames.has(toName(test)));
 }

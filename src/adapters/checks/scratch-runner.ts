@@ -1,15 +1,21 @@
-import { readdir, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckConsent } from "../../domain/sessions/device-call";
-import type { OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
 import type { Permission } from "../../domain/tickets/approval";
 import type { CommandRun } from "../../domain/verification/command-run";
+import type { CheckWithOutput } from "../../domain/verification/evidence";
 import { rejectOnAbort } from "../../lib/abort";
+import { memoizeAsync } from "../../lib/memoize";
 import { truncateMiddle } from "../../lib/text";
+import type { TreeStore } from "../../ports/tree-store";
 import { removeFolder } from "../disk/remove-folder";
+import { listFolderPaths } from "../disk/source-file";
 import { copyIncludedFiles } from "../git/included-files";
 import type { GitObjects } from "../git/objects";
 import { fetchSubmodules } from "../git/submodules";
+import { createGitTreeStore } from "../git/trees";
+import { findDefaultSetUp } from "../project/ecosystems/find-projects";
+import { projectFilesInTree } from "../project/ecosystems/project-files";
 import { CommandRunner } from "../sandbox/command-runner";
 import { RunEnvironment } from "../sandbox/run-environment";
 import { type CheckContext, CHECKS_FOLDER } from "./context";
@@ -20,174 +26,159 @@ import { splitCommandSteps } from "./split-steps";
 const MAX_OUTPUT_CHARACTERS = 6000;
 const INSTALL_STEP = /^(curl|wget) |\b(install|ci|sync|venv|fetch|download)\b/;
 
-/** There is no sandbox, and nobody has allowed the command. */
+/** Thrown when there is no sandbox, and nobody has allowed the command to run without one. */
 export class ApprovalNeededError extends Error {
   constructor(readonly permission: Permission) {
     super("A command needs an approval.");
   }
 }
 
-export interface ScratchRunnerOptions {
-  /** Whose checks they are: a ticket, or another user such as `init`. Its folder has their scratch checkouts and runs. */
+export interface CheckRunnerOptions {
+  /** A ticket's id, or a name for another user of checks, such as `init`. It names the folder for their files. */
   owner: string;
   objects: GitObjects;
   base: { commit: string; head: string; foreign?: boolean };
-  findSetUpCommand: (tree: string) => Promise<string | undefined>;
-  /** Strangers' words or code drive it, so nothing that it wrote gets the network or the included files. */
+  /** With null, the set-up command is guessed from each tree's lockfile. */
+  setUp: string | null;
+  /** True if untrusted input drives the ticket. Its code then gets neither the network nor the included files. */
   offline?: boolean;
   consent: () => CheckConsent;
+  /** Called after each command that has really run. The next command waits for the returned promise. */
+  onRun?: (run: CheckWithOutput) => Promise<void> | void;
   signal: AbortSignal;
 }
 
-interface PreparedScratch extends Pick<CommandRun, "setUp" | "reached" | "blocked"> {
-  scratch: ScratchCheckout;
-  /** The untracked files that the set-up has left. */
-  kept: string[];
-  /** What the checkout lacks, such as a submodule. */
+interface PreparedScratch {
+  checkout: ScratchCheckout;
+  /** What every run in this checkout reports: the set-up's outcome, and the hosts reached or blocked so far. */
+  history: Pick<CommandRun, "setUp" | "reached" | "blocked">;
+  /** The untracked files that were included, or that the set-up has made. They stay between commands. */
+  keptFiles: string[];
   warnings: string[];
 }
 
-/** Runs commands in scratch checkouts, one at a time. Commands on one tree share a checkout, unless one runs `alone`. */
+/** Runs commands in scratch checkouts, one at a time. Commands on one tree share a checkout, unless they run alone. */
 export class ScratchRunner {
+  readonly trees: TreeStore;
+  /** The runner of the current or latest command. */
+  commands: CommandRunner | undefined;
   private readonly folder: string;
-  private readonly open = new Map<string, PreparedScratch>();
-  private commands: CommandRunner | undefined;
+  private readonly preparedByTree = new Map<string, PreparedScratch>();
 
   constructor(
-    private readonly machine: CheckContext,
-    private readonly options: ScratchRunnerOptions,
+    private readonly context: CheckContext,
+    private readonly options: CheckRunnerOptions,
   ) {
-    this.folder = join(machine.store, CHECKS_FOLDER, options.owner, "scratch");
+    this.trees = createGitTreeStore(options.objects);
+    this.folder = join(context.store, CHECKS_FOLDER, options.owner, "scratch");
   }
 
-  /** A mark that changes whenever a command prints. */
+  get includePatterns(): string[] {
+    return this.options.offline ? [] : this.context.settings().include;
+  }
+
+  readonly findSetUpCommand = memoizeAsync(async (tree) => {
+    const command = this.options.setUp ?? (await findDefaultSetUp(await projectFilesInTree(this.trees, tree)));
+    return command?.trim() || undefined;
+  });
+
+  /** Returns a text that changes whenever a command prints. */
   async getOutputMarker(): Promise<string> {
-    const names = await readdir(this.folder).catch(() => []);
-    const folders = names.map((name) => join(this.folder, name, "output"));
-    const logs = await Promise.all(
-      folders.map(async (folder) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name))),
-    );
-    return (await Promise.all(logs.flat().map((log) => stat(log).catch(() => undefined))))
-      .map((file) => file?.size)
-      .join();
+    const checkouts = await listFolderPaths(this.folder).catch(() => []);
+    const listings = checkouts.map((folder) => listFolderPaths(join(folder, "output")).catch(() => []));
+    const logs = (await Promise.all(listings)).flat();
+    const stats = await Promise.all(logs.map((log) => stat(log).catch(() => undefined)));
+    return stats.map((file) => file?.size).join();
   }
 
-  async readRunningOutput(offsets: OutputOffsets): Promise<RunningOutput[]> {
-    return (await this.commands?.readRunningOutput(offsets)) ?? [];
-  }
-
-  /** Removes the scratch checkouts, and any that a killed process has left. */
+  /** Removes the scratch checkouts, including any that a killed process has left. */
   close(): Promise<void> {
-    this.open.clear();
+    this.preparedByTree.clear();
     return removeFolder(this.folder);
   }
 
-  /** A `trusted` run has only the person's own code, so its downloads are kept for all checks. */
-  async run(
-    tree: string,
-    command: string,
-    { trusted, alone }: { trusted: boolean; alone: boolean },
-  ): Promise<CommandRun> {
-    const { consent, offline } = this.options;
-    const { clock, programs, sharedCache: shared } = this.machine;
-    const notRun = { command, exitCode: null, text: "", errors: [], reached: [], blocked: [], durationMs: 0 };
-    if (consent().denied.includes(command)) return notRun;
-    const used = alone ? undefined : this.open.get(tree);
-    const prepared = used ?? (await this.prepare(tree));
-    const { scratch, setUp, kept } = prepared;
-    if (!alone) this.open.set(tree, prepared);
-    // What a command writes is no part of the commit, and must not help the next one pass.
-    if (used ?? setUp) {
-      await scratch.worktree.planRestore(tree, used ? kept : null);
-      await scratch.worktree.applyPlannedRestore();
+  /** A trusted run has only the person's own code, so its downloads are kept for all checks. */
+  async run(tree: string, command: string, mode: { isTrusted: boolean; isAlone: boolean }): Promise<CommandRun> {
+    const { consent, offline = false } = this.options;
+    const { clock, programs, sharedCache } = this.context;
+    if (consent().denied.includes(command))
+      return { command, exitCode: null, text: "", errors: [], reached: [], blocked: [], durationMs: 0 };
+    const reused = mode.isAlone ? undefined : this.preparedByTree.get(tree);
+    const prepared = reused ?? (await this.prepare(tree));
+    const { checkout, history, keptFiles, warnings } = prepared;
+    if (!mode.isAlone) this.preparedByTree.set(tree, prepared);
+    // What an earlier command has written is no part of the commit, and must not help this one pass.
+    if (reused ?? history.setUp) {
+      await checkout.worktree.planRestore(tree, reused ? keptFiles : null);
+      await checkout.worktree.applyPlannedRestore();
     }
-    const started = clock.now();
-    const online = !offline || trusted;
-    const outcome = await this.inSandbox(prepared, command, online, (execute) =>
-      runCommandSteps(command, { scratch, programs, execute }),
+    const startMs = clock.now();
+    const outcome = await this.inSandbox(prepared, { command, offline: offline && !mode.isTrusted }, (runScript) =>
+      runCommandSteps(command, checkout, programs, runScript),
     );
-    const durationMs = clock.now() - started;
-    if (trusted) await shared.replaceDownloads(scratch.folders.cache);
-    if (alone) await scratch.remove();
-    const { reached, blocked, warnings } = prepared;
-    return {
-      ...outcome,
-      command,
-      text: shortenOutput([outcome.text, ...warnings].join("\n")),
-      setUp,
-      reached,
-      blocked,
-      durationMs,
-    };
+    const durationMs = clock.now() - startMs;
+    if (mode.isTrusted) await sharedCache.replaceDownloads(checkout.folders.cache);
+    if (mode.isAlone) await removeFolder(checkout.root);
+    return { ...outcome, ...history, command, text: shortenOutput([outcome.text, ...warnings].join("\n")), durationMs };
   }
 
   private async prepare(tree: string): Promise<PreparedScratch> {
     const { objects, base, offline, consent, signal } = this.options;
-    const { checkoutRoot: checkout, sharedCache: shared, settings } = this.machine;
-    const scratch = await ScratchCheckout.create(this.folder, objects.commonDir, base.commit);
-    const prepared: PreparedScratch = { scratch, kept: [], warnings: [], reached: [], blocked: [] };
-    // An offline ticket gets its packages by the base's set-up, since nothing that it wrote may have the network.
-    const first = offline ? base.commit : tree;
+    const { checkoutRoot, sharedCache, settings } = this.context;
+    const checkout = await ScratchCheckout.create(this.folder, objects, base.commit);
+    // An offline ticket gets its packages from the base's set-up, since nothing that it wrote may have the network.
+    const installTree = offline ? base.commit : tree;
     await Promise.all([
-      scratch.checkOut(first, objects),
-      settings().sandbox.mode === "on" && shared.copyDownloadsTo(scratch.folders.cache),
+      checkout.checkOut(installTree),
+      settings().sandbox.mode === "on" && sharedCache.copyDownloadsTo(checkout.folders.cache),
     ]);
-    if (!base.foreign) prepared.warnings = await fetchSubmodules(scratch.worktree, signal);
-    prepared.kept = await copyIncludedFiles(checkout, scratch.worktree.path, this.includePatterns());
-    const command = await this.options.findSetUpCommand(first);
-    const setUp = async (script: string, online: boolean): Promise<void> => {
-      if (!command || !script || consent().denied.includes(command) || prepared.setUp?.exitCode) return;
-      const { exitCode, text } = await this.inSandbox(prepared, command, online, (execute) =>
-        execute("set-up", script),
-      );
-      prepared.setUp = { command, exitCode, text: shortenOutput(scratch.stripWorktreePath(text)) };
+    const warnings = base.foreign ? [] : await fetchSubmodules(checkout.worktree, signal);
+    const keptFiles = await copyIncludedFiles(checkoutRoot, checkout.worktree.path, this.includePatterns);
+    const prepared: PreparedScratch = { checkout, history: { reached: [], blocked: [] }, keptFiles, warnings };
+    const command = (await this.findSetUpCommand(installTree)) ?? "";
+    const runSetUp = async (script: string, { offline }: { offline: boolean }): Promise<void> => {
+      if (!script || consent().denied.includes(command) || prepared.history.setUp?.exitCode) return;
+      const { exitCode, text } = await this.inSandbox(prepared, { command, offline }, (run) => run("set-up", script));
+      prepared.history.setUp = { command, exitCode, text: shortenOutput(checkout.stripWorktreePath(text)) };
     };
-    await setUp(command ?? "", true);
-    if (first !== tree) {
-      await scratch.checkOut(tree, objects);
-      await setUp(
-        splitCommandSteps(command ?? "")
-          .filter((step) => !INSTALL_STEP.test(step))
-          .join(" && "),
-        false,
-      );
+    await runSetUp(command, { offline: false });
+    if (installTree !== tree) {
+      await checkout.checkOut(tree);
+      const buildSteps = splitCommandSteps(command).filter((step) => !INSTALL_STEP.test(step));
+      await runSetUp(buildSteps.join(" && "), { offline: true });
     }
-    return prepared.setUp ? { ...prepared, kept: await scratch.worktree.listUntracked() } : prepared;
+    if (prepared.history.setUp) prepared.keptFiles = (await checkout.worktree.readStatus()).untracked;
+    return prepared;
   }
 
-  /** `command` is what a person would be asked about. No process is left afterwards. */
+  /** `command` is what a person is asked about if there is no sandbox. No process is left when this returns. */
   private async inSandbox<T>(
-    prepared: PreparedScratch,
-    command: string,
-    online: boolean,
-    work: (execute: RunScript) => Promise<T>,
+    { checkout, history }: PreparedScratch,
+    { command, offline }: { command: string; offline: boolean },
+    work: (runScript: RunScript) => Promise<T>,
   ): Promise<T> {
-    const { owner, offline = false, consent, signal } = this.options;
-    const { checkoutRoot: checkout, store, programs, settings, registries, clock } = this.machine;
-    const { worktree: tree, folders } = prepared.scratch;
-    const workshop = new RunEnvironment(tree, { ...folders, checkout, store, programs }, settings, registries, {
-      confined: offline,
-      offline: !online,
-    });
-    const commands = (this.commands = new CommandRunner(owner, workshop, settings));
+    const { owner, consent, signal } = this.options;
+    const { checkoutRoot, store, programs, settings, registries, clock } = this.context;
+    const folders = { ...checkout.folders, checkout: checkoutRoot, store, programs };
+    const limits = { confined: this.options.offline ?? false, offline };
+    const environment = new RunEnvironment(checkout.worktree, folders, settings, registries, limits);
+    const commands = new CommandRunner(owner, environment);
+    this.commands = commands;
     try {
       signal.throwIfAborted();
       const { approvals, allowed } = consent();
-      const asked = await commands.checkPermission({ job: "", command, approvals, allowed: allowed.includes(command) });
-      if (asked) throw new ApprovalNeededError(asked.permission);
+      const request = { job: "", command, approvals, allowed: allowed.includes(command) };
+      const permission = await commands.findMissingPermission(request);
+      if (permission) throw new ApprovalNeededError(permission);
       return await work(async (job, script) => {
-        const ending = await rejectOnAbort(commands.runToEnd(job, script, clock), signal);
-        prepared.blocked = [...new Set([...prepared.blocked, ...ending.blockedHosts])];
-        return ending;
+        const finished = await rejectOnAbort(commands.runToEnd(job, script, clock), signal);
+        history.blocked = [...new Set([...history.blocked, ...finished.blockedHosts])];
+        return finished;
       });
     } finally {
-      prepared.reached = [...new Set([...prepared.reached, ...workshop.network.reachedHosts])];
-      await workshop.close();
+      history.reached = [...new Set([...history.reached, ...environment.network.reachedHosts])];
+      await environment.close();
     }
-  }
-
-  includePatterns(): string[] {
-    return this.options.offline ? [] : this.machine.settings().include;
   }
 }
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readSourceFile } from "../executor/file-tools";
-import { parsePackageScripts } from "../project/ecosystems/node";
+import { readSourceFile } from "../disk/source-file";
+import { parsePackageJson } from "../project/ecosystems/node";
 
 const SHELL_TOKEN = /\\[^]|'[^']*'|"(?:\\[^]|[^"\\])*"|`[^`]*`|&&|\|\||[<>]&|&>|\[\[|[^]/g;
 const OTHER_CONTROL_TOKENS = new Set(["||", ";", "&", "\n", "[[", "#"]);
@@ -10,8 +10,8 @@ const RUNS_SCRIPT = /^(cd ['"]?([^&'"]+?)['"]? && )?(?:npx --yes )?(?:npm|pnpm|y
 const RUNS_TESTS = /test|jest|mocha|\btape?\b|\bava\b|spec|unit/;
 
 /**
- * The parts of `a && b`, each as a command of its own, so that a test that was red already cannot hide a later failure.
- * A part such as `cd web` stays in front of those after it. A command with other control flow is one step.
+ * Splits `a && b` into commands of their own, so that a test which was already failing cannot hide a later failure.
+ * A part such as `cd web` is repeated in front of each later step. A command with other control flow stays one step.
  */
 export function splitCommandSteps(command: string): string[] {
   const parts = [""];
@@ -22,22 +22,22 @@ export function splitCommandSteps(command: string): string[] {
     if (depth === 0 && token === "&&") parts.push("");
     else parts.push(`${parts.pop()}${token}`);
   }
-  const state: string[] = [];
-  return parts.flatMap((text, index) => {
-    const part = text.trim();
-    if (index === parts.length - 1 || !SETS_SHELL_STATE.test(part)) return [...state, part].join(" && ");
-    state.push(part);
-    return [];
-  });
+  const prefixes: string[] = [];
+  const steps: string[] = [];
+  for (const [index, part] of parts.map((text) => text.trim()).entries()) {
+    if (index < parts.length - 1 && SETS_SHELL_STATE.test(part)) prefixes.push(part);
+    else steps.push([...prefixes, part].join(" && "));
+  }
+  return steps;
 }
 
-/** What a package's script would have run after its tests, had those passed. */
+/** Returns what a package's script would have run after its tests, if those had passed. */
 export async function findStepsAfterTests(step: string, checkout: string): Promise<string[]> {
-  const [, cd = "", folder = "", name] = RUNS_SCRIPT.exec(step) ?? [];
-  if (!name) return [];
-  const scripts = parsePackageScripts(await readSourceFile(checkout, join(folder, "package.json")));
-  const parts = splitCommandSteps(scripts[name] ?? "");
-  const tests = parts.findIndex((part) => RUNS_TESTS.test(part));
-  const rest = [...(tests < 0 ? [] : parts.slice(tests + 1)), scripts[`post${name}`] ?? []].flat();
-  return rest.map((part) => `${cd}export PATH="$PWD/node_modules/.bin:$PATH" && ${part}`);
+  const [, cdPrefix = "", folder = "", scriptName] = RUNS_SCRIPT.exec(step) ?? [];
+  if (!scriptName) return [];
+  const { scripts } = parsePackageJson(await readSourceFile(checkout, join(folder, "package.json")));
+  const scriptSteps = splitCommandSteps(scripts[scriptName] ?? "");
+  const testIndex = scriptSteps.findIndex((part) => RUNS_TESTS.test(part));
+  const laterSteps = (testIndex < 0 ? [] : scriptSteps.slice(testIndex + 1)).concat(scripts[`post${scriptName}`] ?? []);
+  return laterSteps.map((part) => `${cdPrefix}export PATH="$PWD/node_modules/.bin:$PATH" && ${part}`);
 }

@@ -1,43 +1,49 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { mkdir, rm } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
+import { isInstructionFile } from "../../domain/knowledge/instruction-files";
 import type { DeviceEntry } from "../../domain/sessions/entry";
 import type { RebaseRequest } from "../../domain/tickets/rebase-request";
 import { shortId } from "../../domain/tickets/ticket";
 import { Base, isFromFork, type Worktree } from "../../domain/tickets/worktree";
-import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
 import { truncate } from "../../lib/text";
+import { replaceFileAtomically } from "../disk/durable";
 import { removeFolder } from "../disk/remove-folder";
-import { type Checkout, findCheckout, snapshotCheckout } from "../git/checkout";
+import { resolveInside } from "../disk/resolve-inside";
+import { listFolderPaths, readTextIfExists } from "../disk/source-file";
+import { type Checkout, refreshCheckout, snapshotCheckout } from "../git/checkout";
 import { copyIncludedFiles, copyUntrackedFiles } from "../git/included-files";
 import { GitObjects } from "../git/objects";
-import { readFilterOverrides, runGit } from "../git/run-git";
+import { runGit } from "../git/run-git";
 import { fillSparseWorktree } from "../git/sparse-checkout";
 import { fetchSubmodules, listSubmoduleChanges } from "../git/submodules";
 import { TicketWorktree } from "../git/ticket-worktree";
-import { dropLinksOutOfCheckout, listIgnoredInstructions } from "../project/instructions";
+import { listIgnoredInstructions } from "../project/instructions";
 
-/** Written beside a worktree once it is whole. It names the git folder, because the Worker can rewrite `.git`. */
+/** Saved as `TICKET.json` beside a worktree, once the worktree is complete. */
 const WorktreeRecord = z.object({
   version: z.literal(1),
   base: Base,
+  /** The git folder is recorded because the Worker can rewrite the worktree's `.git` file. */
   commonDir: z.string(),
+  /** The commit of the base. */
   start: z.string(),
-  /** The last one, so that repeating it gives the same files. */
+  /** The outcome of the latest rebase request, so that repeating the request gives the same files. */
   errand: z.object({ id: z.number(), tree: z.string(), conflicts: z.array(z.string()), moved: z.boolean() }).optional(),
 });
 type WorktreeRecord = z.infer<typeof WorktreeRecord>;
 
 const RESTARTED_WARNING =
-  "The ticket's worktree and branch were removed, so it goes on from the checkout as it is now.";
+  "The ticket's worktree and branch were removed, so it starts again from the current checkout.";
 
-/** Makes and finds the worktrees of one repository's tickets. */
+/** Creates, finds and removes the worktrees of one repository's tickets. */
 export class Worktrees {
-  private readonly trees = new Map<string, TicketWorktree>();
-  /** Adding a worktree reads the files of all the others, and fails on one that is half made. */
-  private readonly inTurn = createMutex();
+  private readonly byTicket = new Map<string, TicketWorktree>();
+  /** `git worktree add` reads the files of all other worktrees, and fails on one that is half made. */
+  private readonly mutex = createMutex();
 
   constructor(
     private readonly checkout: Checkout,
@@ -46,202 +52,194 @@ export class Worktrees {
 
   async prepare(
     ticket: string,
-    wanted: Base | null,
-    /** The patterns of the ignored files to copy. With null it gets none, nor the ignored instructions. */
+    requestedBase: Base | null,
+    /** Patterns for the untracked files to copy. With null, not even ignored instruction files are copied. */
     include: string[] | null,
     signal: AbortSignal,
-  ): Promise<{ tree: TicketWorktree; worktree: Worktree; fresh: boolean; warnings: string[] }> {
-    const found = await this.label(ticket);
-    const known = found && (await isUsable(this.tree(ticket, found))) ? found : undefined;
-    const label = known ?? (await this.inTurn(() => this.choose(found ? null : wanted)));
-    const tree = this.tree(ticket, label);
-    const warnings = found && !known ? [RESTARTED_WARNING] : [];
-    const fresh = !known || !existsSync(tree.path);
+  ): Promise<{ worktree: TicketWorktree; summary: Worktree; fresh: boolean; warnings: string[] }> {
+    const saved = await this.readRecord(ticket);
+    const canResume = saved !== undefined && (await isUsable(this.open(ticket, saved)));
+    const record = canResume ? saved : await this.mutex(() => this.createRecord(saved ? null : requestedBase));
+    const { base } = record;
+    const worktree = this.open(ticket, record);
+    const warnings = saved && !canResume ? [RESTARTED_WARNING] : [];
+    const fresh = !canResume || !existsSync(worktree.path);
     if (fresh) {
       // A worktree that someone deleted comes back from its branch, with all that was committed.
-      await this.inTurn(() => this.add(tree, known ? tree.branch : label.start));
-      // They are fetched outside the sandbox, with the person's keys.
-      if (!isFromFork(label.base)) warnings.push(...(await fetchSubmodules(tree, signal)));
-      if (label.base.kind === "commit" && include) warnings.push(...(await this.copyPrivateFiles(tree, include)));
-      await this.saveLabel(ticket, label);
+      await this.mutex(() => this.addToGit(worktree, canResume ? worktree.branch : record.start));
+      // Submodules are fetched outside the sandbox, with the person's keys, so a fork must not choose their addresses.
+      if (!isFromFork(base)) warnings.push(...(await fetchSubmodules(worktree, signal)));
+      if (base.kind === "commit" && include) warnings.push(...(await this.copyPrivateFiles(worktree, include)));
+      await this.saveRecord(ticket, record);
     }
-    await tree.applyPlannedRestore();
-    const branch = label.base.kind === "commit" ? tree.branch : null;
-    return { tree, worktree: { path: tree.path, branch, base: label.base }, fresh, warnings };
+    await worktree.applyPlannedRestore();
+    const summary = { path: worktree.path, branch: base.kind === "commit" ? worktree.branch : null, base };
+    return { worktree, summary, fresh, warnings };
   }
 
-  /** Takes over a ticket whose commits have come from another device. Its next run makes the worktree. */
+  /** Takes over a ticket whose commits have come from another device. The ticket's next run creates the worktree. */
   async adopt(ticket: string, base: Base, tip: string): Promise<Worktree> {
-    const label = await this.inTurn(() => this.choose(base));
-    const tree = this.tree(ticket, label);
-    await tree.objects.runGit(["update-ref", tree.ref, tip]);
-    await this.saveLabel(ticket, label);
-    return { path: tree.path, branch: tree.branch, base: label.base };
+    const record = await this.mutex(() => this.createRecord(base));
+    const { objects, ref, path, branch } = this.open(ticket, record);
+    await objects.runGit(["update-ref", ref, tip]);
+    await this.saveRecord(ticket, record);
+    return { path, branch, base: record.base };
   }
 
-  /** Undefined until the ticket has been prepared. */
   async findOnDisk(ticket: string): Promise<TicketWorktree | undefined> {
-    const tree = await this.findRecorded(ticket);
-    return tree && existsSync(`${tree.path}.json`) && existsSync(tree.path) ? tree : undefined;
+    const worktree = await this.findRecorded(ticket);
+    return worktree && existsSync(this.recordPath(ticket)) && existsSync(worktree.path) ? worktree : undefined;
   }
 
-  /** Also if its folder has been deleted. */
+  /** Finds a ticket's worktree even if its folder has been deleted. */
   async findRecorded(ticket: string): Promise<TicketWorktree | undefined> {
-    const label = this.trees.has(ticket) ? undefined : await this.label(ticket);
-    return label ? this.tree(ticket, label) : this.trees.get(ticket);
+    const record = this.byTicket.has(ticket) ? undefined : await this.readRecord(ticket);
+    return record ? this.open(ticket, record) : this.byTicket.get(ticket);
   }
 
   async readBase(ticket: string): Promise<Base> {
-    const label = await this.label(ticket);
-    if (!label) throw new UserError("The ticket's files have been removed.");
-    return label.base;
+    const record = await this.readRecord(ticket);
+    if (!record) throw new UserError("The ticket's files have been removed.");
+    return record.base;
   }
 
   async listTickets(): Promise<string[]> {
-    const names = (await readdir(this.folder).catch(ignoreMissingFile)) ?? [];
-    return names.flatMap((name) => /^([0-9a-f]+)\.json$/.exec(name)?.[1] ?? []);
+    return (await listFolderPaths(this.folder)).flatMap(
+      (path) => /^([0-9a-f]+)\.json$/.exec(basename(path))?.[1] ?? [],
+    );
   }
 
-  /** Carries out an errand, short of committing it. */
-  async rebase(
-    ticket: string,
-    tree: TicketWorktree,
-    { id, onto, backTo, absorb }: RebaseRequest,
-  ): Promise<DeviceEntry> {
-    let errand = (await this.label(ticket))?.errand;
-    if (errand?.id !== id) {
-      const start = onto.kind === "commit" ? onto.commit : tree.baseCommit;
-      const tip = await tree.commitIfChanged();
+  /** Puts the ticket's changes on the requested base, in the worktree's files. The result is not committed. */
+  async rebase(ticket: string, worktree: TicketWorktree, request: RebaseRequest): Promise<DeviceEntry> {
+    const { id, onto, backTo, absorb } = request;
+    const { objects, commonDir, baseCommit } = worktree;
+    let outcome = (await this.readRecord(ticket))?.errand;
+    if (outcome?.id !== id) {
+      const newBase = onto.kind === "commit" ? onto.commit : baseCommit;
+      const tip = await worktree.commitIfChanged();
       const merged = absorb
-        ? await tree.objects.merge(absorb.from, tip, absorb.to)
-        : await tree.objects.merge(backTo ? start : tree.baseCommit, backTo ?? tip, start);
-      errand = { id, ...merged, moved: absorb !== undefined || start !== tree.baseCommit };
-      const label: WorktreeRecord = { version: 1, base: onto, commonDir: tree.commonDir, start, errand };
-      await this.saveLabel(ticket, label);
-      this.tree(ticket, label);
+        ? await objects.merge(absorb.from, tip, absorb.to)
+        : await objects.merge(backTo ? newBase : baseCommit, backTo ?? tip, newBase);
+      outcome = { id, ...merged, moved: absorb !== undefined || newBase !== baseCommit };
+      const record: WorktreeRecord = { version: 1, base: onto, commonDir, start: newBase, errand: outcome };
+      await this.saveRecord(ticket, record);
+      this.open(ticket, record);
     }
-    await tree.planRestore(errand.tree, null);
-    await tree.applyPlannedRestore();
-    return { kind: "restacked", conflicts: errand.conflicts, moved: errand.moved };
+    await worktree.planRestore(outcome.tree, null);
+    await worktree.applyPlannedRestore();
+    return { kind: "restacked", conflicts: outcome.conflicts, moved: outcome.moved };
   }
 
-  /** Deleting a folder never follows a link in it. */
   remove(ticket: string, branch: "keep" | "delete"): Promise<void> {
-    return this.inTurn(async () => {
-      const tree = await this.findRecorded(ticket);
-      if (!tree) return;
-      if (branch === "keep") await refuseSubmoduleChanges(tree);
-      for (const folder of [tree.path, `${tree.path}.nested`, tree.gitDir]) await removeFolder(folder);
+    return this.mutex(async () => {
+      const worktree = await this.findRecorded(ticket);
+      if (!worktree) return;
+      if (branch === "keep") await refuseSubmoduleChanges(worktree);
+      for (const folder of [worktree.path, `${worktree.path}.nested`, worktree.gitDir]) await removeFolder(folder);
       if (branch === "keep") return;
-      await tree.objects.runGit(["update-ref", "-d", tree.ref]);
-      for (const file of [tree.tipFile, `${tree.path}.json`]) await rm(file, { force: true });
-      this.trees.delete(ticket);
+      await worktree.objects.runGit(["update-ref", "-d", worktree.ref]);
+      for (const file of [worktree.tipFile, this.recordPath(ticket)]) await rm(file, { force: true });
+      this.byTicket.delete(ticket);
     });
   }
 
-  /** Returns a notice for each file of instructions that it leaves behind. */
-  private async copyPrivateFiles(tree: TicketWorktree, include: string[]): Promise<string[]> {
+  /** Copies the included files and the ignored instructions. Returns a notice for each instruction file left behind. */
+  private async copyPrivateFiles(worktree: TicketWorktree, include: string[]): Promise<string[]> {
     const { root } = this.checkout;
-    const [copied, ignored] = await Promise.all([
-      copyIncludedFiles(root, tree.path, include),
-      listIgnoredInstructions(root),
-    ]);
-    const missing = ignored.filter((path) => !existsSync(join(tree.path, path)));
-    const { paths, notices } = await dropLinksOutOfCheckout(root, missing);
-    const instructions = await copyUntrackedFiles(root, tree.path, paths);
-    await tree.setPrivateFiles([...copied, ...instructions]);
+    const included = await copyIncludedFiles(root, worktree.path, include);
+    const missing = (await listIgnoredInstructions(root)).filter((path) => !existsSync(join(worktree.path, path)));
+    const instructions: string[] = [];
+    const notices: string[] = [];
+    for (const path of missing) {
+      if (await resolveInside(root, path).catch(() => undefined)) instructions.push(path);
+      else if (isInstructionFile(path))
+        notices.push(
+          `The Worker was not given ${path}, because it is a link out of the repository. To have it copied, add it to superagent.worktree.include.`,
+        );
+    }
+    await worktree.setPrivateFiles([...included, ...(await copyUntrackedFiles(root, worktree.path, instructions))]);
     return notices;
   }
 
-  private async saveLabel(ticket: string, label: WorktreeRecord): Promise<void> {
-    const path = join(this.folder, ticket);
-    await writeFile(`${path}.new`, JSON.stringify(label), { flush: true });
-    await rename(`${path}.new`, `${path}.json`);
+  /** Returns the ticket's worktree object, and replaces the remembered one if the base has changed. */
+  private open(ticket: string, { commonDir, start }: WorktreeRecord): TicketWorktree {
+    const remembered = this.byTicket.get(ticket);
+    if (remembered?.baseCommit === start) return remembered;
+    const gitDir = join(commonDir, "worktrees", ticket);
+    const branch = `superagent/${shortId(ticket)}`;
+    const worktree = new TicketWorktree(join(this.folder, ticket), gitDir, commonDir, branch, start);
+    this.byTicket.set(ticket, worktree);
+    return worktree;
   }
 
-  private tree(ticket: string, { commonDir, start }: WorktreeRecord): TicketWorktree {
-    const known = this.trees.get(ticket);
-    if (known?.baseCommit === start) return known;
-    const tree = new TicketWorktree(
-      join(this.folder, ticket),
-      join(commonDir, "worktrees", ticket),
-      commonDir,
-      `superagent/${shortId(ticket)}`,
-      start,
-    );
-    this.trees.set(ticket, tree);
-    return tree;
+  private recordPath(ticket: string): string {
+    return join(this.folder, `${ticket}.json`);
   }
 
-  private async label(ticket: string): Promise<WorktreeRecord | undefined> {
-    const text = await readFile(join(this.folder, `${ticket}.json`), "utf8").catch(ignoreMissingFile);
+  private async readRecord(ticket: string): Promise<WorktreeRecord | undefined> {
+    const text = await readTextIfExists(this.recordPath(ticket));
     return text === undefined ? undefined : WorktreeRecord.parse(JSON.parse(text));
   }
 
-  private async choose(wanted: Base | null): Promise<WorktreeRecord> {
-    await mkdir(this.folder, { recursive: true });
-    const base = wanted ?? (await snapshotCheckout(this.checkout));
-    if (base.kind === "empty") return { version: 1, base, ...(await this.emptyRepository()) };
-    const commonDir = (this.checkout.git ?? (await findCheckout(this.checkout.root)).git)?.commonDir;
-    if (!commonDir) throw new UserError(`${this.checkout.root} is no longer a git repository.`);
-    // Nothing refers to a snapshot until its ticket starts, so git may prune one that has waited for weeks.
-    const pruned = base.commit !== base.head && !(await commitExists(commonDir, base.commit));
-    return pruned ? this.choose(null) : { version: 1, base, commonDir, start: base.commit };
+  private saveRecord(ticket: string, record: WorktreeRecord): Promise<void> {
+    return replaceFileAtomically(this.recordPath(ticket), JSON.stringify(record));
   }
 
-  /** A private repository, so that a ticket with no project has commits and changed files like any other. */
-  private async emptyRepository(): Promise<{ commonDir: string; start: string }> {
+  /** With no requested base, the ticket starts from a snapshot of the checkout. */
+  private async createRecord(requestedBase: Base | null): Promise<WorktreeRecord> {
+    await mkdir(this.folder, { recursive: true });
+    const base = requestedBase ?? (await snapshotCheckout(this.checkout));
+    if (base.kind === "empty") return { version: 1, base, ...(await this.createEmptyRepository()) };
+    const commonDir = (await refreshCheckout(this.checkout)).git?.commonDir;
+    if (!commonDir) throw new UserError(`${this.checkout.root} is no longer a git repository.`);
+    // No ref points to a snapshot until its ticket starts, so git may prune one that has waited for weeks.
+    const isPruned = base.commit !== base.head && !(await new GitObjects(commonDir).resolveCommit(base.commit));
+    return isPruned ? this.createRecord(null) : { version: 1, base, commonDir, start: base.commit };
+  }
+
+  /** A ticket with no project gets a private repository, so that it has commits and changed files like any other. */
+  private async createEmptyRepository(): Promise<{ commonDir: string; start: string }> {
     const commonDir = join(this.folder, "empty.git");
-    const env = { GIT_DIR: commonDir };
-    await runGit(this.folder, ["init", "--bare"], { env });
-    const tree = await runGit(this.folder, ["write-tree"], { env });
+    const git = (...args: string[]): Promise<string> => runGit(this.folder, args, { env: { GIT_DIR: commonDir } });
+    await git("init", "--bare");
     return {
       commonDir,
-      start: await runGit(this.folder, ["commit-tree", "--no-gpg-sign", "-m", "Start empty", tree], { env }),
+      start: await git("commit-tree", "--no-gpg-sign", "-m", "Start empty", await git("write-tree")),
     };
   }
 
-  private async add(tree: TicketWorktree, from: string): Promise<void> {
-    const { path, gitDir, commonDir, branch } = tree;
+  private async addToGit(worktree: TicketWorktree, startPoint: string): Promise<void> {
+    const { path, gitDir, commonDir, branch, objects } = worktree;
     try {
-      // Clear what an attempt that was killed has left.
-      for (const left of [path, gitDir]) await removeFolder(left);
-      await tree.removeStaleLocks();
-      const config = await readFilterOverrides(commonDir);
-      await runGit(this.folder, ["worktree", "add", "--no-track", "-B", branch, path, from], {
-        env: { GIT_DIR: commonDir },
-        config,
-      });
-      await fillSparseWorktree(tree.paths, config);
+      // An earlier attempt that was killed may have left these behind.
+      for (const folder of [path, gitDir]) await removeFolder(folder);
+      await worktree.removeStaleLocks();
+      const config = await objects.readFilterOverrides();
+      const args = ["worktree", "add", "--no-track", "-B", branch, path, startPoint];
+      await runGit(this.folder, args, { env: { GIT_DIR: commonDir }, config });
+      await fillSparseWorktree(worktree.paths, config);
     } catch (error) {
-      if (!(await commitExists(commonDir, "refs/heads/superagent"))) throw error;
-      throw new UserError(
-        `Git cannot make ${branch} beside your branch "superagent". Rename that one with \`git branch -m\`.`,
-      );
+      if (!(await objects.resolveCommit("refs/heads/superagent"))) throw error;
+      const advice = "Rename your branch with `git branch -m`.";
+      throw new UserError(`Git cannot create the branch ${branch} beside your branch "superagent". ${advice}`);
     }
   }
 }
 
-async function refuseSubmoduleChanges(tree: TicketWorktree): Promise<void> {
-  const changes = existsSync(tree.path) && existsSync(tree.gitDir) ? await listSubmoduleChanges(tree) : [];
+async function refuseSubmoduleChanges(worktree: TicketWorktree): Promise<void> {
+  const changes = existsSync(worktree.path) && existsSync(worktree.gitDir) ? await listSubmoduleChanges(worktree) : [];
   if (changes.length === 0) return;
   throw new UserError(
-    `The worktree ${tree.path} was kept, because its branch cannot hold its changes inside submodules: ${truncate(changes.join(", "), 400)}. Copy or undo them, then clean it up.`,
+    `The worktree ${worktree.path} was kept, because its branch cannot hold its changes inside submodules: ${truncate(changes.join(", "), 400)}. Copy or undo them, then clean it up.`,
   );
 }
 
-async function commitExists(commonDir: string, name: string): Promise<boolean> {
-  return (await new GitObjects(commonDir).resolveCommit(name)) !== undefined;
-}
-
-/** False if a person has cleaned away all of the ticket's files. Refuses if going on would harm what is left. */
-async function isUsable(tree: TicketWorktree): Promise<boolean> {
-  const { path, gitDir } = tree;
-  if (existsSync(path)) return Boolean(await tree.requireBranch());
-  const pointer = (await readFile(join(gitDir, "gitdir"), "utf8").catch(ignoreMissingFile))?.trim();
-  if (pointer && existsSync(resolve(gitDir, pointer)))
-    throw new UserError(
-      `Its worktree was moved to ${dirname(resolve(gitDir, pointer))}. Move it back to ${path} with \`git worktree move\`.`,
-    );
-  return (await tree.restoreBranch()) !== undefined;
+/** False if a person has deleted both the worktree and its branch. Throws if going on would harm what is left. */
+async function isUsable(worktree: TicketWorktree): Promise<boolean> {
+  const { path, gitDir } = worktree;
+  if (existsSync(path)) return Boolean(await worktree.requireBranch());
+  const pointer = (await readTextIfExists(gitDir, "gitdir"))?.trim();
+  if (!pointer || !existsSync(resolve(gitDir, pointer))) return (await worktree.restoreBranch()) !== undefined;
+  const advice = `Move it back to ${path} with \`git worktree move\`.`;
+  throw new UserError(`The ticket's worktree was moved to ${dirname(resolve(gitDir, pointer))}. ${advice}`);
 }

@@ -22,7 +22,7 @@ export async function removeFolder(path: string): Promise<void> {
   }
 }
 
-/** It follows no link. */
+/** Makes a folder and all folders in it writable, without following links. */
 async function makeWritable(path: string): Promise<void> {
   if (!(await lstat(path).catch(ignoreMissingFile))?.isDirectory()) return;
   await chmod(path, 0o700).catch(ignoreMissingFile);

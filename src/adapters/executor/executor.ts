@@ -1,74 +1,75 @@
 import type { Readable, Writable } from "node:stream";
-import * as z from "zod";
 import type { FileCall } from "../../domain/sessions/device-call";
-import { JobProcesses, type JobSnapshot } from "../process/jobs";
+import { readSourceFile } from "../disk/source-file";
+import type { WorktreePaths } from "../git/run-git";
+import { JobProcess, type JobSnapshot } from "../process/jobs";
 import { spawnServer } from "../process/spawn-server";
-import { editTextFile, readFilePage, readSourceFile, writeTextFile } from "./file-tools";
+import { editTextFile, readFilePage, writeTextFile } from "./file-tools";
 import { searchWorktree } from "./search";
 
-export const ExecutorPaths = z.object({ worktree: z.string(), gitDir: z.string(), output: z.string() });
-export type ExecutorPaths = z.infer<typeof ExecutorPaths>;
+export interface ExecutorPaths extends WorktreePaths {
+  /** The folder for the jobs' output files. */
+  output: string;
+}
 
-/** A program that speaks on its standard input and output. Ending `input` ends it. */
+/** The standard input and output of a server program. Closing `input` ends the program. */
 export interface ServerStreams {
   input: Writable;
   output: Readable;
 }
 
-/** All that touches a worktree on a model's behalf. It runs in this process, or inside the ticket's sandbox. */
+/** Runs a model's file operations, jobs and language servers in a worktree: in this process, or inside a sandbox. */
 export interface Executor {
   runFileCall(call: FileCall, signal: AbortSignal): Promise<string>;
-  /** Undefined if the file is missing, or is not source code of an ordinary size. */
   readSourceFile(path: string): Promise<string | undefined>;
-  startJob(job: string, command: string): Promise<void>;
-  readJob(job: string, offset: number, stop: boolean): Promise<JobSnapshot>;
-  /** Only whole lines, for a person who watches. */
-  readJobLines(job: string, offset: number): Promise<JobSnapshot>;
-  waitForJobEnd(job: string): Promise<void>;
-  /** A first word of `node` is the Node that runs Superagent. */
+  startJob(id: string, command: string): Promise<void>;
+  readJob(id: string, offset: number, stopFirst: boolean): Promise<JobSnapshot>;
+  /** Returns only whole lines, for a person who watches the job. */
+  readJobLines(id: string, offset: number): Promise<JobSnapshot>;
+  waitForJobEnd(id: string): Promise<void>;
   startServer(command: string[]): ServerStreams;
-  /** Resolves once its processes are gone. */
+  /** Resolves when all jobs and servers are gone. */
   close(): Promise<void>;
 }
 
-export function createLocalExecutor(place: ExecutorPaths, env: NodeJS.ProcessEnv): Executor {
-  const { worktree } = place;
-  const jobs = new JobProcesses(place.output, env);
-  const servers = new Set<() => Promise<void>>();
+export function createLocalExecutor(paths: ExecutorPaths, env: NodeJS.ProcessEnv): Executor {
+  const { worktree } = paths;
+  const jobs = new Map<string, JobProcess>();
+  const serverStoppers = new Set<() => Promise<void>>();
+  const getJob = async (id: string): Promise<JobProcess> =>
+    jobs.get(id) ?? Promise.reject(new Error(`There is no job ${id}.`));
   return {
     runFileCall(call, signal): Promise<string> {
-      switch (call.op) {
-        case "read":
-          return readFilePage(worktree, call);
-        case "write":
-          return writeTextFile(worktree, call);
-        case "edit":
-          return editTextFile(worktree, call);
-        case "search":
-          return searchWorktree(place, call, signal);
-      }
+      if (call.op === "read") return readFilePage(worktree, call);
+      if (call.op === "write") return writeTextFile(worktree, call);
+      if (call.op === "edit") return editTextFile(worktree, call);
+      return searchWorktree(paths, call, signal);
     },
     readSourceFile: (path) => readSourceFile(worktree, path),
-    startJob: (job, command) => Promise.resolve(jobs.start(job, command, worktree)),
-    readJob: (job, offset, stop) => jobs.read(job, offset, stop),
-    readJobLines: (job, offset) => Promise.resolve().then(() => jobs.readLines(job, offset)),
-    waitForJobEnd: (job) => jobs.waitForExit(job),
+    startJob: (id, command) => Promise.resolve(void jobs.set(id, new JobProcess(id, command, paths, env))),
+    readJob: async (id, offset, stopFirst) => (await getJob(id)).read(offset, stopFirst),
+    readJobLines: async (id, offset) => (await getJob(id)).output.readLinesSince(offset),
+    async waitForJobEnd(id): Promise<void> {
+      const job = await getJob(id);
+      await job.processes.exitCode;
+    },
     startServer(command): ServerStreams {
       const child = spawnServer(command, worktree, env);
-      const gone = new Promise((resolve) => child.on("error", resolve).on("exit", resolve));
+      const exited = new Promise((resolve) => child.on("error", resolve).on("exit", resolve));
       const stop = async (): Promise<void> => {
-        // Behind a batch file, the server is not this child. The end of its input ends it.
+        // A server that a batch file started survives the kill of this child, but exits when its input closes.
         child.stdin.destroy();
         child.kill("SIGKILL");
-        await gone;
-        servers.delete(stop);
+        await exited;
+        serverStoppers.delete(stop);
       };
-      servers.add(stop);
+      serverStoppers.add(stop);
       child.stdin.on("error", () => undefined).on("close", () => void stop());
       return { input: child.stdin, output: child.stdout };
     },
     async close(): Promise<void> {
-      await Promise.all([jobs.killAll(), ...[...servers].map((stop) => stop())]);
+      const jobsKilled = [...jobs.values()].map((job) => job.processes.kill());
+      await Promise.all([...jobsKilled, ...[...serverStoppers].map((stop) => stop())]);
     },
   };
 }

@@ -1,16 +1,20 @@
-import { cp, mkdtemp, realpath, rm, stat } from "node:fs/promises";
+import { realpath, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, dirname, join, relative, sep } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Base } from "../../domain/tickets/worktree";
-import { ignoreMissingFile, UserError } from "../../lib/errors";
-import { addAllArgs, GitError, runGit, SPARSE_CHECKOUT_OFF, splitNul } from "./run-git";
+import { UserError } from "../../lib/errors";
+import { relativePosixPath } from "../disk/resolve-inside";
+import { addAllArgs, parseStatus, SPARSE_CHECKOUT_OFF, STATUS_ARGS } from "./formats";
+import { GitError, runGit, withTemporaryIndex } from "./run-git";
 
-/** The folder that a person works in. It changes only when they land a ticket. */
+const SNAPSHOT_MESSAGE = "Uncommitted changes at the time of the request";
+
+/** The folder that a person works in. Superagent changes it only when they land a ticket. */
 export interface Checkout {
   root: string;
-  /** The folder that they have opened, from the root and with forward slashes. Absent if it is the root. */
+  /** The subfolder that the person has opened, relative to the root and with forward slashes. Absent for the root. */
   folder?: string;
-  /** The same for all of a repository's worktrees. */
+  /** A path that identifies the repository, and is the same for all of its worktrees. */
   repository: string;
   /** Absent outside a git repository. */
   git?: { commonDir: string; gitDir: string; index: string };
@@ -20,80 +24,46 @@ export async function findCheckout(path: string): Promise<Checkout> {
   if (!(await stat(path).catch(() => undefined))?.isDirectory())
     throw new UserError(`${path} is not a folder. Name your repository's folder.`);
   const folder = await realpath(path);
-  let lines: string;
-  try {
-    lines = await runGit(folder, [
-      "rev-parse",
-      "--path-format=absolute",
-      "--show-toplevel",
-      "--git-common-dir",
-      "--git-dir",
-      "--git-path",
-      "index",
-    ]);
-  } catch (error) {
+  const pathFlags = ["--show-toplevel", "--git-common-dir", "--git-dir", "--git-path", "index"];
+  const output = await runGit(folder, ["rev-parse", "--path-format=absolute", ...pathFlags]).catch((error: unknown) => {
     if (!(error instanceof GitError)) throw error;
-    if (error.message.includes("not a git repository")) return { root: folder, repository: folder };
+    if (error.message.includes("not a git repository")) return undefined;
     throw new UserError(`Superagent cannot use ${folder}. ${error.message}`);
-  }
-  const [top, common, gitDir, index] = lines.split("\n") as [string, string, string, string];
-  if (top.startsWith("--")) throw new UserError("Superagent needs git 2.31 or later. Update git, then try again.");
-  const [root, commonDir] = await Promise.all([realpath(top), realpath(common)]);
-  return {
-    root,
-    folder: relative(root, folder).replaceAll(sep, "/") || undefined,
-    repository: basename(commonDir) === ".git" ? dirname(commonDir) : commonDir,
-    git: { commonDir, gitDir, index },
-  };
+  });
+  if (output === undefined) return { root: folder, repository: folder };
+  // An old git prints an option that it does not know, and does not fail.
+  if (output.startsWith("--")) throw new UserError("Superagent needs git 2.31 or later. Update git, then try again.");
+  const [topPath = "", commonPath = "", gitDir = "", index = ""] = output.split("\n");
+  const [root, commonDir] = await Promise.all([realpath(topPath), realpath(commonPath)]);
+  const repository = basename(commonDir) === ".git" ? dirname(commonDir) : commonDir;
+  return { root, folder: relativePosixPath(root, folder) || undefined, repository, git: { commonDir, gitDir, index } };
 }
 
-/** Records what the person sees, through a copy of their index. It adds objects to the repository, and no ref. */
+/** Looks for the repository again if there was none, since a person may have run `git init` in the meantime. */
+export async function refreshCheckout(checkout: Checkout): Promise<Checkout> {
+  return checkout.git ? checkout : findCheckout(checkout.root);
+}
+
+/** Records the files that the person sees as a commit. Their index and their refs do not change. */
 export async function snapshotCheckout(checkout: Checkout): Promise<Base> {
   return (await inspectCheckout(checkout)).base;
 }
 
-/** A snapshot, and the paths that are changed, staged or untracked. */
+/** Returns a snapshot of the checkout, and the paths that are changed, staged or untracked. */
 export async function inspectCheckout(checkout: Checkout): Promise<{ base: Base; dirty: string[] }> {
-  const { root, folder, git: paths } = checkout.git ? checkout : await findCheckout(checkout.root);
-  if (!paths) return { base: { kind: "empty", why: "no-repository" }, dirty: [] };
-  const status = splitNul(
-    await runGit(
-      root,
-      ["status", "--porcelain=v2", "--branch", "-z", "--untracked-files=all", "--no-renames", "--no-ahead-behind"],
-      {
-        env: { GIT_OPTIONAL_LOCKS: "0" },
-      },
-    ),
-  );
-  const head = /^# branch\.oid ([0-9a-f]+)$/.exec(status[0] ?? "")?.[1];
+  const { root, folder, git } = await refreshCheckout(checkout);
+  if (!git) return { base: { kind: "empty", why: "no-repository" }, dirty: [] };
+  const status = await runGit(root, STATUS_ARGS, { env: { GIT_OPTIONAL_LOCKS: "0" } });
+  const { head, branch, files, untracked } = parseStatus(status);
   if (!head) return { base: { kind: "empty", why: "no-commit" }, dirty: [] };
-  const name = status[1]?.slice("# branch.head ".length);
-  const branch = name === "(detached)" ? undefined : name;
-  // An untracked name that ends in a slash is a repository of its own, which git cannot add as files.
-  const nested = status.filter((line) => line.startsWith("? ") && line.endsWith("/")).map((line) => line.slice(2));
-  const dirty = status.flatMap((line) => /^(?:\?|1(?: \S+){7}|u(?: \S+){9}) ([^]+)/.exec(line)?.[1] ?? []);
-  if (dirty.length === nested.length) return { base: { kind: "commit", commit: head, head, branch, folder }, dirty };
-
-  const scratch = await mkdtemp(join(tmpdir(), "superagent-index-"));
-  try {
-    const env = { GIT_INDEX_FILE: join(scratch, "index") };
-    // Git tells from the index's own time which of its entries may be stale.
-    await cp(paths.index, env.GIT_INDEX_FILE, { preserveTimestamps: true }).catch(ignoreMissingFile);
-    await runGit(root, addAllArgs(nested), { env, config: [SPARSE_CHECKOUT_OFF] });
+  const nestedRepositories = untracked.filter((path) => path.endsWith("/"));
+  const commitFiles = async (env: Record<string, string>): Promise<string> => {
+    await runGit(root, addAllArgs(nestedRepositories), { env, config: [SPARSE_CHECKOUT_OFF] });
     const tree = await runGit(root, ["write-tree"], { env });
-    const commit = await runGit(root, [
-      "commit-tree",
-      "--no-gpg-sign",
-      "-p",
-      head,
-      "-m",
-      "Uncommitted changes at the time of the request",
-      tree,
-    ]);
-    return { base: { kind: "commit", commit, head, branch, folder }, dirty };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+    return runGit(root, ["commit-tree", "--no-gpg-sign", "-p", head, "-m", SNAPSHOT_MESSAGE, tree]);
+  };
+  const commit = files.length === nestedRepositories.length ? head : await withTemporaryIndex(git.index, commitFiles);
+  return { base: { kind: "commit", commit, head, branch, folder }, dirty: files.map(({ path }) => path) };
 }
 
 export function readGitVersion(): Promise<string> {

@@ -1,15 +1,17 @@
-// A value that a ticket gives one of Superagent's settings has no effect until a person allows it, however the file
-// reaches their checkout. Each such value has a file in git's folder, named by a hash, that holds the value to use instead.
+// When a ticket changes one of Superagent's settings, the new value is "held": it has no effect until a person allows
+// it, however the file reaches their checkout. Each hold is a file in git's folder, with the value to use meanwhile.
 import { createHash } from "node:crypto";
 import { mkdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import type { ChangedSetting } from "../../domain/merging/landing";
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { isSettingsFile } from "../../domain/verification/sensitive-files";
-import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
+import { relativePosixPath } from "../disk/resolve-inside";
+import { readTextIfExists } from "../disk/source-file";
 import type { Checkout } from "./checkout";
 import { GitObjects } from "./objects";
 
@@ -23,129 +25,137 @@ export const HELD_SETTINGS_FOLDER = "superagent-held-settings";
 const SETTINGS_FILE = ".vscode/settings.json";
 
 const SettingsJson = z.record(z.string(), z.unknown());
+type SettingsJson = z.infer<typeof SettingsJson>;
 const SettingHold = z.object({ previous: z.unknown().optional() });
 
-/** A file's repository settings, with the earlier value in the place of each that is held. Those are added to `held`. */
+/** Returns a file's settings with each held value replaced by the previous one, and adds the held ones to `held`. */
 export async function replaceHeldSettings(
   checkout: Checkout,
   file: string,
-  values: Record<string, unknown>,
+  values: SettingsJson,
   held: ChangedSetting[],
-): Promise<Record<string, unknown>> {
-  const settings = checkout.git && new HeldSettings(checkout.root, GitObjects.forCheckout(checkout));
-  const inEffect = { ...values };
+): Promise<SettingsJson> {
+  const heldSettings = checkout.git && new HeldSettings(checkout);
+  const effective = { ...values };
   for (const key of REPOSITORY_SETTING_KEYS) {
     const setting = { file, key, value: values[key] };
-    const found = await settings?.findHold(setting);
-    if (!found) continue;
+    const hold = await heldSettings?.findHold(setting);
+    if (!hold) continue;
     held.push(setting);
-    inEffect[key] = found.previous;
+    effective[key] = hold.previous;
   }
-  return Object.fromEntries(Object.entries(inEffect).filter(([, value]) => value !== undefined));
+  return Object.fromEntries(Object.entries(effective).filter(([, value]) => value !== undefined));
 }
 
 export function allowHeldSettings(checkout: Checkout, settings: ChangedSetting[]): Promise<void> {
-  return new HeldSettings(checkout.root, GitObjects.forCheckout(checkout)).allow(settings);
+  return new HeldSettings(checkout).allow(settings);
 }
 
 export class HeldSettings {
+  private readonly objects: GitObjects;
   private readonly folder: string;
 
-  constructor(
-    private readonly root: string,
-    private readonly objects: GitObjects,
-  ) {
-    this.folder = join(objects.commonDir, HELD_SETTINGS_FOLDER);
+  constructor(private readonly checkout: Checkout) {
+    this.objects = GitObjects.forCheckout(checkout);
+    this.folder = join(this.objects.commonDir, HELD_SETTINGS_FOLDER);
   }
 
-  /** The settings that differ between two trees, and that the checkout does not have in effect already. */
+  /** Finds the settings that differ between two trees, except for values that are already in effect in the checkout. */
   async findChanged(from: string, to: string, files: ChangedFile[]): Promise<ChangedSetting[]> {
-    const target = await realpath(join(this.root, SETTINGS_FILE)).catch(() => this.root);
-    const linked = relative(this.root, target).replaceAll(sep, "/");
-    const paths = files.flatMap(({ path }) =>
-      isSettingsFile(path) ? path.replace(/\.vscode$/i, "$&/settings.json") : path === linked ? SETTINGS_FILE : [],
-    );
-    const found: ChangedSetting[] = [];
-    for (const file of new Set(paths)) {
-      const [before, after] = [await this.textIn(from, file), await this.textIn(to, file)];
+    const { root } = this.checkout;
+    // The settings file may be a link, in which case a change to its target changes the settings.
+    const linkTarget = relativePosixPath(root, await realpath(join(root, SETTINGS_FILE)).catch(() => root));
+    const settingsFiles = files.flatMap(({ path }) => {
+      if (isSettingsFile(path)) return path.replace(/\.vscode$/i, "$&/settings.json");
+      return path === linkTarget ? SETTINGS_FILE : [];
+    });
+    const changed: ChangedSetting[] = [];
+    for (const file of new Set(settingsFiles)) {
+      const [oldText, newText] = [await this.readTreeFile(from, file), await this.readTreeFile(to, file)];
       for (const key of REPOSITORY_SETTING_KEYS) {
-        const [old, inEffect] = [readFlatAndNestedValue(before, file, key), await this.inEffect(file, key)];
-        const fresh = readFlatAndNestedValue(after, file, key).filter(
-          (value, index) => !isDeepStrictEqual(value, old[index]) && !isDeepStrictEqual(value, inEffect),
-        );
-        for (const value of fresh)
-          if (!found.some((one) => isDeepStrictEqual(one, { file, key, value }))) found.push({ file, key, value });
+        const oldValues = readFlatAndNestedValue(oldText, file, key);
+        const effectiveValue = await this.readEffectiveValue(file, key);
+        for (const [index, value] of readFlatAndNestedValue(newText, file, key).entries()) {
+          const isNew = !includesDeep([oldValues[index], effectiveValue], value);
+          if (isNew && !includesDeep(changed, { file, key, value })) changed.push({ file, key, value });
+        }
       }
     }
-    return found;
+    return changed;
   }
 
   async hold(settings: ChangedSetting[]): Promise<void> {
     for (const setting of settings) {
-      const previous = await this.inEffect(setting.file, setting.key);
+      const previous = await this.readEffectiveValue(setting.file, setting.key);
       await mkdir(this.folder, { recursive: true });
-      await writeFile(this.pathOf(setting), JSON.stringify({ previous }), { flush: true });
+      await writeFile(this.holdPath(setting), JSON.stringify({ previous }), { flush: true });
     }
   }
 
   async allow(settings: ChangedSetting[]): Promise<void> {
-    for (const setting of settings) await rm(this.pathOf(setting), { force: true });
+    for (const setting of settings) await rm(this.holdPath(setting), { force: true });
   }
 
   /** Ends the holds on values that have not reached the checkout. */
   async dropUnusedHolds(settings: ChangedSetting[]): Promise<void> {
-    for (const setting of settings) {
-      const present = await this.inCheckout(setting.file, setting.key);
-      if (!present.some((value) => isDeepStrictEqual(value, setting.value))) await this.allow([setting]);
-    }
+    for (const setting of settings)
+      if (!includesDeep(await this.readCheckoutValues(setting.file, setting.key), setting.value))
+        await this.allow([setting]);
   }
 
-  /** What to use in the place of a value that a ticket wrote. Undefined if the value itself may be used. */
+  /** Returns undefined if the setting's value is not held, and may be used. */
   async findHold(setting: ChangedSetting): Promise<{ previous?: unknown } | undefined> {
-    const text = await readFile(this.pathOf(setting), "utf8").catch(ignoreMissingFile);
+    const text = await readTextIfExists(this.holdPath(setting));
     return text === undefined ? undefined : SettingHold.catch({}).parse(parse(text));
   }
 
-  private async inCheckout(file: string, key: string): Promise<unknown[]> {
-    const bytes = await readFile(join(this.root, file)).catch(() => undefined);
+  private async readCheckoutValues(file: string, key: string): Promise<unknown[]> {
+    const bytes = await readFile(join(this.checkout.root, file)).catch(() => undefined);
     return readFlatAndNestedValue(new TextDecoder().decode(bytes), file, key);
   }
 
-  private async inEffect(file: string, key: string): Promise<unknown> {
-    const [value] = await this.inCheckout(file, key);
-    return ((await this.findHold({ file, key, value })) ?? { previous: value }).previous;
+  private async readEffectiveValue(file: string, key: string): Promise<unknown> {
+    const [value] = await this.readCheckoutValues(file, key);
+    const hold = await this.findHold({ file, key, value });
+    return hold ? hold.previous : value;
   }
 
-  private async textIn(tree: string, file: string): Promise<string> {
-    const output = await this.objects.runGit(["cat-file", "--batch", "--follow-symlinks", "-z"], `${tree}:${file}\0`);
+  private async readTreeFile(tree: string, file: string): Promise<string> {
+    const input = `${tree}:${file}\0`;
+    const output = await this.objects.runGit(["cat-file", "--batch", "--follow-symlinks", "-z"], { input });
     if (output.startsWith("symlink "))
       throw new UserError(`${file} is a link that leads out of the repository, so its settings cannot be checked.`);
     return /^\w+ blob \d+\n\ufeff?([^]*)/.exec(output)?.[1] ?? "";
   }
 
-  private pathOf({ file, key, value }: ChangedSetting): string {
+  private holdPath({ file, key, value }: ChangedSetting): string {
     const identity = JSON.stringify({ file: file.toLowerCase(), key, value });
     return join(this.folder, createHash("sha256").update(identity).digest("hex"));
   }
 }
 
-/** A setting as the command line reads it, by its whole key, and as VS Code does, which also takes it in nested parts. */
-function readFlatAndNestedValue(text: string, file: string, key: string): [unknown, unknown] {
+/** The command line reads a setting only by its whole key. VS Code also accepts the key split over nested objects. */
+function readFlatAndNestedValue(text: string, file: string, key: string): [flat: unknown, nested: unknown] {
   const json = SettingsJson.safeParse(parse(text)).data ?? {};
   const values = /\.code-workspace$/i.test(file) ? (SettingsJson.safeParse(json.settings).data ?? {}) : json;
-  const tree: Record<string, unknown> = {};
-  for (const [name, value] of Object.entries(values).filter(([one]) => /^superagent(\.|$)/.test(one))) {
-    const parts = name.split(".");
-    const last = parts.pop() ?? "";
-    const parent = parts.reduce<Record<string, unknown> | undefined>(
-      (node, part) => asObject(node && (Object.hasOwn(node, part) ? node[part] : (node[part] = {}))),
-      tree,
-    );
+  const nested: SettingsJson = {};
+  for (const [name, value] of Object.entries(values).filter(([name]) => /^superagent(\.|$)/.test(name))) {
+    const segments = name.split(".");
+    const last = segments.pop() ?? "";
+    let parent: SettingsJson | undefined = nested;
+    for (const segment of segments) {
+      if (parent && !Object.hasOwn(parent, segment)) parent[segment] = {};
+      parent = asObject(parent?.[segment]);
+    }
     if (parent && last !== "__proto__") parent[last] = structuredClone(value);
   }
-  return [values[key], key.split(".").reduce<unknown>((node, part) => asObject(node)?.[part], tree)];
+  return [values[key], key.split(".").reduce<unknown>((node, segment) => asObject(node)?.[segment], nested)];
 }
 
-function asObject(value: unknown): Record<string, unknown> | undefined {
-  return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : undefined;
+function asObject(value: unknown): SettingsJson | undefined {
+  return typeof value === "object" && value !== null ? (value as SettingsJson) : undefined;
+}
+
+function includesDeep(items: unknown[], value: unknown): boolean {
+  return items.some((item) => isDeepStrictEqual(item, value));
 }

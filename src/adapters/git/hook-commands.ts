@@ -1,20 +1,12 @@
-// Reads what a git hook runs from the text of its scripts and configuration. It errs towards naming too much.
+// Guesses what a git hook runs, from the text of its scripts and configuration. When in doubt, it reports too much.
 import { basename } from "node:path";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import { escapeRegExp } from "../../lib/text";
 
-const HOOK_MANAGER_KEYS = [
-  "husky",
-  "lint-staged",
-  "nano-staged",
-  "simple-git-hooks",
-  "pre-commit",
-  "gitHooks",
-  "commitlint",
-];
+/** The keys of package.json that configure a hook manager. */
+const HOOK_KEYS = ["husky", "lint-staged", "nano-staged", "simple-git-hooks", "pre-commit", "gitHooks", "commitlint"];
 const MODULE_SUFFIXES = [".js", ".cjs", ".mjs", ".ts", "/index.js"];
-/** Programs that run what a file in their folder says. */
 const FILES_BY_TASK_RUNNER: [RegExp, string[]][] = [
   [/\bmake\b|\$\(MAKE\)/, ["Makefile", "makefile", "GNUmakefile"]],
   [/\bjust\b/, ["justfile", "Justfile"]],
@@ -23,57 +15,54 @@ const FILES_BY_TASK_RUNNER: [RegExp, string[]][] = [
 
 const HookPackageJson = z.looseObject({ scripts: z.record(z.string(), z.unknown()).catch({}) }).catch({ scripts: {} });
 
-/** The part of a file that runs, given the commands that are known to run so far. */
-export function extractHookCommands(path: string, content: string, known: string): string {
+/** Returns the part of a file that a hook would run, given the commands that are already known to run. */
+export function extractHookCommands(path: string, content: string, knownCommands: string): string {
   const name = basename(path).toLowerCase();
-  if (name === "package.json") return JSON.stringify(Object.values(extractPackageHookCommands(content, known)));
+  if (name === "package.json") return JSON.stringify(Object.values(extractPackageCommands(content, knownCommands)));
   if (/\.(md|txt|lock)$/.test(name)) return "";
   const code = content.replace(/^\s*(#|\/\/).*/gm, "");
   if (/\.ya?ml$/.test(name)) return code.replace(/^\s*(- )?(exclude|files|glob|repo|root):.*/gm, "");
-  if (!/^(gnu)?makefile$|^justfile$/.test(name)) return code;
-  // The first rule is the default, and a rule's prerequisites name further rules.
-  const isBare = /\b(make|just)\s*($|[;&|"])/m.test(known);
-  const rules = [...code.matchAll(/^(\w[\w.-]*):(?!=)(.*)((?:\n[\t ]+.*)*)/gm)];
-  return rules
-    .filter(
-      ([, target = ""], index) =>
-        (isBare && index === 0) || new RegExp(`\\b(make|MAKE|just)\\b.*\\s${escapeRegExp(target)}\\b`).test(known),
-    )
-    .map(([, , needs = "", recipe = ""]) => `make -s ${needs.replace(/\S*[./]\S*/g, "")} --${recipe}`)
+  return /^(gnu)?makefile$|^justfile$/.test(name) ? extractMakeRules(code, knownCommands) : code;
+}
+
+/** Writes each rule's prerequisites as a `make` command, so that the next pass finds their rules too. */
+function extractMakeRules(makefile: string, knownCommands: string): string {
+  const runsFirstRule = /\b(make|just)\s*($|[;&|"])/m.test(knownCommands);
+  const isNamed = (target: string): boolean =>
+    new RegExp(`\\b(make|MAKE|just)\\b.*\\s${escapeRegExp(target)}\\b`).test(knownCommands);
+  return [...makefile.matchAll(/^(\w[\w.-]*):(?!=)(.*)((?:\n[\t ]+.*)*)/gm)]
+    .filter(([, target = ""], index) => (runsFirstRule && index === 0) || isNamed(target))
+    .map(([, , prerequisites = "", recipe = ""]) => `make -s ${prerequisites.replace(/\S*[./]\S*/g, "")} --${recipe}`)
     .join("\n");
 }
 
-/** The paths that commands may name, each from whichever folder they run in. */
+/** Returns every path that the commands may refer to, under every folder that they may run in. */
 export function extractCommandPaths(commands: string): string[] {
   const words = commands.match(/[\p{L}\p{N}_./@+-]*[./][\p{L}\p{N}_./@+-]*[\p{L}\p{N}]/gu) ?? [];
   // A path often follows a variable, as in "$ROOT/scripts/lint.sh" or "$(dirname "$0")/lib.sh".
   const named = words.flatMap((word) => [word, word.replace(/^[A-Z_]*\//, "")]);
-  const modules = named.flatMap((word) =>
-    /^\.\.?\/[^.]*$/.test(word) ? MODULE_SUFFIXES.map((end) => word + end) : [],
-  );
-  const folders = [
-    "",
-    ...[...commands.matchAll(/(?:\bcd|-C|--prefix|--cwd|--dir) +"?([\w./-]+)/g)].map(([, folder]) => `${folder}/`),
-  ];
-  const implied = FILES_BY_TASK_RUNNER.flatMap(([program, files]) => (program.test(commands) ? files : []));
-  return folders.flatMap((folder) => [...named, ...modules, ...implied].map((path) => folder + path));
+  const imports = named.filter((path) => /^\.\.?\/[^.]*$/.test(path));
+  const modules = imports.flatMap((path) => MODULE_SUFFIXES.map((suffix) => path + suffix));
+  const taskFiles = FILES_BY_TASK_RUNNER.flatMap(([runner, files]) => (runner.test(commands) ? files : []));
+  const folderChanges = [...commands.matchAll(/(?:\bcd|-C|--prefix|--cwd|--dir) +"?([\w./-]+)/g)];
+  const folders = ["", ...folderChanges.map(([, folder]) => `${folder}/`)];
+  return folders.flatMap((folder) => [...named, ...modules, ...taskFiles].map((path) => folder + path));
 }
 
-/** What a package.json has for hooks to run: its hook managers' entries, and the scripts that `known` runs by name. */
-export function extractPackageHookCommands(json: string | undefined, known: string): Record<string, unknown> {
+/** Returns a package.json's entries for hook managers, and those of its scripts that the known commands call. */
+export function extractPackageCommands(json: string | undefined, knownCommands: string): Record<string, unknown> {
   const manifest = HookPackageJson.parse(parse(json ?? ""));
-  const calls = known.match(/\b(npm|pnpm|yarn|bun) [^\n;&|"]*/g) ?? [];
+  const calls = knownCommands.match(/\b(npm|pnpm|yarn|bun) [^\n;&|"]*/g) ?? [];
   const names = calls.flatMap((call) => call.split(/[\s()`']+/)).flatMap((name) => [name, `pre${name}`, `post${name}`]);
+  const scripts = Object.entries(manifest.scripts).filter(([name]) => names.includes(name));
   return Object.fromEntries([
-    ...Object.entries(manifest).filter(([key]) => HOOK_MANAGER_KEYS.includes(key)),
-    ...Object.entries(manifest.scripts).flatMap(([name, command]) =>
-      names.includes(name) ? [[`scripts.${name}`, command] as const] : [],
-    ),
+    ...Object.entries(manifest).filter(([key]) => HOOK_KEYS.includes(key)),
+    ...scripts.map(([name, command]) => [`scripts.${name}`, command] as const),
   ]);
 }
 
-/** Whether it is code that configures a program in the `known` commands, as eslint.config.js is. */
-export function isToolConfiguration(path: string, known: string): boolean {
+/** Whether the file is code, such as eslint.config.js, that configures a program which the known commands run. */
+export function isToolConfiguration(path: string, knownCommands: string): boolean {
   const tool = /^\.?([a-z]+?)(?:\.config|rc)\.[cm]?[jt]s$/i.exec(basename(path))?.[1];
-  return tool !== undefined && new RegExp(`\\b${tool}\\b`, "i").test(known);
+  return tool !== undefined && new RegExp(`\\b${tool}\\b`, "i").test(knownCommands);
 }

@@ -1,27 +1,25 @@
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { isUsualHookFile } from "../../domain/verification/sensitive-files";
 import type { TreeStore } from "../../ports/tree-store";
-import {
-  extractCommandPaths,
-  extractHookCommands,
-  extractPackageHookCommands,
-  isToolConfiguration,
-} from "./hook-commands";
-import { ignoreExitCodeOne, runGit, splitNul } from "./run-git";
+import { relativePosixPath } from "../disk/resolve-inside";
+import { listFolderPaths } from "../disk/source-file";
+import { splitNul } from "./formats";
+import { extractCommandPaths, extractHookCommands, extractPackageCommands, isToolConfiguration } from "./hook-commands";
+import { ignoreExitCodeOne, runGit } from "./run-git";
 
 const MAX_SCRIPT_BYTES = 200_000;
 const MAX_SCRIPTS = 200;
-const COMMAND_CONFIG_PATTERN = "^(core\\.(hookspath|fsmonitor)|filter\\..*|hook\\..*)$";
-/** The folders in which hook managers keep their configuration. */
+/** Reads the git settings that can name a command. */
+const READ_CONFIG_ARGS = ["config", "-z", "--get-regexp", "^(core\\.(hookspath|fsmonitor)|filter\\..*|hook\\..*)$"];
 const HOOK_MANAGER_FOLDERS = [".", ".husky", ".lefthook"];
 
 /**
- * The changed files that the person's git would run outside the sandbox: hooks, the configuration of the programs that
- * they start, and the scripts that those name. Code that a hook reaches in other ways, such as tests, is not found.
+ * Finds the changed files that the person's git would run outside the sandbox: hooks, the configuration of the programs
+ * that hooks start, and the scripts that those name. Code that a hook reaches in other ways, such as tests, is missed.
  */
 export async function findChangedHookFiles(
   { root, commonDir }: { root: string; commonDir: string },
@@ -29,66 +27,63 @@ export async function findChangedHookFiles(
   { from, to, files }: { from: string; to: string; files: ChangedFile[] },
 ): Promise<string[]> {
   if (files.length === 0) return [];
-  const output = await runGit(root, ["config", "-z", "--get-regexp", COMMAND_CONFIG_PATTERN], { asPerson: true }).catch(
-    ignoreExitCodeOne,
-  );
-  const settings = splitNul(output ?? "");
-  const configured = settings.findLast((entry) => entry.startsWith("core.hookspath\n"))?.split("\n")[1];
-  const folder = resolve(root, configured?.replace(/^~(?=\/)/, homedir) ?? join(commonDir, "hooks"));
-  const hooks = (await listFolder(folder)).filter((path) => !path.endsWith(".sample"));
-  const hasHooks = hooks.length > 0 || configured !== undefined;
-  const managed = hasHooks ? await Promise.all(HOOK_MANAGER_FOLDERS.map((name) => listFolder(join(root, name)))) : [];
-  const starts = [...hooks, ...managed.flat().filter((path) => isUsualHookFile(toRepositoryKey(root, path)))];
-  const { scripts, text } = await followScripts(root, starts, settings.join("\n"));
-  const inside = `${toRepositoryKey(root, await realpath(folder).catch(() => folder))}/`;
+  const config = splitNul((await runGit(root, READ_CONFIG_ARGS, { asPerson: true }).catch(ignoreExitCodeOne)) ?? "");
+  const hooksPath = config.findLast((entry) => entry.startsWith("core.hookspath\n"))?.split("\n")[1];
+  const hooksFolder = resolve(root, hooksPath?.replace(/^~(?=\/)/, homedir) ?? join(commonDir, "hooks"));
+  const hooksFolderKey = `${toPathKey(root, await realpath(hooksFolder).catch(() => hooksFolder))}/`;
+  const hooks = (await listIfReadable(hooksFolder)).filter((path) => !path.endsWith(".sample"));
+  const hasHooks = hooks.length > 0 || hooksPath !== undefined;
+  const listings = hasHooks ? HOOK_MANAGER_FOLDERS.map((name) => listIfReadable(join(root, name))) : [];
+  const managerFiles = (await Promise.all(listings)).flat().filter((path) => isUsualHookFile(toPathKey(root, path)));
+  const { scriptKeys, commands } = await followScripts(root, [...hooks, ...managerFiles], config.join("\n"));
 
-  const isRun = async (path: string): Promise<boolean> => {
+  const affectsHooks = async (path: string): Promise<boolean> => {
     const key = path.toLowerCase();
-    if (basename(key) !== "package.json") {
-      const isConfiguration = hasHooks && (isUsualHookFile(path) || isToolConfiguration(path, text));
-      return isConfiguration || scripts.has(key) || `${key}/`.startsWith(inside) || inside.startsWith(`${key}/`);
+    if (basename(key) === "package.json") {
+      const readCommands = async (tree: string): Promise<object> =>
+        extractPackageCommands(await trees.readFile(tree, path), commands);
+      return hasHooks && !isDeepStrictEqual(await readCommands(from), await readCommands(to));
     }
-    const commands = async (tree: string): Promise<object> =>
-      extractPackageHookCommands(await trees.readFile(tree, path), text);
-    return hasHooks && !isDeepStrictEqual(await commands(from), await commands(to));
+    if (hasHooks && (isUsualHookFile(path) || isToolConfiguration(path, commands))) return true;
+    return scriptKeys.has(key) || `${key}/`.startsWith(hooksFolderKey) || hooksFolderKey.startsWith(`${key}/`);
   };
-  const found: string[] = [];
-  for (const { path } of files) if (await isRun(path)) found.push(path);
-  return found;
+  const hookFiles: string[] = [];
+  for (const { path } of files) if (await affectsHooks(path)) hookFiles.push(path);
+  return hookFiles;
 }
 
-/** Reads some scripts, then the files that they name, and so on. Returns all of those paths, and the commands in them. */
+/** Reads the first scripts, then the files that they name, and so on. Returns all those paths, and their commands. */
 async function followScripts(
   root: string,
-  starts: string[],
-  settings: string,
-): Promise<{ scripts: Set<string>; text: string }> {
-  const queue = new Set([...starts, ...extractCommandPaths(settings).map((path) => join(root, path))]);
-  const scripts = new Set<string>();
-  /** What a package.json or a Makefile runs depends on the commands that name it, so it is read again as those grow. */
-  const read = new Map<string, string>();
-  let text = settings;
-  for (let before: string | undefined; before !== text;) {
-    before = text;
-    for (const path of queue) {
-      scripts.add(toRepositoryKey(root, path));
-      const content = read.get(path) ?? (read.size < MAX_SCRIPTS ? await readScript(path) : undefined);
+  firstScripts: string[],
+  gitConfig: string,
+): Promise<{ scriptKeys: Set<string>; commands: string }> {
+  const paths = new Set([...firstScripts, ...extractCommandPaths(gitConfig).map((path) => join(root, path))]);
+  const scriptKeys = new Set<string>();
+  const contents = new Map<string, string>();
+  let commands = gitConfig;
+  // What a package.json or a Makefile runs depends on the commands that call it, so repeat until no command is new.
+  for (let previous: string | undefined; previous !== commands;) {
+    previous = commands;
+    for (const path of paths) {
+      scriptKeys.add(toPathKey(root, path));
+      const content = contents.get(path) ?? (contents.size < MAX_SCRIPTS ? await readScript(path) : undefined);
       if (content === undefined) continue;
-      read.set(path, content);
-      const real = await realpath(path);
-      scripts.add(toRepositoryKey(root, real));
-      const commands = extractHookCommands(path, content, text);
-      if (text.includes(commands)) continue;
-      text += `\n${commands}`;
-      for (const named of extractCommandPaths(commands))
-        for (const start of [root, dirname(path), dirname(real)]) queue.add(join(start, named));
+      contents.set(path, content);
+      const realPath = await realpath(path);
+      scriptKeys.add(toPathKey(root, realPath));
+      const fileCommands = extractHookCommands(path, content, commands);
+      if (commands.includes(fileCommands)) continue;
+      commands += `\n${fileCommands}`;
+      for (const named of extractCommandPaths(fileCommands))
+        for (const folder of [root, dirname(path), dirname(realPath)]) paths.add(join(folder, named));
     }
   }
-  return { scripts, text };
+  return { scriptKeys, commands };
 }
 
-async function listFolder(folder: string): Promise<string[]> {
-  return (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+function listIfReadable(folder: string): Promise<string[]> {
+  return listFolderPaths(folder).catch(() => []);
 }
 
 async function readScript(path: string): Promise<string | undefined> {
@@ -96,7 +91,7 @@ async function readScript(path: string): Promise<string | undefined> {
   return stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES ? readFile(path, "utf8") : undefined;
 }
 
-/** In lower case, since some file systems do not tell the cases apart. */
-function toRepositoryKey(root: string, path: string): string {
-  return relative(root, path).replaceAll(sep, "/").toLowerCase();
+/** Paths are compared in lower case, since some file systems ignore case. */
+function toPathKey(root: string, path: string): string {
+  return relativePosixPath(root, path).toLowerCase();
 }

@@ -3,55 +3,45 @@ import type { GitObjects } from "./objects";
 
 const REF_PREFIX = "refs/superagent/kept";
 
-/** A ticket's `branch` when it was closed, or a change to the `checkout` together with what that replaced. */
-type KeptCommitKind = "branch" | "checkout";
-
-/** The commits that undo needs. Each has a ref `refs/superagent/kept/TICKET/TIME-KIND`, which keeps git from pruning it. */
+/** The commits that undo needs. Each has a ref `refs/superagent/kept/TICKET/TIME-KIND`, so git does not prune it. */
 export class KeptCommits {
   constructor(private readonly objects: GitObjects) {}
 
-  /** `alsoDelete` is a ref that goes in the same step. */
-  async add(ticket: string, kind: KeptCommitKind, commit: string, alsoDelete?: string): Promise<void> {
+  /**
+   * The kind `branch` keeps the tip of a closed ticket, and `checkout` keeps a change to the checkout with what it
+   * replaced. `replacedRef` is deleted in the same transaction.
+   */
+  async add(ticket: string, kind: "branch" | "checkout", commit: string, replacedRef?: string): Promise<void> {
     const ref = `${REF_PREFIX}/${ticket}/${Date.now()}-${kind}`;
-    await this.update([`update ${ref} ${commit}`, ...(alsoDelete ? [`delete ${alsoDelete} ${commit}`] : [])]);
+    await this.updateRefs([`update ${ref} ${commit}`, ...(replacedRef ? [`delete ${replacedRef} ${commit}`] : [])]);
   }
 
   async findLatestBranchTip(ticket: string): Promise<string | undefined> {
-    return (await this.list(ticket)).findLast(({ ref }) => ref.endsWith("-branch"))?.commit;
+    return (await this.listRefs(ticket)).findLast(({ ref }) => ref.endsWith("-branch"))?.commit;
   }
 
   async delete(ticket: string): Promise<void> {
-    await this.update((await this.list(ticket)).map(({ ref }) => `delete ${ref}`));
+    await this.updateRefs((await this.listRefs(ticket)).map(({ ref }) => `delete ${ref}`));
   }
 
-  /** Deletes the refs that have been kept long enough, and returns the tickets that have none left. */
+  /** Deletes the refs that are older than the undo period, and returns the tickets that have none left. */
   async deleteExpired(): Promise<string[]> {
-    const all = await this.list();
-    const old = all.filter(({ at }) => at < Date.now() - UNDO_PERIOD_MS);
-    await this.update(old.map(({ ref }) => `delete ${ref}`));
-    const staying = new Set(all.filter((one) => !old.includes(one)).map(({ ticket }) => ticket));
-    return [...new Set(old.map(({ ticket }) => ticket))].filter((ticket) => !staying.has(ticket));
+    const all = await this.listRefs();
+    const expired = all.filter(({ timeMs }) => timeMs < Date.now() - UNDO_PERIOD_MS);
+    await this.updateRefs(expired.map(({ ref }) => `delete ${ref}`));
+    const stillKept = new Set(all.filter((kept) => !expired.includes(kept)).map(({ ticket }) => ticket));
+    return [...new Set(expired.map(({ ticket }) => ticket))].filter((ticket) => !stillKept.has(ticket));
   }
 
-  /** Each ticket's oldest first. */
-  private async list(only = ""): Promise<{ ref: string; commit: string; ticket: string; at: number }[]> {
-    const lines = await this.objects.runGit([
-      "for-each-ref",
-      "--format=%(objectname) %(refname)",
-      `${REF_PREFIX}/${only}`,
-    ]);
-    return [...lines.matchAll(/^(\w+) (.*\/(\w+)\/(\d+)-\w+)$/gm)].map(
-      ([, commit = "", ref = "", ticket = "", at]) => ({
-        ref,
-        commit,
-        ticket,
-        at: Number(at),
-      }),
-    );
+  /** Lists the refs of one ticket, or of all. Each ticket's oldest ref comes first. */
+  private async listRefs(ticket = ""): Promise<{ ref: string; commit: string; ticket: string; timeMs: number }[]> {
+    const args = ["for-each-ref", "--format=%(objectname) %(refname)", `${REF_PREFIX}/${ticket}`];
+    const lines = [...(await this.objects.runGit(args)).matchAll(/^(\w+) (.*\/(\w+)\/(\d+)-\w+)$/gm)];
+    return lines.map(([, commit = "", ref = "", ticket = "", time]) => ({ ref, commit, ticket, timeMs: Number(time) }));
   }
 
-  private async update(commands: string[]): Promise<void> {
-    if (commands.length > 0)
-      await this.objects.runGit(["update-ref", "--stdin"], ["start", ...commands, "commit", ""].join("\n"));
+  private async updateRefs(commands: string[]): Promise<void> {
+    const input = ["start", ...commands, "commit", ""].join("\n");
+    if (commands.length > 0) await this.objects.runGit(["update-ref", "--stdin"], { input });
   }
 }

@@ -1,14 +1,16 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { ChangedFile, CommitRange } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
 import type { Checkout } from "./checkout";
-import { GitError, globToPathspecs, ignoreExitCodeOne, runGit, runGitForBytes, splitNul } from "./run-git";
+import { globToPathspecs, splitNul } from "./formats";
+import { GitError, type GitOptions, ignoreExitCodeOne, runGit } from "./run-git";
 
 const CHANGE_BY_STATUS: Partial<Record<string, ChangedFile["change"]>> = { A: "added", D: "deleted" };
-/** Git's exit code for options that it does not know. */
-const USAGE_EXIT_CODE = 129;
+const UNKNOWN_OPTION_EXIT_CODE = 129;
 const MAX_PACK_BYTES = 50_000_000;
 
-/** A repository's commits and trees. Nothing here reads or changes a checkout, so no attribute of one applies. */
+/** A repository's commits, trees and refs. No method touches a checkout, so no checkout's attributes apply. */
 export class GitObjects {
   constructor(readonly commonDir: string) {}
 
@@ -17,42 +19,65 @@ export class GitObjects {
     return new GitObjects(checkout.git.commonDir);
   }
 
-  runGit(args: string[], input?: string | Buffer, env: Record<string, string> = {}): Promise<string> {
-    return runGit(this.commonDir, args, { env: { GIT_DIR: this.commonDir, ...env }, input });
+  /** A reftable repository keeps its refs in tables, and not in one file for each ref. */
+  get usesReftable(): boolean {
+    return existsSync(join(this.commonDir, "reftable", "tables.list"));
   }
 
-  runGitForBytes(args: string[], input?: string): Promise<Buffer> {
-    return runGitForBytes(this.commonDir, args, { env: { GIT_DIR: this.commonDir }, input });
+  runGit(args: string[], options: GitOptions = {}): Promise<string> {
+    return runGit(this.commonDir, args, { ...options, env: { GIT_DIR: this.commonDir, ...options.env } });
   }
 
-  /** Undefined if that names no commit here. */
+  /** For output that is not text, or that matters even if git exits with code 1. */
+  async runGitForBytes(args: string[], input?: string): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    await this.runGit(args, { input, onOutput: (bytes) => chunks.push(bytes) }).catch((error: unknown) => {
+      if (chunks.length === 0) throw error;
+      ignoreExitCodeOne(error);
+    });
+    return Buffer.concat(chunks);
+  }
+
+  /** Returns config that turns off all filters but Git LFS. A filter could run a file that a Worker has written. */
+  async readFilterOverrides(): Promise<string[]> {
+    const keys = splitNul(await this.runGit(["config", "--list", "--name-only", "-z"]));
+    const filters = new Set(keys.flatMap((key) => /^filter\.(.+)\.\w+$/.exec(key)?.[1] ?? []));
+    filters.delete("lfs");
+    const overrides = ["clean=", "smudge=", "process=", "required=false"];
+    return [...filters].flatMap((filter) => overrides.map((override) => `filter.${filter}.${override}`));
+  }
+
   resolveCommit(name: string): Promise<string | undefined> {
     return this.runGit(["rev-parse", "--verify", "--quiet", `${name}^{commit}`]).catch(ignoreExitCodeOne);
   }
 
-  async isCommit(id: string): Promise<boolean> {
-    return (await this.runGit(["cat-file", "-t", id])) === "commit";
+  resolveTree(commit: string): Promise<string> {
+    return this.runGit(["rev-parse", `${commit}^{tree}`]);
   }
 
-  /** Whether a branch or a tag has the commit, other than the branch of a ticket. */
+  /** Whether a tag, or a branch other than a ticket's, contains the commit. */
   async isOnPersonsBranchOrTag(commit: string): Promise<boolean> {
     const refs = ["--exclude=superagent/*", "--branches", "--exclude=*/superagent/*", "--remotes", "--tags"];
     return (await this.runGit(["rev-list", "--count", commit, "--not", ...refs])) === "0";
+  }
+
+  async containsCommits(descendant: string, commits: string[]): Promise<boolean> {
+    return (await this.runGit(["rev-list", "--count", ...commits, `^${descendant}`])) === "0";
   }
 
   async isShallow(): Promise<boolean> {
     return (await this.runGit(["rev-parse", "--is-shallow-repository"])) === "true";
   }
 
-  /** Enough of what this clone has for another to leave their common history out of a pack. */
+  /** Lists enough commits for another clone to leave the common history out of a pack. */
   async listRecentCommits(): Promise<string[]> {
     return (await this.runGit(["rev-list", "--max-count=500", "HEAD", "--remotes"])).split("\n");
   }
 
-  /** Commits in `have` that this clone does not know are passed over. */
+  /** Packs the commits in `want` for a clone that has those in `have`. Commits that this clone lacks are ignored. */
   async createPack(want: string[], have: string[]): Promise<Buffer> {
-    const revisions = [...want, ...have.map((commit) => `^${commit}`), ""].join("\n");
-    const objects = await this.runGit(["rev-list", "--objects", "--ignore-missing", "--stdin"], revisions);
+    const input = [...want, ...have.map((commit) => `^${commit}`), ""].join("\n");
+    const objects = await this.runGit(["rev-list", "--objects", "--ignore-missing", "--stdin"], { input });
     if (!objects) return Buffer.alloc(0);
     const pack = await this.runGitForBytes(["pack-objects", "--stdout", "--quiet"], `${objects}\n`);
     if (pack.length <= MAX_PACK_BYTES) return pack;
@@ -61,62 +86,42 @@ export class GitObjects {
     );
   }
 
-  /** This adds objects, and moves no ref. */
   async unpack(pack: Buffer): Promise<void> {
-    if (pack.length > 0) await this.runGit(["unpack-objects", "-q", "--strict"], pack);
+    if (pack.length > 0) await this.runGit(["unpack-objects", "-q", "--strict"], { input: pack });
   }
 
-  resolveTree(commit: string): Promise<string> {
-    return this.runGit(["rev-parse", `${commit}^{tree}`]);
-  }
-
-  /** With a time `at`, making it again gives the same commit. */
-  createCommit(tree: string, parents: string[], message: string, at = Date.now()): Promise<string> {
-    const date = `@${Math.floor(at / 1000)} +0000`;
+  /** The same arguments with the same `timeMs` give the same commit id. */
+  createCommit(tree: string, parents: string[], message: string, timeMs = Date.now()): Promise<string> {
+    const date = `@${Math.floor(timeMs / 1000)} +0000`;
     const args = ["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => ["-p", parent]), `${tree}^{tree}`];
-    return this.runGit(args, `${message.replaceAll("\0", "")}\n`, { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
-  }
-
-  /** Whether `descendant` has all of these in its history. */
-  async containsCommits(descendant: string, commits: string[]): Promise<boolean> {
-    return (await this.runGit(["rev-list", "--count", ...commits, `^${descendant}`])) === "0";
+    const env = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+    return this.runGit(args, { input: `${message.replaceAll("\0", "")}\n`, env });
   }
 
   async listChanges(from: string, to: string, glob?: string): Promise<ChangedFile[]> {
     if (from === to) return [];
-    const paths = glob === undefined ? [] : globToPathspecs(glob);
-    const output = await this.runGit(["diff-tree", "-r", "-z", "--name-status", from, to, "--", ...paths]);
-    return [...output.matchAll(/([A-Z])\0([^\0]+)\0/g)].map(([, code = "", path = ""]) => ({
-      path,
-      change: CHANGE_BY_STATUS[code] ?? "modified",
-    }));
+    const pathspecs = glob === undefined ? [] : globToPathspecs(glob);
+    const output = await this.runGit(["diff-tree", "-r", "-z", "--name-status", from, to, "--", ...pathspecs]);
+    const entries = [...output.matchAll(/([A-Z])\0([^\0]+)\0/g)];
+    return entries.map(([, status = "", path = ""]) => ({ path, change: CHANGE_BY_STATUS[status] ?? "modified" }));
   }
 
   async findConflicts(one: CommitRange, other: CommitRange): Promise<string[]> {
     if (one.base.kind === "empty" || other.base.kind === "empty") return [];
-    // Both go on one base first, so that what lies between their bases is not taken for the work of either.
-    const moved = await this.merge(other.base.commit, other.commit, one.base.commit);
-    return (await this.merge(one.base.commit, one.commit, moved.tree)).conflicts;
+    // Put both ranges on one base first, so that the difference between their bases counts as neither's work.
+    const rebased = await this.merge(other.base.commit, other.commit, one.base.commit);
+    return (await this.merge(one.base.commit, one.commit, rebased.tree)).conflicts;
   }
 
-  /** Puts what changed from `base` to `ours` on `theirs`. In the tree, files that conflict have markers. */
+  /** Applies the change from `base` to `ours` onto `theirs`. Files that conflict have markers in the returned tree. */
   async merge(base: string, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
     if (base === theirs) return { tree: await this.resolveTree(ours), conflicts: [] };
-    // Two children of the base make it the merge base, which git before 2.40 cannot be told.
-    const sides = await Promise.all([
-      this.createCommit(ours, [base], "Ours"),
-      this.createCommit(theirs, [base], "Theirs"),
-    ]);
-    const output = await this.runGitForBytes([
-      "merge-tree",
-      "--write-tree",
-      "--name-only",
-      "--no-messages",
-      "-z",
-      ...sides,
-    ]).catch((error: unknown) => {
-      const old = error instanceof GitError && error.exitCode === USAGE_EXIT_CODE;
-      throw old ? new UserError("Merging needs git 2.38 or later. Update git, then try again.") : error;
+    // Git before 2.40 cannot be given a merge base, so both sides are committed as children of that base.
+    const sides = [this.createCommit(ours, [base], "Ours"), this.createCommit(theirs, [base], "Theirs")];
+    const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...(await Promise.all(sides))];
+    const output = await this.runGitForBytes(args).catch((error: unknown) => {
+      const isGitTooOld = error instanceof GitError && error.exitCode === UNKNOWN_OPTION_EXIT_CODE;
+      throw isGitTooOld ? new UserError("Merging needs git 2.38 or later. Update git, then try again.") : error;
     });
     const [tree = "", ...conflicts] = splitNul(output.toString());
     return { tree, conflicts };

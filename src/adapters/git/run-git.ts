@@ -1,24 +1,27 @@
-import { existsSync } from "node:fs";
-import { devNull } from "node:os";
+import { cp, mkdtemp, rm } from "node:fs/promises";
+import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { simpleGit } from "simple-git";
-import { UserError } from "../../lib/errors";
+import { ignoreMissingFile, UserError } from "../../lib/errors";
 import { inheritedEnvironment, personalEnvironment } from "../process/environment";
+import { splitNul } from "./formats";
 
 const IDLE_TIMEOUT_MS = 300_000;
 const HOOK_EXIT_TIMEOUT_MS = 20_000;
+const NO_GIT_MESSAGE =
+  "Superagent needs git, and there is none on the PATH. Install it from https://git-scm.com, then try again.";
 
-/** The runtime runs no hook, and starts nothing that outlives the command. */
+/** The runtime's git runs no hook, and starts nothing that outlives the command. */
 const RUNTIME_CONFIG = [
   `core.hooksPath=${devNull}`,
   "core.fsmonitor=false",
   "core.quotePath=false",
   "core.safecrlf=false",
   "core.longpaths=true",
-  // With this on, git would not look for the Worker's edits.
+  // With ignoreStat on, git would not look for the Worker's edits.
   "core.ignoreStat=false",
-  // All refs of a reftable share one lock, for which git waits only a tenth of a second.
+  // All refs of a reftable share one lock, for which git by default waits only a tenth of a second.
   "reftable.lockTimeout=10000",
   "gc.auto=0",
   "maintenance.auto=false",
@@ -33,21 +36,9 @@ const RUNTIME_VARIABLES = {
   GIT_COMMITTER_EMAIL: "superagent@localhost",
 };
 
-/** They say where the person's config is, and how git reaches a remote, as it does for any file that a partial clone lacks. */
-const INHERITED_GIT_VARIABLES = [
-  "GIT_CONFIG_GLOBAL",
-  "GIT_CONFIG_SYSTEM",
-  "GIT_CONFIG_NOSYSTEM",
-  "GIT_SSH_COMMAND",
-  "SSH_AUTH_SOCK",
-];
-
-function runtimeEnvironment(): Record<string, string> {
-  const given = INHERITED_GIT_VARIABLES.flatMap((name) =>
-    process.env[name] ? [[name, process.env[name]] as const] : [],
-  );
-  return { ...inheritedEnvironment(), ...Object.fromEntries(given), ...RUNTIME_VARIABLES };
-}
+const CONFIG_PATH_VARIABLES = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
+/** Git reaches a remote for each file that a partial clone lacks. */
+const SSH_VARIABLES = ["GIT_SSH_COMMAND", "SSH_AUTH_SOCK"];
 
 export class GitError extends Error {
   override readonly name = "GitError";
@@ -66,19 +57,24 @@ export interface GitOptions {
   input?: string | Buffer;
   signal?: AbortSignal;
   onOutput?: (bytes: Buffer) => void;
-  /** With the person's own environment, identity, hooks and signing. */
+  /** Runs git with the person's own environment, identity, hooks and signing. */
   asPerson?: boolean;
-  /** It runs a hook, which may be silent for long, and which may need time to tidy up when it is interrupted. */
+  /** A hook may print nothing for a long time, and may need time to clean up when it is interrupted. */
   runsHook?: boolean;
 }
 
-/** The one place that runs git. Returns its output, less a final newline. Any exit code but 0 rejects. */
+export interface WorktreePaths {
+  worktree: string;
+  gitDir: string;
+}
+
+/** The only function that starts git. Returns its output without the final newline, or rejects if git fails. */
 export async function runGit(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   const { input, signal, onOutput, asPerson, runsHook } = options;
   const config = [...(asPerson ? [] : RUNTIME_CONFIG), ...(options.config ?? [])];
   const env = { ...(asPerson ? personalEnvironment() : runtimeEnvironment()), ...options.env };
   let failure: { exitCode: number; stderr: string } | undefined;
-  let closed: Promise<unknown> = Promise.resolve();
+  let stderrClosed: Promise<unknown> = Promise.resolve();
   const client = simpleGit({
     baseDir: folder,
     config,
@@ -87,7 +83,7 @@ export async function runGit(folder: string, args: string[], options: GitOptions
     abort: signal,
     timeout: runsHook ? undefined : { block: IDLE_TIMEOUT_MS },
     input: () => input,
-    // By itself, simple-git takes a failure that prints nothing for a success.
+    // By itself, simple-git treats a failure that prints nothing as a success.
     errors(error, { exitCode, stdErr }) {
       if (exitCode !== 0) failure = { exitCode, stderr: Buffer.concat(stdErr).toString().trim() };
       return error;
@@ -96,84 +92,58 @@ export async function runGit(folder: string, args: string[], options: GitOptions
     .env(env)
     .outputHandler((_command, stdout, stderr) => {
       if (onOutput) stdout.on("data", onOutput);
-      closed = new Promise((resolve) => stderr.on("close", resolve));
+      stderrClosed = new Promise((resolve) => stderr.on("close", resolve));
     });
   const output = await client.raw(args).catch((error: unknown) => {
     if (!failure && !signal?.aborted) throw error;
     return "";
   });
-  // An interrupted git ends at once. Its hook has ended only when the pipe that they share closes.
+  // An interrupted git exits at once, but its hook has exited only when the pipe that they share closes.
   if (runsHook && (failure ?? signal?.aborted))
-    await Promise.race([closed, setTimeout(HOOK_EXIT_TIMEOUT_MS, undefined, { ref: false })]);
+    await Promise.race([stderrClosed, setTimeout(HOOK_EXIT_TIMEOUT_MS, undefined, { ref: false })]);
   signal?.throwIfAborted();
   if (!failure) return output.replace(/\n$/, "");
-  if (failure.stderr.includes("spawn git ENOENT")) {
-    throw new UserError(
-      "Superagent needs git, and there is none on the PATH. Install it from https://git-scm.com, then try again.",
-    );
-  }
-  throw new GitError(
-    failure.exitCode,
-    `git ${args[0]} failed: ${failure.stderr || (failure.exitCode ? `exit code ${failure.exitCode}` : "it was interrupted")}`,
-  );
+  const { exitCode, stderr } = failure;
+  if (stderr.includes("spawn git ENOENT")) throw new UserError(NO_GIT_MESSAGE);
+  const reason = stderr || (exitCode ? `exit code ${exitCode}` : "it was interrupted");
+  throw new GitError(exitCode, `git ${args[0]} failed: ${reason}`);
 }
 
-/** For `.catch()` on a command whose exit code 1 means "there is none". */
+/** Names the git folder itself, because a Worker can rewrite the worktree's `.git` file. */
+export function runGitInWorktree(paths: WorktreePaths, args: string[], options: GitOptions = {}): Promise<string> {
+  const env = { GIT_DIR: paths.gitDir, GIT_WORK_TREE: paths.worktree, ...options.env };
+  return runGit(paths.worktree, args, { ...options, env });
+}
+
+/** Lists the untracked files that match the ignore patterns which `args` name. */
+export async function listIgnoredFiles(folder: string, args: string[]): Promise<string[]> {
+  return splitNul(await runGit(folder, ["ls-files", "-z", "--others", "--ignored", ...args]));
+}
+
+/** For `.catch()` on a git command whose exit code 1 means "nothing was found". */
 export function ignoreExitCodeOne(error: unknown): undefined {
   if (error instanceof GitError && error.exitCode === 1) return undefined;
   throw error;
 }
 
-/** For output that is not text, or that matters even if the command fails with exit code 1. */
-export async function runGitForBytes(folder: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  await runGit(folder, args, { ...options, onOutput: (bytes) => chunks.push(bytes) }).catch((error: unknown) => {
-    if (chunks.length === 0) throw error;
-    ignoreExitCodeOne(error);
-  });
-  return Buffer.concat(chunks);
+/** `env` makes git use a temporary index, which lies in `folder`. */
+export type IndexWork<T> = (env: Record<string, string>, folder: string) => Promise<T>;
+
+/** Runs `work` with an index in a temporary folder. The index starts as a copy of `sourceIndex`, or else empty. */
+export async function withTemporaryIndex<T>(sourceIndex: string | undefined, work: IndexWork<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "superagent-index-"));
+  const index = join(folder, "index");
+  try {
+    // Git tells from the index file's own time which of its entries may be stale.
+    if (sourceIndex) await cp(sourceIndex, index, { preserveTimestamps: true }).catch(ignoreMissingFile);
+    return await work({ GIT_INDEX_FILE: index }, folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
 }
 
-/** Git's own globs have no braces, and match a bare name only at the top. */
-export function globToPathspecs(glob: string): string[] {
-  const braces = /\{([^{}]*)\}/.exec(glob);
-  if (braces?.[1])
-    return braces[1].split(",").flatMap((choice) => globToPathspecs(glob.replace(braces[0], () => choice)));
-  return glob.includes("/") || glob === "." ? [`:(glob)${glob}`] : [`:(glob)**/${glob}`, `:(glob)**/${glob}/**`];
-}
-
-/** Such a repository keeps its refs in tables, and has no file for each. */
-export function usesReftable(commonDir: string): boolean {
-  return existsSync(join(commonDir, "reftable", "tables.list"));
-}
-
-export function splitNul(output: string): string[] {
-  return output.split("\0").slice(0, -1);
-}
-
-/** From the output of `ls-files --stage -z`. */
-export function parseSubmodulePaths(index: string): string[] {
-  return splitNul(index).flatMap((line) => /^160000 \w+ \d\t([^]+)/.exec(line)?.[1] ?? []);
-}
-
-/** Lets `add` take a file outside a sparse checkout's folders. Files that were left out stay as they are. */
-export const SPARSE_CHECKOUT_OFF = "core.sparseCheckout=false";
-
-export function addAllArgs(except: string[]): string[] {
-  return ["add", "--all", "--verbose", "--", ".", ...except.map((path) => `:(exclude,literal)${path}`)];
-}
-
-/**
- * Settings that turn off the filters which this repository's config defines. A filter's command may run a file of the
- * worktree, which a Worker could have written. Git LFS runs none.
- */
-export async function readFilterOverrides(commonDir: string): Promise<string[]> {
-  const names = splitNul(
-    await runGit(commonDir, ["config", "--list", "--name-only", "-z"], { env: { GIT_DIR: commonDir } }),
-  );
-  const filters = new Set(names.flatMap((name) => /^filter\.(.+)\.\w+$/.exec(name)?.[1] ?? []));
-  filters.delete("lfs");
-  return [...filters].flatMap((name) =>
-    ["clean=", "smudge=", "process=", "required=false"].map((off) => `filter.${name}.${off}`),
-  );
+function runtimeEnvironment(): Record<string, string> {
+  const env = inheritedEnvironment();
+  for (const name of [...CONFIG_PATH_VARIABLES, ...SSH_VARIABLES]) if (process.env[name]) env[name] = process.env[name];
+  return { ...env, ...RUNTIME_VARIABLES };
 }

@@ -7,7 +7,7 @@ export interface LanguageConnection {
   dispose(): unknown;
 }
 
-/** Initializes a server. The editor does this with vscode-languageclient, which cannot be loaded outside it. */
+/** Initializes a language server. The extension uses vscode-languageclient, which cannot load outside VS Code. */
 export type StartLanguageClient = (
   transports: { reader: MessageReader; writer: MessageWriter },
   parameters: InitializeParams,

@@ -12,11 +12,12 @@ import { disablePartialMessageTimer } from "../../lib/rpc/reader";
 import type { ServerStreams } from "../executor/executor";
 import type { LanguageConnection, StartLanguageClient } from "./client";
 
-/** A server that pushes diagnostics never says that it has finished, and may send an empty list first. */
+/** A server that publishes diagnostics never says that it has finished, and may send an empty list first. */
 const DIAGNOSTICS_DEBOUNCE_MS = 300;
 const ERROR_SEVERITY = 1;
 
-const LANGUAGE_IDS: Partial<Record<string, string>> = {
+/** The built-in TypeScript server handles these extensions. */
+export const TYPESCRIPT_LANGUAGE_IDS: Partial<Record<string, string>> = {
   ".ts": "typescript",
   ".mts": "typescript",
   ".cts": "typescript",
@@ -26,23 +27,16 @@ const LANGUAGE_IDS: Partial<Record<string, string>> = {
   ".cjs": "javascript",
   ".jsx": "javascriptreact",
 };
-export const TYPESCRIPT_EXTENSIONS = Object.keys(LANGUAGE_IDS);
 
 const LspRange = z.object({ start: z.object({ line: z.number() }) });
 const LspLocation = z.object({ uri: z.string(), range: LspRange });
-const LspLocations = z.union([
-  z.array(LspLocation),
-  LspLocation.transform((one) => [one]),
-  z.null().transform(() => []),
-]);
+type LspLocation = z.infer<typeof LspLocation>;
 const PublishedDiagnostics = z.object({
   uri: z.string(),
   version: z.number().nullish(),
   diagnostics: z.array(z.object({ range: LspRange, severity: z.number().optional(), message: z.string() })),
 });
-const TsDiagnostics = z.object({
-  body: z.array(z.object({ start: z.object({ line: z.number() }), text: z.string(), category: z.string() })),
-});
+const TsDiagnostics = z.object({ body: z.array(LspRange.extend({ text: z.string(), category: z.string() })) });
 
 export interface SourceError {
   line: number;
@@ -52,133 +46,116 @@ export interface SourceError {
 export interface LanguageServerSpec {
   name: string;
   command: string[];
-  /** The built-in server's path to TypeScript. */
+  /** Only the built-in TypeScript server has this path. */
   tsserverPath?: string;
 }
 
-type DiagnosticsListener = (published: z.infer<typeof PublishedDiagnostics>) => void;
-
-/** Lets only answers through to the client. A server in a sandbox must not get the editor to edit, open or show anything. */
+/** Passes only responses to the client. A server in a sandbox must not make the editor edit, open or show anything. */
 class ResponseOnlyReader extends StreamMessageReader {
-  onOther: (message: Message) => void = () => undefined;
+  onOtherMessage: (message: Message) => void = () => undefined;
 
   override listen(callback: DataCallback): Disposable {
-    return super.listen((message) => (Message.isResponse(message) ? callback(message) : this.onOther(message)));
+    return super.listen((message) => (Message.isResponse(message) ? callback(message) : this.onOtherMessage(message)));
   }
 }
 
-/** One language server for one worktree. A file is open only while it is being asked about, so none goes stale. */
+/** One language server for one worktree. A file is open only during a request, so the server has no stale copy. */
 export class LanguageServer {
-  private version = 0;
-  private onPublished: DiagnosticsListener | undefined;
+  private documentVersion = 0;
+  private onDiagnostics: ((published: z.infer<typeof PublishedDiagnostics>) => void) | undefined;
   private readonly connection: Promise<LanguageConnection>;
 
   constructor(
-    private readonly language: LanguageServerSpec,
-    private readonly process: ServerStreams,
+    private readonly spec: LanguageServerSpec,
+    private readonly streams: ServerStreams,
     worktree: string,
-    client: StartLanguageClient,
+    startClient: StartLanguageClient,
   ) {
-    const reader = disablePartialMessageTimer(new ResponseOnlyReader(process.output));
-    const writer = new StreamMessageWriter(process.input);
-    reader.onOther = (message) => {
+    const reader = disablePartialMessageTimer(new ResponseOnlyReader(streams.output));
+    const writer = new StreamMessageWriter(streams.input);
+    reader.onOtherMessage = (message) => {
       if (Message.isRequest(message))
         writer.write({ jsonrpc: "2.0", id: message.id, result: null } as Message).catch(() => undefined);
       const published = Message.isNotification(message) && PublishedDiagnostics.safeParse(message.params).data;
-      if (published) this.onPublished?.(published);
+      if (published) this.onDiagnostics?.(published);
     };
-    const uri = pathToFileURL(worktree).href;
-    const { tsserverPath: path } = language;
-    this.connection = client(
-      { reader, writer },
-      {
-        // Our process id means nothing inside a sandbox, and a server that cannot find it exits.
-        processId: null,
-        // eslint-disable-next-line @typescript-eslint/no-deprecated -- The protocol still requires it, and many servers read nothing else.
-        rootUri: uri,
-        workspaceFolders: [{ uri, name: basename(worktree) }],
-        capabilities: { textDocument: { publishDiagnostics: { versionSupport: true } } },
-        initializationOptions: path
-          ? { disableAutomaticTypingAcquisition: true, tsserver: { path, useSyntaxServer: "never" } }
-          : {},
-      },
-    );
+    const rootUri = pathToFileURL(worktree).href;
+    const tsserver = { path: spec.tsserverPath, useSyntaxServer: "never" };
+    const parameters = {
+      // Superagent's process id means nothing inside a sandbox, and a server that cannot find the process exits.
+      processId: null,
+      // This field is deprecated, but the protocol still requires it, and many servers read nothing else.
+      rootUri,
+      workspaceFolders: [{ uri: rootUri, name: basename(worktree) }],
+      capabilities: { textDocument: { publishDiagnostics: { versionSupport: true } } },
+      initializationOptions: tsserver.path ? { disableAutomaticTypingAcquisition: true, tsserver } : {},
+    };
+    this.connection = startClient({ reader, writer }, parameters);
   }
 
-  /** The errors in each version of a file, in turn. */
-  async findErrors(file: string, versions: string[]): Promise<SourceError[][]> {
-    const found: SourceError[][] = [];
-    for (const text of versions) {
-      const uri = pathToFileURL(file).href;
-      const pushed = this.language.tsserverPath ? undefined : this.pushed(uri, this.version + 1);
-      found.push(await this.withOpen(file, text, (connection) => pushed ?? requestTypeScriptErrors(connection, uri)));
-    }
-    return found;
+  /** Finds the errors that the file would have with this text. */
+  findErrors(file: string, text: string): Promise<SourceError[]> {
+    const uri = pathToFileURL(file).href;
+    const published = this.spec.tsserverPath ? undefined : this.waitForDiagnostics(uri, this.documentVersion + 1);
+    return this.withOpenFile(file, text, (connection) => published ?? requestTypeScriptErrors(connection, uri));
   }
 
   findLocations(
     file: string,
     text: string,
-    find: "definition" | "references",
+    kind: "definition" | "references",
     position: object,
-  ): Promise<z.infer<typeof LspLocation>[]> {
-    return this.withOpen(file, text, async (connection) => {
-      const parameters = {
-        textDocument: { uri: pathToFileURL(file).href },
-        position,
-        context: { includeDeclaration: true },
-      };
-      return LspLocations.parse(await connection.sendRequest(`textDocument/${find}`, parameters));
+  ): Promise<LspLocation[]> {
+    const textDocument = { uri: pathToFileURL(file).href };
+    const parameters = { textDocument, position, context: { includeDeclaration: true } };
+    return this.withOpenFile(file, text, async (connection) => {
+      // The response is one location, a list of them, or null.
+      const response = await connection.sendRequest(`textDocument/${kind}`, parameters);
+      return response === null ? [] : z.array(LspLocation).parse([response].flat());
     });
   }
 
   stop(): void {
-    this.process.input.destroy();
-    this.process.output.destroy();
+    this.streams.input.destroy();
+    this.streams.output.destroy();
     this.connection.then((connection) => connection.dispose()).catch(() => undefined);
   }
 
-  private async withOpen<T>(
-    file: string,
-    text: string,
-    ask: (connection: LanguageConnection) => Promise<T>,
-  ): Promise<T> {
+  private async withOpenFile<T>(file: string, text: string, ask: (to: LanguageConnection) => Promise<T>): Promise<T> {
     const connection = await this.connection;
     const uri = pathToFileURL(file).href;
-    const languageId = LANGUAGE_IDS[extname(file)] ?? this.language.name;
-    await connection.sendNotification("textDocument/didOpen", {
-      textDocument: { uri, languageId, version: ++this.version, text },
-    });
+    const languageId = TYPESCRIPT_LANGUAGE_IDS[extname(file)] ?? this.spec.name;
+    const textDocument = { uri, languageId, version: ++this.documentVersion, text };
+    await connection.sendNotification("textDocument/didOpen", { textDocument });
     const answer = await ask(connection);
     await connection.sendNotification("textDocument/didClose", { textDocument: { uri } });
     return answer;
   }
 
-  private pushed(uri: string, version: number): Promise<SourceError[]> {
+  private waitForDiagnostics(uri: string, version: number): Promise<SourceError[]> {
     return new Promise((resolve) => {
       let timer: NodeJS.Timeout | undefined;
-      this.onPublished = (published) => {
+      this.onDiagnostics = (published) => {
         if (decodeURIComponent(published.uri).toLowerCase() !== decodeURIComponent(uri).toLowerCase()) return;
         if ((published.version ?? version) !== version) return;
-        const errors = published.diagnostics.filter(({ severity = ERROR_SEVERITY }) => severity === ERROR_SEVERITY);
+        const errors = published.diagnostics
+          .filter(({ severity = ERROR_SEVERITY }) => severity === ERROR_SEVERITY)
+          .map(({ range, message }) => ({ line: range.start.line + 1, message }));
         clearTimeout(timer);
-        timer = setTimeout(
-          () => resolve(errors.map(({ range, message }) => ({ line: range.start.line + 1, message }))),
-          DIAGNOSTICS_DEBOUNCE_MS,
-        );
+        timer = setTimeout(() => resolve(errors), DIAGNOSTICS_DEBOUNCE_MS);
       };
     });
   }
 }
 
-/** TypeScript's server can be asked directly, which is exact and takes milliseconds. */
+/** TypeScript's server can be asked for errors directly, which is exact and takes milliseconds. */
 async function requestTypeScriptErrors(connection: LanguageConnection, file: string): Promise<SourceError[]> {
-  const problems: SourceError[] = [];
+  const errors: SourceError[] = [];
   for (const request of ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"]) {
     const parameters = { command: "typescript.tsserverRequest", arguments: [request, { file }] };
     const { body } = TsDiagnostics.parse(await connection.sendRequest("workspace/executeCommand", parameters));
     for (const { start, text, category } of body)
-      if (category === "error") problems.push({ line: start.line, message: text });
+      if (category === "error") errors.push({ line: start.line, message: text });
   }
-  return problems;
+  return errors;
 }

@@ -1,4 +1,5 @@
 import { delimiter, isAbsolute } from "node:path";
+import which from "which";
 import { addToolchainsToPath } from "./toolchains";
 
 /** Variables that programs need to find their tools, their home and the network. None of them is a credential. */
@@ -18,21 +19,19 @@ const INHERITED_VARIABLES = new RegExp(
 export function inheritedEnvironment(): Record<string, string> {
   const entries = Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name));
   // A relative folder on the PATH would let a file in a worktree stand in for git.
-  const absolute = (path = ""): string => path.split(delimiter).filter(isAbsolute).join(delimiter);
-  return Object.fromEntries(
-    entries.map(([name, value = ""]) => [name, /^path$/i.test(name) ? absolute(value) : value]),
-  );
+  const cleanPath = (path: string): string => path.split(delimiter).filter(isAbsolute).join(delimiter);
+  return Object.fromEntries(entries.map(([name, text = ""]) => [name, /^path$/i.test(name) ? cleanPath(text) : text]));
 }
 
-/** For the person's own git, whose hooks and signing may need anything but our key and another repository's paths. */
+/** For a person's own git, whose hooks may need any variable but Superagent's and those that name a repository. */
 export function personalEnvironment(): Record<string, string> {
-  const foreign = /^(SUPERAGENT_|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$)/;
+  const excluded = /^(SUPERAGENT_|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$)/;
   return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value = ""]) => (foreign.test(name) ? [] : [[name, value]])),
+    Object.entries(process.env).flatMap(([name, value = ""]) => (excluded.test(name) ? [] : [[name, value]])),
   );
 }
 
-/** For a Worker's commands. Whatever would wait for a person ends at once instead. */
+/** The environment of a Worker's commands. A pager, editor or prompt ends at once, and does not wait for a person. */
 export function commandEnvironment(): Record<string, string> {
   const inherited = inheritedEnvironment();
   const { TERM } = process.env;
@@ -50,4 +49,9 @@ export function commandEnvironment(): Record<string, string> {
     GIT_TERMINAL_PROMPT: "0",
     GCM_INTERACTIVE: "never",
   };
+}
+
+/** Whether a Worker's command would find the program. */
+export function isProgramInstalled(program: string): boolean {
+  return which.sync(program, { nothrow: true, path: commandEnvironment().PATH }) !== null;
 }

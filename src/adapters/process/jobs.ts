@@ -4,73 +4,42 @@ import * as z from "zod";
 import { JobOutput } from "./job-output";
 import { type ProcessTree, startProcessTree } from "./process-tree";
 
-/** Above this, a ticket's oldest output files are deleted when it starts another job. */
-const MAX_FOLDER_BYTES = 128_000_000;
+const MAX_OUTPUT_FOLDER_BYTES = 128_000_000;
 
-/** A job with no exit code is still running. */
+/** A job's new output, and the offset from which to read next. A job with no exit code is still running. */
 export const JobSnapshot = z.object({ text: z.string(), offset: z.number(), exitCode: z.number().optional() });
 export type JobSnapshot = z.infer<typeof JobSnapshot>;
 
-interface JobProcess {
-  tree: ProcessTree;
-  output: JobOutput;
-  exitCode?: number;
+/** A running or finished command, whose output goes to the file `ID.log` in the output folder. */
+export class JobProcess {
+  readonly output: JobOutput;
+  readonly processes: ProcessTree;
+  private exitCode: number | undefined;
+
+  constructor(id: string, command: string, folders: { worktree: string; output: string }, env: NodeJS.ProcessEnv) {
+    mkdirSync(folders.output, { recursive: true });
+    deleteOldestOutput(folders.output);
+    this.output = new JobOutput(join(folders.output, `${id}.log`));
+    this.processes = startProcessTree(command, folders.worktree, env, (bytes) => this.output.append(bytes));
+    void this.processes.exitCode.then((code) => (this.exitCode = code));
+    void this.processes.outputClosed.then(() => this.output.close());
+  }
+
+  async read(offset: number, stopFirst: boolean): Promise<JobSnapshot> {
+    if (stopFirst) await this.processes.kill();
+    return { exitCode: this.exitCode, ...this.output.readSince(offset) };
+  }
 }
 
-/** One ticket's commands. */
-export class JobProcesses {
-  private readonly jobs = new Map<string, JobProcess>();
-
-  constructor(
-    private readonly outputFolder: string,
-    private readonly environment: NodeJS.ProcessEnv,
-  ) {}
-
-  start(id: string, command: string, cwd: string): void {
-    mkdirSync(this.outputFolder, { recursive: true });
-    this.makeRoom();
-    const output = new JobOutput(join(this.outputFolder, `${id}.log`));
-    const tree = startProcessTree(command, cwd, this.environment, (bytes) => output.append(bytes));
-    const job: JobProcess = { tree, output };
-    void tree.exitCode.then((code) => (job.exitCode = code));
-    void tree.outputClosed.then(() => output.close());
-    this.jobs.set(id, job);
-  }
-
-  async read(id: string, offset: number, stop: boolean): Promise<JobSnapshot> {
-    const job = this.get(id);
-    if (stop) await job.tree.kill();
-    return { exitCode: job.exitCode, ...job.output.readSince(offset) };
-  }
-
-  readLines(id: string, offset: number): JobSnapshot {
-    return this.get(id).output.readLinesSince(offset);
-  }
-
-  async waitForExit(id: string): Promise<void> {
-    await this.get(id).tree.exitCode;
-  }
-
-  async killAll(): Promise<void> {
-    await Promise.all([...this.jobs.values()].map(({ tree }) => tree.kill()));
-  }
-
-  private get(id: string): JobProcess {
-    const job = this.jobs.get(id);
-    if (!job) throw new Error(`There is no job ${id}.`);
-    return job;
-  }
-
-  private makeRoom(): void {
-    const files = readdirSync(this.outputFolder).map((name) => {
-      const path = join(this.outputFolder, name);
-      const { size = 0, mtimeMs = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
-      return { path, size, mtimeMs };
-    });
-    let total = 0;
-    for (const { path, size } of files.sort((a, b) => b.mtimeMs - a.mtimeMs)) {
-      total += size;
-      if (total > MAX_FOLDER_BYTES) rmSync(path, { force: true });
-    }
+function deleteOldestOutput(folder: string): void {
+  const files = readdirSync(folder).map((name) => {
+    const path = join(folder, name);
+    const { size = 0, mtimeMs = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
+    return { path, size, mtimeMs };
+  });
+  let totalBytes = 0;
+  for (const { path, size } of files.sort((a, b) => b.mtimeMs - a.mtimeMs)) {
+    totalBytes += size;
+    if (totalBytes > MAX_OUTPUT_FOLDER_BYTES) rmSync(path, { force: true });
   }
 }

@@ -1,6 +1,6 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, constants as modes, existsSync, openSync, rmSync } from "node:fs";
+import { closeSync, constants as openFlags, existsSync, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { constants, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
@@ -11,151 +11,127 @@ import { startWindowsLauncher } from "./windows-launcher";
 /** A process that has left the session with `setsid` can hold a pipe open for ever. */
 const PIPE_CLOSE_TIMEOUT_MS = 2000;
 
-export interface ProcessTree {
-  /** The shell's exit code, once all that it printed has been passed on. What it started may live on. */
-  exitCode: Promise<number>;
-  /** Resolves when no more output will be passed on. */
-  outputClosed: Promise<unknown>;
-  /** Resolves once all of it is gone. */
-  kill(): Promise<void>;
-}
-
-/** Apple's pgrep cannot list a session, so there the watcher lists its own group and all that descends from that. */
+/** Apple's pgrep cannot list a session, so on macOS the watcher lists its own group and that group's descendants. */
 const LIST_DESCENDANTS_SCRIPT = `
   members= level=$(pgrep -g 0)
   while [ -n "$level" ]; do members="$members $level"; level=$(pgrep -P "$(echo $level | tr ' ' ,)"); done`;
 
-/**
- * A watcher in the command's session holds descriptor 3, a pipe from the host. When that closes, on purpose or because
- * the host was killed, it kills every process group of the session, its own last.
- */
-function buildPosixLauncherScript(): string {
-  const onMac = process.platform === "darwin";
-  return `
-( (
-  trap '' HUP INT TERM
-  read -r _ <&3
-  ${onMac ? LIST_DESCENDANTS_SCRIPT : ""}
-  kill -TERM 0
-  for member in ${onMac ? "$members" : "$(pgrep -s 0)"}; do [ "$member" = $$ ] || kill -KILL "-$member"; done
-  kill -KILL 0
-) >/dev/null 2>&1 4>&- & )
-exec "$0" -c "$1" 2>&1 3<&-`;
-}
-
-interface Shell {
-  file: string;
-  flags: string[];
-  /** For the Worker's prompt. */
-  description: string;
-}
-
-export function findShell(): Shell {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  if (process.platform !== "win32") {
-    const name = folders.some((folder) => existsSync(join(folder, "bash"))) ? "bash" : "sh";
-    return {
-      file: name,
-      flags: ["-c"],
-      description: `${name} on ${process.platform === "darwin" ? "macOS" : process.platform}`,
-    };
-  }
-  // The bash.exe on the PATH may be WSL's, so go by the place of git's own.
-  const gitBash = folders
-    .filter((folder) => existsSync(join(folder, "git.exe")))
-    .flatMap((folder) => [join(folder, "..", "bin", "bash.exe"), join(folder, "..", "..", "bin", "bash.exe")])
-    .find((file) => existsSync(file));
-  return gitBash
-    ? { file: gitBash, flags: ["-c"], description: "Git Bash on Windows" }
-    : {
-        file: "powershell.exe",
-        flags: ["-NoProfile", "-NonInteractive", "-Command"],
-        description: "PowerShell on Windows",
-      };
+/** A shell command, and all the processes that it has started. */
+export interface ProcessTree {
+  /** Resolves when the shell has exited and its output has been delivered. Background processes may live on. */
+  exitCode: Promise<number>;
+  outputClosed: Promise<unknown>;
+  /** Resolves when all the processes are gone. */
+  kill(): Promise<void>;
 }
 
 type OutputListener = (bytes: Buffer) => void;
 
-/** Runs a command with no terminal and no input. It dies with this process. */
-export function startProcessTree(
-  command: string,
-  cwd: string,
-  env: NodeJS.ProcessEnv,
-  onOutput: OutputListener,
-): ProcessTree {
-  return (process.platform === "win32" ? startOnWindows : startOnPosix)(command, cwd, env, onOutput);
+/** Returns the shell that runs commands. The description is for the Worker's prompt. */
+export function findShell(): { file: string; flags: string[]; description: string } {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  if (process.platform !== "win32") {
+    const file = folders.some((folder) => existsSync(join(folder, "bash"))) ? "bash" : "sh";
+    const system = process.platform === "darwin" ? "macOS" : process.platform;
+    return { file, flags: ["-c"], description: `${file} on ${system}` };
+  }
+  // The bash.exe on the PATH may be WSL's, so look for the one that is installed with git.
+  const gitBash = folders
+    .filter((folder) => existsSync(join(folder, "git.exe")))
+    .flatMap((folder) => [join(folder, "..", "bin", "bash.exe"), join(folder, "..", "..", "bin", "bash.exe")])
+    .find((file) => existsSync(file));
+  if (gitBash) return { file: gitBash, flags: ["-c"], description: "Git Bash on Windows" };
+  const flags = ["-NoProfile", "-NonInteractive", "-Command"];
+  return { file: "powershell.exe", flags, description: "PowerShell on Windows" };
 }
 
+/** Runs a command with no terminal and no input. Its processes are killed when this process dies. */
+export const startProcessTree: typeof startOnPosix = (...args) =>
+  process.platform === "win32" ? startOnWindows(...args) : startOnPosix(...args);
+
 function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OutputListener): ProcessTree {
-  const child = startWindowsLauncher(findShell(), command, { cwd, env });
-  const streams = [child.stdout, child.stderr] as Readable[];
-  const silent = Promise.all(streams.map((stream) => waitForClose(stream.on("data", onOutput))));
-  const gone = waitForExitCode(child);
-  const reported = new Promise<number>((resolve) => child.once("message", (code) => resolve(Number(code))));
-  const exit = Promise.race([reported, gone]).finally(() => Promise.race([silent, setTimeout(PIPE_CLOSE_TIMEOUT_MS)]));
-  return {
-    exitCode: exit,
-    outputClosed: silent,
-    async kill(): Promise<void> {
-      if (child.connected) child.disconnect();
-      await gone;
-      await Promise.race([silent, setTimeout(PIPE_CLOSE_TIMEOUT_MS, undefined, { ref: false })]);
-    },
+  const launcher = startWindowsLauncher(findShell(), command, { cwd, env });
+  const streams = [launcher.stdout, launcher.stderr] as Readable[];
+  const outputClosed = Promise.all(streams.map((stream) => waitForClose(stream.on("data", onOutput))));
+  const launcherExit = waitForExitCode(launcher);
+  const shellExit = new Promise<number>((resolve) => launcher.once("message", (code) => resolve(Number(code))));
+  const waitForOutput = (): Promise<unknown> => Promise.race([outputClosed, setTimeout(PIPE_CLOSE_TIMEOUT_MS)]);
+  const kill = async (): Promise<void> => {
+    if (launcher.connected) launcher.disconnect();
+    await launcherExit;
+    await Promise.race([outputClosed, setTimeout(PIPE_CLOSE_TIMEOUT_MS, undefined, { ref: false })]);
   };
+  return { exitCode: Promise.race([shellExit, launcherExit]).finally(waitForOutput), outputClosed, kill };
 }
 
 function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OutputListener): ProcessTree {
   // On macOS a large write to a named pipe can wait for ever, and /dev/stderr works on a socket.
-  const pipe = process.platform === "darwin" ? undefined : createNamedPipe();
+  const namedPipe = process.platform === "darwin" ? undefined : createNamedPipe();
   let child: ChildProcess;
   try {
     child = spawn("/bin/sh", ["-c", buildPosixLauncherScript(), findShell().file, command], {
       cwd,
       env,
-      stdio: ["ignore", pipe?.writer ?? "pipe", pipe?.writer ?? "ignore", "pipe", "pipe"],
+      stdio: ["ignore", namedPipe?.writer ?? "pipe", namedPipe?.writer ?? "ignore", "pipe", "pipe"],
       detached: true,
     });
   } finally {
-    if (pipe) closeSync(pipe.writer);
+    if (namedPipe) closeSync(namedPipe.writer);
   }
-  const reader = pipe?.reader ?? (child.stdout as Readable);
-  const silent = waitForClose(reader.on("data", onOutput));
-  const exit = waitForExitCode(child).finally(drainPipes);
-  const lifeline = child.stdio[3] as Duplex;
-  const witness = child.stdio[4] as Duplex;
-  const watcherGone = waitForClose(lifeline);
-  // All that the command starts inherits descriptor 4, so it closes when the last of them has gone.
-  const treeGone = waitForClose(witness);
+  const output = namedPipe?.reader ?? (child.stdout as Readable);
+  const outputClosed = waitForClose(output.on("data", onOutput));
+  const exitCode = waitForExitCode(child).finally(drainPipes);
+  const watcherPipe = child.stdio[3] as Duplex;
+  const watcherExited = waitForClose(watcherPipe);
+  // Every process that the command starts inherits descriptor 4, so this pipe closes when the last one exits.
+  const inheritedPipe = child.stdio[4] as Duplex;
+  const treeExited = waitForClose(inheritedPipe);
   const kill = async (): Promise<void> => {
-    lifeline.end();
-    await Promise.race([
-      Promise.all([exit, watcherGone, treeGone]),
-      setTimeout(PIPE_CLOSE_TIMEOUT_MS, undefined, { ref: false }),
-    ]);
+    watcherPipe.end();
+    const timeout = setTimeout(PIPE_CLOSE_TIMEOUT_MS, undefined, { ref: false });
+    await Promise.race([Promise.all([exitCode, watcherExited, treeExited]), timeout]);
     await drainPipes();
-    for (const pipe of [lifeline, witness, reader]) pipe.destroy();
+    for (const pipe of [watcherPipe, inheritedPipe, output]) pipe.destroy();
   };
-  void Promise.all([exit, treeGone]).then(kill);
-  return { exitCode: exit, outputClosed: silent, kill };
+  void Promise.all([exitCode, treeExited]).then(kill);
+  return { exitCode, outputClosed, kill };
+}
+
+/**
+ * The script starts a watcher, and then the command. The watcher holds descriptor 3, a pipe from Superagent. When the
+ * pipe closes, on purpose or by a crash, the watcher kills every process group of the session, its own last.
+ */
+function buildPosixLauncherScript(): string {
+  const isMac = process.platform === "darwin";
+  return `
+( (
+  trap '' HUP INT TERM
+  read -r _ <&3
+  ${isMac ? LIST_DESCENDANTS_SCRIPT : ""}
+  kill -TERM 0
+  for member in ${isMac ? "$members" : "$(pgrep -s 0)"}; do [ "$member" = $$ ] || kill -KILL "-$member"; done
+  kill -KILL 0
+) >/dev/null 2>&1 4>&- & )
+exec "$0" -c "$1" 2>&1 3<&-`;
 }
 
 /** Node's own pipes are sockets, on which a script's `> /dev/stderr` fails. */
 function createNamedPipe(): { reader: Socket; writer: number } {
   const path = join(tmpdir(), `superagent-${randomUUID()}`);
   execFileSync("mkfifo", ["-m", "600", path], { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });
-  const fd = openSync(path, modes.O_RDONLY | modes.O_NONBLOCK);
-  const writer = openSync(path, modes.O_WRONLY);
+  const fd = openSync(path, openFlags.O_RDONLY | openFlags.O_NONBLOCK);
+  const writer = openSync(path, openFlags.O_WRONLY);
   rmSync(path);
   return { reader: new Socket({ fd, writable: false }), writer };
 }
 
-/** One whole turn of the event loop reads all that a pipe holds. */
+/** Waits for one whole turn of the event loop, in which Node reads all that a pipe holds. */
 async function drainPipes(): Promise<void> {
   await setImmediate();
   await setImmediate();
 }
 
-/** As a shell reports it: 128 plus the number of a fatal signal, and 127 for a program that could not start. */
+/** Gives the code that a shell would: 128 plus the number of a fatal signal, or 127 if the program could not start. */
 function waitForExitCode(child: ChildProcess): Promise<number> {
   return new Promise((resolve) => {
     child.on("error", () => resolve(127));

@@ -2,7 +2,7 @@ import { type ChildProcessByStdio, spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import which from "which";
 
-/** Starts a program that speaks on its standard input and output. A first word of `node` is the Node that runs Superagent. */
+/** Starts a server that uses standard input and output. The program `node` means the Node that runs Superagent. */
 export function spawnServer(
   [program = "", ...args]: string[],
   cwd: string,
@@ -10,18 +10,18 @@ export function spawnServer(
 ): ChildProcessByStdio<Writable, Readable, null> {
   const file = program === "node" ? process.execPath : findOnWindowsPath(program);
   // On Windows, npm installs a program as a batch file, which only a shell can start.
-  const shell = /\.(cmd|bat)$/i.test(file);
-  const line = [file, ...args].map((word) => `"${word.replaceAll('"', '""')}"`).join(" ");
-  return spawn(shell ? line : file, shell ? [] : args, {
+  const needsShell = /\.(cmd|bat)$/i.test(file);
+  const commandLine = [file, ...args].map((word) => `"${word.replaceAll('"', '""')}"`).join(" ");
+  return spawn(needsShell ? commandLine : file, needsShell ? [] : args, {
     cwd,
     env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
     stdio: ["pipe", "pipe", "ignore"],
-    shell,
+    shell: needsShell,
     windowsHide: true,
   });
 }
 
-/** Windows itself tries no ending but .exe and .com, and looks in the worktree first. */
+/** Windows' own search finds only .exe and .com files, and looks in the worktree before the PATH. */
 function findOnWindowsPath(program: string): string {
   return (process.platform === "win32" && which.sync(program, { nothrow: true })) || program;
 }

@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 
 /**
- * The shell's parent. It reports the shell's exit code, and stays while anything that the shell started holds the
- * shell's standard error. When the host disconnects or dies, it ends the shell's tree, or the children of a shell that
- * has gone. Their times are checked, since Windows soon gives a process id to another.
+ * The launcher starts the shell, reports its exit code, and stays while any process holds the shell's standard error.
+ * When Superagent disconnects or dies, the launcher kills the shell's process tree, or the children of a shell that has
+ * exited. It checks when those children were created, because Windows soon reuses a process id.
  */
 const LAUNCHER_SCRIPT = `
 const { spawn, spawnSync } = require("node:child_process");
@@ -30,22 +30,22 @@ process.on("disconnect", () => {
 
 /**
  * Git Bash's programs lose their Windows parent, but keep their process group. A watcher kills that group when standard
- * input, a pipe from the host, closes. Descriptor 4 keeps the launcher's pipe open in all that the command starts.
+ * input, a pipe from Superagent, closes. Descriptor 4 keeps the launcher's pipe open in all that the command starts.
  */
 const BASH_PREFIX = `exec 3<&0 </dev/null 4>&2 2>&1; ( (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- & ); exec 3<&-; `;
 
-/** Its one message is the shell's exit code. */
+/** The launcher process sends one IPC message, which is the shell's exit code. */
 export function startWindowsLauncher(
   { file, flags }: { file: string; flags: string[] },
   command: string,
-  options: { cwd: string; env: NodeJS.ProcessEnv },
+  { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv },
 ): ChildProcess {
-  const shell = file.endsWith("bash.exe")
+  const launcherArgs = file.endsWith("bash.exe")
     ? ["inherit", file, ...flags, BASH_PREFIX + command]
     : ["ignore", file, ...flags, command];
-  return spawn(process.execPath, ["-e", LAUNCHER_SCRIPT, "--", ...shell], {
-    cwd: options.cwd,
-    env: { ...options.env, ELECTRON_RUN_AS_NODE: "1" },
+  return spawn(process.execPath, ["-e", LAUNCHER_SCRIPT, "--", ...launcherArgs], {
+    cwd,
+    env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
     stdio: ["pipe", "pipe", "pipe", "ipc"],
     detached: true,
     windowsHide: true,

@@ -1,134 +1,116 @@
+// Finds a project's instructions for agents (AGENTS.md, rules and skills), and words them for the system prompt.
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { type InstructionKind, matchInstructionFile } from "../../domain/knowledge/instruction-files";
 import { formatCount, toOneLine, truncate } from "../../lib/text";
-import { resolveInside } from "../disk/resolve-inside";
-import { readSourceFile } from "../executor/file-tools";
-import { runGit, splitNul } from "../git/run-git";
+import { readSourceFile } from "../disk/source-file";
+import { listIgnoredFiles } from "../git/run-git";
 
-/** In characters: of one file in the prompt, of all of them, and of the list of those that the Worker reads itself. */
-const [MAX_FILE, MAX_INCLUDED, MAX_LISTED] = [24_000, 60_000, 12_000];
+const MAX_FILE_CHARACTERS = 24_000;
+const MAX_QUOTED_CHARACTERS = 60_000;
+const MAX_LISTED_CHARACTERS = 12_000;
 const MAX_CONDITION_CHARACTERS = 300;
-/** Ignored folders that are looked into. Any other, such as node_modules, holds other people's files. */
+/** Only these ignored folders are searched. Any other, such as node_modules, holds other people's files. */
 const AGENT_FOLDER = /(^|\/)\.(agents|claude|clinerules|codex|cursor|gemini|github|windsurf)\//;
 const FRONT_MATTER = /^---[ \t]*\r?\n([^]*?)^---[ \t]*$/m;
 
 interface LoadedInstructions {
   path: string;
   kind: InstructionKind;
+  /** The folder in which the instructions apply. */
   folder: string;
   text: string;
 }
 
-/** The instructions in a checkout that git ignores, each skill with the other files in its folder. */
+/** Lists a checkout's instruction files that git ignores, and the other files in the folder of each ignored skill. */
 export async function listIgnoredInstructions(checkout: string): Promise<string[]> {
-  const ignored = async (...more: string[]): Promise<string[]> =>
-    splitNul(await runGit(checkout, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", ...more]));
-  const top = await ignored("--directory");
-  const folders = top.filter((path) => path.endsWith("/") && AGENT_FOLDER.test(path));
-  const inside = folders.length > 0 ? await ignored("--", ...folders.map((path) => `:(literal)${path}`)) : [];
-  const files = [...new Set([...top, ...inside])].filter((path) => !/\/$|(^|\/)node_modules\//.test(path));
-  const skills = inside.flatMap((path) => (matchInstructionFile(path)?.kind === "skill" ? posix.dirname(path) : []));
-  const isOfSkill = (path: string): boolean =>
-    !posix.basename(path).startsWith(".") && skills.some((folder) => path.startsWith(`${folder}/`));
-  return files.filter((path) => matchInstructionFile(path) ?? isOfSkill(path));
-}
-
-/** Those of the paths that are files of the checkout, and not links out of it, with a notice for each that is. */
-export async function dropLinksOutOfCheckout(
-  checkout: string,
-  paths: string[],
-): Promise<{ paths: string[]; notices: string[] }> {
-  const places = await Promise.all(paths.map((path) => resolveInside(checkout, path).catch(() => undefined)));
-  return {
-    paths: paths.filter((_path, index) => places[index]),
-    notices: paths
-      .filter((path, index) => !places[index] && matchInstructionFile(path))
-      .map(
-        (path) =>
-          `The Worker was not given ${path}, because it is a link out of the repository. To have it copied, add it to superagent.worktree.include.`,
-      ),
-  };
+  const listIgnored = (...args: string[]): Promise<string[]> =>
+    listIgnoredFiles(checkout, ["--exclude-standard", ...args]);
+  const outermost = await listIgnored("--directory");
+  const folders = outermost.filter((path) => path.endsWith("/") && AGENT_FOLDER.test(path));
+  const inFolders = folders.length > 0 ? await listIgnored("--", ...folders.map((path) => `:(literal)${path}`)) : [];
+  const files = [...new Set([...outermost, ...inFolders])].filter((path) => !/\/$|(^|\/)node_modules\//.test(path));
+  const skills = inFolders.filter((path) => matchInstructionFile(path)?.kind === "skill");
+  const belongsToSkill = (path: string): boolean =>
+    !posix.basename(path).startsWith(".") && skills.some((skill) => path.startsWith(`${posix.dirname(skill)}/`));
+  return files.filter((path) => matchInstructionFile(path) ?? belongsToSkill(path));
 }
 
 /**
- * The project's instructions for the system prompt, with a notice for each file that cannot be used. Rules that hold in
- * the `opened` folder are included. The others, and skills, are listed with when to read them.
+ * Returns sections of the system prompt, and a notice for each file that cannot be used. Rules that always apply in the
+ * opened folder are quoted. Other rules, and skills, are only listed, each with when to read it.
  */
 export async function describeInstructions(
   worktree: string,
   paths: string[],
-  opened = "",
-): Promise<{ parts: string[]; notices: string[] }> {
-  const { files, notices } = await readInstructions(worktree, paths);
-  const [included, listed, seen] = [[] as string[], [] as { path: string; line: string }[], new Set([""])];
-  let room = MAX_INCLUDED;
-  for (const file of files) {
-    const { path, folder, text } = file;
+  openedFolder = "",
+): Promise<{ sections: string[]; notices: string[] }> {
+  const notices: string[] = [];
+  const quoted: string[] = [];
+  const listed: { path: string; line: string }[] = [];
+  const seen = new Set<string>();
+  let quoteBudget = MAX_QUOTED_CHARACTERS;
+  for (const file of await readInstructions(worktree, paths, notices)) {
+    const { path, text } = file;
+    const scope = file.kind === "skill" ? "" : file.folder;
     const condition = describeCondition(file);
-    const appliesHere = condition === undefined && `${opened}/`.startsWith(folder);
-    const key = text && (appliesHere ? text : `${file.kind === "skill" ? "" : folder}\0${text}`);
-    if (seen.has(key)) continue;
-    seen.add(key);
-    const shown = truncate(text, MAX_FILE);
-    if (appliesHere && shown.length <= room) {
-      room -= shown.length;
-      const rest = shown === text ? "" : `\n[Cut. Read the rest of ${path}.]`;
-      included.push(`The project's instructions, from ${path}. Read any file that it names with @.\n\n${shown}${rest}`);
+    const appliesNow = condition === undefined && `${openedFolder}/`.startsWith(scope);
+    // Projects often keep the same text under several names, one for each agent.
+    const identity = appliesNow ? text : `${scope}\0${text}`;
+    if (!text || seen.has(identity)) continue;
+    seen.add(identity);
+    const quote = truncate(text, MAX_FILE_CHARACTERS);
+    if (appliesNow && quote.length <= quoteBudget) {
+      quoteBudget -= quote.length;
+      const rest = quote === text ? "" : `\n[Cut. Read the rest of ${path}.]`;
+      quoted.push(`The project's instructions, from ${path}. Read any file that it names with @.\n\n${quote}${rest}`);
     } else {
-      const when = [appliesHere ? "now" : folder && file.kind !== "skill" && `in ${folder}`, condition];
+      const when = [appliesNow ? "now" : scope && `in ${scope}`, condition];
       listed.push({ path, line: `- ${path}: ${when.filter(Boolean).join(", ")}` });
     }
   }
-  room = MAX_LISTED;
-  const fitting = listed.filter(({ line }) => (room -= line.length) >= 0);
-  const dropped = listed.slice(fitting.length).map(({ path }) => path);
-  if (dropped.length > 0) {
+  let listBudget = MAX_LISTED_CHARACTERS;
+  const lines = listed.map(({ line }) => line).filter((line) => (listBudget -= line.length) >= 0);
+  const dropped = listed.slice(lines.length).map(({ path }) => path);
+  if (dropped.length > 0)
     notices.push(
       `The Worker was not told of ${formatCount(dropped.length, "file")} of rules or skills, because their list is too long: ${truncate(dropped.join(", "), 400)}. Name the one that you need in your request.`,
     );
-  }
   const heading = "These are the project's instructions too. Read and follow each before work that it applies to:";
-  const list = fitting.length > 0 ? [[heading, ...fitting.map(({ line }) => line)].join("\n")] : [];
-  return { parts: [...list, ...included], notices };
+  return { sections: lines.length > 0 ? [[heading, ...lines].join("\n"), ...quoted] : quoted, notices };
 }
 
-/** The outermost come first, so that a folder's own have the last word. */
-async function readInstructions(
-  worktree: string,
-  paths: string[],
-): Promise<{ files: LoadedInstructions[]; notices: string[] }> {
-  const [files, notices] = [[] as LoadedInstructions[], [] as string[]];
+/** Returns the outermost files first, so that a subfolder's rules win. Adds a notice for each unusable file. */
+async function readInstructions(worktree: string, paths: string[], notices: string[]): Promise<LoadedInstructions[]> {
+  const files: LoadedInstructions[] = [];
   for (const path of new Set(paths)) {
-    const about = matchInstructionFile(path);
-    if (!about) continue;
+    const match = matchInstructionFile(path);
+    if (!match) continue;
     const text = (await readSourceFile(worktree, path))?.trim();
-    if (text !== undefined && !text.includes("\0")) files.push({ path, ...about, text });
-    else if (!about.folder || existsSync(join(worktree, about.folder)))
+    if (text !== undefined && !text.includes("\0")) files.push({ path, ...match, text });
+    else if (!match.folder || existsSync(join(worktree, match.folder)))
       notices.push(`The Worker was not given ${path}. It must be UTF-8 text of up to 1 MB, inside the repository.`);
   }
   const depth = ({ kind, folder }: LoadedInstructions): number => (kind === "skill" ? 1 : folder.split("/").length);
-  return { files: files.sort((a, b) => depth(a) - depth(b)), notices };
+  return files.sort((a, b) => depth(a) - depth(b));
 }
 
-/** When a file applies, by its front matter. Undefined if it always does. */
+/** Says when a file applies, according to its front matter. Returns undefined if it always applies. */
 function describeCondition({ kind, path, text }: LoadedInstructions): string | undefined {
   if (kind === "rules") return undefined;
-  const head = (text.startsWith("---") && FRONT_MATTER.exec(text)?.[1]) || "";
-  // Cursor writes patterns without quotes, which is not YAML.
+  const frontMatter = (text.startsWith("---") && FRONT_MATTER.exec(text)?.[1]) || "";
+  // A YAML parser would fail here, because Cursor writes patterns without quotes.
   const field = (name: string): string => {
-    const value = new RegExp(`^${name}:(.*(?:\\r?\\n[ \\t-].*)*)`, "m").exec(head)?.[1] ?? "";
-    return toOneLine(value.replace(/^\s*[>|]-?\s|^\s*- /gm, " "), MAX_CONDITION_CHARACTERS).replace(
-      /^(["'])(.*)\1$|^\[\]$/,
-      "$2",
-    );
+    const value = new RegExp(`^${name}:(.*(?:\\r?\\n[ \\t-].*)*)`, "m").exec(frontMatter)?.[1] ?? "";
+    const line = toOneLine(value.replace(/^\s*[>|]-?\s|^\s*- /gm, " "), MAX_CONDITION_CHARACTERS);
+    return line.replace(/^(["'])(.*)\1$|^\[\]$/, "$2");
   };
   const description = field("description");
   if (kind === "skill") return `a skill. ${description}`.trim();
   const patterns = field("globs") || field("paths") || field("applyTo");
-  if (field("alwaysApply") === "true" || field("trigger") === "always_on" || /^\*\*(\/\*)?$/.test(patterns))
-    return undefined;
+  const matchesAllFiles = /^\*\*(\/\*)?$/.test(patterns);
+  if (field("alwaysApply") === "true" || field("trigger") === "always_on" || matchesAllFiles) return undefined;
   if (patterns) return [`for files that match ${patterns}`, description].filter(Boolean).join(". ");
-  const isOnRequest = /^(alwaysApply|trigger):/m.test(head) || /\.(mdc|instructions\.md)$/.test(path);
+  const isOnRequest = /^(alwaysApply|trigger):/m.test(frontMatter) || /\.(mdc|instructions\.md)$/.test(path);
   return isOnRequest ? description || "if the request names it" : undefined;
 }

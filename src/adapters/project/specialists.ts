@@ -9,11 +9,13 @@ import {
 } from "../../domain/knowledge/specialist";
 import { describeZodError, getErrorMessage, ignoreMissingFile } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
-import { readSourceFile } from "../executor/file-tools";
+import { readSourceFile } from "../disk/source-file";
 
 const MAX_SPECIALISTS = 20;
 const MAX_RULES_CHARACTERS = 12_000;
 const MAX_WHEN_CHARACTERS = 300;
+/** A name that ends in `.md.txt` matches too, so that the person is told to rename the file. */
+const SPECIALIST_FILE = /^(?!\.|readme\.).*\.md(\.txt)?$/i;
 
 const SpecialistFrontMatter = z.strictObject({
   name: SpecialistName,
@@ -26,55 +28,45 @@ const SpecialistFrontMatter = z.strictObject({
 });
 
 export async function readSpecialistCatalog(root: string): Promise<SpecialistCatalog> {
-  const roster: SpecialistCatalog = { specialists: [], problems: [] };
-  const listed = await readdir(join(root, SPECIALISTS_FOLDER))
+  const specialists: Specialist[] = [];
+  const problems: string[] = [];
+  const fileNames = await readdir(join(root, SPECIALISTS_FOLDER))
     .catch(ignoreMissingFile)
-    .catch(
-      (error: unknown) => void roster.problems.push(`${SPECIALISTS_FOLDER} cannot be read: ${getErrorMessage(error)}`),
-    );
-  for (const name of (listed ?? []).filter((file) => /^(?!\.|readme\.).*\.md(\.txt)?$/i.test(file)).sort()) {
-    const path = `${SPECIALISTS_FOLDER}/${name}`;
+    .catch((error: unknown) => void problems.push(`${SPECIALISTS_FOLDER} cannot be read: ${getErrorMessage(error)}`));
+  for (const fileName of (fileNames ?? []).filter((name) => SPECIALIST_FILE.test(name)).sort()) {
+    const path = `${SPECIALISTS_FOLDER}/${fileName}`;
     try {
-      if (roster.specialists.length === MAX_SPECIALISTS)
-        throw new Error(`There can be ${MAX_SPECIALISTS} specialists.`);
+      if (specialists.length === MAX_SPECIALISTS)
+        throw new Error(`There can be at most ${MAX_SPECIALISTS} specialists.`);
       const specialist = await readSpecialist(root, path);
-      if (roster.specialists.some((other) => other.name === specialist.name))
+      if (specialists.some(({ name }) => name === specialist.name))
         throw new Error(`Another file has the name "${specialist.name}".`);
-      roster.specialists.push(specialist);
+      specialists.push(specialist);
     } catch (error) {
-      roster.problems.push(`${path} is not used. ${getErrorMessage(error).replace(/\.?$/, ".")}`);
+      problems.push(`${path} is not used. ${getErrorMessage(error).replace(/\.?$/, ".")}`);
     }
   }
-  return roster;
+  return { specialists, problems };
 }
 
 async function readSpecialist(root: string, path: string): Promise<Specialist> {
   if (!/\.md$/i.test(path)) throw new Error("Its name must end in .md.");
-  const text = await readSourceFile(root, path);
+  const text = (await readSourceFile(root, path))?.replace(/\r\n?/g, "\n");
   if (text === undefined || /[\0\ufffd]/.test(text)) throw new Error("It must be UTF-8 text, inside this repository.");
-  const [, lines, body = ""] = /^\s*---[ \t]*\n([^]*?)^---[ \t]*$([^]*)/m.exec(text.replace(/\r\n?/g, "\n")) ?? [];
-  if (lines === undefined) throw new Error("It must start with `when: …` between two lines of ---.");
-  const head = SpecialistFrontMatter.safeParse({
-    name: parse(path).name.replace(/\s+/g, "-"),
-    ...parseFrontMatter(lines),
-  });
-  if (!head.success) throw new Error(describeZodError(head.error));
+  const [, frontMatter, body = ""] = /^\s*---[ \t]*\n([^]*?)^---[ \t]*$([^]*)/m.exec(text) ?? [];
+  if (frontMatter === undefined) throw new Error("It must start with `when: …` between two lines of ---.");
+  const defaultName = parse(path).name.replace(/\s+/g, "-");
+  const fields = SpecialistFrontMatter.safeParse({ name: defaultName, ...parseFrontMatter(frontMatter) });
+  if (!fields.success) throw new Error(describeZodError(fields.error));
   const rules = body.trim();
   if (rules.length > MAX_RULES_CHARACTERS)
     throw new Error(`Its rules are longer than ${formatCount(MAX_RULES_CHARACTERS, "character")}.`);
-  return { ...head.data, model: head.data.model || undefined, rules };
+  return { ...fields.data, model: fields.data.model || undefined, rules };
 }
 
-/** Not as YAML, which refuses a sentence at a colon and silently cuts it at a #. */
-function parseFrontMatter(lines: string): Record<string, string> {
-  const fields = [...lines.matchAll(/^(\w+)[^\S\n]*[:：](.*(?:\n(?![#\n]|\w+\s*[:：]).*)*)/gm)];
-  return Object.fromEntries(
-    fields.map(([, key = "", value = ""]) => [
-      key.toLowerCase(),
-      value
-        .trim()
-        .replace(/^[>|]-?\s/, "")
-        .replace(/^(["'])([^]*)\1$/, "$2"),
-    ]),
-  );
+/** A YAML parser would reject a sentence with a colon, and silently cut one at a #. */
+function parseFrontMatter(text: string): Record<string, string> {
+  const fields = [...text.matchAll(/^(\w+)[^\S\n]*[:：](.*(?:\n(?![#\n]|\w+\s*[:：]).*)*)/gm)];
+  const unquote = (value: string): string => value.replace(/^[>|]-?\s/, "").replace(/^(["'])([^]*)\1$/, "$2");
+  return Object.fromEntries(fields.map(([, key = "", value = ""]) => [key.toLowerCase(), unquote(value.trim())]));
 }

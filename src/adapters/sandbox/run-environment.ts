@@ -3,7 +3,6 @@ import { getErrorMessage, UserError } from "../../lib/errors";
 import { getLocalPort, normalizeHost } from "../../lib/url";
 import type { DeviceSettings } from "../../ports/device-settings";
 import { createLocalExecutor, type Executor } from "../executor/executor";
-import { runGit, splitNul } from "../git/run-git";
 import type { TicketWorktree } from "../git/ticket-worktree";
 import { commandEnvironment } from "../process/environment";
 import type { SandboxPaths } from "./file-policy";
@@ -13,143 +12,121 @@ import { type PackageRegistries, PROBED_MANIFESTS } from "./registries";
 import { isSandboxSupported, Sandbox, type SandboxNetworkAccess } from "./sandbox";
 
 const RETRY_DELAYS_MS = [250, 1000];
+const PYTHON_LOCKFILES = ["*uv.lock", "*pdm.lock", "*pylock.toml"];
 
 export const SANDBOX_REQUIRED_MESSAGE = "An investigation, or work on a fork's code, runs only in the sandbox.";
 
-export type RunFolders = Omit<SandboxPaths, "worktree" | "gitDir" | "commonDir" | "submodules" | "git" | "readable">;
+type RunFolders = Omit<SandboxPaths, "worktree" | "gitDir" | "commonDir" | "submodules" | "git" | "readable">;
 
-/** Where programs run: in the sandbox, or else on the plain bench, for the reason `bare`. */
-export type ProgramExecutor = { bench: Sandbox; bare?: undefined } | { bench: Executor; bare: string };
+type ProgramExecutor = { executor: Sandbox; whyNoSandbox?: undefined } | { executor: Executor; whyNoSandbox: string };
 
-/** The processes of one run of a ticket. Its sandbox starts when the first program needs it, and lasts to the end. */
+/** Decides where the files and programs of one run are handled. The sandbox starts when a program first needs it. */
 export class RunEnvironment {
   readonly network: NetworkPolicy;
-  private readonly plain: Executor;
+  private readonly localExecutor: Executor;
+  /** Resolves with the reason if the sandbox could not start. */
   private sandbox: Promise<Sandbox | string> | undefined;
-  private probing: Promise<string[]> | undefined;
-  private closed = false;
+  private pendingProjectHosts: Promise<string[]> | undefined;
+  private isClosed = false;
 
   constructor(
     readonly worktree: TicketWorktree,
     private readonly folders: RunFolders,
-    private readonly settings: () => DeviceSettings,
+    readonly settings: () => DeviceSettings,
     private readonly registries: () => Promise<PackageRegistries>,
-    /** If `confined`, nothing runs without the sandbox. If `offline`, that reaches nothing. */
+    /** If `confined`, no program runs outside the sandbox. If `offline`, the sandbox reaches no host. */
     readonly limits: { confined: boolean; offline: boolean },
   ) {
-    this.network = new NetworkPolicy(
-      registries,
-      () => settings().sandbox.hosts,
-      () => this.projectHosts(),
-    );
-    this.plain = createLocalExecutor(
-      { worktree: worktree.path, gitDir: worktree.gitDir, output: folders.output },
-      commandEnvironment(),
-    );
+    const listedHosts = (): string[] => settings().sandbox.hosts;
+    this.network = new NetworkPolicy(registries, listedHosts, () => this.findProjectHosts());
+    this.localExecutor = createLocalExecutor({ ...worktree.paths, output: folders.output }, commandEnvironment());
   }
 
   /**
-   * Files are touched from inside the sandbox while there is one, since a command could swap a folder for a link
-   * between our check of a path and its use. Until then, nothing of the Worker's runs.
+   * Once there is a sandbox, files are handled inside it, because a command could swap a folder for a link between the
+   * check of a path and its use. Before that, none of the Worker's commands has run.
    */
   async getFileExecutor(): Promise<Executor> {
     const sandbox = await this.sandbox;
-    return sandbox instanceof Sandbox ? sandbox : this.plain;
+    return sandbox instanceof Sandbox ? sandbox : this.localExecutor;
   }
 
   async getProgramExecutor(): Promise<ProgramExecutor> {
-    if (this.closed) throw new Error("The ticket is no longer running.");
-    const sandbox =
+    if (this.isClosed) throw new Error("The ticket is no longer running.");
+    const sandboxOrReason =
       this.settings().sandbox.mode === "on"
-        ? await (this.sandbox ??= this.startSandbox(RETRY_DELAYS_MS).catch(getErrorMessage))
+        ? await (this.sandbox ??= this.startSandboxWithRetries(RETRY_DELAYS_MS).catch(getErrorMessage))
         : "The sandbox is turned off in the settings.";
-    if (typeof sandbox === "string" && this.limits.confined)
-      throw new UserError(`${SANDBOX_REQUIRED_MESSAGE} ${sandbox}`);
-    return typeof sandbox === "string" ? { bench: this.plain, bare: sandbox } : { bench: sandbox };
+    if (typeof sandboxOrReason !== "string") return { executor: sandboxOrReason };
+    if (this.limits.confined) throw new UserError(`${SANDBOX_REQUIRED_MESSAGE} ${sandboxOrReason}`);
+    return { executor: this.localExecutor, whyNoSandbox: sandboxOrReason };
   }
 
   async close(): Promise<void> {
-    this.closed = true;
-    await Promise.all([this.plain.close(), (await this.getFileExecutor()).close()]);
+    this.isClosed = true;
+    await Promise.all([this.localExecutor.close(), (await this.getFileExecutor()).close()]);
   }
 
-  /** The worktree is looked at each time, since a Worker may add the project's first manifest of a kind. */
-  private projectHosts(): Promise<string[]> {
-    const patterns = PROBED_MANIFESTS.map((name) => `*${name}`);
-    return (this.probing ??= this.worktree
-      .runGit(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ...patterns])
-      .then(async (files) => (await this.registries()).findProjectHosts(splitNul(files)))
+  /** Reads the worktree each time, since a Worker may add the project's first manifest of some kind. */
+  private findProjectHosts(): Promise<string[]> {
+    this.pendingProjectHosts ??= this.worktree
+      .listFiles("--cached", "--others", "--exclude-standard", "--", ...PROBED_MANIFESTS.map((name) => `*${name}`))
+      .then(async (manifests) => (await this.registries()).findProjectHosts(manifests))
       .catch(() => [])
-      .finally(() => (this.probing = undefined)));
+      .finally(() => (this.pendingProjectHosts = undefined));
+    return this.pendingProjectHosts;
   }
 
-  /** Git's own words are not passed on, since they may quote an address with its login. */
-  private async fetchObjects(remote: string | undefined, ids: string[]): Promise<void> {
+  private async fetchMissingObjects(remote: string | undefined, ids: string[]): Promise<void> {
     if (!remote) return;
-    const { commonDir } = this.worktree;
     const flags = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none", "--stdin"];
-    await runGit(commonDir, ["fetch", ...flags, "--", remote], {
-      env: { GIT_DIR: commonDir },
-      config: ["fetch.negotiationAlgorithm=noop"],
-      input: `${ids.join("\n")}\n`,
-    }).catch((cause: unknown) => {
-      throw new UserError(`This partial clone lacks those files, and they cannot be fetched from ${remote}.`, {
-        cause,
-      });
+    const options = { config: ["fetch.negotiationAlgorithm=noop"], input: `${ids.join("\n")}\n` };
+    await this.worktree.objects.runGit(["fetch", ...flags, "--", remote], options).catch((cause: unknown) => {
+      // Git's own message stays out of the sandbox, since it may quote an address with a login.
+      const message = `This partial clone lacks those files, and they cannot be fetched from ${remote}.`;
+      throw new UserError(message, { cause });
     });
   }
 
-  /** A busy machine can fail a start that would work a moment later. */
-  private async startSandbox([waitMs, ...later]: number[]): Promise<Sandbox> {
+  /** On a busy machine a start can fail, and then work a moment later. */
+  private async startSandboxWithRetries([delayMs, ...laterDelaysMs]: number[]): Promise<Sandbox> {
     try {
-      return await this.trySandbox();
+      return await this.startSandbox();
     } catch (error) {
-      if (waitMs === undefined || this.closed || !isSandboxSupported()) throw error;
-      await setTimeout(waitMs);
-      return this.startSandbox(later);
+      if (delayMs === undefined || this.isClosed || !isSandboxSupported()) throw error;
+      await setTimeout(delayMs);
+      return this.startSandboxWithRetries(laterDelaysMs);
     }
   }
 
-  private async trySandbox(): Promise<Sandbox> {
-    const { worktree: tree } = this;
-    const [registries, submodules, view] = await Promise.all([
-      this.registries(),
-      tree.listSubmodules(),
-      readGitView(tree),
-    ]);
-    const place = {
-      ...this.folders,
-      worktree: tree.path,
-      gitDir: tree.gitDir,
-      commonDir: tree.commonDir,
-      submodules,
-      git: view,
-      readable: this.settings().sandbox.readable,
-    };
-    // An install from a lockfile goes straight to the files, with no visit to the index.
+  private async startSandbox(): Promise<Sandbox> {
+    const { worktree, network } = this;
     const { confined, offline } = this.limits;
-    if (!offline && (await tree.runGit(["ls-files", "--", "*uv.lock", "*pdm.lock", "*pylock.toml"])))
-      await this.network.allowPythonFileHosts(() => true);
-    // A tool would give up on a connection that waited for a slow probe.
-    const probed = offline ? [] : await this.projectHosts();
+    const { readable, hosts } = this.settings().sandbox;
+    const [registries, submodules, git] = await Promise.all([
+      this.registries(),
+      worktree.listSubmodules(),
+      readGitView(worktree),
+    ]);
+    const paths = { ...this.folders, ...worktree.paths, commonDir: worktree.commonDir, submodules, git, readable };
+    // An install from a Python lockfile goes straight to the file hosts, without visiting the index that names them.
+    if (!offline && (await worktree.listFiles("--", ...PYTHON_LOCKFILES)).length > 0)
+      await network.allowPythonFileHosts(() => true);
+    // These hosts are looked up in advance, because a tool would give up on a connection that waited for the lookup.
+    const projectHosts = offline ? [] : await this.findProjectHosts();
     // Code that must be confined is not trusted with private packages, even while it may go online.
     const logins = confined || offline ? [] : registries.logins;
     const access: SandboxNetworkAccess = {
-      isHostAllowed: this.network.checkConnection,
-      fetchObjects: (ids) => this.fetchObjects(view.promisorRemote, ids),
+      isHostAllowed: network.checkConnection,
+      fetchObjects: (ids) => this.fetchMissingObjects(git.promisorRemote, ids),
     };
-    const sandbox = await Sandbox.start(place, { ...registries, logins }, offline ? undefined : access);
+    const sandbox = await Sandbox.start(paths, { ...registries, logins }, offline ? undefined : access);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));
     if (offline) return sandbox;
-    const services = [
-      ...registries.hosts,
-      ...probed,
-      ...this.settings().sandbox.hosts.flatMap((entry) => normalizeHost(entry) ?? []),
-    ];
-    await Promise.allSettled(
-      services.flatMap((host) => getLocalPort(host) ?? []).map((port) => sandbox.forwardPort(port)),
-    );
+    const allowedHosts = [...registries.hosts, ...projectHosts, ...hosts.flatMap((host) => normalizeHost(host) ?? [])];
+    const localPorts = allowedHosts.flatMap((host) => getLocalPort(host) ?? []);
+    await Promise.allSettled(localPorts.map((port) => sandbox.forwardPort(port)));
     return sandbox;
   }
 }

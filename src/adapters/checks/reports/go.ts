@@ -5,7 +5,7 @@ const STATUSES = { PASS: "passed", FAIL: "failed", SKIP: "skipped" } as const;
 const PACKAGE_END = /^(ok|FAIL|\?) *\t(\S+)(.*)$/;
 const GoTestEvent = z.object({ Package: z.string().default(""), Output: z.string().default("") });
 
-/** The output of `go test -v` or `go test -json`. */
+/** Parses the output of `go test -v` or `go test -json`. */
 export function parseGoOutput(output: string): TestReport | undefined {
   const lines = convertJsonEventsToText(output).split("\n");
   if (!lines.some((line) => PACKAGE_END.test(line))) return undefined;
@@ -14,47 +14,44 @@ export function parseGoOutput(output: string): TestReport | undefined {
   for (const [end, line] of lines.entries()) {
     const [, verdict, suite = ""] = PACKAGE_END.exec(line) ?? [];
     if (!verdict) continue;
-    const printed = lines.slice(start, end);
-    const tests = parsePackageTests(suite, printed);
+    const packageLines = lines.slice(start, end);
+    const tests = parsePackageTests(suite, packageLines);
     // A panic ends the package's run, so its later tests have not run.
-    const crashed = printed.some((text) => /^(panic|fatal error): /.test(text));
+    const crashed = packageLines.some((text) => /^(panic|fatal error): /.test(text));
     if (verdict === "FAIL" && (crashed || tests.every(({ status }) => status !== "failed"))) report.errors.push(suite);
     report.tests = report.tests.concat(tests);
     start = end + 1;
   }
-  // Without -v, tests that pass are not named.
+  // Without -v, Go does not name the tests that pass.
   const isQuiet = report.tests.length === 0 && lines.some((line) => /^ok *\t(?!.*no tests to run)/.test(line));
   return isQuiet ? undefined : report;
 }
 
 function parsePackageTests(suite: string, lines: string[]): ReportedTest[] {
-  const printed = new Map<string, string>();
-  const ended: [string, ReportedTest["status"]][] = [];
-  let current = "";
+  const outputByTest = new Map<string, string>();
+  const results: [label: string, status: ReportedTest["status"]][] = [];
+  let currentTest = "";
   for (const line of lines) {
     const [, word, label = ""] = /--- (PASS|FAIL|SKIP): (\S+) \(/.exec(line) ?? [];
-    const running = /^=== \w+ +(\S+)/.exec(line)?.[1];
-    if (word) ended.push([label, STATUSES[word as keyof typeof STATUSES]]);
-    else if (!running) printed.set(current, `${printed.get(current) ?? ""}${line}\n`);
-    current = running ?? (label || current);
+    const startedTest = /^=== \w+ +(\S+)/.exec(line)?.[1];
+    if (word) results.push([label, STATUSES[word as keyof typeof STATUSES]]);
+    else if (!startedTest) outputByTest.set(currentTest, `${outputByTest.get(currentTest) ?? ""}${line}\n`);
+    currentTest = startedTest ?? (label || currentTest);
   }
-  const failed = ended.flatMap(([label, status]) => (status === "failed" ? label : []));
-  return ended.map(([label, status]) => ({
-    suite,
-    label,
-    title: label.replace(/\/.*/, ""),
-    // A test fails with its subtests, which say more.
-    status: status === "failed" && failed.some((other) => other.startsWith(`${label}/`)) ? "passed" : status,
-    message: printed.get(label),
-  }));
+  const failed = results.flatMap(([label, status]) => (status === "failed" ? label : []));
+  return results.map(([label, reported]) => {
+    // Go also fails the parent of a failed subtest. Only the subtest counts as failed here, since it says more.
+    const status = reported === "failed" && failed.some((other) => other.startsWith(`${label}/`)) ? "passed" : reported;
+    return { suite, label, title: label.replace(/\/.*/, ""), status, message: outputByTest.get(label) };
+  });
 }
 
-/** The events of `-json` hold the text of `-v`, with the packages' lines mixed. */
+/** The events of `-json` hold the same text as `-v` prints, but with the lines of different packages mixed. */
 function convertJsonEventsToText(output: string): string {
-  const packages = new Map<string, string>();
+  const textByPackage = new Map<string, string>();
   for (const line of output.match(/^\{"(Time|Action)":.*\}$/gm) ?? []) {
     const { Package, Output } = GoTestEvent.parse(JSON.parse(line));
-    packages.set(Package, (packages.get(Package) ?? "") + Output);
+    textByPackage.set(Package, (textByPackage.get(Package) ?? "") + Output);
   }
-  return packages.size > 0 ? [...packages.values()].join("") : output;
+  return textByPackage.size > 0 ? [...textByPackage.values()].join("") : output;
 }

@@ -1,4 +1,4 @@
-// A reporter for any version of Mocha. Mocha's own leave out a test's file, or print nothing for a reader.
+// A reporter for any version of Mocha. Each built-in reporter either omits a test's file, or prints nothing readable.
 import type { EventEmitter } from "node:events";
 import { writeFileSync } from "node:fs";
 

@@ -1,7 +1,7 @@
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import type { Recipe } from "../../../domain/verification/project";
-import { isProgramInstalled } from "./installed";
+import { isProgramInstalled } from "../../process/environment";
 import type { ProjectFiles } from "./project-files";
 
 const stringsByName = z.record(z.string(), z.string()).catch({});
@@ -14,108 +14,83 @@ const PackageJson = z.object({
 });
 type PackageJson = z.infer<typeof PackageJson>;
 
-const NPM_INSTALL_WITHOUT_LOCKFILE = "npm install --no-package-lock";
+const NPM_INSTALL_UNLOCKED = "npm install --no-package-lock";
 const TEST_SCRIPTS = ["test", "test:unit", "unit", "test:ci"];
 const OTHER_CHECK_SCRIPTS = ["typecheck", "type-check", "lint"];
+/** Matches npm's placeholder script, Angular's tests, which wait for changes, and scripts that rewrite files. */
+const UNUSABLE_SCRIPT = /no test specified|^ng test$|--(write|fix)\b/;
 
 interface NodePackageManager {
-  /** The command that starts it. */
   program: string;
   install: string;
-  /** Runs a script in each package of a workspace that has it. */
-  runInWorkspaces: (script: string) => string;
+  /** The command that runs SCRIPT in each package of a workspace that has such a script. */
+  runInWorkspaces: string;
 }
 
-export function parsePackageScripts(packageJson: string | undefined): Partial<Record<string, string>> {
-  return parsePackageJson(packageJson).scripts;
+export function parsePackageJson(text = ""): PackageJson {
+  return PackageJson.safeParse(parse(text)).data ?? PackageJson.parse({});
 }
 
-/** Undefined if there is nothing to install. */
+/** Returns undefined if there is nothing to install. */
 export async function findNodeInstallCommand(files: ProjectFiles): Promise<string | undefined> {
   const manifest = parsePackageJson(await files.read("package.json"));
-  const locked = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"].some((name) => files.has(name));
+  const hasLockfile = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"].some((name) => files.has(name));
   const { dependencies, devDependencies, workspaces } = manifest;
   const needsPackages = workspaces !== undefined || Object.keys({ ...dependencies, ...devDependencies }).length > 0;
-  return locked || needsPackages ? choosePackageManager(files, manifest, isProgramInstalled).install : undefined;
+  return hasLockfile || needsPackages ? chooseManager(files, manifest).install : undefined;
+}
+
+export async function isNodeWorkspace(files: ProjectFiles): Promise<boolean> {
+  const isPnpmWorkspace = /^packages:/m.test((await files.read("pnpm-workspace.yaml")) ?? "");
+  return isPnpmWorkspace || parsePackageJson(await files.read("package.json")).workspaces !== undefined;
 }
 
 export async function findNodeRecipes(files: ProjectFiles): Promise<Recipe[]> {
   const manifest = parsePackageJson(await files.read("package.json"));
+  const { scripts } = manifest;
   const isWorkspace = await isNodeWorkspace(files);
-  const installs = (await findNodeInstallCommand(files)) !== undefined;
-  // The installed manager may be too old for the project, and a lockfile may no longer install.
-  const managers = [
-    choosePackageManager(files, manifest, isProgramInstalled),
-    choosePackageManager(files, manifest, () => false),
-  ];
-  const unlocked = managers.flatMap((one) =>
-    one.install === "npm ci" ? { ...one, install: NPM_INSTALL_WITHOUT_LOCKFILE } : [],
-  );
-  return [...managers, ...unlocked].flatMap((one) =>
-    buildRecipes(one, installs ? [one.install] : [], manifest, isWorkspace),
-  );
-}
-
-export async function isNodeWorkspace(files: ProjectFiles): Promise<boolean> {
-  const listed = /^packages:/m.test((await files.read("pnpm-workspace.yaml")) ?? "");
-  return listed || parsePackageJson(await files.read("package.json")).workspaces !== undefined;
-}
-
-function buildRecipes(
-  { program, runInWorkspaces: inWorkspaces }: NodePackageManager,
-  install: string[],
-  { scripts }: PackageJson,
-  isWorkspace: boolean,
-): Recipe[] {
-  const commands = (names: string[]): string[] =>
-    names
-      .filter((name) => scripts[name] && !/no test specified|^ng test$|--(write|fix)\b/.test(scripts[name]))
-      .map((name) => (name === "test" && program !== "bun" ? `${program} test` : `${program} run ${name}`));
-  const tests = [...commands(TEST_SCRIPTS), ...(isWorkspace ? [inWorkspaces("test")] : [])];
-  const build = commands(["build"])[0] ?? (isWorkspace ? inWorkspaces("build") : undefined);
+  const needsInstall = (await findNodeInstallCommand(files)) !== undefined;
   // The test script often runs the linter itself.
-  const others = commands(OTHER_CHECK_SCRIPTS.filter((name) => !`${scripts.test} ${scripts.pretest}`.includes(name)));
-  return tests.flatMap((test) => [
-    { setUp: install, test, others },
-    ...(build ? [{ setUp: [...install, build], test, others }] : []),
-  ]);
-}
-
-function parsePackageJson(text: string | undefined): PackageJson {
-  return PackageJson.safeParse(parse(text ?? "")).data ?? PackageJson.parse({});
+  const otherScripts = OTHER_CHECK_SCRIPTS.filter((name) => !`${scripts.test} ${scripts.pretest}`.includes(name));
+  // The installed manager may be too old for the project, and a lockfile may no longer install.
+  const managers = [chooseManager(files, manifest), chooseManager(files, manifest, { alwaysNpx: true })];
+  const lockedNpm = managers.filter(({ install }) => install === "npm ci");
+  managers.push(...lockedNpm.map((npm) => ({ ...npm, install: NPM_INSTALL_UNLOCKED })));
+  return managers.flatMap(({ program, install, runInWorkspaces }) => {
+    const toCommands = (names: string[]): string[] =>
+      names
+        .filter((name) => scripts[name] && !UNUSABLE_SCRIPT.test(scripts[name]))
+        .map((name) => (name === "test" && program !== "bun" ? `${program} test` : `${program} run ${name}`));
+    const inWorkspaces = (script: string): string[] => (isWorkspace ? [runInWorkspaces.replace("SCRIPT", script)] : []);
+    const setUp = needsInstall ? [install] : [];
+    const [build] = [...toCommands(["build"]), ...inWorkspaces("build")];
+    const setUps = build ? [setUp, [...setUp, build]] : [setUp];
+    const tests = [...toCommands(TEST_SCRIPTS), ...inWorkspaces("test")];
+    return tests.flatMap((test) => setUps.map((setUp) => ({ setUp, test, others: toCommands(otherScripts) })));
+  });
 }
 
 /** A package manager that this machine lacks is started through npx. */
-function choosePackageManager(
-  files: ProjectFiles,
-  { packageManager }: PackageJson,
-  has: (program: string) => boolean,
-): NodePackageManager {
-  const [, declared, version] = /^(\w+)@([\d.]+)/.exec(packageManager) ?? [];
+function chooseManager(files: ProjectFiles, manifest: PackageJson, { alwaysNpx = false } = {}): NodePackageManager {
+  const [, declared, version] = /^(\w+)@([\d.]+)/.exec(manifest.packageManager) ?? [];
+  const installedOrNpx = (program: string, npmPackage: string): string =>
+    !alwaysNpx && isProgramInstalled(program) ? program : `npx --yes ${npmPackage}`;
   if (files.has("pnpm-lock.yaml") || files.has("pnpm-workspace.yaml") || declared === "pnpm") {
-    const program = has("pnpm") ? "pnpm" : `npx --yes pnpm@${declared === "pnpm" ? version : "10"}`;
-    const install = `${program} install ${files.has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile"}`;
-    return { program, install, runInWorkspaces: (script) => `${program} -r --if-present run ${script}` };
+    const pnpm = installedOrNpx("pnpm", `pnpm@${declared === "pnpm" ? version : "10"}`);
+    const lockFlag = files.has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile";
+    return toManager(pnpm, `install ${lockFlag}`, "-r --if-present run SCRIPT");
   }
   if (files.has(".yarnrc.yml") || (declared === "yarn" && !version?.startsWith("1."))) {
-    const program = has("yarn") ? "yarn" : `npx --yes @yarnpkg/cli-dist@${declared === "yarn" ? version : "4"}`;
-    const inWorkspaces = (script: string): string => `${program} workspaces foreach --all --topological run ${script}`;
-    return { program, install: `${program} install --immutable`, runInWorkspaces: inWorkspaces };
+    const yarn = installedOrNpx("yarn", `@yarnpkg/cli-dist@${declared === "yarn" ? version : "4"}`);
+    return toManager(yarn, "install --immutable", "workspaces foreach --all --topological run SCRIPT");
   }
-  if (files.has("yarn.lock")) {
-    const program = has("yarn") ? "yarn" : "npx --yes yarn@1";
-    return {
-      program,
-      install: `${program} install --frozen-lockfile`,
-      runInWorkspaces: (script) => `${program} workspaces run ${script}`,
-    };
-  }
-  if (files.has("bun.lock"))
-    return {
-      program: "bun",
-      install: "bun install --frozen-lockfile",
-      runInWorkspaces: (script) => `bun run --filter '*' ${script}`,
-    };
-  const install = files.has("package-lock.json") ? "npm ci" : NPM_INSTALL_WITHOUT_LOCKFILE;
-  return { program: "npm", install, runInWorkspaces: (script) => `npm run ${script} --workspaces --if-present` };
+  if (files.has("yarn.lock"))
+    return toManager(installedOrNpx("yarn", "yarn@1"), "install --frozen-lockfile", "workspaces run SCRIPT");
+  if (files.has("bun.lock")) return toManager("bun", "install --frozen-lockfile", "run --filter '*' SCRIPT");
+  const install = files.has("package-lock.json") ? "npm ci" : NPM_INSTALL_UNLOCKED;
+  return { program: "npm", install, runInWorkspaces: "npm run SCRIPT --workspaces --if-present" };
+}
+
+function toManager(program: string, installArgs: string, workspacesArgs: string): NodePackageManager {
+  return { program, install: `${program} ${installArgs}`, runInWorkspaces: `${program} ${workspacesArgs}` };
 }

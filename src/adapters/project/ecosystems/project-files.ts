@@ -1,17 +1,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { TreeStore } from "../../../ports/tree-store";
-import { readSourceFile } from "../../executor/file-tools";
+import { readSourceFile } from "../../disk/source-file";
 
-/** The files of one project, by their paths from its own folder. */
+/** Reads one project's files, from a folder or from a git tree. Paths are relative to the project's own folder. */
 export interface ProjectFiles {
   has(path: string): boolean;
   read: (path: string) => Promise<string | undefined>;
 }
 
-export interface ListedProjectFiles extends ProjectFiles {
-  paths: string[];
-}
+export type ListedProjectFiles = ProjectFiles & { paths: string[] };
 
 export function projectFilesInFolder(folder: string): ProjectFiles {
   return { has: (path) => existsSync(join(folder, path)), read: (path) => readSourceFile(folder, path) };
@@ -29,4 +27,8 @@ export function projectFilesUnder({ paths, read }: ListedProjectFiles, folder: s
 export function projectFilesFromList(paths: string[], read: ProjectFiles["read"]): ListedProjectFiles {
   const all = new Set(paths);
   return { paths, has: (path) => all.has(path), read: async (path) => (all.has(path) ? read(path) : undefined) };
+}
+
+export async function hasMakeTestTarget(files: ProjectFiles): Promise<boolean> {
+  return /^test:/m.test((await files.read("Makefile")) ?? "");
 }

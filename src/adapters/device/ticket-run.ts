@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
+import { type ReproduceCall, SET_UP_JOB, type ToolDeviceCall } from "../../domain/sessions/device-call";
+import type { DeviceEntry } from "../../domain/sessions/entry";
+import { isManifest } from "../../domain/verification/file-kinds";
+import { UserError } from "../../lib/errors";
+import type { Toolbox } from "../../ports/toolbox";
+import { relativePosixPath, resolveInside } from "../disk/resolve-inside";
+import { LanguageServers, type LanguageServersDeps } from "../lsp/language-servers";
+import { CommandRunner } from "../sandbox/command-runner";
+import type { RunEnvironment } from "../sandbox/run-environment";
+import { runFetchCall } from "./fetch";
+
+export type TicketRunDeps = LanguageServersDeps & { toolbox: Toolbox };
+
+/** Carries out a Worker's tool calls, and owns the processes that exist only while the ticket runs. */
+export class TicketRun {
+  readonly commands: CommandRunner;
+  private readonly languageServers: LanguageServers;
+
+  constructor(
+    ticket: string,
+    private readonly environment: RunEnvironment,
+    private readonly deps: TicketRunDeps,
+  ) {
+    this.commands = new CommandRunner(ticket, environment);
+    this.languageServers = new LanguageServers(environment, deps);
+  }
+
+  async runToolCall(call: Exclude<ToolDeviceCall, ReproduceCall>, signal: AbortSignal): Promise<DeviceEntry> {
+    const toResult = (text: string): DeviceEntry => ({ kind: "result", call: call.call ?? "", outcome: "ok", text });
+    switch (call.op) {
+      case "start": {
+        const permission = await this.commands.findMissingPermission(call);
+        if (permission) return { kind: "asked", permission };
+        await this.commands.startJob(call.job, call.command);
+        return { kind: "started", call: call.call, job: call.job };
+      }
+      case "look":
+      case "stop":
+        return this.commands.answerOutputCall(call);
+      case "read":
+      case "search":
+        return toResult(await (await this.environment.getFileExecutor()).runFileCall(call, signal));
+      case "write":
+      case "edit": {
+        const warning = await this.checkCommittable(call.path);
+        if (isManifest(call.path)) this.commands.forgetEndedJob(SET_UP_JOB);
+        return toResult((await this.languageServers.changeFile(call, signal)) + warning);
+      }
+      case "lookUp":
+        return toResult(await this.languageServers.lookUp(call));
+      case "fetch":
+        return runFetchCall(call, this.environment, signal);
+      case "mcp":
+        return toResult(await this.deps.toolbox.call(call, signal));
+    }
+  }
+
+  close(): Promise<void> {
+    this.languageServers.close();
+    return this.environment.close();
+  }
+
+  /** Throws if the file is in a submodule. Returns a warning for the Worker if git ignores the file. */
+  private async checkCommittable(givenPath: string): Promise<string> {
+    const { worktree } = this.environment;
+    const path = relativePosixPath(await realpath(worktree.path), await resolveInside(worktree.path, givenPath));
+    const submodules = existsSync(join(worktree.path, ".gitmodules")) ? await worktree.listSubmodules() : [];
+    const submodule = submodules.find((folder) => path.startsWith(`${folder}/`));
+    if (submodule)
+      throw new UserError(
+        `${givenPath} is in the submodule ${submodule}, which is another repository, so your result cannot hold a change to it. Do without, or finish and say what must change there.`,
+      );
+    const ignored = await worktree.runGit(["check-ignore", "--stdin", "-z"], { input: `./${path}\0` }).catch(() => "");
+    return ignored && "\n[Git ignores this file, so neither your result nor the checks will have this change.]";
+  }
+}
