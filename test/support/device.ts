@@ -12,27 +12,27 @@ import { makeRepository, scratchFolder } from "./repository";
 export const TICKET = "0123456789ab";
 export const never = new AbortController().signal;
 
-export async function openDevice(repo, values = {}, parts = {}) {
+export async function openDevice(repo, values = {}, deps = {}) {
   const { device, languageClient } = buildConfiguration(
     Settings.parse({ "superagent.sandbox.mode": "off", ...values }),
   );
   const toolbox = new McpToolbox(() => ({}));
   const store = join(scratchFolder(), "store");
-  const all = {
+  const allDeps = {
     settings: () => device,
     programs: resolve("dist"),
     languageClient,
     toolbox,
     clock: systemClock,
     verify: verifyCommit,
-    ...parts,
+    ...deps,
   };
-  return new LocalDevice(await findCheckout(repo), store, all);
+  return new LocalDevice(await findCheckout(repo), store, allDeps);
 }
 
 /** One ticket's worktree on the real device. */
-export async function openWorktree(files, repo = makeRepository(files), settings = {}, parts = {}) {
-  const device = await openDevice(repo, settings, parts);
+export async function openWorktree(files, repo = makeRepository(files), settings = {}, deps = {}) {
+  const device = await openDevice(repo, settings, deps);
   const { worktree, ...preparation } = await device.prepare(TICKET, null, never);
   onTestFinished(() => device.endJobs(TICKET));
   let jobs = 0;

@@ -46,10 +46,10 @@ test("pages come as text, and a redirect to another host is not followed", async
   const web = await serveWeb(({ url }, response) =>
     response.writeHead(pages[url][0], pages[url][1]).end(pages[url][2]),
   );
-  const tree = await openWorktree(undefined, undefined, { "superagent.sandbox.hosts": [web.host] });
+  const worktree = await openWorktree(undefined, undefined, { "superagent.sandbox.hosts": [web.host] });
   const texts = [];
   for (const url of [...Object.keys(pages).map((path) => web.url + path), "file:///etc/hosts"])
-    texts.push((await tree.run("fetch", { url })).text.slice(-90));
+    texts.push((await worktree.run("fetch", { url })).text.slice(-90));
   expect(texts).toEqual([
     "Hello & welcome",
     "你好",

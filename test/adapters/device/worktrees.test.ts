@@ -14,11 +14,11 @@ test("a worktree starts from what the person sees, and their checkout does not c
   makeRepository({}, join(repo, "experiment"));
   const before = checkoutState(repo);
 
-  const tree = await openWorktree(undefined, repo);
-  expect(readdirSync(tree.path).sort()).toEqual([".git", ".gitignore", "a.txt", "new"]);
-  expect(readText(tree.path, "a.txt")).toBe("unstaged");
-  await tree.run("write", { path: "c.txt", content: "c" });
-  expect((await tree.commit()).files).toEqual([{ path: "c.txt", change: "added" }]);
+  const worktree = await openWorktree(undefined, repo);
+  expect(readdirSync(worktree.path).sort()).toEqual([".git", ".gitignore", "a.txt", "new"]);
+  expect(readText(worktree.path, "a.txt")).toBe("unstaged");
+  await worktree.run("write", { path: "c.txt", content: "c" });
+  expect((await worktree.commit()).files).toEqual([{ path: "c.txt", change: "added" }]);
   expect(checkoutState(repo)).toEqual(before);
 });
 
@@ -41,28 +41,28 @@ test.each([
 ])("with %s a ticket gets an empty folder of its own", async (why, make) => {
   const repo = make();
   writeFiles(repo, { "mine.txt": "mine" });
-  const tree = await openWorktree(undefined, repo);
-  expect(tree).toMatchObject({ branch: null, base: { kind: "empty", why } });
-  await tree.run("write", { path: "a.txt", content: "a" });
-  expect((await tree.commit()).files).toEqual([{ path: "a.txt", change: "added" }]);
+  const worktree = await openWorktree(undefined, repo);
+  expect(worktree).toMatchObject({ branch: null, base: { kind: "empty", why } });
+  await worktree.run("write", { path: "a.txt", content: "a" });
+  expect((await worktree.commit()).files).toEqual([{ path: "a.txt", change: "added" }]);
   expect(readdirSync(repo).filter((name) => name !== ".git")).toEqual(["mine.txt"]);
 });
 
 test("changed files show by their real names, before and after a commit", async () => {
-  const tree = await openWorktree({ "keep.txt": "a", "drop.txt": "b" });
-  writeFiles(tree.path, { "说明 文档.md": "好", "keep.txt": "changed", "brief.txt": "x" });
-  await tree.commit();
-  rmSync(join(tree.path, "drop.txt"));
-  rmSync(join(tree.path, "brief.txt"));
+  const worktree = await openWorktree({ "keep.txt": "a", "drop.txt": "b" });
+  writeFiles(worktree.path, { "说明 文档.md": "好", "keep.txt": "changed", "brief.txt": "x" });
+  await worktree.commit();
+  rmSync(join(worktree.path, "drop.txt"));
+  rmSync(join(worktree.path, "brief.txt"));
   const expected = [
     { path: "drop.txt", change: "deleted" },
     { path: "keep.txt", change: "modified" },
     { path: "说明 文档.md", change: "added" },
   ];
-  expect(await tree.device.listChanges(TICKET)).toEqual(expected);
-  const { files, commit } = await tree.commit();
-  expect([files, await tree.device.listChanges(TICKET)]).toEqual([expected, expected]);
-  expect(await tree.run("commit", { message: "Again", since: commit })).toMatchObject({ commit, changed: false });
+  expect(await worktree.device.listChanges(TICKET)).toEqual(expected);
+  const { files, commit } = await worktree.commit();
+  expect([files, await worktree.device.listChanges(TICKET)]).toEqual([expected, expected]);
+  expect(await worktree.run("commit", { message: "Again", since: commit })).toMatchObject({ commit, changed: false });
 });
 
 test("a submodule that cannot be fetched gives a warning, and the ticket runs", async () => {
@@ -72,18 +72,18 @@ test("a submodule that cannot be fetched gives a warning, and the ticket runs", 
   writeFiles(repo, { "lib/.keep": "" });
   rmSync(join(repo, "lib/.keep"));
   const before = checkoutState(repo);
-  const tree = await openWorktree(undefined, repo);
-  expect(tree.warnings).toEqual([expect.stringMatching(/submodule could not be fetched.*no-such-repository/)]);
-  expect((await tree.run("search", { pattern: "word" })).text).toMatch(/not been fetched: lib]$/);
-  writeFiles(tree.path, { "a.txt": "a", "lib/b.txt": "b" });
-  expect(await tree.commit()).toMatchObject({ files: [{ path: "a.txt" }], leftOut: { names: ["lib/b.txt"] } });
+  const worktree = await openWorktree(undefined, repo);
+  expect(worktree.warnings).toEqual([expect.stringMatching(/submodule could not be fetched.*no-such-repository/)]);
+  expect((await worktree.run("search", { pattern: "word" })).text).toMatch(/not been fetched: lib]$/);
+  writeFiles(worktree.path, { "a.txt": "a", "lib/b.txt": "b" });
+  expect(await worktree.commit()).toMatchObject({ files: [{ path: "a.txt" }], leftOut: { names: ["lib/b.txt"] } });
   expect(checkoutState(repo)).toEqual(before);
 });
 
 test("the files of a repository that a Worker scaffolds are committed as files", async () => {
-  const tree = await openWorktree();
-  makeRepository({ "index.js": "1" }, join(tree.path, "site"));
-  expect((await tree.commit()).files).toEqual([{ path: "site/index.js", change: "added" }]);
+  const worktree = await openWorktree();
+  makeRepository({ "index.js": "1" }, join(worktree.path, "site"));
+  expect((await worktree.commit()).files).toEqual([{ path: "site/index.js", change: "added" }]);
 });
 
 test("the runtime runs none of the repository's hooks, and needs no signing key", async () => {
@@ -94,18 +94,18 @@ test("the runtime runs none of the repository's hooks, and needs no signing key"
     chmodSync(join(repo, ".git/hooks", hook), 0o755);
   }
   git(repo, "config", "commit.gpgsign", "true");
-  const tree = await openWorktree(undefined, repo);
-  await tree.run("write", { path: "a.txt", content: "a" });
-  expect([(await tree.commit()).changed, existsSync(proof)]).toEqual([true, false]);
+  const worktree = await openWorktree(undefined, repo);
+  await worktree.run("write", { path: "a.txt", content: "a" });
+  expect([(await worktree.commit()).changed, existsSync(proof)]).toEqual([true, false]);
 });
 
 test("a worktree that was deleted comes back with its committed work", async () => {
-  const tree = await openWorktree();
-  await tree.run("write", { path: "a.txt", content: "kept" });
-  await tree.commit();
-  rmSync(tree.path, { recursive: true });
-  await tree.device.prepare(TICKET, null, never);
-  expect(readText(tree.path, "a.txt")).toBe("kept");
+  const worktree = await openWorktree();
+  await worktree.run("write", { path: "a.txt", content: "kept" });
+  await worktree.commit();
+  rmSync(worktree.path, { recursive: true });
+  await worktree.device.prepare(TICKET, null, never);
+  expect(readText(worktree.path, "a.txt")).toBe("kept");
 });
 
 test("a snapshot that git has pruned is taken again", async () => {
@@ -129,10 +129,10 @@ test("in a sparse checkout, files outside its folders are neither refused nor ta
   const repo = makeRepository({ "in/a.txt": "a", "out/b.txt": "b" });
   git(repo, "sparse-checkout", "set", "in");
   writeFiles(repo, { "mine/c.txt": "c" });
-  const tree = await openWorktree(undefined, repo);
-  await tree.run("write", { path: "new/d.txt", content: "d" });
-  await tree.run("edit", { path: "out/b.txt", old: "b", new: "changed" });
-  const { commit, files } = await tree.commit();
+  const worktree = await openWorktree(undefined, repo);
+  await worktree.run("write", { path: "new/d.txt", content: "d" });
+  await worktree.run("edit", { path: "out/b.txt", old: "b", new: "changed" });
+  const { commit, files } = await worktree.commit();
   expect(files).toEqual([
     { path: "new/d.txt", change: "added" },
     { path: "out/b.txt", change: "modified" },
@@ -141,19 +141,19 @@ test("in a sparse checkout, files outside its folders are neither refused nor ta
 });
 
 test("a worktree that stays sparse commits what is written outside its folders, and search names them", async () => {
-  const tree = await openWorktree({ "in/a.txt": "a", "out/b.txt": "b", "far/c.txt": "c" });
-  git(tree.path, "sparse-checkout", "set", "in");
-  await tree.run("write", { path: "out/b.txt", content: "changed" });
-  expect((await tree.commit()).files).toEqual([{ path: "out/b.txt", change: "modified" }]);
-  expect((await tree.run("search", { pattern: "^c$" })).text).toMatch(/^No line.*\n.*sparse.*: far\/]$/);
+  const worktree = await openWorktree({ "in/a.txt": "a", "out/b.txt": "b", "far/c.txt": "c" });
+  git(worktree.path, "sparse-checkout", "set", "in");
+  await worktree.run("write", { path: "out/b.txt", content: "changed" });
+  expect((await worktree.commit()).files).toEqual([{ path: "out/b.txt", change: "modified" }]);
+  expect((await worktree.run("search", { pattern: "^c$" })).text).toMatch(/^No line.*\n.*sparse.*: far\/]$/);
 });
 
 test("an edit is committed although the repository tells git not to look for any", async () => {
   const repo = makeRepository({ "a.txt": "a" });
   git(repo, "config", "core.ignoreStat", "true");
-  const tree = await openWorktree(undefined, repo);
-  await tree.run("write", { path: "a.txt", content: "changed" });
-  expect((await tree.commit()).files).toEqual([{ path: "a.txt", change: "modified" }]);
+  const worktree = await openWorktree(undefined, repo);
+  await worktree.run("write", { path: "a.txt", content: "changed" });
+  expect((await worktree.commit()).files).toEqual([{ path: "a.txt", change: "modified" }]);
 });
 
 test("after a person removes its worktree and branch, a ticket goes on from the checkout, and says so", async () => {
@@ -169,9 +169,9 @@ test.each([
   ["moved", ({ repo, path }) => git(repo, "worktree", "move", path, join(scratchFolder(), "x")), "Move it back"],
   ["forgotten", ({ repo }) => rmSync(join(repo, ".git/worktrees"), { recursive: true }), "no longer knows"],
 ])("a worktree that was %s is left alone, with advice", async (_name, disturb, advice) => {
-  const tree = await openWorktree();
-  disturb(tree);
-  await expect(tree.device.prepare(TICKET, null, never)).rejects.toThrow(advice);
+  const worktree = await openWorktree();
+  disturb(worktree);
+  await expect(worktree.device.prepare(TICKET, null, never)).rejects.toThrow(advice);
 });
 
 test("a branch called superagent is named as the obstacle", async () => {
@@ -181,10 +181,10 @@ test("a branch called superagent is named as the obstacle", async () => {
 });
 
 test("deleting a ticket's files, as erasure does, leaves no record of its commit", async () => {
-  const tree = await openWorktree();
-  writeFiles(tree.path, { "a.txt": "a" });
-  const { commit } = await tree.commit();
-  expect(readText(`${tree.path}.tip`)).toBe(commit);
-  await tree.device.branches.remove(TICKET, "delete");
-  expect(readdirSync(join(tree.path, ".."))).toEqual([]);
+  const worktree = await openWorktree();
+  writeFiles(worktree.path, { "a.txt": "a" });
+  const { commit } = await worktree.commit();
+  expect(readText(`${worktree.path}.tip`)).toBe(commit);
+  await worktree.device.branches.remove(TICKET, "delete");
+  expect(readdirSync(join(worktree.path, ".."))).toEqual([]);
 });

@@ -8,9 +8,9 @@ import { commitFiles, makeRepository, readText, scratchFolder, writeFiles } from
 const onWindows = process.platform === "win32";
 
 async function edited(content, change) {
-  const tree = await openWorktree({ "a.txt": content });
-  const result = await tree.run("edit", { path: "a.txt", ...change });
-  return { ...result, bytes: readFileSync(join(tree.path, "a.txt")) };
+  const worktree = await openWorktree({ "a.txt": content });
+  const result = await worktree.run("edit", { path: "a.txt", ...change });
+  return { ...result, bytes: readFileSync(join(worktree.path, "a.txt")) };
 }
 
 describe("edit", () => {
@@ -44,24 +44,24 @@ describe("edit", () => {
   });
 
   test("every byte outside the match stays", async () => {
-    const tree = await openWorktree();
+    const worktree = await openWorktree();
     const text = fc
       .array(fc.constantFrom("a", " ", "\n", "\r\n", "\t", "，", "😀", "$1", "\ufeff"))
       .map((parts) => parts.join(""));
     await fc.assert(
       fc.asyncProperty(text, text, async (before, after) => {
-        writeFiles(tree.path, { "a.txt": `${before}OLD${after}` });
-        await tree.run("edit", { path: "a.txt", old: "OLD", new: "NEW" });
-        expect(readText(tree.path, "a.txt")).toBe(`${before}NEW${after}`);
+        writeFiles(worktree.path, { "a.txt": `${before}OLD${after}` });
+        await worktree.run("edit", { path: "a.txt", old: "OLD", new: "NEW" });
+        expect(readText(worktree.path, "a.txt")).toBe(`${before}NEW${after}`);
       }),
     );
   });
 
   test.skipIf(onWindows)("a script stays executable", async () => {
-    const tree = await openWorktree({ "run.sh": "echo a" });
-    chmodSync(join(tree.path, "run.sh"), 0o755);
-    await tree.run("edit", { path: "run.sh", old: "a", new: "b" });
-    expect(statSync(join(tree.path, "run.sh")).mode & 0o777).toBe(0o755);
+    const worktree = await openWorktree({ "run.sh": "echo a" });
+    chmodSync(join(worktree.path, "run.sh"), 0o755);
+    await worktree.run("edit", { path: "run.sh", old: "a", new: "b" });
+    expect(statSync(join(worktree.path, "run.sh")).mode & 0o777).toBe(0o755);
   });
 });
 
@@ -71,9 +71,9 @@ describe("write", () => {
     ["each line's own ending", "a\nb\r\nc\n", "a\nb\nnew\nc\nend", "a\nb\r\nnew\r\nc\nend"],
     ["the endings and the BOM that are given", "\ufeffa\r\n", "\ufeffa\r\nb\n", "\ufeffa\r\nb\n"],
   ])("keeps %s", async (_name, before, content, after) => {
-    const tree = await openWorktree({ "a.txt": before });
-    await tree.run("write", { path: "a.txt", content });
-    expect(readText(tree.path, "a.txt")).toBe(after);
+    const worktree = await openWorktree({ "a.txt": before });
+    await worktree.run("write", { path: "a.txt", content });
+    expect(readText(worktree.path, "a.txt")).toBe(after);
   });
 
   test("refuses to put back what read could not show whole", async () => {
@@ -82,11 +82,11 @@ describe("write", () => {
       "wide.txt": Buffer.from("wide", "utf16le"),
       "long.txt": Buffer.from("x".repeat(3000)),
     };
-    const tree = await openWorktree(files);
+    const worktree = await openWorktree(files);
     for (const [path, bytes] of Object.entries(files)) {
-      const { text: content } = await tree.run("read", { path });
-      const { text } = await tree.run("write", { path, content });
-      expect([text, readFileSync(join(tree.path, path))]).toEqual([
+      const { text: content } = await worktree.run("read", { path });
+      const { text } = await worktree.run("write", { path, content });
+      expect([text, readFileSync(join(worktree.path, path))]).toEqual([
         expect.stringMatching(/not UTF-8|cut short/),
         bytes,
       ]);
@@ -94,49 +94,54 @@ describe("write", () => {
   });
 
   test("says when git ignores the file", async () => {
-    const tree = await openWorktree({ ".gitignore": "out/\n" });
-    expect((await tree.run("write", { path: "out/a.txt", content: "" })).text).toContain("Git ignores this file");
-    expect((await tree.run("write", { path: "a.txt", content: "" })).text).toBe("Wrote 0 bytes to a.txt.");
+    const worktree = await openWorktree({ ".gitignore": "out/\n" });
+    expect((await worktree.run("write", { path: "out/a.txt", content: "" })).text).toContain("Git ignores this file");
+    expect((await worktree.run("write", { path: "a.txt", content: "" })).text).toBe("Wrote 0 bytes to a.txt.");
   });
 });
 
 describe("read", () => {
   test("a long file comes in pages that say how to go on", async () => {
-    const tree = await openWorktree({ "a.txt": Array.from({ length: 2500 }, (_, n) => `line ${n + 1}\r\n`).join("") });
-    expect((await tree.run("read", { path: "a.txt" })).text).toMatch(
+    const worktree = await openWorktree({
+      "a.txt": Array.from({ length: 2500 }, (_, n) => `line ${n + 1}\r\n`).join(""),
+    });
+    expect((await worktree.run("read", { path: "a.txt" })).text).toMatch(
       /line 2000\n\[Lines 1 to 2000 of 2500. Go on with offset 2001.\]$/,
     );
-    expect((await tree.run("read", { path: "a.txt", offset: 2500 })).text).toBe(
+    expect((await worktree.run("read", { path: "a.txt", offset: 2500 })).text).toBe(
       "line 2500\n[Lines 2500 to 2500 of 2500.]",
     );
   });
 
   test("it lists folders, cuts long lines at a whole character, and names what it cannot show", async () => {
-    const tree = await openWorktree({ "src/long.txt": "😀".repeat(5000), "logo.png": Buffer.from([137, 0, 1]) });
-    expect((await tree.run("read", { path: "." })).text).toBe("logo.png\nsrc/");
-    expect((await tree.run("read", { path: "src/long.txt" })).text).toMatch(
+    const worktree = await openWorktree({ "src/long.txt": "😀".repeat(5000), "logo.png": Buffer.from([137, 0, 1]) });
+    expect((await worktree.run("read", { path: "." })).text).toBe("logo.png\nsrc/");
+    expect((await worktree.run("read", { path: "src/long.txt" })).text).toMatch(
       /^😀{999}… \[cut: this line has 10,000 characters\]$/u,
     );
-    expect((await tree.run("read", { path: "logo.png" })).text).toContain("is binary");
-    expect(await tree.run("read", { path: "nope" })).toMatchObject({ outcome: "error", text: "nope does not exist." });
+    expect((await worktree.run("read", { path: "logo.png" })).text).toContain("is binary");
+    expect(await worktree.run("read", { path: "nope" })).toMatchObject({
+      outcome: "error",
+      text: "nope does not exist.",
+    });
   });
 });
 
 describe("search", () => {
   test("it finds new files, skips ignored ones, and takes the globs that models write", async () => {
-    const tree = await openWorktree({
+    const worktree = await openWorktree({
       ".gitignore": "out/\n",
       "src/a.ts": "let n = 42;\n",
       "src/b.css": "top: 42px\n",
     });
-    writeFiles(tree.path, { "说明 文档.md": "答案 42\n", "out/a.js": "42\n" });
-    const found = async (glob, pattern = "\\d{2}") => (await tree.run("search", { pattern, glob })).text;
+    writeFiles(worktree.path, { "说明 文档.md": "答案 42\n", "out/a.js": "42\n" });
+    const found = async (glob, pattern = "\\d{2}") => (await worktree.run("search", { pattern, glob })).text;
     expect(await found()).toBe("src/a.ts:1: let n = 42;\nsrc/b.css:1: top: 42px\n说明 文档.md:1: 答案 42");
     expect(await found("*.{ts,tsx}")).toBe("src/a.ts:1: let n = 42;");
     for (const glob of ["src", "src/", "src/**"]) expect((await found(glob)).split("\n")).toHaveLength(2);
     expect(await found(undefined, "答[案题]")).toBe("说明 文档.md:1: 答案 42");
     expect(await found(undefined, "--output=x")).toBe("No line matches.");
-    expect(await tree.run("search", { pattern: "(" })).toMatchObject({
+    expect(await worktree.run("search", { pattern: "(" })).toMatchObject({
       outcome: "error",
       text: expect.stringContaining("parenthesis"),
     });
@@ -151,23 +156,23 @@ describe("search", () => {
       ".gitattributes": "lock.json -diff\n",
     });
     commitFiles(repo, { ".gitignore": "*.log\nout/\n" });
-    const tree = await openWorktree(undefined, repo);
-    writeFiles(tree.path, { "out/a.js": "word\n" });
-    expect((await tree.run("search", { pattern: "word" })).text.split("\n")).toEqual([
+    const worktree = await openWorktree(undefined, repo);
+    writeFiles(worktree.path, { "out/a.js": "word\n" });
+    expect((await worktree.run("search", { pattern: "word" })).text.split("\n")).toEqual([
       "kept.log:1: word",
       expect.stringMatching(/binary: lock.json]$/),
       expect.stringMatching(/UTF-16.*: wide.txt]$/),
     ]);
-    expect((await tree.run("search", { pattern: "word", glob: "*.js" })).text).toMatch(/ignores them: out\/a.js]$/);
+    expect((await worktree.run("search", { pattern: "word", glob: "*.js" })).text).toMatch(/ignores them: out\/a.js]$/);
   });
 
   test("a 70,000-character line and a 95 MB log give bounded output that says what was cut", async () => {
-    const tree = await openWorktree({ "min.js": `${"😀".repeat(17_500)}needle${"😀".repeat(17_500)}` });
-    const line = (await tree.run("search", { pattern: "needle" })).text;
+    const worktree = await openWorktree({ "min.js": `${"😀".repeat(17_500)}needle${"😀".repeat(17_500)}` });
+    const line = (await worktree.run("search", { pattern: "needle" })).text;
     expect(line).toMatch(/^min.js:1: 😀+needle😀+ \[cut from a line of 70,006 characters\]$/u);
     expect(line.length).toBeLessThan(400);
-    writeFileSync(join(tree.path, "big.log"), Buffer.alloc(95_000_000, "an error happened\n"));
-    const { text } = await tree.run("search", { pattern: "error" });
+    writeFileSync(join(worktree.path, "big.log"), Buffer.alloc(95_000_000, "an error happened\n"));
+    const { text } = await worktree.run("search", { pattern: "error" });
     expect(text).toContain("[Cut after 100 lines");
     expect(text.length).toBeLessThan(5000);
   });
@@ -176,13 +181,13 @@ describe("search", () => {
 test.skipIf(onWindows)("file tools stay inside the worktree, by path and by link", async () => {
   const outside = scratchFolder();
   writeFiles(outside, { "secret.txt": "secret" });
-  const tree = await openWorktree();
-  symlinkSync(outside, join(tree.path, "link"));
-  symlinkSync(join(outside, "new.txt"), join(tree.path, "dangling"));
+  const worktree = await openWorktree();
+  symlinkSync(outside, join(worktree.path, "link"));
+  symlinkSync(join(outside, "new.txt"), join(worktree.path, "dangling"));
   for (const path of ["../x.txt", join(outside, "new.txt"), "link/new.txt", "dangling", ".git", "sub/.git/config"]) {
-    expect(await tree.run("write", { path, content: "x" }), path).toMatchObject({ outcome: "error" });
+    expect(await worktree.run("write", { path, content: "x" }), path).toMatchObject({ outcome: "error" });
   }
-  expect((await tree.run("read", { path: "link/secret.txt" })).text).toContain("outside your worktree");
+  expect((await worktree.run("read", { path: "link/secret.txt" })).text).toContain("outside your worktree");
   expect(existsSync(join(outside, "new.txt"))).toBe(false);
-  expect(await tree.run("write", { path: "..a/b/c.txt", content: "x" })).toMatchObject({ outcome: "ok" });
+  expect(await worktree.run("write", { path: "..a/b/c.txt", content: "x" })).toMatchObject({ outcome: "ok" });
 });

@@ -13,8 +13,8 @@ const project = {
 };
 
 test("an edit brings back only the errors that it made, and symbols can be looked up", async () => {
-  const tree = await openWorktree(project);
-  const text = async (op, parameters) => (await tree.run(op, parameters)).text;
+  const worktree = await openWorktree(project);
+  const text = async (op, parameters) => (await worktree.run(op, parameters)).text;
   expect(await text("edit", { path: "price.ts", old: "return a;", new: '\n  return "a";' })).toBe(
     "Made 1 replacement in price.ts.\n1 new error:\nline 4: Type 'string' is not assignable to type 'number'.",
   );
@@ -35,10 +35,12 @@ test("an edit brings back only the errors that it made, and symbols can be looke
 });
 
 test("a package counts as missing only until it is installed", async () => {
-  const tree = await openWorktree(project);
-  const use = async (path) => (await tree.run("write", { path, content: 'export { a } from "greeting";' })).text;
+  const worktree = await openWorktree(project);
+  const use = async (path) => (await worktree.run("write", { path, content: 'export { a } from "greeting";' })).text;
   expect(await use("a.ts")).toMatch(/Cannot find module 'greeting'.*\n\[No packages are installed yet.\]$/);
-  await tree.command("mkdir -p node_modules/greeting; echo 'export const a = 1' > node_modules/greeting/index.d.ts");
+  await worktree.command(
+    "mkdir -p node_modules/greeting; echo 'export const a = 1' > node_modules/greeting/index.d.ts",
+  );
   expect(await use("b.ts")).toBe("Wrote 29 bytes to b.ts.");
 });
 
@@ -55,16 +57,21 @@ test("a server from the settings starts on demand, stops when it is idle, and st
     "price.py": "def total(a: int) -> int:\n    return a\nold: str = 1\n",
     "cart.py": "from price import total\ntotal(1)\n",
   };
-  const tree = await openWorktree(files, undefined, { "superagent.languageServers": { python } }, { clock: { sleep } });
-  await tree.run("write", { path: "notes.txt", content: "a" });
+  const worktree = await openWorktree(
+    files,
+    undefined,
+    { "superagent.languageServers": { python } },
+    { clock: { sleep } },
+  );
+  await worktree.run("write", { path: "notes.txt", content: "a" });
   expect(pidsIn(pids)).toEqual([]);
-  expect((await tree.run("edit", { path: "price.py", old: "return a", new: "return b" })).text).toMatch(
+  expect((await worktree.run("edit", { path: "price.py", old: "return a", new: "return b" })).text).toMatch(
     /1 new error:\nline 2: "b" is not defined$/,
   );
   expect(pidsIn(pids).map(isAlive)).toEqual([true]);
   idleTimers.at(-1)();
   await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([false]);
-  expect((await tree.run("lookUp", { path: "cart.py", symbol: "total", find: "definition" })).text).toBe(
+  expect((await worktree.run("lookUp", { path: "cart.py", symbol: "total", find: "definition" })).text).toBe(
     "price.py:1: def total(a: int) -> int:",
   );
 });
@@ -74,13 +81,13 @@ test.each([
   ["ask", "no sandbox to run it in"],
 ])("with the sandbox %s, a server that cannot start costs one note and no edit", async (mode, note) => {
   const ruby = { command: ["no-such-program"], extensions: [".rb"] };
-  const tree = await openWorktree(project, undefined, {
+  const worktree = await openWorktree(project, undefined, {
     "superagent.sandbox.mode": mode,
     "superagent.languageServers": { ruby },
   });
-  expect(await tree.run("write", { path: "a.rb", content: "a" })).toMatchObject({
+  expect(await worktree.run("write", { path: "a.rb", content: "a" })).toMatchObject({
     outcome: "ok",
     text: expect.stringContaining(note),
   });
-  expect((await tree.run("write", { path: "a.rb", content: "b" })).text).toBe("Wrote 1 byte to a.rb.");
+  expect((await worktree.run("write", { path: "a.rb", content: "b" })).text).toBe("Wrote 1 byte to a.rb.");
 });

@@ -5,8 +5,8 @@ import { isAlive, pidsIn, sleeper, waitFor } from "../../support/processes";
 import { scratchFolder, writeFiles } from "../../support/repository";
 
 test("a command gives both of its outputs and its exit code", async () => {
-  const tree = await openWorktree();
-  expect(await tree.command("cat README.md; echo oh >&2; exit 3")).toMatchObject({
+  const worktree = await openWorktree();
+  expect(await worktree.command("cat README.md; echo oh >&2; exit 3")).toMatchObject({
     outcome: "error",
     text: "# Shop\noh\n[Exit code 3.]",
   });
@@ -14,10 +14,10 @@ test("a command gives both of its outputs and its exit code", async () => {
 
 test("a command returns when its shell exits, and what it left behind lives until the ticket ends", async () => {
   const pids = join(scratchFolder(), "pids");
-  const tree = await openWorktree();
-  expect((await tree.command(`${sleeper(pids)} & echo up`)).text).toBe("up\n[Exit code 0.]");
+  const worktree = await openWorktree();
+  expect((await worktree.command(`${sleeper(pids)} & echo up`)).text).toBe("up\n[Exit code 0.]");
   await expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([true]);
-  await tree.device.endJobs(TICKET);
+  await worktree.device.endJobs(TICKET);
   expect(pidsIn(pids).map(isAlive)).toEqual([false]);
 });
 
@@ -51,28 +51,28 @@ test.each([
     : []),
 ])("stopping %s ends the whole tree", async (_name, command) => {
   const pids = join(scratchFolder(), "pids");
-  const tree = await openWorktree();
-  const job = await tree.start(command(pids));
+  const worktree = await openWorktree();
+  const job = await worktree.start(command(pids));
   await expect.poll(() => pidsIn(pids).length).toBeGreaterThanOrEqual(2);
-  await tree.run("stop", { job, offset: 0 });
+  await worktree.run("stop", { job, offset: 0 });
   expect(pidsIn(pids).filter(isAlive)).toEqual([]);
 });
 
-test("each look gives only new output, and waits for a character that is half written", async () => {
-  const tree = await openWorktree();
-  const job = await tree.start(`printf 'one \\360\\237'; ${waitFor("go")}; printf '\\230\\200 two'`);
+test("each read of a job gives only new output, and waits for a character that is half written", async () => {
+  const worktree = await openWorktree();
+  const job = await worktree.start(`printf 'one \\360\\237'; ${waitFor("go")}; printf '\\230\\200 two'`);
   await expect
-    .poll(async () => (await tree.run("look", { job, offset: 0 })).text)
+    .poll(async () => (await worktree.run("look", { job, offset: 0 })).text)
     .toBe("one\n[Still running as job j1.]");
-  const { offset } = (await tree.run("look", { job, offset: 0 })).job;
-  writeFiles(tree.path, { go: "" });
-  await tree.device.waitForJobEnd(TICKET, job);
-  expect((await tree.run("look", { job, offset })).text).toBe("😀 two\n[Exit code 0.]");
+  const { offset } = (await worktree.run("look", { job, offset: 0 })).job;
+  writeFiles(worktree.path, { go: "" });
+  await worktree.device.waitForJobEnd(TICKET, job);
+  expect((await worktree.run("look", { job, offset })).text).toBe("😀 two\n[Exit code 0.]");
 });
 
 test("long output comes as head and tail in whole characters, with a pointer to the rest", async () => {
-  const tree = await openWorktree();
-  const { text } = await tree.command(`node -e "console.log('first' + '😀'.repeat(200000) + 'last!')"`);
+  const worktree = await openWorktree();
+  const { text } = await worktree.command(`node -e "console.log('first' + '😀'.repeat(200000) + 'last!')"`);
   expect(text).toMatch(
     /^first😀+\n\[About [\d,]+ bytes are cut here. All the output is in .*j1.log\]\n😀+last!\n\[Exit code 0.\]$/u,
   );
