@@ -1,54 +1,70 @@
-// The arrows of docs/architecture.md.
-const only = (name, from, allowed) => ({
-  name,
-  severity: "error",
-  from: { path: from },
-  to: { path: "^(src|webview-ui)/", pathNot: `^src/(${allowed})/` },
-});
+// The import rules of docs/architecture.md. Paths are regular expressions under src/.
+const BASE = "lib|domain|ports";
+const RUNTIME = `${BASE}|store|core|api|adapters|config|host`;
+
+/** For each folder, the folders that it may import besides itself. */
+const ALLOWED = {
+  lib: "lib",
+  domain: "lib",
+  ports: "lib|domain",
+  store: BASE,
+  "core/(worker|verification)": BASE,
+  "core/pull-requests": `${BASE}|store|core/api-method|core/merging/owner-side`,
+  "core/(?!pull-requests)([^/]+)": `${BASE}|store|core/api-method`,
+  api: `${BASE}|store|core`,
+  "adapters/(disk|process|model|mcp|channels)": BASE,
+  "adapters/git": `${BASE}|adapters/(disk|process)`,
+  "adapters/(project|executor)": `${BASE}|adapters/(disk|process|git)`,
+  "adapters/sandbox": `${BASE}|adapters/(disk|process|git|executor)`,
+  "adapters/(lsp|checks)": `${BASE}|adapters/(disk|process|git|project|executor|sandbox)`,
+  "adapters/device": `${BASE}|adapters/(disk|process|git|project|executor|sandbox|lsp|checks)`,
+  config: `${BASE}|adapters`,
+  host: RUNTIME,
+  client: RUNTIME,
+  "(extension|cli)": `${BASE}|api|adapters|config|host|client`,
+  cluster: `${RUNTIME}|client`,
+};
+
+const forbid = (name, from, to) => ({ name, severity: "error", from, to });
 
 export default {
   forbidden: [
-    only("domain-stands-alone", "^src/domain/", "domain"),
-    only("store-knows-only-domain", "^src/store/", "domain|store"),
-    only("features-meet-in-the-journal", "^src/core/([^/]+)/", "domain|store|core/$1"),
-    only("worker-knows-only-domain", "^src/core/worker/", "domain|core/worker"),
-    only("api-is-above-adapters", "^src/api/", "domain|store|core|api"),
-    only("adapters-know-only-domain", "^src/adapters/([^/]+)", "domain|adapters/$1"),
-    only("host-knows-no-front-end", "^src/host/", "domain|store|core|api|adapters|host"),
-    only("front-ends-use-the-api", "^src/(extension|cli)/", "domain|api|adapters|host|$1"),
-    only("the-cluster-knows-no-front-end", "^src/cluster/", "domain|store|core|api|adapters|host|cluster"),
-    {
-      // Temporal brings its own versions of common libraries, which would be found first.
-      name: "the-cluster-installs-only-its-servers-clients",
-      severity: "error",
-      from: { path: "^src/" },
-      to: { path: "^src/cluster/node_modules/(?!@temporalio/|(@types/)?pg/)" },
-    },
-    {
-      name: "only-the-extension-imports-vscode",
-      severity: "error",
-      from: { pathNot: "^src/extension/" },
-      to: { path: "^vscode$|@types/vscode" },
-    },
-    {
-      name: "io-belongs-to-adapters",
-      severity: "error",
-      from: { path: "^src/(domain|store|core)/" },
-      to: { path: "^(node:)?(fs|net|http|https|child_process|os)(/|$)|node_modules/(openai|simple-git)/" },
-    },
-    {
-      name: "board-imports-only-the-api",
-      severity: "error",
-      from: { path: "^webview-ui/" },
-      to: { path: "^src/", pathNot: "^src/(api/board|client/text/wording)\\.ts$" },
-    },
-    {
-      name: "board-imports-only-types",
-      severity: "error",
-      from: { path: "^webview-ui/" },
-      to: { path: "^src/", pathNot: "^src/client/text/wording\\.ts$", dependencyTypesNot: ["type-only"] },
-    },
-    { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },
+    ...Object.entries(ALLOWED).map(([folder, allowed]) =>
+      forbid(
+        `imports of src/${folder}`,
+        { path: `^(src/${folder}/)` },
+        { path: "^(src|webview-ui)/", pathNot: ["^$1", `^src/(${allowed})[/.]`] },
+      ),
+    ),
+    // Temporal brings its own versions of common libraries, which would be found first.
+    forbid(
+      "the cluster installs only Temporal and pg",
+      { path: "^src/" },
+      { path: "^src/cluster/node_modules/(?!@temporalio/|(@types/)?pg/)" },
+    ),
+    forbid("only the extension imports vscode", { pathNot: "^src/extension/" }, { path: "^vscode$|@types/vscode" }),
+    forbid("only the store imports sql.js", { pathNot: "^src/store/" }, { path: "node_modules/(@types/)?sql\\.js/" }),
+    forbid(
+      "only the cluster's store imports pg",
+      { pathNot: "^src/cluster/store/" },
+      { path: "node_modules/(@types/)?pg/" },
+    ),
+    forbid(
+      "files, network and processes belong to adapters",
+      { path: "^src/(domain|ports|store|core)/" },
+      { path: "^(node:)?(fs|net|http|https|child_process|os)(/|$)|node_modules/(openai|simple-git)/" },
+    ),
+    forbid(
+      "the board imports only its protocol and the shared wording",
+      { path: "^webview-ui/" },
+      { path: "^src/", pathNot: "^src/(api/board|client/text/wording)\\.ts$" },
+    ),
+    forbid(
+      "the board imports only types from its protocol",
+      { path: "^webview-ui/" },
+      { path: "^src/api/", dependencyTypesNot: ["type-only"] },
+    ),
+    forbid("no cycles", {}, { circular: true }),
   ],
   options: {
     doNotFollow: { path: "node_modules" },
