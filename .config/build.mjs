@@ -33,7 +33,7 @@ await Promise.all([
       "executor-server": `${sandbox}/executor-server.ts`,
       "report-hook": "src/adapters/checks/reports/report-hook.ts",
       "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
-      channels: "src/adapters/channels/open.ts",
+      channels: "src/adapters/channels/create-channel.ts",
     },
     // The sandbox library finds its helpers through import.meta.url, which a CommonJS bundle does not have.
     define: { "import.meta.url": "importMetaUrl" },

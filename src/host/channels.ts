@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import type * as Bundle from "../adapters/channels/open";
+import type * as Bundle from "../adapters/channels/create-channel";
 import { ChannelSettings } from "../adapters/channels/settings";
 import { systemClock } from "../adapters/clock";
 import { makeFolderDurably } from "../adapters/disk/durable";

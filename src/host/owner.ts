@@ -63,7 +63,7 @@ export async function tryBecomeOwner(deps: OwnerDeps): Promise<OwnerLink | undef
     cleanUps.push(() => socket.close());
     await socket.ensureListening().catch(throwWriteError);
     const stopChecks = new AbortController();
-    const timing = { ms: STORE_CHECK_INTERVAL_MS, clock, alert: () => undefined };
+    const timing = { intervalMs: STORE_CHECK_INTERVAL_MS, clock, alert: () => undefined };
     const checking = runPeriodically(timing, stopChecks.signal, async () => {
       const error = deletionError();
       if (!error) return socket.ensureListening();

@@ -25,9 +25,9 @@ import { wireChannels, wireRouter, wireWatchdog } from "./wiring";
 
 /** What Workers need from the owner, wherever they run. */
 export interface OwnerServices extends Pick<SharedServices, "journal" | "sessionLog" | "alertFor" | "failures"> {
-  desk: WorkerHost;
+  workerHost: WorkerHost;
   /** Call this when a device connects or disconnects. */
-  changed: () => void;
+  onDevicesChanged: () => void;
 }
 
 /** Where tickets' files are, and what runs their Workers. Only a hub has the optional fields. */
@@ -98,7 +98,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
   const loops: Promise<void>[] = [];
   // A full disk must not keep the store from being read, so a failed takeover is retried in the background.
   await takeOver().catch(() => {
-    loops.push(runOnEachWake({ bell: new WakeSignal(), clock, alert: alertFor("start") }, signal, takeOver));
+    loops.push(runOnEachWake({ wakeSignal: new WakeSignal(), clock, alert: alertFor("start") }, signal, takeOver));
   });
   loops.push(scheduler.run(signal), eraser.run(clock, alertFor("erasure"), signal));
   if (runsWork) {
@@ -128,7 +128,7 @@ function createWorkerBackend(
   changed: () => void,
 ): WorkerBackend {
   const host = createWorkerHost(shared);
-  if (typeof device === "function") return device({ ...shared, desk: host, changed });
+  if (typeof device === "function") return device({ ...shared, workerHost: host, onDevicesChanged: changed });
   const windowTokens = (): number => shared.configuration().windowTokens;
   return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens }) };
 }

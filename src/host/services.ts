@@ -1,4 +1,4 @@
-import type { StoreStorage } from "../adapters/disk/store-folder";
+import type { RepositoryStorage } from "../adapters/disk/store-folder";
 import { ModelFailureCounter } from "../adapters/model/failure-counter";
 import { withPictures } from "../adapters/model/pictures";
 import { withModelRetries } from "../adapters/model/retry";
@@ -18,7 +18,7 @@ import { Journal } from "../store/journal";
 import type { ConfiguredChannels } from "./channels";
 
 export interface HostDeps {
-  storage: StoreStorage;
+  storage: RepositoryStorage;
   clock: Clock;
   configuration: () => Configuration;
   channels: ConfiguredChannels;

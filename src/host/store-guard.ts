@@ -1,18 +1,18 @@
 import { existsSync, statSync } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { join } from "node:path";
-import type { StoreStorage } from "../adapters/disk/store-folder";
+import type { RepositoryStorage } from "../adapters/disk/store-folder";
 import { UserError } from "../lib/errors";
 import { type Log, overrideAppend } from "../ports/log";
 
 interface GuardedStore {
-  storage: StoreStorage;
+  storage: RepositoryStorage;
   /** Returns the error to show once the store has been deleted, and undefined until then. */
   deletionError: () => UserError | undefined;
 }
 
 /** Stops all writes once the store is deleted. The lock goes with it, so another process may own a new store there. */
-export async function guardStore(folder: string, lock: FileHandle, storage: StoreStorage): Promise<GuardedStore> {
+export async function guardStore(folder: string, lock: FileHandle, storage: RepositoryStorage): Promise<GuardedStore> {
   const { ino } = await lock.stat({ bigint: true });
   const isIntact = (): boolean =>
     statSync(join(folder, "owner.lock"), { bigint: true, throwIfNoEntry: false })?.ino === ino &&

@@ -7,7 +7,7 @@ import type { PullRequestDeps } from "../core/pull-requests/deps";
 import { runPullRequestSync } from "../core/pull-requests/sync";
 import { sendReplies } from "../core/replies/send-replies";
 import { receiveChannelMessage } from "../core/router/intake/channel-message";
-import { buildPastCase, currentRoutingContext, overruled } from "../core/router/replay/past-cases";
+import { buildPastCase, currentRoutingContext, listOverruledTriggers } from "../core/router/replay/past-cases";
 import { replayRoutingCase } from "../core/router/replay/replay-case";
 import type { RouterDeps } from "../core/router/router";
 import type { RouterTunerDeps } from "../core/watchdog/router-tuner";
@@ -61,7 +61,7 @@ export function wireChannels(
     branches: device.branches,
     openRemote: ({ id }) => device.openRemote(channels.settings()?.remote ?? "origin", signal, id),
     remotePath: channels.remotePath,
-    findForge: (name) => supervisor.forge(name),
+    findForge: (name) => supervisor.getForge(name),
     pollMs: () => (channels.settings()?.pollSeconds ?? 0) * 1000,
   };
   const syncPullRequests = async (): Promise<void> => {
@@ -89,7 +89,7 @@ export function wireWatchdog(
     channelHealth: () => supervisor.health(),
     freeBytes: () => storage.freeBytes(),
     routingHistory: {
-      overruledTriggers: (limit) => overruled(view, limit),
+      overruledTriggers: (limit) => listOverruledTriggers(view, limit),
       buildPastCase: (trigger) => buildPastCase(view, trigger),
       async replay(routingCase, newAdvice, model, signal): Promise<RoutingReplay> {
         const context = currentRoutingContext(view, (await device.readSpecialists()).specialists);

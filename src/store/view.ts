@@ -47,7 +47,7 @@ export class View extends TableSet {
   readonly needs = new NeedTable(this, "needs", ["ticket", "kind"]);
   readonly approvals = new Table<Approval & { id: string }>(this, "approvals");
   /** What people have answered to each request for an approval. */
-  readonly decisions = new Table<{ id: string; allowed: boolean }>(this, "decisions");
+  readonly approvalAnswers = new Table<{ id: string; allowed: boolean }>(this, "decisions");
   readonly personDecisions = new PersonDecisionTable(this, "person_decisions", ["ticket"]);
   /** For each call of the API that has caused a record, the position of that record. */
   readonly calls = new Table<{ id: string; position: number }>(this, "calls");
@@ -62,7 +62,7 @@ export class View extends TableSet {
   readonly drafts = new DraftTable(this, "drafts", ["status"]);
   /** The erasures that have been ordered and are not complete yet. */
   readonly erasures = new Table<Erasure & { id: number }>(this, "erasures");
-  readonly expired = new ExpiredTriggerTable(this, "expired", ["key"]);
+  readonly expiredTriggers = new ExpiredTriggerTable(this, "expired", ["key"]);
   readonly triggerWords = new WordIndex(this.sql, "triggers", "at");
   readonly ticketWords = new WordIndex(this.sql, "tickets", "createdAt");
   readonly days = new DayTable(this, "days");
@@ -79,7 +79,7 @@ export class View extends TableSet {
   }
 
   /** Whether routing waits for a person to resume it, to repair the model's settings or to allow more spending. */
-  get routingWaits(): boolean {
+  get isRoutingBlocked(): boolean {
     return this.paused || Boolean(this.needs.find(needId.model) ?? this.needs.find(needId.dayBudget));
   }
 
@@ -96,7 +96,7 @@ export class View extends TableSet {
     return `N${this.noteSources.nextSeq()}`;
   }
 
-  overDayBudget(budget: Budget, now: number): Need | undefined {
+  findDayBudgetNeed(budget: Budget, now: number): Need | undefined {
     const { spend, renewedAt } = this.days.containing(now);
     const limit = findExceededLimit(budget, spend, renewedAt);
     return limit === undefined ? undefined : createBudgetNeed(limit);
@@ -104,7 +104,7 @@ export class View extends TableSet {
 
   /** Returns the id of the trigger that has this message's key, even if that trigger has expired. */
   findTriggerId(channel: ChannelName, key: string): string | undefined {
-    const known = [...this.triggers.withKey(key), ...this.expired.withKey(key)];
+    const known = [...this.triggers.withKey(key), ...this.expiredTriggers.withKey(key)];
     return known.find((trigger) => trigger.channel === channel)?.id;
   }
 
@@ -118,7 +118,7 @@ export class View extends TableSet {
     const trigger = this.triggers.find(id.trim().toUpperCase());
     if (trigger) return trigger;
     throw new UserError(
-      this.expired.find(id.trim().toUpperCase())
+      this.expiredTriggers.find(id.trim().toUpperCase())
         ? `Trigger ${id} was ignored long ago and has expired. Only an export still has it.`
         : `There is no trigger "${toOneLine(id, 40)}". Look it up in the list of triggers.`,
     );

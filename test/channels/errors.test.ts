@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { createChannel } from "../../src/adapters/channels/open";
+import { createChannel } from "../../src/adapters/channels/create-channel";
 import { ChannelSettings } from "../../src/adapters/channels/settings";
 import { SERVICES } from "../support/channels";
 

@@ -40,7 +40,11 @@ const BUGS = {
     "else overruleDecisions(transaction, trigger, routing, chosen);",
     "",
   ],
-  inbox: ["src/core/worker/state.ts", "this.read = record.evaluation;", "this.read = record.evaluation + 1;"],
+  inbox: [
+    "src/core/worker/state.ts",
+    "this.lastEvaluationRead = evaluation;",
+    "this.lastEvaluationRead = evaluation + 1;",
+  ],
   replies: [
     "src/core/replies/send-replies.ts",
     "install: view.install, id,",
@@ -53,10 +57,14 @@ const BUGS = {
     `withStatus("stopped")) emit(...moveTicket(ticket, "resume")); for (const ticket of view.tickets.withStatus("waiting"))`,
   ],
   strangers: ["src/core/router/intake/senders.ts", 'trust === "writer"', "trust !== null"],
-  requests: ["src/domain/sessions/tool-calls.ts", "sound(call) ? call", "true ? call"],
+  requests: ["src/domain/sessions/tool-calls.ts", "isJsonObject(call) ? call", "true ? call"],
   replay: ["src/store/journal.ts", 'sql.query("ROLLBACK");', 'sql.query("COMMIT");'],
   ends: ["src/core/tickets/scheduler.ts", 'emit(...moveTicket(ticket, "unblock"));', ";"],
-  commands: ["src/core/worker/opening-entries.ts", "if (!first || asking", "if (true || asking"],
+  commands: [
+    "src/core/worker/opening-entries.ts",
+    "if (!first || state.pendingApproval",
+    "if (true || state.pendingApproval",
+  ],
 };
 
 test.each(Object.entries(BUGS))("the check of %s finds a planted bug", async (name, bug) => {

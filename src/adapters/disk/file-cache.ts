@@ -1,7 +1,7 @@
 import { readFile, rm } from "node:fs/promises";
 import type { ByteCache } from "../../ports/cache";
 import { replaceFileAtomically } from "./durable";
-import { CRC_CHARS, crc32Hex } from "./file-log";
+import { crc32Hex, CRC_CHARS } from "./file-log";
 
 /** A cache in one file, which starts with the checksum of the rest. A missing or damaged file is an empty cache. */
 export function createFileCache(path: string): ByteCache {

@@ -15,7 +15,7 @@ import { FileLog } from "./file-log";
 
 const StoreVersionFile = z.object({ version: z.int().positive() });
 
-export interface StoreStorage {
+export interface RepositoryStorage {
   journal: Log;
   viewCache: ByteCache;
   attachments: BlobStore;
@@ -25,7 +25,7 @@ export interface StoreStorage {
 }
 
 /** Opens one repository's store. The caller must hold the store's lock. */
-export async function openStoreFolder(folder: string, repository: string): Promise<StoreStorage> {
+export async function openStoreFolder(folder: string, repository: string): Promise<RepositoryStorage> {
   const version = await readVersion(folder);
   const writeVersionOnce = memoizeAsync(() => writeVersion(folder, repository));
   if (version === undefined) await writeVersionOnce(folder);

@@ -17,8 +17,13 @@ import { claimCacheSlot } from "./cache-slot";
 import { listTrustedCertificates } from "./certificates";
 import { buildFileRules, type SandboxPaths } from "./file-policy";
 import { buildSandboxHome } from "./home";
-import type { SandboxSetup, SupervisorMessage } from "./protocol";
-import { ConnectionRequest, ServerChunk, SupervisorVariables } from "./protocol";
+import {
+  ConnectionRequest,
+  type SandboxSetup,
+  ServerChunk,
+  type SupervisorMessage,
+  SupervisorVariables,
+} from "./protocol";
 import type { PackageRegistries } from "./registries";
 
 const LINUX_ADVICE =

@@ -99,7 +99,7 @@ async function runAsActiveHub(
   signal.addEventListener("abort", () => server.setActiveHub(undefined));
   const readGrants = async (): Promise<TokenGrant[]> => (await HubTokens.read(database)).grants;
   const disconnectRevoked = async (): Promise<void> => server.disconnectAllExcept(await readGrants());
-  const polling = runPeriodically({ ms: POLL_MS, clock, alert: () => undefined }, signal, disconnectRevoked);
+  const polling = runPeriodically({ intervalMs: POLL_MS, clock, alert: () => undefined }, signal, disconnectRevoked);
   try {
     const storage = await openPostgresStorage(database);
     let team: TeamCoordinator | undefined;

@@ -14,7 +14,7 @@ import type { WorktreeHost } from "../../ports/worktree-host";
 import { STALE_POSITION } from "../protocol";
 import { RUN_IS_OVER, type RunRef, type SessionRef } from "../workflow-contract";
 
-interface SessionGatewayDeps extends Pick<OwnerServices, "journal" | "desk" | "sessionLog"> {
+interface SessionGatewayDeps extends Pick<OwnerServices, "journal" | "workerHost" | "sessionLog"> {
   device: WorktreeHost;
   clock: Clock;
   secrets: () => string[];
@@ -57,7 +57,7 @@ export class SessionGateway {
     const { state } = session;
     this.getPendingWork(ref).nextCalls = undefined;
     if (!ref.agent) {
-      const { desk: host, device } = this.deps;
+      const { workerHost: host, device } = this.deps;
       const role = await resolveWorkerRole(this.requireCurrentRun(ref), state.length > 0, { host, device });
       return session.append(...buildOpeningEntries(state, preparation, role));
     }

@@ -63,11 +63,11 @@ export class TeamCoordinator {
       alert: alertFor("temporal"),
       onEnd: (ticket) => this.sessions.endRun(ticket),
     });
-    devices.onChange(owner.changed);
+    devices.onChange(owner.onDevicesChanged);
     health.onChange(() => {
       alertFor("temporal")(undefined);
       alertFor("temporal's health")(health.isDown ? NO_TEMPORAL : undefined);
-      owner.changed();
+      owner.onDevicesChanged();
     });
     this.backend = {
       device,
@@ -86,7 +86,7 @@ export class TeamCoordinator {
 
   acceptLoop(peer: RpcPeer): void {
     const { sessions } = this;
-    const { desk: host, alertFor, failures } = this.owner;
+    const { workerHost: host, alertFor, failures } = this.owner;
     const alert = alertFor(randomUUID());
     serveRpcMethods(loopToHub, peer, {
       hello: () => this.getQueue(),
@@ -160,6 +160,6 @@ export class TeamCoordinator {
     this.loopCount += change;
     this.loopProblem = this.loopCount === 0 ? NO_LOOP : undefined;
     this.owner.alertFor("loops")(this.loopProblem);
-    this.owner.changed();
+    this.owner.onDevicesChanged();
   }
 }

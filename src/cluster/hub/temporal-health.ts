@@ -18,7 +18,7 @@ export class TemporalHealth {
       this.isDown = !this.isDown;
       this.changes.emit();
     };
-    void runPeriodically({ ms: PROBE_INTERVAL_MS, clock, alert }, signal, async () => {
+    void runPeriodically({ intervalMs: PROBE_INTERVAL_MS, clock, alert }, signal, async () => {
       await temporal.withDeadline(clock.now() + PROBE_TIMEOUT_MS, () => temporal.workflowService.getSystemInfo({}));
     });
   }

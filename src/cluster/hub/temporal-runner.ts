@@ -98,8 +98,8 @@ export class TemporalRunner implements WorkerRunner {
     const alert: Alert = (error) => error && !health.isDown && this.deps.alert(`Temporal does not answer: ${error}`);
     await temporal.withAbortSignal(signal, () =>
       Promise.all([
-        runOnEachWake({ bell: new WakeSignal(), clock, alert }, signal, startAndAwaitWorkflow),
-        runOnEachWake({ bell: wakeSignal, clock, alert }, signal, signalWorkflow),
+        runOnEachWake({ wakeSignal: new WakeSignal(), clock, alert }, signal, startAndAwaitWorkflow),
+        runOnEachWake({ wakeSignal: wakeSignal, clock, alert }, signal, signalWorkflow),
       ]),
     );
     this.runsByTicket.delete(ticket);

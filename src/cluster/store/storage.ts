@@ -1,5 +1,5 @@
 import { blobId } from "../../adapters/disk/file-blobs";
-import type { StoreStorage } from "../../adapters/disk/store-folder";
+import type { RepositoryStorage } from "../../adapters/disk/store-folder";
 import type { Checkout } from "../../adapters/git/checkout";
 import { GitObjects } from "../../adapters/git/objects";
 import { isCloneOf } from "../../client/hub";
@@ -18,7 +18,7 @@ export interface NamedBlobs {
   listNames(prefix: string): Promise<string[]>;
 }
 
-export type PostgresStorage = StoreStorage & { blobs: NamedBlobs };
+export type PostgresStorage = RepositoryStorage & { blobs: NamedBlobs };
 
 /** `repository` is the repository's first commit. */
 export type StoreIdentity = { id: string; repository: string };

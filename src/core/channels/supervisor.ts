@@ -24,7 +24,7 @@ export class ChannelSupervisor {
   }
 
   /** Returns the named forge, or else the first one, or undefined if the settings have none. Rejects if it is down. */
-  async forge(wanted?: PullRequest["channel"]): Promise<Forge | undefined> {
+  async getForge(wanted?: PullRequest["channel"]): Promise<Forge | undefined> {
     await this.lastUpdate;
     const config = this.configuredChannels().find(({ name }) => (wanted ? name === wanted : /^git/.test(name)));
     if (!config) return undefined;

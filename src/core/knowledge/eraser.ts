@@ -41,7 +41,7 @@ export class Eraser {
 
   /** Completes the erasures that a crash or a failure has left, until the signal is aborted. */
   run(clock: Clock, alert: Alert, signal: AbortSignal): Promise<void> {
-    return runOnEachWake({ bell: this.retrySignal, clock, alert }, signal, () => this.completePending());
+    return runOnEachWake({ wakeSignal: this.retrySignal, clock, alert }, signal, () => this.completePending());
   }
 
   private completePending(): Promise<void> {

@@ -21,7 +21,7 @@ export function planErasure(view: View, subject: ErasureSubject): Erasure {
   const thread =
     "thread" in subject ? (view.triggers.find(subject.thread.toUpperCase())?.thread ?? subject.thread) : undefined;
   const inThread = thread === undefined ? [] : view.triggers.inThread(thread);
-  const expired = thread === undefined ? [] : view.expired.inThread(thread);
+  const expired = thread === undefined ? [] : view.expiredTriggers.inThread(thread);
   if (thread !== undefined && inThread.length + expired.length === 0)
     throw new UserError(`There is no thread "${toOneLine(thread, 80)}". Look it up in the list of triggers.`);
   const created = inThread

@@ -16,7 +16,7 @@ interface TriggerExpiryDeps {
 export function runTriggerExpiry(deps: TriggerExpiryDeps, signal: AbortSignal): Promise<void> {
   const { journal, clock, keepDays, alert } = deps;
   const expire = (): Promise<void> => expireOldTriggers(journal, clock.now() - keepDays() * 24 * HOUR_MS);
-  return runPeriodically({ ms: HOUR_MS, clock, alert }, signal, expire);
+  return runPeriodically({ intervalMs: HOUR_MS, clock, alert }, signal, expire);
 }
 
 export async function expireOldTriggers(journal: Journal, before: number): Promise<void> {

@@ -1,4 +1,5 @@
 import { isPushed } from "../../domain/merging/pull-request";
+import { CHAT_CHANNELS } from "../../domain/messages/trigger";
 import { choosePhrases, type Phrases } from "../../domain/replies/phrases";
 import type { Reply } from "../../domain/replies/reply";
 import { formatFilesAndChecks, formatVerdictLine } from "../../domain/replies/result-markdown";
@@ -14,7 +15,7 @@ export function formatChannelReply(reply: Reply, ticket: Ticket | undefined): st
   const location = pull ? pull.thread !== thread && phrases.pullRequest(pull.url) : explainMissingLink(ticket, phrases);
   const summary = joinParagraphs(text, formatVerdictLine(evidence, phrases), location);
   if (pull && pull.thread !== thread && channel !== "email") return summary;
-  const isChat = channel === "feishu" || channel === "slack";
+  const isChat = CHAT_CHANNELS.includes(channel);
   return joinParagraphs(summary, details, !isChat && formatFilesAndChecks(files, evidence, phrases));
 }
 

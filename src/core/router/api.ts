@@ -20,7 +20,7 @@ import type { WorktreeHost } from "../../ports/worktree-host";
 import { methodBuilders, NoInput, PageInput, pageOf } from "../api-method";
 import { storeAttachments } from "./intake/attachments";
 import { receiveLocalMessage } from "./intake/local-message";
-import { buildPastCase, currentRoutingContext, overruled } from "./replay/past-cases";
+import { buildPastCase, currentRoutingContext, listOverruledTriggers } from "./replay/past-cases";
 import { placeTrigger, setRoutingPaused } from "./route-by-person";
 
 const MAX_ROUTING_CASES = 100;
@@ -94,7 +94,7 @@ export const routerApi = {
     output: z.object({ cases: z.array(RoutingCase), setting: RoutingContext }),
     handle: async (_, { view, device }) => ({
       setting: currentRoutingContext(view, (await device.readSpecialists()).specialists),
-      cases: overruled(view, MAX_ROUTING_CASES).flatMap((trigger) => buildPastCase(view, trigger) ?? []),
+      cases: listOverruledTriggers(view, MAX_ROUTING_CASES).flatMap((trigger) => buildPastCase(view, trigger) ?? []),
     }),
   }),
   /** Returns an attached file in base64. */

@@ -53,11 +53,13 @@ export async function runRouter(deps: RouterDeps, signal: AbortSignal): Promise<
     }
   };
   await Promise.all([
-    runOnEachWake({ bell: ruleLane, clock, alert: alertFor("routing by rules") }, signal, async () => {
+    runOnEachWake({ wakeSignal: ruleLane, clock, alert: alertFor("routing by rules") }, signal, async () => {
       await journal.commit((transaction) => routeByRulesIfAble(deps, transaction));
     }),
     ...modelLanes.map((lane, index) =>
-      runOnEachWake({ bell: lane, clock, alert: alertFor(`model lane ${index}`) }, signal, () => routeNextBatch(lane)),
+      runOnEachWake({ wakeSignal: lane, clock, alert: alertFor(`model lane ${index}`) }, signal, () =>
+        routeNextBatch(lane),
+      ),
     ),
   ]);
   unsubscribe();
@@ -66,9 +68,9 @@ export async function runRouter(deps: RouterDeps, signal: AbortSignal): Promise<
 /** Returns false if there is nothing to route, or if routing has to wait for a person. */
 function routeByRulesIfAble({ model, rules, dayBudget, clock }: RouterDeps, transaction: Transaction): boolean {
   const { view } = transaction;
-  if (view.routingWaits || !view.triggers.oldestStored()) return false;
+  if (view.isRoutingBlocked || !view.triggers.oldestStored()) return false;
   const problem = model.findSetupProblem();
-  const need = view.overDayBudget(dayBudget(), clock.now());
+  const need = view.findDayBudgetNeed(dayBudget(), clock.now());
   if (problem) transaction.emit(raiseModelNeed(problem));
   else if (need) transaction.emit({ type: "need.raised", need });
   else routeByRules(transaction, rules());

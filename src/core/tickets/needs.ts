@@ -25,12 +25,12 @@ export function findPermissionAnswer(
   ticket: string,
   permission: Permission,
 ): boolean | undefined {
-  const answer = view.decisions.find(need)?.allowed;
+  const answer = view.approvalAnswers.find(need)?.allowed;
   return answer ?? (isAlreadyApproved(listApprovals(view), ticket, permission) || undefined);
 }
 
 export function findBudgetNeed(view: View, budgets: Budgets, ticket: string, now: number): Need | undefined {
-  return view.overDayBudget(budgets.day, now) ?? findTicketBudgetNeed(view, budgets, ticket);
+  return view.findDayBudgetNeed(budgets.day, now) ?? findTicketBudgetNeed(view, budgets, ticket);
 }
 
 /** Takes a need off the list, provided that it offers this choice. */
@@ -73,7 +73,7 @@ export function revokeApproval({ view, emit }: Transaction, id: string): void {
 /** Drops the needs that something else has met: another ticket's approval, a higher budget, a new day. */
 export function dropMetNeeds({ view, emit }: Transaction, budgets: Budgets, now: number): void {
   const isMet = ({ id, kind, ticket, permission }: Need): boolean => {
-    if (!ticket) return id === needId.dayBudget && !view.overDayBudget(budgets.day, now);
+    if (!ticket) return id === needId.dayBudget && !view.findDayBudgetNeed(budgets.day, now);
     if (permission) return findPermissionAnswer(view, id, ticket, permission) !== undefined;
     return kind === "budget" && !findTicketBudgetNeed(view, budgets, ticket);
   };

@@ -65,7 +65,7 @@ export class Scheduler {
     const { journal, clock, alert, slots } = this.deps;
     const unsubscribe = journal.onCommit((events) => this.reactToEvents(events));
     await Promise.all([
-      runOnEachWake({ bell: this.wakeSignal, clock, alert }, signal, () => this.reconcile(slots())),
+      runOnEachWake({ wakeSignal: this.wakeSignal, clock, alert }, signal, () => this.reconcile(slots())),
       this.wakeAtMidnight(signal),
     ]);
     unsubscribe();

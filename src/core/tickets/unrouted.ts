@@ -11,7 +11,7 @@ const MAX_UNROUTED = 200;
 
 /** Lists, oldest first, the latest messages that cannot reach their tickets until a person lets routing go on. */
 export function listUnroutedMessages(view: View): UnroutedMessage[] {
-  if (!view.routingWaits) return [];
+  if (!view.isRoutingBlocked) return [];
   const waitsFor = view.paused ? "pause" : view.needs.find(needId.model) ? "model" : "budget";
   const triggers = view.triggers.newestStoredForTickets(MAX_UNROUTED).reverse();
   return triggers.flatMap((trigger) => {

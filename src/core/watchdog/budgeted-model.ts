@@ -26,7 +26,11 @@ export function raiseModelFailureFinding(journal: Journal, problem: string): Pro
 /** The Watchdog asks no model if it has no budget, or while other work waits for the model or for the day's budget. */
 export function mayAskModel({ journal: { view }, model, clock, budgets, budgetUsd }: WatchdogDeps): boolean {
   if (budgetUsd() <= 0) return false;
-  return !(model.findSetupProblem() ?? view.needs.find(needId.model) ?? view.overDayBudget(budgets().day, clock.now()));
+  return !(
+    model.findSetupProblem() ??
+    view.needs.find(needId.model) ??
+    view.findDayBudgetNeed(budgets().day, clock.now())
+  );
 }
 
 /** Wraps the Router's model in the Watchdog's own budget. A failed call raises a finding, and holds up no work. */

@@ -72,7 +72,7 @@ async function findSymptoms(deps: WatchdogDeps): Promise<Symptom[]> {
 
 function queueSymptom(view: View, now: number): Symptom | undefined {
   // When routing waits for a person, that person has paused it or has been told.
-  if (view.routingWaits) return undefined;
+  if (view.isRoutingBlocked) return undefined;
   const oldest = view.triggers.oldestStored();
   if (!oldest || now - oldest.at < 60_000) return undefined;
   const level = view.triggers.countStored();

@@ -1,11 +1,9 @@
 import type { JournalEvent } from "../event";
-import { isSenderAllowed, type Trigger } from "../messages/trigger";
+import { CHAT_CHANNELS, isLocalChannel, isSenderAllowed, type Trigger } from "../messages/trigger";
 import { type Need, needChoice, needId } from "../tickets/need";
 import { describeFullMemory, type Note, NoteText } from "./note";
 
 const MAX_PROPOSALS = 20;
-/** Forges and email are left out, because there a first line can be a file's name or a forwarded subject. */
-const CHAT_CHANNELS: Trigger["channel"][] = ["editor", "cli", "slack", "feishu"];
 const QUOTE_OR_QUESTION = /["“”«「『<>[\]]|(^|\s)['‘]|[?？:：]$/;
 const LASTING_RULE_WORDS =
   /\b(remember|from now on|in future|always|never)\b|记住|記住|以后|今后|一律|覚えて|今後|これからは/i;
@@ -37,7 +35,9 @@ export function createNoteNeed({ id, text }: Pick<Note, "id" | "text">): Need {
 function isSendersOwnRule(trigger: Trigger, text: string): boolean {
   const { sender, overheard, admitted, handedOver, channel } = trigger;
   const isFromAllowedPerson = isSenderAllowed(trigger) && !sender?.bot && !admitted && !handedOver;
-  if (!CHAT_CHANNELS.includes(channel) || !isFromAllowedPerson || overheard) return false;
+  // On forges and in email, a first line can be a file's name or a forwarded subject.
+  const isTyped = isLocalChannel({ channel }) || CHAT_CHANNELS.includes(channel);
+  if (!isTyped || !isFromAllowedPerson || overheard) return false;
   const line = NoteText.safeParse(trigger.text.trim().split("\n", 1)[0]).data;
   if (!line?.endsWith(text) || QUOTE_OR_QUESTION.test(line) || !LASTING_RULE_WORDS.test(text)) return false;
   return /^$|^[^:：]*([.!?] |[。！？] ?)$/.test(line.slice(0, -text.length));

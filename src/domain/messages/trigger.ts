@@ -23,6 +23,8 @@ export type RemoteChannel = z.infer<typeof RemoteChannel>;
 export const ChannelName = z.enum([...LocalChannel.options, ...RemoteChannel.options]);
 export type ChannelName = z.infer<typeof ChannelName>;
 
+export const CHAT_CHANNELS: ChannelName[] = ["feishu", "slack"];
+
 /** The person who runs Superagent has this name on every channel. */
 export const LOCAL_USER = "user";
 

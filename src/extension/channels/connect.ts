@@ -9,9 +9,9 @@ import { parseOrThrow } from "../../lib/errors";
 import {
   type EditorConfiguration,
   readEditorSecret,
+  saveSetting,
   secretStorageKey,
   SIGN_IN_SECRETS,
-  saveSetting,
 } from "../settings/configuration";
 import { showInfo, showWarning, withProgress } from "../ui/dialogs";
 import { InputForm } from "../ui/input-form";

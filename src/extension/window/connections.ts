@@ -9,7 +9,7 @@ import { UserError } from "../../lib/errors";
 import { Listeners } from "../../lib/listeners";
 import { confirmInDialog } from "../ui/dialogs";
 import { t } from "../ui/l10n";
-import { getRoot, WorkspaceRepositories, type RepositoriesDeps, type WorkspaceRepository } from "./repositories";
+import { getRoot, type RepositoriesDeps, WorkspaceRepositories, type WorkspaceRepository } from "./repositories";
 
 const SELECTED_ROOT_KEY = "selectedRoot";
 

@@ -60,7 +60,7 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
         subAgents: subAgents.map((agent) => (agent.id === event.subAgent ? { ...agent, ended: true } : agent)),
       }));
     case "approval.decided":
-      return view.decisions.put({ id: event.need, allowed: event.allowed });
+      return view.approvalAnswers.put({ id: event.need, allowed: event.allowed });
     case "approval.remembered":
       return view.approvals.put({ id: approvalId(event.approval), ...event.approval });
     case "approval.revoked":
@@ -119,7 +119,7 @@ function expireTrigger(view: View, { id, channel, key, thread }: Trigger): void 
   for (const evaluation of view.evaluations.ofTrigger(id)) view.evaluations.delete(evaluation.id);
   view.triggerWords.delete(id);
   view.triggers.delete(id);
-  view.expired.put({ id, channel, key, thread });
+  view.expiredTriggers.put({ id, channel, key, thread });
 }
 
 /** Notes that a person has taken a message away from a ticket, or that the ticket has been given it again. */

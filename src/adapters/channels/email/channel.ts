@@ -4,8 +4,13 @@ import type { ChannelCursor } from "../../../domain/messages/channel";
 import { getErrorCode, getErrorMessage } from "../../../lib/errors";
 import { findProxy } from "../../../lib/proxy";
 import { truncate } from "../../../lib/text";
-import type { Channel, ChannelIdentity, ChannelInbox, OutgoingMessage } from "../../../ports/channel";
-import { ChannelError } from "../../../ports/channel";
+import {
+  type Channel,
+  ChannelError,
+  type ChannelIdentity,
+  type ChannelInbox,
+  type OutgoingMessage,
+} from "../../../ports/channel";
 import { CHANNEL_TIMEOUT_MS, type ChannelDeps, holdConnection } from "../connection";
 import { serviceUnreachableError } from "../errors";
 import { RateLimiter } from "../rate-limiter";

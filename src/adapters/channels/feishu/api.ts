@@ -1,3 +1,4 @@
+import "./http";
 import { buffer } from "node:stream/consumers";
 import { Client } from "@larksuiteoapi/node-sdk";
 import * as z from "zod";
@@ -7,7 +8,6 @@ import { type ChannelDeps, SILENT_LOGGER } from "../connection";
 import { httpStatusError, parseServiceResponse, rateLimitedError, serviceUnreachableError } from "../errors";
 import { RateLimiter } from "../rate-limiter";
 import type { FeishuSettings } from "../settings";
-import "./http";
 
 const PAGE_SIZE = 50;
 const MONTHLY_QUOTA_CODE = 99991403;

@@ -4,8 +4,13 @@ import type { ChannelCursor } from "../../../domain/messages/channel";
 import { readMention } from "../../../domain/messages/mentions";
 import { createMutex } from "../../../lib/mutex";
 import { truncate } from "../../../lib/text";
-import type { Channel, ChannelIdentity, ChannelInbox, OutgoingMessage } from "../../../ports/channel";
-import { ChannelError } from "../../../ports/channel";
+import {
+  type Channel,
+  ChannelError,
+  type ChannelIdentity,
+  type ChannelInbox,
+  type OutgoingMessage,
+} from "../../../ports/channel";
 import { type ChannelDeps, holdConnection, SILENT_LOGGER } from "../connection";
 import { ignoreFinalError, serviceUnreachableError, skipClosedChat } from "../errors";
 import type { FeishuSettings } from "../settings";

@@ -3,11 +3,23 @@ import { readMention } from "../../../domain/messages/mentions";
 import { joinParagraphs } from "../../../lib/text";
 import type { ChannelInbox } from "../../../ports/channel";
 import { ignoreFinalError } from "../errors";
-import type { ForgeMessage } from "../forge-comments";
-import { buildLabelRequest, formatEarlierComments, isOwnComment, parseIssueNumber } from "../forge-comments";
+import {
+  buildLabelRequest,
+  type ForgeMessage,
+  formatEarlierComments,
+  isOwnComment,
+  parseIssueNumber,
+} from "../forge-comments";
 import type { GitHubRepository } from "./repository";
-import type { GitHubMessage, GitHubUser } from "./schemas";
-import { GitHubIssue, GitHubIssueComment, GitHubIssueEvent, GitHubLineComment, GitHubReview } from "./schemas";
+import {
+  GitHubIssue,
+  GitHubIssueComment,
+  GitHubIssueEvent,
+  GitHubLineComment,
+  type GitHubMessage,
+  GitHubReview,
+  type GitHubUser,
+} from "./schemas";
 
 /** Each poll reads this far back again, because GitHub's lists can show a change a little after it was made. */
 const OVERLAP_MS = 120_000;

@@ -3,8 +3,14 @@ import { readMention } from "../../../domain/messages/mentions";
 import type { ChannelInbox } from "../../../ports/channel";
 import { ignoreFinalError } from "../errors";
 import { buildLabelRequest, type ForgeMessage, formatEarlierComments, isOwnComment } from "../forge-comments";
-import type { GitLabNote, GitLabProject, GitLabSign } from "./project";
-import { descriptionAsNote, GITLAB_PAGING, parseGitLab } from "./project";
+import {
+  descriptionAsNote,
+  GITLAB_PAGING,
+  type GitLabNote,
+  type GitLabProject,
+  type GitLabSign,
+  parseGitLab,
+} from "./project";
 import { GitLabIssuable, GitLabLabelEvent, type GitLabUser } from "./schemas";
 
 /** Each poll reads this far back again, because new notes move an issuable's `updated_at` at most once a minute. */

@@ -6,8 +6,13 @@ import { readMention } from "../../../domain/messages/mentions";
 import { createMutex } from "../../../lib/mutex";
 import { hasProxy } from "../../../lib/proxy";
 import { joinParagraphs, truncate } from "../../../lib/text";
-import type { Channel, ChannelIdentity, ChannelInbox, OutgoingMessage } from "../../../ports/channel";
-import { ChannelError } from "../../../ports/channel";
+import {
+  type Channel,
+  ChannelError,
+  type ChannelIdentity,
+  type ChannelInbox,
+  type OutgoingMessage,
+} from "../../../ports/channel";
 import { type ChannelDeps, holdConnection } from "../connection";
 import { ignoreFinalError, skipClosedChat } from "../errors";
 import { createProxyDispatcher } from "../proxy-dispatcher";

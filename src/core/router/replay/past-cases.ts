@@ -7,7 +7,7 @@ import type { View } from "../../../store/view";
 import { distinctTickets, ticketsMentioned } from "../ticket-links";
 
 /** Returns the newest triggers on which a person has overruled the model. */
-export function overruled(view: View, limit: number): Trigger[] {
+export function listOverruledTriggers(view: View, limit: number): Trigger[] {
   const ids = view.evaluations.newestOverruledTriggers(limit);
   return ids.map((id) => view.triggers.get(id)).filter(({ text }) => text !== ERASED);
 }
