@@ -104,9 +104,8 @@ export class Worktrees {
   }
 
   async listTickets(): Promise<string[]> {
-    return (await listFolderPaths(this.folder)).flatMap(
-      (path) => /^([0-9a-f]+)\.json$/.exec(basename(path))?.[1] ?? [],
-    );
+    const paths = await listFolderPaths(this.folder);
+    return paths.flatMap((path) => /^([0-9a-f]+)\.json$/.exec(basename(path))?.[1] ?? []);
   }
 
   /** Puts the ticket's changes on the requested base, in the worktree's files. The result is not committed. */

@@ -3,9 +3,9 @@
 /** Lets `git add` take a file outside a sparse checkout's folders. Files that were left out stay as they are. */
 export const SPARSE_CHECKOUT_OFF = "core.sparseCheckout=false";
 
+const STATUS_SCOPE_FLAGS = ["--untracked-files=all", "--no-renames", "--no-ahead-behind"];
 /** The `git status` command whose output `parseStatus` reads. */
-export const STATUS_ARGS =
-  "status --porcelain=v2 --branch -z --untracked-files=all --no-renames --no-ahead-behind".split(" ");
+export const STATUS_ARGS = ["status", "--porcelain=v2", "--branch", "-z", ...STATUS_SCOPE_FLAGS];
 /** An untracked path, or else a code, the six fields of a change or the eight of a conflict, and a path. */
 const STATUS_LINE = /^(?:\?|[1u] (..)(?:(?<=^1 ..)(?: \S+){6}|(?<=^u ..)(?: \S+){8})) (.+)$/s;
 

@@ -36,6 +36,7 @@ const RUNTIME_VARIABLES = {
   GIT_COMMITTER_EMAIL: "superagent@localhost",
 };
 
+/** These variables say where the person's git config is. */
 const CONFIG_PATH_VARIABLES = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
 /** Git reaches a remote for each file that a partial clone lacks. */
 const SSH_VARIABLES = ["GIT_SSH_COMMAND", "SSH_AUTH_SOCK"];

@@ -33,9 +33,8 @@ export async function fetchSubmodules(worktree: TicketWorktree, signal: AbortSig
     const reason = toOneLine(getErrorMessage(error), 400);
     return [`A submodule could not be fetched, so the ticket runs without it. ${reason}`];
   } finally {
-    const output = await runGit(path, ["submodule", "--quiet", "foreach", "--recursive", DESCRIBE_SCRIPT]).catch(
-      () => "",
-    );
+    const args = ["submodule", "--quiet", "foreach", "--recursive", DESCRIBE_SCRIPT];
+    const output = await runGit(path, args).catch(() => "");
     const entries = [...output.matchAll(/([^\0]+)\0([^\0]+)\0([^\0]*)\0/g)];
     const fetched = entries.map(([, path, gitDir, commit]) => ({ path, gitDir, commit }));
     await writeFile(join(worktree.gitDir, FETCHED_LIST_FILE), JSON.stringify(fetched));

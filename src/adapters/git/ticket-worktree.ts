@@ -182,7 +182,8 @@ export class TicketWorktree {
     return { ...(await this.readStatus()), tip, isOnBranch: false };
   }
 
-  private async commitFiles({ tip, ...status }: TicketBranchStatus, message: string): Promise<string> {
+  private async commitFiles(status: TicketBranchStatus, message: string): Promise<string> {
+    const { tip } = status;
     await this.removeStaleLocks();
     const [tree, tipTree] = await Promise.all([this.writeTree(status), this.objects.resolveTree(tip)]);
     // A new base joins the history only here, so that the merge is committed with its conflicts resolved.

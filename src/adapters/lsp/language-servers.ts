@@ -73,9 +73,8 @@ export class LanguageServers {
       this.ask(spec, (server) => server.findLocations(this.toAbsolute(path), text, find, position)),
     );
     const shown = locations.slice(0, MAX_LOCATIONS);
-    const lines = await Promise.all(
-      shown.map(({ uri, range }) => this.quoteLine(fileURLToPath(uri), range.start.line)),
-    );
+    const quotes = shown.map(({ uri, range }) => this.quoteLine(fileURLToPath(uri), range.start.line));
+    const lines = await Promise.all(quotes);
     if (locations.length > MAX_LOCATIONS) lines.push(`[and ${locations.length - MAX_LOCATIONS} more]`);
     if (locations.length === 0) lines.push(`The language server knows no ${find} of ${symbol}.`);
     if (find === "references") lines.push("[Untyped code and other projects may have more; search finds those.]");

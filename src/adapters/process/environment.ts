@@ -2,7 +2,7 @@ import { delimiter, isAbsolute } from "node:path";
 import which from "which";
 import { addToolchainsToPath } from "./toolchains";
 
-/** Variables that programs need to find their tools, their home and the network. None of them is a credential. */
+/** Programs need these variables to find their tools, their home and the network. None of them is a credential. */
 const INHERITED_VARIABLES = new RegExp(
   `^(${[
     "PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\\w+|TZ|TMPDIR|XDG_(CONFIG|CACHE|DATA|STATE)_HOME",
