@@ -137,21 +137,21 @@ test.each([
   setHome({ ".npmrc": `${place(registry)}/:_authToken=planted` });
   const [store, checkout] = [join(scratchFolder(), "store"), makeRepository()];
   const worktrees = new Worktrees(await findCheckout(checkout), join(store, "worktrees"));
-  const { tree } = await worktrees.prepare("abc123", null, [], new AbortController().signal);
+  const { worktree } = await worktrees.prepare("abc123", null, [], new AbortController().signal);
   const own = Object.fromEntries(["home", "temporary", "cache", "output"].map((name) => [name, join(store, name)]));
   const settings = () => ({ sandbox: { mode: "on", hosts: [], readable: [] } });
   const registries = findPackageRegistries();
-  const workshop = new RunEnvironment(
-    tree,
+  const environment = new RunEnvironment(
+    worktree,
     { ...own, store, checkout, programs: resolve("dist") },
     settings,
     () => registries,
     limits,
   );
-  onTestFinished(() => workshop.close());
-  const { bench } = await workshop.getProgramExecutor();
-  await bench.startJob("j1", `curl -s ${registry.url}/greeting`);
-  await bench.waitForJobEnd("j1");
+  onTestFinished(() => environment.close());
+  const { executor } = await environment.getProgramExecutor();
+  await executor.startJob("j1", `curl -s ${registry.url}/greeting`);
+  await executor.waitForJobEnd("j1");
   expect(registry.seen.map(({ headers }) => headers.authorization)).toEqual(seen);
 });
 
