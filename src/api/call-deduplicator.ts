@@ -37,7 +37,7 @@ export class CallDeduplicator {
     return answer;
   }
 
-  /** The journal stores no answers, so this returns the first thing in the call's record that fits the schema. */
+  /** The journal stores no answers, so this returns null, the ticket, the note or the draft, whichever fits. */
   private async rebuildAnswer(name: MethodName, input: Record<string, unknown>, position: number): Promise<unknown> {
     const { view } = this.journal;
     const [record] = await this.journal.readRecords(position, position + 1);

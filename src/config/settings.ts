@@ -40,7 +40,7 @@ const REPOSITORY_KEY = /^(\.$|[/~\\]|[A-Za-z]:)/;
  * Every setting, under its key in VS Code's settings.json. To add a setting:
  * 1. Add its key, schema and default here.
  * 2. Read it in `buildConfiguration` (configuration.ts), and pass it to its feature in src/host.
- * 3. Declare it in package.json and describe it in each package.nls*.json. test/config/settings.test.ts checks this.
+ * 3. Declare it in package.json, and describe it in each package.nls*.json. Tests fail until you have.
  */
 export const Settings = z.object({
   "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),

@@ -22,8 +22,8 @@ import { Finding } from "./watchdog/finding";
 /** This version covers all that is stored. When a format changes, raise it and upgrade old records on reading. */
 export const STORE_VERSION = 2;
 
-/** Format 2 only adds to format 1, so one schema reads the records of both. */
-export const RecordVersion = z.literal([1, STORE_VERSION]);
+/** Each format only adds to the one before, so one schema reads the records of all. */
+export const RecordVersion = z.int().min(1).max(STORE_VERSION);
 
 const trigger = z.string();
 const ticket = z.string();
@@ -60,9 +60,9 @@ export const JournalEvent = z.discriminatedUnion("type", [
     silent: z.boolean().optional(),
     ...TicketOptions.shape,
   }),
-  /** The ticket no longer waits for another ticket. With no base, it starts from the checkout. */
+  /** The ticket is no longer `awaiting` another ticket. With no base, it starts from the checkout. */
   defineEvent("ticket.released", { ticket, base: Base.nullable() }),
-  /** A `gated` ticket may start, from this base. */
+  /** The base of a `gated` ticket has been fetched, so the ticket may start. */
   defineEvent("ticket.cleared", { ticket, base: Base }),
   /** A `silent` investigation becomes an ordinary ticket. */
   defineEvent("ticket.surfaced", { ticket }),

@@ -4,7 +4,7 @@ import { apiMethods } from "../api/methods";
 import type { Connection } from "../client/connection";
 import { LandingRequest } from "../domain/merging/landing";
 import { getNextStatus, type TransitionCause } from "../domain/tickets/status";
-import { isBusy, isOpen, type Ticket } from "../domain/tickets/ticket";
+import { isActive, isBusy, type Ticket } from "../domain/tickets/ticket";
 import { parseOrThrow, UserError } from "../lib/errors";
 import type { BoardViews } from "./board/board";
 import { addSchedule, askToConnect, askToDisconnect, type ConnectDeps, connectService } from "./channels/connect";
@@ -163,7 +163,7 @@ function ticketCommands({ connections, board, comments }: EditorCommandDeps): Ed
   };
   return {
     showTicket: onTicket(t("Show Ticket"), () => true, show(false)),
-    stopTicket: onTicket(t("Stop Ticket"), isOpen, (client, ticket) => client.call("stop", { ticket })),
+    stopTicket: onTicket(t("Stop Ticket"), isActive, (client, ticket) => client.call("stop", { ticket })),
     resumeTicket: onTicket(t("Resume Ticket"), can("resume"), (client, ticket) => client.call("resume", { ticket })),
     retryTicket: onTicket(t("Retry with Another Model"), can("rework"), async (client, ticket) => {
       const model = await askForModel();

@@ -8,8 +8,8 @@ import * as z from "zod";
 import { CommandRun } from "../../domain/verification/command-run";
 import { ignoreMissingFile } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
+import { listFolderPaths, readTextIfExists } from "../disk/read-files";
 import { removeFolder } from "../disk/remove-folder";
-import { listFolderPaths, readTextIfExists } from "../disk/source-file";
 import { inheritedEnvironment } from "../process/environment";
 
 /** A cached run expires, because the toolchain, or a dependency with no lockfile, may have changed since. */

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type CommandRun, isAbnormalExit } from "../../domain/verification/command-run";
-import { listFolderPaths } from "../disk/source-file";
+import { listFolderPaths } from "../disk/read-files";
 import { OUTPUT_GAP_MARKER } from "../process/job-output";
 import type { FinishedCommand } from "../sandbox/command-runner";
 import { enableTestReports } from "./reports/enable-reports";

@@ -1,7 +1,7 @@
 import { lstat, mkdir, mkdtemp, readFile, realpath, writeFile } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { ignoreMissingFile } from "../../lib/errors";
-import { resolveInside } from "../disk/resolve-inside";
+import { resolveInside } from "../disk/worktree-paths";
 import { SPARSE_CHECKOUT_OFF } from "../git/formats";
 import type { GitObjects } from "../git/objects";
 import { TicketWorktree } from "../git/ticket-worktree";

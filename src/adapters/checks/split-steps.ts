@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readSourceFile } from "../disk/source-file";
+import { readSourceFile } from "../disk/read-files";
 import { parsePackageJson } from "../project/ecosystems/node";
 
 const SHELL_TOKEN = /\\[^]|'[^']*'|"(?:\\[^]|[^"\\])*"|`[^`]*`|&&|\|\||[<>]&|&>|\[\[|[^]/g;

@@ -15,7 +15,7 @@ import type { RemoteRepository } from "../../ports/remote";
 import type { Verifier } from "../../ports/verifier";
 import { type CheckContext, createCheckContext } from "../checks/context";
 import { type CheckedTicket, TicketChecks } from "../checks/ticket-checks";
-import { listFolderPaths } from "../disk/source-file";
+import { listFolderPaths } from "../disk/read-files";
 import type { Checkout } from "../git/checkout";
 import { readIncludedSecrets } from "../git/included-files";
 import { GitRemote } from "../git/remote";

@@ -6,7 +6,7 @@ import type { DeviceEntry } from "../../domain/sessions/entry";
 import { isManifest } from "../../domain/verification/file-kinds";
 import { UserError } from "../../lib/errors";
 import type { Toolbox } from "../../ports/toolbox";
-import { relativePosixPath, resolveInside } from "../disk/resolve-inside";
+import { relativePosixPath, resolveInside } from "../disk/worktree-paths";
 import { LanguageServers, type LanguageServersDeps } from "../lsp/language-servers";
 import { CommandRunner } from "../sandbox/command-runner";
 import type { RunEnvironment } from "../sandbox/run-environment";

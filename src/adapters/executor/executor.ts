@@ -1,8 +1,8 @@
 import type { Readable, Writable } from "node:stream";
 import type { FileCall } from "../../domain/sessions/device-call";
-import { readSourceFile } from "../disk/source-file";
+import { readSourceFile } from "../disk/read-files";
 import type { WorktreePaths } from "../git/run-git";
-import { JobProcess, type JobSnapshot } from "../process/jobs";
+import { JobProcess, type JobSnapshot } from "../process/job-process";
 import { spawnServer } from "../process/spawn-server";
 import { editTextFile, readFilePage, writeTextFile } from "./file-tools";
 import { searchWorktree } from "./search";

@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import type { FileCall } from "../../domain/sessions/device-call";
 import { ignoreMissingFile, UserError } from "../../lib/errors";
 import { formatCount, truncate } from "../../lib/text";
-import { DRAFT_SUFFIX, resolveInside } from "../disk/resolve-inside";
+import { DRAFT_SUFFIX, resolveInside } from "../disk/worktree-paths";
 
 const MAX_FILE_BYTES = 20_000_000;
 const PAGE_LINES = 2000;

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname } from "node:path";
 import type { Base } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
-import { relativePosixPath } from "../disk/resolve-inside";
+import { relativePosixPath } from "../disk/worktree-paths";
 import { addAllArgs, parseStatus, SPARSE_CHECKOUT_OFF, STATUS_ARGS } from "./formats";
 import { GitError, runGit, withTemporaryIndex } from "./run-git";
 

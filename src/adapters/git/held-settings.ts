@@ -10,8 +10,8 @@ import type { ChangedSetting } from "../../domain/merging/landing";
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { isSettingsFile } from "../../domain/verification/sensitive-files";
 import { UserError } from "../../lib/errors";
-import { relativePosixPath } from "../disk/resolve-inside";
-import { readTextIfExists } from "../disk/source-file";
+import { readTextIfExists } from "../disk/read-files";
+import { relativePosixPath } from "../disk/worktree-paths";
 import type { Checkout } from "./checkout";
 import { GitObjects } from "./objects";
 

@@ -4,7 +4,7 @@ import { cp, lstat, mkdir, readFile, readlink, realpath, rm, stat, symlink } fro
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
 import { ignoreMissingFile } from "../../lib/errors";
-import { resolveInside } from "../disk/resolve-inside";
+import { resolveInside } from "../disk/worktree-paths";
 import { ignoreExitCodeOne, listIgnoredFiles, runGit } from "./run-git";
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i;

@@ -8,7 +8,7 @@ import { CheckoutAttempt } from "../../domain/merging/landing";
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { ignoreMissingFile, UserError } from "../../lib/errors";
 import type { CheckoutState, CommitStore, PersonCheckout } from "../../ports/checkout";
-import { readTextIfExists } from "../disk/source-file";
+import { readTextIfExists } from "../disk/read-files";
 import { type Checkout, inspectCheckout } from "./checkout";
 import { joinNul, SPARSE_CHECKOUT_OFF, splitNul } from "./formats";
 import { HeldSettings } from "./held-settings";

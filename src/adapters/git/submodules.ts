@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { getErrorMessage } from "../../lib/errors";
 import { toOneLine } from "../../lib/text";
-import { readTextIfExists } from "../disk/source-file";
+import { readTextIfExists } from "../disk/read-files";
 import { splitNul } from "./formats";
 import { GitObjects } from "./objects";
 import { runGit, runGitInWorktree } from "./run-git";

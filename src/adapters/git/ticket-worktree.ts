@@ -5,9 +5,9 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
+import { readTextIfExists } from "../disk/read-files";
 import { removeFolder } from "../disk/remove-folder";
-import { DRAFT_SUFFIX } from "../disk/resolve-inside";
-import { readTextIfExists } from "../disk/source-file";
+import { DRAFT_SUFFIX } from "../disk/worktree-paths";
 import {
   addAllArgs,
   type GitStatus,

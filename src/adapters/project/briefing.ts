@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import type { ProjectCommands } from "../../domain/verification/request";
 import { truncate } from "../../lib/text";
-import { readSourceFile } from "../disk/source-file";
+import { readSourceFile } from "../disk/read-files";
 import type { Checkout } from "../git/checkout";
 import { listSkippedFiles } from "../git/sparse-checkout";
 import type { TicketWorktree } from "../git/ticket-worktree";

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { type InstructionKind, matchInstructionFile } from "../../domain/knowledge/instruction-files";
 import { formatCount, toOneLine, truncate } from "../../lib/text";
-import { readSourceFile } from "../disk/source-file";
+import { readSourceFile } from "../disk/read-files";
 import { listIgnoredFiles } from "../git/run-git";
 
 const MAX_FILE_CHARACTERS = 24_000;

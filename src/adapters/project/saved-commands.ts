@@ -7,7 +7,7 @@ import * as z from "zod";
 import { type ProjectCommands, toVerifySetting } from "../../domain/verification/request";
 import { UserError } from "../../lib/errors";
 import { replaceFileAtomically } from "../disk/durable";
-import { readTextIfExists } from "../disk/source-file";
+import { readTextIfExists } from "../disk/read-files";
 
 const SAVED_COMMANDS_FILE = "project.json";
 const BOM = "\ufeff";

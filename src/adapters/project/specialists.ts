@@ -9,7 +9,7 @@ import {
 } from "../../domain/knowledge/specialist";
 import { describeZodError, getErrorMessage, ignoreMissingFile } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
-import { readSourceFile } from "../disk/source-file";
+import { readSourceFile } from "../disk/read-files";
 
 const MAX_SPECIALISTS = 20;
 const MAX_RULES_CHARACTERS = 12_000;

@@ -6,7 +6,7 @@ import { isAlreadyApproved, type Permission } from "../../domain/tickets/approva
 import { getLocalPort } from "../../lib/url";
 import type { Clock } from "../../ports/clock";
 import type { Executor } from "../executor/executor";
-import type { JobSnapshot } from "../process/jobs";
+import type { JobSnapshot } from "../process/job-process";
 import type { RunEnvironment } from "./run-environment";
 import { isSandboxSupported, type Sandbox } from "./sandbox";
 

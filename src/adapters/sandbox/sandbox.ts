@@ -12,7 +12,7 @@ import { toOneLine } from "../../lib/text";
 import { normalizeHost } from "../../lib/url";
 import type { Executor, ServerStreams } from "../executor/executor";
 import { commandEnvironment } from "../process/environment";
-import { JobSnapshot } from "../process/jobs";
+import { JobSnapshot } from "../process/job-process";
 import { claimCacheSlot } from "./cache-slot";
 import { listTrustedCertificates } from "./certificates";
 import { buildFileRules, type SandboxPaths } from "./file-policy";

@@ -12,7 +12,7 @@ import { discardFromCheckout, landInCheckout, type LandingProgress } from "../..
 import { describeCheck, describeEvidence, describeRemarks, stripControlCharacters } from "../../client/text/transcript";
 import type { LandingRequest } from "../../domain/merging/landing";
 import { UNDO_PERIOD_DAYS } from "../../domain/merging/undo";
-import { isOpen, shortId, type Ticket } from "../../domain/tickets/ticket";
+import { isActive, shortId, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
 import { formatCount, toOneLine } from "../../lib/text";
 import type { CliApiHandler, CliHandler } from "../command";
@@ -108,7 +108,7 @@ function runTicketAction(
     if (!ticket) return EXIT_CODES.interrupted;
     printOutput(flags, { json: ticketToJson(ticket), text: describeTicketOutcome(ticket) });
     await hostWhileOthersWatch(connection, signal);
-    if (isOpen(ticket)) return EXIT_CODES.waiting;
+    if (isActive(ticket)) return EXIT_CODES.waiting;
     return hasTicketFailed(ticket) ? EXIT_CODES.failed : EXIT_CODES.success;
   });
 }

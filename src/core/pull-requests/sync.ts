@@ -21,7 +21,7 @@ interface PollJob {
   step: (ticket: Ticket) => Promise<void>;
 }
 
-/** Starts remote tickets, pushes results and follows pull requests, until the signal is aborted. */
+/** Gives channels' tickets their base, pushes results and follows pull requests, until the signal is aborted. */
 export async function runPullRequestSync(deps: PullRequestDeps, alert: Alert, signal: AbortSignal): Promise<void> {
   const { view } = deps.journal;
   const assignBases: PollJob = {

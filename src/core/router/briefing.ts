@@ -1,6 +1,6 @@
 import type { Specialist } from "../../domain/knowledge/specialist";
 import { describeAuthor, isSenderAllowed, type Trigger } from "../../domain/messages/trigger";
-import { isOpen, type Ticket } from "../../domain/tickets/ticket";
+import { isActive, type Ticket } from "../../domain/tickets/ticket";
 import { toOneLine, truncate, truncateMiddle } from "../../lib/text";
 import type { View } from "../../store/view";
 import { hasDirective } from "./route-by-rules";
@@ -42,7 +42,7 @@ export function buildBriefing(view: View, batch: Trigger[], specialists: Special
     ...batch.flatMap(({ thread }) => view.tickets.inThread(thread).slice(-5)),
   ]);
   const tickets = distinctTickets([...linked, ...likelyTickets(view, batch)]).slice(0, MAX_TICKETS);
-  const openTicketsShown = tickets.filter((ticket) => isOpen(ticket) && !ticket.stopping).length;
+  const activeTicketsShown = tickets.filter((ticket) => isActive(ticket) && !ticket.stopping).length;
   const describeWait = ({ id, status }: Ticket): string | undefined => {
     const [need] = status === "waiting" ? view.needs.ofTicket(id) : [];
     return need && toOneLine(need.text, 200);
@@ -68,7 +68,7 @@ export function buildBriefing(view: View, batch: Trigger[], specialists: Special
         minutesInStatus: minutesAgo(ticket.movedAt),
       }),
     })),
-    openTicketsNotShown: view.tickets.countActiveNotStopping() - openTicketsShown || undefined,
+    openTicketsNotShown: view.tickets.countActiveNotStopping() - activeTicketsShown || undefined,
     recent: recentMessages(view, batch).map(({ at, text, ...rest }) => ({
       ...rest,
       minutesAgo: minutesAgo(at),

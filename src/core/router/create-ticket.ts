@@ -28,7 +28,7 @@ export function createTicket({ view, emit }: Transaction, trigger: Trigger, deci
   const { scope = WHOLE_REQUEST, follows, silent, after = trigger.after, specialist = trigger.specialist } = decision;
   const request = trigger.text.replace(NEW_TICKET_COMMAND, "");
   const title = toOneLine(decision.title ?? "", MAX_TITLE_CHARS) || toOneLine(request, MAX_TITLE_CHARS);
-  // A ticket from a remote channel is gated: it cannot start until its base commit has been fetched.
+  // A ticket from a remote channel is gated: it waits until pull-requests/choose-base.ts has fetched its base.
   const options = { follows, after, planFirst: trigger.planFirst, specialist, silent, gated: !isLocalChannel(trigger) };
   emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope, ...options });
   if (silent) return id;

@@ -1,5 +1,5 @@
 import { isSenderAllowed, type Trigger } from "../../domain/messages/trigger";
-import { isBusy, isOpen, isStopped, shortId, type Ticket } from "../../domain/tickets/ticket";
+import { isActive, isBusy, isStopped, shortId, type Ticket } from "../../domain/tickets/ticket";
 import { updatePublishing } from "../../domain/tickets/ticket-events";
 import { matchesIgnoreRule } from "../../domain/watchdog/draft";
 import { formatCount } from "../../lib/text";
@@ -15,7 +15,7 @@ const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
 export function stopTicketIfAsked(transaction: Transaction, trigger: Trigger): boolean {
   const decision = decideExplicitStop(transaction.view, trigger);
   if (!decision) return false;
-  // A handed-back request may be about to become a ticket. The sender cannot know that, and means to stop it too.
+  // The thread's handed-back messages are ignored too, or they would start a ticket after the stop.
   for (const earlier of transaction.view.triggers.storedInThread(trigger.thread)) {
     if (earlier.handedBack)
       recordDecisions(transaction, earlier, "rule", [{ action: "ignore", reason: "A stop followed it." }]);
@@ -79,7 +79,7 @@ function tryBeginFeedbackRound(transaction: Transaction, trigger: Trigger, id: s
 function decideExplicitStop(view: View, { text, directive, thread }: Trigger): CheckedDecision | undefined {
   if (directive?.action === "accept" || !BARE_STOP.test(text.normalize("NFKC").trim())) return undefined;
   const tickets = directive ? [view.tickets.get(directive.ticket)] : view.tickets.inThread(thread);
-  const ticket = onlyTicket(tickets) ?? onlyTicket(tickets.filter(isOpen));
+  const ticket = onlyTicket(tickets) ?? onlyTicket(tickets.filter(isActive));
   return ticket && { action: "stop", ticket: ticket.id, reason: "An explicit stop in the ticket's thread." };
 }
 

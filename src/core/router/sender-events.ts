@@ -1,7 +1,7 @@
 import type { JournalEvent } from "../../domain/event";
 import { getReplyAddress, type Trigger } from "../../domain/messages/trigger";
 import type { Reply } from "../../domain/replies/reply";
-import { isOpen, type Ticket } from "../../domain/tickets/ticket";
+import { isActive, type Ticket } from "../../domain/tickets/ticket";
 
 export function replyToSender(
   trigger: Trigger,
@@ -14,7 +14,7 @@ export function replyToSender(
 
 /** Makes the sender's thread get the ticket's next result. Threads that have had their result get no further one. */
 export function subscribeSender(trigger: Trigger, ticket: Ticket): JournalEvent {
-  const others = isOpen(ticket) ? ticket.askers.filter(({ thread }) => thread !== trigger.thread) : [];
+  const others = isActive(ticket) ? ticket.askers.filter(({ thread }) => thread !== trigger.thread) : [];
   const askers = [...others, getReplyAddress(trigger)];
   return { type: "ticket.addressed", ticket: ticket.id, thread: trigger.thread, askers };
 }

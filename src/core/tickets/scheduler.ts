@@ -69,8 +69,8 @@ export class Scheduler {
       this.wakeAtMidnight(signal),
     ]);
     unsubscribe();
-    // A runner that does not measure progress has Workers that outlive this process, so they are left running.
-    if (!this.deps.runner.measureProgress) return;
+    const workersOutliveOwner = !this.deps.runner.measureProgress;
+    if (workersOutliveOwner) return;
     for (const { stop } of this.runs.values()) stop.abort();
     await Promise.all([...this.runs.values()].map(({ ended }) => ended));
     // If this cannot be written, the next owner sees a crash and does the same.

@@ -45,7 +45,7 @@ export class ResultVerification {
   /** The last result's evidence no longer holds, even if no file changes. */
   private isEvidenceStale = true;
   /** Names the changes inside submodules that the last commit could not hold. */
-  private lastLeftOut = "";
+  private lastLeftOutPaths = "";
   private isChangedByRebase = false;
 
   finish({ summary, details, check }: Extract<ToolEffect, { kind: "finish" }>): void {
@@ -98,8 +98,8 @@ export class ResultVerification {
   addCommit(committed: EntryOf<"committed">): FinishedWork | undefined {
     this.needsCommit = false;
     const leftOut = committed.leftOut?.names.join() ?? "";
-    this.isEvidenceStale ||= leftOut !== this.lastLeftOut;
-    this.lastLeftOut = leftOut;
+    this.isEvidenceStale ||= leftOut !== this.lastLeftOutPaths;
+    this.lastLeftOutPaths = leftOut;
     if (!committed.changed && !this.isEvidenceStale) return this.deliver(committed, undefined);
     const { own, reproduction, conflicts } = this.getChecks();
     const hasChecks = committed.verify.length + own.length + conflicts.length > 0 || reproduction !== undefined;

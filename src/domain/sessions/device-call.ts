@@ -64,6 +64,7 @@ export const DeviceCall = z.discriminatedUnion("op", [
     op: z.literal("verify"),
     commit: z.hex(),
     request: text,
+    /** The checks that the Worker gave to `finish`. */
     own: z.array(text),
     reproduction: Reproduction.optional(),
     conflicts: z.array(path),
@@ -73,7 +74,7 @@ export const DeviceCall = z.discriminatedUnion("op", [
   }),
   /** Runs the set-up command to its end, with the network even if the ticket is untrusted. */
   JobCommand.extend({ op: z.literal("setUp") }),
-  /** Carries out a rebase request. Repeating the call is harmless. */
+  /** Carries out a rebase request, whose released names are `restack` and `errand`. Repeating it is harmless. */
   z.object({ op: z.literal("restack"), errand: RebaseRequest }),
 ]);
 export type DeviceCall = z.infer<typeof DeviceCall>;

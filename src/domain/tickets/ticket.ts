@@ -116,8 +116,8 @@ export function isBusy(ticket: Pick<Ticket, "status" | "stopping">): boolean {
   return ticket.status === "queued" || ticket.status === "running" || ticket.stopping;
 }
 
-/** An open ticket has work ahead of it. */
-export function isOpen(ticket: Ticket): boolean {
+/** An active ticket has work ahead of it. An open ticket is any ticket that is not closed. */
+export function isActive(ticket: Ticket): boolean {
   return isBusy(ticket) || ticket.status === "waiting";
 }
 

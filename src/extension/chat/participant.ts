@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Connection, MessageToSend } from "../../client/connection";
 import { getUnseenPictureWarning } from "../../client/text/picture-warning";
 import { getNextStatus } from "../../domain/tickets/status";
-import { isOpen, shortId } from "../../domain/tickets/ticket";
+import { isActive, shortId } from "../../domain/tickets/ticket";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { toAbortSignal } from "../model/editor-model";
 import { uploadChatReferences } from "../requests/editor-context";
@@ -111,7 +111,7 @@ async function withdrawWaitingMessages({ connection, thread, prompt, stream }: C
   if (prompt && !/^T\d+$/i.test(prompt)) return false;
   const withdrawn = await connection.call("withdraw", prompt ? { trigger: prompt } : { thread });
   for (const id of withdrawn) stream.markdown(`${t("Message {0} is withdrawn. No Worker will get it.", id)}\n\n`);
-  return withdrawn.length > 0 && (prompt !== "" || !(await connection.call("ticketsIn", { thread })).some(isOpen));
+  return withdrawn.length > 0 && (prompt !== "" || !(await connection.call("ticketsIn", { thread })).some(isActive));
 }
 
 async function stopOrResume(command: "stop" | "resume", turn: ChatTurn): Promise<void> {
@@ -129,7 +129,7 @@ async function stopOrResume(command: "stop" | "resume", turn: ChatTurn): Promise
 async function findOnlyTicket(command: "stop" | "resume", { connection, thread }: ChatTurn): Promise<string> {
   const tickets = await connection.call("ticketsIn", { thread });
   const eligible = tickets.filter((ticket) =>
-    command === "stop" ? isOpen(ticket) : getNextStatus(ticket.status, "resume"),
+    command === "stop" ? isActive(ticket) : getNextStatus(ticket.status, "resume"),
   );
   const [ticket, ...others] = tickets.length === 1 ? tickets : eligible;
   if (ticket && others.length === 0) return ticket.id;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { TreeStore } from "../../../ports/tree-store";
-import { readSourceFile } from "../../disk/source-file";
+import { readSourceFile } from "../../disk/read-files";
 
 /** Reads one project's files, from a folder or from a git tree. Paths are relative to the project's own folder. */
 export interface ProjectFiles {

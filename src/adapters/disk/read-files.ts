@@ -1,7 +1,7 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ignoreMissingFile } from "../../lib/errors";
-import { resolveInside } from "./resolve-inside";
+import { resolveInside } from "./worktree-paths";
 
 const MAX_SOURCE_BYTES = 1_000_000;
 
