@@ -20,7 +20,6 @@ export type { EntryOf, SessionRecord } from "../domain/sessions/entry";
 export type { TicketStatus } from "../domain/tickets/status";
 export type { Ticket } from "../domain/tickets/ticket";
 export type { ManualRouting, Trigger } from "../domain/messages/trigger";
-export type { UndoableAction } from "../domain/merging/undo";
 export type { ChangedFile } from "../domain/tickets/worktree";
 export type { ChangeNotice, MethodInput, MethodName, MethodOutput } from "./methods";
 

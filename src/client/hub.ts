@@ -1,9 +1,10 @@
 import type { Checkout } from "../adapters/git/checkout";
 import { GitObjects } from "../adapters/git/objects";
 import { createSocketClient, type SocketClient } from "../api/transports/api-over-rpc";
-import { connectToHub, type HubAccess } from "../api/transports/hub-socket";
+import { connectToHub } from "../api/transports/hub-socket";
 import type { Configuration } from "../config/configuration";
 import { findRepositoryKey, type RepositoryPaths } from "../config/repository-paths";
+import type { HubAccess } from "../domain/team";
 import { UserError } from "../lib/errors";
 
 /** Returns undefined if the repository is not attached to a hub. */

@@ -1,6 +1,7 @@
 import { systemClock } from "../adapters/clock";
-import { connectToHub, type HubAccess, type HubEndpoint, type HubPeer } from "../api/transports/hub-socket";
+import { connectToHub, type HubEndpoint, type HubPeer } from "../api/transports/hub-socket";
 import { printToStderr } from "../client/command-line/terminal";
+import type { HubAccess } from "../domain/team";
 import { rejectOnAbort } from "../lib/abort";
 import { getErrorMessage, UserError } from "../lib/errors";
 import { DisconnectedError, type RpcPeer } from "../lib/rpc/peer";

@@ -1,7 +1,7 @@
-import type { HubAccess } from "../api/transports/hub-socket";
 import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import type { Settings } from "../config/settings";
+import type { HubAccess } from "../domain/team";
 
 /** What a hub, a loop or a device is started with. Each of them runs until the signal is aborted. */
 export interface ServiceContext {

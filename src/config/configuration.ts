@@ -1,6 +1,6 @@
 import { type StartLanguageClient, startPlainLanguageClient } from "../adapters/lsp/client";
 import type { McpServerSettings } from "../adapters/mcp/toolbox";
-import type { HubAccess } from "../api/transports/hub-socket";
+import type { HubAccess } from "../domain/team";
 import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { Model, ModelRequest } from "../ports/model";

@@ -25,7 +25,7 @@ export interface CallContext {
 }
 
 /** One command or query of the API. Its key in a feature's api.ts is its released name. */
-export interface ApiMethod<I extends z.ZodType, O extends z.ZodType, Deps> {
+interface ApiMethod<I extends z.ZodType, O extends z.ZodType, Deps> {
   input: I;
   output: O;
   handle: (input: z.output<I>, context: CallContext & Deps) => z.output<O> | Promise<z.output<O>>;

@@ -32,3 +32,9 @@ export type RetireDeviceResult = z.infer<typeof RetireDeviceResult>;
 
 export const TeamConnections = z.object({ devices: z.array(z.string()), loops: z.number() });
 export type TeamConnections = z.infer<typeof TeamConnections>;
+
+export interface HubAccess {
+  /** The addresses of the active hub and its standbys, in any order. */
+  addresses: string[];
+  token: string | undefined;
+}

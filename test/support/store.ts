@@ -12,7 +12,7 @@ import { acceptAll } from "./endpoint";
 const SPEND = { calls: 1, inputTokens: 1000, cachedTokens: 0, outputTokens: 50, costUsd: 0.001 };
 
 /** A model in this process that takes the same scripts as the mock endpoint. */
-export const scriptedModel = (script) => ({
+const scriptedModel = (script) => ({
   findSetupProblem: () => undefined,
   async complete({ messages, tools }) {
     const { calls } = await script(JSON.parse(messages[1].text), messages, tools);

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import type * as Ws from "ws";
+import type { HubAccess } from "../../domain/team";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { RpcPeer } from "../../lib/rpc/peer";
 import { toOneLine } from "../../lib/text";
@@ -15,12 +16,6 @@ export const REPOSITORY_HEADER = "superagent-repository";
 const HANDSHAKE_TIMEOUT_MS = 5000;
 const PING_INTERVAL_MS = 5000;
 const MAX_MISSED_PINGS = 4;
-
-export interface HubAccess {
-  /** The addresses of the active hub and its standbys, in any order. */
-  addresses: string[];
-  token: string | undefined;
-}
 
 export interface HubPeer {
   peer: RpcPeer;

@@ -32,6 +32,7 @@ function undoOutcomeToJson(outcome: UndoOutcome): object {
   return { undone: action.kind, subject, at: toIsoTime(at), ...outcome.reversal };
 }
 
+/** @internal Exported for the landing test. */
 export function describeUndoOutcome(outcome: UndoOutcome): string {
   if ("recovered" in outcome) return "Nothing else was undone.";
   const { undone, reversal } = outcome;

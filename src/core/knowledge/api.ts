@@ -14,7 +14,7 @@ import { recallHistory } from "./recall";
 
 const JOURNAL_PAGE_SIZE = 500;
 
-export interface KnowledgeApiDeps {
+interface KnowledgeApiDeps {
   device: WorktreeHost;
   eraser: Eraser;
   secrets: () => string[];

@@ -2,7 +2,7 @@ import type { JournalEvent, JournalRecord } from "../../domain/event";
 import { ERASED, type Erasure } from "../../domain/knowledge/erasure";
 import type { SessionRecord } from "../../domain/sessions/entry";
 
-/** The fields that say who, where and which. Every other text is erased, so that a new field cannot be overlooked. */
+/** The fields that say who, where and which. Every other text is erased, so that no new field is overlooked. @internal */
 export const IDENTIFIER_FIELDS = new Set([
   ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
   ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist", "device"],

@@ -19,6 +19,7 @@ export function runTriggerExpiry(deps: TriggerExpiryDeps, signal: AbortSignal): 
   return runPeriodically({ intervalMs: HOUR_MS, clock, alert }, signal, expire);
 }
 
+/** @internal Exported for tests, which have no hours to wait. */
 export async function expireOldTriggers(journal: Journal, before: number): Promise<void> {
   const expireBatch = ({ view, emit }: Transaction): number => {
     const triggers = view.triggers.expirableIds(before, BATCH_SIZE);

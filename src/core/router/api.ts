@@ -25,7 +25,7 @@ import { placeTrigger, setRoutingPaused } from "./route-by-person";
 
 const MAX_ROUTING_CASES = 100;
 
-export interface RouterApiDeps {
+interface RouterApiDeps {
   attachments: BlobStore;
   device: WorktreeHost;
   secrets: () => string[];

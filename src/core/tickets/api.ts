@@ -15,7 +15,7 @@ import { readTicketConversation, readTriggerOutcome, TriggerOutcome } from "./co
 import { buildOverview, buildRecap } from "./overview";
 import { findAddressedTicket, listUnroutedMessages, withdrawTriggers } from "./unrouted";
 
-export interface TicketApiDeps {
+interface TicketApiDeps {
   clock: Clock;
   device: WorktreeHost;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;

@@ -27,7 +27,7 @@ const AdviseArguments = z.object({ text: z.string().optional() });
 const tools = [createToolSpec("advise", "Give an addition of up to 300 characters, or none.", AdviseArguments)];
 
 /** The functions of the Router with which the Watchdog tries a draft on past messages. */
-export interface RoutingHistory {
+interface RoutingHistory {
   overruledTriggers: (limit: number) => Trigger[];
   buildPastCase: (trigger: Trigger) => RoutingCase | undefined;
   replay: (routingCase: RoutingCase, advice: string, model: Model, signal: AbortSignal) => Promise<RoutingReplay>;

@@ -10,7 +10,7 @@ export const paint = (colour) => [
   call("edit", { path: "door.txt", old: "white", new: colour }),
   finish(`It is ${colour}.`),
 ];
-export const SCRIPTS = {
+const SCRIPTS = {
   Red: paint("red"),
   Blue: [...paint("blue"), write("door.txt", door("purple")), finish("Mixed them.")],
   Gloss: [write("gloss.txt", "gloss"), finish("It shines.")],

@@ -12,7 +12,7 @@ import { expect, onTestFinished } from "vitest";
 import { scratchFolder } from "../repository";
 import { TOKEN } from "./server";
 
-export const ADDRESS = "agent@shop.test";
+const ADDRESS = "agent@shop.test";
 
 async function listening(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");

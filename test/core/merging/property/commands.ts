@@ -19,7 +19,7 @@ export function chooseCommand(world, open, mayUndo) {
   );
 }
 
-export async function landing({ app }, ticket, how = pick(Object.keys(FLAGS))) {
+async function landing({ app }, ticket, how = pick(Object.keys(FLAGS))) {
   const { id } = ticket;
   const here = odds(0.7);
   const shown = await review(app, id);

@@ -10,7 +10,7 @@ import { startSuperagent } from "../../../support/runtime";
 
 export const FILES = ["a.txt", "b.txt", "说明 [c].txt"];
 export const LINES = ["one:", "two:", "three:"];
-export const HOOK = ".githooks/pre-commit";
+const HOOK = ".githooks/pre-commit";
 const GIT = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
 
 /** Everything written is a unique word: P by the person, T by a Worker, and H by hand in a worktree. */
@@ -93,7 +93,7 @@ function work({ text, note, step }, worktrees, ran) {
   return steps[step] ?? finish("Done.");
 }
 
-export function readCheckout(repo, folder = "") {
+function readCheckout(repo, folder = "") {
   return readdirSync(join(repo, folder), { withFileTypes: true }).flatMap((entry) => {
     const path = join(folder, entry.name);
     if (path === ".git") return [];
