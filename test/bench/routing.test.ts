@@ -66,7 +66,7 @@ test.each([100, 100_000])("the Router's cost at %d triggers", async (total) => {
   });
   const text = "The export page shows the wrong total when a filter is on. Has anyone else seen that since Tuesday?";
   const place = "slack:C05J2K9QXYZ";
-  const hear = (index, more) =>
+  const receive = (index, more) =>
     store.receive(text, {
       place,
       thread: `${place}:1803891602.${100_000 + index}`,

@@ -81,5 +81,5 @@ test("old ignored triggers leave the view by an event, and neither their ids nor
   await store.receive("Dinner");
   expect(view.triggers.where("1").map(({ id, text }) => `${id} ${text}`)).toEqual(["T1 Lunch kept", "T4 Dinner"]);
   expect(recallHistory(view, { query: "lunch" })).toMatchObject({ tickets: [{ title: "Lunch kept" }], triggers: [] });
-  expect(() => view.getTrigger("T3")).toThrow("only an export has it");
+  expect(() => view.getTrigger("T3")).toThrow("Only an export still has it");
 });
