@@ -22,13 +22,18 @@ export async function withRepositorySettings(
   const readFolder = async (folder: string): Promise<RawSettings> => {
     const path = join(checkout.root, folder, ".vscode", "settings.json");
     const entries = existsSync(path) ? Object.entries(await readSettingsFile(path)) : [];
-    const own = Object.fromEntries(entries.filter(([key]) => REPOSITORY_SETTING_KEYS.includes(key)));
+    const own = Object.fromEntries(entries.filter(([key]) => isRepositorySetting(key)));
     return replaceHeldSettings(checkout, posix.join(folder, ".vscode/settings.json"), own, held);
   };
   let merged = { ...values, ...(await readFolder("")) };
   for (const folder of foldersDownTo(checkout.folder))
     merged = withFolderSettings(merged, await readFolder(folder), folder);
   return merged;
+}
+
+/** A misspelt worktree key counts too, so that `resolveSettings` reports it. */
+function isRepositorySetting(key: string): boolean {
+  return REPOSITORY_SETTING_KEYS.includes(key) || key.startsWith("superagent.worktree.");
 }
 
 export async function readSettingsFile(path: string): Promise<RawSettings> {

@@ -2,7 +2,10 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import manifest from "../../package.json";
 import strings from "../../package.nls.json";
+import { findCheckout } from "../../src/adapters/git/checkout";
 import { resolveSettings, Settings } from "../../src/config/settings";
+import { withRepositorySettings } from "../../src/config/settings-file";
+import { makeRepository } from "../support/repository";
 
 test("the manifest offers exactly the settings of the schema, and a repository can set only its worktrees and checks", () => {
   const offered = Object.entries(z.toJSONSchema(Settings, { io: "input" }).properties).map(([key, schema]) => [
@@ -56,4 +59,10 @@ test.each([
   [{}, { SUPERAGENT_BASE_URL: "https://me:secret@example.com" }, "no user name or password"],
 ])("%j with %j is refused by name", (values, env, message) => {
   expect(() => resolveSettings(values, env)).toThrow(message);
+});
+
+test("a misspelt worktree setting in a repository's own file is refused by name", async () => {
+  const repo = makeRepository({ ".vscode/settings.json": '{ "superagent.worktree.setup": "make" }' });
+  const values = await withRepositorySettings({}, await findCheckout(repo), []);
+  expect(() => resolveSettings(values, {})).toThrow('There is no setting "superagent.worktree.setup"');
 });
