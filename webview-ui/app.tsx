@@ -19,6 +19,7 @@ import { CheckoutContext, useSavedState } from "./transport/saved-state";
 const FINDINGS_WITHOUT_BANNER = ["channel", "provider", "self"];
 
 /** The ticket whose page is open. */
+/** VS Code saves this as the webview's state, so its fields keep their names. */
 interface OpenedTicket {
   ticket: string;
   /** The key of the ticket's store. */

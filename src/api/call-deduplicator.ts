@@ -37,7 +37,7 @@ export class CallDeduplicator {
     return answer;
   }
 
-  /** The journal stores no answers, so this returns null, the ticket, the note or the draft, whichever fits. */
+  /** The journal stores no answers, so this works out a call's answer from the record that the call caused. */
   private async rebuildAnswer(name: MethodName, input: Record<string, unknown>, position: number): Promise<unknown> {
     const { view } = this.journal;
     const [record] = await this.journal.readRecords(position, position + 1);

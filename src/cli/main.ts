@@ -137,6 +137,7 @@ addCommand("eval", "score the Router's model on routing cases and on the decisio
   .option("--cases <file>", "use these cases instead of the built-in ones")
   .addOption(new Option("--own", "use only the decisions that you corrected").conflicts("cases"));
 
+// `helpCommand` puts the built-in `help` in this group.
 cliProgram.commandsGroup("Set-up and upkeep:").helpCommand(true);
 addCommand("init", "find this repository's set-up and test commands, try them, and save them", handleInit)
   .option("--yes", "save without asking")

@@ -33,7 +33,10 @@ export interface LocalChecks {
   head: string;
   /** A scratch folder, which is removed when `withLocalChecks` ends. */
   folder: string;
-  /** Gives `use` a runner for checks against a base. If a command needs approval and gets it, `use` starts again. */
+  /**
+   * Gives `use` a runner for checks against a base, and deletes its scratch checkouts afterwards.
+   * If a command needs approval and gets it, `use` starts again.
+   */
   withRunner: <T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>) => Promise<T>;
 }
 

@@ -36,7 +36,7 @@ export class HubLink<Greeting> {
     return peer.request(name, input);
   }
 
-  /** Reconnects until the signal is aborted, and then calls `beforeClose`. Rejects if a hub refuses the connection. */
+  /** Reconnects until the signal is aborted, then calls `beforeClose` if connected. Rejects if a hub refuses. */
   async stayConnected(signal: AbortSignal, beforeClose?: (peer: RpcPeer) => Promise<unknown>): Promise<void> {
     let lastMessage = "";
     const printIfNew = (message: string): void => {

@@ -87,7 +87,7 @@ export type DeviceHello = z.infer<typeof DeviceHello>;
 export const RunAssignment = z.object({
   requester: z.string(),
   base: Base.nullable(),
-  /** Whether the ticket comes from untrusted input, so that its calls may reach no host. */
+  /** Whether the ticket comes from untrusted input, so that only its set-up command gets the network. */
   offline: z.boolean(),
   hadFiles: z.boolean(),
 });

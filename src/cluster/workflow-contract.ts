@@ -52,5 +52,5 @@ export const WORKER_KEY = "";
 export const WORKFLOW_NAME = "worker";
 export const SIGNAL_NAMES = { message: "message", stop: "stop" };
 
-/** Means that the ticket has moved on, or its device has forgotten the run. The scheduler decides what comes next. */
+/** The ticket has moved on, or its device has forgotten the run. This is no failure: the scheduler takes over. */
 export const RUN_IS_OVER = "This run is over.";

@@ -21,7 +21,7 @@ const INVESTIGATION_LIMITS = { tokens: 5_000_000, steps: 100 };
 
 /** The settings in the form that the runtime uses. A value is read at each use, so a change applies at once. */
 export interface Configuration {
-  /** Set if a secret that the settings use has no value. All work waits until it has one. */
+  /** Set if a secret of a credential or an MCP server has no value. All work waits until it has one. */
   problem: string | undefined;
   maxWorkers: number;
   passThrough: boolean;

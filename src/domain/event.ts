@@ -76,8 +76,9 @@ export const JournalEvent = z.discriminatedUnion("type", [
   /** The ticket's latest result has this evidence from now on. */
   defineEvent("ticket.relabelled", { ticket, evidence: TicketResult.shape.evidence }),
   defineEvent("ticket.undoOffered", { ticket, by: z.string(), action: TicketAction }),
+  /** The ticket's latest action has been undone. */
   defineEvent("ticket.undone", { ticket }),
-  /** A thread has sent the ticket a message, and the next result goes to `askers`. */
+  /** The ticket follows this thread from now on, and its next result goes to `askers`. */
   defineEvent("ticket.addressed", { ticket, thread: z.string(), askers: z.array(ReplyAddress) }),
   /** A ticket that leaves `waiting` loses its needs. */
   defineEvent("ticket.moved", { ticket, cause: TransitionCause, to: TicketStatus, reason: z.string().optional() }),

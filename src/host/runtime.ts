@@ -26,8 +26,8 @@ import { wireChannels, wireRouter, wireWatchdog } from "./wiring";
 /** What Workers need from the owner, wherever they run. */
 export interface OwnerServices extends Pick<SharedServices, "journal" | "sessionLog" | "alertFor" | "failures"> {
   workerHost: WorkerHost;
-  /** Call this when a device connects or disconnects. */
-  onDevicesChanged: () => void;
+  /** Call this when a device or a loop comes or goes, or Temporal's health changes. */
+  onCapacityChanged: () => void;
 }
 
 /** Where tickets' files are, and what runs their Workers. Only a hub has the optional fields. */
@@ -128,7 +128,7 @@ function createWorkerBackend(
   changed: () => void,
 ): WorkerBackend {
   const host = createWorkerHost(shared);
-  if (typeof device === "function") return device({ ...shared, workerHost: host, onDevicesChanged: changed });
+  if (typeof device === "function") return device({ ...shared, workerHost: host, onCapacityChanged: changed });
   const windowTokens = (): number => shared.configuration().windowTokens;
   return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens }) };
 }

@@ -12,7 +12,7 @@ test("a sandbox that fails to start is tried again, by itself and then when a pe
   const folder = scratchFolder();
   const real = execFileSync("which", ["bwrap"], { encoding: "utf8" }).trim();
   const script = `#!/bin/sh
-case "$*" in *SUPERAGENT_AGENT*)
+case "$*" in *SUPERAGENT_EXECUTOR*)
   if [ -e ${folder}/down ] || mkdir ${folder}/failed-once 2>/dev/null; then echo 'Too busy' >&2; exit 1; fi
 esac
 exec ${real} "$@"`;

@@ -1,6 +1,6 @@
 import { type PropsWithChildren, type ReactNode, useState } from "react";
 import type { Ticket, TicketStatus } from "../../src/api/board";
-import { getMessage } from "../transport/editor";
+import { describeError } from "../transport/editor";
 
 const MAX_SUBJECT_CHARS = 200;
 
@@ -59,7 +59,7 @@ export function Button({ onClick, look = "secondary", icon, label, children }: B
     try {
       await onClick();
     } catch (reason) {
-      setError(getMessage(reason));
+      setError(describeError(reason));
     }
     setIsBusy(false);
   };

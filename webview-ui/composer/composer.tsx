@@ -99,7 +99,7 @@ function PictureWarning({ draft: { files, specialist }, ticket }: { draft: Messa
 function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name?: string) => void }): ReactNode {
   const names = new Set([...useSpecialists().specialists.map(({ name }) => name), ...(value ? [value] : [])]);
   if (names.size === 0) return null;
-  const options = [["", t("Any specialist")] as const, ...[...names].map((name) => [name, name] as const)];
+  const options = [["", t("No specialist")] as const, ...[...names].map((name) => [name, name] as const)];
   const select = (name: string): void => onChange(name || undefined);
   return <Select label={t("Specialist")} value={value ?? ""} options={options} onChange={select} />;
 }

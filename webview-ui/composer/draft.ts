@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useRef, useState } from "react";
 import type { Trigger } from "../../src/api/board";
 import { t } from "../l10n";
-import { askEditor, getMessage } from "../transport/editor";
+import { askEditor, describeError } from "../transport/editor";
 import { useCheckoutState } from "../transport/saved-state";
 
 /** No kind of attachment may be larger, so such a file is not even read. */
@@ -51,7 +51,7 @@ export function useDraft({ ticket, after, onSent }: DraftTarget): DraftControls 
   /** Resolves when the files that are being attached are saved, to whether all of them could be. */
   const attaching = useRef(Promise.resolve(true));
   const showFailure = useCallback((reason: unknown): false => {
-    setError(getMessage(reason));
+    setError(describeError(reason));
     return false;
   }, []);
 

@@ -4,7 +4,7 @@ import { Banner, Button, ErrorText, IconButton, IconRow } from "../components/co
 import { TicketLink } from "../components/ticket-link";
 import { formatPerson } from "../format";
 import { t } from "../l10n";
-import { callApi, getMessage, runCommand } from "../transport/editor";
+import { callApi, describeError, runCommand } from "../transport/editor";
 import { useQuery, useSpecialists } from "../transport/queries";
 import { useCheckoutState } from "../transport/saved-state";
 
@@ -117,7 +117,7 @@ function NoteForm({ label, note, specialist, onClose }: NoteFormProps): ReactNod
     <form
       onSubmit={(event) => {
         event.preventDefault();
-        save().catch((reason: unknown) => setError(getMessage(reason)));
+        save().catch((reason: unknown) => setError(describeError(reason)));
       }}
     >
       <input

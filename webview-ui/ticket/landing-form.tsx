@@ -2,7 +2,7 @@ import { type PropsWithChildren, type ReactNode, useEffect, useRef, useState } f
 import type { LandingPreview, LandingRequest, Ticket } from "../../src/api/board";
 import { Button, Caution, ErrorText, Icon, PrimaryButton } from "../components/controls";
 import { t, words } from "../l10n";
-import { askEditor, getMessage } from "../transport/editor";
+import { askEditor, describeError } from "../transport/editor";
 import { useSavedState } from "../transport/saved-state";
 
 export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => void }): ReactNode {
@@ -20,7 +20,7 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
   useEffect(() => {
     askEditor({ kind: "previewLanding", ticket: id }).then(
       (value) => setPreview(value as LandingPreview),
-      (error: unknown) => setProblem(getMessage(error)),
+      (error: unknown) => setProblem(describeError(error)),
     );
   }, [id, attempts]);
   const isReady = preview !== undefined;
@@ -72,7 +72,7 @@ export function LandingForm({ ticket, close }: { ticket: Ticket; close: () => vo
       await askEditor({ kind: "land", landing: { ...landing, message: makesCommit ? message : undefined } });
     } catch (error) {
       setAttempts(attempts + 1);
-      return setProblem(getMessage(error));
+      return setProblem(describeError(error));
     }
     setEdited(null);
     close();

@@ -47,6 +47,6 @@ export function runCommand(command: BoardCommand, subject?: string): Promise<unk
 }
 
 /** Every failed request rejects with an `Error`. */
-export function getMessage(error: unknown): string {
+export function describeError(error: unknown): string {
   return (error as Error).message;
 }

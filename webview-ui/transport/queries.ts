@@ -8,7 +8,7 @@ import type {
   SessionRecord,
   TicketConflict,
 } from "../../src/api/board";
-import { callApi, getMessage, onEditorMessage } from "./editor";
+import { callApi, describeError, onEditorMessage } from "./editor";
 
 const PAGE_SIZE = 50;
 const RETRY_MS = 3000;
@@ -33,7 +33,7 @@ function useRefresh(refresh: () => Promise<void>, isRelevant: ChangeFilter, paus
       state.isBusy = true;
       while (state.isStale && state.isMounted) {
         state.isStale = false;
-        const problem = await refresh().then(() => undefined, getMessage);
+        const problem = await refresh().then(() => undefined, describeError);
         setError(problem);
         state.isStale ||= problem !== undefined;
         await new Promise((resolve) => setTimeout(resolve, problem === undefined ? pauseMs : RETRY_MS));

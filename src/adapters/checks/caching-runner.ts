@@ -42,7 +42,7 @@ export class CachingCheckRunner implements CheckRunner {
       if (cached) return { run: cached, isNew: false };
       const run = await this.scratch.run(tree, command, {
         isTrusted,
-        isAlone: purpose === "base" || attempt === "retry",
+        inFreshCheckout: purpose === "base" || attempt === "retry",
       });
       // A run that was killed, or that lacked something on this machine, may go differently the next time.
       const isRepeatable = run.exitCode !== null && !isAbnormalExit(run.exitCode) && !findSetUpFault(run);

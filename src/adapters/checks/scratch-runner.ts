@@ -54,6 +54,7 @@ interface PreparedScratch {
   history: Pick<CommandRun, "setUp" | "reached" | "blocked">;
   /** The untracked files that were included, or that the set-up has made. They stay between commands. */
   keptFiles: string[];
+  /** What the checkout lacks, such as a submodule. */
   warnings: string[];
 }
 
@@ -98,15 +99,19 @@ export class ScratchRunner {
   }
 
   /** A trusted run has only the person's own code, so its downloads are kept for all checks. */
-  async run(tree: string, command: string, mode: { isTrusted: boolean; isAlone: boolean }): Promise<CommandRun> {
+  async run(
+    tree: string,
+    command: string,
+    mode: { isTrusted: boolean; inFreshCheckout: boolean },
+  ): Promise<CommandRun> {
     const { consent, offline = false } = this.options;
     const { clock, programs, sharedCache } = this.context;
     if (consent().denied.includes(command))
       return { command, exitCode: null, text: "", errors: [], reached: [], blocked: [], durationMs: 0 };
-    const reused = mode.isAlone ? undefined : this.preparedByTree.get(tree);
+    const reused = mode.inFreshCheckout ? undefined : this.preparedByTree.get(tree);
     const prepared = reused ?? (await this.prepare(tree));
     const { checkout, history, keptFiles, warnings } = prepared;
-    if (!mode.isAlone) this.preparedByTree.set(tree, prepared);
+    if (!mode.inFreshCheckout) this.preparedByTree.set(tree, prepared);
     // What an earlier command has written is no part of the commit, and must not help this one pass.
     if (reused ?? history.setUp) {
       await checkout.worktree.planRestore(tree, reused ? keptFiles : null);
@@ -118,7 +123,7 @@ export class ScratchRunner {
     );
     const durationMs = clock.now() - startMs;
     if (mode.isTrusted) await sharedCache.replaceDownloads(checkout.folders.cache);
-    if (mode.isAlone) await removeFolder(checkout.root);
+    if (mode.inFreshCheckout) await removeFolder(checkout.root);
     return { ...outcome, ...history, command, text: shortenOutput([outcome.text, ...warnings].join("\n")), durationMs };
   }
 
@@ -168,7 +173,7 @@ export class ScratchRunner {
       signal.throwIfAborted();
       const { approvals, allowed } = consent();
       const request = { job: "", command, approvals, allowed: allowed.includes(command) };
-      const permission = await commands.findMissingPermission(request);
+      const permission = await commands.applyApprovals(request);
       if (permission) throw new ApprovalNeededError(permission);
       return await work(async (job, script) => {
         const finished = await rejectOnAbort(commands.runToEnd(job, script, clock), signal);

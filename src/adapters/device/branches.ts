@@ -22,7 +22,7 @@ const MAX_FILE_BYTES = 20_000_000;
 const PER_TICKET_FOLDERS = ["output", "homes", "tmp", CHECKS_FOLDER];
 const CACHE_FOLDERS = ["cache", CHECK_CACHE_FOLDER];
 
-/** Reads, archives and deletes the branches and folders of tickets that are not running. */
+/** Reads, archives and deletes tickets' branches and folders. Committing and removing refuse a running ticket. */
 export class LocalBranches implements TicketBranches {
   constructor(
     private readonly checkout: Checkout,

@@ -183,7 +183,7 @@ export class LocalDevice implements Device {
     await worktree.planRestore(await worktree.commitIfChanged(), null);
     const { commands } = this.getOrStartRun(ticket, worktree, false);
     try {
-      const permission = await commands.findMissingPermission(call);
+      const permission = await commands.applyApprovals(call);
       if (permission) return { kind: "asked", permission };
       const { exitCode, text } = await rejectOnAbort(commands.runToEnd(job, command, this.deps.clock), signal);
       return { kind: "checked", role: "setUp", command, exitCode, text };

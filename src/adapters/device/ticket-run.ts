@@ -32,7 +32,7 @@ export class TicketRun {
     const toResult = (text: string): DeviceEntry => ({ kind: "result", call: call.call ?? "", outcome: "ok", text });
     switch (call.op) {
       case "start": {
-        const permission = await this.commands.findMissingPermission(call);
+        const permission = await this.commands.applyApprovals(call);
         if (permission) return { kind: "asked", permission };
         await this.commands.startJob(call.job, call.command);
         return { kind: "started", call: call.call, job: call.job };

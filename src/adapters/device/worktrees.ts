@@ -59,7 +59,7 @@ export class Worktrees {
   ): Promise<{ worktree: TicketWorktree; summary: Worktree; fresh: boolean; warnings: string[] }> {
     const saved = await this.readRecord(ticket);
     const canResume = saved !== undefined && (await isUsable(this.open(ticket, saved)));
-    const record = canResume ? saved : await this.mutex(() => this.createRecord(saved ? null : requestedBase));
+    const record = canResume ? saved : await this.mutex(() => this.buildFirstRecord(saved ? null : requestedBase));
     const { base } = record;
     const worktree = this.open(ticket, record);
     const warnings = saved && !canResume ? [RESTARTED_WARNING] : [];
@@ -79,7 +79,7 @@ export class Worktrees {
 
   /** Takes over a ticket whose commits have come from another device. The ticket's next run creates the worktree. */
   async adopt(ticket: string, base: Base, tip: string): Promise<Worktree> {
-    const record = await this.mutex(() => this.createRecord(base));
+    const record = await this.mutex(() => this.buildFirstRecord(base));
     const { objects, ref, path, branch } = this.open(ticket, record);
     await objects.runGit(["update-ref", ref, tip]);
     await this.saveRecord(ticket, record);
@@ -122,6 +122,7 @@ export class Worktrees {
       outcome = { id, ...merged, moved: absorb !== undefined || newBase !== baseCommit };
       const record: WorktreeRecord = { version: 1, base: onto, commonDir, start: newBase, errand: outcome };
       await this.saveRecord(ticket, record);
+      // Opening the worktree again replaces the remembered one, which has the old base.
       this.open(ticket, record);
     }
     await worktree.planRestore(outcome.tree, null);
@@ -185,7 +186,7 @@ export class Worktrees {
   }
 
   /** With no requested base, the ticket starts from a snapshot of the checkout. */
-  private async createRecord(requestedBase: Base | null): Promise<WorktreeRecord> {
+  private async buildFirstRecord(requestedBase: Base | null): Promise<WorktreeRecord> {
     await mkdir(this.folder, { recursive: true });
     const base = requestedBase ?? (await snapshotCheckout(this.checkout));
     if (base.kind === "empty") return { version: 1, base, ...(await this.createEmptyRepository()) };
@@ -193,7 +194,7 @@ export class Worktrees {
     if (!commonDir) throw new UserError(`${this.checkout.root} is no longer a git repository.`);
     // No ref points to a snapshot until its ticket starts, so git may prune one that has waited for weeks.
     const isPruned = base.commit !== base.head && !(await new GitObjects(commonDir).resolveCommit(base.commit));
-    return isPruned ? this.createRecord(null) : { version: 1, base, commonDir, start: base.commit };
+    return isPruned ? this.buildFirstRecord(null) : { version: 1, base, commonDir, start: base.commit };
   }
 
   /** A ticket with no project gets a private repository, so that it has commits and changed files like any other. */

@@ -4,7 +4,7 @@ import { getErrorCode, ignoreMissingFile, UserError } from "../../lib/errors";
 
 const PERMISSION_ERROR_CODES = ["EACCES", "EPERM"];
 
-/** Deletes a folder that commands have written to. Some tools, such as Go, make their folders read-only. */
+/** Deletes a folder without following links in it. Some tools, such as Go, make their folders read-only. */
 export async function removeFolder(path: string): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
   try {

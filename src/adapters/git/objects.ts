@@ -38,7 +38,7 @@ export class GitObjects {
     return Buffer.concat(chunks);
   }
 
-  /** Returns config that turns off all filters but Git LFS. A filter could run a file that a Worker has written. */
+  /** Returns config that turns off filters, which could run a Worker's file. Git LFS runs none, so it stays on. */
   async readFilterOverrides(): Promise<string[]> {
     const keys = splitNul(await this.runGit(["config", "--list", "--name-only", "-z"]));
     const filters = new Set(keys.flatMap((key) => /^filter\.(.+)\.\w+$/.exec(key)?.[1] ?? []));

@@ -55,7 +55,7 @@ export class McpToolbox implements Toolbox {
     const dropped = tools.splice(MAX_TOOLS).map(({ name }) => name);
     if (dropped.length > 0)
       warnings.push(
-        `A Worker can have at most ${MAX_TOOLS} MCP tools, so it lacks the last ${dropped.length}: ${truncate(dropped.join(", "), 300)}. Choose which tools each server offers with "tools" in superagent.mcpServers.`,
+        `A Worker can have ${MAX_TOOLS} MCP tools, so it lacks the last ${dropped.length}: ${truncate(dropped.join(", "), 300)}. Choose each server's with "tools" in superagent.mcpServers.`,
       );
     return { tools, warnings };
   }

@@ -40,7 +40,7 @@ export class CommandRunner {
   ) {}
 
   /** Opens the sandbox to the approved hosts, and returns the permission that the command still lacks, if any. */
-  async findMissingPermission(request: JobCommand): Promise<Permission | undefined> {
+  async applyApprovals(request: JobCommand): Promise<Permission | undefined> {
     const { job, command, approvals, allowed } = request;
     const { executor, whyNoSandbox } = await this.environment.getProgramExecutor();
     if (whyNoSandbox === undefined)
@@ -58,7 +58,7 @@ export class CommandRunner {
     await (this.jobs.get(id) ?? this.launch(id, command, executor)).started;
   }
 
-  /** Starts a job, and waits at most an hour for its end. */
+  /** Starts a job, and waits at most an hour for its end. The caller must have called `applyApprovals`. */
   async runToEnd(id: string, command: string, clock: Clock): Promise<FinishedCommand> {
     await this.startJob(id, command);
     const timer = new AbortController();

@@ -66,7 +66,7 @@ function writeHome({ paths: { home }, files, binaryFiles, folderLinks, fileLinks
 handleRequest("getVariables", () => Promise.resolve({ ...process.env }));
 handleRequest("setUp", async (setup: SandboxSetup) => {
   const { env } = process;
-  for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_RUNTIME", "SUPERAGENT_AGENT", "SUPERAGENT_AUTHORITY"])
+  for (const name of ["ELECTRON_RUN_AS_NODE", "SUPERAGENT_NODE", "SUPERAGENT_EXECUTOR", "SUPERAGENT_AUTHORITY"])
     Reflect.deleteProperty(env, name);
   Object.assign(env, setup.env);
   writeHome(setup);

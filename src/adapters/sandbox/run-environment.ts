@@ -102,12 +102,12 @@ export class RunEnvironment {
   private async startSandbox(): Promise<Sandbox> {
     const { worktree, network } = this;
     const { confined, offline } = this.limits;
-    const { readable, hosts } = this.settings().sandbox;
     const [registries, submodules, git] = await Promise.all([
       this.registries(),
       worktree.listSubmodules(),
       readGitView(worktree),
     ]);
+    const { readable } = this.settings().sandbox;
     const paths = { ...this.folders, ...worktree.paths, commonDir: worktree.commonDir, submodules, git, readable };
     // An install from a Python lockfile goes straight to the file hosts, without visiting the index that names them.
     if (!offline && (await worktree.listFiles("--", ...PYTHON_LOCKFILES)).length > 0)
@@ -124,6 +124,7 @@ export class RunEnvironment {
     // A Worker can kill its own sandbox. Its next command then gets a new one.
     void sandbox.closed.then(() => (this.sandbox = undefined));
     if (offline) return sandbox;
+    const { hosts } = this.settings().sandbox;
     const allowedHosts = [...registries.hosts, ...projectHosts, ...hosts.flatMap((host) => normalizeHost(host) ?? [])];
     const localPorts = allowedHosts.flatMap((host) => getLocalPort(host) ?? []);
     await Promise.allSettled(localPorts.map((port) => sandbox.forwardPort(port)));

@@ -49,13 +49,13 @@ async function runSandbox({
   // The login proxy's socket would let a command bypass the network policy. It is visible if TMPDIR is readable.
   const denyRead = fileRules.denyRead.concat(loginProxy?.socketFolder ?? []);
   // The paths go in variables, so that a Worker's `pkill -f node` does not match the executor server's parent processes.
-  const command = await SandboxManager.wrapWithSandbox('exec "$SUPERAGENT_RUNTIME" "$SUPERAGENT_AGENT"', undefined, {
+  const command = await SandboxManager.wrapWithSandbox('exec "$SUPERAGENT_NODE" "$SUPERAGENT_EXECUTOR"', undefined, {
     filesystem: { ...fileRules, allowRead, denyRead },
   });
   const env = {
     ...process.env,
-    SUPERAGENT_RUNTIME: process.execPath,
-    SUPERAGENT_AGENT: join(__dirname, "executor-server.js"),
+    SUPERAGENT_NODE: process.execPath,
+    SUPERAGENT_EXECUTOR: join(__dirname, "executor-server.js"),
     SUPERAGENT_AUTHORITY: loginProxy?.caCertificate,
   };
   const options = { env, stdio: "inherit", signal: runtimeGone.signal, killSignal: "SIGKILL" } as const;

@@ -72,7 +72,7 @@ export function createWording(t: Translate): Wording {
     fileChange: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
     undoableAction: ({ action, title }) =>
       ({
-        landing: t('Merged "{0}"', title),
+        landing: "branch" in action && action.branch ? t('Merged "{0}"', title) : t('Applied "{0}"', title),
         rollback: t('Merging "{0}" failed, and edits made to its files meanwhile were set aside', title),
         discard: t('Discarded "{0}"', title),
         goBack: t('Went back to an earlier result of "{0}"', title),

@@ -35,7 +35,7 @@ export class ResultCopies {
     this.deps.journal.onCommit((events) => {
       if (events.some(({ type }) => /^ticket\.(committed|closed|reopened)$/.test(type))) wakeSignal.notify();
     });
-    return runOnEachWake({ wakeSignal: wakeSignal, clock, alert }, signal, () => this.syncCopies());
+    return runOnEachWake({ wakeSignal, clock, alert }, signal, () => this.syncCopies());
   }
 
   /** Adds the result's commits to the hub's clone. Returns whether there is a copy. */

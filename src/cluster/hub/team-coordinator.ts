@@ -63,11 +63,11 @@ export class TeamCoordinator {
       alert: alertFor("temporal"),
       onEnd: (ticket) => this.sessions.endRun(ticket),
     });
-    devices.onChange(owner.onDevicesChanged);
+    devices.onChange(owner.onCapacityChanged);
     health.onChange(() => {
       alertFor("temporal")(undefined);
       alertFor("temporal's health")(health.isDown ? NO_TEMPORAL : undefined);
-      owner.onDevicesChanged();
+      owner.onCapacityChanged();
     });
     this.backend = {
       device,
@@ -160,6 +160,6 @@ export class TeamCoordinator {
     this.loopCount += change;
     this.loopProblem = this.loopCount === 0 ? NO_LOOP : undefined;
     this.owner.alertFor("loops")(this.loopProblem);
-    this.owner.onDevicesChanged();
+    this.owner.onCapacityChanged();
   }
 }

@@ -99,7 +99,7 @@ export class TemporalRunner implements WorkerRunner {
     await temporal.withAbortSignal(signal, () =>
       Promise.all([
         runOnEachWake({ wakeSignal: new WakeSignal(), clock, alert }, signal, startAndAwaitWorkflow),
-        runOnEachWake({ wakeSignal: wakeSignal, clock, alert }, signal, signalWorkflow),
+        runOnEachWake({ wakeSignal, clock, alert }, signal, signalWorkflow),
       ]),
     );
     this.runsByTicket.delete(ticket);

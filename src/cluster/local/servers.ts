@@ -15,7 +15,7 @@ import { connectToTemporal } from "../temporal";
 const START_TIMEOUT_MS = 60_000;
 /** Debian keeps PostgreSQL's programs here, in a folder for each version, and not on the PATH. */
 const DEBIAN_POSTGRES_FOLDER = "/usr/lib/postgresql";
-/** By default, the development server polls for tasks only 20 times a second, and a step is four tasks in a row. */
+/** By default, the development server polls its one shard only 20 times a second, and a step is four tasks in a row. */
 const TEMPORAL_TUNING = [
   "--sqlite-pragma=journal_mode=WAL",
   "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",

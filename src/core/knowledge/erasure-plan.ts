@@ -32,30 +32,32 @@ export function planErasure(view: View, subject: ErasureSubject): Erasure {
   const messages = [...inThread, ...findMessagesOnlyOf(view, tickets)];
   const triggers = [...new Set([...inThread, ...expired, ...messages].map(({ id }) => id))];
   const files = new Set(messages.flatMap(({ attachments = [] }) => attachments.map(({ id }) => id)));
-  const isErased = (trigger = ""): boolean => triggers.includes(trigger);
+  const coversTrigger = (trigger = ""): boolean => triggers.includes(trigger);
   const notes = view.noteSources
     .all()
-    .filter(({ trigger, ticket = "" }) => isErased(trigger) || tickets.includes(ticket));
-  const drafts = view.drafts.all().flatMap(({ id, examples }) => (examples.some(isErased) ? id : []));
+    .filter(({ trigger, ticket = "" }) => coversTrigger(trigger) || tickets.includes(ticket));
+  const drafts = view.drafts.all().flatMap(({ id, examples }) => (examples.some(coversTrigger) ? id : []));
   const attachments = [...files].filter((id) => !view.triggers.hasAttachmentOutside(id, triggers));
   return { thread, tickets, triggers, notes: notes.map(({ id }) => id), drafts, attachments };
 }
 
 /** Finds the messages that belong to these tickets, or are on their way to them, and that no other ticket has. */
 function findMessagesOnlyOf(view: View, tickets: string[]): Trigger[] {
-  const isErased = (ticket: string): boolean => tickets.includes(ticket);
+  const coversTicket = (ticket: string): boolean => tickets.includes(ticket);
   const ownersOf = ({ id }: Trigger): string[] => {
     const evaluations = view.evaluations.ofTrigger(id).filter(({ action, current }) => action === "accept" || current);
     return evaluations.flatMap(({ ticket }) => ticket ?? []);
   };
   const hasNoOwner = (trigger: Trigger): boolean => ownersOf(trigger).length === 0;
   const hasOnlyErasedOwners = (trigger: Trigger): boolean =>
-    ownersOf(trigger).some(isErased) &&
-    ownersOf(trigger).every((id) => isErased(id) || view.tickets.get(id).scope === ERASED);
+    ownersOf(trigger).some(coversTicket) &&
+    ownersOf(trigger).every((id) => coversTicket(id) || view.tickets.get(id).scope === ERASED);
   const isOnItsWay = ({ directive, thread, status, handedBack }: Trigger): boolean => {
     if (handedBack) return false;
-    if (directive) return directive.action === "attach" && isErased(directive.ticket);
-    return status !== "evaluated" && view.tickets.inThread(thread).every(({ id, closure }) => closure ?? isErased(id));
+    if (directive) return directive.action === "attach" && coversTicket(directive.ticket);
+    return (
+      status !== "evaluated" && view.tickets.inThread(thread).every(({ id, closure }) => closure ?? coversTicket(id))
+    );
   };
   const messages = [
     ...view.triggers.evaluatedFor(tickets).filter(hasOnlyErasedOwners),

@@ -6,7 +6,7 @@ import { formatFilesAndChecks, formatVerdictLine } from "../../domain/replies/re
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { joinParagraphs } from "../../lib/text";
 
-/** Formats a reply for its channel. If a pull request has the details of a result, the reply only links to it. */
+/** A result with a pull request is cut to its summary, verdict and link, except in email and on the pull request. */
 export function formatChannelReply(reply: Reply, ticket: Ticket | undefined): string {
   const { text, details, options = [], files = [], evidence, channel, thread } = reply;
   if (!ticket || !evidence) return joinParagraphs(text, details, options.map((option) => `- ${option}`).join("\n"));

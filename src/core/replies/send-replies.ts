@@ -19,7 +19,7 @@ export interface ReplySenderDeps extends ProgressFilterDeps {
 /** For each connection, the threads to which the last attempt to send has failed. */
 const failingThreadsByChannel = new WeakMap<Channel, Set<string>>();
 
-/** Sends a channel's replies, each thread's in order. Rejects if any failed; those replies stay in the outbox. */
+/** Sends a channel's replies, each thread's in order. Rejects if any needs a retry, and leaves it in the outbox. */
 export async function sendReplies(
   deps: ReplySenderDeps,
   name: RemoteChannel,
@@ -106,7 +106,7 @@ function reasonIfRepeated(view: View, reply: Reply): string | undefined {
   return kind === "notice" && ticket && last?.text === text ? "The thread has just been told that." : undefined;
 }
 
-/** A ticket does not start before its acknowledgement is sent, so it has no files to clean up. */
+/** Only a forge answers `taken`. There a ticket starts after its acknowledgement, so it has no files to clean up. */
 function discardForOtherInstall(ticket: Ticket): JournalEvent[] {
   if (ticket.closure) return [];
   return [

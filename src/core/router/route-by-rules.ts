@@ -11,7 +11,7 @@ import { ticketsMentionedById } from "./ticket-links";
 
 const BARE_STOP = /^\/?(stop|停止|止めて)[.!。]*$/i;
 
-/** Carries out a bare "stop" at once, despite a pause or earlier messages. Returns whether the trigger was one. */
+/** Carries out a bare "stop" at once, despite a pause or earlier messages. Returns whether it stopped a ticket. */
 export function stopTicketIfAsked(transaction: Transaction, trigger: Trigger): boolean {
   const decision = decideExplicitStop(transaction.view, trigger);
   if (!decision) return false;
@@ -86,7 +86,7 @@ function decideExplicitStop(view: View, { text, directive, thread }: Trigger): C
 /** Follows the sender's directive, or passes a message to its thread's only ticket. No message overtakes another. */
 function decideInThreadOrder(view: View, trigger: Trigger, passThrough: boolean): CheckedDecision | undefined {
   if (hasDirective(trigger)) {
-    if (view.triggers.followsAllowed(trigger, "stored")) return undefined;
+    if (view.triggers.followsAllowedSender(trigger, "stored")) return undefined;
     return { ...trigger.directive, reason: explainDirective(trigger) };
   }
   if (!passThrough || trigger.handedBack) return undefined;
@@ -94,7 +94,7 @@ function decideInThreadOrder(view: View, trigger: Trigger, passThrough: boolean)
   if (!ticket || isStopped(ticket)) return undefined;
   if (trigger.overheard && (ticket.silent || ticket.requester !== trigger.from)) return undefined;
   if (ticketsMentionedById(view, trigger.text).some(({ id }) => id !== ticket.id)) return undefined;
-  if (view.triggers.followsAllowed(trigger, "stored") || view.triggers.followsAllowed(trigger, "held"))
+  if (view.triggers.followsAllowedSender(trigger, "stored") || view.triggers.followsAllowedSender(trigger, "held"))
     return undefined;
   return { action: "attach", ticket: ticket.id, reason: "Passed through: its thread has this one ticket." };
 }

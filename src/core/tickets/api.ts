@@ -60,6 +60,7 @@ export const ticketApi = {
     handle: ({ ticket }, { view }) => view.tickets.getByPrefix(ticket),
   }),
   tickets: method({ input: PageInput, output: pageOf(Ticket), handle: (page, { view }) => view.tickets.page(page) }),
+  /** Despite its released name, this returns only the active tickets. */
   openTickets: method({ input: NoInput, output: z.array(Ticket), handle: (_, { view }) => view.tickets.active() }),
   ticketsIn: method({
     input: z.object({ thread: z.string() }),

@@ -14,7 +14,7 @@ interface OverviewFilter {
   status?: TicketStatus;
 }
 
-/** Sums up the tickets that are open or have moved in the last `days`. */
+/** Sums up the tickets that are active or have moved in the last `days`. */
 export function buildOverview(view: View, { days, words, status }: OverviewFilter, now: number): Overview {
   const from = now - days * 86_400_000;
   const searchWords = normalizeForSearch(words).split(/\s+/).filter(Boolean);

@@ -37,7 +37,7 @@ export async function proveByTests(
   return undefined;
 }
 
-/** Returns the tree `onto` with the tests of the tree `from`. A Rust source file gets only the other's test modules. */
+/** Returns the tree `onto` with the tests of the tree `from`. Of a Rust source file, only test modules are copied. */
 export async function copyTests(trees: TreeStore, sources: TestSources, from: string, onto: string): Promise<string> {
   const paths = (await trees.listChanges(onto, from)).map(({ path }) => path).filter(isTestFile);
   const rustFiles = new Map<string, string>();

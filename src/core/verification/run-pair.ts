@@ -23,7 +23,7 @@ export async function runOnResultAndBase(assessment: Assessment, command: string
   return { result, base, fault: base && hasRunFailed(result) ? findSharedFault(result, base) : undefined };
 }
 
-/** A fault counts only if the base has it too, or else the ticket caused it. A missing service always counts. */
+/** A fault that the base lacks is the ticket's own doing, and is not returned. A missing service always is. */
 function findSharedFault(result: CommandRun, base: CommandRun): SetUpFault | undefined {
   const [now, before] = [findSetUpFault(result), findSetUpFault(base)];
   if (now?.cause === "service") return now;

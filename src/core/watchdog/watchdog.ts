@@ -20,9 +20,7 @@ export async function runWatchdog(
   const runCheck = (name: string, intervalMs: number, work: () => Promise<void>): Promise<void> => {
     const alert: Alert = (message) =>
       alertFor(name)(message && `The Watchdog could not ${name}. Work goes on. ${message}`);
-    return runPeriodically({ intervalMs: intervalMs, clock: deps.clock, alert }, signal, () =>
-      work().catch(ignoreModelError),
-    );
+    return runPeriodically({ intervalMs, clock: deps.clock, alert }, signal, () => work().catch(ignoreModelError));
   };
   await Promise.all([
     runCheck("check the system", WATCHDOG_TICK_MS, () => health.tick()),

@@ -5,7 +5,7 @@ import subAgentPrompt from "./prompts/sub-agent.md?raw";
 import workerPrompt from "./prompts/worker.md?raw";
 import { describeRole, type WorkerRole } from "./role";
 import { endedJob, type WorkerState } from "./state";
-import { mayHaveActed } from "./tools";
+import { mayHaveReachedDevice } from "./tools";
 import { createRefusedResult } from "./tools/tool";
 
 /** Returns the entries to append at the start of each run of a ticket's Worker. */
@@ -40,7 +40,7 @@ function startOrResume(state: WorkerState, systemPrompt: SessionEntry, mcpTools:
 /** A call that may have reached the device is never run again. Other calls only touch the logs, so they stay open. */
 function closeInterruptedCalls(state: WorkerState): SessionEntry[] {
   const [first, ...rest] = state.openCalls;
-  if (!first || state.pendingApproval || !mayHaveActed(first, state)) return [];
+  if (!first || state.pendingApproval || !mayHaveReachedDevice(first, state)) return [];
   const text = "You were interrupted during this call, and any command was ended: outcome unknown, check first.";
   const job = state.startedJob === undefined ? undefined : endedJob(state.startedJob);
   return [

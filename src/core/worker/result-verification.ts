@@ -46,6 +46,7 @@ export class ResultVerification {
   private isEvidenceStale = true;
   /** Names the changes inside submodules that the last commit could not hold. */
   private lastLeftOutPaths = "";
+  /** A rebase made the changes and the model did not, so the result does not count as `changed`. */
   private isChangedByRebase = false;
 
   finish({ summary, details, check }: Extract<ToolEffect, { kind: "finish" }>): void {

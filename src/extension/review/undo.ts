@@ -29,7 +29,10 @@ export async function confirmAndUndo(connection: Connection, subject: string | u
   const latest = await connection.call("undoable", { subject });
   if (!latest)
     throw new UserError(
-      t("There is nothing to undo. Merge, Discard, Go Back and Forget can be undone for {0} days.", UNDO_PERIOD_DAYS),
+      t(
+        "There is nothing to undo. Merge, Discard, Go Back to This and Forget can be undone for {0} days.",
+        UNDO_PERIOD_DAYS,
+      ),
     );
   const { action } = latest;
   if (action.kind === "landing" || action.kind === "rollback" || subject === undefined) {

@@ -15,7 +15,7 @@ import { type ChangeWatcher, watchChanges } from "../window/watch";
 
 const TASK_TYPE = "superagent";
 const CTRL_C = "\x03";
-/** A reload also closes terminals, and ends this process within this time. A close that outlives it is a person's. */
+/** A reload closes terminals too, but ends this process within this time. If it still runs, a person closed one. */
 const RELOAD_GRACE_MS = 750;
 const START_TIMEOUT_MS = 15_000;
 const END_TIMEOUT_MS = 3000;

@@ -24,7 +24,7 @@ export function watchChanges(client: ApiClient, refresh: () => Promise<void>, op
   const wakeSignal = new WakeSignal();
   const disposed = new AbortController();
   const unsubscribe = client.onChange((change) => isRelevant(change) && wakeSignal.notify());
-  void runOnEachWake({ wakeSignal: wakeSignal, clock: systemClock, alert }, disposed.signal, async () => {
+  void runOnEachWake({ wakeSignal, clock: systemClock, alert }, disposed.signal, async () => {
     await refresh();
     await systemClock.sleep(MIN_INTERVAL_MS, disposed.signal);
   });

@@ -6,7 +6,7 @@ export class EvaluationTable extends Table<Evaluation> {
     return this.where(`"trigger" = ? ORDER BY seq`, trigger);
   }
 
-  /** A trigger's evaluations that nobody has overruled. */
+  /** A trigger's evaluations that no person has overruled and no Worker has handed back. */
   current(trigger: string): Evaluation[] {
     return this.ofTrigger(trigger).filter(({ current }) => current);
   }

@@ -56,7 +56,7 @@ export class ReplyTable extends Table<Reply> {
     return this.newestWhere(`thread = ? AND body ->> 'at' < ? AND ${NOT_ACK_OR_PROGRESS}`, limit, thread, time);
   }
 
-  /** A text that went to several threads counts once. Requests for approvals and budgets are left out. */
+  /** A text sent to several threads counts once. Approvals and budgets are left out, as the session shows them. */
   newestDistinctOfTicket(ticket: string, limit: number): Reply[] {
     return this.newestWhere(
       "ticket = ? AND body ->> 'need' IS NULL GROUP BY body ->> 'at', body ->> 'text'",
@@ -88,7 +88,7 @@ export class ReplyTable extends Table<Reply> {
     return this.count("ticket = ? AND thread = ? AND seq > ?", ticket, thread, id) > 0;
   }
 
-  hasMoreThanAcksFrom(firstReply: number): boolean {
+  hasNonAckSince(firstReply: number): boolean {
     return this.count("seq >= ? AND body ->> 'kind' != 'ack'", firstReply) > 0;
   }
 

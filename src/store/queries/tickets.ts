@@ -123,7 +123,7 @@ export class TicketTable extends Table<Ticket> {
     return this.where("createdAt > ? AND body ->> 'silent'", time);
   }
 
-  newestCreatedBy(time: number, limit: number): Ticket[] {
+  newestCreatedUpTo(time: number, limit: number): Ticket[] {
     return this.where("createdAt <= ? ORDER BY createdAt DESC LIMIT ?", time, limit);
   }
 

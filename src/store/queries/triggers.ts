@@ -89,7 +89,7 @@ export class TriggerTable extends Table<Trigger> {
   }
 
   /** Whether an allowed sender's earlier trigger in the same thread has this status. */
-  followsAllowed({ id, thread }: Trigger, status: Trigger["status"]): boolean {
+  followsAllowedSender({ id, thread }: Trigger, status: Trigger["status"]): boolean {
     const isAllowed = "ifnull(body ->> '$.sender.standing', 'allowed') = 'allowed'";
     return this.count(`thread = ?2 AND +status = ?3 AND ${isAllowed} AND ${BEFORE_TRIGGER}`, id, thread, status) > 0;
   }
@@ -108,7 +108,7 @@ export class TriggerTable extends Table<Trigger> {
   }
 
   /** Counts `later` triggers back from the sender's newest one, and returns when that trigger arrived. */
-  arrivalTime(sender: string, later: number): number | undefined {
+  nthNewestArrivalTime(sender: string, later: number): number | undefined {
     const [[at] = []] = this.select("at", `"from" = ? ORDER BY seq DESC LIMIT 1 OFFSET ?`, sender, later);
     return typeof at === "number" ? at : undefined;
   }

@@ -15,7 +15,7 @@ const MAX_HTML_CHARS = 1_000_000;
 /** What a reply needs, stored as a message's `spot`. A reply goes to From, since Reply-To is not authenticated. */
 export const MailReplyTarget = z.object({ to: z.string(), subject: z.string(), references: z.array(z.string()) });
 
-/** Returns undefined for Superagent's own mail, and for mail that does not have its address in To or Cc. */
+/** Returns undefined for Superagent's own mail, and for mail with no sender or without Superagent in To or Cc. */
 export async function parseMail(
   source: Buffer,
   fallbackId: string,

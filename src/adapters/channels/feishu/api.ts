@@ -57,7 +57,7 @@ const Paging = z.object({ has_more: z.boolean().optional(), page_token: text });
 
 type FeishuPageRequest = (paging: { page_size: number; page_token?: string }) => Promise<unknown>;
 
-const stopAtOnce = (): boolean => true;
+const firstPageOnly = (): boolean => true;
 
 /** Feishu's server API, as one app sees it. */
 export class FeishuApi {
@@ -95,7 +95,10 @@ export class FeishuApi {
   /** Returns the newest page of a chat's messages, however old they are. */
   listLatestMessages(container_id: string): Promise<FeishuMessage[]> {
     const query = { container_id_type: "chat", container_id, sort_type: "ByCreateTimeDesc" } as const;
-    return this.readMessages((paging) => this.client.im.message.list({ params: { ...query, ...paging } }), stopAtOnce);
+    return this.readMessages(
+      (paging) => this.client.im.message.list({ params: { ...query, ...paging } }),
+      firstPageOnly,
+    );
   }
 
   /** A topic cannot be listed by time, so this reads back from its newest message. */
@@ -109,7 +112,7 @@ export class FeishuApi {
   }
 
   async getMessage(message_id: string): Promise<FeishuMessage | undefined> {
-    return (await this.readMessages(() => this.client.im.message.get({ path: { message_id } }), stopAtOnce))[0];
+    return (await this.readMessages(() => this.client.im.message.get({ path: { message_id } }), firstPageOnly))[0];
   }
 
   downloadPicture(message_id: string, file_key: string): Promise<Upload> {

@@ -10,6 +10,7 @@ import { GitHubEditors, GitHubRepositoryInfo, GitHubUser } from "./schemas";
 
 const PAGE_SIZE = 100;
 const MAX_CACHED_RESPONSES = 500;
+/** GitHub looks up at most this many nodes in one query. */
 const MAX_NODES_PER_QUERY = 100;
 const EDITORS_QUERY = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on Comment { editor { login } } } }";
 
@@ -50,7 +51,7 @@ export class GitHubApi {
     return parse(GitHubRepositoryInfo, (await this.getCached(`/repos/${fullName}`)).data);
   }
 
-  /** Returns who last edited each of these issues, comments or reviews. Only the GraphQL API has this. */
+  /** Returns who last edited each of the first 100 of these issues, comments or reviews. Only the GraphQL API has this. */
   async listEditors(nodeIds: string[]): Promise<string[]> {
     const query = { query: EDITORS_QUERY, variables: { ids: nodeIds.slice(0, MAX_NODES_PER_QUERY) } };
     const response = await this.limiter.run(() => this.request("POST", this.graphqlUrl, { data: query }));

@@ -103,14 +103,14 @@ export class SlackChannel implements Channel {
   }
 
   async catchUp(cursor: ChannelCursor, inbox: ChannelInbox, warn: (problem: string) => void): Promise<ChannelCursor> {
-    const isFull = this.mayHaveMissedEvents;
+    const rereadsThreads = this.mayHaveMissedEvents;
     this.mayHaveMissedEvents = false;
     try {
       const directChats = (await this.api.listConversations("im")).map(({ id }) => id);
       const next: ChannelCursor = {};
       for (const channel of [...this.settings.channels, ...directChats]) {
         const readUpTo = Math.max(Number(cursor[channel] ?? 0), inbox.getWatchStart(`slack:${channel}`) / 1000);
-        const reading = this.listChanges(channel, readUpTo - OVERLAP_SECONDS, inbox, isFull);
+        const reading = this.listChanges(channel, readUpTo - OVERLAP_SECONDS, inbox, rereadsThreads);
         const messages = await reading.catch(skipClosedChat(channel, directChats, warn));
         for (const message of messages) await this.deliver(channel, message, inbox);
         next[channel] = String(Math.max(readUpTo, Number(messages.at(-1)?.ts ?? 0)));
@@ -148,7 +148,7 @@ export class SlackChannel implements Channel {
     channel: string,
     since: number,
     inbox: ChannelInbox,
-    isFull: boolean,
+    rereadsThreads: boolean,
   ): Promise<SlackMessage[]> {
     const messages = await this.api.listHistory(channel, since);
     const activeRoots = inbox
@@ -156,10 +156,10 @@ export class SlackChannel implements Channel {
       .flatMap((thread) => (thread.startsWith(`slack:${channel}/`) ? (thread.split("/")[1] ?? []) : []));
     const rootsToRead = new Set([
       ...messages.filter(({ latest_reply }) => Number(latest_reply) > since).map(({ ts }) => ts),
-      ...activeRoots.filter((root) => isFull || !messages.some(({ ts }) => ts === root)),
+      ...activeRoots.filter((root) => rereadsThreads || !messages.some(({ ts }) => ts === root)),
     ]);
     for (const root of rootsToRead) {
-      const oldest = isFull && activeRoots.includes(root) ? undefined : since.toFixed(6);
+      const oldest = rereadsThreads && activeRoots.includes(root) ? undefined : since.toFixed(6);
       messages.push(...((await this.api.listReplies(channel, root, oldest).catch(ignoreFinalError)) ?? []));
     }
     const changes = messages.filter(({ ts, edited }) => Number(ts) > since || edited);

@@ -1,6 +1,6 @@
 import { joinParagraphs, sliceWholeCharacters, truncate } from "../../../lib/text";
 
-/** A section of a Slack message holds 3,000 characters. */
+/** A section of a Slack message holds 3,000 characters, and this leaves a margin. */
 const SECTION_CHARS = 2900;
 const MAX_SECTIONS = 4;
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };

@@ -44,7 +44,7 @@ function parseTestPoints(events: EventLog, parentNames: string[]): TestReport {
     const status = countFailures(subtests) > 0 ? "passed" : toTestStatus(point);
     // Node reports a file as a test if it has no tests, or if its process fails. Only an assertion shows that it ran.
     const isFile = exitCode !== undefined;
-    const message = [isFile ? printed : "", describePoint(point), ...collectExtraLines(events, index)]
+    const message = [isFile ? printed : "", describeFailedPoint(point), ...collectExtraLines(events, index)]
       .join("\n")
       .trim();
     const neverRan = isFile ? !printed.includes("AssertionError") : failureType === "cancelledByParent";
@@ -68,7 +68,8 @@ function parseTape(events: EventLog, crashOutput: string | undefined): TestRepor
     if (kind === "comment") current = { suite: "", title: String(value).slice(1).trim(), status: "passed" };
     if (kind !== "assert") continue;
     const point = value as Result;
-    if (toTestStatus(point) === "failed") Object.assign(current, { status: "failed", message: describePoint(point) });
+    if (toTestStatus(point) === "failed")
+      Object.assign(current, { status: "failed", message: describeFailedPoint(point) });
     tests.add(current);
   }
   if (crashOutput !== undefined) tests.add(Object.assign(current, { status: "failed", message: crashOutput }));
@@ -80,7 +81,7 @@ function toTestStatus({ ok, skip, todo }: Result): ReportedTest["status"] {
   return ok ? "passed" : "failed";
 }
 
-function describePoint({ ok, diag }: Result): string {
+function describeFailedPoint({ ok, diag }: Result): string {
   if (ok || !diag) return "";
   const { name, error, location } = TapDiagnostics.parse(diag);
   return error ? [[name, error].filter(Boolean).join(": "), location].join("\n") : JSON.stringify(diag);

@@ -26,7 +26,7 @@ export function parseNpmLogins(npmrc: string, registryUrls: string[]): RegistryL
   ];
 }
 
-/** npm writes a login's scope with no scheme. This adds https, unless the host is local or configured as http. */
+/** npm writes a login's scope with no scheme. This adds the configured one, else http if local, else https. */
 function addScheme(scope: string, registryUrls: string[]): string {
   const [httpUrl, httpsUrl] = [`http:${scope}`, `https:${scope}`];
   const isConfigured = (url: string): boolean =>

@@ -51,7 +51,7 @@ export async function landTicket(deps: LandingDeps, request: LandingRequest): Pr
   });
 }
 
-/** Lands the ticket if its label is true of the checkout. Otherwise rebases the ticket, checks it, and tries again. */
+/** Lands the ticket if its checks hold for the checkout as it is now. Otherwise rebases it, checks it and retries. */
 async function landWithLock(landing: Landing, id: string): Promise<Ticket> {
   const { owner, checkout, report, request } = landing;
   const { commits } = checkout;

@@ -20,7 +20,7 @@ const MAX_REPLIES_PER_HOUR = 20;
 /** Nobody types this fast. The limit stops a program that has gone wrong. */
 const MAX_MESSAGES_PER_HOUR = 1000;
 
-/** Ignores or holds a channel's new trigger if the Router should not see it. Otherwise the trigger stays stored. */
+/** Carries out a stop or `/resume`, and ignores or holds what the Router should not see. Other triggers stay stored. */
 export function screenMessage(transaction: Transaction, trigger: Trigger, message: IncomingMessage, now: number): void {
   const { view } = transaction;
   const { sender, overheard, investigable, thread, edit, text } = trigger;
@@ -81,7 +81,7 @@ export function fullQueueProblem(view: View): string | undefined {
 }
 
 function senderRateProblem(view: View, { from, at }: Trigger): string | undefined {
-  const windowStart = view.triggers.arrivalTime(from, MAX_MESSAGES_PER_HOUR);
+  const windowStart = view.triggers.nthNewestArrivalTime(from, MAX_MESSAGES_PER_HOUR);
   if (windowStart === undefined || at - windowStart >= HOUR_MS) return undefined;
   return `Its sender has sent over ${formatCount(MAX_MESSAGES_PER_HOUR, "message")} within an hour, so this one was not taken.`;
 }

@@ -24,7 +24,7 @@ export function buildPastCase(view: View, trigger: Trigger): RoutingCase | undef
     ...requiredIds.map((ticket) => view.tickets.get(ticket)),
     ...ticketsMentioned(view, text),
     ...view.tickets.inThread(thread).slice(-5),
-    ...view.tickets.newestCreatedBy(at, 15),
+    ...view.tickets.newestCreatedUpTo(at, 15),
   ].filter((ticket) => Number(ticket.trigger.slice(1)) < Number(id.slice(1)) && ticket.title !== ERASED);
   // A person may have given the message to a ticket that came later, which no Router could have done.
   if (text === ERASED || !requiredIds.every((wanted) => candidates.some((ticket) => ticket.id === wanted)))

@@ -60,7 +60,7 @@ export async function replayRoutingCase(
     return {
       by: "model",
       choices: toRoutingChoices(evaluations, trigger),
-      replied: !held && view.replies.hasMoreThanAcksFrom(firstNewReply),
+      replied: !held && view.replies.hasNonAckSince(firstNewReply),
       reason: held?.text ?? evaluations.map(({ reason }) => reason).join(" "),
     };
   } finally {

@@ -41,7 +41,7 @@ export function listToolSpecs(state: WorkerState): ToolSpec[] {
   return listTools(state).map(({ spec }) => spec);
 }
 
-export function mayHaveActed(call: ToolCall, state: WorkerState): boolean {
+export function mayHaveReachedDevice(call: ToolCall, state: WorkerState): boolean {
   const sideEffects = findTool(call, state)?.sideEffects;
   return sideEffects === "reads" || sideEffects === "acts";
 }
