@@ -1,7 +1,18 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const slow = ["bench", "channels", "cluster", "ecosystems", "editor", "install", "live", "sandbox"];
+/** Each of these suites is a folder of test/, and needs programs or services besides Node and git. */
+const SUITES = ["bench", "channels", "cluster", "ecosystems", "editor", "install", "live", "sandbox"];
+
+/** These files need only Node and git, but start so many processes that they would keep `npm test` over three minutes. */
+const SLOW_FILES = [
+  "test/cli/{backtest,bad-input,commands,init,knowledge,results}.test.ts",
+  "test/core/merging/{land,lost-branch,undo,write-checkout,property/property}.test.ts",
+  "test/core/verification/{check-runs,evidence,labels,set-up-need}.test.ts",
+  "test/core/watchdog/watchdog.test.ts",
+  "test/core/worker/context.test.ts",
+  "test/host/owner.test.ts",
+];
 
 const project = (name, test) => ({
   test: {
@@ -43,8 +54,12 @@ export default defineConfig({
     reporters: ["default", ...(process.env.FAIL_ON_SKIP ? [failOnSkip] : [])],
     maxWorkers: 2,
     projects: [
-      project("core", { include: ["test/**/*.test.ts"], exclude: slow.map((name) => `test/${name}/**`) }),
-      ...slow.map((name) => project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 600_000 })),
+      project("core", {
+        include: ["test/**/*.test.ts"],
+        exclude: [...SLOW_FILES, ...SUITES.map((name) => `test/${name}/**`)],
+      }),
+      project("slow", { include: SLOW_FILES }),
+      ...SUITES.map((name) => project(name, { include: [`test/${name}/*.test.ts`], testTimeout: 600_000 })),
     ],
   },
 });

@@ -1,9 +1,9 @@
 import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { FileLog } from "../../src/adapters/disk/file-log";
-import { logContract } from "../support/log-contract";
-import { scratchFolder } from "../support/repository";
+import { FileLog } from "../../../src/adapters/disk/file-log";
+import { logContract } from "../../support/log-contract";
+import { scratchFolder } from "../../support/repository";
 
 const FIRST = "000000000000.log";
 

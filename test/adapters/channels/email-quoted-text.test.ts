@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { splitQuotedText } from "../../src/adapters/channels/email/quoted-text";
+import { splitQuotedText } from "../../../src/adapters/channels/email/quoted-text";
 
 test.each([
   ["Gmail", "On Mon, 5 Jan 2026 at 10:00, Superagent <\nagent@shop.test> wrote:\n\n> OLD"],

@@ -1,6 +1,6 @@
 import PostalMime from "postal-mime";
 import { expect, test } from "vitest";
-import { isMailAuthenticated } from "../../src/adapters/channels/email/authentication";
+import { isMailAuthenticated } from "../../../src/adapters/channels/email/authentication";
 
 const BIMI = 'bimi.icloud.com; bimi=skipped reason="insufficient dmarc"';
 const dmarc = (verdict, server = "dmarc.icloud.com") => `${server}; dmarc=${verdict} header.from=shop.test`;
