@@ -7,10 +7,10 @@ const SUITES = ["bench", "channels", "cluster", "ecosystems", "editor", "install
 /** These files need only Node and git, but start so many processes that they would keep `npm test` over three minutes. */
 const SLOW_FILES = [
   "test/cli/{backtest,bad-input,commands,init,knowledge,results}.test.ts",
-  "test/core/merging/{land,lost-branch,undo,write-checkout,property/property}.test.ts",
-  "test/core/verification/{check-runs,evidence,labels,set-up-need}.test.ts",
+  "test/core/merging/{land,lost-branch,submodules,undo,write-checkout,property/property}.test.ts",
+  "test/core/verification/{check-runs,evidence,labels,proof,set-up-need}.test.ts",
   "test/core/watchdog/watchdog.test.ts",
-  "test/core/worker/context.test.ts",
+  "test/core/worker/{context,recovery}.test.ts",
   "test/host/owner.test.ts",
 ];
 
