@@ -34,7 +34,7 @@ export function addApiCommand<Flags>(usage: string, summary: string, handler: Cl
       const before = await client.call("status", {});
       printOutput(flags, await handler({ client, flags }, first, second));
       const after = await client.call("status", {});
-      // A need that has gone lets work continue, unless the need was erased or was only about a note.
+      // Fewer needs mean that work can resume, except after an erasure or a command on a note.
       const freesNoWork = /^(erase|forget|remember)/.test(usage) || /^N\d/i.test(first);
       if (after.queued > before.queued || (after.needs < before.needs && !freesNoWork)) await warnIfUnhosted(client);
     }),

@@ -55,7 +55,7 @@ export interface PersonCheckout {
   /** Held settings keep their current values until `allowSettings` is called. */
   holdSettings(settings: ChangedSetting[]): Promise<void>;
   allowSettings(settings: ChangedSetting[]): Promise<void>;
-  /** Lets the person set these values by hand later. A value that is already in the person's files stays held. */
+  /** Drops the holds on values that never reached the checkout. Values that did reach it stay held. */
   releaseHeldSettings(settings: ChangedSetting[]): Promise<void>;
   /** Saves a commit under a ref, for `UNDO_PERIOD_DAYS` or until the ticket is erased. */
   keepCommit(ticket: string, commit: string): Promise<void>;

@@ -210,7 +210,7 @@ test("a schedule makes up for missed times once, never overlaps itself, and answ
   await app.restart(() => passTime(5 * HOUR_MS));
   await expect.poll(app.statuses).toEqual(["waiting"]);
   passTime(HOUR_MS);
-  await expect.poll(app.reasons).toEqual([expect.anything(), expect.stringContaining("open ticket already")]);
+  await expect.poll(app.reasons).toEqual([expect.anything(), expect.stringContaining("active ticket already")]);
   expect(await app.list("tickets")).toMatchObject([
     { request: "Ask about ${ITEMS}", base: { commit: remote.head("main") }, publishing: null },
   ]);

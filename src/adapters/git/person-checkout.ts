@@ -139,7 +139,7 @@ export class GitPersonCheckout implements PersonCheckout {
     ]);
     const ownRef = `refs/heads/${branch}`;
     if (containingRefs.split("\n").some((ref) => ref !== ownRef && !ref.startsWith("refs/superagent/"))) return true;
-    // A push leaves no trace in this clone if the clone does not fetch that branch from the remote.
+    // If this clone does not fetch a remote's branch, it cannot see a push to that branch, so a push is assumed.
     const lines = remoteConfig?.split("\n").map((line) => line.replace(" +", " ")) ?? [];
     const remotes = lines.flatMap((line) => /^remote\.(.+)\.url /.exec(line)?.[1] ?? []);
     const fetches = (remote: string, refs: string): boolean =>
@@ -217,7 +217,7 @@ export class GitPersonCheckout implements PersonCheckout {
     return { ticket: "", purpose: { kind: "undo", id: 0 }, head, snapshot: head, from: head, to, movesBranch: true };
   }
 
-  /** Whether a file that is not to be deleted stands at the path, inside it, or in the place of one of its folders. */
+  /** Whether a file that is not in `deleted` blocks `path`: at it, under it, or where a parent folder must go. */
   private async isOccupied(path: string, deleted: Set<string>): Promise<boolean> {
     const segments = path.split("/");
     for (let length = 1; length <= segments.length; length++) {

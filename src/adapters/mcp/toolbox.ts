@@ -25,7 +25,7 @@ export type McpServerSettings = { tools?: string[] } & (
 
 interface McpConnection {
   client: Client;
-  /** `nameOnServer` lacks the server's name, which `spec.name` starts with. */
+  /** `spec.name` is `nameOnServer` with the server's name in front. */
   tools: { nameOnServer: string; spec: ToolSpec }[];
 }
 

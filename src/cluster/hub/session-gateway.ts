@@ -20,7 +20,7 @@ interface SessionGatewayDeps extends Pick<OwnerServices, "journal" | "workerHost
   secrets: () => string[];
 }
 
-/** What one activity of a session leaves for the next, and Temporal must not see. A new hub starts without it. */
+/** Device calls or a pause, kept between two activities in the hub's memory and not in Temporal. A restart loses them. */
 interface PendingWork {
   nextCalls?: { calls: DeviceCall[]; isFetched: boolean };
   pause?: SessionEntry;
@@ -102,7 +102,7 @@ export class SessionGateway {
     this.getPendingWork(ref).pause = entry;
   }
 
-  /** If only an earlier hub knew the pause, this ends the run, and the next run reaches the same pause again. */
+  /** Returns the saved pause. If a hub's restart has lost it, this ends the run, and the next run pauses again. */
   getPause(ref: SessionRef): SessionEntry {
     const { pause } = this.getPendingWork(ref);
     if (!pause) throw new UserError(RUN_IS_OVER);
@@ -114,7 +114,7 @@ export class SessionGateway {
     if (!this.failuresByTicket.has(id)) this.failuresByTicket.set(id, maskSecrets(reason, this.deps.secrets()));
   }
 
-  /** Returns why the run failed, if it did. If only an earlier hub was told, the next run fails in the same way. */
+  /** Returns the run's failure, if any. If a hub's restart has lost it, the next run fails in the same way. */
   endRun(ticket: string): string | undefined {
     const failure = this.failuresByTicket.get(ticket);
     this.pendingWork.delete(ticket);

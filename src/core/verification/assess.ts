@@ -86,7 +86,7 @@ function couldRun({ result, fault }: RunPair): boolean {
   return result.exitCode !== null && (!fault || fault.cause === "service");
 }
 
-/** If a person chose to do without a service, the tests that need it are a gap in the evidence, not a failure. */
+/** Whether the run had errors outside any test. They are excused if a person waived a fault and some test passed. */
 function failsOutsideTests({ result, fault }: RunPair): boolean {
   return result.errors.length > 0 && !(fault && result.outcomes && mayHavePassedTests(result));
 }

@@ -23,6 +23,7 @@ export type RemoteChannel = z.infer<typeof RemoteChannel>;
 export const ChannelName = z.enum([...LocalChannel.options, ...RemoteChannel.options]);
 export type ChannelName = z.infer<typeof ChannelName>;
 
+/** In a chat, replies are short, and an allowed person's message can state a rule for the team's memory. */
 export const CHAT_CHANNELS: ChannelName[] = ["feishu", "slack"];
 
 /** The person who runs Superagent has this name on every channel. */

@@ -74,7 +74,7 @@ export const DeviceCall = z.discriminatedUnion("op", [
   }),
   /** Runs the set-up command to its end, with the network even if the ticket is untrusted. */
   JobCommand.extend({ op: z.literal("setUp") }),
-  /** Carries out a rebase request, and can be repeated. Other versions send the older names `restack` and `errand`. */
+  /** Carries out a rebase request, and can be repeated. `restack` and `errand` are old names that stay on the wire. */
   z.object({ op: z.literal("restack"), errand: RebaseRequest }),
 ]);
 export type DeviceCall = z.infer<typeof DeviceCall>;

@@ -42,7 +42,7 @@ export class ReplyTable extends Table<Reply> {
     return this.newestWhere(`${scope} = ?`, limit, key);
   }
 
-  /** Leaves out acknowledgements and progress reports. A place stands for the threads of its last three triggers. */
+  /** Omits acknowledgements and progress. The scope `place` searches the threads of that place's last three triggers. */
   newestSubstantial(scope: "thread" | "place", key: string, limit: number): Reply[] {
     const inScope =
       scope === "thread"

@@ -53,7 +53,7 @@ export function screenMessage(transaction: Transaction, trigger: Trigger, messag
   if (isTooLong) return refuse(choosePhrases(text).messageTooLong(MAX_MESSAGE_LENGTH.toLocaleString("en")));
   if (isStale) return hold(`It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
   const tickets = view.tickets.inThread(thread);
-  if (message.directive && tickets.some(isActive)) return ignore("Its thread has an open ticket already.");
+  if (message.directive && tickets.some(isActive)) return ignore("Its thread has an active ticket already.");
   if (overheard || !RESUME_COMMAND.test(text)) return;
   const ticket = findTicketToResume(view, message);
   if (ticket) resumeFromThread(transaction, trigger, ticket);
