@@ -30,15 +30,21 @@ export function describeProgressSteps(entry: SessionEntry, subAgent: string | un
   return calls.map((call) => `${subAgent ? `${subAgent}: ` : ""}${describeToolCall(call)}`);
 }
 
+const CHECK_NAMES: Partial<Record<Check["role"], string>> = {
+  setUp: "set-up",
+  base: "without this ticket, verify",
+  before: "without the fix, the tests",
+};
+
 export function describeCheck({ role, command, exitCode, tests }: Check): string {
   const counts = tests ? ` (${words.testCounts(tests)})` : "";
-  return `${role} ${describeExit(exitCode, tests?.failed)}: ${toOneLine(command, 160)}${counts}`;
+  return `${CHECK_NAMES[role] ?? role} ${describeExit(exitCode, tests?.failed)}: ${toOneLine(command, 160)}${counts}`;
 }
 
 function describeExit(exitCode: number | null, failedTests = 0): string {
   if (exitCode === null) return "not allowed";
-  if (CANNOT_RUN_EXIT_CODES.includes(exitCode)) return `could not start (${exitCode})`;
-  if (exitCode) return `failed (${exitCode})`;
+  if (CANNOT_RUN_EXIT_CODES.includes(exitCode)) return `could not start (exit code ${exitCode})`;
+  if (exitCode) return `failed (exit code ${exitCode})`;
   return failedTests > 0 ? "failed" : "passed";
 }
 
