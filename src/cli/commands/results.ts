@@ -26,7 +26,8 @@ export const handleResults: CliApiHandler = async ({ client }, ticket) => {
   const lines = results.flatMap(({ summary = "", files, evidence }, index) => [
     `${index + 1}. ${evidence.commit.slice(0, 8)}, ${formatCount(files.length, "file")}, ${describeEvidence(evidence)}. ${toOneLine(summary, 200)}`,
     ...evidence.checks.map(
-      (check) => `   ${describeCheck(check)}${check.exitCode ? `\n${check.text.replace(/^/gm, "     ")}` : ""}`,
+      (check) =>
+        `   ${describeCheck(check)}${check.exitCode && check.role !== "before" ? `\n${check.text.replace(/^/gm, "     ")}` : ""}`,
     ),
     ...describeRemarks(evidence).map((line) => `   ${line}`),
   ]);

@@ -32,13 +32,15 @@ export function describeProgressSteps(entry: SessionEntry, subAgent: string | un
 
 const CHECK_NAMES: Partial<Record<Check["role"], string>> = {
   setUp: "set-up",
-  base: "without this ticket, verify",
+  base: "before the change, verify",
   before: "without the fix, the tests",
 };
 
 export function describeCheck({ role, command, exitCode, tests }: Check): string {
   const counts = tests ? ` (${words.testCounts(tests)})` : "";
-  return `${CHECK_NAMES[role] ?? role} ${describeExit(exitCode, tests?.failed)}: ${toOneLine(command, 160)}${counts}`;
+  const outcome = describeExit(exitCode, tests?.failed);
+  const remark = role === "before" && outcome.startsWith("failed") ? ", as they should" : "";
+  return `${CHECK_NAMES[role] ?? role} ${outcome}${remark}: ${toOneLine(command, 160)}${counts}`;
 }
 
 function describeExit(exitCode: number | null, failedTests = 0): string {
