@@ -12,8 +12,11 @@ export const node = {
 
 /** Libraries that few runs need are bundles of their own, since merely parsing them delays every start. */
 export const LAZY = {
+  "@anthropic-ai/sdk": "anthropic",
+  "@google/genai": "gemini",
   "@modelcontextprotocol/client": "mcp",
   "@modelcontextprotocol/client/stdio": "mcp-stdio",
+  "@pydantic/genai-prices": "prices",
   "@vscode/extension-telemetry": "telemetry",
   "html-to-text": "html",
   "fast-xml-parser": "xml",

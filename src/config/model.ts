@@ -1,18 +1,20 @@
 import * as z from "zod";
-import { createChatCompletionsModel } from "../adapters/model/chat/model";
+import { chatFormat } from "../adapters/model/chat/format";
+import { createWireModel } from "../adapters/model/endpoint-model";
 import { createToolSpec } from "../domain/sessions/tool-calls";
 import { getErrorMessage } from "../lib/errors";
 import { type Model, ModelError } from "../ports/model";
 import type { Settings } from "./settings";
 
 export function createEndpointModel(settings: Settings, apiKey: string | undefined): Model {
-  return createChatCompletionsModel({
+  const endpoint = {
     baseUrl: settings["superagent.model.baseUrl"],
     apiKey,
     models: { router: settings["superagent.model.router"], worker: settings["superagent.model.worker"] },
     prices: settings["superagent.model.prices"],
     idleTimeoutMs: settings["superagent.model.idleTimeoutSeconds"] * 1000,
-  });
+  };
+  return createWireModel(endpoint, chatFormat);
 }
 
 /** Returns a model that makes all work wait, and shows `problem` as the reason. */

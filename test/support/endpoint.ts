@@ -100,7 +100,7 @@ export async function startModel({
 
 const textOf = (content) => content[0]?.text ?? content;
 
-function answer(request, { router, worker, assess = onTrack, ...others }, requests) {
+export function answer(request, { router, worker, assess = onTrack, ...others }, requests) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
   if (names.includes("decide")) {

@@ -1,4 +1,3 @@
-import type { Spend } from "../../domain/sessions/spend";
 import type { ModelRequest } from "../../ports/model";
 
 export const DEEPSEEK_URL = "https://api.deepseek.com";
@@ -19,16 +18,4 @@ export function findEndpointProblem({ baseUrl, apiKey }: ModelEndpoint): string 
   if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL)
     return "No model is set up yet. Give a DeepSeek API key, or choose another provider.";
   return undefined;
-}
-
-/** Prices one call. `inputTokens` includes `cachedTokens`, and a model with no known price costs nothing. */
-export function priceModelCall(
-  tokens: Omit<Spend, "calls" | "costUsd">,
-  model: string,
-  { prices }: ModelEndpoint,
-): Spend {
-  const { inputTokens, cachedTokens, outputTokens } = tokens;
-  const { input = 0, cachedInput = 0, output = 0 } = prices[model] ?? {};
-  const microUsd = (inputTokens - cachedTokens) * input + cachedTokens * cachedInput + outputTokens * output;
-  return { calls: 1, ...tokens, costUsd: microUsd / 1e6 };
 }

@@ -91,3 +91,11 @@ function toNetworkError(call: FailedModelCall, baseUrl: string, reason: string):
   }
   return new ModelError("transient", `The call to ${host} broke off: ${reason}${code && ` (${code})`}`);
 }
+
+/** A web page means a wrong address, unless it is a gateway's error page, whose status counts as the model's own. */
+export function webPageError(baseUrl: string, { ok, status, headers }: Response): Omit<FailedModelCall, "model"> {
+  const message = `${baseUrl} serves a web page, not a model's API. Give the API's address, which usually ends in /v1.`;
+  const isGateway = !ok && ![400, 404, 405].includes(status);
+  const error = isGateway ? new Error(`${status} with a web page`) : new ModelError("setup", message);
+  return { error, status, headers, isConnectionError: false, isTimeout: false };
+}

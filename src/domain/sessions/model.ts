@@ -11,6 +11,8 @@ export const Completion = z.object({
   text: z.string(),
   /** The reasoning is kept whole, with the name of the field that it came in, because some providers require it back. */
   reasoning: z.object({ field: z.string(), text: z.string() }).optional(),
+  /** Signatures and the like, which only the `source` that made this reply wants back. Erasure leaves no JSON in it. */
+  replay: z.object({ source: z.string(), json: z.string() }).optional(),
   calls: z.array(ToolCall),
   /** The model's output limit ended the reply. */
   cutOff: z.boolean(),
@@ -23,7 +25,7 @@ type Picture = Attachment & { base64?: string };
 
 export type ModelMessage =
   | { role: "system" | "user"; text: string; pictures?: Picture[] }
-  | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "calls">)
+  | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "replay" | "calls">)
   | { role: "tool"; call: string; text: string };
 
 export const ToolSpec = z.object({

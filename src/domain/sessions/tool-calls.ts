@@ -43,7 +43,7 @@ export function editsManifest(call: ToolCall): boolean {
 }
 
 /** Some servers reject a history with arguments that are not a JSON object, so such arguments are sent as `{}`. */
-export function toAssistantMessage({ model, text, reasoning, calls }: Completion): ModelMessage {
+export function toAssistantMessage({ model, text, reasoning, replay, calls }: Completion): ModelMessage {
   const isJsonObject = (call: ToolCall): boolean =>
     call.arguments.trim() !== "" && parseToolArguments(call, AnyObject).ok;
   return {
@@ -51,6 +51,7 @@ export function toAssistantMessage({ model, text, reasoning, calls }: Completion
     model,
     text,
     reasoning,
+    replay,
     calls: calls.map((call) => (isJsonObject(call) ? call : { ...call, arguments: "{}" })),
   };
 }

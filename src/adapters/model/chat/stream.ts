@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { Completion, ToolCall } from "../../../domain/sessions/model";
 
@@ -49,12 +48,8 @@ export class StreamedReply {
     for (const callDelta of delta?.tool_calls ?? []) this.addCallDelta(callDelta);
   }
 
-  /** A tool call whose id is missing or repeated gets a new one. */
   get calls(): ToolCall[] {
-    return this.rawCalls.map(({ id, name, arguments: json }, position) => {
-      const isUnique = id !== "" && this.rawCalls.findIndex((call) => call.id === id) === position;
-      return { id: isUnique ? id : `call_${randomUUID().replaceAll("-", "").slice(0, 24)}`, name, arguments: json };
-    });
+    return this.rawCalls.map(({ id, name, arguments: json }) => ({ id, name, arguments: json }));
   }
 
   /** Servers variously leave out the index, repeat one index for every call, leave out the id, or interleave calls. */

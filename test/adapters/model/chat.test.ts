@@ -1,11 +1,11 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { withModelRetries } from "../../src/adapters/model/retry";
-import { createEndpointModel } from "../../src/config/model";
-import { Settings } from "../../src/config/settings";
-import { ModelError } from "../../src/ports/model";
-import { never } from "../support/device";
-import { delta, refuse, serve, stream } from "../support/endpoint";
+import { withModelRetries } from "../../../src/adapters/model/retry";
+import { createEndpointModel } from "../../../src/config/model";
+import { Settings } from "../../../src/config/settings";
+import { ModelError } from "../../../src/ports/model";
+import { never } from "../../support/device";
+import { delta, refuse, serve, stream } from "../../support/endpoint";
 
 const request = {
   role: "worker",

@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
+import { type Model, ModelError } from "../../ports/model";
+import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
+import { toModelError, webPageError } from "./errors";
+import { priceModelCall } from "./prices";
+import { WatchedFetch } from "./watched-fetch";
+import type { WireFormat, WireReply } from "./wire-format";
+
+/** A model at an address that speaks the given format. It makes one attempt for each call. */
+export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Model {
+  const { baseUrl, apiKey, idleTimeoutMs } = endpoint;
+  return {
+    findSetupProblem: () => findEndpointProblem(endpoint),
+    async complete(request, signal): Promise<Completion> {
+      const problem = findEndpointProblem(endpoint);
+      if (problem) throw new ModelError("setup", problem);
+      const { host } = new URL(baseUrl);
+      const model = request.model ?? endpoint.models[request.role];
+      const source = `${format.name} ${host} ${model}`;
+      const messages = request.messages.map((message) => dropForeignReplay(message, source));
+      const watched = new WatchedFetch(idleTimeoutMs);
+      try {
+        const call = { ...request, messages, model, baseUrl, apiKey, fetchWith: watched.fetchWith };
+        const reply = await format.send({ ...call, signal: AbortSignal.any([signal, watched.idle]) });
+        requireWholeReply(reply, host);
+        const { text, reasoning, calls, replay, ending, usage } = reply;
+        return {
+          ...{ model, text, reasoning, calls: withUniqueIds(calls), cutOff: ending === "cutOff" },
+          replay: replay === undefined ? undefined : { source, json: replay },
+          spend: priceModelCall(usage, model, endpoint),
+        };
+      } catch (error) {
+        signal.throwIfAborted();
+        if (watched.idle.aborted)
+          throw new ModelError("transient", `${host} sent nothing for ${idleTimeoutMs / 1000} s.`);
+        const failure = watched.webPage
+          ? webPageError(baseUrl, watched.webPage)
+          : { error, ...format.inspectError(error) };
+        throw toModelError({ ...failure, model }, endpoint);
+      } finally {
+        watched.close();
+      }
+    },
+  };
+}
+
+/** A provider rejects signatures that another provider or another model has made. */
+function dropForeignReplay(message: ModelMessage, source: string): ModelMessage {
+  return message.role === "assistant" && message.replay?.source !== source
+    ? { ...message, replay: undefined }
+    : message;
+}
+
+function requireWholeReply({ ending }: WireReply, host: string): void {
+  // A stream that is cut or aborted can end without an error, so only the missing ending shows it.
+  if (!ending) throw new ModelError("transient", `The reply from ${host} ended before it was complete.`);
+  if (ending === "filtered") throw new ModelError("rejected", `${host} withheld the reply under its content filter.`);
+  if (ending === "aborted") throw new ModelError("transient", `${host} gave up on the reply.`);
+}
+
+function withUniqueIds(calls: ToolCall[]): ToolCall[] {
+  return calls.map((call, position) => {
+    const isUnique = call.id !== "" && calls.findIndex(({ id }) => id === call.id) === position;
+    return isUnique ? call : { ...call, id: `call_${randomUUID().replaceAll("-", "").slice(0, 24)}` };
+  });
+}

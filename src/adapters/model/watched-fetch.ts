@@ -1,0 +1,36 @@
+/** Makes one call's HTTP requests, and watches the responses for silence and for a web page in place of an API. */
+export class WatchedFetch {
+  /** The response, if it is a web page. */
+  webPage: Response | undefined;
+  private readonly silence = new AbortController();
+  /** Aborts when no byte has come for the idle time. */
+  readonly idle = this.silence.signal;
+  private readonly timer: NodeJS.Timeout;
+
+  constructor(idleTimeoutMs: number) {
+    this.timer = setTimeout(() => this.silence.abort(), idleTimeoutMs);
+  }
+
+  /** An SDK's own headers take its maker's credentials from the environment, which must not reach another server. */
+  readonly fetchWith =
+    (headers: Record<string, string>): typeof fetch =>
+    async (url, init) => {
+      const allHeaders = { "content-type": "application/json", "user-agent": "superagent", ...headers };
+      const response = await fetch(url, { ...init, headers: allHeaders });
+      if (response.headers.get("content-type")?.startsWith("text/html")) this.webPage = response;
+      // A queued request gets keep-alive comments, which show only in the raw bytes and not in an SDK's iterator.
+      const watcher = new TransformStream<Uint8Array, Uint8Array>({
+        transform: (bytes, controller): void => {
+          this.timer.refresh();
+          // Some servers label a proper stream as HTML.
+          if (this.webPage && /^(data|event):/m.test(Buffer.from(bytes).toString())) this.webPage = undefined;
+          controller.enqueue(bytes);
+        },
+      });
+      return new Response(response.body?.pipeThrough(watcher), response);
+    };
+
+  close(): void {
+    clearTimeout(this.timer);
+  }
+}
