@@ -1,0 +1,40 @@
+import { createOpenAiClient } from "../openai-client";
+import type { WireCall, WireFormat, WireReply } from "../wire-format";
+import { findRefusedPart, inspectResponsesError } from "./errors";
+import { buildResponsesRequest, type OptionalPart } from "./request";
+import { readReply } from "./stream";
+
+/**
+ * The parameters that each address, model and role has refused. A name does not tell whether a model reasons, since
+ * Azure's users choose their own, and only a verified organisation may ask for summaries.
+ */
+const refusedParameters = new Map<string, OptionalPart[]>();
+
+/** OpenAI's Responses API. Nothing is stored at the provider, so each request carries the whole session. */
+export const responsesFormat: WireFormat = {
+  name: "responses",
+  inspectError: inspectResponsesError,
+  async send(call) {
+    const key = `${call.baseUrl} ${call.model} ${call.role}`;
+    const omitted = new Set(refusedParameters.get(key));
+    for (;;) {
+      try {
+        return await sendWithout(omitted, call);
+      } catch (error) {
+        const part = findRefusedPart(error);
+        if (!part || omitted.has(part)) throw error;
+        omitted.add(part);
+        // A refused replay is a fault of one session, and says nothing of the model.
+        const parameters = [...omitted].filter((name) => name !== "replay");
+        refusedParameters.set(key, parameters);
+      }
+    }
+  },
+};
+
+async function sendWithout(omitted: ReadonlySet<OptionalPart>, call: WireCall): Promise<WireReply> {
+  const { data, response } = await createOpenAiClient(call)
+    .responses.create(buildResponsesRequest(call, omitted), { signal: call.signal })
+    .withResponse();
+  return readReply(data, response.headers);
+}
