@@ -6,6 +6,7 @@ import type { FileCall } from "../../domain/sessions/device-call";
 import { ignoreMissingFile, UserError } from "../../lib/errors";
 import { formatCount, truncate } from "../../lib/text";
 import { DRAFT_SUFFIX, resolveInside } from "../disk/worktree-paths";
+import { describeNearMatch } from "./near-match";
 
 const MAX_FILE_BYTES = 20_000_000;
 const PAGE_LINES = 2000;
@@ -52,10 +53,11 @@ export async function editTextFile(worktree: string, call: FileCallOf<"edit">): 
   const file = await resolveInside(worktree, path);
   const text = await readUtf8Text(file, path);
   const matches = findMatches(text, call.old);
-  if (matches.length === 0)
-    throw new UserError(
-      `old does not occur in ${path}. Read the file, and copy the text exactly, with its indentation.`,
-    );
+  if (matches.length === 0) {
+    const advice =
+      describeNearMatch(text, call.old) ?? "Read the file, and copy the text exactly, with its indentation.";
+    throw new UserError(`old does not occur in ${path}. ${advice}`);
+  }
   if (matches.length > 1 && !call.all)
     throw new UserError(`old occurs ${matches.length} times in ${path}. Include more of its surroundings, or set all.`);
   let edited = "";

@@ -4,6 +4,7 @@ import type { Specialist } from "../../domain/knowledge/specialist";
 import type { Trigger } from "../../domain/messages/trigger";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { createToolSpec, parseToolArguments, toAssistantMessage } from "../../domain/sessions/tool-calls";
+import { hasWrittenCall, WRITTEN_CALL_NOTE } from "../../domain/sessions/tool-calls-in-text";
 import { raiseModelNeed } from "../../domain/tickets/ticket-events";
 import type { Clock } from "../../ports/clock";
 import { type Model, ModelError } from "../../ports/model";
@@ -71,7 +72,8 @@ export async function routeByModel(deps: ModelRoutingDeps, batch: Trigger[], sig
     messages.push(toAssistantMessage(completion));
     for (const call of calls)
       messages.push({ role: "tool", call: call.id, text: isRecalling ? answerRecall(deps, call) : feedback });
-    if (calls.length === 0) messages.push({ role: "user", text: feedback });
+    const text = hasWrittenCall(completion, tools) ? `${WRITTEN_CALL_NOTE}\n${feedback}` : feedback;
+    if (calls.length === 0) messages.push({ role: "user", text });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { SessionEntry } from "../../domain/sessions/entry";
+import { hasWrittenCall, WRITTEN_CALL_NOTE } from "../../domain/sessions/tool-calls-in-text";
 import { formatCount } from "../../lib/text";
 import { ModelError } from "../../ports/model";
 import { COMPACT_AT_SHARE, planCompaction } from "./compaction";
@@ -25,7 +26,8 @@ export async function callModel(
   try {
     if (tokens < window * COMPACT_AT_SHARE) {
       const completion = await model.complete({ role: "worker", messages: context.messages, tools }, signal);
-      return { kind: "completion", ...completion };
+      // This is decided once and stored, so that a change to the rules cannot change what a stored session means.
+      return { kind: "completion", ...completion, ...(hasWrittenCall(completion, tools) && { hasWrittenCall: true }) };
     }
     const compaction = await planCompaction({ items: context.items, tools, tokens, window }, model, signal);
     const reason = `The model's window, about ${formatCount(window, "token")}, is too small for the instructions and tools. Choose a model with a larger one, or fewer MCP tools.`;
@@ -39,12 +41,15 @@ export async function callModel(
 }
 
 /** When the model has no new message to read, the runtime may have to tell it why it is being called again. */
-export function buildReminders({ isResting, wasCutOff, identicalReplies, context }: WorkerState): SessionEntry[] {
+export function buildReminders(state: WorkerState): SessionEntry[] {
+  const { isResting, wasCutOff, identicalReplies, context } = state;
   const note = (text: string): SessionEntry[] => [{ kind: "note", text }];
   const lastRole = context.items.at(-1)?.message.role;
   if (isResting) return note("A person has resumed this ticket. Go on with what is left, if anything is.");
   if (lastRole === "assistant" && wasCutOff)
     return note("Your reply was cut off by the output limit. Go on in smaller steps.");
+  if (lastRole === "assistant" && state.hasWrittenCall)
+    return note(`${WRITTEN_CALL_NOTE} If the text was your answer, give it to finish.`);
   if (lastRole === "assistant") return note("Your reply was empty. Call a tool, or finish.");
   const repeating = `You have made the same call ${identicalReplies} times in a row. Try another way, or finish and say what is in the way.`;
   return lastRole === "tool" && identicalReplies === REMIND_AT_IDENTICAL_REPLIES ? note(repeating) : [];

@@ -1,8 +1,16 @@
 import type { Compaction, EntryOf } from "../../domain/sessions/entry";
 import type { Completion, ToolSpec } from "../../domain/sessions/model";
+import { hasWrittenCall } from "../../domain/sessions/tool-calls-in-text";
 import { toOneLine, truncateMiddle } from "../../lib/text";
 import { type Model, ModelError } from "../../ports/model";
-import { applyCompaction, type ContextItem, estimateItemTokens, estimateTokens, SUMMARY_POSITION } from "./context";
+import {
+  applyCompaction,
+  type ContextItem,
+  estimateItemTokens,
+  estimateMessageTokens,
+  estimateTokens,
+  SUMMARY_POSITION,
+} from "./context";
 import summaryPrompt from "./prompts/summary.md?raw";
 
 // Each share is a fraction of the model's context window.
@@ -43,7 +51,8 @@ export async function planCompaction(
   const summaryLength = Math.min(Math.floor(window * SUMMARY_SHARE * 3), MAX_SUMMARY_LENGTH);
   const oldSteps = items.filter(({ position, verbatim }) => position < plan.before && !verbatim);
   const completion = oldSteps.length === 0 ? undefined : await requestSummary(input, model, signal);
-  const summary = (completion?.calls.length === 0 && completion.text.trim()) || summariseWithoutModel(oldSteps);
+  const hasNotes = completion?.calls.length === 0 && !hasWrittenCall(completion, tools);
+  const summary = (hasNotes && completion.text.trim()) || summariseWithoutModel(oldSteps);
   plan.summary = oldSteps.length === 0 ? undefined : truncateMiddle(summary, summaryLength);
 
   const lowerUntilFits = (limit: "resultLimit" | "messageLimit", share: number): void => {
@@ -66,7 +75,7 @@ export async function planCompaction(
 function findRecentStepsStart(items: ContextItem[], tokensLeft: number): number {
   let start: number | undefined;
   for (const { message, position } of items.toReversed()) {
-    tokensLeft -= estimateTokens(message);
+    tokensLeft -= estimateMessageTokens(message);
     if (tokensLeft < 0 && start !== undefined) break;
     if (message.role === "assistant") start = position;
   }

@@ -33,7 +33,7 @@ export class ModelContext {
 
   add(item: ContextItem): void {
     this.items.push(item);
-    this.estimatedTokens += estimateTokens(item.message);
+    this.estimatedTokens += estimateMessageTokens(item.message);
   }
 
   /** Corrects later estimates with the provider's token count for the current items. */
@@ -53,8 +53,13 @@ export function estimateTokens(value: unknown): number {
   return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 3);
 }
 
+/** The length of a signature says nothing of its tokens. What it does cost shows in the provider's count. */
+export function estimateMessageTokens(message: ModelMessage): number {
+  return estimateTokens({ ...message, replay: undefined });
+}
+
 export function estimateItemTokens(items: ContextItem[]): number {
-  return items.reduce((sum, { message }) => sum + estimateTokens(message), 0);
+  return items.reduce((sum, { message }) => sum + estimateMessageTokens(message), 0);
 }
 
 export function applyCompaction(items: ContextItem[], compaction: Compaction): ContextItem[] {
@@ -89,5 +94,9 @@ function shrink(item: ContextItem, maxLength: number | undefined): ContextItem {
       ? call
       : { ...call, arguments: JSON.stringify(JSON.parse(call.arguments), cutStrings) };
   const reasoning = message.reasoning && { ...message.reasoning, text: cut(message.reasoning.text) };
-  return { ...item, message: { ...message, text, reasoning, calls: message.calls.map(cutArguments) } };
+  const shrunk = { ...message, text, reasoning, calls: message.calls.map(cutArguments) };
+  // A replay is signed for the whole message, and may hold a copy of it.
+  return JSON.stringify(shrunk) === JSON.stringify(message)
+    ? item
+    : { ...item, message: { ...shrunk, replay: undefined } };
 }

@@ -78,5 +78,9 @@ export function maskSessionEntry(entry: SessionEntry, secrets: string[]): Sessio
     return typeof value === "string" ? maskSecrets(value, secrets) : value;
   };
   const json = JSON.stringify(entry, (key, value: unknown) => (FREE_TEXT_FIELDS.has(key) ? mask(value) : value));
-  return JSON.parse(json) as SessionEntry;
+  const masked = JSON.parse(json) as SessionEntry;
+  if (masked.kind !== "completion" || !masked.replay) return masked;
+  // A replay is signed, so it cannot be masked. It may also hold, encrypted, a secret that is elsewhere in the reply.
+  const hasSecret = json !== JSON.stringify(entry) || mask(masked.replay.json) !== masked.replay.json;
+  return hasSecret ? { ...masked, replay: undefined } : masked;
 }

@@ -58,6 +58,7 @@ export class WorkerState {
   /** These calls of the last reply have no result yet. They are in the reply's order. */
   openCalls: ToolCall[] = [];
   wasCutOff = false;
+  hasWrittenCall = false;
   hasFailedCall = false;
   completedCalls = 0;
   /** Counts the replies in a row from which nothing could be run. */
@@ -214,6 +215,7 @@ export class WorkerState {
     this.propose({ kind: "spent", model, spend });
     this.openCalls = calls;
     this.wasCutOff = cutOff;
+    this.hasWrittenCall = completion.hasWrittenCall ?? false;
     this.hasFailedCall = false;
     // Repeated `wait` calls do not count as a loop, since a long build needs them.
     const callsJson = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
@@ -221,7 +223,7 @@ export class WorkerState {
     this.identicalReplies = isRepeat ? this.identicalReplies + 1 : 1;
     this.lastCallsJson = callsJson;
     // A reply with calls counts as invalid until one of its calls runs.
-    const isPlainAnswer = calls.length === 0 && !cutOff && text.trim() !== "";
+    const isPlainAnswer = calls.length === 0 && !cutOff && !this.hasWrittenCall && text.trim() !== "";
     this.invalidReplies = isPlainAnswer ? 0 : this.invalidReplies + 1;
     if (isPlainAnswer && this.subAgents.size > 0) this.isAwaitingSubAgents = true;
     else if (isPlainAnswer) this.addEffect({ kind: "finish", summary: text.trim() });

@@ -86,7 +86,8 @@ export const SessionEntry = z.discriminatedUnion("kind", [
   }),
   /** A `fresh` worktree has not been set up yet. */
   ofKind("prepared", { worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
-  ofKind("completion", Completion.shape),
+  /** With `hasWrittenCall`, the text is a tool call that the server did not parse, and so is no answer. */
+  ofKind("completion", { ...Completion.shape, hasWrittenCall: z.boolean().optional() }),
   ofKind("started", { call: z.string(), job: z.string() }),
   ofKind("result", {
     call: z.string(),

@@ -9,9 +9,9 @@ export type ToolCall = z.infer<typeof ToolCall>;
 export const Completion = z.object({
   model: z.string(),
   text: z.string(),
-  /** The reasoning is kept whole, with the name of the field that it came in, because some providers require it back. */
+  /** Some providers require the reasoning back, in the field that it came in. `field` is empty if it came in the text. */
   reasoning: z.object({ field: z.string(), text: z.string() }).optional(),
-  /** Signatures and the like, which only the `source` that made this reply wants back. Erasure leaves no JSON in it. */
+  /** Signatures and the like, which only the `source` that made this reply wants back. */
   replay: z.object({ source: z.string(), json: z.string() }).optional(),
   calls: z.array(ToolCall),
   /** The model's output limit ended the reply. */

@@ -1,6 +1,5 @@
-import * as z from "zod";
 import type { ToolCall, ToolSpec } from "../../../domain/sessions/model";
-import { parseToolArguments } from "../../../domain/sessions/tool-calls";
+import { parseMcpArguments } from "../../../domain/sessions/tool-calls";
 import type { WorkerState } from "../state";
 import { runOnDevice, type StepContext, type WorkerStep } from "../step";
 import { fileTools } from "./files";
@@ -26,7 +25,7 @@ function listTools({ subAgent, planFirst, colleagues, mcpTools }: WorkerState): 
 
 function createMcpTool(spec: ToolSpec): WorkerTool {
   const plan = (call: ToolCall): WorkerStep => {
-    const input = parseToolArguments(call, z.looseObject({}));
+    const input = parseMcpArguments(call, spec);
     if (!input.ok) return refuseCall(call, input.problem);
     return runOnDevice({ op: "mcp", call: call.id, tool: spec.name, input: input.value });
   };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { recordEntry, type WorkerStep } from "../step";
-import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall } from "./tool";
+import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall, ResultText } from "./tool";
 
 const requiredText = z.string().trim().min(1);
 const optionalText = z
@@ -56,7 +56,7 @@ export const finishTool = defineTool({
   description:
     "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested. check: a command that passes only if your change works; the runtime runs it, and the project's own checks, on your commit.",
   sideEffects: "repeatable",
-  parameters: z.object({ summary: optionalText, details: optionalText, check: optionalText }),
+  parameters: z.object({ summary: ResultText, details: ResultText, check: optionalText }),
   plan(result, call, { state }): WorkerStep {
     if (state.hasFailedCall) return refuseCall(call, EARLIER_CALL_FAILED);
     if (state.subAgents.size > 0)

@@ -3,7 +3,7 @@ import type { EntryOf } from "../../../domain/sessions/entry";
 import type { ToolCall } from "../../../domain/sessions/model";
 import { endedJob } from "../state";
 import { recordEntry, type StepContext, type WorkerStep } from "../step";
-import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall } from "./tool";
+import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall, ResultText } from "./tool";
 
 const MAX_SUB_AGENTS = 6;
 
@@ -27,7 +27,7 @@ export const subAgentFinishTool = defineTool({
   name: "finish",
   description: "End your jobs, and give the Worker your whole report as summary.",
   sideEffects: "repeatable",
-  parameters: z.object({ summary: z.string().optional(), details: z.string().optional() }),
+  parameters: z.object({ summary: ResultText, details: ResultText }),
   plan: (report, call, { state }) =>
     state.hasFailedCall
       ? refuseCall(call, EARLIER_CALL_FAILED)

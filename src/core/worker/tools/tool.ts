@@ -1,11 +1,18 @@
-import type * as z from "zod";
+import * as z from "zod";
 import type { CheckConsent } from "../../../domain/sessions/device-call";
 import type { SessionEntry, ToolEffect } from "../../../domain/sessions/entry";
 import type { ToolCall, ToolSpec } from "../../../domain/sessions/model";
+import { removeThinking } from "../../../domain/sessions/reply-text";
 import { createToolSpec, parseToolArguments } from "../../../domain/sessions/tool-calls";
 import { recordEntry, type StepContext, type WorkerStep } from "../step";
 
 export const EARLIER_CALL_FAILED = "An earlier call of this reply went wrong. Read its result first.";
+
+/** A model may think aloud inside an argument, where no server looks for it. */
+export const ResultText = z
+  .string()
+  .transform((text) => removeThinking(text) || undefined)
+  .optional();
 
 export interface WorkerTool {
   spec: ToolSpec;
