@@ -1,5 +1,5 @@
 import type { Spend } from "../src/api/board";
-import { formatDollars } from "../src/client/text/wording";
+import { formatCost } from "../src/client/text/wording";
 import { locale, t } from "./l10n";
 
 export function formatTicketId(ticket: string): string {
@@ -21,13 +21,14 @@ export function joinFacts(...facts: (string | false | null | undefined)[]): stri
   return facts.filter(Boolean).join(" · ");
 }
 
-export function describeSpend({ calls, inputTokens, cachedTokens, outputTokens, costUsd }: Spend): string {
+export function describeSpend(spend: Spend): string {
+  const { calls, inputTokens, cachedTokens, outputTokens, costUsd, estimatedUsd } = spend;
   const tokens = inputTokens + outputTokens;
   return joinFacts(
     calls === 1 ? t("1 model call") : t("{0} model calls", calls),
     tokens > 0 && t("{0} tokens", formatCompactNumber(tokens)),
     inputTokens > 0 && t("{0}% cached", Math.round((100 * cachedTokens) / inputTokens)),
-    costUsd > 0 && formatDollars(costUsd),
+    costUsd > 0 && (estimatedUsd ? t("{0} (estimate)", formatCost(spend)) : formatCost(spend)),
   );
 }
 

@@ -1,5 +1,6 @@
 import { type StartLanguageClient, startPlainLanguageClient } from "../adapters/lsp/client";
 import type { McpServerSettings } from "../adapters/mcp/toolbox";
+import { isKnownToSeePictures } from "../adapters/model/pictures";
 import type { HubAccess } from "../domain/team";
 import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
@@ -17,6 +18,7 @@ import {
 } from "./secrets";
 import { listVerifyCommands, type Settings } from "./settings";
 
+const DEFAULT_WINDOW_TOKENS = 200_000;
 const INVESTIGATION_LIMITS = { tokens: 5_000_000, steps: 100 };
 
 /** The settings in the form that the runtime uses. A value is read at each use, so a change applies at once. */
@@ -59,17 +61,9 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     model: problem ? createUnavailableModel(problem) : model,
     workerModel: settings["superagent.model.worker"],
     seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
-      settings["superagent.model.seesPictures"].includes(name),
-    windowTokens: settings["superagent.model.contextWindow"],
-    budgets: {
-      ticket: {
-        usd: settings["superagent.budget.ticketUsd"],
-        tokens: settings["superagent.budget.ticketTokens"],
-        steps: settings["superagent.budget.ticketSteps"],
-      },
-      investigation: { usd: settings["superagent.budget.investigationUsd"], ...INVESTIGATION_LIMITS },
-      day: { usd: settings["superagent.budget.dayUsd"], tokens: settings["superagent.budget.dayTokens"] },
-    },
+      settings["superagent.model.seesPictures"]?.includes(name) ?? isKnownToSeePictures(name),
+    windowTokens: settings["superagent.model.contextWindow"] ?? DEFAULT_WINDOW_TOKENS,
+    budgets: buildBudgets(settings),
     watchdog: {
       usd: settings["superagent.budget.watchdogUsd"],
       appliesDrafts: settings["superagent.watchdog.applyDrafts"],
@@ -93,5 +87,28 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     secrets: [...listSecretValues(secrets), ...listLiteralSecrets(settings)],
     languageClient: startPlainLanguageClient,
     telemetryConnectionString: settings["superagent.telemetry.connectionString"],
+  };
+}
+
+/** VS Code's language models report no cost, and Copilot can bill each call, so their calls have limits of their own. */
+function buildBudgets(settings: Settings): Budgets {
+  const usesEditor = settings["superagent.model.provider"] === "vscode";
+  const ticketCalls = usesEditor ? settings["superagent.budget.editorTicketCalls"] : Infinity;
+  return {
+    ticket: {
+      usd: settings["superagent.budget.ticketUsd"],
+      tokens: settings["superagent.budget.ticketTokens"],
+      steps: Math.min(settings["superagent.budget.ticketSteps"], ticketCalls),
+    },
+    investigation: {
+      usd: settings["superagent.budget.investigationUsd"],
+      tokens: INVESTIGATION_LIMITS.tokens,
+      steps: Math.min(INVESTIGATION_LIMITS.steps, ticketCalls),
+    },
+    day: {
+      usd: settings["superagent.budget.dayUsd"],
+      tokens: settings["superagent.budget.dayTokens"],
+      steps: usesEditor ? settings["superagent.budget.editorDayCalls"] : undefined,
+    },
   };
 }

@@ -48,14 +48,14 @@ export const Settings = z.object({
   "superagent.model.router": ModelName.default("deepseek-flash"),
   "superagent.model.worker": ModelName.default("deepseek-v4-pro"),
   "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),
-  "superagent.model.contextWindow": z.int().min(8000).max(10_000_000).default(200_000),
+  "superagent.model.contextWindow": z.int().min(8000).max(10_000_000).nullable().default(null),
   "superagent.model.prices": z
     .record(z.string(), z.object({ input: Dollars, cachedInput: Dollars, output: Dollars }))
     .default({
       "deepseek-flash": { input: 0.3, cachedInput: 0.006, output: 1.2 },
       "deepseek-v4-pro": { input: 1.32, cachedInput: 0.044, output: 3.96 },
     }),
-  "superagent.model.seesPictures": z.array(ModelName).default(["deepseek-flash"]),
+  "superagent.model.seesPictures": z.array(ModelName).nullable().default(null),
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
   "superagent.passThrough": z.boolean().default(true),
   "superagent.keepIgnoredDays": z.number().min(7).default(365),
@@ -67,6 +67,8 @@ export const Settings = z.object({
   "superagent.budget.watchdogUsd": Dollars.default(1),
   "superagent.budget.dayUsd": z.number().positive().default(50),
   "superagent.budget.dayTokens": z.number().min(1).default(500_000_000),
+  "superagent.budget.editorTicketCalls": z.number().min(1).default(100),
+  "superagent.budget.editorDayCalls": z.number().min(1).default(300),
   "superagent.sandbox.mode": z.enum(["on", "ask", "off"]).default("on"),
   "superagent.sandbox.hosts": z
     .array(z.string().refine((entry) => normalizeHost(entry.replace(/^\*\./, "")), NOT_A_HOST))

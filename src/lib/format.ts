@@ -11,6 +11,11 @@ export function formatDollars(amount: number): string {
   });
 }
 
+/** A cost that is partly an estimate starts with a tilde. */
+export function formatCost({ costUsd, estimatedUsd }: { costUsd: number; estimatedUsd?: number }): string {
+  return `${estimatedUsd ? "~" : ""}${formatDollars(costUsd)}`;
+}
+
 export function formatDollarLimit(amount: number): string {
   return formatDollars(amount).replace(/\.00$/, "");
 }

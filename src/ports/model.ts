@@ -11,6 +11,8 @@ export interface ModelRequest {
 export interface Model {
   /** Returns why no call can succeed, if that is known without making a call. */
   findSetupProblem(): string | undefined;
+  /** Returns the size of the named model's context window, if that is known. Wrappers do not pass this on. */
+  findWindowTokens?(name: string): Promise<number | undefined>;
   /** Rejects with a `ModelError`, or with the signal's reason. */
   complete(request: ModelRequest, signal: AbortSignal): Promise<Completion>;
 }

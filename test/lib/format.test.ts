@@ -12,7 +12,7 @@ test("an amount of money has its cents, and a small one does not read as nothing
     "$0.70",
     "$1,234.50",
   ]);
-  const limit = (usd) => findExceededLimit({ usd, tokens: 1 }, { ...NO_SPEND, costUsd: 20 }, NO_SPEND);
+  const limit = (usd) => findExceededLimit({ usd, tokens: 1 }, { ...NO_SPEND, costUsd: 20 }, NO_SPEND).limit;
   expect([0.7, 10].map(limit)).toEqual(["$0.70", "$10"]);
 });
 

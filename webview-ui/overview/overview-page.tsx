@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Overview, TicketStatus } from "../../src/api/board";
-import { formatByteSize, formatDollars } from "../../src/client/text/wording";
+import { formatByteSize, formatCost } from "../../src/client/text/wording";
 import { ErrorText, IconButton, LinkButton, Select, StatusIcon } from "../components/controls";
 import { formatCompactNumber, formatTimeSpan } from "../format";
 import { locale, t, words } from "../l10n";
@@ -61,11 +61,14 @@ function KeyFigures({ overview: { matching, delivered, interruptions, days } }: 
   const disk = useQuery("disk", {}, { isRelevant: ignoreChanges, version: [done, closed, cleanUps] }).value;
   const bytes = disk?.tickets.reduce((sum, ticket) => sum + ticket.bytes, disk.cache);
   const cleanUp = (): Promise<void> => runCommand("cleanUp").then(() => setCleanUps(cleanUps + 1));
+  const sum = (field: "costUsd" | "estimatedUsd"): number =>
+    days.reduce((usd, day) => usd + (day.spend[field] ?? 0), 0);
+  const total = { costUsd: sum("costUsd"), estimatedUsd: sum("estimatedUsd") };
   const figures: [string, ReactNode][] = [
     [t("Tickets"), matching],
     [t("Delivered"), delivered],
     [t("Interruptions per delivered ticket"), delivered > 0 ? (interruptions / delivered).toFixed(2) : "–"],
-    [t("Spent"), formatDollars(days.reduce((sum, { spend }) => sum + spend.costUsd, 0))],
+    [t("Spent"), formatCost(total)],
     [
       t("Disk use of all tickets"),
       <>
@@ -131,7 +134,7 @@ function Timeline({ overview: { tickets, matching, now } }: { overview: Overview
                 ))}
               </span>
               <span className="meta">
-                {words.status(ticket)} · {formatDollars(ticket.costUsd)}
+                {words.status(ticket)} · {formatCost(ticket)}
               </span>
             </li>
           );
@@ -167,7 +170,7 @@ function SpendChart({ days }: Pick<Overview, "days">): ReactNode {
               <span className="stretch running" style={{ width: `${(100 * amount(day)) / maximum}%` }} />
             </span>
             <span className="meta">
-              {formatDollars(day.spend.costUsd)} · {t("{0} tokens", formatCompactNumber(tokens(day)))}
+              {formatCost(day.spend)} · {t("{0} tokens", formatCompactNumber(tokens(day)))}
             </span>
           </li>
         ))}

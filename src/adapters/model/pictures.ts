@@ -2,6 +2,21 @@ import type { Completion, ModelMessage } from "../../domain/sessions/model";
 import type { BlobStore } from "../../ports/blob-store";
 import type { Model, ModelRequest } from "../../ports/model";
 
+/** The price table does not say what a model takes as input, so the families that take pictures are known by name. */
+const PICTURE_MODELS = [
+  /claude-(?!2|instant|3[.-]5-haiku)/,
+  /gemini-/,
+  /gpt-(4o|4\.1|4-turbo|[5-9])(?!.*(audio|spark))/,
+  /(^|\/)(o[134](-pro)?|o4-mini)(-\d|$)/,
+  /grok-[4-9]/,
+  /deepseek-flash/,
+  /llama-?4|llava|pixtral|vision|[\d-]vl\b/,
+];
+
+export function isKnownToSeePictures(model: string): boolean {
+  return PICTURE_MODELS.some((pattern) => pattern.test(model.toLowerCase()));
+}
+
 /** Loads the bytes of each attached picture for a model that can see, and tells any other model what it is missing. */
 export function withPictures(
   model: Model,

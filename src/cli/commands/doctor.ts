@@ -13,10 +13,12 @@ import type { Configuration } from "../../config/configuration";
 import { testModelConnection } from "../../config/model";
 import type { ChannelHealth } from "../../domain/messages/channel";
 import { RemoteChannel } from "../../domain/messages/trigger";
+import { ESTIMATED_COST_NOTE } from "../../domain/tickets/need";
 import { createConfiguredChannels, testChannelConnection } from "../../host/channels";
 import { getErrorMessage } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import type { ChannelIdentity } from "../../ports/channel";
+import type { Model } from "../../ports/model";
 import type { CliHandler } from "../command";
 import { findPathsFromFlags, withConnection } from "../connect";
 import { printOutput } from "../output";
@@ -35,6 +37,7 @@ type Diagnosis = { name: string; ok: boolean; detail: string; warning?: true };
 export const handleDoctor: CliHandler = async (flags) => {
   const loading = loadValidConfiguration(flags);
   const configuration = await loading.catch(() => undefined);
+  const estimatedModels = new Set<string>();
   const diagnoses = await runTests({
     git: testGit,
     settings: async () => `up to ${formatCount((await loading).maxWorkers, "Worker")} at once`,
@@ -45,9 +48,13 @@ export const handleDoctor: CliHandler = async (flags) => {
       language: () => testLanguageServers(configuration),
       mcp: () => testMcpServers(configuration),
       roles: () => testSpecialists(flags),
-      model: () => testModel(flags, configuration),
+      model: () => testModel(flags, configuration, estimatedModels),
     }),
   });
+  if (estimatedModels.size > 0) {
+    const detail = `${[...estimatedModels].join(", ")}: ${ESTIMATED_COST_NOTE}`;
+    diagnoses.push({ name: "prices", ok: true, detail, warning: true });
+  }
   if (configuration) {
     const channelTests = withConnection(flags, "record", (connection) => listChannelTests(connection, configuration));
     // If the store cannot be opened, the store's own test has reported that.
@@ -148,11 +155,21 @@ async function testSpecialists({ repo = "." }: GlobalOptions): Promise<string> {
   return formatCount(specialists.length, "specialist");
 }
 
-async function testModel(flags: GlobalOptions, configuration: Configuration): Promise<string> {
+/** Adds to `estimatedModels` each model whose test call had an estimated cost. */
+async function testModel(
+  flags: GlobalOptions,
+  configuration: Configuration,
+  estimatedModels: Set<string>,
+): Promise<string> {
   const { model } = configuration;
   if (model.findSetupProblem() && findConfiguredHub(await findPathsFromFlags(flags), configuration))
     return "none is needed here, since the hub and its loops have theirs";
-  const problem = await testModelConnection(model, AbortSignal.timeout(MODEL_TIMEOUT_MS));
+  const complete: Model["complete"] = async (request, signal) => {
+    const completion = await model.complete(request, signal);
+    if (completion.spend.estimatedUsd) estimatedModels.add(completion.model);
+    return completion;
+  };
+  const problem = await testModelConnection({ ...model, complete }, AbortSignal.timeout(MODEL_TIMEOUT_MS));
   if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
   return "the Router's and the Worker's models both answer";
 }

@@ -3,7 +3,7 @@ import { createInterruptSignal, EXIT_CODES, printToStderr } from "../../client/c
 import { parseRoutingCases, type ScoredRoutingCase, scoreRoutingCases } from "../../client/routing-eval";
 import type { RoutingCase, RoutingChoices } from "../../domain/messages/routing-case";
 import { getErrorMessage, UserError } from "../../lib/errors";
-import { formatDollars } from "../../lib/format";
+import { formatCost } from "../../lib/format";
 import { formatCount, toOneLine } from "../../lib/text";
 import type { CliHandler } from "../command";
 import { withConnection } from "../connect";
@@ -44,7 +44,7 @@ export const handleEval: CliHandler<{ cases?: string; own?: boolean }> = async (
   const [given, own] = [countRightAnswers(byModel, givenCases), countRightAnswers(byModel, history.cases)];
   const confusion = buildConfusionMatrix(byModel);
   const wrongCases = scored.filter(({ right }) => !right);
-  const cost = spend.costUsd > 0 ? formatDollars(spend.costUsd) : "price unknown";
+  const cost = formatCost(spend);
   const summary = [
     "silent: an investigation that nobody asked for; several: two decisions or more; held: left for a person",
     `Model: ${result.model}`,

@@ -60,7 +60,8 @@ export const handleInit: CliHandler<{ yes?: boolean; share?: boolean }> = async 
   return EXIT_CODES.usage;
 };
 
-function reportToJson({ commands, chosen, attempts, fault, costUsd }: SetUpReport, saved: string | null): object {
+function reportToJson(report: SetUpReport, saved: string | null): object {
+  const { commands, chosen, attempts, fault, costUsd, estimatedUsd } = report;
   const outcomes = chosen.flatMap(({ run }) => run.outcomes ?? []);
   return {
     setUp: commands?.setUp ?? null,
@@ -73,6 +74,7 @@ function reportToJson({ commands, chosen, attempts, fault, costUsd }: SetUpRepor
     need: fault ? describeSetUpFault(fault) : null,
     attempts: attempts.map(attemptToJson),
     costUsd,
+    estimatedUsd,
   };
 }
 

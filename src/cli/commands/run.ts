@@ -70,7 +70,7 @@ async function buildMessage(argument: string, flags: MessageFlags): Promise<Mess
 async function sendMessage(connection: Connection, message: MessageToSend): Promise<Trigger> {
   const trigger = await connection.send(message);
   const describe = (pictures: string[], model: string): string =>
-    `The Worker will not see ${pictures.join(", ")}, because ${model} is not among the models in superagent.model.seesPictures. Say in words what matters, or use a model that takes pictures.`;
+    `The Worker will not see ${pictures.join(", ")}, because ${model} is not known to take pictures. Say in words what matters, or use a model that takes them. If this one does, list it in superagent.model.seesPictures.`;
   const warning = await getUnseenPictureWarning(connection, trigger, describe);
   if (warning) printToStderr(warning);
   return trigger;

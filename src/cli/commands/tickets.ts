@@ -6,7 +6,7 @@ import { formatInEnglish } from "../../client/text/translate";
 import { describePublishingProblem } from "../../domain/merging/pull-request";
 import { LOCAL_USER } from "../../domain/messages/trigger";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
-import { formatDollars } from "../../lib/format";
+import { formatCost } from "../../lib/format";
 import type { CliApiHandler } from "../command";
 import { describeTicketWait, getCacheHitRate, ticketToJson, withIsoTime } from "../json";
 import { type CliOutput, toTableOutput } from "../output";
@@ -22,7 +22,7 @@ export const handleTickets: CliApiHandler = async ({ client }) => {
     EVIDENCE: ({ evidence, changedFiles }) =>
       evidence && changedFiles > 0 ? [wording.label(evidence), ...wording.warnings(evidence)].join(". ") : "-",
     BRANCH: formatBranchCell,
-    COST: ({ spend }) => (spend.costUsd > 0 ? formatDollars(spend.costUsd) : "-"),
+    COST: ({ spend }) => (spend.costUsd > 0 ? formatCost(spend) : "-"),
     CACHED: ({ spend }) => (spend.inputTokens > 0 ? `${Math.round(getCacheHitRate(spend) * 100)}%` : "-"),
     TITLE: ({ title }) => title,
   };

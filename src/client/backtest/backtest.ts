@@ -36,7 +36,7 @@ interface BacktestOptions extends LocalCheckOptions {
   onRun: (run: BacktestRun) => void;
 }
 
-type BacktestOutcome = Pick<BacktestRun, "evidence" | "reason" | "solved" | "withoutFix" | "costUsd">;
+type BacktestOutcome = Pick<BacktestRun, "evidence" | "reason" | "solved" | "withoutFix" | "costUsd" | "estimatedUsd">;
 
 /** Has each model redo past commits, newest first, and judges the results and their labels by those commits' tests. */
 export async function runBacktest(options: BacktestOptions): Promise<BacktestReport> {
@@ -126,8 +126,8 @@ function labelRealChange(context: BacktestContext, past: BacktestCase): Promise<
 
 async function redoCommit(context: BacktestContext, past: BacktestCase, model: string): Promise<BacktestOutcome> {
   const { commands, trees, withRunner } = context;
-  const { evidence, reason, costUsd } = await runWorkerInClone(context, past, model);
+  const { evidence, reason, ...cost } = await runWorkerInClone(context, past, model);
   const solves = (commit: string): Promise<boolean> =>
     withRunner(past.parent, commands.setUp, (runner) => solvesCase(commit, past, { trees, runner }));
-  return { evidence, reason, solved: evidence !== null && (await solves(evidence.commit)), costUsd };
+  return { evidence, reason, solved: evidence !== null && (await solves(evidence.commit)), ...cost };
 }

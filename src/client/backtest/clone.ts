@@ -28,7 +28,7 @@ export async function runWorkerInClone(
   context: BacktestContext,
   { parent, message }: PastCommit,
   model: string,
-): Promise<Pick<BacktestRun, "evidence" | "reason" | "costUsd">> {
+): Promise<Pick<BacktestRun, "evidence" | "reason" | "costUsd" | "estimatedUsd">> {
   const { paths, folder, objects, signal } = context;
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const scratch = await mkdtemp(join(folder, "clone-"));
@@ -47,13 +47,13 @@ export async function runWorkerInClone(
     const trigger = await connection.send({ channel: "cli", text, directive: { action: "accept" } });
     const [ticket] = (await followTrigger(connection, trigger.id, {}, signal)).tickets;
     signal.throwIfAborted();
-    const { costUsd } = (await connection.call("status", {})).spend;
+    const { costUsd, estimatedUsd } = (await connection.call("status", {})).spend;
     if (ticket?.status !== "done" || !ticket.evidence)
-      return { evidence: null, reason: ticket?.reason ?? undefined, costUsd };
+      return { evidence: null, reason: ticket?.reason ?? undefined, costUsd, estimatedUsd };
     await objects.unpack(
       await GitObjects.forCheckout(clonePaths.checkout).createPack([ticket.evidence.commit], [parent]),
     );
-    return { evidence: ticket.evidence, costUsd };
+    return { evidence: ticket.evidence, costUsd, estimatedUsd };
   } finally {
     await connection.close();
     await removeFolder(scratch);

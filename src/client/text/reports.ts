@@ -1,7 +1,7 @@
 import { type BacktestReport, type BacktestRun, REFERENCE_MODEL } from "../../domain/verification/backtest";
 import { countTests, listFailedTests } from "../../domain/verification/command-run";
 import type { SetUpAttempt, SetUpReport } from "../../domain/verification/project";
-import { formatDollars } from "../../lib/format";
+import { formatCost } from "../../lib/format";
 import { toOneLine } from "../../lib/text";
 import { createEvidenceWording } from "./evidence";
 import type { Translate } from "./translate";
@@ -12,14 +12,15 @@ const MAX_FAILING_TESTS = 10;
 const MAX_FAILED_ATTEMPTS = 3;
 const MAX_OUTPUT_LINES = 6;
 
-export function describeSetUpReport({ attempts, chosen, fault, costUsd }: SetUpReport, t: Translate): string[] {
+export function describeSetUpReport(report: SetUpReport, t: Translate): string[] {
+  const { attempts, chosen, fault, costUsd } = report;
   const failures = attempts.filter(({ folder }) => !chosen.some((attempt) => attempt.folder === folder));
   return compact([
     ...chosen.map((attempt) => describeAttempt(attempt, t)),
     ...failures.slice(0, MAX_FAILED_ATTEMPTS).map((attempt) => describeFailedAttempt(attempt, t)),
     attempts.length === 0 && t("Superagent found nothing in the last commit that says how to test this project."),
     fault && createEvidenceWording(t).setUpFault(fault),
-    costUsd > 0 && t("Asking the model for commands cost {0}.", formatDollars(costUsd)),
+    costUsd > 0 && t("Asking the model for commands cost {0}.", formatCost(report)),
   ]);
 }
 
@@ -73,7 +74,7 @@ export function describeBacktestReport({ models, leftOut, overBudget }: Backtest
       t("Label right: {0} of {1}", score.labelRight, commits),
       t("Verified: {0}, of which {1} proven", score.verified, score.proven),
       t("Wrong changes that were verified: {0}", score.falseVerified),
-      t("Cost: {0}. Time: {1} s.", formatDollars(score.costUsd), score.seconds),
+      t("Cost: {0}. Time: {1} s.", formatCost(score), score.seconds),
     ]).join("\n  "),
   );
   return compact([

@@ -1,6 +1,7 @@
 import type { ChangedSetting } from "../../domain/merging/landing";
 import type { UndoableAction } from "../../domain/merging/undo";
 import type { RemoteChannel } from "../../domain/messages/trigger";
+import { ASSUMED_PRICES } from "../../domain/sessions/spend";
 import type { Need, NeedChoice } from "../../domain/tickets/need";
 import type { TicketStatus } from "../../domain/tickets/status";
 import type { Ticket, TicketClosure } from "../../domain/tickets/ticket";
@@ -9,7 +10,7 @@ import type { Finding } from "../../domain/watchdog/finding";
 import { createEvidenceWording, type EvidenceWording } from "./evidence";
 import type { Translate } from "./translate";
 
-export { formatByteSize, formatDollars } from "../../lib/format";
+export { formatByteSize, formatCost } from "../../lib/format";
 export { markdownToPlainText } from "./plain-text";
 export type { Translate };
 
@@ -62,7 +63,7 @@ export function createWording(t: Translate): Wording {
     finding: (kind) => findings[kind],
     unseenPictures: (names, model) =>
       t(
-        "The Worker will not see {0}, because {1} is not among the models in superagent.model.seesPictures. Say in words what matters, or use a model that takes pictures.",
+        "The Worker will not see {0}, because {1} is not known to take pictures. Say in words what matters, or use a model that takes them. If this one does, list it in superagent.model.seesPictures.",
         names.join(", "),
         model,
       ),
@@ -81,7 +82,7 @@ export function createWording(t: Translate): Wording {
     changedSetting: ({ key, value }) =>
       value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`,
     channel: (name) => channels[name],
-    question({ permission, kind, ticket, limit, text, sender, found, turnedAway }): string {
+    question({ permission, kind, ticket, limit, estimated, text, sender, found, turnedAway }): string {
       if (found) return `${findings[found.kind]} ${t("The Watchdog warned it and restarted it, and neither helped.")}`;
       if (sender) {
         const question =
@@ -97,9 +98,11 @@ export function createWording(t: Translate): Wording {
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
       if (permission?.kind === "command") return `${t("Run this command without a sandbox?")} ${permission.why}`;
       if (kind !== "budget" || limit === undefined) return text;
-      return ticket
+      const question = ticket
         ? t("This ticket has used up its budget of {0}. Allow the same amount again?", limit)
         : t("Today's budget of {0} is used up, so work waits until midnight. Allow the same amount again?", limit);
+      if (!estimated) return question;
+      return `${question} ${t("The cost is an estimate, because the model's price or usage is unknown. With no price in superagent.model.prices, an unknown model counts as ${0} for a million input tokens and ${1} for output.", ASSUMED_PRICES.input, ASSUMED_PRICES.output)}`;
     },
     choice({ permission, sender, note }, { id, label }): string {
       if (note) return id === "allow" ? t("Remember") : t("Discard");

@@ -24,11 +24,11 @@ export function buildOverview(view: View, { days, words, status }: OverviewFilte
   const ids = candidates.flatMap(([id, text]) => (hasAllWords(normalizeForSearch(text)) ? id : []));
   const matching = new Set(ids);
   const isFiltered = searchWords.length > 0 || status !== undefined;
-  const [spendByDay, costByTicket] = [new Map<number, Spend>(), new Map<string | null, number>()];
+  const [spendByDay, spendByTicket] = [new Map<number, Spend>(), new Map<string | null, Spend>()];
   for (const { ticket, day, spend } of view.spending.totalsSince(from)) {
     if (isFiltered && !matching.has(ticket ?? "")) continue;
     spendByDay.set(day, addSpend(spendByDay.get(day) ?? NO_SPEND, spend));
-    costByTicket.set(ticket, (costByTicket.get(ticket) ?? 0) + spend.costUsd);
+    spendByTicket.set(ticket, addSpend(spendByTicket.get(ticket) ?? NO_SPEND, spend));
   }
   return {
     tickets: view.tickets.newestAmong(ids, MAX_ROWS).map(({ id, title, status, closure, evidence }) => {
@@ -36,7 +36,8 @@ export function buildOverview(view: View, { days, words, status }: OverviewFilte
         .ofTicket(id)
         .map(({ to, at }, index, moves) => ({ status: to, from: Math.max(at, from), to: moves[index + 1]?.at ?? now }))
         .filter((stretch) => ACTIVE_STATUSES.includes(stretch.status) && stretch.to > stretch.from);
-      return { id, title, status, closure, evidence, costUsd: costByTicket.get(id) ?? 0, stretches };
+      const { costUsd, estimatedUsd } = spendByTicket.get(id) ?? NO_SPEND;
+      return { id, title, status, closure, evidence, costUsd, estimatedUsd, stretches };
     }),
     matching: matching.size,
     ...view.tickets.deliveryTotals(ids, from),

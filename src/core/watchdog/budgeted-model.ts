@@ -8,7 +8,7 @@ import type { Journal } from "../../store/journal";
 import type { WatchdogDeps } from "./deps";
 import { clearFindings } from "./escalate";
 
-/** This limit stands in for the budget when the model has no price. */
+/** This limit stands in for the budget when the model costs nothing. */
 const MAX_TOKENS_PER_DAY = 3_000_000;
 
 /** The Watchdog's model could not be asked, and a finding says so already. */

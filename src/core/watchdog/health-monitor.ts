@@ -1,7 +1,7 @@
 import type { Spend } from "../../domain/sessions/spend";
 import { isBusy } from "../../domain/tickets/ticket";
 import type { Finding } from "../../domain/watchdog/finding";
-import { formatByteSize, formatDollars } from "../../lib/format";
+import { formatByteSize, formatCost } from "../../lib/format";
 import { formatCount } from "../../lib/text";
 import type { View } from "../../store/view";
 import { minutesToTicks, type WatchdogDeps } from "./deps";
@@ -99,7 +99,8 @@ function spendSymptom(view: View, now: number): Symptom | undefined {
   const isPriced = today.spend.costUsd > 0 && earlier.some(({ costUsd }) => costUsd > 0);
   const amountOf = ({ costUsd, inputTokens, outputTokens }: Spend): number =>
     isPriced ? costUsd : inputTokens + outputTokens;
-  const format = (amount: number): string => (isPriced ? formatDollars(amount) : formatCount(amount, "token"));
+  const format = (amount: number): string =>
+    isPriced ? formatCost({ ...today.spend, costUsd: amount }) : formatCount(amount, "token");
   const most = Math.max(...earlier.map(amountOf));
   if (amountOf(today.spend) < Math.max(most * UNUSUAL_SPEND_FACTOR, MIN_UNUSUAL_SPEND[isPriced ? "usd" : "tokens"]))
     return undefined;

@@ -10,13 +10,22 @@ export interface Budget {
 
 export type Budgets = Record<"ticket" | "investigation" | "day", Budget>;
 
-/** Returns the limit that is used up, in words. Only spending since the budget was last renewed counts. */
-export function findExceededLimit(budget: Budget, spend: Spend, renewedAt: Spend): string | undefined {
+export interface ExceededLimit {
+  /** Describes the limit in words. */
+  limit: string;
+  /** The limit is in dollars, and estimated costs helped to use it up. */
+  estimated?: true;
+}
+
+/** Returns the limit that is used up. Only spending since the budget was last renewed counts. */
+export function findExceededLimit(budget: Budget, spend: Spend, renewedAt: Spend): ExceededLimit | undefined {
   const { usd, tokens, steps = Infinity } = budget;
-  const sinceRenewal = (field: keyof Spend): number => spend[field] - renewedAt[field];
-  if (sinceRenewal("costUsd") >= usd) return formatDollarLimit(usd);
-  if (sinceRenewal("inputTokens") + sinceRenewal("outputTokens") >= tokens) return formatCount(tokens, "token");
-  if (sinceRenewal("calls") >= steps) return formatCount(steps, "step");
+  const sinceRenewal = (field: keyof Spend): number => (spend[field] ?? 0) - (renewedAt[field] ?? 0);
+  if (sinceRenewal("costUsd") >= usd)
+    return { limit: formatDollarLimit(usd), ...(sinceRenewal("estimatedUsd") > 0 && { estimated: true }) };
+  if (sinceRenewal("inputTokens") + sinceRenewal("outputTokens") >= tokens)
+    return { limit: formatCount(tokens, "token") };
+  if (sinceRenewal("calls") >= steps) return { limit: formatCount(steps, "step") };
   return undefined;
 }
 

@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { Sender } from "../messages/trigger";
+import { ASSUMED_PRICES } from "../sessions/spend";
 import { describeSetUpFault, type SetUpFault } from "../verification/set-up-fault";
 import { getCommandPrefix, Permission } from "./approval";
+import type { ExceededLimit } from "./budget";
 
 export const NeedChoice = z.enum(["allow", "prefix", "ticket", "always", "me", "retry", "deny"]);
 export type NeedChoice = z.infer<typeof NeedChoice>;
@@ -21,6 +23,8 @@ export const Need = z.object({
   command: z.string().optional(),
   /** Describes the limit of the budget that is used up. */
   limit: z.string().optional(),
+  /** Estimated costs helped to use up the budget. */
+  estimated: z.boolean().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
   note: z.string().optional(),
@@ -103,12 +107,15 @@ export function createSenderNeed(trigger: string, sender: Sender, turnedAway?: n
   return { id: needId.routing(trigger), kind: "routing", trigger, sender, turnedAway, text, choices };
 }
 
+export const ESTIMATED_COST_NOTE = `The cost is an estimate, because the model's price or usage is unknown. With no price in superagent.model.prices, an unknown model counts as $${ASSUMED_PRICES.input} for a million input tokens and $${ASSUMED_PRICES.output} for output.`;
+
 /** With no ticket, the need is about the day's budget. */
-export function createBudgetNeed(limit: string, ticket?: string): Need {
+export function createBudgetNeed(exceeded: ExceededLimit, ticket?: string): Need {
+  const { limit, estimated } = exceeded;
   const problem = ticket
     ? `This ticket has used up its budget of ${limit}.`
     : `Today's budget of ${limit} is used up, so work waits until midnight.`;
   const subject = ticket ? { id: needId.budget(ticket), ticket } : { id: needId.dayBudget };
-  const text = `${problem} Allow the same amount again?`;
-  return { kind: "budget", limit, choices: [needChoice("allow", "Go On")], ...subject, text };
+  const text = `${problem} Allow the same amount again?${estimated ? ` ${ESTIMATED_COST_NOTE}` : ""}`;
+  return { kind: "budget", ...exceeded, choices: [needChoice("allow", "Go On")], ...subject, text };
 }

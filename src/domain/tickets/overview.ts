@@ -57,6 +57,7 @@ export const Overview = z.object({
       evidence: Evidence.nullable(),
       /** The cost covers only the period shown. */
       costUsd: z.number(),
+      estimatedUsd: z.number().optional(),
       stretches: z.array(StatusPeriod),
     }),
   ),

@@ -21,6 +21,7 @@ export interface BacktestRun {
   /** For the reference model, the commit's tests get this label without the commit's fix. */
   withoutFix?: Evidence["label"];
   costUsd: number;
+  estimatedUsd?: number;
   seconds: number;
 }
 
@@ -34,6 +35,7 @@ interface ModelScore {
   /** Counts the wrong changes that were `verified`, including tests that were `verified` without their fix. */
   falseVerified: number;
   costUsd: number;
+  estimatedUsd?: number;
   seconds: number;
 }
 
@@ -58,6 +60,7 @@ export function scoreModels(runs: BacktestRun[]): ModelScore[] {
       labelRight: sum(({ labelRight }) => labelRight),
       falseVerified: sum((run) => run.withoutFix === "verified" || (!run.solved && run.evidence?.label === "verified")),
       costUsd: sum(({ costUsd }) => costUsd),
+      estimatedUsd: sum(({ estimatedUsd }) => estimatedUsd) || undefined,
       seconds: sum(({ seconds }) => seconds),
     };
   });

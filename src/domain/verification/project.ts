@@ -44,4 +44,5 @@ export interface SetUpReport {
   fault?: SetUpFault;
   /** Asking a model for commands has cost this much. */
   costUsd: number;
+  estimatedUsd?: number;
 }

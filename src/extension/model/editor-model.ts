@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { isContextOverflow } from "../../adapters/model/errors";
+import { estimateInputTokens, estimateOutputTokens } from "../../adapters/model/usage";
 import type { Settings } from "../../config/settings";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { NO_SPEND } from "../../domain/sessions/spend";
@@ -8,7 +9,9 @@ import { getErrorMessage } from "../../lib/errors";
 import { type Model, ModelError, type ModelRequest } from "../../ports/model";
 
 export const OWN_MODEL_VENDOR = "superagent";
-const REFUSAL_CODES = ["NoPermissions", "Blocked", "NotFound"];
+const REFUSAL_CODES = ["NoPermissions", "NotFound"];
+/** VS Code does not say how long a block or a rate limit lasts. */
+const RATE_LIMIT_DELAY_MS = 60_000;
 
 export function getEditorModelName({ vendor, id }: vscode.LanguageModelChat): string {
   return `${vendor}/${id}`;
@@ -18,16 +21,28 @@ export async function listEditorModels(): Promise<vscode.LanguageModelChat[]> {
   return (await vscode.lm.selectChatModels()).filter(({ vendor }) => vendor !== OWN_MODEL_VENDOR);
 }
 
-/** Adapts VS Code's language models to the `Model` port. They report no usage, so only their calls are counted. */
+async function findEditorModel(name: string): Promise<vscode.LanguageModelChat | undefined> {
+  return (await listEditorModels()).find((candidate) => getEditorModelName(candidate) === name);
+}
+
+/** Adapts VS Code's language models to the `Model` port. They report no usage or cost, so tokens are estimated. */
 export function createEditorModel(settings: Settings): Model {
   return {
     findSetupProblem: () => undefined,
+    findWindowTokens: async (name) => (await findEditorModel(name))?.maxInputTokens || undefined,
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       const name = request.model ?? settings[`superagent.model.${request.role}`];
-      const model = (await listEditorModels()).find((candidate) => getEditorModelName(candidate) === name);
+      const model = await findEditorModel(name);
       // This is retried: just after a start, the extension that provides the model may not have registered it yet.
       const advice = "Sign in to its provider, or choose another.";
       if (!model) throw new ModelError("unreachable", `VS Code has no language model "${name}". ${advice}`);
+      const inputTokens = estimateInputTokens(request);
+      // Copilot raises no error for a request that is too long. It drops the oldest messages, the instructions first.
+      if (model.maxInputTokens > 0 && inputTokens > model.maxInputTokens)
+        throw new ModelError(
+          "overflow",
+          `The request is too large for ${name}, which takes ${model.maxInputTokens} tokens.`,
+        );
       const idleSeconds = settings["superagent.model.idleTimeoutSeconds"];
       const idle = new AbortController();
       const timer = setTimeout(() => idle.abort(new Error(`it sent nothing for ${idleSeconds} s`)), idleSeconds * 1000);
@@ -36,11 +51,11 @@ export function createEditorModel(settings: Settings): Model {
         const reading = readReply(model, request, toCancellationToken(aborted), () => timer.refresh());
         // A provider may ignore its cancellation token.
         const reply = await rejectOnAbort(reading, aborted);
-        return { model: name, ...reply, cutOff: false, spend: { ...NO_SPEND, calls: 1 } };
+        const spend = { ...NO_SPEND, calls: 1, inputTokens, outputTokens: estimateOutputTokens(reply) };
+        return { model: name, ...reply, cutOff: false, spend };
       } catch (error) {
         signal.throwIfAborted();
-        const message = `VS Code's model "${name}" did not answer: ${getErrorMessage(error)}`;
-        throw new ModelError(classifyError(error), message);
+        throw toModelError(error, name);
       } finally {
         clearTimeout(timer);
       }
@@ -48,9 +63,15 @@ export function createEditorModel(settings: Settings): Model {
   };
 }
 
-function classifyError(error: unknown): "setup" | "overflow" | "transient" {
-  if (error instanceof vscode.LanguageModelError && REFUSAL_CODES.includes(error.code)) return "setup";
-  return isContextOverflow(getErrorMessage(error)) ? "overflow" : "transient";
+/** Copilot marks a used-up quota and a rate limit only by the error's name. Its `Blocked` passes with time. */
+function toModelError(error: unknown, model: string): ModelError {
+  const message = `VS Code's model "${model}" did not answer: ${getErrorMessage(error)}`;
+  const name = error instanceof Error ? error.name : "";
+  const code = error instanceof vscode.LanguageModelError ? error.code : "";
+  if (name === "ChatQuotaExceeded" || REFUSAL_CODES.includes(code)) return new ModelError("setup", message);
+  if (name === "ChatRateLimited" || code === "Blocked")
+    return new ModelError("transient", message, RATE_LIMIT_DELAY_MS);
+  return new ModelError(isContextOverflow(message) ? "overflow" : "transient", message);
 }
 
 async function readReply(

@@ -1,4 +1,4 @@
-import { NO_SPEND, type Spend } from "../../domain/sessions/spend";
+import { NO_SPEND, Spend } from "../../domain/sessions/spend";
 import { getEndOfDay } from "../../domain/tickets/budget";
 import { Table } from "../table";
 
@@ -34,7 +34,7 @@ interface TicketSpend {
 export class SpendingTable extends Table<TicketSpend & { id: string; at: number }> {
   /** One total for each ticket and day, the oldest day first. */
   totalsSince(time: number): TicketSpend[] {
-    const totals = Object.keys(NO_SPEND).map((field) => `'${field}', total(body ->> '$.spend.${field}')`);
+    const totals = Object.keys(Spend.shape).map((field) => `'${field}', total(body ->> '$.spend.${field}')`);
     const columns = `body ->> 'ticket', body ->> 'day', json_object(${totals.join(", ")})`;
     const rows = this.select(columns, "at >= ? GROUP BY 2, 1 ORDER BY 2", time) as [string | null, number, string][];
     return rows.map(([ticket, day, spend]) => ({ ticket, day, spend: JSON.parse(spend) as Spend }));

@@ -1,3 +1,4 @@
+import { NO_SPEND } from "../../../domain/sessions/spend";
 import { listFailedTests } from "../../../domain/verification/command-run";
 import type { Project, Recipe, SetUpAttempt, SetUpReport } from "../../../domain/verification/project";
 import { ALL_PATHS, type ProjectCommands } from "../../../domain/verification/request";
@@ -47,13 +48,17 @@ export async function attemptCommands(
   return { folder, setUp, verify, run, durationMs, works, fault };
 }
 
-export function buildSetUpReport(attempts: SetUpAttempt[], chosen: SetUpAttempt[], costUsd = 0): SetUpReport {
+export function buildSetUpReport(
+  attempts: SetUpAttempt[],
+  chosen: SetUpAttempt[],
+  { costUsd, estimatedUsd } = NO_SPEND,
+): SetUpReport {
   const unsolved = attempts.filter(({ folder }) => !chosen.some((attempt) => attempt.folder === folder));
   const faults = [...chosen, ...unsolved].map((attempt) => attempt.fault);
   const fault = faults.find((found) => found?.cause === "service" || found?.cause === "hosts");
   const hasSeveralFolders = new Set(attempts.map(({ folder }) => folder)).size > 1;
   const commands = chosen.length > 0 ? combineProjectCommands(chosen, hasSeveralFolders) : undefined;
-  return { attempts, chosen, commands, fault, costUsd };
+  return { attempts, chosen, commands, fault, costUsd, estimatedUsd };
 }
 
 /** Drops each linter that fails already, since it would make every result fail. */

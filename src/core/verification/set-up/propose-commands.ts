@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { ModelMessage, ToolCall } from "../../../domain/sessions/model";
+import { addSpend, NO_SPEND } from "../../../domain/sessions/spend";
 import { createToolSpec, parseToolArguments, toAssistantMessage } from "../../../domain/sessions/tool-calls";
 import type { SetUpAttempt, SetUpReport } from "../../../domain/verification/project";
 import { truncate, truncateMiddle } from "../../../lib/text";
@@ -53,15 +54,15 @@ export async function proposeCommands(
     return describeAttempt(tried);
   };
 
-  let costUsd = 0;
+  let spend = NO_SPEND;
   for (let calls = 0; calls < MAX_MODEL_CALLS && !attempts.some(({ works }) => works); calls++) {
     const completion = await deps.model.complete({ role: "worker", messages, tools }, signal);
-    costUsd += completion.spend.costUsd;
+    spend = addSpend(spend, completion.spend);
     if (completion.calls.length === 0) break;
     messages.push(toAssistantMessage(completion));
     for (const call of completion.calls) messages.push({ role: "tool", call: call.id, text: await runTool(call) });
   }
-  return buildSetUpReport(attempts, attempts.filter(({ works }) => works).slice(0, 1), costUsd);
+  return buildSetUpReport(attempts, attempts.filter(({ works }) => works).slice(0, 1), spend);
 }
 
 function describeAttempt({ setUp, verify, run }: SetUpAttempt): string {

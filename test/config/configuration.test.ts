@@ -1,0 +1,26 @@
+import { expect, test } from "vitest";
+import { buildConfiguration } from "../../src/config/configuration";
+import { createUnavailableModel } from "../../src/config/model";
+import { Settings } from "../../src/config/settings";
+import { NO_SPEND } from "../../src/domain/sessions/spend";
+import { findExceededLimit } from "../../src/domain/tickets/budget";
+
+const configure = (settings = {}) => buildConfiguration(Settings.parse(settings), createUnavailableModel("None."));
+
+test("calls to VS Code's language models are limited for a ticket and for a day, and an endpoint's are not", () => {
+  const limitsAt = (calls, provider) => {
+    const { ticket, day } = configure({ "superagent.model.provider": provider }).budgets;
+    return [ticket, day].map((budget) => findExceededLimit(budget, { ...NO_SPEND, calls }, NO_SPEND)?.limit);
+  };
+  expect(limitsAt(99, "vscode")).toEqual([undefined, undefined]);
+  expect(limitsAt(300, "vscode")).toEqual(["100 steps", "300 steps"]);
+  expect(limitsAt(300, "endpoint")).toEqual([undefined, undefined]);
+});
+
+test("a model that takes pictures is known by its name, unless the settings list them", () => {
+  const seeing = ["claude-opus-5-5", "copilot/gpt-6.1-sol", "gemini-3.8-flash", "o3", "qwen3-vl:8b", "deepseek-flash"];
+  const names = [...seeing, "deepseek-v4-pro", "gpt-oss-20b", "o3-mini", "qwen3", "mine"];
+  const whoSees = (settings) => names.filter((model) => configure(settings).seesPictures({ role: "worker", model }));
+  expect(whoSees({})).toEqual(seeing);
+  expect(whoSees({ "superagent.model.seesPictures": ["mine"] })).toEqual(["mine"]);
+});
