@@ -7,6 +7,10 @@ import type { ModelEndpoint } from "./endpoint";
 const NO_NETWORK_CODE = /^(ENOTFOUND|EAI_AGAIN|ENETDOWN|ENETUNREACH|EHOSTUNREACH|EADDRNOTAVAIL|ETIMEDOUT)$/;
 const TLS_ERROR_CODE = /CERT|SSL|SIGNATURE/;
 const UNKNOWN_MODEL = /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|supported API) model|not a valid model/i;
+/** Google answers a wrong key with 400, and Anthropic an empty balance. */
+const INVALID_KEY = /pass a valid API key|API key expired/i;
+const NO_BALANCE = /credit balance is too low/i;
+const NEEDS_RESPONSES_API = /(not|only) supported\b.*\bv1\/chat\/completions/i;
 
 /** Most providers tell a context overflow from other bad requests only by the words of the message. */
 const OVERFLOW_MESSAGES = [
@@ -21,6 +25,11 @@ const OVERFLOW_MESSAGES = [
   /exceeded model token limit/i, // Kimi
   /context window exceeds limit/i, // MiniMax
   /input is too long for requested model/i, // Bedrock
+  /range of input length should be/i, // Qwen
+  /longer than the model'?s context length/i, // Together
+  /prompt exceeds max length/i, // z.ai in China
+  /exceeds (the )?maximum allowed input length/i, // Poolside
+  /context window exceeded/i, // LiteLLM
   /prompt token count of \d+ exceeds|exceeds token limit/i, // Copilot
 ];
 
@@ -50,12 +59,16 @@ export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEn
   if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isContextOverflow(reason)))
     return new ModelError("overflow", `The request is too large for ${model}: ${reason}`);
   if (status === undefined) return toNetworkError(call, baseUrl, reason);
+  if (NEEDS_RESPONSES_API.test(reason)) {
+    const remedy = 'Set superagent.model.api (SUPERAGENT_MODEL_API) to "responses".';
+    return new ModelError("setup", `${host} serves ${model} with tools only through its Responses API. ${remedy}`);
+  }
   // OpenRouter also answers 403 to a single request that its moderation flags.
-  if (status === 401 || (status === 403 && !/moderation|flagged|guardrail/i.test(reason))) {
+  if (status === 401 || INVALID_KEY.test(reason) || (status === 403 && !/moderation|flagged|guardrail/i.test(reason))) {
     if (!apiKey) return new ModelError("setup", `${host} needs an API key (${reason}). Set one.`);
     return new ModelError("setup", `${host} rejected the API key (${reason}). Set a valid key.`);
   }
-  if (status === 402 || code === "insufficient_quota")
+  if (status === 402 || code === "insufficient_quota" || NO_BALANCE.test(reason))
     return new ModelError("setup", `The account at ${host} has no balance left. Top it up, then try again.`);
   if (status === 404 || (status === 400 && UNKNOWN_MODEL.test(reason))) {
     const message = `${baseUrl} does not serve the model "${model}" (${reason}). Check the address and the model's name.`;

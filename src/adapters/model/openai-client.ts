@@ -1,12 +1,34 @@
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
+import * as z from "zod";
 import type { WireCall, WireFormat } from "./wire-format";
 
 /** The SDK's own timeout is set beyond any call, because the idle timeout ends a call that is silent. */
 const SDK_TIMEOUT_MS = 2 ** 31 - 1;
 
+const ErrorBody = z.object({ error: z.unknown().nonoptional() });
+/** OpenRouter says only "Provider returned error", and gives the provider's own words beside it. */
+const RelayedError = z.looseObject({ message: z.string(), metadata: z.object({ raw: z.string() }) });
+
+/** The SDK reads only an error in OpenAI's own shape, and calls any other JSON "no body". */
+class CompatibleClient extends OpenAI {
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    // Google wraps its errors in an array.
+    const unwrapped: unknown = Array.isArray(body) ? body[0] : body;
+    const error = ErrorBody.safeParse(unwrapped).data?.error ?? unwrapped;
+    const relayed = RelayedError.safeParse(error).data;
+    const explained = relayed ? { ...relayed, message: `${relayed.message}: ${relayed.metadata.raw}` } : error;
+    return super.makeStatusError(status, { error: explained }, text, headers);
+  }
+}
+
 export function createOpenAiClient({ baseUrl, apiKey, fetchWith }: WireCall): OpenAI {
   const fetch = fetchWith(apiKey ? { authorization: `Bearer ${apiKey}` } : {});
-  return new OpenAI({
+  return new CompatibleClient({
     baseURL: baseUrl,
     apiKey: "unused",
     maxRetries: 0,

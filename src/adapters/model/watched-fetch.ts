@@ -1,3 +1,8 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+
+const USER_AGENT = "superagent";
+const REQUEST_CREATED = "undici:request:create";
+
 /** Makes one call's HTTP requests, and watches the responses for silence and for a web page in place of an API. */
 export class WatchedFetch {
   /** The response, if it is a web page. */
@@ -9,13 +14,14 @@ export class WatchedFetch {
 
   constructor(idleTimeoutMs: number) {
     this.timer = setTimeout(() => this.silence.abort(), idleTimeoutMs);
+    subscribe(REQUEST_CREATED, this.liftTimeouts);
   }
 
   /** An SDK's own headers take its maker's credentials from the environment, which must not reach another server. */
   readonly fetchWith =
     (headers: Record<string, string>): typeof fetch =>
     async (url, init) => {
-      const allHeaders = { "content-type": "application/json", "user-agent": "superagent", ...headers };
+      const allHeaders = { "content-type": "application/json", "user-agent": USER_AGENT, ...headers };
       const response = await fetch(url, { ...init, headers: allHeaders });
       if (response.headers.get("content-type")?.startsWith("text/html")) this.webPage = response;
       // A queued request gets keep-alive comments, which show only in the raw bytes and not in an SDK's iterator.
@@ -32,5 +38,18 @@ export class WatchedFetch {
 
   close(): void {
     clearTimeout(this.timer);
+    unsubscribe(REQUEST_CREATED, this.liftTimeouts);
   }
+
+  /**
+   * undici, which is behind `fetch`, ends a request after 300 s of silence, whatever our idle timeout is. A dispatcher
+   * of our own cannot prevent that, because VS Code replaces it with one that has its proxy and certificates. So the
+   * limits are lifted on the request itself, which leaves any dispatcher in place.
+   */
+  private readonly liftTimeouts = (message: unknown): void => {
+    const { request } = message as { request: { method: string; headers: string | string[] } };
+    // A Worker's request for a web page has the same user agent, and keeps its limits.
+    if (request.method === "POST" && request.headers.includes(USER_AGENT))
+      Object.assign(request, { headersTimeout: 0, bodyTimeout: 0 });
+  };
 }

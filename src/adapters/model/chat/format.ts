@@ -1,7 +1,10 @@
+import { getErrorMessage } from "../../../lib/errors";
 import { createOpenAiClient, inspectOpenAiError } from "../openai-client";
-import type { WireFormat, WireReply } from "../wire-format";
+import type { WireCall, WireFormat, WireReply } from "../wire-format";
+import { findQuirks, type Quirks } from "./quirks";
 import { buildChatRequest } from "./request";
 import { StreamedReply } from "./stream";
+import { toWireUsage } from "./usage";
 
 const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
   length: "cutOff",
@@ -16,12 +19,26 @@ export const chatFormat: WireFormat = {
   name: "chat",
   inspectError: inspectOpenAiError,
   async send(call) {
-    const reply = new StreamedReply();
-    const { completions } = createOpenAiClient(call).chat;
-    for await (const chunk of await completions.create(buildChatRequest(call, call.model), { signal: call.signal }))
-      reply.addChunk(chunk);
-    const { text, reasoning, calls, tokens, finishReason } = reply;
-    const ending = finishReason === undefined ? undefined : (ENDINGS[finishReason] ?? "complete");
-    return { text, reasoning, calls, ending, usage: tokens };
+    const quirks = findQuirks(call);
+    try {
+      return await streamReply(call, quirks);
+    } catch (error) {
+      const reason = getErrorMessage(error);
+      if (inspectOpenAiError(error).status !== 400 || !/signature|encrypted/i.test(reason)) throw error;
+      // A refused signature would fail every later step too. Gemini behind a gateway is known only by such a refusal.
+      const needsSignatures = quirks.needsSignatures ?? /thought.signature/i.test(reason);
+      const messages = call.messages.map((message) => ({ ...message, replay: undefined }));
+      return streamReply({ ...call, messages }, { ...quirks, needsSignatures });
+    }
   },
 };
+
+async function streamReply(call: WireCall, quirks: Quirks): Promise<WireReply> {
+  const reply = new StreamedReply();
+  const { completions } = createOpenAiClient(call).chat;
+  for await (const chunk of await completions.create(buildChatRequest(call, quirks), { signal: call.signal }))
+    reply.addChunk(chunk);
+  const { text, reasoning, calls, replay, usage, finishReason } = reply;
+  const ending = finishReason === undefined ? undefined : (ENDINGS[finishReason] ?? "complete");
+  return { text, reasoning, calls, replay, ending, usage: toWireUsage(usage) };
+}

@@ -1,25 +1,28 @@
 import * as z from "zod";
 import type { Completion, ToolCall } from "../../../domain/sessions/model";
+import { addReasoningDetail, canReplayDetail, type ChatReplay, ReasoningDetail } from "./replay";
+import { ChatUsage } from "./usage";
 
 const text = z.string().nullish();
-const tokens = z.number().nullish();
 
 const CallDelta = z.object({
   index: z.number().nullish(),
   id: text,
   function: z.object({ name: text, arguments: text }).nullish(),
+  extra_content: z.unknown().optional(),
+});
+/** Mistral's reasoning models send their content as parts, with the thinking among them. */
+const ContentPart = z.object({
+  type: text,
+  text,
+  thinking: z.array(z.object({ text })).optional().catch(undefined),
 });
 const Delta = z.object({
-  content: text,
+  content: z.union([text, z.array(ContentPart)]).optional(),
   reasoning_content: text,
   reasoning: text,
+  reasoning_details: z.array(ReasoningDetail).optional().catch(undefined),
   tool_calls: z.array(CallDelta).nullish(),
-});
-const ChatUsage = z.object({
-  prompt_tokens: tokens,
-  completion_tokens: tokens,
-  prompt_cache_hit_tokens: tokens,
-  prompt_tokens_details: z.object({ cached_tokens: tokens }).nullish(),
 });
 const ChatChunk = z.object({
   choices: z.array(z.object({ delta: Delta.nullish(), finish_reason: text })).nullish(),
@@ -31,35 +34,57 @@ export class StreamedReply {
   text = "";
   reasoning: Completion["reasoning"];
   finishReason: string | undefined;
-  tokens = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
-  private readonly rawCalls: (ToolCall & { index?: number | null })[] = [];
+  usage: ChatUsage = {};
+  private readonly rawCalls: (ToolCall & { index?: number | null; extraContent?: unknown })[] = [];
+  private readonly reasoningDetails: ReasoningDetail[] = [];
 
   addChunk(chunk: unknown): void {
     const { choices, usage } = ChatChunk.parse(chunk);
-    if (usage) {
-      const cachedTokens = usage.prompt_cache_hit_tokens ?? usage.prompt_tokens_details?.cached_tokens ?? 0;
-      this.tokens = { inputTokens: usage.prompt_tokens ?? 0, cachedTokens, outputTokens: usage.completion_tokens ?? 0 };
-    }
+    if (usage) this.usage = usage;
     const { delta, finish_reason } = choices?.[0] ?? {};
     if (finish_reason) this.finishReason = finish_reason;
-    this.text += delta?.content ?? "";
+    this.addContent(delta?.content);
     const field = delta?.reasoning_content ? "reasoning_content" : "reasoning";
-    if (delta?.[field]) this.reasoning = { field, text: (this.reasoning?.text ?? "") + delta[field] };
+    this.addReasoning(field, delta?.[field]);
+    for (const piece of delta?.reasoning_details ?? []) addReasoningDetail(this.reasoningDetails, piece);
     for (const callDelta of delta?.tool_calls ?? []) this.addCallDelta(callDelta);
+  }
+
+  get replay(): string | undefined {
+    const reasoningDetails = this.reasoningDetails.filter(canReplayDetail);
+    const extraContents = this.rawCalls.map(({ extraContent }) => extraContent);
+    const replay: ChatReplay = {
+      ...(reasoningDetails.length > 0 && { reasoningDetails }),
+      ...(extraContents.some(Boolean) && { extraContents }),
+      ...(typeof this.usage.is_byok === "boolean" && { isFromOpenRouter: true }),
+    };
+    return Object.keys(replay).length > 0 ? JSON.stringify(replay) : undefined;
   }
 
   get calls(): ToolCall[] {
     return this.rawCalls.map(({ id, name, arguments: json }) => ({ id, name, arguments: json }));
   }
 
+  private addContent(content: z.infer<typeof Delta>["content"]): void {
+    for (const part of Array.isArray(content) ? content : [{ type: "text", text: content }]) {
+      if (part.type === "text") this.text += part.text ?? "";
+      for (const thought of part.thinking ?? []) this.addReasoning("thinking", thought.text);
+    }
+  }
+
+  private addReasoning(field: string, piece: string | null | undefined): void {
+    if (piece) this.reasoning = { field, text: (this.reasoning?.text ?? "") + piece };
+  }
+
   /** Servers variously leave out the index, repeat one index for every call, leave out the id, or interleave calls. */
-  private addCallDelta({ index, id, function: fragment }: z.infer<typeof CallDelta>): void {
+  private addCallDelta({ index, id, function: fragment, extra_content }: z.infer<typeof CallDelta>): void {
     let call = this.rawCalls.findLast((known) => (!id || known.id === id) && (index == null || known.index === index));
     // With nothing else to go by, a name after complete arguments starts the next call.
     if (!call || (fragment?.name && (!id || fragment.arguments) && isJson(call.arguments))) {
       call = { index, id: id ?? "", name: "", arguments: "" };
       this.rawCalls.push(call);
     }
+    call.extraContent ??= extra_content;
     call.name ||= fragment?.name ?? "";
     call.arguments += fragment?.arguments ?? "";
   }

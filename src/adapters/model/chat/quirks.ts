@@ -1,0 +1,35 @@
+import type { WireCall } from "../wire-format";
+import { readReplay } from "./replay";
+
+export interface Quirks {
+  /** Every assistant message must have `reasoning_content`, even one that had no reasoning. */
+  needsReasoningContent?: boolean;
+  /** The Router's tool call can be forced, but only with thinking turned off. */
+  canForceToolCall?: boolean;
+  /** Nothing is cached unless the request marks it. */
+  needsCacheMarks?: boolean;
+  /** The first tool call of each assistant message must have a signature. */
+  needsSignatures?: boolean;
+}
+
+/** A name alone says too little about a model that many gateways serve, since each may refuse an unknown field. */
+const PROVIDERS: { model: RegExp; isServer?: (call: WireCall) => boolean; quirks: Quirks }[] = [
+  { model: /^deepseek-[^:]*$/, quirks: { needsReasoningContent: true, canForceToolCall: true } },
+  { model: /^~?anthropic\//, isServer: isOpenRouter, quirks: { needsCacheMarks: true } },
+  { model: /gemini-(?![12]\.)/, isServer: isGoogle, quirks: { needsSignatures: true } },
+];
+
+export function findQuirks(call: WireCall): Quirks {
+  return PROVIDERS.find(({ model, isServer }) => model.test(call.model) && (isServer?.(call) ?? true))?.quirks ?? {};
+}
+
+/** Behind a proxy, OpenRouter is known only once it has replied. */
+function isOpenRouter({ baseUrl, messages }: WireCall): boolean {
+  const hasItsAddress = /(^|\.)openrouter\.ai$/.test(new URL(baseUrl).hostname);
+  return hasItsAddress || messages.some((message) => readReplay(message).isFromOpenRouter);
+}
+
+/** The paths of the Gemini API and of Vertex AI, which a proxy in front of them usually keeps. */
+function isGoogle({ baseUrl }: WireCall): boolean {
+  return /\/(v1beta\/openai|endpoints\/openapi)\/?$/.test(baseUrl);
+}
