@@ -49,7 +49,7 @@ function joinParts(parts: Part[], tools: ToolSpec[]): Omit<WireReply, "ending" |
   };
   return {
     text: joinText(parts.filter(({ thought }) => !thought)),
-    reasoning: thoughts ? { field: "reasoning", text: thoughts } : undefined,
+    reasoning: thoughts ? { field: "thought", text: thoughts } : undefined,
     calls: callParts.map(({ functionCall: { id = "", name = "", args = {} } = {} }) => ({
       id,
       name: tools.find((tool) => toFunctionName(tool.name) === name)?.name ?? name,

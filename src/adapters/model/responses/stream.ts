@@ -73,7 +73,7 @@ function readOutput(items: OutputItem[]): Omit<WireReply, "ending" | "usage"> {
   );
   return {
     text: joinParts(messages.flatMap(({ content }) => content ?? [])),
-    reasoning: reasoning ? { field: "reasoning", text: reasoning } : undefined,
+    reasoning: reasoning ? { field: "summary", text: reasoning } : undefined,
     calls: calls.map((call) => ({ id: call.call_id ?? "", name: call.name ?? "", arguments: call.arguments ?? "" })),
     replay: serializeReplay({
       // Without its encrypted content, an item only refers to something that the provider has not stored.
