@@ -30,7 +30,8 @@ export interface Configuration {
   model: Model;
   workerModel: string;
   seesPictures: (request: Pick<ModelRequest, "role" | "model">) => boolean;
-  windowTokens: number;
+  /** With no name, this gives the window of the Worker's model. */
+  windowTokens: (name?: string) => Promise<number>;
   budgets: Budgets;
   watchdog: { usd: number; appliesDrafts: boolean };
   keepIgnoredDays: number;
@@ -62,7 +63,8 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     workerModel: settings["superagent.model.worker"],
     seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
       settings["superagent.model.seesPictures"]?.includes(name) ?? isKnownToSeePictures(name),
-    windowTokens: settings["superagent.model.contextWindow"] ?? DEFAULT_WINDOW_TOKENS,
+    windowTokens: async (name = settings["superagent.model.worker"]) =>
+      settings["superagent.model.contextWindow"] ?? (await model.findWindowTokens?.(name)) ?? DEFAULT_WINDOW_TOKENS,
     budgets: buildBudgets(settings),
     watchdog: {
       usd: settings["superagent.budget.watchdogUsd"],

@@ -51,10 +51,7 @@ export const Settings = z.object({
   "superagent.model.contextWindow": z.int().min(8000).max(10_000_000).nullable().default(null),
   "superagent.model.prices": z
     .record(z.string(), z.object({ input: Dollars, cachedInput: Dollars, output: Dollars }))
-    .default({
-      "deepseek-flash": { input: 0.3, cachedInput: 0.006, output: 1.2 },
-      "deepseek-v4-pro": { input: 1.32, cachedInput: 0.044, output: 3.96 },
-    }),
+    .default({}),
   "superagent.model.seesPictures": z.array(ModelName).nullable().default(null),
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
   "superagent.passThrough": z.boolean().default(true),

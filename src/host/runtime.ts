@@ -129,6 +129,6 @@ function createWorkerBackend(
 ): WorkerBackend {
   const host = createWorkerHost(shared);
   if (typeof device === "function") return device({ ...shared, workerHost: host, onCapacityChanged: changed });
-  const windowTokens = (): number => shared.configuration().windowTokens;
+  const windowTokens = (model?: string): Promise<number> => shared.configuration().windowTokens(model);
   return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens }) };
 }

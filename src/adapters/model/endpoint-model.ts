@@ -3,6 +3,7 @@ import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/m
 import { type Model, ModelError } from "../../ports/model";
 import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
 import { toModelError, webPageError } from "./errors";
+import { findListedWindow } from "./price-table";
 import { priceModelCall } from "./prices";
 import { WatchedFetch } from "./watched-fetch";
 import type { WireFormat, WireReply } from "./wire-format";
@@ -12,6 +13,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
   const { baseUrl, apiKey, idleTimeoutMs } = endpoint;
   return {
     findSetupProblem: () => findEndpointProblem(endpoint),
+    findWindowTokens: (model) => findListedWindow(model, baseUrl),
     async complete(request, signal): Promise<Completion> {
       const problem = findEndpointProblem(endpoint);
       if (problem) throw new ModelError("setup", problem);
@@ -24,11 +26,11 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
         const call = { ...request, messages, model, baseUrl, apiKey, fetchWith: watched.fetchWith };
         const reply = await format.send({ ...call, signal: AbortSignal.any([signal, watched.idle]) });
         requireWholeReply(reply, host);
-        const { text, reasoning, calls, replay, ending, usage } = reply;
+        const { text, reasoning, calls, replay, ending } = reply;
         return {
           ...{ model, text, reasoning, calls: withUniqueIds(calls), cutOff: ending === "cutOff" },
           replay: replay === undefined ? undefined : { source, json: replay },
-          spend: priceModelCall(usage, model, endpoint),
+          spend: await priceModelCall(request, reply, model, endpoint),
         };
       } catch (error) {
         signal.throwIfAborted();

@@ -1,3 +1,4 @@
+import type { TokenPrices } from "../../domain/sessions/spend";
 import type { ModelRequest } from "../../ports/model";
 
 export const DEEPSEEK_URL = "https://api.deepseek.com";
@@ -7,8 +8,8 @@ export interface ModelEndpoint {
   baseUrl: string;
   apiKey: string | undefined;
   models: Record<ModelRequest["role"], string>;
-  /** US dollars for a million tokens, by the model's name. */
-  prices: Partial<Record<string, { input: number; cachedInput: number; output: number }>>;
+  /** The prices that the person has set, by the model's name. */
+  prices: Partial<Record<string, TokenPrices>>;
   idleTimeoutMs: number;
 }
 

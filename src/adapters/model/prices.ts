@@ -1,11 +1,68 @@
-import type { Spend } from "../../domain/sessions/spend";
+import { ASSUMED_PRICES, type Spend, type TokenPrices } from "../../domain/sessions/spend";
+import { isPrivateAddress } from "../../lib/private-address";
+import type { ModelRequest } from "../../ports/model";
 import type { ModelEndpoint } from "./endpoint";
-import type { WireUsage } from "./wire-format";
+import { findListedCost } from "./price-table";
+import { estimateInputTokens, estimateOutputTokens } from "./usage";
+import type { WireReply, WireUsage } from "./wire-format";
 
-/** Prices one call. `inputTokens` includes `cachedTokens`, and a model with no known price costs nothing. */
-export function priceModelCall(usage: WireUsage, model: string, { prices }: ModelEndpoint): Spend {
+/** Anthropic and OpenAI both charge this multiple of the input price for a write to the cache. */
+const CACHE_WRITE_FACTOR = 1.25;
+/** Ollama and LM Studio listen on these ports. */
+const LOCAL_SERVER_PORTS = ["11434", "1234"];
+/** The name of downloaded weights has a tag, a size or a file format. Bedrock's names end in a colon and a number. */
+const LOCAL_MODEL_NAME = /:(?!\d+$)|\db\b|gguf|mlx/i;
+
+/** Counts one call's tokens and cost. Tokens that the server did not report are estimated. */
+export async function priceModelCall(
+  request: ModelRequest,
+  reply: WireReply,
+  model: string,
+  endpoint: ModelEndpoint,
+): Promise<Spend> {
+  const usage = completeUsage(request, reply);
   const { inputTokens, cachedTokens, outputTokens } = usage;
-  const { input = 0, cachedInput = 0, output = 0 } = prices[model] ?? {};
-  const microUsd = (inputTokens - cachedTokens) * input + cachedTokens * cachedInput + outputTokens * output;
-  return { calls: 1, inputTokens, cachedTokens, outputTokens, costUsd: microUsd / 1e6 };
+  const { costUsd, basis } = await findCost(usage, model, endpoint);
+  const isEstimate = basis === "assumed" || (basis === "known" && reply.usage.inputTokens <= 0);
+  const spend = { calls: 1, inputTokens, cachedTokens, outputTokens, costUsd };
+  return isEstimate && costUsd > 0 ? { ...spend, estimatedUsd: costUsd } : spend;
+}
+
+/** The cached tokens must be a part of the input, or the rest of it would get a negative cost. */
+function completeUsage(request: ModelRequest, reply: WireReply): WireUsage {
+  const { usage } = reply;
+  const cachedTokens = Math.max(usage.cachedTokens, 0);
+  const cacheWriteTokens = Math.max(usage.cacheWriteTokens ?? 0, 0);
+  const inputTokens = usage.inputTokens > 0 ? usage.inputTokens : estimateInputTokens(request);
+  return {
+    ...{ cachedTokens, cacheWriteTokens, costUsd: usage.costUsd },
+    inputTokens: Math.max(inputTokens, cachedTokens + cacheWriteTokens),
+    outputTokens: usage.outputTokens > 0 ? usage.outputTokens : estimateOutputTokens(reply),
+  };
+}
+
+async function findCost(
+  usage: WireUsage,
+  model: string,
+  { prices, baseUrl }: ModelEndpoint,
+): Promise<{ costUsd: number; basis: "reported" | "known" | "assumed" }> {
+  const ownPrices = prices[model];
+  if (ownPrices) return { costUsd: applyPrices(usage, ownPrices), basis: "known" };
+  if (usage.costUsd !== undefined && usage.costUsd >= 0) return { costUsd: usage.costUsd, basis: "reported" };
+  const listedCost = isSelfHosted(model, baseUrl) ? undefined : await findListedCost(usage, model, baseUrl);
+  if (listedCost !== undefined || isPrivateAddress(baseUrl)) return { costUsd: listedCost ?? 0, basis: "known" };
+  return { costUsd: applyPrices(usage, ASSUMED_PRICES), basis: "assumed" };
+}
+
+/** The table lists many open models at a host's price, which one's own copy does not cost. A proxy's models do. */
+function isSelfHosted(model: string, baseUrl: string): boolean {
+  const looksLocal = LOCAL_SERVER_PORTS.includes(new URL(baseUrl).port) || LOCAL_MODEL_NAME.test(model);
+  return looksLocal && isPrivateAddress(baseUrl);
+}
+
+function applyPrices(usage: WireUsage, { input, cachedInput, output }: TokenPrices): number {
+  const { inputTokens, cachedTokens, cacheWriteTokens = 0, outputTokens } = usage;
+  const plainTokens = inputTokens - cachedTokens - cacheWriteTokens;
+  const uncachedCost = (plainTokens + cacheWriteTokens * CACHE_WRITE_FACTOR) * input;
+  return (uncachedCost + cachedTokens * cachedInput + outputTokens * output) / 1e6;
 }

@@ -56,7 +56,7 @@ export class StepRunner {
         host: this.createWorkerHost(ref),
         model: modelOverride ? withModelName(this.model, modelOverride) : this.model,
         clock: systemClock,
-        windowTokens: () => this.configuration.windowTokens,
+        windowTokens: () => this.configuration.windowTokens(modelOverride),
       };
       const jobStatus = await this.readJobStatus(ref, input);
       for (;;) {

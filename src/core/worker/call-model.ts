@@ -22,7 +22,7 @@ export async function callModel(
   const { context, overflowTokens } = state;
   const tools = listToolSpecs(state);
   const tokens = context.estimateRequestTokens(estimateTokens(tools));
-  const window = Math.floor(Math.min(windowTokens(), overflowTokens * WINDOW_SHARE_AFTER_OVERFLOW));
+  const window = Math.floor(Math.min(await windowTokens(), overflowTokens * WINDOW_SHARE_AFTER_OVERFLOW));
   try {
     if (tokens < window * COMPACT_AT_SHARE) {
       const completion = await model.complete({ role: "worker", messages: context.messages, tools }, signal);

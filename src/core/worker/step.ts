@@ -14,7 +14,7 @@ export interface Worker {
   host: WorkerHost;
   model: Model;
   clock: Clock;
-  windowTokens: () => number;
+  windowTokens: () => Promise<number>;
 }
 
 /** The runner knows which jobs and sub-agents are still running, which a session cannot show. */

@@ -25,6 +25,24 @@ test.each([
   },
 );
 
+test("a ticket that names a model with a small window is compacted for that window", async () => {
+  const write = (path) => call("write", { path, content: "word ".repeat(1500) });
+  const compactsWith = async (model) => {
+    const steps = [finish("Not yet."), write("a"), write("b"), write("c"), finish("Done.")];
+    const app = await startSuperagent({
+      worker: ({ messages }) => ({
+        ...(messages.at(-1).content.includes("Write the notes") ? { text: "Notes." } : steps.shift()),
+        usage: {},
+      }),
+    });
+    const { tickets } = await app.run("Work", NEW);
+    await app.call("resume", { ticket: tickets[0].id, model });
+    await expect.poll(async () => [steps.length, await app.statuses()]).toEqual([0, ["done"]]);
+    return JSON.stringify(app.requests.worker.at(-1)).split("word ").length < 4500;
+  };
+  expect([await compactsWith("gpt-4"), await compactsWith("gpt-4o")]).toEqual([true, false]);
+});
+
 test("raising the budget in the settings lets a waiting ticket go on too", async () => {
   const app = await startSuperagent({ worker, settings: { "superagent.budget.ticketSteps": 2 } });
   await app.run("Work", NEW);
