@@ -1,17 +1,13 @@
 import * as vscode from "vscode";
-import { isContextOverflow } from "../../adapters/model/errors";
+import { requireFitInWindow, toEditorModelError } from "../../adapters/model/editor-errors";
 import { estimateInputTokens, estimateOutputTokens } from "../../adapters/model/usage";
 import type { Settings } from "../../config/settings";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { NO_SPEND } from "../../domain/sessions/spend";
 import { rejectOnAbort } from "../../lib/abort";
-import { getErrorMessage } from "../../lib/errors";
 import { type Model, ModelError, type ModelRequest } from "../../ports/model";
 
 export const OWN_MODEL_VENDOR = "superagent";
-const REFUSAL_CODES = ["NoPermissions", "NotFound"];
-/** VS Code does not say how long a block or a rate limit lasts. */
-const RATE_LIMIT_DELAY_MS = 60_000;
 
 export function getEditorModelName({ vendor, id }: vscode.LanguageModelChat): string {
   return `${vendor}/${id}`;
@@ -37,12 +33,7 @@ export function createEditorModel(settings: Settings): Model {
       const advice = "Sign in to its provider, or choose another.";
       if (!model) throw new ModelError("unreachable", `VS Code has no language model "${name}". ${advice}`);
       const inputTokens = estimateInputTokens(request);
-      // Copilot raises no error for a request that is too long. It drops the oldest messages, the instructions first.
-      if (model.maxInputTokens > 0 && inputTokens > model.maxInputTokens)
-        throw new ModelError(
-          "overflow",
-          `The request is too large for ${name}, which takes ${model.maxInputTokens} tokens.`,
-        );
+      requireFitInWindow(inputTokens, model.maxInputTokens, name);
       const idleSeconds = settings["superagent.model.idleTimeoutSeconds"];
       const idle = new AbortController();
       const timer = setTimeout(() => idle.abort(new Error(`it sent nothing for ${idleSeconds} s`)), idleSeconds * 1000);
@@ -55,23 +46,12 @@ export function createEditorModel(settings: Settings): Model {
         return { model: name, ...reply, cutOff: false, spend };
       } catch (error) {
         signal.throwIfAborted();
-        throw toModelError(error, name);
+        throw toEditorModelError(error, name);
       } finally {
         clearTimeout(timer);
       }
     },
   };
-}
-
-/** Copilot marks a used-up quota and a rate limit only by the error's name. Its `Blocked` passes with time. */
-function toModelError(error: unknown, model: string): ModelError {
-  const message = `VS Code's model "${model}" did not answer: ${getErrorMessage(error)}`;
-  const name = error instanceof Error ? error.name : "";
-  const code = error instanceof vscode.LanguageModelError ? error.code : "";
-  if (name === "ChatQuotaExceeded" || REFUSAL_CODES.includes(code)) return new ModelError("setup", message);
-  if (name === "ChatRateLimited" || code === "Blocked")
-    return new ModelError("transient", message, RATE_LIMIT_DELAY_MS);
-  return new ModelError(isContextOverflow(message) ? "overflow" : "transient", message);
 }
 
 async function readReply(
