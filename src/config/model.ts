@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { chatFormat } from "../adapters/model/chat/format";
 import { createWireModel } from "../adapters/model/endpoint-model";
+import { chooseFormat } from "../adapters/model/formats";
 import { createToolSpec } from "../domain/sessions/tool-calls";
 import { getErrorMessage } from "../lib/errors";
 import { type Model, ModelError } from "../ports/model";
@@ -14,7 +14,13 @@ export function createEndpointModel(settings: Settings, apiKey: string | undefin
     prices: settings["superagent.model.prices"],
     idleTimeoutMs: settings["superagent.model.idleTimeoutSeconds"] * 1000,
   };
-  return createWireModel(endpoint, chatFormat);
+  // Two models at one address can need different formats.
+  const forModel = (name: string): Model =>
+    createWireModel(endpoint, chooseFormat(settings["superagent.model.api"], endpoint.baseUrl, name));
+  return {
+    ...forModel(endpoint.models.worker),
+    complete: (request, signal) => forModel(request.model ?? endpoint.models[request.role]).complete(request, signal),
+  };
 }
 
 /** Returns a model that makes all work wait, and shows `problem` as the reason. */

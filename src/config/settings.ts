@@ -45,6 +45,7 @@ const REPOSITORY_KEY = /^(\.$|[/~\\]|[A-Za-z]:)/;
 export const Settings = z.object({
   "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),
   "superagent.model.baseUrl": BaseUrl.default(DEEPSEEK_URL),
+  "superagent.model.api": z.enum(["auto", "chat", "responses", "anthropic", "gemini"]).default("auto"),
   "superagent.model.router": ModelName.default("deepseek-flash"),
   "superagent.model.worker": ModelName.default("deepseek-v4-pro"),
   "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),
@@ -137,6 +138,7 @@ const SETTING_VARIABLES: Partial<Record<keyof Settings, string>> = {
   "superagent.hubs": "SUPERAGENT_HUB",
   "superagent.temporal.address": "SUPERAGENT_TEMPORAL_ADDRESS",
   "superagent.model.baseUrl": "SUPERAGENT_BASE_URL",
+  "superagent.model.api": "SUPERAGENT_MODEL_API",
   "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",
   "superagent.model.worker": "SUPERAGENT_WORKER_MODEL",
   "superagent.maxWorkers": "SUPERAGENT_MAX_WORKERS",

@@ -19,9 +19,10 @@ export async function startSuperagent({
   apiKey,
   secrets,
   clock,
+  standIn = startModel,
   ...script
 } = {}) {
-  const model = await startModel(script);
+  const model = await standIn(script);
   const paths = { ...(await findRepositoryPaths(repo, home)), programs: resolve("dist") };
   let configuration;
   const setUp = (values, key) => {
@@ -79,6 +80,7 @@ export async function startSuperagent({
     waits: 0,
     notes: [],
     modelUrl: model.url,
+    received: model.received,
     connection: () => connection,
     async restart(meanwhile) {
       await connection.close();
