@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
+import { moveThinkingToReasoning } from "../../domain/sessions/reply-text";
 import { type Model, ModelError } from "../../ports/model";
 import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
 import { toModelError, webPageError } from "./errors";
@@ -26,7 +27,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
         const call = { ...request, messages, model, baseUrl, apiKey, fetchWith: watched.fetchWith };
         const reply = await format.send({ ...call, signal: AbortSignal.any([signal, watched.idle]) });
         requireWholeReply(reply, host);
-        const { text, reasoning, calls, replay, ending } = reply;
+        const { text, reasoning, calls, replay, ending } = moveThinkingToReasoning(reply);
         return {
           ...{ model, text, reasoning, calls: withUniqueIds(calls), cutOff: ending === "cutOff" },
           replay: replay === undefined ? undefined : { source, json: replay },

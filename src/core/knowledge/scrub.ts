@@ -65,13 +65,18 @@ export function createSessionScrubber(erasure: Erasure): (record: SessionRecord)
   const recallArguments = new Map<string, string>();
   // Once the Worker has seen erased text, any step of its own that it recalls by `#position` may be a copy.
   let hasSeenErasedText = false;
+  let hasSeenErasedNote = false;
   return (record) => {
     if (record.kind === "completion") {
       recallArguments.clear();
       for (const call of record.calls) if (call.name === "recall") recallArguments.set(call.id, call.arguments);
+      // A replay may hold the erased text in encrypted form, which the provider would read again.
+      if (record.replay && (hasSeenErasedText || hasSeenErasedNote)) return { ...record, replay: undefined };
     }
-    if (record.kind === "memory")
+    if (record.kind === "memory") {
+      hasSeenErasedNote ||= record.notes.some(({ id }) => notes.includes(id));
       return { ...record, notes: record.notes.map((note) => (notes.includes(note.id) ? eraseTexts(note) : note)) };
+    }
     if (record.kind === "message" && triggers.includes(record.trigger)) {
       hasSeenErasedText = true;
       return { ...record, text: ERASED, pictures: undefined };

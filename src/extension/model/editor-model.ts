@@ -3,6 +3,7 @@ import { requireFitInWindow, toEditorModelError } from "../../adapters/model/edi
 import { estimateInputTokens, estimateOutputTokens } from "../../adapters/model/usage";
 import type { Settings } from "../../config/settings";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
+import { moveThinkingToReasoning } from "../../domain/sessions/reply-text";
 import { NO_SPEND } from "../../domain/sessions/spend";
 import { rejectOnAbort } from "../../lib/abort";
 import { type Model, ModelError, type ModelRequest } from "../../ports/model";
@@ -43,7 +44,7 @@ export function createEditorModel(settings: Settings): Model {
         // A provider may ignore its cancellation token.
         const reply = await rejectOnAbort(reading, aborted);
         const spend = { ...NO_SPEND, calls: 1, inputTokens, outputTokens: estimateOutputTokens(reply) };
-        return { model: name, ...reply, cutOff: false, spend };
+        return { model: name, ...moveThinkingToReasoning(reply), cutOff: false, spend };
       } catch (error) {
         signal.throwIfAborted();
         throw toEditorModelError(error, name);

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { ModelMessage, ToolCall } from "../../../domain/sessions/model";
 import { addSpend, NO_SPEND } from "../../../domain/sessions/spend";
 import { createToolSpec, parseToolArguments, toAssistantMessage } from "../../../domain/sessions/tool-calls";
+import { hasWrittenCall, WRITTEN_CALL_NOTE } from "../../../domain/sessions/tool-calls-in-text";
 import type { SetUpAttempt, SetUpReport } from "../../../domain/verification/project";
 import { truncate, truncateMiddle } from "../../../lib/text";
 import type { Model } from "../../../ports/model";
@@ -58,8 +59,9 @@ export async function proposeCommands(
   for (let calls = 0; calls < MAX_MODEL_CALLS && !attempts.some(({ works }) => works); calls++) {
     const completion = await deps.model.complete({ role: "worker", messages, tools }, signal);
     spend = addSpend(spend, completion.spend);
-    if (completion.calls.length === 0) break;
     messages.push(toAssistantMessage(completion));
+    if (hasWrittenCall(completion, tools)) messages.push({ role: "user", text: WRITTEN_CALL_NOTE });
+    else if (completion.calls.length === 0) break;
     for (const call of completion.calls) messages.push({ role: "tool", call: call.id, text: await runTool(call) });
   }
   return buildSetUpReport(attempts, attempts.filter(({ works }) => works).slice(0, 1), spend);
