@@ -4,8 +4,13 @@ import { expect, onTestFinished } from "vitest";
 import { acceptAll, answer, HELLO, helloSteps, scripted, serveWeb } from "../endpoint";
 
 // A source that starts with a slash is a page of https://platform.claude.com/docs/en.
+// Unless its source quotes the service, an error's wording is unchecked.
 
-/** Any other name is one of the newest models. Sources: /build-with-claude/thinking and /build-with-claude/preserved-thinking. */
+/**
+ * Any other name is one of the newest models, whose output limit is unchecked. Haiku 5.5 may in fact stop thinking.
+ * Sources: /build-with-claude/thinking, /build-with-claude/thinking-troubleshooting,
+ * /models/opus-5-5/whats-new-opus-5-5 and api-docs.deepseek.com/quick_start/pricing.
+ */
 const MODELS = [
   [/-4-5/, { thinking: ["enabled", "disabled"], maxTokens: 64_000 }],
   [/-4-6/, { thinking: ["enabled", "adaptive", "disabled"], maxTokens: 128_000 }],
@@ -14,7 +19,7 @@ const MODELS = [
   [/^/, { thinking: ["adaptive"], maxTokens: 128_000, bindsThinking: true }],
 ];
 
-/** Source: /build-with-claude/prompt-caching. */
+/** Source: /build-with-claude/prompt-caching. The minimum of models after version 5 is unchecked. */
 const MIN_CACHED_TOKENS = [
   [/haiku-4-5|opus-4-[56]/, 4096],
   [/opus-4-7/, 2048],
@@ -34,6 +39,7 @@ const ERROR_TYPES = {
 };
 
 const LOOK_BACK_BLOCKS = 20;
+/** About the most that a picture takes at the standard resolution. Source: /build-with-claude/vision. */
 const PICTURE_TOKENS = 1600;
 
 const digest = (...parts) => createHash("sha256").update(JSON.stringify(parts)).digest("base64");
@@ -63,6 +69,7 @@ export async function startAnthropic({
   const { url } = await serveWeb(async (request, response) => {
     const raw = await readBody(request).catch(() => undefined);
     if (raw === undefined) return;
+    // The wording of these two refusals is unchecked.
     if (!/^(\/anthropic)?\/v1\/messages$/.test(request.url)) return refuse(response, 404, "Not Found");
     if (key && request.headers["x-api-key"] !== key) return refuse(response, 401, "invalid x-api-key");
     const body = JSON.parse(raw);
@@ -141,11 +148,12 @@ function isThinking({ thinking }, model) {
 }
 
 function* findFaults(body, headers, model, prompt) {
-  // Sources: /api/versioning and /api/messages.
+  // Sources: /api/versioning and /api/messages/create.
   if (!headers["anthropic-version"]) yield "anthropic-version: header is required";
   if (!body.max_tokens) yield "max_tokens: Field required";
   if (body.max_tokens > model.maxTokens)
     yield `max_tokens: ${body.max_tokens} > ${model.maxTokens}, which is the maximum allowed number of output tokens for ${body.model}`;
+  // Source: github.com/devoxx/DevoxxGenieIDEAPlugin/issues/567.
   if (body.messages.length === 0) yield "messages: at least one message is required";
   // Source: /build-with-claude/prompt-caching.
   const marks = prompt.filter(({ isMarked }) => isMarked).length;
@@ -158,16 +166,17 @@ function* findFaults(body, headers, model, prompt) {
 
 function* findThinkingFaults(body, model) {
   const { thinking, tool_choice, output_config } = body;
-  // Sources: /build-with-claude/extended-thinking/troubleshooting and /build-with-claude/thinking/turn-off/troubleshooting.
+  // Source: /build-with-claude/thinking-troubleshooting, which has other words for a refusal of `adaptive`.
   if (thinking && !model.thinking.includes(thinking.type))
     yield `"thinking.type.${thinking.type}" is not supported for this model.`;
+  // Source of both rules on the budget: /build-with-claude/extended-thinking.
   if (thinking?.budget_tokens < 1024)
     yield "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024";
   if (thinking?.budget_tokens >= body.max_tokens) yield "`max_tokens` must be greater than `thinking.budget_tokens`.";
   const isForced = ["any", "tool"].includes(tool_choice?.type);
   // Source: /models/opus-5-5/whats-new-opus-5-5.
   if (isForced && model.bindsThinking) yield 'tool_choice: type "tool" and "any" are not supported for this model.';
-  // Source: /build-with-claude/extended-thinking/troubleshooting.
+  // Source: /build-with-claude/thinking. It says so of `enabled` only, so for `adaptive` this is stricter.
   if (isForced && isThinking(body, model)) yield "Thinking may not be enabled when tool_choice forces tool use.";
   // Source: /build-with-claude/effort.
   if (output_config?.effort && /(haiku|sonnet)-4-5/.test(body.model))
@@ -175,18 +184,20 @@ function* findThinkingFaults(body, model) {
 }
 
 function* findToolFaults({ tools = [], tool_choice }, prompt) {
-  // Source: /api/messages.
+  // Source: a comment in _anthropic_client.py of github.com/microsoft/autogen.
   if (tool_choice?.type === "any" && tools.length === 0)
     yield "tool_choice.any may only be specified while providing tools";
   for (const [i, { name, input_schema }] of tools.entries()) {
+    // Source: github.com/bug-ops/zeph/pull/1311. /agents-and-tools/tool-use/define-tools allows only 64 characters.
     if (!/^[\w-]{1,128}$/.test(name))
       yield `tools.${i}.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'`;
+    // Source: /api/messages/create.
     if (input_schema?.type !== "object") yield `tools.${i}.custom.input_schema.type: Field required`;
-    // This rule is not in the docs. The words are those of the service's replies, as users of MCP tools quote them.
+    // Source: github.com/anthropics/claude-code/issues/44788.
     if (input_schema.oneOf || input_schema.allOf || input_schema.anyOf)
       yield `tools.${i}.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level`;
   }
-  // Source: /api/messages.
+  // Source: github.com/trycua/cua/issues/524.
   const uses = prompt.filter(({ block }) => block.type === "tool_use");
   const repeated = uses.find((use) => uses.find(({ block }) => block.id === use.block.id) !== use);
   if (repeated) yield `${repeated.path}: \`tool_use\` ids must be unique`;
@@ -196,39 +207,46 @@ function* findMessageFaults(body, model) {
   let open = [];
   for (const [i, { role, content }] of body.messages.entries()) {
     const blocks = toBlocks(content);
-    // Source: /api/messages.
+    // Source: /build-with-claude/mid-conversation-system-messages, by which a few models do take `system` here.
     if (!["user", "assistant"].includes(role)) yield `messages: Unexpected role "${role}".`;
-    if (blocks.length === 0) yield `messages.${i}: all messages must have non-empty content`;
+    // Source: github.com/anthropics/claude-code/issues/6774.
+    if (blocks.length === 0)
+      yield `messages.${i}: all messages must have non-empty content except for the optional final assistant message`;
+    // Source: github.com/tailcallhq/forgecode/issues/2107.
     if (blocks.at(-1).type === "thinking")
       yield `messages.${i}: The final block in an assistant message cannot be \`thinking\`.`;
-    // The results come first in the very next message. Source: github.com/anthropics/claude-code/issues/1237.
+    // The results come first in the very next message.
+    // Sources: /agents-and-tools/tool-use/handle-tool-calls and github.com/anthropics/claude-code/issues/1237.
     const missing = open.filter((id) => !blocks.slice(0, open.length).some((block) => block.tool_use_id === id));
     if (missing.length > 0)
       yield `messages.${i - 1}: \`tool_use\` ids were found without \`tool_result\` blocks immediately after: ${missing.join(", ")}.`;
+    // Source: github.com/router-for-me/CLIProxyAPI/issues/497.
     const stray = ofType(blocks, "tool_result").find(({ tool_use_id }) => !open.includes(tool_use_id));
     if (stray) yield `messages.${i}: unexpected \`tool_use_id\` found in \`tool_result\` blocks: ${stray.tool_use_id}.`;
     open = ofType(blocks, "tool_use").map(({ id }) => id);
-    // Source: github.com/NousResearch/hermes-agent/pull/17510.
+    // Source: github.com/NousResearch/hermes-agent/issues/16748.
     if (model.isDeepSeek && isThinking(body, model) && open.length > 0 && ofType(blocks, "thinking").length === 0)
       yield "The `content[].thinking` in the thinking mode must be passed back to the API.";
   }
-  // Source: /api/errors.
+  // Source: /api/errors, which says so of Claude 4.6 and later.
   if (body.messages.at(-1).role === "assistant")
     yield "This model does not support assistant message prefill. The conversation must end with a user message.";
 }
 
 function* findBlockFaults({ block, path, before }, body, model) {
-  // Source: github.com/anthropics/claude-code/issues/53473.
+  // Source: github.com/anthropics/claude-code/issues/59812. White space is refused in other words: issue 23369 there.
   if (block.type === "text" && !block.text.trim()) yield "messages: text content blocks must be non-empty";
-  // Source: /api/messages.
+  // Source: github.com/LibreChat-AI/agents/pull/153.
   if (block.type === "tool_use" && !/^[\w-]+$/.test(block.id))
     yield `${path}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'`;
+  // Source of this rule and the next: /api/messages/create.
   if (block.type === "tool_use" && block.input?.constructor !== Object)
     yield `${path}.tool_use.input: Input should be a valid dictionary`;
   if (block.type === "image" && !/^image\/(jpeg|png|gif|webp)$/.test(block.source.media_type))
     yield `${path}.image.source.base64.media_type: Input should be 'image/jpeg', 'image/png', 'image/gif' or 'image/webp'`;
   if (block.type !== "thinking" || model.isDeepSeek) return;
-  // Source: /build-with-claude/preserved-thinking/fix-bound-to-a-different-conversation.
+  // Sources: github.com/anthropics/anthropic-sdk-python/issues/1598 and
+  // /build-with-claude/preserved-thinking/fix-bound-to-a-different-conversation.
   const [seal, prefix] = block.signature.split(".");
   const invalid = `${path}: Invalid \`signature\` in \`thinking\` block`;
   if (seal !== digest(body.model, block.thinking)) yield invalid;
@@ -267,7 +285,10 @@ function toChatMessages({ role, content }) {
   return messages;
 }
 
-/** A model that thinks signs a block in every reply. The newest leave its text out unless a summary is asked for. */
+/**
+ * A model that thinks signs a block in every reply. The newest leave its text out unless a summary is asked for.
+ * Source: /build-with-claude/thinking, by which Opus 4.7 to 5 and Sonnet 5 leave it out too.
+ */
 function toContent({ text, reasoning = "", calls = [] }, body, model, prefix) {
   const thinking = model.bindsThinking && body.thinking?.display !== "summarized" ? "" : reasoning;
   const signature = `${digest(body.model, thinking)}.${prefix}`;

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { expect, onTestFinished } from "vitest";
 import { acceptAll, answer, delta, HELLO, helloSteps, scripted, serve } from "../endpoint";
 
+// Unless its source quotes the service, an error's wording is unchecked.
+
 const hash = (...values) => createHash("sha256").update(JSON.stringify(values)).digest("base64");
 const countTokens = (value) => Math.ceil(JSON.stringify(value).length / 4);
 const halve = (text = "") => {
@@ -27,20 +29,22 @@ function hasUnpairedCall(messages) {
 }
 
 const DEEPSEEK = {
+  // github.com/continuedev/continue/issues/11820, where the message also has the end of the key.
   wrongKey: [401, "Authentication Fails, Your api key is invalid"],
   toError: (_status, message) => ({ error: { message, type: "invalid_request_error", code: "invalid_request_error" } }),
   findFault({ model, messages, tools, tool_choice, thinking }) {
     const isThinking = thinking?.type !== "disabled";
-    // api-docs.deepseek.com/api/create-chat-completion
+    // github.com/TurixAI/TuriX-CUA/issues/15, which also shows the shape of an error.
     if (hasUnpairedCall(messages))
       return "An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.";
     // api-docs.deepseek.com/quick_start/pricing: only Flash takes pictures.
+    // The words: github.com/esengine/DeepSeek-Reasonix/issues/7859
     if (model === "deepseek-v4-pro" && messages.flatMap(partsOf).some(({ type }) => type !== "text"))
       return "Failed to deserialize the JSON body into the target type: unknown variant `image_url`, expected `text`";
-    // api-docs.deepseek.com/guides/thinking_mode
+    // api-docs.deepseek.com/guides/thinking_mode and github.com/NousResearch/hermes-agent/issues/16137
     if (isThinking && tools && messages.some((one) => one.role === "assistant" && one.reasoning_content === undefined))
       return "The `reasoning_content` in the thinking mode must be passed back to the API.";
-    // github.com/osaurus-ai/osaurus/issues/1940
+    // github.com/osaurus-ai/osaurus/pull/1940
     if (isThinking && tool_choice === "required") return "Thinking mode does not support this tool_choice";
   },
   toDeltas: (_model, { text, reasoning }, calls) => [
@@ -48,7 +52,8 @@ const DEEPSEEK = {
     ...halve(text).map((content) => ({ content })),
     ...toolCallPieces(calls),
   ],
-  // api-docs.deepseek.com/guides/kv_cache: automatic, by prefix, in units of 64 tokens.
+  // api-docs.deepseek.com/guides/kv_cache: automatic, by prefix. The real cache is stricter, and reads only a prefix
+  // that it stored whole, such as an earlier request. The units of 64 tokens are unchecked.
   useCache: (prefixes, cache) => ({ read: Math.floor(useAutomaticCache(prefixes, cache) / 64) * 64 }),
   toUsage: ({ input, output, read }) => ({
     prompt_tokens: input,
@@ -60,25 +65,28 @@ const DEEPSEEK = {
 };
 
 const CLAUDE_THROUGH_OPENROUTER = {
+  // github.com/apurvsinghgautam/robin/issues/103
   wrongKey: [401, "User not found."],
-  // github.com/OpenRouterTeam/ai-sdk-provider/issues/418: a provider's refusal is relayed in `metadata`.
+  // github.com/router-for-me/CLIProxyAPI/issues/497: a provider's refusal is relayed in `metadata`.
   toError(code, message) {
     const raw = JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } });
     const relayed = { message: "Provider returned error", metadata: { raw, provider_name: "Anthropic" } };
     return { error: { code, ...(code === 400 ? relayed : { message }) } };
   },
   findFault({ model, messages }) {
-    // platform.claude.com/docs/en/agents-and-tools/tool-use/implement-tool-use
+    // platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls
     if (hasUnpairedCall(messages)) return "`tool_use` ids were found without `tool_result` blocks immediately after";
-    // platform.claude.com/docs/en/build-with-claude/prompt-caching, for both rules on marks
+    // platform.claude.com/docs/en/build-with-claude/prompt-caching
     const marked = messages.flatMap(partsOf).filter((part) => part.cache_control);
     if (marked.length > 4) return `A maximum of 4 blocks with cache_control may be provided. Found ${marked.length}.`;
+    // github.com/anthropics/claude-code/issues/50082
     if (marked.some(({ text }) => text === "")) return "cache_control cannot be set for empty text blocks";
     // github.com/anthropics/anthropic-sdk-python/issues/1598
     const details = messages.flatMap(({ reasoning_details = [] }) => reasoning_details);
     if (details.some(({ text, signature }) => signature !== hash(model, text)))
       return "Invalid `signature` in `thinking` block";
   },
+  // github.com/OpenRouterTeam/ai-sdk-provider/issues/423: the signature comes last, in a piece of its own.
   toDeltas(model, { text, reasoning }, calls) {
     const block = { type: "reasoning.text", format: "anthropic-claude-v1", index: 0 };
     return [
@@ -89,6 +97,7 @@ const CLAUDE_THROUGH_OPENROUTER = {
     ];
   },
   // platform.claude.com/docs/en/build-with-claude/prompt-caching: only a mark writes, and it looks 20 blocks back.
+  // The minimum is simplified: the page has 2,048 tokens for Opus 4.7 and Haiku 3.5, and 512 for Opus 5.
   useCache(prefixes, cache, model) {
     const minimum = /haiku|opus-4.[56]/.test(model) ? 4096 : 1024;
     const marks = prefixes.filter(({ isMarked, tokens }) => isMarked && tokens >= minimum);
@@ -109,11 +118,12 @@ const CLAUDE_THROUGH_OPENROUTER = {
 };
 
 const GEMINI = {
+  // As at Gemini's own address. For the compatible one it is unchecked.
   wrongKey: [400, "API key not valid. Please pass a valid API key."],
   // github.com/TokenRhythm/opensquilla/issues/225
   toError: (code, message) => [{ error: { code, message, ...(code === 400 && { status: "INVALID_ARGUMENT" }) } }],
   findFault({ model, messages }) {
-    // ai.google.dev/gemini-api/docs/function-calling
+    // As at Gemini's own address: github.com/google-gemini/gemini-cli/issues/16543. For this one it is unchecked.
     if (hasUnpairedCall(messages))
       return "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn.";
     // ai.google.dev/gemini-api/docs/thought-signatures: each step since the last user message signs its first call.
@@ -122,11 +132,13 @@ const GEMINI = {
       const signature = first?.extra_content?.google?.thought_signature;
       if (first && !signature && position > turnStart)
         return "Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly, and missing thought_signature may lead to degraded model performance.";
+      // github.com/lbjlaq/Antigravity-Manager/issues/970
       if (signature && ![hash(model, first.id), "skip_thought_signature_validator"].includes(signature))
         return "Corrupted thought signature.";
     }
   },
-  // github.com/openai/openai-python/issues/3246: each call comes whole, with no index.
+  // github.com/THU-MAIC/OpenMAIC/issues/1556: a call comes whole, with no index. The real stream then ends with
+  // `stop`, not `tool_calls`: github.com/googleapis/python-genai/issues/2868
   toDeltas: (model, { text }, calls) => [
     ...halve(text).map((content) => ({ content })),
     ...calls.map((call, position) => ({
@@ -135,7 +147,8 @@ const GEMINI = {
       ],
     })),
   ],
-  // ai.google.dev/gemini-api/docs/caching: automatic, by prefix, above a minimum size.
+  // ai.google.dev/gemini-api/docs/caching: automatic, by prefix, above a minimum size. These are the minimums of
+  // May 2026. Since then the page has 2,048 tokens for Gemini 2.5, and 4,096 for later models.
   useCache(prefixes, cache, model) {
     const read = useAutomaticCache(prefixes, cache);
     return { read: read >= (model.includes("pro") ? 4096 : 1024) ? read : 0 };

@@ -3,6 +3,7 @@ import { expect, onTestFinished } from "vitest";
 import { acceptAll, answer, HELLO, helloSteps, scripted, serve } from "../endpoint";
 
 // A source that starts with "docs/" is a page under ai.google.dev/gemini-api/.
+// Unless its source quotes the service, an error's wording is unchecked.
 
 const ROUTE = /^\/v1beta\/models\/([^/:]+):streamGenerateContent\?alt=sse$/;
 /** docs/thought-signatures offers these for a history that came from another model. */
@@ -11,7 +12,7 @@ const DUMMY_SIGNATURES = ["skip_thought_signature_validator", "context_engineeri
 const PICTURE_TYPES = ["image/png", "image/jpeg", "image/webp", "image/heic", "image/heif"];
 /** docs/media-resolution */
 const PICTURE_TOKENS = 1120;
-/** docs/troubleshooting */
+/** google/rpc/code.proto in github.com/googleapis/googleapis */
 const STATUS_NAMES = {
   400: "INVALID_ARGUMENT",
   403: "PERMISSION_DENIED",
@@ -40,6 +41,7 @@ export async function startGemini({
     received.push(body);
     if (key && headers["x-goog-api-key"] !== key) return refuseKey(response, headers["x-goog-api-key"]);
     const model = ROUTE.exec(response.req.url)?.[1];
+    // The refusal of a wrong path is unchecked.
     const fault = model ? faultIn(body, model) : `${response.req.url} is not found.`;
     if (fault) {
       faults.push(fault);
@@ -53,7 +55,10 @@ export async function startGemini({
   return { url: new URL("/v1beta", url).href, requests, received, faults };
 }
 
-/** A refusal of a streamed call is JSON, but not labelled so: github.com/google-gemini/gemini-cli/issues/13467 */
+/**
+ * A refusal of a streamed call is JSON, but not labelled so, which makes the SDK wrap it as it does in
+ * github.com/microsoft/vscode/issues/334581. Which label it has instead is unchecked.
+ */
 export function refuseAsGemini(response, code, message, details) {
   response.writeHead(code, { "content-type": "text/event-stream" });
   response.end(JSON.stringify({ error: { code, message, status: STATUS_NAMES[code], details } }, null, 2));
@@ -69,7 +74,10 @@ export const candidate = (parts, finishReason) => ({
   candidates: [{ content: { role: "model", parts }, finishReason, index: 0 }],
 });
 
-/** A wrong key is a 400 with a reason from google/api/error_reason.proto in github.com/googleapis/googleapis. */
+/**
+ * No key is a 403: github.com/gunpal5/Google_GenerativeAI/issues/15
+ * A wrong key is a 400: github.com/continuedev/continue/issues/10290
+ */
 function refuseKey(response, key) {
   if (!key) return refuseAsGemini(response, 403, "Method doesn't allow unregistered callers. Please use API Key.");
   const details = [{ "@type": "type.googleapis.com/google.rpc.ErrorInfo", reason: "API_KEY_INVALID" }];
@@ -101,13 +109,14 @@ function faultInConfig(body, model) {
     // FunctionDeclaration.name in the types of @google/genai.
     if (!/^[a-z_][\w.:-]{0,127}$/i.test(name))
       return `* GenerateContentRequest.${path}.name: Invalid function name. Must start with a letter or an underscore.`;
-    // github.com/danny-avila/LibreChat/issues/13845
+    // github.com/danny-avila/LibreChat/issues/13845 and issue 11761 there. `$ref` and `$defs` are unchecked.
     const unknown = /"(\$schema|\$ref|\$defs|const|exclusiveMinimum)":/.exec(JSON.stringify(parameters ?? {}))?.[1];
     if (unknown) return `Invalid JSON payload received. Unknown name "${unknown}" at '${path}.parameters'`;
   }
-  // docs/thinking: Gemini 2.5 has budgets and no levels, and its Pro cannot stop thinking.
   const { thinkingLevel, thinkingBudget } = body.generationConfig?.thinkingConfig ?? {};
+  // github.com/microsoft/vscode/issues/334581
   if (thinkingLevel && isGemini2(model)) return "Thinking level is not supported for this model.";
+  // github.com/vercel/ai/issues/8027
   if (thinkingBudget === 0 && model.includes("pro"))
     return "Budget 0 is invalid. This model only works in thinking mode.";
 }
@@ -116,34 +125,37 @@ function faultInTurns(contents) {
   for (const [index, content] of contents.entries()) {
     // Content.role in the types of @google/genai.
     if (!["user", "model"].includes(content.role)) return "Please use a valid role: user, model.";
-    // github.com/envoyproxy/ai-gateway/pull/2686
+    // github.com/vercel/ai/issues/3775
     if (!content.parts?.length)
       return `* GenerateContentRequest.contents[${index}].parts: contents.parts must not be empty.`;
+    // Seen at Vertex AI: github.com/envoyproxy/ai-gateway/pull/2686
     if (content.parts.some(({ text, thoughtSignature }) => text === "" && !thoughtSignature))
       return "Unable to submit request because Model input cannot be empty.";
     const picture = pick(content, "inlineData").find(({ mimeType }) => !PICTURE_TYPES.includes(mimeType));
     if (picture) return `Unsupported MIME type: ${picture.mimeType}`;
-    // docs/function-calling, and the order of parallel calls in docs/thought-signatures.
+    // github.com/google-gemini/gemini-cli/issues/11814
     if (pick(content, "functionCall").length > 0 && contents[index - 1]?.role !== "user")
       return "Please ensure that function call turn comes immediately after a user turn or after a function response turn.";
     const calls = pick(contents[index - 1], "functionCall");
     const results = pick(content, "functionResponse");
+    // github.com/google-gemini/deprecated-generative-ai-js/issues/267
     if (calls.length === 0 && results.length > 0)
       return "Please ensure that function response turn comes immediately after a function call turn.";
+    // github.com/google-gemini/gemini-cli/issues/16543. That the ids, names and order must match too is unchecked.
     if (
       results.length !== calls.length ||
       calls.some(({ id, name }, n) => results[n].id !== id || results[n].name !== name)
     )
       return "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn.";
   }
-  // Text after results in one turn counts as the model's: github.com/vellum-ai/vellum-assistant/pull/39495
+  // Text after results in one turn counts as the model's: github.com/google/oss-rebuild/pull/1559
   const last = contents.at(-1);
   if (last.role === "model" || (last.parts[0].functionResponse && !last.parts.at(-1).functionResponse))
     return "Requests ending with a model turn are not supported.";
 }
 
 function faultInSignatures(contents, model) {
-  // github.com/decolua/9router/issues/4136
+  // github.com/decolua/9router/issues/4136 shows it for Claude's signature. For another Gemini model's it is unchecked.
   const signatures = contents.flatMap((content) => pick(content, "thoughtSignature"));
   if (!signatures.every((signature) => DUMMY_SIGNATURES.includes(signature) || isSignedBy(model, signature)))
     return "Corrupted thought signature.";
@@ -203,7 +215,8 @@ function countInput(body, model, cache) {
     if (cache.has(prefix)) seen = input;
     cache.add(prefix);
   }
-  // After a short addition, Gemini 4 reads the end of the earlier request afresh.
+  // After a short addition, Gemini 4 reads the end of the earlier request afresh. The docs are quoted on this in
+  // discuss.ai.google.dev/t/200820
   if (model.startsWith("gemini-4") && input - seen < 2050) seen -= 2050;
   return { input, cached: seen >= (isGemini2(model) ? 2048 : 4096) ? seen : 0 };
 }
@@ -227,7 +240,8 @@ function toChunks({ text, reasoning, calls = [], finishReason, cut, tokens }, bo
     functionCall: { id: isGemini2(model) ? undefined : randomUUID(), name, args: parseArguments(parameters) },
     thoughtSignature: index === 0 ? sign(model) : undefined,
   }));
-  // A call is never streamed in pieces, so one that is not valid JSON is withheld.
+  // A call is never streamed in pieces, says FunctionCall.partialArgs in the types of @google/genai.
+  // That one which is not valid JSON is withheld is unchecked.
   const isWhole = callParts.every(({ functionCall }) => functionCall.args);
   const thoughts = body.generationConfig?.thinkingConfig?.includeThoughts ? halve(reasoning) : [];
   const chunks = [

@@ -2,7 +2,10 @@ import { createHash } from "node:crypto";
 import { expect, onTestFinished } from "vitest";
 import { acceptAll, answer, HELLO, helloSteps, scripted, serve } from "../endpoint";
 
+// Unless its source quotes the service, an error's wording is unchecked.
+
 const MIN_CACHED_TOKENS = 1024;
+/** The codes for 401 and 404 are unchecked. */
 const ERROR_CODES = { 401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded" };
 
 const hash = (...parts) => createHash("sha256").update(JSON.stringify(parts)).digest("hex");
@@ -35,7 +38,8 @@ export async function startResponses({
     const refusal = invalid ?? findUnsupported(request, isVerified);
     if (refusal) return refuse(response, refusal);
     const reply = await answer(toChatRequest(request), { router, worker, ...others }, requests);
-    // An empty balance is a 429: platform.openai.com/docs/guides/error-codes
+    // An empty balance is a 429: github.com/plexpt/chatgpt-java/issues/249. Its newer code is
+    // `credit_balance_exhausted`: learn.microsoft.com/microsoft-cloud/dev/dev-proxy/concepts/openai-insufficient-quota
     if (reply.status === 402) return refuse(response, fault(reply.message, null, "insufficient_quota", 429));
     if (reply.status) return refuse(response, fault(reply.message, null, ERROR_CODES[reply.status], reply.status));
     const output = toOutput(request, reply);
@@ -65,10 +69,10 @@ const findPathFault = (path) =>
 const canReason = (model) => !model.startsWith("gpt-4");
 
 function findUnsupported({ model, include, reasoning }, isVerified) {
-  // github.com/pydantic/pydantic-ai/issues/2865
+  // github.com/NousResearch/hermes-agent/pull/24234. That the error names `include` as its `param` is unchecked.
   if (!canReason(model) && include?.includes("reasoning.encrypted_content"))
     return fault("Encrypted content is not supported with this model.", "include");
-  // github.com/openai/openai-python/issues/2532
+  // github.com/BoundaryML/baml/pull/2708
   if (!canReason(model) && reasoning?.effort) {
     const message = "Unsupported parameter: 'reasoning.effort' is not supported with this model.";
     return fault(message, "reasoning.effort", "unsupported_parameter");
@@ -97,7 +101,8 @@ function findSchemaProblem(schema, strict) {
   // Both of these: github.com/bnb-chain/bnbchain-mcp/issues/68
   if (!schema.properties) return "In context=(), object schema missing properties";
   if (lacksItems(schema)) return "array schema missing items";
-  // github.com/posit-dev/chatlas/pull/255
+  // github.com/langchain-ai/langchain/pull/32930. With `strict` left out, the real service makes every property
+  // required instead of refusing: spybara.com/openai/api/history/docs/en/2026-03-31-1624..2026-04-01-0553
   if (strict !== false && Object.keys(schema.properties).some((name) => !schema.required?.includes(name)))
     return "In context=(), 'required' is required to be supplied and to be an array including every key in properties";
 }
@@ -111,7 +116,8 @@ const missing = (param) => fault(`Missing required parameter: '${param}'.`, para
 function findInputFault({ model, input }) {
   const itemFault = input.map((item, index) => findItemFault(item, `input[${index}]`, input[index + 1], model));
   if (itemFault.some(Boolean)) return itemFault.find(Boolean);
-  // Each call is paired with its output by `call_id`: platform.openai.com/docs/guides/function-calling
+  // Each call is paired with its output by `call_id`: github.com/james-6-23/codex2api/issues/414 and
+  // github.com/openai/openai-agents-python/issues/673
   const open = new Set();
   for (const { type, call_id } of input) {
     if (type === "function_call") open.add(call_id);
@@ -122,7 +128,7 @@ function findInputFault({ model, input }) {
 }
 
 function findItemFault(item, path, next, model) {
-  // github.com/vercel/ai/issues/7543
+  // github.com/continuedev/continue/issues/9101 shows it for a reasoning item. For other items it is unchecked.
   if (item.id && !item.encrypted_content) {
     const message = `Item with id '${item.id}' not found. Items are not persisted when \`store\` is set to false.`;
     return fault(message, "input", null, 404);
@@ -133,7 +139,7 @@ function findItemFault(item, path, next, model) {
     const message = `Invalid '${path}.call_id': string too long. Expected a string with maximum length 64, but got a string with length ${item.call_id.length} instead.`;
     return fault(message, `${path}.call_id`, "string_above_max_length");
   }
-  // The characters of a function's name: FunctionDefinition in the openai package.
+  // github.com/NousResearch/hermes-agent/issues/31666
   if (item.type === "function_call" && !/^[\w-]+$/.test(item.name)) {
     const message = `Invalid '${path}.name': string does not match pattern. Expected a string that matches the pattern '^[a-zA-Z0-9_-]+$'.`;
     return fault(message, `${path}.name`, "invalid_value");
@@ -147,10 +153,11 @@ function findItemFault(item, path, next, model) {
 function findReasoningFault({ id, summary, encrypted_content }, path, next, model) {
   // ResponseReasoningItem in the openai package.
   if (!summary) return missing(`${path}.summary`);
-  // github.com/openai/codex/issues/8145
+  // github.com/pydantic/pydantic-ai/issues/7185 shows that the content is bound to the id.
+  // That it is bound to the model too is unchecked.
   if (encrypted_content !== encrypt(model, id))
     return fault(`The encrypted content for item ${id} could not be verified.`, null, "invalid_encrypted_content");
-  // Described in github.com/OpenHands/software-agent-sdk/pull/2178
+  // github.com/continuedev/continue/issues/8933
   if (next?.role !== "assistant" && !["reasoning", "function_call"].includes(next?.type))
     return fault(`Item '${id}' of type 'reasoning' was provided without its required following item.`, "input");
 }
@@ -240,7 +247,7 @@ function measureUsage(request, output, { tokens }, cache) {
 /**
  * An exact prefix of at least 1,024 tokens is cached, tools included. Before GPT-5.6 any prefix is read, in steps of
  * 128 tokens. From then on only a prefix that ended an earlier request is read, and writes are counted.
- * developers.openai.com/api/docs/guides/prompt-caching
+ * developers.openai.com/api/docs/guides/prompt-caching and github.com/openai/codex/issues/35300
  */
 function useCache({ model, prompt_cache_key, tools = [], input }, cache) {
   const hasBreakpoints = Number(/^gpt-(\d+(\.\d+)?)/.exec(model)?.[1]) >= 5.6;
