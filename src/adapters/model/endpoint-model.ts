@@ -6,6 +6,7 @@ import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
 import { toModelError, webPageError } from "./errors";
 import { findListedWindow } from "./price-table";
 import { priceModelCall } from "./prices";
+import { dropReplay } from "./replay";
 import { WatchedFetch } from "./watched-fetch";
 import type { WireFormat, WireReply } from "./wire-format";
 
@@ -50,9 +51,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
 
 /** A provider rejects signatures that another provider or another model has made. */
 function dropForeignReplay(message: ModelMessage, source: string): ModelMessage {
-  return message.role === "assistant" && message.replay?.source !== source
-    ? { ...message, replay: undefined }
-    : message;
+  return message.role === "assistant" && message.replay?.source === source ? message : dropReplay(message);
 }
 
 function requireWholeReply({ ending }: WireReply, host: string): void {

@@ -10,6 +10,9 @@ const UNKNOWN_MODEL = /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|su
 /** Google answers a wrong key with 400, and Anthropic an empty balance. */
 const INVALID_KEY = /pass a valid API key|API key expired/i;
 const NO_BALANCE = /credit balance is too low/i;
+const SPEND_LIMIT = /spend_limit_reached|reached your .*API usage limits/;
+/** A restricted key at OpenAI can be allowed chat completions and not responses. */
+const NEEDS_CHAT_API = /missing scopes: api\.responses/i;
 const NEEDS_RESPONSES_API = /(not|only) supported\b.*\bv1\/chat\/completions/i;
 
 /** Most providers tell a context overflow from other bad requests only by the words of the message. */
@@ -18,6 +21,7 @@ const OVERFLOW_MESSAGES = [
   /exceeds the context window/i, // OpenAI
   /exceeds the available context size/i, // llama.cpp
   /prompt (is )?too long/i, // Anthropic, Ollama
+  /exceed context limit/i, // Anthropic, for the input and the output limit together
   /input token count.*exceeds the maximum/i, // Gemini
   /maximum prompt length/i, // xAI
   /reduce the length of the messages/i, // Groq
@@ -59,6 +63,12 @@ export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEn
   if (status === 413 || code === "context_length_exceeded" || (status !== 429 && isContextOverflow(reason)))
     return new ModelError("overflow", `The request is too large for ${model}: ${reason}`);
   if (status === undefined) return toNetworkError(call, baseUrl, reason);
+  if (status >= 300 && status < 400)
+    return new ModelError("setup", `${baseUrl} redirects to another address. Set that as the model's address.`);
+  if (NEEDS_CHAT_API.test(reason)) {
+    const remedy = 'Give it that permission, or set superagent.model.api (SUPERAGENT_MODEL_API) to "chat".';
+    return new ModelError("setup", `The API key may not use the Responses API at ${host}. ${remedy}`);
+  }
   if (NEEDS_RESPONSES_API.test(reason)) {
     const remedy = 'Set superagent.model.api (SUPERAGENT_MODEL_API) to "responses".';
     return new ModelError("setup", `${host} serves ${model} with tools only through its Responses API. ${remedy}`);
@@ -70,6 +80,11 @@ export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEn
   }
   if (status === 402 || code === "insufficient_quota" || NO_BALANCE.test(reason))
     return new ModelError("setup", `The account at ${host} has no balance left. Top it up, then try again.`);
+  if (SPEND_LIMIT.test(reason))
+    return new ModelError(
+      "setup",
+      `The account at ${host} is at its spend limit (${reason}). Raise it, then try again.`,
+    );
   if (status === 404 || (status === 400 && UNKNOWN_MODEL.test(reason))) {
     const message = `${baseUrl} does not serve the model "${model}" (${reason}). Check the address and the model's name.`;
     return new ModelError("setup", message);

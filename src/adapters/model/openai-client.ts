@@ -1,9 +1,7 @@
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import * as z from "zod";
+import { SDK_TIMEOUT_MS } from "./watched-fetch";
 import type { WireCall, WireFormat } from "./wire-format";
-
-/** The SDK's own timeout is set beyond any call, because the idle timeout ends a call that is silent. */
-const SDK_TIMEOUT_MS = 2 ** 31 - 1;
 
 const ErrorBody = z.object({ error: z.unknown().nonoptional() });
 /** OpenRouter says only "Provider returned error", and gives the provider's own words beside it. */

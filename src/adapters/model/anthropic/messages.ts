@@ -2,8 +2,9 @@ import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import type { ModelMessage } from "../../../domain/sessions/model";
 import { parseToolArguments } from "../../../domain/sessions/tool-calls";
+import { readReplay } from "../replay";
 import type { ModelTraits } from "./model-traits";
-import { readReplay } from "./replay";
+import { Replay } from "./replay";
 
 type Block = Anthropic.ContentBlockParam;
 
@@ -13,7 +14,7 @@ export interface Turn {
 }
 
 /** The API refuses a message with no content, and a text block with nothing but white space. */
-const EMPTY = "(empty)";
+const EMPTY_TEXT = "(empty)";
 
 /** Joins neighbours of one role, since all results of a reply's calls must be in the one message that follows it. */
 export function toTurns(messages: ModelMessage[], traits: ModelTraits): Turn[] {
@@ -47,7 +48,7 @@ function withValidCallIds(messages: ModelMessage[]): ModelMessage[] {
 }
 
 function toUserBlocks(message: Exclude<ModelMessage, { role: "assistant" }>): Block[] {
-  const text = message.text.trim() ? message.text : EMPTY;
+  const text = message.text.trim() ? message.text : EMPTY_TEXT;
   if (message.role === "tool") return [{ type: "tool_result", tool_use_id: message.call, content: text }];
   const pictures = (message.pictures ?? []).map(({ type, base64 = "" }): Block => {
     const mediaType = type as Anthropic.Base64ImageSource["media_type"];
@@ -62,15 +63,15 @@ function toAssistantBlocks(message: Extract<ModelMessage, { role: "assistant" }>
     return { type: "tool_use", id: call.id, name: call.name || "unnamed", input: parsed.ok ? parsed.value : {} };
   });
   const texts: Block[] = message.text.trim() ? [{ type: "text", text: message.text }] : [];
-  const placed = (readReplay(message)?.blocks ?? []).flatMap((block): Block[] => {
+  const placed = (readReplay(message, Replay)?.blocks ?? []).flatMap((block): Block[] => {
     if (block.type === "text") return texts.splice(0, 1);
     return block.type === "tool_use" ? calls.splice(0, 1) : [block];
   });
   const all = [...placed, ...texts, ...calls];
   // A message may not end in thinking, as one does that the output limit has cut off.
   const blocks = all.slice(0, all.findLastIndex(({ type }) => type === "text" || type === "tool_use") + 1);
-  if (blocks.length === 0) blocks.push({ type: "text", text: EMPTY });
+  if (blocks.length === 0) blocks.push({ type: "text", text: EMPTY_TEXT });
   if (traits.demandsThinking && !blocks.some(({ type }) => type === "thinking"))
-    blocks.unshift({ type: "thinking", thinking: EMPTY, signature: "" });
+    blocks.unshift({ type: "thinking", thinking: EMPTY_TEXT, signature: "" });
   return blocks;
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { ModelMessage } from "../../../domain/sessions/model";
 import type { ModelRequest } from "../../../ports/model";
+import { dropReplay, readReplay } from "../replay";
 
 /** Thinking must go back unchanged and in its place. A text or a call keeps only its place, as the message has it. */
 export const ReplayBlock = z.discriminatedUnion("type", [
@@ -12,7 +13,7 @@ export const ReplayBlock = z.discriminatedUnion("type", [
 ]);
 export type ReplayBlock = z.infer<typeof ReplayBlock>;
 
-const Replay = z.object({
+export const Replay = z.object({
   blocks: z.array(ReplayBlock),
   /** A hash of the request that this reply answered. */
   prefix: z.string(),
@@ -20,19 +21,6 @@ const Replay = z.object({
   followsRefusal: z.boolean(),
 });
 export type Replay = z.infer<typeof Replay>;
-
-export function readReplay(message: ModelMessage): Replay | undefined {
-  if (message.role !== "assistant" || !message.replay) return undefined;
-  try {
-    return Replay.parse(JSON.parse(message.replay.json));
-  } catch {
-    return undefined;
-  }
-}
-
-export function dropReplay(message: ModelMessage): ModelMessage {
-  return message.role === "assistant" ? { ...message, replay: undefined } : message;
-}
 
 /**
  * Drops each replay that the provider would refuse, and hashes the request that remains. Compaction and a change of
@@ -42,7 +30,7 @@ export function dropStaleReplays(
   { messages, tools }: ModelRequest,
   bindsThinking = false,
 ): { messages: ModelMessage[]; prefix: string } {
-  const replays = messages.map(readReplay);
+  const replays = messages.map((message) => readReplay(message, Replay));
   const start = replays.findLastIndex((replay) => replay?.followsRefusal);
   const hash = createHash("sha256").update(JSON.stringify(tools));
   const kept = messages.map((message, index) => {

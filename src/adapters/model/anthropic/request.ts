@@ -6,7 +6,7 @@ import type { ModelTraits } from "./model-traits";
 
 const CACHE_MARK = { cache_control: { type: "ephemeral" } } as const;
 
-export function buildMessagesRequest(call: WireCall, traits: ModelTraits): Anthropic.MessageCreateParamsStreaming {
+export function buildRequest(call: WireCall, traits: ModelTraits): Anthropic.MessageCreateParamsStreaming {
   const { role, model, messages, tools } = call;
   const [first, ...rest] = messages;
   // Most models take no system message after the start, so a later one is sent as the user's.

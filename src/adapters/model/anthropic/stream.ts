@@ -30,7 +30,7 @@ const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
 };
 
 /** Puts a streamed reply together. The SDK's own helper completes arguments that were cut off, which hides the cut. */
-export async function readStream(events: AsyncIterable<unknown>): Promise<WireReply & { blocks: ReplayBlock[] }> {
+export async function readReply(events: AsyncIterable<unknown>): Promise<WireReply & { blocks: ReplayBlock[] }> {
   const byIndex = new Map<number, z.infer<typeof BlockStart>>();
   const usage: z.infer<typeof Usage> = {};
   let ending: WireReply["ending"];

@@ -1,8 +1,9 @@
 import { getErrorMessage } from "../../../lib/errors";
 import { createOpenAiClient, inspectOpenAiError } from "../openai-client";
+import { withoutReplays } from "../replay";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
 import { findQuirks, type Quirks } from "./quirks";
-import { buildChatRequest } from "./request";
+import { buildRequest } from "./request";
 import { StreamedReply } from "./stream";
 import { toWireUsage } from "./usage";
 
@@ -21,22 +22,21 @@ export const chatFormat: WireFormat = {
   async send(call) {
     const quirks = findQuirks(call);
     try {
-      return await streamReply(call, quirks);
+      return await requestReply(call, quirks);
     } catch (error) {
       const reason = getErrorMessage(error);
       if (inspectOpenAiError(error).status !== 400 || !/signature|encrypted/i.test(reason)) throw error;
-      // A refused signature would fail every later step too. Gemini behind a gateway is known only by such a refusal.
+      // Gemini behind a gateway is known only by such a refusal.
       const needsSignatures = quirks.needsSignatures ?? /thought.signature/i.test(reason);
-      const messages = call.messages.map((message) => ({ ...message, replay: undefined }));
-      return streamReply({ ...call, messages }, { ...quirks, needsSignatures });
+      return requestReply(withoutReplays(call), { ...quirks, needsSignatures });
     }
   },
 };
 
-async function streamReply(call: WireCall, quirks: Quirks): Promise<WireReply> {
+async function requestReply(call: WireCall, quirks: Quirks): Promise<WireReply> {
   const reply = new StreamedReply();
   const { completions } = createOpenAiClient(call).chat;
-  for await (const chunk of await completions.create(buildChatRequest(call, quirks), { signal: call.signal }))
+  for await (const chunk of await completions.create(buildRequest(call, quirks), { signal: call.signal }))
     reply.addChunk(chunk);
   const { text, reasoning, calls, replay, usage, finishReason } = reply;
   const ending = finishReason === undefined ? undefined : (ENDINGS[finishReason] ?? "complete");

@@ -1,5 +1,6 @@
+import { readReplay } from "../replay";
 import type { WireCall } from "../wire-format";
-import { readReplay } from "./replay";
+import { Replay } from "./replay";
 
 export interface Quirks {
   /** Every assistant message must have `reasoning_content`, even one that had no reasoning. */
@@ -10,6 +11,8 @@ export interface Quirks {
   needsCacheMarks?: boolean;
   /** The first tool call of each assistant message must have a signature. */
   needsSignatures?: boolean;
+  /** A tool's schema must keep to what OpenAI accepts. */
+  needsOpenAiSchemas?: boolean;
 }
 
 /** A name alone says too little about a model that many gateways serve, since each may refuse an unknown field. */
@@ -17,6 +20,7 @@ const PROVIDERS: { model: RegExp; isServer?: (call: WireCall) => boolean; quirks
   { model: /^deepseek-[^:]*$/, quirks: { needsReasoningContent: true, canForceToolCall: true } },
   { model: /^~?anthropic\//, isServer: isOpenRouter, quirks: { needsCacheMarks: true } },
   { model: /gemini-(?![12]\.)/, isServer: isGoogle, quirks: { needsSignatures: true } },
+  { model: /^(openai\/|azure\/|ft:)?(gpt-\d|o\d)/, quirks: { needsOpenAiSchemas: true } },
 ];
 
 export function findQuirks(call: WireCall): Quirks {
@@ -26,7 +30,7 @@ export function findQuirks(call: WireCall): Quirks {
 /** Behind a proxy, OpenRouter is known only once it has replied. */
 function isOpenRouter({ baseUrl, messages }: WireCall): boolean {
   const hasItsAddress = /(^|\.)openrouter\.ai$/.test(new URL(baseUrl).hostname);
-  return hasItsAddress || messages.some((message) => readReplay(message).isFromOpenRouter);
+  return hasItsAddress || messages.some((message) => readReplay(message, Replay)?.isFromOpenRouter);
 }
 
 /** The paths of the Gemini API and of Vertex AI, which a proxy in front of them usually keeps. */

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import type { ModelMessage } from "../../../domain/sessions/model";
 
 const text = z.string().nullish();
 
@@ -7,23 +6,13 @@ const text = z.string().nullish();
 export const ReasoningDetail = z.looseObject({ type: z.string(), format: text, text, summary: text, signature: text });
 export type ReasoningDetail = z.infer<typeof ReasoningDetail>;
 
-const ChatReplay = z.object({
+export const Replay = z.object({
   reasoningDetails: z.array(ReasoningDetail).optional(),
   /** Each tool call's `extra_content`, which holds Gemini's signature. It goes by position, as an id may be replaced. */
   extraContents: z.array(z.unknown()).optional(),
   isFromOpenRouter: z.boolean().optional(),
 });
-export type ChatReplay = z.infer<typeof ChatReplay>;
-
-export function readReplay(message: ModelMessage): ChatReplay {
-  if (message.role !== "assistant" || !message.replay) return {};
-  try {
-    return ChatReplay.parse(JSON.parse(message.replay.json));
-  } catch {
-    // Erasure replaces the JSON with plain text.
-    return {};
-  }
-}
+export type Replay = z.infer<typeof Replay>;
 
 /** Adds a streamed piece to the blocks. A block's text comes in many pieces, and its signature with the last. */
 export function addReasoningDetail(blocks: ReasoningDetail[], piece: ReasoningDetail): void {

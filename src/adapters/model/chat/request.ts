@@ -1,8 +1,10 @@
 import type OpenAI from "openai";
 import type { ModelMessage } from "../../../domain/sessions/model";
+import { toOpenAiSchema } from "../openai-schema";
+import { readReplay } from "../replay";
 import type { WireCall } from "../wire-format";
 import type { Quirks } from "./quirks";
-import { readReplay } from "./replay";
+import { Replay } from "./replay";
 
 const FORCED_TOOL_CALL = { thinking: { type: "disabled" }, tool_choice: "required" } as const;
 const CACHE_MARK = { cache_control: { type: "ephemeral" } };
@@ -10,10 +12,13 @@ const CACHE_MARK = { cache_control: { type: "ephemeral" } };
 const PLACEHOLDER_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 const REASONING_FIELDS = ["reasoning_content", "reasoning"];
 
-export function buildChatRequest(call: WireCall, quirks: Quirks): OpenAI.ChatCompletionCreateParamsStreaming {
+export function buildRequest(call: WireCall, quirks: Quirks): OpenAI.ChatCompletionCreateParamsStreaming {
   const { model, role, messages, tools } = call;
   const toolFields = {
-    tools: tools.map((tool) => ({ type: "function" as const, function: tool })),
+    tools: tools.map((tool) => ({
+      type: "function" as const,
+      function: quirks.needsOpenAiSchemas ? { ...tool, parameters: toOpenAiSchema(tool.parameters) } : tool,
+    })),
     ...(role === "router" && quirks.canForceToolCall && FORCED_TOOL_CALL),
   };
   const marked = quirks.needsCacheMarks ? chooseCacheMarks(call) : [];
@@ -64,7 +69,7 @@ function toAssistantMessage(
   quirks: Quirks,
 ): OpenAI.ChatCompletionMessageParam {
   const { text, calls, reasoning } = message;
-  const { reasoningDetails, extraContents } = readReplay(message);
+  const { reasoningDetails, extraContents } = readReplay(message, Replay) ?? {};
   // Reasoning from another model or another format would be an unknown field to this server.
   const isOwnReasoning = reasoning && message.model === model && REASONING_FIELDS.includes(reasoning.field);
   const toolCalls = calls.map(({ id, ...call }, position) => ({

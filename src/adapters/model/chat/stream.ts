@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Completion, ToolCall } from "../../../domain/sessions/model";
-import { addReasoningDetail, canReplayDetail, type ChatReplay, ReasoningDetail } from "./replay";
+import { tryParseJson } from "../json";
+import { addReasoningDetail, canReplayDetail, ReasoningDetail, type Replay } from "./replay";
 import { ChatUsage } from "./usage";
 
 const text = z.string().nullish();
@@ -53,7 +54,7 @@ export class StreamedReply {
   get replay(): string | undefined {
     const reasoningDetails = this.reasoningDetails.filter(canReplayDetail);
     const extraContents = this.rawCalls.map(({ extraContent }) => extraContent);
-    const replay: ChatReplay = {
+    const replay: Replay = {
       ...(reasoningDetails.length > 0 && { reasoningDetails }),
       ...(extraContents.some(Boolean) && { extraContents }),
       ...(typeof this.usage.is_byok === "boolean" && { isFromOpenRouter: true }),
@@ -80,7 +81,7 @@ export class StreamedReply {
   private addCallDelta({ index, id, function: fragment, extra_content }: z.infer<typeof CallDelta>): void {
     let call = this.rawCalls.findLast((known) => (!id || known.id === id) && (index == null || known.index === index));
     // With nothing else to go by, a name after complete arguments starts the next call.
-    if (!call || (fragment?.name && (!id || fragment.arguments) && isJson(call.arguments))) {
+    if (!call || (fragment?.name && (!id || fragment.arguments) && hasWholeArguments(call))) {
       call = { index, id: id ?? "", name: "", arguments: "" };
       this.rawCalls.push(call);
     }
@@ -90,11 +91,6 @@ export class StreamedReply {
   }
 }
 
-function isJson(json: string): boolean {
-  try {
-    JSON.parse(json);
-    return true;
-  } catch {
-    return false;
-  }
+function hasWholeArguments(call: ToolCall): boolean {
+  return tryParseJson(call.arguments, z.unknown()) !== undefined;
 }

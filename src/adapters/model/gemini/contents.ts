@@ -1,16 +1,14 @@
 import type { Content, Part } from "@google/genai";
 import * as z from "zod";
 import type { ModelMessage } from "../../../domain/sessions/model";
-import { tryParseJson } from "./json";
-
-/** The thought signatures of one reply: that of its text, and those of its calls by position. */
-const Signatures = z.object({ text: z.string().optional(), calls: z.array(z.string().nullable()) });
-export type Signatures = z.infer<typeof Signatures>;
+import { tryParseJson } from "../json";
+import { readReplay } from "../replay";
+import { Replay } from "./replay";
 
 const Arguments = z.record(z.string(), z.unknown());
 
 /** Google's documented value for a call that Gemini did not sign: ai.google.dev/gemini-api/docs/thought-signatures */
-const NO_SIGNATURE = "skip_thought_signature_validator";
+const PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator";
 /** Gemini refuses an empty text, and a turn with no parts. */
 const EMPTY_TEXT = "(empty)";
 
@@ -48,12 +46,13 @@ function toParts(message: ModelMessage, functionNames: Map<string, string>): Par
   return [{ text: message.text || EMPTY_TEXT }, ...pictures];
 }
 
-function toModelParts({ text, calls, replay }: Extract<ModelMessage, { role: "assistant" }>): Part[] {
-  const signatures = replay && tryParseJson(replay.json, Signatures);
+function toModelParts(message: Extract<ModelMessage, { role: "assistant" }>): Part[] {
+  const { text, calls } = message;
+  const signatures = readReplay(message, Replay);
   const callParts = calls.map(({ id, name, arguments: json }, position) => ({
     functionCall: { id, name: toFunctionName(name), args: tryParseJson(json, Arguments) ?? {} },
     // Of parallel calls, only the first is signed.
-    thoughtSignature: signatures?.calls[position] ?? (position === 0 ? NO_SIGNATURE : undefined),
+    thoughtSignature: signatures?.calls[position] ?? (position === 0 ? PLACEHOLDER_SIGNATURE : undefined),
   }));
   if (text) return [{ text, thoughtSignature: signatures?.text }, ...callParts];
   return calls.length > 0 ? callParts : [{ text: EMPTY_TEXT }];

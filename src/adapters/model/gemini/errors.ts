@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { getErrorCode } from "../../../lib/errors";
 import { ModelError } from "../../../ports/model";
+import { tryParseJson } from "../json";
 import type { WireFormat } from "../wire-format";
-import { tryParseJson } from "./json";
 
 /** The fields of google.rpc's ErrorInfo, RetryInfo and QuotaFailure that matter here. */
 const Detail = z.object({
@@ -16,7 +16,7 @@ const Body = z.object({
 const ErrorBody = z.union([Body, z.tuple([Body]).transform(([body]) => body)]);
 
 /** A refusal, with the status and headers that other providers give for the same cause. */
-export class GeminiError extends Error {
+class GeminiError extends Error {
   override readonly name = "GeminiError";
 
   constructor(
@@ -26,17 +26,15 @@ export class GeminiError extends Error {
   ) {
     super(message);
   }
+}
 
-  get isAboutSignature(): boolean {
-    return this.status === 400 && /thought[ _]?signature/i.test(this.message);
-  }
+export function isReplayRefusal(error: unknown): boolean {
+  return error instanceof GeminiError && error.status === 400 && /thought[ _]?signature/i.test(error.message);
 }
 
 export function toGeminiError(body: string, response: { status: number; headers?: Headers }, baseUrl: string): Error {
   const { host } = new URL(baseUrl);
   const { message = body, status: code, details = [] } = tryParseJson(body, ErrorBody)?.error ?? {};
-  if (response.status < 400)
-    return new ModelError("setup", `${baseUrl} redirects to another address. Set that address instead.`);
   if (code === "FAILED_PRECONDITION" && /location|country/i.test(message))
     return new ModelError(
       "setup",

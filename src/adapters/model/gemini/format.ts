@@ -1,8 +1,9 @@
 import type { GoogleGenAI } from "@google/genai";
+import { withoutReplays } from "../replay";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
-import { GeminiError, inspectGeminiError, toGeminiError } from "./errors";
-import { buildGeminiRequest } from "./request";
-import { readGeminiReply } from "./stream";
+import { inspectGeminiError, isReplayRefusal, toGeminiError } from "./errors";
+import { buildRequest } from "./request";
+import { readReply } from "./stream";
 
 /** One client serves every call, because its constructor prints warnings about Google's environment variables. */
 let client: GoogleGenAI | undefined;
@@ -13,24 +14,24 @@ export const geminiFormat: WireFormat = {
   inspectError: inspectGeminiError,
   async send(call) {
     try {
-      return await generate(call);
+      return await requestReply(call);
     } catch (error) {
-      if (!(error instanceof GeminiError && error.isAboutSignature)) throw error;
-      return generate({ ...call, messages: call.messages.map((message) => ({ ...message, replay: undefined })) });
+      if (!isReplayRefusal(error)) throw error;
+      return requestReply(withoutReplays(call));
     }
   },
 };
 
-async function generate(call: WireCall): Promise<WireReply> {
+async function requestReply(call: WireCall): Promise<WireReply> {
   const sdk = await import("@google/genai");
   client ??= new sdk.GoogleGenAI({ apiKey: "unused", vertexai: false });
-  const { model, contents, config } = buildGeminiRequest(call, sdk);
+  const { model, contents, config } = buildRequest(call, sdk);
   const httpOptions = { baseUrl: toVersionedUrl(call.baseUrl), apiVersion: "", fetch: createFetch(call) };
   // The SDK would continue a long reply with further requests, which are billed before any budget is checked.
   const options = { httpOptions, abortSignal: call.signal, automaticContinuation: false };
   try {
     const chunks = await client.models.generateContentStream({ model, contents, config: { ...config, ...options } });
-    return await readGeminiReply(chunks, call.tools);
+    return await readReply(chunks, call.tools);
   } catch (error) {
     // The SDK reports an error in mid-stream as a few words followed by the error's JSON.
     if (error instanceof sdk.ApiError) throw toGeminiError(error.message.replace(/^[^{]*/, ""), error, call.baseUrl);
@@ -48,8 +49,7 @@ function toVersionedUrl(baseUrl: string): string {
 function createFetch({ fetchWith, apiKey, baseUrl }: WireCall): typeof fetch {
   const fetchWithKey = fetchWith(apiKey ? { "x-goog-api-key": apiKey } : {});
   return async (url, init) => {
-    // A redirect to another origin would take this header along, unlike `authorization`.
-    const response = await fetchWithKey(url, { ...init, redirect: "manual" });
+    const response = await fetchWithKey(url, init);
     if (!response.ok) throw toGeminiError(await response.text(), response, baseUrl);
     return response;
   };

@@ -3,7 +3,7 @@ import type { WireCall } from "../wire-format";
 import { toContents, toFunctionName } from "./contents";
 
 /** The SDK is passed in for its enums, since it is loaded only when a call is made. */
-export function buildGeminiRequest(call: WireCall, sdk: typeof Gemini): Gemini.GenerateContentParameters {
+export function buildRequest(call: WireCall, sdk: typeof Gemini): Gemini.GenerateContentParameters {
   const { model, role, messages, tools } = call;
   const system = messages[0]?.role === "system" ? messages[0] : undefined;
   // `parameters` takes only a subset of OpenAPI, and refuses much of what MCP servers put in their schemas.

@@ -1,7 +1,8 @@
 import type { GenerateContentResponse, GenerateContentResponseUsageMetadata, Part } from "@google/genai";
 import type { ToolSpec } from "../../../domain/sessions/model";
 import type { WireReply, WireUsage } from "../wire-format";
-import { type Signatures, toFunctionName } from "./contents";
+import { toFunctionName } from "./contents";
+import type { Replay } from "./replay";
 
 const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
   STOP: "complete",
@@ -19,15 +20,12 @@ const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
 /** With these finish reasons the model wrote a call that is not valid, and Gemini withheld it. */
 const INVALID_CALL_REASONS = ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"];
 
-export async function readGeminiReply(
-  chunks: AsyncIterable<GenerateContentResponse>,
-  tools: ToolSpec[],
-): Promise<WireReply> {
+export async function readReply(chunks: AsyncIterable<GenerateContentResponse>, tools: ToolSpec[]): Promise<WireReply> {
   const parts: Part[] = [];
   let finishReason: string | undefined;
-  let usage = toUsage({});
+  let usage = toWireUsage({});
   for await (const { candidates, promptFeedback, usageMetadata } of chunks) {
-    if (usageMetadata) usage = toUsage(usageMetadata);
+    if (usageMetadata) usage = toWireUsage(usageMetadata);
     if (promptFeedback?.blockReason) return { text: "", calls: [], ending: "filtered", usage };
     parts.push(...(candidates?.[0]?.content?.parts ?? []));
     finishReason = candidates?.[0]?.finishReason ?? finishReason;
@@ -43,7 +41,7 @@ function joinParts(parts: Part[], tools: ToolSpec[]): Omit<WireReply, "ending" |
   const joinText = (some: Part[]): string => some.map(({ text }) => text ?? "").join("");
   const thoughts = joinText(parts.filter(({ thought }) => thought));
   const callParts = parts.filter(({ functionCall }) => functionCall);
-  const signatures: Signatures = {
+  const signatures: Replay = {
     text: parts.findLast(({ functionCall, thoughtSignature }) => !functionCall && thoughtSignature)?.thoughtSignature,
     calls: callParts.map(({ thoughtSignature }) => thoughtSignature ?? null),
   };
@@ -60,7 +58,7 @@ function joinParts(parts: Part[], tools: ToolSpec[]): Omit<WireReply, "ending" |
 }
 
 /** Each chunk has the totals so far. Thoughts are billed as output, but counted apart from it. */
-function toUsage(usage: GenerateContentResponseUsageMetadata): WireUsage {
+function toWireUsage(usage: GenerateContentResponseUsageMetadata): WireUsage {
   return {
     inputTokens: usage.promptTokenCount ?? 0,
     cachedTokens: usage.cachedContentTokenCount ?? 0,

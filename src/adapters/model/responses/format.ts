@@ -1,7 +1,8 @@
 import { createOpenAiClient } from "../openai-client";
+import { withoutReplays } from "../replay";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
 import { findRefusedPart, inspectResponsesError } from "./errors";
-import { buildResponsesRequest, type OptionalPart } from "./request";
+import { buildRequest, type OptionalPart } from "./request";
 import { readReply } from "./stream";
 
 /**
@@ -19,7 +20,7 @@ export const responsesFormat: WireFormat = {
     const omitted = new Set(refusedParameters.get(key));
     for (;;) {
       try {
-        return await sendWithout(omitted, call);
+        return await requestReply(omitted.has("replay") ? withoutReplays(call) : call, omitted);
       } catch (error) {
         const part = findRefusedPart(error);
         if (!part || omitted.has(part)) throw error;
@@ -32,9 +33,9 @@ export const responsesFormat: WireFormat = {
   },
 };
 
-async function sendWithout(omitted: ReadonlySet<OptionalPart>, call: WireCall): Promise<WireReply> {
+async function requestReply(call: WireCall, omitted: ReadonlySet<OptionalPart>): Promise<WireReply> {
   const { data, response } = await createOpenAiClient(call)
-    .responses.create(buildResponsesRequest(call, omitted), { signal: call.signal })
+    .responses.create(buildRequest(call, omitted), { signal: call.signal })
     .withResponse();
   return readReply(data, response.headers);
 }

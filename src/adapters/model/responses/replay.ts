@@ -3,7 +3,7 @@ import * as z from "zod";
 export const Phase = z.enum(["commentary", "final_answer"]);
 
 /** What the provider wants back with a reply, besides its text and its calls. */
-const Replay = z.object({
+export const Replay = z.object({
   reasoning: z.array(z.object({ id: z.string(), encrypted_content: z.string() })),
   /** Newer models work worse if their earlier messages come back without their phase. */
   phase: Phase.optional(),
@@ -12,13 +12,4 @@ type Replay = z.infer<typeof Replay>;
 
 export function serializeReplay(replay: Replay): string | undefined {
   return replay.reasoning.length > 0 || replay.phase ? JSON.stringify(replay) : undefined;
-}
-
-/** A replay that is missing or has been erased is read as an empty one. */
-export function parseReplay(json = ""): Replay {
-  try {
-    return Replay.parse(JSON.parse(json));
-  } catch {
-    return { reasoning: [] };
-  }
 }

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import type OpenAI from "openai";
-import type { ModelMessage } from "../../../domain/sessions/model";
+import type { ModelMessage, ToolSpec } from "../../../domain/sessions/model";
+import { toOpenAiSchema } from "../openai-schema";
+import { readReplay } from "../replay";
 import type { WireCall } from "../wire-format";
-import { parseReplay } from "./replay";
-import { toFunctionTool } from "./tools";
+import { Replay } from "./replay";
 
 /** A part of a request that some models or accounts refuse. `reasoning` is both `effort` and `summary`. */
 export type OptionalPart = "include" | "reasoning" | "effort" | "summary" | "replay";
@@ -13,7 +14,7 @@ type InputItem = OpenAI.Responses.ResponseInputItem;
 const MAX_CALL_ID_CHARS = 64;
 const MAX_NAME_CHARS = 64;
 
-export function buildResponsesRequest(
+export function buildRequest(
   call: WireCall,
   omitted: ReadonlySet<OptionalPart>,
 ): OpenAI.Responses.ResponseCreateParamsStreaming {
@@ -26,7 +27,7 @@ export function buildResponsesRequest(
   const toolFields = { tools: call.tools.map(toFunctionTool), ...(isRouter && { tool_choice: "required" as const }) };
   return {
     model: call.model,
-    input: call.messages.flatMap((message) => toInputItems(message, !omitted.has("replay"))),
+    input: call.messages.flatMap(toInputItems),
     ...(call.tools.length > 0 && toolFields),
     ...(!omitted.has("reasoning") && Object.keys(reasoning).length > 0 && { reasoning }),
     ...(!omitted.has("include") && { include: ["reasoning.encrypted_content"] }),
@@ -36,16 +37,21 @@ export function buildResponsesRequest(
   };
 }
 
+/** This API is strict unless told otherwise, and a strict tool has no optional arguments. */
+function toFunctionTool({ name, description, parameters }: ToolSpec): OpenAI.Responses.FunctionTool {
+  return { type: "function", name, description, parameters: toOpenAiSchema(parameters), strict: false };
+}
+
 /** Requests with one key go to one cache, which overflows if it is busy. So each Worker's session has its own. */
 function getCacheKey({ role, messages }: WireCall): string {
   const opening = messages.slice(0, role === "router" ? 1 : 2);
   return hash(opening.map(({ text }) => text).join("\n"));
 }
 
-function toInputItems(message: ModelMessage, shouldReplay: boolean): InputItem[] {
+function toInputItems(message: ModelMessage): InputItem[] {
   if (message.role === "tool")
     return [{ type: "function_call_output", call_id: toCallId(message.call), output: message.text || "(empty)" }];
-  if (message.role === "assistant") return toAssistantItems(message, shouldReplay);
+  if (message.role === "assistant") return toAssistantItems(message);
   const { role, text, pictures = [] } = message;
   const images = pictures.map(({ type, base64 }) => ({
     type: "input_image" as const,
@@ -55,13 +61,11 @@ function toInputItems(message: ModelMessage, shouldReplay: boolean): InputItem[]
   return [{ type: "message", role, content: [{ type: "input_text", text }, ...images] }];
 }
 
-function toAssistantItems(
-  { text, calls, replay }: Extract<ModelMessage, { role: "assistant" }>,
-  shouldReplay: boolean,
-): InputItem[] {
+function toAssistantItems(message: Extract<ModelMessage, { role: "assistant" }>): InputItem[] {
+  const { text, calls } = message;
   // Reasoning is refused unless a message or a call follows it.
   if (!text && calls.length === 0) return [];
-  const { reasoning, phase } = parseReplay(shouldReplay ? replay?.json : undefined);
+  const { reasoning = [], phase } = readReplay(message, Replay) ?? {};
   const items = reasoning.map((item): InputItem => ({ type: "reasoning", ...item, summary: [] }));
   if (text) items.push({ type: "message", role: "assistant", content: text, phase });
   for (const call of calls) {

@@ -59,7 +59,7 @@ export async function readReply(
     // Some gateways leave the output out of the last event.
     ...readOutput(response.output?.length ? response.output : streamedItems),
     ending: response.incomplete_details?.reason === "content_filter" ? "filtered" : ending,
-    usage: readUsage(response.usage ?? {}),
+    usage: toWireUsage(response.usage ?? {}),
   };
 }
 
@@ -90,7 +90,7 @@ function joinParts(parts: NonNullable<z.infer<typeof Parts>>): string {
   return texts.filter(Boolean).join("\n\n");
 }
 
-function readUsage(usage: Partial<z.infer<typeof Usage>>): WireUsage {
+function toWireUsage(usage: Partial<z.infer<typeof Usage>>): WireUsage {
   return {
     inputTokens: usage.input_tokens ?? 0,
     cachedTokens: usage.input_tokens_details?.cached_tokens ?? 0,

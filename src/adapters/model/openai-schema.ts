@@ -1,21 +1,19 @@
-import type OpenAI from "openai";
 import * as z from "zod";
-import type { ToolSpec } from "../../../domain/sessions/model";
+import type { ToolSpec } from "../../domain/sessions/model";
 
 const KEYWORDS_REFUSED_AT_TOP = ["anyOf", "oneOf", "allOf", "enum", "not"];
 
 const WithProperties = z.object({ properties: z.record(z.string(), z.unknown()) }).catch({ properties: {} });
 
-/** One schema that the API refuses fails the whole request, so valid forms that MCP servers use are rewritten. */
-export function toFunctionTool({ name, description, parameters }: ToolSpec): OpenAI.Responses.FunctionTool {
+/** One schema that OpenAI refuses fails the whole request, so valid forms that MCP servers use are rewritten. */
+export function toOpenAiSchema(parameters: ToolSpec["parameters"]): ToolSpec["parameters"] {
   const branches = [parameters.anyOf, parameters.oneOf, parameters.allOf].flat();
   const properties = [...branches, parameters].flatMap((schema) =>
     Object.entries(WithProperties.parse(schema).properties),
   );
   const keywords = Object.entries(parameters).filter(([keyword]) => !KEYWORDS_REFUSED_AT_TOP.includes(keyword));
   const schema = { ...Object.fromEntries(keywords), type: "object", properties: Object.fromEntries(properties) };
-  // This API is strict unless told otherwise, and a strict tool has no optional arguments.
-  return { type: "function", name, description, parameters: withArrayItems(schema), strict: false };
+  return withArrayItems(schema);
 }
 
 /** Gives `items` to each array's schema that lacks it, at any depth. */
