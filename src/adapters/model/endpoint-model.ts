@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { moveThinkingToReasoning } from "../../domain/sessions/reply-text";
+import { NO_SPEND, type Spend } from "../../domain/sessions/spend";
 import { type Model, ModelError } from "../../ports/model";
 import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
-import { toModelError, webPageError } from "./errors";
+import { toModelError, UnfinishedReplyError, webPageError } from "./errors";
 import { findListedWindow } from "./price-table";
 import { priceModelCall } from "./prices";
 import { dropReplay } from "./replay";
@@ -27,12 +28,13 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
       try {
         const call = { ...request, messages, model, baseUrl, apiKey, fetchWith: watched.fetchWith };
         const reply = await format.send({ ...call, signal: AbortSignal.any([signal, watched.idle]) });
-        requireWholeReply(reply, host);
+        const spend = await priceModelCall(request, reply, model, endpoint);
+        requireWholeReply(reply, spend, host);
         const { text, reasoning, calls, replay, ending } = moveThinkingToReasoning(reply);
         return {
           ...{ model, text, reasoning, calls: withUniqueIds(calls), cutOff: ending === "cutOff" },
           replay: replay === undefined ? undefined : { source, json: replay },
-          spend: await priceModelCall(request, reply, model, endpoint),
+          spend,
         };
       } catch (error) {
         signal.throwIfAborted();
@@ -54,11 +56,13 @@ function dropForeignReplay(message: ModelMessage, source: string): ModelMessage 
   return message.role === "assistant" && message.replay?.source === source ? message : dropReplay(message);
 }
 
-function requireWholeReply({ ending }: WireReply, host: string): void {
+function requireWholeReply({ ending, usage }: WireReply, spend: Spend, host: string): void {
+  // If no usage was reported, the request may never have reached a model.
+  const billed = usage.inputTokens > 0 ? spend : NO_SPEND;
   // A stream that is cut or aborted can end without an error, so only the missing ending shows it.
-  if (!ending) throw new ModelError("transient", `The reply from ${host} ended before it was complete.`);
+  if (!ending) throw new UnfinishedReplyError(`The reply from ${host} ended before it was complete.`, billed);
   if (ending === "filtered") throw new ModelError("rejected", `${host} withheld the reply under its content filter.`);
-  if (ending === "aborted") throw new ModelError("transient", `${host} gave up on the reply.`);
+  if (ending === "aborted") throw new UnfinishedReplyError(`${host} gave up on the reply.`, billed);
 }
 
 function withUniqueIds(calls: ToolCall[]): ToolCall[] {

@@ -1,3 +1,4 @@
+import type { Spend } from "../../domain/sessions/spend";
 import { getErrorCode, getErrorMessage } from "../../lib/errors";
 import { describeProxyRefusal, getProxyAdvice } from "../../lib/proxy";
 import { toOneLine } from "../../lib/text";
@@ -39,6 +40,16 @@ const OVERFLOW_MESSAGES = [
 
 export function isContextOverflow(message: string): boolean {
   return OVERFLOW_MESSAGES.some((pattern) => pattern.test(message));
+}
+
+/** A reply that broke off is still billed. */
+export class UnfinishedReplyError extends ModelError {
+  constructor(
+    message: string,
+    readonly spend: Spend,
+  ) {
+    super("transient", message);
+  }
 }
 
 /** What a wire format's client knows about a failed call. `status` is undefined if no error response came. */

@@ -1,7 +1,9 @@
 import type { Completion } from "../../domain/sessions/model";
+import { addSpend, NO_SPEND, type Spend } from "../../domain/sessions/spend";
 import type { Alert } from "../../lib/loops";
 import type { Clock } from "../../ports/clock";
 import { type Model, ModelError, type ModelRequest } from "../../ports/model";
+import { UnfinishedReplyError } from "./errors";
 
 const MAX_RETRIES: Record<ModelError["kind"], number> = {
   setup: 0,
@@ -24,13 +26,15 @@ export function withModelRetries(getModel: () => Model, clock: Clock, alert: Ale
     findSetupProblem: () => getModel().findSetupProblem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
       const failureCounts = new Map<ModelError["kind"], number>();
+      const unfinishedSpends: Spend[] = [];
       try {
         for (let attempt = 0; ; attempt++) {
           const sleepBeforeMs = totalSleepMs();
           try {
-            return await getModel().complete(request, signal);
+            return unfinishedSpends.reduce(addCost, await getModel().complete(request, signal));
           } catch (error) {
             if (!(error instanceof ModelError) || MAX_RETRIES[error.kind] === 0) throw error;
+            if (error instanceof UnfinishedReplyError) unfinishedSpends.push(error.spend);
             // A call that failed because the machine slept does not use up a retry.
             const hasSlept = totalSleepMs() - sleepBeforeMs > SLEEP_THRESHOLD_MS;
             const count = (failureCounts.get(error.kind) ?? 0) + (hasSlept ? 0 : 1);
@@ -47,6 +51,11 @@ export function withModelRetries(getModel: () => Model, clock: Clock, alert: Ale
       }
     },
   };
+}
+
+/** The tokens are not added, because a Worker measures its context by those of the last reply. */
+function addCost(completion: Completion, { costUsd, estimatedUsd }: Spend): Completion {
+  return { ...completion, spend: addSpend(completion.spend, { ...NO_SPEND, costUsd, estimatedUsd }) };
 }
 
 /** The jitter keeps Workers that failed at the same time from retrying at the same time. */
