@@ -33,7 +33,8 @@ setFlagsFromString("--wasm-tiering-budget=200000000");
 const HELP_FOOTER = `
 Environment:
   SUPERAGENT_API_KEY       the model's API key (a DeepSeek key, unless you set SUPERAGENT_BASE_URL)
-  SUPERAGENT_BASE_URL      any OpenAI-compatible endpoint, such as http://localhost:11434/v1
+  SUPERAGENT_BASE_URL      the provider's address, such as https://api.anthropic.com or http://localhost:11434/v1
+  SUPERAGENT_MODEL_API     chat, responses, anthropic or gemini, if the address does not show which
   SUPERAGENT_ROUTER_MODEL  the model that routes messages
   SUPERAGENT_WORKER_MODEL  the model that works on tickets
   SUPERAGENT_MAX_WORKERS   how many tickets run at once

@@ -95,22 +95,19 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
 /** VS Code's language models report no cost, and Copilot can bill each call, so their calls have limits of their own. */
 function buildBudgets(settings: Settings): Budgets {
   const usesEditor = settings["superagent.model.provider"] === "vscode";
-  const ticketCalls = usesEditor ? settings["superagent.budget.editorTicketCalls"] : Infinity;
+  const editorCalls = usesEditor ? settings["superagent.budget.editorTicketCalls"] : undefined;
   return {
     ticket: {
       usd: settings["superagent.budget.ticketUsd"],
       tokens: settings["superagent.budget.ticketTokens"],
-      steps: Math.min(settings["superagent.budget.ticketSteps"], ticketCalls),
+      steps: settings["superagent.budget.ticketSteps"],
+      editorCalls,
     },
-    investigation: {
-      usd: settings["superagent.budget.investigationUsd"],
-      tokens: INVESTIGATION_LIMITS.tokens,
-      steps: Math.min(INVESTIGATION_LIMITS.steps, ticketCalls),
-    },
+    investigation: { usd: settings["superagent.budget.investigationUsd"], ...INVESTIGATION_LIMITS, editorCalls },
     day: {
       usd: settings["superagent.budget.dayUsd"],
       tokens: settings["superagent.budget.dayTokens"],
-      steps: usesEditor ? settings["superagent.budget.editorDayCalls"] : undefined,
+      editorCalls: usesEditor ? settings["superagent.budget.editorDayCalls"] : undefined,
     },
   };
 }

@@ -8,12 +8,15 @@ import { findExceededLimit } from "../../src/domain/tickets/budget";
 const configure = (settings = {}) => buildConfiguration(Settings.parse(settings), createUnavailableModel("None."));
 
 test("calls to VS Code's language models are limited for a ticket and for a day, and an endpoint's are not", () => {
-  const limitsAt = (calls, provider) => {
+  const limitsAt = (calls, provider, editorCalls = calls) => {
     const { ticket, day } = configure({ "superagent.model.provider": provider }).budgets;
-    return [ticket, day].map((budget) => findExceededLimit(budget, { ...NO_SPEND, calls }, NO_SPEND)?.limit);
+    return [ticket, day].map(
+      (budget) => findExceededLimit(budget, { ...NO_SPEND, calls, editorCalls }, NO_SPEND)?.limit,
+    );
   };
   expect(limitsAt(99, "vscode")).toEqual([undefined, undefined]);
-  expect(limitsAt(300, "vscode")).toEqual(["100 steps", "300 steps"]);
+  expect(limitsAt(300, "vscode")).toEqual(["100 calls to VS Code's models", "300 calls to VS Code's models"]);
+  expect(limitsAt(300, "vscode", 0)).toEqual([undefined, undefined]);
   expect(limitsAt(300, "endpoint")).toEqual([undefined, undefined]);
 });
 

@@ -54,7 +54,15 @@ export function erraticModel(world, clock) {
       [2, () => [["write", { path: "a.txt", content: unique() }], command()]],
       [1, () => [command(), ...finish()]],
       [0.4, () => [command({ hosts: [`host${between(0, 3)}.test`] })]],
-      [1, () => [[pick(["wait", "stop"]), { job: last(/job (j\d+)/g), seconds: 10 }]]],
+      [
+        1,
+        () => [
+          pick([
+            ["wait", { job: last(/job (j\d+)/g), seconds: 10 }],
+            ["stop", { job: last(/job (j\d+)/g) }],
+          ]),
+        ],
+      ],
       [0.6, () => [["report", { text: `Progress ${unique()}` }]]],
       [0.6, () => [["ask", { question: `Question ${unique()}` }]]],
       [1, () => [["hand_back", { trigger: last(/trigger (T\d+)/g), reason: "Not mine." }]]],

@@ -2,8 +2,11 @@ import type { ModelInfo, PriceCalculation } from "@pydantic/genai-prices";
 import type { WireUsage } from "./wire-format";
 
 const NO_USAGE: WireUsage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
+/** These names follow DeepSeek's newest models, and the table has the windows of much older ones. */
+const MOVING_ALIASES = ["deepseek-chat", "deepseek-reasoner"];
 
 export async function findListedWindow(model: string, baseUrl: string): Promise<number | undefined> {
+  if (MOVING_ALIASES.includes(model)) return undefined;
   return (await lookUp(NO_USAGE, model, baseUrl))[0]?.model.context_window;
 }
 
@@ -25,11 +28,16 @@ async function lookUp(usage: WireUsage, model: string, baseUrl: string): Promise
   if (findProvider({ providerApiUrl: baseUrl }))
     return [calcPrice(tokens, model, { providerApiUrl: baseUrl })].filter((price) => price !== null);
   // At any other address the name must tell. Gateways mostly write it as OpenRouter does, such as `anthropic/claude-…`.
-  const current = calcPrice(tokens, model) ?? calcPrice(tokens, model, { providerId: "openrouter" });
+  // LiteLLM puts the provider before the maker's own name, and Bedrock has names of its own.
+  const plainName = model.replace(/:[a-z]+$/, "");
+  const names = [plainName, plainName.replace(/^.*\//, "")];
+  const [current] = [undefined, "openrouter", "aws"].flatMap((providerId) =>
+    names.flatMap((name) => calcPrice(tokens, name, { providerId }) ?? []),
+  );
   if (!current) return [];
   // A gateway may not pass on an off-peak discount.
   const atOtherTimes = listRateChanges(current.model).map((timestamp) =>
-    calcPrice(tokens, model, { providerId: current.provider.id, timestamp }),
+    calcPrice(tokens, current.model.id, { providerId: current.provider.id, timestamp }),
   );
   return [current, ...atOtherTimes].filter((price) => price !== null);
 }

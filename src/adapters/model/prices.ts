@@ -10,8 +10,8 @@ import type { WireReply, WireUsage } from "./wire-format";
 const CACHE_WRITE_FACTOR = 1.25;
 /** Ollama and LM Studio listen on these ports. */
 const LOCAL_SERVER_PORTS = ["11434", "1234"];
-/** The name of downloaded weights has a tag, a size or a file format. Bedrock's names end in a colon and a number. */
-const LOCAL_MODEL_NAME = /:(?!\d+$)|\db\b|gguf|mlx/i;
+/** The name of downloaded weights has a tag, a size or a file format. Bedrock's versions and OpenRouter's variants are no tags. */
+const LOCAL_MODEL_NAME = /:(?!(\d+|thinking|online|nitro|floor)$)|\db\b|gguf|mlx/i;
 
 /** Counts one call's tokens and cost. Tokens that the server did not report are estimated. */
 export async function priceModelCall(

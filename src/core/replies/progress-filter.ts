@@ -44,7 +44,7 @@ export async function reasonToWithholdProgress(
   const cost = { ticket: ticket.id, model: completion.model, spend: completion.spend };
   await journal.commitWithRetry(({ emit }) => emit({ type: "model.called", ...cost }), signal);
   const [call] = completion.calls;
-  const judged = call && parseToolArguments(call, JudgeArguments);
+  const judged = call && parseToolArguments(call, JudgeArguments.loose());
   if (!judged?.ok) return "The Router did not decide.";
   return judged.value.tell ? undefined : judged.value.reason;
 }

@@ -60,7 +60,7 @@ export async function routeByModel(deps: ModelRoutingDeps, batch: Trigger[], sig
     }
     const { calls } = completion;
     const isRecalling = round < MAX_RECALL_ROUNDS && calls.length > 0 && calls.every(({ name }) => name === "recall");
-    const defaultProblem = collectProposals(calls, proposals);
+    const defaultProblem = collectProposals(calls, proposals, isLastChance);
     const problems = await journal.commitWithRetry((transaction) => {
       transaction.emit({ type: "model.called", ticket: null, model: completion.model, spend: completion.spend });
       if (isRecalling) return [];
@@ -78,7 +78,9 @@ export async function routeByModel(deps: ModelRoutingDeps, batch: Trigger[], sig
 }
 
 /** Adds the calls' decisions to `proposals`. Returns the problem to report for a trigger that has no decision. */
-function collectProposals(calls: ToolCall[], proposals: ProposalsByTrigger): string {
+function collectProposals(calls: ToolCall[], proposals: ProposalsByTrigger, isLastChance: boolean): string {
+  // An unknown argument is worth a second try, but not a held message.
+  const decisionSchema = isLastChance ? ProposedDecision.loose() : ProposedDecision;
   let defaultProblem = "The model did not call decide.";
   const latest: ProposalsByTrigger = new Map();
   for (const call of calls.filter(({ name }) => name === "decide")) {
@@ -88,7 +90,7 @@ function collectProposals(calls: ToolCall[], proposals: ProposalsByTrigger): str
       const trigger = String(raw.trigger);
       const earlier = latest.get(trigger) ?? [];
       if (typeof earlier === "string") continue;
-      const decision = parseToolArguments({ ...call, arguments: JSON.stringify(raw) }, ProposedDecision);
+      const decision = parseToolArguments({ ...call, arguments: JSON.stringify(raw) }, decisionSchema);
       latest.set(trigger, decision.ok ? [...earlier, decision.value] : decision.problem);
     }
   }

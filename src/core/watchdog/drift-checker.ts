@@ -71,7 +71,7 @@ export class DriftChecker {
     await log.append(entries.map((entry) => ({ v: STORE_VERSION, at: clock.now(), ...entry })));
 
     const [call] = completion.calls;
-    const parsed = call && parseToolArguments(call, AssessArguments);
+    const parsed = call && parseToolArguments(call, AssessArguments.loose());
     if (!parsed?.ok) return raiseModelFailureFinding(journal, parsed?.problem ?? "Its model did not call assess.");
     const { verdict, evidence } = parsed.value;
     if (verdict === "on_track") return;

@@ -107,7 +107,7 @@ export class RouterTuner {
     });
     const messages = [{ role: "system", text: prompt } as const, { role: "user", text } as const];
     const [call] = (await this.model.complete({ role: "router", messages, tools }, signal)).calls;
-    const parsed = call && parseToolArguments(call, AdviseArguments);
+    const parsed = call && parseToolArguments(call, AdviseArguments.loose());
     return parsed?.ok ? NoteText.safeParse(parsed.value.text).data : undefined;
   }
 

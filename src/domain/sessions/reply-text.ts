@@ -1,10 +1,12 @@
 // A server that does not parse a model's thinking leaves it in the reply's text, in the model's own markup.
 import type { Completion } from "./model";
 
-const QUOTED_CODE = /^[ \t]*(`{3,}|~{3,})[^`\n]*\n[^]*?^[ \t]*\1|(`+)[^`\n]+\2/gm;
+/** The lengths are bounded, so that a model's endless run of backticks takes no quadratic time. */
+const QUOTED_CODE = /^[ \t]*(`{3,20}(?!`)|~{3,20}(?!~))[^`\n]*\n[^]*?^[ \t]*\1|(?<!`)(`{1,20})[^`\n]+\2/gm;
 
 /** Qwen, DeepSeek and GLM write `<think>`, and Mistral writes `[THINK]`. */
 const THINK_TAG = /<\/?think(?:ing)?>|\[\/?THINK\]/g;
+const LEADING_THOUGHT = /^\s*(?:<think(?:ing)?>|\[THINK\])([^]*?)(?:<\/think(?:ing)?>|\[\/THINK\])/;
 const SENTENCE_GOES_ON = /^(?: \p{Ll}|[,.;:)](?:\s|$)|[、，。])/u;
 const SENTENCE_END = /(?:^|[\n!?。！？]|(?<!\.)\.)[ \t]*$/;
 
@@ -40,10 +42,12 @@ export function blankQuotedCode(text: string): string {
 }
 
 function splitThinking(text: string): SplitText {
-  for (const channel of ANALYSIS_CHANNELS) {
-    const [analysis, thought = ""] = channel.exec(text) ?? [];
-    if (!analysis) continue;
-    const { thoughts, answer } = splitThinking(text.slice(analysis.length));
+  // A stray backtick in the thinking can make its closing tag look like quoted code.
+  const isClosingTagHidden = !LEADING_THOUGHT.test(blankQuotedCode(text));
+  for (const pattern of isClosingTagHidden ? [...ANALYSIS_CHANNELS, LEADING_THOUGHT] : ANALYSIS_CHANNELS) {
+    const [block, thought = ""] = pattern.exec(text) ?? [];
+    if (!block) continue;
+    const { thoughts, answer } = splitThinking(text.slice(block.length));
     return { thoughts: [thought, ...thoughts], answer };
   }
   return splitAtThinkTags(FINAL_CHANNEL.exec(text)?.[1] ?? text);
@@ -71,11 +75,13 @@ function splitAtThinkTags(text: string): SplitText {
 
 /** Returns true for a tag that is a word of a sentence, as in an answer about such tags. */
 function isOnlyNamed(before: string, isClosing: boolean, after: string): boolean {
-  const endsThought = isClosing && /\S$/.test(before) && after.startsWith("\n") && before.search(THINK_TAG) < 0;
+  const endsPhrase = after.startsWith("\n") ? /\S$/.test(before) : /[."”)]$/.test(before);
+  const endsThought = isClosing && endsPhrase && before.search(THINK_TAG) < 0;
   if (!endsThought && !SENTENCE_END.test(before)) return true;
   if (isClosing) return SENTENCE_GOES_ON.test(after);
   const [inside = "", afterBlock] = after.split(THINK_TAG);
-  if (afterBlock === undefined) return SENTENCE_GOES_ON.test(inside);
+  // Thinking that is never closed starts on a new line, or starts the reply with a word.
+  if (afterBlock === undefined) return !(before.trim() ? /^\n/ : /^[\n\p{L}]/u).test(inside);
   // A pair of tags is named with at most a word between them, as in "<think> and </think> are hidden".
   return /^ ?\S* ?$/.test(inside) && SENTENCE_GOES_ON.test(afterBlock);
 }

@@ -9,6 +9,8 @@ export const Spend = z.object({
   costUsd: z.number(),
   /** This part of the cost is an estimate, because a model's price or a call's usage was unknown. */
   estimatedUsd: z.number().optional(),
+  /** This many of the calls went to VS Code's language models, which report no cost. */
+  editorCalls: z.number().optional(),
 });
 export type Spend = z.infer<typeof Spend>;
 
@@ -22,6 +24,7 @@ export const NO_SPEND: Spend = { calls: 0, inputTokens: 0, cachedTokens: 0, outp
 
 export function addSpend(a: Spend, b: Spend): Spend {
   const estimatedUsd = (a.estimatedUsd ?? 0) + (b.estimatedUsd ?? 0);
+  const editorCalls = (a.editorCalls ?? 0) + (b.editorCalls ?? 0);
   return {
     calls: a.calls + b.calls,
     inputTokens: a.inputTokens + b.inputTokens,
@@ -29,5 +32,6 @@ export function addSpend(a: Spend, b: Spend): Spend {
     outputTokens: a.outputTokens + b.outputTokens,
     costUsd: a.costUsd + b.costUsd,
     ...(estimatedUsd > 0 && { estimatedUsd }),
+    ...(editorCalls > 0 && { editorCalls }),
   };
 }

@@ -24,7 +24,7 @@ function dropNull(_key: string, value: unknown): unknown {
   return value ?? undefined;
 }
 
-/** Refuses an argument that the schema lacks, unless the schema is loose. */
+/** Refuses an argument that the schema lacks, unless the schema is loose, as it is where a model gets no second try. */
 export function parseToolArguments<T>(call: ToolCall, schema: z.ZodType<T>): ParsedArguments<T> {
   let json: unknown;
   try {

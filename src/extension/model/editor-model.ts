@@ -43,7 +43,7 @@ export function createEditorModel(settings: Settings): Model {
         const reading = readReply(model, request, toCancellationToken(aborted), () => timer.refresh());
         // A provider may ignore its cancellation token.
         const reply = await rejectOnAbort(reading, aborted);
-        const spend = { ...NO_SPEND, calls: 1, inputTokens, outputTokens: estimateOutputTokens(reply) };
+        const spend = { ...NO_SPEND, calls: 1, editorCalls: 1, inputTokens, outputTokens: estimateOutputTokens(reply) };
         return { model: name, ...moveThinkingToReasoning(reply), cutOff: false, spend };
       } catch (error) {
         signal.throwIfAborted();

@@ -11,10 +11,16 @@ import { t } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
 import { createEditorModel, getEditorModelName, listEditorModels, toAbortSignal } from "./editor-model";
 
-const OVERRIDING_VARIABLES = ["SUPERAGENT_BASE_URL", "SUPERAGENT_ROUTER_MODEL", "SUPERAGENT_WORKER_MODEL"];
+const OVERRIDING_VARIABLES = [
+  "SUPERAGENT_BASE_URL",
+  "SUPERAGENT_MODEL_API",
+  "SUPERAGENT_ROUTER_MODEL",
+  "SUPERAGENT_WORKER_MODEL",
+];
 const MODEL_SETTING_KEYS = [
   "superagent.model.provider",
   "superagent.model.baseUrl",
+  "superagent.model.api",
   "superagent.model.router",
   "superagent.model.worker",
 ] as const;
@@ -120,7 +126,11 @@ async function askForEndpoint(last?: ModelAnswers): Promise<ModelAnswers> {
   const suggestion = last && previous("router") !== previous("worker") ? previous("router") : worker;
   const router = await form.askText(t("The model that routes messages: a cheap, fast one"), suggestion);
   const models = { "superagent.model.worker": worker, "superagent.model.router": router };
-  return { values: { "superagent.model.baseUrl": baseUrl, ...models }, apiKey: apiKey || undefined };
+  // An API that a person has named belongs to its address.
+  const knownApi = Settings.shape["superagent.model.api"].safeParse(known["superagent.model.api"]).data;
+  const api = baseUrl === known["superagent.model.baseUrl"] && knownApi !== "auto" ? knownApi : undefined;
+  const values = { "superagent.model.baseUrl": baseUrl, "superagent.model.api": api, ...models };
+  return { values, apiKey: apiKey || undefined };
 }
 
 async function askForEditorModels(last?: ModelAnswers): Promise<ModelAnswers> {

@@ -51,6 +51,8 @@ test.each([
   ["mystery", "http://gpu-box:8000/v1", "$0.00"],
   ["claude-opus-5-5", PROXY, "$0.24"],
   ["anthropic/claude-opus-5.5", PROXY, "$0.24"],
+  ["anthropic/claude-opus-5.5:thinking", PROXY, "$0.24"],
+  ["bedrock/claude-opus-5-5", PROXY, "$0.24"],
   ["gpt-oss-20b", HOSTED, "$0.003"],
   ["gpt-oss-20b", PROXY, "$0.00"],
   ["deepseek-r1:latest", PROXY, "$0.00"],
@@ -91,3 +93,12 @@ test("the window is that of the named model, unless it is unknown or set", async
   expect(await windowsWith({})).toEqual([1_000_000, 128_000, 200_000]);
   expect(await windowsWith({ "superagent.model.contextWindow": 9000 })).toEqual([9000, 9000, 9000]);
 });
+
+test.each([
+  "anthropic/claude-sonnet-4-5",
+  "gemini/gemini-2.5-pro",
+  "azure/gpt-5",
+  "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+])("%s is not free behind a private proxy", async (model) =>
+  expect((await price(model, PROXY)).costUsd).toBeGreaterThan(0),
+);

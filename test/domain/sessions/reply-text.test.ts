@@ -20,6 +20,16 @@ test.each([
   expect(moveThinkingToReasoning({ text })).toEqual({ text: answer, reasoning: { field: "", text: "Hmm." } });
 });
 
+test.each([
+  ["<think>The test uses `foo</think>Fixed `bar`.", "Fixed `bar`."],
+  ["<think>\n```\nfoo\n</think>\nFixed:\n```\nbar\n```", "Fixed:\n```\nbar\n```"],
+  ['I will say "Done."</think>Done.', "Done."],
+  ["Tests pass (all 3)</think>Fixed.", "Fixed."],
+  ["Hmm...</think>Fixed.", "Fixed."],
+])("the answer in %j is %j", (text, answer) => {
+  expect(moveThinkingToReasoning({ text }).text).toBe(answer);
+});
+
 test("empty thinking is dropped, and reasoning that the server has parsed keeps its field", () => {
   expect(moveThinkingToReasoning({ text: "<think>\n\n</think>\n\nFixed." })).toEqual({ text: "Fixed." });
   expect(
@@ -39,6 +49,9 @@ test.each([
   "<think> and </think> are hidden now.",
   "A stray </think> no longer shows.",
   "现在会去掉</think>标签。",
+  "已修复。<think>标签现在会被移除，测试通过。",
+  "<think> 标签现在会被移除。",
+  "Fixed it.\n\n<think>-tags are stripped now.",
   "analysisResult was null.",
 ])("the answer %j stays as it is", (text) => {
   expect(moveThinkingToReasoning({ text })).toEqual({ text });
