@@ -6,6 +6,9 @@ import { ModelError } from "../../ports/model";
 import type { ModelEndpoint } from "./endpoint";
 
 const NO_NETWORK_CODE = /^(ENOTFOUND|EAI_AGAIN|ENETDOWN|ENETUNREACH|EHOSTUNREACH|EADDRNOTAVAIL|ETIMEDOUT)$/;
+/** OpenAI sends these codes with the status of a rate limit, though no retry cures them. */
+const NO_BALANCE_CODE = /^(insufficient_quota|credit_balance_exhausted)$/;
+const SPEND_LIMIT_CODE = /^(organization|project)_(spend|usage)_limit_exceeded$/;
 const TLS_ERROR_CODE = /CERT|SSL|SIGNATURE/;
 const UNKNOWN_MODEL = /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|supported API) model|not a valid model/i;
 /** Google answers a wrong key with 400, and Anthropic an empty balance. */
@@ -89,9 +92,9 @@ export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEn
     if (!apiKey) return new ModelError("setup", `${host} needs an API key (${reason}). Set one.`);
     return new ModelError("setup", `${host} rejected the API key (${reason}). Set a valid key.`);
   }
-  if (status === 402 || code === "insufficient_quota" || NO_BALANCE.test(reason))
+  if (status === 402 || NO_BALANCE_CODE.test(code ?? "") || NO_BALANCE.test(reason))
     return new ModelError("setup", `The account at ${host} has no balance left. Top it up, then try again.`);
-  if (SPEND_LIMIT.test(reason))
+  if (SPEND_LIMIT.test(reason) || SPEND_LIMIT_CODE.test(code ?? ""))
     return new ModelError(
       "setup",
       `The account at ${host} is at its spend limit (${reason}). Raise it, then try again.`,

@@ -9,7 +9,7 @@ const PICTURE_MODELS = [
   /gpt-(4o|4\.1|4-turbo|[5-9])(?!.*(audio|spark))/,
   /(^|\/)(o[134](-pro)?|o4-mini)(-\d|$)/,
   /grok-[4-9]/,
-  /deepseek-flash/,
+  /deepseek-(v4-)?flash/,
   /llama-?4|llava|pixtral|vision|[\d-]vl\b/,
 ];
 

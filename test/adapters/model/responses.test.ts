@@ -198,6 +198,8 @@ describe("a reply", () => {
       { kind: "overflow" },
     ],
     ["no balance", { type: "error", code: "insufficient_quota", message: "No." }, { kind: "setup" }],
+    ["no credit", failed("credit_balance_exhausted"), { kind: "setup" }],
+    ["a spending limit", failed("project_spend_limit_exceeded"), { kind: "setup" }],
     ["a model that is not allowed", failed("model_not_found"), { kind: "setup" }],
     [
       "a rate limit",

@@ -4,7 +4,7 @@ import { SDK_TIMEOUT_MS } from "../watched-fetch";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
 import { inspectAnthropicError, isReplayRefusal } from "./errors";
 import { getModelTraits } from "./model-traits";
-import { dropStaleReplays, type Replay } from "./replay";
+import { type AnthropicReplay, dropStaleReplays } from "./replay";
 import { buildRequest } from "./request";
 import { readReply } from "./stream";
 
@@ -31,7 +31,7 @@ async function requestReply(client: Anthropic, call: WireCall, followsRefusal: b
   const events = await client.post<AsyncIterable<unknown>>("/v1/messages", { body, stream: true, signal: call.signal });
   const { blocks, ...reply } = await readReply(events);
   const needsReplay = followsRefusal || blocks.some(({ type }) => type.endsWith("thinking"));
-  const replay: Replay = { blocks, prefix, followsRefusal };
+  const replay: AnthropicReplay = { blocks, prefix, followsRefusal };
   return { ...reply, replay: needsReplay ? JSON.stringify(replay) : undefined };
 }
 

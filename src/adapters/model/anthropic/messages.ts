@@ -4,7 +4,7 @@ import type { ModelMessage } from "../../../domain/sessions/model";
 import { parseToolArguments } from "../../../domain/sessions/tool-calls";
 import { readReplay } from "../replay";
 import type { ModelTraits } from "./model-traits";
-import { Replay } from "./replay";
+import { AnthropicReplay } from "./replay";
 
 type Block = Anthropic.ContentBlockParam;
 
@@ -63,7 +63,7 @@ function toAssistantBlocks(message: Extract<ModelMessage, { role: "assistant" }>
     return { type: "tool_use", id: call.id, name: call.name || "unnamed", input: parsed.ok ? parsed.value : {} };
   });
   const texts: Block[] = message.text.trim() ? [{ type: "text", text: message.text }] : [];
-  const placed = (readReplay(message, Replay)?.blocks ?? []).flatMap((block): Block[] => {
+  const placed = (readReplay(message, AnthropicReplay)?.blocks ?? []).flatMap((block): Block[] => {
     if (block.type === "text") return texts.splice(0, 1);
     return block.type === "tool_use" ? calls.splice(0, 1) : [block];
   });

@@ -6,7 +6,7 @@ export interface ModelTraits {
   /** The API requires an output limit, and refuses one that is above the model's own. Thinking counts towards it. */
   maxTokens: number;
   worker?: Fields;
-  /** The Router needs a tool call with little thought. A call can be forced only where thinking is off. */
+  /** The Router needs a tool call with little thought. The newest models refuse a forced call. */
   router?: Fields;
   /** Unless it is told to stream them, the API holds a long argument back, which can outlast the idle timeout. */
   streamsArguments?: boolean;

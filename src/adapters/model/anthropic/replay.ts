@@ -13,14 +13,14 @@ export const ReplayBlock = z.discriminatedUnion("type", [
 ]);
 export type ReplayBlock = z.infer<typeof ReplayBlock>;
 
-export const Replay = z.object({
+export const AnthropicReplay = z.object({
   blocks: z.array(ReplayBlock),
   /** A hash of the request that this reply answered. */
   prefix: z.string(),
   /** The provider refused the thinking before this reply, so none of that is sent again. */
   followsRefusal: z.boolean(),
 });
-export type Replay = z.infer<typeof Replay>;
+export type AnthropicReplay = z.infer<typeof AnthropicReplay>;
 
 /**
  * Drops each replay that the provider would refuse, and hashes the request that remains. Compaction and a change of
@@ -30,7 +30,7 @@ export function dropStaleReplays(
   { messages, tools }: ModelRequest,
   bindsThinking = false,
 ): { messages: ModelMessage[]; prefix: string } {
-  const replays = messages.map((message) => readReplay(message, Replay));
+  const replays = messages.map((message) => readReplay(message, AnthropicReplay));
   const start = replays.findLastIndex((replay) => replay?.followsRefusal);
   const hash = createHash("sha256").update(JSON.stringify(tools));
   const kept = messages.map((message, index) => {

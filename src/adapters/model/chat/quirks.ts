@@ -1,6 +1,6 @@
 import { readReplay } from "../replay";
 import type { WireCall } from "../wire-format";
-import { Replay } from "./replay";
+import { ChatReplay } from "./replay";
 
 export interface Quirks {
   /** Every assistant message must have `reasoning_content`, even one that had no reasoning. */
@@ -30,7 +30,7 @@ export function findQuirks(call: WireCall): Quirks {
 /** Behind a proxy, OpenRouter is known only once it has replied. */
 function isOpenRouter({ baseUrl, messages }: WireCall): boolean {
   const hasItsAddress = /(^|\.)openrouter\.ai$/.test(new URL(baseUrl).hostname);
-  return hasItsAddress || messages.some((message) => readReplay(message, Replay)?.isFromOpenRouter);
+  return hasItsAddress || messages.some((message) => readReplay(message, ChatReplay)?.isFromOpenRouter);
 }
 
 /** The paths of the Gemini API and of Vertex AI, which a proxy in front of them usually keeps. */

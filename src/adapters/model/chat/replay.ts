@@ -6,13 +6,13 @@ const text = z.string().nullish();
 export const ReasoningDetail = z.looseObject({ type: z.string(), format: text, text, summary: text, signature: text });
 export type ReasoningDetail = z.infer<typeof ReasoningDetail>;
 
-export const Replay = z.object({
+export const ChatReplay = z.object({
   reasoningDetails: z.array(ReasoningDetail).optional(),
   /** Each tool call's `extra_content`, which holds Gemini's signature. It goes by position, as an id may be replaced. */
   extraContents: z.array(z.unknown()).optional(),
   isFromOpenRouter: z.boolean().optional(),
 });
-export type Replay = z.infer<typeof Replay>;
+export type ChatReplay = z.infer<typeof ChatReplay>;
 
 /** Adds a streamed piece to the blocks. A block's text comes in many pieces, and its signature with the last. */
 export function addReasoningDetail(blocks: ReasoningDetail[], piece: ReasoningDetail): void {

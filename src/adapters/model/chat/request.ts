@@ -4,7 +4,7 @@ import { toOpenAiSchema } from "../openai-schema";
 import { readReplay } from "../replay";
 import type { WireCall } from "../wire-format";
 import type { Quirks } from "./quirks";
-import { Replay } from "./replay";
+import { ChatReplay } from "./replay";
 
 const FORCED_TOOL_CALL = { thinking: { type: "disabled" }, tool_choice: "required" } as const;
 const CACHE_MARK = { cache_control: { type: "ephemeral" } };
@@ -69,7 +69,7 @@ function toAssistantMessage(
   quirks: Quirks,
 ): OpenAI.ChatCompletionMessageParam {
   const { text, calls, reasoning } = message;
-  const { reasoningDetails, extraContents } = readReplay(message, Replay) ?? {};
+  const { reasoningDetails, extraContents } = readReplay(message, ChatReplay) ?? {};
   // Reasoning from another model or another format would be an unknown field to this server.
   const isOwnReasoning = reasoning && message.model === model && REASONING_FIELDS.includes(reasoning.field);
   const toolCalls = calls.map(({ id, ...call }, position) => ({

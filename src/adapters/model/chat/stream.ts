@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Completion, ToolCall } from "../../../domain/sessions/model";
 import { tryParseJson } from "../json";
-import { addReasoningDetail, canReplayDetail, ReasoningDetail, type Replay } from "./replay";
+import { addReasoningDetail, canReplayDetail, type ChatReplay, ReasoningDetail } from "./replay";
 import { ChatUsage } from "./usage";
 
 const text = z.string().nullish();
@@ -54,7 +54,7 @@ export class StreamedReply {
   get replay(): string | undefined {
     const reasoningDetails = this.reasoningDetails.filter(canReplayDetail);
     const extraContents = this.rawCalls.map(({ extraContent }) => extraContent);
-    const replay: Replay = {
+    const replay: ChatReplay = {
       ...(reasoningDetails.length > 0 && { reasoningDetails }),
       ...(extraContents.some(Boolean) && { extraContents }),
       ...(typeof this.usage.is_byok === "boolean" && { isFromOpenRouter: true }),

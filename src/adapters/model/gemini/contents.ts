@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { ModelMessage } from "../../../domain/sessions/model";
 import { tryParseJson } from "../json";
 import { readReplay } from "../replay";
-import { Replay } from "./replay";
+import { GeminiReplay } from "./replay";
 
 const Arguments = z.record(z.string(), z.unknown());
 
@@ -48,7 +48,7 @@ function toParts(message: ModelMessage, functionNames: Map<string, string>): Par
 
 function toModelParts(message: Extract<ModelMessage, { role: "assistant" }>): Part[] {
   const { text, calls } = message;
-  const signatures = readReplay(message, Replay);
+  const signatures = readReplay(message, GeminiReplay);
   const callParts = calls.map(({ id, name, arguments: json }, position) => ({
     functionCall: { id, name: toFunctionName(name), args: tryParseJson(json, Arguments) ?? {} },
     // Of parallel calls, only the first is signed.

@@ -2,7 +2,7 @@ import type { GenerateContentResponse, GenerateContentResponseUsageMetadata, Par
 import type { ToolSpec } from "../../../domain/sessions/model";
 import type { WireReply, WireUsage } from "../wire-format";
 import { toFunctionName } from "./contents";
-import type { Replay } from "./replay";
+import type { GeminiReplay } from "./replay";
 
 const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
   STOP: "complete",
@@ -41,7 +41,7 @@ function joinParts(parts: Part[], tools: ToolSpec[]): Omit<WireReply, "ending" |
   const joinText = (some: Part[]): string => some.map(({ text }) => text ?? "").join("");
   const thoughts = joinText(parts.filter(({ thought }) => thought));
   const callParts = parts.filter(({ functionCall }) => functionCall);
-  const signatures: Replay = {
+  const signatures: GeminiReplay = {
     text: parts.findLast(({ functionCall, thoughtSignature }) => !functionCall && thoughtSignature)?.thoughtSignature,
     calls: callParts.map(({ thoughtSignature }) => thoughtSignature ?? null),
   };

@@ -4,7 +4,7 @@ import type { ModelMessage, ToolSpec } from "../../../domain/sessions/model";
 import { toOpenAiSchema } from "../openai-schema";
 import { readReplay } from "../replay";
 import type { WireCall } from "../wire-format";
-import { Replay } from "./replay";
+import { ResponsesReplay } from "./replay";
 
 /** A part of a request that some models or accounts refuse. `reasoning` is both `effort` and `summary`. */
 export type OptionalPart = "include" | "reasoning" | "effort" | "summary" | "replay";
@@ -65,7 +65,7 @@ function toAssistantItems(message: Extract<ModelMessage, { role: "assistant" }>)
   const { text, calls } = message;
   // Reasoning is refused unless a message or a call follows it.
   if (!text && calls.length === 0) return [];
-  const { reasoning = [], phase } = readReplay(message, Replay) ?? {};
+  const { reasoning = [], phase } = readReplay(message, ResponsesReplay) ?? {};
   const items = reasoning.map((item): InputItem => ({ type: "reasoning", ...item, summary: [] }));
   if (text) items.push({ type: "message", role: "assistant", content: text, phase });
   for (const call of calls) {
