@@ -37,6 +37,7 @@ function toParts(message: ModelMessage, functionNames: Map<string, string>): Par
   if (message.role === "assistant") return toModelParts(message);
   if (message.role === "tool") {
     const { call: id, text: output } = message;
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- The SDK's class holds only data.
     return [{ functionResponse: { id, name: functionNames.get(id), response: { output } } }];
   }
   const pictures = (message.pictures ?? []).map(({ name, type, base64 }): Part => {

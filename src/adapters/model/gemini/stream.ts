@@ -23,7 +23,7 @@ const INVALID_CALL_REASONS = ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"]
 export async function readReply(chunks: AsyncIterable<GenerateContentResponse>, tools: ToolSpec[]): Promise<WireReply> {
   const parts: Part[] = [];
   let finishReason: string | undefined;
-  let usage = toWireUsage({});
+  let usage: WireUsage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
   for await (const { candidates, promptFeedback, usageMetadata } of chunks) {
     if (usageMetadata) usage = toWireUsage(usageMetadata);
     if (promptFeedback?.blockReason) return { text: "", calls: [], ending: "filtered", usage };
