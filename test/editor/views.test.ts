@@ -121,6 +121,7 @@ test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
     editor.set({ "workbench.colorTheme": "Dark Modern" });
     await page.locator(".monaco-workbench.vs-dark").waitFor();
     await setSidebar(window, 380);
+    await board.locator(".needs h2").scrollIntoViewIfNeeded();
     await window.screenshot("board");
     await window.need("The total ignores").getByRole("button", { name: "The total ignores" }).click();
     await button(board, "Review").click();
