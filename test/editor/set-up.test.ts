@@ -43,7 +43,11 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
       offered.push(await window.type(prompt, answers[offered.length]));
     return offered;
   };
-  const startAgain = (text) => window.toast(text).getByRole("button", { name: "Start Again" }).click();
+  const startAgain = async (text) => {
+    await window.toast(text).getByRole("button", { name: "Start Again" }).click();
+    // VS Code shows at most three toasts in 800 ms, and each attempt makes two.
+    await window.page.waitForTimeout(1000);
+  };
   await board.getByRole("button", { name: "Set Up Model" }).click();
   await setUp(`${site.url}/silent`, "sk-wrong", "big", "small");
   await window.toast("Making a test call").getByRole("button", { name: "Cancel" }).click();
