@@ -66,13 +66,8 @@ export function refuse(response, status, message, headers = {}) {
 }
 
 /** A scripted model on loopback. Like DeepSeek it rejects an invalid history, and that also fails the test. */
-export async function startModel({
-  router = acceptAll,
-  worker = scripted({ [HELLO]: helloSteps }),
-  key,
-  ...others
-} = {}) {
-  const requests = { router: [], worker: [] };
+export async function startModel({ key, ...script } = {}) {
+  const { requests, answer } = followScript(script);
   const faults = [];
   const { url } = await serve(async (request, response, headers) => {
     if (key && headers.authorization !== `Bearer ${key}`) return refuse(response, 401, "Authentication fails");
@@ -81,7 +76,7 @@ export async function startModel({
       faults.push(fault);
       return refuse(response, 400, fault);
     }
-    const reply = await answer(request, { router, worker, ...others }, requests);
+    const reply = await answer(request);
     if (reply.status) return refuse(response, reply.status, reply.message);
     const tool_calls = reply.calls?.map(([name, parameters], index) => ({
       index,
@@ -100,7 +95,13 @@ export async function startModel({
 
 const textOf = (content) => content[0]?.text ?? content;
 
-export function answer(request, { router, worker, assess = onTrack, ...others }, requests) {
+/** Answers requests in the shape of chat completions from a test's script, and lists them by role. */
+export function followScript({ router = acceptAll, worker = scripted({ [HELLO]: helloSteps }), ...others }) {
+  const requests = { router: [], worker: [] };
+  return { requests, answer: (request) => answerFromScript(request, { router, worker, ...others }, requests) };
+}
+
+function answerFromScript(request, { router, worker, assess = onTrack, ...others }, requests) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
   if (names.includes("decide")) {

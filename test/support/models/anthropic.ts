@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { text as readBody } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
-import { acceptAll, answer, HELLO, helloSteps, scripted, serveWeb } from "../endpoint";
+import { followScript, serveWeb } from "../endpoint";
 
 // A source that starts with a slash is a page of https://platform.claude.com/docs/en.
 // Unless its source quotes the service, an error's wording is unchecked.
@@ -56,13 +56,8 @@ const textOf = (content) =>
  * test, unless the test takes the refusal out of `faults`. A reply may also have `headers` to go with its `status`,
  * or a `streamError` with the status of an error that comes in mid-stream.
  */
-export async function startAnthropic({
-  router = acceptAll,
-  worker = scripted({ [HELLO]: helloSteps }),
-  key,
-  ...others
-} = {}) {
-  const requests = { router: [], worker: [] };
+export async function startAnthropic({ key, ...script } = {}) {
+  const { requests, answer } = followScript(script);
   const received = [];
   const faults = [];
   const cache = new Set();
@@ -81,7 +76,7 @@ export async function startAnthropic({
       faults.push(fault);
       return refuse(response, 400, fault);
     }
-    const reply = await answer(toChatRequest(body), { router, worker, ...others }, requests);
+    const reply = await answer(toChatRequest(body));
     if (reply.status) return refuse(response, reply.status, reply.message, reply.headers);
     const content = toContent(reply, body, model, prompt.at(-1).hash);
     const usage = reply.tokens

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, onTestFinished } from "vitest";
-import { acceptAll, answer, delta, HELLO, helloSteps, scripted, serve } from "../endpoint";
+import { delta, followScript, serve } from "../endpoint";
 
 // Unless its source quotes the service, an error's wording is unchecked.
 
@@ -198,13 +198,8 @@ function findService(model) {
  * A strict server of chat completions. By the model's name it is Claude through OpenRouter (`anthropic/…`), Gemini's
  * compatible address (`gemini-…`) or DeepSeek. A refusal fails the test, unless the test takes it out of `faults`.
  */
-export async function startChat({
-  router = acceptAll,
-  worker = scripted({ [HELLO]: helloSteps }),
-  key,
-  ...others
-} = {}) {
-  const requests = { router: [], worker: [] };
+export async function startChat({ key, ...script } = {}) {
+  const { requests, answer } = followScript(script);
   const [received, faults, cache] = [[], [], new Set()];
   const { url } = await serve(async (body, response, headers) => {
     received.push(body);
@@ -221,7 +216,7 @@ export async function startChat({
       return refuse(400, fault);
     }
     const request = { model, messages: messages.map(toPlainMessage), tools };
-    const reply = await answer(request, { router, worker, ...others }, requests);
+    const reply = await answer(request);
     if (reply.status) return refuse(reply.status, reply.message);
 
     const calls = (reply.calls ?? []).map(([name, parameters], index) => ({

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { expect, onTestFinished } from "vitest";
-import { acceptAll, answer, HELLO, helloSteps, scripted, serve } from "../endpoint";
+import { followScript, serve } from "../endpoint";
 
 // A source that starts with "docs/" is a page under ai.google.dev/gemini-api/.
 // Unless its source quotes the service, an error's wording is unchecked.
@@ -27,13 +27,8 @@ const STATUS_NAMES = {
  * A scripted model that speaks Google's `streamGenerateContent`. A request that Gemini would refuse also fails the
  * test, unless the test takes it out of `faults`.
  */
-export async function startGemini({
-  router = acceptAll,
-  worker = scripted({ [HELLO]: helloSteps }),
-  key,
-  ...others
-} = {}) {
-  const requests = { router: [], worker: [] };
+export async function startGemini({ key, ...script } = {}) {
+  const { requests, answer } = followScript(script);
   const received = [];
   const faults = [];
   const cache = new Set();
@@ -47,7 +42,7 @@ export async function startGemini({
       faults.push(fault);
       return refuseAsGemini(response, model ? 400 : 404, fault);
     }
-    const reply = await answer(toChatRequest(body, model), { router, worker, ...others }, requests);
+    const reply = await answer(toChatRequest(body, model));
     if (reply.status) return refuseAsGemini(response, reply.status, reply.message);
     streamAsGemini(response, toChunks(reply, body, model, countInput(body, model, cache)));
   });

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, onTestFinished } from "vitest";
-import { acceptAll, answer, HELLO, helloSteps, scripted, serve } from "../endpoint";
+import { followScript, serve } from "../endpoint";
 
 // Unless its source quotes the service, an error's wording is unchecked.
 
@@ -18,14 +18,8 @@ const fault = (message, param = null, code = null, status = 400) => ({ status, m
  * `gpt-4`. An invalid request is refused and fails the test. A parameter that only this model or this account cannot
  * use is refused without failing the test, since a client cannot know that before it asks.
  */
-export async function startResponses({
-  router = acceptAll,
-  worker = scripted({ [HELLO]: helloSteps }),
-  key,
-  isVerified = true,
-  ...others
-} = {}) {
-  const requests = { router: [], worker: [] };
+export async function startResponses({ key, isVerified = true, ...script } = {}) {
+  const { requests, answer } = followScript(script);
   const received = [];
   const faults = [];
   const cache = new Set();
@@ -37,7 +31,7 @@ export async function startResponses({
     if (invalid) faults.push(invalid.message);
     const refusal = invalid ?? findUnsupported(request, isVerified);
     if (refusal) return refuse(response, refusal);
-    const reply = await answer(toChatRequest(request), { router, worker, ...others }, requests);
+    const reply = await answer(toChatRequest(request));
     // An empty balance is a 429: github.com/plexpt/chatgpt-java/issues/249. Its newer code is
     // `credit_balance_exhausted`: learn.microsoft.com/microsoft-cloud/dev/dev-proxy/concepts/openai-insufficient-quota
     if (reply.status === 402) return refuse(response, fault(reply.message, null, "insufficient_quota", 429));
