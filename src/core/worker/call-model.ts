@@ -1,9 +1,9 @@
 import type { SessionEntry } from "../../domain/sessions/entry";
 import { hasWrittenCall, WRITTEN_CALL_NOTE } from "../../domain/sessions/tool-calls-in-text";
 import { formatCount } from "../../lib/text";
+import { estimateTokens } from "../../lib/tokens";
 import { ModelError } from "../../ports/model";
 import { COMPACT_AT_SHARE, planCompaction } from "./compaction";
-import { estimateTokens } from "./context";
 import type { WorkerState } from "./state";
 import type { StepContext } from "./step";
 import { listToolSpecs } from "./tools";

@@ -2,13 +2,13 @@ import type { Compaction, EntryOf } from "../../domain/sessions/entry";
 import type { Completion, ToolSpec } from "../../domain/sessions/model";
 import { hasWrittenCall } from "../../domain/sessions/tool-calls-in-text";
 import { toOneLine, truncateMiddle } from "../../lib/text";
+import { estimateTokens } from "../../lib/tokens";
 import { type Model, ModelError } from "../../ports/model";
 import {
   applyCompaction,
   type ContextItem,
   estimateItemTokens,
   estimateMessageTokens,
-  estimateTokens,
   SUMMARY_POSITION,
 } from "./context";
 import summaryPrompt from "./prompts/summary.md?raw";

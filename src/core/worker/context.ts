@@ -1,6 +1,7 @@
 import type { Compaction } from "../../domain/sessions/entry";
 import type { ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { truncateMiddle } from "../../lib/text";
+import { estimateTokens } from "../../lib/tokens";
 
 /** Pruning cuts each text of an old step to this many characters. */
 const PRUNED_LENGTH = 300;
@@ -46,11 +47,6 @@ export class ModelContext {
     this.estimatedTokens = estimateItemTokens(this.items);
     this.surplusTokens = 0;
   }
-}
-
-/** Three bytes per token is about right for Chinese, and slightly overestimates English and code. */
-export function estimateTokens(value: unknown): number {
-  return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 3);
 }
 
 /** The length of a signature says nothing of its tokens. What it does cost shows in the provider's count. */
