@@ -29,6 +29,10 @@ export interface Configuration {
   passThrough: boolean;
   model: Model;
   workerModel: string;
+  /** Returns the host that a request goes to. Requests to one host share its outages and its limits. */
+  providerOf: (request: Pick<ModelRequest, "role" | "model">) => string;
+  /** The model that takes over once a provider has been down for `afterMs`. */
+  fallback: { model: string; afterMs: number } | undefined;
   seesPictures: (request: Pick<ModelRequest, "role" | "model">) => boolean;
   /** With no name, this gives the window of the Worker's model. */
   windowTokens: (name?: string) => Promise<number>;
@@ -61,6 +65,16 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     passThrough: settings["superagent.passThrough"],
     model: problem ? createUnavailableModel(problem) : model,
     workerModel: settings["superagent.model.worker"],
+    providerOf: () =>
+      settings["superagent.model.provider"] === "vscode"
+        ? "VS Code"
+        : new URL(settings["superagent.model.baseUrl"]).host,
+    fallback: settings["superagent.model.fallback"]
+      ? {
+          model: settings["superagent.model.fallback"],
+          afterMs: settings["superagent.model.fallbackAfterSeconds"] * 1000,
+        }
+      : undefined,
     seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
       settings["superagent.model.seesPictures"]?.includes(name) ?? isKnownToSeePictures(name),
     windowTokens: async (name = settings["superagent.model.worker"]) =>

@@ -48,6 +48,8 @@ export const Settings = z.object({
   "superagent.model.api": z.enum(["auto", "chat", "responses", "anthropic", "gemini"]).default("auto"),
   "superagent.model.router": ModelName.default("deepseek-flash"),
   "superagent.model.worker": ModelName.default("deepseek-v4-pro"),
+  "superagent.model.fallback": z.string().trim().default(""),
+  "superagent.model.fallbackAfterSeconds": z.number().min(0).max(86_400).default(120),
   "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),
   "superagent.model.contextWindow": z.int().min(8000).max(10_000_000).nullable().default(null),
   "superagent.model.prices": z
