@@ -21,7 +21,7 @@ import { type SqlDatabase, Table, TableSet } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what apply/ puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 8;
+export const VIEW_VERSION = 9;
 
 /** The only row of the table `totals`, as it starts. */
 const INITIAL_TOTALS = {

@@ -39,6 +39,8 @@ export const ChangedFile = z.object({
   modes: z.object({ base: z.string(), result: z.string() }).optional(),
   /** The checkout's git hooks run this file, or are configured by it. */
   isHook: z.boolean().optional(),
+  /** Counts the lines that differ. A binary file has no count, and neither has a result of an earlier release. */
+  lines: z.object({ added: z.number(), removed: z.number() }).optional(),
 });
 export type ChangedFile = z.infer<typeof ChangedFile>;
 

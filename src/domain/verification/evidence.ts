@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Review } from "../review/review";
 import { Base, ChangedFile } from "../tickets/worktree";
 
 /** A shell exits with these codes when it cannot run a program. */
@@ -99,6 +100,8 @@ export const TicketResult = z.object({
   base: Base,
   files: z.array(ChangedFile),
   evidence: FullEvidence,
+  /** There is no review if the Reviewer is off, or if no Worker made these changes. */
+  review: Review.optional(),
 });
 export type TicketResult = z.infer<typeof TicketResult>;
 

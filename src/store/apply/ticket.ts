@@ -49,8 +49,8 @@ export function applyTicketEvent(view: View, event: TicketEvent, at: number): vo
       return update((ticket) => ({ worktree: path, branch, ...withBase(ticket, base) }));
     }
     case "ticket.committed": {
-      const { ticket, summary, details, base, files, evidence } = event;
-      view.results.put({ id: view.results.nextSeq(), ticket, at, summary, details, base, files, evidence });
+      const { ticket, summary, details, base, files, evidence, review } = event;
+      view.results.put({ id: view.results.nextSeq(), ticket, at, summary, details, base, files, evidence, review });
       return update({ evidence: withoutCheckOutput(evidence), changedFiles: files.length });
     }
     case "ticket.released":
