@@ -6,7 +6,8 @@ import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { Model, ModelRequest } from "../ports/model";
 import { HUB_TOKEN_VARIABLE } from "./environment";
-import { createUnavailableModel } from "./model";
+import { createUnavailableModel, getModelName } from "./model";
+import { findEndpoint } from "./model-endpoints";
 import {
   describeMissingSecret,
   fillSecrets,
@@ -65,10 +66,10 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     passThrough: settings["superagent.passThrough"],
     model: problem ? createUnavailableModel(problem) : model,
     workerModel: settings["superagent.model.worker"],
-    providerOf: () =>
-      settings["superagent.model.provider"] === "vscode"
-        ? "VS Code"
-        : new URL(settings["superagent.model.baseUrl"]).host,
+    providerOf(request): string {
+      const endpoint = findEndpoint(settings, getModelName(settings, request));
+      return endpoint ? new URL(endpoint.baseUrl).host : "VS Code";
+    },
     fallback: settings["superagent.model.fallback"]
       ? {
           model: settings["superagent.model.fallback"],

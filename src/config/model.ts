@@ -3,23 +3,59 @@ import { createWireModel } from "../adapters/model/endpoint-model";
 import { chooseFormat } from "../adapters/model/formats";
 import { createToolSpec } from "../domain/sessions/tool-calls";
 import { getErrorMessage } from "../lib/errors";
-import { type Model, ModelError } from "../ports/model";
+import { type Model, ModelError, type ModelRequest } from "../ports/model";
+import { type ApiKeys, findEndpoint, getDefaultEndpoint } from "./model-endpoints";
+import { describeMissingSecret, findPlaceholderNames, type SecretValues } from "./secrets";
 import type { Settings } from "./settings";
 
-export function createEndpointModel(settings: Settings, apiKey: string | undefined): Model {
+export interface ModelSources {
+  keys: ApiKeys;
+  /** The values of the secrets that endpoints name. */
+  secrets: SecretValues;
+  /** Stands for VS Code's language models. */
+  editorModel: Model;
+}
+
+/** Sends each request to the provider of its model, with that provider's key. */
+export function createConfiguredModel(settings: Settings, { keys, secrets, editorModel }: ModelSources): Model {
+  const forName = (name: string): Model => {
+    const endpoint = findEndpoint(settings, name);
+    if (!endpoint) return editorModel;
+    const [secretName] = findPlaceholderNames(endpoint.apiKey ?? "");
+    if (secretName && !secrets[secretName]) return createUnavailableModel(describeMissingSecret(secretName));
+    const apiKey = secretName ? secrets[secretName] : keys[new URL(endpoint.baseUrl).origin];
+    return createEndpointModel(settings, apiKey, endpoint);
+  };
+  return {
+    findSetupProblem: () =>
+      forName(settings["superagent.model.router"]).findSetupProblem() ??
+      forName(settings["superagent.model.worker"]).findSetupProblem(),
+    findWindowTokens: async (name) => forName(name).findWindowTokens?.(name),
+    complete: (request, signal) => forName(getModelName(settings, request)).complete(request, signal),
+  };
+}
+
+export function getModelName(settings: Settings, { role, model }: Pick<ModelRequest, "role" | "model">): string {
+  return model ?? settings[`superagent.model.${role}`];
+}
+
+export function createEndpointModel(
+  settings: Settings,
+  apiKey: string | undefined,
+  { baseUrl, api } = getDefaultEndpoint(settings),
+): Model {
   const endpoint = {
-    baseUrl: settings["superagent.model.baseUrl"],
+    baseUrl,
     apiKey,
     models: { router: settings["superagent.model.router"], worker: settings["superagent.model.worker"] },
     prices: settings["superagent.model.prices"],
     idleTimeoutMs: settings["superagent.model.idleTimeoutSeconds"] * 1000,
   };
   // Two models at one address can need different formats.
-  const forModel = (name: string): Model =>
-    createWireModel(endpoint, chooseFormat(settings["superagent.model.api"], endpoint.baseUrl, name));
+  const forModel = (name: string): Model => createWireModel(endpoint, chooseFormat(api, baseUrl, name));
   return {
     ...forModel(endpoint.models.worker),
-    complete: (request, signal) => forModel(request.model ?? endpoint.models[request.role]).complete(request, signal),
+    complete: (request, signal) => forModel(getModelName(settings, request)).complete(request, signal),
   };
 }
 

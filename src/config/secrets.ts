@@ -12,7 +12,7 @@ export function hubTokenSecretName(addresses: string[]): string {
   return `hub ${addresses.join(" ")}`;
 }
 
-function findPlaceholderNames(value: unknown): string[] {
+export function findPlaceholderNames(value: unknown): string[] {
   return [...new Set([...JSON.stringify(value).matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []))];
 }
 
@@ -22,7 +22,8 @@ export function toolSecretNames(settings: Settings): string[] {
 }
 
 export function allSecretNames(settings: Settings): string[] {
-  return [...new Set([...toolSecretNames(settings), ...findPlaceholderNames(listAllChannelSecrets(settings))])];
+  const others = findPlaceholderNames([listAllChannelSecrets(settings), settings["superagent.model.endpoints"]]);
+  return [...new Set([...toolSecretNames(settings), ...others])];
 }
 
 export function listSecretValues(secrets: SecretValues): string[] {

@@ -10,6 +10,17 @@ const Dollars = z.number().min(0);
 const StringMap = z.record(z.string(), z.string());
 const NOT_A_HOST = "expected a host such as example.com or localhost:5432";
 const ModelName = z.string().trim().min(1);
+const ModelApi = z.enum(["auto", "chat", "responses", "anthropic", "gemini"]).default("auto");
+
+const EndpointSetting = z.strictObject({
+  baseUrl: BaseUrl,
+  api: ModelApi,
+  apiKey: z
+    .string()
+    .regex(/^\$\{(env:)?\w+\}$/, "expected the name of a secret, such as ${MY_KEY}, and not the key itself")
+    .optional(),
+});
+export type EndpointSetting = z.infer<typeof EndpointSetting>;
 
 /** Unknown fields, such as the `type` in other programs' examples, are accepted and ignored. */
 const McpServerSetting = z.union(
@@ -45,9 +56,10 @@ const REPOSITORY_KEY = /^(\.$|[/~\\]|[A-Za-z]:)/;
 export const Settings = z.object({
   "superagent.model.provider": z.enum(["endpoint", "vscode"]).default("endpoint"),
   "superagent.model.baseUrl": BaseUrl.default(DEEPSEEK_URL),
-  "superagent.model.api": z.enum(["auto", "chat", "responses", "anthropic", "gemini"]).default("auto"),
+  "superagent.model.api": ModelApi,
   "superagent.model.router": ModelName.default("deepseek-flash"),
   "superagent.model.worker": ModelName.default("deepseek-v4-pro"),
+  "superagent.model.endpoints": z.record(z.string(), EndpointSetting).default({}),
   "superagent.model.fallback": z.string().trim().default(""),
   "superagent.model.fallbackAfterSeconds": z.number().min(0).max(86_400).default(120),
   "superagent.model.idleTimeoutSeconds": z.number().min(1).max(86_400).default(180),

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { findCheckout } from "../../adapters/git/checkout";
 import { buildConfiguration, type Configuration } from "../../config/configuration";
 import { API_KEY_VARIABLE, HUB_TOKEN_VARIABLE, readVariable, TEMPORAL_KEY_VARIABLE } from "../../config/environment";
-import { createEndpointModel, createUnavailableModel } from "../../config/model";
+import { createConfiguredModel, createUnavailableModel } from "../../config/model";
+import { readEnvironmentKeys } from "../../config/model-endpoints";
 import { allSecretNames } from "../../config/secrets";
 import { resolveSettings, type Settings } from "../../config/settings";
 import { readSettingsFile, withRepositorySettings } from "../../config/settings-file";
@@ -30,12 +31,14 @@ export async function loadConfiguration(
 
   const secretNames = [API_KEY_VARIABLE, HUB_TOKEN_VARIABLE, TEMPORAL_KEY_VARIABLE, ...allSecretNames(settings)];
   const secrets = Object.fromEntries(secretNames.map((name) => [name, readVariable(process.env, name)]));
-  const needsVsCode = settings["superagent.model.provider"] === "vscode";
-  const model = needsVsCode
-    ? createUnavailableModel(VSCODE_ONLY)
-    : createEndpointModel(settings, secrets[API_KEY_VARIABLE]);
+  const keys = readEnvironmentKeys(settings, process.env, "superagent.model.baseUrl" in values);
+  const model = createConfiguredModel(settings, { keys, secrets, editorModel: createUnavailableModel(VSCODE_ONLY) });
   // In `superagent.channels`, the key "." stands for this repository.
   const { ".": here, ...others } = settings["superagent.channels"];
   const channels = here && root ? { [root]: here, ...others } : settings["superagent.channels"];
-  return { ...buildConfiguration({ ...settings, "superagent.channels": channels }, model, secrets), settings };
+  const configuration = buildConfiguration({ ...settings, "superagent.channels": channels }, model, {
+    ...secrets,
+    ...keys,
+  });
+  return { ...configuration, settings };
 }

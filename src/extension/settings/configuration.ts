@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import { buildConfiguration, type Configuration } from "../../config/configuration";
 import { HUB_TOKEN_VARIABLE, readVariable } from "../../config/environment";
-import { createEndpointModel, createUnavailableModel } from "../../config/model";
+import { createConfiguredModel, createUnavailableModel } from "../../config/model";
+import { type ApiKeys, readEnvironmentKeys } from "../../config/model-endpoints";
 import { allSecretNames, hubTokenSecretName, type SecretValues } from "../../config/secrets";
 import { resolveSettings, SETTING_KEYS, Settings } from "../../config/settings";
 import { getErrorMessage } from "../../lib/errors";
@@ -112,15 +113,20 @@ async function readConfiguration(secrets: vscode.SecretStorage, folder?: vscode.
       values[name] = await secrets.get(name);
     const folderSettings = await readFolderSettings(folder, readEditorSettings(folder));
     const settings = resolveSettings(folderSettings.values, process.env);
-    const apiKey =
-      (await secrets.get(apiKeyStorageKey(settings["superagent.model.baseUrl"]))) ??
-      readVariable(process.env, "SUPERAGENT_API_KEY");
-    values.SUPERAGENT_API_KEY = apiKey;
+    const keys = await readApiKeys(secrets, settings);
     for (const name of allSecretNames(settings)) values[name] = await readEditorSecret(secrets, name);
-    const usesEditor = settings["superagent.model.provider"] === "vscode";
-    const model = usesEditor ? createEditorModel(settings) : createEndpointModel(settings, apiKey);
-    return buildConfiguration(settings, model, values);
+    const model = createConfiguredModel(settings, { keys, secrets: values, editorModel: createEditorModel(settings) });
+    return buildConfiguration(settings, model, { ...values, ...keys });
   } catch (error) {
     return buildConfiguration(fallback, createUnavailableModel(getErrorMessage(error)), values);
   }
+}
+
+/** A key that the person has saved wins over one in the environment. */
+async function readApiKeys(secrets: vscode.SecretStorage, settings: Settings): Promise<ApiKeys> {
+  const namesAddress =
+    vscode.workspace.getConfiguration().inspect("superagent.model.baseUrl")?.globalValue !== undefined;
+  const keys = readEnvironmentKeys(settings, process.env, namesAddress);
+  for (const origin of Object.keys(keys)) keys[origin] = (await secrets.get(apiKeyStorageKey(origin))) ?? keys[origin];
+  return keys;
 }
