@@ -1,13 +1,17 @@
 // The same tickets run over every wire format. Each stand-in fails the test if it has to refuse a request.
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Worktrees } from "../../../src/adapters/device/worktrees";
+import { snapshotCheckout } from "../../../src/adapters/git/checkout";
+import { findRepositoryPaths } from "../../../src/config/repository-paths";
 import { commandLine } from "../../support/cli";
 import { call, calls, finish, scripted, write } from "../../support/endpoint";
 import { startAnthropic } from "../../support/models/anthropic";
 import { startChat } from "../../support/models/chat";
 import { startGemini } from "../../support/models/gemini";
 import { startResponses } from "../../support/models/responses";
-import { makeRepository, readText } from "../../support/repository";
+import { makeRepository, readText, scratchFolder } from "../../support/repository";
 import { NEW, startSuperagent, to } from "../../support/runtime";
 
 const PROVIDERS = [
@@ -41,6 +45,11 @@ const SCRIPTS = {
   ],
   Also: [thinking(write("c.txt", "cherry")), thinking(finish("Added."))],
 };
+/**
+ * A text from each of two sessions in the store of format 1. Between them they have parallel calls, a sub-agent,
+ * arguments that are not JSON, an empty reply and a failure.
+ */
+const STORED_TEXTS = { "882e9b5e161c": "Task #653886461", "670e9907e59e": "Not mine." };
 const fruitShop = () => makeRepository({ "a.txt": "apple", "b.txt": "banana" });
 
 /** A Worker that reads one more part of a long file at each step, and then finishes. */
@@ -108,6 +117,24 @@ describe.each(PROVIDERS)("over $api", (provider) => {
       app.setUp({ ...settingsOf(next), "superagent.model.baseUrl": url }, KEY);
       expect((await app.ticket(`Also with ${next.api}`, to(ticket))).status).toBe("done");
       expect(JSON.stringify(requests.worker[0].messages)).toContain("banana");
+    }
+  });
+
+  test("the open tickets of a store of format 1 go on to a result", async () => {
+    const [repo, home] = [makeRepository(), scratchFolder()];
+    const { store, checkout } = await findRepositoryPaths(repo, home);
+    cpSync("test/store/fixtures/1/store", store, { recursive: true });
+    // The fixture has no repository, so its tickets are given branches in this one.
+    const base = await snapshotCheckout(checkout);
+    const worktrees = new Worktrees(checkout, join(store, "worktrees"));
+    for (const id of Object.keys(STORED_TEXTS)) await worktrees.adopt(id, base, base.commit);
+    const app = await start(provider, { repo, home, worker: scripted(SCRIPTS) });
+    for (const [id, storedText] of Object.entries(STORED_TEXTS)) {
+      if ((await app.call("ticket", { ticket: id })).status === "stopped") await app.call("resume", { ticket: id });
+      const ticket = await app.ticket("Also add one", to({ id }));
+      expect([ticket.status, ticket.reason]).toEqual(["done", null]);
+      expect(readText(ticket.worktree, "c.txt")).toBe("cherry");
+      expect(JSON.stringify(app.requests.worker.at(-1).messages)).toContain(storedText);
     }
   });
 
