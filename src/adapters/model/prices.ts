@@ -12,6 +12,8 @@ const CACHE_WRITE_FACTOR = 1.25;
 const LOCAL_SERVER_PORTS = ["11434", "1234"];
 /** The name of downloaded weights has a tag, a size or a file format. Bedrock's versions and OpenRouter's variants are no tags. */
 const LOCAL_MODEL_NAME = /:(?!(\d+|thinking|online|nitro|floor)$)|\db\b|gguf|mlx/i;
+/** OpenRouter's free variants, and its router that picks one of them. */
+const FREE_MODEL_NAME = /^[^/]+\/.+:free$|(^|\/)openrouter\/free$/;
 
 /** Counts one call's tokens and cost. Tokens that the server did not report are estimated. */
 export async function priceModelCall(
@@ -49,6 +51,7 @@ async function findCost(
   const ownPrices = prices[model];
   if (ownPrices) return { costUsd: applyPrices(usage, ownPrices), basis: "known" };
   if (usage.costUsd !== undefined && usage.costUsd >= 0) return { costUsd: usage.costUsd, basis: "reported" };
+  if (FREE_MODEL_NAME.test(model)) return { costUsd: 0, basis: "known" };
   const listedCost = isSelfHosted(model, baseUrl) ? undefined : await findListedCost(usage, model, baseUrl);
   if (listedCost !== undefined || isPrivateAddress(baseUrl)) return { costUsd: listedCost ?? 0, basis: "known" };
   return { costUsd: applyPrices(usage, ASSUMED_PRICES), basis: "assumed" };

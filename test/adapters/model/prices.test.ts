@@ -1,3 +1,4 @@
+import { findProvider } from "@pydantic/genai-prices";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { priceModelCall } from "../../../src/adapters/model/prices";
 import { buildConfiguration } from "../../../src/config/configuration";
@@ -7,6 +8,8 @@ import { addSpend, NO_SPEND } from "../../../src/domain/sessions/spend";
 import { findExceededLimit } from "../../../src/domain/tickets/budget";
 import { createBudgetNeed } from "../../../src/domain/tickets/need";
 import { formatCost } from "../../../src/lib/format";
+
+vi.mock("@pydantic/genai-prices", { spy: true });
 
 // Pricing only reads these addresses. Nothing is sent to them.
 const HOSTED = "https://models.example.com/v1";
@@ -37,6 +40,14 @@ test("an off-peak discount counts only at the provider's own address", async () 
   const peak = (50_000 * 1.32 + 50_000 * 0.044 + 1000 * 3.96) / 1e6;
   expect((await price("deepseek-v4-pro", PROXY)).costUsd).toBeCloseTo(peak, 9);
   expect((await price("deepseek-v4-pro", "https://api.deepseek.com")).costUsd).toBeCloseTo(peak / 2, 9);
+  vi.setSystemTime(new Date("2027-01-06T02:00:00Z"));
+  expect((await price("deepseek-v4-pro", "https://api.deepseek.com")).costUsd).toBeCloseTo(peak, 9);
+});
+
+test("the table is searched once for a model at an address", async () => {
+  vi.mocked(findProvider).mockClear();
+  for (const baseUrl of [HOSTED, PROXY, HOSTED, PROXY]) await price("asked-for-twice", baseUrl);
+  expect(findProvider).toHaveBeenCalledTimes(2);
 });
 
 test.each([
@@ -53,6 +64,10 @@ test.each([
   ["anthropic/claude-opus-5.5", PROXY, "$0.24"],
   ["anthropic/claude-opus-5.5:thinking", PROXY, "$0.24"],
   ["bedrock/claude-opus-5-5", PROXY, "$0.24"],
+  ["mystery/new-model:free", "https://openrouter.ai/api/v1", "$0.00"],
+  ["openrouter/free", "https://openrouter.ai/api/v1", "$0.00"],
+  ["openai/gpt-oss-20b:free", HOSTED, "$0.00"],
+  ["mystery/free", "https://openrouter.ai/api/v1", "~$0.70"],
   ["gpt-oss-20b", HOSTED, "$0.003"],
   ["gpt-oss-20b", PROXY, "$0.00"],
   ["deepseek-r1:latest", PROXY, "$0.00"],
