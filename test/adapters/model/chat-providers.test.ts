@@ -82,17 +82,21 @@ describe("signatures", () => {
   test.each([
     [GEMINI, "Corrupted thought signature."],
     [CLAUDE, "Invalid `signature` in `thinking` block"],
-  ])("%s is asked once more without a signature that it refuses", async (model, fault) => {
-    const { url, faults } = await startChat({ worker: readTwice });
-    const messages = withReplay(await takeSteps(url, model, 1), (json) => json.replace('signature":"', "$&x"));
-    expect((await complete(url, model, messages)).calls).toHaveLength(2);
-    expect(faults.splice(0)).toEqual([fault]);
-  });
+  ])(
+    "%s is asked once more without a signature that it refuses, and then only with later ones",
+    async (model, fault) => {
+      const { url, faults, received } = await startChat({ worker: readTwice });
+      const messages = withReplay(await takeSteps(url, model, 1), (json) => json.replace('signature":"', "$&x"));
+      await takeSteps(url, model, 2, messages);
+      expect(faults.splice(0)).toEqual([fault]);
+      expect(JSON.stringify(received.at(-1).messages.at(-3))).toMatch(/signature":"(?!skip)/);
+    },
+  );
 
   test("Gemini behind a gateway gets a placeholder once it has asked for a signature", async () => {
     const { url, faults } = await startChat({ worker: readTwice });
     const messages = await takeSteps(url, DEEPSEEK, 1);
-    expect((await complete(new URL("/v1", url).href, GEMINI, messages)).calls).toHaveLength(2);
+    await takeSteps(new URL("/v1", url).href, GEMINI, 2, messages);
     expect(faults.splice(0)).toEqual([expect.stringContaining("missing a thought_signature")]);
   });
 });

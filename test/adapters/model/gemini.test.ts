@@ -97,13 +97,16 @@ describe("thought signatures", () => {
     expect(signaturesIn(received[1])).toEqual([[undefined, NO_SIGNATURE, undefined]]);
   });
 
-  test("are left out of one more attempt when Gemini refuses them", async () => {
+  test("that Gemini refuses cost one more attempt, and are not sent again", async () => {
     const { url, received, faults } = await startGemini({ worker: () => call("read") });
     const first = await complete(url);
     const replay = { ...first.replay, json: JSON.stringify({ calls: [btoa("stale")] }) };
-    await complete(url, { messages: [...start, ...withResults({ ...first, replay })] });
+    const messages = [...start, ...withResults({ ...first, replay })];
+    const second = await complete(url, { messages });
+    await complete(url, { messages: [...messages, ...withResults(second)] });
     expect(faults.splice(0)).toEqual(["Corrupted thought signature."]);
     expect(signaturesIn(received[2])).toEqual([[NO_SIGNATURE]]);
+    expect(signaturesIn(received[3])).toEqual([[NO_SIGNATURE], [signed]]);
   });
 });
 

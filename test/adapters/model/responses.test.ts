@@ -63,18 +63,16 @@ describe("a session", () => {
     ]);
   });
 
-  test("goes on without its reasoning if that is refused, and other sessions keep theirs", async () => {
+  test("does not send refused reasoning again, and other sessions keep theirs", async () => {
     const { ask, received, faults } = await start();
     const reply = await ask();
     const replay = { ...reply.replay, json: reply.replay.json.replace("gAAAAA", "gBBBBB") };
-    await ask([...opening, ...turn({ ...reply, replay })]);
+    const history = [...opening, ...turn({ ...reply, replay })];
+    await ask([...history, ...turn(await ask(history))]);
     await ask([...opening, ...turn(reply)]);
     expect(faults.splice(0)).toEqual([expect.stringContaining("could not be verified")]);
-    expect(received.map(({ input }) => input.some(({ type }) => type === "reasoning"))).toEqual([
-      false,
-      true,
-      false,
-      true,
+    expect(received.map(({ input }) => input.filter(({ type }) => type === "reasoning").length)).toEqual([
+      0, 1, 0, 1, 1,
     ]);
   });
 

@@ -1,5 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import { withoutReplays } from "../replay";
+import { withReplayFallback } from "../replay";
 import { SDK_TIMEOUT_MS } from "../watched-fetch";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
 import { inspectAnthropicError, isReplayRefusal } from "./errors";
@@ -12,26 +12,19 @@ import { readReply } from "./stream";
 export const anthropicFormat: WireFormat = {
   name: "anthropic",
   inspectError: inspectAnthropicError,
-  async send(call) {
-    const client = await createClient(call);
-    try {
-      return await requestReply(client, call, false);
-    } catch (error) {
-      if (!isReplayRefusal(error)) throw error;
-      return requestReply(client, withoutReplays(call), true);
-    }
-  },
+  send: withReplayFallback(requestReply, isReplayRefusal),
 };
 
-async function requestReply(client: Anthropic, call: WireCall, followsRefusal: boolean): Promise<WireReply> {
+async function requestReply(call: WireCall): Promise<WireReply> {
+  const client = await createClient(call);
   const traits = getModelTraits(call.model);
   const { messages, prefix } = dropStaleReplays(call, traits.bindsThinking);
   const body = buildRequest({ ...call, messages }, traits);
   // `messages.create` would print a warning to the console at each step of a model that is deprecated.
   const events = await client.post<AsyncIterable<unknown>>("/v1/messages", { body, stream: true, signal: call.signal });
   const { blocks, ...reply } = await readReply(events);
-  const needsReplay = followsRefusal || blocks.some(({ type }) => type.endsWith("thinking"));
-  const replay: AnthropicReplay = { blocks, prefix, followsRefusal };
+  const needsReplay = blocks.some(({ type }) => type.endsWith("thinking"));
+  const replay: AnthropicReplay = { blocks, prefix };
   return { ...reply, replay: needsReplay ? JSON.stringify(replay) : undefined };
 }
 

@@ -17,8 +17,6 @@ export const AnthropicReplay = z.object({
   blocks: z.array(ReplayBlock),
   /** A hash of the request that this reply answered. */
   prefix: z.string(),
-  /** The provider refused the thinking before this reply, so none of that is sent again. */
-  followsRefusal: z.boolean(),
 });
 export type AnthropicReplay = z.infer<typeof AnthropicReplay>;
 
@@ -30,11 +28,9 @@ export function dropStaleReplays(
   { messages, tools }: ModelRequest,
   bindsThinking = false,
 ): { messages: ModelMessage[]; prefix: string } {
-  const replays = messages.map((message) => readReplay(message, AnthropicReplay));
-  const start = replays.findLastIndex((replay) => replay?.followsRefusal);
   const hash = createHash("sha256").update(JSON.stringify(tools));
-  const kept = messages.map((message, index) => {
-    const isValid = index >= start && (!bindsThinking || replays[index]?.prefix === hash.copy().digest("hex"));
+  const kept = messages.map((message) => {
+    const isValid = !bindsThinking || readReplay(message, AnthropicReplay)?.prefix === hash.copy().digest("hex");
     const sent = isValid ? message : dropReplay(message);
     hash.update(JSON.stringify(listSentParts(sent)));
     return sent;

@@ -1,6 +1,6 @@
 import { getErrorMessage } from "../../../lib/errors";
 import { createOpenAiClient, inspectOpenAiError } from "../openai-client";
-import { withoutReplays } from "../replay";
+import { withReplayFallback } from "../replay";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
 import { findQuirks, type Quirks } from "./quirks";
 import { buildRequest } from "./request";
@@ -19,19 +19,23 @@ const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
 export const chatFormat: WireFormat = {
   name: "chat",
   inspectError: inspectOpenAiError,
-  async send(call) {
-    const quirks = findQuirks(call);
-    try {
-      return await requestReply(call, quirks);
-    } catch (error) {
-      const reason = getErrorMessage(error);
-      if (inspectOpenAiError(error).status !== 400 || !/signature|encrypted/i.test(reason)) throw error;
-      // Gemini behind a gateway is known only by such a refusal.
-      const needsSignatures = quirks.needsSignatures ?? /thought.signature/i.test(reason);
-      return requestReply(withoutReplays(call), { ...quirks, needsSignatures });
-    }
-  },
+  send: withReplayFallback(requestWithSignaturesIfNeeded, (error) => isRefusalOf(/signature|encrypted/i, error)),
 };
+
+/** Gemini behind a gateway is known only by its refusal of a call that has no signature. */
+async function requestWithSignaturesIfNeeded(call: WireCall): Promise<WireReply> {
+  const quirks = findQuirks(call);
+  try {
+    return await requestReply(call, quirks);
+  } catch (error) {
+    if (quirks.needsSignatures || !isRefusalOf(/missing.*thought.signature/i, error)) throw error;
+    return requestReply(call, { ...quirks, needsSignatures: true });
+  }
+}
+
+function isRefusalOf(subject: RegExp, error: unknown): boolean {
+  return inspectOpenAiError(error).status === 400 && subject.test(getErrorMessage(error));
+}
 
 async function requestReply(call: WireCall, quirks: Quirks): Promise<WireReply> {
   const reply = new StreamedReply();

@@ -33,7 +33,8 @@ function isOpenRouter({ baseUrl, messages }: WireCall): boolean {
   return hasItsAddress || messages.some((message) => readReplay(message, ChatReplay)?.isFromOpenRouter);
 }
 
-/** The paths of the Gemini API and of Vertex AI, which a proxy in front of them usually keeps. */
-function isGoogle({ baseUrl }: WireCall): boolean {
-  return /\/(v1beta\/openai|endpoints\/openapi)\/?$/.test(baseUrl);
+/** A proxy usually keeps the path of the Gemini API or of Vertex AI. If not, Google is known once it has signed a call. */
+function isGoogle({ baseUrl, messages }: WireCall): boolean {
+  const hasItsPath = /\/(v1beta\/openai|endpoints\/openapi)\/?$/.test(baseUrl);
+  return hasItsPath || messages.some((message) => readReplay(message, ChatReplay)?.extraContents);
 }

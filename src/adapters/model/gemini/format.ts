@@ -1,5 +1,5 @@
 import type { GoogleGenAI } from "@google/genai";
-import { withoutReplays } from "../replay";
+import { withReplayFallback } from "../replay";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
 import { inspectGeminiError, isReplayRefusal, toGeminiError } from "./errors";
 import { buildRequest } from "./request";
@@ -12,14 +12,7 @@ let client: GoogleGenAI | undefined;
 export const geminiFormat: WireFormat = {
   name: "gemini",
   inspectError: inspectGeminiError,
-  async send(call) {
-    try {
-      return await requestReply(call);
-    } catch (error) {
-      if (!isReplayRefusal(error)) throw error;
-      return requestReply(withoutReplays(call));
-    }
-  },
+  send: withReplayFallback(requestReply, isReplayRefusal),
 };
 
 async function requestReply(call: WireCall): Promise<WireReply> {

@@ -18,9 +18,11 @@ const STREAM_STATUSES = [
 
 /** Returns the part of a request that the provider has refused, if the request can do without it. */
 export function findRefusedPart(error: unknown): OptionalPart | undefined {
-  if (!(error instanceof APIError)) return undefined;
-  if (error.code === "invalid_encrypted_content" || /'rs_\w+'/.test(error.message)) return "replay";
-  return PARTS_BY_PARAMETER[error.param ?? ""];
+  return error instanceof APIError && !isReplayRefusal(error) ? PARTS_BY_PARAMETER[error.param ?? ""] : undefined;
+}
+
+export function isReplayRefusal(error: unknown): boolean {
+  return error instanceof APIError && (error.code === "invalid_encrypted_content" || /'rs_\w+'/.test(error.message));
 }
 
 export const inspectResponsesError: WireFormat["inspectError"] = (error) => {

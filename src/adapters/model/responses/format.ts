@@ -1,7 +1,7 @@
 import { createOpenAiClient } from "../openai-client";
-import { withoutReplays } from "../replay";
+import { withReplayFallback } from "../replay";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
-import { findRefusedPart, inspectResponsesError } from "./errors";
+import { findRefusedPart, inspectResponsesError, isReplayRefusal } from "./errors";
 import { buildRequest, type OptionalPart } from "./request";
 import { readReply } from "./stream";
 
@@ -15,23 +15,22 @@ const refusedParameters = new Map<string, OptionalPart[]>();
 export const responsesFormat: WireFormat = {
   name: "responses",
   inspectError: inspectResponsesError,
-  async send(call) {
-    const key = `${call.baseUrl} ${call.model} ${call.role}`;
-    const omitted = new Set(refusedParameters.get(key));
-    for (;;) {
-      try {
-        return await requestReply(omitted.has("replay") ? withoutReplays(call) : call, omitted);
-      } catch (error) {
-        const part = findRefusedPart(error);
-        if (!part || omitted.has(part)) throw error;
-        omitted.add(part);
-        // A refused replay is a fault of one session, and says nothing of the model.
-        const parameters = [...omitted].filter((name) => name !== "replay");
-        refusedParameters.set(key, parameters);
-      }
-    }
-  },
+  send: withReplayFallback(requestWithAcceptedParts, isReplayRefusal),
 };
+
+async function requestWithAcceptedParts(call: WireCall): Promise<WireReply> {
+  const key = `${call.baseUrl} ${call.model} ${call.role}`;
+  const omitted = new Set(refusedParameters.get(key));
+  for (;;) {
+    try {
+      return await requestReply(call, omitted);
+    } catch (error) {
+      const part = findRefusedPart(error);
+      if (!part || omitted.has(part)) throw error;
+      refusedParameters.set(key, [...omitted.add(part)]);
+    }
+  }
+}
 
 async function requestReply(call: WireCall, omitted: ReadonlySet<OptionalPart>): Promise<WireReply> {
   const { data, response } = await createOpenAiClient(call)

@@ -7,7 +7,7 @@ import type { WireCall } from "../wire-format";
 import { ResponsesReplay } from "./replay";
 
 /** A part of a request that some models or accounts refuse. `reasoning` is both `effort` and `summary`. */
-export type OptionalPart = "include" | "reasoning" | "effort" | "summary" | "replay";
+export type OptionalPart = "include" | "reasoning" | "effort" | "summary";
 
 type InputItem = OpenAI.Responses.ResponseInputItem;
 
