@@ -21,6 +21,9 @@ export const acceptAll = ({ triggers }) => decide(...triggers.map(({ id }) => ({
 
 export const onTrack = () => call("assess", { verdict: "on_track", evidence: "It does what was asked." });
 
+export const verdict = (verdict, summary, ...findings) => call("verdict", { verdict, summary, findings });
+export const approve = () => verdict("approve", "It does what was asked.");
+
 export const helloSteps = [
   call("write", { path: "hello.txt", content: GREETING }),
   call("read", { path: "hello.txt" }),
@@ -97,16 +100,25 @@ const textOf = (content) => content[0]?.text ?? content;
 
 /** Answers requests in the shape of chat completions from a test's script, and lists them by role. */
 export function followScript({ router = acceptAll, worker = scripted({ [HELLO]: helloSteps }), ...others }) {
-  const requests = { router: [], worker: [] };
+  const requests = { router: [], worker: [], reviewer: [] };
   return { requests, answer: (request) => answerFromScript(request, { router, worker, ...others }, requests) };
 }
 
-function answerFromScript(request, { router, worker, assess = onTrack, ...others }, requests) {
+function answerFromScript(request, { router, worker, assess = onTrack, verdict = approve, ...others }, requests) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
   if (names.includes("decide")) {
     requests.router.push(request);
     return router(JSON.parse(messages[1].content), messages.slice(2), messages[0].content);
+  }
+  if (names.includes("verdict")) {
+    requests.reviewer.push(request);
+    return verdict({
+      brief: textOf(messages[1].content),
+      step: messages.filter(({ role }) => role === "assistant").length,
+      results: messages.filter(({ role }) => role === "tool").map(({ content }) => content),
+      model: request.model,
+    });
   }
   const single = { assess, ...others }[names[0]];
   if (single) return single(JSON.parse(messages[1].content));
