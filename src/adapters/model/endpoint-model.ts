@@ -1,15 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { moveThinkingToReasoning } from "../../domain/sessions/reply-text";
-import { NO_SPEND, type Spend } from "../../domain/sessions/spend";
 import { type Model, ModelError } from "../../ports/model";
 import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
 import { toModelError, UnfinishedReplyError, webPageError } from "./errors";
 import { findListedWindow } from "./price-table";
-import { priceModelCall } from "./prices";
+import { priceModelCall, priceUnfinishedCall } from "./prices";
 import { dropReplay } from "./replay";
 import { WatchedFetch } from "./watched-fetch";
-import type { WireFormat, WireReply } from "./wire-format";
+import type { WireCall, WireFormat, WireReply, WireUsage } from "./wire-format";
+
+const NO_USAGE: WireUsage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
 
 /** A model at an address that speaks the given format. It makes one attempt for each call. */
 export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Model {
@@ -25,11 +26,17 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
       const source = `${format.name} ${host} ${model}`;
       const messages = request.messages.map((message) => dropForeignReplay(message, source));
       const watched = new WatchedFetch(idleTimeoutMs);
+      const received: { text: string; usage: WireUsage } = { text: "", usage: NO_USAGE };
+      const onOutput: WireCall["onOutput"] = (piece, usage = received.usage) => {
+        received.text += piece;
+        received.usage = usage;
+      };
       try {
-        const call = { ...request, messages, model, baseUrl, apiKey, fetchWith: watched.fetchWith };
+        const call = { ...request, messages, model, baseUrl, apiKey, onOutput, fetchWith: watched.fetchWith };
         const reply = await format.send({ ...call, signal: AbortSignal.any([signal, watched.idle]) });
+        received.usage = reply.usage;
+        requireWholeReply(reply, host);
         const spend = await priceModelCall(request, reply, model, endpoint);
-        requireWholeReply(reply, spend, host);
         const { text, reasoning, calls, replay, ending } = moveThinkingToReasoning(reply);
         return {
           ...{ model, text, reasoning, calls: withUniqueIds(calls), cutOff: ending === "cutOff" },
@@ -38,12 +45,17 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
         };
       } catch (error) {
         signal.throwIfAborted();
-        if (watched.idle.aborted)
-          throw new ModelError("transient", `${host} sent nothing for ${idleTimeoutMs / 1000} s.`);
         const failure = watched.webPage
           ? webPageError(baseUrl, watched.webPage)
           : { error, ...format.inspectError(error) };
-        throw toModelError({ ...failure, model }, endpoint);
+        const cause = watched.idle.aborted
+          ? new ModelError("transient", `${host} sent nothing for ${idleTimeoutMs / 1000} s.`)
+          : toModelError({ ...failure, model }, endpoint);
+        // With no output, the request may never have reached a model. Anthropic counts one token at a reply's start.
+        if (!received.text && received.usage.outputTokens <= 1) throw cause;
+        const spend = await priceUnfinishedCall(request, received, model, endpoint);
+        // The cause's kind and delay still decide how the call is retried.
+        throw Object.assign(new UnfinishedReplyError(cause.message, spend), cause);
       } finally {
         watched.close();
       }
@@ -56,13 +68,11 @@ function dropForeignReplay(message: ModelMessage, source: string): ModelMessage 
   return message.role === "assistant" && message.replay?.source === source ? message : dropReplay(message);
 }
 
-function requireWholeReply({ ending, usage }: WireReply, spend: Spend, host: string): void {
-  // If no usage was reported, the request may never have reached a model.
-  const billed = usage.inputTokens > 0 ? spend : NO_SPEND;
+function requireWholeReply({ ending }: WireReply, host: string): void {
   // A stream that is cut or aborted can end without an error, so only the missing ending shows it.
-  if (!ending) throw new UnfinishedReplyError(`The reply from ${host} ended before it was complete.`, billed);
+  if (!ending) throw new ModelError("transient", `The reply from ${host} ended before it was complete.`);
   if (ending === "filtered") throw new ModelError("rejected", `${host} withheld the reply under its content filter.`);
-  if (ending === "aborted") throw new UnfinishedReplyError(`${host} gave up on the reply.`, billed);
+  if (ending === "aborted") throw new ModelError("transient", `${host} gave up on the reply.`);
 }
 
 function withUniqueIds(calls: ToolCall[]): ToolCall[] {

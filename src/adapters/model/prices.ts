@@ -30,6 +30,19 @@ export async function priceModelCall(
   return isEstimate && costUsd > 0 ? { ...spend, estimatedUsd: costUsd } : spend;
 }
 
+/** A reply that broke off may have reported none of its output, or only a count from its start. */
+export async function priceUnfinishedCall(
+  request: ModelRequest,
+  { text, usage }: Pick<WireReply, "text" | "usage">,
+  model: string,
+  endpoint: ModelEndpoint,
+): Promise<Spend> {
+  const reply = { text, calls: [], ending: undefined };
+  const outputTokens = Math.max(usage.outputTokens, estimateOutputTokens(reply));
+  const spend = await priceModelCall(request, { ...reply, usage: { ...usage, outputTokens } }, model, endpoint);
+  return outputTokens > usage.outputTokens ? { ...spend, estimatedUsd: spend.costUsd } : spend;
+}
+
 /** The cached tokens must be a part of the input, or the rest of it would get a negative cost. */
 function completeUsage(request: ModelRequest, reply: WireReply): WireUsage {
   const { usage } = reply;

@@ -9,6 +9,8 @@ export interface WireCall extends ModelRequest {
   apiKey: string | undefined;
   /** The SDK must use this, since it watches for silence. It sends the given headers in place of the SDK's own. */
   fetchWith: (headers: Record<string, string>) => typeof fetch;
+  /** Takes each piece of text, reasoning or a call as it comes, with any usage so far, in case the reply breaks off. */
+  onOutput: (piece: string, usage?: WireUsage) => void;
   signal: AbortSignal;
 }
 

@@ -24,7 +24,7 @@ function complete(baseUrl, model, messages = opening, apiKey = undefined) {
 function send(url, changes) {
   const fetchWith = () => (_address, init) => fetch(url, init);
   const base = { role: "worker", model: CLAUDE, messages: opening, tools, baseUrl: url, fetchWith, signal: never };
-  return chatFormat.send({ ...base, ...changes });
+  return chatFormat.send({ ...base, onOutput: () => undefined, ...changes });
 }
 
 async function takeSteps(url, model, count, history = opening) {

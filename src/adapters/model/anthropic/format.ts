@@ -22,7 +22,7 @@ async function requestReply(call: WireCall): Promise<WireReply> {
   const body = buildRequest({ ...call, messages }, traits);
   // `messages.create` would print a warning to the console at each step of a model that is deprecated.
   const events = await client.post<AsyncIterable<unknown>>("/v1/messages", { body, stream: true, signal: call.signal });
-  const { blocks, ...reply } = await readReply(events);
+  const { blocks, ...reply } = await readReply(events, call.onOutput);
   const needsReplay = blocks.some(({ type }) => type.endsWith("thinking"));
   const replay: AnthropicReplay = { blocks, prefix };
   return { ...reply, replay: needsReplay ? JSON.stringify(replay) : undefined };

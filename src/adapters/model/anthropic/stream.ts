@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { WireReply, WireUsage } from "../wire-format";
+import type { WireCall, WireReply, WireUsage } from "../wire-format";
 import { ReplayBlock } from "./replay";
 
 const text = z.string().nullish();
@@ -30,7 +30,10 @@ const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
 };
 
 /** Puts a streamed reply together. The SDK's own helper completes arguments that were cut off, which hides the cut. */
-export async function readReply(events: AsyncIterable<unknown>): Promise<WireReply & { blocks: ReplayBlock[] }> {
+export async function readReply(
+  events: AsyncIterable<unknown>,
+  onOutput: WireCall["onOutput"],
+): Promise<WireReply & { blocks: ReplayBlock[] }> {
   const byIndex = new Map<number, z.infer<typeof BlockStart>>();
   const usage: z.infer<typeof Usage> = {};
   let ending: WireReply["ending"];
@@ -38,6 +41,7 @@ export async function readReply(events: AsyncIterable<unknown>): Promise<WireRep
     const { index, message, content_block, delta, usage: laterUsage } = StreamEvent.parse(raw);
     // Each count is a total so far, and one that is left out or null has not changed.
     for (const key of Usage.keyof().options) usage[key] = (laterUsage ?? message?.usage)?.[key] ?? usage[key];
+    onOutput(delta?.text ?? delta?.thinking ?? delta?.partial_json ?? "", toWireUsage(usage));
     if (delta?.stop_reason) ending = ENDINGS[delta.stop_reason] ?? "complete";
     if (content_block) byIndex.set(index, content_block);
     const block = byIndex.get(index);

@@ -38,7 +38,7 @@ function isRefusalOf(subject: RegExp, error: unknown): boolean {
 }
 
 async function requestReply(call: WireCall, quirks: Quirks): Promise<WireReply> {
-  const reply = new StreamedReply();
+  const reply = new StreamedReply(call.onOutput);
   const { completions } = createOpenAiClient(call).chat;
   for await (const chunk of await completions.create(buildRequest(call, quirks), { signal: call.signal }))
     reply.addChunk(chunk);

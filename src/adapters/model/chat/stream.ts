@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Completion, ToolCall } from "../../../domain/sessions/model";
 import { tryParseJson } from "../json";
+import type { WireCall } from "../wire-format";
 import { addReasoningDetail, canReplayDetail, type ChatReplay, ReasoningDetail } from "./replay";
 import { ChatUsage } from "./usage";
 
@@ -39,6 +40,8 @@ export class StreamedReply {
   private readonly rawCalls: (ToolCall & { index?: number | null; extraContent?: unknown })[] = [];
   private readonly reasoningDetails: ReasoningDetail[] = [];
 
+  constructor(private readonly onOutput: WireCall["onOutput"]) {}
+
   addChunk(chunk: unknown): void {
     const { choices, usage } = ChatChunk.parse(chunk);
     if (usage) this.usage = usage;
@@ -68,13 +71,18 @@ export class StreamedReply {
 
   private addContent(content: z.infer<typeof Delta>["content"]): void {
     for (const part of Array.isArray(content) ? content : [{ type: "text", text: content }]) {
-      if (part.type === "text") this.text += part.text ?? "";
+      if (part.type === "text" && part.text) {
+        this.text += part.text;
+        this.onOutput(part.text);
+      }
       for (const thought of part.thinking ?? []) this.addReasoning("thinking", thought.text);
     }
   }
 
   private addReasoning(field: string, piece: string | null | undefined): void {
-    if (piece) this.reasoning = { field, text: (this.reasoning?.text ?? "") + piece };
+    if (!piece) return;
+    this.reasoning = { field, text: (this.reasoning?.text ?? "") + piece };
+    this.onOutput(piece);
   }
 
   /** Servers variously leave out the index, repeat one index for every call, leave out the id, or interleave calls. */
@@ -88,6 +96,7 @@ export class StreamedReply {
     call.extraContent ??= extra_content;
     call.name ||= fragment?.name ?? "";
     call.arguments += fragment?.arguments ?? "";
+    this.onOutput(fragment?.arguments ?? "");
   }
 }
 

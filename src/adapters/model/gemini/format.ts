@@ -24,7 +24,7 @@ async function requestReply(call: WireCall): Promise<WireReply> {
   const options = { httpOptions, abortSignal: call.signal, automaticContinuation: false };
   try {
     const chunks = await client.models.generateContentStream({ model, contents, config: { ...config, ...options } });
-    return await readReply(chunks, call.tools);
+    return await readReply(chunks, call);
   } catch (error) {
     // The SDK reports an error in mid-stream as a few words followed by the error's JSON.
     if (error instanceof sdk.ApiError) throw toGeminiError(error.message.replace(/^[^{]*/, ""), error, call.baseUrl);

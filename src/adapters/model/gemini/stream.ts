@@ -1,6 +1,6 @@
 import type { GenerateContentResponse, GenerateContentResponseUsageMetadata, Part } from "@google/genai";
 import type { ToolSpec } from "../../../domain/sessions/model";
-import type { WireReply, WireUsage } from "../wire-format";
+import type { WireCall, WireReply, WireUsage } from "../wire-format";
 import { toFunctionName } from "./contents";
 import type { GeminiReplay } from "./replay";
 
@@ -20,14 +20,20 @@ const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
 /** With these finish reasons the model wrote a call that is not valid, and Gemini withheld it. */
 const INVALID_CALL_REASONS = ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"];
 
-export async function readReply(chunks: AsyncIterable<GenerateContentResponse>, tools: ToolSpec[]): Promise<WireReply> {
+export async function readReply(
+  chunks: AsyncIterable<GenerateContentResponse>,
+  { tools, onOutput }: WireCall,
+): Promise<WireReply> {
   const parts: Part[] = [];
   let finishReason: string | undefined;
   let usage: WireUsage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
   for await (const { candidates, promptFeedback, usageMetadata } of chunks) {
     if (usageMetadata) usage = toWireUsage(usageMetadata);
     if (promptFeedback?.blockReason) return { text: "", calls: [], ending: "filtered", usage };
-    parts.push(...(candidates?.[0]?.content?.parts ?? []));
+    for (const part of candidates?.[0]?.content?.parts ?? []) {
+      parts.push(part);
+      onOutput(part.functionCall ? JSON.stringify(part.functionCall) : (part.text ?? ""), usage);
+    }
     finishReason = candidates?.[0]?.finishReason ?? finishReason;
   }
   // An empty reply is paid for and asked for again, whereas the text before the call would pass for a final answer.

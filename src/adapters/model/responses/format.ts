@@ -36,5 +36,5 @@ async function requestReply(call: WireCall, omitted: ReadonlySet<OptionalPart>):
   const { data, response } = await createOpenAiClient(call)
     .responses.create(buildRequest(call, omitted), { signal: call.signal })
     .withResponse();
-  return readReply(data, response.headers);
+  return readReply(data, response.headers, call.onOutput);
 }

@@ -1,6 +1,6 @@
 import { APIError } from "openai";
 import * as z from "zod";
-import type { WireReply, WireUsage } from "../wire-format";
+import type { WireCall, WireReply, WireUsage } from "../wire-format";
 import { Phase, serializeReplay } from "./replay";
 
 const text = z.string().nullish();
@@ -41,14 +41,16 @@ const ENDINGS: Partial<Record<string, WireReply["ending"]>> = {
 
 /** Reads a stream to its end, because Azure gives the reason for a failed response only in a later event. */
 export async function readReply(
-  events: AsyncIterable<{ type: string; item?: unknown; response?: unknown }>,
+  events: AsyncIterable<{ type: string; delta?: unknown; item?: unknown; response?: unknown }>,
   headers: Headers,
+  onOutput: WireCall["onOutput"],
 ): Promise<WireReply> {
   const streamedItems: OutputItem[] = [];
   let response: z.infer<typeof FinalResponse> = {};
   let ending: WireReply["ending"];
   for await (const event of events) {
     if (event.type === "error") throw new APIError(undefined, event, undefined, headers);
+    if (typeof event.delta === "string") onOutput(event.delta);
     if (event.type === "response.output_item.done") streamedItems.push(OutputItem.parse(event.item));
     if (!ENDINGS[event.type]) continue;
     ending = ENDINGS[event.type];
