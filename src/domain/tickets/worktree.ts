@@ -41,9 +41,19 @@ export const ChangedFile = z.object({
   isHook: z.boolean().optional(),
   /** Counts the lines that differ. A binary file has no count, and neither has a result of an earlier release. */
   lines: z.object({ added: z.number(), removed: z.number() }).optional(),
+  /** Holds what the base's `linguist-generated` attribute says of the file, if it says anything. */
+  generated: z.boolean().optional(),
+  /** Lists how a manifest's packages differ, such as `+ left-pad ^1.3.0`. It is absent if they could not be read. */
+  packages: z.array(z.string()).optional(),
 });
 export type ChangedFile = z.infer<typeof ChangedFile>;
 
 /** A ticket's changes are the difference between its base and a commit. */
-export const CommitRange = z.object({ ticket: z.hex().min(1), base: Base, commit: z.hex() });
+export const CommitRange = z.object({
+  ticket: z.hex().min(1),
+  base: Base,
+  commit: z.hex(),
+  /** These earlier changes of the ticket are put on `base` first, so that the range holds only what is new. */
+  since: z.object({ base: Base, commit: z.hex() }).optional(),
+});
 export type CommitRange = z.infer<typeof CommitRange>;

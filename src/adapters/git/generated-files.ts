@@ -1,0 +1,32 @@
+import type { ChangedFile } from "../../domain/tickets/worktree";
+import { joinNul, SPARSE_CHECKOUT_OFF } from "./formats";
+import type { GitObjects } from "./objects";
+import { withTemporaryIndex } from "./run-git";
+
+const ATTRIBUTE = "linguist-generated";
+/** The groups are the path and the attribute's value. */
+const ATTRIBUTE_ENTRY = /([^\0]+)\0[^\0]+\0([^\0]*)\0/g;
+const GENERATED_BY_VALUE = new Map(Object.entries({ set: true, true: true, unset: false, false: false }));
+
+/** Marks the files as the attributes in `base` do. A ticket therefore cannot hide a file by marking it itself. */
+export async function markGeneratedFiles(
+  objects: GitObjects,
+  base: string,
+  files: ChangedFile[],
+): Promise<ChangedFile[]> {
+  if (files.length === 0) return files;
+  // Git before 2.40 reads a commit's attributes only from an index.
+  const output = await withTemporaryIndex(undefined, async (env) => {
+    const options = { env, config: [SPARSE_CHECKOUT_OFF, "core.splitIndex=false"] };
+    await objects.runGit(["read-tree", base], options);
+    const input = joinNul(files.map(({ path }) => path));
+    return objects.runGit(["check-attr", "--cached", "--stdin", "-z", ATTRIBUTE], { ...options, input });
+  });
+  const entries = [...output.matchAll(ATTRIBUTE_ENTRY)];
+  const marks = new Map(entries.map(([, path, value = ""]) => [path, GENERATED_BY_VALUE.get(value)]));
+  return files.map((file) => {
+    // Moving a file to where generated files are must not hide it either.
+    const generated = marks.get(file.path) && marks.get(file.renamedFrom ?? file.path);
+    return generated === undefined ? file : { ...file, generated };
+  });
+}
