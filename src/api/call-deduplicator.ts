@@ -5,7 +5,7 @@ import type { Journal } from "../store/journal";
 import { apiMethods, type MethodName } from "./methods";
 
 /** These methods get no call id: repeating one changes nothing, and most wait for something after their record. */
-const IDEMPOTENT_METHODS: MethodName[] = ["send", "stop", "publish", "erase", "erasure", "retry", "retire"];
+const IDEMPOTENT_METHODS: MethodName[] = ["send", "stop", "publish", "erase", "erasure", "retry", "retire", "enqueue"];
 
 /** A call's id travels inside the input, where an owner of an earlier release ignores it. */
 const InputWithCallId = z.looseObject({ _call: z.uuid() });

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { channelApi } from "../core/channels/api";
 import { knowledgeApi } from "../core/knowledge/api";
 import { mergingApi } from "../core/merging/api";
+import { mergeQueueApi } from "../core/merging/queue-api";
 import { pullRequestApi } from "../core/pull-requests/api";
 import { replyApi } from "../core/replies/api";
 import { routerApi } from "../core/router/api";
@@ -20,6 +21,7 @@ export const apiMethods = {
   ...replyApi,
   ...channelApi,
   ...mergingApi,
+  ...mergeQueueApi,
   ...pullRequestApi,
   ...knowledgeApi,
   ...watchdogApi,

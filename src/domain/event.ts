@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Erasure } from "./knowledge/erasure";
 import { Note } from "./knowledge/note";
 import { PublishingState } from "./merging/pull-request";
+import { BatchPlace, LandingTarget, PermissionRequest, QueuedLanding, QueueExit, Rejection } from "./merging/queue";
 import { TicketAction } from "./merging/undo";
 import { ChannelState } from "./messages/channel";
 import { Decider, RoutingDecision } from "./messages/evaluation";
@@ -92,6 +93,18 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("ticket.prepared", { ticket, worktree: Worktree }),
   /** The ticket has a new result. */
   defineEvent("ticket.committed", { ticket, ...TicketResult.omit({ id: true, at: true, ticket: true }).shape }),
+  /** The ticket is in the merge queue until `queue.left`, or until it stops, moves, closes or has a new result. */
+  defineEvent("queue.entered", { ...QueuedLanding.shape, head: z.hex().nullable(), immediately: z.boolean() }),
+  defineEvent("queue.left", QueueExit.omit({ at: true }).shape),
+  defineEvent("queue.tipMoved", { ...LandingTarget.shape, head: z.hex() }),
+  /** The ticket's device lacks the tip that was reported. */
+  defineEvent("queue.tipMissing", { ticket }),
+  defineEvent("queue.held", { ticket, reason: z.string().nullable() }),
+  defineEvent("queue.asked", { ticket, request: PermissionRequest }),
+  defineEvent("queue.checked", { ticket, step: BatchPlace }),
+  defineEvent("queue.split", { ticket, maxBatchSize: z.int() }),
+  /** With no rejection, the entry is checked again. */
+  defineEvent("queue.rejected", { ticket, rejection: Rejection.nullable() }),
   /** The journal has taken the session's entries into account up to this position. */
   defineEvent("session.accounted", { ticket, session: z.string(), position: z.number() }),
   defineEvent("subAgent.started", { ticket, subAgent: z.string(), task: z.string() }),

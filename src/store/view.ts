@@ -1,5 +1,6 @@
 import type { Erasure } from "../domain/knowledge/erasure";
 import type { Note } from "../domain/knowledge/note";
+import type { QueueExit } from "../domain/merging/queue";
 import type { ChannelState } from "../domain/messages/channel";
 import type { ChannelName, RemoteChannel, Trigger } from "../domain/messages/trigger";
 import { NO_SPEND } from "../domain/sessions/spend";
@@ -11,6 +12,7 @@ import { UserError } from "../lib/errors";
 import { toOneLine } from "../lib/text";
 import { EvaluationTable } from "./queries/evaluations";
 import { DraftTable, FindingTable, NoteTable } from "./queries/knowledge";
+import { MergeQueueTable } from "./queries/merge-queue";
 import { NeedTable } from "./queries/needs";
 import { ReplyTable, SubscriptionTable } from "./queries/replies";
 import { DayTable, SpendingTable } from "./queries/spending";
@@ -30,6 +32,7 @@ const INITIAL_TOTALS = {
   arrived: 0,
   evaluated: 0,
   accepted: 0,
+  lastUndoId: 0,
   /** The ids of the overruled triggers from which the Watchdog last tried to draft advice. */
   tried: [] as string[],
   spend: NO_SPEND,
@@ -44,6 +47,9 @@ export class View extends TableSet {
   readonly replies = new ReplyTable(this, "replies", ["thread", "ticket", "delivered"]);
   readonly results = new ResultTable(this, "results", ["ticket"]);
   readonly moves = new MoveTable(this, "moves", ["ticket", "at"]);
+  readonly mergeQueue = new MergeQueueTable(this, "merge_queue");
+  /** Why each ticket that is not in the merge queue now last left it. */
+  readonly queueExits = new Table<QueueExit & { id: string }>(this, "queue_exits");
   readonly needs = new NeedTable(this, "needs", ["ticket", "kind"]);
   readonly approvals = new Table<Approval & { id: string }>(this, "approvals");
   /** What people have answered to each request for an approval. */

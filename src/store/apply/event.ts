@@ -4,6 +4,7 @@ import { addSpend, NO_SPEND } from "../../domain/sessions/spend";
 import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
 import { applyKnowledgeEvent } from "./knowledge";
+import { applyQueueEvent, isQueueEvent } from "./merge-queue";
 import { applyTicketEvent, isTicketEvent } from "./ticket";
 
 /** Changes the view as one event says. Events record outcomes, so no rule of the product is needed here. */
@@ -103,6 +104,7 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
     case "need.met":
       return view.needs.delete(event.need);
     default:
+      if (isQueueEvent(event)) return applyQueueEvent(view, event, at);
       return isTicketEvent(event) ? applyTicketEvent(view, event, at) : applyKnowledgeEvent(view, event, at);
   }
 }

@@ -3,9 +3,12 @@ import type { PersonDecision } from "../../domain/person-decision";
 import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
 
-const COMMANDS_WITHOUT_DECISION = ["send", "take", "retry", "reportSetUpFault", "recordRollback"];
+const COMMANDS_WITHOUT_DECISION = [
+  ...["send", "take", "retry", "reportSetUpFault", "recordRollback"],
+  ...["reportTip", "holdLandings", "claimBatch", "refuseBatch"],
+];
 /** Every other command counts only for its first ticket, though its record may also relabel other tickets. */
-const COMMANDS_ON_SEVERAL_TICKETS = ["erase", "place"];
+const COMMANDS_ON_SEVERAL_TICKETS = ["erase", "place", "enqueue", "dequeue", "closeBatch"];
 
 /** The word that the list of people's decisions shows for each API command. Other commands show their own name. */
 const ACTION_BY_COMMAND: Record<string, string> = {
@@ -25,6 +28,9 @@ const ACTION_BY_COMMAND: Record<string, string> = {
   erase: "erased",
   retire: "moved",
   close: "merged",
+  closeBatch: "merged",
+  enqueue: "queued",
+  dequeue: "dequeued",
   undo: "undid",
 };
 

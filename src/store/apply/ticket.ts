@@ -5,6 +5,7 @@ import { sessionId, type Ticket } from "../../domain/tickets/ticket";
 import type { Base } from "../../domain/tickets/worktree";
 import { withoutCheckOutput } from "../../domain/verification/evidence";
 import type { View } from "../view";
+import { removeOutdatedEntry } from "./merge-queue";
 
 const NO_CRASHES = { count: 0, progress: 0 };
 
@@ -16,6 +17,7 @@ export function isTicketEvent(event: JournalEvent): event is TicketEvent {
 
 export function applyTicketEvent(view: View, event: TicketEvent, at: number): void {
   const update = (change: Parameters<View["tickets"]["update"]>[1]): void => view.tickets.update(event.ticket, change);
+  removeOutdatedEntry(view, event, at);
   switch (event.type) {
     case "ticket.created":
       return insertTicket(view, event, at);
@@ -95,9 +97,11 @@ export function applyTicketEvent(view: View, event: TicketEvent, at: number): vo
   }
 }
 
-/** No two records give the same undo id, so a late click on Undo cannot undo a newer action. */
+/** No two actions get the same undo id, so a late click on Undo cannot undo a newer action. */
 export function nextUndoId(view: View): number {
-  return view.revision + 1;
+  const lastUndoId = Math.max(view.revision, view.totals.get("totals").lastUndoId) + 1;
+  view.totals.update("totals", { lastUndoId });
+  return lastUndoId;
 }
 
 function withBase({ bases }: Ticket, base: Base): Pick<Ticket, "base" | "bases"> {

@@ -29,19 +29,28 @@ export function closeTicket(
 
 /** Commits what `decide` emits, and removes the ticket's worktree if that has closed the ticket. */
 export function commitAndRemoveWorktree(
-  { journal, branches }: TicketFilesDeps,
+  deps: TicketFilesDeps,
   id: string,
   decide: (transaction: Transaction) => void,
+  options?: CloseOptions,
+): Promise<Ticket> {
+  return withTicketLock(deps.journal, id, async () => {
+    await deps.journal.commit(decide);
+    return removeIfClosed(deps, id, options);
+  });
+}
+
+/** Removes the ticket's worktree if the ticket is closed. The caller must hold the ticket's lock. */
+export async function removeIfClosed(
+  { journal, branches }: TicketFilesDeps,
+  id: string,
   { keepBranch }: CloseOptions = {},
 ): Promise<Ticket> {
-  return withTicketLock(journal, id, async () => {
-    await journal.commit(decide);
-    const ticket = journal.view.tickets.get(id);
-    // A worktree that cannot be removed now is listed under disk use, where it can be cleaned up later.
-    if (ticket.closure && !ticket.erased)
-      await branches.remove(id, keepBranch ? "keep" : "archive").catch(() => undefined);
-    return ticket;
-  });
+  const ticket = journal.view.tickets.get(id);
+  // A worktree that cannot be removed now is listed under disk use, where it can be cleaned up later.
+  if (ticket.closure && !ticket.erased)
+    await branches.remove(id, keepBranch ? "keep" : "archive").catch(() => undefined);
+  return ticket;
 }
 
 export function closingEvents(

@@ -15,7 +15,8 @@ import { findSensitiveChanges } from "../../../domain/verification/sensitive-fil
 import { UserError } from "../../../lib/errors";
 import type { Transaction } from "../../../store/journal";
 import type { View } from "../../../store/view";
-import { closingEvents, commitAndRemoveWorktree, relabelDependents } from "./close";
+import { closingEvents, commitAndRemoveWorktree, relabelDependents, removeIfClosed } from "./close";
+import { moveTip } from "./queue/entries";
 import {
   commitIdleWorktree,
   requestRebase,
@@ -30,32 +31,46 @@ export interface ActionDeps extends TicketFilesDeps {
   listChangedFiles: (ticket: string) => Promise<ChangedFile[] | undefined>;
 }
 
-/**
- * Records that a person has taken the commit `landed` into their checkout. A `change` has already happened in the
- * checkout, so it is recorded whatever has become of the ticket meanwhile. A ticket that has newer work stays open.
- */
-export function recordLanding(
-  deps: ActionDeps,
-  idPrefix: string,
-  { closure, landed, change }: { closure: TicketClosure; landed: string; change?: CheckoutChange },
-): Promise<Ticket> {
+/** A person has taken the ticket's commit `landed` into their checkout. */
+interface Landing {
+  closure: TicketClosure;
+  landed: string;
+  change?: CheckoutChange;
+}
+
+export function recordLanding(deps: ActionDeps, idPrefix: string, landing: Landing): Promise<Ticket> {
   const { id } = deps.journal.view.tickets.getByPrefix(idPrefix);
-  return commitAndRemoveWorktree(deps, id, (transaction) => {
-    const { view } = transaction;
-    const ticket = change ? view.tickets.get(id) : requireIdleTicket(view, id, "close");
-    const last = view.undoable.latest(id)?.action;
-    // A process that recovers an interrupted landing may report the same landing again.
-    if (ticket.erased || (last?.kind === "landing" && last.to === change?.to)) return;
-    const closes =
-      !isBusy(ticket) && ticket.evidence?.commit === landed && (!ticket.closure || last?.kind === "discard");
-    if (!closes && !change) throw new UserError(`Ticket ${shortId(id)} has a newer result, so it stays open.`);
-    // If the ticket was discarded while it was landing, the landing wins.
-    const overridesDiscard = closes && ticket.closure && last?.kind === "discard";
-    if (overridesDiscard) transaction.emit({ type: "ticket.undone", ticket: id });
-    const { worktree } = overridesDiscard ? last : ticket;
-    if (change) transaction.emit(offerUndo(deps, id, { kind: "landing", ...change, worktree }));
-    if (closes) transaction.emit(...closingEvents(view, ticket, { ...closure, by: deps.person }));
+  return commitAndRemoveWorktree(deps, id, (transaction) => emitLanding(deps, transaction, id, landing));
+}
+
+/** Records several landings in one record, so that no crash leaves a part of them in the merge queue. */
+export async function recordLandings(deps: ActionDeps, landings: (Landing & { ticket: string })[]): Promise<void> {
+  await deps.journal.commit((transaction) => {
+    for (const { ticket, ...landing } of landings)
+      emitLanding(deps, transaction, transaction.view.tickets.getByPrefix(ticket).id, landing);
   });
+  for (const { ticket } of landings) await withTicketLock(deps.journal, ticket, (id) => removeIfClosed(deps, id));
+}
+
+/**
+ * A `change` has already happened in the checkout, so it is recorded whatever has become of the ticket meanwhile.
+ * A ticket that has newer work stays open.
+ */
+function emitLanding(deps: ActionDeps, { view, emit }: Transaction, id: string, landing: Landing): void {
+  const { closure, landed, change } = landing;
+  const ticket = change ? view.tickets.get(id) : requireIdleTicket(view, id, "close");
+  const last = view.undoable.latest(id)?.action;
+  // A process that recovers an interrupted landing may report the same landing again.
+  if (ticket.erased || (last?.kind === "landing" && last.to === change?.to)) return;
+  const closes = !isBusy(ticket) && ticket.evidence?.commit === landed && (!ticket.closure || last?.kind === "discard");
+  if (!closes && !change) throw new UserError(`Ticket ${shortId(id)} has a newer result, so it stays open.`);
+  // If the ticket was discarded while it was landing, the landing wins.
+  const overridesDiscard = closes && ticket.closure && last?.kind === "discard";
+  if (overridesDiscard) emit({ type: "ticket.undone", ticket: id });
+  const { worktree } = overridesDiscard ? last : ticket;
+  if (change) emit(offerUndo(deps, id, { kind: "landing", ...change, worktree }));
+  if (closes) emit(...closingEvents(view, ticket, { ...closure, by: deps.person }));
+  if (change?.branch) emit(...moveTip(view, { checkout: change.checkout, branch: change.branch }, change.to));
 }
 
 export async function recordRollback(deps: ActionDeps, idPrefix: string, change: CheckoutChange): Promise<void> {
