@@ -7,6 +7,8 @@ import type { ChangeNotice } from "./methods";
 // The board imports every type that it needs from this file.
 export type { ChannelHealth } from "../domain/messages/channel";
 export type { CheckWithOutput, Evidence, TicketResult } from "../domain/verification/evidence";
+export type { Review, ReviewFinding } from "../domain/review/review";
+export type { FileListing, ResultSummary } from "../domain/review/summary";
 export type { Finding } from "../domain/watchdog/finding";
 export type { LandingPreview, LandingRequest } from "../domain/merging/landing";
 export type { Note } from "../domain/knowledge/note";
@@ -48,7 +50,12 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     kind: z.literal("review"),
     ticket: z.string(),
     result: z.number().optional(),
+    /** Shows only what is new since this earlier result. */
+    since: z.number().optional(),
     path: z.string().optional(),
+    line: z.number().optional(),
+    /** Includes the generated files. */
+    unfolded: z.boolean().optional(),
   }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
   /** Asks the person for a ticket, and gives the trigger to it. */

@@ -3,6 +3,7 @@ import { channelApi } from "../core/channels/api";
 import { knowledgeApi } from "../core/knowledge/api";
 import { mergingApi } from "../core/merging/api";
 import { mergeQueueApi } from "../core/merging/queue-api";
+import { readingApi } from "../core/merging/reading-api";
 import { pullRequestApi } from "../core/pull-requests/api";
 import { replyApi } from "../core/replies/api";
 import { routerApi } from "../core/router/api";
@@ -22,6 +23,7 @@ export const apiMethods = {
   ...channelApi,
   ...mergingApi,
   ...mergeQueueApi,
+  ...readingApi,
   ...pullRequestApi,
   ...knowledgeApi,
   ...watchdogApi,

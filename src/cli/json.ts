@@ -28,8 +28,8 @@ export function evaluationToJson(evaluation: Evaluation): object {
 }
 
 export function replyToJson(reply: Reply): object {
-  const { thread, ticket, kind, text, details, files, evidence, options, withheld, at } = reply;
-  return { thread, ticket, kind, text, details, files, evidence, options, withheld, at: toIsoTime(at) };
+  const { thread, ticket, kind, text, details, files, evidence, review, options, withheld, at } = reply;
+  return { thread, ticket, kind, text, details, files, evidence, review, options, withheld, at: toIsoTime(at) };
 }
 
 export function ticketToJson(ticket: Ticket): object {
@@ -38,6 +38,7 @@ export function ticketToJson(ticket: Ticket): object {
     waitsFor: describeTicketWait(ticket),
     ...pickFields(ticket, "session", "worktree", "branch", "evidence", "requester", "device", "closure"),
     ...pickFields(ticket, "after", "follows", "model", "specialist", "handedOver", "silent"),
+    review: ticket.review ?? null,
     pull: ticket.publishing?.pull ?? null,
     pullProblem: ticket.publishing?.problem ?? null,
     threads: ticket.threads,

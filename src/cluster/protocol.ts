@@ -121,6 +121,7 @@ export const hubToDevice = {
   printed: method(ticketRef, z.string()),
   output: method(ticketRef.extend({ offsets: OutputOffsets }), z.array(RunningOutput)),
   save: method(ticketRef, commit.optional()),
+  compare: method(CommitRange, z.array(ChangedFile)),
   patch: method(CommitRange, bytes),
   file: method(CommitRange.extend({ side: z.enum(["base", "result"]), path: z.string() }), bytes),
   pack: method(ticketRef.extend({ want: z.array(commit), have: z.array(commit) }), bytes),

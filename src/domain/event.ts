@@ -105,6 +105,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("queue.split", { ticket, maxBatchSize: z.int() }),
   /** With no rejection, the entry is checked again. */
   defineEvent("queue.rejected", { ticket, rejection: Rejection.nullable() }),
+  /** The person named in `by` has looked at this result. */
+  defineEvent("result.seen", { ticket, result: z.number(), by: z.string() }),
   /** The journal has taken the session's entries into account up to this position. */
   defineEvent("session.accounted", { ticket, session: z.string(), position: z.number() }),
   defineEvent("subAgent.started", { ticket, subAgent: z.string(), task: z.string() }),

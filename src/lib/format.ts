@@ -26,3 +26,7 @@ export function formatByteSize(bytes: number): string {
   const index = SIZE_UNITS.findLastIndex((_unit, position) => rounded >= 1000 ** (position + 1));
   return `${rounded / 1000 ** (index + 1)} ${SIZE_UNITS[index] ?? "B"}`;
 }
+
+export function formatPlace({ path, line }: { path: string; line?: number }): string {
+  return line === undefined ? path : `${path}:${line}`;
+}

@@ -24,6 +24,7 @@ export interface WorktreeHost {
 export interface TicketBranches {
   /** Also commits a person's own edits. Returns the branch's tip, or undefined if the ticket has no branch. */
   commitWorktree(ticket: string): Promise<string | undefined>;
+  listChanges(range: CommitRange): Promise<ChangedFile[]>;
   readPatch(range: CommitRange): Promise<Buffer>;
   readFile(range: CommitRange, side: "base" | "result", path: string): Promise<Buffer>;
   findConflicts(range: CommitRange, olderRange: CommitRange): Promise<string[]>;

@@ -15,6 +15,7 @@ import { DraftTable, FindingTable, NoteTable } from "./queries/knowledge";
 import { MergeQueueTable } from "./queries/merge-queue";
 import { NeedTable } from "./queries/needs";
 import { ReplyTable, SubscriptionTable } from "./queries/replies";
+import { SeenResultTable } from "./queries/seen";
 import { DayTable, SpendingTable } from "./queries/spending";
 import { MoveTable, PersonDecisionTable, ResultTable, UndoableTable } from "./queries/ticket-history";
 import { TicketTable } from "./queries/tickets";
@@ -46,6 +47,7 @@ export class View extends TableSet {
   readonly subscriptions = new SubscriptionTable(this, "subscriptions", ["thread", "ticket"]);
   readonly replies = new ReplyTable(this, "replies", ["thread", "ticket", "delivered"]);
   readonly results = new ResultTable(this, "results", ["ticket"]);
+  readonly seenResults = new SeenResultTable(this, "seen_results", ["ticket"]);
   readonly moves = new MoveTable(this, "moves", ["ticket", "at"]);
   readonly mergeQueue = new MergeQueueTable(this, "merge_queue");
   /** Why each ticket that is not in the merge queue now last left it. */

@@ -3,7 +3,7 @@ import { lstat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { UNDO_PERIOD_DAYS } from "../../domain/merging/undo";
 import { shortId } from "../../domain/tickets/ticket";
-import type { CommitRange } from "../../domain/tickets/worktree";
+import type { ChangedFile, CommitRange } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import type { TicketBranches } from "../../ports/worktree-host";
@@ -14,6 +14,7 @@ import { type Checkout, refreshCheckout } from "../git/checkout";
 import { KeptCommits } from "../git/kept-commits";
 import { GitObjects } from "../git/objects";
 import { rethrowGitErrorAs } from "../git/person-git";
+import { listChangesWithRenames } from "../git/result-files";
 import type { TicketWorktree } from "../git/ticket-worktree";
 import type { Worktrees } from "./worktrees";
 
@@ -36,6 +37,11 @@ export class LocalBranches implements TicketBranches {
     this.refuseIfRunning(ticket);
     if (!worktree || !existsSync(worktree.path)) return worktree?.restoreBranch();
     return worktree.commitIfChanged().catch(rethrowGitErrorAs("The ticket's files could not be saved"));
+  }
+
+  async listChanges(range: CommitRange): Promise<ChangedFile[]> {
+    const { objects, baseCommit } = await this.locateRange(range);
+    return listChangesWithRenames(objects, baseCommit, range.commit);
   }
 
   async readPatch(range: CommitRange): Promise<Buffer> {
@@ -123,7 +129,10 @@ export class LocalBranches implements TicketBranches {
       range.base.kind === "commit"
         ? { objects: await this.openObjects(), baseCommit: range.base.commit }
         : await this.worktrees.findRecorded(range.ticket);
-    if (found && (await found.objects.resolveCommit(range.commit))) return found;
+    if (found && (await found.objects.resolveCommit(range.commit))) {
+      const { objects, baseCommit } = found;
+      return { objects, baseCommit: range.since ? await objects.putOnBase(range.since, baseCommit) : baseCommit };
+    }
     const rule = `Superagent keeps the files of a closed ticket for ${UNDO_PERIOD_DAYS} days.`;
     throw new UserError(`The ticket's files have been removed. ${rule}`);
   }

@@ -113,6 +113,11 @@ export class GitObjects {
     return (await this.merge(one.base.commit, one.commit, rebased.tree)).conflicts;
   }
 
+  /** Returns the tree of a ticket's changes on another base. Where the two conflict, the tree has markers. */
+  async putOnBase({ base, commit }: Pick<CommitRange, "base" | "commit">, onto: string): Promise<string> {
+    return (await this.merge(base.kind === "commit" ? base.commit : onto, commit, onto)).tree;
+  }
+
   /** Applies the change from `base` to `ours` onto `theirs`. Files that conflict have markers in the returned tree. */
   async merge(base: string, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
     if (base === theirs) return { tree: await this.resolveTree(ours), conflicts: [] };

@@ -1,3 +1,4 @@
+import type { Risk } from "../../domain/review/risks";
 import type { Check, Evidence, TestCounts } from "../../domain/verification/evidence";
 import { listRemarks, listWarnings, type Remark } from "../../domain/verification/remarks";
 import type { SetUpFault } from "../../domain/verification/set-up-fault";
@@ -11,6 +12,7 @@ export interface EvidenceWording {
   remarks(evidence: Evidence): (Remark & { text: string })[];
   /** The remarks that qualify the label, and so are shown wherever the label is. */
   warnings(evidence: Evidence): string[];
+  risk(risk: Pick<Risk, "kind" | "count">): string;
   checkRole(check: Check): string;
   checkOutcome(check: Check): string;
   testCounts(counts: TestCounts): string;
@@ -28,8 +30,8 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
     before: t("Without the fix"),
     check: t("Worker's check"),
   };
-  const describeRemark = ({ kind, count }: Remark): string => {
-    const texts: Record<Remark["kind"], [singular: string, plural?: string]> = {
+  const describeRemark = ({ kind, count }: Pick<Remark | Risk, "kind" | "count">): string => {
+    const texts: Record<typeof kind, [singular: string, plural?: string]> = {
       broken: [t("1 test fails"), t("{0} tests fail", count)],
       redBefore: [t("1 test was already failing"), t("{0} tests were already failing", count)],
       missingTests: [t("1 test no longer runs"), t("{0} tests no longer run", count)],
@@ -52,6 +54,12 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
       changedWorkflows: [t("It changes a CI workflow")],
       changedSpecialists: [t("It changes a specialist")],
       changedInstructions: [t("It changes instructions for agents")],
+      deletedTestFiles: [t("1 test file was deleted"), t("{0} test files were deleted", count)],
+      changedTestFiles: [t("1 test file was changed"), t("{0} test files were changed", count)],
+      migrations: [t("It changes a database's migrations or schema")],
+      dependencies: [t("It changes dependencies")],
+      manifests: [t("It changes a project's manifest")],
+      size: [t("It is a large change")],
       noTests: [t("No tests were found")],
       exitCodeOnly: [t("No test results could be read, so only the exit code was used")],
     };
@@ -87,6 +95,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
     },
     remarks: (evidence) => listRemarks(evidence).map((remark) => ({ ...remark, text: describeRemark(remark) })),
     warnings: (evidence) => listWarnings(evidence).map(describeRemark),
+    risk: describeRemark,
     checkRole: ({ role }) => roles[role],
     checkOutcome({ exitCode, tests }): string {
       if (exitCode === null) return t("not allowed");

@@ -5,19 +5,17 @@ import { ASSUMED_PRICES } from "../../domain/sessions/spend";
 import type { Need, NeedChoice } from "../../domain/tickets/need";
 import type { TicketStatus } from "../../domain/tickets/status";
 import type { Ticket, TicketClosure } from "../../domain/tickets/ticket";
-import type { ChangedFile } from "../../domain/tickets/worktree";
 import type { Finding } from "../../domain/watchdog/finding";
 import { createEvidenceWording, type EvidenceWording } from "./evidence";
+import { createResultWording, type ResultWording } from "./result";
 import type { Translate } from "./translate";
 
-export { formatByteSize, formatCost } from "../../lib/format";
+export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { markdownToPlainText } from "./plain-text";
 export type { Translate };
 
-export interface Wording extends EvidenceWording {
+export interface Wording extends EvidenceWording, ResultWording {
   status: (ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>) => string;
-  fileCount: (count: number) => string;
-  fileChange: (change: ChangedFile["change"]) => string;
   undoableAction: (action: UndoableAction) => string;
   changedSetting: (setting: ChangedSetting) => string;
   channel: (name: RemoteChannel) => string;
@@ -60,6 +58,7 @@ export function createWording(t: Translate): Wording {
   const evidence = createEvidenceWording(t);
   return {
     ...evidence,
+    ...createResultWording(t),
     finding: (kind) => findings[kind],
     unseenPictures: (names, model) =>
       t(
@@ -69,8 +68,6 @@ export function createWording(t: Translate): Wording {
       ),
     status: ({ status, closure, stopping, reason }) =>
       stopping ? t("stopping") : statuses[closure?.how ?? (status === "running" && reason ? "waiting" : status)],
-    fileCount: (count) => (count === 1 ? t("1 file") : t("{0} files", count)),
-    fileChange: (change) => ({ added: t("added"), modified: t("modified"), deleted: t("deleted") })[change],
     undoableAction: ({ action, title }) =>
       ({
         landing: "branch" in action && action.branch ? t('Merged "{0}"', title) : t('Applied "{0}"', title),

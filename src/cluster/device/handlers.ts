@@ -37,6 +37,7 @@ export function createDeviceHandlers(deps: DeviceHandlersDeps): RpcHandlers<type
     output: async ({ ticket, offsets }) =>
       maskRunningOutput(await device.readRunningOutput(ticket, offsets), secrets()),
     save: ({ ticket }) => branches.commitWorktree(ticket),
+    compare: (range) => branches.listChanges(range),
     patch: (range) => toBase64(branches.readPatch(range)),
     file: ({ side, path, ...range }) => toBase64(branches.readFile(range, side, path)),
     pack: ({ ticket, want, have }) => toBase64(branches.pack(ticket, want, have)),

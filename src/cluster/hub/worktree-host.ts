@@ -42,6 +42,7 @@ export function createTeamWorktreeHost(
   const branches: TicketBranches = {
     // A person can discard a ticket whose device is offline or lost, so this must not fail then.
     commitWorktree: async (ticket) => (isOnline(ticket) ? deviceOf(ticket)("save", { ticket }) : undefined),
+    listChanges: (range) => deviceOf(range.ticket)("compare", range),
     readPatch: (range) => fromBase64(deviceOf(range.ticket)("patch", range)),
     readFile: (range, side, path) => fromBase64(deviceOf(range.ticket)("file", { ...range, side, path })),
     pack: (ticket, want, have) => fromBase64(deviceOf(ticket)("pack", { ticket, want, have })),

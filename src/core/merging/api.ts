@@ -14,9 +14,9 @@ import type { LandingClaims } from "./owner-side/landing-claims";
 import {
   commitIdleWorktree,
   requestRecheck,
+  requireRange,
   requireResult,
   type TicketFilesDeps,
-  toCommitRange,
   withTicketLock,
 } from "./owner-side/ticket-files";
 import {
@@ -35,8 +35,8 @@ export interface MergingApiDeps extends Pick<ActionDeps, "branches" | "listChang
 }
 
 const { method, voidMethod } = methodBuilders<MergingApiDeps>();
-/** Without `result`, the ticket's latest result is meant. */
-const ResultInput = TicketInput.extend({ result: z.int().optional() });
+/** Without `result`, the ticket's latest result is meant. With `since`, the base includes that earlier result's changes. */
+const ResultInput = TicketInput.extend({ result: z.int().optional(), since: z.int().optional() });
 const CheckoutName = z.string().max(5000);
 
 /** The owner's methods for results, from review to closing. The landing itself is in client-side/land.ts. */
@@ -137,15 +137,14 @@ export const mergingApi = {
   patch: method({
     input: ResultInput,
     output: z.string(),
-    handle: ({ ticket, result }, { view, branches }) =>
-      toBase64(branches.readPatch(toCommitRange(requireResult(view, ticket, result)))),
+    handle: (input, { view, branches }) => toBase64(branches.readPatch(requireRange(view, input))),
   }),
   /** Returns a file of a result or of its base, in base64. */
   file: method({
     input: ResultInput.extend({ side: z.enum(["base", "result"]), path: z.string() }),
     output: z.string(),
-    handle: ({ ticket, result, side, path }, { view, branches }) =>
-      toBase64(branches.readFile(toCommitRange(requireResult(view, ticket, result)), side, path)),
+    handle: ({ side, path, ...input }, { view, branches }) =>
+      toBase64(branches.readFile(requireRange(view, input), side, path)),
   }),
   /** Returns a base64 git pack of the latest result, its bases and any later `commit`, for a clone that has `have`. */
   pack: method({

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ReplyAddress } from "../messages/trigger";
+import { Review } from "../review/review";
 import { ChangedFile } from "../tickets/worktree";
 import { Evidence } from "../verification/evidence";
 
@@ -23,6 +24,8 @@ export const Reply = ReplyContent.extend({
   ...ReplyAddress.shape,
   id: z.number(),
   at: z.number(),
+  /** A reply that has evidence also has the review of that result, if there is one. */
+  review: Review.optional(),
   /** The reply has left the outbox: it was either sent, or held back for the reason in `withheld`. */
   delivered: z.boolean(),
   withheld: z.string().optional(),

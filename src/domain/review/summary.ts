@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ChangedFile } from "../tickets/worktree";
 import { TicketResult } from "../verification/evidence";
-import { isTestFile } from "../verification/file-kinds";
+import { isLockfile, isTestFile } from "../verification/file-kinds";
 import { type Review, ReviewFinding } from "./review";
 import {
   countChangedLines,
@@ -10,7 +10,6 @@ import {
   measureSize,
   ResultSize,
   Risk,
-  RiskKind,
   withoutRenameSources,
 } from "./risks";
 
@@ -18,7 +17,7 @@ import {
 export const StartingPoint = z.object({
   path: z.string(),
   line: z.number().optional(),
-  why: z.enum(["finding", "largest", ...RiskKind.options]),
+  why: z.enum(["finding", "risk", "largest"]),
 });
 export type StartingPoint = z.infer<typeof StartingPoint>;
 
@@ -62,10 +61,6 @@ export function listWorstFirst(review: Review | undefined): ReviewFinding[] {
   return (review?.findings ?? []).toSorted((a, b) => rank(a) - rank(b));
 }
 
-export function formatFindingPlace({ path, line }: Pick<ReviewFinding, "path" | "line">): string {
-  return line === undefined ? path : `${path}:${line}`;
-}
-
 /** Tests are often longer than the code that they test, so the largest file is a test only if there is nothing else. */
 function chooseStartingPoint(
   { files, folded }: FileListing,
@@ -73,8 +68,8 @@ function chooseStartingPoint(
   worst: ReviewFinding | undefined,
 ): StartingPoint | undefined {
   if (worst) return { path: worst.path, line: worst.line, why: "finding" };
-  const risk = risks.find(({ path }) => path !== undefined && !folded.some((file) => file.path === path));
-  if (risk?.path) return { path: risk.path, why: risk.kind };
+  const risk = risks.find(({ path }) => path !== undefined && !isLockfile(path));
+  if (risk?.path) return { path: risk.path, why: "risk" };
   const code = files.filter(({ path }) => !isTestFile(path));
   const candidates = [code, files, folded].find(({ length }) => length > 0) ?? [];
   const [largest] = candidates.toSorted((a, b) => countChangedLines(b) - countChangedLines(a));

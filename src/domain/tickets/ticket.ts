@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { PublishingState } from "../merging/pull-request";
 import { ReplyAddress } from "../messages/trigger";
+import { Review } from "../review/review";
 import { Spend } from "../sessions/spend";
 import { Evidence } from "../verification/evidence";
 import { Nudge } from "../watchdog/finding";
@@ -44,8 +45,9 @@ export const Ticket = z.object({
   device: z.string().nullable(),
   worktree: z.string().nullable(),
   branch: z.string().nullable(),
-  /** `evidence` and `changedFiles` describe the latest result. */
+  /** `evidence`, `review` and `changedFiles` describe the latest result. */
   evidence: Evidence.nullable(),
+  review: Review.optional(),
   changedFiles: z.number(),
   closure: TicketClosure.nullable(),
   erased: z.boolean(),

@@ -1,3 +1,4 @@
+import { RiskKind } from "../review/risks";
 import type { Evidence, NameList } from "./evidence";
 
 /** The most serious remark comes first. */
@@ -24,8 +25,12 @@ export interface Remark extends NameList {
   kind: (typeof REMARK_FIELDS)[number] | "noTests" | "exitCodeOnly";
 }
 
-/** A remark is something that a person must know beside a result's label. */
+/** A remark is something that a person must know beside a result's label. `findRisks` lists those that are risks. */
 export function listRemarks(evidence: Evidence): Remark[] {
+  return listRemarksAndRisks(evidence).filter(({ kind }) => !RiskKind.safeParse(kind).success);
+}
+
+function listRemarksAndRisks(evidence: Evidence): Remark[] {
   const verifyChecks = evidence.checks.filter(({ role, exitCode }) => role === "verify" && exitCode !== null);
   const toRemarks = (kind: Remark["kind"], checks: typeof verifyChecks): Remark[] =>
     checks.length > 0
@@ -42,5 +47,5 @@ export function listRemarks(evidence: Evidence): Remark[] {
 
 /** Warnings are the remarks that qualify the label, so they are shown wherever the label is. */
 export function listWarnings(evidence: Evidence): Remark[] {
-  return listRemarks(evidence).filter(({ kind }) => kind !== "provenBy" && kind !== "exitCodeOnly");
+  return listRemarksAndRisks(evidence).filter(({ kind }) => kind !== "provenBy" && kind !== "exitCodeOnly");
 }

@@ -48,6 +48,8 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
       return;
     case "routing.paused":
       return view.totals.update("totals", { paused: event.paused });
+    case "result.seen":
+      return view.seenResults.record(view.results.get(event.result), event.by);
     case "session.accounted":
       return view.tickets.update(event.ticket, ({ positions }) => ({
         positions: { ...positions, [event.session]: event.position },
@@ -81,8 +83,11 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ spend: addSpend(spend, event.spend) }));
       return;
     }
-    case "reply.queued":
-      return view.replies.put({ id: view.replies.nextSeq(), ...event.to, ...event.utterance, at, delivered: false });
+    case "reply.queued": {
+      const { to, utterance } = event;
+      const review = utterance.evidence && view.tickets.find(utterance.ticket ?? "")?.review;
+      return view.replies.put({ id: view.replies.nextSeq(), ...to, ...utterance, review, at, delivered: false });
+    }
     case "reply.delivered":
       return view.replies.update(event.reply, { delivered: true });
     case "reply.withheld":

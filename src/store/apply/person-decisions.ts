@@ -4,7 +4,7 @@ import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
 
 const COMMANDS_WITHOUT_DECISION = [
-  ...["send", "take", "retry", "reportSetUpFault", "recordRollback"],
+  ...["send", "take", "retry", "reportSetUpFault", "recordRollback", "markSeen"],
   ...["reportTip", "holdLandings", "claimBatch", "refuseBatch"],
 ];
 /** Every other command counts only for its first ticket, though its record may also relabel other tickets. */

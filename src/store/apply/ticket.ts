@@ -53,7 +53,7 @@ export function applyTicketEvent(view: View, event: TicketEvent, at: number): vo
     case "ticket.committed": {
       const { ticket, summary, details, base, files, evidence, review } = event;
       view.results.put({ id: view.results.nextSeq(), ticket, at, summary, details, base, files, evidence, review });
-      return update({ evidence: withoutCheckOutput(evidence), changedFiles: files.length });
+      return update({ evidence: withoutCheckOutput(evidence), review, changedFiles: files.length });
     }
     case "ticket.released":
       return update(({ after }) => ({ awaiting: false, base: event.base, after: event.base && after }));

@@ -29,6 +29,15 @@ export function toCommitRange({ ticket, base, evidence }: TicketResult): CommitR
   return { ticket, base, commit: evidence.commit };
 }
 
+/** Returns the changes of a result, by default the latest. With the result `since`, only what is new since that one. */
+export function requireRange(view: View, input: { ticket: string; result?: number; since?: number }): CommitRange {
+  const { ticket, result, since } = input;
+  const range = toCommitRange(requireResult(view, ticket, result));
+  if (since === undefined) return range;
+  const { base, evidence } = requireResult(view, ticket, since);
+  return { ...range, since: { base, commit: evidence.commit } };
+}
+
 /** Commits any edits made by hand, and returns the ticket's commit. The caller must hold the ticket's lock. */
 export function commitIdleWorktree({ journal, branches }: TicketFilesDeps, id: string): Promise<string | undefined> {
   return branches.commitWorktree(requireIdleTicket(journal.view, id, "close").id);
