@@ -13,6 +13,7 @@ export type { Finding } from "../domain/watchdog/finding";
 export type { LandingPreview, LandingRequest } from "../domain/merging/landing";
 export type { Note } from "../domain/knowledge/note";
 export type { RoutingChoices } from "../domain/messages/routing-case";
+export type { InboxItem } from "../domain/tickets/inbox";
 export type { Need } from "../domain/tickets/need";
 export type { TicketConflict, NeedRow, Overview, UnroutedMessage } from "../domain/tickets/overview";
 export type { Spend } from "../domain/sessions/spend";

@@ -6,6 +6,7 @@ import type { MergingApiDeps } from "../core/merging/api";
 import { undoAction } from "../core/merging/owner-side/undoable-actions";
 import { answerSenderNeed } from "../core/router/intake/senders";
 import { retryModelNeed } from "../core/tickets/commands";
+import { countInboxItems, requireSameCause } from "../core/tickets/inbox-items";
 import { answerPermissionOrBudgetNeed, closeNeedWithChoice } from "../core/tickets/needs";
 import { retrySetUpNeed } from "../core/tickets/set-up-need";
 import { ChannelHealth } from "../domain/messages/channel";
@@ -29,15 +30,20 @@ const { method, voidMethod } = methodBuilders<CrossFeatureDeps>();
 
 /** The methods that need more than one feature. Features may not import each other, so these are defined here. */
 export const crossFeatureApi = {
-  /** Answers a need that offers choices: an approval, a budget, a note, a held Worker, or a sender. */
+  /**
+   * Answers a need that offers choices: an approval, a budget, a note, a held Worker, or a sender. The answer
+   * also goes to `others`, the needs of the same cause that the person was shown with it.
+   */
   choose: voidMethod({
-    input: z.object({ need: z.string(), choice: NeedChoice }),
-    handle: ({ need: id, choice }, { journal, person }) =>
+    input: z.object({ need: z.string(), choice: NeedChoice, others: z.array(z.string()).default([]) }),
+    handle: ({ need: first, choice, others }, { journal, person }) =>
       journal.commit((transaction) => {
-        const need = closeNeedWithChoice(transaction, id, choice);
-        if (need.sender) answerSenderNeed(transaction, need, choice, person);
-        else if (need.note) answerNoteNeed(transaction, need, choice, person);
-        else answerPermissionOrBudgetNeed(transaction, need, choice);
+        for (const id of [first, ...requireSameCause(transaction.view, first, others)]) {
+          const need = closeNeedWithChoice(transaction, id, choice);
+          if (need.sender) answerSenderNeed(transaction, need, choice, person);
+          else if (need.note) answerNoteNeed(transaction, need, choice, person);
+          else answerPermissionOrBudgetNeed(transaction, need, choice);
+        }
       }),
   }),
   /** Applies changed settings, and lets work that waits for a model, a channel or the set-up try again. */
@@ -91,7 +97,7 @@ export const crossFeatureApi = {
       ...view.totals.get("totals"),
       running: view.tickets.countWithStatus("running"),
       queued: view.tickets.countWithStatus("queued"),
-      needs: view.needs.countFor(person),
+      needs: countInboxItems(view, person),
       holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),
       findings: view.findings.openWithoutTicket(),

@@ -51,7 +51,7 @@ export function ticketToJson(ticket: Ticket): object {
 /** Says why a ticket with work left cannot do that work now. Returns null for any other ticket. */
 export function describeTicketWait({ status, reason, gated, stopping }: Ticket): string | null {
   if (stopping) return "It waits for its processes to end.";
-  if (status === "queued") return gated ? "It waits for its base to be fetched." : "It waits for its turn.";
+  if (status === "queued") return reason ?? (gated ? "It waits for its base to be fetched." : "It waits for its turn.");
   if (status === "waiting") return reason ?? "It waits for an answer.";
   return status === "running" ? reason : null;
 }

@@ -27,6 +27,7 @@ export interface Configuration {
   /** Set if a secret of a credential or an MCP server has no value. All work waits until it has one. */
   problem: string | undefined;
   maxWorkers: number;
+  maxUnreadResults: number;
   passThrough: boolean;
   model: Model;
   workerModel: string;
@@ -63,6 +64,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
   return {
     problem,
     maxWorkers: settings["superagent.maxWorkers"],
+    maxUnreadResults: settings["superagent.maxUnreadResults"],
     passThrough: settings["superagent.passThrough"],
     model: problem ? createUnavailableModel(problem) : model,
     workerModel: settings["superagent.model.worker"],

@@ -85,7 +85,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("ticket.moved", { ticket, cause: TransitionCause, to: TicketStatus, reason: z.string().optional() }),
   /** The ticket waits for the repository's set-up need until it moves again. The answer is recorded under `need`. */
   defineEvent("ticket.awaitedSetUp", { ticket, need: z.string() }),
-  /** `reason` says why a running ticket makes no progress, and is null once it makes progress again. */
+  /** `reason` says why a queued or running ticket makes no progress, and is null once it makes progress again. */
   defineEvent("ticket.delayed", { ticket, reason: z.string().nullable() }),
   defineEvent("ticket.stopping", { ticket }),
   defineEvent("ticket.crashed", { ticket, count: z.number(), progress: z.number() }),
@@ -130,6 +130,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("device.retired", { device: z.string(), retired: z.boolean() }),
   defineEvent("install.named", { install: z.hex() }),
   defineEvent("need.raised", { need: Need }),
+  /** The need goes behind this person's others, until it is raised again. */
+  defineEvent("need.postponed", { need: z.string(), by: z.string(), postponed: z.boolean() }),
   defineEvent("need.met", { need: z.string() }),
   defineEvent("note.saved", { note: Note }),
   /** The person named in `by` can undo this. */

@@ -66,7 +66,8 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
   });
   const services = { ...shared, device, runner, fleet, team, deviceAdmin, branches: device.branches };
   const slots = (): number => (runsWork ? configuration().maxWorkers : 0);
-  const scheduler: Scheduler = new Scheduler({ ...services, slots, alert: alertFor("scheduler") });
+  const maxUnreadResults = (): number => configuration().maxUnreadResults;
+  const scheduler: Scheduler = new Scheduler({ ...services, slots, maxUnreadResults, alert: alertFor("scheduler") });
   const eraser = new Eraser(services);
   const { supervisor, pulls, syncPullRequests } = wireChannels(shared, device, signal);
 

@@ -12,6 +12,7 @@ import type { Clock } from "../../ports/clock";
 import type { WorkerRunner } from "../../ports/runner";
 import type { Journal, Transaction } from "../../store/journal";
 import { dropMetNeeds } from "./needs";
+import { holdForUnreadResults } from "./unread-cap";
 
 const MAX_CRASHES = 3;
 /** Timers stand still while a laptop sleeps, so the Scheduler checks this often whether the day has ended. */
@@ -33,6 +34,7 @@ interface SchedulerDeps {
   clock: Clock;
   slots: () => number;
   budgets: () => Budgets;
+  maxUnreadResults: () => number;
   alert: Alert;
 }
 
@@ -147,7 +149,7 @@ export class Scheduler {
 
   private startQueuedTickets(transaction: Transaction, slots: number): string[] {
     const { view, emit } = transaction;
-    const { fleet, budgets, clock } = this.deps;
+    const { fleet, budgets, clock, maxUnreadResults } = this.deps;
     // A process with no slots only reads and records, and its budgets may differ from those of the real host.
     if (slots > 0) dropMetNeeds(transaction, budgets(), clock.now());
     const sharedNeed = view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget);
@@ -158,9 +160,11 @@ export class Scheduler {
     blockOrReleaseDependents(transaction);
     unblockWaitingTickets(transaction, fleet);
     if (fleet) blockTicketsWithoutDevice(transaction, fleet);
+    const held = slots > 0 ? holdForUnreadResults(transaction, maxUnreadResults()) : new Set();
     const started: string[] = [];
-    for (const ticket of view.tickets.readyToStart(fleet ? undefined : slots)) {
+    for (const ticket of view.tickets.readyToStart(fleet ? undefined : slots + held.size)) {
       if (this.runs.size + started.length >= slots) break;
+      if (held.has(ticket.id)) continue;
       const device = fleet?.findFreeDevice(ticket);
       if (this.runs.has(ticket.id) || (fleet && !device)) continue;
       if (device && device !== ticket.device) emit({ type: "ticket.placed", ticket: ticket.id, device });

@@ -17,6 +17,8 @@ const english = {
   messageHeld: "The Router could not decide which ticket this message belongs to, so it is held until you decide.",
   picturesUnseen: "This ticket's model cannot see pictures, so please describe what matters in words.",
   waitsForTicket: (ticket: string) => `It waits for the result of ticket ${ticket}.`,
+  waitsForReading: (cap: number) =>
+    `It waits because unread results have reached the limit of ${cap} (superagent.maxUnreadResults). To start it, settle one in the inbox, or move it to the front.`,
   deviceOffline: (device: string) => `Its device, ${device}, is offline. The ticket continues when the device is back.`,
   waitsForDevice: (requester: string) => `It waits for a device that takes tickets from ${requester}.`,
   waitsForFiles: "It waits for the machine that has its files to connect as a device.",
@@ -97,6 +99,8 @@ const chinese: Phrases = {
   messageHeld: "Router 无法判断这条消息属于哪个工单，正在等你决定。",
   picturesUnseen: "此工单的模型看不到图片，请用文字说明图片中的要点。",
   waitsForTicket: (ticket) => `正在等待工单 ${ticket} 的结果。`,
+  waitsForReading: (cap) =>
+    `未读结果已达到上限 ${cap}（superagent.maxUnreadResults），工单正在等待。在收件箱中处理一项，或将工单移到队首，即可开始。`,
   deviceOffline: (device) => `设备 ${device} 已离线，恢复连接后工单会继续。`,
   waitsForDevice: (requester) => `正在等待一台接受 ${requester} 的工单的设备。`,
   waitsForFiles: "正在等待存有此工单文件的机器作为设备接入。",
@@ -168,6 +172,8 @@ const japanese: Phrases = {
   messageHeld: "Router がこのメッセージをどのチケットに渡すか判断できなかったため、あなたの判断を待っています。",
   picturesUnseen: "このモデルは画像を見られないため、画像の要点を文章で伝えてください。",
   waitsForTicket: (ticket) => `チケット ${ticket} の結果を待っています。`,
+  waitsForReading: (cap) =>
+    `未読の結果が上限の ${cap} 件 (superagent.maxUnreadResults) に達したため、待機しています。受信トレイで 1 件処理するか、先頭に移動すると開始します。`,
   deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
   waitsForDevice: (requester) => `${requester} のチケットを受け付けるデバイスを待っています。`,
   waitsForFiles: "ファイルを持つマシンがデバイスとして接続されるのを待っています。",

@@ -41,6 +41,11 @@ export function isOutcomeNeed({ kind }: Need): boolean {
   return kind === "failure" || kind === "review";
 }
 
+/** A missing model and a used-up budget for the day hold up every ticket. */
+export function holdsUpAllWork({ id }: Pick<Need, "id">): boolean {
+  return id === needId.model || id === needId.dayBudget;
+}
+
 export const needId = {
   failure: (ticket: string): string => `failure:${ticket}`,
   review: (ticket: string): string => `review:${ticket}`,

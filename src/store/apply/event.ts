@@ -105,7 +105,9 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
     case "need.raised":
       if (event.need.ticket && event.need.kind !== "review" && !view.needs.find(event.need.id))
         view.tickets.update(event.need.ticket, ({ interruptions }) => ({ interruptions: interruptions + 1 }));
-      return view.needs.put(event.need);
+      return view.needs.raise(event.need, at);
+    case "need.postponed":
+      return view.needs.setPostponed(event.need, event.by, event.postponed ? view.revision + 1 : 0);
     case "need.met":
       return view.needs.delete(event.need);
     default:

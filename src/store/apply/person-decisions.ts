@@ -4,11 +4,11 @@ import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
 
 const COMMANDS_WITHOUT_DECISION = [
-  ...["send", "take", "retry", "reportSetUpFault", "recordRollback", "markSeen"],
+  ...["send", "take", "postpone", "retry", "reportSetUpFault", "recordRollback", "markSeen"],
   ...["reportTip", "holdLandings", "claimBatch", "refuseBatch"],
 ];
 /** Every other command counts only for its first ticket, though its record may also relabel other tickets. */
-const COMMANDS_ON_SEVERAL_TICKETS = ["erase", "place", "enqueue", "dequeue", "closeBatch"];
+const COMMANDS_ON_SEVERAL_TICKETS = ["choose", "erase", "place", "enqueue", "dequeue", "closeBatch"];
 
 /** The word that the list of people's decisions shows for each API command. Other commands show their own name. */
 const ACTION_BY_COMMAND: Record<string, string> = {

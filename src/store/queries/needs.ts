@@ -8,7 +8,14 @@ const CONCERNS_PERSON = `(?1 = '${LOCAL_USER}' OR NOT EXISTS (
   SELECT 1 FROM tickets WHERE tickets.id = needs.ticket AND tickets.body ->> 'place' IN ('editor', 'cli')
     AND tickets.body ->> 'requester' NOT IN (?1, '${LOCAL_USER}') AND instr(ifnull(tickets.body ->> 'device', ''), ?1 || '/') != 1))`;
 
-export class NeedTable extends Table<Need> {
+export interface OpenNeed extends Need {
+  /** When the need arose. */
+  at: number;
+  /** Maps each person who has postponed the need to the revision at which they did, or to 0 if they undid it. */
+  postponedBy?: Record<string, number>;
+}
+
+export class NeedTable extends Table<OpenNeed> {
   ofTicket(ticket: string): Need[] {
     return this.where("ticket = ? ORDER BY seq", ticket);
   }
@@ -24,17 +31,35 @@ export class NeedTable extends Table<Need> {
   }
 
   /** The needs that hold up work, which are few however long the history is. */
-  blocking(person: string = LOCAL_USER): Need[] {
+  blocking(): Need[] {
     const kinds = "'model', 'budget', 'approval', 'answer', 'routing', 'watchdog', 'setUp'";
-    return this.where(`${CONCERNS_PERSON} AND kind IN (${kinds}) ORDER BY seq`, person);
+    return this.where(`kind IN (${kinds}) ORDER BY seq`);
   }
 
-  newestFor(person: string, kind: Need["kind"], limit: number): Need[] {
-    return this.newestWhere(`kind = ?2 AND ${CONCERNS_PERSON}`, limit, person, kind);
+  concerning(person: string): OpenNeed[] {
+    return this.where(`${CONCERNS_PERSON} ORDER BY seq`, person);
+  }
+
+  ofKindFor(person: string, kind: Need["kind"]): OpenNeed[] {
+    return this.where(`kind = ?2 AND ${CONCERNS_PERSON} ORDER BY seq`, person, kind);
+  }
+
+  countOfKind(kind: Need["kind"]): number {
+    return this.count("kind = ?", kind);
   }
 
   countFor(person: string): number {
     return this.count(CONCERNS_PERSON, person);
+  }
+
+  /** A need that is raised again as it was keeps its age. */
+  raise(need: Need, at: number): void {
+    const open = this.find(need.id);
+    this.put({ ...need, at: open?.text === need.text ? open.at : at });
+  }
+
+  setPostponed(id: string, person: string, revision: number): void {
+    this.update(id, ({ postponedBy }) => ({ postponedBy: { ...postponedBy, [person]: revision } }));
   }
 
   /** A need counts as changed when its ticket has changed, too. */

@@ -69,6 +69,10 @@ export class TicketTable extends Table<Ticket> {
     return this.where("status = 'running' AND body ->> 'reason' IS NOT ?", reason);
   }
 
+  queuedWithReason(): Ticket[] {
+    return this.where("status = 'queued' AND body ->> 'reason' IS NOT NULL");
+  }
+
   runningOn(device: string): Ticket[] {
     return this.where("status = 'running' AND body ->> 'device' = ?", device);
   }
@@ -106,6 +110,15 @@ export class TicketTable extends Table<Ticket> {
   /** The open tickets that were ordered to run after the given one. */
   openAfter(ticket: string): Ticket[] {
     return this.where("status != 'closed' AND body ->> 'after' = ? ORDER BY seq", ticket);
+  }
+
+  /** Maps a ticket's id to the ids of the open tickets that were ordered to run after it. */
+  openFollowers(): Map<string, string[]> {
+    const rows = this.select(
+      "body ->> 'after', json_group_array(id)",
+      "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'after' IS NOT NULL GROUP BY 1",
+    );
+    return new Map(rows.map(([after, ids]) => [after as string, JSON.parse(ids as string) as string[]]));
   }
 
   /** The tickets that ran after one of the given tickets, or that one of them handed work over to. */

@@ -16,28 +16,28 @@ async function busyDay() {
   return { app, tickets };
 }
 
-test("one list has what holds up work first, then failures, then results, and sends each row once", async () => {
+test("one list has what holds up work first, oldest first, and sends each row once", async () => {
   const { app, tickets } = await busyDay();
   const { ids, rows, revision } = await app.call("needs");
   expect(rows.map(({ kind, title }) => `${kind} ${title}`)).toEqual([
-    "answer Paint",
     "failure Break",
-    "review Explain",
+    "answer Paint",
     "review Change",
+    "review Explain",
   ]);
-  await expect(app.call("dismiss", { need: ids[0] })).rejects.toThrow("Work waits for this");
-  await app.call("dismiss", { need: ids[1] });
+  await expect(app.call("dismiss", { need: ids[1] })).rejects.toThrow("Work waits for this");
+  await app.call("dismiss", { need: ids[0] });
   await app.run("Change more", to(tickets.Change));
   expect(await app.call("needs", { known: ids, since: revision })).toMatchObject({
-    ids: [ids[0], ids[3], ids[2]],
-    rows: [{ id: ids[3] }],
+    ids: [ids[1], ids[3], ids[2]],
+    rows: [{ id: ids[2] }],
   });
 });
 
 test("an answer that has been read in full needs no review, and a change still does", async () => {
   const { app } = await busyDay();
   await app.call("take", { replies: (await app.list("replies")).map(({ id }) => id), whole: true });
-  expect((await app.call("needs")).rows.map(({ title }) => title)).toEqual(["Paint", "Break", "Change"]);
+  expect((await app.call("needs")).rows.map(({ title }) => title)).toEqual(["Break", "Paint", "Change"]);
 });
 
 test("the recap and the overview count what happened, and the overview can be searched", async () => {
