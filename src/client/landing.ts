@@ -3,11 +3,10 @@ import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
 import { tryLockFile } from "../adapters/disk/lock";
 import { findCheckout } from "../adapters/git/checkout";
-import { GitObjects } from "../adapters/git/objects";
 import { GitPersonCheckout } from "../adapters/git/person-checkout";
 import { rethrowGitErrorAs } from "../adapters/git/person-git";
 import { buildLandingPreview } from "../core/merging/client-side/candidate";
-import type { LandingDeps, LandingProgress, OwnerClient } from "../core/merging/client-side/deps";
+import type { LandingDeps, LandingProgress } from "../core/merging/client-side/deps";
 import { dropHeldSettings } from "../core/merging/client-side/discard";
 import { landTicket } from "../core/merging/client-side/land";
 import {
@@ -21,7 +20,7 @@ import type { LandingPreview, LandingRequest } from "../domain/merging/landing";
 import type { Ticket } from "../domain/tickets/ticket";
 import { UserError } from "../lib/errors";
 import type { Connection } from "./connection";
-import { waitUntilTicketIdle } from "./follow";
+import { createOwnerClient } from "./owner-client";
 
 export type { LandingProgress, UndoOutcome, UndoRequest };
 
@@ -77,13 +76,17 @@ export async function recoverCheckout(connection: Connection, report: Reporter, 
   await withCheckoutLock(await createLandingDeps(connection, report, signal), () => Promise.resolve());
 }
 
-async function openCheckout({ paths }: Connection): Promise<GitPersonCheckout | undefined> {
+export async function openCheckout({ paths }: Connection): Promise<GitPersonCheckout | undefined> {
   // The folder may have become a repository since the connection was made.
   const { git, ...checkout } = paths.checkout.git ? paths.checkout : await findCheckout(paths.checkout.root);
   return git && new GitPersonCheckout({ ...checkout, git }, tryLockFile);
 }
 
-async function createLandingDeps(connection: Connection, report: Reporter, signal: AbortSignal): Promise<LandingDeps> {
+export async function createLandingDeps(
+  connection: Connection,
+  report: Reporter,
+  signal: AbortSignal,
+): Promise<LandingDeps> {
   const { store } = connection.paths;
   const { root } = connection.paths.checkout;
   if (root.startsWith((await realpath(store).catch(() => store)) + sep))
@@ -92,34 +95,4 @@ async function createLandingDeps(connection: Connection, report: Reporter, signa
   if (!checkout)
     throw new UserError(`${root} is no repository to land in. Copy what you need from the ticket's worktree.`);
   return { owner: createOwnerClient(connection, checkout.name), checkout, report, signal };
-}
-
-/** In a team, a ticket's commits may be in another clone, so they travel as git packs. */
-function createOwnerClient(connection: Connection, checkout: string): OwnerClient {
-  const objects = (): GitObjects => GitObjects.forCheckout(connection.paths.checkout);
-  return {
-    getTicket: (ticket) => connection.call("ticket", { ticket }),
-    listResults: (ticket) => connection.call("results", { ticket }),
-    countMessages: async (ticket) => (await connection.call("conversation", { ticket })).triggers.length,
-    commitWorktree: async (ticket) => (await connection.call("save", { ticket })) ?? undefined,
-    async fetchCommits(ticket, commit): Promise<void> {
-      if (!connection.hub) return;
-      const pack = await connection.call("pack", { ticket, commit, have: await objects().listRecentCommits() });
-      await objects().unpack(Buffer.from(pack, "base64"));
-    },
-    async requestRebase({ id: ticket, evidence, bases }, onto): Promise<void> {
-      if (connection.hub) {
-        const pack = await objects().createPack([onto.commit], [...(evidence ? [evidence.commit] : []), ...bases]);
-        await connection.call("unpack", { ticket, pack: pack.toString("base64") });
-      }
-      await connection.call("update", { ticket, onto });
-    },
-    waitUntilIdle: (ticket, signal) => waitUntilTicketIdle(connection, ticket, signal),
-    claimLanding: (ticket, commit) => connection.call("claim", { ticket, commit, checkout }),
-    releaseClaim: (ticket) => connection.call("release", { ticket, checkout }),
-    recordLanding: (ticket, closure, landed, change) => connection.call("close", { ticket, closure, landed, change }),
-    recordRollback: (ticket, change) => connection.call("recordRollback", { ticket, change }),
-    findUndoable: (subject) => connection.call("undoable", { subject }),
-    recordUndo: (id) => connection.call("undo", { id }),
-  };
 }

@@ -1,6 +1,10 @@
 import type { ChangedSetting, CheckoutAttempt } from "../domain/merging/landing";
 import type { ChangedFile } from "../domain/tickets/worktree";
+import { UserError } from "../lib/errors";
 import type { TreeStore } from "./tree-store";
+
+/** One of the person's git hooks has refused a commit. */
+export class HookRefusalError extends UserError {}
 
 export interface CheckoutState {
   branch?: string;
@@ -57,8 +61,8 @@ export interface PersonCheckout {
   allowSettings(settings: ChangedSetting[]): Promise<void>;
   /** Drops the holds on values that never reached the checkout. Values that did reach it stay held. */
   releaseHeldSettings(settings: ChangedSetting[]): Promise<void>;
-  /** Saves a commit under a ref, for `UNDO_PERIOD_DAYS` or until the ticket is erased. */
-  keepCommit(ticket: string, commit: string): Promise<void>;
+  /** Saves a commit under refs, for `UNDO_PERIOD_DAYS` or until one of the tickets is erased. */
+  keepCommit(tickets: string[], commit: string): Promise<void>;
   /**
    * Changes the working files from one tree to the other, and leaves the index alone. Rejects before `onStart` if a file
    * differs from `from`. With `everywhere`, files outside a sparse checkout are added too.
@@ -66,6 +70,10 @@ export interface PersonCheckout {
   writeFiles(from: string, to: string, options?: { onStart?: () => void; everywhere?: boolean }): Promise<void>;
   /** Runs the person's hooks, and makes a commit in the person's name that is on no branch yet. */
   makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string>;
+  /** Runs the pre-commit hook with `tree` as the index, and returns the tree that the hook leaves there. */
+  runPreCommitHook(tree: string, signal: AbortSignal): Promise<string>;
+  /** Like `makeCommit`, but runs only the hooks for the message, and commits `tree` whatever those stage. */
+  commitTree(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string>;
   /** Sets these paths of the index to their content in the commit. */
   stage(commit: string, paths: string[]): Promise<void>;
   /** Rejects unless the branch is at `from`. */

@@ -20,8 +20,14 @@ export class KeptCommits {
     return (await this.listRefs(ticket)).findLast(({ ref }) => ref.endsWith("-branch"))?.commit;
   }
 
+  /** A batch's commit has the changes of several tickets, so the other tickets' refs to it are deleted too. */
   async delete(ticket: string): Promise<void> {
-    await this.updateRefs((await this.listRefs(ticket)).map(({ ref }) => `delete ${ref}`));
+    const all = await this.listRefs();
+    const own = all.filter((kept) => kept.ticket === ticket);
+    const shared = all.filter(
+      ({ ref, commit }) => ref.endsWith("-checkout") && own.some((kept) => kept.commit === commit),
+    );
+    await this.updateRefs([...new Set([...own, ...shared])].map(({ ref }) => `delete ${ref}`));
   }
 
   /** Deletes the refs that are older than the undo period, and returns the tickets that have none left. */

@@ -42,6 +42,8 @@ export class GitPersonCheckout implements PersonCheckout {
   readonly allowSettings: HeldSettings["allow"] = (settings) => this.held.allow(settings);
   readonly releaseHeldSettings: HeldSettings["dropUnusedHolds"] = (settings) => this.held.dropUnusedHolds(settings);
   readonly makeCommit: PersonGit["makeCommit"] = (...args) => this.git.makeCommit(...args);
+  readonly runPreCommitHook: PersonGit["runPreCommitHook"] = (...args) => this.git.runPreCommitHook(...args);
+  readonly commitTree: PersonGit["commitTree"] = (...args) => this.git.commitTree(...args);
 
   constructor(
     private readonly checkout: Checkout & Required<Pick<Checkout, "git">>,
@@ -167,9 +169,10 @@ export class GitPersonCheckout implements PersonCheckout {
     return findChangedHookFiles({ root: this.root, ...this.checkout.git }, this.commits, { from, to, files });
   }
 
-  async keepCommit(ticket: string, commit: string): Promise<void> {
+  async keepCommit(tickets: string[], commit: string): Promise<void> {
     const keptCommits = new KeptCommits(this.objects);
-    await keptCommits.add(ticket, "checkout", commit).catch(rethrowGitErrorAs("Git could not save a ref"));
+    for (const ticket of tickets)
+      await keptCommits.add(ticket, "checkout", commit).catch(rethrowGitErrorAs("Git could not save a ref"));
   }
 
   writeFiles(from: string, to: string, options?: { onStart?: () => void; everywhere?: boolean }): Promise<void> {

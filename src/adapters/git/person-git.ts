@@ -2,6 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { UserError } from "../../lib/errors";
 import { truncate } from "../../lib/text";
+import { HookRefusalError } from "../../ports/checkout";
 import { GitError, type GitOptions, ignoreExitCodeOne, type IndexWork, runGit, withTemporaryIndex } from "./run-git";
 
 const MAX_REASON_CHARACTERS = 4000;
@@ -35,38 +36,66 @@ export class PersonGit {
    * hooks end, and would do so even after this process has been killed.
    */
   makeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string> {
-    return this.withIndexCopy(tree, async (indexEnv, folder) => {
-      const env = { ...indexEnv, GIT_EDITOR: ":" };
-      const runHook = (name: string, ...args: string[]): Promise<void> =>
-        this.runHook(name, args, { env, signal }).catch(rethrowGitErrorAs(`Your ${name} hook refused the commit`));
-      const messageFile = join(folder, "COMMIT_EDITMSG");
-      await writeFile(messageFile, `${message.trim()}\n`);
+    return this.withIndexCopy(tree, async (env, folder) => {
       const isMerge = parents.length > 1;
-      if (isMerge) await runHook("pre-merge-commit");
-      await runHook("pre-commit");
-      await runHook("prepare-commit-msg", messageFile, isMerge ? "merge" : "message");
-      await runHook("commit-msg", messageFile);
-      const [finalTree, gpgSign, finalMessage] = await Promise.all([
-        this.run(["write-tree"], { env }),
-        this.run(["config", "--type=bool", "--default=false", "commit.gpgSign"]),
-        this.run(["stripspace"], { input: await readFile(messageFile) }),
-      ]);
-      if (!finalMessage) throw new UserError("Your hooks left the commit message empty.");
-      const flags = [...(gpgSign === "true" ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent])];
-      const commit = this.run(["commit-tree", ...flags, finalTree], { input: `${finalMessage}\n`, signal });
-      return commit.catch(rethrowGitErrorAs("Git could not make or sign a commit in your name"));
+      if (isMerge) await this.runCommitHook("pre-merge-commit", [], { env, signal });
+      await this.runCommitHook("pre-commit", [], { env, signal });
+      const finalMessage = await this.runMessageHooks(message, isMerge, folder, { env, signal });
+      return this.writeCommit(await this.run(["write-tree"], { env }), parents, finalMessage, signal);
     });
+  }
+
+  runPreCommitHook(tree: string, signal: AbortSignal): Promise<string> {
+    return this.withIndexCopy(tree, async (env) => {
+      await this.runCommitHook("pre-commit", [], { env, signal });
+      return this.run(["write-tree"], { env });
+    });
+  }
+
+  commitTree(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string> {
+    return this.withIndexCopy(tree, async (env, folder) => {
+      const finalMessage = await this.runMessageHooks(message, parents.length > 1, folder, { env, signal });
+      return this.writeCommit(tree, parents, finalMessage, signal);
+    });
+  }
+
+  private runCommitHook(name: string, args: string[], { env, signal }: GitOptions): Promise<void> {
+    const hook = this.runHook(name, args, { env: { ...env, GIT_EDITOR: ":" }, signal });
+    return hook.catch(rethrowGitErrorAs(`Your ${name} hook refused the commit`, HookRefusalError));
+  }
+
+  /** Returns the message as the hooks leave it. Its file is made in `folder`. */
+  private async runMessageHooks(
+    message: string,
+    isMerge: boolean,
+    folder: string,
+    options: GitOptions,
+  ): Promise<string> {
+    const messageFile = join(folder, "COMMIT_EDITMSG");
+    await writeFile(messageFile, `${message.trim()}\n`);
+    await this.runCommitHook("prepare-commit-msg", [messageFile, isMerge ? "merge" : "message"], options);
+    await this.runCommitHook("commit-msg", [messageFile], options);
+    const finalMessage = await this.run(["stripspace"], { input: await readFile(messageFile) });
+    if (!finalMessage) throw new HookRefusalError("Your hooks left the commit message empty.");
+    return finalMessage;
+  }
+
+  private async writeCommit(tree: string, parents: string[], message: string, signal: AbortSignal): Promise<string> {
+    const gpgSign = await this.run(["config", "--type=bool", "--default=false", "commit.gpgSign"]);
+    const flags = [...(gpgSign === "true" ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent])];
+    const commit = this.run(["commit-tree", ...flags, tree], { input: `${message}\n`, signal });
+    return commit.catch(rethrowGitErrorAs("Git could not make or sign a commit in your name"));
   }
 }
 
 /** For `.catch()`: turns a git failure into a message that says what failed, and then why, without git's prefixes. */
-export function rethrowGitErrorAs(whatFailed: string): (error: unknown) => never {
+export function rethrowGitErrorAs(whatFailed: string, ErrorClass = UserError): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof GitError)) throw error;
     const lockFile = /Unable to create '(.+\.lock)': File exists/.exec(error.message)?.[1];
     const reason = lockFile
       ? `another git command is running. Wait for it, or delete ${lockFile} if none is.`
       : error.message.replace(/^git \S+ failed: /, "").replace(/^(fatal|error): /gm, "");
-    throw new UserError(`${whatFailed}: ${truncate(reason, MAX_REASON_CHARACTERS)}`, { cause: error });
+    throw new ErrorClass(`${whatFailed}: ${truncate(reason, MAX_REASON_CHARACTERS)}`, { cause: error });
   };
 }

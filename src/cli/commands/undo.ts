@@ -27,7 +27,7 @@ export const handleUndo: CliHandler = async (flags, id) => {
 };
 
 function undoOutcomeToJson(outcome: UndoOutcome): object {
-  if ("recovered" in outcome) return { undone: "interruption", subject: outcome.recovered.ticket };
+  if ("recovered" in outcome) return { undone: "interruption", subject: outcome.recovered.tickets[0] };
   const { subject, at, action } = outcome.undone;
   return { undone: action.kind, subject, at: toIsoTime(at), ...outcome.reversal };
 }

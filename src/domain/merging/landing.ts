@@ -42,10 +42,17 @@ export interface LandingPreview {
 
 /** An attempt is saved before a checkout is changed, so that after a crash the next process can finish or revert it. */
 export const CheckoutAttempt = z.object({
+  /** In a batch, this is the first ticket. */
   ticket: z.string(),
   purpose: z.discriminatedUnion("kind", [
     /** `landed` is the ticket's commit. */
     z.object({ kind: z.literal("land"), how: LandingMethod, landed: z.string() }),
+    /** Several tickets land as one commit each. A step has no `commit` until that is made, or if it changes nothing. */
+    z.object({
+      kind: z.literal("batch"),
+      id: z.string(),
+      steps: z.array(z.object({ ticket: z.string(), landed: z.string(), commit: z.hex().optional() })),
+    }),
     z.object({ kind: z.literal("undo"), id: z.number() }),
   ]),
   /** The checkout was on this branch, at `head`, when the attempt began. */
@@ -61,3 +68,7 @@ export const CheckoutAttempt = z.object({
   commit: z.hex().optional(),
 });
 export type CheckoutAttempt = z.infer<typeof CheckoutAttempt>;
+
+export function listAttemptTickets({ ticket, purpose }: CheckoutAttempt): string[] {
+  return purpose.kind === "batch" ? purpose.steps.map((step) => step.ticket) : [ticket];
+}

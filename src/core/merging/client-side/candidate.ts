@@ -33,7 +33,7 @@ export async function loadCandidate({ owner }: LandingDeps, id: string): Promise
 }
 
 /** Lists the results' summaries. Going back repeats a summary, and then the summaries between the two are dropped. */
-export function defaultCommitMessage({ ticket, results }: LandingCandidate): string {
+export function defaultCommitMessage({ ticket, results }: Pick<LandingCandidate, "ticket" | "results">): string {
   const summaries: string[] = [];
   for (const { summary, files } of results) {
     if (!summary || files.length === 0) continue;

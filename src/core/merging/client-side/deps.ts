@@ -1,3 +1,4 @@
+import type { CheckedBatch, LandingTarget, MergeQueueStatus, QueuedLanding } from "../../../domain/merging/queue";
 import type { CheckoutChange, UndoableAction } from "../../../domain/merging/undo";
 import type { Ticket, TicketClosure } from "../../../domain/tickets/ticket";
 import type { Base } from "../../../domain/tickets/worktree";
@@ -28,6 +29,31 @@ export interface OwnerClient {
   findUndoable(subject?: string): Promise<UndoableAction | null>;
   /** Undoes an action in the store, and not in the checkout. Does nothing if the action is undone already. */
   recordUndo(id: number): Promise<unknown>;
+
+  // The rest are for this checkout's part of the merge queue, and core/merging/queue-api.ts describes them.
+  enqueue(landings: Omit<QueuedLanding, "by">[], head: string, immediately: boolean): Promise<QueueingOutcome>;
+  readQueue(): Promise<MergeQueueStatus>;
+  /** `tickets` are the entries that were last told of another tip. */
+  reportTip(target: LandingTarget, head: string, tickets: string[]): Promise<unknown>;
+  holdLandings(tickets: string[], reason: string | null): Promise<unknown>;
+  dequeue(tickets: string[], reason: string): Promise<unknown>;
+  /** Brings the batch's trees, and its tickets' commits, into this clone if another clone has them. */
+  fetchBatch(id: CheckedBatch["id"]): Promise<void>;
+  claimBatch(id: CheckedBatch["id"]): Promise<unknown>;
+  refuseBatch(id: CheckedBatch["id"], reason: string): Promise<unknown>;
+  recordBatch(
+    landings: { ticket: string; closure: TicketClosure; landed: string; change: CheckoutChange }[],
+  ): Promise<unknown>;
+}
+
+export interface TicketRefusal {
+  ticket: string;
+  reason: string;
+}
+
+export interface QueueingOutcome {
+  queued: string[];
+  refused: TicketRefusal[];
 }
 
 /** `waiting` is for the checkout's lock, and `updating` for the checks. A `note` is shown along with the outcome. */

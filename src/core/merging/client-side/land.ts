@@ -1,7 +1,7 @@
 // The rules of landing a ticket in the person's checkout, in the order in which they apply.
 import { buildCommitSubject } from "../../../domain/merging/commit-message";
-import type { LandingRequest } from "../../../domain/merging/landing";
-import { shortId, type Ticket } from "../../../domain/tickets/ticket";
+import type { ChangedSetting, LandingRequest } from "../../../domain/merging/landing";
+import type { Ticket } from "../../../domain/tickets/ticket";
 import { UserError } from "../../../lib/errors";
 import type { CheckoutState } from "../../../ports/checkout";
 import type { TreeStore } from "../../../ports/tree-store";
@@ -44,7 +44,7 @@ export async function landTicket(deps: LandingDeps, request: LandingRequest): Pr
   return withCheckoutLock(deps, async (recovered, unlock) => {
     const ticket = await owner.getTicket(id);
     // An earlier landing of this ticket was interrupted after its commit, and has just been finished.
-    if (!closure && ticket.closure && recovered?.finished && recovered.ticket === id) return ticket;
+    if (!closure && ticket.closure && recovered?.finished && recovered.tickets.includes(id)) return ticket;
     // A claim that cannot be released expires by itself.
     const releaseClaim = (): Promise<unknown> => owner.releaseClaim(id).catch(() => undefined);
     return landWithLock({ ...deps, request, reviewed, unlock }, id).finally(releaseClaim);
@@ -155,19 +155,11 @@ async function writeLanding(
   preconditions.requirePassingChecks(result, request);
 
   const files = await commits.listChanges(from, tree);
-  const hooks = request.allowHooks ? [] : await checkout.findChangedHooks(from, tree, files);
-  if (hooks.length > 0)
-    throw new UserError(
-      `Ticket ${shortId(ticket.id)} changes ${formatNames(hooks)}, which git would run outside the sandbox, so it has not landed. Review that, then allow it (--allow-hooks).`,
-    );
+  if (!request.allowHooks)
+    await preconditions.requireUnchangedHooks(checkout, { ticket: ticket.id, from, tree, files }, "--allow-hooks");
   if (how !== "applied") {
     preconditions.requireCleanPaths(state, pathsOf(files), APPLY_ADVICE);
-    // The runtime's commits skip git's filters, so a file that needs encrypting would be committed as it is.
-    const filtered = await checkout.findFilteredFiles(files);
-    if (filtered.length > 0)
-      throw new UserError(
-        `${formatNames(filtered)} must go through a git filter. Apply the ticket to your working tree, and commit it yourself.`,
-      );
+    await preconditions.requireNoFilteredFiles(checkout, files);
   }
   const settings = await checkout.findChangedSettings(from, tree, files);
   await checkout.holdSettings(settings);
@@ -184,12 +176,14 @@ async function writeLanding(
   await writeToCheckout(landing, { ticket: ticket.id, purpose, state, from, tree, files, newCommit });
 
   if (request.allowSettings) await checkout.allowSettings(settings);
-  else if (settings.length > 0 && !request.shown) {
-    const keys = formatNames([...new Set(settings.map(({ key }) => key))]);
-    const text = `The ticket changed ${keys}. That has no effect until you allow it (\`superagent allow-settings\`).`;
-    report({ kind: "note", text });
-  }
+  else if (settings.length > 0 && !request.shown)
+    report({ kind: "note", text: describeHeldSettings("The ticket", settings) });
   const landed = await owner.getTicket(ticket.id);
   if (!landed.closure) report({ kind: "note", text: "Its changes have landed. It has newer work, so it stays open." });
   return landed;
+}
+
+export function describeHeldSettings(subject: string, settings: ChangedSetting[]): string {
+  const keys = formatNames([...new Set(settings.map(({ key }) => key))]);
+  return `${subject} changed ${keys}. That has no effect until you allow it (\`superagent allow-settings\`).`;
 }

@@ -1,6 +1,7 @@
 // What must be true before a checkout is changed. Each error names the cause and what the person can do.
 import type { LandingRequest } from "../../../domain/merging/landing";
 import { getHostingHint, shortId, type Ticket } from "../../../domain/tickets/ticket";
+import type { ChangedFile } from "../../../domain/tickets/worktree";
 import { hasConflictMarkers, type TicketResult } from "../../../domain/verification/evidence";
 import { UserError } from "../../../lib/errors";
 import { truncate } from "../../../lib/text";
@@ -30,6 +31,10 @@ export async function requireLandable(
 export async function requireNoNewMessage(owner: OwnerClient, ticket: string, messageCount: number): Promise<void> {
   if ((await owner.countMessages(ticket)) !== messageCount)
     throw new UserError("A message reached the ticket meanwhile, so it has not landed. Review it again.");
+}
+
+export async function isBatchReady(owner: OwnerClient, id: string): Promise<boolean> {
+  return (await owner.readQueue()).batches.some((batch) => batch.id === id);
 }
 
 export function requireNoConflictMarkers({ ticket, evidence }: TicketResult): void {
@@ -74,6 +79,36 @@ export function requireCleanPaths({ dirty }: CheckoutState, paths: string[], mor
   if (shared.length > 0)
     throw new UserError(
       `You have uncommitted changes in ${formatNames(shared)}, which the ticket changes too. Commit or stash them${moreAdvice}.`,
+    );
+}
+
+/** `howToAllow` is the flag or the command that lands the ticket anyway. */
+export async function requireUnchangedHooks(
+  checkout: PersonCheckout,
+  { ticket, from, tree, files }: { ticket: string; from: string; tree: string; files: ChangedFile[] },
+  howToAllow: string,
+): Promise<void> {
+  const hooks = await checkout.findChangedHooks(from, tree, files);
+  if (hooks.length > 0)
+    throw new UserError(
+      `Ticket ${shortId(ticket)} changes ${formatNames(hooks)}, which git would run outside the sandbox, so it has not landed. Review that, then allow it (${howToAllow}).`,
+    );
+}
+
+/** The runtime's commits skip git's filters, so a file that needs encrypting would be committed as it is. */
+export async function requireNoFilteredFiles(checkout: PersonCheckout, files: ChangedFile[]): Promise<void> {
+  const filtered = await checkout.findFilteredFiles(files);
+  if (filtered.length > 0)
+    throw new UserError(
+      `${formatNames(filtered)} must go through a git filter. Apply the ticket to your working tree, and commit it yourself.`,
+    );
+}
+
+export async function requireNoIgnoredInTheWay(checkout: PersonCheckout, files: ChangedFile[]): Promise<void> {
+  const ignored = await checkout.findIgnoredInTheWay(files);
+  if (ignored.length > 0)
+    throw new UserError(
+      `The ticket adds ${formatNames(ignored)}, and you have an ignored file there. Move yours, then try again.`,
     );
 }
 

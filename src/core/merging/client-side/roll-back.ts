@@ -1,9 +1,9 @@
-import type { CheckoutAttempt } from "../../../domain/merging/landing";
+import { type CheckoutAttempt, listAttemptTickets } from "../../../domain/merging/landing";
 import { shortId } from "../../../domain/tickets/ticket";
 import { getErrorMessage, UserError } from "../../../lib/errors";
 import type { PersonCheckout } from "../../../ports/checkout";
 import type { LandingDeps } from "./deps";
-import { diffPaths, formatNames, pathsOf } from "./paths";
+import { diffPaths, formatNames, formatTickets, pathsOf } from "./paths";
 
 /**
  * Takes an attempt's changes out of the checkout, and returns what the person must be told. A file that has been edited
@@ -13,7 +13,7 @@ import { diffPaths, formatNames, pathsOf } from "./paths";
 export function rollBackAttempt(deps: LandingDeps, attempt: CheckoutAttempt, justWritten: boolean): Promise<string[]> {
   return removeChanges(deps, attempt, justWritten).catch((error: unknown) => {
     throw new UserError(
-      `Some changes of ticket ${shortId(attempt.ticket)} may still be in your checkout. ${getErrorMessage(error)}\n\`superagent undo\` tries again to take them out. To keep them, delete the file superagent-landing in git's folder.`,
+      `Some changes of ${formatTickets(listAttemptTickets(attempt))} may still be in your checkout. ${getErrorMessage(error)}\n\`superagent undo\` tries again to take them out. To keep them, delete the file superagent-landing in git's folder.`,
       { cause: error },
     );
   });
@@ -31,6 +31,7 @@ async function removeChanges(deps: LandingDeps, attempt: CheckoutAttempt, justWr
   const { owner, checkout } = deps;
   const { commits } = checkout;
   const { ticket, snapshot, from, to, commit = to } = attempt;
+  const isBatch = attempt.purpose.kind === "batch";
   const diff = async (one: string, other: string): Promise<Set<string>> =>
     new Set(await diffPaths(commits, one, other));
   const copyFiles = (paths: string[], source: string, tree: string): Promise<string> =>
@@ -72,15 +73,17 @@ async function removeChanges(deps: LandingDeps, attempt: CheckoutAttempt, justWr
     const id = shortId(ticket);
     const saved = await commits.createCommit(withLost, [head], `What was in the files while ticket ${id} was landing`);
     const rolledBack = await commits.createCommit(target, [saved], `Ticket ${id} is taken back`);
-    await checkout.keepCommit(ticket, rolledBack);
+    await checkout.keepCommit(listAttemptTickets(attempt), rolledBack);
     await owner.recordRollback(ticket, { checkout: checkout.name, from: saved, to: rolledBack });
+    // Other batches may land before the person reads this, and an undo would take those back first.
+    const command = isBatch ? `git restore --source=${saved} -- FILE` : "superagent undo";
     if (overwritten.length > 0)
       notes.push(
-        `What was written to ${formatNames(overwritten)} meanwhile is in the commit ${saved}, and \`superagent undo\` brings it back. If a hook formats files, ask the Worker to run that formatter, or apply the ticket and commit it yourself.`,
+        `What was written to ${formatNames(overwritten)} meanwhile is in the commit ${saved}, and \`${command}\` brings it back. If a hook formats files, ask the Worker to run that formatter, or apply the ticket and commit it yourself.`,
       );
     if (vanished.length > 0)
       notes.push(
-        `Your uncommitted changes in ${formatNames(vanished)} are no longer in your files. If you did not stash them yourself, \`superagent undo\` brings them back.`,
+        `Your uncommitted changes in ${formatNames(vanished)} are no longer in your files. If you did not stash them yourself, \`${command}\` brings them back.`,
       );
   }
   if (target !== current) await checkout.writeFiles(current, target);
@@ -88,7 +91,9 @@ async function removeChanges(deps: LandingDeps, attempt: CheckoutAttempt, justWr
   const left = stillChanged.filter((path) => !toRestore.includes(path) && !toRevert.includes(path));
   if (left.length > 0)
     notes.push(`${formatNames(left)} changed meanwhile and stays as it is, perhaps with some of the ticket's changes.`);
-  const changedSince = justWritten ? await diffPaths(commits, snapshot, (await checkout.readState()).commit) : [];
+  // A batch lands while the person works, so other changes are to be expected.
+  const changedSince =
+    justWritten && !isBatch ? await diffPaths(commits, snapshot, (await checkout.readState()).commit) : [];
   const others = changedSince.filter((path) => !left.includes(path) && !vanished.includes(path));
   if (others.length > 0) notes.push(`What you or a hook wrote to ${formatNames(others)} is still there.`);
   return notes;

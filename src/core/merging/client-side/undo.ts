@@ -24,7 +24,7 @@ export type UndoOutcome = { undone: UndoableAction; reversal?: CheckoutReversal 
 export async function undoWithCheckout(deps: LandingDeps, request: UndoRequest): Promise<UndoOutcome> {
   return withCheckoutLock(deps, async (recovered) => {
     // Whoever asks for an undo after an interruption means the interrupted change, and not the action before it.
-    const isMeant = request.id === undefined && recovered?.ticket.startsWith(request.subject ?? "");
+    const isMeant = request.id === undefined && recovered?.tickets.some((id) => id.startsWith(request.subject ?? ""));
     if (recovered && isMeant && !(recovered.finished && recovered.wasLanding)) return { recovered };
     const undone = await requireUndoable(deps.owner, request);
     const { action } = undone;

@@ -1,12 +1,14 @@
 // Every landing and undo changes the person's checkout through here. The files change first, since hooks read them.
 // The index and the branch change last. Until the branch has moved, this or a later process can roll the change back.
-import type { CheckoutAttempt } from "../../../domain/merging/landing";
+import { type CheckoutAttempt, listAttemptTickets } from "../../../domain/merging/landing";
 import { shortId } from "../../../domain/tickets/ticket";
 import type { ChangedFile } from "../../../domain/tickets/worktree";
 import { getErrorMessage, UserError } from "../../../lib/errors";
 import type { CheckoutState } from "../../../ports/checkout";
+import { type PreparedStep, commitBatch } from "./batch-commits";
 import type { LandingDeps } from "./deps";
-import { diffPaths, formatNames, pathsOf } from "./paths";
+import { diffPaths, formatNames, formatTickets, pathsOf } from "./paths";
+import { isBatchReady, requireNoIgnoredInTheWay } from "./preconditions";
 import { rollBackAttempt, snapshotDisk } from "./roll-back";
 
 export interface CheckoutWrite extends Pick<CheckoutAttempt, "ticket" | "purpose" | "from"> {
@@ -15,14 +17,15 @@ export interface CheckoutWrite extends Pick<CheckoutAttempt, "ticket" | "purpose
   /** The files to write. `files` lists how they differ from the commit `from`. */
   tree: string;
   files: ChangedFile[];
-  /** The branch moves to `newCommit`, or back to the commit `backTo`. With neither, only files change. */
+  /** The branch moves to `newCommit`, over a commit for each of `steps`, or back to `backTo`. Or only files change. */
   newCommit?: { parents: string[]; message: string };
+  steps?: PreparedStep[];
   backTo?: string;
 }
 
 /** What became of a change that an earlier process had left unfinished. */
 export interface RecoveredAttempt {
-  ticket: string;
+  tickets: string[];
   wasLanding: boolean;
   finished: boolean;
   text: string;
@@ -46,15 +49,10 @@ export async function withCheckoutLock<T>(deps: LandingDeps, work: LockedWork<T>
 export async function writeToCheckout(deps: LandingDeps, write: CheckoutWrite): Promise<CheckoutAttempt> {
   const { checkout, report } = deps;
   const { commits } = checkout;
-  const { ticket, purpose, state, from, files, newCommit, backTo } = write;
+  const { ticket, purpose, state, from, files, newCommit, steps, backTo } = write;
   const { head, branch } = state;
-  const ignored = await checkout.findIgnoredInTheWay(files);
-  if (ignored.length > 0)
-    throw new UserError(
-      `The ticket adds ${formatNames(ignored)}, and you have an ignored file there. Move yours, then try again.`,
-    );
-
-  const hidden = (newCommit ?? backTo) ? [] : await checkout.findHiddenFromStatus(pathsOf(files));
+  await requireNoIgnoredInTheWay(checkout, files);
+  const hidden = (newCommit ?? steps ?? backTo) ? [] : await checkout.findHiddenFromStatus(pathsOf(files));
   if (hidden.length > 0)
     throw new UserError(
       `Git would not show a change to ${formatNames(hidden)}, which is outside your sparse checkout or marked skip-worktree or assume-unchanged. Change that, or merge the ticket instead.`,
@@ -63,9 +61,10 @@ export async function writeToCheckout(deps: LandingDeps, write: CheckoutWrite): 
   // The parents of the commit `to` save what is about to be replaced, and uncommitted work that a hook could harm.
   const parents = [...new Set([from, state.commit])];
   const to = await commits.createCommit(write.tree, parents, `Superagent's change for ticket ${shortId(ticket)}`);
-  await checkout.keepCommit(ticket, to);
-  const movesBranch = backTo !== undefined || (newCommit !== undefined && files.length > 0);
+  const makesCommit = steps ? steps.some((step) => step.files.length > 0) : newCommit !== undefined && files.length > 0;
+  const movesBranch = makesCommit || backTo !== undefined;
   const attempt: CheckoutAttempt = { ticket, purpose, branch, head, snapshot: state.commit, from, to, movesBranch };
+  await checkout.keepCommit(listAttemptTickets(attempt), to);
   await checkout.saveAttempt(attempt);
 
   const progress = { started: false, written: false };
@@ -77,21 +76,21 @@ export async function writeToCheckout(deps: LandingDeps, write: CheckoutWrite): 
   } catch (error) {
     const notes = progress.started ? await rollBackAttempt(deps, attempt, progress.written) : [];
     await checkout.saveAttempt(undefined);
-    const outcome = purpose.kind === "land" ? "Nothing was merged." : "Nothing was undone.";
+    const outcome = purpose.kind === "undo" ? "Nothing was undone." : "Nothing was merged.";
     const reason = deps.signal.aborted ? "It was cancelled." : getErrorMessage(error);
     const text = [`${outcome} ${reason}`, ...notes].join("\n");
-    // A caller that has cancelled ignores the error, so the notes are reported as well.
-    if (deps.signal.aborted && notes.length > 0) report({ kind: "note", text });
+    // A caller that has cancelled ignores the error, and nobody may be waiting for a batch's, so notes are reported too.
+    if ((deps.signal.aborted || steps) && notes.length > 0) report({ kind: "note", text });
     throw new UserError(text, { cause: error });
   }
 
   if (movesBranch && (await checkout.getCurrentBranch()) !== branch) {
     // The person switched branches just as the old branch moved, and git carried the changed files over.
     for (const text of await rollBackAttempt(deps, attempt, false)) report({ kind: "note", text });
-  } else if (movesBranch && newCommit) await checkout.runPostCommitHook();
+  } else if (makesCommit) await checkout.runPostCommitHook();
   await reportToOwner(deps, attempt).catch((error: unknown) => {
     const outcome =
-      purpose.kind === "land" ? "The changes are in your checkout" : "The change is undone in your checkout";
+      purpose.kind === "undo" ? "The change is undone in your checkout" : "The changes are in your checkout";
     throw new UserError(`${outcome}, but that is not recorded yet. ${getErrorMessage(error)}`, { cause: error });
   });
   return attempt;
@@ -99,15 +98,14 @@ export async function writeToCheckout(deps: LandingDeps, write: CheckoutWrite): 
 
 async function commitAndMoveBranch(
   deps: LandingDeps,
-  { newCommit, backTo, state, files, branch }: CheckoutWrite & { branch: string },
+  write: CheckoutWrite & { branch: string },
   attempt: CheckoutAttempt,
 ): Promise<void> {
-  const { checkout, report, signal } = deps;
+  const { owner, checkout, report, signal } = deps;
   const { commits } = checkout;
+  const { state, files, branch } = write;
   const { head, to } = attempt;
-  const commit = newCommit
-    ? await checkout.makeCommit(to, newCommit.parents, newCommit.message, signal)
-    : (backTo ?? head);
+  const commit = await makeCommits(deps, write, attempt);
 
   // A hook may have taken minutes, and may have changed files or added others.
   const byHooks = await diffPaths(commits, to, commit);
@@ -130,15 +128,32 @@ async function commitAndMoveBranch(
   attempt.commit = commit;
   await checkout.saveAttempt(attempt);
   await checkout.stage(commit, paths);
+  // A person who does not know that a batch is landing may have stopped one of its tickets since the claim.
+  if (attempt.purpose.kind === "batch" && !(await isBatchReady(owner, attempt.purpose.id)))
+    throw new UserError("One of the tickets has left the merge queue meanwhile.");
   await checkout.moveBranch(branch, head, commit, `superagent: ${attempt.purpose.kind} ${shortId(attempt.ticket)}`);
+  const where = write.steps && write.steps.length > 1 ? "the commits" : "the commit";
   if (byHooks.length > 0)
-    report({ kind: "note", text: `Your hooks also changed ${formatNames(byHooks)} in the commit.` });
+    report({ kind: "note", text: `Your hooks also changed ${formatNames(byHooks)} in ${where}.` });
+}
+
+/** Returns the commit that the branch is to move to. A batch's commits are noted in the attempt. */
+async function makeCommits(deps: LandingDeps, write: CheckoutWrite, attempt: CheckoutAttempt): Promise<string> {
+  const { newCommit, steps, backTo } = write;
+  const { purpose, head, to } = attempt;
+  if (newCommit) return deps.checkout.makeCommit(to, newCommit.parents, newCommit.message, deps.signal);
+  if (!steps || purpose.kind !== "batch") return backTo ?? head;
+  const made = await commitBatch(deps, { head, tree: to, steps });
+  const committed = steps.map(({ ticket, landed }, index) => ({ ticket, landed, commit: made[index] }));
+  attempt.purpose = { ...purpose, steps: committed };
+  return made.findLast(Boolean) ?? head;
 }
 
 /** The branch and the ticket must still be as they were when the preconditions were checked. */
 async function requireUnchanged({ owner, checkout }: LandingDeps, attempt: CheckoutAttempt): Promise<void> {
   const { ticket, purpose, branch, head } = attempt;
   if (purpose.kind === "land") await owner.claimLanding(ticket, purpose.landed);
+  if (purpose.kind === "batch") await owner.claimBatch(purpose.id);
   if ((await checkout.getCurrentBranch()) !== branch)
     throw new UserError("You have switched branches meanwhile. Try again.");
   if (branch !== undefined && (await checkout.commits.resolve(`refs/heads/${branch}`)) !== head)
@@ -150,7 +165,20 @@ async function reportToOwner(deps: LandingDeps, attempt: CheckoutAttempt): Promi
   const { owner, checkout } = deps;
   const { ticket, purpose, branch, from, to, commit } = attempt;
   if (purpose.kind === "undo") await owner.recordUndo(purpose.id);
-  else {
+  else if (purpose.kind === "batch") {
+    const landings = purpose.steps.map((step, index) => {
+      const before = purpose.steps.slice(0, index).findLast((earlier) => earlier.commit)?.commit ?? from;
+      const change = {
+        checkout: checkout.name,
+        from: before,
+        to: step.commit ?? before,
+        branch: step.commit && branch,
+      };
+      const closure = { how: "squashed", branch, commit: step.commit } as const;
+      return { ticket: step.ticket, closure, landed: step.landed, change };
+    });
+    await owner.recordBatch(landings);
+  } else {
     const change = { checkout: checkout.name, from, to: commit ?? to, branch: commit && branch };
     await owner.recordLanding(ticket, { how: purpose.how, branch, commit }, purpose.landed, change);
   }
@@ -162,8 +190,9 @@ async function recoverAttempt(deps: LandingDeps): Promise<RecoveredAttempt | und
   const attempt = await deps.checkout.readAttempt();
   if (!attempt) return undefined;
   const { ticket, purpose } = attempt;
-  const wasLanding = purpose.kind === "land";
-  const subject = ticket ? `${wasLanding ? "Landing" : "An undo for"} ticket ${shortId(ticket)}` : "A landing";
+  const tickets = listAttemptTickets(attempt);
+  const wasLanding = purpose.kind !== "undo";
+  const subject = ticket ? `${wasLanding ? "Landing" : "An undo for"} ${formatTickets(tickets)}` : "A landing";
   // The attempt's commits are gone if the ticket was erased, or if the attempt was long ago.
   const isKept = (await deps.checkout.commits.resolve(attempt.to)) !== undefined;
   if (isKept && (await hasTakenEffect(deps, attempt))) {
@@ -172,13 +201,13 @@ async function recoverAttempt(deps: LandingDeps): Promise<RecoveredAttempt | und
       if (await deps.owner.getTicket(ticket).catch(() => undefined)) throw error;
       await deps.checkout.saveAttempt(undefined);
     });
-    return { ticket, wasLanding, finished: true, text: `${subject} had been interrupted, and is now finished.` };
+    return { tickets, wasLanding, finished: true, text: `${subject} had been interrupted, and is now finished.` };
   }
   const notes = isKept ? await rollBackAttempt(deps, attempt, false) : [];
-  if (wasLanding) await deps.owner.releaseClaim(ticket).catch(() => undefined);
+  for (const id of wasLanding ? tickets : []) await deps.owner.releaseClaim(id).catch(() => undefined);
   await deps.checkout.saveAttempt(undefined);
   const text = [`${subject} had been interrupted, and has been taken back.`, ...notes].join(" ");
-  return { ticket, wasLanding, finished: false, text };
+  return { tickets, wasLanding, finished: false, text };
 }
 
 async function hasTakenEffect({ checkout }: LandingDeps, attempt: CheckoutAttempt): Promise<boolean> {
