@@ -10,6 +10,8 @@ import { dropReplay } from "./replay";
 import { WatchedFetch } from "./watched-fetch";
 import type { WireCall, WireFormat, WireReply, WireUsage } from "./wire-format";
 
+/** A local server sends nothing while it reads a request, which on a processor can take minutes. */
+const SLOW_MODEL_ADVICE = "If the model is only slow, raise superagent.model.idleTimeoutSeconds.";
 const NO_USAGE: WireUsage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
 
 /** A model at an address that speaks the given format. It makes one attempt for each call. */
@@ -49,7 +51,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
           ? webPageError(baseUrl, watched.webPage)
           : { error, ...format.inspectError(error) };
         const cause = watched.idle.aborted
-          ? new ModelError("transient", `${host} sent nothing for ${idleTimeoutMs / 1000} s.`)
+          ? new ModelError("transient", `${host} sent nothing for ${idleTimeoutMs / 1000} s. ${SLOW_MODEL_ADVICE}`)
           : toModelError({ ...failure, model }, endpoint);
         // With no output, the request may never have reached a model. Anthropic counts one token at a reply's start.
         if (!received.text && received.usage.outputTokens <= 1) throw cause;

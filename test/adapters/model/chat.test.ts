@@ -79,7 +79,7 @@ describe("the idle timeout", () => {
     const model = await modelOn((_body, response) => response.writeHead(200).write(": wait\n\n"), {
       settings: { "superagent.model.idleTimeoutSeconds": 1 },
     });
-    await expect(model.complete(request, never)).rejects.toThrow("sent nothing for 1 s");
+    await expect(model.complete(request, never)).rejects.toThrow(/sent nothing for 1 s.*idleTimeoutSeconds/);
   });
 
   test("is held off by keep-alive comments", async () => {
