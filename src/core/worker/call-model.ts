@@ -30,7 +30,9 @@ export async function callModel(
       return { kind: "completion", ...completion, ...(hasWrittenCall(completion, tools) && { hasWrittenCall: true }) };
     }
     const compaction = await planCompaction({ items: context.items, tools, tokens, window }, model, signal);
-    const reason = `The model's window, about ${formatCount(window, "token")}, is too small for the instructions and tools. Choose a model with a larger one, or fewer MCP tools.`;
+    // After a refusal the window is only a guess, and the real one may be far smaller.
+    const size = overflowTokens < Infinity ? "" : `, about ${formatCount(window, "token")},`;
+    const reason = `The model's window${size} is too small for the instructions and tools. Give your local server a larger one, choose another model, or use fewer MCP tools.`;
     return compaction ?? { kind: "failed", reason };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;

@@ -116,7 +116,7 @@ test("a window that is too small even for the prompt fails the ticket, and says 
   const app = await startSuperagent({ worker: () => TOO_LONG });
   expect(await app.ticket("Work", NEW)).toMatchObject({
     status: "failed",
-    reason: expect.stringContaining("too small"),
+    reason: expect.stringContaining("window is too small"),
   });
 });
 
