@@ -34,13 +34,13 @@ function renderTrigger({ id, from, at, text, attachments = [] }: Trigger): React
   );
 }
 
-function renderReply({ id, kind, at, withheld, evidence, text, details }: Reply): ReactNode {
+function renderReply({ id, kind, at, withheld, evidence, review, text, details }: Reply): ReactNode {
   return (
     <li key={id} className={`${kind} ${evidence?.label ?? ""}`}>
       <Meta>
         {joinFacts(KIND_NAMES[kind], formatWhen(at), withheld && t("Not sent: {0}", withheld))}
         {evidence && " · "}
-        {evidence && <EvidenceLabel evidence={evidence} />}
+        {evidence && <EvidenceLabel evidence={evidence} review={review} />}
       </Meta>
       <SafeMarkdown text={[text, details].filter(Boolean).join("\n\n")} />
     </li>

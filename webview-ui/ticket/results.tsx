@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Ticket, TicketResult } from "../../src/api/board";
 import { LinkButton } from "../components/controls";
-import { CheckRunDetails, EvidenceLabel, EvidenceRemarks, hasVerifyRun } from "../components/evidence";
+import { EvidenceLabel, hasVerifyRun } from "../components/evidence";
 import { formatWhen } from "../format";
 import { t, words } from "../l10n";
 import { askEditor, callApi, runCommand } from "../transport/editor";
@@ -9,29 +9,16 @@ import { askEditor, callApi, runCommand } from "../transport/editor";
 const canRework = ({ status, stopping }: Ticket): boolean =>
   ["done", "failed", "stopped"].includes(status) && !stopping;
 
-export function LatestResult({ ticket, result: { evidence } }: { ticket: Ticket; result: TicketResult }): ReactNode {
+export function RecheckLinks({ ticket }: { ticket: Ticket }): ReactNode {
+  const { id, evidence, changedFiles } = ticket;
+  if (!evidence || changedFiles === 0 || !canRework(ticket)) return null;
   return (
-    <section className="evidence">
-      <h2>{t("Evidence")}</h2>
-      <p>
-        <EvidenceLabel evidence={evidence} bare /> · <code title={evidence.commit}>{evidence.commit.slice(0, 8)}</code>
-      </p>
-      <p className="meta">{words.meaning(evidence)}</p>
-      <EvidenceRemarks evidence={evidence} />
-      <div className="session">
-        {evidence.checks.map((run, index) => (
-          <CheckRunDetails key={index} run={run} />
-        ))}
-      </div>
-      {canRework(ticket) && (
-        <div className="actions links">
-          {!hasVerifyRun(evidence) && (
-            <LinkButton onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</LinkButton>
-          )}
-          <LinkButton onClick={() => callApi("update", { ticket: ticket.id })}>{t("Check Again")}</LinkButton>
-        </div>
+    <div className="actions links recheck">
+      {!hasVerifyRun(evidence) && (
+        <LinkButton onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</LinkButton>
       )}
-    </section>
+      <LinkButton onClick={() => callApi("update", { ticket: id })}>{t("Check Again")}</LinkButton>
+    </div>
   );
 }
 
@@ -44,10 +31,10 @@ export function EarlierResults({ ticket, results }: { ticket: Ticket; results: T
     <>
       <h2>{t("Earlier results")}</h2>
       <ol className="conversation earlier">
-        {rows.map(({ id, at, summary, evidence, files }) => (
+        {rows.map(({ id, at, summary, evidence, review, files }) => (
           <li key={id}>
             <span className="meta">
-              <EvidenceLabel evidence={evidence} /> · {words.fileCount(files.length)} · {formatWhen(at)}
+              <EvidenceLabel evidence={evidence} review={review} /> · {words.fileCount(files.length)} · {formatWhen(at)}
             </span>
             <span className="clamp">{summary ?? t("The files as they were, with any edits made by hand")}</span>
             <div className="actions links">

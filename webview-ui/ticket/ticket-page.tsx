@@ -5,6 +5,7 @@ import { DecisionLog } from "../components/decisions";
 import { ConflictWarnings } from "../components/evidence";
 import { NeedBanner } from "../components/need";
 import { PullRequestStatus } from "../components/pull-request";
+import { ResultSummary } from "../components/result-summary";
 import { NavigateContext, TicketLink } from "../components/ticket-link";
 import { UndoBar } from "../components/undo";
 import { Composer } from "../composer/composer";
@@ -17,7 +18,7 @@ import { useSavedState } from "../transport/saved-state";
 import { ChangedFileList } from "./changed-files";
 import { ConversationView } from "./conversation";
 import { LandingForm } from "./landing-form";
-import { EarlierResults, LatestResult } from "./results";
+import { EarlierResults, RecheckLinks } from "./results";
 import { SessionView, SubAgentList } from "./session";
 
 export function TicketPage({ id, landing }: { id: string; landing?: number }): ReactNode {
@@ -139,13 +140,18 @@ function TicketSections({ ticket }: { ticket: Ticket }): ReactNode {
       <UndoBar ticket={id} />
       <PullRequestStatus ticket={ticket} />
       <ConflictWarnings ticket={id} conflicts={useConflicts()} />
-      {latest && latest.files.length > 0 && <LatestResult ticket={ticket} result={latest} />}
+      <ResultSummary ticket={id} />
+      <RecheckLinks ticket={ticket} />
       <TicketFindings ticket={id} />
       <ChangedFileList ticket={ticket} delivered={latest?.files} />
-      <h2>{t("Request")}</h2>
-      <p className="verbatim" tabIndex={0}>
-        {request}
-      </p>
+      {ticket.changedFiles === 0 && (
+        <>
+          <h2>{t("Request")}</h2>
+          <p className="verbatim" tabIndex={0}>
+            {request}
+          </p>
+        </>
+      )}
       <h2>{t("Scope")}</h2>
       <p>{scope}</p>
       <h2>{t("Replies")}</h2>
