@@ -10,6 +10,7 @@ import { countInboxItems, requireSameCause } from "../core/tickets/inbox-items";
 import { answerPermissionOrBudgetNeed, closeNeedWithChoice } from "../core/tickets/needs";
 import { retrySetUpNeed } from "../core/tickets/set-up-need";
 import { ChannelHealth } from "../domain/messages/channel";
+import { Outage } from "../domain/outage";
 import { Spend } from "../domain/sessions/spend";
 import { TeamConnections } from "../domain/team";
 import { Need, NeedChoice, needId } from "../domain/tickets/need";
@@ -23,6 +24,7 @@ interface CrossFeatureDeps extends MergingApiDeps {
   host: number | null;
   team?: () => TeamConnections;
   alerts: () => string[];
+  outages: () => Outage[];
   wakeScheduler: () => void;
 }
 
@@ -83,6 +85,8 @@ export const crossFeatureApi = {
       /** The need that holds up all work, if there is one. */
       holdUp: Need.nullable(),
       alerts: z.array(z.string()),
+      /** The outages that `alerts` tells of. A host of an earlier release leaves this out. */
+      outages: z.array(Outage).optional(),
       /** The open findings that are about no ticket. */
       findings: z.array(Finding),
       /** The number of open findings and proposed drafts. */
@@ -93,13 +97,14 @@ export const crossFeatureApi = {
       /** Null on one machine. `person` is the caller. */
       team: TeamConnections.extend({ person: z.string() }).nullable(),
     }),
-    handle: (_, { view, person, alerts, channels, host, model, team }) => ({
+    handle: (_, { view, person, alerts, outages, channels, host, model, team }) => ({
       ...view.totals.get("totals"),
       running: view.tickets.countWithStatus("running"),
       queued: view.tickets.countWithStatus("queued"),
       needs: countInboxItems(view, person),
       holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),
+      outages: outages(),
       findings: view.findings.openWithoutTicket(),
       watchdog: view.findings.countOpen() + view.drafts.withStatus("proposed").length,
       channels: channels.health(),

@@ -15,6 +15,8 @@ export interface TriggerObserver {
   onReply?(reply: Reply): void;
   onEntry?(entry: SessionRecord, subAgent: string | undefined): void;
   onAlert?(message: string): void;
+  /** Ends the following early. The work goes on. */
+  shouldGiveUp?(outcome: FollowedTrigger): Promise<boolean>;
 }
 
 /** Reports what comes of a trigger until its work ends or waits for a person. Aborting does not stop the work. */
@@ -51,7 +53,7 @@ export async function followTrigger(
       alerts = outcome.alerts;
       if (observer.onReply && outcome.replies.length > 0)
         await client.call("take", { replies: outcome.replies.map(({ id }) => id), whole: true });
-      if (isSettled(outcome)) return { ...outcome, replies };
+      if (isSettled(outcome) || (await observer.shouldGiveUp?.(outcome))) return { ...outcome, replies };
       // A fast Worker changes its session more often than is worth showing, and each poll would slow it down.
       await Promise.all([wake.wait(signal), setTimeout(MIN_POLL_INTERVAL_MS)]);
     }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { RememberedNote } from "../domain/knowledge/note";
 import { RecallQuery } from "../domain/knowledge/recall";
+import { ModelStatus } from "../domain/outage";
 import { DeviceCall, PreparedWorktree } from "../domain/sessions/device-call";
 import { DEVICE_ENTRY_KINDS, InboxMessage, SessionEntry, SessionRecord } from "../domain/sessions/entry";
 import type { PositionedProposal } from "../domain/sessions/proposal";
@@ -53,10 +54,11 @@ export const loopToHub = {
   pause: method(sessionRef.extend({ entry: SessionEntry }), nothing),
   pauseOf: method(sessionRef, SessionEntry),
   picture: method(z.object({ id: z.hex() }), bytes),
-  /** Reports whether a call to the model's provider failed, for the Watchdog. */
+  modelStatus: method(ModelStatus, nothing),
+  /** Loops of earlier releases report with this whether a model call has failed. */
   provider: method(z.object({ failure: z.string().optional() }), nothing),
   failed,
-  /** Shows an alert about the model, or clears it if there is no message. */
+  /** Loops of earlier releases show an alert about the model with this, and clear it with no message. */
   trouble: method(z.object({ message: z.string().optional() }), nothing),
 
   // The remaining methods are those of `WorkerHost`.

@@ -24,7 +24,7 @@ import { type HostDeps, openSharedServices, type SharedServices } from "./servic
 import { wireChannels, wireRouter, wireWatchdog } from "./wiring";
 
 /** What Workers need from the owner, wherever they run. */
-export interface OwnerServices extends Pick<SharedServices, "journal" | "sessionLog" | "alertFor" | "failures"> {
+export interface OwnerServices extends Pick<SharedServices, "journal" | "sessionLog" | "alertFor" | "modelStatuses"> {
   workerHost: WorkerHost;
   /** Call this when a device or a loop comes or goes, or Temporal's health changes. */
   onCapacityChanged: () => void;
@@ -53,12 +53,12 @@ export interface Runtime {
 
 /** Connects each feature of src/core to the journal and to its ports, and starts the features' loops. */
 export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
-  const shared = await openSharedServices(deps);
-  const { journal, clock, configuration, runsWork, changes, alertFor } = shared;
   const closing = new AbortController();
   const { signal } = closing;
   // Every loop listens to this signal, and Node would warn about more than ten listeners.
   setMaxListeners(0, signal);
+  const shared = await openSharedServices(deps, signal);
+  const { journal, clock, configuration, runsWork, changes, alertFor } = shared;
 
   const { device, runner, fleet, team, deviceAdmin } = createWorkerBackend(shared, deps.device, () => {
     scheduler.wake();
@@ -77,6 +77,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
       name,
       seesPictures: configuration().seesPictures({ role: "worker", model: name }),
     }),
+    outages: () => shared.modelStatuses.listOutages(),
     channels: supervisor,
     pulls,
     listChangedFiles: (ticket) => device.listChanges(ticket),

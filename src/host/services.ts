@@ -1,11 +1,11 @@
 import type { RepositoryStorage } from "../adapters/disk/store-folder";
-import { ModelFailureCounter } from "../adapters/model/failure-counter";
+import { createQueuedModel } from "../adapters/model/availability/queued-model";
 import { withPictures } from "../adapters/model/pictures";
-import { withModelRetries } from "../adapters/model/retry";
 import type { ChangeNotice } from "../api/methods";
 import type { Configuration } from "../config/configuration";
 import { recallForModel } from "../core/knowledge/recall";
 import type { RecallQuery } from "../domain/knowledge/recall";
+import { describeOutages } from "../domain/outage";
 import type { Budgets } from "../domain/tickets/budget";
 import { sessionId } from "../domain/tickets/ticket";
 import { Listeners } from "../lib/listeners";
@@ -16,6 +16,7 @@ import { type Log, overrideAppend } from "../ports/log";
 import type { Model } from "../ports/model";
 import { Journal } from "../store/journal";
 import type { ConfiguredChannels } from "./channels";
+import { ModelStatuses } from "./model-statuses";
 
 export interface HostDeps {
   storage: RepositoryStorage;
@@ -31,19 +32,19 @@ export interface SharedServices extends HostDeps {
   journal: Journal;
   attachments: BlobStore;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
-  /** The configured model, with retries and pictures. Its failures are counted in `failures`. */
+  /** The configured model, with pictures. Its calls wait out an outage, which `modelStatuses` shows. */
   model: Model;
-  failures: ModelFailureCounter;
+  modelStatuses: ModelStatuses;
   recall: (query: RecallQuery) => string;
   budgets: () => Budgets;
   secrets: () => string[];
   changes: Listeners<ChangeNotice>;
-  /** Each source shows at most one alert, and `alerts` lists those of all sources. */
+  /** Each source shows at most one alert, and `alerts` lists those of all sources and the outages. */
   alertFor: (source: string) => Alert;
   alerts: () => string[];
 }
 
-export async function openSharedServices(deps: HostDeps): Promise<SharedServices> {
+export async function openSharedServices(deps: HostDeps, signal: AbortSignal): Promise<SharedServices> {
   const { storage, clock, configuration } = deps;
   const { attachments } = storage;
   const journal = await Journal.open(storage.journal, storage.viewCache, clock);
@@ -57,8 +58,15 @@ export async function openSharedServices(deps: HostDeps): Promise<SharedServices
   journal.onCommit(() => changes.emit({}));
   journal.onDelay(alertFor("journal"));
 
-  const failures = new ModelFailureCounter();
-  const currentModel = (): Model => withPictures(configuration().model, attachments, configuration().seesPictures);
+  const modelStatuses = new ModelStatuses(() => changes.emit({}));
+  const model = createQueuedModel({
+    clock,
+    configuration,
+    signal,
+    getModel: () => withPictures(configuration().model, attachments, configuration().seesPictures),
+    windowTokens: (name) => configuration().windowTokens(name),
+    onStatus: (status) => modelStatuses.set("host", status),
+  });
   return {
     ...deps,
     journal,
@@ -67,13 +75,16 @@ export async function openSharedServices(deps: HostDeps): Promise<SharedServices
       const log = await storage.session(sessionId(ticket, subAgent));
       return overrideAppend(log, (records) => log.append(records).then(() => changes.emit({ session: ticket })));
     },
-    model: withModelRetries(() => failures.wrap(currentModel()), clock, alertFor("model")),
-    failures,
+    model,
+    modelStatuses,
     recall: (query) => recallForModel(journal.view, query),
     budgets: () => configuration().budgets,
     secrets: () => configuration().secrets,
     changes,
     alertFor,
-    alerts: () => [...new Set(alertsBySource.values())].filter((message) => message !== undefined),
+    alerts: () => [
+      ...[...new Set(alertsBySource.values())].filter((message) => message !== undefined),
+      ...describeOutages(modelStatuses.listOutages()),
+    ],
   };
 }

@@ -74,7 +74,7 @@ export function wireWatchdog(
   services: SharedServices & { device: WorktreeHost; team?: () => TeamConnections },
   supervisor: ChannelSupervisor,
 ): RouterTunerDeps {
-  const { journal, clock, storage, device, configuration, failures, team } = services;
+  const { journal, clock, storage, device, configuration, modelStatuses, team } = services;
   const { view } = journal;
   return {
     ...services,
@@ -84,7 +84,8 @@ export function wireWatchdog(
     },
     budgetUsd: () => configuration().watchdog.usd,
     appliesDraftsAutomatically: () => configuration().watchdog.appliesDrafts,
-    modelFailures: () => failures,
+    isProviderBusy: () => modelStatuses.isAnyProviderBusy(),
+    isRouterDown: () => modelStatuses.listOutages().some(({ role }) => role === "router"),
     areWorkersDelayed: () => team?.().loops === 0,
     channelHealth: () => supervisor.health(),
     freeBytes: () => storage.freeBytes(),

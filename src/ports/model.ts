@@ -24,8 +24,8 @@ export class ModelError extends Error {
     /**
      * - `setup`: a person must fix the key, balance, address or model name.
      * - `offline`: the network is down. Retry for as long as it takes.
-     * - `unreachable`: nothing listens at the address. Retry a few times, then treat the error as `setup`.
-     * - `transient`: retry a few times.
+     * - `unreachable`: nothing listens at the address. If nothing ever has, retry a few times, then treat it as `setup`.
+     * - `transient`: retry, unless the model answers other requests and keeps failing this one.
      * - `overflow`: the request is larger than the model's window.
      * - `rejected`: this request will never succeed.
      */

@@ -9,6 +9,8 @@ const NO_NETWORK_CODE = /^(ENOTFOUND|EAI_AGAIN|ENETDOWN|ENETUNREACH|EHOSTUNREACH
 /** OpenAI sends these codes with the status of a rate limit, though no retry cures them. */
 const NO_BALANCE_CODE = /^(insufficient_quota|credit_balance_exhausted)$/;
 const SPEND_LIMIT_CODE = /^(organization|project)_(spend|usage)_limit_exceeded$/;
+/** Anthropic answers 529 when it is overloaded. */
+const OVERLOAD_STATUSES = [429, 502, 503, 529];
 const TLS_ERROR_CODE = /CERT|SSL|SIGNATURE/;
 const UNKNOWN_MODEL = /model\b.{0,80}\b(not exist|not found)|(invalid|unknown|supported API) model|not a valid model/i;
 /** Google answers a wrong key with 400, and Anthropic an empty balance. */
@@ -52,6 +54,13 @@ export class UnfinishedReplyError extends ModelError {
     readonly spend: Spend,
   ) {
     super("transient", message);
+  }
+}
+
+/** The provider says that it is busy or down, so the request is not in doubt. */
+export class OverloadedError extends ModelError {
+  constructor(message: string, retryAfterMs?: number) {
+    super("transient", message, retryAfterMs);
   }
 }
 
@@ -104,10 +113,18 @@ export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEn
     return new ModelError("setup", message);
   }
   if (status === 408 || status === 409 || status === 429 || status >= 500) {
-    const retryAfterMs = Number(headers?.get("retry-after")) * 1000;
-    return new ModelError("transient", `${host} answered: ${reason}`, retryAfterMs > 0 ? retryAfterMs : undefined);
+    const [message, retryAfterMs] = [`${host} answered: ${reason}`, readRetryAfterMs(headers)];
+    if (OVERLOAD_STATUSES.includes(status)) return new OverloadedError(message, retryAfterMs);
+    return new ModelError("transient", message, retryAfterMs);
   }
   return new ModelError("rejected", `${host} refused the request: ${reason}`);
+}
+
+/** The header holds seconds or a date. A date is compared with the server's own, since the clocks may differ. */
+function readRetryAfterMs(headers: Headers | undefined): number | undefined {
+  const value = headers?.get("retry-after") ?? "";
+  const ms = /^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.parse(headers?.get("date") ?? "");
+  return ms > 0 ? ms : undefined;
 }
 
 function toNetworkError(call: FailedModelCall, baseUrl: string, reason: string): ModelError {

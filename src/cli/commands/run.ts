@@ -7,14 +7,17 @@ import { type FollowedTrigger, followTrigger, type TriggerObserver } from "../..
 import { getUnseenPictureWarning } from "../../client/text/picture-warning";
 import { describeCheck, describeEvidence, describeProgressSteps, describeRemarks } from "../../client/text/transcript";
 import type { Trigger } from "../../domain/messages/trigger";
+import type { Outage } from "../../domain/outage";
 import type { Reply } from "../../domain/replies/reply";
-import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { isBusy, shortId, type Ticket } from "../../domain/tickets/ticket";
 import { breaksChecks } from "../../domain/verification/evidence";
 import type { CliHandler } from "../command";
 import { hostWhileOthersWatch, warnIfUnhosted, withConnection, WORK_CONTINUES_LATER } from "../connect";
 import { readTextArgument } from "../input";
 import { evaluationToJson, ticketToJson } from "../json";
 import { formatChoiceCommands } from "./needs";
+
+const MAX_OUTAGE_MINUTES = 10;
 
 interface MessageFlags extends Pick<MessageToSend, "thread" | "key" | "after" | "specialist"> {
   new?: boolean;
@@ -41,21 +44,41 @@ export const handleRun: CliHandler<MessageFlags> = async (flags, text) => {
   return withConnection(flags, "work", async (connection) => {
     const trigger = await sendMessage(connection, message);
     await suggestInit(connection);
-    const observer = createTerminalObserver(flags.json ? printToStderr : print);
+    let outage = undefined as Outage | undefined;
+    const observer: TriggerObserver = {
+      ...createTerminalObserver(flags.json ? printToStderr : print),
+      shouldGiveUp: async (outcome) => (outage = await findLongOutage(connection, outcome)) !== undefined,
+    };
     const following = followTrigger(connection, trigger.id, observer, signal);
     // A suspended host never answers, and Ctrl+C must still end this process.
     const outcome = await Promise.race([following, aborted(signal, connection).then(() => undefined)]);
-    if (outcome && flags.json) printJson(outcomeToJson(outcome));
+    if (outcome && flags.json) printJson({ ...outcomeToJson(outcome), outage });
     if (!outcome || signal.aborted) {
       printToStderr(`Nothing is stopped. ${WORK_CONTINUES_LATER}`);
       return EXIT_CODES.interrupted;
     }
-    for (const line of describeNextSteps(outcome)) printToStderr(line);
+    for (const line of outage ? [describeLongOutage(outage)] : describeNextSteps(outcome)) printToStderr(line);
     await hostWhileOthersWatch(connection, signal);
     if (outcome.tickets.some(hasTicketFailed)) return EXIT_CODES.failed;
-    return outcome.need || outcome.trigger.status !== "evaluated" ? EXIT_CODES.waiting : EXIT_CODES.success;
+    const isWaiting = Boolean(outage ?? outcome.need) || outcome.trigger.status !== "evaluated";
+    return isWaiting ? EXIT_CODES.waiting : EXIT_CODES.success;
   });
 };
+
+/** Finds an outage of the model that the message waits for: the Router's until it is routed, and then the Workers'. */
+async function findLongOutage(
+  connection: Connection,
+  { trigger, tickets, alerts }: FollowedTrigger,
+): Promise<Outage | undefined> {
+  if (alerts.length === 0) return undefined;
+  const { outages } = await connection.call("status", {});
+  const waitsFor = { router: trigger.status === "stored", worker: tickets.some(isBusy) };
+  return outages?.find(({ role, waitMinutes }) => waitsFor[role] && waitMinutes >= MAX_OUTAGE_MINUTES);
+}
+
+function describeLongOutage({ provider }: Outage): string {
+  return `The wait for ${provider} is ${MAX_OUTAGE_MINUTES} minutes or more, so this command ends. Your message is stored, so do not send it again. ${WORK_CONTINUES_LATER}`;
+}
 
 async function buildMessage(argument: string, flags: MessageFlags): Promise<MessageToSend> {
   const { thread, key, ticket, plan, after, specialist, attach = [] } = flags;

@@ -86,7 +86,7 @@ export class TeamCoordinator {
 
   acceptLoop(peer: RpcPeer): void {
     const { sessions } = this;
-    const { workerHost: host, alertFor, failures } = this.owner;
+    const { workerHost: host, alertFor, modelStatuses } = this.owner;
     const alert = alertFor(randomUUID());
     serveRpcMethods(loopToHub, peer, {
       hello: () => this.getQueue(),
@@ -100,7 +100,8 @@ export class TeamCoordinator {
       pause: ({ entry, ...ref }) => sessions.savePause(ref, entry),
       pauseOf: (ref) => sessions.getPause(ref),
       picture: async ({ id }) => (await this.deps.storage.attachments.get(id)).toString("base64"),
-      provider: ({ failure }) => failures.record(failure),
+      modelStatus: (status) => modelStatuses.set(peer, status),
+      provider: ({ failure }) => modelStatuses.set(peer, { outages: [], hasWaitingCalls: failure !== undefined }),
       failed: ({ reason, ...ref }) => sessions.saveFailure(ref, reason),
       trouble: ({ message }) => alert(message),
       ticket: ({ ticket }) => host.getTicket(ticket),
@@ -115,6 +116,7 @@ export class TeamCoordinator {
     this.updateLoopCount(1);
     void peer.closed.then(() => {
       alert(undefined);
+      modelStatuses.set(peer);
       this.updateLoopCount(-1);
     });
   }

@@ -15,7 +15,7 @@ export function runLoopService(context: HubClientContext, onReady: () => void): 
   const { settings, secrets } = context.configuration;
   const link = new HubLink(context.hub, "loop", ({ peer }) => createRpcCaller(loopToHub, peer)("hello", {}));
   const callHub = createRpcCaller(loopToHub, link);
-  const runner = new StepRunner(callHub, context.configuration);
+  const runner = new StepRunner(callHub, context.configuration, context.signal);
   const activities: LoopActivities = {
     step: (ref, input) =>
       runActivity(

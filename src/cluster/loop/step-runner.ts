@@ -1,8 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { systemClock } from "../../adapters/clock";
-import { ModelFailureCounter } from "../../adapters/model/failure-counter";
+import { createQueuedModel } from "../../adapters/model/availability/queued-model";
 import { withPictures } from "../../adapters/model/pictures";
-import { withModelRetries } from "../../adapters/model/retry";
 import type { Configuration } from "../../config/configuration";
 import { advanceWorker } from "../../core/worker/advance";
 import { withModelName } from "../../core/worker/role";
@@ -37,12 +36,17 @@ export class StepRunner {
   constructor(
     private readonly callHub: RpcCaller<typeof loopToHub>,
     private readonly configuration: Configuration,
+    signal: AbortSignal,
   ) {
     const pictures = { get: async (id: string) => Buffer.from(await callHub("picture", { id }), "base64") };
-    const failures = new ModelFailureCounter((failure) => void callHub("provider", { failure }).catch(() => undefined));
-    const model = failures.wrap(withPictures(configuration.model, pictures, configuration.seesPictures));
-    const alert = (message?: string): void => void callHub("trouble", { message }).catch(() => undefined);
-    this.model = withModelRetries(() => model, systemClock, alert);
+    this.model = createQueuedModel({
+      clock: systemClock,
+      configuration: () => configuration,
+      signal,
+      getModel: () => withPictures(configuration.model, pictures, configuration.seesPictures),
+      windowTokens: configuration.windowTokens,
+      onStatus: (status) => void callHub("modelStatus", status).catch(() => undefined),
+    });
   }
 
   /** Advances the session until the workflow has something to do, such as a device call or a new sub-agent. */

@@ -11,7 +11,7 @@ import { clearFindings } from "./escalate";
 /** This limit stands in for the budget when the model costs nothing. */
 const MAX_TOKENS_PER_DAY = 3_000_000;
 
-/** The Watchdog's model could not be asked, and a finding says so already. */
+/** The Watchdog's model could not be asked, and a finding or a notice says why. */
 export class WatchdogModelError extends Error {}
 
 /** All failures of the Watchdog's model show as one finding, until the model next answers. */
@@ -24,8 +24,10 @@ export function raiseModelFailureFinding(journal: Journal, problem: string): Pro
 }
 
 /** The Watchdog asks no model if it has no budget, or while other work waits for the model or for the day's budget. */
-export function mayAskModel({ journal: { view }, model, clock, budgets, budgetUsd }: WatchdogDeps): boolean {
-  if (budgetUsd() <= 0) return false;
+export function mayAskModel(deps: WatchdogDeps): boolean {
+  const { journal, model, clock, budgets, budgetUsd, isProviderBusy } = deps;
+  const { view } = journal;
+  if (budgetUsd() <= 0 || isProviderBusy()) return false;
   return !(
     model.findSetupProblem() ??
     view.needs.find(needId.model) ??
@@ -34,10 +36,11 @@ export function mayAskModel({ journal: { view }, model, clock, budgets, budgetUs
 }
 
 /** Wraps the Router's model in the Watchdog's own budget. A failed call raises a finding, and holds up no work. */
-export function createBudgetedModel({ journal, model, clock, budgetUsd }: WatchdogDeps): Model {
+export function createBudgetedModel({ journal, model, clock, budgetUsd, isProviderBusy }: WatchdogDeps): Model {
   return {
     findSetupProblem: () => model.findSetupProblem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
+      if (isProviderBusy()) throw new WatchdogModelError("Other calls are waiting for the provider.");
       try {
         const { costUsd, inputTokens, outputTokens } = journal.view.days.containing(clock.now()).watchdog;
         if (costUsd >= budgetUsd()) throw new Error(`It has used today's budget of ${formatDollarLimit(budgetUsd())}.`);
@@ -57,7 +60,7 @@ export function createBudgetedModel({ journal, model, clock, budgetUsd }: Watchd
         return completion;
       } catch (error) {
         signal.throwIfAborted();
-        await raiseModelFailureFinding(journal, getErrorMessage(error));
+        if (!isProviderBusy()) await raiseModelFailureFinding(journal, getErrorMessage(error));
         throw new WatchdogModelError(getErrorMessage(error));
       }
     },

@@ -19,10 +19,11 @@ export interface WatchdogDeps {
   clock: Clock;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   device: Pick<WorktreeHost, "getOutputMarker" | "listChanges">;
-  /** Calls to this model are not retried, and do not count in `modelFailures`. */
+  /** Calls to this model are not retried. */
   model: Model;
-  /** Counts the Router's and the Workers' failed calls since the last call that succeeded. */
-  modelFailures: () => { count: number; lastMessage: string };
+  /** Whether a provider is down, or the Router's or the Workers' calls wait for their turn at one. */
+  isProviderBusy: () => boolean;
+  isRouterDown: () => boolean;
   /** Whether no Worker can take a step, as on a hub to which no loop is connected. */
   areWorkersDelayed: () => boolean;
   channelHealth: () => ChannelHealth[];

@@ -8,12 +8,11 @@ import { minutesToTicks, type WatchdogDeps } from "./deps";
 import { clearFindings } from "./escalate";
 
 const MIN_FREE_BYTES = 1_000_000_000;
-const MIN_FAILED_CALLS = 5;
 const UNUSUAL_SPEND_FACTOR = 3;
 const MIN_UNUSUAL_SPEND = { usd: 5, tokens: 50_000_000 };
 
 /** A symptom becomes a finding once it has lasted this many minutes. */
-const GRACE_MINUTES = { queue: 10, channel: 10, outbox: 15, provider: 2, disk: 0, spend: 0 };
+const GRACE_MINUTES = { queue: 10, channel: 10, outbox: 15, disk: 0, spend: 0 };
 
 interface Symptom extends Pick<Finding, "channel" | "evidence"> {
   kind: keyof typeof GRACE_MINUTES;
@@ -23,7 +22,7 @@ interface Symptom extends Pick<Finding, "channel" | "evidence"> {
 
 const symptomKey = ({ kind, channel = "" }: Pick<Finding, "kind" | "channel">): string => `${kind} ${channel}`;
 
-/** Watches all but the Workers: the Router's queue, the channels and their outbox, the provider, disk and spending. */
+/** Watches all but the Workers: the Router's queue, the channels and their outbox, the disk and spending. */
 export class HealthMonitor {
   private lastSeen = new Map<string, { ticks: number; level: number }>();
 
@@ -39,7 +38,8 @@ export class HealthMonitor {
       this.lastSeen.set(symptomKey(symptom), seen);
     }
     await this.deps.journal.commit(({ view: { findings }, emit }) => {
-      const open = findings.openWithoutTicket().filter(({ kind }) => kind in GRACE_MINUTES);
+      // An earlier release may have left a finding about the provider open.
+      const open = findings.openWithoutTicket().filter(({ kind }) => kind in GRACE_MINUTES || kind === "provider");
       emit(...clearFindings(open.filter((finding) => !this.lastSeen.has(symptomKey(finding)))));
       for (const { kind, channel, evidence } of symptoms) {
         const key = symptomKey({ kind, channel });
@@ -53,15 +53,12 @@ export class HealthMonitor {
 
 async function findSymptoms(deps: WatchdogDeps): Promise<Symptom[]> {
   const { view } = deps.journal;
-  const [freeBytes, failures] = [await deps.freeBytes(), deps.modelFailures()];
-  const symptoms = [queueSymptom(view, deps.clock.now())];
+  const freeBytes = await deps.freeBytes();
+  // An outage has a notice of its own, which explains the queue.
+  const symptoms = [deps.isRouterDown() ? undefined : queueSymptom(view, deps.clock.now())];
   for (const { channel, state, detail } of deps.channelHealth()) {
     const evidence = [`${channel} has not been connected for ${GRACE_MINUTES.channel} minutes.`, detail];
     symptoms.push(state === "connected" ? outboxSymptom(view, channel) : { kind: "channel", channel, evidence });
-  }
-  if (failures.count >= MIN_FAILED_CALLS) {
-    const evidence = [`The last ${failures.count} calls have failed.`, failures.lastMessage];
-    symptoms.push({ kind: "provider", evidence });
   }
   if (freeBytes < MIN_FREE_BYTES) {
     const evidence = [`${formatByteSize(freeBytes)} are free where the store is. Cleaning up worktrees frees some.`];

@@ -57,7 +57,7 @@ export class WorkerMonitor {
   }
 
   private async readActivity({ id, subAgents }: Ticket): Promise<WatchedTicket> {
-    const { sessionLog, device, modelFailures, areWorkersDelayed } = this.deps;
+    const { sessionLog, device, isProviderBusy, areWorkersDelayed } = this.deps;
     const watched = this.watched.get(id) ?? new WatchedTicket();
     this.watched.set(id, watched);
     const { stepsByAgent } = watched;
@@ -70,9 +70,9 @@ export class WorkerMonitor {
     }
     const outputMarker = await device.getOutputMarker(id);
     const activityCounts = [...stepsByAgent.values()].map(({ activityCount }) => activityCount);
-    // A failed model call counts as activity, because a Worker that waits for a failing provider is not at fault.
-    const fingerprint = [outputMarker, modelFailures().count, ...activityCounts].join();
-    const isQuiet = fingerprint === watched.activityFingerprint && !areWorkersDelayed();
+    const fingerprint = [outputMarker, ...activityCounts].join();
+    // A Worker that waits for a provider or for a loop is not at fault.
+    const isQuiet = fingerprint === watched.activityFingerprint && !isProviderBusy() && !areWorkersDelayed();
     watched.quietTicks = isQuiet ? watched.quietTicks + 1 : 0;
     watched.activityFingerprint = fingerprint;
     return watched;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { createQueuedModel } from "../../../src/adapters/model/availability/queued-model";
 import { createWireModel } from "../../../src/adapters/model/endpoint-model";
 import { chooseFormat } from "../../../src/adapters/model/formats";
-import { withModelRetries } from "../../../src/adapters/model/retry";
 import { never } from "../../support/device";
 import { delta, refuse, serve, serveWeb, stream } from "../../support/endpoint";
 
@@ -58,16 +58,18 @@ test("on chat completions, an MCP server's schema is rewritten only for OpenAI's
   expect(schemas).toEqual([rewritten, rewritten, parameters]);
 });
 
-test("the cost of replies that broke off is counted with the reply that follows them", async () => {
+test("the cost of replies that broke off, and of a test request, is counted with the reply that follows them", async () => {
   const usage = { choices: [], usage: { prompt_tokens: 900_000, completion_tokens: 100_000 } };
-  const replies = [[delta({ content: "Hel" }, "error"), usage], [usage], [], [...hello, usage]];
+  const replies = [[delta({ content: "Hel" }, "error"), usage], [], [...hello, usage], [...hello, usage]];
   const { url } = await serve((_body, response) => stream(response, replies.shift()));
-  const clock = { now: () => 0, awakeMs: () => 0, sleep: () => Promise.resolve() };
-  const model = withModelRetries(
-    () => connect("chat", url),
-    clock,
-    () => undefined,
-  );
+  let now = 0;
+  const model = createQueuedModel({
+    clock: { now: () => now, awakeMs: () => now, sleep: async (ms) => void (now += ms) },
+    configuration: () => ({ providerOf: () => url }),
+    getModel: () => connect("chat", url),
+    onStatus() {},
+    signal: never,
+  });
   const { spend } = await model.complete(request, never);
   expect(spend).toEqual({ calls: 1, inputTokens: 900_000, cachedTokens: 0, outputTokens: 100_000, costUsd: 3 });
 });

@@ -1,8 +1,5 @@
 import { expect, test } from "vitest";
 import { HealthMonitor } from "../../../src/core/watchdog/health-monitor";
-import { manualClock } from "../../support/clock";
-import { finish } from "../../support/endpoint";
-import { NEW, startSuperagent } from "../../support/runtime";
 import { openStore } from "../../support/store";
 
 const DAY_MS = 86_400_000;
@@ -12,7 +9,7 @@ async function startMonitor() {
   const world = { free: 5e9, slack: "connected" };
   const monitor = new HealthMonitor({
     ...store,
-    modelFailures: () => ({ count: 0 }),
+    isRouterDown: () => false,
     freeBytes: async () => world.free,
     channelHealth: () => [{ channel: "slack", state: world.slack, detail: "The token was revoked." }],
   });
@@ -76,20 +73,4 @@ test("low disk and a jump in spend are findings", async () => {
     expect.stringMatching(/^disk: 400 MB/),
     expect.stringMatching(/^spend: .*\$19.00.*\$6.00/),
   ]);
-});
-
-test("a provider that keeps failing is a finding until it answers", async () => {
-  const clock = manualClock();
-  let reply = { status: 503, message: "Overloaded." };
-  const app = await startSuperagent({ clock, worker: () => reply });
-  for (const text of "abcde") await app.send(text, NEW);
-  await expect.poll(() => app.requests.worker.length).toBe(5);
-  await expect
-    .poll(async () => (await clock.pass(0.5), (await app.call("status")).findings))
-    .toMatchObject([
-      { kind: "provider", evidence: [expect.stringMatching(/last \d+ calls/), expect.stringContaining("Overloaded")] },
-    ]);
-  reply = finish("Done.");
-  await app.run("Again", NEW);
-  await expect.poll(async () => (await clock.pass(0.5), (await app.call("status")).findings)).toEqual([]);
 });

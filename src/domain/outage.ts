@@ -1,0 +1,39 @@
+import * as z from "zod";
+
+/** One of a provider's models fails every call. */
+export const Outage = z.object({
+  provider: z.string(),
+  role: z.enum(["router", "worker"]),
+  since: z.number(),
+  /** The first error, so that the notice does not change at each try. */
+  reason: z.string(),
+  /** The longest that a call has waited. With no fallback, this includes the wait that the provider has asked for. */
+  waitMinutes: z.number(),
+  /** Set once the fallback has taken over. `problem` says why it has not taken some call. */
+  fallback: z.object({ model: z.string(), problem: z.string().optional() }).optional(),
+});
+export type Outage = z.infer<typeof Outage>;
+
+/** How one process's model calls are faring. */
+export const ModelStatus = z.object({
+  outages: z.array(Outage),
+  /** Whether any call waits, for an outage to end or for its turn under a provider's limit. */
+  hasWaitingCalls: z.boolean(),
+});
+export type ModelStatus = z.infer<typeof ModelStatus>;
+
+const timeFormat = (): Intl.DateTimeFormat =>
+  new Intl.DateTimeFormat("en", { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+
+/** Returns one notice for each provider, however many of its models fail and however many processes see that. */
+export function describeOutages(outages: Outage[]): string[] {
+  const oldestFirst = outages.toSorted((a, b) => a.since - b.since);
+  return oldestFirst
+    .filter((outage) => outage === oldestFirst.find(({ provider }) => provider === outage.provider))
+    .map(({ provider, since, reason, fallback }) => {
+      const cause = `Calls to ${provider} have failed since ${timeFormat().format(since)} (${reason.replace(/\.$/, "")}).`;
+      if (!fallback) return `${cause} Superagent is trying again, and the work will go on by itself.`;
+      const exception = fallback.problem ? ` Calls that it cannot take wait: ${fallback.problem}` : "";
+      return `${cause} ${fallback.model} has taken over until they succeed again.${exception}`;
+    });
+}

@@ -1,0 +1,74 @@
+import { setTimeout } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { manualClock } from "../support/clock";
+import { acceptAll, call, finish, gate } from "../support/endpoint";
+import { scratchFolder } from "../support/repository";
+import { NEW, startSuperagent } from "../support/runtime";
+
+const OVERLOADED = { status: 503, message: "Overloaded." };
+
+/** Starts tickets of three steps each whose first calls are all under way when the provider goes down. Later it takes `limit` calls at once. */
+async function startInOutage(count, limit = Infinity) {
+  const clock = manualClock();
+  const provider = { isDown: true, running: 0, refused: 0, overLimit: 0 };
+  const allHaveCalled = gate();
+  const serve = (reply) => async (turn) => {
+    if (provider.isDown || provider.running >= limit) {
+      if (++provider.refused === count) allHaveCalled.open();
+      if (!provider.isDown) provider.overLimit++;
+      await allHaveCalled.passed;
+      return provider.isDown ? OVERLOADED : { status: 429, message: "Too many calls at once." };
+    }
+    provider.running++;
+    if (limit < Infinity) await clock.sleep(2000, new AbortController().signal);
+    provider.running--;
+    return reply(turn);
+  };
+  const worker = ({ step }) => (step < 2 ? call("recall", { query: `step ${step}` }) : finish("Done."));
+  const settings = { "superagent.maxWorkers": count };
+  const script = { router: serve(acceptAll), worker: serve(worker) };
+  const app = await startSuperagent({ repo: scratchFolder(), clock, settings, ...script });
+  for (let index = 0; index < count; index++) await app.send(`Job ${index}`, NEW);
+  await allHaveCalled.passed;
+  const pass = async (seconds) => {
+    for (let second = 0; second < seconds; second++) await Promise.all([clock.jump(1000), setTimeout(5)]);
+  };
+  const recover = async () => {
+    provider.isDown = false;
+    const isBusy = async () => (await pass(1), (await app.statuses()).includes("running"));
+    await expect.poll(isBusy, { interval: 50 }).toBe(false);
+    return app.statuses();
+  };
+  return { app, clock, provider, pass, recover };
+}
+
+test("twenty tickets outlast a 90-second outage and then a limit of three calls, with few calls refused", async () => {
+  const { provider, pass, recover } = await startInOutage(20, 3);
+  await pass(90);
+  expect(await recover()).toEqual(Array(20).fill("done"));
+  expect(provider.overLimit).toBeGreaterThan(0);
+  expect(provider.refused).toBeLessThanOrEqual(100);
+});
+
+test("fifty tickets outlast 75 seconds of 503", async () => {
+  const { pass, recover } = await startInOutage(50);
+  await pass(75);
+  expect(await recover()).toEqual(Array(50).fill("done"));
+});
+
+test("a long outage makes one notice, and no need or finding", async () => {
+  const { app, clock, pass, recover } = await startInOutage(3);
+  const trigger = await app.send("One more job");
+  for (let tick = 0; tick < 60; tick++) await Promise.all([clock.pass(0.5), pass(1)]);
+  const notice = expect.stringMatching(
+    /^Calls to 127.0.0.1:\d+ have failed since Mar 1, 9:0\d.*Overloaded.*trying again/,
+  );
+  await expect.poll(async () => (await pass(1), app.call("status"))).toMatchObject({ alerts: [notice] });
+  expect(await app.call("status")).toMatchObject({ needs: 0, watchdog: 0 });
+  await recover();
+  await expect.poll(recover).toEqual(Array(4).fill("done"));
+  expect([(await app.settled(trigger)).alerts, await app.decisions()]).toEqual([
+    [],
+    expect.arrayContaining(["T4 accept model"]),
+  ]);
+});
