@@ -18,7 +18,8 @@ const POLL_MS = { moving: 500, blocked: 2000 };
 
 export interface QueueObserver {
   report: (progress: LandingProgress) => void;
-  alert: Alert;
+  /** Is called once for each problem that the loop keeps retrying. */
+  onProblem: (message: string) => void;
   /** Is called as a batch starts to land. `landed` resolves to whether it did, and never rejects. */
   onBatch?: (batch: CheckedBatch, landed: Promise<boolean>) => void;
 }
@@ -36,11 +37,16 @@ export async function queueLandings(
 /** Lands the checkout's batches until the signal is aborted. A batch that is cut short by that stays in the queue. */
 export async function landQueuedBatches(
   connection: Connection,
-  { report, alert, onBatch }: QueueObserver,
+  { report, onProblem, onBatch }: QueueObserver,
   signal: AbortSignal,
 ): Promise<void> {
   const wakeSignal = new WakeSignal();
   const unsubscribe = connection.onChange(({ session }) => session ?? wakeSignal.notify());
+  let lastProblem: string | undefined;
+  const alert: Alert = (message) => {
+    if (message && message !== lastProblem) onProblem(message);
+    lastProblem = message;
+  };
   const advance = async (): Promise<void> => {
     const checkout = (await openCheckout(connection))?.name;
     const status = checkout === undefined ? undefined : await connection.call("mergeQueue", { checkout });

@@ -70,16 +70,36 @@ export const handleBack: CliHandler = (flags, ticket, number) =>
     return waitUntilTicketIdle(client, ticket, signal);
   });
 
-export const handleDiscard: CliHandler = (flags, ticket) => {
+/** With several ids, a ticket that cannot be discarded does not keep the others from it. */
+export const handleDiscard: CliHandler = (flags, words) => {
+  const ids = words.split(" ");
   const signal = createInterruptSignal();
   return withConnection(flags, "record", async (client) => {
-    const dependents = await client.call("dependents", { ticket });
-    const closed = await unlessInterrupted(discardFromCheckout(client, ticket, printLandingProgress, signal), signal);
-    if (!closed) return EXIT_CODES.interrupted;
-    printOutput(flags, { json: ticketToJson(closed), text: describeTicketOutcome(closed) });
-    for (const id of dependents.map((dependent) => shortId(dependent.id)))
-      printToStderr(`Ticket ${id} builds on it. \`superagent check ${id}\` checks ${id} without the discarded work.`);
-    return EXIT_CODES.success;
+    const discarded: Ticket[] = [];
+    const dependents = new Map<string, string>();
+    for (const ticket of ids) {
+      try {
+        const later = await client.call("dependents", { ticket });
+        discarded.push(await discardFromCheckout(client, ticket, printLandingProgress, signal));
+        for (const { id } of later) dependents.set(id, ids.length === 1 ? "it" : `ticket ${shortId(ticket)}`);
+      } catch (error) {
+        if (signal.aborted) break;
+        if (!(error instanceof UserError)) throw error;
+        printToStderr(error.message);
+      }
+    }
+    const json = discarded.map(ticketToJson);
+    const text = discarded.map(describeTicketOutcome).join("\n");
+    if (discarded.length > 0) printOutput(flags, { json: ids.length === 1 ? json[0] : json, text });
+    for (const { id } of discarded) dependents.delete(id);
+    for (const [dependent, base] of dependents) {
+      const id = shortId(dependent);
+      printToStderr(
+        `Ticket ${id} builds on ${base}. \`superagent check ${id}\` checks ${id} without the discarded work.`,
+      );
+    }
+    if (discarded.length === ids.length) return EXIT_CODES.success;
+    return signal.aborted ? EXIT_CODES.interrupted : EXIT_CODES.usage;
   });
 };
 
@@ -99,7 +119,7 @@ export const handleConflicts: CliApiHandler = async ({ client }) => {
 };
 
 /** Becomes the host if there is none, because the action runs the ticket's checks and perhaps its Worker. */
-function runTicketAction(
+export function runTicketAction(
   flags: GlobalOptions,
   action: (connection: Connection, signal: AbortSignal) => Promise<Ticket>,
 ): Promise<number> {

@@ -2,6 +2,7 @@ import { runClusterProgram } from "../../client/cluster-program";
 import type { HubListenOptions } from "../../client/command-line/cluster-commands";
 import { createInterruptSignal, printToStderr } from "../../client/command-line/terminal";
 import type { Connection } from "../../client/connection";
+import { landQueuedBatches } from "../../client/merge-queue";
 import type { Configuration } from "../../config/configuration";
 import { DATABASE_URL_VARIABLE, readVariable } from "../../config/environment";
 import { findRepositoryKey, type RepositoryPaths } from "../../config/repository-paths";
@@ -14,6 +15,7 @@ import { WakeSignal } from "../../lib/wake-signal";
 import type { CliApiHandler, CliHandler } from "../command";
 import { withConnection } from "../connect";
 import { printOutput } from "../output";
+import { queuePrinter } from "./merge-queue";
 
 /** Hosts the repository until interrupted. If another process is the host, waits to take over when that one ends. */
 export const handleServe: CliHandler<HubListenOptions> = (flags) => {
@@ -32,7 +34,12 @@ export const handleServe: CliHandler<HubListenOptions> = (flags) => {
     printOutput(flags, { json, text: `Superagent is ready, and ${role}.` });
     const unusedSettings = describeUnusedChannelSettings(connection.paths, connection.configuration());
     if (unusedSettings) printToStderr(unusedSettings);
-    await printChanges(connection, revision, signal);
+    const ended = new AbortController();
+    const landing = landQueuedBatches(connection, queuePrinter, ended.signal);
+    await printChanges(connection, revision, signal).finally(() => {
+      ended.abort();
+      return landing;
+    });
   });
 };
 

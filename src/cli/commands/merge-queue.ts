@@ -1,0 +1,36 @@
+import { printToStderr } from "../../client/command-line/terminal";
+import type { QueueObserver } from "../../client/merge-queue";
+import { shortId } from "../../domain/tickets/ticket";
+import { formatCount } from "../../lib/text";
+import type { CliApiHandler } from "../command";
+import { withIsoTime } from "../json";
+import { toTableOutput } from "../output";
+import { printLandingProgress } from "./results";
+
+export const QUEUE_CONTINUES_LATER =
+  "Queued tickets land while VS Code, `superagent serve` or `superagent merge --ready` runs in their checkout. `superagent queue --remove ID` takes one out.";
+
+export const handleQueue: CliApiHandler<{ remove?: string[] }> = async ({ client, flags }) => {
+  if (flags.remove) await client.call("dequeue", { tickets: flags.remove });
+  const { entries } = await client.call("mergeQueue", {});
+  if (entries.length > 0 && (await client.call("status", {})).host === null) printToStderr(QUEUE_CONTINUES_LATER);
+  const table = toTableOutput(
+    entries,
+    withIsoTime,
+    {
+      ID: ({ ticket }) => shortId(ticket),
+      STATE: ({ state }) => state,
+      BRANCH: ({ branch }) => branch,
+      BY: ({ by, rule }) => (rule === undefined ? by : `rule ${rule}`),
+      TITLE: ({ title }) => title,
+    },
+    ({ blocker }) => blocker?.text ?? null,
+  );
+  return entries.length > 0 ? table : { ...table, text: "The merge queue is empty." };
+};
+
+export const queuePrinter: QueueObserver = {
+  report: printLandingProgress,
+  onProblem: printToStderr,
+  onBatch: ({ steps, branch }) => printToStderr(`Landing ${formatCount(steps.length, "ticket")} on ${branch}…`),
+};
