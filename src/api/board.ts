@@ -11,6 +11,7 @@ export type { Review, ReviewFinding } from "../domain/review/review";
 export type { FileListing, ResultSummary } from "../domain/review/summary";
 export type { Finding } from "../domain/watchdog/finding";
 export type { LandingPreview, LandingRequest } from "../domain/merging/landing";
+export type { QueueingOutcome } from "../core/merging/client-side/deps";
 export type { Note } from "../domain/knowledge/note";
 export type { RoutingChoices } from "../domain/messages/routing-case";
 export type { InboxItem } from "../domain/tickets/inbox";
@@ -47,6 +48,8 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("land"), landing: LandingRequest }),
+  /** Says yes to these commits, and answers at once with a `QueueingOutcome`. */
+  z.object({ kind: z.literal("queue"), landings: z.array(z.object({ ticket: z.string(), commit: z.string() })) }),
   z.object({
     kind: z.literal("review"),
     ticket: z.string(),

@@ -21,7 +21,7 @@ export const cliProgram = createProgram();
 export function addCommand<Flags>(usage: string, summary: string, handler: CliHandler<Flags>): Command {
   const command = cliProgram.command(usage).description(summary);
   return command.action(async () => {
-    const [first = "", second = ""] = usage.endsWith("...>") ? [command.args.join(" ")] : command.args;
+    const [first = "", second = ""] = /\.\.\.[>\]]$/.test(usage) ? [command.args.join(" ")] : command.args;
     const exitCode = await handler(command.optsWithGlobals<Flags & GlobalOptions>(), first, second);
     if (typeof exitCode === "number") process.exitCode = exitCode;
   });

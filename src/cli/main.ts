@@ -15,6 +15,8 @@ import { handleDoctor } from "./commands/doctor";
 import { handleEval } from "./commands/eval";
 import { handleInit } from "./commands/init";
 import * as knowledge from "./commands/knowledge";
+import { handleMerge } from "./commands/merge";
+import { handleQueue } from "./commands/merge-queue";
 import * as needs from "./commands/needs";
 import * as results from "./commands/results";
 import * as routing from "./commands/routing";
@@ -100,7 +102,8 @@ addApiCommand("retry", "retry work that waits for the model, as after you add cr
 cliProgram.commandsGroup("Reviewing and landing:");
 addApiCommand("results <id>", "list a ticket's results and their checks", results.handleResults);
 addCommand("diff <id>", "print a ticket's latest result as a patch", results.handleDiff);
-addCommand("merge <id>", "merge a ticket as your own commit, and close it", results.handleMerge)
+addCommand("merge [id...]", "merge tickets as your own commits, and close them; several are queued", handleMerge)
+  .option("--ready", "queue every verified result that the Reviewer does not object to, and wait")
   .option("--squash", "make one ordinary commit")
   .addOption(new Option("--apply", "change your working tree, and commit nothing").conflicts(["squash", "message"]))
   .option("-m, --message <text>", "the commit's message")
@@ -108,7 +111,8 @@ addCommand("merge <id>", "merge a ticket as your own commit, and close it", resu
   .option("--force", "merge even if the ticket's checks fail")
   .option("--allow-hooks", "merge even if the ticket changes what your git hooks run, outside the sandbox")
   .option("--allow-settings", "also put in effect the settings that the ticket changes");
-addCommand("discard <id>", "close a ticket without its changes", results.handleDiscard);
+addApiCommand("queue", "list the merge queue", handleQueue).option("--remove <id...>", "first take these tickets out");
+addCommand("discard <id...>", "close tickets without their changes", results.handleDiscard);
 addCommand("check <id>", "run a ticket's checks again", results.handleCheck);
 addCommand("back <id> <number>", "restore a ticket's files to an earlier result", results.handleBack);
 addCommand("undo [id]", "take back the last merge, discard, back or forget, or that of one ticket or note", handleUndo);

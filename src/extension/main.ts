@@ -8,6 +8,7 @@ import { registerEditorCommands } from "./commands";
 import { registerProblemAction } from "./requests/editor-context";
 import { ReviewComments } from "./review/comments";
 import { registerReviewFiles } from "./review/diff";
+import { landQueueInBackground } from "./review/merge-queue";
 import { recoverInterruptedLanding } from "./review/undo";
 import { EditorConfiguration } from "./settings/configuration";
 import { watchHeldSettings } from "./settings/held-settings";
@@ -34,6 +35,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       showWorkersAsTasks(connection),
       notifyOfNeeds(connection, streamingThreads),
       logRuntimeActivity(connection),
+      landQueueInBackground(connection),
     );
   const connections = new Connections({
     storage,

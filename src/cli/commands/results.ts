@@ -8,16 +8,15 @@ import {
 } from "../../client/command-line/terminal";
 import type { Connection } from "../../client/connection";
 import { waitUntilTicketIdle } from "../../client/follow";
-import { discardFromCheckout, landInCheckout, type LandingProgress } from "../../client/landing";
+import { discardFromCheckout, type LandingProgress } from "../../client/landing";
 import { describeCheck, describeEvidence, describeRemarks, stripControlCharacters } from "../../client/text/transcript";
-import type { LandingRequest } from "../../domain/merging/landing";
 import { UNDO_PERIOD_DAYS } from "../../domain/merging/undo";
 import { isActive, shortId, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
 import { formatCount, toOneLine } from "../../lib/text";
 import type { CliApiHandler, CliHandler } from "../command";
 import { hostWhileOthersWatch, withConnection } from "../connect";
-import { pickFields, ticketToJson, withIsoTime } from "../json";
+import { ticketToJson, withIsoTime } from "../json";
 import { printOutput } from "../output";
 import { hasTicketFailed } from "./run";
 
@@ -44,16 +43,6 @@ export const handleDiff: CliHandler = (flags, ticket) =>
     // A pipe gets the exact bytes, so that `git apply` accepts them.
     else process.stdout.write(process.stdout.isTTY ? stripControlCharacters(patch) : bytes);
   });
-
-type MergeFlags = Partial<LandingRequest> & { squash?: boolean; apply?: boolean };
-
-export const handleMerge: CliHandler<MergeFlags> = (flags, ticket) => {
-  const options = pickFields(flags, "message", "here", "force", "allowHooks", "allowSettings");
-  const how = flags.apply ? "applied" : flags.squash ? "squashed" : "merged";
-  return runTicketAction(flags, (connection, signal) =>
-    landInCheckout(connection, { ticket, how, ...options }, printLandingProgress, signal),
-  );
-};
 
 export const handleCheck: CliHandler = (flags, ticket) =>
   runTicketAction(flags, async (client, signal) => {

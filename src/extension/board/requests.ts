@@ -7,6 +7,7 @@ import { isStopped, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
 import type { ReviewComments } from "../review/comments";
 import { openReview } from "../review/diff";
+import { queueUnlessCommented } from "../review/merge-queue";
 import { cancelLanding, landWithProgress } from "../review/ticket-actions";
 import { t } from "../ui/l10n";
 import { pickTicket } from "../ui/pick-ticket";
@@ -43,6 +44,8 @@ export async function handleBoardRequest(
       return previewLanding(await connections.current(), request.ticket);
     case "land":
       return landWithProgress(await connections.current(), request.landing, comments);
+    case "queue":
+      return queueUnlessCommented(await connections.current(), request.landings, comments);
     case "cancelLanding":
       return cancelLanding(request.ticket);
     case "review":
