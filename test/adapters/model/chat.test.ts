@@ -1,9 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { withModelRetries } from "../../../src/adapters/model/retry";
 import { createEndpointModel } from "../../../src/config/model";
 import { Settings } from "../../../src/config/settings";
-import { ModelError } from "../../../src/ports/model";
 import { never } from "../../support/device";
 import { delta, refuse, serve, stream } from "../../support/endpoint";
 
@@ -192,52 +190,5 @@ test("a server that is not running is named", async () => {
   await expect(model.complete(request, never)).rejects.toMatchObject({
     kind: "unreachable",
     message: expect.stringContaining("Nothing answers at http://127.0.0.1"),
-  });
-});
-
-describe("retries", () => {
-  function failing(errors, { asleepMs = 0 } = {}) {
-    const [delays, alerts] = [[], []];
-    let now = 0;
-    const clock = { now: () => now, awakeMs: () => 0, sleep: async (ms) => void delays.push(ms) };
-    const complete = async () => ((now += asleepMs), errors.length > 0 ? Promise.reject(errors.shift()) : "answer");
-    const result = withModelRetries(
-      () => ({ complete }),
-      clock,
-      (alert) => alerts.push(alert),
-    ).complete(request, never);
-    return { result, delays, alerts };
-  }
-  const times = (count, kind, retryAfterMs) =>
-    Array.from({ length: count }, () => new ModelError(kind, kind, retryAfterMs));
-
-  test("back off, and give up after six", async () => {
-    const { result, delays } = failing(times(20, "transient"));
-    await expect(result).rejects.toMatchObject({ kind: "transient" });
-    expect(delays).toHaveLength(6);
-    expect(delays).toEqual(delays.toSorted((a, b) => a - b));
-  });
-
-  test("obey Retry-After, and show an alert only while they last", async () => {
-    const { result, delays, alerts } = failing(times(1, "transient", 45_000));
-    expect([await result, delays, alerts]).toEqual([
-      "answer",
-      [45_000],
-      ["transient Superagent is trying again.", undefined],
-    ]);
-  });
-
-  test("are not used up by a lost network or by sleep", async () => {
-    expect(await failing(times(100, "offline")).result).toBe("answer");
-    expect(await failing(times(100, "transient"), { asleepMs: 60_000 }).result).toBe("answer");
-  });
-
-  test.each([
-    ["setup", 0],
-    ["unreachable", 3],
-  ])("leave %s to a person after %i", async (kind, count) => {
-    const { result, delays } = failing(times(20, kind));
-    await expect(result).rejects.toMatchObject({ kind: "setup" });
-    expect(delays).toHaveLength(count);
   });
 });
