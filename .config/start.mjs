@@ -1,6 +1,9 @@
 // `npm start`: the extension in VS Code or code-server, or else the command line.
 import { execSync, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import which from "which";
 
@@ -47,7 +50,9 @@ function openServer(server) {
 }
 
 async function stayInTerminal() {
-  if (!env.SUPERAGENT_API_KEY && !env.SUPERAGENT_BASE_URL) return commandLine("tour");
+  const settingsFolder = env.SUPERAGENT_HOME || join(env.XDG_CONFIG_HOME || join(homedir(), ".config"), "superagent");
+  const hasSettings = existsSync(join(settingsFolder, "settings.json"));
+  if (!hasSettings && !env.SUPERAGENT_API_KEY && !env.SUPERAGENT_BASE_URL) return commandLine("tour");
   if (!process.stdin.isTTY) return commandLine("--help");
   const terminal = createInterface(process.stdin, process.stdout);
   const request = await terminal.question("What should be done? ").catch(() => process.exit(130));

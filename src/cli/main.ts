@@ -8,6 +8,7 @@ import { runClusterProgram } from "../client/cluster-program";
 import { declareClusterCommands, withHubOptions } from "../client/command-line/cluster-commands";
 import { runProgram } from "../client/command-line/terminal";
 import { DATABASE_URL_VARIABLE } from "../config/environment";
+import { Settings } from "../config/settings";
 import { addApiCommand, addCommand, cliProgram } from "./command";
 import { handleAllowSettings } from "./commands/allow-settings";
 import { handleBacktest } from "./commands/backtest";
@@ -22,6 +23,7 @@ import * as results from "./commands/results";
 import * as routing from "./commands/routing";
 import { handleRun, handleSend } from "./commands/run";
 import { handleChannels, handleServe } from "./commands/serve";
+import { handleSetUpModel } from "./commands/set-up-model";
 import * as storage from "./commands/storage";
 import * as team from "./commands/team";
 import * as tickets from "./commands/tickets";
@@ -34,7 +36,9 @@ setFlagsFromString("--wasm-tiering-budget=200000000");
 
 const HELP_FOOTER = `
 Environment:
-  SUPERAGENT_API_KEY       the model's API key (a DeepSeek key, unless you set SUPERAGENT_BASE_URL)
+  SUPERAGENT_API_KEY       the key for the provider's address, which is DeepSeek's unless you choose another
+  ANTHROPIC_API_KEY, DEEPSEEK_API_KEY, GEMINI_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY
+                           each provider's own key, used once you have chosen that provider
   SUPERAGENT_BASE_URL      the provider's address, such as https://api.anthropic.com or http://localhost:11434/v1
   SUPERAGENT_MODEL_API     chat, responses, anthropic or gemini, if the address does not show which
   SUPERAGENT_ROUTER_MODEL  the model that routes messages
@@ -144,6 +148,18 @@ addCommand("eval", "score the Router's model on routing cases and on the decisio
 
 // `helpCommand` puts the built-in `help` in this group.
 cliProgram.commandsGroup("Set-up and upkeep:").helpCommand(true);
+addCommand("set-up-model", "choose a provider and its models, test them, and save them", handleSetUpModel)
+  .option("--provider <name>", "a name from --list, or an address; with this, nothing is asked")
+  .addOption(
+    new Option("--api <name>", "the API, if the address does not show it").choices(
+      Settings.shape["superagent.model.api"].unwrap().options,
+    ),
+  )
+  .option("--worker <model>", "the model that works on tickets (default: the suggested one)")
+  .option("--router <model>", "the model that routes messages (default: --worker, or the suggested one)")
+  .option("--router-provider <name>", "another provider for the Router")
+  .option("--list", "only list the providers, or with --provider its models")
+  .option("--force", "save even if the test fails");
 addCommand("init", "find this repository's set-up and test commands, try them, and save them", handleInit)
   .option("--yes", "save without asking")
   .option("--share", "save in .vscode/settings.json, for everyone who works on the repository");

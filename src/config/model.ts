@@ -1,8 +1,6 @@
-import * as z from "zod";
 import { createWireModel } from "../adapters/model/endpoint-model";
 import { chooseFormat } from "../adapters/model/formats";
-import { createToolSpec } from "../domain/sessions/tool-calls";
-import { getErrorMessage } from "../lib/errors";
+import { withLocalModelFacts } from "../adapters/model/set-up/local-model";
 import { type Model, ModelError, type ModelRequest } from "../ports/model";
 import { type ApiKeys, findEndpoint, getDefaultEndpoint } from "./model-endpoints";
 import { describeMissingSecret, findPlaceholderNames, type SecretValues } from "./secrets";
@@ -18,13 +16,20 @@ export interface ModelSources {
 
 /** Sends each request to the provider of its model, with that provider's key. */
 export function createConfiguredModel(settings: Settings, { keys, secrets, editorModel }: ModelSources): Model {
-  const forName = (name: string): Model => {
+  const createModel = (name: string): Model => {
     const endpoint = findEndpoint(settings, name);
     if (!endpoint) return editorModel;
     const [secretName] = findPlaceholderNames(endpoint.apiKey ?? "");
     if (secretName && !secrets[secretName]) return createUnavailableModel(describeMissingSecret(secretName));
     const apiKey = secretName ? secrets[secretName] : keys[new URL(endpoint.baseUrl).origin];
-    return createEndpointModel(settings, apiKey, endpoint);
+    return withLocalModelFacts(createEndpointModel(settings, apiKey, endpoint), endpoint.baseUrl, apiKey);
+  };
+  // A model is kept, since it remembers what a local server has said of it.
+  const models = new Map<string, Model>();
+  const forName = (name: string): Model => {
+    const model = models.get(name) ?? createModel(name);
+    models.set(name, model);
+    return model;
   };
   return {
     findSetupProblem: () =>
@@ -62,17 +67,4 @@ export function createEndpointModel(
 /** Returns a model that makes all work wait, and shows `problem` as the reason. */
 export function createUnavailableModel(problem: string): Model {
   return { findSetupProblem: () => problem, complete: () => Promise.reject(new ModelError("setup", problem)) };
-}
-
-/** Makes one small call for each role, with a tool, since some servers refuse tools. Returns the problem, if any. */
-export async function testModelConnection(model: Model, signal: AbortSignal): Promise<string | undefined> {
-  const tools = [createToolSpec("confirm", "Confirm that you can be reached.", z.object({}))];
-  try {
-    for (const role of ["router", "worker"] as const) {
-      await model.complete({ role, tools, messages: [{ role: "user", text: "Call confirm." }] }, signal);
-    }
-    return undefined;
-  } catch (error) {
-    return getErrorMessage(error);
-  }
 }

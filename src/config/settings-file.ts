@@ -5,10 +5,19 @@ import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import type { Checkout } from "../adapters/git/checkout";
 import { replaceHeldSettings, REPOSITORY_SETTING_KEYS } from "../adapters/git/held-settings";
+import { xdgConfigHome } from "../adapters/sandbox/ecosystems/user-config";
 import type { ChangedSetting } from "../domain/merging/landing";
 import { getErrorMessage, UserError } from "../lib/errors";
+import { readVariable } from "./environment";
 import { foldersDownTo, withFolderSettings } from "./folder-settings";
+import { superagentHome } from "./repository-paths";
 import type { RawSettings } from "./settings";
+
+/** The command line reads this file unless `--config` names another. SUPERAGENT_HOME moves it along with the stores. */
+export function getUserSettingsPath(env: NodeJS.ProcessEnv): string {
+  const folder = readVariable(env, "SUPERAGENT_HOME") ? superagentHome(env) : join(xdgConfigHome(), "superagent");
+  return join(folder, "settings.json");
+}
 
 /**
  * Adds the checkout's own .vscode/settings.json files to `values`. A value that a ticket wrote, and that

@@ -1,17 +1,31 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packaged, sees, startEditor } from "../support/editor";
-import { GREETING, HELLO, serveWeb, startModel } from "../support/endpoint";
+import { finish, GREETING, HELLO, helloSteps, serveWeb, startModel } from "../support/endpoint";
+import { startAnthropic } from "../support/models/anthropic";
 import { filesHolding, scratchFolder, writeFiles } from "../support/repository";
 
 const KEY = "sk-test-0123456789";
 
+/** Points the search for local servers away from their usual ports, at a server that is neither of them. */
+async function withoutLocalServers() {
+  const { url } = await serveWeb((_request, response) => response.writeHead(404).end());
+  return { OLLAMA_HOST: url, LM_STUDIO_API_BASE: url };
+}
+
+/** Waits for the list with this placeholder, and picks from it. */
+async function pickIn(window, placeholder, text) {
+  await window.page.locator(`.quick-input-box input[placeholder*="${placeholder}"]`).waitFor();
+  await window.pick(text);
+}
+
 test("with no model or broken settings work waits behind one notice, and Set Up Model lets it go on", async () => {
   const { url, requests } = await startModel({ key: KEY });
   const site = await serveWeb(({ url: path }, response) => {
-    if (!path.startsWith("/silent")) response.writeHead(200, { "content-type": "text/html" }).end("<h1>Welcome</h1>");
+    if (!path.startsWith("/silent/chat"))
+      response.writeHead(200, { "content-type": "text/html" }).end("<h1>Welcome</h1>");
   });
-  const editor = await startEditor();
+  const editor = await startEditor({ env: await withoutLocalServers() });
   const window = await editor.openWindow();
   const { board } = window;
   await window.showBoard();
@@ -37,10 +51,12 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
 
   /** Returns what each box offered. An answer that is not given leaves that as it is. */
   const setUp = async (...answers) => {
-    await window.pick("Another OpenAI-compatible endpoint");
+    await pickIn(window, "Choose a model provider", "Another address");
     const offered = [];
-    for (const prompt of ["The endpoint's address", "endpoint's API key", "does the work", "routes messages"])
+    for (const prompt of ["The endpoint's address", "endpoint's API key", "could not be listed"])
       offered.push(await window.type(prompt, answers[offered.length]));
+    await pickIn(window, "routes messages", "Another model of this provider");
+    offered.push(await window.type("type a name. The model that routes", answers[3]));
     return offered;
   };
   const startAgain = async (text) => {
@@ -96,7 +112,7 @@ test("the tour runs with no model and no folder, and VS Code's own language mode
   const { url } = await startModel();
   const editor = await startEditor({
     extensions: [packaged("scripted-models")],
-    env: { SCRIPTED_URL: url },
+    env: { SCRIPTED_URL: url, ...(await withoutLocalServers()) },
     settings: { "workbench.colorTheme": "Dark Modern" },
   });
   const window = await editor.openWindow("ew=true");
@@ -118,10 +134,9 @@ test("the tour runs with no model and no folder, and VS Code's own language mode
   await window.command("Superagent: Set Up Model");
   await dialog.getByRole("button", { name: "End the Tour" }).click();
   await sees(board.locator("#root"), "Open Folder");
-  await window.pick("VS Code's language models");
-  await window.type("", "scripted/model");
-  await page.locator('.quick-input-box input[placeholder*="routes messages"]').waitFor();
-  await window.pick("scripted/model");
+  await pickIn(window, "Choose a model provider", "VS Code's language models");
+  await pickIn(window, "does the work", "scripted/model");
+  await pickIn(window, "routes messages", "The same model");
   await window.toast("Superagent is ready").waitFor();
 
   await page.close();
@@ -133,4 +148,42 @@ test("the tour runs with no model and no folder, and VS Code's own language mode
   expect([spend.editorCalls, spend.inputTokens > 3000, spend.outputTokens > 0]).toEqual([3, true, true]);
   await inFolder.command("Ask Superagent's Model");
   await sees(inFolder.toast("It said"), "It said: I can be reached.");
+});
+
+test("a Worker on Anthropic's API is set up beside a Router on a running Ollama, and an estimate shows as one", async () => {
+  // With no usage reported, the cost is an estimate.
+  const worker = ({ step }) => ({
+    ...(helloSteps.slice(0, 2)[step] ?? finish("Done.")),
+    tokens: { input: 0, output: 0 },
+  });
+  const strong = await startAnthropic({ key: KEY, models: ["claude-sonnet-5-5", "claude-haiku-5-5"], worker });
+  const ollama = await startModel({
+    pages: { "/v1/models": { data: [{ id: "qwen3:8b" }, { id: "nomic-embed-text" }] } },
+  });
+  const env = { ...(await withoutLocalServers()), OLLAMA_HOST: new URL(ollama.url).host, OPENAI_API_KEY: "sk-unused" };
+  const editor = await startEditor({ env });
+  const window = await editor.openWindow();
+  const list = window.page.locator(".quick-input-list");
+  await window.showBoard();
+  await window.board.getByRole("button", { name: "Set Up Model" }).click();
+  await sees(list, /^OpenAI\s*Found a key in OPENAI_API_KEY\s*Ollama\s*Running at[^]*LM Studio\s*Not found/);
+  await window.screenshot("providers");
+  await window.pick("Another address");
+  await window.type("The endpoint's address", `${strong.url}/anthropic`);
+  await window.type("endpoint's API key", KEY);
+  await sees(list, /claude-sonnet-5-5\s*claude-haiku-5-5\s*Type a name/);
+  await window.screenshot("models");
+  await window.pick("claude-sonnet-5-5");
+  await pickIn(window, "routes messages", "A model of another provider");
+  await pickIn(window, "Choose a model provider", "Ollama");
+  await sees(list, /^qwen3:8b\s*Type a name…$/);
+  await window.pick("qwen3:8b");
+  await window.toast("Superagent is ready").waitFor();
+
+  await window.send(HELLO);
+  await sees(window.board.getByRole("tabpanel"), "done");
+  await window.row("Create hello.txt").click();
+  await sees(window.board.locator("#root"), /~\$0\.\d+/);
+  await window.screenshot("estimated cost");
+  expect([ollama.requests.router.length, ollama.requests.worker, strong.requests.router]).toEqual([1, [], []]);
 });

@@ -8,9 +8,9 @@ import { makeRepository, scratchFolder } from "./repository";
 
 export const CLI = resolve("dist/cli.js");
 
-/** Returns this process's environment without the SUPERAGENT_ variables of the person who runs the tests. */
+/** Returns this process's environment without the SUPERAGENT_ variables and API keys of the person who runs the tests. */
 export const plainEnvironment = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SUPERAGENT_")));
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^SUPERAGENT_|_API_KEY$/.test(name)));
 
 /** Runs the built command line, with a new process for each command. */
 export function commandLine({

@@ -24,6 +24,8 @@ export const onTrack = () => call("assess", { verdict: "on_track", evidence: "It
 export const verdict = (verdict, summary, ...findings) => call("verdict", { verdict, summary, findings });
 export const approve = () => verdict("approve", "It does what was asked.");
 
+const confirmOnce = ({ role }) => (role === "tool" ? { text: "It is confirmed." } : call("confirm"));
+
 export const helloSteps = [
   call("write", { path: "hello.txt", content: GREETING }),
   call("read", { path: "hello.txt" }),
@@ -44,8 +46,12 @@ export function gate() {
   return { open, passed };
 }
 
-export async function serve(handle) {
+/** Serves a model's API. `pages` has the JSON, or a function that gives it, for each path that is not a model call. */
+export async function serve(handle, pages = {}) {
   const server = createServer(async (request, response) => {
+    const page = pages[request.url.split("?")[0]];
+    if (page) return response.end(JSON.stringify(typeof page === "function" ? page(request) : page));
+    if (request.method === "GET") return refuse(response, 404, "Not Found");
     const body = await readBody(request).catch(() => undefined);
     const arrivedAt = performance.now();
     if (body !== undefined) await handle(JSON.parse(body), response, request.headers, arrivedAt);
@@ -69,7 +75,7 @@ export function refuse(response, status, message, headers = {}) {
 }
 
 /** A scripted model on loopback. Like DeepSeek it rejects an invalid history, and that also fails the test. */
-export async function startModel({ key, ...script } = {}) {
+export async function startModel({ key, pages, ...script } = {}) {
   const { requests, answer } = followScript(script);
   const faults = [];
   const { url } = await serve(async (request, response, headers) => {
@@ -91,7 +97,7 @@ export async function startModel({ key, ...script } = {}) {
       delta({}, reply.finishReason ?? (tool_calls ? "tool_calls" : "stop")),
       { choices: [], usage: reply.usage ?? USAGE },
     ]);
-  });
+  }, pages);
   onTestFinished(() => expect(faults).toEqual([]));
   return { url, requests };
 }
@@ -104,7 +110,11 @@ export function followScript({ router = acceptAll, worker = scripted({ [HELLO]: 
   return { requests, answer: (request) => answerFromScript(request, { router, worker, ...others }, requests) };
 }
 
-function answerFromScript(request, { router, worker, assess = onTrack, verdict = approve, ...others }, requests) {
+function answerFromScript(
+  request,
+  { router, worker, assess = onTrack, verdict = approve, confirm = confirmOnce, ...others },
+  requests,
+) {
   const { messages, tools = [] } = request;
   const names = tools.map((tool) => tool.function.name);
   if (names.includes("decide")) {
@@ -120,6 +130,7 @@ function answerFromScript(request, { router, worker, assess = onTrack, verdict =
       model: request.model,
     });
   }
+  if (names[0] === "confirm") return confirm(messages.at(-1));
   const single = { assess, ...others }[names[0]];
   if (single) return single(JSON.parse(messages[1].content));
   if (!names.includes("finish")) return { text: "I can be reached." };

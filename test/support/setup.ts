@@ -1,6 +1,9 @@
+import { resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import fc from "fast-check";
 
+// No test may read the settings file of the person who runs it.
+process.env.SUPERAGENT_HOME = resolve(".cache/no-home");
 fc.configureGlobal({ seed: 20_261_225, numRuns: 60 });
 // As in the command line: few tests run long enough to repay optimising SQLite.
 setFlagsFromString("--wasm-tiering-budget=200000000");

@@ -13,7 +13,10 @@ export interface ModelEndpoint {
   idleTimeoutMs: number;
 }
 
-export function findEndpointProblem({ baseUrl, apiKey }: ModelEndpoint): string | undefined {
+export function findEndpointProblem({
+  baseUrl,
+  apiKey,
+}: Pick<ModelEndpoint, "baseUrl" | "apiKey">): string | undefined {
   if (apiKey && !/^[!-~]+$/.test(apiKey))
     return "The API key contains a space or another character that is not allowed in a key. Set it again.";
   if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL)

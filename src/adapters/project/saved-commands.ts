@@ -1,16 +1,16 @@
 // A project's set-up and verify commands come from the settings, or else from the file that `superagent init` saves.
-import { mkdir, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { applyEdits, modify, parse } from "jsonc-parser";
+import { parse } from "jsonc-parser";
 import * as z from "zod";
 import { type ProjectCommands, toVerifySetting } from "../../domain/verification/request";
 import { UserError } from "../../lib/errors";
 import { replaceFileAtomically } from "../disk/durable";
+import { editSettingsFile } from "../disk/edit-settings";
 import { readTextIfExists } from "../disk/read-files";
 
 const SAVED_COMMANDS_FILE = "project.json";
-const BOM = "\ufeff";
 const SavedCommands = z.object({ setUp: z.string().nullable(), verify: z.record(z.string(), z.string()) });
 
 export function hasVerifyCommand({ verify }: ProjectCommands): boolean {
@@ -36,14 +36,7 @@ export async function saveCommandsToStore(store: string, { setUp, verify }: Proj
 /** Edits the checkout's settings file, keeps its comments and formatting, and returns its path. */
 export async function saveCommandsToSettings(checkout: string, commands: ProjectCommands): Promise<string> {
   const path = join(checkout, ".vscode", "settings.json");
-  const original = (await readTextIfExists(path)) ?? "{}\n";
-  const bom = original.startsWith(BOM) ? BOM : "";
-  let text = original.slice(bom.length);
-  const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: /^ +/m.exec(text)?.[0].length ?? 2 };
-  for (const [key, value] of Object.entries(toSettings(commands)))
-    text = applyEdits(text, modify(text, [key], value, { formattingOptions }));
-  await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, bom + text);
+  await editSettingsFile(path, toSettings(commands));
   return path;
 }
 

@@ -9,8 +9,11 @@ import { loadConfiguration } from "../../client/command-line/load-configuration"
 import { EXIT_CODES, type GlobalOptions } from "../../client/command-line/terminal";
 import type { Connection } from "../../client/connection";
 import { findConfiguredHub } from "../../client/hub";
+import { MIN_USEFUL_WINDOW_TOKENS } from "../../client/model-set-up/choices";
+import { testModelConnection } from "../../client/model-set-up/test-call";
+import { createModelSetUpWording } from "../../client/text/model-set-up";
+import { formatInEnglish } from "../../client/text/translate";
 import type { Configuration } from "../../config/configuration";
-import { testModelConnection } from "../../config/model";
 import type { ChannelHealth } from "../../domain/messages/channel";
 import { RemoteChannel } from "../../domain/messages/trigger";
 import { ESTIMATED_COST_NOTE } from "../../domain/tickets/need";
@@ -56,6 +59,7 @@ export const handleDoctor: CliHandler = async (flags) => {
     diagnoses.push({ name: "prices", ok: true, detail, warning: true });
   }
   if (configuration) {
+    diagnoses.push(...(await diagnoseWindow(configuration)));
     const channelTests = withConnection(flags, "record", (connection) => listChannelTests(connection, configuration));
     // If the store cannot be opened, the store's own test has reported that.
     diagnoses.push(...(await channelTests.then(runTests, () => [])));
@@ -170,8 +174,18 @@ async function testModel(
     return completion;
   };
   const problem = await testModelConnection({ ...model, complete }, AbortSignal.timeout(MODEL_TIMEOUT_MS));
-  if (problem) throw new Error(`${problem} (See SUPERAGENT_API_KEY and SUPERAGENT_BASE_URL in \`superagent --help\`.)`);
-  return "the Router's and the Worker's models both answer";
+  if (problem)
+    throw new Error(
+      `${problem} (Run \`superagent set-up-model\`, or see SUPERAGENT_API_KEY in \`superagent --help\`.)`,
+    );
+  return "the Router's and the Worker's models both call tools";
+}
+
+async function diagnoseWindow({ model, workerModel }: Configuration): Promise<Diagnosis[]> {
+  const tokens = (await model.findWindowTokens?.(workerModel)) ?? Infinity;
+  if (tokens >= MIN_USEFUL_WINDOW_TOKENS) return [];
+  const detail = createModelSetUpWording(formatInEnglish).smallWindow(workerModel, tokens);
+  return [{ name: "window", ok: true, detail, warning: true }];
 }
 
 /** The host reports on the channels that it has open. Any other channel in the settings gets a test call. */

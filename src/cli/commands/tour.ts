@@ -11,7 +11,7 @@ import { handleTickets } from "./tickets";
 
 const INTRODUCTION = "This is a tour. The model's replies are recorded; routing, tools, git and the store are real.";
 const NEXT_STEPS =
-  'For real work, set SUPERAGENT_API_KEY to a DeepSeek key, or SUPERAGENT_BASE_URL to another endpoint. Then, in your repository: superagent init, and superagent run "your request"';
+  'For real work, run superagent set-up-model. Then, in your repository: superagent init, and superagent run "your request"';
 
 export const handleTour: CliHandler = async (flags) => {
   printToStderr(INTRODUCTION, "bold");

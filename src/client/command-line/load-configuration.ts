@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { findCheckout } from "../../adapters/git/checkout";
 import { buildConfiguration, type Configuration } from "../../config/configuration";
@@ -6,20 +7,21 @@ import { createConfiguredModel, createUnavailableModel } from "../../config/mode
 import { readEnvironmentKeys } from "../../config/model-endpoints";
 import { allSecretNames } from "../../config/secrets";
 import { resolveSettings, type Settings } from "../../config/settings";
-import { readSettingsFile, withRepositorySettings } from "../../config/settings-file";
+import { getUserSettingsPath, readSettingsFile, withRepositorySettings } from "../../config/settings-file";
 import type { ChangedSetting } from "../../domain/merging/landing";
 import { type GlobalOptions, printToStderr } from "./terminal";
 
 const VSCODE_ONLY =
   "VS Code's language models work only inside VS Code. Open this repository there, or use an endpoint.";
 
-/** Reads the --config file and the environment. With a `root`, also reads the checkout's settings, down to `folder`. */
+/** Reads the settings file and the environment. With a `root`, also reads the checkout's settings, down to `folder`. */
 export async function loadConfiguration(
   { config }: GlobalOptions,
   root?: string,
   folder = "",
 ): Promise<Configuration & { settings: Settings }> {
-  let values = config === undefined ? {} : await readSettingsFile(config);
+  const path = config ?? getUserSettingsPath(process.env);
+  let values = config === undefined && !existsSync(path) ? {} : await readSettingsFile(path);
   if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
     printToStderr(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
   const held: ChangedSetting[] = [];

@@ -49,7 +49,7 @@ export function createProgram(): Command {
   return new Command("superagent")
     .version(version)
     .option("--repo <dir>", "the repository (default: the current folder)")
-    .option("--config <file>", "settings, with the keys of VS Code's settings.json")
+    .option("--config <file>", "VS Code's settings keys (default: ~/.config/superagent/settings.json)")
     .option("--json", "print JSON")
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();

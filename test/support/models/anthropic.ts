@@ -56,7 +56,7 @@ const textOf = (content) =>
  * test, unless the test takes the refusal out of `faults`. A reply may also have `headers` to go with its `status`,
  * or a `streamError` with the status of an error that comes in mid-stream.
  */
-export async function startAnthropic({ key, ...script } = {}) {
+export async function startAnthropic({ key, models = [], ...script } = {}) {
   const { requests, answer } = followScript(script);
   const received = [];
   const faults = [];
@@ -65,8 +65,10 @@ export async function startAnthropic({ key, ...script } = {}) {
     const raw = await readBody(request).catch(() => undefined);
     if (raw === undefined) return;
     // The wording of these two refusals is unchecked.
-    if (!/^(\/anthropic)?\/v1\/messages$/.test(request.url)) return refuse(response, 404, "Not Found");
+    if (!/^(\/anthropic)?\/v1\/(messages$|models\?)/.test(request.url)) return refuse(response, 404, "Not Found");
     if (key && request.headers["x-api-key"] !== key) return refuse(response, 401, "invalid x-api-key");
+    // @anthropic-ai/sdk, resources/models.d.ts
+    if (request.method === "GET") return response.end(JSON.stringify({ data: models.map((id) => ({ id })) }));
     const body = JSON.parse(raw);
     received.push(body);
     const model = MODELS.find(([pattern]) => pattern.test(body.model))[1];
