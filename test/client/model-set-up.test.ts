@@ -1,6 +1,9 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { toModelSettings } from "../../src/client/model-set-up/choices";
 import { detectProviders, listProviders } from "../../src/client/model-set-up/providers";
+import { askForModels } from "../../src/client/model-set-up/questions";
+import { createModelSetUpWording } from "../../src/client/text/model-set-up";
+import { formatInEnglish } from "../../src/client/text/translate";
 import { serveWeb, startModel } from "../support/endpoint";
 
 test.each([
@@ -31,4 +34,26 @@ test("a Worker at an endpoint can have one of VS Code's models as its Router, an
     "superagent.model.router": "copilot/small",
     "superagent.model.endpoints": { spare: earlier.spare, big: { baseUrl: "https://a.example" } },
   });
+});
+
+test("someone who has a provider's key takes the first item of two lists, and only that provider sees the key", async () => {
+  const keysSeen = [];
+  const fetch = vi.spyOn(globalThis, "fetch").mockImplementation(async (url, { headers }) => {
+    if (Object.values(headers).some((value) => value.includes("secret"))) keysSeen.push(url);
+    const data = ["claude-haiku-5-5", "claude-opus-5-5", "claude-sonnet-5-5"].map((id) => ({ id }));
+    return url.includes("api.anthropic.com") ? Response.json({ data }) : new Response("", { status: 404 });
+  });
+  onTestFinished(() => fetch.mockRestore());
+  const picked = [];
+  const { worker, router } = await askForModels({
+    words: createModelSetUpWording(formatInEnglish),
+    env: { ANTHROPIC_API_KEY: "secret" },
+    current: {},
+    pick: async (_question, [first]) => (picked.push(first.label), first),
+    askForKey: async () => "secret",
+    showProgress: (_title, work) => work,
+  });
+  expect(picked).toEqual(["Anthropic", "claude-sonnet-5-5 for tickets, and claude-haiku-5-5 for routing"]);
+  expect([worker.model, router.model]).toEqual(["claude-sonnet-5-5", "claude-haiku-5-5"]);
+  expect(keysSeen).toEqual(["https://api.anthropic.com/v1/models?limit=1000"]);
 });
