@@ -135,7 +135,7 @@ function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNo
         <Banner tone={need ? "warning" : "info"} actions={<ModelProblemActions {...status} />}>
           {team && <strong>{t("Problem on the hub or on one of its loops:")} </strong>}
           {problem.startsWith("No model is set up yet.")
-            ? t("No model is set up yet. Give a DeepSeek API key, or choose another provider.")
+            ? t("No model is set up yet. Choose a provider, and give its key.")
             : problem}{" "}
           {need && t("Your work waits until this is fixed.")}
         </Banner>

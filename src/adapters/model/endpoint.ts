@@ -20,6 +20,6 @@ export function findEndpointProblem({
   if (apiKey && !/^[!-~]+$/.test(apiKey))
     return "The API key contains a space or another character that is not allowed in a key. Set it again.";
   if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL)
-    return "No model is set up yet. Give a DeepSeek API key, or choose another provider.";
+    return "No model is set up yet. Choose a provider, and give its key.";
   return undefined;
 }
