@@ -19,6 +19,8 @@ export interface Model {
 
 export class ModelError extends Error {
   override readonly name = "ModelError";
+  /** What the call cost before it failed for good. */
+  billed?: Pick<Completion, "model" | "spend">;
 
   constructor(
     /**

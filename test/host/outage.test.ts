@@ -72,3 +72,14 @@ test("a long outage makes one notice, and no need or finding", async () => {
     expect.arrayContaining(["T4 accept model"]),
   ]);
 });
+
+test("what a call cost before it failed for good is counted, for a Worker and for the Router", async () => {
+  const usage = { prompt_tokens: 900_000, completion_tokens: 100_000 };
+  const filtered = () => ({ text: "Hel", finishReason: "content_filter", usage });
+  const price = { input: 1, cachedInput: 1, output: 1 };
+  const settings = { "superagent.model.prices": { "deepseek-flash": price, "deepseek-v4-pro": price } };
+  const app = await startSuperagent({ repo: scratchFolder(), settings, router: filtered, worker: filtered });
+  expect(await app.ticket("Job", NEW)).toMatchObject({ status: "failed", spend: { costUsd: 1 } });
+  expect((await app.run("Another job")).trigger.status).toBe("held");
+  expect((await app.call("status")).spend.costUsd).toBe(2);
+});

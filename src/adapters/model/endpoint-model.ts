@@ -57,7 +57,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
         if (!received.text && received.usage.outputTokens <= 1) throw cause;
         const spend = await priceUnfinishedCall(request, received, model, endpoint);
         // The cause's kind and delay still decide how the call is retried.
-        throw Object.assign(new UnfinishedReplyError(cause.message, spend), cause);
+        throw Object.assign(new UnfinishedReplyError(cause.message, model, spend), cause);
       } finally {
         watched.close();
       }

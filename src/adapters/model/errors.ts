@@ -51,6 +51,7 @@ export function isContextOverflow(message: string): boolean {
 export class UnfinishedReplyError extends ModelError {
   constructor(
     message: string,
+    readonly model: string,
     readonly spend: Spend,
   ) {
     super("transient", message);

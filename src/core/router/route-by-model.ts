@@ -123,6 +123,7 @@ function recordValidProposals(
 }
 
 function recordModelFailure(transaction: Transaction, batch: Trigger[], error: ModelError): void {
+  if (error.billed) transaction.emit({ type: "model.called", ticket: null, ...error.billed });
   if (error.kind === "setup") transaction.emit(raiseModelNeed(error.message));
   else for (const trigger of stillUndecided(transaction, batch)) holdTrigger(transaction, trigger, error.message);
 }

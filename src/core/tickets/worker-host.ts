@@ -126,7 +126,10 @@ function eventsForProposal(view: View, ticket: Ticket, proposal: Proposal): Jour
     case "blocked":
       return [raiseModelNeed(proposal.problem), ...moveTicket(ticket, "block", proposal.problem)];
     case "failed":
-      return failTicket(ticket, proposal.reason);
+      return [
+        ...(proposal.call ? eventsForProposal(view, ticket, { kind: "spent", ...proposal.call }) : []),
+        ...failTicket(ticket, proposal.reason),
+      ];
   }
 }
 

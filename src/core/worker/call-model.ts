@@ -38,7 +38,7 @@ export async function callModel(
     if (!(error instanceof ModelError)) throw error;
     if (error.kind === "overflow") return { kind: "overflowed", tokens };
     if (error.kind === "setup") return { kind: "blocked", problem: error.message };
-    return { kind: "failed", reason: error.message };
+    return { kind: "failed", reason: error.message, call: error.billed };
   }
 }
 

@@ -186,7 +186,8 @@ export class WorkerState {
       case "failed":
         this.resetFailureLimits();
         if (this.subAgent) this.finalReport = `It failed. ${record.reason}`;
-        else this.propose(record);
+        if (!this.subAgent) this.propose(record);
+        else if (record.call) this.propose({ kind: "spent", ...record.call });
         return;
     }
   }

@@ -128,7 +128,7 @@ export const SessionEntry = z.discriminatedUnion("kind", [
   /** The rebased files are in the worktree, with markers in `conflicts`. `moved` means that the base changed. */
   ofKind("restacked", { conflicts: z.array(z.string()), moved: z.boolean() }),
   ofKind("blocked", { problem: z.string() }),
-  ofKind("failed", { reason: z.string() }),
+  ofKind("failed", { reason: z.string(), call: z.object({ model: z.string(), spend: Spend }).optional() }),
 ]);
 export type SessionEntry = z.infer<typeof SessionEntry>;
 export type EntryOf<K extends SessionEntry["kind"]> = Extract<SessionEntry, { kind: K }>;

@@ -26,7 +26,7 @@ export type Proposal =
   | { kind: "subAgentEnded"; subAgent: string }
   | { kind: "paused"; need: Need }
   | { kind: "blocked"; problem: string }
-  | { kind: "failed"; reason: string };
+  | { kind: "failed"; reason: string; call?: { model: string; spend: Spend } };
 
 export function endsRun({ kind }: Proposal): boolean {
   return ["finish", "ask", "paused", "blocked", "failed"].includes(kind);

@@ -1,5 +1,5 @@
 import type { Completion } from "../../../domain/sessions/model";
-import { addSpend, NO_SPEND, type Spend } from "../../../domain/sessions/spend";
+import { addSpend, NO_SPEND } from "../../../domain/sessions/spend";
 import { estimateTokens } from "../../../lib/tokens";
 import { type Model, ModelError, type ModelRequest } from "../../../ports/model";
 import { UnfinishedReplyError } from "../errors";
@@ -36,7 +36,7 @@ class RetriedCall {
   private readonly call: QueuedCall;
   private readonly failuresByModel = new Map<ModelHealth, RequestFailures>();
   /** What broken replies and test requests have cost. */
-  private extraSpend = NO_SPEND;
+  private billed: ModelError["billed"];
 
   constructor(
     private readonly deps: QueuedModelDeps,
@@ -52,11 +52,15 @@ class RetriedCall {
     try {
       for (;;) {
         const outcome = await this.takeTurn(await queue.waitForTurn(call, signal));
-        if (!("delayMs" in outcome)) return { ...outcome, spend: addSpend(outcome.spend, this.extraSpend) };
+        if (!("delayMs" in outcome))
+          return { ...outcome, spend: addSpend(outcome.spend, this.billed?.spend ?? NO_SPEND) };
         if (outcome.delayMs === 0) continue;
         queue.dispatch();
         await deps.clock.sleep(outcome.delayMs, signal);
       }
+    } catch (error) {
+      if (error instanceof ModelError) error.billed = this.billed;
+      throw error;
     } finally {
       queue.remove(call);
     }
@@ -86,17 +90,17 @@ class RetriedCall {
       const completion = await this.deps.getModel().complete({ ...request, ...(isTest && TEST_REQUEST) }, this.signal);
       turn.recordSuccess();
       if (!isTest) return completion;
-      this.addCost(completion.spend);
+      this.addCost(completion);
       return { delayMs: 0 };
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
+      if (error instanceof UnfinishedReplyError) this.addCost(error);
       // A model that refuses the test request is up all the same.
       if (isTest && error.kind === "rejected") {
         turn.recordSuccess();
         return { delayMs: 0 };
       }
       if (!RETRIED_KINDS.includes(error.kind)) throw error;
-      if (error instanceof UnfinishedReplyError) this.addCost(error.spend);
       const delayMs = isTest ? undefined : failures.record(error);
       if (delayMs === undefined) turn.recordFailure(error);
       return { delayMs: delayMs ?? 0 };
@@ -111,7 +115,9 @@ class RetriedCall {
   }
 
   /** The tokens are not added, because a Worker measures its context by those of the last reply. */
-  private addCost({ costUsd, estimatedUsd, editorCalls }: Spend): void {
-    this.extraSpend = addSpend(this.extraSpend, { ...NO_SPEND, costUsd, estimatedUsd, editorCalls });
+  private addCost({ model, spend }: Pick<Completion, "model" | "spend">): void {
+    const { costUsd, estimatedUsd, editorCalls } = spend;
+    const cost = { ...NO_SPEND, costUsd, estimatedUsd, editorCalls };
+    this.billed = { model, spend: addSpend(this.billed?.spend ?? NO_SPEND, cost) };
   }
 }
