@@ -24,6 +24,7 @@ import * as routing from "./commands/routing";
 import { handleRun, handleSend } from "./commands/run";
 import { handleChannels, handleServe } from "./commands/serve";
 import { handleSetUpModel } from "./commands/set-up-model";
+import { handleDiff, handleShow } from "./commands/show";
 import * as storage from "./commands/storage";
 import * as team from "./commands/team";
 import * as tickets from "./commands/tickets";
@@ -104,8 +105,12 @@ addApiCommand("revoke <approval>", "take back a lasting approval", needs.handleR
 addApiCommand("retry", "retry work that waits for the model, as after you add credit", needs.handleRetry);
 
 cliProgram.commandsGroup("Reviewing and landing:");
+addApiCommand("show <id>", "summarise a ticket's latest result: its changes, risks, evidence and review", handleShow);
 addApiCommand("results <id>", "list a ticket's results and their checks", results.handleResults);
-addCommand("diff <id>", "print a ticket's latest result as a patch", results.handleDiff);
+addCommand("diff <id>", "print a ticket's latest result as a patch", handleDiff).option(
+  "--since-seen",
+  "print only what is new since the result that you last looked at",
+);
 addCommand("merge [id...]", "merge tickets as your own commits, and close them; several are queued", handleMerge)
   .option("--ready", "queue every verified result that the Reviewer does not object to, and wait")
   .option("--squash", "make one ordinary commit")

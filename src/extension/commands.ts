@@ -78,6 +78,7 @@ function windowCommands({ connections, board, comments, configuration }: EditorC
     },
     showOverview: () => board.showOverview(),
     addComment: (reply) => comments.add(reply as vscode.CommentReply),
+    passFinding: (thread) => comments.passFinding(thread as vscode.CommentThread),
     deleteComment: (thread) => comments.remove(thread as vscode.CommentThread),
     async sendComments(reply): Promise<void> {
       if (reply) await comments.add(reply as vscode.CommentReply);

@@ -7,7 +7,7 @@ import { registerChatParticipant } from "./chat/participant";
 import { registerEditorCommands } from "./commands";
 import { registerProblemAction } from "./requests/editor-context";
 import { ReviewComments } from "./review/comments";
-import { registerReviewFiles } from "./review/diff";
+import { registerReviewFiles } from "./review/diff-documents";
 import { landQueueInBackground } from "./review/merge-queue";
 import { recoverInterruptedLanding } from "./review/undo";
 import { EditorConfiguration } from "./settings/configuration";

@@ -1,4 +1,5 @@
 import type { PullRequest } from "../domain/merging/pull-request";
+import type { PatchLine } from "../domain/review/patch-lines";
 
 export interface PullRequestState extends PullRequest {
   state: "open" | "merged" | "closed";
@@ -29,6 +30,22 @@ export interface NewPullRequest {
   source?: string;
 }
 
+export interface ForgeFinding {
+  /** The text is one line of unchecked Markdown, so the forge must sanitize it. */
+  text: string;
+  /** Says where the finding is, if the pull request's diff shows its line. */
+  position?: PatchLine & { path: string; oldPath: string };
+}
+
+export interface ForgeReview {
+  install: string;
+  /** The findings of one id are posted only once. */
+  id: number;
+  heading: string;
+  /** The worst finding comes first. */
+  findings: ForgeFinding[];
+}
+
 export interface Forge {
   readonly channel: PullRequest["channel"];
   isUp(): Promise<boolean>;
@@ -37,4 +54,6 @@ export interface Forge {
   openPullRequest(pullRequest: NewPullRequest): Promise<PullRequest>;
   /** Lists the checks whose latest run on the head commit has failed. */
   listFailedChecks(pullRequest: PullRequestState): Promise<FailedForgeCheck[]>;
+  /** Comments on the head commit, and neither approves nor blocks. Returns false if the forge's diff is not ready. */
+  postReview(pullRequest: PullRequestState, review: ForgeReview): Promise<boolean>;
 }

@@ -23,7 +23,7 @@ test("git can look but not write, and home, mktemp and unix sockets work", async
   expect(text).toMatch(/README.md \| 1 \+[^]*\nStart\n M README.md\n\[Exit code 0.\]$/);
   expect((await tree.command("git add .")).outcome).toBe("error");
   expect((await tree.run("search", { pattern: "more" })).text).toBe("README.md:2: more");
-  expect((await tree.commit()).files).toEqual([{ path: "README.md", change: "modified" }]);
+  expect((await tree.commit()).files).toMatchObject([{ path: "README.md", change: "modified" }]);
 });
 
 test("a dev server answers a second command, and two tickets can use one port", async () => {

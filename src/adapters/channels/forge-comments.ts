@@ -5,7 +5,7 @@ import type { IncomingMessage } from "../../domain/messages/channel";
 import { sanitizeForgeMarkdown, sanitizeForgeText } from "../../domain/replies/sanitize";
 import { joinParagraphs, toOneLine, truncate } from "../../lib/text";
 import type { OutgoingMessage } from "../../ports/channel";
-import type { NewPullRequest } from "../../ports/forge";
+import type { ForgeFinding, ForgeReview, NewPullRequest } from "../../ports/forge";
 
 /** GitHub accepts 65,536 characters, and sanitizing can double the length of a text. */
 const MAX_BODY_CHARS = 30_000;
@@ -72,6 +72,29 @@ export function formatPullRequest({ install, title, text, closes }: NewPullReque
   return { title: sanitizeForgeText(toOneLine(title, 120)), body };
 }
 
+/** Formats the comment on a finding's line. Its marker names the finding by its position in the review. */
+export function formatLineFinding(review: ForgeReview, finding: ForgeFinding): string {
+  return joinParagraphs(formatReviewMarker(review, finding), sanitizeForgeMarkdown(finding.text));
+}
+
+/** Formats a review's own comment, which lists the findings that are on no line. */
+export function formatReviewBody(review: ForgeReview, listed: ForgeFinding[]): string {
+  const text = joinParagraphs(review.heading, listed.map((finding) => `- ${finding.text}`).join("\n"));
+  return joinParagraphs(formatReviewMarker(review), sanitizeForgeMarkdown(truncate(text, MAX_BODY_CHARS)));
+}
+
+/** Whether the comments have a review's own comment, or the comment on one `finding`'s line. */
+export function hasReviewComment(
+  comments: Pick<ForgeComment, "author" | "body">[],
+  ownAccount: string,
+  review: ForgeReview,
+  finding?: ForgeFinding,
+): boolean {
+  const marker = formatReviewMarker(review, finding);
+  // A comment that was sent as a form has CRLF for each line break.
+  return comments.some(({ author, body }) => author === ownAccount && body.replaceAll("\r", "").includes(marker));
+}
+
 /** Quotes what was said before the comment `beforeId`, as background for a request in the middle of a thread. */
 export function formatEarlierComments([description, ...comments]: ForgeComment[], beforeId: number): string {
   const earlier = comments.filter(({ id, body }) => id < beforeId && !isOwnComment(body)).slice(-MAX_EARLIER_COMMENTS);
@@ -91,4 +114,10 @@ export function parseIssueNumber(threadOrUrl: string): number {
 
 function formatMarker({ install, id, claim }: Pick<OutgoingMessage, "install" | "id" | "claim">): string {
   return `<!-- superagent ${install} ${id}${claim ? " claim" : ""} -->`;
+}
+
+/** The first line is the usual marker, so that no install of any release takes a finding for a person's feedback. */
+function formatReviewMarker({ install, id, findings }: ForgeReview, finding?: ForgeFinding): string {
+  const part = finding ? ` finding ${findings.indexOf(finding)}` : "";
+  return `${formatMarker({ install, id: 0, claim: false })}\n<!-- review ${id}${part} -->`;
 }

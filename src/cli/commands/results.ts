@@ -2,47 +2,42 @@ import {
   createInterruptSignal,
   EXIT_CODES,
   type GlobalOptions,
-  printJson,
   printToStderr,
   unlessInterrupted,
 } from "../../client/command-line/terminal";
 import type { Connection } from "../../client/connection";
 import { waitUntilTicketIdle } from "../../client/follow";
 import { discardFromCheckout, type LandingProgress } from "../../client/landing";
-import { describeCheck, describeEvidence, describeRemarks, stripControlCharacters } from "../../client/text/transcript";
+import { describeRemarks, describeReview } from "../../client/text/result-lines";
+import { describeCheck, describeEvidence } from "../../client/text/transcript";
 import { UNDO_PERIOD_DAYS } from "../../domain/merging/undo";
+import { findRisks } from "../../domain/review/risks";
 import { isActive, shortId, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
 import { formatCount, toOneLine } from "../../lib/text";
 import type { CliApiHandler, CliHandler } from "../command";
 import { hostWhileOthersWatch, withConnection } from "../connect";
-import { ticketToJson, withIsoTime } from "../json";
+import { pickFields, ticketToJson, withIsoTime } from "../json";
 import { printOutput } from "../output";
 import { hasTicketFailed } from "./run";
 
 export const handleResults: CliApiHandler = async ({ client }, ticket) => {
   const results = await client.call("results", { ticket });
-  const lines = results.flatMap(({ summary = "", files, evidence }, index) => [
+  const lines = results.flatMap(({ summary = "", files, evidence, review }, index) => [
     `${index + 1}. ${evidence.commit.slice(0, 8)}, ${formatCount(files.length, "file")}, ${describeEvidence(evidence)}. ${toOneLine(summary, 200)}`,
     ...evidence.checks.map(
       (check) =>
         `   ${describeCheck(check)}${check.exitCode && check.role !== "before" ? `\n${check.text.replace(/^/gm, "     ")}` : ""}`,
     ),
-    ...describeRemarks(evidence).map((line) => `   ${line}`),
+    ...[...describeRemarks({ files, evidence }), ...(review ? describeReview(review) : [])].map((line) => `   ${line}`),
   ]);
-  const rows = results.map(({ at, summary, files, evidence }, i) => ({ number: i + 1, at, summary, files, evidence }));
+  const rows = results.map((result, index) => ({
+    number: index + 1,
+    ...pickFields(result, "at", "summary", "files", "evidence", "review"),
+    risks: findRisks(result),
+  }));
   return { json: rows.map(withIsoTime), text: lines.join("\n") || "This ticket has no results." };
 };
-
-export const handleDiff: CliHandler = (flags, ticket) =>
-  withConnection(flags, "record", async (client) => {
-    const bytes = Buffer.from(await client.call("patch", { ticket }), "base64");
-    const patch = bytes.toString();
-    const result = (await client.call("results", { ticket })).at(-1);
-    if (flags.json) printJson({ ticket: result?.ticket, commit: result?.evidence.commit, files: result?.files, patch });
-    // A pipe gets the exact bytes, so that `git apply` accepts them.
-    else process.stdout.write(process.stdout.isTTY ? stripControlCharacters(patch) : bytes);
-  });
 
 export const handleCheck: CliHandler = (flags, ticket) =>
   runTicketAction(flags, async (client, signal) => {
@@ -129,10 +124,10 @@ export function printLandingProgress(progress: LandingProgress): void {
   else printToStderr("The ticket or your checkout has changed. Updating the ticket, and checking it again…");
 }
 
-export function describeTicketOutcome({ id, status, reason, closure, evidence }: Ticket): string {
+export function describeTicketOutcome({ id, status, reason, closure, evidence, review }: Ticket): string {
   const name = `Ticket ${shortId(id)}`;
   if (!closure) {
-    const label = status === "done" && evidence ? `, and ${describeEvidence(evidence)}` : "";
+    const label = status === "done" && evidence ? `, and ${describeEvidence(evidence, review)}` : "";
     return `${name} is ${status}${label}. ${reason ?? ""}`.trim();
   }
   const { how, commit, branch } = closure;

@@ -5,7 +5,8 @@ import { createInterruptSignal, EXIT_CODES, print, printJson, printToStderr } fr
 import type { Connection, MessageToSend } from "../../client/connection";
 import { type FollowedTrigger, followTrigger, type TriggerObserver } from "../../client/follow";
 import { getUnseenPictureWarning } from "../../client/text/picture-warning";
-import { describeCheck, describeEvidence, describeProgressSteps, describeRemarks } from "../../client/text/transcript";
+import { describeRemarks, describeReview } from "../../client/text/result-lines";
+import { describeCheck, describeEvidence, describeProgressSteps } from "../../client/text/transcript";
 import type { Trigger } from "../../domain/messages/trigger";
 import type { Outage } from "../../domain/outage";
 import type { Reply } from "../../domain/replies/reply";
@@ -120,7 +121,7 @@ export function createTerminalObserver(printAnswer: (text: string) => void, pref
   };
 }
 
-function formatReply({ text, details, files = [], options = [], evidence }: Reply): string {
+function formatReply({ text, details, files = [], options = [], evidence, review }: Reply): string {
   const listLines = [
     ...files.map(({ change, path }) => `  ${change.padEnd(8)}  ${path}`),
     ...options.map((option) => `  - ${option}`),
@@ -128,7 +129,8 @@ function formatReply({ text, details, files = [], options = [], evidence }: Repl
   const evidenceLines = evidence && [
     `The result is ${describeEvidence(evidence)}.`,
     ...evidence.checks.map((check) => `  ${describeCheck(check)}`),
-    ...describeRemarks(evidence).map((line) => `  ${line}`),
+    ...describeRemarks({ files, evidence }).map((line) => `  ${line}`),
+    ...(review ? describeReview(review) : []),
   ];
   return [text, details, listLines.join("\n"), evidenceLines?.join("\n")].filter(Boolean).join("\n\n");
 }

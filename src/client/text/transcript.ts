@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
+import type { Review } from "../../domain/review/review";
 import { SET_UP_JOB } from "../../domain/sessions/device-call";
 import type { SessionEntry } from "../../domain/sessions/entry";
 import type { ToolCall } from "../../domain/sessions/model";
@@ -8,10 +9,10 @@ import type { Permission } from "../../domain/tickets/approval";
 import { CANNOT_RUN_EXIT_CODES, type Check, type Evidence } from "../../domain/verification/evidence";
 import { formatCount, toOneLine, truncate } from "../../lib/text";
 import { createEvidenceWording } from "./evidence";
+import { createResultWording } from "./result";
 import { formatInEnglish } from "./translate";
 
 const words = createEvidenceWording(formatInEnglish);
-const MAX_NAMES = 25;
 const MAX_RESULT_LINES = 12;
 /** A tool call is summarised by its first argument from these lists: what it acts on, or else its free text. */
 const TARGET_ARGUMENTS = ["command", "symbol", "path", "pattern", "url", "task", "evidence", "job", "query", "id"];
@@ -50,25 +51,19 @@ function describeExit(exitCode: number | null, failedTests = 0): string {
   return failedTests > 0 ? "failed" : "passed";
 }
 
-export function describeEvidence(evidence: Evidence): string {
-  const { label, proven, failsOnBase, altered } = evidence;
+export function describeLabel({ label, proven, failsOnBase, altered }: Evidence): string {
   const remarks = [
     proven && "a proven fix",
     failsOnBase && label === "failing" && "also without this ticket's changes",
     altered.length > 0 && `but the reproduction was changed in ${altered.join(", ")}`,
   ];
-  return [[label, ...remarks.filter(Boolean)].join(", "), ...words.warnings(evidence)].join(". ");
+  return [label, ...remarks.filter(Boolean)].join(", ");
 }
 
-/** Lists each remark on a result, with the tests and files that it names. */
-export function describeRemarks(evidence: Evidence): string[] {
-  return words
-    .remarks(evidence)
-    .flatMap(({ text, names, count }) => [
-      `${text}:`,
-      ...names.slice(0, MAX_NAMES).map((name) => `  ${toOneLine(name, 200)}`),
-      ...(count > MAX_NAMES ? [`  and ${count - MAX_NAMES} more`] : []),
-    ]);
+/** Says in one line what the label is, what qualifies it, and the Reviewer's verdict. */
+export function describeEvidence(evidence: Evidence, review?: Review): string {
+  const verdict = review ? [createResultWording(formatInEnglish).verdict(review)] : [];
+  return [describeLabel(evidence), ...words.warnings(evidence), ...verdict].join(". ");
 }
 
 function describePermission(permission: Permission): string {

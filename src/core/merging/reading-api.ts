@@ -1,9 +1,17 @@
 import * as z from "zod";
-import { ChangesSinceSeen, listFiles, ResultSummary, summarizeResult } from "../../domain/review/summary";
+import { ReviewFinding } from "../../domain/review/review";
+import {
+  ChangesSinceSeen,
+  listFiles,
+  listWorstFirst,
+  ResultSummary,
+  summarizeResult,
+} from "../../domain/review/summary";
 import { methodBuilders, TicketInput } from "../api-method";
 import { requireRange, requireResult, type TicketFilesDeps } from "./owner-side/ticket-files";
 
 const { method, voidMethod } = methodBuilders<Pick<TicketFilesDeps, "branches">>();
+const ResultInput = TicketInput.extend({ result: z.int() });
 
 /** The methods with which a person reads a result. */
 export const readingApi = {
@@ -17,9 +25,15 @@ export const readingApi = {
       return result ? summarizeResult(request, result) : null;
     },
   }),
+  /** Returns the Reviewer's findings on a result, the worst first. */
+  reviewFindings: method({
+    input: ResultInput,
+    output: z.array(ReviewFinding),
+    handle: ({ ticket, result }, { view }) => listWorstFirst(requireResult(view, ticket, result).review),
+  }),
   /** Records that the caller has looked at a result. */
   markSeen: voidMethod({
-    input: TicketInput.extend({ result: z.int() }),
+    input: ResultInput,
     handle: (input, { journal, person }) =>
       journal.commit((transaction) => {
         const { view } = transaction;
@@ -29,7 +43,7 @@ export const readingApi = {
           transaction.emit({ type: "result.seen", ticket, result: id, by: person });
       }),
   }),
-  /** Compares the latest result with the last other one that the caller has looked at. Null if there is no such one. */
+  /** Compares the latest result with the last other one that the caller has looked at, or returns null. */
   changesSinceSeen: method({
     input: TicketInput,
     output: ChangesSinceSeen.nullable(),

@@ -5,13 +5,17 @@ import type { FailedForgeCheck, PullRequestState } from "../../ports/forge";
 import type { SyncStep } from "./deps";
 import { excerptCheckLog } from "./log-excerpt";
 import { requestRebaseIfCurrent } from "./publish";
+import { postFindings } from "./review";
 
-/** For a pull request that has the ticket's latest result: takes in people's commits, or reports failed checks. */
+/** For a pull request that has the ticket's latest result: takes in people's commits, or exchanges feedback. */
 export async function followPullRequest(step: SyncStep, pull: PullRequestState): Promise<void> {
   const { ticket, result } = step;
   const tip = ticket.publishing?.tip;
   if (!tip || ticket.status !== "done") return;
-  if (pull.head === tip.commit) return reportFailedChecks(step, pull);
+  if (pull.head === tip.commit) {
+    await reportFailedChecks(step, pull);
+    return postFindings(step, pull);
+  }
   // The forge may only be slow to show our own push, so the git remote decides.
   const remoteTip = await step.openRemote(ticket).fetch(`refs/heads/${tip.branch}`);
   if (remoteTip && remoteTip !== tip.commit)

@@ -36,7 +36,7 @@ function describePullRequest({ journal, result }: SyncStep, ticket: Ticket, orig
   const phrases = choosePhrases(ticket.request);
   const results = journal.view.results.ofTicket(ticket.id);
   return joinParagraphs(
-    `**${formatVerdictLine(result.evidence, phrases)}** ${ticket.publishing?.tip?.commit}`,
+    `**${formatVerdictLine(result, phrases)}** ${ticket.publishing?.tip?.commit}`,
     `Superagent ${shortId(ticket.id)} · ${origin.url ?? origin.channel}`,
     ...new Set(results.map(({ summary = "" }) => toOneLine(summary, 600))),
     formatFilesAndChecks(result.files, result.evidence, phrases),

@@ -8,12 +8,12 @@ import { joinParagraphs } from "../../lib/text";
 
 /** A result with a pull request is cut to its summary, verdict and link, except in email and on the pull request. */
 export function formatChannelReply(reply: Reply, ticket: Ticket | undefined): string {
-  const { text, details, options = [], files = [], evidence, channel, thread } = reply;
+  const { text, details, options = [], files = [], evidence, review, channel, thread } = reply;
   if (!ticket || !evidence) return joinParagraphs(text, details, options.map((option) => `- ${option}`).join("\n"));
   const phrases = choosePhrases(ticket.request);
   const pull = ticket.publishing && isPushed(ticket.publishing) ? ticket.publishing.pull : undefined;
   const location = pull ? pull.thread !== thread && phrases.pullRequest(pull.url) : explainMissingLink(ticket, phrases);
-  const summary = joinParagraphs(text, formatVerdictLine(evidence, phrases), location);
+  const summary = joinParagraphs(text, formatVerdictLine({ evidence, review }, phrases), location);
   if (pull && pull.thread !== thread && channel !== "email") return summary;
   const isChat = CHAT_CHANNELS.includes(channel);
   return joinParagraphs(summary, details, !isChat && formatFilesAndChecks(files, evidence, phrases));

@@ -25,6 +25,8 @@ export const PublishingState = z.object({
   /** Results up to this id lack commits that people have pushed. */
   outdated: z.number(),
   pull: PullRequest.optional(),
+  /** The pull request has the Reviewer's findings on this result. */
+  commented: z.number().optional(),
   /** Counts how often feedback has woken the ticket since a person last let it go on. */
   rounds: z.number(),
 });

@@ -1,20 +1,30 @@
+import { formatPlace } from "../../lib/format";
 import { joinParagraphs, toCodeBlock, toOneLine } from "../../lib/text";
+import type { Review, ReviewFinding } from "../review/review";
+import { findRisks } from "../review/risks";
 import type { ChangedFile } from "../tickets/worktree";
 import type { Check, Evidence } from "../verification/evidence";
 import { listRemarks, listWarnings } from "../verification/remarks";
 import type { Phrases } from "./phrases";
+import { breakLinks } from "./sanitize";
 
 // This Markdown describes a result to people who cannot see the board. It never includes what commands printed.
 
 const MAX_FILES = 50;
+const MAX_FINDING_CHARS = 1000;
 const ROLE_LABELS: Partial<Record<Check["role"], string>> = {
   base: "verify, without the changes",
   before: "without the fix",
 };
 
-export function formatVerdictLine(evidence: Evidence, phrases: Phrases): string {
+/** The line holds none of the Reviewer's own words, and not why it failed, which may be a provider's private error. */
+export function formatVerdictLine(
+  { evidence, review }: { evidence: Evidence; review?: Review },
+  phrases: Phrases,
+): string {
+  const verdict = review ? [phrases.verdicts[review.verdict]] : [];
   const warnings = listWarnings(evidence).map(({ kind, count }) => phrases.remarks(count)[kind]);
-  return [phrases.labels[evidence.proven ? "proven" : evidence.label], ...warnings].join(" ");
+  return [phrases.labels[evidence.proven ? "proven" : evidence.label], ...warnings, ...verdict].join(" ");
 }
 
 export function formatFilesAndChecks(files: ChangedFile[], evidence: Evidence, phrases: Phrases): string {
@@ -28,8 +38,18 @@ export function formatFilesAndChecks(files: ChangedFile[], evidence: Evidence, p
     phrases.changedFilesHeading(files.length),
     toCodeBlock([...paths, ...(files.length > MAX_FILES ? ["…"] : [])].join("\n")),
     commands.length > 0 && `${phrases.checksHeading}\n\n${toCodeBlock(commands.join("\n"))}`,
-    ...listRemarks(evidence).map(({ kind, count, names }) =>
-      joinParagraphs(phrases.remarks(count)[kind], toCodeBlock(names.map((name) => toOneLine(name, 200)).join("\n"))),
+    ...[...listRemarks(evidence), ...findRisks({ files, evidence })].map(({ kind, count, names }) =>
+      joinParagraphs(
+        phrases.remarks(count)[kind],
+        names.length > 0 && toCodeBlock(names.map((name) => toOneLine(name, 200)).join("\n")),
+      ),
     ),
   );
+}
+
+/** A finding is one line, so that its text cannot start a block, such as a suggestion that a click would commit. */
+export function formatFinding(finding: ReviewFinding, phrases: Phrases): string {
+  const place = toOneLine(formatPlace(finding), 200).replace(/[`|]/g, " ");
+  const text = breakLinks(toOneLine(finding.text, MAX_FINDING_CHARS));
+  return `**${phrases.findingLabels[finding.severity]}** · \`${place}\` · ${text}`;
 }

@@ -25,6 +25,11 @@ export function sanitizeForgeMarkdown(markdown: string): string {
   }
 }
 
+/** Keeps Markdown from hiding an address behind other words. */
+export function breakLinks(markdown: string): string {
+  return markdown.replaceAll("](", `]${ZERO_WIDTH_SPACE}(`);
+}
+
 /** Also breaks quick actions and closing keywords inside code, since GitLab and Markdown disagree on what is code. */
 function breakForgeCommands(text: string): string {
   return text

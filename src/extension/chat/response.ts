@@ -5,14 +5,16 @@ import type { Connection } from "../../client/connection";
 import { type FollowedTrigger, followTrigger } from "../../client/follow";
 import { describeProgressSteps } from "../../client/text/transcript";
 import type { Reply } from "../../domain/replies/reply";
+import type { Review } from "../../domain/review/review";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import type { Evidence } from "../../domain/verification/evidence";
-import { joinParagraphs } from "../../lib/text";
+import { joinParagraphs, toOneLine } from "../../lib/text";
 import { t, words } from "../ui/l10n";
 import { escapeMarkdown, sanitizeMarkdown } from "../ui/sanitize";
 
 const MAX_FILES = 20;
 const MAX_TICKETS = 20;
+const MAX_REVIEW_CHARS = 600;
 
 /** Streams the acknowledgement, the progress and the result of a message into a chat response. */
 export async function streamOutcome(
@@ -32,6 +34,7 @@ export async function streamOutcome(
     onReply(reply): void {
       // The label comes first, so that the model's text cannot hide it.
       if (reply.evidence) showParagraph(stream, describeLabel(reply.evidence));
+      if (reply.review) showParagraph(stream, describeReview(reply.review));
       if (!reply.need) showParagraph(stream, joinParagraphs(reply.text, reply.details));
     },
   };
@@ -84,6 +87,10 @@ function showButton(stream: vscode.ChatResponseStream, title: string, command: s
 function describeLabel(evidence: Evidence): string {
   const details = [words.meaning(evidence), ...words.warnings(evidence)].map(escapeMarkdown);
   return [`**${words.label(evidence)}**`, ...details].join(" · ");
+}
+
+function describeReview(review: Review): string {
+  return `**${words.verdict(review)}** · ${escapeMarkdown(toOneLine(review.summary, MAX_REVIEW_CHARS))}`;
 }
 
 export function showTicketButton(stream: vscode.ChatResponseStream, { id }: Ticket): void {

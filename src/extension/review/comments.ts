@@ -7,7 +7,8 @@ import { openAsDocument, showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
 import type { Connections } from "../window/connections";
 import { type ChangeWatcher, watchChanges } from "../window/watch";
-import { parseReviewUri, REVIEW_SCHEME } from "./diff";
+import { FindingThreads } from "./findings";
+import { parseReviewUri, REVIEW_SCHEME } from "./uri";
 
 const STORAGE_KEY = "comments";
 const MAX_QUOTE_CHARS = 1000;
@@ -33,6 +34,7 @@ export class ReviewComments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("superagent", "Superagent");
   private readonly sendItem = vscode.window.createStatusBarItem("superagent.comments", vscode.StatusBarAlignment.Left);
   private readonly drafts = new Map<vscode.CommentThread, CommentDraft>();
+  private readonly findings: FindingThreads;
   private readonly watcher: ChangeWatcher;
   private sending: Promise<void> | undefined;
 
@@ -53,6 +55,7 @@ export class ReviewComments implements vscode.Disposable {
       this.setDraft(this.controller.createCommentThread(vscode.Uri.parse(draft.uri), range, []), draft);
     }
     this.showCount();
+    this.findings = new FindingThreads(connections);
     this.watcher = watchChanges(connections, () => this.syncWithTickets());
   }
 
@@ -67,6 +70,16 @@ export class ReviewComments implements vscode.Disposable {
     this.setDraft(thread, { uri: thread.uri.toString(), first, last, quote, texts, tour });
     await this.save();
     this.watcher.refresh();
+  }
+
+  /** Makes one of the Reviewer's findings a comment of the person's, to be sent with their others. */
+  async passFinding(finding: vscode.CommentThread): Promise<void> {
+    const text = this.findings.describe(finding);
+    const isPassed = ([thread, { texts }]: DraftedThread): boolean =>
+      getTicketId(thread) === getTicketId(finding) && texts[0] === text?.trim();
+    if (!text || !finding.range || [...this.drafts].some(isPassed)) return;
+    finding.collapsibleState = vscode.CommentThreadCollapsibleState.Collapsed;
+    await this.add({ thread: this.controller.createCommentThread(finding.uri, finding.range, []), text });
   }
 
   async remove(...threads: vscode.CommentThread[]): Promise<void> {
@@ -88,6 +101,7 @@ export class ReviewComments implements vscode.Disposable {
 
   dispose(): void {
     this.watcher.dispose();
+    this.findings.dispose();
     this.controller.dispose();
     this.sendItem.dispose();
   }
@@ -196,6 +210,7 @@ function composeFollowUp(entries: DraftedThread[]): string {
 
 function describeDraft({ uri, first, last, quote, texts }: CommentDraft): string {
   const { path, side } = parseReviewUri(vscode.Uri.parse(uri));
+  if (side === "findings") return texts.join("\n");
   const place = formatLineRange(path, first, last);
   return [side === "base" ? t("{0}, before your change", place) : place, toCodeBlock(quote), ...texts].join("\n");
 }

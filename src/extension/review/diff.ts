@@ -1,110 +1,106 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import * as z from "zod";
-import { type DiffSide, renderDiffSide } from "../../client/text/diff-side";
+import type { BoardRequest } from "../../api/board";
+import type { ApiClient } from "../../api/methods";
+import { findLineInPatch } from "../../domain/review/patch-lines";
+import { type FileListing, listFiles, listWorstFirst } from "../../domain/review/summary";
 import { shortId } from "../../domain/tickets/ticket";
-import { ChangedFile } from "../../domain/tickets/worktree";
+import type { ChangedFile } from "../../domain/tickets/worktree";
+import type { TicketResult } from "../../domain/verification/evidence";
 import { UserError } from "../../lib/errors";
-import { memoizeAsync } from "../../lib/memoize";
 import { setContextKey } from "../ui/dialogs";
-import { t } from "../ui/l10n";
+import { t, words } from "../ui/l10n";
+import { logError } from "../ui/output-log";
 import { sanitizeLine } from "../ui/sanitize";
 import type { Connections } from "../window/connections";
-import { watchChanges } from "../window/watch";
+import { toReviewUri } from "./uri";
 
-export const REVIEW_SCHEME = "superagent";
+type ReviewTarget = Omit<Extract<BoardRequest, { kind: "review" }>, "kind">;
 
-const ReviewUriQuery = z.object({
-  ticket: z.string(),
-  result: z.number(),
-  side: z.enum(["base", "result"]),
-  /** The file's path on the other side of the diff, if the file exists there. */
-  other: z.string().optional(),
-  modes: ChangedFile.shape.modes,
-});
-
-export function parseReviewUri({ path, query }: vscode.Uri): z.infer<typeof ReviewUriQuery> & { path: string } {
-  return { ...ReviewUriQuery.parse(JSON.parse(query)), path: path.slice(1) };
+/** The diff of a result against its base, or against what the earlier result `since` had changed. */
+interface ResultDiff extends FileListing {
+  client: ApiClient;
+  result: TicketResult;
+  since?: number;
 }
 
-/** Serves both sides of a review from commits, so that it shows what was checked and no extension opens a worktree. */
-export function registerReviewFiles(connections: Connections): vscode.Disposable {
-  const provider = vscode.workspace.registerTextDocumentContentProvider(REVIEW_SCHEME, {
-    async provideTextDocumentContent(uri): Promise<string> {
-      const { ticket, result, side, path, other, modes } = parseReviewUri(uri);
-      const client = await connections.findByTicket(ticket);
-      const read = async (from: typeof side, name: string): Promise<DiffSide> => ({
-        bytes: Buffer.from(await client.call("file", { ticket, result, side: from, path: name }), "base64"),
-        mode: modes?.[from],
-      });
-      const opposite = other === undefined ? undefined : await read(side === "base" ? "result" : "base", other);
-      return renderDiffSide(t, await read(side, path), opposite);
-    },
-  });
-  return vscode.Disposable.from(provider, markOutdatedReviews(connections));
+/** Opens the diff of a result. By default that is the latest result, with all but its generated files. */
+export async function openReview(connections: Connections, target: ReviewTarget): Promise<void> {
+  const client = await connections.findByTicket(target.ticket);
+  const { id: ticket, title } = await client.call("ticket", { ticket: target.ticket });
+  const results = await client.call("results", { ticket });
+  const result = target.result === undefined ? results.at(-1) : results.findLast(({ id }) => id === target.result);
+  if (!result?.files.length) throw new UserError(t("This ticket has no result with changes to review."));
+  const changes = target.since === undefined ? null : await client.call("changesSinceSeen", { ticket });
+  if (changes && changes.result !== result.id) throw new UserError(t("Not the latest result"));
+  const diff: ResultDiff = { ...(changes ?? listFiles(result.files)), client, result };
+  await setContextKey("hasReviewed", true);
+  if (target.path === undefined || !(await openFile(diff, target.path, target.line)))
+    await openAllFiles(diff, sanitizeLine(title, 60), target.unfolded);
+  await client.call("markSeen", { ticket, result: result.id }).catch(logError);
 }
 
-/** Shows a warning at the top of each reviewed file whose ticket has a newer result. */
-function markOutdatedReviews(connections: Connections): vscode.Disposable {
-  const color = new vscode.ThemeColor("editorWarning.foreground");
-  const decoration = vscode.window.createTextEditorDecorationType({ before: { color, margin: "0 1em 0 0" } });
-  const renderOptions = { before: { contentText: `⚠ ${t("Not the latest result")}` } };
-  const isReview = ({ document }: vscode.TextEditor): boolean => document.uri.scheme === REVIEW_SCHEME;
-  const decorate = async (): Promise<void> => {
-    const getResults = memoizeAsync(async (ticket) =>
-      (await connections.findByTicket(ticket)).call("results", { ticket }),
+/** A finding can be about a file that has not changed, which then opens alone. Returns false if there is no such file. */
+async function openFile(diff: ResultDiff, path: string, line: number | undefined): Promise<boolean> {
+  const { client, result, files, folded } = diff;
+  const file = [...files, ...folded].find((changed) => [changed.path, changed.renamedFrom].includes(path));
+  const position = line === undefined ? undefined : new vscode.Position(Math.max(line - 1, 0), 0);
+  const options = { selection: position && new vscode.Range(position, position) };
+  if (!file) {
+    const query = { ticket: result.ticket, result: result.id, side: "result" } as const;
+    const isReadable = await client.call("file", { ...query, path }).then(
+      () => true,
+      () => false,
     );
-    for (const editor of vscode.window.visibleTextEditors.filter(isReview)) {
-      const { ticket, result } = parseReviewUri(editor.document.uri);
-      const results = await getResults(ticket);
-      const isLatest = results.find(({ id }) => id === result)?.evidence.commit === results.at(-1)?.evidence.commit;
-      const top = editor.visibleRanges[0]?.start ?? new vscode.Position(0, 0);
-      editor.setDecorations(decoration, isLatest ? [] : [{ range: new vscode.Range(top, top), renderOptions }]);
-    }
-  };
-  const watcher = watchChanges(connections, decorate, { alert: () => undefined });
-  return vscode.Disposable.from(
-    decoration,
-    watcher,
-    vscode.window.onDidChangeVisibleTextEditors(() => watcher.refresh()),
-    vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => isReview(textEditor) && watcher.refresh()),
+    if (isReadable) await vscode.commands.executeCommand("vscode.open", toReviewUri(path, query), options);
+    return isReadable;
+  }
+  const [before, after] = toSideUris(diff, file);
+  const name = [file.renamedFrom, file.path].flatMap((side) => (side === undefined ? [] : basename(side))).join(" → ");
+  await (before && after
+    ? vscode.commands.executeCommand("vscode.diff", before, after, `${name} (${shortId(result.ticket)})`, options)
+    : vscode.commands.executeCommand("vscode.open", before ?? after, options));
+  return true;
+}
+
+/** The title says what is left out, so that no file is hidden silently. */
+async function openAllFiles(diff: ResultDiff, title: string, unfolded = false): Promise<void> {
+  const { result, since, files, folded } = diff;
+  const leftOut = unfolded || files.length === 0 ? [] : folded;
+  const shown = leftOut.length > 0 ? files : [...files, ...folded];
+  const query = { ticket: result.ticket, result: result.id };
+  const entries = shown.map((file) => [
+    toReviewUri(file.path, { ...query, side: "result" }),
+    ...toSideUris(diff, file),
+  ]);
+  const findings = await listFindingsOutside(diff, shown);
+  const list = toReviewUri(t("Findings outside the diff"), { ...query, side: "findings", findings });
+  const labels = [
+    title,
+    ...(since === undefined ? [] : [t("Since you last looked")]),
+    ...(leftOut.length > 0 ? [t("without {0}", words.generatedFileCount(leftOut.length))] : []),
+  ];
+  if (findings.length > 0) entries.unshift([list, undefined, list]);
+  await vscode.commands.executeCommand("vscode.changes", labels.join(" · "), entries);
+}
+
+/** The diff of all files collapses unchanged lines, with their comments. Returns the positions of such findings. */
+async function listFindingsOutside({ client, result, since }: ResultDiff, shown: ChangedFile[]): Promise<number[]> {
+  const findings = listWorstFirst(result.review);
+  if (findings.length === 0) return [];
+  const base64 = await client.call("patch", { ticket: result.ticket, result: result.id, since });
+  const patch = Buffer.from(base64, "base64").toString();
+  return findings.flatMap(({ path, line = 1 }, position) =>
+    shown.some((file) => file.path === path) && findLineInPatch(patch, path, line) ? [] : position,
   );
 }
 
-/** Opens the diff of a result against its base. By default that is the latest result, with all of its files. */
-export async function openReview(
-  connections: Connections,
-  target: { ticket: string; result?: number; path?: string },
-): Promise<void> {
-  const client = await connections.findByTicket(target.ticket);
-  const { id, title } = await client.call("ticket", { ticket: target.ticket });
-  const results = await client.call("results", { ticket: id });
-  const result = target.result === undefined ? results.at(-1) : results.findLast(({ id }) => id === target.result);
-  if (!result?.files.length) throw new UserError(t("This ticket has no result with changes to review."));
-  const toUri = (path: string, side: "base" | "result", more = {}): vscode.Uri =>
-    vscode.Uri.from({
-      scheme: REVIEW_SCHEME,
-      path: `/${path}`,
-      query: JSON.stringify({ ticket: id, result: result.id, side, ...more }),
-    });
-  const toSideUris = ({ path, change, renamedFrom, modes }: ChangedFile): (vscode.Uri | undefined)[] => {
-    const [before, after] = [change === "added" ? renamedFrom : path, change === "deleted" ? undefined : path];
-    return [
-      before === undefined ? undefined : toUri(before, "base", { other: after, modes }),
-      after === undefined ? undefined : toUri(after, "result", { other: before, modes }),
-    ];
-  };
-  await setContextKey("hasReviewed", true);
-  const renamed = new Set(result.files.map(({ renamedFrom }) => renamedFrom));
-  const files = result.files.filter(({ path, change }) => change !== "deleted" || !renamed.has(path));
-  const file = target.path && files.find(({ path, renamedFrom }) => [path, renamedFrom].includes(target.path));
-  if (!file) {
-    const all = files.map((changed) => [toUri(changed.path, "result"), ...toSideUris(changed)]);
-    return vscode.commands.executeCommand("vscode.changes", sanitizeLine(title, 60), all);
-  }
-  const [before, after] = toSideUris(file);
-  const name = [file.renamedFrom, file.path].flatMap((path) => (path === undefined ? [] : basename(path))).join(" → ");
-  await (before && after
-    ? vscode.commands.executeCommand("vscode.diff", before, after, `${name} (${shortId(id)})`)
-    : vscode.commands.executeCommand("vscode.open", before ?? after));
+function toSideUris({ result, since }: ResultDiff, file: ChangedFile): (vscode.Uri | undefined)[] {
+  const { path, change, renamedFrom, modes } = file;
+  const [before, after] = [change === "added" ? renamedFrom : path, change === "deleted" ? undefined : path];
+  const query = { ticket: result.ticket, result: result.id };
+  return [
+    before === undefined ? undefined : toReviewUri(before, { ...query, side: "base", other: after, modes, since }),
+    after === undefined ? undefined : toReviewUri(after, { ...query, side: "result", other: before, modes, since }),
+  ];
 }

@@ -13,6 +13,9 @@ export function applyQueueEvent(view: View, event: QueueEvent, at: number): void
   switch (event.type) {
     case "queue.entered": {
       const { ticket, commit, branch, checkout, by, rule, head, immediately } = event;
+      // If a Worker changes the result after a person's yes, they are shown what differs from the one that they accepted.
+      const accepted = rule === undefined ? view.results.latest(ticket) : undefined;
+      if (accepted) view.seenResults.record(accepted, by);
       view.queueExits.delete(ticket);
       mergeQueue.delete(ticket);
       const landing = { ticket, commit, branch, checkout, by, rule };

@@ -18,7 +18,7 @@ test("a worktree starts from what the person sees, and their checkout does not c
   expect(readdirSync(worktree.path).sort()).toEqual([".git", ".gitignore", "a.txt", "new"]);
   expect(readText(worktree.path, "a.txt")).toBe("unstaged");
   await worktree.run("write", { path: "c.txt", content: "c" });
-  expect((await worktree.commit()).files).toEqual([{ path: "c.txt", change: "added" }]);
+  expect((await worktree.commit()).files).toMatchObject([{ path: "c.txt", change: "added" }]);
   expect(checkoutState(repo)).toEqual(before);
 });
 
@@ -44,7 +44,7 @@ test.each([
   const worktree = await openWorktree(undefined, repo);
   expect(worktree).toMatchObject({ branch: null, base: { kind: "empty", why } });
   await worktree.run("write", { path: "a.txt", content: "a" });
-  expect((await worktree.commit()).files).toEqual([{ path: "a.txt", change: "added" }]);
+  expect((await worktree.commit()).files).toMatchObject([{ path: "a.txt", change: "added" }]);
   expect(readdirSync(repo).filter((name) => name !== ".git")).toEqual(["mine.txt"]);
 });
 
@@ -83,7 +83,7 @@ test("a submodule that cannot be fetched gives a warning, and the ticket runs", 
 test("the files of a repository that a Worker scaffolds are committed as files", async () => {
   const worktree = await openWorktree();
   makeRepository({ "index.js": "1" }, join(worktree.path, "site"));
-  expect((await worktree.commit()).files).toEqual([{ path: "site/index.js", change: "added" }]);
+  expect((await worktree.commit()).files).toMatchObject([{ path: "site/index.js", change: "added" }]);
 });
 
 test("the runtime runs none of the repository's hooks, and needs no signing key", async () => {
@@ -144,7 +144,7 @@ test("a worktree that stays sparse commits what is written outside its folders, 
   const worktree = await openWorktree({ "in/a.txt": "a", "out/b.txt": "b", "far/c.txt": "c" });
   git(worktree.path, "sparse-checkout", "set", "in");
   await worktree.run("write", { path: "out/b.txt", content: "changed" });
-  expect((await worktree.commit()).files).toEqual([{ path: "out/b.txt", change: "modified" }]);
+  expect((await worktree.commit()).files).toMatchObject([{ path: "out/b.txt", change: "modified" }]);
   expect((await worktree.run("search", { pattern: "^c$" })).text).toMatch(/^No line.*\n.*sparse.*: far\/]$/);
 });
 
@@ -153,7 +153,7 @@ test("an edit is committed although the repository tells git not to look for any
   git(repo, "config", "core.ignoreStat", "true");
   const worktree = await openWorktree(undefined, repo);
   await worktree.run("write", { path: "a.txt", content: "changed" });
-  expect((await worktree.commit()).files).toEqual([{ path: "a.txt", change: "modified" }]);
+  expect((await worktree.commit()).files).toMatchObject([{ path: "a.txt", change: "modified" }]);
 });
 
 test("after a person removes its worktree and branch, a ticket goes on from the checkout, and says so", async () => {

@@ -36,10 +36,11 @@ test.skipIf(process.platform === "win32")("a result knows its renames and modes"
     scripts: { Move: [call("start", { command: "mv door.txt gate.txt; chmod +x mine.txt" })] },
   });
   const { id } = await app.ticket("Move", NEW);
+  const lines = { added: 0, removed: 0 };
   expect((await app.call("results", { ticket: id }))[0].files).toEqual([
-    { path: "door.txt", change: "deleted" },
-    { path: "gate.txt", change: "added", renamedFrom: "door.txt" },
-    { path: "mine.txt", change: "modified", modes: { base: "100644", result: "100755" } },
+    { path: "door.txt", change: "deleted", lines },
+    { path: "gate.txt", change: "added", renamedFrom: "door.txt", lines },
+    { path: "mine.txt", change: "modified", modes: { base: "100644", result: "100755" }, lines },
   ]);
 });
 

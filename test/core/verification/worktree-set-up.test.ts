@@ -114,7 +114,7 @@ test("other tools' rules are included or listed, also if git ignores them, and n
   expect(readText(tree.path, ".claude/skills/pdf/fill.py")).toBe("pass");
   expect(existsSync(join(tree.path, ".claude/settings.local.json"))).toBe(false);
   await tree.run("write", { path: ".gitignore", content: "" });
-  expect((await tree.commit()).files).toEqual([{ path: ".gitignore", change: "modified" }]);
+  expect((await tree.commit()).files).toMatchObject([{ path: ".gitignore", change: "modified" }]);
 
   const confined = await openDevice(makeRepository({ ".gitignore": "AGENTS.md" }), { "superagent.sandbox.mode": "on" });
   writeFiles(confined.checkout.root, { "AGENTS.md": "Private rule." });
@@ -139,5 +139,5 @@ test.skipIf(process.platform === "win32")("included links lead to the worktree's
     "../dist",
     true,
   ]);
-  expect((await tree.commit()).files).toEqual([{ path: "ui/a.txt", change: "modified" }]);
+  expect((await tree.commit()).files).toMatchObject([{ path: "ui/a.txt", change: "modified" }]);
 });

@@ -1,11 +1,11 @@
 import type { PullRequest } from "../../../domain/merging/pull-request";
 import { joinParagraphs } from "../../../lib/text";
-import type { FailedForgeCheck, Forge, NewPullRequest, PullRequestState } from "../../../ports/forge";
+import type { FailedForgeCheck, Forge, ForgeReview, NewPullRequest, PullRequestState } from "../../../ports/forge";
 import { ignoreFinalError } from "../errors";
-import { formatPullRequest } from "../forge-comments";
+import { formatLineFinding, formatPullRequest, formatReviewBody, hasReviewComment } from "../forge-comments";
 import { ForgeEntity } from "../forge-responses";
 import type { GitHubRepository } from "./repository";
-import { GitHubCheckRun, GitHubCommitStatus, GitHubPull } from "./schemas";
+import { GitHubCheckRun, GitHubCommitStatus, GitHubPull, GitHubReview } from "./schemas";
 
 const ACTIONS_APP = "github-actions";
 
@@ -60,6 +60,29 @@ export class GitHubForge implements Forge {
         readLog: () => Promise.resolve(description ?? ""),
       }));
     return [...failedRuns, ...failedStatuses];
+  }
+
+  /** One review holds all the findings, so it is posted whole or not at all, and notifies people once. */
+  async postReview({ number, head }: PullRequestState, review: ForgeReview): Promise<boolean> {
+    const { repository } = this;
+    const { api, ownLogin } = repository;
+    const reviews = await api.list(GitHubReview, `/pulls/${number}/reviews`);
+    const posted = reviews.map(({ user, body }) => ({ author: user?.login ?? "", body }));
+    if (hasReviewComment([...posted, ...(await repository.listComments(number))], ownLogin, review)) return true;
+    const comments = review.findings.flatMap((finding) => {
+      const { path, line } = finding.position ?? {};
+      return path ? { path, line, side: "RIGHT", body: formatLineFinding(review, finding) } : [];
+    });
+    const body = formatReviewBody(
+      review,
+      review.findings.filter(({ position }) => !position),
+    );
+    const fields = { commit_id: head, event: "COMMENT", body, comments };
+    const created = await api.post(ForgeEntity, `/pulls/${number}/reviews`, fields).catch(ignoreFinalError);
+    // GitHub refuses the review if a line is not in its own diff, or if the token's owner has a review in progress.
+    if (!created)
+      await api.post(ForgeEntity, `/issues/${number}/comments`, { body: formatReviewBody(review, review.findings) });
+    return true;
   }
 
   /** Returns `owner/name` if `source` is a fork. A remote may also be a mirror, or use the repository's former name. */

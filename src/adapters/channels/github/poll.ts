@@ -147,7 +147,8 @@ export class GitHubPoll {
   private async fromReview(number: number, review: GitHubReview): Promise<GitHubCandidate | undefined> {
     const { repository, inbox } = this;
     const { id, user, body, state, submitted_at, html_url: url } = review;
-    if (!submitted_at || Date.parse(submitted_at) < inbox.getWatchStart(repository.place)) return undefined;
+    if (isOwnComment(body) || !submitted_at || Date.parse(submitted_at) < inbox.getWatchStart(repository.place))
+      return undefined;
     const allComments = await repository.api.list(GitHubLineComment, `/pulls/${number}/reviews/${id}/comments`);
     const comments = allComments.filter((comment) => !isOwnComment(comment.body));
     // Line numbers move with each push. They are left out of `written`, so that a move does not count as an edit.

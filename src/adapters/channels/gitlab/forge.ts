@@ -1,9 +1,10 @@
 import type { PullRequest } from "../../../domain/merging/pull-request";
-import type { FailedForgeCheck, Forge, NewPullRequest, PullRequestState } from "../../../ports/forge";
+import type { FailedForgeCheck, Forge, ForgeReview, NewPullRequest, PullRequestState } from "../../../ports/forge";
 import { ignoreFinalError } from "../errors";
 import { formatPullRequest } from "../forge-comments";
 import { ForgeEntity } from "../forge-responses";
 import { GITLAB_PAGING, type GitLabProject, parseGitLab } from "./project";
+import { postGitLabReview } from "./review";
 import { GitLabCommit, GitLabJob, GitLabMergeRequest, GitLabProjectInfo, GitLabUser } from "./schemas";
 
 export class GitLabForge implements Forge {
@@ -62,6 +63,10 @@ export class GitLabForge implements Forge {
         url: web_url,
         readLog: async () => (await api.Jobs.showLog(projectId, id).catch(ignoreFinalError)) ?? "",
       }));
+  }
+
+  postReview(pull: PullRequestState, review: ForgeReview): Promise<boolean> {
+    return postGitLabReview(this.project, pull, review);
   }
 
   /** Returns undefined unless `source` is a fork. A remote may also be a mirror, or use the project's former name. */

@@ -5,7 +5,10 @@ import { ForgeEntity, ForgeTimestamp } from "../forge-responses";
 export const GitLabUser = ForgeEntity.extend({ username: z.string() });
 export type GitLabUser = z.infer<typeof GitLabUser>;
 
-export const GitLabProjectInfo = ForgeEntity.extend({ forked_from_project: ForgeEntity.nullish() });
+export const GitLabProjectInfo = ForgeEntity.extend({
+  forked_from_project: ForgeEntity.nullish(),
+  only_allow_merge_if_all_discussions_are_resolved: z.boolean().nullish(),
+});
 
 /** "Issuable" is GitLab's word for an issue or a merge request. Its `iid` is the number that people see. */
 export const GitLabIssuable = z.object({
@@ -33,6 +36,8 @@ export const GitLabMergeRequest = z.object({
   target_branch: z.string(),
   sha: z.string().nullable(),
   head_pipeline: Pipeline.nullish(),
+  /** GitLab fills these in some time after a push. */
+  diff_refs: z.object({ base_sha: z.string(), start_sha: z.string(), head_sha: z.string() }).nullish().catch(null),
 });
 export type GitLabMergeRequest = z.infer<typeof GitLabMergeRequest>;
 
