@@ -35,7 +35,7 @@ export interface Configuration {
   providerOf: (request: Pick<ModelRequest, "role" | "model">) => string;
   /** The model that takes over once a provider has been down for `afterMs`. */
   fallback: { model: string; afterMs: number } | undefined;
-  seesPictures: (request: Pick<ModelRequest, "role" | "model">) => boolean;
+  seesPictures: (request: Pick<ModelRequest, "role" | "model">) => Promise<boolean>;
   /** With no name, this gives the window of the Worker's model. */
   windowTokens: (name?: string) => Promise<number>;
   budgets: Budgets;
@@ -78,8 +78,10 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
           afterMs: settings["superagent.model.fallbackAfterSeconds"] * 1000,
         }
       : undefined,
-    seesPictures: ({ role, model: name = settings[`superagent.model.${role}`] }) =>
-      settings["superagent.model.seesPictures"]?.includes(name) ?? isKnownToSeePictures(name),
+    seesPictures: async ({ role, model: name = settings[`superagent.model.${role}`] }) =>
+      settings["superagent.model.seesPictures"]?.includes(name) ??
+      (await model.findSeesPictures?.(name)) ??
+      isKnownToSeePictures(name),
     windowTokens: async (name = settings["superagent.model.worker"]) =>
       settings["superagent.model.contextWindow"] ?? (await model.findWindowTokens?.(name)) ?? DEFAULT_WINDOW_TOKENS,
     budgets: buildBudgets(settings),

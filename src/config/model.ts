@@ -36,6 +36,7 @@ export function createConfiguredModel(settings: Settings, { keys, secrets, edito
       forName(settings["superagent.model.router"]).findSetupProblem() ??
       forName(settings["superagent.model.worker"]).findSetupProblem(),
     findWindowTokens: async (name) => forName(name).findWindowTokens?.(name),
+    findSeesPictures: async (name) => forName(name).findSeesPictures?.(name),
     complete: (request, signal) => forName(getModelName(settings, request)).complete(request, signal),
   };
 }

@@ -73,9 +73,9 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
 
   const apiDeps: ServiceDeps = {
     ...services,
-    workerModel: (name = configuration().workerModel) => ({
+    workerModel: async (name = configuration().workerModel) => ({
       name,
-      seesPictures: configuration().seesPictures({ role: "worker", model: name }),
+      seesPictures: await configuration().seesPictures({ role: "worker", model: name }),
     }),
     outages: () => shared.modelStatuses.listOutages(),
     channels: supervisor,

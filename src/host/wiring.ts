@@ -42,7 +42,7 @@ export function wireChannels(
   const { journal, clock, channels, configuration, runsWork, changes, alertFor } = shared;
   const secrets = (): string[] => [...shared.secrets(), ...device.getKnownSecrets()];
   const policy = (): SenderPolicy => channels.settings() ?? ALLOW_NOBODY;
-  const seesPictures = (): boolean => configuration().seesPictures({ role: "worker" });
+  const seesPictures = (): Promise<boolean> => configuration().seesPictures({ role: "worker" });
   const connectionDeps: ChannelConnectionDeps = {
     journal,
     clock,

@@ -13,6 +13,8 @@ export interface Model {
   findSetupProblem(): string | undefined;
   /** Returns the size of the named model's context window, if that is known. Wrappers do not pass this on. */
   findWindowTokens?(name: string): Promise<number | undefined>;
+  /** Returns whether the named model takes pictures, if its server tells. Wrappers do not pass this on. */
+  findSeesPictures?(name: string): Promise<boolean | undefined>;
   /** Rejects with a `ModelError`, or with the signal's reason. */
   complete(request: ModelRequest, signal: AbortSignal): Promise<Completion>;
 }

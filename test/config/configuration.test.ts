@@ -20,10 +20,13 @@ test("calls to VS Code's language models are limited for a ticket and for a day,
   expect(limitsAt(300, "endpoint")).toEqual([undefined, undefined]);
 });
 
-test("a model that takes pictures is known by its name, unless the settings list them", () => {
+test("a model that takes pictures is known by its name, unless the settings list them", async () => {
   const seeing = ["claude-opus-5-5", "copilot/gpt-6.1-sol", "gemini-3.8-flash", "o3", "qwen3-vl:8b", "deepseek-flash"];
   const names = [...seeing, "deepseek-v4-pro", "gpt-oss-20b", "o3-mini", "qwen3", "mine"];
-  const whoSees = (settings) => names.filter((model) => configure(settings).seesPictures({ role: "worker", model }));
-  expect(whoSees({})).toEqual(seeing);
-  expect(whoSees({ "superagent.model.seesPictures": ["mine"] })).toEqual(["mine"]);
+  const whoSees = async (settings) => {
+    const sees = await Promise.all(names.map((model) => configure(settings).seesPictures({ role: "worker", model })));
+    return names.filter((_, index) => sees[index]);
+  };
+  expect(await whoSees({})).toEqual(seeing);
+  expect(await whoSees({ "superagent.model.seesPictures": ["mine"] })).toEqual(["mine"]);
 });

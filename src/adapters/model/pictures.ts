@@ -21,7 +21,7 @@ export function isKnownToSeePictures(model: string): boolean {
 export function withPictures(
   model: Model,
   blobs: Pick<BlobStore, "get">,
-  canSeePictures: (request: ModelRequest) => boolean,
+  canSeePictures: (request: ModelRequest) => Promise<boolean>,
 ): Model {
   const preparePictures = async (message: ModelMessage, canSee: boolean): Promise<ModelMessage> => {
     if (message.role !== "user" || !message.pictures?.length) return message;
@@ -36,7 +36,8 @@ export function withPictures(
   return {
     findSetupProblem: () => model.findSetupProblem(),
     async complete(request, signal): Promise<Completion> {
-      const canSee = canSeePictures(request);
+      const hasPictures = request.messages.some((message) => message.role === "user" && message.pictures?.length);
+      const canSee = hasPictures && (await canSeePictures(request));
       const messages = await Promise.all(request.messages.map((message) => preparePictures(message, canSee)));
       return model.complete({ ...request, messages }, signal);
     },

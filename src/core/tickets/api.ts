@@ -20,7 +20,7 @@ interface TicketApiDeps {
   device: WorktreeHost;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   /** Describes the named model, or else the Workers' default model. */
-  workerModel: (name?: string) => { name: string; seesPictures: boolean };
+  workerModel: (name?: string) => Promise<{ name: string; seesPictures: boolean }>;
   /** Ends a ticket's run although its stop could not be saved. */
   endRun: (ticket: string) => Promise<boolean>;
   secrets: () => string[];

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { listModels, suggestModel } from "../../../src/adapters/model/list-models";
 import { HOSTED_PROVIDERS } from "../../../src/adapters/model/providers";
+import { buildConfiguration } from "../../../src/config/configuration";
 import { createConfiguredModel } from "../../../src/config/model";
 import { Settings } from "../../../src/config/settings";
 import { serve, serveWeb } from "../../support/endpoint";
@@ -59,7 +60,7 @@ function createOllamaPages() {
   return {
     "/api/ps": { models },
     "/api/show": { capabilities: ["completion", "vision"] },
-    "/api/generate": () => (models.push({ name: "gpt-4o:latest", context_length: 4096 }), { done: true }),
+    "/api/generate": () => (models.push({ name: "gpt-4:latest", context_length: 4096 }), { done: true }),
   };
 }
 
@@ -70,16 +71,18 @@ test.each([
     "LM Studio",
     {
       "/api/v0/models": {
-        data: [{ id: "gpt-4o", type: "vlm", max_context_length: 131_072, loaded_context_length: 9000 }],
+        data: [{ id: "gpt-4", type: "vlm", max_context_length: 131_072, loaded_context_length: 9000 }],
       },
     },
     9000,
   ],
   // github.com/ggml-org/llama.cpp, tools/server/README.md
-  ["llama.cpp", { "/props": { default_generation_settings: { n_ctx: 8192 }, modalities: { vision: true } } }, 8192],
-  ["a proxy", {}, 128_000],
-])("the window of a model at %s is the one that it really has", async (_, pages, tokens) => {
+  ["llama.cpp", { "/props": { default_generation_settings: { n_ctx: 6000 }, modalities: { vision: true } } }, 6000],
+  ["a proxy", {}, 8192],
+])("a model at %s has its real window, and takes pictures if its server says so", async (server, pages, tokens) => {
   const settings = Settings.parse({ "superagent.model.baseUrl": await servePages(pages) });
   const model = createConfiguredModel(settings, { keys: {}, secrets: {} });
-  expect(await model.findWindowTokens("gpt-4o")).toBe(tokens);
+  const { windowTokens, seesPictures } = buildConfiguration(settings, model);
+  expect(await windowTokens("gpt-4")).toBe(tokens);
+  expect(await seesPictures({ role: "worker", model: "gpt-4" })).toBe(server !== "a proxy");
 });

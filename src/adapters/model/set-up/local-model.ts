@@ -41,6 +41,7 @@ export function withLocalModelFacts(model: Model, baseUrl: string, apiKey: strin
   return {
     ...model,
     findWindowTokens: async (name) => (await readFacts(name)).windowTokens ?? model.findWindowTokens?.(name),
+    findSeesPictures: async (name) => (await readFacts(name)).seesPictures,
   };
 }
 

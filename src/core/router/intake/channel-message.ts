@@ -30,7 +30,7 @@ interface ChannelIntakeDeps {
   policy: () => SenderPolicy;
   secrets: () => string[];
   /** Whether the Workers' model accepts pictures. */
-  seesPictures: () => boolean;
+  seesPictures: () => Promise<boolean>;
 }
 
 /** Stores a message from a remote channel as a trigger, and screens it in the same record. */
@@ -41,6 +41,7 @@ export async function receiveChannelMessage(
 ): Promise<void> {
   const [policy, secrets] = [deps.policy(), deps.secrets()];
   const { attachments, problems } = await storeValidAttachments(deps.attachments, message.uploads ?? [], secrets);
+  const hasUnseenPictures = attachments.some(isPicture) && !(await deps.seesPictures());
   const text = truncateMiddle(maskSecrets(message.text, secrets), MAX_MESSAGE_LENGTH, "[…]");
   const wholeBackground = joinParagraphs(...problems, message.background);
   const background = truncateMiddle(maskSecrets(wholeBackground, secrets), MAX_BACKGROUND_CHARS, "[…]") || undefined;
@@ -51,7 +52,7 @@ export async function receiveChannelMessage(
     const earlierVersions = key === message.key ? [] : listMessageVersions(view, { channel, key });
     const metadata = markAsEdit(view, buildMetadata(view, policy, channel, { ...message, key }), earlierVersions);
     if (attachments.length > 0) metadata.attachments = attachments;
-    if (attachments.some(isPicture) && !deps.seesPictures()) metadata.picturesUnseen = true;
+    if (hasUnseenPictures) metadata.picturesUnseen = true;
     if (message.editor === undefined && !metadata.overheard)
       for (const version of earlierVersions) dropSupersededVersion(transaction, version);
     transaction.emit({ type: "trigger.stored", envelope: metadata, text, background });
