@@ -69,7 +69,7 @@ export const Settings = z.object({
     .default({}),
   "superagent.model.seesPictures": z.array(ModelName).nullable().default(null),
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
-  "superagent.maxUnreadResults": z.int().min(0).default(0),
+  "superagent.maxUnreadResults": z.int().min(0).max(10_000).default(0),
   "superagent.passThrough": z.boolean().default(true),
   "superagent.keepIgnoredDays": z.number().min(7).default(365),
   "superagent.watchdog.applyDrafts": z.boolean().default(false),
