@@ -9,6 +9,7 @@ const SLOW_FILES = [
   "test/adapters/model/contract.test.ts",
   "test/cli/{backtest,bad-input,commands,init,knowledge,merge,results,set-up-model}.test.ts",
   "test/core/merging/{land,lost-branch,queue,submodules,undo,write-checkout,property/property}.test.ts",
+  "test/core/review/{failures,review}.test.ts",
   "test/core/verification/{check-runs,evidence,labels,proof,set-up-need}.test.ts",
   "test/core/watchdog/watchdog.test.ts",
   "test/core/worker/{context,recovery}.test.ts",

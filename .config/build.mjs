@@ -39,5 +39,6 @@ await Promise.all([
     define: { "import.meta.url": "importMetaUrl" },
     banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),
+  cp("src/core/review/cases.jsonl", "dist/reviewer-cases.jsonl"),
   ...Object.entries(copies).map(([from, to]) => cp(`node_modules/${from}`, `dist/${to}`)),
 ]);

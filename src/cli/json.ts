@@ -3,8 +3,9 @@
 import type { Evaluation } from "../domain/messages/evaluation";
 import type { Trigger } from "../domain/messages/trigger";
 import type { Reply } from "../domain/replies/reply";
+import { isReviewer } from "../domain/review/review";
 import type { Spend } from "../domain/sessions/spend";
-import type { Ticket } from "../domain/tickets/ticket";
+import { sessionId, type Ticket } from "../domain/tickets/ticket";
 
 export function pickFields<T, Key extends keyof T>(source: T, ...keys: Key[]): Pick<T, Key> {
   return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<T, Key>;
@@ -43,7 +44,8 @@ export function ticketToJson(ticket: Ticket): object {
     pullProblem: ticket.publishing?.problem ?? null,
     threads: ticket.threads,
     spend: { ...ticket.spend, cacheHitRate: getCacheHitRate(ticket.spend) },
-    subAgents: ticket.subAgents,
+    subAgents: ticket.subAgents.filter(({ id }) => !isReviewer(id)),
+    reviewSessions: ticket.subAgents.filter(({ id }) => isReviewer(id)).map(({ id }) => sessionId(ticket.id, id)),
     createdAt: toIsoTime(ticket.createdAt),
   };
 }

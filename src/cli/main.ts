@@ -44,6 +44,8 @@ Environment:
   SUPERAGENT_MODEL_API     chat, responses, anthropic or gemini, if the address does not show which
   SUPERAGENT_ROUTER_MODEL  the model that routes messages
   SUPERAGENT_WORKER_MODEL  the model that works on tickets
+  SUPERAGENT_REVIEWER_MODEL
+                           the model that reviews results, if it is not the Worker's
   SUPERAGENT_MAX_WORKERS   how many tickets run at once
   SUPERAGENT_SANDBOX       on (default), ask (no sandbox; commands need approval) or off
   SUPERAGENT_HUB           the addresses of a team's hub and its standbys, separated by commas
@@ -89,7 +91,7 @@ cliProgram.commandsGroup("Following tickets:");
 addApiCommand("tickets", "list the tickets", tickets.handleTickets);
 addApiCommand(
   "session <id>",
-  "print a ticket's session; ID-a1 names its first sub-agent's, and ID-watchdog the Watchdog's reviews",
+  "print a ticket's session; ID-a1 names its first sub-agent's, ID-r1 its first review, and ID-watchdog the Watchdog's checks",
   tickets.handleSession,
 );
 addApiCommand("stop <id>", "stop a ticket, and keep its work", tickets.handleStop);
@@ -148,6 +150,9 @@ addApiCommand("apply <draft>", "put a draft in effect", watchdog.createDraftHand
 addApiCommand("dismiss <draft>", "reject a draft", watchdog.createDraftHandler("dismiss"));
 addApiCommand("revert <draft>", "take back an applied draft", watchdog.createDraftHandler("revert"));
 addCommand("eval", "score the Router's model on routing cases and on the decisions that you corrected", handleEval)
+  .addOption(
+    new Option("--reviewer", "score the Reviewer's model, on changes with and without a flaw").conflicts("own"),
+  )
   .option("--cases <file>", "use these cases instead of the built-in ones")
   .addOption(new Option("--own", "use only the decisions that you corrected").conflicts("cases"));
 

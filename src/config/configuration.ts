@@ -1,6 +1,7 @@
 import { type StartLanguageClient, startPlainLanguageClient } from "../adapters/lsp/client";
 import type { McpServerSettings } from "../adapters/mcp/toolbox";
 import { isKnownToSeePictures } from "../adapters/model/pictures";
+import type { ReviewSettings } from "../domain/review/review";
 import type { HubAccess } from "../domain/team";
 import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
@@ -38,6 +39,7 @@ export interface Configuration {
   seesPictures: (request: Pick<ModelRequest, "role" | "model">) => Promise<boolean>;
   /** With no name, this gives the window of the Worker's model. */
   windowTokens: (name?: string) => Promise<number>;
+  review: ReviewSettings;
   budgets: Budgets;
   watchdog: { usd: number; appliesDrafts: boolean };
   keepIgnoredDays: number;
@@ -84,6 +86,10 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
       isKnownToSeePictures(name),
     windowTokens: async (name = settings["superagent.model.worker"]) =>
       settings["superagent.model.contextWindow"] ?? (await model.findWindowTokens?.(name)) ?? DEFAULT_WINDOW_TOKENS,
+    review: {
+      enabled: settings["superagent.review.enabled"],
+      model: settings["superagent.model.reviewer"] || undefined,
+    },
     budgets: buildBudgets(settings),
     watchdog: {
       usd: settings["superagent.budget.watchdogUsd"],

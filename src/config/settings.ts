@@ -59,6 +59,7 @@ export const Settings = z.object({
   "superagent.model.api": ModelApi,
   "superagent.model.router": ModelName.default("deepseek-flash"),
   "superagent.model.worker": ModelName.default("deepseek-v4-pro"),
+  "superagent.model.reviewer": z.string().trim().default(""),
   "superagent.model.endpoints": z.record(z.string(), EndpointSetting).default({}),
   "superagent.model.fallback": z.string().trim().default(""),
   "superagent.model.fallbackAfterSeconds": z.number().min(0).max(86_400).default(120),
@@ -71,6 +72,7 @@ export const Settings = z.object({
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
   "superagent.maxUnreadResults": z.int().min(0).max(10_000).default(0),
   "superagent.passThrough": z.boolean().default(true),
+  "superagent.review.enabled": z.boolean().default(true),
   "superagent.keepIgnoredDays": z.number().min(7).default(365),
   "superagent.watchdog.applyDrafts": z.boolean().default(false),
   "superagent.budget.ticketUsd": z.number().positive().default(10),
@@ -156,6 +158,7 @@ const SETTING_VARIABLES: Partial<Record<keyof Settings, string>> = {
   "superagent.model.api": "SUPERAGENT_MODEL_API",
   "superagent.model.router": "SUPERAGENT_ROUTER_MODEL",
   "superagent.model.worker": "SUPERAGENT_WORKER_MODEL",
+  "superagent.model.reviewer": "SUPERAGENT_REVIEWER_MODEL",
   "superagent.maxWorkers": "SUPERAGENT_MAX_WORKERS",
   "superagent.sandbox.mode": "SUPERAGENT_SANDBOX",
 };

@@ -13,6 +13,7 @@ import { createWorkerHost } from "../core/tickets/worker-host";
 import { runWatchdog } from "../core/watchdog/watchdog";
 import { LocalRunner } from "../core/worker/local-runner";
 import { LOCAL_USER } from "../domain/messages/trigger";
+import type { ReviewSettings } from "../domain/review/review";
 import type { TeamConnections } from "../domain/team";
 import { runOnEachWake } from "../lib/loops";
 import { WakeSignal } from "../lib/wake-signal";
@@ -132,5 +133,6 @@ function createWorkerBackend(
   const host = createWorkerHost(shared);
   if (typeof device === "function") return device({ ...shared, workerHost: host, onCapacityChanged: changed });
   const windowTokens = (model?: string): Promise<number> => shared.configuration().windowTokens(model);
-  return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens }) };
+  const reviewSettings = (): ReviewSettings => shared.configuration().review;
+  return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens, reviewSettings }) };
 }

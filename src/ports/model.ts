@@ -6,6 +6,8 @@ export interface ModelRequest {
   model?: string;
   messages: ModelMessage[];
   tools: ToolSpec[];
+  /** The call is `rejected` once its model has been down for this long. By default it waits. */
+  maxOutageMs?: number;
 }
 
 export interface Model {

@@ -42,8 +42,14 @@ export function simulatedDevice(world, { clock }) {
       const edits = world.edits.get(ticket) ?? 0;
       const commit = edits.toString(16).padStart(40, "0");
       const files = edits > 0 ? [{ path: "a.txt", change: "added" }] : [];
-      return { kind: "committed", commit, files, changed: commit !== since, verify: ["test"] };
+      const patchId = edits > 0 ? commit : undefined;
+      return { kind: "committed", commit, files, changed: commit !== since, verify: ["test"], patchId };
     },
+    describeChange: (ticket, { call }) =>
+      odds(world.faults.device)
+        ? { kind: "result", call, outcome: "error", text: "The diff is too long." }
+        : { kind: "result", call, outcome: "ok", text: `The diff of ticket ${ticket}.` },
+    read: (_ticket, { call }) => ({ kind: "result", call, outcome: "ok", text: "A line." }),
     verify(_ticket, { commit, mayReturn }) {
       if (odds(0.5)) return { kind: "checked", role: "verify", command: "test", exitCode: 0, text: "" };
       const fails = odds(world.faults.device);

@@ -10,6 +10,7 @@ const NONSENSE = [
       ["write", "[1]"],
     ]),
   () => completion([["teleport", {}]]),
+  () => completion([["verdict", { verdict: "maybe", findings: [{ line: "the last" }] }]]),
   () => completion([["write", { path: "a.txt", content: "half" }]], { cutOff: true }),
   () => completion([["decide", { decisions: [{ trigger: "T999", action: "stop", reason: "" }, { trigger: 1 }] }]]),
 ];
@@ -72,12 +73,24 @@ export function erraticModel(world, clock) {
     );
   }
 
+  function review() {
+    const findings = [{ path: "a.txt", line: pick([1, "1-2", null]), severity: pick(["high", "nit"]), text: unique() }];
+    const verdict = (word) => ["verdict", { verdict: word, summary: "Simulated.", findings }];
+    const read = ["read", { path: "a.txt" }];
+    return choose(
+      [3, () => [verdict("approve")]],
+      [3, () => world.count("revisions", [verdict("revise")])],
+      [1, () => [read, verdict("escalate"), read]],
+      [2, () => [read, ["write", { path: "a.txt", content: "" }], read]],
+    );
+  }
+
   return {
     findSetupProblem: () => undefined,
     async complete(request, signal) {
       const { messages, tools } = request;
       const names = tools.map(({ name }) => name);
-      const ticket = /Ticket ([0-9a-f]{12})\./.exec(messages[0].text)?.[1];
+      const ticket = /ticket ([0-9a-f]{12})\./i.exec(messages[names.includes("verdict") ? 1 : 0].text)?.[1];
       world.observe("request", request);
       if (ticket) world.observe("work", ticket);
       await clock.sleep(between(50, 3000), signal);
@@ -91,6 +104,7 @@ export function erraticModel(world, clock) {
       if (names.includes("judge")) return completion([["judge", { tell: odds(0.5), reason: "Simulated." }]]);
       if (names.includes("assess"))
         return completion([["assess", { verdict: pick(["on_track", "drifting"]), evidence: "Simulated." }]]);
+      if (names.includes("verdict")) return completion(review());
       if (names.includes("advise")) return completion([["advise", { text: "Be careful." }]]);
       return completion(work(ticket, messages, names.includes("delegate")));
     },

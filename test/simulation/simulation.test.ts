@@ -14,7 +14,7 @@ test("every promise holds under each kind of fault", async () => {
     for (const kind of Object.keys(counts)) seen.add(kind);
   }
   const faults = ["crashes", "failed writes", "chat errors", "model errors", "nonsense", "stops in a finish"];
-  expect([...seen]).toEqual(expect.arrayContaining(faults));
+  expect([...seen]).toEqual(expect.arrayContaining([...faults, "revisions"]));
 });
 
 test("and with a crash at each write in turn", async () => {

@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
 import type { EntryOf, SessionRecord, Ticket, ToolCall } from "../../src/api/board";
-import { markdownToPlainText } from "../../src/client/text/wording";
+import { isReviewer, markdownToPlainText } from "../../src/client/text/wording";
 import { Collapsible, ErrorText, Icon, LinkButton } from "../components/controls";
 import { CheckRunDetails } from "../components/evidence";
 import { SafeMarkdown } from "../components/markdown";
@@ -13,28 +13,49 @@ const getProgressIcon = (running: boolean): string => (running ? "loading" : "de
 
 const OUTCOME_ICONS = { ok: "check", error: "error", refused: "circle-slash", unknown: "question" };
 
-export function SubAgentList({ ticket: { id, status, subAgents } }: { ticket: Ticket }): ReactNode {
+export function SubAgentSections({ ticket }: { ticket: Ticket }): ReactNode {
+  const reviewers = ticket.subAgents.filter(({ id }) => isReviewer(id));
+  const others = ticket.subAgents.filter(({ id }) => !isReviewer(id));
   return (
-    <ul className="session sub-agents">
-      {subAgents.map((agent) => {
-        const running = status === "running" && !agent.ended;
-        return (
-          <li key={agent.id}>
-            <Collapsible
-              icon={agent.ended ? "check" : getProgressIcon(running)}
-              iconLabel={agent.ended ? t("done") : running ? t("running") : t("paused")}
-              title={agent.id}
-              subject={agent.task}
-              body={() => (
-                <div>
-                  <SessionView ticket={id} subAgent={agent.id} running={running} />
-                </div>
-              )}
-            />
-          </li>
-        );
-      })}
-    </ul>
+    <>
+      <SubAgentList ticket={ticket} heading={t("Sub-agents")} agents={others} />
+      <SubAgentList ticket={ticket} heading={t("The Reviewer's sessions")} agents={reviewers} />
+    </>
+  );
+}
+
+interface SubAgentListProps {
+  ticket: Ticket;
+  heading: string;
+  agents: Ticket["subAgents"];
+}
+
+function SubAgentList({ ticket: { id, status }, heading, agents }: SubAgentListProps): ReactNode {
+  if (agents.length === 0) return null;
+  return (
+    <>
+      <h2>{heading}</h2>
+      <ul className="session sub-agents">
+        {agents.map((agent) => {
+          const running = status === "running" && !agent.ended;
+          return (
+            <li key={agent.id}>
+              <Collapsible
+                icon={agent.ended ? "check" : getProgressIcon(running)}
+                iconLabel={agent.ended ? t("done") : running ? t("running") : t("paused")}
+                title={agent.id}
+                subject={isReviewer(agent.id) ? undefined : agent.task}
+                body={() => (
+                  <div>
+                    <SessionView ticket={id} subAgent={agent.id} running={running} />
+                  </div>
+                )}
+              />
+            </li>
+          );
+        })}
+      </ul>
+    </>
   );
 }
 
@@ -48,7 +69,6 @@ export function SessionView({ ticket, subAgent, running }: SessionViewProps): Re
   const { from, entries, showOlder, error } = useSession(ticket, subAgent);
   const last = entries.at(-1);
   const lastCompletion = entries.findLastIndex(({ kind }) => kind === "completion");
-  const activity = last?.kind === "committed" || last?.kind === "checked" ? t("Checking the result…") : t("Thinking…");
   const isCallingTool =
     entries[lastCompletion]?.kind === "completion" &&
     entries[lastCompletion].calls.some(({ id }) => !findResult(entries, lastCompletion, id));
@@ -74,13 +94,18 @@ export function SessionView({ ticket, subAgent, running }: SessionViewProps): Re
         )}
         {running && !isCallingTool && (
           <li className="line meta">
-            <Icon name="loading" /> {last ? activity : t("Preparing the worktree…")}
+            <Icon name="loading" /> {last ? describeActivity(last) : t("Preparing the worktree…")}
           </li>
         )}
       </ol>
       {!last && !running && <p className="meta">{t("The Worker has not started yet.")}</p>}
     </>
   );
+}
+
+function describeActivity({ kind }: SessionRecord): string {
+  if (kind === "reviewStarted") return t("The Reviewer is reading the changes…");
+  return kind === "committed" || kind === "checked" ? t("Checking the result…") : t("Thinking…");
 }
 
 /** A call's id is unique only within its completion, so the search ends at the next completion. */
@@ -151,6 +176,7 @@ const EntryView = memo(function EntryView({ entry }: { entry: PlainEntry }): Rea
     case "paused":
     case "abandoned":
     case "overflowed":
+    case "reviewStarted":
       return null;
     case "tools":
       return row("plug", t("tools"), entry.tools.map(({ name }) => name).join("\n"));
@@ -170,6 +196,10 @@ const EntryView = memo(function EntryView({ entry }: { entry: PlainEntry }): Rea
       const explanation = [words.meaning(entry.evidence), ...words.warnings(entry.evidence)].join("\n");
       return row("law", words.label(entry.evidence), entry.complaint ?? explanation);
     }
+    case "reviewed":
+      return (
+        entry.review && row("comment-discussion", words.verdict(entry.review), entry.complaint ?? entry.review.summary)
+      );
     case "errand":
       if (entry.errand.backTo) return row("sync", t("going back to an earlier result"), entry.errand.backTo);
       return row("sync", t("update"), "");

@@ -19,7 +19,7 @@ import { ChangedFileList } from "./changed-files";
 import { ConversationView } from "./conversation";
 import { LandingForm } from "./landing-form";
 import { EarlierResults, RecheckLinks } from "./results";
-import { SessionView, SubAgentList } from "./session";
+import { SessionView, SubAgentSections } from "./session";
 
 export function TicketPage({ id, landing }: { id: string; landing?: number }): ReactNode {
   const { value: ticket, error } = useQuery("ticket", { ticket: id });
@@ -157,8 +157,7 @@ function TicketSections({ ticket }: { ticket: Ticket }): ReactNode {
       <h2>{t("Replies")}</h2>
       <ConversationView ticket={id} />
       <EarlierResults ticket={ticket} results={results} />
-      {ticket.subAgents.length > 0 && <h2>{t("Sub-agents")}</h2>}
-      <SubAgentList ticket={ticket} />
+      <SubAgentSections ticket={ticket} />
       <h2>{t("Session")}</h2>
       <SessionView ticket={id} running={status === "running"} />
     </>

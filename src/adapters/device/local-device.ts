@@ -2,7 +2,13 @@ import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { SpecialistCatalog } from "../../domain/knowledge/specialist";
-import type { CommitCall, DeviceCall, JobCommand, PreparedWorktree } from "../../domain/sessions/device-call";
+import type {
+  CommitCall,
+  DescribeChangeCall,
+  DeviceCall,
+  JobCommand,
+  PreparedWorktree,
+} from "../../domain/sessions/device-call";
 import type { DeviceEntry } from "../../domain/sessions/entry";
 import type { OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
 import { type Base, type ChangedFile, isFromFork } from "../../domain/tickets/worktree";
@@ -18,11 +24,13 @@ import { type CheckedTicket, TicketChecks } from "../checks/ticket-checks";
 import { listFolderPaths } from "../disk/read-files";
 import type { Checkout } from "../git/checkout";
 import { readIncludedSecrets } from "../git/included-files";
+import { computePatchId } from "../git/patch-id";
 import { GitRemote } from "../git/remote";
 import { recordResultFiles } from "../git/result-files";
 import { listSubmoduleChanges } from "../git/submodules";
 import type { TicketWorktree } from "../git/ticket-worktree";
 import { buildProjectBriefing, warnOfUnusedSettings } from "../project/briefing";
+import { describeChange } from "../project/describe-change";
 import { findDefaultSetUp } from "../project/ecosystems/find-projects";
 import { projectFilesInFolder } from "../project/ecosystems/project-files";
 import { readSpecialistCatalog } from "../project/specialists";
@@ -98,6 +106,7 @@ export class LocalDevice implements Device {
     if (call.op === "restack") return this.worktrees.rebase(ticket, worktree, call.errand);
     try {
       if (call.op === "reproduce") return await this.checks.reproduce(await describeTicket(), call, signal);
+      if (call.op === "describeChange") return await this.describeChange(ticket, worktree, call);
       const needsNetwork = call.op === "fetch" || call.op === "mcp" || (call.op === "start" && call.hosts?.length);
       if (offline && needsNetwork) throw new UserError("This ticket has no network.");
       return await rejectOnAbort(this.getOrStartRun(ticket, worktree, offline).runToolCall(call, signal), signal);
@@ -169,7 +178,18 @@ export class LocalDevice implements Device {
     const verify = [...new Set(Object.values((await this.checks.readCommands()).verify))];
     const files = await recordResultFiles(this.checkout, worktree, commit);
     const leftOut = toNameList(await listSubmoduleChanges(worktree));
-    return { kind: "committed", commit, files, changed, leftOut, verify };
+    const patchId = files.length > 0 ? await computePatchId(worktree.objects, worktree.baseCommit, commit) : undefined;
+    return { kind: "committed", commit, files, changed, leftOut, verify, patchId };
+  }
+
+  private async describeChange(
+    ticket: string,
+    worktree: TicketWorktree,
+    call: DescribeChangeCall,
+  ): Promise<DeviceEntry> {
+    const trustsRules = !isFromFork(await this.worktrees.readBase(ticket));
+    const change = { from: worktree.baseCommit, to: call.commit, maxLength: call.maxLength, trustsRules };
+    return { kind: "result", call: call.call, outcome: "ok", text: await describeChange(worktree.objects, change) };
   }
 
   /** The set-up has the network even if the ticket is offline. Its changes to tracked files are undone afterwards. */

@@ -1,14 +1,14 @@
-import { readFile } from "node:fs/promises";
 import { createInterruptSignal, EXIT_CODES, printToStderr } from "../../client/command-line/terminal";
 import { parseRoutingCases, type ScoredRoutingCase, scoreRoutingCases } from "../../client/routing-eval";
 import type { RoutingCase, RoutingChoices } from "../../domain/messages/routing-case";
 import { getErrorMessage, UserError } from "../../lib/errors";
-import { formatCost } from "../../lib/format";
 import { formatCount, toOneLine } from "../../lib/text";
 import type { CliHandler } from "../command";
 import { withConnection } from "../connect";
 import { pickFields } from "../json";
 import { formatTable, printOutput } from "../output";
+import { formatEvalCost, readCaseFile } from "./eval-cases";
+import { handleReviewerEval } from "./eval-reviewer";
 import { formatRoutingChoices } from "./watchdog";
 
 const CATEGORIES = ["accept", "silent", "attach", "stop", "ignore", "several", "held"] as const;
@@ -17,7 +17,8 @@ type OutcomeCategory = (typeof CATEGORIES)[number];
 /** The number of cases, first by the expected outcome and then by the model's outcome. */
 type ConfusionMatrix = Record<string, Partial<Record<OutcomeCategory, number>>>;
 
-export const handleEval: CliHandler<{ cases?: string; own?: boolean }> = async (flags) => {
+export const handleEval: CliHandler<{ cases?: string; own?: boolean; reviewer?: boolean }> = async (flags) => {
+  if (flags.reviewer) return handleReviewerEval(flags);
   const givenCases = flags.own ? [] : await readCases(flags.cases);
   // The connection is closed before the model is asked, so that the store is free meanwhile.
   const { model, history } = await withConnection(flags, "record", async (connection) => ({
@@ -44,7 +45,6 @@ export const handleEval: CliHandler<{ cases?: string; own?: boolean }> = async (
   const [given, own] = [countRightAnswers(byModel, givenCases), countRightAnswers(byModel, history.cases)];
   const confusion = buildConfusionMatrix(byModel);
   const wrongCases = scored.filter(({ right }) => !right);
-  const cost = formatCost(spend);
   const summary = [
     "silent: an investigation that nobody asked for; several: two decisions or more; held: left for a person",
     `Model: ${result.model}`,
@@ -52,7 +52,7 @@ export const handleEval: CliHandler<{ cases?: string; own?: boolean }> = async (
       `${flags.cases ?? "Built-in cases (model-labelled)"}: ${given.right} of ${given.cases} right`,
     history.cases.length > 0 && `Your overruled evaluations: ${own.right} of ${own.cases} right`,
     byRule > 0 && `Decided by rules, and not counted: ${byRule}`,
-    `Cost: ${formatCount(spend.calls, "call")}, ${formatCount(spend.inputTokens + spend.outputTokens, "token")}, ${cost}`,
+    formatEvalCost(spend),
   ];
   const sections = [...wrongCases.map(describeWrongCase), formatMatrix(confusion), summary.filter(Boolean).join("\n")];
   const json = { model: result.model, given, own, byRule, confusion, wrong: wrongCases.map(wrongCaseToJson), spend };
@@ -61,14 +61,7 @@ export const handleEval: CliHandler<{ cases?: string; own?: boolean }> = async (
 };
 
 async function readCases(path: string | undefined): Promise<RoutingCase[]> {
-  if (path === undefined) return parseRoutingCases();
-  const text = await readFile(path)
-    .then((bytes) => new TextDecoder("utf-8", { fatal: true }).decode(bytes))
-    .catch((error: unknown) => {
-      throw new UserError(`${path} cannot be read as UTF-8 text (${getErrorMessage(error)}).`);
-    });
-  if (text.trim() === "") throw new UserError(`${path} is empty.`);
-  return parseRoutingCases(text, path);
+  return path === undefined ? parseRoutingCases() : parseRoutingCases(await readCaseFile(path), path);
 }
 
 function printProgress({ routingCase, by, right }: ScoredRoutingCase): void {

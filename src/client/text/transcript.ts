@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import type { Review } from "../../domain/review/review";
+import { isReviewer, type Review } from "../../domain/review/review";
 import { SET_UP_JOB } from "../../domain/sessions/device-call";
 import type { SessionEntry } from "../../domain/sessions/entry";
 import type { ToolCall } from "../../domain/sessions/model";
@@ -17,6 +17,7 @@ const MAX_RESULT_LINES = 12;
 /** A tool call is summarised by its first argument from these lists: what it acts on, or else its free text. */
 const TARGET_ARGUMENTS = ["command", "symbol", "path", "pattern", "url", "task", "evidence", "job", "query", "id"];
 const TEXT_ARGUMENTS = ["question", "text", "reason", "summary"];
+const ENDING_TOOLS = ["finish", "verdict"];
 
 export interface TranscriptLine {
   tone: "person" | "call" | "output" | "error" | "plain";
@@ -27,8 +28,12 @@ export interface TranscriptLine {
 export function describeProgressSteps(entry: SessionEntry, subAgent: string | undefined): string[] {
   if (entry.kind === "started" && entry.job === SET_UP_JOB) return ["set-up"];
   if (entry.kind === "checked") return [describeCheck(entry)];
-  const calls = entry.kind === "completion" ? entry.calls.filter(({ name }) => name !== "finish") : [];
-  return calls.map((call) => `${subAgent ? `${subAgent}: ` : ""}${describeToolCall(call)}`);
+  if (entry.kind === "reviewStarted") return ["review"];
+  if (entry.kind === "reviewed" && entry.complaint)
+    return [`sent back: ${toOneLine(entry.review?.summary ?? "", 160)}`];
+  const calls = entry.kind === "completion" ? entry.calls.filter(({ name }) => !ENDING_TOOLS.includes(name)) : [];
+  const actor = isReviewer(subAgent) ? "Reviewer" : subAgent;
+  return calls.map((call) => `${actor ? `${actor}: ` : ""}${describeToolCall(call)}`);
 }
 
 const CHECK_NAMES: Partial<Record<Check["role"], string>> = {
@@ -121,6 +126,13 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
     case "judged":
       if (entry.complaint) return toLines("plain", "The work goes back to the Worker.");
       return toLines("plain", `The result is ${describeEvidence(entry.evidence)}.`);
+    case "reviewStarted":
+      return toLines("plain", `The Reviewer reads the changes, in its session ${entry.subAgent}.`);
+    case "reviewed":
+      return toLines(
+        "plain",
+        entry.complaint ?? (entry.review ? `${entry.review.verdict}: ${entry.review.summary}` : ""),
+      );
     case "errand":
       if (entry.errand.backTo) return toLines("plain", "Going back to an earlier result.");
       return toLines("plain", "Bringing the files up to date.");

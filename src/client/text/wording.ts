@@ -10,6 +10,7 @@ import { createEvidenceWording, type EvidenceWording } from "./evidence";
 import { createResultWording, type ResultWording } from "./result";
 import type { Translate } from "./translate";
 
+export { isReviewer } from "../../domain/review/review";
 export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { markdownToPlainText } from "./plain-text";
 export type { Translate };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { VERDICT_TOOL } from "../../domain/review/verdict";
 import type { Completion, ModelMessage } from "../../domain/sessions/model";
 import { NO_SPEND } from "../../domain/sessions/spend";
 import type { Clock } from "../../ports/clock";
@@ -16,10 +17,11 @@ const BriefedTriggers = z.object({ triggers: z.array(z.object({ id: z.string(), 
 export function createRecordedModel(clock: Clock): Model {
   return {
     findSetupProblem: () => undefined,
-    async complete({ role, messages }: ModelRequest, signal: AbortSignal): Promise<Completion> {
+    async complete({ role, messages, tools }: ModelRequest, signal: AbortSignal): Promise<Completion> {
       await clock.sleep(PAUSE_MS, signal);
       signal.throwIfAborted();
-      const recorded = role === "router" ? findRouterCalls(messages) : findWorkerCalls(messages);
+      const findTicketCalls = tools.includes(VERDICT_TOOL) ? findReviewerCalls : findWorkerCalls;
+      const recorded = role === "router" ? findRouterCalls(messages) : findTicketCalls(messages);
       const calls = recorded.map(([name, parameters], index) => ({
         id: `recorded_${messages.length}_${index}`,
         name,
@@ -38,6 +40,11 @@ function findRouterCalls(messages: ModelMessage[]): RecordedCall[] {
     ...(ALL_REQUESTS.find((request) => request.text === text)?.decision ?? ignore),
   }));
   return [["decide", { decisions }]];
+}
+
+function findReviewerCalls([, brief]: ModelMessage[]): RecordedCall[] {
+  const summary = ALL_REQUESTS.findLast(({ text }) => brief?.text.includes(text))?.review;
+  return [["verdict", { verdict: summary ? "approve" : "escalate", summary: summary ?? NO_RECORDED_REPLY }]];
 }
 
 function findWorkerCalls(messages: ModelMessage[]): RecordedCall[] {

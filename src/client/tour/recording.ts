@@ -7,6 +7,8 @@ interface RecordedRequest {
   decision?: Record<string, string>;
   /** The Worker's replies, in order. */
   steps: RecordedCall[][];
+  /** The summary with which the Reviewer approves the result. */
+  review?: string;
 }
 
 export const TOUR_PROJECT_FILES: Record<string, string> = {
@@ -66,6 +68,7 @@ export const BUG_FIX_REQUEST: RecordedRequest = {
     ],
     [finish("collect() took the newest letter. It now takes the oldest, and a new test covers the order.")],
   ],
+  review: "shift() takes the oldest letter, and the new test would catch pop().",
 };
 
 export const OPENING_REQUESTS: RecordedRequest[] = [
@@ -90,6 +93,7 @@ export const OPENING_REQUESTS: RecordedRequest[] = [
         ),
       ],
     ],
+    review: "Both misspellings are mended, and nothing else is changed.",
   },
   {
     thread: "tour:hello",
@@ -105,6 +109,7 @@ export const OPENING_REQUESTS: RecordedRequest[] = [
       [read("hello.txt")],
       [finish(`Created hello.txt. It reads: ${GREETING}`)],
     ],
+    review: "hello.txt holds the greeting, word for word.",
   },
   {
     thread: "tour:lunch",
@@ -119,5 +124,6 @@ export const OPENING_REQUESTS: RecordedRequest[] = [
       [edit("hello.txt", GREETING, `${GREETING}\nHello, I am the Worker, and I have the task.\n`)],
       [finish("Added the English line to hello.txt.")],
     ],
+    review: "hello.txt holds the greeting, and its English on a second line.",
   },
 ];

@@ -60,7 +60,8 @@ export class StepRunner {
         host: this.createWorkerHost(ref),
         model: modelOverride ? withModelName(this.model, modelOverride) : this.model,
         clock: systemClock,
-        windowTokens: () => this.configuration.windowTokens(modelOverride),
+        windowTokens: (name = modelOverride) => this.configuration.windowTokens(name),
+        reviewSettings: () => this.configuration.review,
       };
       const jobStatus = await this.readJobStatus(ref, input);
       for (;;) {

@@ -7,10 +7,20 @@ export const IDENTIFIER_FIELDS = new Set([
   ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
   ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist", "device"],
   ...["ticket", "trigger", "examples", "need", "note", "after", "follows", "handedOver"],
-  ...["commit", "head", "branch", "backTo"],
+  ...["commit", "head", "branch", "backTo", "verdict", "severity"],
 ]);
 /** These lists are emptied, because even their length says something. */
-const EMPTIED_LISTS = ["attachments", "files", "checks", "altered", "names", "options", "evidence", "differences"];
+const EMPTIED_LISTS = [
+  "attachments",
+  "files",
+  "checks",
+  "altered",
+  "names",
+  "options",
+  "evidence",
+  "differences",
+  "findings",
+];
 
 function eraseTexts<T>(value: T): T {
   const erase = (key: string, part: unknown): unknown => {

@@ -28,7 +28,9 @@ interface TicketApiDeps {
 }
 
 const { method } = methodBuilders<TicketApiDeps>();
-const SubAgentId = z.string().regex(/^(a\d+|watchdog)$/, "expected a sub-agent's id, such as a1, or watchdog");
+const SubAgentId = z
+  .string()
+  .regex(/^([ar]\d+|watchdog)$/, "expected a sub-agent's id, such as a1, a review's, such as r1, or watchdog");
 
 export const ticketApi = {
   stop: method({

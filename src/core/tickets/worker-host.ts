@@ -53,16 +53,18 @@ export function createWorkerHost({ journal, attachments, clock, budgets, recall 
     findBudgetNeed: (id) => Promise.resolve(findBudgetNeed(view, budgets(), id, clock.now())),
     propose: (id, session, proposals) =>
       journal.commit((transaction) => {
-        for (const proposed of proposals) recordProposal(transaction, id, session, proposed);
+        // After a crash an entry is proposed again, and is skipped. One entry can make several proposals.
+        const accounted = transaction.view.tickets.get(id).positions[session] ?? 0;
+        for (const proposed of proposals)
+          if (proposed.position > accounted) recordProposal(transaction, id, session, proposed);
       }),
   };
 }
 
-/** Records what a session entry means for its ticket. After a crash the entry is proposed again, and is skipped. */
+/** Records what a session entry means for its ticket. */
 function recordProposal({ view, emit }: Transaction, id: string, session: string, proposed: PositionedProposal): void {
   const { position, read, proposal } = proposed;
   const ticket = view.tickets.get(id);
-  if (position <= (ticket.positions[session] ?? 0)) return;
   emit({ type: "session.accounted", ticket: id, session, position }, ...eventsForProposal(view, ticket, proposal));
   // A message that arrived just before the run ended must not be left unread.
   if (endsRun(proposal) && view.evaluations.inbox(id, read).length > 0)

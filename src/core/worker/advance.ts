@@ -1,10 +1,12 @@
 import { buildCommitMessage } from "../../domain/merging/commit-message";
+import { isReviewer } from "../../domain/review/review";
 import { SET_UP_JOB } from "../../domain/sessions/device-call";
 import type { SessionEntry } from "../../domain/sessions/entry";
 import { endsRun } from "../../domain/sessions/proposal";
 import { isUntrusted, sessionId, type Ticket } from "../../domain/tickets/ticket";
 import { resolvePendingApproval } from "./approvals";
 import { buildReminders, callModel, failIfStuck } from "./call-model";
+import { planReview, planReviewerStep } from "./review-steps";
 import { buildMemoryChange, buildMessageEntries, buildNudgeNote, buildTicketNotes } from "./runtime-notes";
 import { type JobStatus, recordEntry, runOnDevice, type StepContext, type Worker, type WorkerStep } from "./step";
 import { planOpenCalls } from "./tools";
@@ -15,7 +17,7 @@ import { createRefusedResult, getCheckConsent } from "./tools/tool";
 type NextAction = Exclude<WorkerStep, { kind: "record" }> | { kind: "again" } | { kind: "rest" };
 
 /**
- * Takes one step of a Worker or a sub-agent, and returns what its runner must do next.
+ * Takes one step of a Worker, a sub-agent or a Reviewer, and returns what its runner must do next.
  * A step never waits for a job or a person and keeps nothing in memory, so any process can take the next step.
  */
 export async function advanceWorker(worker: Worker, jobStatus: JobStatus, signal: AbortSignal): Promise<NextAction> {
@@ -36,6 +38,12 @@ export async function advanceWorker(worker: Worker, jobStatus: JobStatus, signal
   const hasEnded = subAgent ? state.finalReport !== undefined : proposals.some(({ proposal }) => endsRun(proposal));
   if (hasEnded) return { kind: "rest" };
 
+  if (isReviewer(subAgent)) {
+    const step = await planReviewerStep(worker, signal);
+    if (step.kind === "run") return step;
+    await session.append(...step.entries);
+    return { kind: "again" };
+  }
   const step = await chooseStep(worker, ticket, jobStatus, signal);
   if (step.kind === "run" || step.kind === "wait") return step;
   if (step.kind === "pause") {
@@ -76,8 +84,9 @@ async function chooseStep(
   if (isUntrusted(ticket) && isBeforeRequest && pendingSetUp && ticket.base?.kind === "commit")
     return runOnDevice({ op: "setUp", job: SET_UP_JOB, command: pendingSetUp, approvals: await host.listApprovals() });
 
-  // 2. Carry out the model's last reply: run its calls and, if it has finished, commit and verify its work.
-  const { needsCommit, current } = verification;
+  // 2. Carry out the model's last reply: run its calls and, if it has finished, commit, verify and review its work.
+  const { needsCommit, current, reviewSubject } = verification;
+  if (reviewSubject) return planReview(reviewSubject, ticket, inbox.length + notes.length > 0, context);
   const isOutdated = current ? inbox.length + notes.length > 0 : needsCommit && notes.length > 0;
   if (isOutdated) return recordEntry({ kind: "abandoned", because: "news" });
   if (state.pendingApproval) return resolvePendingApproval(state.pendingApproval, context);

@@ -12,8 +12,7 @@ import { Session } from "./session";
 import type { JobStatus, PauseStep, Worker } from "./step";
 import { type RunSubAgent, SubAgentPool } from "./sub-agent-pool";
 
-interface LocalRunnerDeps extends Pick<Worker, "host" | "model" | "clock"> {
-  windowTokens: (model?: string) => Promise<number>;
+interface LocalRunnerDeps extends Pick<Worker, "host" | "model" | "clock" | "windowTokens" | "reviewSettings"> {
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   device: Device;
   secrets: () => string[];
@@ -36,7 +35,7 @@ export class LocalRunner implements WorkerRunner {
       const role = await resolveWorkerRole(ticket, session.state.length > 0, this.deps);
       const modelName = ticket.model ?? role.specialist?.model;
       const model = modelName ? withModelName(this.deps.model, modelName) : this.deps.model;
-      const windowTokens = (): Promise<number> => this.deps.windowTokens(modelName);
+      const windowTokens = (name = modelName): Promise<number> => this.deps.windowTokens(name);
       const worker: Worker = { ...this.deps, ticket: id, session, model, windowTokens };
       const prepared = await device.prepare(id, ticket.base, signal, isUntrusted(ticket));
       await session.append(...buildOpeningEntries(session.state, prepared, role));

@@ -1,8 +1,10 @@
+import { isReviewer } from "../../domain/review/review";
 import type { PreparedWorktree } from "../../domain/sessions/device-call";
 import type { SessionEntry } from "../../domain/sessions/entry";
 import type { ToolSpec } from "../../domain/sessions/model";
 import subAgentPrompt from "./prompts/sub-agent.md?raw";
 import workerPrompt from "./prompts/worker.md?raw";
+import { buildReviewerOpeningEntries } from "./review-steps";
 import { describeRole, type WorkerRole } from "./role";
 import { endedJob, type WorkerState } from "./state";
 import { mayHaveReachedDevice } from "./tools";
@@ -24,6 +26,7 @@ export function buildSubAgentOpeningEntries(
   parent: WorkerState,
   task: string,
 ): SessionEntry[] {
+  if (isReviewer(state.subAgent)) return buildReviewerOpeningEntries(state, parent);
   const text = `${subAgentPrompt}\n${briefing}`;
   const entries = startOrResume(state, { kind: "system", text, setUp: parent.pendingSetUp }, tools);
   const hasTask = state.context.items.length >= 2;

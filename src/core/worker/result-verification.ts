@@ -1,3 +1,4 @@
+import type { Review } from "../../domain/review/review";
 import type { VerifyCall } from "../../domain/sessions/device-call";
 import type { EntryOf, ToolEffect } from "../../domain/sessions/entry";
 import type { FinishedWork } from "../../domain/sessions/proposal";
@@ -10,6 +11,7 @@ import {
   type Reproduction,
   withLeftOutChanges,
 } from "../../domain/verification/evidence";
+import type { ReviewSubject } from "../review/ticket-reviews";
 
 /** Failing work goes back to the model at most this many times in a row. */
 const MAX_RETURNS = 2;
@@ -23,12 +25,14 @@ interface WorkerClaims {
   conflicts?: string[];
 }
 
-/** This part of a Worker's state leads from `finish` or a rebase, through the commit and the checks, to a result. */
+/** This part of a Worker's state leads from `finish` or a rebase, through the commit, checks and review, to a result. */
 export class ResultVerification {
   /** The work is finished, and has not been committed yet. */
   needsCommit = false;
   /** This commit's checks are running. A person has chosen to go on in spite of the `waivedFaults` of the set-up. */
   current: { committed: EntryOf<"committed">; waivedFaults: string[] } | undefined;
+  /** These changes have been checked, and wait for their review. */
+  reviewSubject: (ReviewSubject & { committed: EntryOf<"committed">; evidence: FullEvidence }) | undefined;
   resultText: Pick<FinishedWork, "summary" | "details"> = {};
   lastResultCommit: string | undefined;
   /** Saved runs of checks from before this time must not be reused. */
@@ -69,13 +73,13 @@ export class ResultVerification {
   }
 
   abandon(because: EntryOf<"abandoned">["because"]): void {
-    this.current = undefined;
+    this.current = this.reviewSubject = undefined;
     this.needsCommit = because === "files";
     this.isEvidenceStale = true;
   }
 
   startRebase(rebase: RebaseRequest): void {
-    this.current = undefined;
+    this.current = this.reviewSubject = undefined;
     this.needsCommit = false;
     this.isEvidenceStale = true;
     this.pendingRebase = rebase;
@@ -95,7 +99,7 @@ export class ResultVerification {
     this.needsCommit = this.isChangedByRebase = conflicts.length === 0;
   }
 
-  /** Returns the finished work, or undefined if checks must run first. */
+  /** Returns the finished work, or undefined if checks or a review must come first. */
   addCommit(committed: EntryOf<"committed">): FinishedWork | undefined {
     this.needsCommit = false;
     const leftOut = committed.leftOut?.names.join() ?? "";
@@ -105,7 +109,10 @@ export class ResultVerification {
     const { own, reproduction, conflicts } = this.getChecks();
     const hasChecks = committed.verify.length + own.length + conflicts.length > 0 || reproduction !== undefined;
     if (committed.files.length === 0 || !hasChecks)
-      return this.deliver(committed, withLeftOutChanges(createUncheckedEvidence(committed.commit), committed.leftOut));
+      return this.offerForReview(
+        committed,
+        withLeftOutChanges(createUncheckedEvidence(committed.commit), committed.leftOut),
+      );
     this.current = { committed, waivedFaults: [] };
     return undefined;
   }
@@ -116,7 +123,7 @@ export class ResultVerification {
     return { own, reproduction, conflicts, mayReturn: this.returnCount < MAX_RETURNS };
   }
 
-  /** Returns the finished work, or undefined if the work goes back to the model. */
+  /** Returns the finished work, or undefined if the work goes back to the model or on to its review. */
   addVerdict({ evidence, complaint }: EntryOf<"judged">): FinishedWork | undefined {
     const committed = this.current?.committed;
     this.wasFailing = evidence.label === "failing";
@@ -125,13 +132,32 @@ export class ResultVerification {
     this.failedOwnChecks = evidence.checks.flatMap(({ role, command, exitCode }) =>
       role === "check" && exitCode && !CANNOT_RUN_EXIT_CODES.includes(exitCode) ? command : [],
     );
-    if (committed && complaint === undefined) return this.deliver(committed, evidence);
+    if (committed && complaint === undefined) return this.offerForReview(committed, evidence);
     this.returnCount++;
     this.isEvidenceStale = true;
     return undefined;
   }
 
-  private deliver({ commit, files, changed }: EntryOf<"committed">, evidence: FullEvidence | undefined): FinishedWork {
+  /** Returns the finished work, or undefined if the work goes back to the model. */
+  addReview({ review, complaint }: EntryOf<"reviewed">): FinishedWork | undefined {
+    const subject = this.reviewSubject;
+    this.reviewSubject = undefined;
+    if (subject && complaint === undefined) return this.deliver(subject.committed, subject.evidence, review);
+    this.returnCount = 0;
+    this.isEvidenceStale = true;
+    return undefined;
+  }
+
+  /** A commit with no patch id is delivered at once, so that a session of an earlier release means what it did. */
+  private offerForReview(committed: EntryOf<"committed">, evidence: FullEvidence): FinishedWork | undefined {
+    const { patchId } = committed;
+    if (patchId === undefined) return this.deliver(committed, evidence);
+    this.reviewSubject = { committed, evidence, patchId, isRebased: this.isChangedByRebase };
+    return undefined;
+  }
+
+  private deliver(committed: EntryOf<"committed">, evidence: FullEvidence | undefined, review?: Review): FinishedWork {
+    const { commit, files, changed } = committed;
     const { resultText } = this;
     const summary = resultText.summary ?? this.claims.summary;
     if (evidence) {
@@ -142,7 +168,7 @@ export class ResultVerification {
     this.resultText = {};
     this.lastResultCommit = commit;
     this.isEvidenceStale = false;
-    const result = evidence && { summary, evidence };
+    const result = evidence && { summary, evidence, ...(review && { review }) };
     return { ...resultText, files, changed: changed && !this.isChangedByRebase, result };
   }
 }

@@ -45,12 +45,15 @@ export function describeRole({ planFirst, specialist, colleagues }: WorkerRole):
   ].filter((paragraph) => typeof paragraph === "string");
 }
 
-/** A set-up error becomes a rejection, so that one ticket's unknown model name does not make all other work wait. */
+/**
+ * Uses this name for each request that has none. A set-up error becomes a rejection, so that one ticket's unknown model
+ * name does not make all other work wait.
+ */
 export function withModelName(model: Model, name: string): Model {
   return {
     findSetupProblem: () => model.findSetupProblem(),
     complete: (request, signal) =>
-      model.complete({ ...request, model: name }, signal).catch((error: unknown) => {
+      model.complete({ ...request, model: request.model ?? name }, signal).catch((error: unknown) => {
         throw error instanceof ModelError && error.kind === "setup" ? new ModelError("rejected", error.message) : error;
       }),
   };

@@ -1,16 +1,20 @@
 import type { Attachment } from "../../domain/messages/attachment";
+import { isReviewer } from "../../domain/review/review";
 import { SET_UP_JOB } from "../../domain/sessions/device-call";
 import type { EntryOf, JobProgress, SessionRecord, ToolEffect } from "../../domain/sessions/entry";
 import type { ToolCall, ToolSpec } from "../../domain/sessions/model";
 import type { FinishedWork, PositionedProposal, Proposal } from "../../domain/sessions/proposal";
 import { editsManifest, toAssistantMessage } from "../../domain/sessions/tool-calls";
 import type { Permission } from "../../domain/tickets/approval";
+import { Conversation } from "../review/conversation";
+import { TicketReviews } from "../review/ticket-reviews";
 import { type ContextItem, ModelContext, truncateWithPointer } from "./context";
 import { ResultVerification } from "./result-verification";
 import { describeRebase, renderInboxMessage, renderMemoryChange } from "./runtime-notes";
 
 /** The model sees only the head and the tail of a longer result or note. The `read` tool is exempt, since it pages. */
 const MAX_SHOWN_LENGTH = 24_000;
+const REVIEWER_TASK = "Review the result.";
 
 export interface PendingApproval {
   position: number;
@@ -27,6 +31,7 @@ export class WorkerState {
   length = 0;
   lastEntryAt = 0;
   readonly verification = new ResultVerification();
+  readonly reviews = new TicketReviews();
   private readonly proposals: PositionedProposal[] = [];
   /** The Worker has finished or asked a question, and has been told nothing since. */
   isResting = false;
@@ -45,6 +50,7 @@ export class WorkerState {
   chosenModel: string | null = null;
 
   // People's messages
+  readonly conversation = new Conversation();
   lastEvaluationRead = 0;
   lastMessage = "";
   /** The model has read the messages of these triggers, and no person has withdrawn them. */
@@ -84,7 +90,7 @@ export class WorkerState {
   subAgentCount = 0;
   /** The model has replied with no call while sub-agents run, which means that it waits for them. */
   isAwaitingSubAgents = false;
-  /** A sub-agent's session ends with this report to its Worker. */
+  /** A sub-agent's session ends with this report to its Worker. A Reviewer's report is its review, in JSON. */
   finalReport: string | undefined;
   colleagues: string[] = [];
   handOverCount = 0;
@@ -132,6 +138,7 @@ export class WorkerState {
       case "note":
         if (record.job) this.updateJob(record.job);
         if (record.withdrawn) this.knownTriggers.delete(record.withdrawn);
+        if (record.withdrawn) this.conversation.removeMessage(record.withdrawn);
         this.chosenModel = record.model ?? this.chosenModel;
         this.lastFinding = record.finding ?? this.lastFinding;
         return this.showRuntimeNote(record.text);
@@ -170,12 +177,21 @@ export class WorkerState {
         this.clearApprovals();
         if (record.complaint) this.showRuntimeNote(record.complaint);
         return this.deliver(this.verification.addVerdict(record));
+      case "reviewStarted":
+        this.reviews.addStart(record.subAgent);
+        this.subAgents.set(record.subAgent, REVIEWER_TASK);
+        return this.propose({ kind: "delegate", subAgent: record.subAgent, task: REVIEWER_TASK });
+      case "reviewed":
+        return this.addReview(record);
       case "abandoned":
         this.clearApprovals();
+        this.endReviewer();
         return this.verification.abandon(record.because);
       case "errand":
         this.clearApprovals();
         this.openQuestion = undefined;
+        this.endReviewer();
+        if (record.errand.backTo) this.reviews.goBack();
         for (const id of [...this.subAgents.keys()]) this.updateJob(endedJob(id));
         return this.verification.startRebase(record.errand);
       case "restacked":
@@ -206,6 +222,8 @@ export class WorkerState {
     this.openQuestion?.answers.add(trigger);
     this.resetFailureLimits();
     this.verification.addPersonMessage(this.lastEntryAt);
+    this.reviews.addPersonMessage();
+    this.conversation.addMessage(message);
     this.showToModel(this.subAgent ? text : renderInboxMessage(message), { verbatim: true, pictures });
   }
 
@@ -214,6 +232,8 @@ export class WorkerState {
     this.context.calibrate(spend.inputTokens);
     this.context.add({ position: this.position, message: toAssistantMessage(completion) });
     this.propose({ kind: "spent", model, spend });
+    if (isReviewer(this.subAgent)) return;
+    this.reviews.addWork();
     this.openCalls = calls;
     this.wasCutOff = cutOff;
     this.hasWrittenCall = completion.hasWrittenCall ?? false;
@@ -262,9 +282,11 @@ export class WorkerState {
       this.subAgents.set(effect.subAgent, effect.task);
     } else if (effect.kind === "ask") {
       this.isResting = true;
+      this.conversation.addQuestion(effect.question, effect.options);
       this.openQuestion = { ask: effect, answers: new Set() };
     } else if (effect.kind === "handBack") {
       this.returnableTriggers.delete(effect.trigger);
+      this.conversation.removeMessage(effect.trigger);
       this.openQuestion?.answers.delete(effect.trigger);
     } else if (effect.kind === "handOver") {
       this.handOverCount++;
@@ -279,6 +301,7 @@ export class WorkerState {
       if (!allowed) this.verification.current?.waivedFaults.push(permission.fault.subject);
     } else if (permission.kind === "plan") {
       this.needsPlanApproval = !allowed;
+      if (allowed) this.conversation.addApprovedPlan(permission.text);
     } else if (this.openCalls.length === 0) {
       // With an open call, the call's result shows the model the answer. Without one, a note must.
       const verdict = allowed ? "can now be reached. Run the command again." : "stays blocked.";
@@ -295,6 +318,21 @@ export class WorkerState {
     this.verification.needsCommit = false;
     this.isResting = true;
     this.propose({ ...this.openQuestion.ask, again: true });
+  }
+
+  private addReview(outcome: EntryOf<"reviewed">): void {
+    if (this.subAgent) this.finalReport = JSON.stringify(outcome.review);
+    const subject = this.verification.reviewSubject;
+    if (!subject) return;
+    this.endReviewer();
+    this.reviews.addOutcome(subject, outcome);
+    if (outcome.complaint) this.showRuntimeNote(outcome.complaint);
+    this.deliver(this.verification.addReview(outcome));
+  }
+
+  private endReviewer(): void {
+    if (this.reviews.running) this.updateJob(endedJob(this.reviews.running));
+    this.reviews.running = undefined;
   }
 
   private addRebaseOutcome({ conflicts, moved }: EntryOf<"restacked">): void {
@@ -317,6 +355,7 @@ export class WorkerState {
 
   private deliver(work: FinishedWork | undefined): void {
     if (!work) return;
+    if (work.result && !work.result.review) this.reviews.addResultWithoutReview();
     this.propose({ kind: "finish", ...work });
     this.openQuestion = undefined;
     this.isResting = true;

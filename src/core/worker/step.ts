@@ -1,3 +1,4 @@
+import type { ReviewSettings } from "../../domain/review/review";
 import type { DeviceCall } from "../../domain/sessions/device-call";
 import type { EntryOf, SessionEntry } from "../../domain/sessions/entry";
 import type { Clock } from "../../ports/clock";
@@ -14,7 +15,9 @@ export interface Worker {
   host: WorkerHost;
   model: Model;
   clock: Clock;
-  windowTokens: () => Promise<number>;
+  /** With no name, this gives the window of `model`. */
+  windowTokens: (name?: string) => Promise<number>;
+  reviewSettings: () => ReviewSettings;
 }
 
 /** The runner knows which jobs and sub-agents are still running, which a session cannot show. */

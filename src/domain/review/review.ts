@@ -19,6 +19,25 @@ export const Review = z.object({
 });
 export type Review = z.infer<typeof Review>;
 
+export interface ReviewSettings {
+  enabled: boolean;
+  /** With no model, a ticket is reviewed by its Worker's. */
+  model: string | undefined;
+}
+
+/** Each review runs as a sub-agent of the ticket, and they are numbered from 1. */
+export function reviewerId(number: number): string {
+  return `r${number}`;
+}
+
+export function isReviewer(subAgent: string | undefined): boolean {
+  return subAgent?.startsWith("r") ?? false;
+}
+
+export function createUnreviewed(reason: string): Review {
+  return { verdict: "unreviewed", summary: reason, findings: [] };
+}
+
 /** Whether the Reviewer objects to something that is still in the result. */
 export function hasOpenObjection(review: Review | null | undefined): boolean {
   return review?.verdict === "revise" || review?.verdict === "escalate";

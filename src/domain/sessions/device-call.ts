@@ -72,6 +72,8 @@ export const DeviceCall = z.discriminatedUnion("op", [
     /** If true, failing work goes back to the model instead of becoming a result. */
     mayReturn: z.boolean(),
   }),
+  /** Gives the Reviewer the project's rules and a commit's diff. It fails if the diff is longer than `maxLength`. */
+  z.object({ op: z.literal("describeChange"), call, commit: z.hex(), maxLength: z.number() }),
   /** Runs the set-up command to its end, with the network even if the ticket is untrusted. */
   JobCommand.extend({ op: z.literal("setUp") }),
   /** Carries out a rebase request, and can be repeated. `restack` and `errand` are old names that stay on the wire. */
@@ -88,7 +90,12 @@ export type McpCall = DeviceCallOf<"mcp">;
 export type ReproduceCall = DeviceCallOf<"reproduce">;
 export type CommitCall = DeviceCallOf<"commit">;
 export type VerifyCall = DeviceCallOf<"verify">;
-export type ToolDeviceCall = Exclude<DeviceCall, DeviceCallOf<"commit" | "verify" | "setUp" | "restack">>;
+export type DescribeChangeCall = DeviceCallOf<"describeChange">;
+export type ReviewerCall = DeviceCallOf<"describeChange" | "read" | "search">;
+export type ToolDeviceCall = Exclude<
+  DeviceCall,
+  DeviceCallOf<"commit" | "verify" | "setUp" | "restack" | "describeChange">
+>;
 
 export const PreparedWorktree = z.object({
   worktree: Worktree,

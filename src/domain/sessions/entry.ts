@@ -3,6 +3,7 @@ import { describeZodError, UserError } from "../../lib/errors";
 import { RecordVersion } from "../event";
 import { RememberedNote } from "../knowledge/note";
 import { Attachment } from "../messages/attachment";
+import { Review } from "../review/review";
 import { Permission } from "../tickets/approval";
 import { Need } from "../tickets/need";
 import { RebaseRequest } from "../tickets/rebase-request";
@@ -70,6 +71,8 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     planFirst: z.boolean().optional(),
     /** The Worker may hand work over to these specialists. */
     colleagues: z.array(z.string()).optional(),
+    /** A Reviewer reads this commit. */
+    commit: z.hex().optional(),
   }),
   /** Records how the memory has changed since the model was last told about it. */
   ofKind("memory", { notes: z.array(RememberedNote), forgotten: z.array(z.string()) }),
@@ -118,11 +121,16 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     leftOut: NameList.optional(),
     /** Lists the person's verify commands. */
     verify: z.array(z.string()),
+    /** Identifies the changes, whatever their base. A commit with no files has none, and gets no review. */
+    patchId: z.hex().optional(),
   }),
   ofKind("checked", CheckWithOutput.shape),
   /** The checks are over. With a `complaint`, the work goes back to the model. */
   ofKind("judged", { evidence: FullEvidence, complaint: z.string().optional() }),
-  /** The checks ended with no verdict. For changed `files` they start again, and for `news` the model is called. */
+  ofKind("reviewStarted", { subAgent: z.string() }),
+  /** Ends a Reviewer's session, and settles the review in the Worker's. With a `complaint`, the work goes back. */
+  ofKind("reviewed", { review: Review.optional(), complaint: z.string().optional() }),
+  /** The checks or the review ended early. For changed `files` they start again, and for `news` the model is called. */
   ofKind("abandoned", { because: z.enum(["files", "news"]) }),
   ofKind("errand", { errand: RebaseRequest }),
   /** The rebased files are in the worktree, with markers in `conflicts`. `moved` means that the base changed. */

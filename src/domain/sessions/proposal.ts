@@ -11,7 +11,7 @@ export interface FinishedWork {
   /** The model has changed the files since the last result. */
   changed: boolean;
   /** There is no new result if the last result still holds. */
-  result?: Pick<TicketResult, "summary" | "evidence">;
+  result?: Pick<TicketResult, "summary" | "evidence" | "review">;
 }
 
 /** A proposal says what a session entry means for the journal. */
@@ -33,7 +33,7 @@ export function endsRun({ kind }: Proposal): boolean {
 }
 
 export interface PositionedProposal {
-  /** Counts the session's entries up to and including the proposing entry. A repeated position is ignored. */
+  /** Counts the session's entries up to and including the proposing entry. A recorded position is ignored. */
   position: number;
   /** The Worker had read its inbox up to this evaluation. */
   read: number;

@@ -33,9 +33,9 @@ function start(refuse, fallback) {
     onStatus: ({ outages }) => Object.assign(world, { outages, notices: describeOutages(outages) }),
   });
   /** Returns an object that gets the `model` that has answered, or the `error`. */
-  const ask = (text, role = "worker", signal = new AbortController().signal) => {
+  const ask = (text, role = "worker", signal = new AbortController().signal, more = {}) => {
     const outcome = {};
-    model.complete({ role, messages: [{ role: "user", text }], tools: [] }, signal).then(
+    model.complete({ role, messages: [{ role: "user", text }], tools: [], ...more }, signal).then(
       (completion) => (outcome.model = completion.model),
       (error) => (outcome.error = error),
     );
@@ -162,3 +162,14 @@ test.each([new ModelError("setup", "No such model."), new OverloadedError("Spare
     expect(outcome).toEqual({ model: "worker" });
   },
 );
+
+test("a call that allows only a short outage is rejected after it, and the others wait on", async () => {
+  const { ask, pass } = start(({ at }) => at < 5 * MINUTE_MS && overloaded());
+  const [brief, patient] = [ask("Review", "worker", undefined, { maxOutageMs: MINUTE_MS }), ask("Work")];
+  await pass(MINUTE_MS - 2000);
+  expect(brief).toEqual({});
+  await pass(5000);
+  expect(brief.error).toMatchObject({ kind: "rejected", message: "503 Overloaded." });
+  await pass(5 * MINUTE_MS);
+  expect(patient).toEqual({ model: "worker" });
+});

@@ -127,12 +127,12 @@ test("an empty balance makes work wait, and it goes on at the next start", async
   await expect.poll(app.statuses).toEqual(["done"]);
 });
 
-test("usage and cost add up for the ticket and, with the Router's, in all", async () => {
+test("usage and cost add up for the ticket with its review and, with the Router's, in all", async () => {
   const app = await startSuperagent();
   const { spend } = await app.ticket(HELLO);
-  expect(spend).toMatchObject({ calls: 3, inputTokens: 3000, cachedTokens: 1800, outputTokens: 150 });
-  expect(spend.costUsd).toBeCloseTo((3 * (400 * 1.32 + 600 * 0.044 + 50 * 3.96)) / 1e6, 9);
-  expect((await app.call("status")).spend.calls).toBe(4);
+  expect(spend).toMatchObject({ calls: 4, inputTokens: 4000, cachedTokens: 2400, outputTokens: 200 });
+  expect(spend.costUsd).toBeCloseTo((4 * (400 * 1.32 + 600 * 0.044 + 50 * 3.96)) / 1e6, 9);
+  expect((await app.call("status")).spend.calls).toBe(5);
 });
 
 test("a reply waits in the outbox across a restart, and only one taker gets it", async () => {

@@ -63,6 +63,14 @@ async function drive({ forgetful }) {
     clock: systemClock,
     budgets: () => buildConfiguration(Settings.parse({})).budgets,
   });
+  const worker = {
+    ticket,
+    host,
+    model,
+    clock: systemClock,
+    windowTokens: () => 200_000,
+    reviewSettings: () => ({ enabled: false }),
+  };
   let session = await reopen();
   await session.append(
     ...buildOpeningEntries(session.state, await device.prepare(ticket, null, never), { colleagues: [] }),
@@ -70,11 +78,7 @@ async function drive({ forgetful }) {
   for (let next; next?.kind !== "rest";) {
     if (forgetful) session = await reopen();
     const jobStatus = { isJobRunning: (job) => device.isJobRunning(ticket, job) };
-    next = await advanceWorker(
-      { ticket, session, host, model, clock: systemClock, windowTokens: () => 200_000 },
-      jobStatus,
-      never,
-    );
+    next = await advanceWorker({ ...worker, session }, jobStatus, never);
     if (next.kind === "wait") await device.waitForJobEnd(ticket, next.jobs[0]);
     for (const deviceCall of next.calls ?? []) await session.append(await device.run(ticket, deviceCall, never));
   }
@@ -130,7 +134,7 @@ test("a crash after any write loses nothing, duplicates nothing, and runs no com
     const rows = async (name) => (await second.service.call(name, {})).rows;
     const [ticket, ...duplicates] = await rows("tickets");
     expect(duplicates).toEqual([]);
-    expect(ticket.spend.calls).toBe(4);
+    expect(ticket.spend.calls).toBe(5);
     expect((await rows("replies")).map(({ kind }) => kind).join(" "), `after ${writes} writes`).toMatch(
       /^ack (progress )?result$/,
     );

@@ -32,7 +32,7 @@ test("sub-agents work in parallel in the ticket's worktree, and the ticket pays 
     { id: "a1", task: "Do left", ended: true },
     { id: "a2", task: "Do right", ended: true },
   ]);
-  expect(ticket.spend.calls).toBe(app.requests.worker.length);
+  expect(ticket.spend.calls).toBe(app.requests.worker.length + app.requests.reviewer.length);
   const offered = app.requests.worker
     .find(({ messages }) => messages[1].content === "Do left")
     .tools.map((tool) => tool.function.name);

@@ -1,7 +1,7 @@
 import type { ModelStatus, Outage } from "../../../domain/outage";
 import { WakeSignal } from "../../../lib/wake-signal";
 import type { Clock } from "../../../ports/clock";
-import type { ModelRequest } from "../../../ports/model";
+import { ModelError, type ModelRequest } from "../../../ports/model";
 import type { ModelHealth } from "./model-health";
 import { ProviderState, type Turn } from "./provider-state";
 
@@ -32,7 +32,7 @@ export class CallQueue {
   private readonly providers = new Map<string, ProviderState>();
   private readonly calls = new Set<QueuedCall>();
   /** A call that has failed joins at the end, so the calls take turns to probe. */
-  private readonly waiting = new Map<QueuedCall, (turn: Turn) => void>();
+  private readonly waiting = new Map<QueuedCall, (turn: Turn | ModelError) => void>();
   /** Has an entry for each model whose fallback has taken over, so that the notice stays between two calls. */
   private readonly replaced = new Map<ModelHealth, Pick<ModelRequest, "role" | "model">>();
   private status: ModelStatus = { outages: [], hasWaitingCalls: false };
@@ -52,11 +52,11 @@ export class CallQueue {
     this.dispatch();
   }
 
-  /** Rejects with the signal's reason. */
+  /** Rejects with the signal's reason, or if the request allows no longer outage. */
   async waitForTurn(call: QueuedCall, signal: AbortSignal): Promise<Turn> {
     signal.throwIfAborted();
     const granted = new WakeSignal();
-    let turn: Turn | undefined;
+    let turn: Turn | ModelError | undefined;
     this.waiting.set(call, (given) => {
       turn = given;
       granted.notify();
@@ -65,6 +65,7 @@ export class CallQueue {
     await granted.wait(signal);
     this.waiting.delete(call);
     if (!turn) throw signal.reason;
+    if (turn instanceof ModelError) throw turn;
     return turn;
   }
 
@@ -79,7 +80,8 @@ export class CallQueue {
   dispatch(): void {
     const rank = ({ request }: QueuedCall): number => (request.role === "router" ? 0 : 1);
     for (const [call, grant] of [...this.waiting].sort(([a], [b]) => rank(a) - rank(b))) {
-      const turn = this.providerOf(call.request).tryStart(call.request) ?? this.tryFallback(call);
+      const turn =
+        this.providerOf(call.request).tryStart(call.request) ?? this.tryFallback(call) ?? this.findOverlongOutage(call);
       if (!turn) continue;
       this.waiting.delete(call);
       grant(turn);
@@ -112,6 +114,13 @@ export class CallQueue {
     if (!model || !mayUseFallback || model === request.model) return undefined;
     this.replaced.set(health, { role: request.role, model: request.model });
     return this.providerOf({ ...request, model }).tryStart({ ...request, model });
+  }
+
+  private findOverlongOutage({ request }: QueuedCall): ModelError | undefined {
+    const { downtime, isProbing } = this.providerOf(request).healthOf(request);
+    if (!downtime || isProbing) return undefined;
+    const isOverlong = this.deps.clock.awakeMs() - downtime.startMs >= (request.maxOutageMs ?? Infinity);
+    return isOverlong ? new ModelError("rejected", downtime.reason) : undefined;
   }
 
   private findDueFallback({ downtime }: ModelHealth): string | undefined {
