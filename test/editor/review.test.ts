@@ -2,14 +2,28 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import listed from "../../telemetry.json";
 import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
-import { finish, scripted, serveWeb, startModel } from "../support/endpoint";
+import { approve, finish, scripted, serveWeb, startModel, verdict, write } from "../support/endpoint";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { makeShop, SHOP_WORK, shopRouter, WITHOUT_SERVERS } from "../support/shop";
 
 test("three tickets go from request to merged: two conflict, and one gets a line comment", async () => {
-  const { url, requests } = await startModel({ router: shopRouter, worker: scripted(SHOP_WORK) });
+  const findings = [
+    { path: "README.md", line: 1, severity: "low", text: "The README does not say that items have a count." },
+    { path: "cart.js", line: 1, severity: "medium", text: "An item with no `count` makes the total **NaN**." },
+  ];
+  const { url, requests } = await startModel({
+    router: shopRouter,
+    worker: scripted({
+      ...SHOP_WORK,
+      "ignores quantities": [write("dist/cart.js", "// Built\n"), ...SHOP_WORK["ignores quantities"]],
+    }),
+    verdict: ({ brief }) =>
+      brief.includes("price * count") && !brief.includes("count = 1")
+        ? verdict("escalate", "The fix is right, if every item has a count.", ...findings)
+        : approve(),
+  });
   const editor = await startEditor({
-    repo: makeShop(),
+    repo: makeShop({ ".gitattributes": "dist/** linguist-generated\n" }),
     env: { SUPERAGENT_BASE_URL: url },
     settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS },
   });
@@ -26,23 +40,28 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   for (const text of [bug, decimals, euros]) await editor.cli.json("send", text);
   await sees(page.locator('.activitybar .badge[aria-label^="Superagent"]'), "3");
   await window.showBoard();
-  await sees(window.need(bug), /proven · 2 files/);
+  await sees(window.need(bug), /proven[^]*3 files/);
   await sees(window.need(euros), new RegExp(`verified[^]*Conflicts in cart.js with\\s+${decimals}`));
 
   await clickButton(window.need(bug), "Review");
   const line = page.locator(".multiDiffEntry .editor.modified .view-line", { hasText: "price * count" });
-  await sees(page.locator(".multiDiffEditor"), /cart.js[^]*quantity.js/);
-  const form = page.locator(".review-widget .comment-form .monaco-editor");
+  await sees(page.locator(".multiDiffEditor"), /Findings outside the diff[^]*cart.js[^]*quantity.js/);
+  await sees(page.locator(".tab.active"), "without 1 generated file");
+  const finding = (text) => page.locator(".review-widget:visible", { hasText: text });
+  await sees(finding("makes the total **NaN**"), /Severity: medium[^]*Reviewer/);
+  await finding("does not say").getByRole("button", { name: "Pass to Worker with My Comments" }).click();
+  await finding("Please address").waitFor();
+  const form = page.locator(".review-widget .comment-form.expand .monaco-editor");
   const comment = async (text) => {
     await form.click();
     await page.keyboard.insertText(text);
-    await page.locator(".review-widget").getByText("Add Comment").click();
+    await page.locator(".review-widget .comment-form.expand").getByText("Add Comment").click();
     await sees(page.locator(".review-comment"), text);
   };
   // The diff draws its lines again several times while it loads.
   await expect
     .poll(async () => {
-      const gutter = await page.locator(".multiDiffEntry .editor.modified .comment-range-glyph").first().boundingBox();
+      const gutter = await page.locator(".multiDiffEntry .editor.modified .comment-range-glyph").last().boundingBox();
       await page.mouse.click(gutter.x + 1, (await line.boundingBox()).y + 8);
       return form.waitFor({ timeout: 10_000 }).then(() => true);
     })
@@ -50,6 +69,14 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   await comment("This should default to 1");
   await window.screenshot("line comment");
   await clickButton(window.need(bug), bug);
+  const summary = board.locator(".result-summary");
+  await sees(summary, /ignores quantities[^]*2 files · \+5 −1[^]*1 generated file[^]*proven[^]*asks you to decide/);
+  await summary.getByText("the worst finding").click();
+  await page.keyboard.press("f");
+  await page.locator(".tab.active", { hasText: "cart.js" }).waitFor();
+  await finding("makes the total").waitFor();
+  await window.screenshot("first screen");
+  expect(await board.locator(".ticket").evaluate((page) => page.scrollTop)).toBe(0);
   await clickButton(board.locator(".files"), "test/quantity.js");
   await page.locator(".tab.active", { hasText: "quantity.js" }).waitFor();
   await page.locator(".editor-instance .comment-range-glyph").first().waitFor();
@@ -59,11 +86,17 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   await clickButton(board, "Board");
   await window.command("Developer: Reload Window");
   await page.waitForEvent("load");
-  await page.getByRole("button", { name: /Send Comments \(2\)/ }).click();
+  await page.getByRole("button", { name: /Send Comments \(3\)/ }).click();
   await sees(window.need(bug), /proven[^]*A missing quantity counts as 1/);
   expect(requests.worker.at(-2).messages.at(-1).content).toMatch(
-    /cart.js:2\n```\n {2}return items.*count, 0\);\n```\nThis should default to 1\n\ntest\/quantity.js:4\n[^]*Good test$/,
+    /finding at README.md:1: The README[^]*cart.js:2\n```\n {2}return items.*count, 0\);\n```\nThis should default to 1\n\ntest\/quantity.js:4\n[^]*Good test$/,
   );
+  await clickButton(window.need(bug), bug);
+  await sees(board.locator(".since-seen .files"), /^M\s+cart.js\s+\+1 −1$/);
+  await clickButton(board, "Since you last looked");
+  await sees(page.locator(".multiDiffEntry .editor.original"), "{ price, count }");
+  await window.screenshot("since last seen");
+  await clickButton(board, "Board");
 
   for (const [title, how] of [
     [bug, "squashed"],

@@ -21,8 +21,7 @@ export const readingApi = {
     output: ResultSummary.nullable(),
     handle({ ticket }, { view }) {
       const { id, request } = view.tickets.getByPrefix(ticket);
-      const result = view.results.latest(id);
-      return result ? summarizeResult(request, result) : null;
+      return view.results.latest(id) ? summarizeResult(request, requireResult(view, id)) : null;
     },
   }),
   /** Returns the Reviewer's findings on a result, the worst first. */

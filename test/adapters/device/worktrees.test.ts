@@ -133,7 +133,7 @@ test("in a sparse checkout, files outside its folders are neither refused nor ta
   await worktree.run("write", { path: "new/d.txt", content: "d" });
   await worktree.run("edit", { path: "out/b.txt", old: "b", new: "changed" });
   const { commit, files } = await worktree.commit();
-  expect(files).toEqual([
+  expect(files).toMatchObject([
     { path: "new/d.txt", change: "added" },
     { path: "out/b.txt", change: "modified" },
   ]);

@@ -123,6 +123,16 @@ export async function startGitHub(remote) {
     "pulls/list-review-comments-for-repo": (_, query) => ({ list: changed(lines, query) }),
     "pulls/get": ({ pull_number }) => ({ value: pullOf(issueOf(pull_number)) }),
     "pulls/list-reviews": ({ pull_number }) => ({ list: on(reviews, pull_number) }),
+    "pulls/create-review"({ pull_number }, _, { commit_id, event, body, comments: onLines }) {
+      const refused = (reason) => ({ status: 422, body: { message: "Unprocessable Entity", errors: [reason] } });
+      if (event !== "COMMENT") throw new Error("That would approve, block, or leave a review pending.");
+      if (on(reviews, pull_number).some(({ state, user }) => state === "PENDING" && user.login === "me"))
+        return refused("User can only have one pending review per pull request");
+      if (onLines.some(({ path, line }) => !remote.diffLines(commit_id, path).some((shown) => shown.line === line)))
+        return refused("Line could not be resolved");
+      review(Number(pull_number), { body, onLines });
+      return { wrote: true, value: reviews.at(-1) };
+    },
     "pulls/list-comments-for-review": ({ review_id }) => ({
       list: lines.filter((line) => line.pull_request_review_id === Number(review_id)),
     }),
@@ -200,6 +210,15 @@ export async function startGitHub(remote) {
       const { user: actor, ...made } = stamp(from);
       events.push({ ...made, actor, event: "labeled", label: { name: "superagent" }, issue: touch(number, made) });
     },
+    /** Returns our findings: those on lines, each with its place, and the comments that list the others. */
+    findings: (number) => ({
+      onLines: on(lines, number)
+        .filter(isOurs)
+        .map(({ path, line, body }) => [`${path}:${line}`, body]),
+      listed: [...on(reviews, number), ...on(comments, number)]
+        .map(({ body }) => body)
+        .filter((body) => body.includes("<!-- review")),
+    }),
     pulls: () => issues.filter(({ branch }) => branch),
     reviewLine: (number, path, body, from) => review(number, { from, onLines: [{ path, line: 1, body }] }).id,
     lineReplies: (_number, id) => lines.filter((line) => line.in_reply_to_id === id).map(({ body }) => body),

@@ -68,6 +68,9 @@ export async function startGitLab(remote) {
       target_project_id: 1,
       sha: remote.head(branch),
       head_pipeline: pipeline,
+      diff_refs: service.diffIsLate
+        ? null
+        : { base_sha: remote.head(target), start_sha: remote.head(target), head_sha: remote.head(branch) },
     }),
   });
   function write(text, make) {
@@ -83,7 +86,7 @@ export async function startGitLab(remote) {
   }
 
   const routes = {
-    "GET ": () => ({ body: { id: 1 } }),
+    "GET ": () => ({ body: { id: 1, only_allow_merge_if_all_discussions_are_resolved: service.threadsBlock } }),
     "GET /members/all/(\\d+)": ([id]) =>
       Number(id) <= 2 ? { body: { access_level: 30 } } : { status: 404, body: { message: "404 Not found" } },
     "GET /(issues|merge_requests)": ([kind], { updated_after = "", source_branch }) => ({
@@ -101,6 +104,16 @@ export async function startGitLab(remote) {
     "GET /issues/(\\d+)/resource_label_events": ([iid]) => ({ list: subjectOf(iid).events }),
     "POST /\\w+/(\\d+)(?:/discussions/(\\w+))?/notes": ([iid, discussion], _, { body }) =>
       write(body, () => note(iid, body, { discussion })),
+    "POST /merge_requests/(\\d+)/discussions"([iid], _, { body, ...fields }) {
+      const position = Object.fromEntries(
+        Object.entries(fields).map(([name, value]) => [/\[(\w+)\]/.exec(name)[1], value]),
+      );
+      const { head_sha, new_path, old_path, new_line, old_line } = position;
+      const isShown = ({ line, oldLine }) => line === Number(new_line) && oldLine === (old_line && Number(old_line));
+      if (!old_path || !remote.diffLines(head_sha, new_path).some(isShown))
+        return { status: 400, body: { message: '400 Bad request - Note {:line_code=>["must be a valid line code"]}' } };
+      return write(body, () => ({ id: `d${note(iid, body, { resolvable: true, position }).id}` }));
+    },
     "DELETE /\\w+/(\\d+)/notes/(\\d+)"([iid, id]) {
       for (const one of subjectOf(iid).discussions) one.notes = one.notes.filter((kept) => kept.id !== Number(id));
       return { status: 204 };
@@ -169,6 +182,18 @@ export async function startGitLab(remote) {
         label: { name: "superagent" },
         created_at: time(),
       });
+    },
+    /** Returns our findings: those on lines, each with its place, and the notes that list the others. */
+    findings(iid) {
+      const notes = subjectOf(iid)
+        .discussions.flatMap(({ notes }) => notes)
+        .filter(({ body }) => body.includes("<!-- review"));
+      return {
+        onLines: notes.flatMap(({ position, body }) =>
+          position ? [[`${position.new_path}:${position.new_line}`, body]] : [],
+        ),
+        listed: notes.flatMap(({ position, body }) => (position ? [] : body)),
+      };
     },
     pulls: () => subjects.filter(({ branch }) => branch),
     reviewLine: (iid, new_path, body, from) =>

@@ -19,9 +19,7 @@ export async function startService(answer, limitedAnswer, onSocket) {
     if (raw === undefined) return;
     const url = new URL(request.url, service.url);
     const { method, headers } = request;
-    const body = headers["content-type"]?.includes("json")
-      ? raw && JSON.parse(raw)
-      : Object.fromEntries(new URLSearchParams(raw));
+    const body = await parseBody(raw, headers["content-type"] ?? "");
     let reply;
     try {
       reply = state.down
@@ -76,6 +74,13 @@ export async function startService(answer, limitedAnswer, onSocket) {
     expect(faults).toEqual([]);
   });
   return service;
+}
+
+async function parseBody(raw, type) {
+  if (type.includes("json")) return raw && JSON.parse(raw);
+  const isMultipart = type.startsWith("multipart/");
+  const form = isMultipart && (await new Response(raw, { headers: { "content-type": type } }).formData());
+  return Object.fromEntries(form || new URLSearchParams(raw));
 }
 
 /** One page of a list, with the `Link` header that both forges use. */
