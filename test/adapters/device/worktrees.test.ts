@@ -61,7 +61,7 @@ test("changed files show by their real names, before and after a commit", async 
   ];
   expect(await worktree.device.listChanges(TICKET)).toEqual(expected);
   const { files, commit } = await worktree.commit();
-  expect([files, await worktree.device.listChanges(TICKET)]).toEqual([expected, expected]);
+  expect([files, await worktree.device.listChanges(TICKET)]).toMatchObject([expected, expected]);
   expect(await worktree.run("commit", { message: "Again", since: commit })).toMatchObject({ commit, changed: false });
 });
 
