@@ -65,6 +65,10 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   await say("Blue");
   await expect.poll(async () => (await ada.tickets()).map(({ status }) => status)).toEqual(["done", "done", "done"]);
   expect(JSON.stringify(await ada.call("conflicts"))).toContain("hello.txt");
+  await ada.send("Blue", { directive: { action: "attach", ticket: hello.id } });
+  await expect
+    .poll(() => ada.call("changesSinceSeen", { ticket: hello.id }))
+    .toMatchObject({ files: [{ path: "hello.txt", change: "modified" }] });
 
   const lead = await ada.ticket("Lead");
   expect((await ada.replies()).findLast(({ ticket }) => ticket === lead.id).text).toBe("Read the Shop. Wrote it.");
