@@ -2,6 +2,7 @@ import * as z from "zod";
 import { RememberedNote } from "../domain/knowledge/note";
 import { RecallQuery } from "../domain/knowledge/recall";
 import { ModelStatus } from "../domain/outage";
+import { AddChangesCall, AddChangesOutcome, CheckBatchCall, CheckBatchOutcome } from "../domain/merging/queue-checks";
 import { DeviceCall, PreparedWorktree } from "../domain/sessions/device-call";
 import { DEVICE_ENTRY_KINDS, InboxMessage, SessionEntry, SessionRecord } from "../domain/sessions/entry";
 import type { PositionedProposal } from "../domain/sessions/proposal";
@@ -133,6 +134,13 @@ export const hubToDevice = {
   restore: method(ticketRef, nothing),
   tip: method(z.object({ branch: gitName }), commit.optional()),
   clearCache: method(noInput, nothing),
+
+  // These methods are those of `BatchChecker`. `stopBatch` ends the call that is running.
+  hasCommit: method(z.object({ commit }), z.boolean()),
+  addChanges: method(AddChangesCall, AddChangesOutcome),
+  checkBatch: method(CheckBatchCall, CheckBatchOutcome),
+  stopBatch: method(noInput, nothing),
+  keepBatch: method(z.object({ tickets: z.array(ticket), commit }), nothing),
 
   // These methods move a ticket between devices. `recent` lists commits that a pack for this device can leave out.
   recent: method(noInput, z.array(commit)),

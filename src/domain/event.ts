@@ -101,6 +101,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("queue.tipMissing", { ticket }),
   defineEvent("queue.held", { ticket, reason: z.string().nullable() }),
   defineEvent("queue.asked", { ticket, request: PermissionRequest }),
+  defineEvent("queue.stalled", { ticket, head: z.hex(), reason: z.string() }),
   defineEvent("queue.checked", { ticket, step: BatchPlace }),
   defineEvent("queue.split", { ticket, maxBatchSize: z.int() }),
   /** With no rejection, the entry is checked again. */

@@ -6,6 +6,7 @@ import { McpToolbox } from "../adapters/mcp/toolbox";
 import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import { verifyCommit } from "../core/verification/verify";
+import { verifyBatch } from "../core/verification/verify-batch";
 import type { Clock } from "../ports/clock";
 
 export function createLocalDevice(
@@ -21,6 +22,7 @@ export function createLocalDevice(
     toolbox,
     clock,
     verify: verifyCommit,
+    verifyBatch,
   });
   return { device, toolbox };
 }

@@ -6,6 +6,7 @@ import { Eraser } from "../core/knowledge/eraser";
 import { runTriggerExpiry } from "../core/knowledge/trigger-expiry";
 import { ConflictDetector } from "../core/merging/owner-side/conflict-detector";
 import { LandingClaims } from "../core/merging/owner-side/landing-claims";
+import { MergeQueue } from "../core/merging/owner-side/queue/merge-queue";
 import { runRouter } from "../core/router/router";
 import type { DeviceAdmin } from "../core/team/api";
 import { type DeviceFleet, Scheduler } from "../core/tickets/scheduler";
@@ -70,6 +71,12 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
   const maxUnreadResults = (): number => configuration().maxUnreadResults;
   const scheduler: Scheduler = new Scheduler({ ...services, slots, maxUnreadResults, alert: alertFor("scheduler") });
   const eraser = new Eraser(services);
+  const mergeQueue = new MergeQueue({
+    ...services,
+    batches: device.batches,
+    readSecrets: async () => [...shared.secrets(), ...(await device.readSecrets())],
+    onActivity: () => changes.emit({}),
+  });
   const { supervisor, pulls, syncPullRequests } = wireChannels(shared, device, signal);
 
   const apiDeps: ServiceDeps = {
@@ -84,6 +91,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
     listChangedFiles: (ticket) => device.listChanges(ticket),
     conflictDetector: new ConflictDetector(journal.view, device.branches),
     claims: new LandingClaims(clock),
+    mergeQueue,
     eraser,
     host: runsWork ? process.pid : null,
     deduplicator: new CallDeduplicator(journal),
@@ -108,6 +116,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
     const keepDays = (): number => configuration().keepIgnoredDays;
     loops.push(
       syncPullRequests(),
+      mergeQueue.run(alertFor("merge queue"), signal),
       runRouter(wireRouter(shared, device), signal),
       runTriggerExpiry({ journal, clock, keepDays, alert: alertFor("expiry") }, signal),
       runWatchdog(wireWatchdog(services, supervisor), alertFor, signal),

@@ -1,4 +1,5 @@
-import type { VerificationOutcome, VerificationRequest } from "../domain/verification/request";
+import type { CheckBatchCall, CheckBatchOutcome } from "../domain/merging/queue-checks";
+import type { ProjectCommands, VerificationOutcome, VerificationRequest } from "../domain/verification/request";
 import type { CheckRunner } from "./check-runner";
 import type { TreeStore } from "./tree-store";
 
@@ -8,3 +9,10 @@ export type Verifier = (
   trees: TreeStore,
   runner: CheckRunner,
 ) => Promise<VerificationOutcome>;
+
+/** Runs the checks of several tickets that have been put together on a branch's tip. */
+export type BatchVerifier = (
+  request: CheckBatchCall & Pick<ProjectCommands, "verify">,
+  trees: TreeStore,
+  runner: CheckRunner,
+) => Promise<CheckBatchOutcome>;

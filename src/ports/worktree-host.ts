@@ -1,6 +1,7 @@
 import type { SpecialistCatalog } from "../domain/knowledge/specialist";
 import type { OutputOffsets, RunningOutput } from "../domain/sessions/running-output";
 import type { ChangedFile, CommitRange } from "../domain/tickets/worktree";
+import type { BatchChecker } from "./batch-checker";
 import type { RemoteRepository } from "./remote";
 
 /** Gives the runtime access to the tickets' files, which are on one device or spread over a team's devices. */
@@ -16,6 +17,7 @@ export interface WorktreeHost {
   getKnownSecrets(): string[];
   readSecrets(): Promise<string[]>;
   readonly branches: TicketBranches;
+  readonly batches: BatchChecker;
   /** The remote is reached from the clone that has the ticket. */
   openRemote(name: string, signal: AbortSignal, ticket: string): RemoteRepository;
 }

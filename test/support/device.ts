@@ -7,6 +7,7 @@ import { McpToolbox } from "../../src/adapters/mcp/toolbox";
 import { buildConfiguration } from "../../src/config/configuration";
 import { Settings } from "../../src/config/settings";
 import { verifyCommit } from "../../src/core/verification/verify";
+import { verifyBatch } from "../../src/core/verification/verify-batch";
 import { makeRepository, scratchFolder } from "./repository";
 
 export const TICKET = "0123456789ab";
@@ -25,6 +26,7 @@ export async function openDevice(repo, values = {}, deps = {}) {
     toolbox,
     clock: systemClock,
     verify: verifyCommit,
+    verifyBatch,
     ...deps,
   };
   return new LocalDevice(await findCheckout(repo), store, allDeps);

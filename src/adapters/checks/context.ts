@@ -6,6 +6,7 @@ import { SharedCheckCache } from "./cache";
 
 /** This folder of the store has a subfolder for each owner of checks. */
 export const CHECKS_FOLDER = "checks";
+export const MERGE_QUEUE_OWNER = "merge-queue";
 export const CHECK_CACHE_FOLDER = "check-cache";
 
 /** What all of a repository's checks share. */

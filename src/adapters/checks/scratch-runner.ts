@@ -127,6 +127,15 @@ export class ScratchRunner {
     return { ...outcome, ...history, command, text: shortenOutput([outcome.text, ...warnings].join("\n")), durationMs };
   }
 
+  /** Runs a command that rewrites one of the tree's files, and returns the new text. Returns undefined if it fails. */
+  async rewriteFile(tree: string, command: string, path: string): Promise<string | undefined> {
+    const prepared = await this.prepare(tree);
+    const { checkout } = prepared;
+    const limits = { command, offline: this.options.offline ?? false };
+    const { exitCode } = await this.inSandbox(prepared, limits, (runScript) => runScript("rewrite", command));
+    return exitCode === 0 ? (await checkout.readFiles([join(checkout.worktree.path, path)]))[0] : undefined;
+  }
+
   private async prepare(tree: string): Promise<PreparedScratch> {
     const { objects, base, offline, consent, signal } = this.options;
     const { checkoutRoot, sharedCache, settings } = this.context;

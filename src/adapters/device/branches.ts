@@ -7,7 +7,8 @@ import type { ChangedFile, CommitRange } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import type { TicketBranches } from "../../ports/worktree-host";
-import { CHECK_CACHE_FOLDER, CHECKS_FOLDER } from "../checks/context";
+import { deleteBatchRefs } from "../checks/batch-refs";
+import { CHECK_CACHE_FOLDER, CHECKS_FOLDER, MERGE_QUEUE_OWNER } from "../checks/context";
 import { listFolderPaths } from "../disk/read-files";
 import { removeFolder } from "../disk/remove-folder";
 import { type Checkout, refreshCheckout } from "../git/checkout";
@@ -96,7 +97,12 @@ export class LocalBranches implements TicketBranches {
     const shouldArchive = branch === "archive" && worktree && (await hasFolderOrBranch(worktree));
     // The archive includes what a person has edited by hand since the ticket was closed.
     const tip = shouldArchive ? await this.commitWorktree(ticket) : undefined;
-    if (branch === "delete") await keptCommits?.delete(ticket);
+    if (objects && keptCommits && branch !== "keep") await deleteBatchRefs(objects, [ticket]);
+    if (branch === "delete") {
+      await keptCommits?.delete(ticket);
+      // Any saved run of a batch may quote the ticket's files.
+      await removeFolder(join(this.store, CHECKS_FOLDER, MERGE_QUEUE_OWNER, "runs"));
+    }
     await this.worktrees.remove(ticket, branch === "delete" ? "delete" : "keep");
     if (tip) await keptCommits?.add(ticket, "branch", tip, worktree?.ref);
     for (const name of PER_TICKET_FOLDERS) await removeFolder(join(this.store, name, ticket));

@@ -18,7 +18,8 @@ import { getErrorMessage, ignoreMissingFile, UserError } from "../../lib/errors"
 import type { Device } from "../../ports/device";
 import type { DeviceSettings } from "../../ports/device-settings";
 import type { RemoteRepository } from "../../ports/remote";
-import type { Verifier } from "../../ports/verifier";
+import type { BatchVerifier, Verifier } from "../../ports/verifier";
+import { LocalBatchChecker } from "../checks/batch-checker";
 import { type CheckContext, createCheckContext } from "../checks/context";
 import { type CheckedTicket, TicketChecks } from "../checks/ticket-checks";
 import { listFolderPaths } from "../disk/read-files";
@@ -45,11 +46,13 @@ const FORK_BRIEFING =
 interface LocalDeviceDeps extends TicketRunDeps {
   settings: () => DeviceSettings;
   verify: Verifier;
+  verifyBatch: BatchVerifier;
 }
 
 /** This machine as a `Device`. It keeps worktrees, sandbox folders and command output in the `store` folder. */
 export class LocalDevice implements Device {
   readonly branches: LocalBranches;
+  readonly batches: LocalBatchChecker;
   private readonly worktrees: Worktrees;
   private readonly context: CheckContext;
   private readonly checks: TicketChecks;
@@ -66,6 +69,7 @@ export class LocalDevice implements Device {
     this.branches = new LocalBranches(checkout, store, this.worktrees, (ticket) => this.runs.has(ticket));
     this.context = createCheckContext({ ...deps, checkoutRoot: checkout.root, store });
     this.checks = new TicketChecks(this.context, deps.verify);
+    this.batches = new LocalBatchChecker(checkout, this.context, deps.verifyBatch);
   }
 
   async prepare(ticket: string, base: Base | null, signal: AbortSignal, offline = false): Promise<PreparedWorktree> {

@@ -10,6 +10,7 @@ import { maskSecrets } from "../../lib/redaction";
 import type { DeviceHello, deviceToHub, hubToDevice } from "../protocol";
 import type { RpcCaller, RpcHandlers } from "../rpc";
 import type { ServiceContext } from "../service";
+import { createBatchHandlers } from "./batch-handlers";
 import { createDeviceHandlers } from "./handlers";
 import { acceptsRequester, chooseAvailableBase, runWithoutApprovals } from "./policy";
 import { DeviceRuns, type DeviceRunsDeps } from "./runs";
@@ -56,8 +57,10 @@ export async function openDeviceClone(
     return { ...prepared, briefing: mask(prepared.briefing), warnings: warnings.map(mask) };
   };
 
+  const trustsApprovals = settings["superagent.device.trustApprovals"];
+  const batchHandlers = createBatchHandlers({ device, trustsApprovals, secrets, signal });
   const run: DeviceRunsDeps["run"] = (ticket, call, stopSignal) =>
-    settings["superagent.device.trustApprovals"]
+    trustsApprovals
       ? device.run(ticket, call, stopSignal)
       : runWithoutApprovals(call, (unapproved) => device.run(ticket, unapproved, stopSignal));
 
@@ -66,7 +69,7 @@ export async function openDeviceClone(
     paths,
     runs,
     secrets,
-    handlers: createDeviceHandlers({ paths, device, runs, remote, secrets, assertAcceptsRequester }),
+    handlers: createDeviceHandlers({ paths, device, runs, batchHandlers, remote, secrets, assertAcceptsRequester }),
     describe: async () => ({ ...policy, slots: configuration.maxWorkers, worktrees: await device.listTickets() }),
     async close(): Promise<void> {
       await runs.endAllExcept([]);

@@ -9,12 +9,14 @@ import type { RemoteRepository } from "../../ports/remote";
 import type { WorktreeHost } from "../../ports/worktree-host";
 import type { hubToDevice } from "../protocol";
 import type { RpcHandlers } from "../rpc";
+import type { BatchHandlers } from "./batch-handlers";
 import type { DeviceRuns } from "./runs";
 
 interface DeviceHandlersDeps {
   paths: RepositoryPaths;
   device: WorktreeHost;
   runs: DeviceRuns;
+  batchHandlers: BatchHandlers;
   /** The remote that this machine's settings name, even if the hub's settings name another. */
   remote: RemoteRepository;
   secrets: () => string[];
@@ -31,6 +33,7 @@ export function createDeviceHandlers(deps: DeviceHandlersDeps): RpcHandlers<type
   const worktrees = new Worktrees(paths.checkout, join(paths.store, "worktrees"));
   const commitsWithoutSecrets = new Set<string>();
   return {
+    ...deps.batchHandlers,
     keepOnly: ({ runs }) => deps.runs.endAllExcept(runs),
     changes: ({ ticket }) => device.listChanges(ticket),
     printed: ({ ticket }) => device.getOutputMarker(ticket),

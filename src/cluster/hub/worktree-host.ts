@@ -2,6 +2,7 @@ import type { Checkout } from "../../adapters/git/checkout";
 import { GitObjects } from "../../adapters/git/objects";
 import { readSpecialistCatalog } from "../../adapters/project/specialists";
 import type { CommitRange } from "../../domain/tickets/worktree";
+import { rejectOnAbort } from "../../lib/abort";
 import { DisconnectedError } from "../../lib/rpc/peer";
 import type { TicketBranches, WorktreeHost } from "../../ports/worktree-host";
 import type { View } from "../../store/view";
@@ -67,8 +68,27 @@ export function createTeamWorktreeHost(
     },
   };
 
+  async function callUntilAborted<T>(
+    ticket: string,
+    signal: AbortSignal,
+    call: (callDevice: DeviceCaller) => Promise<T>,
+  ): Promise<T> {
+    const callDevice = await devices.getCallerForTicket(ticket);
+    signal.throwIfAborted();
+    // A device that has lost its connection ends the work when it gets its next batch.
+    const stop = (): void => void callDevice("stopBatch", {}).catch(() => undefined);
+    signal.addEventListener("abort", stop);
+    return rejectOnAbort(call(callDevice), signal).finally(() => signal.removeEventListener("abort", stop));
+  }
+
   return {
     branches,
+    batches: {
+      hasCommit: (ticket, commit) => deviceOf(ticket)("hasCommit", { commit }),
+      addChanges: (call, signal) => callUntilAborted(call.ticket, signal, (device) => device("addChanges", call)),
+      check: (call, signal) => callUntilAborted(call.ticket, signal, (device) => device("checkBatch", call)),
+      keep: (tickets, commit) => deviceOf(tickets[0] ?? "")("keepBatch", { tickets, commit }),
+    },
     listChanges: async (ticket) => (isOnline(ticket) ? deviceOf(ticket)("changes", { ticket }) : undefined),
     getOutputMarker: async (ticket) => (isOnline(ticket) ? deviceOf(ticket)("printed", { ticket }) : ""),
     readRunningOutput: async (ticket, offsets) =>

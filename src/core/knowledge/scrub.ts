@@ -1,6 +1,7 @@
 import type { JournalEvent, JournalRecord } from "../../domain/event";
 import { ERASED, type Erasure } from "../../domain/knowledge/erasure";
 import type { SessionRecord } from "../../domain/sessions/entry";
+import type { RebaseRequest } from "../../domain/tickets/rebase-request";
 
 /** The fields that say who, where and which. Every other text is erased, so that no new field is overlooked. @internal */
 export const IDENTIFIER_FIELDS = new Set([
@@ -36,6 +37,8 @@ function eraseTexts<T>(value: T): T {
 export function scrubJournalRecord(record: JournalRecord, erasure: Erasure, replies: Set<number>): JournalRecord {
   const events = record.events.map((event) => {
     if (isCoveredByErasure(event, erasure, replies)) return eraseTexts(event);
+    if (event.type === "ticket.errandGiven" && quotesErasedTicket(event.errand, erasure))
+      return { ...event, errand: withoutRejectionTexts(event.errand) };
     if (event.type !== "ticket.addressed") return event;
     // A reply address can contain the subject of an email.
     return { ...event, askers: event.askers.filter(({ thread }) => thread !== erasure.thread) };
@@ -61,11 +64,22 @@ function isCoveredByErasure(event: JournalEvent, erasure: Erasure, replies: Set<
       return has(notes, event.note.id);
     case "finding.raised":
       return has(tickets, event.finding.ticket);
+    case "queue.rejected":
+      return has(tickets, event.ticket) || has(tickets, event.rejection?.after);
     case "draft.made":
       return has(drafts, event.draft.id);
     default:
       return ("ticket" in event && has(tickets, event.ticket)) || ("trigger" in event && has(triggers, event.trigger));
   }
+}
+
+/** A ticket that the merge queue sent back was told of the ticket that it clashed with. */
+function quotesErasedTicket({ rejection }: RebaseRequest, { tickets }: Erasure): boolean {
+  return tickets.includes(rejection?.clash?.ticket ?? "");
+}
+
+function withoutRejectionTexts(request: RebaseRequest): RebaseRequest {
+  return { ...request, rejection: eraseTexts(request.rejection) };
 }
 
 /** Scrubs, in order, the session of a ticket that stays: the messages and notes it was given, and what it recalled. */
@@ -86,6 +100,10 @@ export function createSessionScrubber(erasure: Erasure): (record: SessionRecord)
     if (record.kind === "memory") {
       hasSeenErasedNote ||= record.notes.some(({ id }) => notes.includes(id));
       return { ...record, notes: record.notes.map((note) => (notes.includes(note.id) ? eraseTexts(note) : note)) };
+    }
+    if (record.kind === "errand" && quotesErasedTicket(record.errand, erasure)) {
+      hasSeenErasedText = true;
+      return { ...record, errand: withoutRejectionTexts(record.errand) };
     }
     if (record.kind === "message" && triggers.includes(record.trigger)) {
       hasSeenErasedText = true;

@@ -6,12 +6,13 @@ import { methodBuilders } from "../api-method";
 import type { MergingApiDeps } from "./api";
 import { claimBatch, requireReadyBatch, splitRefusedBatch } from "./owner-side/queue/batches";
 import { dequeueTickets, enqueueLandings, holdEntries, moveTip } from "./owner-side/queue/entries";
+import type { MergeQueue } from "./owner-side/queue/merge-queue";
 import { describeEntry, listReadyBatches } from "./owner-side/queue/status";
 import { recordLandings } from "./owner-side/undoable-actions";
 
 const MAX_EXITS = 500;
 
-const { method, voidMethod } = methodBuilders<MergingApiDeps>();
+const { method, voidMethod } = methodBuilders<MergingApiDeps & { mergeQueue: MergeQueue }>();
 const BatchName = CheckedBatch.pick({ id: true, checkout: true });
 const Reason = z.string().min(1).max(20_000);
 
@@ -48,12 +49,16 @@ export const mergeQueueApi = {
   mergeQueue: method({
     input: z.object({ checkout: z.string().optional() }),
     output: MergeQueueStatus,
-    handle({ checkout }, { view }) {
+    handle({ checkout }, { view, mergeQueue }) {
       const isWanted = (target: LandingTarget): boolean => target.checkout === (checkout ?? target.checkout);
       const batches = listReadyBatches(view).filter(isWanted);
-      const entries = view.mergeQueue.all().filter(isWanted);
+      const entries = view.mergeQueue
+        .all()
+        .filter(isWanted)
+        .map((entry) => describeEntry(view, entry, batches))
+        .map((entry) => (entry.state === "waiting" ? { ...entry, ...mergeQueue.getActivity(entry.ticket) } : entry));
       const exits = view.queueExits.page({ limit: MAX_EXITS }).rows;
-      return { entries: entries.map((entry) => describeEntry(view, entry, batches)), batches, exits };
+      return { entries, batches, exits };
     },
   }),
 

@@ -20,9 +20,16 @@ export function waitForSetUp(ticket: Ticket, decisionId: string, fault: SetUpFau
 
 /** Tells every ticket that waits for the set-up to try its checks again, or else to go on without them. */
 export function answerSetUpNeed(view: View, tryAgain: boolean): JournalEvent[] {
-  return view.tickets
-    .withStatus("waiting")
-    .flatMap(({ setUpDecision: need }) => (need ? { type: "approval.decided", need, allowed: tryAgain } : []));
+  const ofWorkers = view.tickets.withStatus("waiting").flatMap(({ setUpDecision }) => setUpDecision ?? []);
+  const ofMergeQueue = view.mergeQueue
+    .all()
+    .flatMap(({ requests }) => requests.slice(-1))
+    .flatMap(({ need, permission }) => (permission.kind === "setUp" && !view.approvalAnswers.find(need) ? need : []));
+  return [...new Set([...ofWorkers, ...ofMergeQueue])].map((need) => ({
+    type: "approval.decided",
+    need,
+    allowed: tryAgain,
+  }));
 }
 
 /** The settings or the machine may have changed, so the checks get another try. */

@@ -87,7 +87,7 @@ function couldRun({ result, fault }: RunPair): boolean {
 }
 
 /** Whether the run had errors outside any test. They are excused if a person waived a fault and some test passed. */
-function failsOutsideTests({ result, fault }: RunPair): boolean {
+export function failsOutsideTests({ result, fault }: RunPair): boolean {
   return result.errors.length > 0 && !(fault && result.outcomes && mayHavePassedTests(result));
 }
 

@@ -24,6 +24,10 @@ export interface ComparisonContext extends Assessment {
   sources: TestSources;
   /** The tests that failed in the author's reproduction. */
   reproduced: TestOutcome[];
+  /** The names of further tests whose failure on the base does not excuse them. */
+  required?: string[];
+  /** The caller repeats a failing run itself, if that turns out to matter. */
+  skipsRetry?: boolean;
 }
 
 /** Compares the two runs, and repeats one of them where a flaky test could make the outcome wrong. */
@@ -38,17 +42,21 @@ export async function compareWithRetries(pair: RunPair, context: ComparisonConte
   let { base } = pair;
   if (base && isDoubtful) base = withoutFlaky(base, await runner.run(baseTree, command, "base", "retry"));
   const second = base === pair.base ? first : compareRuns({ ...pair, base }, context, []);
-  if (second.broken.length === 0) return second;
+  if (second.broken.length === 0 || context.skipsRetry) return second;
   const flaky = findFlakyTests(pair.result, await runner.run(tree, command, "verify", "retry"));
   return compareRuns({ ...pair, base }, context, flaky);
 }
 
 function compareRuns(pair: RunPair, context: ComparisonContext, flaky: TestOutcome[]): RunComparison {
-  const { sources, request, reproduced } = context;
+  const { sources, request, reproduced, required = [] } = context;
   const { result, base } = pair;
   const failing = listFailedTests(result).filter((test) => !includesTest(flaky, test));
   const redOnBase = listFailedTests(base ?? {});
-  const asked = [...findRequestedTests(request, redOnBase), ...selectReproduced(reproduced, redOnBase, failing)];
+  const asked = [
+    ...findRequestedTests(request, redOnBase),
+    ...selectReproduced(reproduced, redOnBase, failing),
+    ...redOnBase.filter(({ name }) => required.includes(name)),
+  ];
   const isExcused = (test: TestOutcome): boolean =>
     includesTest(redOnBase, test) && !includesTest(asked, test) && !isTestChanged(test, sources);
   const broken = failing.filter((test) => !isExcused(test));

@@ -93,10 +93,11 @@ export class ResultVerification {
   }
 
   endRebase(conflicts: string[]): void {
+    const isKnownToFail = this.pendingRebase?.rejection?.failure !== undefined;
     this.pendingRebase = undefined;
     // An earlier rebase may have been stopped before its conflict markers were gone.
     this.addClaims({ conflicts: [...new Set([...(this.claims.conflicts ?? []), ...conflicts])] });
-    this.needsCommit = this.isChangedByRebase = conflicts.length === 0;
+    this.needsCommit = this.isChangedByRebase = conflicts.length === 0 && !isKnownToFail;
   }
 
   /** Returns the finished work, or undefined if checks or a review must come first. */

@@ -1,7 +1,8 @@
 import type { RememberedNote } from "../../domain/knowledge/note";
 import type { EntryOf, InboxMessage, SessionEntry } from "../../domain/sessions/entry";
 import type { RebaseRequest } from "../../domain/tickets/rebase-request";
-import type { Ticket } from "../../domain/tickets/ticket";
+import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { joinParagraphs } from "../../lib/text";
 
 // This file holds the words in which the runtime tells the model what people have said and done.
 
@@ -19,7 +20,18 @@ export function renderInboxMessage({ trigger, from, text, scope }: EntryOf<"mess
     : `Request from ${from} (trigger ${trigger}):\n\n${text}\n\nThe scope of your ticket: ${scope}`;
 }
 
-export function describeRebase({ backTo, absorb }: RebaseRequest, conflicts: string[]): string {
+export function describeRebase(request: RebaseRequest, conflicts: string[]): string {
+  const { failure, clash } = request.rejection ?? {};
+  return joinParagraphs(
+    describeNewFiles(request, conflicts),
+    clash &&
+      `Your result could not land together with ticket ${shortId(clash.ticket)}, "${clash.title}", which has landed. It changed ${clash.files.join(", ")}. Keep what it does.`,
+    failure &&
+      `Your result passed alone, but fails with the newest changes. Mend the cause and finish. Do not weaken a test.\n\n${failure}`,
+  );
+}
+
+function describeNewFiles({ backTo, absorb }: RebaseRequest, conflicts: string[]): string {
   if (backTo)
     return "A person has put your files back to an earlier result. What you did after it is gone, and is not wanted.";
   const updated = absorb

@@ -65,6 +65,8 @@ export interface QueueEntry extends QueuedLanding {
   maxBatchSize?: number;
   /** The person's process cannot land the entry for now, for this reason. */
   hold?: string;
+  /** The entry cannot be checked while the branch is at `head`. */
+  stall?: { head: string; reason: string };
   place?: z.infer<typeof BatchPlace>;
   rejection?: Rejection;
 }
@@ -92,7 +94,7 @@ export type QueueExit = z.infer<typeof QueueExit>;
 /** Says what holds up an entry: its `cause`, and that in English with its details. */
 export const QueueBlocker = z.object({
   /**
-   * - `message`: a message to the ticket has not been routed. `need`: the checks wait for a person's answer.
+   * - `message`: a message to the ticket has not been routed. `need`: the checks wait for a person.
    * - `checkout`: see `holdLandings`. `tip`: see `reportTip`. `device`: the checks could not run, and are tried again.
    * - `dependency`: it builds on a ticket that is held up. `rejected`: it goes back once the others have landed.
    */

@@ -26,7 +26,7 @@ const JobCommand = z.object({
 export type JobCommand = z.infer<typeof JobCommand>;
 
 /** Says which commands may run in scratch checkouts. */
-const CheckConsent = z.object({
+export const CheckConsent = z.object({
   approvals,
   /** A person has allowed these commands, and denied the ones in `denied`. */
   allowed: z.array(text),

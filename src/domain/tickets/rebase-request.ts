@@ -13,5 +13,13 @@ export const RebaseRequest = z.object({
   backTo: z.hex().optional(),
   /** What people have changed between these two commits of the remote's branch is merged into the files. */
   absorb: z.object({ from: z.hex(), to: z.hex() }).optional(),
+  /** The merge queue could not land the ticket. With a `failure`, the model gets the work before any check runs. */
+  rejection: z
+    .object({
+      failure: z.string().optional(),
+      /** The ticket clashes with this one, which has landed. */
+      clash: z.object({ ticket: z.string(), title: z.string(), files: z.array(z.string()) }).optional(),
+    })
+    .optional(),
 });
 export type RebaseRequest = z.infer<typeof RebaseRequest>;

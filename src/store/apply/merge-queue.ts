@@ -32,6 +32,8 @@ export function applyQueueEvent(view: View, event: QueueEvent, at: number): void
       return mergeQueue.update(event.ticket, { hold: event.reason ?? undefined });
     case "queue.asked":
       return mergeQueue.update(event.ticket, ({ requests }) => ({ requests: [...requests, event.request] }));
+    case "queue.stalled":
+      return mergeQueue.update(event.ticket, { stall: { head: event.head, reason: event.reason } });
     case "queue.checked":
       return mergeQueue.update(event.ticket, { place: event.step });
     case "queue.split":

@@ -23,6 +23,8 @@ const UNUSABLE_SCRIPT = /no test specified|^ng test$|--(write|fix)\b/;
 interface NodePackageManager {
   program: string;
   install: string;
+  /** The command that brings the lockfile in line with the manifests, and runs no package's scripts. */
+  relock?: string;
   /** The command that runs SCRIPT in each package of a workspace that has such a script. */
   runInWorkspaces: string;
 }
@@ -38,6 +40,10 @@ export async function findNodeInstallCommand(files: ProjectFiles): Promise<strin
   const { dependencies, devDependencies, workspaces } = manifest;
   const needsPackages = workspaces !== undefined || Object.keys({ ...dependencies, ...devDependencies }).length > 0;
   return hasLockfile || needsPackages ? chooseManager(files, manifest).install : undefined;
+}
+
+export async function findNodeRelockCommand(files: ProjectFiles): Promise<string | undefined> {
+  return chooseManager(files, parsePackageJson(await files.read("package.json"))).relock;
 }
 
 export async function isNodeWorkspace(files: ProjectFiles): Promise<boolean> {
@@ -78,17 +84,23 @@ function chooseManager(files: ProjectFiles, manifest: PackageJson, { alwaysNpx =
   if (files.has("pnpm-lock.yaml") || files.has("pnpm-workspace.yaml") || declared === "pnpm") {
     const pnpm = installedOrNpx("pnpm", `pnpm@${declared === "pnpm" ? version : "10"}`);
     const lockFlag = files.has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile";
-    return toManager(pnpm, `install ${lockFlag}`, "-r --if-present run SCRIPT");
+    const relock = `${pnpm} install --lockfile-only --no-frozen-lockfile --ignore-scripts`;
+    return { ...toManager(pnpm, `install ${lockFlag}`, "-r --if-present run SCRIPT"), relock };
   }
   if (files.has(".yarnrc.yml") || (declared === "yarn" && !version?.startsWith("1."))) {
     const yarn = installedOrNpx("yarn", `@yarnpkg/cli-dist@${declared === "yarn" ? version : "4"}`);
-    return toManager(yarn, "install --immutable", "workspaces foreach --all --topological run SCRIPT");
+    const relock = `${yarn} install --mode=update-lockfile`;
+    return { ...toManager(yarn, "install --immutable", "workspaces foreach --all --topological run SCRIPT"), relock };
   }
-  if (files.has("yarn.lock"))
-    return toManager(installedOrNpx("yarn", "yarn@1"), "install --frozen-lockfile", "workspaces run SCRIPT");
+  if (files.has("yarn.lock")) {
+    const yarn = installedOrNpx("yarn", "yarn@1");
+    const relock = `${yarn} install --ignore-scripts`;
+    return { ...toManager(yarn, "install --frozen-lockfile", "workspaces run SCRIPT"), relock };
+  }
   if (files.has("bun.lock")) return toManager("bun", "install --frozen-lockfile", "run --filter '*' SCRIPT");
   const install = files.has("package-lock.json") ? "npm ci" : NPM_INSTALL_UNLOCKED;
-  return { program: "npm", install, runInWorkspaces: "npm run SCRIPT --workspaces --if-present" };
+  const relock = "npm install --package-lock-only --ignore-scripts --no-audit";
+  return { program: "npm", install, relock, runInWorkspaces: "npm run SCRIPT --workspaces --if-present" };
 }
 
 function toManager(program: string, installArgs: string, workspacesArgs: string): NodePackageManager {

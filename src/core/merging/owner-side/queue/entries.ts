@@ -7,6 +7,7 @@ import { hasConflictMarkers } from "../../../../domain/verification/evidence";
 import { UserError } from "../../../../lib/errors";
 import type { Transaction } from "../../../../store/journal";
 import type { View } from "../../../../store/view";
+import { raiseLandingNeed } from "./needs";
 import { findOpenDependency } from "./status";
 
 interface EnqueueOutcome {
@@ -97,6 +98,7 @@ export function moveTip(view: View, { checkout, branch }: LandingTarget, head: s
 export function holdEntries({ view, emit }: Transaction, tickets: string[], reason: string | null): void {
   for (const ticket of tickets) {
     const entry = view.mergeQueue.find(ticket);
-    if (entry && (entry.hold ?? null) !== reason) emit({ type: "queue.held", ticket, reason });
+    if (!entry || (entry.hold ?? null) === reason) continue;
+    emit({ type: "queue.held", ticket, reason }, ...(reason === null ? [] : raiseLandingNeed(view, ticket, reason)));
   }
 }

@@ -25,7 +25,7 @@ export function findOpenDependency(view: View, ticket: string): Ticket | undefin
 }
 
 /** Returns the need that the entry's checks wait for. */
-export function findOpenNeed(view: View, { requests }: QueueEntry): Need | undefined {
+function findOpenNeed(view: View, { requests }: QueueEntry): Need | undefined {
   const request = requests.at(-1);
   if (!request || view.approvalAnswers.find(request.need)) return undefined;
   return view.needs.find(request.permission.kind === "setUp" ? needId.setUp : request.need);
@@ -38,6 +38,7 @@ export function findBlocker(view: View, entry: QueueEntry): QueueBlocker | undef
   if (entry.head === null) return { cause: "tip", text: `It waits for ${entry.checkout} to report its branch.` };
   if (entry.rejection)
     return { cause: "rejected", text: "It goes back to its Worker once the rest of its batch has landed." };
+  if (entry.stall?.head === entry.head) return { cause: "need", text: entry.stall.reason };
   const need = findOpenNeed(view, entry);
   if (need) return { cause: "need", text: need.text };
   const dependency = findOpenDependency(view, entry.ticket);
