@@ -7,6 +7,7 @@ import { RoutingProvider } from "./composer/unrouted";
 import { useAbsence } from "./home/absence";
 import { HomePage } from "./home/home-page";
 import { HubActions } from "./home/team";
+import { InboxPage } from "./inbox/inbox-page";
 import { FindingEvidence } from "./knowledge/watchdog";
 import { t, words } from "./l10n";
 import { OverviewPage } from "./overview/overview-page";
@@ -18,11 +19,11 @@ import { CheckoutContext, useSavedState } from "./transport/saved-state";
 /** Channel and provider problems have banners of their own, and a problem of the Watchdog itself holds up no work. */
 const FINDINGS_WITHOUT_BANNER = ["channel", "provider", "self"];
 
-/** The ticket whose page is open. */
-/** VS Code saves this as the webview's state, so its fields keep their names. */
-interface OpenedTicket {
-  ticket: string;
-  /** The key of the ticket's store. */
+/** A ticket's page or the inbox. VS Code saves this as the webview's state, so its fields keep their names. */
+interface OpenedPage {
+  ticket?: string;
+  inbox?: { item?: string; openedAt: number };
+  /** The key of the page's store. */
   root?: string;
   /** When the merge form was last asked for. A new time resets the form. */
   landing?: number;
@@ -30,11 +31,11 @@ interface OpenedTicket {
 
 export function App(): ReactNode {
   const [context, setContext] = useState<BoardContext>();
-  const [page, setPage] = useSavedState<OpenedTicket | null>("page", null);
+  const [page, setPage] = useSavedState<OpenedPage | null>("page", null);
   useEffect(() => {
     let storeKey: string | undefined;
     const unsubscribe = onEditorMessage((message) => {
-      if (message.kind === "show") setPage(toOpenedTicket(storeKey, message.target));
+      if (message.kind === "show") setPage(toOpenedPage(storeKey, message.target));
       if (message.kind !== "context") return;
       storeKey = getStoreKey(message.context);
       setContext(message.context);
@@ -59,7 +60,7 @@ export function App(): ReactNode {
     return <OverviewPage key={storeKey} picker={<RepositoryPicker context={context} />} />;
   return (
     <CheckoutContext value={context.root ?? ""}>
-      <NavigateContext value={(target) => setPage(toOpenedTicket(storeKey, target))}>
+      <NavigateContext value={(target) => setPage(toOpenedPage(storeKey, target))}>
         <BoardPage key={storeKey} context={context} page={page?.root === storeKey ? page : null} />
       </NavigateContext>
     </CheckoutContext>
@@ -70,11 +71,12 @@ function getStoreKey({ root, hub }: BoardContext): string {
   return [root, hub].join();
 }
 
-function toOpenedTicket(root: string | undefined, { ticket, landing }: BoardTarget): OpenedTicket | null {
+function toOpenedPage(root: string | undefined, { ticket, landing, inbox }: BoardTarget): OpenedPage | null {
+  if (inbox) return { root, inbox: { ...inbox, openedAt: Date.now() } };
   return ticket ? { ticket, root, landing: landing ? Date.now() : undefined } : null;
 }
 
-function BoardPage({ context, page }: { context: BoardContext; page: OpenedTicket | null }): ReactNode {
+function BoardPage({ context, page }: { context: BoardContext; page: OpenedPage | null }): ReactNode {
   const { value: status, error } = useQuery("status", {});
   const absence = useAbsence();
   return (
@@ -92,11 +94,9 @@ function BoardPage({ context, page }: { context: BoardContext; page: OpenedTicke
       {status && (
         <RoutingProvider status={status}>
           <ProblemBanners status={status} />
-          {page ? (
-            <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} />
-          ) : (
-            <HomePage status={status} absence={absence} picker={<RepositoryPicker context={context} />} />
-          )}
+          {page?.ticket && <TicketPage key={page.ticket} id={page.ticket} landing={page.landing} />}
+          {page?.inbox && <InboxPage {...page.inbox} />}
+          {!page && <HomePage status={status} absence={absence} picker={<RepositoryPicker context={context} />} />}
         </RoutingProvider>
       )}
     </main>

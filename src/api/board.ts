@@ -50,6 +50,9 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("land"), landing: LandingRequest }),
   /** Says yes to these commits, and answers at once with a `QueueingOutcome`. */
   z.object({ kind: z.literal("queue"), landings: z.array(z.object({ ticket: z.string(), commit: z.string() })) }),
+  /** Asks first only if other tickets depend on this one, and answers whether it was discarded. */
+  z.object({ kind: z.literal("discard"), ticket: z.string() }),
+  z.object({ kind: z.literal("inboxShown"), isShown: z.boolean() }),
   z.object({
     kind: z.literal("review"),
     ticket: z.string(),
@@ -111,10 +114,12 @@ export interface BoardContext {
   hub?: string;
 }
 
-/** A page of the board: a ticket's page, with the merge form if `landing`, or the home page if there is no ticket. */
+/** A page of the board: a ticket's page, with the merge form if `landing`, the inbox, or else the home page. */
 export interface BoardTarget {
   ticket?: string;
   landing?: boolean;
+  /** The inbox starts at this item, if one is named. */
+  inbox?: { item?: string };
 }
 
 export type MessageToBoard =

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ApiClient } from "../api/methods";
-import { createProgram, type GlobalOptions } from "../client/command-line/terminal";
+import { createProgram, EXIT_CODES, type GlobalOptions, printToStderr } from "../client/command-line/terminal";
 import { warnIfUnhosted, withConnection } from "./connect";
 import { type CliOutput, printOutput } from "./output";
 
@@ -32,11 +32,14 @@ export function addApiCommand<Flags>(usage: string, summary: string, handler: Cl
   return addCommand<Flags>(usage, summary, (flags, first, second) =>
     withConnection(flags, "record", async (client) => {
       const before = await client.call("status", {});
-      printOutput(flags, await handler({ client, flags }, first, second));
+      const output = await handler({ client, flags }, first, second);
+      printOutput(flags, output);
+      for (const problem of output.problems ?? []) printToStderr(problem);
       const after = await client.call("status", {});
       // Fewer needs mean that work can resume, except after an erasure or a command on a note.
       const freesNoWork = /^(erase|forget|remember)/.test(usage) || /^N\d/i.test(first);
       if (after.queued > before.queued || (after.needs < before.needs && !freesNoWork)) await warnIfUnhosted(client);
+      return output.problems?.length ? EXIT_CODES.usage : EXIT_CODES.success;
     }),
   );
 }

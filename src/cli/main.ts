@@ -94,14 +94,19 @@ addApiCommand(
   "print a ticket's session; ID-a1 names its first sub-agent's, ID-r1 its first review, and ID-watchdog the Watchdog's checks",
   tickets.handleSession,
 );
-addApiCommand("stop <id>", "stop a ticket, and keep its work", tickets.handleStop);
-addApiCommand("resume <id>", "resume a stopped or failed ticket", tickets.handleResume).option(
+addApiCommand("stop <id...>", "stop tickets, and keep their work", tickets.handleStop);
+addApiCommand("resume <id...>", "resume stopped or failed tickets", tickets.handleResume).option(
   "--model <name>",
   "continue with another model, even if the ticket is done",
 );
 addApiCommand("front <id>", "move a ticket to the front of the queue", tickets.handleFront);
 addApiCommand("needs", "list what waits for you", needs.handleNeeds);
 addApiCommand("choose <id> <choice>", "answer an item that `needs` lists, such as an approval", needs.handleChoose);
+addApiCommand(
+  "later <id>",
+  "put an item that `needs` lists behind the rest, until it changes",
+  needs.handleLater,
+).option("--undo", "put it back in its place");
 addApiCommand("approvals", "list your lasting approvals", needs.handleApprovals);
 addApiCommand("revoke <approval>", "take back a lasting approval", needs.handleRevoke);
 addApiCommand("retry", "retry work that waits for the model, as after you add credit", needs.handleRetry);

@@ -6,6 +6,8 @@ import { toOneLine } from "../lib/text";
 export interface CliOutput {
   json: unknown;
   text: string;
+  /** Says what the command could not do, although it did the rest. It then exits as for bad input. */
+  problems?: string[];
 }
 
 export function printOutput(flags: GlobalOptions, { json, text }: CliOutput): void {

@@ -61,6 +61,11 @@ export function registerEditorCommands(deps: EditorCommandDeps): vscode.Disposab
   return vscode.Disposable.from(...registrations);
 }
 
+/** A view's title bar passes its commands an argument of its own. */
+function asText(argument: unknown): string | undefined {
+  return typeof argument === "string" ? argument : undefined;
+}
+
 function windowCommands({ connections, board, comments, configuration }: EditorCommandDeps): EditorHandlers {
   return {
     async newRequest(given): Promise<void> {
@@ -76,6 +81,8 @@ function windowCommands({ connections, board, comments, configuration }: EditorC
       if (typeof root === "string") await connections.select(root);
       await board.show({});
     },
+    showInbox: (root, item) => board.showInbox(asText(root), asText(item)),
+    backToInbox: () => board.backToInbox(),
     showOverview: () => board.showOverview(),
     addComment: (reply) => comments.add(reply as vscode.CommentReply),
     passFinding: (thread) => comments.passFinding(thread as vscode.CommentThread),

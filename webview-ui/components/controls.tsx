@@ -45,15 +45,19 @@ interface ButtonProps {
   icon?: string;
   /** The tooltip, and the name for screen readers. */
   label?: string;
+  /** The key that does the same. The caller listens for it. */
+  shortcut?: string;
+  disabled?: boolean;
   children?: ReactNode;
 }
 
 /** A button that is disabled while its action runs, and shows the error below itself if the action fails. */
-export function Button({ onClick, look = "secondary", icon, label, children }: ButtonProps): ReactNode {
+export function Button(props: ButtonProps): ReactNode {
+  const { onClick, look = "secondary", icon, label, shortcut, disabled = false, children } = props;
   const [isBusy, setIsBusy] = useState(false);
   const [error, setError] = useState<string>();
   const runAction = async (): Promise<void> => {
-    if (isBusy) return;
+    if (isBusy || disabled) return;
     setIsBusy(true);
     setError(undefined);
     try {
@@ -68,13 +72,15 @@ export function Button({ onClick, look = "secondary", icon, label, children }: B
       <button
         type="button"
         className={look}
-        aria-disabled={isBusy}
+        aria-disabled={isBusy || disabled}
+        aria-keyshortcuts={shortcut}
         aria-label={label}
         title={label}
         onClick={() => void runAction()}
       >
         {icon && <Icon name={icon} />}
         {children}
+        {shortcut && <kbd aria-hidden>{shortcut.toUpperCase()}</kbd>}
       </button>
       <ErrorText text={error} />
     </>

@@ -1,15 +1,17 @@
 import type { ReactNode } from "react";
 import type { Need } from "../../src/api/board";
 import { useUnrouted } from "../composer/unrouted";
-import { t, words } from "../l10n";
-import { askEditor, callApi, runCommand } from "../transport/editor";
+import { words } from "../l10n";
 import { Banner, Button } from "./controls";
 import { SafeMarkdown } from "./markdown";
+import { listAnswers, type NeedAnswer, type ShownNeed } from "./need-answers";
 
 /** Shows a question, a request for approval or a used-up budget, with the buttons that answer it. */
 export function NeedBanner({ need }: { need: Need }): ReactNode {
+  // A ticket's page has its own Stop button.
+  const answers = useAnswers({ ...need, finding: undefined });
   return (
-    <Banner tone={need.choices ? "warning" : "info"} actions={<NeedAnswerButtons need={need} />}>
+    <Banner tone={need.choices ? "warning" : "info"} actions={<AnswerButtons answers={answers} />}>
       <NeedQuestion need={need} />
     </Banner>
   );
@@ -28,29 +30,16 @@ export function NeedQuestion({ need }: { need: Need }): ReactNode {
   );
 }
 
-export function NeedAnswerButtons({ need }: { need: Need }): ReactNode {
-  const { id, ticket, options = [], choices } = need;
-  const isAnswered = useUnrouted(ticket).length > 0;
-  if (!choices) {
-    if (isAnswered) return null;
-    return options.map((option) => (
-      <Button key={option} onClick={() => askEditor({ kind: "send", text: option, ticket })}>
-        {option}
-      </Button>
-    ));
-  }
-  return (
-    <>
-      {choices.map((choice, index) => (
-        <Button
-          key={choice.id}
-          look={index === 0 ? "primary" : "secondary"}
-          onClick={() => callApi("choose", { need: id, choice: choice.id })}
-        >
-          {words.choice(need, choice)}
-        </Button>
-      ))}
-      {need.kind === "setUp" && <Button onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</Button>}
-    </>
-  );
+/** A question whose answer is on its way offers no more answers. */
+export function useAnswers(need: ShownNeed): NeedAnswer[] {
+  const isAnswered = useUnrouted(need.ticket).length > 0;
+  return need.kind === "answer" && isAnswered ? [] : listAnswers(need);
+}
+
+export function AnswerButtons({ answers }: { answers: NeedAnswer[] }): ReactNode {
+  return answers.map(({ label, run, isPrimary }) => (
+    <Button key={label} look={isPrimary ? "primary" : "secondary"} onClick={run}>
+      {label}
+    </Button>
+  ));
 }

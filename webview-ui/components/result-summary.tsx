@@ -13,16 +13,24 @@ import { ExpandableText } from "./result-text";
 
 const START_KEY = "f";
 
-/** The first screen of a ticket's latest result. It is empty unless that result changes files. */
-export function ResultSummary({ ticket }: { ticket: string }): ReactNode {
-  return <LoadedSummary key={ticket} ticket={ticket} />;
+interface ResultSummaryProps {
+  ticket: string;
+  /** Is called with the commit of the result that is on screen, whenever that changes. */
+  onShown?: (commit: string | undefined) => void;
 }
 
-function LoadedSummary({ ticket }: { ticket: string }): ReactNode {
+/** The first screen of a ticket's latest result. It is empty unless that result changes files. */
+export function ResultSummary(props: ResultSummaryProps): ReactNode {
+  return <LoadedSummary key={props.ticket} {...props} />;
+}
+
+function LoadedSummary({ ticket, onShown }: ResultSummaryProps): ReactNode {
   const { evidence, review } = useQuery("ticket", { ticket }).value ?? {};
   // A result holds the output of its checks, so it is loaded again only when it has changed.
   const { value, error } = useQuery("summary", { ticket }, { isRelevant: ignoreChanges, version: [evidence, review] });
   useMarkSeen(value);
+  const commit = value?.evidence.commit;
+  useEffect(() => onShown?.(commit), [onShown, commit]);
   if (!value || value.files.length + value.folded.length === 0) return <ErrorText text={error} />;
   const { id, request, summary, size, risks, start } = value;
   const target = { ticket, result: id };

@@ -1,11 +1,12 @@
 import type { ReactNode } from "react";
-import type { ManualRouting, MethodOutput } from "../../src/api/board";
-import { Button, IconRow, Meta } from "../components/controls";
+import type { MethodOutput } from "../../src/api/board";
+import { IconRow, Meta } from "../components/controls";
 import { SafeMarkdown } from "../components/markdown";
+import { AnswerButtons } from "../components/need";
+import { listRoutingAnswers } from "../components/need-answers";
 import { TicketLink } from "../components/ticket-link";
 import { formatWhen } from "../format";
 import { t } from "../l10n";
-import { askEditor, callApi } from "../transport/editor";
 import { useList } from "../transport/queries";
 import { PagedRows } from "./paged-rows";
 
@@ -51,7 +52,9 @@ function EvaluationItem({ evaluation }: { evaluation: ListedEvaluation }): React
         <details className="overrule">
           <summary className="link">{t("Overrule")}</summary>
           {action !== "ignore" && <p className="meta">{OVERRULE_EFFECTS[action]}</p>}
-          <RoutingButtons trigger={trigger} overruled={evaluation} />
+          <div className="actions">
+            <AnswerButtons answers={listRoutingAnswers(trigger, evaluation)} />
+          </div>
         </details>
       )}
     </IconRow>
@@ -78,23 +81,5 @@ export function EvaluationSummary({ evaluation, answer }: EvaluationSummaryProps
     <>
       {summaries[action]} {ticket && <TicketLink ticket={ticket} />}
     </>
-  );
-}
-
-/** Lets a person route a trigger by hand: one that is held, or else one whose evaluation is to be `overruled`. */
-export function RoutingButtons({ trigger, overruled }: { trigger: string; overruled?: ListedEvaluation }): ReactNode {
-  const { id: evaluation, action } = overruled ?? {};
-  const route = (placement: ManualRouting) => () => callApi("place", { trigger, placement, evaluation });
-  return (
-    <div className="actions">
-      {action !== "accept" && (
-        <Button look={overruled ? "secondary" : "primary"} onClick={route({ action: "accept" })}>
-          {t("New Ticket")}
-        </Button>
-      )}
-      <Button onClick={() => askEditor({ kind: "pickTicket", trigger, evaluation })}>{t("Give to Ticket…")}</Button>
-      {!overruled && <Button onClick={route({ action: "retry" })}>{t("Route Again")}</Button>}
-      {action !== "ignore" && <Button onClick={route({ action: "ignore" })}>{t("Ignore")}</Button>}
-    </div>
   );
 }

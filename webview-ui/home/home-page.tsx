@@ -13,6 +13,7 @@ import { useSavedState } from "../transport/saved-state";
 import type { Absence } from "./absence";
 import { ChannelStatusList } from "./channels";
 import { EvaluationsTab, EvaluationSummary } from "./evaluations-tab";
+import { MergeQueue } from "./merge-queue";
 import { NeedsYou } from "./needs-you";
 import { HubStatusPanel } from "./team";
 import { TicketsTab } from "./tickets-tab";
@@ -63,6 +64,7 @@ export function HomePage({ status, absence, picker }: HomePageProps): ReactNode 
       </header>
       <div className="scroll">
         <NeedsYou total={status.needs} conflicts={conflicts} absence={absence} />
+        <MergeQueue />
         <div className="inset summary">
           <dl className="counts">
             {(["arrived", "evaluated", "accepted"] as const).map((key) => (

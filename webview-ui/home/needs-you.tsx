@@ -1,61 +1,63 @@
 import { type ReactNode, useContext } from "react";
-import type { NeedRow, TicketConflict } from "../../src/api/board";
+import type { TicketConflict } from "../../src/api/board";
 import { markdownToPlainText } from "../../src/client/text/wording";
-import { Button, IconButton, IconRow, LinkButton, PrimaryButton } from "../components/controls";
-import { ConflictWarnings, EvidenceLabel, hasVerifyRun } from "../components/evidence";
-import { SafeMarkdown } from "../components/markdown";
-import { NeedAnswerButtons, NeedQuestion } from "../components/need";
+import { Button, IconButton, IconRow, LinkButton, Meta, PrimaryButton } from "../components/controls";
+import { ConflictWarnings, EvidenceLabel, hasVerifyRun, VerdictLabel } from "../components/evidence";
+import { AnswerButtons, useAnswers } from "../components/need";
+import { dismissAll } from "../components/need-answers";
+import {
+  describeHeldUp,
+  getNeedIcon,
+  getNeedTitle,
+  getReplyLabel,
+  hasFilesToReview,
+  holdsUpAllWork,
+  NeedDetails,
+  QueueExitNotice,
+} from "../components/need-details";
 import { PullRequestLink } from "../components/pull-request";
 import { NavigateContext, TicketLink } from "../components/ticket-link";
 import { Composer } from "../composer/composer";
-import { NoteOrigin } from "../knowledge/memory";
+import { joinFacts } from "../format";
 import { t, words } from "../l10n";
-import { askEditor, callApi, runCommand } from "../transport/editor";
-import { useNeeds } from "../transport/queries";
+import { askEditor, runCommand } from "../transport/editor";
+import { type InboxRow, useInbox } from "../transport/queries";
 import { useSavedState } from "../transport/saved-state";
 import { type Absence, AbsenceRecap } from "./absence";
-import { RoutingButtons } from "./evaluations-tab";
 
 const COLLAPSED_ROWS = 4;
 const EXPANDED_ROWS = 50;
 
-const NEED_ICONS: Record<NeedRow["kind"], string> = {
-  answer: "question",
-  approval: "shield",
-  budget: "credit-card",
-  model: "key",
-  routing: "question",
-  watchdog: "eye",
-  note: "bookmark",
-  setUp: "tools",
-  failure: "error",
-  review: "git-pull-request",
-};
-
 interface NeedsYouProps {
-  /** The count of all needs, including one that holds up all work and so shows as a banner instead of a row. */
+  /** The count of all items, including one that holds up all work and so shows as a banner instead of a row. */
   total: number;
   conflicts: TicketConflict[];
   absence: Absence;
 }
 
 export function NeedsYou({ total, conflicts, absence }: NeedsYouProps): ReactNode {
+  const navigate = useContext(NavigateContext);
   const [isExpanded, setIsExpanded] = useSavedState("allNeeds", false);
-  const needs = useNeeds(isExpanded ? EXPANDED_ROWS : COLLAPSED_ROWS);
-  const rows = needs.filter(({ kind, ticket, trigger, note }) => ticket ?? trigger ?? note ?? kind === "setUp");
+  const rows = useInbox(isExpanded ? EXPANDED_ROWS : COLLAPSED_ROWS)?.filter((row) => !holdsUpAllWork(row)) ?? [];
   return (
     <section className="needs" aria-label={t("Needs you")}>
       {rows.length > 0 && (
-        <h2 aria-live="polite">
-          {t("Needs you")} <span className="badge">{total}</span>
-        </h2>
+        <div className="summary">
+          <h2 aria-live="polite">
+            {t("Needs you")} <span className="badge">{total}</span>
+          </h2>
+          <Button look="quiet" icon="inbox" onClick={() => navigate({ inbox: {} })}>
+            {t("Open Inbox")}
+          </Button>
+        </div>
       )}
       {absence.since > 0 && <AbsenceRecap {...absence} />}
       <ul>
-        {rows.map((need) => (
-          <IconRow key={need.id} icon={need.sender ? "account" : NEED_ICONS[need.kind]} status={need.kind}>
-            <NeedHeading need={need} />
-            <NeedBody need={need} conflicts={conflicts} />
+        {rows.map((row) => (
+          <IconRow key={row.id} icon={getNeedIcon(row)} status={row.kind}>
+            <NeedHeading row={row} />
+            <Meta>{joinFacts(describeHeldUp(row), row.postponed && t("Left for later"))}</Meta>
+            {hasFilesToReview(row) ? <ResultBody row={row} conflicts={conflicts} /> : <NeedBody row={row} />}
           </IconRow>
         ))}
       </ul>
@@ -70,98 +72,57 @@ export function NeedsYou({ total, conflicts, absence }: NeedsYouProps): ReactNod
   );
 }
 
-function NeedHeading({ need: { id, kind, ticket, title, sender, proposed } }: { need: NeedRow }): ReactNode {
-  if (sender ?? kind === "setUp") return null;
-  if (proposed?.specialist) return <span>{t("Remember this for {0}?", proposed.specialist)}</span>;
-  if (proposed) return <span>{t("Remember this for the team?")}</span>;
-  if (!ticket) return <q className="clamp">{title}</q>;
+function NeedHeading({ row }: { row: InboxRow }): ReactNode {
+  const { kind, ticket, trigger, sender, needs } = row;
+  if (trigger && !sender) return <q className="clamp">{row.title}</q>;
+  const title = <span className="clamp">{getNeedTitle(row)}</span>;
   return (
     <div className="title">
-      <TicketLink ticket={ticket}>
-        <span className="clamp">{title}</span>
-      </TicketLink>
+      {ticket && needs.length === 1 ? <TicketLink ticket={ticket}>{title}</TicketLink> : title}
       {(kind === "review" || kind === "failure") && (
-        <IconButton icon="close" label={t("Take off this list")} onClick={() => callApi("dismiss", { need: id })} />
+        <IconButton icon="close" label={t("Take off this list")} onClick={() => dismissAll(row)} />
       )}
     </div>
   );
 }
 
-function NeedBody({ need, conflicts }: { need: NeedRow; conflicts: TicketConflict[] }): ReactNode {
-  const navigate = useContext(NavigateContext);
-  const { kind, text, ticket = "", trigger, evidence, changedFiles, permission } = need;
-  const buttons = (
-    <div className="actions">
-      <NeedAnswerButtons need={need} />
-      {need.found && <Button onClick={() => callApi("stop", { ticket })}>{t("Stop")}</Button>}
-    </div>
-  );
-  if (need.sender) {
-    return (
-      <>
-        <NeedQuestion need={need} />
-        <p className="verbatim" tabIndex={0}>
-          {need.message}
-        </p>
-        {buttons}
-      </>
-    );
-  }
-  if (need.proposed) {
-    return (
-      <>
-        <q>{text}</q>
-        <NoteOrigin note={need.proposed} />
-        {buttons}
-      </>
-    );
-  }
-  if (trigger) {
-    return (
-      <>
-        <span className="meta clamp">{text}</span>
-        <RoutingButtons trigger={trigger} />
-      </>
-    );
-  }
-  if (kind === "failure") {
-    return (
-      <>
-        <span className="clamp three">{text}</span>
-        <div className="actions">
-          <PrimaryButton onClick={() => callApi("resume", { ticket })}>{t("Resume")}</PrimaryButton>
-          <Button onClick={() => runCommand("retryTicket", ticket)}>{t("Another Model…")}</Button>
-        </div>
-      </>
-    );
-  }
-  if (kind === "review") {
-    if (!evidence || !changedFiles) return <SafeMarkdown text={text} />;
-    return (
-      <>
-        <span className="meta">
-          <EvidenceLabel evidence={evidence} /> · {words.fileCount(changedFiles)}
-          {need.pull && " · "}
-          {need.pull && <PullRequestLink pull={need.pull} />}
-        </span>
-        <span className="clamp">{markdownToPlainText(text)}</span>
-        <ConflictWarnings ticket={ticket} conflicts={conflicts} />
-        <div className="actions">
-          <PrimaryButton onClick={() => askEditor({ kind: "review", ticket })}>{t("Review")}</PrimaryButton>
-          {!need.pull && <Button onClick={() => navigate({ ticket, landing: true })}>{t("Merge…")}</Button>}
-          {!hasVerifyRun(evidence) && <Button onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</Button>}
-        </div>
-      </>
-    );
-  }
+function NeedBody({ row }: { row: InboxRow }): ReactNode {
+  const replyLabel = getReplyLabel(row);
   return (
     <>
-      <NeedQuestion need={need} />
-      {need.found && <span className="meta clamp three">{need.found.evidence[0]}</span>}
-      {buttons}
-      {need.found && <Composer small label={t("Tell the Worker what to do")} ticket={ticket} />}
-      {kind === "answer" && <Composer small label={t("Your answer")} ticket={ticket} />}
-      {permission?.kind === "plan" && <Composer small label={t("Ask for changes")} ticket={ticket} />}
+      <NeedDetails row={row} />
+      <div className="actions">
+        <AnswerButtons answers={useAnswers(row)} />
+      </div>
+      {replyLabel && <Composer small label={replyLabel} ticket={row.ticket} />}
+    </>
+  );
+}
+
+function ResultBody({ row, conflicts }: { row: InboxRow; conflicts: TicketConflict[] }): ReactNode {
+  const navigate = useContext(NavigateContext);
+  const { text, ticket = "", evidence, review, changedFiles = 0, pull, leftQueue } = row;
+  if (!evidence) return null;
+  return (
+    <>
+      <span className="meta">
+        <EvidenceLabel evidence={evidence} /> · {words.fileCount(changedFiles)}
+        {pull && " · "}
+        {pull && <PullRequestLink pull={pull} />}
+      </span>
+      {review && (
+        <Meta>
+          <VerdictLabel review={review} />
+        </Meta>
+      )}
+      {leftQueue === undefined && <span className="clamp">{markdownToPlainText(text)}</span>}
+      <QueueExitNotice row={row} />
+      <ConflictWarnings ticket={ticket} conflicts={conflicts} />
+      <div className="actions">
+        <PrimaryButton onClick={() => askEditor({ kind: "review", ticket })}>{t("Review")}</PrimaryButton>
+        {!pull && <Button onClick={() => navigate({ ticket, landing: true })}>{t("Merge…")}</Button>}
+        {!hasVerifyRun(evidence) && <Button onClick={() => runCommand("setUpProject")}>{t("Set Up Project")}</Button>}
+      </div>
     </>
   );
 }

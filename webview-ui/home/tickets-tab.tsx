@@ -1,4 +1,4 @@
-import { type ReactNode, useContext } from "react";
+import { type MouseEvent, type ReactNode, useContext } from "react";
 import type { Ticket, TicketConflict } from "../../src/api/board";
 import { markdownToPlainText } from "../../src/client/text/wording";
 import { Meta, StatusIcon } from "../components/controls";
@@ -8,6 +8,8 @@ import { formatTicketId, formatWhen, joinFacts } from "../format";
 import { t, words } from "../l10n";
 import { useList } from "../transport/queries";
 import { PagedRows } from "./paged-rows";
+import { type TicketSelection, useTicketSelection } from "./selection";
+import { SelectionBar } from "./selection-bar";
 
 /** Tickets that need a person come first, then those in progress, then the rest. */
 const STATUS_ORDER = { waiting: 0, running: 1, queued: 2, failed: 3, done: 3, stopped: 3, closed: 4 };
@@ -16,13 +18,17 @@ export function TicketsTab({ conflicts }: { conflicts: TicketConflict[] }): Reac
   const conflicting = new Set(conflicts.flatMap(({ tickets }) => tickets.map(({ id }) => id)));
   const { rows, showOlder } = useList("tickets");
   const tickets = rows?.filter(({ erased }) => !erased).sort(compareTickets);
+  const selection = useTicketSelection(tickets ?? []);
   const emptyText = t("No tickets yet. Each request that you send becomes one, with its own Worker and worktree.");
   return (
-    <PagedRows showOlder={showOlder} emptyText={emptyText}>
-      {tickets?.map((ticket) => (
-        <TicketItem key={ticket.id} ticket={ticket} hasConflict={conflicting.has(ticket.id)} />
-      ))}
-    </PagedRows>
+    <div className={selection.commits.size > 0 ? "tickets selecting" : "tickets"} onKeyDown={selection.onKeyDown}>
+      <PagedRows showOlder={showOlder} emptyText={emptyText}>
+        {tickets?.map((ticket) => (
+          <TicketItem key={ticket.id} ticket={ticket} hasConflict={conflicting.has(ticket.id)} selection={selection} />
+        ))}
+      </PagedRows>
+      <SelectionBar tickets={tickets ?? []} selection={selection} />
+    </div>
   );
 }
 
@@ -31,7 +37,13 @@ function compareTickets(a: Ticket, b: Ticket): number {
   return STATUS_ORDER[a.status] - STATUS_ORDER[b.status] || b.createdAt - a.createdAt;
 }
 
-function TicketItem({ ticket, hasConflict }: { ticket: Ticket; hasConflict: boolean }): ReactNode {
+interface TicketItemProps {
+  ticket: Ticket;
+  hasConflict: boolean;
+  selection: TicketSelection;
+}
+
+function TicketItem({ ticket, hasConflict, selection }: TicketItemProps): ReactNode {
   const navigate = useContext(NavigateContext);
   const { id, title, status, reason, evidence, changedFiles, closure } = ticket;
   const hasResult = status === "done" || closure?.how === "squashed" || closure?.how === "merged";
@@ -43,9 +55,18 @@ function TicketItem({ ticket, hasConflict }: { ticket: Ticket; hasConflict: bool
     ticket.silent && t("started by Superagent"),
     hasConflict && t("conflicts"),
   );
+  const onClick = ({ ctrlKey, metaKey, shiftKey }: MouseEvent): void =>
+    ctrlKey || metaKey || shiftKey ? selection.toggle(ticket, shiftKey) : navigate({ ticket: id });
   return (
     <li>
-      <button type="button" className="row" onClick={() => navigate({ ticket: id })}>
+      <input
+        type="checkbox"
+        tabIndex={-1}
+        aria-label={t("Select {0}", title)}
+        checked={selection.commits.has(id)}
+        onChange={({ nativeEvent }) => selection.toggle(ticket, (nativeEvent as PointerEvent).shiftKey)}
+      />
+      <button type="button" className="row" onClick={onClick}>
         <StatusIcon ticket={ticket} />
         <span className="body">
           <span className="clamp">{title}</span>

@@ -134,9 +134,8 @@ function TicketSections({ ticket }: { ticket: Ticket }): ReactNode {
   return (
     <>
       <TicketHeading ticket={ticket} />
-      {(ticket.silent || ticket.closure || (status === "waiting" && needs?.length === 0)) && ticket.reason && (
-        <p className="meta">{ticket.reason}</p>
-      )}
+      {(ticket.silent || ticket.closure || status === "queued" || (status === "waiting" && needs?.length === 0)) &&
+        ticket.reason && <p className="meta">{ticket.reason}</p>}
       <UndoBar ticket={id} />
       <PullRequestStatus ticket={ticket} />
       <ConflictWarnings ticket={id} conflicts={useConflicts()} />

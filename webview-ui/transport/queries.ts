@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useRef, useState } from "react";
 import type {
   ChangeNotice,
+  InboxItem,
   MethodInput,
   MethodName,
   MethodOutput,
@@ -111,18 +112,26 @@ export function useList<N extends ListName>(name: N): { rows?: ListRow<N>[]; sho
   return { rows: rows && [...rows.values()], showOlder: older === null ? undefined : showOlder };
 }
 
-/** Loads the most pressing needs, in order. A row that has not changed is not transferred again. */
-export function useNeeds(limit: number): NeedRow[] {
-  const [rows, setRows] = useState<NeedRow[]>([]);
-  const known = useRef({ rows, revision: 0 });
+/** An item of the inbox, with the row of its first need. */
+export type InboxRow = NeedRow & InboxItem;
+
+/** Loads the most pressing items, in order. A row that has not changed is not transferred again. */
+export function useInbox(limit: number): InboxRow[] | undefined {
+  const [inbox, setInbox] = useState<InboxRow[]>();
+  const known = useRef({ rows: [] as NeedRow[], revision: 0 });
   const refresh = useCallback(async () => {
     const { rows: old, revision: since } = known.current;
-    const { ids, rows: fresh, revision } = await callApi("needs", { known: old.map(({ id }) => id), since, limit });
-    known.current = { revision, rows: ids.flatMap((id) => [...fresh, ...old].find((row) => row.id === id) ?? []) };
-    setRows(known.current.rows);
+    const { items, rows: fresh, revision } = await callApi("inbox", { known: old.map(({ id }) => id), since, limit });
+    const rowsById = new Map([...old, ...fresh].map((row) => [row.id, row]));
+    const rows = items.flatMap((item) => {
+      const row = rowsById.get(item.id);
+      return row ? { ...row, ...item } : [];
+    });
+    known.current = { revision, rows };
+    setInbox(rows);
   }, [limit]);
   useRefresh(refresh, isStoreChange);
-  return rows;
+  return inbox;
 }
 
 export function useConflicts(): TicketConflict[] {

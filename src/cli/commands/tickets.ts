@@ -6,6 +6,7 @@ import { formatInEnglish } from "../../client/text/translate";
 import { describePublishingProblem } from "../../domain/merging/pull-request";
 import { LOCAL_USER } from "../../domain/messages/trigger";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { getErrorMessage } from "../../lib/errors";
 import { formatCost } from "../../lib/format";
 import type { CliApiHandler } from "../command";
 import { describeTicketWait, getCacheHitRate, ticketToJson, withIsoTime } from "../json";
@@ -37,13 +38,27 @@ export const handleSession: CliApiHandler = async ({ client }, sessionId) => {
   return { json: entries.map(withIsoTime), text: lines.join("\n") || "This session has no entries." };
 };
 
-export const handleStop: CliApiHandler = ({ client }, ticket) => client.call("stop", { ticket }).then(toStatusOutput);
+export const handleStop: CliApiHandler = ({ client }, ids) =>
+  actOnEach(ids, (ticket) => client.call("stop", { ticket }));
 
-export const handleResume: CliApiHandler<{ model?: string }> = ({ client, flags }, ticket) =>
-  client.call("resume", { ticket, model: flags.model }).then(toStatusOutput);
+export const handleResume: CliApiHandler<{ model?: string }> = ({ client, flags }, ids) =>
+  actOnEach(ids, (ticket) => client.call("resume", { ticket, model: flags.model }));
 
 export const handleFront: CliApiHandler = ({ client }, ticket) =>
   client.call("prioritise", { ticket }).then(toStatusOutput);
+
+/** With several ids, acts on all of them at once, and reports each failure beside the others' outcomes. */
+async function actOnEach(words: string, act: (ticket: string) => Promise<Ticket>): Promise<CliOutput> {
+  const ids = words.split(" ");
+  if (ids.length === 1) return toStatusOutput(await act(words));
+  const outcomes = await Promise.allSettled([...new Set(ids)].map(act));
+  const done = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? toStatusOutput(outcome.value) : []));
+  return {
+    json: done.map(({ json }) => json),
+    text: done.map(({ text }) => text).join("\n") || "No ticket has changed.",
+    problems: outcomes.flatMap((outcome) => (outcome.status === "rejected" ? getErrorMessage(outcome.reason) : [])),
+  };
+}
 
 function toStatusOutput(ticket: Ticket): CliOutput {
   return { json: ticketToJson(ticket), text: `Ticket ${shortId(ticket.id)} is ${ticket.status}.` };

@@ -93,8 +93,10 @@ function toNeedRow(view: View, need: Need): NeedRow {
   }
   if (need.note) return { ...need, proposed: view.notes.get(need.note) };
   if (!need.ticket) return need;
-  const { title, evidence, changedFiles, publishing } = view.tickets.get(need.ticket);
+  const { title, evidence, review, changedFiles, publishing } = view.tickets.get(need.ticket);
+  const exit = view.queueExits.find(need.ticket);
+  const leftQueue = exit?.cause === "closed" ? undefined : exit?.text;
   return need.kind === "review" && evidence
-    ? { ...need, title, evidence, changedFiles, pull: publishing?.pull }
+    ? { ...need, title, evidence, review, changedFiles, leftQueue, pull: publishing?.pull }
     : { ...need, title, found: view.findings.find(need.finding ?? 0) };
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Note } from "../knowledge/note";
 import { PullRequest } from "../merging/pull-request";
+import { Review } from "../review/review";
 import { Spend } from "../sessions/spend";
 import { Evidence } from "../verification/evidence";
 import { Finding } from "../watchdog/finding";
@@ -12,7 +13,10 @@ import { TicketClosure } from "./ticket";
 export const NeedRow = Need.extend({
   title: z.string().optional(),
   evidence: Evidence.optional(),
+  review: Review.optional(),
   changedFiles: z.number().optional(),
+  /** Says why a result that had a person's yes left the merge queue without landing. */
+  leftQueue: z.string().optional(),
   pull: PullRequest.optional(),
   /** Holds the whole text of a stranger's message. */
   message: z.string().optional(),

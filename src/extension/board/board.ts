@@ -5,6 +5,7 @@ import type { ReviewComments } from "../review/comments";
 import { t } from "../ui/l10n";
 import type { Connections } from "../window/connections";
 import { DraftFiles } from "./draft-files";
+import { OpenedDiff } from "./inbox";
 import { WebviewPage, type WebviewPageDeps } from "./webview-page";
 
 /** The two webviews: the board in the sidebar, and the overview in an editor tab. */
@@ -15,7 +16,9 @@ export class BoardViews implements vscode.WebviewViewProvider {
 
   constructor(context: vscode.ExtensionContext, connections: Connections, comments: ReviewComments) {
     const { extensionUri, storageUri = context.globalStorageUri } = context;
-    this.deps = { extensionUri, connections, comments, drafts: new DraftFiles(join(storageUri.fsPath, "drafts")) };
+    const drafts = new DraftFiles(join(storageUri.fsPath, "drafts"));
+    this.deps = { extensionUri, connections, comments, drafts, openedDiff: new OpenedDiff() };
+    context.subscriptions.push(this.deps.openedDiff);
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -27,6 +30,22 @@ export class BoardViews implements vscode.WebviewViewProvider {
   async show(target: BoardTarget): Promise<void> {
     await vscode.commands.executeCommand("superagent.board.focus");
     await this.page?.show(target);
+  }
+
+  /** With no `root`, shows a repository in which something needs the person, if the selected one has nothing. */
+  async showInbox(root: string | undefined, item: string | undefined): Promise<void> {
+    const { connections } = this.deps;
+    const { repositories, root: selected } = await connections.getBoardContext();
+    const waiting = repositories.filter(({ needs }) => needs > 0).map((repository) => repository.root);
+    const wanted = root ?? waiting.find((candidate) => candidate === selected) ?? waiting[0];
+    if (wanted !== undefined) await connections.select(wanted);
+    await this.show({ inbox: { item } });
+  }
+
+  /** Closes the diff that the inbox opened, so that going through many results leaves no tabs behind. */
+  async backToInbox(): Promise<void> {
+    await this.deps.openedDiff.closeIfActive();
+    await this.show({ inbox: {} });
   }
 
   showOverview(): void {

@@ -9,19 +9,22 @@ import type { ReviewComments } from "../review/comments";
 import { openReview } from "../review/diff";
 import { queueUnlessCommented } from "../review/merge-queue";
 import { cancelLanding, landWithProgress } from "../review/ticket-actions";
+import { setContextKey } from "../ui/dialogs";
 import { t } from "../ui/l10n";
 import { pickTicket } from "../ui/pick-ticket";
 import type { Connections } from "../window/connections";
 import { DraftFiles } from "./draft-files";
+import { discardUnlessNeeded, type OpenedDiff } from "./inbox";
 
 export interface BoardRequestDeps {
   connections: Connections;
   comments: ReviewComments;
   drafts: DraftFiles;
+  openedDiff: OpenedDiff;
 }
 
 export async function handleBoardRequest(
-  { connections, comments, drafts }: BoardRequestDeps,
+  { connections, comments, drafts, openedDiff }: BoardRequestDeps,
   request: Exclude<BoardRequest, { kind: "ready" }>,
 ): Promise<unknown> {
   switch (request.kind) {
@@ -49,7 +52,12 @@ export async function handleBoardRequest(
     case "cancelLanding":
       return cancelLanding(request.ticket);
     case "review":
-      return openReview(connections, request);
+      await openReview(connections, request);
+      return openedDiff.remember();
+    case "discard":
+      return discardUnlessNeeded(await connections.current(), request.ticket);
+    case "inboxShown":
+      return setContextKey("inboxIsShown", request.isShown);
     case "openFile": {
       const { worktree } = await connections.call("ticket", { ticket: request.ticket });
       if (!worktree) throw new UserError(t("This ticket has no worktree."));
@@ -68,8 +76,8 @@ export async function handleBoardRequest(
     case "command": {
       const command = request.command === "openFolder" ? "vscode.openFolder" : `superagent.${request.command}`;
       const done = vscode.commands.executeCommand(command, request.subject);
-      // Only Clean Up is awaited, since the overview then measures the disk again. Others can wait long for a person.
-      return request.command === "cleanUp" ? done : undefined;
+      // The page reads the outcome only of these two. Others can wait long for a person.
+      return request.command === "cleanUp" || request.command === "undo" ? done : undefined;
     }
   }
 }

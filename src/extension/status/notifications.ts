@@ -3,6 +3,7 @@ import { systemClock } from "../../adapters/clock";
 import type { Connection } from "../../client/connection";
 import { markdownToPlainText } from "../../client/text/plain-text";
 import type { Reply } from "../../domain/replies/reply";
+import type { InboxItem } from "../../domain/tickets/inbox";
 import type { NeedChoice } from "../../domain/tickets/need";
 import type { NeedRow } from "../../domain/tickets/overview";
 import { showError } from "../ui/dialogs";
@@ -15,6 +16,9 @@ const BATCH_MS = 1500;
 /** After a notification, further needs wait this long, and then share the next one. */
 const QUIET_MS = 10_000;
 
+/** A need, with the others of the same cause unless it holds up all work. */
+type AnnouncedNeed = NeedRow & Partial<InboxItem>;
+
 /** What each button does, by its label. */
 type NotificationActions = Record<string, () => unknown>;
 
@@ -24,17 +28,13 @@ type NotificationActions = Record<string, () => unknown>;
  */
 export function notifyOfNeeds(client: Connection, streamingThreads: Set<string>): vscode.Disposable {
   const disposed = new AbortController();
-  const notify = (needs: NeedRow[]): void => void showNotification(client, needs).catch(showError);
+  const notify = (needs: AnnouncedNeed[]): void => void showNotification(client, needs).catch(showError);
   const listWaitingReplies = async (): Promise<number[]> => {
     const replies = await client.call("undelivered", { channel: "editor" });
     return replies.filter(({ thread }) => !streamingThreads.has(thread)).map(({ id }) => id);
   };
-  const notifiedTriggers = new Set<string>();
-  const isAnnouncedBy = (reply: Reply, { id, ticket, kind, trigger = "" }: NeedRow): boolean => {
-    if (kind === "setUp") return reply.need === id;
-    if (ticket !== undefined) return reply.ticket === ticket;
-    return reply.ticket === null && kind === "routing" && !notifiedTriggers.has(trigger);
-  };
+  /** A need's id can be used again, so each is noted with the time at which it arose. */
+  const notified = new Set<string>();
   let lastHoldUp: string | undefined;
 
   const watcher = watchChanges(client, async () => {
@@ -49,10 +49,12 @@ export function notifyOfNeeds(client: Connection, streamingThreads: Set<string>)
     const taken = await client.call("take", { replies: await listWaitingReplies() });
     const replies = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");
     if (replies.length === 0) return;
-    const { rows } = await client.call("needs", {});
-    const newNeeds = rows.filter((need) => replies.some((reply) => isAnnouncedBy(reply, need)));
+    const { items, rows } = await client.call("inbox", { tickets: replies.flatMap(({ ticket }) => ticket ?? []) });
+    const newNeeds = items
+      .flatMap((item, index) => (rows[index] ? { ...rows[index], ...item } : []))
+      .filter((need) => !notified.has(`${need.id} ${need.at}`) && replies.some((reply) => isAnnouncedBy(reply, need)));
     if (newNeeds.length === 0) return;
-    for (const { trigger } of newNeeds) if (trigger) notifiedTriggers.add(trigger);
+    for (const { id, at } of newNeeds) notified.add(`${id} ${at}`);
     notify(newNeeds);
     await systemClock.sleep(QUIET_MS, disposed.signal);
   });
@@ -63,10 +65,16 @@ export function notifyOfNeeds(client: Connection, streamingThreads: Set<string>)
   );
 }
 
-async function showNotification(client: Connection, needs: NeedRow[]): Promise<void> {
+function isAnnouncedBy(reply: Reply, { id, kind, ticket, needs = [] }: AnnouncedNeed): boolean {
+  if (kind === "setUp") return reply.need === id;
+  if (ticket !== undefined) return needs.some((need) => need.ticket === reply.ticket);
+  return reply.ticket === null && kind === "routing";
+}
+
+async function showNotification(client: Connection, needs: AnnouncedNeed[]): Promise<void> {
   const need = needs.length === 1 ? needs[0] : undefined;
   const text = need ? describeNeed(need) : t("{0} things need you.", needs.length);
-  const actions = need ? getActions(client, need) : getShowBoardAction(client);
+  const actions = need ? getActions(client, need) : getInboxAction(client);
   const isRoutine = needs.every(
     ({ kind, evidence }) => kind === "answer" || (kind === "review" && evidence?.label !== "failing"),
   );
@@ -75,8 +83,9 @@ async function showNotification(client: Connection, needs: NeedRow[]): Promise<v
   if (picked) await actions[picked]?.();
 }
 
-function describeNeed(need: NeedRow): string {
-  const { kind, title, evidence, changedFiles } = need;
+function describeNeed(need: AnnouncedNeed): string {
+  const { kind, evidence, changedFiles, needs = [] } = need;
+  const title = needs.length > 1 ? t("{0} tickets", needs.length) : need.title;
   const isMarkdown = kind === "answer" || kind === "review" || need.permission?.kind === "plan";
   const text = sanitizeLine(isMarkdown ? markdownToPlainText(need.text) : words.question(need), 500);
   if (kind === "model") return `${t("Superagent's work is waiting.")} ${text}`;
@@ -84,26 +93,28 @@ function describeNeed(need: NeedRow): string {
   return `${sanitizeLine(title ?? "Superagent", 60)}${label}: ${text}`;
 }
 
-function getActions(client: Connection, need: NeedRow): NotificationActions {
-  const { id, kind, ticket, choices, permission, changedFiles } = need;
+function getActions(client: Connection, need: AnnouncedNeed): NotificationActions {
+  const { id, kind, ticket, choices, permission, changedFiles, needs = [] } = need;
+  const others = needs.slice(1).map((other) => other.id);
   if (kind === "model")
     return { [t("Set Up Model")]: commandAction("setUpModel"), [t("Try Again")]: () => client.call("retry", {}) };
   // A command, a plan, a finding or an unknown sender's message is approved only on the board, which shows all of it.
   if (choices && !need.sender && !need.found && (!permission || permission.kind === "hosts" || kind === "setUp")) {
-    const choose = (choice: NeedChoice) => () => client.call("choose", { need: id, choice });
+    const choose = (choice: NeedChoice) => () => client.call("choose", { need: id, choice, others });
     return Object.fromEntries(choices.map((choice) => [words.choice(need, choice), choose(choice.id)]));
   }
-  if (!ticket) return getShowBoardAction(client);
+  if (!ticket || others.length > 0) return getInboxAction(client, id);
   return {
     ...(changedFiles ? { [t("Review")]: commandAction("reviewTicket", ticket) } : {}),
     [t("Show Ticket")]: commandAction("showTicket", ticket),
+    ...getInboxAction(client, id),
   };
 }
 
-function getShowBoardAction({ paths }: Connection): NotificationActions {
-  return { [t("Show Board")]: commandAction("showBoard", paths.checkout.root) };
+function getInboxAction({ paths }: Connection, item?: string): NotificationActions {
+  return { [t("Open Inbox")]: commandAction("showInbox", paths.checkout.root, item) };
 }
 
-function commandAction(name: string, argument?: string): () => unknown {
-  return () => vscode.commands.executeCommand(`superagent.${name}`, argument);
+function commandAction(name: string, ...args: (string | undefined)[]): () => unknown {
+  return () => vscode.commands.executeCommand(`superagent.${name}`, ...args);
 }

@@ -44,7 +44,11 @@ export function registerStatusBar(connections: Connections): vscode.Disposable {
     ].filter((fact) => fact !== false);
     const idleIcon = paused ? "debug-pause" : "inbox";
     const workIcon = running > 0 ? "sync~spin" : idleIcon;
-    show(alerts.length > 0 ? "warning" : workIcon, facts, alerts.join("\n") || t("Open the board"), needs > 0);
+    // The board has what the alerts are about.
+    const opensInbox = needs > 0 && alerts.length === 0;
+    item.command = opensInbox ? "superagent.showInbox" : "superagent.showBoard";
+    const tooltip = alerts.join("\n") || (opensInbox ? t("Open Inbox") : t("Open the board"));
+    show(alerts.length > 0 ? "warning" : workIcon, facts, tooltip, needs > 0);
     badgeView.badge = { value: needs, tooltip: waiting };
   };
   const watcher = watchChanges(connections, refresh, { alert: (text) => text && show("warning", [], text, false) });

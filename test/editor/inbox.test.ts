@@ -1,0 +1,199 @@
+import { expect, test } from "vitest";
+import { seriousFaults } from "../support/accessibility";
+import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
+import { approve, call, finish, verdict, write } from "../support/endpoint";
+import { git, makeRepository } from "../support/repository";
+import { NEW, startSuperagent } from "../support/runtime";
+
+const GOOD = ["apples", "bread", "cheese", "dates", "eggs", "figs", "grapes", "honey", "kale", "leeks", "milk", "nuts"];
+const MIXED = ["broken", "overdone", "doubtful", "unclear", "terse", "unwanted", "postponed", "hook"];
+const SETTINGS = { "superagent.verify": "! grep -r BROKEN shelf", "superagent.sandbox.mode": "off" };
+
+/** A request is "Stock NAME", and its Worker writes shelf/NAME.txt. A follow-up's text goes into that file. */
+function worker({ messages, text, step }) {
+  const name = /Stock (\w+)/.exec(messages[1].content)[1];
+  const followUp = /Say ([\w ]+)/.exec(text)?.[1];
+  if (name.startsWith("refused")) return { status: 400, message: "This account may not use the model." };
+  if (name === "unclear" && !followUp)
+    return call("ask", { question: "How much should be in stock?", options: ["Say ten", "Say twenty"] });
+  if (step > 0) return finish(`The shelf now has ${name}.`);
+  if (name === "hook") return write("hooks/pre-commit", "#!/bin/sh\n");
+  return write(`shelf/${name}.txt`, `${followUp ?? (name === "broken" ? "BROKEN" : name)}\n`);
+}
+
+function review({ brief }) {
+  const finding = (name, text) => ({ path: `shelf/${name}.txt`, line: 1, severity: "high", text });
+  if (brief.includes("Stock overdone"))
+    return verdict("revise", "It does more than was asked.", finding("overdone", "Nobody asked for this line."));
+  if (brief.includes("Stock doubtful"))
+    return verdict("escalate", "The request can be read in two ways.", finding("doubtful", "Is this the right shelf?"));
+  return approve();
+}
+
+/** Has twenty tickets finish in this process, which is quicker, and then leaves their store to the editor. */
+async function openEditorWithResults() {
+  const repo = makeRepository({ "shelf/salt.txt": "salt\n", "hooks/README": "Git's hooks.\n" });
+  git(repo, "config", "core.hooksPath", "hooks");
+  const app = await startSuperagent({ repo, settings: SETTINGS, worker, verdict: review });
+  const env = { SUPERAGENT_BASE_URL: app.modelUrl, SUPERAGENT_HOME: app.home };
+  const names = [...GOOD.slice(0, 6), ...MIXED, ...GOOD.slice(6)];
+  const [editor] = await Promise.all([
+    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...SETTINGS } }),
+    ...names.map((name) => app.run(`Stock ${name}`, NEW)),
+  ]);
+  await app.connection().close();
+  return { editor, window: await editor.openWindow() };
+}
+
+test("twenty mixed results are settled by keyboard alone, with at most three keys for a good one", async () => {
+  const { editor, window } = await openEditorWithResults();
+  const { board, page } = window;
+  const { keyboard } = page;
+  const [title, position, receipt] = [".inbox-item h1", ".position", ".inbox-status"].map((css) => board.locator(css));
+  const button = (key) => board.locator(`button[aria-keyshortcuts="${key}"]`);
+  const waitForKey = (key) => button(key).and(board.locator('[aria-disabled="false"]')).waitFor();
+  const keysUsed = {};
+  let name;
+  const press = async (key) => {
+    if (key.length === 1) await waitForKey(key);
+    keysUsed[name] = (keysUsed[name] ?? 0) + 1;
+    await keyboard.press(key);
+  };
+  const comment = async (text) => {
+    await press("c");
+    await keyboard.type(text);
+    await window.screenshot("inbox comment");
+    await press("Enter");
+  };
+  const look = async (what) => {
+    await window.screenshot(`inbox ${what}`);
+    expect(await seriousFaults(board)).toEqual([]);
+  };
+
+  const firstVisits = {
+    async apples() {
+      await look("good result");
+      await sees(board.locator(".announcement"), /^\d+ of 20. Stock apples. verified[^]*Reviewer approves. 1 file$/);
+      await press("d");
+      await sees(page.locator(".multiDiffEditor"), "apples.txt");
+      await window.screenshot("inbox diff");
+      await press("Escape");
+      await page.locator(".multiDiffEditor").waitFor({ state: "detached" });
+      await board.locator(".inbox-item:focus").waitFor();
+      await press("l");
+    },
+    async broken() {
+      await press("l");
+      await sees(board.locator(".landing"), "This ticket's checks fail");
+      await look("merge form");
+      await board.locator("textarea:focus").waitFor();
+      await press("Escape");
+      await comment("Say fixed");
+    },
+    async overdone() {
+      await sees(board.locator(".inbox-item"), /Reviewer wants changes[^]*Nobody asked for this line/);
+      await look("revise");
+      await press("x");
+    },
+    async doubtful() {
+      await sees(board.locator(".inbox-item"), "Reviewer asks you to decide");
+      await press("l");
+    },
+    async unclear() {
+      await look("question");
+      await press("2");
+    },
+    // Each of these letters is also a key of the inbox.
+    terse: () => comment("Say plus six and done"),
+    async unwanted() {
+      await press("x");
+      await press("u");
+      await sees(title, "Stock unwanted");
+      await press("x");
+    },
+    postponed: () => press("s"),
+    async hook() {
+      await press("l");
+      await sees(receipt, /Stock hook: [^]*hooks/);
+      await press("b");
+      await press("m");
+      await sees(board.locator(".landing"), "Let my git hooks run");
+      await board.locator("textarea:focus").waitFor();
+      await press("Escape");
+      await look("refused");
+      await press("s");
+    },
+  };
+
+  await sees(window.statusBar, "20 waiting for you");
+  await keyboard.press("Control+Alt+j");
+  await sees(position, "1 of 20");
+  await sees(title, "Stock unclear");
+  // Three tickets come back with a new result after the person has written to them.
+  const visited = new Set();
+  for (let visits = 0; visits < 23; visits++) {
+    await waitForKey("x");
+    name = (await title.innerText()).replace("Stock ", "");
+    await (visited.has(name) || !firstVisits[name] ? press("l") : firstVisits[name]());
+    visited.add(name);
+    await sees(receipt, `Stock ${name}`);
+  }
+  await sees(board.locator(".inbox-end"), /Nothing else needs you.\s+Left for later: 2/);
+  await look("end");
+  expect(GOOD.map((good) => keysUsed[good])).toEqual([3, ...Array(11).fill(1)]);
+
+  const landed = [...GOOD, "broken", "doubtful", "unclear", "terse"];
+  const subjects = () => git(editor.repo, "log", "--format=%s", "main").split("\n").slice(0, -1).sort();
+  await expect.poll(subjects).toEqual(landed.map((name) => `Stock ${name}`).sort());
+  const read = (name) => git(editor.repo, "show", `main:shelf/${name}.txt`);
+  expect(["broken", "unclear", "terse"].map(read)).toEqual(["fixed", "twenty", "plus six and done"]);
+  expect(git(editor.repo, "status", "--porcelain")).toBe("");
+
+  // Neither a key that is held down nor one that comes with the item lands anything.
+  await keyboard.down("l");
+  await keyboard.press("n");
+  await waitForKey("l");
+  const before = [await title.innerText(), await receipt.getByRole("status").innerText()];
+  await keyboard.down("l");
+  await keyboard.up("l");
+  await board.locator("body").evaluate(async (body) => {
+    for (const key of ["n", "l", "n", "l"]) {
+      body.dispatchEvent(new globalThis.KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }));
+      await new Promise((resolve) => setTimeout(resolve));
+    }
+  });
+  await waitForKey("l");
+  expect([await title.innerText(), await receipt.getByRole("status").innerText()]).toEqual(before);
+
+  // Tickets that fail for one reason are one item.
+  await Promise.all(["refused1", "refused2"].map((name) => editor.cli.json("send", "--new", `Stock ${name}`)));
+  await sees(window.statusBar, /^\s*Superagent: 3 waiting for you/);
+  await clickButton(board, "Board");
+  await sees(board.locator(".needs"), /2 tickets failed for the same reason\s+Holds up 2 tickets[^]*Left for later/);
+  await look("board");
+
+  const selection = board.getByRole("group", { name: "Selected tickets" });
+  await window.row("Stock refused1").press("Space");
+  await window.row("Stock refused2").click({ modifiers: ["Control"] });
+  await board.getByLabel("Select Stock postponed").check();
+  await sees(selection, /3 selected\s+Land 1\s+Resume 2\s+Discard 3/);
+  await look("selection");
+  await clickButton(selection, "Discard 3");
+  await clickButton(selection, "Undo Discard");
+  await selection.waitFor({ state: "detached" });
+  await window.row("Stock postponed").press("Space");
+  await window.row("Stock hook").press("Space");
+  await clickButton(selection, "Land 2");
+  await sees(selection, /1 selected[^]*Stock hook: [^]*hooks/);
+  await expect.poll(subjects).toContain("Stock postponed");
+
+  await window.statusBar.click();
+  const sash = await page.locator(".part.sidebar").boundingBox();
+  await page.mouse.move(sash.x + sash.width, 400);
+  await page.mouse.down();
+  await page.mouse.move(900, 400);
+  await page.mouse.up();
+  await sees(title, "Stock hook");
+  await waitForKey("l");
+  await window.screenshot("inbox wide");
+});
