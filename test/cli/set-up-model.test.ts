@@ -49,6 +49,16 @@ test.each([
   expect(existsSync(join(cli.home, "settings.json"))).toBe(false);
 });
 
+test("a model that twice answers in text and then calls the tool passes the test", async () => {
+  let asked = 0;
+  const { url } = await startModel({
+    confirm: ({ role }) => (role === "user" && ++asked % 3 === 0 ? call("confirm") : { text: "Confirmed." }),
+  });
+  const cli = commandLine();
+  expect(await cli.json("set-up-model", "--provider", url, "--worker", "mine")).not.toHaveProperty("problem");
+  expect(await cli.json("doctor")).toContainEqual(expect.objectContaining({ name: "model", ok: true }));
+});
+
 test("the general key does not follow a change to another provider", async () => {
   const { url } = await startModel();
   const cli = commandLine({ env: { SUPERAGENT_API_KEY: WORKER_KEY, OLLAMA_HOST: new URL(url).host } });

@@ -23,3 +23,12 @@ export function findEndpointProblem({
     return "No model is set up yet. Choose a provider, and give its key.";
   return undefined;
 }
+
+/** Returns the address without a final `/v1`, which people write for some servers and leave out for others. */
+export function toRootUrl(baseUrl: string): string {
+  return baseUrl.replace(/(\/v1)?\/*$/, "");
+}
+
+export function toBearerHeader(apiKey: string | undefined): Record<string, string> {
+  return apiKey ? { authorization: `Bearer ${apiKey}` } : {};
+}

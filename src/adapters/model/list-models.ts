@@ -1,8 +1,10 @@
 import * as z from "zod";
-import { findEndpointProblem } from "./endpoint";
+import { buildAnthropicHeaders } from "./anthropic/format";
+import { findEndpointProblem, toBearerHeader, toRootUrl } from "./endpoint";
 import { chooseFormat } from "./formats";
+import { buildGeminiHeaders, toVersionedUrl } from "./gemini/format";
 import { findHostedProvider } from "./providers";
-import { fetchJson, toBearerHeader } from "./set-up/fetch-json";
+import { fetchJson } from "./set-up/fetch-json";
 import type { WireFormat } from "./wire-format";
 
 /** Most lists do not say what a model is for, so those that cannot hold a conversation are known by name. */
@@ -47,11 +49,9 @@ async function listOtherModels(
   apiKey: string | undefined,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const bearer = findHostedProvider(address)?.id === "anthropic" ? {} : toBearerHeader(apiKey);
-  const anthropicHeaders = { ...bearer, "anthropic-version": "2023-06-01", ...(apiKey && { "x-api-key": apiKey }) };
   const [url, headers] =
     format === "anthropic"
-      ? [`${address.replace(/\/v1$/, "")}/v1/models?limit=${PAGE_SIZE}`, anthropicHeaders]
+      ? [`${toRootUrl(address)}/v1/models?limit=${PAGE_SIZE}`, buildAnthropicHeaders(address, apiKey)]
       : [`${address}/models`, toBearerHeader(apiKey)];
   const { data } = await fetchJson(url, ModelList, { headers, signal });
   return (data ?? [])
@@ -61,11 +61,8 @@ async function listOtherModels(
 }
 
 async function listGeminiModels(address: string, apiKey: string | undefined, signal: AbortSignal): Promise<string[]> {
-  const url = `${address.replace(/\/v1\w*(\/openai)?$/, "")}/v1beta/models?pageSize=${PAGE_SIZE}`;
-  const { models } = await fetchJson(url, GeminiModelList, {
-    headers: apiKey ? { "x-goog-api-key": apiKey } : {},
-    signal,
-  });
+  const url = `${toVersionedUrl(address)}/models?pageSize=${PAGE_SIZE}`;
+  const { models } = await fetchJson(url, GeminiModelList, { headers: buildGeminiHeaders(apiKey), signal });
   return models
     .filter(({ supportedGenerationMethods }) => supportedGenerationMethods?.includes("generateContent") ?? true)
     .map(({ name }) => name.replace(/^models\//, ""))

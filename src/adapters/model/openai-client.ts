@@ -1,5 +1,6 @@
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import * as z from "zod";
+import { toBearerHeader } from "./endpoint";
 import { SDK_TIMEOUT_MS } from "./watched-fetch";
 import type { WireCall, WireFormat } from "./wire-format";
 
@@ -25,7 +26,7 @@ class CompatibleClient extends OpenAI {
 }
 
 export function createOpenAiClient({ baseUrl, apiKey, fetchWith }: WireCall): OpenAI {
-  const fetch = fetchWith(apiKey ? { authorization: `Bearer ${apiKey}` } : {});
+  const fetch = fetchWith(toBearerHeader(apiKey));
   return new CompatibleClient({
     baseURL: baseUrl,
     apiKey: "unused",

@@ -27,6 +27,7 @@ import { findPathsFromFlags, withConnection } from "../connect";
 import { printOutput } from "../output";
 import { describeUnusedChannelSettings } from "./serve";
 
+/** Each call has this long, since the test makes at least four and a local model can be slow. */
 const MODEL_TIMEOUT_MS = 120_000;
 const REMOTE_TIMEOUT_MS = 60_000;
 /** Superagent still works if one of these tests fails, so the failure is only a warning. */
@@ -168,12 +169,12 @@ async function testModel(
   const { model } = configuration;
   if (model.findSetupProblem() && findConfiguredHub(await findPathsFromFlags(flags), configuration))
     return "none is needed here, since the hub and its loops have theirs";
-  const complete: Model["complete"] = async (request, signal) => {
-    const completion = await model.complete(request, signal);
+  const complete: Model["complete"] = async (request) => {
+    const completion = await model.complete(request, AbortSignal.timeout(MODEL_TIMEOUT_MS));
     if (completion.spend.estimatedUsd) estimatedModels.add(completion.model);
     return completion;
   };
-  const problem = await testModelConnection({ ...model, complete }, AbortSignal.timeout(MODEL_TIMEOUT_MS));
+  const problem = await testModelConnection({ ...model, complete }, new AbortController().signal);
   if (problem)
     throw new Error(
       `${problem} (Run \`superagent set-up-model\`, or see SUPERAGENT_API_KEY in \`superagent --help\`.)`,

@@ -138,7 +138,7 @@ function formatReply({ text, details, files = [], options = [], evidence, review
 function describeNextSteps({ trigger, evaluations, tickets, need, paused }: FollowedTrigger): string[] {
   if (need?.kind === "model") {
     const advice =
-      "Your message is stored, so do not send it again. Set SUPERAGENT_API_KEY or SUPERAGENT_BASE_URL and check with `superagent doctor`. The next `serve` or `run` takes it up.";
+      "Your message is stored, so do not send it again. Run `superagent set-up-model`, or set SUPERAGENT_API_KEY and check with `superagent doctor`. The next `serve` or `run` takes it up.";
     return [need.text, advice, ...(trigger.status === "stored" ? [describeHowToWithdraw(trigger.id)] : [])];
   }
   if (need?.kind === "routing")

@@ -1,4 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
+import { toBearerHeader, toRootUrl } from "../endpoint";
 import { withReplayFallback } from "../replay";
 import { SDK_TIMEOUT_MS } from "../watched-fetch";
 import type { WireCall, WireFormat, WireReply } from "../wire-format";
@@ -30,20 +31,24 @@ async function requestReply(call: WireCall): Promise<WireReply> {
 
 async function createClient({ baseUrl, apiKey, fetchWith }: WireCall): Promise<Anthropic> {
   const sdk = await import("@anthropic-ai/sdk");
-  const isAnthropic = new URL(baseUrl).host === "api.anthropic.com";
   return new sdk.Anthropic({
-    baseURL: baseUrl.replace(/(\/v1)?\/*$/, ""),
+    baseURL: toRootUrl(baseUrl),
     apiKey: "unused",
     maxRetries: 0,
     timeout: SDK_TIMEOUT_MS,
     streamIdleTimeout: null,
     logLevel: "off",
     openTelemetry: false,
-    fetch: fetchWith({
-      "anthropic-version": "2023-06-01",
-      ...(apiKey && { "x-api-key": apiKey }),
-      // Some compatible servers read only a bearer token.
-      ...(apiKey && !isAnthropic && { authorization: `Bearer ${apiKey}` }),
-    }),
+    fetch: fetchWith(buildAnthropicHeaders(baseUrl, apiKey)),
   });
+}
+
+export function buildAnthropicHeaders(baseUrl: string, apiKey: string | undefined): Record<string, string> {
+  const isAnthropic = new URL(baseUrl).host === "api.anthropic.com";
+  return {
+    "anthropic-version": "2023-06-01",
+    ...(apiKey && { "x-api-key": apiKey }),
+    // Some compatible servers read only a bearer token.
+    ...(!isAnthropic && toBearerHeader(apiKey)),
+  };
 }

@@ -33,14 +33,18 @@ async function requestReply(call: WireCall): Promise<WireReply> {
 }
 
 /** Accepts an address with or without a version, and that of Google's OpenAI-compatible API. */
-function toVersionedUrl(baseUrl: string): string {
+export function toVersionedUrl(baseUrl: string): string {
   const url = baseUrl.replace(/\/+$/, "").replace(/(\/v1\w*)\/openai$/, "$1");
   return /\/v1(alpha|beta)?$/.test(url) ? url : `${url}/v1beta`;
 }
 
+export function buildGeminiHeaders(apiKey: string | undefined): Record<string, string> {
+  return apiKey ? { "x-goog-api-key": apiKey } : {};
+}
+
 /** Refusals are read here, since the SDK drops their headers and wraps their JSON in more JSON. */
 function createFetch({ fetchWith, apiKey, baseUrl }: WireCall): typeof fetch {
-  const fetchWithKey = fetchWith(apiKey ? { "x-goog-api-key": apiKey } : {});
+  const fetchWithKey = fetchWith(buildGeminiHeaders(apiKey));
   return async (url, init) => {
     const response = await fetchWithKey(url, init);
     if (!response.ok) throw toGeminiError(await response.text(), response, baseUrl);

@@ -13,7 +13,3 @@ export async function fetchJson<T>(url: string, schema: z.ZodType<T>, init: Requ
   if (value === undefined) throw new Error("unexpected answer");
   return value;
 }
-
-export function toBearerHeader(apiKey: string | undefined): Record<string, string> {
-  return apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-}

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { isPrivateAddress } from "../../../lib/private-address";
 import type { Model } from "../../../ports/model";
-import { fetchJson, toBearerHeader } from "./fetch-json";
+import { toBearerHeader, toRootUrl } from "../endpoint";
+import { fetchJson } from "./fetch-json";
 
 const ANSWER_TIMEOUT_MS = 3000;
 const LOAD_TIMEOUT_MS = 60_000;
@@ -48,9 +49,8 @@ export function withLocalModelFacts(model: Model, baseUrl: string, apiKey: strin
 /** Asks the server in the ways of llama.cpp, LM Studio and Ollama. Any other server, or a public one, gives no facts. */
 async function readLocalModel(baseUrl: string, apiKey: string | undefined, name: string): Promise<LocalModelFacts> {
   if (!isPrivateAddress(baseUrl)) return {};
-  const root = baseUrl.replace(/(\/v1)?\/*$/, "");
   const ask: AskServer = (path, schema, body, timeoutMs = ANSWER_TIMEOUT_MS) =>
-    fetchJson(root + path, schema, {
+    fetchJson(toRootUrl(baseUrl) + path, schema, {
       headers: toBearerHeader(apiKey),
       signal: AbortSignal.timeout(timeoutMs),
       ...(body && { method: "POST", body: JSON.stringify(body) }),
