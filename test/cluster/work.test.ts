@@ -5,7 +5,18 @@ import { slowHook } from "../core/merging/fixtures";
 import { channelSettings, GREET, waitForPullRequest } from "../support/channels";
 import { commandLine, commandLineWithModel } from "../support/cli";
 import { cloneOf, pathWithCluster, startCluster, startService } from "../support/cluster";
-import { call, calls, finish, GREETING, HELLO, helloSteps, scripted, write } from "../support/endpoint";
+import {
+  approve,
+  call,
+  calls,
+  finish,
+  GREETING,
+  HELLO,
+  helloSteps,
+  scripted,
+  verdict,
+  write,
+} from "../support/endpoint";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
 import {
   checkoutState,
@@ -41,7 +52,11 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
     return reports(turn.messages).length < 2 ? { text: "Waiting." } : finish(reports(turn.messages).sort().join(" "));
   };
   const temporal = ["--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=100"];
-  const cluster = await startCluster({ worker }, { temporal });
+  const review = ({ brief, step, results }) => {
+    if (!brief.includes("right.txt") || brief.includes("An earlier review")) return approve();
+    return step === 0 ? call("read", { path: "right.txt" }) : verdict("revise", `It says: ${results[0]}`);
+  };
+  const cluster = await startCluster({ worker, verdict: review }, { temporal });
   await cluster.hub();
   const builder = await cluster.machine("builder");
   await Promise.all([cluster.loop(), builder.start()]);
@@ -73,6 +88,8 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   const lead = await ada.ticket("Lead");
   expect((await ada.replies()).findLast(({ ticket }) => ticket === lead.id).text).toBe("Read the Shop. Wrote it.");
   expect(cluster.requests.worker.filter(({ messages }) => messages[1].content === "Left")).toHaveLength(READS + 1);
+  expect(JSON.stringify(cluster.requests.worker)).toContain("It says: Private words");
+  expect([lead.review.verdict, lead.subAgents.at(-1).id]).toEqual(["approve", "r2"]);
   const history = cluster.history(lead.id).join();
   expect(history).toContain("CONTINUED_AS_NEW");
   expect(history).toContain(`"ticket":"${lead.id}"`);

@@ -56,6 +56,9 @@ test("a sandboxed Worker with sub-agents, language servers, a host to approve an
   await window.toast(`reach ${api.host}?`).getByRole("button", { name: "Allow" }).click();
   await sees(board.locator(".conversation"), "Hello, [secret]");
   await sees(board.locator(".heading"), /60% cached · \$0\.0/);
+  await board.locator(".sub-agents summary", { hasText: /^r1/ }).click();
+  await board.locator(".sub-agents summary", { hasText: /^Reviewer approves/ }).scrollIntoViewIfNeeded();
+  await window.screenshot("reviewer session");
   expect(api.seen.map(({ headers }) => headers.authorization)).toEqual([undefined, "planted-token"]);
   expect(await page.locator(".notification-toast .codicon-error").count()).toBe(0);
 

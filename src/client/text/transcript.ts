@@ -13,6 +13,7 @@ import { createResultWording } from "./result";
 import { formatInEnglish } from "./translate";
 
 const words = createEvidenceWording(formatInEnglish);
+const resultWords = createResultWording(formatInEnglish);
 const MAX_RESULT_LINES = 12;
 /** A tool call is summarised by its first argument from these lists: what it acts on, or else its free text. */
 const TARGET_ARGUMENTS = ["command", "symbol", "path", "pattern", "url", "task", "evidence", "job", "query", "id"];
@@ -67,7 +68,7 @@ export function describeLabel({ label, proven, failsOnBase, altered }: Evidence)
 
 /** Says in one line what the label is, what qualifies it, and the Reviewer's verdict. */
 export function describeEvidence(evidence: Evidence, review?: Review): string {
-  const verdict = review ? [createResultWording(formatInEnglish).verdict(review)] : [];
+  const verdict = review ? [resultWords.verdict(review)] : [];
   return [describeLabel(evidence), ...words.warnings(evidence), ...verdict].join(". ");
 }
 
@@ -129,10 +130,8 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
     case "reviewStarted":
       return toLines("plain", `The Reviewer reads the changes, in its session ${entry.subAgent}.`);
     case "reviewed":
-      return toLines(
-        "plain",
-        entry.complaint ?? (entry.review ? `${entry.review.verdict}: ${entry.review.summary}` : ""),
-      );
+      if (!entry.review) return [];
+      return toLines("plain", entry.complaint ?? `${resultWords.verdict(entry.review)}: ${entry.review.summary}`);
     case "errand":
       if (entry.errand.backTo) return toLines("plain", "Going back to an earlier result.");
       return toLines("plain", "Bringing the files up to date.");

@@ -56,7 +56,9 @@ test("the day's budget holds every ticket and the Router behind one need", async
   for (const text of ["One", "Two"]) await app.run(text, NEW);
   expect((await app.run("Three", NEW)).tickets[0].status).toBe("waiting");
   const unrouted = await app.run("Four");
-  expect([unrouted.trigger.status, app.requests.router.length, app.requests.worker.length]).toEqual(["stored", 0, 14]);
+  const { requests } = app;
+  expect([unrouted.trigger.status, requests.router.length]).toEqual(["stored", 0]);
+  expect([requests.worker.length, requests.reviewer.length]).toEqual([12, 2]);
   expect(await app.needs()).toMatchObject([{ text: expect.stringContaining("Today's budget of 14,000 tokens") }]);
   await app.choose(unrouted, "allow");
   await expect.poll(app.statuses).toEqual(Array(4).fill("done"));

@@ -31,6 +31,7 @@ test("sub-agents work in parallel in the ticket's worktree, and the ticket pays 
   expect(ticket.subAgents).toEqual([
     { id: "a1", task: "Do left", ended: true },
     { id: "a2", task: "Do right", ended: true },
+    { id: "r1", task: "Review the result.", ended: true },
   ]);
   expect(ticket.spend.calls).toBe(app.requests.worker.length + app.requests.reviewer.length);
   const offered = app.requests.worker
