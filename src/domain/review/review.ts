@@ -11,7 +11,7 @@ export type ReviewFinding = z.infer<typeof ReviewFinding>;
 
 /** What the Reviewer made of a result. It is advice, and sets no label. */
 export const Review = z.object({
-  /** A result is `unreviewed` if the Reviewer failed, and then `summary` says why. */
+  /** A result is `unreviewed` if the Reviewer failed or did not read it, and then `summary` says why. */
   verdict: z.enum(["approve", "revise", "escalate", "unreviewed"]),
   summary: z.string(),
   findings: z.array(ReviewFinding),
