@@ -47,7 +47,7 @@ test("the whole way: a Feishu request, a pull request, a failed check, a review 
   expect((await app.session(await firstTicket(app))).filter(({ kind }) => kind === "system")).toHaveLength(1);
   expect(feishu.posts(thread)).toEqual([
     expect.stringContaining("Received as ticket"),
-    `It greets.\n\nVerified: the project's checks pass.\n\nPull request: ${html_url}`,
+    `It greets.\n\nVerified: the project's checks pass. The Reviewer, a model, approves.\n\nPull request: ${html_url}`,
   ]);
   expect([github.pulls().length, await app.needs(), remote.files("main")]).toEqual([1, [], ["README.md"]]);
 });

@@ -167,7 +167,7 @@ test("a store moves up whole, and its open ticket goes on in its worktree", asyn
 
   const cluster = await startCluster({ worker }, { repo: local.repo });
   const moveUp = () => cluster.admin.run(["move-up", "--json"], { env: { SUPERAGENT_HOME: local.home } });
-  expect(JSON.parse((await moveUp()).stdout)).toMatchObject({ sessions: 2, attachments: 1 });
+  expect(JSON.parse((await moveUp()).stdout)).toMatchObject({ sessions: 3, attachments: 1 });
   expect(await moveUp()).toMatchObject({ code: 2, stderr: expect.stringContaining("has a history already") });
   expect(await local.run(["send", "More"])).toMatchObject({ code: 2, stderr: expect.stringContaining("hub") });
 

@@ -145,7 +145,7 @@ test("the tour runs with no model and no folder, and VS Code's own language mode
   await inFolder.send(HELLO);
   await inFolder.toast(`hello.txt reads: ${GREETING}`).waitFor();
   const [{ spend }] = await editor.cli.json("tickets");
-  expect([spend.editorCalls, spend.inputTokens > 3000, spend.outputTokens > 0]).toEqual([3, true, true]);
+  expect([spend.editorCalls, spend.inputTokens > 3000, spend.outputTokens > 0]).toEqual([4, true, true]);
   await inFolder.command("Ask Superagent's Model");
   await sees(inFolder.toast("It said"), "It said: I can be reached.");
 });

@@ -205,10 +205,12 @@ test("an erased thread leaves no subject in an address, also of a ticket that st
 });
 
 test("erasing spares every field that must have one of a few values", () => {
+  const isFixed = (schema) => schema?.type === "string" && (schema.enum ?? schema.const ?? schema.pattern);
   const fixed = new Set();
   JSON.stringify(z.toJSONSchema(JournalEvent), (key, value) => {
-    if (value?.type === "string" && (value.enum ?? value.const ?? value.pattern)) fixed.add(key);
-    return value;
+    if (isFixed(value) || value?.anyOf?.some(isFixed)) fixed.add(key);
+    // A field that may be null is a union, whose members have no names of their own.
+    return value?.anyOf?.filter((member) => !isFixed(member)) ?? value;
   });
   // The first is in a list that is emptied, and the second in an event that is never erased.
   expect([...fixed].filter((key) => !IDENTIFIER_FIELDS.has(key)).sort()).toEqual(["change", "install"]);

@@ -51,7 +51,7 @@ test("the recap and the overview count what happened, and the overview can be se
   await app.run("Blue", to(tickets.Paint));
   const overview = await app.call("overview", { days: 1 });
   expect(overview).toMatchObject({ matching: 4, delivered: 3, interruptions: 1 });
-  expect(overview.days.reduce((sum, { spend }) => sum + spend.calls, 0)).toBe(5);
+  expect(overview.days.reduce((sum, { spend }) => sum + spend.calls, 0)).toBe(6);
   expect(overview.tickets[0].stretches.map(({ status }) => status).filter((status) => status !== "queued")).toEqual([
     "running",
     "waiting",
