@@ -52,6 +52,7 @@ function startPi(url) {
 
 function startOurs(url) {
   const cli = commandLine({ env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on" } });
+  writeFiles(cli.home, { "settings.json": JSON.stringify({ "superagent.review.enabled": false }) });
   return () => cli.start(["run", "--new", "Work"]);
 }
 
