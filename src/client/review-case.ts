@@ -40,7 +40,7 @@ export async function reviewCase(
       const last = session.at(-1);
       if (last?.kind === "reviewed" && last.review) {
         const spends = session.flatMap((entry) => (entry.kind === "completion" ? entry.spend : []));
-        return { review: last.review, spend: spends.reduce(addSpend, NO_SPEND) };
+        return { review: last.review, spend: spends.reduce(addSpend, last.call?.spend ?? NO_SPEND) };
       }
       const step = await chooseReviewerStep(session, deps, signal);
       if (step.kind === "record") session.push(...step.entries);

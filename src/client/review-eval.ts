@@ -42,7 +42,9 @@ export async function scoreReviewCases(
   const retrying = withModelRetries(() => configuration.model, systemClock, alert);
   const model: Model = {
     ...retrying,
-    complete: (request, signal) => retrying.complete({ ...request, model: name }, signal).catch(stopIfNotTheCasesFault),
+    // With the Reviewer's own limit, an outage would end as a refusal, which counts against the model.
+    complete: (request, signal) =>
+      retrying.complete({ ...request, model: name, maxOutageMs: undefined }, signal).catch(stopIfNotTheCasesFault),
   };
   const windowTokens = await configuration.windowTokens(name);
   const deps = { model, windowTokens, isOverBudget: () => Promise.resolve(false) };

@@ -69,7 +69,7 @@ export async function chooseReviewerStep(
     return record({ kind: "completion", ...(await deps.model.complete(request, signal)) });
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    return giveUp(`The Reviewer's model failed. ${error.message}`);
+    return giveUp(`The Reviewer's model failed. ${error.message}`, error.billed);
   }
 }
 
@@ -138,8 +138,8 @@ function findReminder(last: SessionEntry | undefined, isLastReply: boolean): str
   return isLastReply && last?.kind !== "note" ? "You can read no more. Call verdict now." : undefined;
 }
 
-function giveUp(reason: string): ReviewerStep {
-  return record({ kind: "reviewed", review: createUnreviewed(reason) });
+function giveUp(reason: string, call?: ModelError["billed"]): ReviewerStep {
+  return record({ kind: "reviewed", review: createUnreviewed(reason), call });
 }
 
 function record(...entries: SessionEntry[]): ReviewerStep {

@@ -321,6 +321,7 @@ export class WorkerState {
   }
 
   private addReview(outcome: EntryOf<"reviewed">): void {
+    if (outcome.call) this.propose({ kind: "spent", ...outcome.call });
     if (this.subAgent) this.finalReport = JSON.stringify(outcome.review);
     const subject = this.verification.reviewSubject;
     if (!subject) return;

@@ -12,6 +12,8 @@ import { CheckWithOutput, FullEvidence, NameList, Reproduction } from "../verifi
 import { Completion, ToolSpec } from "./model";
 import { Spend } from "./spend";
 
+const BilledCall = z.object({ model: z.string(), spend: Spend });
+
 function ofKind<K extends string, S extends z.ZodRawShape>(
   kind: K,
   shape: S,
@@ -111,7 +113,7 @@ export const SessionEntry = z.discriminatedUnion("kind", [
   ofKind("paused", { need: Need }),
   /** The provider has refused a request of about this size as too large. */
   ofKind("overflowed", { tokens: z.number() }),
-  ofKind("compacted", { ...Compaction.shape, call: z.object({ model: z.string(), spend: Spend }).optional() }),
+  ofKind("compacted", { ...Compaction.shape, call: BilledCall.optional() }),
   /** The Worker has finished: its jobs are ended, and `files` differ from the base. */
   ofKind("committed", {
     commit: z.string(),
@@ -129,14 +131,14 @@ export const SessionEntry = z.discriminatedUnion("kind", [
   ofKind("judged", { evidence: FullEvidence, complaint: z.string().optional() }),
   ofKind("reviewStarted", { subAgent: z.string() }),
   /** Ends a Reviewer's session, and settles the review in the Worker's. With a `complaint`, the work goes back. */
-  ofKind("reviewed", { review: Review.optional(), complaint: z.string().optional() }),
+  ofKind("reviewed", { review: Review.optional(), complaint: z.string().optional(), call: BilledCall.optional() }),
   /** The checks or the review ended early. For changed `files` they start again, and for `news` the model is called. */
   ofKind("abandoned", { because: z.enum(["files", "news"]) }),
   ofKind("errand", { errand: RebaseRequest }),
   /** The rebased files are in the worktree, with markers in `conflicts`. `moved` means that the base changed. */
   ofKind("restacked", { conflicts: z.array(z.string()), moved: z.boolean() }),
   ofKind("blocked", { problem: z.string() }),
-  ofKind("failed", { reason: z.string(), call: z.object({ model: z.string(), spend: Spend }).optional() }),
+  ofKind("failed", { reason: z.string(), call: BilledCall.optional() }),
 ]);
 export type SessionEntry = z.infer<typeof SessionEntry>;
 export type EntryOf<K extends SessionEntry["kind"]> = Extract<SessionEntry, { kind: K }>;

@@ -1,4 +1,9 @@
 import { expect, test } from "vitest";
+import { chooseReviewerStep } from "../../../src/core/review/reviewer";
+import { WorkerState } from "../../../src/core/worker/state";
+import { NO_SPEND } from "../../../src/domain/sessions/spend";
+import { ModelError } from "../../../src/ports/model";
+import { never } from "../../support/device";
 import { approve, call, finish, write } from "../../support/endpoint";
 import { makeRepository } from "../../support/repository";
 import { inTurn, PAINT, paint, revise } from "./fixtures";
@@ -22,6 +27,19 @@ test.each([
   expect(ticket).toMatchObject({ status: "done", review: { verdict: "unreviewed" }, interruptions: 0 });
   expect(ticket.review.summary).toContain(reason);
   expect([app.requests.reviewer.length, await app.needs()]).toEqual([callCount, []]);
+});
+
+test("the ticket pays for replies that broke off before the Reviewer gave up", async () => {
+  const billed = { model: "strict", spend: { ...NO_SPEND, costUsd: 0.5 } };
+  const model = { complete: () => Promise.reject(Object.assign(new ModelError("rejected", "Down."), { billed })) };
+  const session = [
+    { kind: "system", text: "Review.", commit: "abc" },
+    { kind: "result", call: "change", outcome: "ok", text: "+red" },
+  ];
+  const deps = { model, windowTokens: 100_000, isOverBudget: async () => false };
+  const state = new WorkerState("r1");
+  for (const entry of [...session, ...(await chooseReviewerStep(session, deps, never)).entries]) state.add(entry);
+  expect(state.listProposalsAfter(0)).toMatchObject([{ proposal: { kind: "spent", ...billed } }]);
 });
 
 test("work does not go back to a Worker that has no budget left", async () => {

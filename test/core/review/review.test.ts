@@ -191,6 +191,13 @@ test("a stop holds during a review, which goes on in the same session after a re
   expect(app.requests.worker).toHaveLength(2);
 });
 
+test("a review that a restart cuts short goes on by itself, and gives one result", async () => {
+  const { app, ticket } = await holdFirstReview([]);
+  await app.restart();
+  expect(await app.rested(ticket)).toMatchObject({ review: { verdict: "approve" }, subAgents: [{ id: "r1" }] });
+  expect([app.requests.worker.length, (await app.call("results", { ticket: ticket.id })).length]).toEqual([2, 1]);
+});
+
 test("the Reviewer's model is its own setting, or else the ticket's model", async () => {
   const { app, ticket } = await paint({ steps: [{ status: 400, message: "No." }], followUps: { Again: PAINT } });
   await app.call("resume", { ticket: ticket.id, model: "strong" });
