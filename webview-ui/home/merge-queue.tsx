@@ -7,10 +7,10 @@ import { t } from "../l10n";
 import { callApi } from "../transport/editor";
 import { useQuery } from "../transport/queries";
 
-type QueueEntry = MethodOutput<"mergeQueue">["entries"][number];
+type ShownQueueEntry = MethodOutput<"mergeQueue">["entries"][number];
 
 /** The most pressing state comes first, and gives the whole queue its icon. */
-const STATES: Record<QueueEntry["state"], { icon: string; name: string; count: (count: number) => string }> = {
+const STATES: Record<ShownQueueEntry["state"], { icon: string; name: string; count: (count: number) => string }> = {
   blocked: { icon: "warning", name: t("blocked"), count: (count) => t("{0} blocked", count) },
   checking: { icon: "loading", name: t("being checked"), count: (count) => t("{0} being checked", count) },
   checked: { icon: "git-merge", name: t("ready to land"), count: (count) => t("{0} ready to land", count) },
@@ -43,7 +43,7 @@ export function MergeQueue(): ReactNode {
   );
 }
 
-function QueueRow({ entry: { ticket, title, branch, state, blocker } }: { entry: QueueEntry }): ReactNode {
+function QueueRow({ entry: { ticket, title, branch, state, blocker } }: { entry: ShownQueueEntry }): ReactNode {
   const takeOut = (): Promise<unknown> => callApi("dequeue", { tickets: [ticket] });
   return (
     <IconRow icon={STATES[state].icon} status={state === "blocked" ? "held" : ""}>

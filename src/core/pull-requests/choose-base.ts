@@ -10,7 +10,7 @@ import type { PullRequestState } from "../../ports/forge";
 import type { RemoteRepository } from "../../ports/remote";
 import { commitForTicket, type PullRequestDeps, requireForge } from "./deps";
 
-interface StartingPoint {
+interface ChosenBase {
   base: Base;
   /** Absent if the ticket's results must not be pushed. */
   publishing?: Partial<PublishingState>;
@@ -41,7 +41,7 @@ export async function assignRemoteBase(deps: PullRequestDeps, ticket: Ticket): P
   });
 }
 
-async function startFromPullRequest(remote: RemoteRepository, pull: PullRequestState): Promise<StartingPoint> {
+async function startFromPullRequest(remote: RemoteRepository, pull: PullRequestState): Promise<ChosenBase> {
   const { branch, ref } = pull;
   const commit = await remote.fetch(branch === undefined ? ref : `refs/heads/${branch}`);
   if (!commit) throw new Error(`The git remote does not have ${pull.url}. Check that it is the same repository.`);
@@ -52,7 +52,7 @@ async function startFromPullRequest(remote: RemoteRepository, pull: PullRequestS
 }
 
 /** While the remote cannot be reached, a ticket starts from the commit that was last fetched. */
-async function startFromDefaultBranch(remote: RemoteRepository, ticket: Ticket): Promise<StartingPoint> {
+async function startFromDefaultBranch(remote: RemoteRepository, ticket: Ticket): Promise<ChosenBase> {
   try {
     return { base: ticket.base ?? (await remote.fetchDefaultBranch()), publishing: {} };
   } catch (error) {

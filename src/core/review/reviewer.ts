@@ -73,13 +73,13 @@ export async function chooseReviewerStep(
   }
 }
 
-interface Reply {
+interface ReviewerReply {
   completion: EntryOf<"completion">;
   results: EntryOf<"result">[];
 }
 
-function listReplies(session: SessionEntry[]): Reply[] {
-  const replies: Reply[] = [];
+function listReplies(session: SessionEntry[]): ReviewerReply[] {
+  const replies: ReviewerReply[] = [];
   for (const entry of session) {
     if (entry.kind === "completion") replies.push({ completion: entry, results: [] });
     if (entry.kind === "result") replies.at(-1)?.results.push(entry);

@@ -3,8 +3,6 @@ import type * as z from "zod";
 import { validateWith } from "./dialogs";
 import { t } from "./l10n";
 
-type PickItem = vscode.QuickPickItem;
-
 /**
  * A series of questions under one title. If the person closes a question, it throws a `CancellationError`, which ends
  * the command without a message.
@@ -34,11 +32,15 @@ export class InputForm {
     return this.ask({ prompt, value, password: true, validateInput: validateNotEmpty });
   }
 
-  async pick<T extends PickItem>(placeHolder: string, items: T[], more?: { matchOnDescription: boolean }): Promise<T> {
+  async pick<T extends vscode.QuickPickItem>(
+    placeHolder: string,
+    items: T[],
+    more?: { matchOnDescription: boolean },
+  ): Promise<T> {
     return throwIfCancelled(await vscode.window.showQuickPick(items, { ...this.options, placeHolder, ...more }));
   }
 
-  async pickMany<T extends PickItem>(placeHolder: string, items: T[]): Promise<T[]> {
+  async pickMany<T extends vscode.QuickPickItem>(placeHolder: string, items: T[]): Promise<T[]> {
     const options = { ...this.options, placeHolder, canPickMany: true } as const;
     return throwIfCancelled(await vscode.window.showQuickPick(items, options));
   }

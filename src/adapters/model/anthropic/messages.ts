@@ -8,7 +8,7 @@ import { AnthropicReplay } from "./replay";
 
 type Block = Anthropic.ContentBlockParam;
 
-export interface Turn {
+export interface AnthropicTurn {
   role: "user" | "assistant";
   content: Block[];
 }
@@ -17,8 +17,8 @@ export interface Turn {
 const EMPTY_TEXT = "(empty)";
 
 /** Joins neighbours of one role, since all results of a reply's calls must be in the one message that follows it. */
-export function toTurns(messages: ModelMessage[], traits: ModelTraits): Turn[] {
-  const turns: Turn[] = [];
+export function toTurns(messages: ModelMessage[], traits: ModelTraits): AnthropicTurn[] {
+  const turns: AnthropicTurn[] = [];
   for (const message of withValidCallIds(messages)) {
     const role = message.role === "assistant" ? "assistant" : "user";
     const content = message.role === "assistant" ? toAssistantBlocks(message, traits) : toUserBlocks(message);

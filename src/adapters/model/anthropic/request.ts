@@ -1,7 +1,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type { ToolSpec } from "../../../domain/sessions/model";
 import type { WireCall } from "../wire-format";
-import { toTurns, type Turn } from "./messages";
+import { type AnthropicTurn, toTurns } from "./messages";
 import type { ModelTraits } from "./model-traits";
 
 const CACHE_MARK = { cache_control: { type: "ephemeral" } } as const;
@@ -31,7 +31,7 @@ export function buildRequest(call: WireCall, traits: ModelTraits): Anthropic.Mes
  * Marks the end of this request, and the end of the previous one. The cache looks back only 20 blocks from a mark,
  * and one step with many calls adds more than that.
  */
-function markForCache(turns: Turn[]): void {
+function markForCache(turns: AnthropicTurn[]): void {
   for (const { content } of turns.filter(({ role }) => role === "user").slice(-2))
     Object.assign(content.at(-1) ?? {}, CACHE_MARK);
 }
@@ -45,7 +45,7 @@ function toTool({ name, description, parameters }: ToolSpec): Anthropic.Tool {
 }
 
 /** Some servers refuse a history with tool calls unless the request has tools. */
-function declarePastTools(turns: Turn[]): Pick<Anthropic.MessageCreateParams, "tools" | "tool_choice"> {
+function declarePastTools(turns: AnthropicTurn[]): Pick<Anthropic.MessageCreateParams, "tools" | "tool_choice"> {
   const blocks = turns.flatMap(({ content }) => content);
   const names = new Set(blocks.flatMap((block) => (block.type === "tool_use" ? [block.name] : [])));
   const tools = [...names].map((name) => ({ name, input_schema: { type: "object" as const } }));

@@ -32,19 +32,22 @@ export interface ActionDeps extends TicketFilesDeps {
 }
 
 /** A person has taken the ticket's commit `landed` into their checkout. */
-interface Landing {
+interface LandingToRecord {
   closure: TicketClosure;
   landed: string;
   change?: CheckoutChange;
 }
 
-export function recordLanding(deps: ActionDeps, idPrefix: string, landing: Landing): Promise<Ticket> {
+export function recordLanding(deps: ActionDeps, idPrefix: string, landing: LandingToRecord): Promise<Ticket> {
   const { id } = deps.journal.view.tickets.getByPrefix(idPrefix);
   return commitAndRemoveWorktree(deps, id, (transaction) => emitLanding(deps, transaction, id, landing));
 }
 
 /** Records several landings in one record, so that no crash leaves a part of them in the merge queue. */
-export async function recordLandings(deps: ActionDeps, landings: (Landing & { ticket: string })[]): Promise<void> {
+export async function recordLandings(
+  deps: ActionDeps,
+  landings: (LandingToRecord & { ticket: string })[],
+): Promise<void> {
   await deps.journal.commit((transaction) => {
     for (const { ticket, ...landing } of landings)
       emitLanding(deps, transaction, transaction.view.tickets.getByPrefix(ticket).id, landing);
@@ -56,7 +59,7 @@ export async function recordLandings(deps: ActionDeps, landings: (Landing & { ti
  * A `change` has already happened in the checkout, so it is recorded whatever has become of the ticket meanwhile.
  * A ticket that has newer work stays open.
  */
-function emitLanding(deps: ActionDeps, { view, emit }: Transaction, id: string, landing: Landing): void {
+function emitLanding(deps: ActionDeps, { view, emit }: Transaction, id: string, landing: LandingToRecord): void {
   const { closure, landed, change } = landing;
   const ticket = change ? view.tickets.get(id) : requireIdleTicket(view, id, "close");
   const last = view.undoable.latest(id)?.action;
