@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findChangedHookFiles } from "../../../src/adapters/git/hook-files";
 import { loadConfiguration } from "../../../src/client/command-line/load-configuration";
-import { describeRemarks } from "../../../src/client/text/transcript";
+import { describeRemarks } from "../../../src/client/text/result-lines";
 import { commandLine } from "../../support/cli";
 import { call, write } from "../../support/endpoint";
 import { commitFiles, git, makeRepository, readText, scratchFolder, writeFiles } from "../../support/repository";
@@ -22,8 +22,8 @@ test("a result names its changes to hooks, settings, tasks, workflows, specialis
     "web/AGENTS.md",
   ];
   const app = await openShop({ scripts: { All: [...files, "plain.txt"].map((path) => write(path, "{}")) } });
-  const { evidence } = await app.ticket("All", NEW);
-  expect(describeRemarks(evidence).filter((line) => line.startsWith("  "))).toEqual(files.map((path) => `  ${path}`));
+  const [result] = await app.call("results", { ticket: (await app.ticket("All", NEW)).id });
+  expect(describeRemarks(result).filter((line) => line.startsWith("  "))).toEqual(files.map((path) => `  ${path}`));
 });
 
 test.each(["squashed", "applied"])(
