@@ -128,7 +128,7 @@ describe("on a red base", () => {
       "verified, a proven fix. 1 test was already failing",
       [],
     ]);
-    expect(formatVerdictLine(evidence, choosePhrases("请修复这个问题"))).toContain("1 个测试原本就失败");
+    expect(formatVerdictLine({ evidence }, choosePhrases("请修复这个问题"))).toContain("1 个测试原本就失败");
     expect((await app.land(ticket)).status).toBe("closed");
   });
 
