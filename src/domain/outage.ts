@@ -9,6 +9,8 @@ export const Outage = z.object({
   reason: z.string(),
   /** The longest that a call has waited. With no fallback, this includes the wait that the provider has asked for. */
   waitMinutes: z.number(),
+  /** The tickets that it holds up. */
+  tickets: z.array(z.string()),
   /** Set once the fallback has taken over. `problem` says why it has not taken some call. */
   fallback: z.object({ model: z.string(), problem: z.string().optional() }).optional(),
 });
@@ -19,6 +21,8 @@ export const ModelStatus = z.object({
   outages: z.array(Outage),
   /** Whether any call waits, for an outage to end or for its turn under a provider's limit. */
   hasWaitingCalls: z.boolean(),
+  /** The tickets whose calls wait. A loop of an earlier release does not tell, so any ticket may be among them. */
+  waitingTickets: z.array(z.string()).optional(),
 });
 export type ModelStatus = z.infer<typeof ModelStatus>;
 

@@ -4,6 +4,8 @@ export interface ModelRequest {
   role: "router" | "worker";
   /** This model is used instead of the one that the settings give the role. */
   model?: string;
+  /** The ticket that waits for this call. It is not sent to the provider. */
+  ticket?: string;
   messages: ModelMessage[];
   tools: ToolSpec[];
   /** The call is `rejected` once its model has been down for this long. By default it waits. */

@@ -10,7 +10,7 @@ import { describeCheck, describeEvidence, describeProgressSteps } from "../../cl
 import type { Trigger } from "../../domain/messages/trigger";
 import type { Outage } from "../../domain/outage";
 import type { Reply } from "../../domain/replies/reply";
-import { isBusy, shortId, type Ticket } from "../../domain/tickets/ticket";
+import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { breaksChecks } from "../../domain/verification/evidence";
 import type { CliHandler } from "../command";
 import { hostWhileOthersWatch, warnIfUnhosted, withConnection, WORK_CONTINUES_LATER } from "../connect";
@@ -66,15 +66,19 @@ export const handleRun: CliHandler<MessageFlags> = async (flags, text) => {
   });
 };
 
-/** Finds an outage of the model that the message waits for: the Router's until it is routed, and then the Workers'. */
+/** Finds an outage that holds up the message: the Router's until it is routed, and then one of its tickets'. */
 async function findLongOutage(
   connection: Connection,
   { trigger, tickets, alerts }: FollowedTrigger,
 ): Promise<Outage | undefined> {
   if (alerts.length === 0) return undefined;
-  const { outages } = await connection.call("status", {});
-  const waitsFor = { router: trigger.status === "stored", worker: tickets.some(isBusy) };
-  return outages?.find(({ role, waitMinutes }) => waitsFor[role] && waitMinutes >= MAX_OUTAGE_MINUTES);
+  const { outages = [], running } = await connection.call("status", {});
+  const long = outages.filter(({ waitMinutes }) => waitMinutes >= MAX_OUTAGE_MINUTES);
+  if (trigger.status === "stored") return long.find(({ role }) => role === "router");
+  // A queued ticket gets no slot while all running tickets are held up.
+  const areAllHeldUp = new Set(long.flatMap((outage) => outage.tickets)).size >= running;
+  const waitsForSlot = areAllHeldUp && tickets.some(({ status }) => status === "queued");
+  return long.find((outage) => outage.tickets.some((held) => waitsForSlot || tickets.some(({ id }) => id === held)));
 }
 
 function describeLongOutage({ provider }: Outage): string {

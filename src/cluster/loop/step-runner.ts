@@ -4,7 +4,7 @@ import { createQueuedModel } from "../../adapters/model/availability/queued-mode
 import { withPictures } from "../../adapters/model/pictures";
 import type { Configuration } from "../../config/configuration";
 import { advanceWorker } from "../../core/worker/advance";
-import { withModelName } from "../../core/worker/role";
+import { withModelName, withTicket } from "../../core/worker/role";
 import { Session } from "../../core/worker/session";
 import type { JobStatus, PauseStep, SubAgentStatus } from "../../core/worker/step";
 import type { SessionRecord } from "../../domain/sessions/entry";
@@ -58,7 +58,7 @@ export class StepRunner {
         subAgent: ref.agent,
         session,
         host: this.createWorkerHost(ref),
-        model: modelOverride ? withModelName(this.model, modelOverride) : this.model,
+        model: withTicket(modelOverride ? withModelName(this.model, modelOverride) : this.model, ref.ticket),
         clock: systemClock,
         windowTokens: (name = modelOverride) => this.configuration.windowTokens(name),
         reviewSettings: () => this.configuration.review,

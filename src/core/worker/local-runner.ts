@@ -7,7 +7,7 @@ import type { Log } from "../../ports/log";
 import type { WorkerRunner } from "../../ports/runner";
 import { advanceWorker } from "./advance";
 import { buildOpeningEntries, buildSubAgentOpeningEntries } from "./opening-entries";
-import { resolveWorkerRole, withModelName } from "./role";
+import { resolveWorkerRole, withModelName, withTicket } from "./role";
 import { Session } from "./session";
 import type { JobStatus, PauseStep, Worker } from "./step";
 import { type RunSubAgent, SubAgentPool } from "./sub-agent-pool";
@@ -34,7 +34,7 @@ export class LocalRunner implements WorkerRunner {
       const ticket = await host.getTicket(id);
       const role = await resolveWorkerRole(ticket, session.state.length > 0, this.deps);
       const modelName = ticket.model ?? role.specialist?.model;
-      const model = modelName ? withModelName(this.deps.model, modelName) : this.deps.model;
+      const model = withTicket(modelName ? withModelName(this.deps.model, modelName) : this.deps.model, id);
       const windowTokens = (name = modelName): Promise<number> => this.deps.windowTokens(name);
       const worker: Worker = { ...this.deps, ticket: id, session, model, windowTokens };
       const prepared = await device.prepare(id, ticket.base, signal, isUntrusted(ticket));

@@ -45,6 +45,14 @@ export function describeRole({ planFirst, specialist, colleagues }: WorkerRole):
   ].filter((paragraph) => typeof paragraph === "string");
 }
 
+/** Marks each request as the ticket's, so that an outage or a limit can tell which tickets it holds up. */
+export function withTicket(model: Model, ticket: string): Model {
+  return {
+    findSetupProblem: () => model.findSetupProblem(),
+    complete: (request, signal) => model.complete({ ...request, ticket }, signal),
+  };
+}
+
 /**
  * Uses this name for each request that has none. A set-up error becomes a rejection, so that one ticket's unknown model
  * name does not make all other work wait.

@@ -35,7 +35,7 @@ export class CallQueue {
   private readonly waiting = new Map<QueuedCall, (turn: Turn | ModelError) => void>();
   /** Has an entry for each model whose fallback has taken over, so that the notice stays between two calls. */
   private readonly replaced = new Map<ModelHealth, Pick<ModelRequest, "role" | "model">>();
-  private status: ModelStatus = { outages: [], hasWaitingCalls: false };
+  private status: ModelStatus = { outages: [], hasWaitingCalls: false, waitingTickets: [] };
   private isTicking = false;
 
   constructor(private readonly deps: CallQueueDeps) {}
@@ -72,7 +72,7 @@ export class CallQueue {
   /** Leaves a call that the fallback cannot take to wait for its own model. */
   refuseFallback(call: QueuedCall, problem: string): void {
     call.mayUseFallback = false;
-    const { downtime } = this.providerOf(call.request).healthOf(call.request);
+    const { downtime } = this.healthOf(call.request);
     if (downtime) downtime.fallbackProblem ??= problem;
   }
 
@@ -86,7 +86,8 @@ export class CallQueue {
       this.waiting.delete(call);
       grant(turn);
     }
-    const status = { outages: this.listOutages(), hasWaitingCalls: this.waiting.size > 0 };
+    const waitingTickets = listTickets([...this.waiting.keys()]);
+    const status = { outages: this.listOutages(), hasWaitingCalls: this.waiting.size > 0, waitingTickets };
     if (JSON.stringify(status) !== JSON.stringify(this.status)) this.deps.onStatus(status);
     this.status = status;
     if (status.hasWaitingCalls || status.outages.length > 0) void this.dispatchAfterTick();
@@ -108,8 +109,12 @@ export class CallQueue {
     return provider;
   }
 
+  private healthOf(request: Pick<ModelRequest, "role" | "model">): ModelHealth {
+    return this.providerOf(request).healthOf(request);
+  }
+
   private tryFallback({ request, mayUseFallback }: QueuedCall): Turn | undefined {
-    const health = this.providerOf(request).healthOf(request);
+    const health = this.healthOf(request);
     const model = this.findDueFallback(health);
     if (!model || !mayUseFallback || model === request.model) return undefined;
     this.replaced.set(health, { role: request.role, model: request.model });
@@ -117,7 +122,7 @@ export class CallQueue {
   }
 
   private findOverlongOutage({ request }: QueuedCall): ModelError | undefined {
-    const { downtime, isProbing } = this.providerOf(request).healthOf(request);
+    const { downtime, isProbing } = this.healthOf(request);
     if (!downtime || isProbing) return undefined;
     const isOverlong = this.deps.clock.awakeMs() - downtime.startMs >= (request.maxOutageMs ?? Infinity);
     return isOverlong ? new ModelError("rejected", downtime.reason) : undefined;
@@ -132,12 +137,11 @@ export class CallQueue {
   private listOutages(): Outage[] {
     const startMs = this.deps.clock.awakeMs();
     for (const [health, request] of this.replaced)
-      if (health !== this.providerOf(request).healthOf(request) || !this.findDueFallback(health))
-        this.replaced.delete(health);
+      if (health !== this.healthOf(request) || !this.findDueFallback(health)) this.replaced.delete(health);
     const outages = new Map<ModelHealth, Outage | undefined>();
     // The calls are oldest first, so each model's outage has the longest wait.
     for (const call of [...this.calls, ...[...this.replaced.values()].map((request) => ({ request, startMs }))]) {
-      const health = this.providerOf(call.request).healthOf(call.request);
+      const health = this.healthOf(call.request);
       if (!outages.has(health)) outages.set(health, this.toOutage(health, call.request, call.startMs));
     }
     return [...outages.values()].filter((outage) => outage !== undefined);
@@ -155,11 +159,19 @@ export class CallQueue {
     const { since, reason, retryAfterEndMs, fallbackProblem } = downtime;
     const waitEndMs = Math.max(clock.awakeMs(), configuration().fallback ? 0 : retryAfterEndMs);
     const standIn = { role: request.role, model };
-    const problem = fallbackProblem ?? this.providerOf(standIn).healthOf(standIn).downtime?.reason;
+    const problem = fallbackProblem ?? this.healthOf(standIn).downtime?.reason;
+    // Once the fallback has taken over, a call that is under way is not held up.
+    const calls = [...(model === undefined ? this.calls : this.waiting.keys())];
     return {
       ...{ provider: this.providerOf(request).name, role: request.role, since, reason },
       waitMinutes: Math.floor((waitEndMs - waitStartMs) / 60_000),
+      tickets: listTickets(calls.filter((call) => this.healthOf(call.request) === health)),
       fallback: model === undefined ? undefined : { model, problem },
     };
   }
+}
+
+/** The order is fixed, so that calls which only take turns do not change the status. */
+function listTickets(calls: QueuedCall[]): string[] {
+  return [...new Set(calls.flatMap(({ request }) => request.ticket ?? []))].sort();
 }
