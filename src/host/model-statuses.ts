@@ -18,7 +18,15 @@ export class ModelStatuses {
     return [...this.bySource.values()].flatMap(({ outages }) => outages);
   }
 
-  isAnyProviderBusy(): boolean {
-    return [...this.bySource.values()].some(({ outages, hasWaitingCalls }) => hasWaitingCalls || outages.length > 0);
+  hasWaitingCalls(): boolean {
+    return [...this.bySource.values()].some(({ hasWaitingCalls }) => hasWaitingCalls);
+  }
+
+  isTicketWaiting(ticket: string): boolean {
+    return [...this.bySource.values()].some(
+      ({ outages, hasWaitingCalls, waitingTickets }) =>
+        (waitingTickets?.includes(ticket) ?? hasWaitingCalls) ||
+        outages.some(({ tickets }) => tickets.includes(ticket)),
+    );
   }
 }

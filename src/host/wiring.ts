@@ -70,6 +70,8 @@ export function wireChannels(
   return { supervisor, pulls, syncPullRequests };
 }
 
+const WATCHDOG_MAX_OUTAGE_MS = 60_000;
+
 export function wireWatchdog(
   services: SharedServices & { device: WorktreeHost; team?: () => TeamConnections },
   supervisor: ChannelSupervisor,
@@ -80,11 +82,16 @@ export function wireWatchdog(
     ...services,
     model: {
       findSetupProblem: () => configuration().model.findSetupProblem(),
-      complete: (request, signal) => configuration().model.complete(request, signal),
+      // While other calls wait for their turn, one that went ahead of them would be refused.
+      complete: (request, signal) =>
+        modelStatuses.hasWaitingCalls()
+          ? services.model.complete({ ...request, maxOutageMs: WATCHDOG_MAX_OUTAGE_MS }, signal)
+          : configuration().model.complete(request, signal),
     },
     budgetUsd: () => configuration().watchdog.usd,
     appliesDraftsAutomatically: () => configuration().watchdog.appliesDrafts,
-    isProviderBusy: () => modelStatuses.isAnyProviderBusy(),
+    isProviderDown: () => modelStatuses.listOutages().length > 0,
+    isWaitingForProvider: (ticket) => modelStatuses.isTicketWaiting(ticket),
     isRouterDown: () => modelStatuses.listOutages().some(({ role }) => role === "router"),
     areWorkersDelayed: () => team?.().loops === 0,
     channelHealth: () => supervisor.health(),

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { manualClock } from "../support/clock";
-import { acceptAll, call, finish, gate } from "../support/endpoint";
+import { acceptAll, call, calls, finish, gate, onTrack } from "../support/endpoint";
 import { scratchFolder } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 
@@ -71,6 +71,43 @@ test("a long outage makes one notice, and no need or finding", async () => {
     [],
     expect.arrayContaining(["T4 accept model"]),
   ]);
+});
+
+/** The provider takes one call at a time. "First" has that call, which ends at `answer`, and "Second" waits for its turn. */
+async function startUnderLimit(steps) {
+  const clock = manualClock();
+  const provider = { calls: [], refused: 0, reviews: 0 };
+  const worker = ({ step }) => {
+    if (provider.calls.length > 0) return (provider.refused++, { status: 429, message: "Too many calls at once." });
+    return new Promise((resolve) => provider.calls.push(() => resolve(steps(step))));
+  };
+  const assess = () => (provider.calls.length > 0 ? provider.refused++ : provider.reviews++, onTrack());
+  const app = await startSuperagent({ repo: scratchFolder(), clock, worker, assess });
+  await app.send("First", NEW);
+  await expect.poll(() => provider.calls.length).toBe(1);
+  await app.send("Second", NEW);
+  await expect.poll(() => provider.refused).toBe(1);
+  return { app, clock, provider };
+}
+
+test("under a lasting limit, only the ticket whose call waits is excused for its silence", async () => {
+  const { app, clock } = await startUnderLimit(() => finish("Done."));
+  await clock.pass(22);
+  const first = (await app.list("tickets")).find(({ title }) => title === "First");
+  expect(await app.call("findings")).toMatchObject([{ kind: "silent", ticket: first.id }]);
+});
+
+test("under a lasting limit, the Watchdog's review takes its turn", async () => {
+  const many = (step) => calls(...Array.from({ length: 40 }, (_, n) => ["recall", { query: `${step} ${n}` }]));
+  const { clock, provider } = await startUnderLimit(many);
+  const goOn = () => {
+    // A review that waits for its turn holds up the jump, so that is not awaited.
+    if (provider.calls.length > 0) void clock.jump(30_000).then(() => undefined);
+    return setTimeout(50)
+      .then(() => provider.calls.shift()?.())
+      .then(() => provider.reviews);
+  };
+  await expect.poll(goOn, { interval: 50 }).toBeGreaterThan(0);
 });
 
 test("what a call cost before it failed for good is counted, for a Worker and for the Router", async () => {

@@ -25,9 +25,9 @@ export function raiseModelFailureFinding(journal: Journal, problem: string): Pro
 
 /** The Watchdog asks no model if it has no budget, or while other work waits for the model or for the day's budget. */
 export function mayAskModel(deps: WatchdogDeps): boolean {
-  const { journal, model, clock, budgets, budgetUsd, isProviderBusy } = deps;
+  const { journal, model, clock, budgets, budgetUsd, isProviderDown } = deps;
   const { view } = journal;
-  if (budgetUsd() <= 0 || isProviderBusy()) return false;
+  if (budgetUsd() <= 0 || isProviderDown()) return false;
   return !(
     model.findSetupProblem() ??
     view.needs.find(needId.model) ??
@@ -36,11 +36,11 @@ export function mayAskModel(deps: WatchdogDeps): boolean {
 }
 
 /** Wraps the Router's model in the Watchdog's own budget. A failed call raises a finding, and holds up no work. */
-export function createBudgetedModel({ journal, model, clock, budgetUsd, isProviderBusy }: WatchdogDeps): Model {
+export function createBudgetedModel({ journal, model, clock, budgetUsd, isProviderDown }: WatchdogDeps): Model {
   return {
     findSetupProblem: () => model.findSetupProblem(),
     async complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
-      if (isProviderBusy()) throw new WatchdogModelError("Other calls are waiting for the provider.");
+      if (isProviderDown()) throw new WatchdogModelError("A provider is down.");
       try {
         const { costUsd, inputTokens, outputTokens } = journal.view.days.containing(clock.now()).watchdog;
         if (costUsd >= budgetUsd()) throw new Error(`It has used today's budget of ${formatDollarLimit(budgetUsd())}.`);
@@ -60,7 +60,7 @@ export function createBudgetedModel({ journal, model, clock, budgetUsd, isProvid
         return completion;
       } catch (error) {
         signal.throwIfAborted();
-        if (!isProviderBusy()) await raiseModelFailureFinding(journal, getErrorMessage(error));
+        if (!isProviderDown()) await raiseModelFailureFinding(journal, getErrorMessage(error));
         throw new WatchdogModelError(getErrorMessage(error));
       }
     },

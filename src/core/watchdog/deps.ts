@@ -19,10 +19,11 @@ export interface WatchdogDeps {
   clock: Clock;
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   device: Pick<WorktreeHost, "getOutputMarker" | "listChanges">;
-  /** Calls to this model are not retried. */
+  /** Calls to this model take their turn under a provider's limit, but do not wait out an outage. */
   model: Model;
-  /** Whether a provider is down, or the Router's or the Workers' calls wait for their turn at one. */
-  isProviderBusy: () => boolean;
+  isProviderDown: () => boolean;
+  /** Whether one of the ticket's calls waits for an outage to end, or for its turn under a provider's limit. */
+  isWaitingForProvider: (ticket: string) => boolean;
   isRouterDown: () => boolean;
   /** Whether no Worker can take a step, as on a hub to which no loop is connected. */
   areWorkersDelayed: () => boolean;

@@ -57,7 +57,7 @@ export class WorkerMonitor {
   }
 
   private async readActivity({ id, subAgents }: Ticket): Promise<WatchedTicket> {
-    const { sessionLog, device, isProviderBusy, areWorkersDelayed } = this.deps;
+    const { sessionLog, device, isWaitingForProvider, areWorkersDelayed } = this.deps;
     const watched = this.watched.get(id) ?? new WatchedTicket();
     this.watched.set(id, watched);
     const { stepsByAgent } = watched;
@@ -72,7 +72,7 @@ export class WorkerMonitor {
     const activityCounts = [...stepsByAgent.values()].map(({ activityCount }) => activityCount);
     const fingerprint = [outputMarker, ...activityCounts].join();
     // A Worker that waits for a provider or for a loop is not at fault.
-    const isQuiet = fingerprint === watched.activityFingerprint && !isProviderBusy() && !areWorkersDelayed();
+    const isQuiet = fingerprint === watched.activityFingerprint && !isWaitingForProvider(id) && !areWorkersDelayed();
     watched.quietTicks = isQuiet ? watched.quietTicks + 1 : 0;
     watched.activityFingerprint = fingerprint;
     return watched;
