@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
 import type { BoardContext, BoardTarget, MethodOutput } from "../src/api/board";
+import { classifyModelProblem } from "../src/client/text/wording";
 import { Banner, Button, PrimaryButton, Select } from "./components/controls";
 import { NeedBanner } from "./components/need";
 import { NavigateContext } from "./components/ticket-link";
@@ -9,7 +10,7 @@ import { HomePage } from "./home/home-page";
 import { HubActions } from "./home/team";
 import { InboxPage } from "./inbox/inbox-page";
 import { FindingEvidence } from "./knowledge/watchdog";
-import { t, words } from "./l10n";
+import { locale, t, words } from "./l10n";
 import { OverviewPage } from "./overview/overview-page";
 import { TicketPage } from "./ticket/ticket-page";
 import { askEditor, callApi, onEditorMessage, runCommand } from "./transport/editor";
@@ -113,7 +114,7 @@ function RepositoryPicker({ context: { repositories, root } }: { context: BoardC
 function ModelProblemActions({ team, modelProblem }: MethodOutput<"status">): ReactNode {
   const retry = <Button onClick={() => callApi("retry", {})}>{t("Try Again")}</Button>;
   if (team) return retry;
-  const lacksSecret = modelProblem?.includes("Set Secret");
+  const lacksSecret = classifyModelProblem(modelProblem ?? "") === "missingSecret";
   const tour = <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>;
   return (
     <>
@@ -126,7 +127,7 @@ function ModelProblemActions({ team, modelProblem }: MethodOutput<"status">): Re
 }
 
 function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNode {
-  const { holdUp, modelProblem, alerts, findings, team } = status;
+  const { holdUp, modelProblem, findings, team } = status;
   const need = holdUp?.kind === "model" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
   return (
@@ -134,7 +135,7 @@ function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNo
       {problem && (
         <Banner tone={need ? "warning" : "info"} actions={<ModelProblemActions {...status} />}>
           {team && <strong>{t("Problem on the hub or on one of its loops:")} </strong>}
-          {problem.startsWith("No model is set up yet.")
+          {classifyModelProblem(problem) === "noModel"
             ? t("No model is set up yet. Choose a provider, and give its key.")
             : problem}{" "}
           {need && t("Your work waits until this is fixed.")}
@@ -149,7 +150,7 @@ function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNo
             <FindingEvidence finding={finding} />
           </Banner>
         ))}
-      {alerts.map((alert) => (
+      {words.alerts(status, locale).map((alert) => (
         <Banner key={alert} tone="warning">
           {alert}
         </Banner>

@@ -85,7 +85,7 @@ export const crossFeatureApi = {
       /** The need that holds up all work, if there is one. */
       holdUp: Need.nullable(),
       alerts: z.array(z.string()),
-      /** The outages that `alerts` tells of. A host of an earlier release leaves this out. */
+      /** The outages that the last of `alerts` tell of. A host of an earlier release leaves this out. */
       outages: z.array(Outage).optional(),
       /** The open findings that are about no ticket. */
       findings: z.array(Finding),

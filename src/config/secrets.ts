@@ -1,4 +1,5 @@
 import { listChannelSecrets } from "../adapters/channels/settings";
+import { SET_SECRET_ADVICE } from "../domain/model-problem";
 import { UserError } from "../lib/errors";
 import type { Settings } from "./settings";
 
@@ -43,7 +44,7 @@ export function fillSecrets<T>(value: T, secrets: SecretValues): T {
 }
 
 export function describeMissingSecret(name: string): string {
-  return `The settings use the secret ${name}, which has no value. Run "Superagent: Set Secret", or set that environment variable.`;
+  return `The settings use the secret ${name}, which has no value. ${SET_SECRET_ADVICE}`;
 }
 
 function listAllChannelSecrets(settings: Settings): string[] {

@@ -26,18 +26,22 @@ export const ModelStatus = z.object({
 });
 export type ModelStatus = z.infer<typeof ModelStatus>;
 
-const timeFormat = (): Intl.DateTimeFormat =>
-  new Intl.DateTimeFormat("en", { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+export function formatOutageStart({ since }: Outage, locale: string | undefined): string {
+  return new Date(since).toLocaleString(locale, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+}
 
-/** Returns one notice for each provider, however many of its models fail and however many processes see that. */
-export function describeOutages(outages: Outage[]): string[] {
+/** A provider gets one notice, however many of its models fail and however many processes see that. */
+export function oldestOfEachProvider(outages: Outage[]): Outage[] {
   const oldestFirst = outages.toSorted((a, b) => a.since - b.since);
-  return oldestFirst
-    .filter((outage) => outage === oldestFirst.find(({ provider }) => provider === outage.provider))
-    .map(({ provider, since, reason, fallback }) => {
-      const cause = `Calls to ${provider} have failed since ${timeFormat().format(since)} (${reason.replace(/\.$/, "")}).`;
-      if (!fallback) return `${cause} Superagent is trying again, and the work will go on by itself.`;
-      const exception = fallback.problem ? ` Calls that it cannot take wait: ${fallback.problem}` : "";
-      return `${cause} ${fallback.model} has taken over until they succeed again.${exception}`;
-    });
+  return oldestFirst.filter((outage) => outage === oldestFirst.find(({ provider }) => provider === outage.provider));
+}
+
+export function describeOutages(outages: Outage[]): string[] {
+  return oldestOfEachProvider(outages).map((outage) => {
+    const { provider, reason, fallback } = outage;
+    const cause = `Calls to ${provider} have failed since ${formatOutageStart(outage, "en")} (${reason.replace(/\.$/, "")}).`;
+    if (!fallback) return `${cause} Superagent is trying again, and the work will go on by itself.`;
+    const exception = fallback.problem ? ` Calls that it cannot take wait: ${fallback.problem}` : "";
+    return `${cause} ${fallback.model} has taken over until they succeed again.${exception}`;
+  });
 }

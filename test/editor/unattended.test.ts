@@ -107,3 +107,19 @@ test("with no sandbox a command asks, and budgets offer to go on, on the board a
     .click();
   await sees(board.locator(".conversation"), "All is well.");
 });
+
+test("an outage shows as one notice in the editor's language, which clears by itself", async () => {
+  let isDown = true;
+  const { url } = await startModel({
+    worker: () => (isDown ? { status: 503, message: "Overloaded." } : finish("Done.")),
+  });
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, language: "ja" });
+  const window = await editor.openWindow();
+  const banner = window.board.locator("main > .banner", { hasText: "Overloaded" });
+  await window.showBoard();
+  for (const text of ["Fix the cart", "Fix the till"]) await editor.cli.json("send", "--new", text);
+  await sees(banner, /への呼び出しが失敗しています.*503 Overloaded/);
+  await window.screenshot("outage");
+  isDown = false;
+  await banner.waitFor({ state: "detached" });
+});

@@ -1,3 +1,4 @@
+import { NO_MODEL } from "../../domain/model-problem";
 import type { TokenPrices } from "../../domain/sessions/spend";
 import type { ModelRequest } from "../../ports/model";
 
@@ -19,8 +20,7 @@ export function findEndpointProblem({
 }: Pick<ModelEndpoint, "baseUrl" | "apiKey">): string | undefined {
   if (apiKey && !/^[!-~]+$/.test(apiKey))
     return "The API key contains a space or another character that is not allowed in a key. Set it again.";
-  if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL)
-    return "No model is set up yet. Choose a provider, and give its key.";
+  if (!apiKey && new URL(baseUrl).origin === DEEPSEEK_URL) return `${NO_MODEL} Choose a provider, and give its key.`;
   return undefined;
 }
 

@@ -6,16 +6,18 @@ import type { Need, NeedChoice } from "../../domain/tickets/need";
 import type { TicketStatus } from "../../domain/tickets/status";
 import type { Ticket, TicketClosure } from "../../domain/tickets/ticket";
 import type { Finding } from "../../domain/watchdog/finding";
+import { type AlertWording, createAlertWording } from "./alerts";
 import { createEvidenceWording, type EvidenceWording } from "./evidence";
 import { createResultWording, type ResultWording } from "./result";
 import type { Translate } from "./translate";
 
+export { classifyModelProblem } from "../../domain/model-problem";
 export { isReviewer } from "../../domain/review/review";
 export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { markdownToPlainText } from "./plain-text";
 export type { Translate };
 
-export interface Wording extends EvidenceWording, ResultWording {
+export interface Wording extends AlertWording, EvidenceWording, ResultWording {
   status: (ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>) => string;
   undoableAction: (action: UndoableAction) => string;
   changedSetting: (setting: ChangedSetting) => string;
@@ -59,6 +61,7 @@ export function createWording(t: Translate): Wording {
   const evidence = createEvidenceWording(t);
   return {
     ...evidence,
+    ...createAlertWording(t),
     ...createResultWording(t),
     finding: (kind) => findings[kind],
     unseenPictures: (names, model) =>

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { setContextKey } from "../ui/dialogs";
-import { t } from "../ui/l10n";
+import { t, words } from "../ui/l10n";
 import type { Connections } from "../window/connections";
 import { watchChanges } from "../window/watch";
 
@@ -25,9 +25,9 @@ export function registerStatusBar(connections: Connections): vscode.Disposable {
     const sum = (key: "running" | "queued" | "needs"): number =>
       statuses.reduce((total, status) => total + status[key], 0);
     const [running, queued, needs] = [sum("running"), sum("queued"), sum("needs")];
-    const alerts = statuses.flatMap(({ alerts, channels }) => [
-      ...alerts,
-      ...channels.flatMap(({ state, detail }) => (state === "down" ? detail : [])),
+    const alerts = statuses.flatMap((status) => [
+      ...words.alerts(status, vscode.env.language),
+      ...status.channels.flatMap(({ state, detail }) => (state === "down" ? detail : [])),
     ]);
     const { paused, modelProblem, accepted } = await connections.call("status", {});
     const isTour = connections.mode !== "folder";
