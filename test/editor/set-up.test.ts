@@ -179,6 +179,7 @@ test("a Worker on Anthropic's API is set up beside a Router on a running Ollama,
   await sees(list, /^qwen3:8b\s*Type a name…$/);
   await window.pick("qwen3:8b");
   await window.toast("Superagent is ready").waitFor();
+  await window.screenshot("models tested");
 
   await window.send(HELLO);
   await sees(window.board.getByRole("tabpanel"), "done");
