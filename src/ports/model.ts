@@ -25,7 +25,7 @@ export interface Model {
 
 export class ModelError extends Error {
   override readonly name = "ModelError";
-  /** What the call cost before it failed for good. */
+  /** What the call cost before it failed. A reply that breaks off is still billed. */
   billed?: Pick<Completion, "model" | "spend">;
 
   constructor(

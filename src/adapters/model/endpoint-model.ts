@@ -3,7 +3,7 @@ import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/m
 import { moveThinkingToReasoning } from "../../domain/sessions/reply-text";
 import { type Model, ModelError } from "../../ports/model";
 import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
-import { toModelError, UnfinishedReplyError, webPageError } from "./errors";
+import { toModelError, webPageError } from "./errors";
 import { findListedWindow } from "./price-table";
 import { priceModelCall, priceUnfinishedCall } from "./prices";
 import { dropReplay } from "./replay";
@@ -54,10 +54,9 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
           ? new ModelError("transient", `${host} sent nothing for ${idleTimeoutMs / 1000} s. ${SLOW_MODEL_ADVICE}`)
           : toModelError({ ...failure, model }, endpoint);
         // With no output, the request may never have reached a model. Anthropic counts one token at a reply's start.
-        if (!received.text && received.usage.outputTokens <= 1) throw cause;
-        const spend = await priceUnfinishedCall(request, received, model, endpoint);
-        // The cause's kind and delay still decide how the call is retried.
-        throw Object.assign(new UnfinishedReplyError(cause.message, model, spend), cause);
+        if (received.text || received.usage.outputTokens > 1)
+          cause.billed = { model, spend: await priceUnfinishedCall(request, received, model, endpoint) };
+        throw cause;
       } finally {
         watched.close();
       }

@@ -1,4 +1,3 @@
-import type { Spend } from "../../domain/sessions/spend";
 import { getErrorCode, getErrorMessage } from "../../lib/errors";
 import { describeProxyRefusal, getProxyAdvice } from "../../lib/proxy";
 import { toOneLine } from "../../lib/text";
@@ -45,17 +44,6 @@ const OVERFLOW_MESSAGES = [
 
 export function isContextOverflow(message: string): boolean {
   return OVERFLOW_MESSAGES.some((pattern) => pattern.test(message));
-}
-
-/** A reply that broke off is still billed. */
-export class UnfinishedReplyError extends ModelError {
-  constructor(
-    message: string,
-    readonly model: string,
-    readonly spend: Spend,
-  ) {
-    super("transient", message);
-  }
 }
 
 /** The provider says that it is busy or down, so the request is not in doubt. */

@@ -3,7 +3,7 @@ import { needId } from "../../domain/tickets/need";
 import { getErrorMessage } from "../../lib/errors";
 import { formatDollarLimit } from "../../lib/format";
 import { formatCount } from "../../lib/text";
-import type { Model, ModelRequest } from "../../ports/model";
+import { type Model, ModelError, type ModelRequest } from "../../ports/model";
 import type { Journal } from "../../store/journal";
 import type { WatchdogDeps } from "./deps";
 import { clearFindings } from "./escalate";
@@ -60,6 +60,9 @@ export function createBudgetedModel({ journal, model, clock, budgetUsd, isProvid
         return completion;
       } catch (error) {
         signal.throwIfAborted();
+        const billed = error instanceof ModelError && error.billed;
+        if (billed)
+          await journal.commit(({ emit }) => emit({ type: "model.called", ticket: null, ...billed, watchdog: true }));
         if (!isProviderDown()) await raiseModelFailureFinding(journal, getErrorMessage(error));
         throw new WatchdogModelError(getErrorMessage(error));
       }

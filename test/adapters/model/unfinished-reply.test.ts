@@ -32,13 +32,14 @@ describe("a reply that breaks off before its usage", () => {
 
   test.each(Object.keys(EVENTS))("is estimated from its text on %s, if it stops or fails", async (api) => {
     for (const end of ["", `event: error\ndata: ${JSON.stringify(failure)}\n\n`]) {
-      const { kind, spend } = await fail(api, EVENTS[api], end);
+      const { kind, billed } = await fail(api, EVENTS[api], end);
+      const { spend } = billed;
       expect([kind, spend.costUsd, spend.estimatedUsd]).toEqual(["transient", expect.closeTo(0.01, 3), spend.costUsd]);
     }
   });
 
   test("is free if the model had not begun", async () => {
     const error = await fail("anthropic", [EVENTS.anthropic[0], { type: "error", ...failure }]);
-    expect([error.kind, error.spend]).toEqual(["transient", undefined]);
+    expect([error.kind, error.billed]).toEqual(["transient", undefined]);
   });
 });

@@ -196,6 +196,23 @@ test("when its model fails or talks nonsense, that shows and the work goes on", 
   }
 });
 
+test("what a review cost before it broke off is counted", async () => {
+  const { app, clock, asked, answer } = await startWatched(() => times(40, (index) => write("a.txt", `${index}`)), {
+    assess: () => ({
+      text: "Hel",
+      finishReason: "content_filter",
+      usage: { prompt_tokens: 4e6, completion_tokens: 2 },
+    }),
+  });
+  await app.send("Work", NEW);
+  await asked("Work");
+  answer("Work");
+  await asked("Work");
+  const before = (await app.call("status")).spend.inputTokens;
+  await clock.pass(1);
+  expect((await app.call("status")).spend.inputTokens - before).toBe(4e6);
+});
+
 test("50 healthy Workers, some slow and some in a long build that prints, draw no finding", async () => {
   const progress = join(scratchFolder(), "progress");
   writeFiles(join(progress, ".."), { progress: "" });

@@ -2,7 +2,6 @@ import type { Completion } from "../../../domain/sessions/model";
 import { addSpend, NO_SPEND } from "../../../domain/sessions/spend";
 import { estimateTokens } from "../../../lib/tokens";
 import { type Model, ModelError, type ModelRequest } from "../../../ports/model";
-import { UnfinishedReplyError } from "../errors";
 import { CallQueue, type CallQueueDeps, type QueuedCall } from "./call-queue";
 import type { ModelHealth } from "./model-health";
 import type { Turn } from "./provider-state";
@@ -94,7 +93,7 @@ class RetriedCall {
       return { delayMs: 0 };
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      if (error instanceof UnfinishedReplyError) this.addCost(error);
+      if (error.billed) this.addCost(error.billed);
       // A model that refuses the test request is up all the same.
       if (isTest && error.kind === "rejected") {
         turn.recordSuccess();
