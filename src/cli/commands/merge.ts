@@ -10,7 +10,7 @@ import { landQueuedBatches, queueLandings, type ShownResult } from "../../client
 import { listWaitingResults, type SkipCause, type WaitingResult } from "../../client/ready-results";
 import type { LandingRequest } from "../../domain/merging/landing";
 import type { MergeQueueStatus, QueueEntryStatus, QueueExit } from "../../domain/merging/queue";
-import { shortId, type Ticket } from "../../domain/tickets/ticket";
+import { getHostingHint, shortId, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import { WakeSignal } from "../../lib/wake-signal";
@@ -150,5 +150,5 @@ function describeOutcome({ ticket, outcome, reason = "" }: TicketOutcome): strin
   if (outcome === "landed") return describeTicketOutcome(ticket);
   const name = `Ticket ${shortId(ticket.id)}`;
   const state = `${name} ${outcome === "queued" ? "is still queued" : "has not landed"}.`;
-  return formatListItem([reason.startsWith(name) ? reason : `${state} ${reason}`.trim()]);
+  return formatListItem([reason.startsWith(name) ? reason : `${state} ${reason}${getHostingHint(ticket)}`.trim()]);
 }

@@ -56,7 +56,8 @@ export const handleBack: CliHandler = (flags, ticket, number) =>
 
 /** With several ids, a ticket that cannot be discarded does not keep the others from it. */
 export const handleDiscard: CliHandler = (flags, words) => {
-  const ids = words.split(" ");
+  const ids = [...new Set(words.split(" "))];
+  const isOne = !words.includes(" ");
   const signal = createInterruptSignal();
   return withConnection(flags, "record", async (client) => {
     const discarded: Ticket[] = [];
@@ -65,7 +66,7 @@ export const handleDiscard: CliHandler = (flags, words) => {
       try {
         const later = await client.call("dependents", { ticket });
         discarded.push(await discardFromCheckout(client, ticket, printLandingProgress, signal));
-        for (const { id } of later) dependents.set(id, ids.length === 1 ? "it" : `ticket ${shortId(ticket)}`);
+        for (const { id } of later) dependents.set(id, isOne ? "it" : `ticket ${shortId(ticket)}`);
       } catch (error) {
         if (signal.aborted) break;
         if (!(error instanceof UserError)) throw error;
@@ -73,8 +74,8 @@ export const handleDiscard: CliHandler = (flags, words) => {
       }
     }
     const json = discarded.map(ticketToJson);
-    const text = discarded.map(describeTicketOutcome).join("\n");
-    if (discarded.length > 0) printOutput(flags, { json: ids.length === 1 ? json[0] : json, text });
+    const text = discarded.map(describeTicketOutcome).join("\n") || "No ticket has changed.";
+    if (!isOne || discarded.length > 0) printOutput(flags, { json: isOne ? json[0] : json, text });
     for (const { id } of discarded) dependents.delete(id);
     for (const [dependent, base] of dependents) {
       const id = shortId(dependent);

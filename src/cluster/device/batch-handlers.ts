@@ -10,7 +10,7 @@ import type { hubToDevice } from "../protocol";
 import type { RpcHandlers } from "../rpc";
 
 const NO_SANDBOX =
-  "The tickets' device has no sandbox for their checks, and only its own settings can change that. Merge each ticket alone.";
+  "The merge queue cannot run its checks, because the tickets' device has no sandbox. Only that device's own settings can change that. Merge each ticket alone.";
 
 export type BatchHandlers = Pick<
   RpcHandlers<typeof hubToDevice>,

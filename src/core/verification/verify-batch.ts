@@ -30,7 +30,10 @@ export const verifyBatch: BatchVerifier = async (call, trees, runner) => {
     const failure = describeFailure(comparison, context);
     if (failure) return { kind: "judged", failure };
     if (failsOutsideTests(comparison))
-      return { kind: "stalled", reason: `\`${command}\` fails on the branch itself. Commit or land a fix for that.` };
+      return {
+        kind: "stalled",
+        reason: `The merge queue waits for a fix of \`${command}\`, which fails on the branch itself.`,
+      };
     comparisons.push(comparison);
   }
   const failure = describeLostProof(comparisons, context) ?? (await runOwnChecks(commands, comparisons, context));

@@ -1,8 +1,10 @@
 import type { ChangedFile } from "../../../domain/tickets/worktree";
 import { UserError } from "../../../lib/errors";
-import { HookRefusalError } from "../../../ports/checkout";
+import { HookRefusalError, type PersonCheckout } from "../../../ports/checkout";
 import type { LandingDeps, TicketRefusal } from "./deps";
+import { findRefusal } from "./enqueue";
 import { diffPaths, pathsOf } from "./paths";
+import { requireNoFilteredFiles } from "./preconditions";
 
 /** One ticket of a batch. `tree` has its changes and those of the steps before it, and `files` are its own. */
 export interface PreparedStep {
@@ -30,6 +32,7 @@ export async function commitBatch(
   { head, tree, steps }: { head: string; tree: string; steps: PreparedStep[] },
 ): Promise<(string | undefined)[]> {
   const { commits } = checkout;
+  await requireNoNewFilters(checkout, steps);
   const hookedTree = await checkout.runPreCommitHook(tree, signal);
   const byHook = await diffPaths(commits, tree, hookedTree);
   const made: (string | undefined)[] = [];
@@ -51,4 +54,15 @@ export async function commitBatch(
   }
   if (refusals.length > 0) throw new TicketsRefusedError(refusals);
   return made;
+}
+
+/** One ticket may put another's file under a git filter, which shows only once the files are written. */
+async function requireNoNewFilters(checkout: PersonCheckout, steps: PreparedStep[]): Promise<void> {
+  if (!steps.some(({ files }) => files.some(({ path }) => path.endsWith(".gitattributes")))) return;
+  const refusals: TicketRefusal[] = [];
+  for (const { ticket, files } of steps) {
+    const refusal = await findRefusal(ticket, () => requireNoFilteredFiles(checkout, files));
+    if (refusal) refusals.push(refusal);
+  }
+  if (refusals.length > 0) throw new TicketsRefusedError(refusals);
 }

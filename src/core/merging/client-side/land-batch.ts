@@ -5,7 +5,7 @@ import { shortId } from "../../../domain/tickets/ticket";
 import type { ChangedFile } from "../../../domain/tickets/worktree";
 import { isLockfile } from "../../../domain/verification/file-kinds";
 import { findSensitiveChanges } from "../../../domain/verification/sensitive-files";
-import { UserError } from "../../../lib/errors";
+import { getErrorMessage, UserError } from "../../../lib/errors";
 import { type CheckoutState, HookRefusalError } from "../../../ports/checkout";
 import { type PreparedStep, TicketsRefusedError } from "./batch-commits";
 import { defaultCommitMessage } from "./candidate";
@@ -22,7 +22,7 @@ type StepWithSettings = PreparedStep & { settings: ChangedSetting[] };
 
 /** Returns whether the batch has landed. If it has not, the queue has been told what it needs to go on. */
 export function landBatch(deps: LandingDeps, batch: CheckedBatch): Promise<boolean> {
-  const { owner, checkout, signal } = deps;
+  const { owner, checkout, report, signal } = deps;
   return withCheckoutLock(deps, async () => {
     if (!(await canLand(deps, batch))) return false;
     try {
@@ -30,7 +30,10 @@ export function landBatch(deps: LandingDeps, batch: CheckedBatch): Promise<boole
       return true;
     } catch (error) {
       // A saved attempt is finished or taken back by whoever takes the lock next.
-      if (await checkout.readAttempt()) throw error;
+      if (await checkout.readAttempt()) {
+        report({ kind: "note", text: getErrorMessage(error) });
+        return false;
+      }
       for (const { ticket } of batch.steps) await owner.releaseClaim(ticket).catch(() => undefined);
       if (signal.aborted || !(error instanceof UserError)) throw error;
       if (await canLand(deps, batch)) await reportFailure(deps, batch, error);

@@ -123,7 +123,7 @@ export class MergeQueue {
   private async noteFailure(work: QueueWork, error: unknown): Promise<void> {
     const { journal, clock } = this.deps;
     const count = (this.failures.get(work.ticket)?.count ?? 0) + 1;
-    const text = `Its checks could not run, and are tried again. ${getErrorMessage(error)}`;
+    const text = `The merge queue's checks could not run, and are tried again. ${getErrorMessage(error)}`;
     for (const { ticket } of work.entries) this.failures.set(ticket, { text, count, retryAt: clock.now() + RETRY_MS });
     if (count !== FAILURES_BEFORE_NEED) return;
     // If the journal cannot be written, the alert about that tells the person.

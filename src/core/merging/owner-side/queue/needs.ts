@@ -51,8 +51,7 @@ export function isDenied(view: View, { requests }: QueueEntry): boolean {
 }
 
 /** Tells the person why a ticket cannot land for now, unless they have been told the same of another. */
-export function raiseLandingNeed(view: View, ticket: string, reason: string): JournalEvent[] {
-  const text = describeWait(reason);
+export function raiseLandingNeed(view: View, ticket: string, text: string): JournalEvent[] {
   if (view.needs.ofKind("failure").some((need) => need.text === text)) return [];
   const id = `${LANDING_PREFIX}${ticket}:${view.revision}`;
   return [{ type: "need.raised", need: { id, kind: "failure", ticket, text } }];
@@ -61,13 +60,8 @@ export function raiseLandingNeed(view: View, ticket: string, reason: string): Jo
 /** Drops the queue's needs that no entry waits for any more. `reasons` says why entries cannot land now. */
 export function dropObsoleteNeeds(view: View, reasons: string[]): JournalEvent[] {
   const asked = view.mergeQueue.all().map(({ requests }) => requests.at(-1)?.need);
-  const texts = reasons.map(describeWait);
   return [
     ...view.needs.ofKind("approval").filter(({ id }) => id.startsWith(APPROVAL_PREFIX) && !asked.includes(id)),
-    ...view.needs.ofKind("failure").filter(({ id, text }) => id.startsWith(LANDING_PREFIX) && !texts.includes(text)),
+    ...view.needs.ofKind("failure").filter(({ id, text }) => id.startsWith(LANDING_PREFIX) && !reasons.includes(text)),
   ].map(({ id }) => ({ type: "need.met", need: id }));
-}
-
-function describeWait(reason: string): string {
-  return `The merge queue is waiting. ${reason}`;
 }
