@@ -27,9 +27,20 @@ export class Checks {
     if (what === "running") this.expect("slots", subject <= this.slots, `${subject} tickets use the device.`);
     if (what === "work") this.expect("stopped", !this.people.stopped.has(subject), `Work is done for ${subject}.`);
     if (what === "request") this.expect("requests", !findRequestFault(subject), findRequestFault(subject));
+    if (what === "landing") this.checkLanding(subject);
     if (what !== "command") return;
     this.expect("commands", !this.commands.has(subject), `${subject} has run twice.`);
     this.commands.add(subject);
+  }
+
+  /** The branch has just moved over a commit for each of the steps. */
+  checkLanding(steps) {
+    const { trees, passed, head } = this.world.repository;
+    const changes = trees.get(head);
+    this.expect("landing once", new Set(changes).size === changes.length, `The branch has ${changes}.`);
+    this.expect("landing checked", passed.has(head), `The checks have not passed on ${changes}.`);
+    for (const { ticket } of steps)
+      this.expect("landing after a stop", !this.people.stopped.has(ticket), `${ticket} was stopped, and has landed.`);
   }
 
   /** Reads a log's complete records from the simulated disk. */
@@ -155,11 +166,12 @@ export class Checks {
     const { world, people } = this;
     const view = world.host?.journal.view;
     if (!view || people.sending > 0) return "No host answers.";
+    if (world.lander?.isRecording) return "A landing is not recorded.";
     const [trigger] = view.triggers.where("status != 'evaluated'");
     const [ticket] = view.tickets.where("status IN ('queued', 'running', 'waiting') OR stopping");
     const [reply] = view.replies.where("delivered = 0 AND body ->> 'channel' != 'editor'");
     const message = world.chat.messages.find(({ key }) => !view.findTriggerId("slack", key));
-    const left = trigger ?? ticket ?? reply ?? message ?? view.erasures.where("1")[0];
+    const left = trigger ?? ticket ?? reply ?? message ?? view.erasures.where("1")[0] ?? view.mergeQueue.all()[0];
     return left && JSON.stringify(left);
   }
 }

@@ -1,4 +1,5 @@
 import { between, odds } from "./chance";
+import { simulatedBatches } from "./landing";
 
 export const BASE = { kind: "commit", commit: "0".repeat(40), head: "0".repeat(40), branch: "main" };
 
@@ -50,10 +51,16 @@ export function simulatedDevice(world, { clock }) {
         ? { kind: "result", call, outcome: "error", text: "The diff is too long." }
         : { kind: "result", call, outcome: "ok", text: `The diff of ticket ${ticket}.` },
     read: (_ticket, { call }) => ({ kind: "result", call, outcome: "ok", text: "A line." }),
-    verify(_ticket, { commit, mayReturn }) {
+    restack(ticket, { errand }) {
+      world.repository.bases.set(ticket, errand.onto.commit);
+      world.edits.set(ticket, world.edits.get(ticket) + 1);
+      return world.count("returns to a Worker", { kind: "restacked", conflicts: [], moved: true });
+    },
+    verify(ticket, { commit, mayReturn }) {
       if (odds(0.5)) return { kind: "checked", role: "verify", command: "test", exitCode: 0, text: "" };
       const fails = odds(world.faults.device);
       const label = fails ? "failing" : "verified";
+      if (!fails) world.repository.noteVerified(ticket, commit);
       const evidence = { label, proven: false, failsOnBase: false, altered: [], commit, checks: [] };
       return { kind: "judged", evidence, ...(fails && mayReturn && { complaint: "The checks failed." }) };
     },
@@ -86,6 +93,7 @@ export function simulatedDevice(world, { clock }) {
     getKnownSecrets: () => [],
     readSecrets: async () => [],
     branches: { remove: async () => {}, commitWorktree: async () => undefined },
+    batches: simulatedBatches(world, clock),
     openRemote: () => ({ fetchDefaultBranch: async () => BASE }),
   };
 }

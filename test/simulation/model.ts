@@ -49,7 +49,8 @@ export function erraticModel(world, clock) {
     };
     const agent = /Wait for (a\d+)/.exec(messages.at(-1).text)?.[1];
     if (agent) return [[pick(["wait", "stop"]), { job: agent }]];
-    if (world.calm) return finish();
+    if (world.lander && !world.edits.get(ticket)) return [["write", { path: "a.txt", content: unique() }]];
+    if (world.calm || (world.lander && odds(0.7))) return finish();
     return choose(
       [4, finish],
       [2, () => [["write", { path: "a.txt", content: unique() }], command()]],
@@ -93,7 +94,7 @@ export function erraticModel(world, clock) {
       const ticket = /ticket ([0-9a-f]{12})\./i.exec(messages[names.includes("verdict") ? 1 : 0].text)?.[1];
       world.observe("request", request);
       if (ticket) world.observe("work", ticket);
-      await clock.sleep(between(50, 3000), signal);
+      await clock.sleep(between(50, world.lander ? 300 : 3000), signal);
       signal.throwIfAborted();
       if (odds(world.faults.model)) {
         const kind = pick(["transient", "transient", "offline", "unreachable", "rejected", "setup"]);

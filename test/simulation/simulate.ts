@@ -2,12 +2,17 @@ import { createHash } from "node:crypto";
 import initSqlJs from "sql.js";
 import { between, odds, pick } from "./chance";
 import { Checks } from "./checks";
+import { Lander } from "./landing";
 import { erraticModel } from "./model";
 import { People } from "./people";
 import { NO_FAULTS, World } from "./world";
 
 const CALM_MS = 3_600_000;
+const LANDING_MS = 30_000;
 const MAX_STEPS = 50_000;
+
+/** In these seeds, Workers change files and a person lands their results through the merge queue. */
+export const hasLandings = (seed) => seed % 4 === 0;
 
 /** Runs the simulation for one seed. If `crashAtWrite` is given, that crash is the only fault. */
 export async function simulate(seed, { crashAtWrite, actions } = {}) {
@@ -36,6 +41,11 @@ export async function simulate(seed, { crashAtWrite, actions } = {}) {
   let at = 0;
   for (let left = actions ?? between(4, 14); left > 0; left--)
     time.after((at += pick([0, 3, 500, 4000, 9000])), () => people.act());
+  if (hasLandings(seed)) {
+    world.lander = new Lander(world, people);
+    world.lander.start();
+    at += LANDING_MS;
+  }
   const calmAt = time.now + at + 5000;
   void time.wait(at + 5000).then(async () => {
     Object.assign(world, { calm: true, faults: { ...NO_FAULTS, crashAtWrite } });

@@ -14,7 +14,8 @@ test("every promise holds under each kind of fault", async () => {
     for (const kind of Object.keys(counts)) seen.add(kind);
   }
   const faults = ["crashes", "failed writes", "chat errors", "model errors", "nonsense", "stops in a finish"];
-  expect([...seen]).toEqual(expect.arrayContaining([...faults, "revisions"]));
+  const queue = ["landings", "red batches", "conflicts", "returns to a Worker", "stops in a landing"];
+  expect([...seen]).toEqual(expect.arrayContaining([...faults, ...queue, "revisions"]));
 });
 
 test("and with a crash at each write in turn", async () => {
@@ -65,12 +66,15 @@ const BUGS = {
     "if (!first || state.pendingApproval",
     "if (true || state.pendingApproval",
   ],
+  "landing once": ["src/core/merging/owner-side/undoable-actions.ts", "if (closes) emit(", "if (false) emit("],
+  "landing checked": ["src/core/merging/owner-side/queue/device-trials.ts", " || base.head !== head", ""],
+  "landing after a stop": ["src/store/apply/merge-queue.ts", "if (exit && ", 'if (exit?.cause === "closed" && '],
 };
 
 test.each(Object.entries(BUGS))("the check of %s finds a planted bug", async (name, bug) => {
   const planted = await bundle("simulate", bug);
   const failed = [];
-  for (let seed = 1; seed <= 60 && !failed.includes(name); seed++)
-    failed.push((await planted.simulate(seed)).failure?.name);
+  for (const seed of seeds(120).filter((seed) => planted.hasLandings(seed) === name.startsWith("landing")))
+    if (!failed.includes(name)) failed.push((await planted.simulate(seed)).failure?.name);
   expect(failed).toContain(name);
 });

@@ -5,8 +5,9 @@ import { startRuntime } from "../../src/host/runtime";
 import { Journal } from "../../src/store/journal";
 import { between, random, seed } from "./chance";
 import { Chat } from "./chat";
-import { simulatedDevice } from "./device";
+import { BASE, simulatedDevice } from "./device";
 import { cutPower, mount } from "./disk";
+import { Repository } from "./landing";
 import { Time } from "./time";
 
 export const NO_FAULTS = { crash: 0, disk: 0, device: 0, chat: 0, model: 0 };
@@ -28,6 +29,7 @@ export class World {
   chat = new Chat(this);
   files = new Map();
   edits = new Map();
+  repository = new Repository(BASE.commit);
   hosts = [];
   writes = 0;
   faults = NO_FAULTS;
