@@ -42,7 +42,7 @@ export class TicketRun {
         return this.commands.answerOutputCall(call);
       case "read":
       case "search":
-        return toResult(await (await this.environment.getFileExecutor()).runFileCall(call, signal));
+        return toResult(await this.environment.useFiles((executor) => executor.runFileCall(call, signal)));
       case "write":
       case "edit": {
         const warning = await this.checkCommittable(call.path);
@@ -50,7 +50,7 @@ export class TicketRun {
         return toResult((await this.languageServers.changeFile(call, signal)) + warning);
       }
       case "lookUp":
-        return toResult(await this.languageServers.lookUp(call));
+        return toResult(await this.languageServers.lookUp(call, signal));
       case "fetch":
         return runFetchCall(call, this.environment, signal);
       case "mcp":

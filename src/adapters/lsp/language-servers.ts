@@ -10,8 +10,11 @@ import type { FileCallOf } from "../executor/file-tools";
 import type { RunEnvironment } from "../sandbox/run-environment";
 import type { StartLanguageClient } from "./client";
 import { LanguageServer, type LanguageServerSpec, type SourceError, TYPESCRIPT_LANGUAGE_IDS } from "./language-server";
+import { LanguageServerPool, type PooledServer } from "./server-pool";
 
 const IDLE_TIMEOUT_MS = 300_000;
+/** A server takes seconds of processor time to start, so an edit never replaces one that was used more recently. */
+const MIN_IDLE_MS_FOR_EDIT = 120_000;
 const ANSWER_TIMEOUT_MS = 60_000;
 const MAX_ERRORS = 10;
 const MAX_LOCATIONS = 50;
@@ -20,6 +23,15 @@ const CONNECTION_LOST = /connection (got|is) (disposed|closed)|EPIPE|destroyed/i
 const UNRESOLVED_IMPORT =
   /^(Cannot find module '[^.]|Cannot find name .*type definitions|Import "[^.].* could not be resolved)/;
 
+const UNCHECKED_NOTE = "\n[Not checked for errors: other tickets are using all language servers.]";
+
+const pool = new LanguageServerPool();
+
+/** A ticket's place in the pool. Its server starts at the first request. */
+interface ServerLease extends PooledServer {
+  server?: LanguageServer;
+}
+
 export interface LanguageServersDeps {
   /** The folder of Superagent's helper programs. */
   programs: string;
@@ -27,9 +39,9 @@ export interface LanguageServersDeps {
   languageClient: StartLanguageClient;
 }
 
-/** A ticket's language servers. Each starts at its first use, and all stop after a few idle minutes. */
+/** A ticket's language servers. Each starts at its first use, and stops when it is idle for long or another needs room. */
 export class LanguageServers {
-  private readonly servers = new Map<string, LanguageServer>();
+  private readonly leases = new Map<string, ServerLease>();
   /** A server that has failed stays off for the rest of the run. This map holds the message for each. */
   private readonly failures = new Map<string, string>();
   private readonly mutex = createMutex();
@@ -47,31 +59,39 @@ export class LanguageServers {
     const spec = this.findSpec(call.path);
     // Sub-agents can edit at the same time, and each edit reads the file before it writes.
     return this.mutex(async () => {
-      const executor = await this.environment.getFileExecutor();
-      if (!spec || this.failures.has(spec.name)) return executor.runFileCall(call, signal);
-      const oldText = await executor.readSourceFile(call.path);
-      const result = await executor.runFileCall(call, signal);
-      const newText = await executor.readSourceFile(call.path);
+      const { environment } = this;
+      if (!spec || this.failures.has(spec.name))
+        return environment.useFiles((files) => files.runFileCall(call, signal));
+      const { oldText, result, newText } = await environment.useFiles(async (files) => ({
+        oldText: await files.readSourceFile(call.path),
+        result: await files.runFileCall(call, signal),
+        newText: await files.readSourceFile(call.path),
+      }));
       if (newText === undefined) return result;
+      const lease = this.findLease(spec) ?? this.tryTakeLease(spec);
+      if (!lease) return result + UNCHECKED_NOTE;
       const file = this.toAbsolute(call.path);
       const compareErrors = async (server: LanguageServer): Promise<string> => {
         const before = oldText === undefined ? [] : await server.findErrors(file, oldText);
         return describeErrorChanges(before, await server.findErrors(file, newText), this.packagesFingerprint !== "");
       };
-      return result + (await this.ask(spec, compareErrors).catch((error: unknown) => `\n[${getErrorMessage(error)}]`));
+      const describeFailure = (error: unknown): string => `\n[${getErrorMessage(error)}]`;
+      return result + (await this.ask(spec, lease, compareErrors).catch(describeFailure));
     });
   }
 
-  async lookUp({ path, symbol, line, find }: LookUpCall): Promise<string> {
+  async lookUp({ path, symbol, line, find }: LookUpCall, signal: AbortSignal): Promise<string> {
     const spec = this.findSpec(path);
     if (!spec) throw new UserError(`No language server is set up for ${extname(path) || path}. Use search.`);
     const text = await this.readSource(path);
     if (text === undefined) throw new UserError(`${path} is not a source file in your worktree.`);
     const position = findSymbolPosition(text, symbol, line);
     if (!position) throw new UserError(`${symbol} does not occur ${line ? `on line ${line} of` : "in"} ${path}.`);
-    const locations = await this.mutex(() =>
-      this.ask(spec, (server) => server.findLocations(this.toAbsolute(path), text, find, position)),
-    );
+    const locations = await this.mutex(async () => {
+      if (this.failures.has(spec.name)) throw new UserError(this.failures.get(spec.name));
+      const lease = this.findLease(spec) ?? (await this.waitForLease(spec, signal));
+      return this.ask(spec, lease, (server) => server.findLocations(this.toAbsolute(path), text, find, position));
+    });
     const shown = locations.slice(0, MAX_LOCATIONS);
     const quotes = shown.map(({ uri, range }) => this.quoteLine(fileURLToPath(uri), range.start.line));
     const lines = await Promise.all(quotes);
@@ -83,8 +103,7 @@ export class LanguageServers {
 
   close(): void {
     this.idleTimer.abort();
-    for (const server of this.servers.values()) server.stop();
-    this.servers.clear();
+    for (const lease of this.leases.values()) lease.stop();
   }
 
   /** A server from the settings wins over the built-in one. An empty command there turns the language off. */
@@ -97,10 +116,51 @@ export class LanguageServers {
     return { name: "TypeScript", command, tsserverPath: join(this.deps.programs, "typescript", "lib", "tsserver.js") };
   }
 
-  private async ask<T>(spec: LanguageServerSpec, request: (server: LanguageServer) => Promise<T>): Promise<T> {
+  private findLease({ name }: LanguageServerSpec): ServerLease | undefined {
+    const lease = this.leases.get(name);
+    if (lease) pool.markBusy(lease);
+    return lease;
+  }
+
+  private tryTakeLease({ name }: LanguageServerSpec): ServerLease | undefined {
+    const lease = this.createLease(name);
+    if (pool.tryAdd(lease, this.deps.clock.now() - MIN_IDLE_MS_FOR_EDIT)) return lease;
+    lease.stop();
+    return undefined;
+  }
+
+  private async waitForLease({ name }: LanguageServerSpec, signal: AbortSignal): Promise<ServerLease> {
+    // The idle timer would end this lease too, and then nothing would stop its server.
+    this.idleTimer.abort();
+    const lease = this.createLease(name);
+    await pool.add(lease, signal).catch((error: unknown) => {
+      lease.stop();
+      throw error;
+    });
+    return lease;
+  }
+
+  private createLease(name: string): ServerLease {
+    const releaseSandbox = this.environment.keepOpen();
+    const lease: ServerLease = {
+      stop: () => {
+        if (this.leases.get(name) === lease) this.leases.delete(name);
+        pool.remove(lease);
+        lease.server?.stop();
+        releaseSandbox();
+      },
+    };
+    this.leases.set(name, lease);
+    return lease;
+  }
+
+  private async ask<T>(
+    spec: LanguageServerSpec,
+    lease: ServerLease,
+    request: (server: LanguageServer) => Promise<T>,
+  ): Promise<T> {
     const { name } = spec;
     const { clock } = this.deps;
-    if (this.failures.has(name)) throw new UserError(this.failures.get(name));
     this.restartIfPackagesChanged();
     this.idleTimer.abort();
     this.idleTimer = new AbortController();
@@ -110,17 +170,17 @@ export class LanguageServers {
       .sleep(ANSWER_TIMEOUT_MS, AbortSignal.any([signal, answerTimer.signal]))
       .then(() => Promise.reject(new Error("it did not answer")));
     try {
-      return await Promise.race([this.getOrStartServer(spec).then(request), timeout]);
+      return await Promise.race([this.getOrStartServer(spec, lease).then(request), timeout]);
     } catch (error) {
       const message = getErrorMessage(error);
       const hasExited = CONNECTION_LOST.test(message);
       const reason = hasExited ? `${spec.command[0]} has ended, or is not installed.` : toOneLine(message, 300);
-      this.servers.get(name)?.stop();
-      this.servers.delete(name);
+      lease.stop();
       this.failures.set(name, `The ${name} language server is off for now: ${reason}`);
       throw new UserError(this.failures.get(name));
     } finally {
       answerTimer.abort();
+      pool.markIdle(lease, clock.now());
       void clock.sleep(IDLE_TIMEOUT_MS, signal).then(() => signal.aborted || this.close());
     }
   }
@@ -128,21 +188,26 @@ export class LanguageServers {
   /** A running server takes seconds to see new packages, and reports them as missing until then. */
   private restartIfPackagesChanged(): void {
     const times = PACKAGE_FOLDERS.map((name) => statSync(this.toAbsolute(name), { throwIfNoEntry: false })?.mtimeMs);
-    if (times.join("") !== this.packagesFingerprint) this.close();
+    if (times.join("") === this.packagesFingerprint) return;
     this.packagesFingerprint = times.join("");
+    for (const lease of this.leases.values()) {
+      lease.server?.stop();
+      lease.server = undefined;
+    }
   }
 
-  private async getOrStartServer(spec: LanguageServerSpec): Promise<LanguageServer> {
-    const running = this.servers.get(spec.name);
-    if (running) return running;
+  private async getOrStartServer(spec: LanguageServerSpec, lease: ServerLease): Promise<LanguageServer> {
+    if (lease.server) return lease.server;
     const { executor, whyNoSandbox } = await this.environment.getProgramExecutor();
+    // The request can time out while the sandbox starts, and a server started after that would be outside the pool.
+    if (this.leases.get(spec.name) !== lease) throw new Error("it was stopped.");
     // Other servers may run the project's code, such as build scripts and plug-ins. The built-in server does not.
     if (whyNoSandbox && !spec.tsserverPath && this.environment.settings().sandbox.mode !== "off")
       throw new Error("there is no sandbox to run it in.");
     const streams = executor.startServer(spec.command);
     const server = new LanguageServer(spec, streams, this.environment.worktree.path, this.deps.languageClient);
-    streams.output.on("close", () => this.servers.get(spec.name) === server && this.servers.delete(spec.name));
-    this.servers.set(spec.name, server);
+    streams.output.on("close", () => lease.server === server && lease.stop());
+    lease.server = server;
     return server;
   }
 
@@ -152,8 +217,8 @@ export class LanguageServers {
     return `${path.startsWith("..") || isAbsolute(path) ? file : path}:${lineIndex + 1}: ${toOneLine(source, 200)}`;
   }
 
-  private async readSource(path: string): Promise<string | undefined> {
-    return (await this.environment.getFileExecutor()).readSourceFile(path);
+  private readSource(path: string): Promise<string | undefined> {
+    return this.environment.useFiles((files) => files.readSourceFile(path));
   }
 
   private toAbsolute(path: string): string {

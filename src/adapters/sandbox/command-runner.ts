@@ -28,6 +28,10 @@ interface TrackedJob {
   started: Promise<void>;
   ended: Promise<void>;
   isRunning: boolean;
+  /** The job keeps its sandbox open until its end has been read. */
+  releaseSandbox: () => void;
+  /** The read that showed the job's end. A sub-agent may ask for it again after the sandbox was closed. */
+  lastRead?: JobSnapshot;
 }
 
 /** Checks whether a ticket's commands are allowed, runs them as jobs, and describes their outcome for the model. */
@@ -40,22 +44,16 @@ export class CommandRunner {
   ) {}
 
   /** Opens the sandbox to the approved hosts, and returns the permission that the command still lacks, if any. */
-  async applyApprovals(request: JobCommand): Promise<Permission | undefined> {
-    const { job, command, approvals, allowed } = request;
-    const { executor, whyNoSandbox } = await this.environment.getProgramExecutor();
-    if (whyNoSandbox === undefined)
-      return this.environment.limits.offline ? undefined : this.openHosts(executor, request);
-    const { mode } = this.environment.settings().sandbox;
-    if (mode === "off" || this.jobs.has(job) || allowed) return undefined;
-    const retry = mode === "on" && isSandboxSupported();
-    const permission: Permission = { kind: "command", command, why: whyNoSandbox, ...(retry && { retry }) };
-    return isAlreadyApproved(approvals, this.ticket, permission) ? undefined : permission;
+  applyApprovals(request: JobCommand): Promise<Permission | undefined> {
+    return this.environment.whileOpen(() => this.findMissingPermission(request));
   }
 
   /** Starts a command that has all its permissions, unless a job with that id exists already. */
-  async startJob(id: string, command: string): Promise<void> {
-    const { executor } = await this.environment.getProgramExecutor();
-    await (this.jobs.get(id) ?? this.launch(id, command, executor)).started;
+  startJob(id: string, command: string): Promise<void> {
+    return this.environment.whileOpen(async () => {
+      const { executor } = await this.environment.getProgramExecutor();
+      await (this.jobs.get(id) ?? this.launch(id, command, executor)).started;
+    });
   }
 
   /** Starts a job, and waits at most an hour for its end. The caller must have called `applyApprovals`. */
@@ -75,14 +73,14 @@ export class CommandRunner {
 
   /** Lets a job that has ended be started again under the same id. */
   forgetEndedJob(id: string): void {
-    if (!this.isJobRunning(id)) this.jobs.delete(id);
+    if (!this.isJobRunning(id)) this.forgetJob(id);
   }
 
   async answerOutputCall(request: JobOutputCall): Promise<DeviceEntry> {
     const { op, call, job: id, offset } = request;
     const command = this.jobs.get(id)?.command;
     const snapshot = await this.readJob(id, offset, op === "stop");
-    if (!snapshot) this.jobs.delete(id);
+    if (!snapshot) this.forgetJob(id);
     const ended = !snapshot || op === "stop" || snapshot.exitCode !== undefined;
     const job = { id, offset: snapshot?.offset ?? offset, ended, ...(!snapshot && { lost: true }) };
     const output = id === SET_UP_JOB && snapshot?.exitCode === 0 ? "" : (snapshot?.text ?? "");
@@ -117,31 +115,62 @@ export class CommandRunner {
     await this.jobs.get(id)?.ended;
   }
 
+  private async findMissingPermission(request: JobCommand): Promise<Permission | undefined> {
+    const { job, command, approvals, allowed } = request;
+    const { executor, whyNoSandbox } = await this.environment.getProgramExecutor();
+    if (whyNoSandbox === undefined)
+      return this.environment.limits.offline ? undefined : this.openHosts(executor, request);
+    const { mode } = this.environment.settings().sandbox;
+    if (mode === "off" || this.jobs.has(job) || allowed) return undefined;
+    const retry = mode === "on" && isSandboxSupported();
+    const permission: Permission = { kind: "command", command, why: whyNoSandbox, ...(retry && { retry }) };
+    return isAlreadyApproved(approvals, this.ticket, permission) ? undefined : permission;
+  }
+
   private async openHosts(sandbox: Sandbox, { hosts = [], approvals }: JobCommand): Promise<Permission | undefined> {
     const { network } = this.environment;
     network.setApprovals(approvals);
     const isAllowed = await Promise.all(hosts.map((host) => network.isAllowed(host)));
     const unapproved = hosts.filter((_host, index) => !isAllowed[index]);
     if (unapproved.length > 0) return { kind: "hosts", hosts: unapproved };
-    for (const port of hosts.flatMap((host) => getLocalPort(host) ?? [])) await sandbox.forwardPort(port);
+    const forward = (port: number): Promise<void> => this.environment.forwardPort(sandbox, port);
+    for (const port of hosts.flatMap((host) => getLocalPort(host) ?? [])) await forward(port);
     // Forwarding an approved port that this command did not ask for may fail, since the Worker's own server may use it.
     const approvedPorts = approvals.flatMap(({ kind, subject }) => (kind === "host" && getLocalPort(subject)) || []);
-    await Promise.allSettled(approvedPorts.map((port) => sandbox.forwardPort(port)));
+    await Promise.allSettled(approvedPorts.map(forward));
     return undefined;
   }
 
   /** Returns undefined if the job is unknown, or was lost with its sandbox. */
   private async readJob(id: string, offset: number, stopFirst: boolean): Promise<JobSnapshot | undefined> {
-    const executor = this.jobs.get(id)?.executor;
-    return executor?.readJob(id, offset, stopFirst).catch(() => undefined);
+    const job = this.jobs.get(id);
+    if (!job) return undefined;
+    const snapshot = await job.executor.readJob(id, offset, stopFirst).catch(() => job.lastRead);
+    if (snapshot?.exitCode !== undefined) job.lastRead ??= snapshot;
+    if (job.lastRead || stopFirst) job.releaseSandbox();
+    return snapshot;
+  }
+
+  private forgetJob(id: string): void {
+    this.jobs.get(id)?.releaseSandbox();
+    this.jobs.delete(id);
   }
 
   private launch(id: string, command: string, executor: Executor): TrackedJob {
     const started = executor.startJob(id, command);
     const markEnded = (): void => void (job.isRunning = false);
     const ended = started.then(() => executor.waitForJobEnd(id)).then(markEnded, markEnded);
-    const job: TrackedJob = { uniqueId: randomUUID(), executor, command, started, ended, isRunning: true };
-    started.catch(() => this.jobs.delete(id));
+    const releaseSandbox = this.environment.keepOpen();
+    const job: TrackedJob = {
+      uniqueId: randomUUID(),
+      executor,
+      command,
+      started,
+      ended,
+      isRunning: true,
+      releaseSandbox,
+    };
+    started.catch(() => this.forgetJob(id));
     this.jobs.set(id, job);
     return job;
   }

@@ -7,6 +7,7 @@ import { createMessageConnection, ResponseError } from "vscode-jsonrpc/node";
 import type { FileCall } from "../../domain/sessions/device-call";
 import { getErrorMessage } from "../../lib/errors";
 import { createLocalExecutor, type Executor, type ServerStreams } from "../executor/executor";
+import { LinuxNamespace } from "./linux-namespace";
 import { listenForRemoteHelper, OBJECTS_PORT_VARIABLE } from "./partial-clone";
 import { forwardLocalPort } from "./port-forwarding";
 import type { SandboxSetup, ServerChunk } from "./protocol";
@@ -77,6 +78,11 @@ handleRequest("setUp", async (setup: SandboxSetup) => {
     await writeFile(path, text, { flag: "wx", mode: 0o444 }).catch(() => undefined);
   const fetchObjects = (ids: string[]): Promise<unknown> => rpc.sendRequest("fetchObjects", { ids });
   if (setup.isPartialClone) env[OBJECTS_PORT_VARIABLE] = String(await listenForRemoteHelper(fetchObjects));
+  const namespace = process.platform === "linux" ? new LinuxNamespace(setup.paths.temporary) : undefined;
+  await namespace?.restoreTmp();
+  // Only Linux shows which processes are the sandbox's own.
+  handleRequest("waitUntilEmpty", () => namespace?.waitUntilEmpty() ?? new Promise(() => undefined));
+  handleRequest("saveTmp", async () => namespace?.saveTmp());
   serveExecutor(createLocalExecutor(setup.paths, env));
 });
 rpc.onClose(() => process.exit());

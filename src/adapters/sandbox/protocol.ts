@@ -34,7 +34,7 @@ export type SupervisorVariables = z.infer<typeof SupervisorVariables>;
 
 /** The request that prepares the sandbox. The executor server takes commands only after it. */
 export interface SandboxSetup extends SandboxHome {
-  paths: ExecutorPaths & { home: string };
+  paths: ExecutorPaths & { home: string; temporary: string };
   /** The copies of git's config files, by the paths at which the sandbox hides the real files. */
   gitConfigs: Record<string, string>;
   isPartialClone: boolean;

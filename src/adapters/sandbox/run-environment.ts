@@ -7,6 +7,7 @@ import type { TicketWorktree } from "../git/ticket-worktree";
 import { commandEnvironment } from "../process/environment";
 import type { SandboxPaths } from "./file-policy";
 import { readGitView } from "./git-view";
+import { addIdleSandbox, removeIdleSandbox } from "./idle-sandboxes";
 import { NetworkPolicy } from "./network-policy";
 import { type PackageRegistries, PROBED_MANIFESTS } from "./registries";
 import { isSandboxSupported, Sandbox, type SandboxNetworkAccess } from "./sandbox";
@@ -20,13 +21,20 @@ type RunFolders = Omit<SandboxPaths, "worktree" | "gitDir" | "commonDir" | "subm
 
 type ProgramExecutor = { executor: Sandbox; whyNoSandbox?: undefined } | { executor: Executor; whyNoSandbox: string };
 
-/** Decides where the files and programs of one run are handled. The sandbox starts when a program first needs it. */
+/**
+ * Decides where the files and programs of one run are handled. The sandbox starts when a program needs it. While it is
+ * empty and nobody keeps it open, it may be closed to save memory, and the next program starts another.
+ */
 export class RunEnvironment {
   readonly network: NetworkPolicy;
   private readonly localExecutor: Executor;
   /** Resolves with the reason if the sandbox could not start. */
   private sandbox: Promise<Sandbox | string> | undefined;
   private pendingProjectHosts: Promise<string[]> | undefined;
+  private suspension: Promise<void> | undefined;
+  private readonly users = new Set<symbol>();
+  private readonly localFileWork = new Set<Promise<unknown>>();
+  private readonly approvedPorts = new Set<number>();
   private isClosed = false;
 
   constructor(
@@ -42,16 +50,39 @@ export class RunEnvironment {
     this.localExecutor = createLocalExecutor({ ...worktree.paths, output: folders.output }, commandEnvironment());
   }
 
-  /**
-   * Once there is a sandbox, files are handled inside it, because a command could swap a folder for a link between the
-   * check of a path and its use. Before that, none of the Worker's commands has run.
-   */
-  async getFileExecutor(): Promise<Executor> {
-    const sandbox = await this.sandbox;
-    return sandbox instanceof Sandbox ? sandbox : this.localExecutor;
+  /** Keeps the sandbox, or the next one to start, from being closed as idle until the returned function is called. */
+  keepOpen(): () => void {
+    const user = Symbol();
+    this.users.add(user);
+    removeIdleSandbox(this.suspend);
+    return () => {
+      if (this.users.delete(user) && this.users.size === 0) this.markIdleOnceEmpty().catch(() => undefined);
+    };
   }
 
+  async whileOpen<T>(work: () => Promise<T>): Promise<T> {
+    const release = this.keepOpen();
+    return work().finally(release);
+  }
+
+  /**
+   * While there is a sandbox, files are handled inside it, because a command could swap a folder for a link between the
+   * check of a path and its use. `work` must not start a program, since a new sandbox waits for it to end.
+   */
+  useFiles<T>(work: (executor: Executor) => Promise<T>): Promise<T> {
+    return this.whileOpen(async () => {
+      await this.suspension;
+      const sandbox = await this.sandbox;
+      if (sandbox instanceof Sandbox) return work(sandbox);
+      const result = work(this.localExecutor);
+      this.localFileWork.add(result);
+      return result.finally(() => this.localFileWork.delete(result));
+    });
+  }
+
+  /** The executor stays usable only while the caller keeps the sandbox open. */
   async getProgramExecutor(): Promise<ProgramExecutor> {
+    await this.suspension;
     if (this.isClosed) throw new Error("The ticket is no longer running.");
     const sandboxOrReason =
       this.settings().sandbox.mode === "on"
@@ -62,10 +93,29 @@ export class RunEnvironment {
     return { executor: this.localExecutor, whyNoSandbox: sandboxOrReason };
   }
 
+  /** Makes an approved local service answer in the sandbox, and in those that replace it. */
+  async forwardPort(sandbox: Sandbox, port: number): Promise<void> {
+    await sandbox.forwardPort(port);
+    this.approvedPorts.add(port);
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([this.localExecutor.close(), (await this.getFileExecutor()).close()]);
+    const sandbox = await this.sandbox;
+    await Promise.all([this.localExecutor.close(), sandbox instanceof Sandbox && sandbox.close()]);
   }
+
+  private async markIdleOnceEmpty(): Promise<void> {
+    const sandbox = await this.sandbox;
+    if (!(sandbox instanceof Sandbox)) return;
+    await sandbox.waitUntilEmpty();
+    if (this.users.size === 0 && !this.isClosed) addIdleSandbox(this.suspend);
+  }
+
+  private readonly suspend = (): void => {
+    const suspended = this.sandbox?.then((sandbox) => (sandbox instanceof Sandbox ? sandbox.suspend() : undefined));
+    this.suspension = suspended?.catch(() => undefined);
+  };
 
   /** Reads the worktree each time, since a Worker may add the project's first manifest of some kind. */
   private findProjectHosts(): Promise<string[]> {
@@ -122,12 +172,18 @@ export class RunEnvironment {
     };
     const sandbox = await Sandbox.start(paths, { ...registries, logins }, offline ? undefined : access);
     // A Worker can kill its own sandbox. Its next command then gets a new one.
-    void sandbox.closed.then(() => (this.sandbox = undefined));
+    void sandbox.closed.then(() => {
+      this.sandbox = undefined;
+      removeIdleSandbox(this.suspend);
+    });
+    await Promise.allSettled(this.localFileWork);
     if (offline) return sandbox;
     const { hosts } = this.settings().sandbox;
     const allowedHosts = [...registries.hosts, ...projectHosts, ...hosts.flatMap((host) => normalizeHost(host) ?? [])];
     const localPorts = allowedHosts.flatMap((host) => getLocalPort(host) ?? []);
-    await Promise.allSettled(localPorts.map((port) => sandbox.forwardPort(port)));
+    await Promise.allSettled(
+      [...new Set([...localPorts, ...this.approvedPorts])].map((port) => sandbox.forwardPort(port)),
+    );
     return sandbox;
   }
 }

@@ -52,6 +52,7 @@ export class Sandbox implements Executor {
   private readonly rpc: jsonRpc.MessageConnection;
   private readonly serverOutputs: PassThrough[] = [];
   private stderrTail = "";
+  private emptied: Promise<unknown> | undefined;
 
   private constructor(
     private readonly supervisor: ChildProcessWithoutNullStreams,
@@ -101,9 +102,13 @@ export class Sandbox implements Executor {
     if (process.platform === "win32") throw new UserError("There is no sandbox on Windows. Use WSL 2 to have one.");
     const { worktree, gitDir, output, home, temporary, cache, programs, git } = paths;
     for (const folder of [home, temporary, cache, output]) await mkdir(folder, { recursive: true, mode: 0o700 });
+    const { NODE_EXTRA_CA_CERTS, ...env } = commandEnvironment();
+    const certificateVariables = NODE_EXTRA_CA_CERTS ? { NODE_EXTRA_CA_CERTS } : undefined;
+    const hasTlsProxy = Object.entries(env).some(([name, url]) => /_proxy$/i.test(name) && /^https:/i.test(url));
     const supervisor = fork(join(programs, "supervisor.js"), {
       cwd: programs,
-      env: { ...commandEnvironment(), ELECTRON_RUN_AS_NODE: "1" },
+      // Extra certificates triple Node's start-up time. Only commands need them, and the supervisor behind such a proxy.
+      env: { ...env, ...(hasTlsProxy && certificateVariables), ELECTRON_RUN_AS_NODE: "1" },
       execArgv: [],
       stdio: "pipe",
       // Ctrl+C in the terminal must reach only the runtime, which then ends the sandbox in an orderly way.
@@ -124,11 +129,13 @@ export class Sandbox implements Executor {
         isOnline: !!network,
       });
       const variables = SupervisorVariables.parse(await sandbox.request("getVariables"));
+      const sandboxHome = buildSandboxHome(paths, registries, variables, cacheSlot);
       await sandbox.request("setUp", {
-        paths: { worktree, gitDir, output, home },
+        paths: { worktree, gitDir, output, home, temporary },
         gitConfigs: git.configCopies,
         isPartialClone: git.promisorRemote !== undefined,
-        ...buildSandboxHome(paths, registries, variables, cacheSlot),
+        ...sandboxHome,
+        env: { ...certificateVariables, ...sandboxHome.env },
       } satisfies SandboxSetup);
       return sandbox;
     } catch (cause) {
@@ -184,6 +191,17 @@ export class Sandbox implements Executor {
       },
     }).on("close", () => notify("chunk", { id, bytes: null }));
     return { input, output };
+  }
+
+  /** Resolves when no command, nothing that a command has started, and no server is running. */
+  async waitUntilEmpty(): Promise<void> {
+    await (this.emptied ??= this.request("waitUntilEmpty").finally(() => (this.emptied = undefined)));
+  }
+
+  /** Closes the sandbox so that the ticket's next one has the same files in /tmp. It stays open if that fails. */
+  async suspend(): Promise<void> {
+    await this.request("saveTmp");
+    await this.close();
   }
 
   close(): Promise<void> {

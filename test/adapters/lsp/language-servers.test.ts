@@ -1,6 +1,9 @@
+import { writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { systemClock } from "../../../src/adapters/clock";
+import { MAX_LANGUAGE_SERVERS } from "../../../src/adapters/lsp/server-pool";
 import { openWorktree } from "../../support/device";
 import { isAlive, pidsIn } from "../../support/processes";
 import { scratchFolder } from "../../support/repository";
@@ -61,7 +64,7 @@ test("a server from the settings starts on demand, stops when it is idle, and st
     files,
     undefined,
     { "superagent.languageServers": { python } },
-    { clock: { sleep } },
+    { clock: { ...systemClock, sleep } },
   );
   await worktree.run("write", { path: "notes.txt", content: "a" });
   expect(pidsIn(pids)).toEqual([]);
@@ -90,4 +93,38 @@ test.each([
     text: expect.stringContaining(note),
   });
   expect((await worktree.run("write", { path: "a.rb", content: "b" })).text).toBe("Wrote 1 byte to a.rb.");
+});
+
+test("tickets share a few servers: an edit takes only one that is long idle, and a look-up waits for any", async () => {
+  const folder = scratchFolder();
+  const [pids, mayAnswer] = [join(folder, "pids"), join(folder, "answer")];
+  const script = `fs.appendFileSync(process.argv[1], process.pid + os.EOL);
+    const rpc = require(process.argv[3]).createMessageConnection(process.stdin, process.stdout);
+    rpc.onRequest("initialize", () => ({ capabilities: {} }));
+    rpc.onRequest("textDocument/definition", () => new Promise((answer) =>
+      setInterval(() => fs.existsSync(process.argv[2]) && answer(null), 20)));
+    rpc.onNotification("textDocument/didOpen", ({ textDocument: { uri } }) =>
+      rpc.sendNotification("textDocument/publishDiagnostics", { uri, diagnostics: [] }));
+    rpc.listen();`;
+  const jsonRpc = createRequire(import.meta.url).resolve("vscode-jsonrpc/node");
+  const ruby = { command: ["node", "-e", script, pids, mayAnswer, jsonRpc], extensions: [".rb"] };
+  let nowMs = 0;
+  const deps = { clock: { ...systemClock, now: () => nowMs++ } };
+  const open = () => openWorktree({ "a.rb": "total" }, undefined, { "superagent.languageServers": { ruby } }, deps);
+  const write = async (tree) => (await tree.run("write", { path: "b.rb", content: "b" })).text;
+  const lookUp = async (tree) => (await tree.run("lookUp", { path: "a.rb", symbol: "total", find: "definition" })).text;
+  const [first, last, ...others] = await Promise.all(Array.from({ length: MAX_LANGUAGE_SERVERS + 1 }, open));
+  const alive = () => pidsIn(pids).map(isAlive);
+  const [checked, allAlive] = ["Wrote 1 byte to b.rb.", Array(MAX_LANGUAGE_SERVERS).fill(true)];
+  for (const tree of [first, ...others]) expect(await write(tree)).toBe(checked);
+  expect(await write(last)).toContain("Not checked for errors");
+  expect(alive()).toEqual(allAlive);
+  nowMs += 120_000;
+  expect(await write(last)).toBe(checked);
+  await expect.poll(alive).toEqual([false, ...allAlive]);
+
+  const answers = Promise.all([last, ...others, first].map(lookUp));
+  writeFileSync(mayAnswer, "");
+  expect(new Set(await answers)).toEqual(new Set(["The language server knows no definition of total."]));
+  await expect.poll(() => alive().filter(Boolean)).toEqual(allAlive);
 });
