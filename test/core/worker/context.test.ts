@@ -65,7 +65,7 @@ test("2,000 steps in a 32,000-token window keep their instructions, and each req
   expect(breaks).toBe(compactions.length);
   expect([cachedSummaries > 0, summaries < compactions.length, compactions.length < 200]).toEqual([true, true, true]);
   expect(last.messages.filter(({ content }) => content.endsWith(correction))).toHaveLength(1);
-  expect(ticket.spend.calls).toBe(2000 + summaries);
+  expect(ticket.spend.calls).toBe(2000 + summaries + app.requests.reviewer.length);
 }, 300_000);
 
 test("a history that is already larger than the model's window recovers, also if no summary can be had", async () => {
