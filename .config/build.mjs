@@ -19,6 +19,10 @@ const copies = {
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
   build({ ...program, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
+  build({
+    ...program,
+    entryPoints: { standby: "src/client/background/standby-main.ts", background: "src/client/background/host.ts" },
+  }),
   build({ ...program, entryPoints: { extension: "src/extension/main.ts" }, external: ["vscode"] }),
   build({
     ...node,

@@ -8,13 +8,17 @@ import { answerSenderNeed } from "../core/router/intake/senders";
 import { retryModelNeed } from "../core/tickets/commands";
 import { countInboxItems, requireSameCause } from "../core/tickets/inbox-items";
 import { answerPermissionOrBudgetNeed, closeNeedWithChoice } from "../core/tickets/needs";
+import { hasOpenWork } from "../core/tickets/open-work";
 import { retrySetUpNeed } from "../core/tickets/set-up-need";
+import { type HostKind, ReportedHostKind } from "../domain/host-kind";
 import { ChannelHealth } from "../domain/messages/channel";
+import { MessageText, ReplyAddress } from "../domain/messages/trigger";
 import { Outage } from "../domain/outage";
 import { Spend } from "../domain/sessions/spend";
 import { TeamConnections } from "../domain/team";
 import { Need, NeedChoice, needId } from "../domain/tickets/need";
 import { Finding } from "../domain/watchdog/finding";
+import { UserError } from "../lib/errors";
 import type { Model } from "../ports/model";
 
 interface CrossFeatureDeps extends MergingApiDeps {
@@ -22,6 +26,8 @@ interface CrossFeatureDeps extends MergingApiDeps {
   channels: ChannelSupervisor;
   /** The id of the process that does the work, if any does. */
   host: number | null;
+  hostKind?: HostKind;
+  stopBackground?: () => void;
   team?: () => TeamConnections;
   alerts: () => string[];
   outages: () => Outage[];
@@ -71,6 +77,29 @@ export const crossFeatureApi = {
       else await undoAction(context, id, subject, action);
     },
   }),
+  /** Posts a text in the caller's latest direct chat with Superagent. Does nothing if no open channel has one. */
+  notifyDirectly: voidMethod({
+    input: z.object({ text: MessageText }),
+    handle: ({ text }, { journal, person, channels }) =>
+      journal.commit(({ view, emit }) => {
+        const open = channels.health().map(({ channel }) => channel);
+        const latest = view.triggers.newestInDirectChatFrom(person, open);
+        if (!latest) return;
+        emit({
+          type: "reply.queued",
+          to: ReplyAddress.parse(latest),
+          utterance: { kind: "notice", ticket: null, text },
+        });
+      }),
+  }),
+  /** A window of any later release sends this to take a repository back, so it may never change. */
+  stopBackground: voidMethod({
+    input: NoInput,
+    handle(_, { stopBackground }) {
+      if (!stopBackground) throw new UserError("No background process hosts this repository.");
+      stopBackground();
+    },
+  }),
   status: method({
     input: NoInput,
     output: z.object({
@@ -93,11 +122,14 @@ export const crossFeatureApi = {
       watchdog: z.number(),
       channels: z.array(ChannelHealth),
       host: z.number().nullable(),
+      hostKind: ReportedHostKind,
+      /** Whether a host has anything left to do. A host of an earlier release leaves this out. */
+      hasOpenWork: z.boolean().optional(),
       modelProblem: z.string().nullable(),
       /** Null on one machine. `person` is the caller. */
       team: TeamConnections.extend({ person: z.string() }).nullable(),
     }),
-    handle: (_, { view, person, alerts, outages, channels, host, model, team }) => ({
+    handle: (_, { view, person, alerts, outages, channels, host, hostKind, model, team }) => ({
       ...view.totals.get("totals"),
       running: view.tickets.countWithStatus("running"),
       queued: view.tickets.countWithStatus("queued"),
@@ -109,6 +141,8 @@ export const crossFeatureApi = {
       watchdog: view.findings.countOpen() + view.drafts.withStatus("proposed").length,
       channels: channels.health(),
       host,
+      hostKind: host === null ? undefined : hostKind,
+      hasOpenWork: hasOpenWork(view, channels.health()),
       modelProblem: model.findSetupProblem() ?? null,
       team: team ? { ...team(), person } : null,
     }),

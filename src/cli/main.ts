@@ -25,6 +25,7 @@ import { handleRun, handleSend } from "./commands/run";
 import { handleChannels, handleServe } from "./commands/serve";
 import { handleSetUpModel } from "./commands/set-up-model";
 import { handleDiff, handleShow } from "./commands/show";
+import { handleStatus, handleStopBackground } from "./commands/status";
 import * as storage from "./commands/storage";
 import * as team from "./commands/team";
 import * as tickets from "./commands/tickets";
@@ -88,6 +89,7 @@ addApiCommand("evaluations", "list the routing decisions", routing.handleEvaluat
 addApiCommand("replies", "list what Superagent has said", routing.handleReplies);
 
 cliProgram.commandsGroup("Following tickets:");
+addCommand("status", "show which process hosts the repository, and what runs or waits", handleStatus);
 addApiCommand("tickets", "list the tickets", tickets.handleTickets);
 addApiCommand(
   "session <id>",
@@ -182,6 +184,11 @@ addCommand("doctor", "check git, the settings, the store, the sandbox, the model
 addCommand("tour", "watch Superagent work in a scratch repository, with recorded model replies", handleTour);
 const serveSummary = `run tickets and channels until you end it; with ${DATABASE_URL_VARIABLE}, as a team's hub`;
 withHubOptions(addCommand("serve", serveSummary, handleServe));
+addCommand(
+  "stop-background",
+  "end the process that took over when the last window closed",
+  handleStopBackground,
+).option("--all", "do so for every repository on this machine");
 addApiCommand("channels", "show the state of each channel", handleChannels);
 addCommand("backtest", "redo past commits, and judge the results and labels by those commits' tests", handleBacktest)
   .option("--commits <number>", `how many commits to redo (default: ${DEFAULT_BACKTEST_COMMITS})`)

@@ -12,10 +12,12 @@ import { MessageText, type Trigger } from "../domain/messages/trigger";
 import type { HubAccess } from "../domain/team";
 import { type OwnerLink, tryBecomeOwner } from "../host/owner";
 import { readOwnerFile } from "../host/owner-socket";
+import type { HostRole } from "../host/services";
 import { getErrorMessage, parseOrThrow, UserError } from "../lib/errors";
 import { Listeners } from "../lib/listeners";
 import { DisconnectedError } from "../lib/rpc/peer";
 import type { Clock } from "../ports/clock";
+import { askBackgroundHostToStop } from "./background/stop";
 import { attachToHub, findConfiguredHub } from "./hub";
 
 const CONNECT_TIMEOUT_MS = 15_000;
@@ -28,7 +30,7 @@ export type MessageToSend = Omit<MethodInput<"send">, "key" | "base"> & { key?: 
 
 /**
  * A repository's API, whichever process owns the store. Unless the owner is a hub, this process becomes
- * the owner if there is none, and when the owner ends.
+ * the owner if there is none, and when the owner ends. A window also replaces an owner that runs in the background.
  */
 export class Connection implements ApiClient {
   private readonly changes = new Listeners<ChangeNotice>();
@@ -47,6 +49,7 @@ export class Connection implements ApiClient {
     /** Whether this process may route and run Workers as the owner, or only read and record. */
     private readonly runsWork: boolean,
     private readonly clock: Clock = systemClock,
+    private readonly role: HostRole = { hostKind: "command" },
   ) {
     this.hub = findConfiguredHub(paths, configuration());
   }
@@ -113,16 +116,18 @@ export class Connection implements ApiClient {
   private async findOwner(): Promise<OwnerLink> {
     const deadline = Date.now() + CONNECT_TIMEOUT_MS;
     if (this.hub) return this.joinHub(this.hub, deadline);
-    const { paths, configuration, runsWork, clock } = this;
+    const { paths, configuration, runsWork, clock, role } = this;
     const onStoreDeleted = (error: UserError): void => {
       this.storeDeletedError = error;
       this.changes.emit({});
     };
     for (;;) {
-      const ownLink = await tryBecomeOwner({ paths, configuration, runsWork, clock, onStoreDeleted });
+      const ownLink = await tryBecomeOwner({ paths, configuration, runsWork, clock, role, onStoreDeleted });
       if (ownLink) return ownLink;
       const ownerFile = await readOwnerFile(paths);
-      const link = ownerFile && (await this.joinOwner(ownerFile.address, deadline));
+      const takesBack = role.hostKind === "window" && ownerFile?.kind === "background";
+      if (takesBack) await askBackgroundHostToStop(ownerFile.address);
+      const link = ownerFile && !takesBack && (await this.joinOwner(ownerFile.address, deadline));
       if (link) return link;
       if (this.closed) throw new UserError(SHUTTING_DOWN);
       if (Date.now() >= deadline) {

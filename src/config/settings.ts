@@ -71,6 +71,7 @@ export const Settings = z.object({
   "superagent.model.seesPictures": z.array(ModelName).nullable().default(null),
   "superagent.maxWorkers": z.int().min(1).max(200).default(8),
   "superagent.maxUnreadResults": z.int().min(0).max(10_000).default(0),
+  "superagent.background": z.enum(["ask", "on", "off"]).default("ask"),
   "superagent.passThrough": z.boolean().default(true),
   "superagent.review.enabled": z.boolean().default(true),
   "superagent.keepIgnoredDays": z.number().min(7).default(365),

@@ -28,6 +28,7 @@ import { showError } from "./ui/dialogs";
 import { t } from "./ui/l10n";
 import { logError, outputLog } from "./ui/output-log";
 import { pickTicket } from "./ui/pick-ticket";
+import { askToStopBackgroundHosts } from "./window/background";
 import type { Connections } from "./window/connections";
 
 interface EditorCommandDeps {
@@ -112,6 +113,7 @@ function windowCommands({ connections, board, comments, configuration }: EditorC
     },
     takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
     endTour: () => connections.endTour(),
+    stopBackground: askToStopBackgroundHosts,
     showLog: () => outputLog.show(),
   };
 }

@@ -20,6 +20,7 @@ import { registerTaskProvider, showWorkersAsTasks } from "./status/tasks";
 import { Telemetry } from "./status/telemetry";
 import { keepDeviceRunning } from "./team/device-process";
 import { logError, outputLog } from "./ui/output-log";
+import { keepWorkAfterClosing } from "./window/background";
 import { Connections } from "./window/connections";
 import { startEditorLanguageClient } from "./window/language-client";
 
@@ -40,13 +41,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const connections = new Connections({
     storage,
     configuration: (folder) => ({ ...configuration.forFolder(folder), languageClient: startEditorLanguageClient }),
-    watch: (connection) =>
+    watch: ({ connection, folder }) =>
       vscode.Disposable.from(
         showActivity(connection),
         recoverInterruptedLanding(connection),
         telemetry.watch(connection),
         keepDeviceRunning(connection, configuration),
         offerSetUpOnce(connection, storage),
+        keepWorkAfterClosing({ connection, folder }, configuration, context.globalState),
       ),
     watchTour: showActivity,
   });
@@ -69,13 +71,13 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     registerReviewFiles(connections),
     watchHeldSettings(configuration),
     registerProblemAction(),
-    registerStatusBar(connections),
+    registerStatusBar(connections, configuration),
   );
   if (readVariable(process.env, "SUPERAGENT_TOUR") && configuration.current.model.findSetupProblem())
     void vscode.commands.executeCommand("superagent.takeTour");
 }
 
-/** Running tickets go back to the queue, and the next process that owns the store continues them. */
+/** Running tickets go back to the queue, and the next owner continues them: another window, or the standby process. */
 export async function deactivate(): Promise<void> {
   await activeConnections?.close();
 }

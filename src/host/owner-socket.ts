@@ -7,14 +7,23 @@ import * as z from "zod";
 import type { ApiClient } from "../api/methods";
 import { listenOnSocket, type SocketServer } from "../api/transports/local-socket";
 import type { RepositoryPaths } from "../config/repository-paths";
+import { type HostKind, ReportedHostKind } from "../domain/host-kind";
 
 const OWNER_FILE = "owner.json";
 const SOCKET_FILE = "api.sock";
 
-const OwnerFile = z.object({ pid: z.number(), address: z.string() });
+/** Every release reads every other's file, so fields may be added, and none changed. */
+const OwnerFile = z.object({
+  pid: z.number(),
+  address: z.string(),
+  kind: ReportedHostKind,
+  repo: z.string().optional(),
+});
 
 /** Returns where the last owner that ran work was listening. That process may have ended since. */
-export function readOwnerFile({ store }: RepositoryPaths): Promise<z.infer<typeof OwnerFile> | undefined> {
+export function readOwnerFile({
+  store,
+}: Pick<RepositoryPaths, "store">): Promise<z.infer<typeof OwnerFile> | undefined> {
   return readFile(join(store, OWNER_FILE), "utf8")
     .then((text) => OwnerFile.parse(JSON.parse(text)))
     .catch(() => undefined);
@@ -32,6 +41,7 @@ export class OwnerSocket {
   constructor(
     private readonly paths: RepositoryPaths,
     private readonly service: ApiClient,
+    private readonly kind: HostKind | undefined,
   ) {}
 
   /** Creates the socket or owner.json if it is missing. Cleaners of the temporary folder delete old sockets. */
@@ -43,7 +53,8 @@ export class OwnerSocket {
       await removeOwnerFile(this.paths);
     }
     const ownerFile = join(this.paths.store, OWNER_FILE);
-    if (!existsSync(ownerFile)) await writeFile(ownerFile, JSON.stringify({ pid: process.pid, address }));
+    const owner = { pid: process.pid, address, kind: this.kind, repo: this.paths.checkout.root };
+    if (!existsSync(ownerFile)) await writeFile(ownerFile, JSON.stringify(owner));
   }
 
   countClients(): number {

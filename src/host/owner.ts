@@ -10,13 +10,14 @@ import { createConfiguredChannels } from "./channels";
 import { createLocalDevice } from "./local-device";
 import { OwnerSocket, readOwnerFile, removeOwnerFile, removeSocket } from "./owner-socket";
 import { startRuntime } from "./runtime";
-import type { HostDeps } from "./services";
+import type { HostDeps, HostRole } from "./services";
 import { guardStore } from "./store-guard";
 
 const STORE_CHECK_INTERVAL_MS = 2000;
 
 interface OwnerDeps extends Pick<HostDeps, "configuration" | "runsWork" | "clock"> {
   paths: RepositoryPaths;
+  role: HostRole;
   /** Called just before the owner closes itself because its store has been deleted. */
   onStoreDeleted: (error: UserError) => void;
 }
@@ -30,7 +31,7 @@ export interface OwnerLink {
 
 /** Takes the repository's lock and starts the runtime. Returns undefined if another process has the lock. */
 export async function tryBecomeOwner(deps: OwnerDeps): Promise<OwnerLink | undefined> {
-  const { paths, configuration, runsWork, clock } = deps;
+  const { paths, configuration, runsWork, clock, role } = deps;
   assertStoreNotMoved(paths.store);
   const throwWriteError = (error: unknown): never => {
     throw diskWriteError(paths.store, error);
@@ -53,11 +54,11 @@ export async function tryBecomeOwner(deps: OwnerDeps): Promise<OwnerLink | undef
     const { device, toolbox } = createLocalDevice(paths, configuration, clock);
     cleanUps.push(() => toolbox.close());
     const channels = createConfiguredChannels(paths, configuration);
-    const runtime = await startRuntime({ storage, device, clock, configuration, channels, runsWork });
+    const runtime = await startRuntime({ storage, device, clock, configuration, channels, runsWork, ...role });
     cleanUps.push(() => runtime.close());
     if (!runsWork) return { client: runtime.service, countClients: () => 0, close };
 
-    const socket = new OwnerSocket(paths, runtime.service);
+    const socket = new OwnerSocket(paths, runtime.service, role.hostKind);
     // After the store was deleted, an owner.json at that path belongs to another process.
     cleanUps.push(() => deletionError() ?? removeOwnerFile(paths));
     cleanUps.push(() => socket.close());

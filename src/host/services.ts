@@ -4,6 +4,7 @@ import { withPictures } from "../adapters/model/pictures";
 import type { ChangeNotice } from "../api/methods";
 import type { Configuration } from "../config/configuration";
 import { recallForModel } from "../core/knowledge/recall";
+import type { HostKind } from "../domain/host-kind";
 import type { RecallQuery } from "../domain/knowledge/recall";
 import { describeOutages } from "../domain/outage";
 import type { Budgets } from "../domain/tickets/budget";
@@ -18,7 +19,13 @@ import { Journal } from "../store/journal";
 import type { ConfiguredChannels } from "./channels";
 import { ModelStatuses } from "./model-statuses";
 
-export interface HostDeps {
+/** What kind of process this is. A background host can be asked to stop. */
+export interface HostRole {
+  hostKind?: HostKind;
+  stopBackground?: () => void;
+}
+
+export interface HostDeps extends HostRole {
   storage: RepositoryStorage;
   clock: Clock;
   configuration: () => Configuration;

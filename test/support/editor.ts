@@ -34,6 +34,7 @@ const SETTINGS = {
   "typescript.tsserver.useSyntaxServer": "never",
   "remote.autoForwardPorts": false,
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "superagent.background": "off",
   "editor.cursorBlinking": "solid",
   // This puts the terminal's text in the page, where it can be read.
   "terminal.integrated.gpuAcceleration": "off",

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 
 /** A command that appends its process id to a file and runs until it is killed, or for two minutes. */
 export const sleeper = (pidFile) =>
@@ -23,3 +23,15 @@ export function isAlive(pid) {
     return false;
   }
 }
+
+/** The ids of a repository's standby and background processes, on Linux. */
+export const listBackgroundProcesses = (repo) =>
+  readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => {
+      try {
+        return pid > 0 && readFileSync(`/proc/${pid}/cmdline`, "utf8").endsWith(`/standby.js\0${repo}\0`);
+      } catch {
+        return false;
+      }
+    });

@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import { buildConfiguration, type Configuration } from "../../config/configuration";
+import { type ConfigurationSource, configureFromSource } from "../../config/configuration-source";
 import { HUB_TOKEN_VARIABLE, readVariable } from "../../config/environment";
-import { createConfiguredModel, createUnavailableModel } from "../../config/model";
+import { createUnavailableModel } from "../../config/model";
 import { type ApiKeys, readEnvironmentKeys } from "../../config/model-endpoints";
 import { allSecretNames, hubTokenSecretName, type SecretValues } from "../../config/secrets";
 import { resolveSettings, SETTING_KEYS, Settings } from "../../config/settings";
@@ -41,6 +42,12 @@ export async function saveSetting(key: string, value: unknown): Promise<void> {
   await vscode.workspace.getConfiguration().update(key, value, vscode.ConfigurationTarget.Global);
 }
 
+/** There is no `source` if the settings are wrong. */
+interface FolderConfiguration {
+  configuration: Configuration;
+  source?: ConfigurationSource;
+}
+
 /** Keeps each folder's configuration up to date with the settings, the stored secrets and the environment. */
 export class EditorConfiguration implements vscode.Disposable {
   private readonly changes = new Listeners<void>();
@@ -51,7 +58,7 @@ export class EditorConfiguration implements vscode.Disposable {
   private constructor(
     readonly secrets: vscode.SecretStorage,
     /** Keyed by each workspace folder's URI. The key "" has the window's own configuration. */
-    private byFolder: Map<string, Configuration>,
+    private byFolder: Map<string, FolderConfiguration>,
   ) {
     this.subscriptions = vscode.Disposable.from(
       secrets.onDidChange(() => this.reload()),
@@ -69,7 +76,11 @@ export class EditorConfiguration implements vscode.Disposable {
   }
 
   forFolder(folder: vscode.Uri | undefined): Configuration {
-    return this.byFolder.get(folder?.toString() ?? "") ?? this.current;
+    return this.byFolder.get(folder?.toString() ?? "")?.configuration ?? this.current;
+  }
+
+  sourceFor(folder: vscode.Uri | undefined): ConfigurationSource | undefined {
+    return (this.byFolder.get(folder?.toString() ?? "") ?? this.byFolder.get(""))?.source;
   }
 
   /** Saves several settings as one change, so that no model call is made with only some of them. */
@@ -97,13 +108,13 @@ export class EditorConfiguration implements vscode.Disposable {
   }
 }
 
-async function readAllConfigurations(secrets: vscode.SecretStorage): Promise<Map<string, Configuration>> {
+async function readAllConfigurations(secrets: vscode.SecretStorage): Promise<Map<string, FolderConfiguration>> {
   const folders = [undefined, ...(vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri)];
   const read = folders.map(async (uri) => [uri?.toString() ?? "", await readConfiguration(secrets, uri)] as const);
   return new Map(await Promise.all(read));
 }
 
-async function readConfiguration(secrets: vscode.SecretStorage, folder?: vscode.Uri): Promise<Configuration> {
+async function readConfiguration(secrets: vscode.SecretStorage, folder?: vscode.Uri): Promise<FolderConfiguration> {
   const values: SecretValues = { [HUB_TOKEN_VARIABLE]: readVariable(process.env, HUB_TOKEN_VARIABLE) };
   // The fallback keeps the hubs, so that a mistake in another setting does not send requests to the local store.
   let fallback = Settings.parse({});
@@ -115,10 +126,10 @@ async function readConfiguration(secrets: vscode.SecretStorage, folder?: vscode.
     const settings = resolveSettings(folderSettings.values, process.env);
     const keys = await readApiKeys(secrets, settings);
     for (const name of allSecretNames(settings)) values[name] = await readEditorSecret(secrets, name);
-    const model = createConfiguredModel(settings, { keys, secrets: values, editorModel: createEditorModel(settings) });
-    return buildConfiguration(settings, model, { ...values, ...keys });
+    const source = { settings, keys, secrets: values };
+    return { configuration: configureFromSource(source, createEditorModel(settings)), source };
   } catch (error) {
-    return buildConfiguration(fallback, createUnavailableModel(getErrorMessage(error)), values);
+    return { configuration: buildConfiguration(fallback, createUnavailableModel(getErrorMessage(error)), values) };
   }
 }
 

@@ -1,11 +1,9 @@
 import * as vscode from "vscode";
 import { systemClock } from "../../adapters/clock";
 import type { Connection } from "../../client/connection";
-import { markdownToPlainText } from "../../client/text/plain-text";
+import { type AnnouncedNeed, summariseNeeds } from "../../client/text/need-summary";
 import type { Reply } from "../../domain/replies/reply";
-import type { InboxItem } from "../../domain/tickets/inbox";
 import type { NeedChoice } from "../../domain/tickets/need";
-import type { NeedRow } from "../../domain/tickets/overview";
 import { showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
@@ -15,9 +13,6 @@ import { watchChanges } from "../window/watch";
 const BATCH_MS = 1500;
 /** After a notification, further needs wait this long, and then share the next one. */
 const QUIET_MS = 10_000;
-
-/** A need, with the others of the same cause unless it holds up all work. */
-type AnnouncedNeed = NeedRow & Partial<InboxItem>;
 
 /** What each button does, by its label. */
 type NotificationActions = Record<string, () => unknown>;
@@ -73,7 +68,7 @@ function isAnnouncedBy(reply: Reply, { id, kind, ticket, needs = [] }: Announced
 
 async function showNotification(client: Connection, needs: AnnouncedNeed[]): Promise<void> {
   const need = needs.length === 1 ? needs[0] : undefined;
-  const text = need ? describeNeed(need) : t("{0} things need you.", needs.length);
+  const text = sanitizeLine(summariseNeeds(needs, t), 1000);
   const actions = need ? getActions(client, need) : getInboxAction(client);
   const isRoutine = needs.every(
     ({ kind, evidence }) => kind === "answer" || (kind === "review" && evidence?.label !== "failing"),
@@ -81,16 +76,6 @@ async function showNotification(client: Connection, needs: AnnouncedNeed[]): Pro
   const show = isRoutine ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
   const picked = await show(text, ...Object.keys(actions));
   if (picked) await actions[picked]?.();
-}
-
-function describeNeed(need: AnnouncedNeed): string {
-  const { kind, evidence, changedFiles, needs = [] } = need;
-  const title = needs.length > 1 ? t("{0} tickets", needs.length) : need.title;
-  const isMarkdown = kind === "answer" || kind === "review" || need.permission?.kind === "plan";
-  const text = sanitizeLine(isMarkdown ? markdownToPlainText(need.text) : words.question(need), 500);
-  if (kind === "model") return `${t("Superagent's work is waiting.")} ${text}`;
-  const label = evidence && changedFiles ? ` (${[words.label(evidence), ...words.warnings(evidence)].join(". ")})` : "";
-  return `${sanitizeLine(title ?? "Superagent", 60)}${label}: ${text}`;
 }
 
 function getActions(client: Connection, need: AnnouncedNeed): NotificationActions {

@@ -1,11 +1,14 @@
 import * as vscode from "vscode";
+import type { MethodOutput } from "../../api/methods";
+import type { EditorConfiguration } from "../settings/configuration";
 import { setContextKey } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
+import { describeWorkAfterClosing, getWorkAfterClosing } from "../window/background";
 import type { Connections } from "../window/connections";
 import { watchChanges } from "../window/watch";
 
 /** Shows the status bar's item and the activity bar's badge, for all of the window's repositories. */
-export function registerStatusBar(connections: Connections): vscode.Disposable {
+export function registerStatusBar(connections: Connections, configuration: EditorConfiguration): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("superagent.status", vscode.StatusBarAlignment.Left);
   item.name = "Superagent";
   item.command = "superagent.showBoard";
@@ -29,7 +32,8 @@ export function registerStatusBar(connections: Connections): vscode.Disposable {
       ...words.alerts(status, vscode.env.language),
       ...status.channels.flatMap(({ state, detail }) => (state === "down" ? detail : [])),
     ]);
-    const { paused, modelProblem, accepted } = await connections.call("status", {});
+    const current = await connections.call("status", {});
+    const { paused, modelProblem, accepted } = current;
     const isTour = connections.mode !== "folder";
     await setContextKey("paused", paused);
     await setContextKey("hasModel", !isTour && !modelProblem);
@@ -41,16 +45,27 @@ export function registerStatusBar(connections: Connections): vscode.Disposable {
       running > 0 && t("{0} running", running),
       queued > 0 && t("{0} queued", queued),
       needs > 0 && waiting,
+      !current.team && current.hostKind === "command" && t("hosted by the command line"),
     ].filter((fact) => fact !== false);
     const idleIcon = paused ? "debug-pause" : "inbox";
     const workIcon = running > 0 ? "sync~spin" : idleIcon;
     // The board has what the alerts are about.
     const opensInbox = needs > 0 && alerts.length === 0;
     item.command = opensInbox ? "superagent.showInbox" : "superagent.showBoard";
-    const tooltip = alerts.join("\n") || (opensInbox ? t("Open Inbox") : t("Open the board"));
+    const headline = alerts.join("\n") || (opensInbox ? t("Open Inbox") : t("Open the board"));
+    const tooltip = [headline, ...(isTour ? [] : describeHost(current, configuration))].join("\n");
     show(alerts.length > 0 ? "warning" : workIcon, facts, tooltip, needs > 0);
     badgeView.badge = { value: needs, tooltip: waiting };
   };
   const watcher = watchChanges(connections, refresh, { alert: (text) => text && show("warning", [], text, false) });
   return vscode.Disposable.from(item, badgeView, watcher);
+}
+
+function describeHost({ host, hostKind, team }: MethodOutput<"status">, configuration: EditorConfiguration): string[] {
+  if (team) return [t("The team's hub hosts this repository.")];
+  if (host !== process.pid && hostKind !== "window") return [t("Process {0} hosts this repository.", String(host))];
+  return [
+    host === process.pid ? t("This window hosts this repository.") : t("Another window hosts this repository."),
+    describeWorkAfterClosing(getWorkAfterClosing(configuration.sourceFor(undefined))),
+  ];
 }

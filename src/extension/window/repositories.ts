@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
+import { systemClock } from "../../adapters/clock";
 import type { ChangeNotice } from "../../api/methods";
 import { Connection } from "../../client/connection";
 import { findConfiguredHub } from "../../client/hub";
@@ -17,7 +18,7 @@ export const getRoot = ({ connection }: WorkspaceRepository): string => connecti
 export interface RepositoriesDeps {
   configuration: (folder: vscode.Uri) => Configuration;
   /** Starts the background work that runs for as long as a store is open. */
-  watch: (connection: Connection) => vscode.Disposable;
+  watch: (repository: WorkspaceRepository) => vscode.Disposable;
 }
 
 /** Keeps one connection for each checkout that the workspace has a folder in. */
@@ -68,9 +69,9 @@ export class WorkspaceRepositories {
       this.watchers.delete(connection);
     }
     await Promise.all(gone.map(({ connection }) => connection.close()));
-    for (const { connection } of wanted) {
+    for (const { connection, folder } of wanted) {
       if (![...this.watchers.keys()].some(({ paths }) => paths.store === connection.paths.store))
-        this.watchers.set(connection, this.deps.watch(connection));
+        this.watchers.set(connection, this.deps.watch({ connection, folder }));
     }
     const failure = lookups.find((lookup) => lookup.status === "rejected");
     if (failure && wanted.length === 0) throw failure.reason;
@@ -83,7 +84,8 @@ export class WorkspaceRepositories {
   }
 
   private connect(paths: RepositoryPaths, folder: vscode.WorkspaceFolder): WorkspaceRepository {
-    const connection = new Connection(paths, () => this.deps.configuration(folder.uri), true);
+    const configuration = (): Configuration => this.deps.configuration(folder.uri);
+    const connection = new Connection(paths, configuration, true, systemClock, { hostKind: "window" });
     connection.onChange(this.onChange);
     return { connection, folder };
   }

@@ -29,6 +29,13 @@ export class TriggerTable extends Table<Trigger> {
     return this.newestWhere(condition, limit, ticket, except);
   }
 
+  /** Slack gives direct chats ids that start with D, and Feishu's adapter names their places so. */
+  newestInDirectChatFrom(person: string, channels: string[]): Trigger | undefined {
+    const isDirect = "(place GLOB 'slack:D*' OR place GLOB 'feishu:direct:*')";
+    const condition = `"from" = ? AND ${isDirect} AND body ->> 'channel' ${IN_JSON_LIST}`;
+    return this.newestWhere(condition, 1, person, JSON.stringify(channels))[0];
+  }
+
   countStored(): number {
     return this.count("status = 'stored'");
   }

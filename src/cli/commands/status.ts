@@ -1,0 +1,51 @@
+import { findBackgroundHost, listBackgroundHosts, stopBackgroundHost } from "../../client/background/stop";
+import { superagentHome } from "../../config/repository-paths";
+import type { HostKind } from "../../domain/host-kind";
+import type { CliHandler } from "../command";
+import { findPathsFromFlags, WORK_CONTINUES_LATER, withConnection } from "../connect";
+import { printOutput } from "../output";
+
+const HOST_NAMES: Record<HostKind | "hub" | "unknown", string> = {
+  window: "A VS Code window",
+  background: "A background process",
+  command: "A superagent command",
+  hub: "The team's hub",
+  unknown: "Another version of Superagent",
+};
+
+export const handleStatus: CliHandler = (flags) =>
+  withConnection(flags, "record", async (connection) => {
+    const {
+      host: pid,
+      hostKind = "unknown",
+      team,
+      paused,
+      running,
+      queued,
+      needs,
+    } = await connection.call("status", {});
+    const repo = connection.paths.checkout.root;
+    const kind: keyof typeof HOST_NAMES = team ? "hub" : hostKind;
+    const host = pid === null ? null : { kind, pid };
+    const lines = [
+      host ? `${HOST_NAMES[kind]} (pid ${pid}) hosts ${repo}.` : `Nothing hosts ${repo} now.`,
+      host?.kind === "background" && "It ends when the work is done, or with `superagent stop-background`.",
+      `${running} running, ${queued} queued, ${needs} waiting for you.${paused ? " Routing is paused." : ""}`,
+    ];
+    printOutput(flags, {
+      json: { repo, host, paused, running, queued, needs },
+      text: lines.filter(Boolean).join("\n"),
+    });
+  });
+
+export const handleStopBackground: CliHandler<{ all?: boolean }> = async (flags) => {
+  const found = flags.all
+    ? await listBackgroundHosts(superagentHome(process.env))
+    : [await findBackgroundHost((await findPathsFromFlags(flags)).store)];
+  const hosts = found.filter((host) => host !== undefined);
+  await Promise.all(hosts.map(stopBackgroundHost));
+  const lines = hosts.map(({ pid, repo }) => `Stopped the background process (pid ${pid}) of ${repo}.`);
+  const ifNone = `No background process hosts ${flags.all ? "any" : "this"} repository.`;
+  const text = hosts.length > 0 ? [...lines, WORK_CONTINUES_LATER].join("\n") : ifNone;
+  printOutput(flags, { json: hosts.map(({ pid, repo }) => ({ pid, repo })), text });
+};

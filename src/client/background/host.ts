@@ -1,0 +1,65 @@
+// The bundle background.js, which standby.js loads to host a repository while it has no window.
+import { basename } from "node:path";
+import { systemClock } from "../../adapters/clock";
+import { showDesktopNotification } from "../../adapters/desktop/notification";
+import { configureFromSource } from "../../config/configuration-source";
+import { createUnavailableModel } from "../../config/model";
+import { BACKGROUND_STOP_MS } from "../../host/background-lock";
+import { getErrorMessage } from "../../lib/errors";
+import { maskSecrets } from "../../lib/redaction";
+import { Connection } from "../connection";
+import { landQueuedBatches } from "../merge-queue";
+import { describeBackgroundFailure } from "../text/background";
+import { formatInEnglish, type Translate } from "../text/translate";
+import type { Handover } from "./handover";
+import { NeedAnnouncer } from "./need-announcer";
+
+const POLL_MS = 1000;
+/** Work that has only waited for this long is left to the next window. The day's budget is renewed within it. */
+const MAX_WAIT_MS = 25 * 60 * 60 * 1000;
+
+/** Hosts until the work is done, a window takes it back, or a person says stop. */
+export async function hostInBackground(handover: Handover, since: number): Promise<void> {
+  const { paths, source, translations } = handover;
+  const configuration = configureFromSource(source, createUnavailableModel("VS Code's models need an open window."));
+  const t: Translate = (message, ...values) => formatInEnglish(translations[message] ?? message, ...values);
+  const stopping = new AbortController();
+  const stop = (): void => {
+    stopping.abort();
+    setTimeout(() => process.exit(1), BACKGROUND_STOP_MS);
+  };
+  const role = { hostKind: "background", stopBackground: stop } as const;
+  const connection = new Connection(paths, () => configuration, true, systemClock, role);
+  const repository = basename(paths.checkout.root);
+  const notify = (text: string): Promise<boolean> =>
+    showDesktopNotification(`Superagent: ${repository}`, maskSecrets(text, configuration.secrets));
+  const reportFailure = (error: unknown): Promise<unknown> =>
+    notify(describeBackgroundFailure(getErrorMessage(error), t));
+  process.on("SIGTERM", stop);
+  process.once("uncaughtException", (error) => void reportFailure(error).finally(() => process.exit(1)));
+
+  const announcer = new NeedAnnouncer({ client: connection, repository, since, t, notify });
+  // A ticket that cannot land returns to the inbox, and is announced from there.
+  const landing = landQueuedBatches(
+    connection,
+    { report: () => undefined, onProblem: () => undefined },
+    stopping.signal,
+  );
+  await waitWhileNeeded(connection, announcer, stopping.signal).catch(reportFailure);
+  stop();
+  await landing;
+  await connection.close();
+}
+
+/** While a command such as `superagent run` is the host, this process stays, to take over when that ends. */
+async function waitWhileNeeded(connection: Connection, announcer: NeedAnnouncer, signal: AbortSignal): Promise<void> {
+  for (let lastRunAt = Date.now(); !signal.aborted; await systemClock.sleep(POLL_MS, signal)) {
+    const { hostKind, running, hasOpenWork } = await connection.call("status", {});
+    if (hostKind === "window") return;
+    if (running > 0) lastRunAt = Date.now();
+    const isOver = !hasOpenWork || Date.now() - lastRunAt > MAX_WAIT_MS;
+    const hasAnnounced = hostKind === "background" && (await announcer.announce(running > 0));
+    // An announcement may have put a message in the outbox, which is work again.
+    if (isOver && !hasAnnounced) return;
+  }
+}
