@@ -10,7 +10,7 @@ const ALLOWED = {
   store: BASE,
   "core/(review|verification)": BASE,
   "core/worker": `${BASE}|core/review`,
-  "core/pull-requests": `${BASE}|store|core/api-method|core/merging/owner-side`,
+  "core/pull-requests": `${BASE}|store|core/api-method|core/merging/(owner-side|rules)`,
   "core/(?!pull-requests|worker)([^/]+)": `${BASE}|store|core/api-method`,
   api: `${BASE}|store|core`,
   "adapters/(disk|process|model|mcp|channels)": BASE,

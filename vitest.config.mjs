@@ -7,8 +7,8 @@ const SUITES = ["bench", "channels", "cluster", "ecosystems", "editor", "install
 /** These files need only Node and git, but start so many processes that they would keep `npm test` over three minutes. */
 const SLOW_FILES = [
   "test/adapters/model/contract.test.ts",
-  "test/cli/{backtest,bad-input,commands,inbox,init,knowledge,merge,results,set-up-model}.test.ts",
-  "test/core/merging/{batch-checks,batch-entries,land,lockfile,lost-branch,queue,submodules,undo,write-checkout,property/property}.test.ts",
+  "test/cli/{backtest,bad-input,commands,inbox,init,knowledge,landing-rules,merge,results,set-up-model}.test.ts",
+  "test/core/merging/{batch-checks,batch-entries,land,lockfile,lost-branch,queue,rules,submodules,undo,write-checkout,property/property}.test.ts",
   "test/core/review/{failures,review}.test.ts",
   "test/core/verification/{check-runs,evidence,labels,proof,set-up-need}.test.ts",
   "test/core/watchdog/watchdog.test.ts",

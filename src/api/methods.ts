@@ -4,6 +4,7 @@ import { knowledgeApi } from "../core/knowledge/api";
 import { mergingApi } from "../core/merging/api";
 import { mergeQueueApi } from "../core/merging/queue-api";
 import { readingApi } from "../core/merging/reading-api";
+import { landingRuleApi } from "../core/merging/rules/api";
 import { pullRequestApi } from "../core/pull-requests/api";
 import { replyApi } from "../core/replies/api";
 import { routerApi } from "../core/router/api";
@@ -24,6 +25,7 @@ export const apiMethods = {
   ...mergingApi,
   ...mergeQueueApi,
   ...readingApi,
+  ...landingRuleApi,
   ...pullRequestApi,
   ...knowledgeApi,
   ...watchdogApi,

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Erasure } from "./knowledge/erasure";
 import { Note } from "./knowledge/note";
+import { LandingRule } from "./merging/landing-rule";
 import { PublishingState } from "./merging/pull-request";
 import { BatchPlace, LandingTarget, PermissionRequest, QueuedLanding, QueueExit, Rejection } from "./merging/queue";
 import { TicketAction } from "./merging/undo";
@@ -106,6 +107,14 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("queue.split", { ticket, maxBatchSize: z.int() }),
   /** With no rejection, the entry is checked again. */
   defineEvent("queue.rejected", { ticket, rejection: Rejection.nullable() }),
+  defineEvent("rule.saved", { rule: LandingRule.omit({ at: true }) }),
+  defineEvent("rule.removed", { rule: z.string() }),
+  /** The ticket's pull request has opened as ready for review, because this person's rule allows its result. */
+  defineEvent("rule.readied", { ticket, rule: z.string(), by: z.string() }),
+  /** The person has seen what their rules decided, up to the decision `upTo`. */
+  defineEvent("rule.digestDismissed", { by: z.string(), upTo: z.number() }),
+  /** A person has looked at the ticket for this much longer. */
+  defineEvent("attention.recorded", { ticket, ms: z.number() }),
   /** The person named in `by` has looked at this result. */
   defineEvent("result.seen", { ticket, result: z.number(), by: z.string() }),
   /** The journal has taken the session's entries into account up to this position. */

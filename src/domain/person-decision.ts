@@ -18,7 +18,9 @@ export const PersonDecision = z.object({
   /** The action is a verb in the past tense, such as `stopped`. */
   action: z.string(),
   ticket: z.string().nullable(),
-  /** The decision is about this trigger, note, draft, approval, need or device. */
+  /** The decision is about this trigger, note, draft, approval, need, device or rule. */
   subject: z.string().nullable(),
+  /** The person decided beforehand, through this landing rule. */
+  rule: z.string().optional(),
 });
 export type PersonDecision = z.infer<typeof PersonDecision>;

@@ -7,6 +7,7 @@ import { runTriggerExpiry } from "../core/knowledge/trigger-expiry";
 import { ConflictDetector } from "../core/merging/owner-side/conflict-detector";
 import { LandingClaims } from "../core/merging/owner-side/landing-claims";
 import { MergeQueue } from "../core/merging/owner-side/queue/merge-queue";
+import { enqueueByRule } from "../core/merging/rules/apply";
 import { runRouter } from "../core/router/router";
 import type { DeviceAdmin } from "../core/team/api";
 import { type DeviceFleet, Scheduler } from "../core/tickets/scheduler";
@@ -139,7 +140,7 @@ function createWorkerBackend(
   device: RuntimeDeps["device"],
   changed: () => void,
 ): WorkerBackend {
-  const host = createWorkerHost(shared);
+  const host = createWorkerHost({ ...shared, onResult: enqueueByRule });
   if (typeof device === "function") return device({ ...shared, workerHost: host, onCapacityChanged: changed });
   const windowTokens = (model?: string): Promise<number> => shared.configuration().windowTokens(model);
   const reviewSettings = (): ReviewSettings => shared.configuration().review;

@@ -24,6 +24,8 @@ export interface NewPullRequest {
   /** The title and the text are unchecked, so the forge must sanitize them. */
   title: string;
   text: string;
+  /** A draft cannot be merged until a person marks it as ready for review. */
+  draft?: boolean;
   /** Merging the pull request closes this issue. */
   closes?: number;
   /** The branch was pushed to this repository (`owner/name`), which may be a fork. */

@@ -11,7 +11,9 @@ import type { Ticket } from "../domain/tickets/ticket";
 import { UserError } from "../lib/errors";
 import { toOneLine } from "../lib/text";
 import { EvaluationTable } from "./queries/evaluations";
+import { InvolvementTable } from "./queries/involvement";
 import { DraftTable, FindingTable, NoteTable } from "./queries/knowledge";
+import { LandingRuleTable } from "./queries/landing-rules";
 import { MergeQueueTable } from "./queries/merge-queue";
 import { NeedTable } from "./queries/needs";
 import { ReplyTable, SubscriptionTable } from "./queries/replies";
@@ -24,7 +26,7 @@ import { type SqlDatabase, Table, TableSet } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what apply/ puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 9;
+export const VIEW_VERSION = 10;
 
 /** The only row of the table `totals`, as it starts. */
 const INITIAL_TOTALS = {
@@ -52,11 +54,15 @@ export class View extends TableSet {
   readonly mergeQueue = new MergeQueueTable(this, "merge_queue");
   /** Why each ticket that is not in the merge queue now last left it. */
   readonly queueExits = new Table<QueueExit & { id: string }>(this, "queue_exits");
+  readonly landingRules = new LandingRuleTable(this, "landing_rules");
+  /** For each person, the last of their rules' decisions that they have dismissed. */
+  readonly dismissedDigests = new Table<{ id: string; upTo: number }>(this, "dismissed_digests");
+  readonly involvement = new InvolvementTable(this, "involvement");
   readonly needs = new NeedTable(this, "needs", ["ticket", "kind"]);
   readonly approvals = new Table<Approval & { id: string }>(this, "approvals");
   /** What people have answered to each request for an approval. */
   readonly approvalAnswers = new Table<{ id: string; allowed: boolean }>(this, "decisions");
-  readonly personDecisions = new PersonDecisionTable(this, "person_decisions", ["ticket"]);
+  readonly personDecisions = new PersonDecisionTable(this, "person_decisions", ["ticket", "rule"]);
   /** For each call of the API that has caused a record, the position of that record. */
   readonly calls = new Table<{ id: string; position: number }>(this, "calls");
   readonly channels = new Table<ChannelState & { id: RemoteChannel }>(this, "channels");

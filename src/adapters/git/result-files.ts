@@ -14,6 +14,8 @@ const RAW_DIFF_ENTRY = /:(\d+) (\d+) \w+ \w+ (?:R\d+\0([^\0]+)|([A-Z]))\0([^\0]+
 const NUMSTAT_ENTRY = /([\d-]+)\t([\d-]+)\t(?:\0[^\0]+\0)?([^\0]+)\0/gy;
 const ABSENT_MODE = "000000";
 const PLAIN_MODE = "100644";
+/** Git counts one line for a symbolic link or a submodule, which says nothing of how much changes behind it. */
+const LINK_MODES = ["120000", "160000"];
 
 /** Lists the files that a result's commit changes, with all that `ChangedFile` says of them, and holds any settings in them. */
 export async function recordResultFiles(
@@ -40,7 +42,7 @@ export async function listChangesWithRenames(objects: GitObjects, from: string, 
   const lineCounts = parseNumstat(output.slice(entries.reduce((length, [entry]) => length + entry.length, 0)));
   const files: ChangedFile[] = [];
   for (const [, base = "", result = "", renamedFrom, status, path = ""] of entries) {
-    const counts = lineCounts.get(path);
+    const counts = [base, result].some((mode) => LINK_MODES.includes(mode)) ? undefined : lineCounts.get(path);
     const modes = result === (base === ABSENT_MODE ? PLAIN_MODE : base) ? {} : { modes: { base, result } };
     if (status === "D") files.push({ path, change: "deleted", ...counts });
     else if (!renamedFrom) files.push({ path, change: status === "A" ? "added" : "modified", ...modes, ...counts });

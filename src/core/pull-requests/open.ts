@@ -7,6 +7,7 @@ import { formatFilesAndChecks, formatVerdictLine } from "../../domain/replies/re
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { notifyAskers, updatePublishing } from "../../domain/tickets/ticket-events";
 import { joinParagraphs, toOneLine } from "../../lib/text";
+import { opensAsDraft, recordReadyByRule } from "../merging/rules/apply";
 import { commitForTicket, type SyncStep } from "./deps";
 
 /** Opens the pull request for a branch that has just been pushed, and records it. */
@@ -15,10 +16,12 @@ export async function openPullRequest(step: SyncStep, branch: string, target: st
   const { view } = journal;
   const ticket = view.tickets.get(step.ticket.id);
   const origin = view.triggers.get(ticket.trigger);
+  const draft = opensAsDraft(view, ticket.id);
   const pull = await forge.openPullRequest({
     install: view.install,
     branch,
     target,
+    draft,
     text: describePullRequest(step, ticket, origin),
     source: await step.remotePath(),
     title: buildCommitSubject(ticket, result.summary),
@@ -28,6 +31,7 @@ export async function openPullRequest(step: SyncStep, branch: string, target: st
     ...sendMissedLink(step, current, pull),
     updatePublishing(current, { pull, tried: result.id, ...NO_PUBLISHING_PROBLEM }),
     { type: "ticket.addressed", ticket: ticket.id, thread: pull.thread, askers: current.askers },
+    ...(draft ? [] : recordReadyByRule(view, ticket.id)),
   ]);
 }
 

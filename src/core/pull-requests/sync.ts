@@ -6,9 +6,10 @@ import { maskSecrets } from "../../lib/redaction";
 import { toOneLine } from "../../lib/text";
 import { WakeSignal } from "../../lib/wake-signal";
 import { isTransientChannelError } from "../../ports/channel";
+import { enqueueByRule } from "../merging/rules/apply";
 import { assignRemoteBase } from "./choose-base";
 import { closeWithPullRequest } from "./close";
-import { commitForTicket, type PullRequestDeps, recordPublishing, requireForge } from "./deps";
+import { type PullRequestDeps, recordPublishing, requireForge } from "./deps";
 import { followPullRequest } from "./follow";
 import { publishResult } from "./publish";
 
@@ -86,8 +87,12 @@ async function syncPullRequest(deps: PullRequestDeps, ticket: Ticket): Promise<v
   const needsPush = result && (result.id > tried || (problem !== undefined && (!knownPull || result.id > pushed)));
   if (!knownPull && !needsPush) return;
   const forge = await (knownPull ? requireForge(deps, knownPull.channel) : deps.findForge(forgeNameOf(deps, ticket)));
-  if (!forge)
-    return commitForTicket(journal, ticket, ({ id }) => [{ type: "ticket.published", ticket: id, publishing: null }]);
+  if (!forge) {
+    return journal.commit((transaction) => {
+      transaction.emit({ type: "ticket.published", ticket: ticket.id, publishing: null });
+      enqueueByRule(transaction, ticket.id);
+    });
+  }
   const pull = knownPull && (await forge.getPullRequest(knownPull.number));
   if (pull && pull.state !== "open") return closeWithPullRequest(deps, ticket, pull);
   if (needsPush) return publishResult({ ...deps, forge, ticket, result }, pull);

@@ -27,7 +27,7 @@ interface TicketApiDeps {
   alerts: () => string[];
 }
 
-const { method } = methodBuilders<TicketApiDeps>();
+const { method, voidMethod } = methodBuilders<TicketApiDeps>();
 const SubAgentId = z
   .string()
   .regex(/^([ar]\d+|watchdog)$/, "expected a sub-agent's id, such as a1, a review's, such as r1, or watchdog");
@@ -87,6 +87,14 @@ export const ticketApi = {
     }),
     output: Overview,
     handle: (filter, { view, clock }) => buildOverview(view, filter, clock.now()),
+  }),
+  /** Adds to the time for which people have looked at a ticket. */
+  recordAttention: voidMethod({
+    input: TicketInput.extend({ ms: z.int().min(1).max(3_600_000) }),
+    handle: ({ ticket, ms }, { journal }) =>
+      journal.commit(({ view, emit }) =>
+        emit({ type: "attention.recorded", ticket: view.tickets.getByPrefix(ticket).id, ms }),
+      ),
   }),
   /** Returns the messages to a ticket and its replies, without the request. */
   conversation: method({

@@ -1,5 +1,6 @@
 import { addSpend, NO_SPEND, type Spend } from "../../domain/sessions/spend";
-import type { Overview, Recap } from "../../domain/tickets/overview";
+import { wasReworked } from "../../domain/tickets/involvement";
+import type { MergedFigures, Overview, Recap } from "../../domain/tickets/overview";
 import type { TicketStatus } from "../../domain/tickets/status";
 import { normalizeForSearch } from "../../lib/text";
 import type { View } from "../../store/view";
@@ -31,19 +32,41 @@ export function buildOverview(view: View, { days, words, status }: OverviewFilte
     spendByTicket.set(ticket, addSpend(spendByTicket.get(ticket) ?? NO_SPEND, spend));
   }
   return {
-    tickets: view.tickets.newestAmong(ids, MAX_ROWS).map(({ id, title, status, closure, evidence }) => {
+    tickets: view.tickets.newestAmong(ids, MAX_ROWS).map(({ id, title, status, closure, evidence, interruptions }) => {
       const stretches = view.moves
         .ofTicket(id)
         .map(({ to, at }, index, moves) => ({ status: to, from: Math.max(at, from), to: moves[index + 1]?.at ?? now }))
         .filter((stretch) => ACTIVE_STATUSES.includes(stretch.status) && stretch.to > stretch.from);
       const { costUsd, estimatedUsd } = spendByTicket.get(id) ?? NO_SPEND;
-      return { id, title, status, closure, evidence, costUsd, estimatedUsd, stretches };
+      const { attentionMs, interventions } = view.involvement.ofTicket(id);
+      const effort = { interruptions, attentionMs, reworked: wasReworked(interventions) };
+      return { id, title, status, closure, evidence, costUsd, estimatedUsd, stretches, ...effort };
     }),
     matching: matching.size,
     ...view.tickets.deliveryTotals(ids, from),
     days: [...spendByDay].map(([end, spend]) => ({ end, spend })),
+    merged: sumUpMerged(view, ids, from),
     now,
   };
+}
+
+function sumUpMerged(view: View, ids: string[], since: number): MergedFigures {
+  const merged = view.tickets.mergedSince(ids, since);
+  const involvements = merged.map(([id]) => view.involvement.ofTicket(id));
+  const times = involvements.flatMap(({ attentionMs }) => attentionMs ?? []);
+  return {
+    count: merged.length,
+    withoutRework: involvements.filter(({ interventions }) => !wasReworked(interventions)).length,
+    interruptions: merged.reduce((sum, [, interruptions]) => sum + interruptions, 0),
+    measured: times.length,
+    medianAttentionMs: findMedian(times),
+  };
+}
+
+function findMedian(values: number[]): number | undefined {
+  const sorted = values.toSorted((one, other) => one - other);
+  const [low, high] = [sorted[Math.ceil(sorted.length / 2) - 1], sorted[Math.floor(sorted.length / 2)]];
+  return low === undefined || high === undefined ? undefined : (low + high) / 2;
 }
 
 export function buildRecap(view: View, since: number): Recap {

@@ -32,10 +32,13 @@ interface WorkerHostDeps {
   clock: Clock;
   budgets: () => Budgets;
   recall: (query: RecallQuery) => string;
+  /** Adds to the record in which a ticket has delivered a new result. */
+  onResult?: (transaction: Transaction, ticket: string) => void;
 }
 
 /** Gives Workers their only access to the store: they read their ticket and messages, and propose what to record. */
-export function createWorkerHost({ journal, attachments, clock, budgets, recall }: WorkerHostDeps): WorkerHost {
+export function createWorkerHost(deps: WorkerHostDeps): WorkerHost {
+  const { journal, attachments, clock, budgets, recall, onResult } = deps;
   const { view } = journal;
   return {
     getTicket: (id) => Promise.resolve(view.tickets.get(id)),
@@ -55,8 +58,9 @@ export function createWorkerHost({ journal, attachments, clock, budgets, recall 
       journal.commit((transaction) => {
         // After a crash an entry is proposed again, and is skipped. One entry can make several proposals.
         const accounted = transaction.view.tickets.get(id).positions[session] ?? 0;
-        for (const proposed of proposals)
-          if (proposed.position > accounted) recordProposal(transaction, id, session, proposed);
+        const fresh = proposals.filter(({ position }) => position > accounted);
+        for (const proposed of fresh) recordProposal(transaction, id, session, proposed);
+        if (fresh.some(({ proposal }) => proposal.kind === "finish" && proposal.result)) onResult?.(transaction, id);
       }),
   };
 }

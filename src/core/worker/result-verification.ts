@@ -158,7 +158,7 @@ export class ResultVerification {
   }
 
   private deliver(committed: EntryOf<"committed">, evidence: FullEvidence | undefined, review?: Review): FinishedWork {
-    const { commit, files, changed } = committed;
+    const { commit, files, changed, patchId } = committed;
     const { resultText } = this;
     const summary = resultText.summary ?? this.claims.summary;
     if (evidence) {
@@ -169,7 +169,7 @@ export class ResultVerification {
     this.resultText = {};
     this.lastResultCommit = commit;
     this.isEvidenceStale = false;
-    const result = evidence && { summary, evidence, ...(review && { review }) };
+    const result = evidence && { summary, patchId, evidence, ...(review && { review }) };
     return { ...resultText, files, changed: changed && !this.isChangedByRebase, result };
   }
 }

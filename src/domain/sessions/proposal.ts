@@ -11,7 +11,7 @@ export interface FinishedWork {
   /** The model has changed the files since the last result. */
   changed: boolean;
   /** There is no new result if the last result still holds. */
-  result?: Pick<TicketResult, "summary" | "evidence" | "review">;
+  result?: Pick<TicketResult, "summary" | "patchId" | "evidence" | "review">;
 }
 
 /** A proposal says what a session entry means for the journal. */

@@ -50,6 +50,18 @@ export type Recap = z.infer<typeof Recap>;
 
 const StatusPeriod = z.object({ status: TicketStatus, from: z.number(), to: z.number() });
 
+/** Sums up the matching tickets that were merged in the period, each over its whole life. */
+const MergedFigures = z.object({
+  count: z.number(),
+  withoutRework: z.number(),
+  interruptions: z.number(),
+  /** Counts the tickets on which people's time was measured. The median is of those alone. */
+  measured: z.number(),
+  medianAttentionMs: z.number().optional(),
+});
+export type MergedFigures = z.infer<typeof MergedFigures>;
+
+/** A host of an earlier release gives no `merged`, and no ticket's interruptions, time or rework. */
 export const Overview = z.object({
   /** Lists the newest tickets that match the filter. `matching` counts all of them. */
   tickets: z.array(
@@ -63,6 +75,10 @@ export const Overview = z.object({
       costUsd: z.number(),
       estimatedUsd: z.number().optional(),
       stretches: z.array(StatusPeriod),
+      interruptions: z.number().optional(),
+      /** How long people have looked at the ticket in the editor. It is absent if that was never measured. */
+      attentionMs: z.number().optional(),
+      reworked: z.boolean().optional(),
     }),
   ),
   matching: z.number(),
@@ -71,6 +87,7 @@ export const Overview = z.object({
   interruptions: z.number(),
   /** Lists what the matching tickets spent each day. With no filter, the Router and the Watchdog are included. */
   days: z.array(z.object({ end: z.number(), spend: Spend })),
+  merged: MergedFigures.optional(),
   now: z.number(),
 });
 export type Overview = z.infer<typeof Overview>;

@@ -39,7 +39,7 @@ export const ChangedFile = z.object({
   modes: z.object({ base: z.string(), result: z.string() }).optional(),
   /** The checkout's git hooks run this file, or are configured by it. */
   isHook: z.boolean().optional(),
-  /** Counts the lines that differ. A binary file has no count, and neither has a result of an earlier release. */
+  /** Counts the lines that differ. A binary file, a link, a submodule and an earlier release's result have no count. */
   lines: z.object({ added: z.number(), removed: z.number() }).optional(),
   /** Holds what the base's `linguist-generated` attribute says of the file, if it says anything. */
   generated: z.boolean().optional(),

@@ -99,6 +99,8 @@ export const TicketResult = z.object({
   details: z.string().optional(),
   base: Base,
   files: z.array(ChangedFile),
+  /** Two results have the same id if they make the same changes, even on different bases. */
+  patchId: z.string().optional(),
   evidence: FullEvidence,
   /** There is no review if the Reviewer is off, or if no Worker made these changes. */
   review: Review.optional(),

@@ -3,12 +3,15 @@ import type { Trigger } from "../../domain/messages/trigger";
 import { addSpend, NO_SPEND } from "../../domain/sessions/spend";
 import { approvalId } from "../../domain/tickets/approval";
 import type { View } from "../view";
+import { addAttention, noteInterventions } from "./involvement";
 import { applyKnowledgeEvent } from "./knowledge";
+import { applyRuleEvent, isRuleEvent } from "./landing-rules";
 import { applyQueueEvent, isQueueEvent } from "./merge-queue";
 import { applyTicketEvent, isTicketEvent } from "./ticket";
 
 /** Changes the view as one event says. Events record outcomes, so no rule of the product is needed here. */
 export function applyEvent(view: View, event: JournalEvent, at: number): void {
+  noteInterventions(view, event);
   switch (event.type) {
     case "trigger.stored":
       view.triggers.put({ ...event.envelope, text: event.text, background: event.background, at, status: "stored" });
@@ -48,6 +51,8 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
       return;
     case "routing.paused":
       return view.totals.update("totals", { paused: event.paused });
+    case "attention.recorded":
+      return addAttention(view, event.ticket, event.ms);
     case "result.seen":
       return view.seenResults.record(view.results.get(event.result), event.by);
     case "session.accounted":
@@ -111,6 +116,7 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
     case "need.met":
       return view.needs.delete(event.need);
     default:
+      if (isRuleEvent(event)) return applyRuleEvent(view, event, at);
       if (isQueueEvent(event)) return applyQueueEvent(view, event, at);
       return isTicketEvent(event) ? applyTicketEvent(view, event, at) : applyKnowledgeEvent(view, event, at);
   }

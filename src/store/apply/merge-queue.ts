@@ -1,6 +1,7 @@
 import type { JournalEvent } from "../../domain/event";
 import type { QueueExit } from "../../domain/merging/queue";
 import type { View } from "../view";
+import { addRuleDecision } from "./landing-rules";
 
 type QueueEvent = Extract<JournalEvent, { type: `queue.${string}` }>;
 
@@ -16,6 +17,8 @@ export function applyQueueEvent(view: View, event: QueueEvent, at: number): void
       // If a Worker changes the result after a person's yes, they are shown what differs from the one that they accepted.
       const accepted = rule === undefined ? view.results.latest(ticket) : undefined;
       if (accepted) view.seenResults.record(accepted, by);
+      if (rule !== undefined) addRuleDecision(view, { by, action: "queued", ticket, rule }, at);
+      view.involvement.put({ ...view.involvement.ofTicket(ticket), rule });
       view.queueExits.delete(ticket);
       mergeQueue.delete(ticket);
       const landing = { ticket, commit, branch, checkout, by, rule };

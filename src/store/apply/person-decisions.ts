@@ -5,7 +5,7 @@ import type { View } from "../view";
 
 const COMMANDS_WITHOUT_DECISION = [
   ...["send", "take", "postpone", "retry", "reportSetUpFault", "recordRollback", "markSeen"],
-  ...["reportTip", "holdLandings", "claimBatch", "refuseBatch"],
+  ...["reportTip", "holdLandings", "claimBatch", "refuseBatch", "recordAttention", "dismissLandingDigest"],
 ];
 /** Every other command counts only for its first ticket, though its record may also relabel other tickets. */
 const COMMANDS_ON_SEVERAL_TICKETS = ["choose", "erase", "place", "enqueue", "dequeue", "closeBatch"];
@@ -31,6 +31,8 @@ const ACTION_BY_COMMAND: Record<string, string> = {
   closeBatch: "merged",
   enqueue: "queued",
   dequeue: "dequeued",
+  addLandingRule: "addedRule",
+  removeLandingRule: "removedRule",
   undo: "undid",
 };
 
@@ -43,7 +45,11 @@ export function applyRecordOrigin(view: View, { at, events, by, command, call }:
   const subject = events.map(subjectOfEvent).find(Boolean) ?? null;
   const tickets = [...new Set(events.flatMap((event) => ticketsOfEvent(view, event)))];
   const affected = tickets.length > 0 && COMMANDS_ON_SEVERAL_TICKETS.includes(command) ? tickets : [tickets[0] ?? null];
-  for (const ticket of affected) addPersonDecision(view, { at, by, action, ticket, subject });
+  for (const ticket of affected) {
+    const hasLanded = events.some((event) => event.type === "ticket.undoOffered" && event.ticket === ticket);
+    const rule = command === "closeBatch" && hasLanded ? view.involvement.find(ticket ?? "")?.rule : undefined;
+    addPersonDecision(view, { at, by, action, ticket, subject, rule });
+  }
 }
 
 /** Notes who made an evaluation, once it has been applied. A message that stops a ticket is its sender's decision. */
@@ -81,6 +87,8 @@ function subjectOfEvent(event: JournalEvent): string | undefined {
   if ("trigger" in event) return event.trigger;
   if ("note" in event) return typeof event.note === "string" ? event.note : event.note.id;
   if (event.type === "draft.moved") return event.draft;
+  if (event.type === "rule.saved") return event.rule.id;
+  if (event.type === "rule.removed") return event.rule;
   if ("device" in event) return event.device;
   if (event.type === "approval.revoked") return approvalId(event.approval);
   return event.type === "need.met" ? event.need : undefined;

@@ -51,8 +51,9 @@ export function applyTicketEvent(view: View, event: TicketEvent, at: number): vo
       return update((ticket) => ({ worktree: path, branch, ...withBase(ticket, base) }));
     }
     case "ticket.committed": {
-      const { ticket, summary, details, base, files, evidence, review } = event;
-      view.results.put({ id: view.results.nextSeq(), ticket, at, summary, details, base, files, evidence, review });
+      const { ticket, summary, details, base, files, patchId, evidence, review } = event;
+      const id = view.results.nextSeq();
+      view.results.put({ id, ticket, at, summary, details, base, files, patchId, evidence, review });
       return update({ evidence: withoutCheckOutput(evidence), review, changedFiles: files.length });
     }
     case "ticket.released":

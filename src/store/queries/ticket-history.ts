@@ -74,4 +74,9 @@ export class PersonDecisionTable extends Table<PersonDecision> {
   newest(ticket: string | undefined, limit = NO_LIMIT): PersonDecision[] {
     return ticket === undefined ? this.newestWhere("1", limit) : this.newestWhere("ticket = ?", limit, ticket);
   }
+
+  /** What a person's landing rules have decided after the decision `after`. */
+  byRuleAfter(person: string, after: number): PersonDecision[] {
+    return this.where(`rule IS NOT NULL AND body ->> 'by' = ? AND +id > ? ORDER BY +seq`, person, after);
+  }
 }

@@ -164,6 +164,16 @@ export class TicketTable extends Table<Ticket> {
     return { delivered: Number(delivered), interruptions: Number(interruptions) };
   }
 
+  /** The given tickets that have landed since a time and are still closed, with how often each interrupted a person. */
+  mergedSince(ids: string[], since: number): [id: string, interruptions: number][] {
+    return this.select(
+      "id, body ->> 'interruptions'",
+      `id ${IN_JSON_LIST} AND body ->> '$.closure.how' != 'discarded' AND body ->> 'movedAt' >= ?`,
+      JSON.stringify(ids),
+      since,
+    ) as [string, number][];
+  }
+
   /** The tickets that are active or have moved since a time. With `withText`, each has its id, title and request. */
   recentlyActive(since: number, status: TicketStatus | undefined, withText: boolean): [id: string, text: string][] {
     return this.select(

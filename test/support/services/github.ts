@@ -108,15 +108,16 @@ export async function startGitHub(remote) {
     "pulls/list": (_, { head }) => ({
       list: issues.filter(({ branch, fork }) => `${fork ? "me" : "acme"}:${branch}` === head).map(pullOf),
     }),
-    "pulls/create"(_, __, { head, base, title, body }) {
+    "pulls/create"(_, __, { head, base, title, body, draft }) {
       const [branch, owner = "acme"] = head.split(":").reverse();
       const failed = (error) => ({ status: 422, body: { message: "Validation Failed", errors: [error] } });
       if (owner !== (service.pushesToFork ? "me" : "acme")) return failed({ field: "head", code: "invalid" });
       if (issues.some((one) => one.branch === branch)) return failed({ message: "A pull request already exists" });
+      if (draft && service.hasNoDrafts) return failed({ message: "Draft pull requests are not supported" });
       return {
         status: 201,
         wrote: true,
-        value: pullOf(open({ branch, fork: owner === "me", target: base, title, body })),
+        value: pullOf(open({ branch, fork: owner === "me", target: base, title, body, draft })),
       };
     },
     "repos/get": ({ owner }) => ({ value: { name: "shop", owner: userOf(owner), fork: owner === "me" } }),

@@ -40,7 +40,12 @@ export class GitHubForge implements Forge {
     // Only `head_repo` tells two repositories of one organisation apart.
     const source = fork ? { head, head_repo: fork } : { head: request.branch };
     const fields = { ...formatPullRequest(request), ...source, base: request.target };
-    return this.toPullRequest(existing ?? (await api.post(GitHubPull, "/pulls", fields)));
+    if (existing) return this.toPullRequest(existing);
+    // Some of GitHub's plans have no drafts in private repositories.
+    const draft = request.draft
+      ? await api.post(GitHubPull, "/pulls", { ...fields, draft: true }).catch(ignoreFinalError)
+      : undefined;
+    return this.toPullRequest(draft ?? (await api.post(GitHubPull, "/pulls", fields)));
   }
 
   async listFailedChecks({ head }: PullRequestState): Promise<FailedForgeCheck[]> {

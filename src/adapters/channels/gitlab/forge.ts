@@ -32,7 +32,8 @@ export class GitLabForge implements Forge {
 
   async openPullRequest(request: NewPullRequest): Promise<PullRequest> {
     const { api, path } = this.project;
-    const { title, body } = formatPullRequest(request);
+    const { title: subject, body } = formatPullRequest(request);
+    const title = request.draft ? `Draft: ${subject}` : subject;
     const fork = await this.findFork(request.source);
     const query = { projectId: path, sourceBranch: request.branch };
     const candidates = await parseGitLab(GitLabMergeRequest.array(), api.MergeRequests.all(query));
