@@ -9,6 +9,8 @@ import { declareClusterCommands, withHubOptions } from "../client/command-line/c
 import { runProgram } from "../client/command-line/terminal";
 import { DATABASE_URL_VARIABLE } from "../config/environment";
 import { Settings } from "../config/settings";
+import { DEFAULT_RULE_LINES } from "../domain/merging/landing-rule";
+import { TicketStatus } from "../domain/tickets/status";
 import { addApiCommand, addCommand, cliProgram } from "./command";
 import { handleAllowSettings } from "./commands/allow-settings";
 import { handleBacktest } from "./commands/backtest";
@@ -16,9 +18,11 @@ import { handleDoctor } from "./commands/doctor";
 import { handleEval } from "./commands/eval";
 import { handleInit } from "./commands/init";
 import * as knowledge from "./commands/knowledge";
+import * as rules from "./commands/landing-rules";
 import { handleMerge } from "./commands/merge";
 import { handleQueue } from "./commands/merge-queue";
 import * as needs from "./commands/needs";
+import { DEFAULT_OVERVIEW_DAYS, handleOverview } from "./commands/overview";
 import * as results from "./commands/results";
 import * as routing from "./commands/routing";
 import { handleRun, handleSend } from "./commands/run";
@@ -91,6 +95,9 @@ addApiCommand("replies", "list what Superagent has said", routing.handleReplies)
 cliProgram.commandsGroup("Following tickets:");
 addCommand("status", "show which process hosts the repository, and what runs or waits", handleStatus);
 addApiCommand("tickets", "list the tickets", tickets.handleTickets);
+addApiCommand("overview [words...]", "sum up recent tickets: cost, interruptions, time and rework", handleOverview)
+  .option("--days <number>", `how far to look back (default: ${DEFAULT_OVERVIEW_DAYS})`)
+  .addOption(new Option("--status <name>", "only tickets with this status").choices(TicketStatus.options));
 addApiCommand(
   "session <id>",
   "print a ticket's session; ID-a1 names its first sub-agent's, ID-r1 its first review, and ID-watchdog the Watchdog's checks",
@@ -130,6 +137,16 @@ addCommand("merge [id...]", "merge tickets as your own commits, and close them; 
   .option("--allow-hooks", "merge even if the ticket changes what your git hooks run, outside the sandbox")
   .option("--allow-settings", "also put in effect the settings that the ticket changes");
 addApiCommand("queue", "list the merge queue", handleQueue).option("--remove <id...>", "first take these tickets out");
+addCommand("add-landing-rule", "try a rule on past tickets, and let it land results without you", rules.handleAddRule)
+  .requiredOption("--paths <pattern...>", "the files that may change, in quotes, such as 'docs/**'")
+  .option("--max-lines <number>", `the most added and removed lines (default: ${DEFAULT_RULE_LINES})`)
+  .option("--yes", "save without asking");
+addApiCommand("landing-rules [id]", "list your landing rules, or what each says of a ticket", rules.handleRules);
+addApiCommand("remove-landing-rule <rule>", "remove a rule, and take back what it queued", rules.handleRemoveRule);
+addApiCommand("digest", "list what your rules have landed", rules.handleDigest).option(
+  "--dismiss",
+  "then clear the list",
+);
 addCommand("discard <id...>", "close tickets without their changes", results.handleDiscard);
 addCommand("check <id>", "run a ticket's checks again", results.handleCheck);
 addCommand("back <id> <number>", "restore a ticket's files to an earlier result", results.handleBack);

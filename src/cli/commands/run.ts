@@ -16,6 +16,7 @@ import type { CliHandler } from "../command";
 import { hostWhileOthersWatch, warnIfUnhosted, withConnection, WORK_CONTINUES_LATER } from "../connect";
 import { readTextArgument } from "../input";
 import { evaluationToJson, ticketToJson } from "../json";
+import { reportQueuedByRule } from "./landing-rules";
 import { formatChoiceCommands } from "./needs";
 
 const MAX_OUTAGE_MINUTES = 10;
@@ -59,6 +60,7 @@ export const handleRun: CliHandler<MessageFlags> = async (flags, text) => {
       return EXIT_CODES.interrupted;
     }
     for (const line of outage ? [describeLongOutage(outage)] : describeNextSteps(outcome)) printToStderr(line);
+    await reportQueuedByRule(connection, outcome.tickets);
     await hostWhileOthersWatch(connection, signal);
     if (outcome.tickets.some(hasTicketFailed)) return EXIT_CODES.failed;
     const isWaiting = Boolean(outage ?? outcome.need) || outcome.trigger.status !== "evaluated";
