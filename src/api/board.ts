@@ -53,6 +53,8 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   /** Asks first only if other tickets depend on this one, and answers whether it was discarded. */
   z.object({ kind: z.literal("discard"), ticket: z.string() }),
   z.object({ kind: z.literal("inboxShown"), isShown: z.boolean() }),
+  /** The person is active on this ticket's page or inbox item, or with no ticket has left it. */
+  z.object({ kind: z.literal("attention"), ticket: z.string().optional() }),
   z.object({
     kind: z.literal("review"),
     ticket: z.string(),
@@ -92,6 +94,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "eraseTicket",
       "eraseThread",
       "addSpecialist",
+      "showLandingRules",
     ]),
     /** The command's argument: a ticket's id. For `undo` it may be a note's id, and for `eraseThread` it is a thread. */
     subject: z.string().optional(),

@@ -14,6 +14,7 @@ import { sendEditorContext, sendProblem } from "./requests/editor-context";
 import { askForRequest, sendEditorRequest, withdrawRequest } from "./requests/send";
 import type { ReviewComments } from "./review/comments";
 import { openReview } from "./review/diff";
+import { askToAddLandingRule, showLandingRules } from "./review/landing-rules";
 import { askToMergeReady } from "./review/merge-queue";
 import * as actions from "./review/ticket-actions";
 import { confirmAndUndo } from "./review/undo";
@@ -187,6 +188,8 @@ function ticketCommands({ connections, board, comments }: EditorCommandDeps): Ed
       await actions.landWithProgress(await connections.findByTicket(landing.ticket), landing, comments);
     },
     mergeReady: async () => askToMergeReady(await connections.current(), comments),
+    addLandingRule: async () => askToAddLandingRule(await connections.current()),
+    showLandingRules: async () => showLandingRules(await connections.current()),
     createPullRequest: onTicket(t("Create Pull Request"), hasChanges, actions.publishWithProgress),
     discardTicket: onTicket(t("Discard Ticket"), can("close"), actions.confirmAndDiscard),
     eraseTicket: onTicket(t("Erase Ticket"), isIdle, (client, ticket) => knowledge.confirmAndErase(client, { ticket })),

@@ -196,4 +196,30 @@ test("twenty mixed results are settled by keyboard alone, with at most three key
   await sees(title, "Stock hook");
   await waitForKey("l");
   await window.screenshot("inbox wide");
+
+  // A landing rule is tried on these tickets, and then lands the next one.
+  const dialog = page.locator(".monaco-dialog-box");
+  await window.command("Superagent: Add a Landing Rule");
+  await window.type("Which files may land", "shelf/**");
+  await window.type("How many added and removed lines");
+  await sees(dialog, /would have landed \d+ of 20 past results[^]*Stock unwanted \(1 line\): discarded/);
+  await window.screenshot("rules preview");
+  await clickButton(dialog, "Save");
+  await window.toast("Rule R1 is saved").waitFor();
+  await editor.cli.json("send", "--new", "Stock olives");
+  await clickButton(board, "Board");
+  await board.locator(".digest summary").press("Enter");
+  await sees(board.locator(".digest"), /Stock olives\s+merged · 1 line · R1/);
+  await window.command("Superagent: Show Overview");
+  await window.overview.getByText("Each merged ticket").press("Enter");
+  await sees(window.overview.locator(".merged"), /measured for 17 of 18[^]*Stock olives\s+0\s+not measured/);
+  await window.screenshot("rules digest and overview");
+  expect([...(await seriousFaults(board)), ...(await seriousFaults(window.overview))]).toEqual([]);
+  await clickButton(board, "Undo Stock olives");
+  await clickButton(dialog, "Undo");
+  await sees(board.locator(".digest"), "merged, then undone");
+  await clickButton(board, "Landing Rules");
+  await window.pick("R1: shelf/**");
+  await clickButton(dialog, "Remove Rule");
+  await expect.poll(() => editor.cli.json("landing-rules")).toEqual([]);
 });

@@ -29,6 +29,10 @@ const SENTENCES: Partial<Record<string, (person: string) => string>> = {
   forgot: (person) => t("Note forgotten by {0}", person),
   paused: (person) => t("Routing paused by {0}", person),
   unpaused: (person) => t("Routing resumed by {0}", person),
+  addedRule: (person) => t("Landing rule added by {0}", person),
+  removedRule: (person) => t("Landing rule removed by {0}", person),
+  queued: (person) => t("Queued to land by {0}", person),
+  readied: (person) => t("Marked ready for review by {0}", person),
   moved: (person) => t("Moved to another device by {0}", person),
   retired: (person) => t("Device retired by {0}", person),
   reinstated: (person) => t("Device taken back into use by {0}", person),
@@ -41,11 +45,16 @@ export function DecisionLog({ ticket }: { ticket?: string }): ReactNode {
   return (
     <details open={ticket !== undefined}>
       <summary className="link">{t("Latest decisions")}</summary>
-      {rows.toReversed().map(({ id, at, by, action, ticket: affected, subject }) => {
+      {rows.toReversed().map(({ id, at, by, action, ticket: affected, subject, rule }) => {
         const target = !ticket && (affected ? formatTicketId(affected) : subject);
         return (
           <div key={id} className="meta">
-            {joinFacts(SENTENCES[action]?.(by) ?? `${action}: ${by}`, target, formatWhen(at))}
+            {joinFacts(
+              SENTENCES[action]?.(by) ?? `${action}: ${by}`,
+              rule && t("Rule {0}", rule),
+              target,
+              formatWhen(at),
+            )}
           </div>
         );
       })}

@@ -1,6 +1,7 @@
 import { type KeyboardEvent, type ReactNode, useState } from "react";
 import type { MethodOutput, TicketConflict } from "../../src/api/board";
 import { Button, Icon } from "../components/controls";
+import { LandingDigest } from "../components/landing-rules";
 import { UndoBar } from "../components/undo";
 import { Composer } from "../composer/composer";
 import { StoredMessageStatus } from "../composer/unrouted";
@@ -65,6 +66,7 @@ export function HomePage({ status, absence, picker }: HomePageProps): ReactNode 
       <div className="scroll">
         <NeedsYou total={status.needs} conflicts={conflicts} absence={absence} />
         <MergeQueue />
+        <LandingDigest />
         <div className="inset summary">
           <dl className="counts">
             {(["arrived", "evaluated", "accepted"] as const).map((key) => (

@@ -5,6 +5,7 @@ import { getNeedTitle, getReplyLabel, hasFilesToReview } from "../components/nee
 import { Composer } from "../composer/composer";
 import { t } from "../l10n";
 import { LandingForm } from "../ticket/landing-form";
+import { useAttention } from "../transport/attention";
 import { askEditor, callApi } from "../transport/editor";
 import { useQuery } from "../transport/queries";
 import { canLand, createDiscardAction, createLaterAction, type ItemAction, listSettlingActions } from "./actions";
@@ -30,6 +31,7 @@ export function ItemPage({ entry, perform, onAcknowledge, children }: ItemPagePr
   const isShown = !isResult || shownCommit === evidence?.commit;
   const canDecide = useHasBeenSeen(isOpen(entry) && isShown && !hasChanged ? getVersion(row) : undefined);
   const answers = useAnswers(row);
+  useAttention(ticket);
   const article = useRef<HTMLElement>(null);
   const footer = useRef<HTMLElement>(null);
   useEffect(() => {

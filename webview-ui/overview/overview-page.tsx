@@ -7,6 +7,8 @@ import { locale, t, words } from "../l10n";
 import { runCommand } from "../transport/editor";
 import { ignoreChanges, useQuery } from "../transport/queries";
 import { useSavedState } from "../transport/saved-state";
+import { Figures } from "./figures";
+import { MergedTickets } from "./merged-tickets";
 
 const MIN_INTERVAL_MS = 1000;
 const ACTIVE_STATUSES = ["queued", "running", "waiting"] as const;
@@ -47,6 +49,7 @@ export function OverviewPage({ picker }: { picker: ReactNode }): ReactNode {
       </div>
       <ErrorText text={error} />
       {overview && <KeyFigures overview={overview} />}
+      {overview && <MergedTickets overview={overview} />}
       {overview && <Timeline overview={overview} />}
       {overview && <SpendChart days={overview.days} />}
     </main>
@@ -77,16 +80,7 @@ function KeyFigures({ overview: { matching, delivered, interruptions, days } }: 
       </>,
     ],
   ];
-  return (
-    <dl className="counts figures">
-      {figures.map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+  return <Figures figures={figures} />;
 }
 
 function Timeline({ overview: { tickets, matching, now } }: { overview: Overview }): ReactNode {

@@ -3,6 +3,7 @@ import type { Ticket } from "../../src/api/board";
 import { Button, ErrorText, IconButton, Meta, PrimaryButton, StatusIcon } from "../components/controls";
 import { DecisionLog } from "../components/decisions";
 import { ConflictWarnings } from "../components/evidence";
+import { RuleAnswers } from "../components/landing-rules";
 import { NeedBanner } from "../components/need";
 import { PullRequestStatus } from "../components/pull-request";
 import { ResultSummary } from "../components/result-summary";
@@ -12,6 +13,7 @@ import { Composer } from "../composer/composer";
 import { describeSpend, formatPerson, formatTicketId } from "../format";
 import { TicketFindings } from "../knowledge/watchdog";
 import { t, words } from "../l10n";
+import { useAttention } from "../transport/attention";
 import { askEditor, callApi, runCommand } from "../transport/editor";
 import { ignoreChanges, useConflicts, useQuery } from "../transport/queries";
 import { useSavedState } from "../transport/saved-state";
@@ -25,6 +27,7 @@ export function TicketPage({ id, landing }: { id: string; landing?: number }): R
   const { value: ticket, error } = useQuery("ticket", { ticket: id });
   const navigate = useContext(NavigateContext);
   const page = useRef<HTMLDivElement>(null);
+  useAttention(id);
   useEffect(() => {
     // The row that opened this page had the focus and is gone, so the page takes the focus.
     if (document.hasFocus()) page.current?.focus();
@@ -138,6 +141,7 @@ function TicketSections({ ticket }: { ticket: Ticket }): ReactNode {
         ticket.reason && <p className="meta">{ticket.reason}</p>}
       <UndoBar ticket={id} />
       <PullRequestStatus ticket={ticket} />
+      <RuleAnswers ticket={id} />
       <ConflictWarnings ticket={id} conflicts={useConflicts()} />
       <ResultSummary ticket={id} />
       <RecheckLinks ticket={ticket} />

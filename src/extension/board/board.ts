@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as vscode from "vscode";
 import type { BoardTarget } from "../../api/board";
+import { AttentionRecorder } from "../review/attention";
 import type { ReviewComments } from "../review/comments";
 import { t } from "../ui/l10n";
 import type { Connections } from "../window/connections";
@@ -17,13 +18,18 @@ export class BoardViews implements vscode.WebviewViewProvider {
   constructor(context: vscode.ExtensionContext, connections: Connections, comments: ReviewComments) {
     const { extensionUri, storageUri = context.globalStorageUri } = context;
     const drafts = new DraftFiles(join(storageUri.fsPath, "drafts"));
-    this.deps = { extensionUri, connections, comments, drafts, openedDiff: new OpenedDiff() };
-    context.subscriptions.push(this.deps.openedDiff);
+    const [openedDiff, attention] = [new OpenedDiff(), new AttentionRecorder(connections)];
+    this.deps = { extensionUri, connections, comments, drafts, openedDiff, attention };
+    context.subscriptions.push(openedDiff, attention);
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
     const page = (this.page = new WebviewPage(view.webview, "board", this.deps));
-    view.onDidChangeVisibility(() => view.visible || page.markHidden());
+    view.onDidChangeVisibility(() => {
+      if (view.visible) return;
+      page.markHidden();
+      this.deps.attention.noteOnBoard(undefined);
+    });
     view.onDidDispose(() => page.dispose());
   }
 

@@ -5,6 +5,7 @@ import type { MethodInput, MethodName } from "../../api/methods";
 import { previewLanding } from "../../client/landing";
 import { isStopped, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
+import type { AttentionRecorder } from "../review/attention";
 import type { ReviewComments } from "../review/comments";
 import { openReview } from "../review/diff";
 import { queueUnlessCommented } from "../review/merge-queue";
@@ -21,10 +22,11 @@ export interface BoardRequestDeps {
   comments: ReviewComments;
   drafts: DraftFiles;
   openedDiff: OpenedDiff;
+  attention: AttentionRecorder;
 }
 
 export async function handleBoardRequest(
-  { connections, comments, drafts, openedDiff }: BoardRequestDeps,
+  { connections, comments, drafts, openedDiff, attention }: BoardRequestDeps,
   request: Exclude<BoardRequest, { kind: "ready" }>,
 ): Promise<unknown> {
   switch (request.kind) {
@@ -58,6 +60,8 @@ export async function handleBoardRequest(
       return discardUnlessNeeded(await connections.current(), request.ticket);
     case "inboxShown":
       return setContextKey("inboxIsShown", request.isShown);
+    case "attention":
+      return attention.noteOnBoard(request.ticket);
     case "openFile": {
       const { worktree } = await connections.call("ticket", { ticket: request.ticket });
       if (!worktree) throw new UserError(t("This ticket has no worktree."));
