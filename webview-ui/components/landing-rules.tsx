@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { MethodOutput } from "../../src/api/board";
-import { createRuleWording } from "../../src/client/text/landing-rules";
+import { createRuleWording } from "../../src/client/text/wording";
 import { formatWhen, joinFacts } from "../format";
 import { t } from "../l10n";
 import { callApi, runCommand } from "../transport/editor";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Overview } from "../../src/api/board";
-import { describeMeasuredTime, listMergedFigures } from "../../src/client/text/overview";
+import { describeMeasuredTime, listMergedFigures } from "../../src/client/text/wording";
 import { LinkButton } from "../components/controls";
 import { formatTimeSpan } from "../format";
 import { t } from "../l10n";

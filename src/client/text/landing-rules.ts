@@ -5,7 +5,7 @@ import type { Translate } from "./translate";
 
 const MAX_LISTED_TICKETS = 10;
 
-export interface RuleWording {
+interface RuleWording {
   terms: (terms: RuleTerms) => string;
   refusal: (reason: RuleRefusal) => string;
   digestState: (state: DigestEntry["state"]) => string;

@@ -14,6 +14,8 @@ import type { Translate } from "./translate";
 export { classifyModelProblem } from "../../domain/model-problem";
 export { isReviewer } from "../../domain/review/review";
 export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
+export { createRuleWording } from "./landing-rules";
+export { describeMeasuredTime, listMergedFigures } from "./overview";
 export { markdownToPlainText } from "./plain-text";
 export type { Translate };
 
