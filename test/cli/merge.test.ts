@@ -37,9 +37,8 @@ test("twenty independent results land with one command, which hosts, and at most
 }, 300_000);
 
 test("--ready says what it skips, and naming a ticket lands it whatever the Reviewer said", async () => {
-  const reviewer = (turn) =>
-    JSON.stringify(turn).includes("risky.txt") ? verdict("escalate", "It is risky.") : approve();
-  const { app, cli, ids } = await finishTickets(["good", "risky"], { reviewer });
+  const reviewer = ({ brief }) => (brief.includes("risky.txt") ? verdict("escalate", "It is risky.") : approve());
+  const { app, cli, ids } = await finishTickets(["good", "risky"], { verdict: reviewer });
   git(app.repo, "switch", "--create", "side");
   await app.ticket("Add aside", NEW);
   git(app.repo, "switch", "main");
@@ -84,8 +83,8 @@ test("Ctrl+C leaves the tickets queued; one can be taken out, one merged alone, 
   const merge = cli.start(["merge", ...ids]);
   await started();
   const ended = merge.kill("SIGINT");
-  const { code, stdout } = await ended;
   go();
+  const { code, stdout } = await ended;
   expect([code, stdout.match(/is still queued/g).length, git(app.repo, "status", "--short")]).toEqual([130, 3, ""]);
   expect((await cli.run(["queue"])).stdout).toMatch(/^ID +STATE .*\n\w{8} +checked +main .* Add one\n/);
   expect((await cli.json("queue", "--remove", ids[0])).map(({ ticket }) => ticket)).toEqual(ids.slice(1));
