@@ -66,7 +66,7 @@ interface SessionViewProps {
 }
 
 export function SessionView({ ticket, subAgent, running }: SessionViewProps): ReactNode {
-  const { from, entries, showOlder, error } = useSession(ticket, subAgent);
+  const { from, entries, isEmpty, showOlder, error } = useSession(ticket, subAgent);
   const last = entries.at(-1);
   const lastCompletion = entries.findLastIndex(({ kind }) => kind === "completion");
   const isCallingTool =
@@ -92,13 +92,13 @@ export function SessionView({ ticket, subAgent, running }: SessionViewProps): Re
             <EntryView key={from + index} entry={entry} />
           ),
         )}
-        {running && !isCallingTool && (
+        {running && !isCallingTool && (last ?? isEmpty) && (
           <li className="line meta">
             <Icon name="loading" /> {last ? describeActivity(last) : t("Preparing the worktree…")}
           </li>
         )}
       </ol>
-      {!last && !running && <p className="meta">{t("The Worker has not started yet.")}</p>}
+      {isEmpty && !running && <p className="meta">{t("The Worker has not started yet.")}</p>}
     </>
   );
 }

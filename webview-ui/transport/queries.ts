@@ -154,6 +154,8 @@ interface LoadedSession {
   /** The position in the session of the first entry. */
   from: number;
   entries: SessionRecord[];
+  /** The session is known to have no entries, which is not so while it is loading. */
+  isEmpty?: boolean;
   showOlder?: () => Promise<void>;
   error?: string;
 }
@@ -168,6 +170,7 @@ export function useSession(ticket: string, subAgent?: string): LoadedSession {
       const page = await callApi("session", { ticket, subAgent, from: next.current, limit: PAGE_SIZE * 2 });
       next.current = page.from + page.entries.length;
       more = next.current < page.length;
+      if (page.length === 0) setLoaded((known) => (known.isEmpty ? known : { ...known, isEmpty: true }));
       if (page.entries.length === 0) return;
       setLoaded((known) => {
         const entries = [...known.entries, ...page.entries].slice(keepsAll.current ? 0 : -MAX_SESSION_ENTRIES);
