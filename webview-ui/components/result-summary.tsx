@@ -10,6 +10,7 @@ import { SafeMarkdown } from "./markdown";
 import { ChangesSinceSeen, FileList } from "./result-files";
 import { ReviewDetails } from "./result-review";
 import { ExpandableText } from "./result-text";
+import { useShortcut } from "./shortcut";
 
 const START_KEY = "f";
 
@@ -68,15 +69,7 @@ interface StartingPointProps {
 function StartingPoint({ start, target }: StartingPointProps): ReactNode {
   const [error, setError] = useState<string>();
   const open = (): Promise<unknown> => askEditor({ kind: "review", ...target, path: start.path, line: start.line });
-  useEffect(() => {
-    const openOnKey = (event: KeyboardEvent): void => {
-      const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
-      if (event.key !== START_KEY || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-      open().catch((reason: unknown) => setError(describeError(reason)));
-    };
-    window.addEventListener("keydown", openOnKey);
-    return () => window.removeEventListener("keydown", openOnKey);
-  });
+  useShortcut(START_KEY, () => void open().catch((reason: unknown) => setError(describeError(reason))));
   return (
     <>
       <h2>{t("Look at first")}</h2>
