@@ -4,6 +4,7 @@ import type { BoardTarget } from "../../api/board";
 import { AttentionRecorder } from "../review/attention";
 import type { ReviewComments } from "../review/comments";
 import { t } from "../ui/l10n";
+import { logError } from "../ui/output-log";
 import type { Connections } from "../window/connections";
 import { DraftFiles } from "./draft-files";
 import { OpenedDiff } from "./inbox";
@@ -12,6 +13,8 @@ import { WebviewPage, type WebviewPageDeps } from "./webview-page";
 /** The two webviews: the board in the sidebar, and the overview in an editor tab. */
 export class BoardViews implements vscode.WebviewViewProvider {
   private page: WebviewPage | undefined;
+  /** What to show once the board has a page. */
+  private pendingTarget: BoardTarget | undefined;
   private overview: vscode.WebviewPanel | undefined;
   private readonly deps: WebviewPageDeps;
 
@@ -30,12 +33,19 @@ export class BoardViews implements vscode.WebviewViewProvider {
       page.markHidden();
       this.deps.attention.noteOnBoard(undefined);
     });
-    view.onDidDispose(() => page.dispose());
+    view.onDidDispose(() => {
+      page.dispose();
+      if (this.page === page) this.page = undefined;
+    });
+    if (this.pendingTarget) page.show(this.pendingTarget).catch(logError);
+    this.pendingTarget = undefined;
   }
 
   async show(target: BoardTarget): Promise<void> {
     await vscode.commands.executeCommand("superagent.board.focus");
-    await this.page?.show(target);
+    // The first time, the command can return before VS Code has asked for the view.
+    if (this.page) await this.page.show(target);
+    else this.pendingTarget = target;
   }
 
   /** With no `root`, shows a repository in which something needs the person, if the selected one has nothing. */

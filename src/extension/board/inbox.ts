@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import type { Connection } from "../../client/connection";
 import { discardFromCheckout } from "../../client/landing";
 import { showLandingNote } from "../review/undo";
+import { REVIEW_SCHEME } from "../review/uri";
 import { confirmInDialog, setContextKey } from "../ui/dialogs";
 import { t } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
@@ -26,19 +27,18 @@ export async function discardUnlessNeeded(connection: Connection, ticket: string
   return true;
 }
 
-/** Remembers the diff that the board last opened, and keeps the context key that says whether it is the active tab. */
+/** Keeps the context key that says whether the active tab is a result's diff. */
 export class OpenedDiff implements vscode.Disposable {
-  /** VS Code makes new `Tab` objects when it rebuilds its groups, and has no stable type for a diff of several files. */
-  private label: string | undefined;
+  /** VS Code has no stable type for a diff of several files, and adds their count to its title once they have loaded. */
+  private title: string | undefined;
   private readonly subscriptions = vscode.Disposable.from(
     vscode.window.tabGroups.onDidChangeTabs(() => this.updateContext()),
     vscode.window.tabGroups.onDidChangeTabGroups(() => this.updateContext()),
   );
 
-  /** Call this once the diff has opened. */
-  async remember(): Promise<void> {
-    this.label = vscode.window.tabGroups.activeTabGroup.activeTab?.label;
-    await this.updateContext();
+  /** Call this before a diff of several files opens, so that Escape works as soon as it shows. */
+  expect(title: string): void {
+    this.title = title;
   }
 
   async closeIfActive(): Promise<void> {
@@ -52,7 +52,13 @@ export class OpenedDiff implements vscode.Disposable {
 
   private findIfActive(): vscode.Tab | undefined {
     const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-    return tab?.label === this.label ? tab : undefined;
+    return tab && this.isDiff(tab) ? tab : undefined;
+  }
+
+  private isDiff({ input, label }: vscode.Tab): boolean {
+    if (input instanceof vscode.TabInputText) return input.uri.scheme === REVIEW_SCHEME;
+    if (input instanceof vscode.TabInputTextDiff) return input.modified.scheme === REVIEW_SCHEME;
+    return this.title !== undefined && label.startsWith(this.title);
   }
 
   private updateContext(): Promise<void> {

@@ -54,8 +54,7 @@ export async function handleBoardRequest(
     case "cancelLanding":
       return cancelLanding(request.ticket);
     case "review":
-      await openReview(connections, request);
-      return openedDiff.remember();
+      return openReview(connections, request, (title) => openedDiff.expect(title));
     case "discard":
       return discardUnlessNeeded(await connections.current(), request.ticket);
     case "inboxShown":

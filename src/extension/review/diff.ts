@@ -25,7 +25,11 @@ interface ResultDiff extends FileListing {
 }
 
 /** Opens the diff of a result. By default that is the latest result, with all but its generated files. */
-export async function openReview(connections: Connections, target: ReviewTarget): Promise<void> {
+export async function openReview(
+  connections: Connections,
+  target: ReviewTarget,
+  onTitle?: (title: string) => void,
+): Promise<void> {
   const client = await connections.findByTicket(target.ticket);
   const { id: ticket, title } = await client.call("ticket", { ticket: target.ticket });
   const results = await client.call("results", { ticket });
@@ -35,8 +39,10 @@ export async function openReview(connections: Connections, target: ReviewTarget)
   if (changes && changes.result !== result.id) throw new UserError(t("Not the latest result"));
   const diff: ResultDiff = { ...(changes ?? listFiles(result.files)), client, result };
   await setContextKey("hasReviewed", true);
+  const shortTitle = sanitizeLine(title, 60);
+  onTitle?.(shortTitle);
   if (target.path === undefined || !(await openFile(diff, target.path, target.line)))
-    await openAllFiles(diff, sanitizeLine(title, 60), target.unfolded);
+    await openAllFiles(diff, shortTitle, target.unfolded);
   await client.call("markSeen", { ticket, result: result.id }).catch(logError);
 }
 
