@@ -74,8 +74,10 @@ function StartingPoint({ start, target }: StartingPointProps): ReactNode {
     <>
       <h2>{t("Look at first")}</h2>
       <div className="start">
-        <LinkButton onClick={open}>{formatPlace(start)}</LinkButton>
-        <span className="meta">{words.whyStartHere(start)}</span>
+        <span>
+          <LinkButton onClick={open}>{formatPlace(start)}</LinkButton>
+          <span className="meta">{words.whyStartHere(start)}</span>
+        </span>
         <kbd>{START_KEY.toUpperCase()}</kbd>
       </div>
       <ErrorText text={error} />

@@ -36,7 +36,7 @@ export function listSettlingActions(row: InboxRow, answers: NeedAnswer[]): Keyed
   if (ticket && evidence && canLand(row)) {
     actions.push({
       ...{ shortcut: "l", label: t("Land"), receipt: t("Queued to land: {0}", title) },
-      isPrimary: evidence.label !== "failing",
+      isPrimary: !needsMoreWork(row),
       run: () => queueResult(ticket, evidence.commit),
       undo: () => takeBack(ticket),
     });
@@ -56,6 +56,10 @@ export function listSettlingActions(row: InboxRow, answers: NeedAnswer[]): Keyed
 /** A result that has a pull request is merged on its forge. */
 export function canLand(row: InboxRow): boolean {
   return hasFilesToReview(row) && !row.pull;
+}
+
+export function needsMoreWork(row: InboxRow): boolean {
+  return canLand(row) && (row.evidence?.label === "failing" || row.review?.verdict === "revise");
 }
 
 export function createDiscardAction(row: InboxRow): ItemAction {

@@ -8,7 +8,14 @@ import { LandingForm } from "../ticket/landing-form";
 import { useAttention } from "../transport/attention";
 import { askEditor, callApi } from "../transport/editor";
 import { useQuery } from "../transport/queries";
-import { canLand, createDiscardAction, createLaterAction, type ItemAction, listSettlingActions } from "./actions";
+import {
+  canLand,
+  createDiscardAction,
+  createLaterAction,
+  type ItemAction,
+  listSettlingActions,
+  needsMoreWork,
+} from "./actions";
 import { ItemView } from "./item-view";
 import { KeyButton, useHasBeenSeen } from "./keys";
 import { type Entry, getVersion, isOpen } from "./state";
@@ -46,6 +53,7 @@ export function ItemPage({ entry, perform, onAcknowledge, children }: ItemPagePr
 
   // The merge queue never takes a result whose checks fail, so Land opens the merge form for it.
   const isFailing = evidence?.label === "failing";
+  const offersMergeForm = canLand(row) && problem !== undefined;
   const replyLabel = getReplyLabel(row);
   const title = getNeedTitle(row);
   const startComment = (): void => {
@@ -88,15 +96,15 @@ export function ItemPage({ entry, perform, onAcknowledge, children }: ItemPagePr
                 <KeyButton
                   key={action.label}
                   shortcut={action.shortcut}
-                  look={action.isPrimary ? "primary" : "secondary"}
+                  look={action.isPrimary && !offersMergeForm ? "primary" : "secondary"}
                   disabled={!canDecide}
                   onPress={() => (isFailing && action.shortcut === "l" ? setForm("merge") : perform(action))}
                 >
                   {action.label}
                 </KeyButton>
               ))}
-              {canLand(row) && problem !== undefined && (
-                <KeyButton shortcut="m" disabled={!canDecide} onPress={() => setForm("merge")}>
+              {offersMergeForm && (
+                <KeyButton shortcut="m" look="primary" disabled={!canDecide} onPress={() => setForm("merge")}>
                   {t("Merge…")}
                 </KeyButton>
               )}
@@ -109,7 +117,11 @@ export function ItemPage({ entry, perform, onAcknowledge, children }: ItemPagePr
                 </KeyButton>
               )}
               {ticket && needs.length === 1 && (
-                <KeyButton shortcut="c" look={isFailing ? "primary" : "secondary"} onPress={startComment}>
+                <KeyButton
+                  shortcut="c"
+                  look={needsMoreWork(row) && !offersMergeForm ? "primary" : "secondary"}
+                  onPress={startComment}
+                >
                   {row.kind === "answer" ? t("Answer") : t("Comment")}
                 </KeyButton>
               )}
