@@ -1,13 +1,15 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { seriousFaults } from "../support/accessibility";
 import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { approve, call, finish, verdict, write } from "../support/endpoint";
-import { git, makeRepository } from "../support/repository";
+import { git, makeRepository, scratchFolder } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 
 const GOOD = ["apples", "bread", "cheese", "dates", "eggs", "figs", "grapes", "honey", "kale", "leeks", "milk", "nuts"];
 const MIXED = ["broken", "overdone", "doubtful", "unclear", "terse", "unwanted", "postponed", "hook"];
-const SETTINGS = { "superagent.verify": "! grep -r BROKEN shelf", "superagent.sandbox.mode": "off" };
+const RISKY_FILES = ["migrations/001-shelves.sql", "dist/shelves.json"];
 
 /** A request is "Stock NAME", and its Worker writes shelf/NAME.txt. A follow-up's text goes into that file. */
 function worker({ messages, text, step }) {
@@ -16,6 +18,7 @@ function worker({ messages, text, step }) {
   if (name.startsWith("refused")) return { status: 400, message: "This account may not use the model." };
   if (name === "unclear" && !followUp)
     return call("ask", { question: "How much should be in stock?", options: ["Say ten", "Say twenty"] });
+  if (name === "unwanted" && RISKY_FILES[step - 1]) return write(RISKY_FILES[step - 1], "{}\n");
   if (step > 0) return finish(`The shelf now has ${name}.`);
   if (name === "hook") return write("hooks/pre-commit", "#!/bin/sh\n");
   return write(`shelf/${name}.txt`, `${followUp ?? (name === "broken" ? "BROKEN" : name)}\n`);
@@ -27,29 +30,39 @@ function review({ brief }) {
     return verdict("revise", "It does more than was asked.", finding("overdone", "Nobody asked for this line."));
   if (brief.includes("Stock doubtful"))
     return verdict("escalate", "The request can be read in two ways.", finding("doubtful", "Is this the right shelf?"));
-  return approve();
+  return brief.includes("Stock unwanted") ? { status: 400, message: "The Reviewer's model is retired." } : approve();
 }
 
 /** Has twenty tickets finish in this process, which is quicker, and then leaves their store to the editor. */
 async function openEditorWithResults() {
-  const repo = makeRepository({ "shelf/salt.txt": "salt\n", "hooks/README": "Git's hooks.\n" });
+  const repo = makeRepository({
+    "shelf/salt.txt": "salt\n",
+    "hooks/README": "Git's hooks.\n",
+    ".gitattributes": "dist/** linguist-generated\n",
+  });
   git(repo, "config", "core.hooksPath", "hooks");
-  const app = await startSuperagent({ repo, settings: SETTINGS, worker, verdict: review });
+  const pauseFile = join(scratchFolder(), "pause");
+  const verify = `while [ -e "${pauseFile}" ]; do sleep 0.2; done; ! grep -r BROKEN shelf`;
+  const settings = { "superagent.verify": verify, "superagent.sandbox.mode": "off" };
+  const app = await startSuperagent({ repo, settings, worker, verdict: review });
   const env = { SUPERAGENT_BASE_URL: app.modelUrl, SUPERAGENT_HOME: app.home };
   const names = [...GOOD.slice(0, 6), ...MIXED, ...GOOD.slice(6)];
   const [editor] = await Promise.all([
-    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...SETTINGS } }),
+    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...settings } }),
     ...names.map((name) => app.run(`Stock ${name}`, NEW)),
   ]);
   await app.connection().close();
-  return { editor, window: await editor.openWindow() };
+  writeFileSync(pauseFile, "");
+  return { editor, window: await editor.openWindow(), letChecksEnd: () => rmSync(pauseFile) };
 }
 
 test("twenty mixed results are settled by keyboard alone, with at most three keys for a good one", async () => {
-  const { editor, window } = await openEditorWithResults();
+  const { editor, window, letChecksEnd } = await openEditorWithResults();
   const { board, page } = window;
   const { keyboard } = page;
   const [title, position, receipt] = [".inbox-item h1", ".position", ".inbox-status"].map((css) => board.locator(css));
+  const item = board.locator(".inbox-item");
+  const subjects = () => git(editor.repo, "log", "--format=%s", "main").split("\n").slice(0, -1).sort();
   const button = (key) => board.locator(`button[aria-keyshortcuts="${key}"]`);
   const waitForKey = (key) => button(key).and(board.locator('[aria-disabled="false"]')).waitFor();
   const keysUsed = {};
@@ -91,12 +104,12 @@ test("twenty mixed results are settled by keyboard alone, with at most three key
       await comment("Say fixed");
     },
     async overdone() {
-      await sees(board.locator(".inbox-item"), /Reviewer wants changes[^]*Nobody asked for this line/);
+      await sees(item, /Reviewer wants changes[^]*Nobody asked for this line/);
       await look("revise");
       await press("x");
     },
     async doubtful() {
-      await sees(board.locator(".inbox-item"), "Reviewer asks you to decide");
+      await sees(item, "Reviewer asks you to decide");
       await press("l");
     },
     async unclear() {
@@ -106,6 +119,8 @@ test("twenty mixed results are settled by keyboard alone, with at most three key
     // Each of these letters is also a key of the inbox.
     terse: () => comment("Say plus six and done"),
     async unwanted() {
+      await sees(item, /1 generated file[^]*migration[^]*Not reviewed[^]*001-shelves.sql/i);
+      await look("risks");
       await press("x");
       await press("u");
       await sees(title, "Stock unwanted");
@@ -134,16 +149,24 @@ test("twenty mixed results are settled by keyboard alone, with at most three key
   for (let visits = 0; visits < 23; visits++) {
     await waitForKey("x");
     name = (await title.innerText()).replace("Stock ", "");
+    if (name === "terse" && visited.has(name)) {
+      await sees(item.locator(".since-seen"), /Since you last looked[^]*terse.txt\s+\+1 −1/);
+      await look("follow-up");
+    }
     await (visited.has(name) || !firstVisits[name] ? press("l") : firstVisits[name]());
     visited.add(name);
     await sees(receipt, `Stock ${name}`);
+    if (visits !== 4) continue;
+    // Land has not waited for any check. Only the first result, which was checked on this very base, can have landed.
+    await sees(receipt, /Merge queue[^]*being checked/);
+    expect(subjects().length).toBeLessThan(2);
+    letChecksEnd();
   }
   await sees(board.locator(".inbox-end"), /Nothing else needs you.\s+Left for later: 2/);
   await look("end");
   expect(GOOD.map((good) => keysUsed[good])).toEqual([3, ...Array(11).fill(1)]);
 
   const landed = [...GOOD, "broken", "doubtful", "unclear", "terse"];
-  const subjects = () => git(editor.repo, "log", "--format=%s", "main").split("\n").slice(0, -1).sort();
   await expect.poll(subjects).toEqual(landed.map((name) => `Stock ${name}`).sort());
   const read = (name) => git(editor.repo, "show", `main:shelf/${name}.txt`);
   expect(["broken", "unclear", "terse"].map(read)).toEqual(["fixed", "twenty", "plus six and done"]);

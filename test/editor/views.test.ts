@@ -96,6 +96,10 @@ test.each(everything ? ["en", "zh-cn", "ja"] : ["en"])(
         await board.getByLabel(t("Commit message")).waitFor();
         await look(name("6 ticket"));
         await button(board, "Board").click();
+        await button(board, "Open Inbox").click();
+        await board.locator('[aria-keyshortcuts="x"][aria-disabled="false"]').waitFor();
+        await look(name("7 inbox"));
+        await button(board, "Board").click();
         await window.need("Offer free shipping").waitFor();
       }
       // The other themes differ only in their colours.
