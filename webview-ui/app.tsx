@@ -127,7 +127,7 @@ function ModelProblemActions({ team, modelProblem }: MethodOutput<"status">): Re
 }
 
 function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNode {
-  const { holdUp, modelProblem, findings, team } = status;
+  const { holdUp, modelProblem, findings, team, heldForReading = 0 } = status;
   const need = holdUp?.kind === "model" ? holdUp : undefined;
   const problem = modelProblem ?? need?.text;
   return (
@@ -142,6 +142,14 @@ function ProblemBanners({ status }: { status: MethodOutput<"status"> }): ReactNo
         </Banner>
       )}
       {holdUp?.kind === "budget" && <NeedBanner need={holdUp} />}
+      {heldForReading > 0 && (
+        <Banner tone="info">
+          {t(
+            "Unread results have reached their limit. New tickets that wait until you settle some: {0}",
+            heldForReading,
+          )}
+        </Banner>
+      )}
       {findings
         .filter(({ kind }) => !FINDINGS_WITHOUT_BANNER.includes(kind))
         .map((finding) => (

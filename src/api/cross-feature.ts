@@ -109,6 +109,8 @@ export const crossFeatureApi = {
       accepted: z.number(),
       running: z.number(),
       queued: z.number(),
+      /** How many of those the limit on unread results holds back. A host of an earlier release leaves this out. */
+      heldForReading: z.number().optional(),
       spend: Spend,
       needs: z.number(),
       /** The need that holds up all work, if there is one. */
@@ -133,6 +135,7 @@ export const crossFeatureApi = {
       ...view.totals.get("totals"),
       running: view.tickets.countWithStatus("running"),
       queued: view.tickets.countWithStatus("queued"),
+      heldForReading: view.tickets.countQueuedWithReason(),
       needs: countInboxItems(view, person),
       holdUp: view.needs.find(needId.model) ?? view.needs.find(needId.dayBudget) ?? null,
       alerts: alerts(),

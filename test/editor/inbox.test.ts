@@ -48,7 +48,7 @@ async function openEditorWithResults() {
   const env = { SUPERAGENT_BASE_URL: app.modelUrl, SUPERAGENT_HOME: app.home };
   const names = [...GOOD.slice(0, 6), ...MIXED, ...GOOD.slice(6)];
   const [editor] = await Promise.all([
-    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...settings } }),
+    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...settings, "superagent.maxUnreadResults": 2 } }),
     ...names.map((name) => app.run(`Stock ${name}`, NEW)),
   ]);
   await app.connection().close();
@@ -188,8 +188,14 @@ test("twenty mixed results are settled by keyboard alone, with at most three key
   await waitForKey("l");
   expect([await title.innerText(), await receipt.getByRole("status").innerText()]).toEqual(before);
 
-  // Tickets that fail for one reason are one item.
+  // The two results that are left reach the limit on unread results.
   await Promise.all(["refused1", "refused2"].map((name) => editor.cli.json("send", "--new", `Stock ${name}`)));
+  await sees(board.locator("main > .banner"), /Unread results have reached their limit.*: 2/);
+  await window.screenshot("inbox limit");
+  const held = (await editor.cli.json("tickets")).filter(({ status }) => status === "queued");
+  await Promise.all(held.map(({ id }) => editor.cli.json("front", id)));
+
+  // Tickets that fail for one reason are one item.
   await sees(window.statusBar, /^\s*Superagent: 3 waiting for you/);
   await clickButton(board, "Board");
   await sees(board.locator(".needs"), /2 tickets failed for the same reason\s+Holds up 2 tickets[^]*Left for later/);

@@ -5,6 +5,7 @@ import { toOneLine } from "../../lib/text";
 import { IN_JSON_LIST, NO_LIMIT, Table } from "../table";
 
 const ACTIVE = "status IN ('queued', 'running', 'waiting')";
+const QUEUED_WITH_REASON = "status = 'queued' AND body ->> 'reason' IS NOT NULL";
 
 export class TicketTable extends Table<Ticket> {
   /** The one ticket that a person means by the start of its id. */
@@ -70,7 +71,11 @@ export class TicketTable extends Table<Ticket> {
   }
 
   queuedWithReason(): Ticket[] {
-    return this.where("status = 'queued' AND body ->> 'reason' IS NOT NULL");
+    return this.where(QUEUED_WITH_REASON);
+  }
+
+  countQueuedWithReason(): number {
+    return this.count(QUEUED_WITH_REASON);
   }
 
   runningOn(device: string): Ticket[] {

@@ -21,6 +21,7 @@ test("the cap holds new tickets back and says so once, until a result is settled
     ["done", "queued", "queued"],
     [HELD, HELD],
   ]);
+  expect((await app.call("status")).heldForReading).toBe(2);
   await app.discard(first);
   await expect.poll(app.statuses).toEqual(["closed", "done", "done"]);
   expect(await reasons()).toEqual([null, null, null]);
