@@ -18,7 +18,7 @@ function worker({ messages, text, step }) {
   if (name.startsWith("refused")) return { status: 400, message: "This account may not use the model." };
   if (name === "unclear" && !followUp)
     return call("ask", { question: "How much should be in stock?", options: ["Say ten", "Say twenty"] });
-  if (name === "unwanted" && RISKY_FILES[step - 1]) return write(RISKY_FILES[step - 1], "{}\n");
+  if (name === "postponed" && RISKY_FILES[step - 1]) return write(RISKY_FILES[step - 1], "{}\n");
   if (step > 0) return finish(`The shelf now has ${name}.`);
   if (name === "hook") return write("hooks/pre-commit", "#!/bin/sh\n");
   return write(`shelf/${name}.txt`, `${followUp ?? (name === "broken" ? "BROKEN" : name)}\n`);
@@ -30,7 +30,7 @@ function review({ brief }) {
     return verdict("revise", "It does more than was asked.", finding("overdone", "Nobody asked for this line."));
   if (brief.includes("Stock doubtful"))
     return verdict("escalate", "The request can be read in two ways.", finding("doubtful", "Is this the right shelf?"));
-  return brief.includes("Stock unwanted") ? { status: 400, message: "The Reviewer's model is retired." } : approve();
+  return brief.includes("Stock postponed") ? { status: 400, message: "The Reviewer's model is retired." } : approve();
 }
 
 /** Has twenty tickets finish in this process, which is quicker, and then leaves their store to the editor. */
@@ -119,14 +119,16 @@ test("twenty mixed results are settled by keyboard alone, with at most three key
     // Each of these letters is also a key of the inbox.
     terse: () => comment("Say plus six and done"),
     async unwanted() {
-      await sees(item, /1 generated file[^]*migration[^]*Not reviewed[^]*001-shelves.sql/i);
-      await look("risks");
       await press("x");
       await press("u");
       await sees(title, "Stock unwanted");
       await press("x");
     },
-    postponed: () => press("s"),
+    async postponed() {
+      await sees(item, /1 generated file[^]*migration[^]*Not reviewed[^]*001-shelves.sql/i);
+      await look("risks");
+      await press("s");
+    },
     async hook() {
       await press("l");
       await sees(receipt, /Stock hook: [^]*hooks/);
