@@ -4,6 +4,11 @@ import { build } from "esbuild";
 import { common, LAZY, node, program } from "./bundling.mjs";
 
 const sandbox = "src/adapters/sandbox";
+// Libraries such as the sandbox's find their helpers through import.meta.url, which a CommonJS bundle does not have.
+const withImportMetaUrl = {
+  define: { "import.meta.url": "importMetaUrl" },
+  banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
+};
 
 const under = (from, to, files) => Object.fromEntries(files.map((file) => [`${from}/${file}`, `${to}/${file}`]));
 const typescript = (await readdir("node_modules/typescript/lib")).filter((name) =>
@@ -32,16 +37,19 @@ await Promise.all([
   build({ ...common, entryPoints: { board: "webview-ui/main.tsx" }, target: "es2023", loader: { ".ttf": "file" } }),
   build({
     ...node,
+    ...withImportMetaUrl,
+    entryPoints: { supervisor: `${sandbox}/supervisor.ts`, "executor-server": `${sandbox}/executor-server.ts` },
+    // These two start for every sandbox. With the annotations, esbuild leaves out zod, which they do not use.
+    ignoreAnnotations: false,
+  }),
+  build({
+    ...node,
+    ...withImportMetaUrl,
     entryPoints: {
-      supervisor: `${sandbox}/supervisor.ts`,
-      "executor-server": `${sandbox}/executor-server.ts`,
       "report-hook": "src/adapters/checks/reports/report-hook.ts",
       "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/create-channel.ts",
     },
-    // The sandbox library finds its helpers through import.meta.url, which a CommonJS bundle does not have.
-    define: { "import.meta.url": "importMetaUrl" },
-    banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),
   cp("src/core/review/cases.jsonl", "dist/reviewer-cases.jsonl"),
   ...Object.entries(copies).map(([from, to]) => cp(`node_modules/${from}`, `dist/${to}`)),

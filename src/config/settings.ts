@@ -3,7 +3,8 @@ import { ChannelSettings } from "../adapters/channels/settings";
 import { DEEPSEEK_URL } from "../adapters/model/endpoint";
 import { ALL_PATHS } from "../domain/verification/request";
 import { UserError } from "../lib/errors";
-import { BaseUrl, getLocalPort, normalizeHost } from "../lib/url";
+import { BaseUrl } from "../lib/base-url";
+import { getLocalPort, normalizeHost } from "../lib/url";
 import { readVariable } from "./environment";
 
 const Dollars = z.number().min(0);

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import * as z from "zod";
-import { BaseUrl } from "../../lib/url";
+import { BaseUrl } from "../../lib/base-url";
 
 export const DEFAULT_MAX_FEEDBACK_ROUNDS = 5;
 

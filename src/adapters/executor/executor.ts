@@ -28,6 +28,8 @@ export interface Executor {
   readJobLines(id: string, offset: number): Promise<JobSnapshot>;
   waitForJobEnd(id: string): Promise<void>;
   startServer(command: string[]): ServerStreams;
+  /** Resolves when the jobs so far have ended, and so have the processes that they left running. */
+  waitUntilEmpty(): Promise<void>;
   /** Resolves when all jobs and servers are gone. */
   close(): Promise<void>;
 }
@@ -66,6 +68,9 @@ export function createLocalExecutor(paths: ExecutorPaths, env: NodeJS.ProcessEnv
       serverStoppers.add(stop);
       child.stdin.on("error", () => undefined).on("close", () => void stop());
       return { input: child.stdin, output: child.stdout };
+    },
+    async waitUntilEmpty(): Promise<void> {
+      await Promise.all([...jobs.values()].map((job) => job.processes.treeExited));
     },
     async close(): Promise<void> {
       const jobsKilled = [...jobs.values()].map((job) => job.processes.kill());

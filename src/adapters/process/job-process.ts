@@ -1,14 +1,16 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import * as z from "zod";
 import { JobOutput } from "./job-output";
 import { type ProcessTree, startProcessTree } from "./process-tree";
 
 const MAX_OUTPUT_FOLDER_BYTES = 128_000_000;
 
 /** A job's new output, and the offset from which to read next. A job with no exit code is still running. */
-export const JobSnapshot = z.object({ text: z.string(), offset: z.number(), exitCode: z.number().optional() });
-export type JobSnapshot = z.infer<typeof JobSnapshot>;
+export interface JobSnapshot {
+  text: string;
+  offset: number;
+  exitCode?: number;
+}
 
 /** A running or finished command, whose output goes to the file `ID.log` in the output folder. */
 export class JobProcess {

@@ -21,6 +21,8 @@ export interface ProcessTree {
   /** Resolves when the shell has exited and its output has been delivered. Background processes may live on. */
   exitCode: Promise<number>;
   outputClosed: Promise<unknown>;
+  /** Resolves when the background processes have exited too. */
+  treeExited: Promise<unknown>;
   /** Resolves when all the processes are gone. */
   kill(): Promise<void>;
 }
@@ -61,7 +63,12 @@ function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, on
     await launcherExit;
     await Promise.race([outputClosed, setTimeout(PIPE_CLOSE_TIMEOUT_MS, undefined, { ref: false })]);
   };
-  return { exitCode: Promise.race([shellExit, launcherExit]).finally(waitForOutput), outputClosed, kill };
+  return {
+    exitCode: Promise.race([shellExit, launcherExit]).finally(waitForOutput),
+    outputClosed,
+    treeExited: launcherExit,
+    kill,
+  };
 }
 
 function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OutputListener): ProcessTree {
@@ -94,7 +101,7 @@ function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOu
     for (const pipe of [watcherPipe, inheritedPipe, output]) pipe.destroy();
   };
   void Promise.all([exitCode, treeExited]).then(kill);
-  return { exitCode, outputClosed, kill };
+  return { exitCode, outputClosed, treeExited, kill };
 }
 
 /**

@@ -80,10 +80,10 @@ handleRequest("setUp", async (setup: SandboxSetup) => {
   if (setup.isPartialClone) env[OBJECTS_PORT_VARIABLE] = String(await listenForRemoteHelper(fetchObjects));
   const namespace = process.platform === "linux" ? new LinuxNamespace(setup.paths.temporary) : undefined;
   await namespace?.restoreTmp();
-  // Only Linux shows which processes are the sandbox's own.
-  handleRequest("waitUntilEmpty", () => namespace?.waitUntilEmpty() ?? new Promise(() => undefined));
+  const executor = createLocalExecutor(setup.paths, env);
+  handleRequest("waitUntilEmpty", () => (namespace ?? executor).waitUntilEmpty());
   handleRequest("saveTmp", async () => namespace?.saveTmp());
-  serveExecutor(createLocalExecutor(setup.paths, env));
+  serveExecutor(executor);
 });
 rpc.onClose(() => process.exit());
 rpc.listen();

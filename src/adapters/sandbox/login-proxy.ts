@@ -7,8 +7,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Duplex, pipeline } from "node:stream";
 import { connect, createSecureContext, TLSSocket } from "node:tls";
-import { generateCa } from "@anthropic-ai/sandbox-runtime";
-import { createMitmCA, disposeMitmCA, type MitmCA } from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-ca.js";
+import {
+  createMitmCA,
+  disposeMitmCA,
+  generateCa,
+  type MitmCA,
+} from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-ca.js";
 import { secureContextFor } from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-leaf.js";
 import * as parentProxy from "@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js";
 import { getErrorMessage } from "../../lib/errors";

@@ -72,6 +72,8 @@ export class RunEnvironment {
   useFiles<T>(work: (executor: Executor) => Promise<T>): Promise<T> {
     return this.whileOpen(async () => {
       await this.suspension;
+      // Only on Linux does every process end with its sandbox.
+      if (this.suspension && process.platform !== "linux") await this.getProgramExecutor();
       const sandbox = await this.sandbox;
       if (sandbox instanceof Sandbox) return work(sandbox);
       const result = work(this.localExecutor);

@@ -12,7 +12,7 @@ import { toOneLine } from "../../lib/text";
 import { normalizeHost } from "../../lib/url";
 import type { Executor, ServerStreams } from "../executor/executor";
 import { commandEnvironment } from "../process/environment";
-import { JobSnapshot } from "../process/job-process";
+import type { JobSnapshot } from "../process/job-process";
 import { claimCacheSlot } from "./cache-slot";
 import { listTrustedCertificates } from "./certificates";
 import { buildFileRules, type SandboxPaths } from "./file-policy";
@@ -30,6 +30,7 @@ const LINUX_ADVICE =
   " On Linux it needs the packages bubblewrap, socat and ripgrep, and user namespaces must be allowed.";
 const MAX_STDERR_CHARS = 2000;
 
+const JobSnapshotAnswer = z.object({ text: z.string(), offset: z.number(), exitCode: z.number().optional() });
 const FetchObjectsRequest = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
 
 /** Whether this machine has the programs that a sandbox needs. If so, a failed start may work the next time. */
@@ -160,11 +161,11 @@ export class Sandbox implements Executor {
   }
 
   async readJob(job: string, offset: number, stop: boolean): Promise<JobSnapshot> {
-    return JobSnapshot.parse(await this.request("readJob", job, offset, stop));
+    return JobSnapshotAnswer.parse(await this.request("readJob", job, offset, stop));
   }
 
   async readJobLines(job: string, offset: number): Promise<JobSnapshot> {
-    return JobSnapshot.parse(await this.request("readJobLines", job, offset));
+    return JobSnapshotAnswer.parse(await this.request("readJobLines", job, offset));
   }
 
   async waitForJobEnd(job: string): Promise<void> {
@@ -193,7 +194,6 @@ export class Sandbox implements Executor {
     return { input, output };
   }
 
-  /** Resolves when no command, nothing that a command has started, and no server is running. */
   async waitUntilEmpty(): Promise<void> {
     await (this.emptied ??= this.request("waitUntilEmpty").finally(() => (this.emptied = undefined)));
   }

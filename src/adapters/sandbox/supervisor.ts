@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
+import { SandboxManager } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js";
 import { getErrorMessage } from "../../lib/errors";
 import { LoginProxy } from "./login-proxy";
 import type { ConnectionRequest, SupervisorMessage, SupervisorStart } from "./protocol";

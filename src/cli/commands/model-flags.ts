@@ -5,7 +5,7 @@ import { LIST_TIMEOUT_MS, OTHER_PROVIDER } from "../../client/model-set-up/quest
 import type { ModelSetUpWording } from "../../client/text/model-set-up";
 import type { EndpointSetting } from "../../config/settings";
 import { getErrorMessage, UserError } from "../../lib/errors";
-import { BaseUrl } from "../../lib/url";
+import { BaseUrl } from "../../lib/base-url";
 import { type CliOutput, toTableOutput } from "../output";
 import { findKey } from "./model-keys";
 

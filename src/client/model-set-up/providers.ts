@@ -1,7 +1,7 @@
 import { listModels } from "../../adapters/model/list-models";
 import { HOSTED_PROVIDERS } from "../../adapters/model/providers";
 import { readVariable } from "../../config/environment";
-import { BaseUrl } from "../../lib/url";
+import { BaseUrl } from "../../lib/base-url";
 
 const DETECTION_TIMEOUT_MS = 1000;
 const OLLAMA_PORT = "11434";

@@ -2,7 +2,7 @@ import { listModels, suggestModel } from "../../adapters/model/list-models";
 import { findHostedProvider, isSameOrigin } from "../../adapters/model/providers";
 import { type EndpointSetting, type RawSettings, Settings } from "../../config/settings";
 import { getErrorMessage } from "../../lib/errors";
-import { BaseUrl } from "../../lib/url";
+import { BaseUrl } from "../../lib/base-url";
 import type { ModelSetUpWording } from "../text/model-set-up";
 import type { ModelChoice, ModelChoices, ModelSource } from "./choices";
 import { detectProviders } from "./providers";

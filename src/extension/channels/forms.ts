@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import manifest from "../../../media/slack-manifest.json";
 import { EmailSettings, FeishuSettings } from "../../adapters/channels/settings";
 import type { RemoteChannel } from "../../domain/messages/trigger";
-import { BaseUrl } from "../../lib/url";
+import { BaseUrl } from "../../lib/base-url";
 import { SIGN_IN_SECRETS } from "../settings/configuration";
 import { InputForm } from "../ui/input-form";
 import { t } from "../ui/l10n";
