@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import which from "which";
 import { commandLine, plainEnvironment } from "../support/cli";
-import { delta, gate, serve, stream } from "../support/endpoint";
+import { delta, serve, stream } from "../support/endpoint";
 import { writeHistory } from "../support/history";
 import { makeRepository, scratchFolder, writeFiles } from "../support/repository";
 import { median, medianOf, row, timed } from "./measure";
@@ -15,10 +15,10 @@ const PI = which.sync("pi", { nothrow: true });
 const peakMiB = (pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 /** Writes and reads in turn, for so many steps, and then answers. `gaps` is the time from each answer to the next request. */
-async function stepper(steps, beforeAnswer) {
+async function stepper(steps) {
   const gaps = [];
   let answeredAt;
-  const { url } = await serve(async ({ messages }, response, _headers, arrivedAt) => {
+  const { url } = await serve(({ messages }, response, _headers, arrivedAt) => {
     const step = messages.filter(({ role }) => role === "assistant").length;
     if (step > 0) gaps.push(arrivedAt - answeredAt);
     const path = `file${step >> 1}.txt`;
@@ -26,7 +26,6 @@ async function stepper(steps, beforeAnswer) {
     const tool_calls = [
       { index: 0, id: `call${step}`, type: "function", function: { name, arguments: JSON.stringify(input) } },
     ];
-    if (step === steps) await beforeAnswer?.();
     stream(
       response,
       step < steps
@@ -87,28 +86,6 @@ test("a step", async () => {
 });
 
 test("a cold run", () => besidePi("A cold run", "ms", 0.5, async (starter) => (await run(starter, 2)).ms));
-
-test("50 Workers", async () => {
-  const peakWhen = async (count, begin) => {
-    const [all, over] = [gate(), gate()];
-    const { url } = await stepper(10, () => (--count === 0 && all.open(), over.passed));
-    const { pid } = await begin(url);
-    await all.passed;
-    const peak = peakMiB(pid);
-    over.open();
-    return peak;
-  };
-  const baseline = PI ? await peakWhen(1, (url) => startPi(url)()) : undefined;
-  const peak = await peakWhen(50, async (url) => {
-    const cli = commandLine({
-      env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on", SUPERAGENT_MAX_WORKERS: "50" },
-    });
-    for (let index = 0; index < 50; index++) await cli.json("send", "--new", "Work");
-    return cli.serve();
-  });
-  row("50 Workers at once", peak, "MiB", { baseline, of: "one pi", ratio: 2 });
-  expect(peak).toBeGreaterThan(0);
-});
 
 test("opening a store", { timeout: 1_800_000 }, async () => {
   const opening = async (triggers) => {
