@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
 
-const SAMPLE_INTERVAL_MS = 2000;
+const MIN_SAMPLE_INTERVAL_MS = 2000;
+/** Reading the PSS of hundreds of processes is slow, and must leave the cores to the work that is timed. */
+const PAUSE_RATIO = 20;
 
 function readProc(pid, name) {
   try {
@@ -28,7 +30,13 @@ export const sumPssMB = (processes) => processes.reduce((sum, { pssMB }) => sum 
 /** Returns a function that ends the sampling, and gives the peak. More processes may be added to `roots` meanwhile. */
 export function samplePeakPssMB(roots) {
   let peak = 0;
-  const timer = setInterval(() => (peak = Math.max(peak, sumPssMB(listProcessTree(roots)))), SAMPLE_INTERVAL_MS);
-  onTestFinished(() => clearInterval(timer));
-  return () => (clearInterval(timer), peak);
+  let timer;
+  const sample = () => {
+    const startMs = performance.now();
+    peak = Math.max(peak, sumPssMB(listProcessTree(roots)));
+    timer = setTimeout(sample, Math.max(MIN_SAMPLE_INTERVAL_MS, PAUSE_RATIO * (performance.now() - startMs)));
+  };
+  sample();
+  onTestFinished(() => clearTimeout(timer));
+  return () => (clearTimeout(timer), peak);
 }

@@ -58,7 +58,7 @@ function listPlaces(repo) {
 export function scriptWorkers(repo, count) {
   const places = listPlaces(repo);
   if (count > places.length) throw new Error(`The project has room for only ${places.length} tickets.`);
-  const [allWait, mayFinish, answers] = [gate(), gate(), []];
+  const [allWait, mayFinish, answers] = [gate(), gate(), new Map()];
   const worker = ({ text, step, results }) => {
     const number = /Work (\d+)/.exec(text)[1];
     const { path, line } = places[number];
@@ -66,7 +66,7 @@ export function scriptWorkers(repo, count) {
     if (step === 0) return call("edit", { path, old: line, new: `${draft}\n${line}` });
     if (step === 1) return call("start", { command: TEST, wait: 3600 });
     if (step === 2) return call("edit", { path, old: draft, new: final });
-    if (answers.push(results) === count) allWait.open(answers);
+    if (answers.set(number, results).size === count) allWait.open([...answers.values()]);
     return mayFinish.passed.then(() => finish("Done."));
   };
   return { worker, allWait: allWait.passed, mayFinish };

@@ -56,6 +56,8 @@ export async function serve(handle, pages = {}) {
     const arrivedAt = performance.now();
     if (body !== undefined) await handle(JSON.parse(body), response, request.headers, arrivedAt);
   });
+  // On a busy machine, closing an idle connection can cross with a new request, which then fails.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   const close = () => server.close().closeAllConnections();
   onTestFinished(close);
