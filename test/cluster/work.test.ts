@@ -106,7 +106,7 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   go();
   expect((await merging).closure).toMatchObject({ how: "merged", by: "ada" });
   expect([second.stderr, checkoutState(other)]).toEqual([expect.stringContaining("is being landed in"), before]);
-  expect(readText(cluster.repo, "hello.txt")).toBe(GREETING);
+  expect(readText(cluster.repo, "hello.txt")).toBe("Blue");
   expect(git(cluster.repo, "status", "--porcelain")).toBe("");
   await expect.poll(() => existsSync(hello.worktree)).toBe(false);
   await ada.cli.json("undo");
