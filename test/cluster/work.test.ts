@@ -115,6 +115,14 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
     "done",
   ]);
 
+  // The merge queue's batch is checked on the device, on a tip that it has yet to get, and lands in the person's clone.
+  commitFiles(cluster.repo, { "latest.txt": "Latest" });
+  const { tickets } = await ada.cli.json("merge", hello.id, lead.id);
+  expect(tickets.map(({ closure }) => [closure.commit, closure.by])).toEqual(
+    ["HEAD~", "HEAD"].map((name) => [git(cluster.repo, "rev-parse", name), "ada"]),
+  );
+  expect(git(cluster.repo, "diff", "--name-only", "HEAD~2")).toBe("hello.txt\nright.txt");
+
   await ada.cli.json("erase", lead.id, "--yes");
   const rows = await (await cluster.database.open()).query("SELECT record FROM superagent_records");
   expect(rows.filter(({ record }) => /Private words|Wrote it/.test(record))).toEqual([]);
