@@ -12,7 +12,7 @@ const LANDING_MS = 30_000;
 const MAX_STEPS = 50_000;
 
 /** In these seeds, Workers change files and a person lands their results through the merge queue. */
-export const hasLandings = (seed) => seed % 4 === 0;
+const hasLandings = (seed) => seed % 4 === 0;
 
 /** Runs the simulation for one seed. If `crashAtWrite` is given, that crash is the only fault. */
 export async function simulate(seed, { crashAtWrite, actions } = {}) {

@@ -74,7 +74,7 @@ const BUGS = {
 test.each(Object.entries(BUGS))("the check of %s finds a planted bug", async (name, bug) => {
   const planted = await bundle("simulate", bug);
   const failed = [];
-  for (const seed of seeds(120).filter((seed) => planted.hasLandings(seed) === name.startsWith("landing")))
-    if (!failed.includes(name)) failed.push((await planted.simulate(seed)).failure?.name);
+  for (let seed = 1; seed <= 60 && !failed.includes(name); seed++)
+    failed.push((await planted.simulate(seed)).failure?.name);
   expect(failed).toContain(name);
 });
