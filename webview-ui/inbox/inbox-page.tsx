@@ -49,7 +49,11 @@ function LoadedInbox({ rows, item, openedAt }: InboxPageProps & { rows: InboxRow
     createInboxState(rows, requested ?? saved.current),
   );
   const [receipt, setReceipt] = useState<Receipt>();
-  useEffect(() => dispatch({ type: "loaded", rows }), [rows]);
+  const [pendingUndos, setPendingUndos] = useState(0);
+  useEffect(() => {
+    // Until an undo ends, the rows can still list its item from before the action, which would turn its keys on.
+    if (pendingUndos === 0) dispatch({ type: "loaded", rows });
+  }, [rows, pendingUndos]);
   useEffect(() => {
     if (requested) dispatch({ type: "shown", id: requested });
     save({ current, openedAt });
@@ -72,9 +76,13 @@ function LoadedInbox({ rows, item, openedAt }: InboxPageProps & { rows: InboxRow
     setReceipt({ row, text, undo: undo && (() => running.then(undo)) });
   };
   const undo = ({ row, undo }: Receipt): void => {
+    if (!undo) return;
     setReceipt(undefined);
+    setPendingUndos((count) => count + 1);
     dispatch({ type: "undoing", row });
-    undo?.().catch(reportFailure(row));
+    void undo()
+      .catch(reportFailure(row))
+      .then(() => setPendingUndos((count) => count - 1));
   };
   const leave = (): void => {
     save({});
