@@ -7,17 +7,21 @@ import { git, makeRepository } from "../support/repository";
 test("ten tickets go on after the window closes, are done when it opens, and nothing has run twice", async () => {
   const closed = gate();
   const thinking = new Set();
-  const log = (word, rest = "") => call("start", { command: `echo ${word} >> runs.txt${rest}` });
+  const log = (word, rest = "") => call("start", { command: `echo ${word} >> runs.txt${rest}`, wait: 600 });
   const { url, requests } = await startModel({
     worker: scripted({
-      "Long job": [log("first", "; echo started; sleep 600"), log("second"), ({ results }) => finish(results[0])],
+      "Long job": [log("first", "; echo $((6 * 7)) started; sleep 600"), log("second"), finish("Done.")],
       Job: [log("first"), ({ text }) => (thinking.add(text), closed.passed.then(() => log("second"))), finish("Done.")],
       Endless: [() => gate().passed],
     }),
   });
   const editor = await startEditor({
-    env: { SUPERAGENT_BASE_URL: url },
-    settings: { "superagent.background": undefined, "superagent.maxWorkers": 10, "superagent.review.enabled": false },
+    settings: {
+      "superagent.model.baseUrl": url,
+      "superagent.background": undefined,
+      "superagent.maxWorkers": 10,
+      "superagent.review.enabled": false,
+    },
   });
   const { cli, repo } = editor;
   const processes = () => listBackgroundProcesses(repo);
@@ -27,18 +31,19 @@ test("ten tickets go on after the window closes, are done when it opens, and not
 
   const first = await editor.openWindow();
   await first.showBoard();
-  for (const title of ["Long job", ...Array.from({ length: 9 }, (_, index) => `Job ${index + 1}`)])
-    await first.send(title);
+  for (const number of [1, 2, 3]) await first.send(`Job ${number}`);
   const question = first.toast("Keep tickets running after you close the window?");
   await question.waitFor();
   await first.screenshot("background question");
   expect(processes()).toEqual([]);
   await clickButton(question, "Keep Running");
   await expect.poll(processes).toHaveLength(1);
+  for (const number of [4, 5, 6, 7, 8, 9]) await first.send(`Job ${number}`);
+  await first.send("Long job");
   await expect.poll(() => thinking.size).toBe(9);
   await sees(first.statusBar, "10 running");
   const long = (await cli.json("tickets")).find(({ title }) => title === "Long job");
-  await expect.poll(async () => (await cli.run(["session", long.id])).stdout).toMatch(/^\s*started$/m);
+  await expect.poll(async () => (await cli.run(["session", long.id])).stdout).toContain("42 started");
   await first.statusBar.hover();
   await sees(first.page.locator(".monaco-hover"), /This window hosts[^]*goes on in the background/);
   await first.screenshot("background status bar");
@@ -60,6 +65,11 @@ test("ten tickets go on after the window closes, are done when it opens, and not
   expect([requests.worker.length, processes()]).toEqual([modelCalls, []]);
 
   await second.send("Endless");
+  await expect.poll(processes).toHaveLength(1);
+  editor.set({ "superagent.background": "on", "superagent.model.provider": "vscode" });
+  await second.toast("VS Code's language models need an open window.").waitFor();
+  await expect.poll(processes).toEqual([]);
+  editor.set({ "superagent.background": "on" });
   await expect.poll(processes).toHaveLength(1);
   await closeWindow(second);
   await expect.poll(host, { interval: 1000 }).toBe("background");

@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { program } from "../../.config/bundling.mjs";
 import { tryLockFile } from "../../src/adapters/disk/lock";
 import { Connection } from "../../src/client/connection";
+import { queueLandings } from "../../src/client/merge-queue";
 import { buildConfiguration } from "../../src/config/configuration";
 import { createUnavailableModel } from "../../src/config/model";
 import { findRepositoryPaths } from "../../src/config/repository-paths";
@@ -40,6 +41,15 @@ const WINDOW = `
   });`;
 
 let windowBundle;
+
+/** A connection of this process. Without a `hostKind` it runs no work. */
+async function connect({ repo, home }, hostKind) {
+  const configuration = buildConfiguration(Settings.parse({}), createUnavailableModel("There is none."));
+  const paths = await findRepositoryPaths(repo, home);
+  const connection = new Connection(paths, () => configuration, Boolean(hostKind), undefined, { hostKind });
+  onTestFinished(() => connection.close());
+  return connection;
+}
 
 /** `notifierExit` is the exit code of the stand-in for notify-send. */
 async function setUp(scripts, { channels, notifierExit = 0, translations = {} } = {}) {
@@ -157,6 +167,19 @@ describe.runIf(process.platform === "linux")("a repository whose window has gone
     expect(notifications()).toEqual([]);
   });
 
+  test("lands the results that the person has queued", async () => {
+    const { cli, processes, openWindow } = await setUp({ Write: [write("a.txt", "Mine"), finish("Written.")] });
+    const window = await openWindow();
+    const { id, evidence } = await cli.json("run", "--new", "Write");
+    const client = await connect(cli);
+    await queueLandings(client, [{ ticket: id, commit: evidence.commit }], { immediately: true });
+    await client.close();
+    await window.kill();
+    await expect.poll(processes).toEqual([]);
+    expect(readText(cli.repo, "a.txt")).toBe("Mine");
+    expect(await cli.json("tickets")).toMatchObject([{ closure: { how: "squashed" } }]);
+  });
+
   test("tells of needs in the person's direct chat and language if there is no desktop", async () => {
     const slack = await startSlack();
     const closed = gate();
@@ -196,10 +219,7 @@ test.skipIf(process.platform === "win32")("a window takes over from a background
   onTestFinished(() => void server.close());
   writeFileSync(join(cli.store(), "owner.json"), JSON.stringify({ pid: 1, address, kind: "background", more: true }));
 
-  const configuration = buildConfiguration(Settings.parse({}), createUnavailableModel("There is none."));
-  const paths = await findRepositoryPaths(cli.repo, cli.home);
-  const window = new Connection(paths, () => configuration, true, undefined, { hostKind: "window" });
-  onTestFinished(() => window.close());
+  const window = await connect(cli, "window");
   expect(await window.call("status", {})).toMatchObject({ host: process.pid, hostKind: "window" });
   expect([...asked]).toEqual(['["stopBackground",{}]']);
   await expect(window.call("stopBackground", {})).rejects.toThrow("No background process");

@@ -59,7 +59,8 @@ export function keepWorkAfterClosing(
 
     busySince = running > 0 ? (busySince ?? Date.now()) : undefined;
     const isWorthAsking = running + queued >= ASK_AT.tickets || Date.now() - (busySince ?? Infinity) >= ASK_AT.afterMs;
-    if (isWorthAsking && vscode.window.state.focused) askOnce(outcome, memory).catch(showError);
+    const expectsHandover = hasOpenWork && source?.settings["superagent.background"] === "on";
+    if ((isWorthAsking || expectsHandover) && vscode.window.state.focused) askOnce(outcome, memory).catch(showError);
   });
   // One long command changes nothing in the store, and neither does the end of the standby process.
   const timer = setInterval(() => watcher.refresh(), ASK_AT.afterMs / 4);
