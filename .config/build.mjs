@@ -46,6 +46,7 @@ await Promise.all([
     ...node,
     ...withImportMetaUrl,
     entryPoints: {
+      "agent-bridge": "src/adapters/agents/acp/bridge-main.ts",
       "report-hook": "src/adapters/checks/reports/report-hook.ts",
       "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/create-channel.ts",

@@ -12,10 +12,12 @@ export const node = {
 
 /** Libraries that few runs need are bundles of their own, since merely parsing them delays every start. */
 export const LAZY = {
+  "@agentclientprotocol/sdk": "acp",
   "@anthropic-ai/sdk": "anthropic",
   "@google/genai": "gemini",
   "@modelcontextprotocol/client": "mcp",
   "@modelcontextprotocol/client/stdio": "mcp-stdio",
+  "@modelcontextprotocol/server": "mcp-server",
   "@pydantic/genai-prices": "prices",
   "@vscode/extension-telemetry": "telemetry",
   "html-to-text": "html",

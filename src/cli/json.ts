@@ -39,6 +39,7 @@ export function ticketToJson(ticket: Ticket): object {
     waitsFor: describeTicketWait(ticket),
     ...pickFields(ticket, "session", "worktree", "branch", "evidence", "requester", "device", "closure"),
     ...pickFields(ticket, "after", "follows", "model", "specialist", "handedOver", "silent"),
+    agent: ticket.agent ?? null,
     review: ticket.review ?? null,
     pull: ticket.publishing?.pull ?? null,
     pullProblem: ticket.publishing?.problem ?? null,

@@ -69,6 +69,7 @@ function withMessageOptions(command: Command): void {
     .option("--plan", "start a ticket that changes nothing until you approve its plan")
     .option("--after <id>", "start a ticket that waits for this ticket, and builds on its result")
     .option("--specialist <name>", "start a ticket for this specialist")
+    .option("--agent <name>", "start a ticket that this outside agent does")
     .option("--attach <file>", "attach a text file or a picture; repeat it for more", collect);
 }
 

@@ -1,3 +1,4 @@
+import type { FindAgent } from "../adapters/agents/program";
 import { type StartLanguageClient, startPlainLanguageClient } from "../adapters/lsp/client";
 import type { McpServerSettings } from "../adapters/mcp/toolbox";
 import { isKnownToSeePictures } from "../adapters/model/pictures";
@@ -6,6 +7,7 @@ import type { HubAccess } from "../domain/team";
 import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { Model, ModelRequest } from "../ports/model";
+import { createAgentFinder } from "./agents";
 import { HUB_TOKEN_VARIABLE } from "./environment";
 import { createUnavailableModel, getModelName } from "./model";
 import { findEndpoint } from "./model-endpoints";
@@ -52,6 +54,7 @@ export interface Configuration {
   /** Values that must never be stored or shown. */
   secrets: string[];
   languageClient: StartLanguageClient;
+  findAgent: FindAgent;
   telemetryConnectionString: string;
 }
 
@@ -113,6 +116,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     hubs: Object.fromEntries(Object.entries(settings["superagent.hubs"]).map(([path, hub]) => [path, withToken(hub)])),
     secrets: [...listSecretValues(secrets), ...listLiteralSecrets(settings)],
     languageClient: startPlainLanguageClient,
+    findAgent: createAgentFinder(settings),
     telemetryConnectionString: settings["superagent.telemetry.connectionString"],
   };
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ChannelSettings } from "../adapters/channels/settings";
 import { DEEPSEEK_URL } from "../adapters/model/endpoint";
+import { AgentName } from "../domain/messages/trigger";
 import { ALL_PATHS } from "../domain/verification/request";
 import { UserError } from "../lib/errors";
 import { BaseUrl } from "../lib/base-url";
@@ -114,6 +115,7 @@ export const Settings = z.object({
       }),
     )
     .default({}),
+  "superagent.agents": z.record(AgentName, z.strictObject({ command: z.array(z.string().min(1)).min(1) })).default({}),
   "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServerSetting).default({}),
   "superagent.channels": z
     .record(z.string().regex(REPOSITORY_KEY), ChannelSettings, {

@@ -19,6 +19,7 @@ export function createLocalDevice(
     settings: () => configuration().device,
     programs,
     languageClient: (...args) => configuration().languageClient(...args),
+    findAgent: (...args) => configuration().findAgent(...args),
     toolbox,
     clock,
     verify: verifyCommit,

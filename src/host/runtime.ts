@@ -11,7 +11,7 @@ import { enqueueByRule } from "../core/merging/rules/apply";
 import { runRouter } from "../core/router/router";
 import type { DeviceAdmin } from "../core/team/api";
 import { type DeviceFleet, Scheduler } from "../core/tickets/scheduler";
-import { createWorkerHost } from "../core/tickets/worker-host";
+import { createSpendRecorder, createWorkerHost } from "../core/tickets/worker-host";
 import { runWatchdog } from "../core/watchdog/watchdog";
 import { LocalRunner } from "../core/worker/local-runner";
 import { LOCAL_USER } from "../domain/messages/trigger";
@@ -144,5 +144,6 @@ function createWorkerBackend(
   if (typeof device === "function") return device({ ...shared, workerHost: host, onCapacityChanged: changed });
   const windowTokens = (model?: string): Promise<number> => shared.configuration().windowTokens(model);
   const reviewSettings = (): ReviewSettings => shared.configuration().review;
-  return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens, reviewSettings }) };
+  const recordSpend = createSpendRecorder(shared.journal);
+  return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens, reviewSettings, recordSpend }) };
 }

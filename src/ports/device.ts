@@ -1,6 +1,7 @@
 import type { DeviceCall, PreparedWorktree } from "../domain/sessions/device-call";
 import type { DeviceEntry } from "../domain/sessions/entry";
 import type { Base } from "../domain/tickets/worktree";
+import type { AgentAssignment, OutsideAgent } from "./outside-agent";
 import type { WorktreeHost } from "./worktree-host";
 
 /** A device holds a Worker's files and runs its commands. It enforces its own limits, whatever a call asks for. */
@@ -15,6 +16,8 @@ export interface Device extends WorktreeHost {
    * A tool that fails still gives an entry, but a commit that fails rejects.
    */
   run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry>;
+  /** Returns the outside agent for this run of the ticket, and does not start it yet. `endJobs` ends it. */
+  openAgent(assignment: AgentAssignment): OutsideAgent;
   isJobRunning(ticket: string, job: string): boolean;
   waitForJobEnd(ticket: string, job: string): Promise<void>;
   /** Resolves once every process of the ticket is gone. */

@@ -176,6 +176,8 @@ const EntryView = memo(function EntryView({ entry }: { entry: PlainEntry }): Rea
     case "paused":
     case "abandoned":
     case "overflowed":
+    case "prompted":
+    case "turnEnded":
     case "reviewStarted":
       return null;
     case "tools":

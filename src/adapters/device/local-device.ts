@@ -17,8 +17,10 @@ import { rejectOnAbort } from "../../lib/abort";
 import { getErrorMessage, ignoreMissingFile, UserError } from "../../lib/errors";
 import type { Device } from "../../ports/device";
 import type { DeviceSettings } from "../../ports/device-settings";
+import type { AgentAssignment, OutsideAgent } from "../../ports/outside-agent";
 import type { RemoteRepository } from "../../ports/remote";
 import type { BatchVerifier, Verifier } from "../../ports/verifier";
+import type { FindAgent } from "../agents/program";
 import { LocalBatchChecker } from "../checks/batch-checker";
 import { type CheckContext, createCheckContext } from "../checks/context";
 import { type CheckedTicket, TicketChecks } from "../checks/ticket-checks";
@@ -37,6 +39,7 @@ import { projectFilesInFolder } from "../project/ecosystems/project-files";
 import { readSpecialistCatalog } from "../project/specialists";
 import { RunEnvironment, SANDBOX_REQUIRED_MESSAGE } from "../sandbox/run-environment";
 import { LocalBranches } from "./branches";
+import { DeviceAgent } from "./device-agent";
 import { TicketRun, type TicketRunDeps } from "./ticket-run";
 import { Worktrees } from "./worktrees";
 
@@ -45,6 +48,7 @@ const FORK_BRIEFING =
 
 interface LocalDeviceDeps extends TicketRunDeps {
   settings: () => DeviceSettings;
+  findAgent: FindAgent;
   verify: Verifier;
   verifyBatch: BatchVerifier;
 }
@@ -57,6 +61,7 @@ export class LocalDevice implements Device {
   private readonly context: CheckContext;
   private readonly checks: TicketChecks;
   private readonly runs = new Map<string, TicketRun>();
+  private readonly agents = new Map<string, DeviceAgent>();
   private readonly offlineTickets = new Set<string>();
   private readonly knownSecrets = new Set<string>();
 
@@ -95,9 +100,7 @@ export class LocalDevice implements Device {
   }
 
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry> {
-    const worktree = await this.worktrees.findOnDisk(ticket);
-    if (!worktree)
-      throw new UserError("The ticket's worktree was deleted. Resume the ticket to restore it from its branch.");
+    const worktree = await this.requireWorktree(ticket);
     if (call.op !== "verify") await this.checks.stopVerification(ticket);
     // These calls run git outside the sandbox, so no command may be left that could change the files meanwhile.
     if (["commit", "verify", "setUp", "restack", "reproduce"].includes(call.op)) await this.endRun(ticket);
@@ -120,6 +123,15 @@ export class LocalDevice implements Device {
     }
   }
 
+  openAgent(assignment: AgentAssignment): OutsideAgent {
+    const { ticket } = assignment;
+    const getRun = async (): Promise<TicketRun> =>
+      this.getOrStartRun(ticket, await this.requireWorktree(ticket), this.offlineTickets.has(ticket));
+    const agent = new DeviceAgent(assignment, { ...this.context, findAgent: this.deps.findAgent, getRun });
+    this.agents.set(ticket, agent);
+    return agent;
+  }
+
   isJobRunning(ticket: string, job: string): boolean {
     return this.runs.get(ticket)?.commands.isJobRunning(job) ?? false;
   }
@@ -130,6 +142,7 @@ export class LocalDevice implements Device {
 
   async endJobs(ticket: string): Promise<void> {
     await Promise.all([this.endRun(ticket), this.checks.stopVerification(ticket)]);
+    this.agents.delete(ticket);
   }
 
   async listChanges(ticket: string): Promise<ChangedFile[] | undefined> {
@@ -144,7 +157,8 @@ export class LocalDevice implements Device {
     const logs = await listFolderPaths(join(this.store, "output", ticket));
     const stats = await Promise.all(logs.map((log) => stat(log).catch(ignoreMissingFile)));
     const jobsMarker = stats.flatMap((log) => (log?.size ? `${log.size} ${log.mtimeMs}` : [])).join();
-    return jobsMarker + ((await this.checks.runners.get(ticket)?.getOutputMarker()) ?? "");
+    const agentMarker = this.agents.get(ticket)?.activityMarker ?? "";
+    return jobsMarker + agentMarker + ((await this.checks.runners.get(ticket)?.getOutputMarker()) ?? "");
   }
 
   async readRunningOutput(ticket: string, offsets: OutputOffsets): Promise<RunningOutput[]> {
@@ -174,6 +188,12 @@ export class LocalDevice implements Device {
 
   openRemote(name: string, signal: AbortSignal): RemoteRepository {
     return new GitRemote(this.checkout, name, signal);
+  }
+
+  private async requireWorktree(ticket: string): Promise<TicketWorktree> {
+    const worktree = await this.worktrees.findOnDisk(ticket);
+    if (worktree) return worktree;
+    throw new UserError("The ticket's worktree was deleted. Resume the ticket to restore it from its branch.");
   }
 
   private async commit(worktree: TicketWorktree, call: CommitCall): Promise<DeviceEntry> {
@@ -231,6 +251,7 @@ export class LocalDevice implements Device {
   }
 
   private async endRun(ticket: string): Promise<void> {
+    await this.agents.get(ticket)?.close();
     await this.runs.get(ticket)?.close();
     this.runs.delete(ticket);
   }

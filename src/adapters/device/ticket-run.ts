@@ -21,7 +21,7 @@ export class TicketRun {
 
   constructor(
     ticket: string,
-    private readonly environment: RunEnvironment,
+    readonly environment: RunEnvironment,
     private readonly deps: TicketRunDeps,
   ) {
     this.commands = new CommandRunner(ticket, environment);

@@ -21,6 +21,8 @@ export interface ProcessTree {
   /** Resolves when the shell has exited and its output has been delivered. Background processes may live on. */
   exitCode: Promise<number>;
   outputClosed: Promise<unknown>;
+  /** The command has these as its descriptors from 5 on. There are none on Windows. */
+  extraPipes?: Duplex[];
   /** Resolves when the background processes have exited too. */
   treeExited: Promise<unknown>;
   /** Resolves when all the processes are gone. */
@@ -49,7 +51,7 @@ export function findShell(): { file: string; flags: string[]; description: strin
 
 /** Runs a command with no terminal and no input. Its processes are killed when this process dies. */
 export const startProcessTree: typeof startOnPosix = (...args) =>
-  process.platform === "win32" ? startOnWindows(...args) : startOnPosix(...args);
+  process.platform === "win32" ? startOnWindows(args[0], args[1], args[2], args[3]) : startOnPosix(...args);
 
 function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OutputListener): ProcessTree {
   const launcher = startWindowsLauncher(findShell(), command, { cwd, env });
@@ -71,7 +73,13 @@ function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, on
   };
 }
 
-function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OutputListener): ProcessTree {
+function startOnPosix(
+  command: string,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  onOutput: OutputListener,
+  extraPipeCount = 0,
+): ProcessTree {
   // On macOS a large write to a named pipe can wait for ever, and /dev/stderr works on a socket.
   const namedPipe = process.platform === "darwin" ? undefined : createNamedPipe();
   let child: ChildProcess;
@@ -79,7 +87,12 @@ function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOu
     child = spawn("/bin/sh", ["-c", buildPosixLauncherScript(), findShell().file, command], {
       cwd,
       env,
-      stdio: ["ignore", namedPipe?.writer ?? "pipe", namedPipe?.writer ?? "ignore", "pipe", "pipe"],
+      stdio: [
+        "ignore",
+        namedPipe?.writer ?? "pipe",
+        namedPipe?.writer ?? "ignore",
+        ...Array<"pipe">(2 + extraPipeCount).fill("pipe"),
+      ],
       detached: true,
     });
   } finally {
@@ -101,7 +114,7 @@ function startOnPosix(command: string, cwd: string, env: NodeJS.ProcessEnv, onOu
     for (const pipe of [watcherPipe, inheritedPipe, output]) pipe.destroy();
   };
   void Promise.all([exitCode, treeExited]).then(kill);
-  return { exitCode, outputClosed, treeExited, kill };
+  return { exitCode, outputClosed, extraPipes: child.stdio.slice(5) as Duplex[], treeExited, kill };
 }
 
 /**

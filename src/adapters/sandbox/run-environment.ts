@@ -27,6 +27,8 @@ type ProgramExecutor = { executor: Sandbox; whyNoSandbox?: undefined } | { execu
  */
 export class RunEnvironment {
   readonly network: NetworkPolicy;
+  /** A sandbox that starts from now on can also read these files. */
+  readonly readable = new Set<string>();
   private readonly localExecutor: Executor;
   /** Resolves with the reason if the sandbox could not start. */
   private sandbox: Promise<Sandbox | string> | undefined;
@@ -159,7 +161,7 @@ export class RunEnvironment {
       worktree.listSubmodules(),
       readGitView(worktree),
     ]);
-    const { readable } = this.settings().sandbox;
+    const readable = [...this.settings().sandbox.readable, ...this.readable];
     const paths = { ...this.folders, ...worktree.paths, commonDir: worktree.commonDir, submodules, git, readable };
     // An install from a Python lockfile goes straight to the file hosts, without visiting the index that names them.
     if (!offline && (await worktree.listFiles("--", ...PYTHON_LOCKFILES)).length > 0)

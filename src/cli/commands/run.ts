@@ -21,7 +21,7 @@ import { formatChoiceCommands } from "./needs";
 
 const MAX_OUTAGE_MINUTES = 10;
 
-interface MessageFlags extends Pick<MessageToSend, "thread" | "key" | "after" | "specialist"> {
+interface MessageFlags extends Pick<MessageToSend, "thread" | "key" | "after" | "specialist" | "agent"> {
   new?: boolean;
   ticket?: string;
   plan?: boolean;
@@ -88,10 +88,10 @@ function describeLongOutage({ provider }: Outage): string {
 }
 
 async function buildMessage(argument: string, flags: MessageFlags): Promise<MessageToSend> {
-  const { thread, key, ticket, plan, after, specialist, attach = [] } = flags;
+  const { thread, key, ticket, plan, after, specialist, agent, attach = [] } = flags;
   const uploads = await Promise.all(attach.map((path) => readUpload(path)));
   const text = await readTextArgument(argument);
-  const message = { channel: "cli", text, thread, key, planFirst: plan, after, specialist, uploads } as const;
+  const message = { channel: "cli", text, thread, key, planFirst: plan, after, specialist, agent, uploads } as const;
   if (ticket !== undefined) return { ...message, directive: { action: "attach", ticket } };
   return flags.new ? { ...message, directive: { action: "accept" } } : message;
 }

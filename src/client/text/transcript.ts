@@ -101,6 +101,8 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
     case "overflowed":
     case "paused":
     case "abandoned":
+    case "prompted":
+    case "turnEnded":
       return [];
     case "prepared":
       return toLines("output", [`Worktree: ${entry.worktree.path}`, ...entry.warnings].join("\n"));

@@ -99,6 +99,8 @@ export function createWording(t: Translate): Wording {
       if (permission?.kind === "setUp") return evidence.setUpFault(permission.fault);
       if (permission?.kind === "hosts")
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
+      if (permission?.kind === "command" && permission.agent)
+        return `${t("Let the agent {0} do this whole ticket with no sandbox? It runs any command as you, without asking.", permission.agent)} ${permission.why}`;
       if (permission?.kind === "command") return `${t("Run this command without a sandbox?")} ${permission.why}`;
       if (kind !== "budget" || limit === undefined) return text;
       const question = ticket
@@ -113,7 +115,9 @@ export function createWording(t: Translate): Wording {
         if (id === "deny") return t("Go On Without");
         return permission.fault.hosts.length > 0 ? t("Allow") : t("Try Again");
       }
-      const allow = { hosts: t("Allow"), command: t("Run Once"), plan: t("Approve Plan"), budget: t("Go On") };
+      const isForAgent = permission?.kind === "command" && permission.agent;
+      const command = isForAgent ? t("Allow All for This Ticket") : t("Run Once");
+      const allow = { hosts: t("Allow"), command, plan: t("Approve Plan"), budget: t("Go On") };
       return {
         allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],
         // The runtime's English label ends with the command prefix, in quotes.

@@ -8,7 +8,7 @@ export const IDENTIFIER_FIELDS = new Set([
   ...["type", "kind", "action", "by", "cause", "to", "status", "standing", "how", "why", "label", "role", "step"],
   ...["id", "key", "channel", "place", "thread", "from", "url", "model", "session", "subAgent", "specialist", "device"],
   ...["ticket", "trigger", "examples", "need", "note", "after", "follows", "handedOver"],
-  ...["commit", "head", "branch", "backTo", "verdict", "severity", "rule"],
+  ...["commit", "head", "branch", "backTo", "verdict", "severity", "rule", "agent"],
 ]);
 /** These lists are emptied, because even their length says something. */
 const EMPTIED_LISTS = [

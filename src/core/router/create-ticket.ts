@@ -30,7 +30,7 @@ export function createTicket({ view, emit }: Transaction, trigger: Trigger, deci
   const title = toOneLine(decision.title ?? "", MAX_TITLE_CHARS) || toOneLine(request, MAX_TITLE_CHARS);
   // A ticket from a remote channel is gated: it waits until pull-requests/choose-base.ts has fetched its base.
   const options = { follows, after, planFirst: trigger.planFirst, specialist, silent, gated: !isLocalChannel(trigger) };
-  emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope, ...options });
+  emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope, agent: trigger.agent, ...options });
   if (silent) return id;
   const phrases = choosePhrases(trigger.text);
   const acknowledgement = joinParagraphs(

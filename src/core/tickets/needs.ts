@@ -95,7 +95,7 @@ function approvalsToRemember({ permission, ticket = "" }: Need, choice: NeedChoi
   }
   if (!permission || permission.kind === "plan" || choice === "deny") return [];
   if (permission.kind === "hosts") return permission.hosts.map((subject) => ({ kind: "host", subject }));
-  if (choice === "allow") return [];
+  if (choice === "allow" && !permission.agent) return [];
   if (choice === "prefix") return [{ kind: "prefix", subject: getCommandPrefix(permission.command) ?? "" }];
   return [{ kind: "commands", subject: choice === "always" ? "*" : ticket }];
 }

@@ -3,6 +3,7 @@ import { proposeNote } from "../../domain/knowledge/propose-note";
 import type { RecallQuery } from "../../domain/knowledge/recall";
 import type { TriggerMetadata } from "../../domain/messages/trigger";
 import { choosePhrases } from "../../domain/replies/phrases";
+import type { BilledCall } from "../../domain/sessions/entry";
 import { endsRun, type PositionedProposal, type Proposal } from "../../domain/sessions/proposal";
 import type { Budgets } from "../../domain/tickets/budget";
 import { type Need, needId } from "../../domain/tickets/need";
@@ -63,6 +64,12 @@ export function createWorkerHost(deps: WorkerHostDeps): WorkerHost {
         if (fresh.some(({ proposal }) => proposal.kind === "finish" && proposal.result)) onResult?.(transaction, id);
       }),
   };
+}
+
+/** An outside agent's model calls are metered beside its session, so that one which a stop cuts off still counts. */
+export function createSpendRecorder(journal: Journal): (ticket: string, call: BilledCall) => Promise<void> {
+  return (ticket, { model, spend }) =>
+    journal.commit(({ emit }) => emit({ type: "model.called", ticket, model, spend }));
 }
 
 /** Records what a session entry means for its ticket. */

@@ -54,7 +54,8 @@ export class RecentSteps {
 
   private add(record: SessionRecord): void {
     if (record.kind === "completion") {
-      this.openCalls = record.calls;
+      // An outside agent's steps may overlap.
+      this.openCalls = record.isObserved ? [...this.openCalls, ...record.calls].slice(-KEPT_STEPS) : record.calls;
       this.lastCall = record.calls.findLast(({ name }) => name !== "wait") ?? this.lastCall;
     } else if (record.kind === "message" || (record.kind === "note" && record.finding !== undefined)) {
       this.steps = [];

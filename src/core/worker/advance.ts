@@ -4,6 +4,7 @@ import { SET_UP_JOB } from "../../domain/sessions/device-call";
 import type { SessionEntry } from "../../domain/sessions/entry";
 import { endsRun } from "../../domain/sessions/proposal";
 import { isUntrusted, sessionId, type Ticket } from "../../domain/tickets/ticket";
+import { isAgentsTurn, letAgentEndTurn, planAgentStep } from "./agent-steps";
 import { resolvePendingApproval } from "./approvals";
 import { buildReminders, callModel, failIfStuck } from "./call-model";
 import { planReview, planReviewerStep } from "./review-steps";
@@ -29,6 +30,8 @@ export async function advanceWorker(worker: Worker, jobStatus: JobStatus, signal
     await session.append(...state.openCalls.map((call) => createRefusedResult(call, reason)));
     return { kind: "again" };
   }
+
+  if (worker.agent) await letAgentEndTurn(worker, signal);
 
   // The session is written before the journal. Proposing all that the journal lacks also repairs a crash in between.
   const ticket = await host.getTicket(worker.ticket);
@@ -109,8 +112,9 @@ async function chooseStep(
   if (report) return recordEntry({ kind: "note", ...report });
   if (state.isAwaitingSubAgents && !hasMessage) return awaitSubAgents(context);
 
-  // 4. Give the model the news, and ask for its next reply.
-  return promptModel(context, [...notes, ...nudge, ...buildMessageEntries(ticket, inbox)], signal);
+  // 4. Give the model, or the outside agent, the news, and ask for its next reply.
+  const news = [...notes, ...nudge, ...buildMessageEntries(ticket, inbox)];
+  return (isAgentsTurn(ticket, state) ? planAgentStep : promptModel)(context, news, signal);
 }
 
 async function promptModel(context: StepContext, news: SessionEntry[], signal: AbortSignal): Promise<WorkerStep> {

@@ -18,6 +18,9 @@ export async function resolvePendingApproval(pending: PendingApproval, context: 
       return recordEntry({ kind: "answered", allowed: false, retry: true });
     if (!hasMessage)
       return { kind: "pause", entry: { kind: "paused", need: createApprovalNeed(id, ticket, permission) } };
+    // A message is no refusal of the whole ticket, so the person is asked again once it has been read.
+    if (permission.kind === "command" && permission.agent)
+      return recordEntry({ kind: "answered", allowed: false, retry: true });
     if (call) return refuseCall(call, "It needs an approval, and a person wrote instead.");
   }
   // If only the set-up command was denied, the model's own call still goes on.

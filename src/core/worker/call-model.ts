@@ -4,6 +4,7 @@ import { formatCount } from "../../lib/text";
 import { estimateTokens } from "../../lib/tokens";
 import { ModelError } from "../../ports/model";
 import { COMPACT_AT_SHARE, planCompaction } from "./compaction";
+import { buildResumeNote } from "./runtime-notes";
 import type { WorkerState } from "./state";
 import type { StepContext } from "./step";
 import { listToolSpecs } from "./tools";
@@ -47,7 +48,7 @@ export function buildReminders(state: WorkerState): SessionEntry[] {
   const { isResting, wasCutOff, identicalReplies, context } = state;
   const note = (text: string): SessionEntry[] => [{ kind: "note", text }];
   const lastRole = context.items.at(-1)?.message.role;
-  if (isResting) return note("A person has resumed this ticket. Go on with what is left, if anything is.");
+  if (isResting) return [buildResumeNote()];
   if (lastRole === "assistant" && wasCutOff)
     return note("Your reply was cut off by the output limit. Go on in smaller steps.");
   if (lastRole === "assistant" && state.hasWrittenCall)

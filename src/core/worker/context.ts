@@ -14,6 +14,8 @@ export interface ContextItem {
   message: ModelMessage;
   /** A summary never replaces a verbatim item: the system prompt, the team's memory, or a person's message. */
   verbatim?: boolean;
+  /** The message retells one of an outside agent's own steps. */
+  isObserved?: boolean;
 }
 
 /** Holds what the model sees. Between compactions it grows only at the end, so that providers can cache it. */

@@ -1,9 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { type PreparedWorktree, SET_UP_JOB } from "../../domain/sessions/device-call";
+import type { BilledCall } from "../../domain/sessions/entry";
 import { isUntrusted } from "../../domain/tickets/ticket";
 import { WakeSignal } from "../../lib/wake-signal";
+import type { BlobStore } from "../../ports/blob-store";
 import type { Device } from "../../ports/device";
 import type { Log } from "../../ports/log";
+import type { OutsideAgent } from "../../ports/outside-agent";
 import type { WorkerRunner } from "../../ports/runner";
 import { advanceWorker } from "./advance";
 import { buildOpeningEntries, buildSubAgentOpeningEntries } from "./opening-entries";
@@ -16,6 +19,8 @@ interface LocalRunnerDeps extends Pick<Worker, "host" | "model" | "clock" | "win
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   device: Device;
   secrets: () => string[];
+  attachments: BlobStore;
+  recordSpend: (ticket: string, call: BilledCall) => Promise<void>;
 }
 
 /** Runs each Worker in this process: calls `advanceWorker` in a loop, and does the device calls and the waiting. */
@@ -36,7 +41,8 @@ export class LocalRunner implements WorkerRunner {
       const modelName = ticket.model ?? role.specialist?.model;
       const model = withTicket(modelName ? withModelName(this.deps.model, modelName) : this.deps.model, id);
       const windowTokens = (name = modelName): Promise<number> => this.deps.windowTokens(name);
-      const worker: Worker = { ...this.deps, ticket: id, session, model, windowTokens };
+      const agent = ticket.agent === undefined ? undefined : this.openAgent(id, ticket.agent, modelName);
+      const worker: Worker = { ...this.deps, ticket: id, session, model, agent, windowTokens };
       const prepared = await device.prepare(id, ticket.base, signal, isUntrusted(ticket));
       await session.append(...buildOpeningEntries(session.state, prepared, role));
       pool = new SubAgentPool(this.createSubAgentRunner(worker, prepared), wakeSignal.notify);
@@ -65,12 +71,24 @@ export class LocalRunner implements WorkerRunner {
     return Session.open({ log: await sessionLog(ticket, subAgent), clock, secrets, subAgent });
   }
 
+  private openAgent(ticket: string, name: string, model: string | undefined): OutsideAgent {
+    const { device, host, attachments, recordSpend } = this.deps;
+    return device.openAgent({
+      ticket,
+      name,
+      model,
+      findBudgetNeed: () => host.findBudgetNeed(ticket),
+      recordSpend: (call) => recordSpend(ticket, call),
+      readPicture: (id) => attachments.get(id),
+    });
+  }
+
   private createSubAgentRunner(parent: Worker, prepared: PreparedWorktree): RunSubAgent {
     return async (subAgent, task, signal) => {
       const session = await this.openSession(parent.ticket, subAgent);
       try {
         await session.append(...buildSubAgentOpeningEntries(session.state, prepared, parent.session.state, task));
-        const pause = await this.drive({ ...parent, subAgent, session }, new WakeSignal(), signal);
+        const pause = await this.drive({ ...parent, subAgent, session, agent: undefined }, new WakeSignal(), signal);
         return pause ?? { kind: "ended", report: session.state.finalReport ?? "" };
       } finally {
         for (const [job, offset] of session.state.jobs) {
@@ -111,6 +129,7 @@ export class LocalRunner implements WorkerRunner {
         await Promise.race([
           wakeSignal.wait(waitSignal),
           ...(next.untilMs === undefined ? [] : [clock.sleep(next.untilMs - clock.now(), waitSignal)]),
+          ...(worker.agent?.running ? [worker.agent.running.waitForEntries(waitSignal)] : []),
           ...next.jobs.map((job) => device.waitForJobEnd(ticket, job)),
         ]);
         waitOver.abort();

@@ -35,9 +35,14 @@ export function buildSubAgentOpeningEntries(
 }
 
 function startOrResume(state: WorkerState, systemPrompt: SessionEntry, mcpTools: ToolSpec[]): SessionEntry[] {
-  const entries = state.length === 0 ? [systemPrompt] : closeInterruptedCalls(state);
+  const entries = state.length === 0 ? [systemPrompt] : [...closeAgentSteps(state), ...closeInterruptedCalls(state)];
   if (JSON.stringify(mcpTools) !== JSON.stringify(state.mcpTools)) entries.push({ kind: "tools", tools: mcpTools });
   return entries;
+}
+
+function closeAgentSteps({ agent }: WorkerState): SessionEntry[] {
+  const text = "The agent was interrupted during this step.";
+  return [...agent.openSteps].map((call) => ({ kind: "result", call, outcome: "unknown", text }));
 }
 
 /** A call that may have reached the device is never run again. Other calls only touch the logs, so they stay open. */

@@ -72,6 +72,10 @@ export function buildMemoryChange(known: Map<string, string>, memory: Remembered
   return notes.length + forgotten.length > 0 ? [{ kind: "memory", notes, forgotten }] : [];
 }
 
+export function buildResumeNote(): SessionEntry {
+  return { kind: "note", text: "A person has resumed this ticket. Go on with what is left, if anything is." };
+}
+
 export function buildNudgeNote({ nudge }: Ticket, lastFinding: number): SessionEntry[] {
   return nudge && nudge.finding > lastFinding ? [{ kind: "note", ...nudge }] : [];
 }

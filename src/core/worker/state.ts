@@ -8,12 +8,14 @@ import { editsManifest, toAssistantMessage } from "../../domain/sessions/tool-ca
 import type { Permission } from "../../domain/tickets/approval";
 import { Conversation } from "../review/conversation";
 import { TicketReviews } from "../review/ticket-reviews";
+import { AgentState } from "./agent-state";
 import { type ContextItem, ModelContext, truncateWithPointer } from "./context";
 import { ResultVerification } from "./result-verification";
 import { describeRebase, renderInboxMessage, renderMemoryChange } from "./runtime-notes";
 
 /** The model sees only the head and the tail of a longer result or note. The `read` tool is exempt, since it pages. */
 const MAX_SHOWN_LENGTH = 24_000;
+const MAX_RETOLD_LENGTH = 2000;
 const REVIEWER_TASK = "Review the result.";
 
 export interface PendingApproval {
@@ -32,6 +34,7 @@ export class WorkerState {
   lastEntryAt = 0;
   readonly verification = new ResultVerification();
   readonly reviews = new TicketReviews();
+  readonly agent = new AgentState();
   private readonly proposals: PositionedProposal[] = [];
   /** The Worker has finished or asked a question, and has been told nothing since. */
   isResting = false;
@@ -143,7 +146,12 @@ export class WorkerState {
         this.lastFinding = record.finding ?? this.lastFinding;
         return this.showRuntimeNote(record.text);
       case "completion":
-        return this.addCompletion(record);
+        return record.isObserved ? this.addAgentStep(record) : this.addCompletion(record);
+      case "prompted":
+        return this.agent.addPrompt(record, this.position);
+      case "turnEnded":
+        this.reviews.addWork();
+        return this.addEffect({ kind: "finish", summary: record.text || undefined });
       case "started":
         this.jobs.set(record.job, 0);
         if (record.job === SET_UP_JOB) return;
@@ -151,7 +159,7 @@ export class WorkerState {
         this.startedJob = record.job;
         return;
       case "result":
-        return this.addResult(record);
+        return this.agent.openSteps.delete(record.call) ? this.addAgentResult(record) : this.addResult(record);
       case "asked":
         this.pendingApproval = { position: this.position, permission: record.permission };
         if (record.permission.kind === "hosts")
@@ -171,7 +179,9 @@ export class WorkerState {
       case "committed":
         return this.addCommit(record);
       case "checked":
-        if (record.role === "setUp" && !this.verification.current) this.pendingSetUp = undefined;
+        if (record.role !== "setUp" || this.verification.current) return;
+        this.pendingSetUp = undefined;
+        this.agent.failedSetUp = record.exitCode ? record : undefined;
         return;
       case "judged":
         this.clearApprovals();
@@ -231,7 +241,7 @@ export class WorkerState {
     const { text, calls, cutOff, model, spend } = completion;
     this.context.calibrate(spend.inputTokens);
     this.context.add({ position: this.position, message: toAssistantMessage(completion) });
-    this.propose({ kind: "spent", model, spend });
+    if (spend.calls > 0) this.propose({ kind: "spent", model, spend });
     if (isReviewer(this.subAgent)) return;
     this.reviews.addWork();
     this.openCalls = calls;
@@ -261,8 +271,9 @@ export class WorkerState {
     if (call && outcome === "ok" && editsManifest(call)) this.pendingSetUp = this.setUpCommand;
     this.startedJob = undefined;
     this.clearApprovals();
-    const isNewHost = (host: string): boolean => !this.requestedHosts.has(host) && !this.hostsToRequest.includes(host);
-    this.hostsToRequest.push(...wanted.filter(isNewHost));
+    this.requestHosts(wanted);
+    this.agent.lastResult = { ...result, text };
+    this.agent.hasUnseenPrompt = false;
     this.hasFailedCall ||= outcome !== "ok";
     if (outcome !== "refused") this.invalidReplies = 0;
     if (outcome === "ok" || outcome === "error") this.completedCalls++;
@@ -271,7 +282,34 @@ export class WorkerState {
     if (effect) this.addEffect(effect);
   }
 
+  private addAgentStep({ text, calls }: EntryOf<"completion">): void {
+    for (const { id } of calls) this.agent.openSteps.add(id);
+    this.reviews.addWork();
+    this.retell("step", [text, ...calls.map((call) => `${call.name} ${call.arguments}`)].join("\n").trim());
+  }
+
+  private addAgentResult({ outcome, text, wanted = [] }: EntryOf<"result">): void {
+    if (outcome !== "unknown") this.completedCalls++;
+    this.agent.hasUnseenPrompt = false;
+    this.requestHosts(wanted);
+    this.retell("output", text);
+  }
+
+  /** Whoever takes over from an outside agent lacks its tools, and so gets its steps as plain text. */
+  private retell(label: string, text: string): void {
+    const retold = truncateWithPointer(`[earlier ${label}] ${text}`, MAX_RETOLD_LENGTH, this.position);
+    const item: ContextItem = { position: this.position, isObserved: true, message: { role: "user", text: retold } };
+    if (this.openCalls.length > 0) this.deferredItems.push(item);
+    else this.context.add(item);
+  }
+
+  private requestHosts(hosts: string[]): void {
+    const isNewHost = (host: string): boolean => !this.requestedHosts.has(host) && !this.hostsToRequest.includes(host);
+    this.hostsToRequest.push(...hosts.filter(isNewHost));
+  }
+
   private addEffect(effect: ToolEffect): void {
+    if (effect.kind === "finish" || effect.kind === "ask") this.agent.settle();
     if (effect.kind === "finish") {
       if (this.subAgent) this.finalReport = [effect.summary, effect.details].filter(Boolean).join("\n\n");
       return this.verification.finish(effect);
@@ -294,7 +332,10 @@ export class WorkerState {
   }
 
   private addAnswer(permission: Permission, allowed: boolean): void {
-    if (permission.kind === "command") {
+    if (permission.kind === "command" && permission.agent) {
+      const reason = `The agent ${permission.agent} was not allowed to run with no sandbox. Retry the ticket with Superagent's own Worker, which asks before each command.`;
+      if (!allowed) this.propose({ kind: "failed", reason });
+    } else if (permission.kind === "command") {
       (allowed ? this.allowedCommands : this.deniedCommands).push(permission.command);
       if (!allowed && !this.verification.current) this.pendingSetUp = undefined;
     } else if (permission.kind === "setUp") {

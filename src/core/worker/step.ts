@@ -3,6 +3,7 @@ import type { DeviceCall } from "../../domain/sessions/device-call";
 import type { EntryOf, SessionEntry } from "../../domain/sessions/entry";
 import type { Clock } from "../../ports/clock";
 import type { Model } from "../../ports/model";
+import type { OutsideAgent } from "../../ports/outside-agent";
 import type { WorkerHost } from "../../ports/worker-host";
 import type { Session } from "./session";
 import type { WorkerState } from "./state";
@@ -14,6 +15,8 @@ export interface Worker {
   session: Session;
   host: WorkerHost;
   model: Model;
+  /** Takes the model's place. Absent in a team, and for a ticket that has no outside agent. */
+  agent?: OutsideAgent;
   clock: Clock;
   /** With no name, this gives the window of `model`. */
   windowTokens: (name?: string) => Promise<number>;
@@ -42,7 +45,7 @@ export type WorkerStep =
   | { kind: "record"; entry: SessionEntry }
   /** The runner makes the device calls in parallel, and appends their outcomes in this order. */
   | { kind: "run"; calls: DeviceCall[] }
-  /** The runner waits until one of the jobs ends, a sub-agent stops running, the time comes, or a message arrives. */
+  /** The runner waits until one of the jobs ends, a sub-agent stops running, an agent acts, the time comes, or a message arrives. */
   | { kind: "wait"; jobs: string[]; untilMs?: number }
   | PauseStep;
 

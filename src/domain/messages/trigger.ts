@@ -55,6 +55,10 @@ export type RoutingDirective = z.infer<typeof RoutingDirective>;
 export const ManualRouting = z.union([RoutingDirective, z.object({ action: z.enum(["ignore", "retry"]) })]);
 export type ManualRouting = z.infer<typeof ManualRouting>;
 
+export const AgentName = z
+  .string()
+  .regex(/^[\w.-]{1,40}$/, "expected an agent's name: letters, digits, dots and dashes");
+
 /** The sender sets these options for a ticket that is made from the message. */
 export const TicketOptions = z.object({
   /** The Worker changes nothing until its plan is approved. */
@@ -62,6 +66,8 @@ export const TicketOptions = z.object({
   /** The new ticket waits for this ticket's result, and starts from its files. */
   after: z.string().optional(),
   specialist: z.string().optional(),
+  /** This outside agent does the work. */
+  agent: AgentName.optional(),
 });
 export type TicketOptions = z.infer<typeof TicketOptions>;
 

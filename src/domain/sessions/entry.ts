@@ -13,6 +13,7 @@ import { Completion, ToolSpec } from "./model";
 import { Spend } from "./spend";
 
 const BilledCall = z.object({ model: z.string(), spend: Spend });
+export type BilledCall = z.infer<typeof BilledCall>;
 
 function ofKind<K extends string, S extends z.ZodRawShape>(
   kind: K,
@@ -92,7 +93,16 @@ export const SessionEntry = z.discriminatedUnion("kind", [
   /** A `fresh` worktree has not been set up yet. */
   ofKind("prepared", { worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
   /** With `hasWrittenCall`, the text is a tool call that the server did not parse, and so is no answer. */
-  ofKind("completion", { ...Completion.shape, hasWrittenCall: z.boolean().optional() }),
+  ofKind("completion", {
+    ...Completion.shape,
+    hasWrittenCall: z.boolean().optional(),
+    /** The outside agent that `model` names has said this, and runs these calls itself. */
+    isObserved: z.boolean().optional(),
+  }),
+  /** An outside agent has been sent all the news so far. `session` is its own id of its session. */
+  ofKind("prompted", { agent: z.string(), session: z.string(), joinsTurn: z.boolean().optional() }),
+  /** An outside agent has ended its turn without `finish`, so its last `text` is the summary. */
+  ofKind("turnEnded", { text: z.string() }),
   ofKind("started", { call: z.string(), job: z.string() }),
   ofKind("result", {
     call: z.string(),

@@ -5,7 +5,14 @@ import { SetUpFault } from "../verification/set-up-fault";
 export const Permission = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("hosts"), hosts: z.array(z.string()) }),
   /** `why` explains the lack of a sandbox. With `retry`, the sandbox failed to start, and may start on another try. */
-  z.object({ kind: z.literal("command"), command: z.string(), why: z.string(), retry: z.boolean().optional() }),
+  z.object({
+    kind: z.literal("command"),
+    command: z.string(),
+    why: z.string(),
+    retry: z.boolean().optional(),
+    /** The command starts this outside agent, which asks for nothing more. A yes holds for the whole ticket. */
+    agent: z.string().optional(),
+  }),
   z.object({ kind: z.literal("plan"), text: z.string() }),
   /** Allowing this runs the checks again. Denying it goes on without whatever the checks lack. */
   z.object({ kind: z.literal("setUp"), fault: SetUpFault }),
@@ -34,7 +41,8 @@ export function isAlreadyApproved(approvals: Approval[], ticket: string, permiss
     approvals.some((approval) => approval.kind === kind && approval.subject === subject);
   if (permission.kind === "plan" || permission.kind === "setUp") return false;
   if (permission.kind === "hosts") return permission.hosts.every((host) => has("host", host));
-  return has("commands", "*") || has("commands", ticket) || has("prefix", getCommandPrefix(permission.command));
+  const hasPrefix = !permission.agent && has("prefix", getCommandPrefix(permission.command));
+  return has("commands", "*") || has("commands", ticket) || hasPrefix;
 }
 
 /** Returns the program and its first argument, or undefined if the command could run another or redirect to a file. */

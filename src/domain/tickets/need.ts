@@ -76,13 +76,19 @@ export function createApprovalNeed(id: string, ticket: string, permission: Permi
     const text = `Let this repository's Workers reach ${permission.hosts.join(" and ")}?`;
     return { ...need, text, choices: [needChoice("allow", "Allow"), DENY] };
   }
+  const retry = permission.retry ? [needChoice("retry", "Try Again")] : [];
+  if (permission.agent) {
+    const text = `Let the agent ${permission.agent} do this whole ticket with no sandbox? It runs any command as you, without asking. ${permission.why}`;
+    const choices = [...retry, needChoice("allow", "Allow All for This Ticket"), DENY];
+    return { ...need, text, command: permission.command, choices };
+  }
   const prefix = getCommandPrefix(permission.command);
   return {
     ...need,
     text: `Run this command with no sandbox? ${permission.why}`,
     command: permission.command.replace(/[^\P{C}\n\t]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`),
     choices: [
-      ...(permission.retry ? [needChoice("retry", "Try Again")] : []),
+      ...retry,
       needChoice("allow", "Run Once"),
       ...(prefix ? [needChoice("prefix", `Always Allow "${prefix}"`)] : []),
       needChoice("ticket", "Allow All for This Ticket"),

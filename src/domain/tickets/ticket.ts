@@ -74,6 +74,8 @@ export const Ticket = z.object({
   rank: z.number(),
   /** This model is used instead of the one in the settings. */
   model: z.string().nullable(),
+  /** This outside agent does the work, in place of our own Worker. */
+  agent: z.string().optional(),
   /** Holds the latest rebase request, whether or not it is done. */
   errand: RebaseRequest.nullable(),
   /** A person has taken these triggers away from the ticket. */

@@ -145,6 +145,7 @@ function insertTicket(view: View, event: Extract<JournalEvent, { type: "ticket.c
     publishing: null,
     follows: event.follows ?? null,
     specialist: event.specialist ?? null,
+    agent: event.agent,
     handedOver: trigger.handedOver ?? null,
     nudge: null,
     rank: event.silent ? -1 : 0,

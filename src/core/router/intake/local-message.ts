@@ -12,14 +12,14 @@ type LocalMessage = Omit<TriggerMetadata, "id" | "thread"> & { thread?: string; 
  */
 export function receiveLocalMessage(transaction: Transaction, { text, ...message }: LocalMessage): Trigger {
   const { view } = transaction;
-  const { channel, key, from, directive, planFirst, after, specialist } = message;
+  const { channel, key, from, directive, planFirst, after, specialist, agent } = message;
   const knownId = view.findTriggerId(channel, key);
   if (knownId) return view.getTrigger(knownId);
   const id = view.nextTriggerId;
   const ticket = directive?.action === "attach" ? view.tickets.getByPrefix(directive.ticket) : undefined;
-  const hasTicketOptions = planFirst === true || after !== undefined || specialist !== undefined;
+  const hasTicketOptions = planFirst === true || [after, specialist, agent].some((option) => option !== undefined);
   if (hasTicketOptions && ticket)
-    throw new UserError("Only a new ticket can plan first, wait for another or have a specialist named.");
+    throw new UserError("Only a new ticket can plan first, wait for another or have a specialist or an agent named.");
   // On a hub a colleague gets a thread of their own, so that they and the requester each hear the result.
   const isColleague = ticket && from !== LOCAL_USER && from !== ticket.requester;
   const ticketThread = isColleague ? `${channel}:${from}:${ticket.id}` : ticket?.threads[0];

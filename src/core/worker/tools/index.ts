@@ -17,6 +17,9 @@ const SHARED_TOOLS = [...fileTools, ...jobTools, recallTool];
 /** A sub-agent lacks these tools, since it reports only to its Worker. */
 const WORKER_ONLY_TOOLS = [finishTool, reproduceTool, delegateTool, ...requesterTools, rememberTool];
 
+/** An outside agent has tools of its own for files, commands and sub-agents. */
+const AGENT_TOOLS = [...requesterTools, recallTool, rememberTool, reproduceTool, finishTool];
+
 function listTools({ subAgent, planFirst, colleagues, mcpTools }: WorkerState): WorkerTool[] {
   const optionalTools = [...(colleagues.length > 0 ? [handOverTool] : []), ...(planFirst ? [planTool] : [])];
   const ownTools = subAgent ? [subAgentFinishTool] : [...WORKER_ONLY_TOOLS, ...optionalTools];
@@ -38,6 +41,10 @@ function findTool({ name }: ToolCall, state: WorkerState): WorkerTool | undefine
 
 export function listToolSpecs(state: WorkerState): ToolSpec[] {
   return listTools(state).map(({ spec }) => spec);
+}
+
+export function listAgentToolSpecs({ colleagues }: WorkerState): ToolSpec[] {
+  return [...AGENT_TOOLS, ...(colleagues.length > 0 ? [handOverTool] : [])].map(({ spec }) => spec);
 }
 
 export function mayHaveReachedDevice(call: ToolCall, state: WorkerState): boolean {
@@ -68,6 +75,8 @@ function planCall(call: ToolCall, context: StepContext): WorkerStep | Promise<Wo
     const names = listToolSpecs(state).map(({ name }) => name);
     return refuseCall(call, `There is no tool "${call.name}". The tools are ${names.join(", ")}.`);
   }
+  if (state.agent.hasUnseenPrompt && ["finish", "ask"].includes(call.name))
+    return refuseCall(call, "A message has just come. Read it first, and then call this again.");
   const startsWork =
     tool === delegateTool || tool === handOverTool || (tool.sideEffects === "acts" && call.name !== "fetch");
   if (state.needsPlanApproval && startsWork)
