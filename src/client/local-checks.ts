@@ -9,10 +9,11 @@ import { removeFolder } from "../adapters/disk/remove-folder";
 import { GitObjects } from "../adapters/git/objects";
 import { ignoreExitCodeOne, runGit } from "../adapters/git/run-git";
 import { createGitTreeStore } from "../adapters/git/trees";
+import { isProcessAlive } from "../adapters/process/process-table";
 import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import type { Approval } from "../domain/tickets/approval";
-import { getErrorCode, ignoreMissingFile, UserError } from "../lib/errors";
+import { ignoreMissingFile, UserError } from "../lib/errors";
 import type { CheckRunner } from "../ports/check-runner";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { TreeStore } from "../ports/tree-store";
@@ -80,14 +81,6 @@ async function removeLeftovers(folder: string): Promise<void> {
   for (const name of (await readdir(folder).catch(ignoreMissingFile)) ?? []) {
     const pid = /^run-(\d+)-/.exec(name)?.[1];
     if (pid && !isProcessAlive(Number(pid))) await removeFolder(join(folder, name));
-  }
-}
-
-function isProcessAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return getErrorCode(error) !== "ESRCH";
   }
 }
 

@@ -110,6 +110,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
       verify: Object.fromEntries(listVerifyCommands(settings)),
       credentials: missing ? {} : fillSecrets(settings["superagent.credentials"], secrets),
       languageServers: settings["superagent.languageServers"],
+      machine: buildMachineLimits(settings),
     },
     mcpServers: missing ? {} : fillSecrets(settings["superagent.mcpServers"], secrets),
     channels: { settings: settings["superagent.channels"], secrets },
@@ -118,6 +119,17 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     languageClient: startPlainLanguageClient,
     findAgent: createAgentFinder(settings),
     telemetryConnectionString: settings["superagent.telemetry.connectionString"],
+  };
+}
+
+function buildMachineLimits(settings: Settings): DeviceSettings["machine"] {
+  const memoryGb = settings["superagent.machine.commandMemoryGb"];
+  return {
+    maxBuilds: settings["superagent.machine.maxBuilds"],
+    commandMemoryBytes: memoryGb && memoryGb * 1e9,
+    commandProcesses: settings["superagent.machine.commandProcesses"],
+    commandDiskBytes: settings["superagent.machine.commandDiskGb"] * 1e9,
+    maxRestingWorktrees: settings["superagent.machine.maxRestingWorktrees"],
   };
 }
 

@@ -71,7 +71,12 @@ export const Settings = z.object({
     .record(z.string(), z.object({ input: Dollars, cachedInput: Dollars, output: Dollars }))
     .default({}),
   "superagent.model.seesPictures": z.array(ModelName).nullable().default(null),
-  "superagent.maxWorkers": z.int().min(1).max(200).default(8),
+  "superagent.maxWorkers": z.int().min(1).max(200).default(24),
+  "superagent.machine.maxBuilds": z.int().min(1).max(200).nullable().default(null),
+  "superagent.machine.commandMemoryGb": z.number().positive().nullable().default(null),
+  "superagent.machine.commandProcesses": z.int().min(10).max(1_000_000).default(1000),
+  "superagent.machine.commandDiskGb": z.number().positive().default(20),
+  "superagent.machine.maxRestingWorktrees": z.int().min(0).max(10_000).default(20),
   "superagent.maxUnreadResults": z.int().min(0).max(10_000).default(0),
   "superagent.background": z.enum(["ask", "on", "off"]).default("ask"),
   "superagent.passThrough": z.boolean().default(true),

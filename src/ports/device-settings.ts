@@ -1,3 +1,4 @@
+import type { MachineLimits } from "../domain/machine";
 import type { ProjectCommands } from "../domain/verification/request";
 
 export interface DeviceSettings extends ProjectCommands {
@@ -7,4 +8,5 @@ export interface DeviceSettings extends ProjectCommands {
   /** For each host, the headers that the `fetch` tool adds. */
   credentials: Record<string, Record<string, string>>;
   languageServers: Record<string, { command: string[]; extensions: string[] }>;
+  machine: MachineLimits;
 }

@@ -2,6 +2,7 @@ import type { SpecialistCatalog } from "../domain/knowledge/specialist";
 import type { OutputOffsets, RunningOutput } from "../domain/sessions/running-output";
 import type { ChangedFile, CommitRange } from "../domain/tickets/worktree";
 import type { BatchChecker } from "./batch-checker";
+import type { MachineReports } from "./machine";
 import type { RemoteRepository } from "./remote";
 
 /** Gives the runtime access to the tickets' files, which are on one device or spread over a team's devices. */
@@ -18,6 +19,8 @@ export interface WorktreeHost {
   readSecrets(): Promise<string[]>;
   readonly branches: TicketBranches;
   readonly batches: BatchChecker;
+  /** Absent on a hub, whose devices each have their own machine. */
+  readonly machine?: MachineReports;
   /** The remote is reached from the clone that has the ticket. */
   openRemote(name: string, signal: AbortSignal, ticket: string): RemoteRepository;
 }

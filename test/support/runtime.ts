@@ -29,6 +29,8 @@ export async function startSuperagent({
     const parsed = Settings.parse({
       "superagent.model.baseUrl": model.url,
       "superagent.sandbox.mode": "off",
+      // How many checks a test can hold at once must not depend on the machine's load.
+      "superagent.machine.maxBuilds": 50,
       ...values,
     });
     configuration = buildConfiguration(parsed, createEndpointModel(parsed, key), { key, ...secrets });

@@ -1,16 +1,14 @@
-import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import * as z from "zod";
 import { CommandRun } from "../../domain/verification/command-run";
 import { ignoreMissingFile } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
 import { listFolderPaths, readTextIfExists } from "../disk/read-files";
 import { removeFolder } from "../disk/remove-folder";
-import { inheritedEnvironment } from "../process/environment";
+import { copyFolder } from "./copy-folder";
 
 /** A cached run expires, because the toolchain, or a dependency with no lockfile, may have changed since. */
 const MAX_AGE_MS = 24 * 3_600_000;
@@ -68,11 +66,8 @@ export class SharedCheckCache {
   copyDownloadsTo(target: string): Promise<void> {
     return this.downloadsMutex(async () => {
       if (!existsSync(this.downloads)) return;
-      // Node's own copy takes several times as long over thousands of files. Only Linux and macOS have a sandbox.
-      const flags = process.platform === "darwin" ? ["-cRp"] : ["-a", "--reflink=auto"];
-      const copying = promisify(execFile)("cp", [...flags, this.downloads, target], { env: inheritedEnvironment() });
       // Another process may have replaced the downloads meanwhile, and half a cache is worse than none.
-      await copying.catch(() => removeFolder(target));
+      await copyFolder(this.downloads, target).catch(() => removeFolder(target));
     });
   }
 

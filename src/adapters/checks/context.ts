@@ -1,8 +1,10 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Clock } from "../../ports/clock";
 import type { DeviceSettings } from "../../ports/device-settings";
+import { Machine } from "../machine/machine";
 import { findPackageRegistries, type PackageRegistries } from "../sandbox/registries";
 import { SharedCheckCache } from "./cache";
+import { InstallTemplates } from "./install-templates";
 
 /** This folder of the store has a subfolder for each owner of checks. */
 export const CHECKS_FOLDER = "checks";
@@ -18,11 +20,23 @@ export interface CheckContext {
   settings: () => DeviceSettings;
   clock: Clock;
   sharedCache: SharedCheckCache;
+  installTemplates: InstallTemplates;
+  machine: Machine;
   registries: () => Promise<PackageRegistries>;
 }
 
-export function createCheckContext(deps: Omit<CheckContext, "sharedCache" | "registries">): CheckContext {
+export function createCheckContext(
+  deps: Omit<CheckContext, "sharedCache" | "installTemplates" | "machine" | "registries">,
+): CheckContext {
   let registries: Promise<PackageRegistries> | undefined;
   const sharedCache = new SharedCheckCache(join(deps.store, CHECK_CACHE_FOLDER));
-  return { ...deps, sharedCache, registries: () => (registries ??= findPackageRegistries()) };
+  const installTemplates = new InstallTemplates(join(deps.store, CHECK_CACHE_FOLDER, "installs"));
+  const machine = new Machine(dirname(deps.store), () => deps.settings().machine);
+  return {
+    ...deps,
+    sharedCache,
+    installTemplates,
+    machine,
+    registries: () => (registries ??= findPackageRegistries()),
+  };
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckConsent } from "../../domain/sessions/device-call";
@@ -14,11 +15,14 @@ import { copyIncludedFiles } from "../git/included-files";
 import type { GitObjects } from "../git/objects";
 import { fetchSubmodules } from "../git/submodules";
 import { createGitTreeStore } from "../git/trees";
+import type { BuildTurn } from "../machine/turn-queue";
+import { toJobTag } from "../process/process-table";
 import { findDefaultSetUp } from "../project/ecosystems/find-projects";
 import { projectFilesInTree } from "../project/ecosystems/project-files";
 import { CommandRunner } from "../sandbox/command-runner";
 import { RunEnvironment } from "../sandbox/run-environment";
 import { type CheckContext, CHECKS_FOLDER } from "./context";
+import { planNpmInstall, UNPACK_COMMAND } from "./npm-install";
 import { runCommandSteps, type RunScript } from "./run-steps";
 import { ScratchCheckout } from "./scratch-checkout";
 import { splitCommandSteps } from "./split-steps";
@@ -48,6 +52,11 @@ export interface CheckRunnerOptions {
   signal: AbortSignal;
 }
 
+interface ScratchRunMode {
+  isTrusted: boolean;
+  inFreshCheckout: boolean;
+}
+
 interface PreparedScratch {
   checkout: ScratchCheckout;
   /** What every run in this checkout reports: the set-up's outcome, and the hosts reached or blocked so far. */
@@ -65,6 +74,8 @@ export class ScratchRunner {
   commands: CommandRunner | undefined;
   private readonly folder: string;
   private readonly preparedByTree = new Map<string, PreparedScratch>();
+  private readonly createdAt = Date.now();
+  private turn: BuildTurn | undefined;
 
   constructor(
     private readonly context: CheckContext,
@@ -99,15 +110,53 @@ export class ScratchRunner {
   }
 
   /** A trusted run has only the person's own code, so its downloads are kept for all checks. */
-  async run(
-    tree: string,
-    command: string,
-    mode: { isTrusted: boolean; inFreshCheckout: boolean },
-  ): Promise<CommandRun> {
-    const { consent, offline = false } = this.options;
-    const { clock, programs, sharedCache } = this.context;
-    if (consent().denied.includes(command))
+  async run(tree: string, command: string, mode: ScratchRunMode): Promise<CommandRun> {
+    if (this.options.consent().denied.includes(command))
       return { command, exitCode: null, text: "", errors: [], reached: [], blocked: [], durationMs: 0 };
+    return this.inTurn(() => this.runNow(tree, command, mode));
+  }
+
+  /** Runs a command that rewrites one of the tree's files, and returns the new text. Returns undefined if it fails. */
+  rewriteFile(tree: string, command: string, path: string): Promise<string | undefined> {
+    return this.inTurn(async () => {
+      const prepared = await this.prepare(tree);
+      const { checkout } = prepared;
+      const limits = { command, offline: this.options.offline ?? false };
+      const { exitCode } = await this.inSandbox(prepared, limits, (runScript) => runScript("rewrite", command));
+      return exitCode === 0 ? (await checkout.readFiles([join(checkout.worktree.path, path)]))[0] : undefined;
+    });
+  }
+
+  /**
+   * Copies installed packages into a folder that has the tree's files, if the set-up command allows that. Returns what
+   * is left of the command. No command may be running in the folder, and the caller must have a turn.
+   */
+  async reuseInstall(tree: string, setUp: string, target: string): Promise<string> {
+    const { objects, base, offline } = this.options;
+    const { installTemplates, settings } = this.context;
+    // Without a sandbox a Worker could change a template, and an untrusted ticket must not get private packages.
+    if (offline || base.foreign || settings().sandbox.mode !== "on") return setUp;
+    const install = await planNpmInstall(objects, tree, setUp);
+    // An .npmrc that git ignores would change the install, but is not among its inputs.
+    if (!install || (existsSync(join(target, ".npmrc")) && !install.hasNpmrc)) return setUp;
+    const unpack = async (): Promise<string | undefined> => {
+      const isAsOnBase = (await planNpmInstall(objects, base.head, setUp))?.inputs === install.inputs;
+      return isAsOnBase && (await objects.isOnPersonsBranchOrTag(base.head)) ? this.unpackOnBase() : undefined;
+    };
+    return (await installTemplates.copyTo(target, install, unpack, this.options.signal))
+      ? install.remainingCommand
+      : setUp;
+  }
+
+  private async inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const turn = await this.context.machine.takeTurn(this.options.owner, this.options.signal, this.createdAt);
+    this.turn = turn;
+    return work().finally(() => turn.release());
+  }
+
+  private async runNow(tree: string, command: string, mode: ScratchRunMode): Promise<CommandRun> {
+    const { offline = false } = this.options;
+    const { clock, programs, sharedCache } = this.context;
     const reused = mode.inFreshCheckout ? undefined : this.preparedByTree.get(tree);
     const prepared = reused ?? (await this.prepare(tree));
     const { checkout, history, keptFiles, warnings } = prepared;
@@ -127,15 +176,6 @@ export class ScratchRunner {
     return { ...outcome, ...history, command, text: shortenOutput([outcome.text, ...warnings].join("\n")), durationMs };
   }
 
-  /** Runs a command that rewrites one of the tree's files, and returns the new text. Returns undefined if it fails. */
-  async rewriteFile(tree: string, command: string, path: string): Promise<string | undefined> {
-    const prepared = await this.prepare(tree);
-    const { checkout } = prepared;
-    const limits = { command, offline: this.options.offline ?? false };
-    const { exitCode } = await this.inSandbox(prepared, limits, (runScript) => runScript("rewrite", command));
-    return exitCode === 0 ? (await checkout.readFiles([join(checkout.worktree.path, path)]))[0] : undefined;
-  }
-
   private async prepare(tree: string): Promise<PreparedScratch> {
     const { objects, base, offline, consent, signal } = this.options;
     const { checkoutRoot, sharedCache, settings } = this.context;
@@ -150,12 +190,15 @@ export class ScratchRunner {
     const keptFiles = await copyIncludedFiles(checkoutRoot, checkout.worktree.path, this.includePatterns);
     const prepared: PreparedScratch = { checkout, history: { reached: [], blocked: [] }, keptFiles, warnings };
     const command = (await this.findSetUpCommand(installTree)) ?? "";
+    const isDenied = consent().denied.includes(command);
     const runSetUp = async (script: string, { offline }: { offline: boolean }): Promise<void> => {
-      if (!script || consent().denied.includes(command) || prepared.history.setUp?.exitCode) return;
+      if (!script || isDenied || prepared.history.setUp?.exitCode) return;
       const { exitCode, text } = await this.inSandbox(prepared, { command, offline }, (run) => run("set-up", script));
       prepared.history.setUp = { command, exitCode, text: shortenOutput(checkout.stripWorktreePath(text)) };
     };
-    await runSetUp(command, { offline: false });
+    await runSetUp(isDenied ? "" : await this.reuseInstall(installTree, command, checkout.worktree.path), {
+      offline: false,
+    });
     if (installTree !== tree) {
       await checkout.checkOut(tree);
       const buildSteps = splitCommandSteps(command).filter((step) => !INSTALL_STEP.test(step));
@@ -165,14 +208,33 @@ export class ScratchRunner {
     return prepared;
   }
 
+  /** Unpacks the packages of the person's own commit, running no script. Returns the checkout, or undefined on failure. */
+  private async unpackOnBase(): Promise<string | undefined> {
+    const { objects, base } = this.options;
+    const { sharedCache } = this.context;
+    const checkout = await ScratchCheckout.create(this.folder, objects, base.head);
+    await Promise.all([checkout.checkOut(base.head), sharedCache.copyDownloadsTo(checkout.folders.cache)]);
+    const prepared = { checkout, history: { reached: [], blocked: [] } };
+    const { exitCode } = await this.inSandbox(prepared, { command: UNPACK_COMMAND, offline: false }, (run) =>
+      run("unpack", UNPACK_COMMAND),
+    ).catch((error: unknown) => {
+      // With no sandbox, a person is asked about the project's own set-up command instead.
+      if (error instanceof ApprovalNeededError) return { exitCode: undefined };
+      throw error;
+    });
+    if (exitCode !== 0) return undefined;
+    await sharedCache.replaceDownloads(checkout.folders.cache);
+    return checkout.worktree.path;
+  }
+
   /** `command` is what a person is asked about if there is no sandbox. No process is left when this returns. */
   private async inSandbox<T>(
-    { checkout, history }: PreparedScratch,
+    { checkout, history }: Pick<PreparedScratch, "checkout" | "history">,
     { command, offline }: { command: string; offline: boolean },
     work: (runScript: RunScript) => Promise<T>,
   ): Promise<T> {
     const { owner, consent, signal } = this.options;
-    const { checkoutRoot, store, programs, settings, registries, clock } = this.context;
+    const { checkoutRoot, store, programs, settings, registries, clock, machine } = this.context;
     const folders = { ...checkout.folders, checkout: checkoutRoot, store, programs };
     const limits = { confined: this.options.offline ?? false, offline };
     const environment = new RunEnvironment(checkout.worktree, folders, settings, registries, limits);
@@ -185,7 +247,9 @@ export class ScratchRunner {
       const permission = await commands.applyApprovals(request);
       if (permission) throw new ApprovalNeededError(permission);
       return await work(async (job, script) => {
-        const finished = await rejectOnAbort(commands.runToEnd(job, script, clock), signal);
+        const ended = rejectOnAbort(commands.runToEnd(job, script, clock), signal);
+        const tag = toJobTag(folders.output, job);
+        const finished = await machine.watchToEnd(owner, { tag, ended, turn: this.turn });
         history.blocked = [...new Set([...history.blocked, ...finished.blockedHosts])];
         return finished;
       });

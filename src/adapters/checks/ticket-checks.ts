@@ -1,4 +1,4 @@
-import type { ReproduceCall, VerifyCall } from "../../domain/sessions/device-call";
+import type { JobCommand, ReproduceCall, VerifyCall } from "../../domain/sessions/device-call";
 import type { DeviceEntry } from "../../domain/sessions/entry";
 import type { Base } from "../../domain/tickets/worktree";
 import { toNameList, withLeftOutChanges } from "../../domain/verification/evidence";
@@ -10,6 +10,7 @@ import type { TicketWorktree } from "../git/ticket-worktree";
 import { readProjectCommands } from "../project/saved-commands";
 import { CachingCheckRunner } from "./caching-runner";
 import type { CheckContext } from "./context";
+import { startsWithNpmCi } from "./npm-install";
 import { runReproduction } from "./reproduce";
 import { ApprovalNeededError, type CheckRunnerOptions } from "./scratch-runner";
 
@@ -53,6 +54,17 @@ export class TicketChecks {
     return this.withRunner(ticket, { consent: () => call, signal }, (runner, { verify }) =>
       runReproduction(ticket.worktree, call, { runner, verifyCommands: Object.values(verify) }),
     );
+  }
+
+  /** Copies installed packages into the ticket's own worktree if it can, and returns what is left of the set-up. */
+  async reuseInstall(ticket: CheckedTicket, { command, approvals }: JobCommand, signal: AbortSignal): Promise<string> {
+    if (!startsWithNpmCi(command)) return command;
+    const { worktree } = ticket;
+    const consent = { approvals, allowed: [], denied: [], notBefore: 0 };
+    const rest = await this.withRunner(ticket, { consent: () => consent, signal }, async ({ scratch }) =>
+      scratch.reuseInstall(await worktree.snapshotFiles(), command, worktree.path),
+    );
+    return typeof rest === "string" ? rest : command;
   }
 
   /** Starts or resumes the verification of a commit, and resolves with the next check's entry, or with the verdict. */
@@ -106,11 +118,11 @@ export class TicketChecks {
     this.verifications.set(ticket.id, verification);
   }
 
-  private async withRunner(
+  private async withRunner<T>(
     ticket: CheckedTicket,
     options: Pick<CheckRunnerOptions, "consent" | "onRun" | "signal">,
-    use: (runner: CachingCheckRunner, commands: ProjectCommands) => Promise<DeviceEntry>,
-  ): Promise<DeviceEntry> {
+    use: (runner: CachingCheckRunner, commands: ProjectCommands) => Promise<T>,
+  ): Promise<T | DeviceEntry> {
     const { id, worktree, offline } = ticket;
     const commands = await this.readCommands();
     const subject = { owner: id, offline, objects: worktree.objects, base: toCheckBase(ticket), setUp: commands.setUp };

@@ -32,6 +32,8 @@ import { GitRemote } from "../git/remote";
 import { recordResultFiles } from "../git/result-files";
 import { listSubmoduleChanges } from "../git/submodules";
 import type { TicketWorktree } from "../git/ticket-worktree";
+import type { Machine } from "../machine/machine";
+import { toJobTag } from "../process/process-table";
 import { buildProjectBriefing, warnOfUnusedSettings } from "../project/briefing";
 import { describeChange } from "../project/describe-change";
 import { findDefaultSetUp } from "../project/ecosystems/find-projects";
@@ -40,6 +42,8 @@ import { readSpecialistCatalog } from "../project/specialists";
 import { RunEnvironment, SANDBOX_REQUIRED_MESSAGE } from "../sandbox/run-environment";
 import { LocalBranches } from "./branches";
 import { DeviceAgent } from "./device-agent";
+import { JobStarter } from "./job-starter";
+import { RestingWorktrees } from "./resting-worktrees";
 import { TicketRun, type TicketRunDeps } from "./ticket-run";
 import { Worktrees } from "./worktrees";
 
@@ -57,11 +61,14 @@ interface LocalDeviceDeps extends TicketRunDeps {
 export class LocalDevice implements Device {
   readonly branches: LocalBranches;
   readonly batches: LocalBatchChecker;
+  readonly machine: Machine;
   private readonly worktrees: Worktrees;
+  private readonly resting: RestingWorktrees;
   private readonly context: CheckContext;
   private readonly checks: TicketChecks;
   private readonly runs = new Map<string, TicketRun>();
   private readonly agents = new Map<string, DeviceAgent>();
+  private readonly starters = new WeakMap<TicketRun, JobStarter>();
   private readonly offlineTickets = new Set<string>();
   private readonly knownSecrets = new Set<string>();
 
@@ -73,6 +80,8 @@ export class LocalDevice implements Device {
     this.worktrees = new Worktrees(checkout, join(store, "worktrees"));
     this.branches = new LocalBranches(checkout, store, this.worktrees, (ticket) => this.runs.has(ticket));
     this.context = createCheckContext({ ...deps, checkoutRoot: checkout.root, store });
+    this.machine = this.context.machine;
+    this.resting = new RestingWorktrees(this.worktrees);
     this.checks = new TicketChecks(this.context, deps.verify);
     this.batches = new LocalBatchChecker(checkout, this.context, deps.verifyBatch);
   }
@@ -82,6 +91,7 @@ export class LocalDevice implements Device {
     if (offline && sandbox.mode !== "on") throw new UserError(SANDBOX_REQUIRED_MESSAGE);
     if (offline) this.offlineTickets.add(ticket);
     else this.offlineTickets.delete(ticket);
+    const cleanedWarning = await this.resting.markRunning(ticket);
     const [{ worktree, summary, fresh, warnings }, mcp] = await Promise.all([
       // An untracked file may hold a key, and an offline ticket's request may come from a stranger.
       this.worktrees.prepare(ticket, base, offline ? null : include, signal),
@@ -96,7 +106,9 @@ export class LocalDevice implements Device {
       ? { briefing: FORK_BRIEFING, notices: [] }
       : await buildProjectBriefing(worktree, { ...commands, setUp: setUp ?? null }, openedFolder);
     if (fresh) warnings.push(...notices, ...(await warnOfUnusedSettings(this.checkout, openedFolder)));
-    return { worktree: summary, fresh, warnings: [...warnings, ...mcp.warnings], briefing, setUp, tools: mcp.tools };
+    warnings.push(...(cleanedWarning ? [cleanedWarning] : []), ...mcp.warnings);
+    const needsSetUp = fresh || cleanedWarning !== undefined;
+    return { worktree: summary, fresh: needsSetUp, warnings, briefing, setUp, tools: mcp.tools };
   }
 
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry> {
@@ -116,7 +128,10 @@ export class LocalDevice implements Device {
       if (call.op === "describeChange") return await this.describeChange(ticket, worktree, call);
       const needsNetwork = call.op === "fetch" || call.op === "mcp" || (call.op === "start" && call.hosts?.length);
       if (offline && needsNetwork) throw new UserError("This ticket has no network.");
-      return await rejectOnAbort(this.getOrStartRun(ticket, worktree, offline).runToolCall(call, signal), signal);
+      const run = this.getOrStartRun(ticket, worktree, offline);
+      const starter = this.starters.get(run) ?? this.createJobStarter(ticket, run, describeTicket);
+      if (call.op === "start") return await starter.start(call, signal);
+      return starter.explainRunaways(await rejectOnAbort(run.runToolCall(call, signal), signal));
     } catch (error) {
       if (signal.aborted || call.call === undefined) throw error;
       return { kind: "result", call: call.call, outcome: "error", text: getErrorMessage(error) };
@@ -143,6 +158,7 @@ export class LocalDevice implements Device {
   async endJobs(ticket: string): Promise<void> {
     await Promise.all([this.endRun(ticket), this.checks.stopVerification(ticket)]);
     this.agents.delete(ticket);
+    this.resting.markResting(ticket);
   }
 
   async listChanges(ticket: string): Promise<ChangedFile[] | undefined> {
@@ -154,6 +170,8 @@ export class LocalDevice implements Device {
   }
 
   async getOutputMarker(ticket: string): Promise<string> {
+    // A ticket that waits for the machine has not hung.
+    if (this.machine.listWaits().has(ticket)) return String(this.deps.clock.now());
     const logs = await listFolderPaths(join(this.store, "output", ticket));
     const stats = await Promise.all(logs.map((log) => stat(log).catch(ignoreMissingFile)));
     const jobsMarker = stats.flatMap((log) => (log?.size ? `${log.size} ${log.mtimeMs}` : [])).join();
@@ -225,16 +243,38 @@ export class LocalDevice implements Device {
   ): Promise<DeviceEntry> {
     const { job, command } = call;
     await worktree.planRestore(await worktree.commitIfChanged(), null);
+    const turn = await this.machine.takeTurn(ticket, signal);
     const { commands } = this.getOrStartRun(ticket, worktree, false);
     try {
       const permission = await commands.applyApprovals(call);
       if (permission) return { kind: "asked", permission };
-      const { exitCode, text } = await rejectOnAbort(commands.runToEnd(job, command, this.deps.clock), signal);
+      const ended = rejectOnAbort(commands.runToEnd(job, command, this.deps.clock), signal);
+      const tag = toJobTag(join(this.store, "output", ticket), job);
+      const { exitCode, text } = await this.machine.watchToEnd(ticket, { tag, ended, turn });
       return { kind: "checked", role: "setUp", command, exitCode, text };
     } finally {
+      turn.release();
       await this.endRun(ticket);
       await worktree.applyPlannedRestore();
     }
+  }
+
+  private createJobStarter(ticket: string, run: TicketRun, describeTicket: () => Promise<CheckedTicket>): JobStarter {
+    const starter = new JobStarter({
+      ...this.context,
+      ticket,
+      run,
+      beforeBuild: async () => {
+        const { worktree, offline } = await describeTicket();
+        // An offline ticket could not install its packages again, so its worktree is never cleaned.
+        if (!offline) await this.resting.noteBuild(worktree, this.deps.settings().machine.maxRestingWorktrees);
+      },
+      // An outside agent may be running, and could put a link in the way of the copy.
+      reuseInstall: async (call, signal) =>
+        this.agents.has(ticket) ? call.command : this.checks.reuseInstall(await describeTicket(), call, signal),
+    });
+    this.starters.set(run, starter);
+    return starter;
   }
 
   private getOrStartRun(ticket: string, worktree: TicketWorktree, offline: boolean): TicketRun {

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { JobOutput } from "./job-output";
+import { JOB_TAG_VARIABLE, toJobTag } from "./process-table";
 import { type ProcessTree, startProcessTree } from "./process-tree";
 
 const MAX_OUTPUT_FOLDER_BYTES = 128_000_000;
@@ -22,7 +23,8 @@ export class JobProcess {
     mkdirSync(folders.output, { recursive: true });
     deleteOldestOutput(folders.output);
     this.output = new JobOutput(join(folders.output, `${id}.log`));
-    this.processes = startProcessTree(command, folders.worktree, env, (bytes) => this.output.append(bytes));
+    const taggedEnv = { ...env, [JOB_TAG_VARIABLE]: toJobTag(folders.output, id) };
+    this.processes = startProcessTree(command, folders.worktree, taggedEnv, (bytes) => this.output.append(bytes));
     void this.processes.exitCode.then((code) => (this.exitCode = code));
     void this.processes.outputClosed.then(() => this.output.close());
   }

@@ -6,6 +6,7 @@ import { constants, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Duplex, Readable } from "node:stream";
 import { setImmediate, setTimeout } from "node:timers/promises";
+import { LOW_PRIORITY_SCRIPT, lowerPriority } from "./priority";
 import { startWindowsLauncher } from "./windows-launcher";
 
 /** A process that has left the session with `setsid` can hold a pipe open for ever. */
@@ -49,12 +50,13 @@ export function findShell(): { file: string; flags: string[]; description: strin
   return { file: "powershell.exe", flags, description: "PowerShell on Windows" };
 }
 
-/** Runs a command with no terminal and no input. Its processes are killed when this process dies. */
+/** Runs a command at low priority, with no terminal and no input. Its processes are killed when this process dies. */
 export const startProcessTree: typeof startOnPosix = (...args) =>
   process.platform === "win32" ? startOnWindows(args[0], args[1], args[2], args[3]) : startOnPosix(...args);
 
 function startOnWindows(command: string, cwd: string, env: NodeJS.ProcessEnv, onOutput: OutputListener): ProcessTree {
   const launcher = startWindowsLauncher(findShell(), command, { cwd, env });
+  lowerPriority(launcher);
   const streams = [launcher.stdout, launcher.stderr] as Readable[];
   const outputClosed = Promise.all(streams.map((stream) => waitForClose(stream.on("data", onOutput))));
   const launcherExit = waitForExitCode(launcher);
@@ -132,7 +134,8 @@ function buildPosixLauncherScript(): string {
   for member in ${isMac ? "$members" : "$(pgrep -s 0)"}; do [ "$member" = $$ ] || kill -KILL "-$member"; done
   kill -KILL 0
 ) >/dev/null 2>&1 4>&- & )
-exec "$0" -c "$1" 2>&1 3<&-`;
+${LOW_PRIORITY_SCRIPT}
+exec $nice "$0" -c "$1" 2>&1 3<&-`;
 }
 
 /** Node's own pipes are sockets, on which a script's `> /dev/stderr` fails. */

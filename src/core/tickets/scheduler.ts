@@ -9,8 +9,10 @@ import { getErrorMessage } from "../../lib/errors";
 import { type Alert, runOnEachWake } from "../../lib/loops";
 import { WakeSignal } from "../../lib/wake-signal";
 import type { Clock } from "../../ports/clock";
+import type { MachineReports } from "../../ports/machine";
 import type { WorkerRunner } from "../../ports/runner";
 import type { Journal, Transaction } from "../../store/journal";
+import { recordMachineWaits, tellOfRunaways } from "./machine-reports";
 import { dropMetNeeds } from "./needs";
 import { holdForUnreadResults } from "./unread-cap";
 
@@ -31,6 +33,7 @@ interface SchedulerDeps {
   journal: Journal;
   runner: WorkerRunner;
   fleet?: DeviceFleet;
+  device: { machine?: MachineReports };
   clock: Clock;
   slots: () => number;
   budgets: () => Budgets;
@@ -66,11 +69,13 @@ export class Scheduler {
   async run(signal: AbortSignal): Promise<void> {
     const { journal, clock, alert, slots } = this.deps;
     const unsubscribe = journal.onCommit((events) => this.reactToEvents(events));
+    const stopListening = this.deps.device.machine?.onChange(this.wake);
     await Promise.all([
       runOnEachWake({ wakeSignal: this.wakeSignal, clock, alert }, signal, () => this.reconcile(slots())),
       this.wakeAtMidnight(signal),
     ]);
     unsubscribe();
+    stopListening?.();
     const workersOutliveOwner = !this.deps.runner.measureProgress;
     if (workersOutliveOwner) return;
     for (const { stop } of this.runs.values()) stop.abort();
@@ -82,6 +87,7 @@ export class Scheduler {
   /** Brings the journal up to date with what runs, and starts tickets until `slots` are taken. */
   async reconcile(slots: number): Promise<void> {
     const { journal, runner, fleet } = this.deps;
+    const { machine } = this.deps.device;
     const progressAtCrash = new Map<string, number>();
     for (const { id } of journal.view.tickets.withStatus("running")) {
       if (this.runs.has(id) || this.endedRuns.has(id)) continue;
@@ -90,6 +96,7 @@ export class Scheduler {
       // A session that cannot be read fails its own ticket when that runs, and must not hold up the others.
       else progressAtCrash.set(id, await runner.measureProgress(id).catch(() => 0));
     }
+    const runaways = machine?.takeRunaways();
     const { savedStops, recordedRuns, started } = await journal.commit((transaction) => {
       const savedStops = [...this.unsavedStops];
       for (const id of savedStops) transaction.emit(...requestStop(transaction.view.tickets.get(id)));
@@ -97,6 +104,8 @@ export class Scheduler {
       this.completeStops(transaction);
       const started = this.startQueuedTickets(transaction, slots);
       if (fleet) recordDelayReason(transaction, fleet.whyDelayed() ?? null);
+      if (machine) recordMachineWaits(transaction, machine.listWaits());
+      if (runaways) tellOfRunaways(transaction, runaways);
       return { savedStops, recordedRuns: [...this.endedRuns.keys()], started };
     });
     for (const id of savedStops) this.unsavedStops.delete(id);

@@ -1,10 +1,7 @@
 import { choosePhrases } from "../../domain/replies/phrases";
 import type { Ticket } from "../../domain/tickets/ticket";
-import { notifyOwner } from "../../domain/tickets/ticket-events";
 import type { Transaction } from "../../store/journal";
-
-/** A ticket that has not started has had few replies. */
-const MAX_REPLIES_SEARCHED = 20;
+import { notifyOwnerOnce } from "./notify-once";
 
 /**
  * Holds back the queued tickets that have not started, while `cap` or more results wait for a person. A cap of 0 is
@@ -21,18 +18,11 @@ export function holdForUnreadResults(transaction: Transaction, cap: number): Set
     if (reason) held.add(ticket.id);
     if (reason === ticket.reason) continue;
     emit({ type: "ticket.delayed", ticket: ticket.id, reason });
-    if (reason) tellOnce(transaction, ticket, reason);
+    if (reason) notifyOwnerOnce(transaction, ticket, reason);
   }
   return held;
 }
 
 function isNewWork({ positions, errand }: Ticket): boolean {
   return Object.keys(positions).length === 0 && errand === null;
-}
-
-/** A ticket that waits for a slot is held again each time that the cap is reached. */
-function tellOnce({ view, emit }: Transaction, ticket: Ticket, text: string): void {
-  const replies = view.replies.newestDistinctOfTicket(ticket.id, MAX_REPLIES_SEARCHED);
-  if (!ticket.silent && !replies.some((reply) => reply.text === text))
-    emit(...notifyOwner(ticket, { kind: "notice", text }));
 }

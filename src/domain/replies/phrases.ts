@@ -22,6 +22,19 @@ const english = {
   deviceOffline: (device: string) => `Its device, ${device}, is offline. The ticket continues when the device is back.`,
   waitsForDevice: (requester: string) => `It waits for a device that takes tickets from ${requester}.`,
   waitsForFiles: "It waits for the machine that has its files to connect as a device.",
+  waitsForMachine: {
+    turn: "It waits for its turn to build, while other builds use this machine's cores.",
+    memory: "It waits until this machine has more free memory.",
+  },
+  commandEnded: (ticket: string, overuse: string, rule: string) =>
+    `A command of ticket ${ticket} was ended, because it ${overuse}. ${rule} The ticket goes on.`,
+  overuse: {
+    memory: "used too much memory",
+    processes: "started too many processes",
+    disk: "wrote too much to the disk",
+  },
+  commandLimit: (limit: string, setting: string) => `The limit is ${limit} (${setting}).`,
+  machineRanOut: "This machine had almost none left.",
   specialist: (name: string) => `Its specialist is ${name}.`,
   failedWithoutReason: (ticket: string) =>
     `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent can see why.`,
@@ -118,6 +131,14 @@ const chinese: Phrases = {
   deviceOffline: (device) => `设备 ${device} 已离线，恢复连接后工单会继续。`,
   waitsForDevice: (requester) => `正在等待一台接受 ${requester} 的工单的设备。`,
   waitsForFiles: "正在等待存有此工单文件的机器作为设备接入。",
+  waitsForMachine: {
+    turn: "其他构建正在使用本机的处理器核心，正在排队等待构建。",
+    memory: "正在等待本机有更多可用内存。",
+  },
+  commandEnded: (ticket, overuse, rule) => `工单 ${ticket} 的一条命令因${overuse}而被终止。${rule}工单会继续进行。`,
+  overuse: { memory: "占用内存过多", processes: "启动的进程过多", disk: "写入磁盘的数据过多" },
+  commandLimit: (limit, setting) => `上限为 ${limit}（${setting}）。`,
+  machineRanOut: "本机的该项资源已几乎耗尽。",
   specialist: (name) => `由专家 ${name} 负责。`,
   failedWithoutReason: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
   waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
@@ -205,6 +226,15 @@ const japanese: Phrases = {
   deviceOffline: (device) => `デバイス ${device} がオフラインです。復帰すると再開します。`,
   waitsForDevice: (requester) => `${requester} のチケットを受け付けるデバイスを待っています。`,
   waitsForFiles: "ファイルを持つマシンがデバイスとして接続されるのを待っています。",
+  waitsForMachine: {
+    turn: "ほかのビルドがこのマシンのコアを使っているため、ビルドの順番を待っています。",
+    memory: "このマシンの空きメモリが増えるのを待っています。",
+  },
+  commandEnded: (ticket, overuse, rule) =>
+    `チケット ${ticket} のコマンドは、${overuse}ため終了されました。${rule}チケットは続行します。`,
+  overuse: { memory: "メモリを使いすぎた", processes: "プロセスを起動しすぎた", disk: "ディスクに書き込みすぎた" },
+  commandLimit: (limit, setting) => `上限は ${limit} です（${setting}）。`,
+  machineRanOut: "このマシンにはほとんど空きがありませんでした。",
   specialist: (name) => `担当スペシャリストは ${name} です。`,
   failedWithoutReason: (ticket) =>
     `チケット ${ticket} は失敗しました。作業内容は残っており、理由は Superagent の管理者に伝えてあります。`,
