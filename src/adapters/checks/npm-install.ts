@@ -14,7 +14,8 @@ const INPUT_FILE =
   /[\t/](package\.json|package-lock\.json|\.npmrc|\.nvmrc|\.node-version|\.tool-versions|\.?mise\.toml)$/;
 const UNSUPPORTED_FILE = /[\t/](node_modules(\/|$)|npm-shrinkwrap\.json$)/;
 /** Other settings of npm may change which scripts run, or make the packages depend on further files. */
-const PLAIN_NPMRC_LINE = /^\s*($|[#;]|\/\/|(@\S+:)?registry\b|(legacy-peer-deps|engine-strict|save-\w+|fund|audit)\b)/;
+const PLAIN_NPMRC_LINE =
+  /^\s*($|[#;]|\/\/|(@\S+:)?registry\b|(legacy-peer-deps|engine-strict|save-\w+|fund|audit)\b|ignore-scripts=true\s*$)/;
 /** `npm rebuild` runs the scripts of the packages, and the project's up to `postinstall`. `npm ci` also runs these. */
 const LATER_SCRIPTS = ["prepublish", "prepare"];
 const PROJECT_INSTALL_SCRIPTS = ["preinstall", "install", "postinstall"];
@@ -64,7 +65,8 @@ export async function planNpmInstall(
   // A package from git is built as it is unpacked, and one from a file may have changed.
   const isFromRegistry = packages.every(([, { resolved = "https:", link }]) => link ?? /^https?:/.test(resolved));
   const folders = [...new Set(packages.flatMap(([path]) => /^(.*?\/)??node_modules(?=\/)/.exec(path)?.[0] ?? []))];
-  const hasPlainConfig = (await read(".npmrc")).split("\n").every((line) => PLAIN_NPMRC_LINE.test(line));
+  const npmrc = await read(".npmrc");
+  const hasPlainConfig = npmrc.split("\n").every((line) => PLAIN_NPMRC_LINE.test(line));
   const isInside = packages.every(([path]) => !/^\/|(^|\/)\.\.(\/|$)/.test(path));
   if (folders.length === 0 || !isFromRegistry || !hasPlainConfig || !isInside) return undefined;
 
@@ -77,7 +79,7 @@ export async function planNpmInstall(
   if (LATER_SCRIPTS.some((name) => `pre${name}` in scripts || `post${name}` in scripts)) return undefined;
   const laterScripts = LATER_SCRIPTS.filter((name) => name in scripts);
   const steps = [...(needsRebuild ? ["npm rebuild"] : []), ...laterScripts.map((name) => `npm run ${name}`)];
-  const runsScripts = steps.length > 0 && !flags.includes("--ignore-scripts");
+  const runsScripts = steps.length > 0 && !flags.includes("--ignore-scripts") && !/^\s*ignore-scripts/m.test(npmrc);
   // `npm ci` has the last word on a failure, since it forgives an optional package whose script fails.
   const replacement = runsScripts ? `(${steps.join(" && ")} || ${install})` : "true";
   const toolchain = ["node", "npm"].map(fingerprintProgram);
