@@ -39,7 +39,7 @@ export function commandLine({
     home,
     start,
     run,
-    store: () => join(home, readdirSync(home)[0]),
+    store: () => join(home, readdirSync(home).filter((name) => name !== "turns")[0]),
     async json(...args) {
       const { code, stdout, stderr } = await run([...args, "--json"]);
       if (code !== 0) throw new Error(`superagent ${args[0]} exited with ${code}: ${stderr}`);

@@ -74,7 +74,7 @@ function createProcReader(): ReadJobProcesses {
       const entry = known.get(pid) ?? { attempts: 0 };
       current.set(pid, entry);
       const stat = entry.tag || entry.attempts++ < TAG_READ_ATTEMPTS ? readProcStat(pid) : undefined;
-      if (!stat || stat.startTicks < ownStart) continue;
+      if (!stat || stat.startTicks <= ownStart) continue;
       // The parent's tag comes first, since a command may clear or change its children's variables.
       entry.tag ??= current.get(stat.parent)?.tag ?? known.get(stat.parent)?.tag ?? (await readTag(pid));
       const { state, pages, cpuMs } = stat;
