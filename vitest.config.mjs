@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
 /** Each of these suites is a folder of test/, and needs programs or services besides Node and git. */
-const SUITES = ["bench", "channels", "cluster", "ecosystems", "editor", "install", "live", "sandbox"];
+const SUITES = ["agents", "bench", "channels", "cluster", "ecosystems", "editor", "install", "live", "sandbox"];
 
 /** These files need only Node and git, but start so many processes that they would keep `npm test` over three minutes. */
 const SLOW_FILES = [

@@ -7,7 +7,7 @@ import type { HubAccess } from "../domain/team";
 import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { Model, ModelRequest } from "../ports/model";
-import { createAgentFinder } from "./agents";
+import { type AgentStatus, createAgentFinder, listAgentStatuses } from "./agents";
 import { HUB_TOKEN_VARIABLE } from "./environment";
 import { createUnavailableModel, getModelName } from "./model";
 import { findEndpoint } from "./model-endpoints";
@@ -55,6 +55,7 @@ export interface Configuration {
   secrets: string[];
   languageClient: StartLanguageClient;
   findAgent: FindAgent;
+  listAgents: () => AgentStatus[];
   telemetryConnectionString: string;
 }
 
@@ -66,6 +67,9 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     addresses,
     token: secrets[hubTokenSecretName(addresses)] ?? secrets[HUB_TOKEN_VARIABLE],
   });
+  const windowTokens = async (name = settings["superagent.model.worker"]): Promise<number> =>
+    settings["superagent.model.contextWindow"] ?? (await model.findWindowTokens?.(name)) ?? DEFAULT_WINDOW_TOKENS;
+  const agentSources = { settings, secrets, env: process.env };
   return {
     problem,
     maxWorkers: settings["superagent.maxWorkers"],
@@ -87,8 +91,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
       settings["superagent.model.seesPictures"]?.includes(name) ??
       (await model.findSeesPictures?.(name)) ??
       isKnownToSeePictures(name),
-    windowTokens: async (name = settings["superagent.model.worker"]) =>
-      settings["superagent.model.contextWindow"] ?? (await model.findWindowTokens?.(name)) ?? DEFAULT_WINDOW_TOKENS,
+    windowTokens,
     review: {
       enabled: settings["superagent.review.enabled"],
       model: settings["superagent.model.reviewer"] || undefined,
@@ -117,7 +120,8 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     hubs: Object.fromEntries(Object.entries(settings["superagent.hubs"]).map(([path, hub]) => [path, withToken(hub)])),
     secrets: [...listSecretValues(secrets), ...listLiteralSecrets(settings)],
     languageClient: startPlainLanguageClient,
-    findAgent: createAgentFinder(settings),
+    findAgent: createAgentFinder(agentSources, windowTokens),
+    listAgents: () => listAgentStatuses(agentSources),
     telemetryConnectionString: settings["superagent.telemetry.connectionString"],
   };
 }

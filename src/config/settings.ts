@@ -24,6 +24,13 @@ const EndpointSetting = z.strictObject({
 });
 export type EndpointSetting = z.infer<typeof EndpointSetting>;
 
+const AgentSetting = z.strictObject({
+  command: z.array(z.string().min(1)).min(1).optional(),
+  model: ModelName.optional(),
+  api: ModelApi.unwrap().exclude(["auto"]).optional(),
+  env: StringMap.optional(),
+});
+
 /** Unknown fields, such as the `type` in other programs' examples, are accepted and ignored. */
 const McpServerSetting = z.union(
   [
@@ -120,7 +127,7 @@ export const Settings = z.object({
       }),
     )
     .default({}),
-  "superagent.agents": z.record(AgentName, z.strictObject({ command: z.array(z.string().min(1)).min(1) })).default({}),
+  "superagent.agents": z.record(AgentName, AgentSetting).default({}),
   "superagent.mcpServers": z.record(z.string().regex(/^[\w-]{1,30}$/), McpServerSetting).default({}),
   "superagent.channels": z
     .record(z.string().regex(REPOSITORY_KEY), ChannelSettings, {

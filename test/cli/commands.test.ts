@@ -145,6 +145,7 @@ test("doctor passes on a sound set-up, and names a rejected key without showing 
     "mcp true",
     "roles true",
     "model true",
+    ...Array(4).fill("agent true"),
   ]);
   const { code, stdout } = await cli.run(["doctor"], { env: { SUPERAGENT_API_KEY: "sk-wrong" } });
   expect([code, stdout.includes("sk-wrong")]).toEqual([2, false]);

@@ -66,7 +66,10 @@ export interface FailedModelCall {
 }
 
 /** Says what went wrong in words for a person, and whether trying again can help. */
-export function toModelError(call: FailedModelCall, { baseUrl, apiKey }: ModelEndpoint): ModelError {
+export function toModelError(
+  call: FailedModelCall,
+  { baseUrl, apiKey }: Pick<ModelEndpoint, "baseUrl" | "apiKey">,
+): ModelError {
   const { error, model, status, headers, code } = call;
   if (error instanceof ModelError) return error;
   const { host } = new URL(baseUrl);

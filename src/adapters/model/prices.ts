@@ -22,10 +22,22 @@ export async function priceModelCall(
   model: string,
   endpoint: ModelEndpoint,
 ): Promise<Spend> {
-  const usage = completeUsage(request, reply);
+  const { usage } = reply;
+  const inputTokens = usage.inputTokens > 0 ? usage.inputTokens : estimateInputTokens(request);
+  const outputTokens = usage.outputTokens > 0 ? usage.outputTokens : estimateOutputTokens(reply);
+  return priceUsage({ ...usage, inputTokens, outputTokens }, usage.inputTokens <= 0, model, endpoint);
+}
+
+export async function priceUsage(
+  counted: WireUsage,
+  hasEstimatedTokens: boolean,
+  model: string,
+  endpoint: Pick<ModelEndpoint, "prices" | "baseUrl">,
+): Promise<Spend> {
+  const usage = includeCachedTokens(counted);
   const { inputTokens, cachedTokens, outputTokens } = usage;
   const { costUsd, basis } = await findCost(usage, model, endpoint);
-  const isEstimate = basis === "assumed" || (basis === "known" && reply.usage.inputTokens <= 0);
+  const isEstimate = basis === "assumed" || (basis === "known" && hasEstimatedTokens);
   const spend = { calls: 1, inputTokens, cachedTokens, outputTokens, costUsd };
   return isEstimate && costUsd > 0 ? { ...spend, estimatedUsd: costUsd } : spend;
 }
@@ -44,24 +56,19 @@ export async function priceUnfinishedCall(
 }
 
 /** The cached tokens must be a part of the input, or the rest of it would get a negative cost. */
-function completeUsage(request: ModelRequest, reply: WireReply): WireUsage {
-  const { usage } = reply;
+function includeCachedTokens(usage: WireUsage): WireUsage {
   const cachedTokens = Math.max(usage.cachedTokens, 0);
   const cacheWriteTokens = Math.max(usage.cacheWriteTokens ?? 0, 0);
-  const inputTokens = usage.inputTokens > 0 ? usage.inputTokens : estimateInputTokens(request);
-  return {
-    ...{ cachedTokens, cacheWriteTokens, costUsd: usage.costUsd },
-    inputTokens: Math.max(inputTokens, cachedTokens + cacheWriteTokens),
-    outputTokens: usage.outputTokens > 0 ? usage.outputTokens : estimateOutputTokens(reply),
-  };
+  const inputTokens = Math.max(usage.inputTokens, cachedTokens + cacheWriteTokens);
+  return { ...usage, cachedTokens, cacheWriteTokens, inputTokens };
 }
 
 async function findCost(
   usage: WireUsage,
   model: string,
-  { prices, baseUrl }: ModelEndpoint,
+  { prices, baseUrl }: Pick<ModelEndpoint, "prices" | "baseUrl">,
 ): Promise<{ costUsd: number; basis: "reported" | "known" | "assumed" }> {
-  const ownPrices = prices[model];
+  const ownPrices = Object.hasOwn(prices, model) ? prices[model] : undefined;
   if (ownPrices) return { costUsd: applyPrices(usage, ownPrices), basis: "known" };
   if (usage.costUsd !== undefined && usage.costUsd >= 0) return { costUsd: usage.costUsd, basis: "reported" };
   if (FREE_MODEL_NAME.test(model)) return { costUsd: 0, basis: "known" };

@@ -13,6 +13,7 @@ import { MIN_USEFUL_WINDOW_TOKENS } from "../../client/model-set-up/choices";
 import { testModelConnection } from "../../client/model-set-up/test-call";
 import { createModelSetUpWording } from "../../client/text/model-set-up";
 import { formatInEnglish } from "../../client/text/translate";
+import type { AgentStatus } from "../../config/agents";
 import type { Configuration } from "../../config/configuration";
 import type { ChannelHealth } from "../../domain/messages/channel";
 import { RemoteChannel } from "../../domain/messages/trigger";
@@ -60,7 +61,7 @@ export const handleDoctor: CliHandler = async (flags) => {
     diagnoses.push({ name: "prices", ok: true, detail, warning: true });
   }
   if (configuration) {
-    diagnoses.push(...(await diagnoseWindow(configuration)));
+    diagnoses.push(...(await diagnoseWindow(configuration)), ...configuration.listAgents().map(diagnoseAgent));
     const channelTests = withConnection(flags, "record", (connection) => listChannelTests(connection, configuration));
     // If the store cannot be opened, the store's own test has reported that.
     diagnoses.push(...(await channelTests.then(runTests, () => [])));
@@ -187,6 +188,14 @@ async function diagnoseWindow({ model, workerModel }: Configuration): Promise<Di
   if (tokens >= MIN_USEFUL_WINDOW_TOKENS) return [];
   const detail = createModelSetUpWording(formatInEnglish).smallWindow(workerModel, tokens);
   return [{ name: "window", ok: true, detail, warning: true }];
+}
+
+/** Nobody needs every built-in agent, so one that is neither installed nor in the settings gets no warning. */
+function diagnoseAgent({ name, problem, host, model, isInstalled, isInSettings }: AgentStatus): Diagnosis {
+  const diagnosis = { name: "agent", ok: true };
+  if (problem) return { ...diagnosis, detail: problem, ...((isInstalled || isInSettings) && { warning: true }) };
+  const calls = host ? `uses ${model ?? "its default model"} at ${host}` : "gets no model from Superagent";
+  return { ...diagnosis, detail: `${name} is installed, and ${calls}` };
 }
 
 /** The host reports on the channels that it has open. Any other channel in the settings gets a test call. */

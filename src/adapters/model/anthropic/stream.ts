@@ -63,6 +63,10 @@ function toToolCall({ id, name, input, partial_json: json }: z.infer<typeof Bloc
   return { id: id ?? "", name: name ?? "", arguments: json?.trim() ? json : JSON.stringify(input ?? {}) };
 }
 
+export function readAnthropicUsage(usage: object): WireUsage {
+  return toWireUsage(Usage.safeParse(usage).data ?? {});
+}
+
 /** Anthropic's `input_tokens` counts only what was neither read from the cache nor written to it. */
 function toWireUsage(usage: z.infer<typeof Usage>): WireUsage {
   const cachedTokens = usage.cache_read_input_tokens ?? 0;

@@ -28,7 +28,7 @@ export async function readReply(
   let finishReason: string | undefined;
   let usage: WireUsage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
   for await (const { candidates, promptFeedback, usageMetadata } of chunks) {
-    if (usageMetadata) usage = toWireUsage(usageMetadata);
+    if (usageMetadata) usage = readGeminiUsage(usageMetadata);
     if (promptFeedback?.blockReason) return { text: "", calls: [], ending: "filtered", usage };
     for (const part of candidates?.[0]?.content?.parts ?? []) {
       parts.push(part);
@@ -64,7 +64,7 @@ function joinParts(parts: Part[], tools: ToolSpec[]): Omit<WireReply, "ending" |
 }
 
 /** Each chunk has the totals so far. Thoughts are billed as output, but counted apart from it. */
-function toWireUsage(usage: GenerateContentResponseUsageMetadata): WireUsage {
+export function readGeminiUsage(usage: GenerateContentResponseUsageMetadata): WireUsage {
   return {
     inputTokens: usage.promptTokenCount ?? 0,
     cachedTokens: usage.cachedContentTokenCount ?? 0,

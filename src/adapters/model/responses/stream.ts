@@ -92,6 +92,10 @@ function joinParts(parts: NonNullable<z.infer<typeof Parts>>): string {
   return texts.filter(Boolean).join("\n\n");
 }
 
+export function readResponsesUsage(usage: object): WireUsage {
+  return toWireUsage(Usage.safeParse(usage).data ?? {});
+}
+
 function toWireUsage(usage: Partial<z.infer<typeof Usage>>): WireUsage {
   return {
     inputTokens: usage.input_tokens ?? 0,
