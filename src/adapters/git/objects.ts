@@ -110,7 +110,9 @@ export class GitObjects {
     if (one.base.kind === "empty" || other.base.kind === "empty") return [];
     // Put both ranges on one base first, so that the difference between their bases counts as neither's work.
     const rebased = await this.merge(other.base.commit, other.commit, one.base.commit);
-    return (await this.merge(one.base.commit, one.commit, rebased.tree)).conflicts;
+    const { conflicts } = await this.merge(one.base.commit, one.commit, rebased.tree);
+    // Git moves a file out of a folder's way by adding a commit's id to its name.
+    return [...new Set(conflicts.map((path) => path.replace(/~[0-9a-f]{40,64}$/, "")))];
   }
 
   /** Returns the tree of a ticket's changes on another base. Where the two conflict, the tree has markers. */

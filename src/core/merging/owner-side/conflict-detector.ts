@@ -3,50 +3,76 @@ import type { Ticket } from "../../../domain/tickets/ticket";
 import type { CommitRange } from "../../../domain/tickets/worktree";
 import type { TicketResult } from "../../../domain/verification/evidence";
 import { UserError } from "../../../lib/errors";
+import { createMutex } from "../../../lib/mutex";
 import { toOneLine } from "../../../lib/text";
 import type { TicketBranches } from "../../../ports/worktree-host";
 import type { View } from "../../../store/view";
+import { PathIndex } from "./path-index";
 import { toCommitRange } from "./ticket-files";
 
-const MAX_TICKETS = 50;
+const MAX_TICKETS = 500;
+/** A ticket is compared with at most this many earlier ones, so that the work grows no faster than the tickets. */
+const MAX_COMPARISONS = 20;
 
-/** The paths that conflict, for each pair of commits that git has been asked about. */
-type ConflictCache = Map<string, Promise<string[]>>;
+/** Keeps git's answers for as long as each search still asks for them. A failure is not kept. */
+class AnswerCache<Answer> {
+  private earlier = new Map<string, Promise<Answer>>();
+  private current = new Map<string, Promise<Answer>>();
+
+  async get(key: string, ask: () => Promise<Answer>): Promise<Answer> {
+    const answer = this.current.get(key) ?? this.earlier.get(key) ?? ask();
+    this.current.set(key, answer);
+    return answer.catch((error: unknown) => {
+      this.current.delete(key);
+      throw error;
+    });
+  }
+
+  startSearch(): void {
+    [this.earlier, this.current] = [this.current, new Map<string, Promise<Answer>>()];
+  }
+}
 
 /** Finds the tickets whose latest results would conflict with each other or with their branch. */
 export class ConflictDetector {
-  private cache: ConflictCache = new Map();
+  private readonly conflicts = new AnswerCache<string[]>();
+  private readonly branchChanges = new AnswerCache<PathIndex<string>>();
+  private readonly withLock = createMutex();
 
   constructor(
     private readonly view: View,
     private readonly branches: TicketBranches,
   ) {}
 
-  async findConflicts(): Promise<TicketConflict[]> {
-    const { view } = this;
-    const results = view.tickets.newestOpenWithChanges(MAX_TICKETS).flatMap(({ id }) => view.results.latest(id) ?? []);
-    // Only the pairs that this search uses stay in the cache.
-    const used: ConflictCache = new Map();
-    const found = [...(await this.compareTickets(results, used)), ...(await this.compareBranches(results, used))];
-    this.cache = used;
-    return found.filter(({ files }) => files.length > 0);
+  findConflicts(): Promise<TicketConflict[]> {
+    return this.withLock(async () => {
+      const { tickets, results } = this.view;
+      const latest = tickets.newestOpenWithChanges(MAX_TICKETS).flatMap(({ id }) => results.latest(id) ?? []);
+      this.conflicts.startSearch();
+      this.branchChanges.startSearch();
+      const found = [...(await this.compareTickets(latest)), ...(await this.compareBranches(latest))];
+      return found.filter(({ files }) => files.length > 0);
+    });
   }
 
-  private async compareTickets(results: TicketResult[], used: ConflictCache): Promise<TicketConflict[]> {
+  private async compareTickets(newestFirst: TicketResult[]): Promise<TicketConflict[]> {
+    const index = new PathIndex<number>(MAX_COMPARISONS);
+    const oldestFirst = [...newestFirst].reverse();
     const found: TicketConflict[] = [];
-    for (const [index, newer] of results.entries()) {
-      const paths = new Set(newer.files.map(({ path }) => path));
-      for (const older of results.slice(index + 1)) {
-        const shared = older.files.map(({ path }) => path).filter((path) => paths.has(path));
-        if (shared.length === 0 || this.buildsOn(newer, older)) continue;
-        const conflict = await this.compare(newer, toCommitRange(older), shared, used);
+    for (const [position, newer] of oldestFirst.entries()) {
+      const sharing = [...index.findSharing(newer.files)].sort(([a], [b]) => a - b).slice(-MAX_COMPARISONS);
+      index.add(position, newer.files);
+      for (const [olderPosition, paths] of sharing) {
+        const older = oldestFirst[olderPosition];
+        if (!older || this.buildsOn(newer, older)) continue;
+        const conflict = await this.compare(newer, toCommitRange(older), paths);
         found.push({ tickets: [this.describeTicket(older), this.describeTicket(newer)], ...conflict });
       }
     }
-    return found;
+    return found.reverse();
   }
 
-  private async compareBranches(results: TicketResult[], used: ConflictCache): Promise<TicketConflict[]> {
+  private async compareBranches(results: TicketResult[]): Promise<TicketConflict[]> {
     const tips = new Map<string, string | undefined>();
     const found: TicketConflict[] = [];
     for (const result of results) {
@@ -60,28 +86,29 @@ export class ConflictDetector {
       if (!tips.has(key)) tips.set(key, await this.branches.findBranchTip(ticket, branch).catch(() => undefined));
       const commit = tips.get(key);
       if (!commit || commit === base.head) continue;
-      const paths = files.map(({ path }) => path);
-      const conflict = await this.compare(result, { ticket, base, commit }, paths, used);
-      found.push({ tickets: [this.describeTicket(result)], branch, ...conflict });
+      const range = { ticket, base, commit };
+      const indexChanges = async (): Promise<PathIndex<string>> =>
+        new PathIndex<string>().add(commit, await this.branches.listChanges(range));
+      const paths = await this.branchChanges.get(`${base.commit} ${commit}`, indexChanges).then(
+        (changes) => changes.findSharing(files).get(commit),
+        () => files.map(({ path }) => path),
+      );
+      if (paths)
+        found.push({ tickets: [this.describeTicket(result)], branch, ...(await this.compare(result, range, paths)) });
     }
     return found;
   }
 
-  /** If git fails, all the `paths` that could conflict are reported with the problem, and nothing is cached. */
+  /** If git fails, all the `paths` that could conflict are reported with the problem. */
   private async compare(
     result: TicketResult,
     other: CommitRange,
     paths: string[],
-    used: ConflictCache,
   ): Promise<Pick<TicketConflict, "files" | "problem">> {
     const pair = `${result.id} ${other.ticket} ${other.commit}`;
-    const finding = this.cache.get(pair) ?? this.branches.findConflicts(toCommitRange(result), other);
-    for (const cache of [this.cache, used]) cache.set(pair, finding);
     try {
-      const conflicts = await finding;
-      return { files: other.ticket === result.ticket ? conflicts : conflicts.filter((path) => paths.includes(path)) };
+      return { files: await this.conflicts.get(pair, () => this.branches.findConflicts(toCommitRange(result), other)) };
     } catch (error) {
-      for (const cache of [this.cache, used]) cache.delete(pair);
       const problem = error instanceof UserError ? toOneLine(error.message, 300) : "Git could not read their commits.";
       return { files: paths, problem };
     }
