@@ -14,7 +14,7 @@ const SLOW_FILES = [
   "test/core/verification/{check-runs,evidence,labels,proof,set-up-need}.test.ts",
   "test/core/watchdog/watchdog.test.ts",
   "test/core/worker/{context,recovery}.test.ts",
-  "test/host/{background,outage,owner}.test.ts",
+  "test/host/{all-repositories,background,outage,owner}.test.ts",
 ];
 
 const project = (name, test) => ({

@@ -7,6 +7,7 @@ import { NavigateContext } from "./components/ticket-link";
 import { RoutingProvider } from "./composer/unrouted";
 import { useAbsence } from "./home/absence";
 import { HomePage } from "./home/home-page";
+import { OtherRepositories } from "./home/other-repositories";
 import { HubActions } from "./home/team";
 import { InboxPage } from "./inbox/inbox-page";
 import { FindingEvidence } from "./knowledge/watchdog";
@@ -52,6 +53,7 @@ export function App(): ReactNode {
         <p>{t("Superagent works on a git repository. Open one, or take the tour of a sample repository.")}</p>
         <PrimaryButton onClick={() => runCommand("openFolder")}>{t("Open Folder")}</PrimaryButton>
         <Button onClick={() => runCommand("takeTour")}>{t("Take the Tour")}</Button>
+        <OtherRepositories />
       </main>
     );
   }

@@ -17,6 +17,7 @@ export type { RoutingChoices } from "../domain/messages/routing-case";
 export type { InboxItem } from "../domain/tickets/inbox";
 export type { Need } from "../domain/tickets/need";
 export type { TicketConflict, NeedRow, Overview, UnroutedMessage } from "../domain/tickets/overview";
+export type { RepositoryStatus } from "../domain/repository-summary";
 export type { Spend } from "../domain/sessions/spend";
 export type { ToolCall } from "../domain/sessions/model";
 export type { Reply } from "../domain/replies/reply";
@@ -45,6 +46,8 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("saveDraftFile"), base64: z.string() }),
   z.object({ kind: z.literal("deleteDraftFile"), id: z.uuid() }),
   z.object({ kind: z.literal("selectRepository"), root: z.string() }),
+  /** Answers with the `RepositoryStatus` of each other repository on the machine that has work or needs. */
+  z.object({ kind: z.literal("listOtherRepositories") }),
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("land"), landing: LandingRequest }),
@@ -77,6 +80,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "takeTour",
       "endTour",
       "openFolder",
+      "openRepository",
       "setUpProject",
       "showTicket",
       "retryTicket",
@@ -96,7 +100,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "addSpecialist",
       "showLandingRules",
     ]),
-    /** The command's argument: a ticket's id. For `undo` it may be a note's id, and for `eraseThread` it is a thread. */
+    /** The command's argument: a ticket's id. Some commands take a note's id, a thread or a repository instead. */
     subject: z.string().optional(),
   }),
 ]);

@@ -7,7 +7,7 @@ import { undoAction } from "../core/merging/owner-side/undoable-actions";
 import { answerSenderNeed } from "../core/router/intake/senders";
 import { retryModelNeed } from "../core/tickets/commands";
 import { countInboxItems, requireSameCause } from "../core/tickets/inbox-items";
-import { answerPermissionOrBudgetNeed, closeNeedWithChoice } from "../core/tickets/needs";
+import { answerPermissionOrBudgetNeed, closeNeedWithChoice, renewMachineBudget } from "../core/tickets/needs";
 import { hasOpenWork } from "../core/tickets/open-work";
 import { retrySetUpNeed } from "../core/tickets/set-up-need";
 import { type HostKind, ReportedHostKind } from "../domain/host-kind";
@@ -16,6 +16,7 @@ import { MessageText, ReplyAddress } from "../domain/messages/trigger";
 import { Outage } from "../domain/outage";
 import { Spend } from "../domain/sessions/spend";
 import { TeamConnections } from "../domain/team";
+import type { DayCost } from "../domain/tickets/budget";
 import { Need, NeedChoice, needId } from "../domain/tickets/need";
 import { Finding } from "../domain/watchdog/finding";
 import { UserError } from "../lib/errors";
@@ -32,6 +33,7 @@ interface CrossFeatureDeps extends MergingApiDeps {
   alerts: () => string[];
   outages: () => Outage[];
   wakeScheduler: () => void;
+  readCostsElsewhere: () => Promise<DayCost[]>;
 }
 
 const { method, voidMethod } = methodBuilders<CrossFeatureDeps>();
@@ -44,15 +46,18 @@ export const crossFeatureApi = {
    */
   choose: voidMethod({
     input: z.object({ need: z.string(), choice: NeedChoice, others: z.array(z.string()).default([]) }),
-    handle: ({ need: first, choice, others }, { journal, person }) =>
-      journal.commit((transaction) => {
+    async handle({ need: first, choice, others }, { journal, person, clock, readCostsElsewhere }) {
+      const costsElsewhere = first === needId.dayBudget ? await readCostsElsewhere() : [];
+      await journal.commit((transaction) => {
         for (const id of [first, ...requireSameCause(transaction.view, first, others)]) {
           const need = closeNeedWithChoice(transaction, id, choice);
           if (need.sender) answerSenderNeed(transaction, need, choice, person);
           else if (need.note) answerNoteNeed(transaction, need, choice, person);
+          else if (need.machine) renewMachineBudget(transaction, costsElsewhere, clock.now());
           else answerPermissionOrBudgetNeed(transaction, need, choice);
         }
-      }),
+      });
+    },
   }),
   /** Applies changed settings, and lets work that waits for a model, a channel or the set-up try again. */
   retry: voidMethod({

@@ -94,7 +94,10 @@ addApiCommand("evaluations", "list the routing decisions", routing.handleEvaluat
 addApiCommand("replies", "list what Superagent has said", routing.handleReplies);
 
 cliProgram.commandsGroup("Following tickets:");
-addCommand("status", "show which process hosts the repository, and what runs or waits", handleStatus);
+addCommand("status", "show which process hosts the repository, and what runs or waits", handleStatus).option(
+  "--all",
+  "show every repository on this machine, from any folder",
+);
 addApiCommand("tickets", "list the tickets", tickets.handleTickets);
 addApiCommand("overview [words...]", "sum up recent tickets: cost, interruptions, time and rework", handleOverview)
   .option("--days <number>", `how far to look back (default: ${DEFAULT_OVERVIEW_DAYS})`)

@@ -43,6 +43,8 @@ export interface Configuration {
   windowTokens: (name?: string) => Promise<number>;
   review: ReviewSettings;
   budgets: Budgets;
+  /** What all of the machine's repositories may spend together in a day, if that is limited. */
+  machineDayUsd: number | null;
   watchdog: { usd: number; appliesDrafts: boolean };
   keepIgnoredDays: number;
   device: DeviceSettings;
@@ -97,6 +99,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
       model: settings["superagent.model.reviewer"] || undefined,
     },
     budgets: buildBudgets(settings),
+    machineDayUsd: settings["superagent.budget.machineDayUsd"],
     watchdog: {
       usd: settings["superagent.budget.watchdogUsd"],
       appliesDrafts: settings["superagent.watchdog.applyDrafts"],

@@ -97,6 +97,7 @@ export const Settings = z.object({
   "superagent.budget.watchdogUsd": Dollars.default(1),
   "superagent.budget.dayUsd": z.number().positive().default(50),
   "superagent.budget.dayTokens": z.number().min(1).default(500_000_000),
+  "superagent.budget.machineDayUsd": z.number().positive().nullable().default(null),
   "superagent.budget.editorTicketCalls": z.number().min(1).default(100),
   "superagent.budget.editorDayCalls": z.number().min(1).default(300),
   "superagent.sandbox.mode": z.enum(["on", "ask", "off"]).default("on"),

@@ -126,6 +126,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("approval.revoked", { approval: Approval }),
   /** With no ticket, the day's budget is renewed. */
   defineEvent("budget.renewed", { ticket: ticket.nullable() }),
+  /** `spentUsd` is what all of the machine's repositories had spent that day. */
+  defineEvent("budget.renewedForMachine", { spentUsd: z.number() }),
   defineEvent("model.called", {
     ticket: ticket.nullable(),
     model: z.string(),

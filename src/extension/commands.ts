@@ -31,6 +31,7 @@ import { logError, outputLog } from "./ui/output-log";
 import { pickTicket } from "./ui/pick-ticket";
 import { askToStopBackgroundHosts } from "./window/background";
 import type { Connections } from "./window/connections";
+import { openOtherRepository } from "./window/other-repositories";
 
 interface EditorCommandDeps {
   connections: Connections;
@@ -115,6 +116,7 @@ function windowCommands({ connections, board, comments, configuration }: EditorC
     takeTour: () => Promise.all([vscode.commands.executeCommand("superagent.board.focus"), connections.takeTour()]),
     endTour: () => connections.endTour(),
     stopBackground: askToStopBackgroundHosts,
+    openRepository: (path) => openOtherRepository(connections, asText(path)),
     showLog: () => outputLog.show(),
   };
 }

@@ -54,7 +54,9 @@ export async function tryBecomeOwner(deps: OwnerDeps): Promise<OwnerLink | undef
     const { device, toolbox } = createLocalDevice(paths, configuration, clock);
     cleanUps.push(() => toolbox.close());
     const channels = createConfiguredChannels(paths, configuration);
-    const runtime = await startRuntime({ storage, device, clock, configuration, channels, runsWork, ...role });
+    const summaryLocation = { paths, workspace: role.workspace, isStoreDeleted: () => deletionError() !== undefined };
+    const hostDeps = { storage, clock, configuration, channels, runsWork, summaryLocation, ...role };
+    const runtime = await startRuntime({ ...hostDeps, device });
     cleanUps.push(() => runtime.close());
     if (!runsWork) return { client: runtime.service, countClients: () => 0, close };
 

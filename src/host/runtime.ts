@@ -61,7 +61,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
   // Every loop listens to this signal, and Node would warn about more than ten listeners.
   setMaxListeners(0, signal);
   const shared = await openSharedServices(deps, signal);
-  const { journal, clock, configuration, runsWork, changes, alertFor } = shared;
+  const { journal, clock, configuration, runsWork, changes, alertFor, summaries } = shared;
 
   const { device, runner, fleet, team, deviceAdmin } = createWorkerBackend(shared, deps.device, () => {
     scheduler.wake();
@@ -71,7 +71,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
   const slots = (): number => (runsWork ? configuration().maxWorkers : 0);
   const maxUnreadResults = (): number => configuration().maxUnreadResults;
   const scheduler: Scheduler = new Scheduler({ ...services, slots, maxUnreadResults, alert: alertFor("scheduler") });
-  const eraser = new Eraser(services);
+  const eraser = new Eraser({ ...services, publishSummary: async () => summaries?.publish() });
   const mergeQueue = new MergeQueue({
     ...services,
     batches: device.batches,
@@ -98,6 +98,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
     deduplicator: new CallDeduplicator(journal),
     endRun: scheduler.endRun,
     wakeScheduler: scheduler.wake,
+    readCostsElsewhere: async () => (await summaries?.readCostsElsewhere()) ?? [],
     onChange: changes.add,
   };
   const service = createService(apiDeps, LOCAL_USER);
@@ -113,6 +114,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
     loops.push(runOnEachWake({ wakeSignal: new WakeSignal(), clock, alert: alertFor("start") }, signal, takeOver));
   });
   loops.push(scheduler.run(signal), eraser.run(clock, alertFor("erasure"), signal));
+  if (summaries) loops.push(summaries.run(scheduler.wake, alertFor("summary"), signal));
   if (runsWork) {
     const keepDays = (): number => configuration().keepIgnoredDays;
     loops.push(
@@ -130,6 +132,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
     async close(): Promise<void> {
       closing.abort();
       await Promise.all([...loops, supervisor.close()]);
+      await summaries?.close();
       await journal.close();
     },
   };

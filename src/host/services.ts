@@ -18,11 +18,14 @@ import type { Model } from "../ports/model";
 import { Journal } from "../store/journal";
 import type { ConfiguredChannels } from "./channels";
 import { ModelStatuses } from "./model-statuses";
+import { SummaryExchange, type SummaryLocation } from "./summary-exchange";
 
 /** What kind of process this is. A background host can be asked to stop. */
 export interface HostRole {
   hostKind?: HostKind;
   stopBackground?: () => void;
+  /** The folder or workspace file that a window has open. */
+  workspace?: string;
 }
 
 export interface HostDeps extends HostRole {
@@ -32,6 +35,8 @@ export interface HostDeps extends HostRole {
   channels: ConfiguredChannels;
   /** If false, the runtime only reads and records: nothing is routed and no Worker starts. */
   runsWork: boolean;
+  /** Absent on a hub, which is not one of a machine's repositories. */
+  summaryLocation?: SummaryLocation;
 }
 
 /** What several features share. Each feature's own `Deps` type names the fields that the feature uses. */
@@ -44,6 +49,7 @@ export interface SharedServices extends HostDeps {
   modelStatuses: ModelStatuses;
   recall: (query: RecallQuery) => string;
   budgets: () => Budgets;
+  summaries: SummaryExchange | undefined;
   secrets: () => string[];
   changes: Listeners<ChangeNotice>;
   /** Each source shows at most one alert, and `alerts` lists those of all sources and the outages. */
@@ -65,6 +71,9 @@ export async function openSharedServices(deps: HostDeps, signal: AbortSignal): P
   journal.onCommit(() => changes.emit({}));
   journal.onDelay(alertFor("journal"));
 
+  const summaries = deps.summaryLocation && new SummaryExchange({ ...deps, ...deps.summaryLocation, journal });
+  if (configuration().machineDayUsd !== null) await summaries?.readCostsElsewhere();
+
   const modelStatuses = new ModelStatuses(() => changes.emit({}));
   const model = createQueuedModel({
     clock,
@@ -85,7 +94,12 @@ export async function openSharedServices(deps: HostDeps, signal: AbortSignal): P
     model,
     modelStatuses,
     recall: (query) => recallForModel(journal.view, query),
-    budgets: () => configuration().budgets,
+    budgets(): Budgets {
+      const { budgets, machineDayUsd: usd } = configuration();
+      if (usd === null || !summaries) return budgets;
+      return { ...budgets, day: { ...budgets.day, machine: { usd, elsewhere: summaries.costsElsewhere } } };
+    },
+    summaries,
     secrets: () => configuration().secrets,
     changes,
     alertFor,

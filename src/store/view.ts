@@ -5,7 +5,7 @@ import type { ChannelState } from "../domain/messages/channel";
 import type { ChannelName, RemoteChannel, Trigger } from "../domain/messages/trigger";
 import { NO_SPEND } from "../domain/sessions/spend";
 import type { Approval } from "../domain/tickets/approval";
-import { type Budget, findExceededLimit } from "../domain/tickets/budget";
+import { type DayBudget, findExceededLimit, findExceededMachineLimit } from "../domain/tickets/budget";
 import { createBudgetNeed, type Need, needId } from "../domain/tickets/need";
 import type { Ticket } from "../domain/tickets/ticket";
 import { UserError } from "../lib/errors";
@@ -26,7 +26,7 @@ import { type SqlDatabase, Table, TableSet } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what apply/ puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 10;
+export const VIEW_VERSION = 11;
 
 /** The only row of the table `totals`, as it starts. */
 const INITIAL_TOTALS = {
@@ -110,9 +110,10 @@ export class View extends TableSet {
     return `N${this.noteSources.nextSeq()}`;
   }
 
-  findDayBudgetNeed(budget: Budget, now: number): Need | undefined {
+  findDayBudgetNeed(budget: DayBudget, now: number): Need | undefined {
     const { spend, renewedAt } = this.days.containing(now);
-    const limit = findExceededLimit(budget, spend, renewedAt);
+    const limit =
+      findExceededLimit(budget, spend, renewedAt) ?? findExceededMachineLimit(budget, this.days.getCost(now));
     return limit === undefined ? undefined : createBudgetNeed(limit);
   }
 

@@ -16,6 +16,7 @@ import { ChannelStatusList } from "./channels";
 import { EvaluationsTab, EvaluationSummary } from "./evaluations-tab";
 import { MergeQueue } from "./merge-queue";
 import { NeedsYou } from "./needs-you";
+import { OtherRepositories } from "./other-repositories";
 import { HubStatusPanel } from "./team";
 import { TicketsTab } from "./tickets-tab";
 import { TriggersTab } from "./triggers-tab";
@@ -67,6 +68,7 @@ export function HomePage({ status, absence, picker }: HomePageProps): ReactNode 
         <NeedsYou total={status.needs} conflicts={conflicts} absence={absence} />
         <MergeQueue />
         <LandingDigest />
+        <OtherRepositories />
         <div className="inset summary">
           <dl className="counts">
             {(["arrived", "evaluated", "accepted"] as const).map((key) => (

@@ -1,9 +1,14 @@
+import { readMachineStatus } from "../../client/all-repositories";
 import { findBackgroundHost, listBackgroundHosts, stopBackgroundHost } from "../../client/background/stop";
+import type { GlobalOptions } from "../../client/command-line/terminal";
 import { superagentHome } from "../../config/repository-paths";
 import type { HostKind } from "../../domain/host-kind";
+import { hasWorkOrNeeds, type RepositoryStatus } from "../../domain/repository-summary";
+import { formatCost } from "../../lib/format";
+import { toOneLine } from "../../lib/text";
 import type { CliHandler } from "../command";
 import { findPathsFromFlags, WORK_CONTINUES_LATER, withConnection } from "../connect";
-import { printOutput } from "../output";
+import { formatTable, printOutput } from "../output";
 
 const HOST_NAMES: Record<HostKind | "hub" | "unknown", string> = {
   window: "A VS Code window",
@@ -13,8 +18,35 @@ const HOST_NAMES: Record<HostKind | "hub" | "unknown", string> = {
   unknown: "Another version of Superagent",
 };
 
-export const handleStatus: CliHandler = (flags) =>
-  withConnection(flags, "record", async (connection) => {
+export const handleStatus: CliHandler<{ all?: boolean }> = (flags) =>
+  flags.all ? printAllRepositories(flags) : printThisRepository(flags);
+
+async function printAllRepositories(flags: GlobalOptions): Promise<void> {
+  const { repositories, today } = await readMachineStatus(superagentHome(process.env));
+  const shown = repositories.filter((status) => hasWorkOrNeeds(status) || status.host !== null || status.costUsd > 0);
+  const toCells = (status: RepositoryStatus): string[] => [
+    ...[status.needs, status.running, status.queued].map(String),
+    formatCost(status),
+    status.host?.kind ?? "none",
+    toOneLine(status.workspace, 500),
+  ];
+  const [header, ...rows] = formatTable(
+    ["NEEDS", "RUNNING", "QUEUED", "TODAY", "HOST", "WORKSPACE"],
+    shown.map(toCells),
+  ).split("\n");
+  const lines = shown.flatMap(({ isHeldUp, titles }, index) => [
+    rows[index],
+    ...(isHeldUp ? ["All work waits for you.", ...titles] : titles).map((line) => `  ${line}`),
+  ]);
+  const table = shown.length > 0 ? [header, ...lines].join("\n") : "Nothing runs or waits in any repository.";
+  printOutput(flags, {
+    json: { repositories, costUsd: today.costUsd, estimatedUsd: today.estimatedUsd },
+    text: `${table}\n\nToday's cost on this machine: ${formatCost(today)}`,
+  });
+}
+
+function printThisRepository(flags: GlobalOptions): Promise<void> {
+  return withConnection(flags, "record", async (connection) => {
     const {
       host: pid,
       hostKind = "unknown",
@@ -37,6 +69,7 @@ export const handleStatus: CliHandler = (flags) =>
       text: lines.filter(Boolean).join("\n"),
     });
   });
+}
 
 export const handleStopBackground: CliHandler<{ all?: boolean }> = async (flags) => {
   const found = flags.all

@@ -72,5 +72,6 @@ function isolateConfiguration({ configuration, approvals, commands }: BacktestCo
     mcpServers: {},
     channels: undefined,
     hubs: {},
+    machineDayUsd: null,
   };
 }

@@ -17,6 +17,7 @@ export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { createRuleWording } from "./landing-rules";
 export { describeMeasuredTime, listMergedFigures } from "./overview";
 export { markdownToPlainText } from "./plain-text";
+export { describeRepositoryWork } from "./repository-status";
 export type { Translate };
 
 export interface Wording extends AlertWording, EvidenceWording, ResultWording {
@@ -85,7 +86,7 @@ export function createWording(t: Translate): Wording {
     changedSetting: ({ key, value }) =>
       value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`,
     channel: (name) => channels[name],
-    question({ permission, kind, ticket, limit, estimated, text, sender, found, turnedAway }): string {
+    question({ permission, kind, ticket, limit, estimated, machine, text, sender, found, turnedAway }): string {
       if (found) return `${findings[found.kind]} ${t("The Watchdog warned it and restarted it, and neither helped.")}`;
       if (sender) {
         const question =
@@ -103,9 +104,15 @@ export function createWording(t: Translate): Wording {
         return `${t("Let the agent {0} do this whole ticket with no sandbox? It runs any command as you, without asking.", permission.agent)} ${permission.why}`;
       if (permission?.kind === "command") return `${t("Run this command without a sandbox?")} ${permission.why}`;
       if (kind !== "budget" || limit === undefined) return text;
+      const dayQuestion = machine
+        ? t(
+            "Today's budget of {0} for all repositories on this machine is used up, so work waits until midnight. Allow the same amount again?",
+            limit,
+          )
+        : t("Today's budget of {0} is used up, so work waits until midnight. Allow the same amount again?", limit);
       const question = ticket
         ? t("This ticket has used up its budget of {0}. Allow the same amount again?", limit)
-        : t("Today's budget of {0} is used up, so work waits until midnight. Allow the same amount again?", limit);
+        : dayQuestion;
       if (!estimated) return question;
       return `${question} ${t("The cost is an estimate, because the model's price or usage is unknown. With no price in superagent.model.prices, an unknown model counts as ${0} for a million input tokens and ${1} for output.", ASSUMED_PRICES.input, ASSUMED_PRICES.output)}`;
     },

@@ -20,6 +20,8 @@ interface EraserDeps {
   sessionLog: (ticket: string, subAgent?: string) => Promise<Log>;
   attachments: BlobStore;
   branches: TicketBranches;
+  /** Rewrites the summary that other repositories' windows read, which has tickets' titles. */
+  publishSummary: () => Promise<void>;
 }
 
 /** Carries out the erasures that have been ordered. Every step can safely be repeated after a crash. */
@@ -67,6 +69,7 @@ export class Eraser {
       else if (await this.scrubSessions(ticket, erasure, notices)) scrubbed.push(ticket.id);
     }
     for (const id of erasure.attachments) await attachments.delete(id);
+    await this.deps.publishSummary();
     // The files come last, so that a failing device cannot keep text in the store.
     for (const id of erasure.tickets) await this.deps.branches.remove(id, "delete");
     await journal.commit(({ emit }) => emit({ type: "erasure.done", erasure: erasure.id, scrubbed }, ...notices));

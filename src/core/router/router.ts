@@ -1,5 +1,5 @@
 import type { Trigger } from "../../domain/messages/trigger";
-import type { Budget } from "../../domain/tickets/budget";
+import type { DayBudget } from "../../domain/tickets/budget";
 import { raiseModelNeed } from "../../domain/tickets/ticket-events";
 import { type Alert, runOnEachWake } from "../../lib/loops";
 import { WakeSignal } from "../../lib/wake-signal";
@@ -12,7 +12,7 @@ const MAX_PARALLEL_CALLS = 8;
 
 export interface RouterDeps extends ModelRoutingDeps {
   rules: () => RoutingRules;
-  dayBudget: () => Budget;
+  dayBudget: () => DayBudget;
   alertFor: (source: string) => Alert;
 }
 

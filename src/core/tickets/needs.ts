@@ -6,7 +6,7 @@ import {
   type Permission,
   retryDecisionId,
 } from "../../domain/tickets/approval";
-import { type Budgets, findExceededLimit } from "../../domain/tickets/budget";
+import { type Budgets, type DayCost, findExceededLimit, sumDayCosts } from "../../domain/tickets/budget";
 import { createBudgetNeed, isOutcomeNeed, type Need, type NeedChoice, needId } from "../../domain/tickets/need";
 import { UserError } from "../../lib/errors";
 import { toOneLine } from "../../lib/text";
@@ -55,6 +55,12 @@ export function answerPermissionOrBudgetNeed({ view, emit }: Transaction, need: 
   for (const approval of approvalsToRemember(need, choice)) emit({ type: "approval.remembered", approval });
 }
 
+/** Allows the machine's daily budget again, from what all of its repositories have spent by now. */
+export function renewMachineBudget({ view, emit }: Transaction, elsewhere: DayCost[], now: number): void {
+  const own = view.days.getCost(now);
+  emit({ type: "budget.renewedForMachine", spentUsd: sumDayCosts([own, ...elsewhere], own.endsAt).costUsd });
+}
+
 /** Takes a failure or a result off the list. Its ticket stays as it is. */
 export function dismissNeed({ view, emit }: Transaction, id: string): void {
   const need = view.needs.find(id);
@@ -72,8 +78,12 @@ export function revokeApproval({ view, emit }: Transaction, id: string): void {
 
 /** Drops the needs that something else has met: another ticket's approval, a higher budget, a new day. */
 export function dropMetNeeds({ view, emit }: Transaction, budgets: Budgets, now: number): void {
-  const isMet = ({ id, kind, ticket, permission }: Need): boolean => {
-    if (!ticket) return id === needId.dayBudget && !view.findDayBudgetNeed(budgets.day, now);
+  const isMet = ({ id, kind, ticket, permission, machine }: Need): boolean => {
+    if (id === needId.dayBudget) {
+      const current = view.findDayBudgetNeed(budgets.day, now);
+      return !current || current.machine !== machine;
+    }
+    if (!ticket) return false;
     if (permission) return findPermissionAnswer(view, id, ticket, permission) !== undefined;
     return kind === "budget" && !findTicketBudgetNeed(view, budgets, ticket);
   };

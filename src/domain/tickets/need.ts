@@ -25,6 +25,8 @@ export const Need = z.object({
   limit: z.string().optional(),
   /** Estimated costs helped to use up the budget. */
   estimated: z.boolean().optional(),
+  /** The budget is that of all the machine's repositories together. */
+  machine: z.boolean().optional(),
   ticket: z.string().optional(),
   trigger: z.string().optional(),
   note: z.string().optional(),
@@ -122,10 +124,11 @@ export const ESTIMATED_COST_NOTE = `The cost is an estimate, because the model's
 
 /** With no ticket, the need is about the day's budget. */
 export function createBudgetNeed(exceeded: ExceededLimit, ticket?: string): Need {
-  const { limit, estimated } = exceeded;
+  const { limit, estimated, machine } = exceeded;
+  const scope = machine ? " for all repositories on this machine" : "";
   const problem = ticket
     ? `This ticket has used up its budget of ${limit}.`
-    : `Today's budget of ${limit} is used up, so work waits until midnight.`;
+    : `Today's budget of ${limit}${scope} is used up, so work waits until midnight.`;
   const subject = ticket ? { id: needId.budget(ticket), ticket } : { id: needId.dayBudget };
   const text = `${problem} Allow the same amount again?${estimated ? ` ${ESTIMATED_COST_NOTE}` : ""}`;
   return { kind: "budget", ...exceeded, choices: [needChoice("allow", "Go On")], ...subject, text };

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import type { BoardRequest } from "../../api/board";
 import type { MethodInput, MethodName } from "../../api/methods";
 import { previewLanding } from "../../client/landing";
+import { hasWorkOrNeeds } from "../../domain/repository-summary";
 import { isStopped, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
 import type { AttentionRecorder } from "../review/attention";
@@ -14,6 +15,7 @@ import { setContextKey } from "../ui/dialogs";
 import { t } from "../ui/l10n";
 import { pickTicket } from "../ui/pick-ticket";
 import type { Connections } from "../window/connections";
+import { listOtherRepositories } from "../window/other-repositories";
 import { DraftFiles } from "./draft-files";
 import { discardUnlessNeeded, type OpenedDiff } from "./inbox";
 
@@ -45,6 +47,8 @@ export async function handleBoardRequest(
       return drafts.delete(request.id);
     case "selectRepository":
       return connections.select(request.root);
+    case "listOtherRepositories":
+      return connections.mode === "tour" ? [] : (await listOtherRepositories(connections)).filter(hasWorkOrNeeds);
     case "previewLanding":
       return previewLanding(await connections.current(), request.ticket);
     case "land":

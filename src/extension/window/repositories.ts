@@ -85,7 +85,9 @@ export class WorkspaceRepositories {
 
   private connect(paths: RepositoryPaths, folder: vscode.WorkspaceFolder): WorkspaceRepository {
     const configuration = (): Configuration => this.deps.configuration(folder.uri);
-    const connection = new Connection(paths, configuration, true, systemClock, { hostKind: "window" });
+    const { workspaceFile } = vscode.workspace;
+    const workspace = (workspaceFile?.scheme === "file" ? workspaceFile : folder.uri).fsPath;
+    const connection = new Connection(paths, configuration, true, systemClock, { hostKind: "window", workspace });
     connection.onChange(this.onChange);
     return { connection, folder };
   }

@@ -77,6 +77,8 @@ export function applyEvent(view: View, event: JournalEvent, at: number): void {
       if (event.ticket) view.tickets.update(event.ticket, ({ spend }) => ({ renewedAt: spend }));
       else view.days.put({ ...view.days.containing(at), renewedAt: view.days.containing(at).spend });
       return;
+    case "budget.renewedForMachine":
+      return view.days.put({ ...view.days.containing(at), machineRenewedAtUsd: event.spentUsd });
     case "model.called": {
       const day = view.days.containing(at);
       const watchdog = event.watchdog ? addSpend(day.watchdog, event.spend) : day.watchdog;

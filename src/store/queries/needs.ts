@@ -44,6 +44,11 @@ export class NeedTable extends Table<OpenNeed> {
     return this.where(`kind = ?2 AND ${CONCERNS_PERSON} ORDER BY seq`, person, kind);
   }
 
+  /** The ids of the tickets that the newest needs are about. */
+  newestTickets(limit: number): string[] {
+    return [...new Set(this.newestWhere("ticket IS NOT NULL", limit).flatMap(({ ticket }) => ticket ?? []))];
+  }
+
   countOfKind(kind: Need["kind"]): number {
     return this.count("kind = ?", kind);
   }

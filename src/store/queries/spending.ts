@@ -1,5 +1,5 @@
 import { NO_SPEND, Spend } from "../../domain/sessions/spend";
-import { getEndOfDay } from "../../domain/tickets/budget";
+import { type DayCost, getEndOfDay } from "../../domain/tickets/budget";
 import { Table } from "../table";
 
 interface DaySpend {
@@ -8,6 +8,8 @@ interface DaySpend {
   spend: Spend;
   /** What `spend` was when a person last allowed more for the day. */
   renewedAt: Spend;
+  /** What the whole machine had spent when a person last allowed it more. */
+  machineRenewedAtUsd?: number;
   /** The Watchdog's part of `spend`. */
   watchdog: Spend;
 }
@@ -16,6 +18,16 @@ export class DayTable extends Table<DaySpend> {
   containing(time: number): DaySpend {
     const id = getEndOfDay(time);
     return this.find(id) ?? { id, spend: NO_SPEND, renewedAt: NO_SPEND, watchdog: NO_SPEND };
+  }
+
+  getCost(time: number): DayCost {
+    const { id, spend, machineRenewedAtUsd = 0 } = this.containing(time);
+    return {
+      endsAt: id,
+      costUsd: spend.costUsd,
+      estimatedUsd: spend.estimatedUsd ?? 0,
+      renewedAtUsd: machineRenewedAtUsd,
+    };
   }
 
   newestBefore({ id }: DaySpend, limit: number): DaySpend[] {

@@ -197,7 +197,9 @@ test("an erased thread leaves no subject in an address, also of a ticket that st
     await store.receive("Work", more);
     await store.route();
   }
-  await new Eraser({ ...store, sessionLog: async () => new MemoryLog() }).erase({ thread: "mail" });
+  await new Eraser({ ...store, sessionLog: async () => new MemoryLog(), publishSummary: async () => {} }).erase({
+    thread: "mail",
+  });
   expect([JSON.stringify(await store.log.read(0, 99)).includes(SECRET), store.lastTicket().askers.length]).toEqual([
     false,
     1,
