@@ -71,7 +71,7 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
   const slots = (): number => (runsWork ? configuration().maxWorkers : 0);
   const maxUnreadResults = (): number => configuration().maxUnreadResults;
   const scheduler: Scheduler = new Scheduler({ ...services, slots, maxUnreadResults, alert: alertFor("scheduler") });
-  const eraser = new Eraser({ ...services, publishSummary: async () => summaries?.publish() });
+  const eraser = new Eraser({ ...services, publishSummary: async () => summaries?.publish("always") });
   const mergeQueue = new MergeQueue({
     ...services,
     batches: device.batches,

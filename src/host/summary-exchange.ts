@@ -47,13 +47,14 @@ export class SummaryExchange {
     deps.journal.onCommit(() => (this.isStale = true));
   }
 
-  publish(): Promise<void> {
+  /** An erasure must write even an unchanged summary, to replace any draft that a crash has left. */
+  publish(when: "ifChanged" | "always" = "ifChanged"): Promise<void> {
     const { paths, workspace, isStoreDeleted } = this.deps;
     return this.withLock(async () => {
       const previous = await readSummary(paths.store);
       this.isStale = false;
       const summary = this.summarise(workspace ?? previous?.workspace ?? paths.checkout.root);
-      if (isStoreDeleted() || JSON.stringify(summary) === JSON.stringify(previous)) return;
+      if (isStoreDeleted() || (when === "ifChanged" && isDeepStrictEqual(summary, previous))) return;
       await writeSummary(paths.store, summary).catch((error: unknown) => {
         this.isStale = true;
         throw error;

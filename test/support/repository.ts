@@ -107,6 +107,12 @@ export const readText = (...path) => readFileSync(join(...path), "utf8");
 export function filesHolding(folder, text) {
   return readdirSync(folder, { recursive: true }).filter((name) => {
     const path = join(folder, name);
-    return statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(text);
+    try {
+      return statSync(path).isFile() && readFileSync(path).includes(text);
+    } catch (error) {
+      // A running host may rename a file meanwhile.
+      if (error.code === "ENOENT") return false;
+      throw error;
+    }
   });
 }

@@ -74,7 +74,16 @@ test("an export holds everything, and an erased thread is in no log, copy or sna
     "tickets",
     "triggers",
   ]);
-  expect(places(store)).toEqual(["attachments", "checks", "journal", "output", "sessions", "view", "worktrees"]);
+  expect(places(store)).toEqual([
+    "attachments",
+    "checks",
+    "journal",
+    "output",
+    "sessions",
+    "summary",
+    "view",
+    "worktrees",
+  ]);
 
   const { revision } = await app.call("triggers", {});
   expect(await app.call("erase", { thread: "private" })).toMatchObject({ tickets: [gone.id], notes: ["N1"] });
