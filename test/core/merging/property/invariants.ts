@@ -23,10 +23,14 @@ export async function checkRound(world, round) {
   await checkInPlace(world, round);
 }
 
-/** Uncommitted words stay in their files, unless the person was shown or told that they would go. Then undo has them. */
+/** Uncommitted words stay in their files, unless the person was shown or told that they would go. Then they come back. */
 async function checkInPlace(world, { before, after, written, commands }) {
   const gone = without([...before.words, ...written].filter(isPersons), after.words);
-  const lost = gone.length > 0 ? without(gone, committedWords(world.repo, before.head)) : [];
+  const told = commands.flatMap(({ text }) =>
+    [...text.matchAll(/git restore --source=(\w+)/g)].map((match) => match[1]),
+  );
+  const holders = gone.length > 0 ? [before.head, ...told] : [];
+  const lost = holders.reduce((words, commit) => without(words, committedWords(world.repo, commit)), gone);
   if (lost.length === 0) return;
   const cause = commands.find(({ text, closure, shown, undone }) =>
     closure ? lost.every((word) => shown?.removed.includes(word)) : text.includes("superagent undo") || undone,

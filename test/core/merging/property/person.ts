@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { between, choose, pick } from "../../../simulation/chance";
+import { between, choose, odds, pick } from "../../../simulation/chance";
 import { git, readText, writeFiles } from "../../../support/repository";
 import { FILES, LINES } from "./world";
 
@@ -32,4 +32,11 @@ export function personRunsGit({ repo, log }) {
   } catch {
     log.push("Git refuses.");
   }
+}
+
+/** The person writes or runs git while a command of the round is under way. */
+export function interfere(world, round) {
+  if (odds(0.5)) return round.written.push(personWrites(world));
+  round.usedGit = true;
+  personRunsGit(world);
 }

@@ -4,12 +4,13 @@ import { writeFiles } from "../../../support/repository";
 import { NEW, to } from "../../../support/runtime";
 import { chooseCommand, review, runHere, startProcess } from "./commands";
 import { checkHandEdits, checkRound, checkUndone } from "./invariants";
-import { personRunsGit, personWrites } from "./person";
-import { FILES, LINES, observe, startWorld, without } from "./world";
+import { interfere, personRunsGit, personWrites } from "./person";
+import { checkQueueRound, playQueueRound, setUpChecks } from "./queue-round";
+import { FILES, HOOKS, LINES, observe, startWorld, without } from "./world";
 
 /** About as many calls of git as the longest command makes. */
 const STEPS = 60;
-const HOOKS = { passes: "", fails: "exit 1", sweeps: "git add --update" };
+const chooseHook = () => pick(["passes", "passes", "passes", "passes", "fails", "sweeps"]);
 
 /** Plays one seed, adds what happened to `counts`, and throws with the log if a check fails. */
 export async function runSeed(value, counts) {
@@ -22,6 +23,14 @@ export async function runSeed(value, counts) {
       for (let left = between(0, 2); left > 0; left--) (odds(0.55) ? personWrites : personRunsGit)(world);
       await playRound(world, story, round > 0);
     }
+    const checks = setUpChecks(world);
+    await prepareTickets(world, story, between(2, 3));
+    for (let left = between(0, 2); left > 0; left--) (odds(0.55) ? personWrites : personRunsGit)(world);
+    const open = await openTickets(world);
+    const round = await playQueueRound(world, open, checks, chooseHook());
+    await judgeRound(world, story, open, round);
+    checkQueueRound(world, round, checks);
+    if (odds(0.3)) await playRound(world, story, true);
     await checkHandEdits(world, story.handEdits);
   } catch (error) {
     error.message = `${error.message}\n\n${world.log.join("\n")}`;
@@ -53,14 +62,18 @@ async function prepareTickets(world, story, fresh) {
 }
 
 async function playRound(world, story, mayUndo) {
-  const { app, repo, log } = world;
+  const { repo, log } = world;
   const open = await openTickets(world);
   const round = { commands: [await chooseCommand(world, open, mayUndo)], before: observe(repo), written: [] };
-  const hook = pick(["passes", "passes", "passes", "passes", "fails", "sweeps"]);
+  const hook = chooseHook();
   const play = choose([5, () => alone], [2, () => twoAtOnce], [3, () => withSlowHook], [2, () => heldAtAStep]);
   log.push(`${play.name}, with a hook that ${hook}:`);
   await play(world, round, HOOKS[hook], () => chooseCommand(world, open, mayUndo));
+  await judgeRound(world, story, open, round);
+}
 
+async function judgeRound(world, story, open, round) {
+  const { app, repo, log } = world;
   const tickets = new Map();
   for (const ticket of await app.list("tickets")) tickets.set(ticket.id, await app.rested(ticket));
   round.after = observe(repo);
@@ -69,7 +82,8 @@ async function playRound(world, story, mayUndo) {
     command.text = `${command.text} ${notes}`.trim();
     command.closure = tickets.get(command.ticket?.id)?.closure;
     log.push(`  superagent ${command.args.join(" ")} → ${command.killed ? "killed" : command.code}: ${command.text}`);
-    story.count(`${command.how ?? command.args[0]} ${command.killed ? "killed" : command.code ? "refused" : "done"}`);
+    const name = command.isQueued ? "queued" : (command.how ?? command.args[0]);
+    story.count(`${name} ${command.killed ? "killed" : command.code ? "refused" : "done"}`);
   }
   const reopened = [...tickets.values()].filter(({ id, closure }) => !closure && !open.some((one) => one.id === id));
   for (const command of round.commands) command.undone = command.isUndo && reopened.length > 0;
@@ -139,10 +153,4 @@ async function heldAtAStep(world, round, hook) {
   world.prepare("");
   if (odds(0.4)) interfere(world, round);
   await world.app.recover();
-}
-
-function interfere(world, round) {
-  if (odds(0.5)) return round.written.push(personWrites(world));
-  round.usedGit = true;
-  personRunsGit(world);
 }

@@ -10,6 +10,7 @@ import { startSuperagent } from "../../../support/runtime";
 
 export const FILES = ["a.txt", "b.txt", "说明 [c].txt"];
 export const LINES = ["one:", "two:", "three:"];
+export const HOOKS = { passes: "", fails: "exit 1", sweeps: "git add --update" };
 const HOOK = ".githooks/pre-commit";
 const GIT = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
 
@@ -20,7 +21,7 @@ export const without = (words, others) => [...words].filter((word) => !others.ha
 export async function startWorld() {
   const control = scratchFolder();
   const at = (name) => join(control, name);
-  const hold = `: > '${at("held")}'; until [ -e '${at("go")}' ]; do sleep 0.01; done`;
+  const hold = `echo "$*" > '${at("call")}'; : > '${at("held")}'; until [ -e '${at("go")}' ]; do sleep 0.01; done`;
   const repo = makeRepository({
     ...Object.fromEntries(FILES.map((path) => [path, LINES.map((line) => `${line}\n-\n-\n-\n`).join("")])),
     ".gitignore": "*.local\n",
@@ -60,6 +61,8 @@ trap ": > '${at("over")}'" EXIT; ${hold}
     },
     until,
     isHeld: (command) => until(command, () => existsSync(at("held"))),
+    /** The arguments of the git that waits. */
+    heldCall: () => readText(at("call")),
     /** With `skip`, the git that waits ends without running. */
     async release(skip) {
       writeFiles(control, { "go.new": skip ? "skip" : "" });
