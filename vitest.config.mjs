@@ -10,7 +10,7 @@ const SLOW_FILES = [
   "test/cli/{backtest,bad-input,commands,inbox,init,knowledge,landing-rules,merge,results,set-up-model}.test.ts",
   "test/core/merging/{batch-checks,batch-entries,land,lockfile,lost-branch,queue,rules,submodules,undo,write-checkout,property/property}.test.ts",
   "test/core/review/{failures,review}.test.ts",
-  "test/core/tickets/machine.test.ts",
+  "test/core/tickets/{agent-choice,machine}.test.ts",
   "test/core/verification/{check-runs,evidence,labels,proof,set-up-need}.test.ts",
   "test/core/watchdog/watchdog.test.ts",
   "test/core/worker/{context,recovery}.test.ts",

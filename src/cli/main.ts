@@ -10,6 +10,7 @@ import { runProgram } from "../client/command-line/terminal";
 import { DATABASE_URL_VARIABLE } from "../config/environment";
 import { Settings } from "../config/settings";
 import { DEFAULT_RULE_LINES } from "../domain/merging/landing-rule";
+import { OWN_WORKER } from "../domain/tickets/agent-choice";
 import { TicketStatus } from "../domain/tickets/status";
 import { addApiCommand, addCommand, cliProgram } from "./command";
 import { handleAllowSettings } from "./commands/allow-settings";
@@ -59,8 +60,11 @@ Environment:
 
 Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
 
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 function withMessageOptions(command: Command): void {
-  const collect = (file: string, files: string[] = []): string[] => [...files, file];
   command
     .option("--thread <key>", "the conversation that the message belongs to (default: a new one)")
     .option("--key <key>", "your own key for the message, so that sending it twice stores it once")
@@ -108,10 +112,9 @@ addApiCommand(
   tickets.handleSession,
 );
 addApiCommand("stop <id...>", "stop tickets, and keep their work", tickets.handleStop);
-addApiCommand("resume <id...>", "resume stopped or failed tickets", tickets.handleResume).option(
-  "--model <name>",
-  "continue with another model, even if the ticket is done",
-);
+addApiCommand("resume <id...>", "resume stopped or failed tickets", tickets.handleResume)
+  .option("--model <name>", "continue with another model, even if the ticket is done")
+  .option("--agent <name>", `continue with another agent, or with "${OWN_WORKER}" for the built-in Worker`);
 addApiCommand("front <id>", "move a ticket to the front of the queue", tickets.handleFront);
 addApiCommand("needs", "list what waits for you", needs.handleNeeds);
 addApiCommand("choose <id> <choice>", "answer an item that `needs` lists, such as an approval", needs.handleChoose);
@@ -213,7 +216,12 @@ addCommand(
 addApiCommand("channels", "show the state of each channel", handleChannels);
 addCommand("backtest", "redo past commits, and judge the results and labels by those commits' tests", handleBacktest)
   .option("--commits <number>", `how many commits to redo (default: ${DEFAULT_BACKTEST_COMMITS})`)
-  .option("--model <names>", "the models to test, separated by commas (default: the Worker's)")
+  .option("--model <names>", "the models to test, separated by commas (default: the Worker's, or the default agent)")
+  .option(
+    "--agent <name>",
+    `an agent to test, or "${OWN_WORKER}" for the built-in Worker; repeat it to compare`,
+    collect,
+  )
   .option("--reference", "use each commit's real change instead of a model, which costs nothing")
   .option("--yes", "spend money without asking");
 addApiCommand("disk", "show how much disk space the worktrees use", storage.handleDisk);

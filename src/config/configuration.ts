@@ -4,6 +4,7 @@ import type { McpServerSettings } from "../adapters/mcp/toolbox";
 import { isKnownToSeePictures } from "../adapters/model/pictures";
 import type { ReviewSettings } from "../domain/review/review";
 import type { HubAccess } from "../domain/team";
+import { type AgentOptions, OWN_WORKER } from "../domain/tickets/agent-choice";
 import type { Budgets } from "../domain/tickets/budget";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { Model, ModelRequest } from "../ports/model";
@@ -34,6 +35,7 @@ export interface Configuration {
   passThrough: boolean;
   model: Model;
   workerModel: string;
+  defaultAgent: string;
   /** Returns the host that a request goes to. Requests to one host share its outages and its limits. */
   providerOf: (request: Pick<ModelRequest, "role" | "model">) => string;
   /** The model that takes over once a provider has been down for `afterMs`. */
@@ -79,6 +81,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
     passThrough: settings["superagent.passThrough"],
     model: problem ? createUnavailableModel(problem) : model,
     workerModel: settings["superagent.model.worker"],
+    defaultAgent: settings["superagent.defaultAgent"],
     providerOf(request): string {
       const endpoint = findEndpoint(settings, getModelName(settings, request));
       return endpoint ? new URL(endpoint.baseUrl).host : "VS Code";
@@ -138,6 +141,11 @@ function buildMachineLimits(settings: Settings): DeviceSettings["machine"] {
     commandDiskBytes: settings["superagent.machine.commandDiskGb"] * 1e9,
     maxRestingWorktrees: settings["superagent.machine.maxRestingWorktrees"],
   };
+}
+
+export function getAgentOptions({ listAgents, defaultAgent }: Configuration): AgentOptions {
+  const agents = listAgents().filter(({ name }) => name !== OWN_WORKER);
+  return { agents: agents.map(({ name, label, problem }) => ({ name, label, problem })), defaultAgent, isTeam: false };
 }
 
 /** VS Code's language models report no cost, and Copilot can bill each call, so their calls have limits of their own. */

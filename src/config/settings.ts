@@ -2,6 +2,7 @@ import * as z from "zod";
 import { ChannelSettings } from "../adapters/channels/settings";
 import { DEEPSEEK_URL } from "../adapters/model/endpoint";
 import { AgentName } from "../domain/messages/trigger";
+import { OWN_WORKER } from "../domain/tickets/agent-choice";
 import { ALL_PATHS } from "../domain/verification/request";
 import { UserError } from "../lib/errors";
 import { BaseUrl } from "../lib/base-url";
@@ -78,6 +79,7 @@ export const Settings = z.object({
     .record(z.string(), z.object({ input: Dollars, cachedInput: Dollars, output: Dollars }))
     .default({}),
   "superagent.model.seesPictures": z.array(ModelName).nullable().default(null),
+  "superagent.defaultAgent": AgentName.default(OWN_WORKER),
   "superagent.maxWorkers": z.int().min(1).max(200).default(24),
   "superagent.machine.maxBuilds": z.int().min(1).max(200).nullable().default(null),
   "superagent.machine.commandMemoryGb": z.number().positive().nullable().default(null),

@@ -71,6 +71,10 @@ export const JournalEvent = z.discriminatedUnion("type", [
   defineEvent("ticket.published", { ticket, publishing: PublishingState.nullable() }),
   defineEvent("ticket.prioritised", { ticket }),
   defineEvent("ticket.modelChosen", { ticket, model: z.string() }),
+  /** The ticket goes to its specialist's agent, or to the default one. */
+  defineEvent("ticket.agentAssigned", { ticket, agent: z.string() }),
+  /** A person has had this agent take the ticket over, or with none our own Worker. */
+  defineEvent("ticket.agentChosen", { ticket, agent: z.string().optional() }),
   defineEvent("ticket.errandGiven", { ticket, errand: RebaseRequest }),
   defineEvent("ticket.rebased", { ticket, base: Base }),
   defineEvent("ticket.closed", { ticket, closure: TicketClosure }),

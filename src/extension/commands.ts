@@ -9,13 +9,14 @@ import { parseOrThrow, UserError } from "../lib/errors";
 import type { BoardViews } from "./board/board";
 import { addSchedule, askToConnect, askToDisconnect, type ConnectDeps, connectService } from "./channels/connect";
 import * as knowledge from "./knowledge/commands";
-import { askForModel, setUpModel } from "./model/set-up-model";
+import { setUpModel } from "./model/set-up-model";
 import { sendEditorContext, sendProblem } from "./requests/editor-context";
 import { askForRequest, sendEditorRequest, withdrawRequest } from "./requests/send";
 import type { ReviewComments } from "./review/comments";
 import { openReview } from "./review/diff";
 import { askToAddLandingRule, showLandingRules } from "./review/landing-rules";
 import { askToMergeReady } from "./review/merge-queue";
+import { askToRetry } from "./review/retry";
 import * as actions from "./review/ticket-actions";
 import { confirmAndUndo } from "./review/undo";
 import { askToRevokeApprovals, askToSetSecret } from "./settings/approvals-and-secrets";
@@ -179,10 +180,7 @@ function ticketCommands({ connections, board, comments }: EditorCommandDeps): Ed
     showTicket: onTicket(t("Show Ticket"), () => true, show(false)),
     stopTicket: onTicket(t("Stop Ticket"), isActive, (client, ticket) => client.call("stop", { ticket })),
     resumeTicket: onTicket(t("Resume Ticket"), can("resume"), (client, ticket) => client.call("resume", { ticket })),
-    retryTicket: onTicket(t("Retry with Another Model"), can("rework"), async (client, ticket) => {
-      const model = await askForModel();
-      if (model) await client.call("resume", { ticket, model });
-    }),
+    retryTicket: onTicket(t("Retry with Another Agent or Model"), can("rework"), askToRetry),
     reviewTicket: onTicket(t("Review Ticket"), hasChanges, (_client, ticket) => openReview(connections, { ticket })),
     async mergeTicket(given): Promise<void> {
       if (typeof given !== "object") return onTicket(t("Merge Ticket"), hasChanges, show(true))(given);

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { CallDeduplicator } from "../api/call-deduplicator";
 import type { ApiClient } from "../api/methods";
 import { createService, type ServiceDeps } from "../api/service";
+import { getAgentOptions } from "../config/configuration";
 import { Eraser } from "../core/knowledge/eraser";
 import { runTriggerExpiry } from "../core/knowledge/trigger-expiry";
 import { ConflictDetector } from "../core/merging/owner-side/conflict-detector";
@@ -10,6 +11,7 @@ import { MergeQueue } from "../core/merging/owner-side/queue/merge-queue";
 import { enqueueByRule } from "../core/merging/rules/apply";
 import { runRouter } from "../core/router/router";
 import type { DeviceAdmin } from "../core/team/api";
+import { assignAgent } from "../core/tickets/assign-agent";
 import { type DeviceFleet, Scheduler } from "../core/tickets/scheduler";
 import { createSpendRecorder, createWorkerHost } from "../core/tickets/worker-host";
 import { runWatchdog } from "../core/watchdog/watchdog";
@@ -17,6 +19,7 @@ import { LocalRunner } from "../core/worker/local-runner";
 import { LOCAL_USER } from "../domain/messages/trigger";
 import type { ReviewSettings } from "../domain/review/review";
 import type { TeamConnections } from "../domain/team";
+import { type AgentOptions, OWN_WORKER } from "../domain/tickets/agent-choice";
 import { runOnEachWake } from "../lib/loops";
 import { WakeSignal } from "../lib/wake-signal";
 import type { Device } from "../ports/device";
@@ -25,6 +28,8 @@ import type { WorkerHost } from "../ports/worker-host";
 import type { WorktreeHost } from "../ports/worktree-host";
 import { type HostDeps, openSharedServices, type SharedServices } from "./services";
 import { wireChannels, wireRouter, wireWatchdog } from "./wiring";
+
+const TEAM_AGENT_OPTIONS: AgentOptions = { agents: [], defaultAgent: OWN_WORKER, isTeam: true };
 
 /** What Workers need from the owner, wherever they run. */
 export interface OwnerServices extends Pick<SharedServices, "journal" | "sessionLog" | "alertFor" | "modelStatuses"> {
@@ -86,6 +91,8 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
       name,
       seesPictures: await configuration().seesPictures({ role: "worker", model: name }),
     }),
+    agentOptions: () => (team ? TEAM_AGENT_OPTIONS : getAgentOptions(configuration())),
+    defaultAgent: () => (team ? OWN_WORKER : configuration().defaultAgent),
     outages: () => shared.modelStatuses.listOutages(),
     channels: supervisor,
     pulls,
@@ -148,5 +155,15 @@ function createWorkerBackend(
   const windowTokens = (model?: string): Promise<number> => shared.configuration().windowTokens(model);
   const reviewSettings = (): ReviewSettings => shared.configuration().review;
   const recordSpend = createSpendRecorder(shared.journal);
-  return { device, runner: new LocalRunner({ ...shared, host, device, windowTokens, reviewSettings, recordSpend }) };
+  const runner = new LocalRunner({
+    ...shared,
+    host,
+    device,
+    windowTokens,
+    reviewSettings,
+    recordSpend,
+    assignAgent: (ticket, specialist) =>
+      assignAgent(shared.journal, ticket, specialist, shared.configuration().defaultAgent),
+  });
+  return { device, runner };
 }

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scriptedAgent } from "../support/agents";
 import {
   ADDS,
   ADDS_ZERO,
@@ -81,6 +82,28 @@ test("a model gets each message in a clone that ends before the commit, is judge
     git(cli.repo, "branch"),
     checkoutState(cli.repo),
   ]).toEqual([[], [], "* main", state]);
+});
+
+test("agents and our Worker are compared side by side, whatever the default, and tickets name their agent", async () => {
+  const cli = await withHistory(() => finish("It is right as it is."), { "Fix doubling": HISTORY["Fix doubling"] });
+  const fixer = scriptedAgent({
+    "": [{ run: "sed -i 's/a + 2/a * 2/' index.js; echo x >> README.md" }, { say: "Fixed." }],
+  });
+  const settings = { "superagent.agents": { fixer }, "superagent.defaultAgent": "fixer" };
+  writeFiles(cli.home, { "settings.json": JSON.stringify(settings) });
+  const compare = (...names) => cli.run(["backtest", "--yes", ...names.flatMap((name) => ["--agent", name])]);
+  expect(await compare("fixer", "typo")).toMatchObject({ code: 2, stderr: expect.stringContaining('no agent "typo"') });
+  expect((await compare("fixer", "superagent")).stdout).toMatch(
+    /^fixer {7}Solved: 1 of 1 {2}Cost: .* s\.\nsuperagent {2}Solved: 0 of 1 {2}Cost: \S*\d.* s\.\n/,
+  );
+
+  const { stdout, stderr } = await cli.run(["run", "--new", "Add a line"]);
+  expect(stdout + stderr).toMatch(/sent to the agent fixer[^]*execute sed -i/);
+  const [{ id, agent }] = await cli.json("tickets");
+  expect(agent).toBe("fixer");
+  expect((await cli.run(["tickets"])).stdout).toMatch(/AGENT[^]*done +fixer/);
+  expect((await cli.run(["show", id])).stdout).toContain("Agent\n  fixer");
+  expect(await cli.json("resume", id, "--agent", "superagent")).toMatchObject({ status: "queued", agent: null });
 });
 
 test.each([

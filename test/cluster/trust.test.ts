@@ -36,6 +36,8 @@ test("a wrong or revoked token gets nothing, and beyond loopback there is only T
 
   const { peer } = await connect(token, "api");
   expect(await peer.request("status", {})).toMatchObject({ team: { person: "ada" } });
+  const forAgent = peer.request("send", { channel: "cli", key: "k", text: "Work", agent: "claude" });
+  await expect(forAgent).rejects.toThrow("Outside agents do not run in a team");
   const device = await (await cluster.machine("laptop", { key: token })).start();
   await admin.json("token", "revoke", "ada");
   await peer.closed;

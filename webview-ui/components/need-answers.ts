@@ -76,7 +76,7 @@ function listFailureAnswers(need: ShownNeed): NeedAnswer[] {
   const tickets = listTickets(need);
   const resume = { run: () => Promise.all(tickets.map((ticket) => callApi("resume", { ticket }))), isPrimary: true };
   if (tickets.length > 1) return [{ ...resume, label: t("Resume All") }];
-  return [{ ...resume, label: t("Resume") }, commandAnswer(t("Another Model…"), "retryTicket", need.ticket)];
+  return [{ ...resume, label: t("Resume") }, commandAnswer(t("Another Agent or Model…"), "retryTicket", need.ticket)];
 }
 
 function commandAnswer(label: string, ...command: Parameters<typeof runCommand>): NeedAnswer {

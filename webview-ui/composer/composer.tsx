@@ -1,7 +1,8 @@
 import { type KeyboardEvent, type ReactNode, useRef } from "react";
+import { listUsableAgents, OWN_WORKER } from "../../src/client/text/wording";
 import { Button, Caution, ErrorText, Icon, IconButton, Select } from "../components/controls";
 import { t, words } from "../l10n";
-import { useQuery, useSpecialists } from "../transport/queries";
+import { useAgents, useQuery, useSpecialists } from "../transport/queries";
 import { type DraftTarget, type MessageDraft, useDraft } from "./draft";
 import { UnroutedMessages } from "./unrouted";
 
@@ -61,6 +62,7 @@ export function Composer({ label, placeholder = label, small, ...target }: Compo
             </button>
           )}
           {!ticket && <SpecialistPicker value={specialist} onChange={(name) => change({ specialist: name })} />}
+          {!ticket && <AgentPicker agent={draft.agent} onChange={(name) => change({ agent: name })} />}
           <button type="button" className="quiet send" aria-label={t("Send")} title={t("Send (Enter)")} onClick={send}>
             <Icon name={isSending ? "loading" : "send"} />
           </button>
@@ -89,8 +91,12 @@ export function Composer({ label, placeholder = label, small, ...target }: Compo
   );
 }
 
-function PictureWarning({ draft: { files, specialist }, ticket }: { draft: MessageDraft; ticket?: string }): ReactNode {
-  const model = useQuery("workerModel", ticket ? { directive: { action: "attach", ticket } } : { specialist }).value;
+function PictureWarning({ draft, ticket }: { draft: MessageDraft; ticket?: string }): ReactNode {
+  const { files, specialist, agent } = draft;
+  const model = useQuery(
+    "workerModel",
+    ticket ? { directive: { action: "attach", ticket } } : { specialist, agent },
+  ).value;
   const names = files.flatMap(({ name, isPicture }) => (isPicture ? name : []));
   return model?.seesPictures === false && <Caution role="status">{words.unseenPictures(names, model.name)}</Caution>;
 }
@@ -102,4 +108,17 @@ function SpecialistPicker({ value, onChange }: { value?: string; onChange: (name
   const options = [["", t("No specialist")] as const, ...[...names].map((name) => [name, name] as const)];
   const select = (name: string): void => onChange(name || undefined);
   return <Select label={t("Specialist")} value={value ?? ""} options={options} onChange={select} />;
+}
+
+/** Shows only where there is a choice. Its first entry leaves the choice to the specialist and the settings. */
+function AgentPicker({ agent, onChange }: { agent?: string; onChange: (name?: string) => void }): ReactNode {
+  const options = useAgents();
+  const labels = new Map(options && listUsableAgents(options).map(({ name, label }) => [name, label]));
+  if (labels.size === 0 && !agent && (options?.defaultAgent ?? OWN_WORKER) === OWN_WORKER) return null;
+  labels.set(OWN_WORKER, t("Superagent's own Worker"));
+  if (agent && !labels.has(agent)) labels.set(agent, agent);
+  const select = (name: string): void => onChange(name || undefined);
+  return (
+    <Select label={t("Agent")} value={agent ?? ""} options={[["", t("Default agent")], ...labels]} onChange={select} />
+  );
 }

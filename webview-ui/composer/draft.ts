@@ -18,6 +18,7 @@ export interface MessageDraft {
   files: DraftFile[];
   planFirst?: boolean;
   specialist?: string;
+  agent?: string;
   /** Set while the draft is being sent. A reloaded page sends again with the same key, so nothing is stored twice. */
   key?: string;
 }
@@ -56,10 +57,11 @@ export function useDraft({ ticket, after, onSent }: DraftTarget): DraftControls 
   }, []);
 
   useEffect(() => {
-    const { text, files, key, planFirst, specialist } = draft;
+    const { text, files, key, planFirst, specialist, agent } = draft;
     if (key === undefined || sentKeys.has(key)) return;
     sentKeys.add(key);
-    askEditor({ kind: "send", text, files, key, ...(ticket ? { ticket } : { after, planFirst, specialist }) }).then(
+    const target = ticket ? { ticket } : { after, planFirst, specialist, agent };
+    askEditor({ kind: "send", text, files, key, ...target }).then(
       (trigger) => {
         setDraft(EMPTY_DRAFT);
         for (const { id } of files) void askEditor({ kind: "deleteDraftFile", id });

@@ -52,6 +52,7 @@ function TicketItem({ ticket, hasConflict, selection }: TicketItemProps): ReactN
     formatWhen(ticket.movedAt),
     ticket.requester !== "user" && ticket.requester,
     ticket.specialist,
+    ticket.agent,
     ticket.silent && t("started by Superagent"),
     hasConflict && t("conflicts"),
   );

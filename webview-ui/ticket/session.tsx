@@ -108,11 +108,13 @@ function describeActivity({ kind }: SessionRecord): string {
   return kind === "committed" || kind === "checked" ? t("Checking the result…") : t("Thinking…");
 }
 
-/** A call's id is unique only within its completion, so the search ends at the next completion. */
+/** A model's call has an id that is unique only within its completion. An agent's steps overlap, and have unique ids. */
 function findResult(entries: SessionRecord[], completion: number, call: string): EntryOf<"result"> | undefined {
+  const start = entries[completion];
+  const isObserved = start?.kind === "completion" && start.isObserved;
   for (let index = completion + 1; index < entries.length; index++) {
     const entry = entries[index];
-    if (entry?.kind === "completion") break;
+    if (entry?.kind === "completion" && !entry.isObserved && !isObserved) break;
     if (entry?.kind === "result" && entry.call === call) return entry;
   }
   return undefined;
@@ -176,10 +178,15 @@ const EntryView = memo(function EntryView({ entry }: { entry: PlainEntry }): Rea
     case "paused":
     case "abandoned":
     case "overflowed":
-    case "prompted":
     case "turnEnded":
     case "reviewStarted":
       return null;
+    case "prompted":
+      return (
+        <li className="line meta">
+          <Icon name="hubot" /> {t("Sent to the agent {0}", entry.agent)}
+        </li>
+      );
     case "tools":
       return row("plug", t("tools"), entry.tools.map(({ name }) => name).join("\n"));
     case "asked": {

@@ -192,6 +192,7 @@ function TicketHeading({ ticket }: { ticket: Ticket }): ReactNode {
           {gitRef && " · "}
           <code>{gitRef}</code>
           {specialist && ` · ${specialist}`}
+          {ticket.agent && ` · ${t("agent {0}", ticket.agent)}`}
           {model && ` · ${model}`}
         </span>
         <Meta>{ticket.silent && t("Superagent started this by itself, and replies only with a proven fix.")}</Meta>
@@ -204,7 +205,7 @@ function TicketHeading({ ticket }: { ticket: Ticket }): ReactNode {
         <div className="tools">
           {worktree && tool("folder-opened", t("Open Worktree"), "openWorktree")}
           {worktree && tool("terminal", t("Open Terminal in Worktree"), "openTerminal")}
-          {isIdle && tool("debug-restart", t("Retry with Another Model"), "retryTicket")}
+          {isIdle && tool("debug-restart", t("Retry with Another Agent or Model"), "retryTicket")}
           {(isIdle || status === "waiting") && tool("trash", t("Discard Ticket"), "discardTicket")}
           {(isIdle || closure) && !ticket.erased && tool("clear-all", t("Erase Ticket"), "eraseTicket")}
         </div>

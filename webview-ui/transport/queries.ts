@@ -14,7 +14,7 @@ import { callApi, describeError, onEditorMessage } from "./editor";
 const PAGE_SIZE = 50;
 const RETRY_MS = 3000;
 const CONFLICTS_PAUSE_MS = 1000;
-const SPECIALISTS_POLL_MS = 3000;
+const POLL_MS = 3000;
 /** Until the person asks for earlier entries, the page keeps only this many of a session's latest ones. */
 const MAX_SESSION_ENTRIES = 300;
 
@@ -138,16 +138,22 @@ export function useConflicts(): TicketConflict[] {
   return useQuery("conflicts", {}, { pauseMs: CONFLICTS_PAUSE_MS }).value ?? [];
 }
 
-/** Polls, because the specialists' files are outside the store and cause no change notice. */
 export function useSpecialists(): MethodOutput<"roster"> {
+  return useQuery("roster", {}, usePolling()).value ?? { specialists: [], problems: [] };
+}
+
+export function useAgents(): MethodOutput<"agents"> | undefined {
+  return useQuery("agents", {}, usePolling()).value;
+}
+
+/** Specialists' files and agents' programs are outside the store, and cause no change notice. */
+function usePolling(): { isRelevant: typeof ignoreChanges; version: number } {
   const [round, setRound] = useState(0);
   useEffect(() => {
-    const timer = setInterval(() => setRound((last) => last + 1), SPECIALISTS_POLL_MS);
+    const timer = setInterval(() => setRound((last) => last + 1), POLL_MS);
     return () => clearInterval(timer);
   }, []);
-  return (
-    useQuery("roster", {}, { isRelevant: ignoreChanges, version: round }).value ?? { specialists: [], problems: [] }
-  );
+  return { isRelevant: ignoreChanges, version: round };
 }
 
 interface LoadedSession {

@@ -7,6 +7,7 @@ import {
   SpecialistName,
   SPECIALISTS_FOLDER,
 } from "../../domain/knowledge/specialist";
+import { AgentName } from "../../domain/messages/trigger";
 import { describeZodError, getErrorMessage, ignoreMissingFile } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import { readSourceFile } from "../disk/read-files";
@@ -25,6 +26,7 @@ const SpecialistFrontMatter = z.strictObject({
     .min(1, "expected a sentence on when to use it")
     .max(MAX_WHEN_CHARACTERS, `expected up to ${MAX_WHEN_CHARACTERS} characters`),
   model: z.string().trim().optional(),
+  agent: z.preprocess((name) => (name === "" ? undefined : name), AgentName.optional()),
 });
 
 export async function readSpecialistCatalog(root: string): Promise<SpecialistCatalog> {

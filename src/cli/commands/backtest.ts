@@ -2,7 +2,8 @@ import { DEFAULT_BACKTEST_COMMITS, runBacktest } from "../../client/backtest/bac
 import { EXIT_CODES, printToStderr, unlessInterrupted } from "../../client/command-line/terminal";
 import { describeBacktestReport, describeBacktestRun } from "../../client/text/reports";
 import { formatInEnglish } from "../../client/text/translate";
-import { REFERENCE_MODEL } from "../../domain/verification/backtest";
+import { OWN_WORKER } from "../../domain/tickets/agent-choice";
+import { REFERENCE_MODEL, toAgentContender } from "../../domain/verification/backtest";
 import { UserError } from "../../lib/errors";
 import { formatDollars } from "../../lib/format";
 import { formatCount, toOneLine } from "../../lib/text";
@@ -11,7 +12,7 @@ import { loadCheckOptions } from "../connect";
 import { askYesOrNo, isInteractive } from "../input";
 import { printOutput } from "../output";
 
-type BacktestFlags = { commits?: string; model?: string; reference?: boolean; yes?: boolean };
+type BacktestFlags = { commits?: string; model?: string; agent?: string[]; reference?: boolean; yes?: boolean };
 
 export const handleBacktest: CliHandler<BacktestFlags> = async (flags) => {
   const commits = Number(flags.commits ?? DEFAULT_BACKTEST_COMMITS);
@@ -19,10 +20,13 @@ export const handleBacktest: CliHandler<BacktestFlags> = async (flags) => {
   const checkOptions = await loadCheckOptions(flags);
   const names = [...(flags.reference ? [REFERENCE_MODEL] : []), ...(flags.model?.split(",") ?? [])];
   const models = [...new Set(names.map((name) => name.trim()).filter(Boolean))];
+  const { workerModel, defaultAgent } = checkOptions.configuration;
+  const named = [...models.map((model) => ({ model })), ...[...new Set(flags.agent)].map(toAgentContender)];
+  const usual = defaultAgent === OWN_WORKER ? { model: workerModel } : toAgentContender(defaultAgent);
   const backtest = runBacktest({
     ...checkOptions,
     commits,
-    models: models.length > 0 ? models : [checkOptions.configuration.workerModel],
+    contenders: named.length > 0 ? named : [usual],
     async maySpend(tickets, maxUsd): Promise<boolean> {
       if (flags.yes) return true;
       const cost = `This runs up to ${formatCount(tickets, "ticket")}, whose budgets allow ${formatDollars(maxUsd)} in all.`;

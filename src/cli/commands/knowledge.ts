@@ -50,7 +50,10 @@ export const handleForget: CliApiHandler = async ({ client }, note) => {
 
 export const handleSpecialists: CliApiHandler = async ({ client }) => {
   const catalog = await client.call("roster", {});
-  const lines = catalog.specialists.map(({ name, when, model }) => `${name}${model ? ` (${model})` : ""}: ${when}`);
+  const lines = catalog.specialists.map(({ name, when, agent, model }) => {
+    const worker = [agent, model].filter(Boolean).join(", ");
+    return `${name}${worker ? ` (${worker})` : ""}: ${when}`;
+  });
   const ifEmpty = `There are no specialists. To add one, put a Markdown file in ${SPECIALISTS_FOLDER}.`;
   return { json: catalog, text: [...lines, ...catalog.problems].join("\n") || ifEmpty };
 };

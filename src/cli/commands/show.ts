@@ -15,13 +15,15 @@ export const handleShow: CliApiHandler = async ({ client }, ticket) => {
     return null;
   });
   await markSeen(client, ticket, summary.id);
+  const { agent } = await client.call("ticket", { ticket });
   const json = {
     ...pickFields(summary, "ticket", "request", "summary", "files", "folded", "size", "risks", "evidence"),
+    agent: agent ?? null,
     review: summary.review ?? null,
     start: summary.start ?? null,
     sinceSeen: changes && withIsoTime(pickFields(changes, "at", "files", "folded", "size")),
   };
-  return { json, text: describeResultSummary(summary, changes) };
+  return { json, text: describeResultSummary(summary, changes, agent) };
 };
 
 export const handleDiff: CliHandler<{ sinceSeen?: boolean }> = (flags, ticket) =>

@@ -5,6 +5,7 @@ import { transcribeEntry } from "../../client/text/transcript";
 import { formatInEnglish } from "../../client/text/translate";
 import { describePublishingProblem } from "../../domain/merging/pull-request";
 import { LOCAL_USER } from "../../domain/messages/trigger";
+import { OWN_WORKER } from "../../domain/tickets/agent-choice";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { getErrorMessage } from "../../lib/errors";
 import { formatCost } from "../../lib/format";
@@ -20,6 +21,7 @@ export const handleTickets: CliApiHandler = async ({ client }) => {
     STATUS: ({ status, reason }) => (status === "running" && reason ? "waiting" : status),
     ...(tickets.some(({ requester }) => requester !== LOCAL_USER) && { REQUESTER: ({ requester }) => requester }),
     ...(tickets.some(({ device }) => device) && { DEVICE: ({ device }) => device ?? "-" }),
+    ...(tickets.some(({ agent }) => agent) && { AGENT: ({ agent }) => agent ?? OWN_WORKER }),
     EVIDENCE: ({ evidence, changedFiles }) =>
       evidence && changedFiles > 0 ? [wording.label(evidence), ...wording.warnings(evidence)].join(". ") : "-",
     BRANCH: formatBranchCell,
@@ -41,8 +43,8 @@ export const handleSession: CliApiHandler = async ({ client }, sessionId) => {
 export const handleStop: CliApiHandler = ({ client }, ids) =>
   actOnEach(ids, (ticket) => client.call("stop", { ticket }));
 
-export const handleResume: CliApiHandler<{ model?: string }> = ({ client, flags }, ids) =>
-  actOnEach(ids, (ticket) => client.call("resume", { ticket, model: flags.model }));
+export const handleResume: CliApiHandler<{ model?: string; agent?: string }> = ({ client, flags }, ids) =>
+  actOnEach(ids, (ticket) => client.call("resume", { ticket, model: flags.model, agent: flags.agent }));
 
 export const handleFront: CliApiHandler = ({ client }, ticket) =>
   client.call("prioritise", { ticket }).then(toStatusOutput);

@@ -1,5 +1,6 @@
 import { systemClock } from "../../adapters/clock";
 import { hasVerifyCommand, readProjectCommands } from "../../adapters/project/saved-commands";
+import { getAgentOptions } from "../../config/configuration";
 import {
   type BacktestCase,
   buildTreeWithoutFix,
@@ -9,10 +10,12 @@ import {
   solvesCase,
 } from "../../core/verification/backtest-cases";
 import { verifyCommit } from "../../core/verification/verify";
+import { requireAgent } from "../../domain/tickets/agent-choice";
 import {
   type BacktestReport,
   type BacktestRun,
-  REFERENCE_MODEL,
+  type Contender,
+  isReference,
   scoreModels,
 } from "../../domain/verification/backtest";
 import { withoutCheckOutput } from "../../domain/verification/evidence";
@@ -29,7 +32,7 @@ const MAX_TRIES_PER_COMMIT = 4;
 
 interface BacktestOptions extends LocalCheckOptions {
   commits: number;
-  models: string[];
+  contenders: Contender[];
   /** Asked once, before any model is called. */
   maySpend: (tickets: number, maxUsd: number) => Promise<boolean>;
   onTry: (commit: PastCommit, found: number) => void;
@@ -38,19 +41,21 @@ interface BacktestOptions extends LocalCheckOptions {
 
 type BacktestOutcome = Pick<BacktestRun, "evidence" | "reason" | "solved" | "withoutFix" | "costUsd" | "estimatedUsd">;
 
-/** Has each model redo past commits, newest first, and judges the results and their labels by those commits' tests. */
+/** Has each contender redo past commits, newest first, and judges the results and their labels by those commits' tests. */
 export async function runBacktest(options: BacktestOptions): Promise<BacktestReport> {
   const commands = await readProjectCommands(options.configuration.device, options.paths.store);
   if (!hasVerifyCommand(commands))
     throw new UserError(
       'There is no verify command to judge by. Run `superagent init`, or "Superagent: Set Up Project", first.',
     );
+  const agentOptions = getAgentOptions(options.configuration);
+  for (const { agent } of options.contenders) if (agent !== undefined) requireAgent(agentOptions, agent);
   await confirmSpending(options);
   return withLocalChecks(options, (checks) => redoCommits({ ...options, ...checks, commands }));
 }
 
 async function redoCommits(context: BacktestOptions & BacktestContext): Promise<BacktestReport> {
-  const { commits, models, configuration, commands, trees, withRunner, signal } = context;
+  const { commits, contenders, configuration, commands, trees, withRunner, signal } = context;
   const runs: BacktestRun[] = [];
   const leftOut = { noTests: 0, passedBefore: 0, failsAfter: 0, cannotRun: 0 };
   const isOverBudget = (): boolean => runs.reduce((sum, run) => sum + run.costUsd, 0) >= configuration.budgets.day.usd;
@@ -75,23 +80,23 @@ async function redoCommits(context: BacktestOptions & BacktestContext): Promise<
     }
     found++;
     const subject = toOneLine(past.message.split("\n", 1)[0] ?? "", 200);
-    for (const model of models) {
+    for (const contender of contenders) {
       if (isOverBudget()) break;
-      const isReference = model === REFERENCE_MODEL;
-      const startedAt = isReference ? triedAt : systemClock.now();
-      const outcome = await (isReference ? labelRealChange(context, qualified) : redoCommit(context, qualified, model));
+      const isReal = isReference(contender);
+      const startedAt = isReal ? triedAt : systemClock.now();
+      const outcome = await (isReal ? labelRealChange(context, qualified) : redoCommit(context, qualified, contender));
       const labelRight = isLabelRight(outcome.evidence, outcome.solved, qualified);
       const seconds = Math.round((systemClock.now() - startedAt) / 1000);
-      const run = { commit: past.commit, subject, model, ...outcome, labelRight, seconds };
+      const run = { commit: past.commit, subject, ...contender, ...outcome, labelRight, seconds };
       runs.push(run);
       context.onRun(run);
     }
   }
-  return { models: scoreModels(runs), runs, leftOut, overBudget: isOverBudget() };
+  return { models: scoreModels(contenders, runs), runs, leftOut, overBudget: isOverBudget() };
 }
 
-async function confirmSpending({ models, commits, configuration, maySpend }: BacktestOptions): Promise<void> {
-  const tickets = commits * models.filter((model) => model !== REFERENCE_MODEL).length;
+async function confirmSpending({ contenders, commits, configuration, maySpend }: BacktestOptions): Promise<void> {
+  const tickets = commits * contenders.filter((contender) => !isReference(contender)).length;
   if (tickets === 0) return;
   const { model, budgets } = configuration;
   const problem = model.findSetupProblem();
@@ -124,9 +129,13 @@ function labelRealChange(context: BacktestContext, past: BacktestCase): Promise<
   });
 }
 
-async function redoCommit(context: BacktestContext, past: BacktestCase, model: string): Promise<BacktestOutcome> {
+async function redoCommit(
+  context: BacktestContext,
+  past: BacktestCase,
+  contender: Contender,
+): Promise<BacktestOutcome> {
   const { commands, trees, withRunner } = context;
-  const { evidence, reason, ...cost } = await runWorkerInClone(context, past, model);
+  const { evidence, reason, ...cost } = await runWorkerInClone(context, past, contender);
   const solves = (commit: string): Promise<boolean> =>
     withRunner(past.parent, commands.setUp, (runner) => solvesCase(commit, past, { trees, runner }));
   return { evidence, reason, solved: evidence !== null && (await solves(evidence.commit)), ...cost };

@@ -9,7 +9,8 @@ import { findRepositoryPaths } from "../../config/repository-paths";
 import type { PastCommit } from "../../core/verification/backtest-cases";
 import { withModelName } from "../../core/worker/role";
 import { MAX_MESSAGE_LENGTH } from "../../domain/messages/trigger";
-import type { BacktestRun } from "../../domain/verification/backtest";
+import { OWN_WORKER } from "../../domain/tickets/agent-choice";
+import type { BacktestRun, Contender } from "../../domain/verification/backtest";
 import type { ProjectCommands } from "../../domain/verification/request";
 import { truncate } from "../../lib/text";
 import { Connection } from "../connection";
@@ -27,7 +28,7 @@ export interface BacktestContext extends LocalCheckOptions, LocalChecks {
 export async function runWorkerInClone(
   context: BacktestContext,
   { parent, message }: PastCommit,
-  model: string,
+  { model, agent }: Contender,
 ): Promise<Pick<BacktestRun, "evidence" | "reason" | "costUsd" | "estimatedUsd">> {
   const { paths, folder, objects, signal } = context;
   await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -39,12 +40,12 @@ export async function runWorkerInClone(
   await runGit(clone, ["switch", "main"]);
   await copyIncludedFiles(paths.checkout.root, clone, context.configuration.device.include);
 
-  const configuration = isolateConfiguration(context, model);
+  const configuration = isolateConfiguration(context, agent ? context.configuration.workerModel : model);
   const clonePaths = { ...(await findRepositoryPaths(clone, join(scratch, "stores"))), programs: paths.programs };
   const connection = new Connection(clonePaths, () => configuration, true);
   try {
     const text = truncate(message, MAX_MESSAGE_LENGTH);
-    const trigger = await connection.send({ channel: "cli", text, directive: { action: "accept" } });
+    const trigger = await connection.send({ channel: "cli", text, agent: agent ?? OWN_WORKER });
     const [ticket] = (await followTrigger(connection, trigger.id, {}, signal)).tickets;
     signal.throwIfAborted();
     const { costUsd, estimatedUsd } = (await connection.call("status", {})).spend;

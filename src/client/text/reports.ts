@@ -1,4 +1,4 @@
-import { type BacktestReport, type BacktestRun, REFERENCE_MODEL } from "../../domain/verification/backtest";
+import { type BacktestReport, type BacktestRun, isReference } from "../../domain/verification/backtest";
 import { countTests, listFailedTests } from "../../domain/verification/command-run";
 import type { SetUpAttempt, SetUpReport } from "../../domain/verification/project";
 import { formatCost } from "../../lib/format";
@@ -56,7 +56,7 @@ export function describeBacktestRun(run: BacktestRun, t: Translate): string {
   const { commit, subject, model, evidence, reason, solved, labelRight, withoutFix } = run;
   const words = createEvidenceWording(t);
   const facts = [
-    model !== REFERENCE_MODEL && `${model}: ${solved ? t("solved") : t("not solved")}`,
+    !isReference(run) && `${model}: ${solved ? t("solved") : t("not solved")}`,
     evidence ? words.label(evidence) : `${t("no result")} ${toOneLine(reason ?? "", 200)}`.trim(),
     ...(evidence ? words.warnings(evidence) : []),
     !labelRight && t("the label is wrong"),
@@ -67,17 +67,18 @@ export function describeBacktestRun(run: BacktestRun, t: Translate): string {
 
 export function describeBacktestReport({ models, leftOut, overBudget }: BacktestReport, t: Translate): string[] {
   const { noTests, passedBefore, failsAfter, cannotRun } = leftOut;
-  const scores = models.map(({ model, commits, ...score }) =>
+  const scores = models.map((score) =>
     compact([
-      model === REFERENCE_MODEL ? t("The real changes") : model,
-      model !== REFERENCE_MODEL && t("Solved: {0} of {1}", score.solved, commits),
-      t("Label right: {0} of {1}", score.labelRight, commits),
+      isReference(score) ? t("The real changes") : score.model,
+      !isReference(score) && t("Solved: {0} of {1}", score.solved, score.commits),
+      t("Label right: {0} of {1}", score.labelRight, score.commits),
       t("Verified: {0}, of which {1} proven", score.verified, score.proven),
       t("Wrong changes that were verified: {0}", score.falseVerified),
       t("Cost: {0}. Time: {1} s.", formatCost(score), score.seconds),
     ]).join("\n  "),
   );
   return compact([
+    compareScores(models, t),
     ...scores,
     scores.length === 0 && t("No past commit can be used: none has tests that fail before it and pass after it."),
     [
@@ -89,6 +90,20 @@ export function describeBacktestReport({ models, leftOut, overBudget }: Backtest
     ].join("\n  "),
     overBudget && t("The backtest stopped early, because today's budget is used up."),
   ]);
+}
+
+/** Puts two or more contenders side by side, one on each line. */
+function compareScores(models: BacktestReport["models"], t: Translate): string | undefined {
+  const rows = models.filter((score) => !isReference(score));
+  const width = Math.max(...rows.map(({ model }) => model.length));
+  const lines = rows.map((score) =>
+    [
+      score.model.padEnd(width),
+      t("Solved: {0} of {1}", String(score.solved).padStart(String(score.commits).length), score.commits),
+      t("Cost: {0}. Time: {1} s.", formatCost(score), score.seconds),
+    ].join("  "),
+  );
+  return lines.length > 1 ? lines.join("\n") : undefined;
 }
 
 function compact(lines: (string | false | undefined)[]): string[] {

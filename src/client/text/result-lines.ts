@@ -22,10 +22,11 @@ const MAX_NAME_CHARS = 200;
 const MAX_TEXT_CHARS = 1000;
 
 /** Renders a result's first screen. Each text of a person's or a model's is one line, so it cannot pose as a section. */
-export function describeResultSummary(result: ResultSummary, changes: ChangesSinceSeen | null): string {
+export function describeResultSummary(result: ResultSummary, changes: ChangesSinceSeen | null, agent?: string): string {
   const { ticket, request, summary, size, risks, evidence, review, start } = result;
   const sections: [heading: string, lines: string[]][] = [
     ["Request", [toOneLine(request, MAX_TEXT_CHARS)]],
+    ["Agent", agent ? [agent] : []],
     [
       `Changes: ${words.size(size)}`,
       [...(summary ? [toOneLine(summary, MAX_TEXT_CHARS)] : []), ...describeFiles(result)],

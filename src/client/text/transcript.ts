@@ -28,6 +28,7 @@ export interface TranscriptLine {
 /** Returns one line of progress for each step in a session entry. */
 export function describeProgressSteps(entry: SessionEntry, subAgent: string | undefined): string[] {
   if (entry.kind === "started" && entry.job === SET_UP_JOB) return ["set-up"];
+  if (entry.kind === "prompted") return [`sent to the agent ${entry.agent}`];
   if (entry.kind === "checked") return [describeCheck(entry)];
   if (entry.kind === "reviewStarted") return ["review"];
   if (entry.kind === "reviewed" && entry.complaint)
@@ -75,6 +76,8 @@ export function describeEvidence(evidence: Evidence, review?: Review): string {
 function describePermission(permission: Permission): string {
   if (permission.kind === "setUp") return `Needs set-up: ${permission.fault.subject}`;
   if (permission.kind === "hosts") return `Needs an approval: ${permission.hosts.join(", ")}`;
+  if (permission.kind === "command" && permission.agent)
+    return `Needs an approval: the agent ${permission.agent}, with no sandbox`;
   return `Needs an approval: ${permission.kind === "plan" ? "its plan" : permission.command}`;
 }
 
@@ -101,9 +104,10 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
     case "overflowed":
     case "paused":
     case "abandoned":
-    case "prompted":
     case "turnEnded":
       return [];
+    case "prompted":
+      return toLines("plain", `Sent to the agent ${entry.agent}.`);
     case "prepared":
       return toLines("output", [`Worktree: ${entry.worktree.path}`, ...entry.warnings].join("\n"));
     case "message":
@@ -142,7 +146,7 @@ export function transcribeEntry(entry: SessionEntry): TranscriptLine[] {
     case "asked":
       return toLines("plain", describePermission(entry.permission));
     case "answered":
-      if (entry.retry) return toLines("plain", "The sandbox is tried again.");
+      if (entry.retry) return toLines("plain", "Not answered, so the step is tried again.");
       return toLines("plain", entry.allowed ? "Allowed." : "Not allowed.");
     case "compacted":
       return toLines("output", `Old steps were ${entry.summary === undefined ? "shortened" : "summarised"}.`);

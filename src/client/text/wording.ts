@@ -13,6 +13,7 @@ import type { Translate } from "./translate";
 
 export { classifyModelProblem } from "../../domain/model-problem";
 export { isReviewer } from "../../domain/review/review";
+export { listUsableAgents, OWN_WORKER } from "../../domain/tickets/agent-choice";
 export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { createRuleWording } from "./landing-rules";
 export { describeMeasuredTime, listMergedFigures } from "./overview";

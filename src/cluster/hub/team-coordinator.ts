@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
 import { GitObjects } from "../../adapters/git/objects";
+import { getTicketModel } from "../../domain/tickets/agent-choice";
 import { isUntrusted, type Ticket } from "../../domain/tickets/ticket";
 import type { OwnerServices, WorkerBackend } from "../../host/runtime";
 import { UserError } from "../../lib/errors";
@@ -155,7 +156,11 @@ export class TeamCoordinator {
 
   private async findModelOverride({ model, specialist }: Ticket): Promise<string | undefined> {
     if (model !== null || specialist === null) return model ?? undefined;
-    return (await this.backend.device.readSpecialists()).specialists.find(({ name }) => name === specialist)?.model;
+    const { specialists } = await this.backend.device.readSpecialists();
+    return getTicketModel(
+      { model },
+      specialists.find(({ name }) => name === specialist),
+    );
   }
 
   private updateLoopCount(change: number): void {

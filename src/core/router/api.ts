@@ -12,12 +12,14 @@ import {
   TicketOptions,
   Trigger,
 } from "../../domain/messages/trigger";
+import type { AgentOptions } from "../../domain/tickets/agent-choice";
 import { Base } from "../../domain/tickets/worktree";
 import { maskSecrets } from "../../lib/redaction";
 import { toOneLine } from "../../lib/text";
 import type { BlobStore } from "../../ports/blob-store";
 import type { WorktreeHost } from "../../ports/worktree-host";
 import { methodBuilders, NoInput, PageInput, pageOf } from "../api-method";
+import { checkRequestedAgent } from "./intake/agent-check";
 import { storeAttachments } from "./intake/attachments";
 import { receiveLocalMessage } from "./intake/local-message";
 import { buildPastCase, currentRoutingContext, listOverruledTriggers } from "./replay/past-cases";
@@ -29,6 +31,8 @@ interface RouterApiDeps {
   attachments: BlobStore;
   device: WorktreeHost;
   secrets: () => string[];
+  agentOptions: () => AgentOptions;
+  defaultAgent: () => string;
 }
 
 const { method, voidMethod } = methodBuilders<RouterApiDeps>();
@@ -48,11 +52,11 @@ export const routerApi = {
       ...TicketOptions.shape,
     }),
     output: Trigger,
-    async handle(
-      { uploads = [], specialist: name, ...message },
-      { journal, person, device, secrets, attachments: blobs },
-    ) {
-      const specialist = name === undefined ? undefined : requireSpecialist(await device.readSpecialists(), name).name;
+    async handle({ uploads = [], specialist: name, ...message }, context) {
+      const { journal, view, person, device, secrets, attachments: blobs } = context;
+      const role = name === undefined ? undefined : requireSpecialist(await device.readSpecialists(), name);
+      checkRequestedAgent(view, message, role, context);
+      const specialist = role?.name;
       const attachments = uploads.length > 0 ? await storeAttachments(blobs, uploads, secrets()) : undefined;
       const text = maskSecrets(message.text, secrets());
       // People on one hub choose their keys without knowing each other's.

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { isLocalChannel, type TicketOptions, type Trigger } from "../../domain/messages/trigger";
 import { choosePhrases } from "../../domain/replies/phrases";
+import { toOutsideAgent } from "../../domain/tickets/agent-choice";
 import { shortId } from "../../domain/tickets/ticket";
 import { joinParagraphs, toOneLine } from "../../lib/text";
 import type { Transaction } from "../../store/journal";
@@ -28,14 +29,16 @@ export function createTicket({ view, emit }: Transaction, trigger: Trigger, deci
   const { scope = WHOLE_REQUEST, follows, silent, after = trigger.after, specialist = trigger.specialist } = decision;
   const request = trigger.text.replace(NEW_TICKET_COMMAND, "");
   const title = toOneLine(decision.title ?? "", MAX_TITLE_CHARS) || toOneLine(request, MAX_TITLE_CHARS);
+  const agent = toOutsideAgent(trigger.agent);
   // A ticket from a remote channel is gated: it waits until pull-requests/choose-base.ts has fetched its base.
   const options = { follows, after, planFirst: trigger.planFirst, specialist, silent, gated: !isLocalChannel(trigger) };
-  emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope, agent: trigger.agent, ...options });
+  emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope, agent, ...options });
   if (silent) return id;
   const phrases = choosePhrases(trigger.text);
   const acknowledgement = joinParagraphs(
     phrases.received(shortId(id), title),
     specialist && phrases.specialist(specialist),
+    agent && phrases.agent(agent),
     trigger.base?.kind === "empty" && phrases.emptyFolder[trigger.base.why],
     // A specialist can have a model of its own, which may accept pictures.
     trigger.picturesUnseen && !specialist && phrases.picturesUnseen,

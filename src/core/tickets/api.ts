@@ -1,8 +1,15 @@
 import * as z from "zod";
-import { Trigger, TriggerMetadata } from "../../domain/messages/trigger";
+import { AgentName, Trigger, TriggerMetadata } from "../../domain/messages/trigger";
 import { Reply } from "../../domain/replies/reply";
 import { readSessionRecords, SessionRecord } from "../../domain/sessions/entry";
 import { maskRunningOutput, OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
+import {
+  AgentOptions,
+  getSpecialistAgent,
+  getTicketModel,
+  requireAgent,
+  toOutsideAgent,
+} from "../../domain/tickets/agent-choice";
 import { Overview, Recap, UnroutedMessage } from "../../domain/tickets/overview";
 import { TicketStatus } from "../../domain/tickets/status";
 import { Ticket } from "../../domain/tickets/ticket";
@@ -25,6 +32,8 @@ interface TicketApiDeps {
   endRun: (ticket: string) => Promise<boolean>;
   secrets: () => string[];
   alerts: () => string[];
+  agentOptions: () => AgentOptions;
+  defaultAgent: () => string;
 }
 
 const { method, voidMethod } = methodBuilders<TicketApiDeps>();
@@ -39,10 +48,12 @@ export const ticketApi = {
     handle: ({ ticket }, { journal, endRun }) => stopTicket(journal, ticket, endRun),
   }),
   resume: method({
-    input: TicketInput.extend({ model: z.string().trim().min(1).max(200).optional() }),
+    input: TicketInput.extend({ model: z.string().trim().min(1).max(200).optional(), agent: AgentName.optional() }),
     output: Ticket,
-    handle: ({ ticket, model }, { journal }) =>
-      journal.commit((transaction) => resumeTicket(transaction, ticket, model)),
+    handle({ ticket, ...successor }, { journal, agentOptions }) {
+      if (successor.agent !== undefined) requireAgent(agentOptions(), successor.agent);
+      return journal.commit((transaction) => resumeTicket(transaction, ticket, successor));
+    },
   }),
   prioritise: method({
     input: TicketInput,
@@ -131,15 +142,20 @@ export const ticketApi = {
       return { from, entries: await readSessionRecords(log, from, Math.min(length, from + limit)), length };
     },
   }),
-  /** Tells which model would work on such a message, and whether that model is given pictures. */
+  /** Lists the outside agents that the host knows. */
+  agents: method({ input: NoInput, output: AgentOptions, handle: (_, { agentOptions }) => agentOptions() }),
+  /** Tells which model or agent would work on such a message, and whether it is given pictures. */
   workerModel: method({
-    input: TriggerMetadata.pick({ directive: true, thread: true, specialist: true }).partial(),
+    input: TriggerMetadata.pick({ directive: true, thread: true, specialist: true, agent: true }).partial(),
     output: z.object({ name: z.string(), seesPictures: z.boolean() }),
-    async handle(message, { view, device, workerModel }) {
+    async handle(message, { view, device, workerModel, defaultAgent }) {
       const ticket = findAddressedTicket(view, message);
       const specialist = ticket?.specialist ?? message.specialist;
       const specialists = specialist ? (await device.readSpecialists()).specialists : [];
-      return workerModel(ticket?.model ?? specialists.find(({ name }) => name === specialist)?.model);
+      const role = specialists.find(({ name }) => name === specialist);
+      const agent = ticket ? ticket.agent : toOutsideAgent(message.agent ?? getSpecialistAgent(role) ?? defaultAgent());
+      if (agent) return { name: agent, seesPictures: true };
+      return workerModel(getTicketModel(ticket ?? { model: null }, role));
     },
   }),
 };

@@ -1,8 +1,10 @@
+import { toOutsideAgent } from "../../domain/tickets/agent-choice";
 import { needId } from "../../domain/tickets/need";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { moveTicket, raiseModelNeed, requestStop, surfaceInvestigation } from "../../domain/tickets/ticket-events";
 import { UserError } from "../../lib/errors";
 import { type Journal, JournalWriteError, type Transaction } from "../../store/journal";
+import { requireTrustedOrigin } from "../../store/lineage";
 
 /**
  * Resolves once the ticket shows as stopped, which is when its processes are gone. If the stop cannot be saved,
@@ -31,19 +33,25 @@ export async function stopTicket(
   }
 }
 
-/** Puts a stopped or failed ticket back in the queue. A `model` takes the ticket over, even if it is done. */
-export function resumeTicket(transaction: Transaction, idPrefix: string, model?: string): Ticket {
-  const ticket = transaction.view.tickets.getByPrefix(idPrefix);
+/** Puts a stopped or failed ticket back in the queue. A `model` or an `agent` takes the ticket over, even if it is done. */
+export function resumeTicket(
+  { view, emit }: Transaction,
+  idPrefix: string,
+  { model, agent }: { model?: string; agent?: string } = {},
+): Ticket {
+  const ticket = view.tickets.getByPrefix(idPrefix);
   if (ticket.stopping) throw new UserError(`Ticket ${shortId(ticket.id)} is still stopping. Try again in a moment.`);
-  const events = moveTicket(ticket, model === undefined ? "resume" : "rework");
-  const rule =
-    model === undefined
-      ? "Only a stopped or failed ticket can be resumed. Send it a message instead."
-      : "Only a done, stopped or failed ticket can be retried.";
+  const isRetry = (model ?? agent) !== undefined;
+  const events = moveTicket(ticket, isRetry ? "rework" : "resume");
+  const rule = isRetry
+    ? "Only a done, stopped or failed ticket can be retried."
+    : "Only a stopped or failed ticket can be resumed. Send it a message instead.";
   if (events.length === 0) throw new UserError(`Ticket ${shortId(ticket.id)} is ${ticket.status}. ${rule}`);
-  if (model !== undefined) transaction.emit({ type: "ticket.modelChosen", ticket: ticket.id, model });
-  transaction.emit(...surfaceInvestigation(ticket), ...events);
-  return transaction.view.tickets.get(ticket.id);
+  if (toOutsideAgent(agent)) requireTrustedOrigin(view, ticket);
+  if (agent !== undefined) emit({ type: "ticket.agentChosen", ticket: ticket.id, agent: toOutsideAgent(agent) });
+  if (model !== undefined) emit({ type: "ticket.modelChosen", ticket: ticket.id, model });
+  emit(...surfaceInvestigation(ticket), ...events);
+  return view.tickets.get(ticket.id);
 }
 
 /** Puts a ticket first in the queue. A ticket that waits for another stops waiting, and starts from the checkout. */

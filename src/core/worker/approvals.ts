@@ -13,6 +13,9 @@ export async function resolvePendingApproval(pending: PendingApproval, context: 
   const allowed = await host.findDecision(id, ticket, permission);
   const [call] = state.openCalls;
   if (allowed === undefined) {
+    const isForFormerAgent =
+      permission.kind === "command" && permission.agent && permission.agent !== context.agent?.name;
+    if (isForFormerAgent) return recordEntry({ kind: "answered", allowed: false, retry: true });
     const mayRetry = permission.kind === "command" && permission.retry;
     if (mayRetry && (await host.findDecision(retryDecisionId(id), ticket, permission)))
       return recordEntry({ kind: "answered", allowed: false, retry: true });

@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
+import type { Specialist } from "../../domain/knowledge/specialist";
 import { type PreparedWorktree, SET_UP_JOB } from "../../domain/sessions/device-call";
 import type { BilledCall } from "../../domain/sessions/entry";
+import { getTicketModel } from "../../domain/tickets/agent-choice";
 import { isUntrusted } from "../../domain/tickets/ticket";
 import { WakeSignal } from "../../lib/wake-signal";
 import type { BlobStore } from "../../ports/blob-store";
@@ -21,6 +23,7 @@ interface LocalRunnerDeps extends Pick<Worker, "host" | "model" | "clock" | "win
   secrets: () => string[];
   attachments: BlobStore;
   recordSpend: (ticket: string, call: BilledCall) => Promise<void>;
+  assignAgent: (ticket: string, specialist: Specialist | undefined) => Promise<void>;
 }
 
 /** Runs each Worker in this process: calls `advanceWorker` in a loop, and does the device calls and the waiting. */
@@ -36,12 +39,16 @@ export class LocalRunner implements WorkerRunner {
     let pool: SubAgentPool | undefined;
     try {
       const session = await this.openSession(id);
+      const hasStarted = session.state.length > 0;
+      const role = await resolveWorkerRole(await host.getTicket(id), hasStarted, this.deps);
+      if (!hasStarted) await this.deps.assignAgent(id, role.specialist);
       const ticket = await host.getTicket(id);
-      const role = await resolveWorkerRole(ticket, session.state.length > 0, this.deps);
-      const modelName = ticket.model ?? role.specialist?.model;
+      const chosenModel = getTicketModel(ticket, role.specialist);
+      // An agent's model may be another provider's, so the plan and the review keep the usual one.
+      const modelName = ticket.agent === undefined ? chosenModel : undefined;
       const model = withTicket(modelName ? withModelName(this.deps.model, modelName) : this.deps.model, id);
       const windowTokens = (name = modelName): Promise<number> => this.deps.windowTokens(name);
-      const agent = ticket.agent === undefined ? undefined : this.openAgent(id, ticket.agent, modelName);
+      const agent = ticket.agent === undefined ? undefined : this.openAgent(id, ticket.agent, chosenModel);
       const worker: Worker = { ...this.deps, ticket: id, session, model, agent, windowTokens };
       const prepared = await device.prepare(id, ticket.base, signal, isUntrusted(ticket));
       await session.append(...buildOpeningEntries(session.state, prepared, role));

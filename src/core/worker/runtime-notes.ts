@@ -42,10 +42,14 @@ function describeNewFiles({ backTo, absorb }: RebaseRequest, conflicts: string[]
     : `${updated} They conflict with yours in ${conflicts.join(", ")}. Between the markers, yours come first. A file with no markers was deleted or renamed on one side, or is binary. Resolve each so that both sides keep their purpose, change nothing else, and finish.`;
 }
 
-/** Returns a note for each withdrawn message, and for a change of model, that the model has not been told about. */
+/** Returns a note for each withdrawn message, and for a change of model or agent, that the model has not been told about. */
 export function buildTicketNotes(
-  { withdrawn, model }: Ticket,
-  { knownTriggers, chosenModel }: { knownTriggers: Set<string>; chosenModel: string | null },
+  { withdrawn, model, takeOvers }: Ticket,
+  {
+    knownTriggers,
+    chosenModel,
+    lastTakeOver,
+  }: { knownTriggers: Set<string>; chosenModel: string | null; lastTakeOver?: number },
 ): SessionEntry[] {
   const notes: SessionEntry[] = [];
   for (const trigger of withdrawn) {
@@ -53,8 +57,9 @@ export function buildTicketNotes(
     if (knownTriggers.has(trigger)) notes.push({ kind: "note", withdrawn: trigger, text });
   }
   const text =
-    "A person has asked you to take over from another model. Check the work so far against the request, redo what falls short, and finish.";
-  return model === null || model === chosenModel ? notes : [...notes, { kind: "note", model, text }];
+    "A person has asked you to take over from another model or agent. Check the work so far against the request, redo what falls short, and finish.";
+  const isTold = (model === null || model === chosenModel) && takeOvers === lastTakeOver;
+  return isTold ? notes : [...notes, { kind: "note", model: model ?? undefined, takeOver: takeOvers, text }];
 }
 
 export function renderMemoryChange({ notes, forgotten }: EntryOf<"memory">): string {

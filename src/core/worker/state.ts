@@ -51,6 +51,7 @@ export class WorkerState {
   lastFinding = 0;
   /** The model was last told that a person has chosen this model to take over. */
   chosenModel: string | null = null;
+  lastTakeOver: number | undefined;
 
   // People's messages
   readonly conversation = new Conversation();
@@ -143,6 +144,9 @@ export class WorkerState {
         if (record.withdrawn) this.knownTriggers.delete(record.withdrawn);
         if (record.withdrawn) this.conversation.removeMessage(record.withdrawn);
         this.chosenModel = record.model ?? this.chosenModel;
+        this.lastTakeOver = record.takeOver ?? this.lastTakeOver;
+        // An agent's own session lacks what others have done since, so whoever takes over is briefed anew.
+        if (record.takeOver) this.agent.lastPrompt = undefined;
         this.lastFinding = record.finding ?? this.lastFinding;
         return this.showRuntimeNote(record.text);
       case "completion":

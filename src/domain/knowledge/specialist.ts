@@ -16,6 +16,8 @@ export const Specialist = z.object({
   when: z.string(),
   rules: z.string(),
   model: z.string().optional(),
+  /** Only the name of an agent. Its command comes from the person's own settings. */
+  agent: z.string().optional(),
 });
 export type Specialist = z.infer<typeof Specialist>;
 

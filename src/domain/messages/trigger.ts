@@ -133,6 +133,11 @@ export function isSenderAllowed({ sender }: Pick<TriggerMetadata, "sender">): bo
   return !sender || sender.standing === "allowed";
 }
 
+/** A message that was admitted came from a stranger, and a bot passes on what anyone has made it say. */
+export function mayBeFromStranger(trigger: Trigger): boolean {
+  return !isSenderAllowed(trigger) || trigger.admitted === true || trigger.sender?.bot === true;
+}
+
 /** Returns true if a ticket from this remote trigger gets a pull request without anyone asking. */
 export function mayPublish({ channel, confidential }: TriggerMetadata): boolean {
   return channel !== "schedule" && !confidential;

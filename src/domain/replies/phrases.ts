@@ -36,6 +36,7 @@ const english = {
   commandLimit: (limit: string, setting: string) => `The limit is ${limit} (${setting}).`,
   machineRanOut: "This machine had almost none left.",
   specialist: (name: string) => `Its specialist is ${name}.`,
+  agent: (name: string) => `Its agent is ${name}.`,
   failedWithoutReason: (ticket: string) =>
     `Ticket ${ticket} failed. Its work is kept, and whoever runs Superagent can see why.`,
   waitsForOwner: (ticket: string) => `Ticket ${ticket} waits for a decision by whoever runs Superagent.`,
@@ -140,6 +141,7 @@ const chinese: Phrases = {
   commandLimit: (limit, setting) => `上限为 ${limit}（${setting}）。`,
   machineRanOut: "本机的该项资源已几乎耗尽。",
   specialist: (name) => `由专家 ${name} 负责。`,
+  agent: (name) => `由智能体 ${name} 执行。`,
   failedWithoutReason: (ticket) => `工单 ${ticket} 失败。已做的工作仍然保留，原因已告知 Superagent 的管理者。`,
   waitsForOwner: (ticket) => `工单 ${ticket} 正在等待 Superagent 的管理者决定。`,
   messageTooLong: (limit) => `这条消息超过 ${limit} 个字符，因此没有开始任何工作。请缩短后重发。`,
@@ -236,6 +238,7 @@ const japanese: Phrases = {
   commandLimit: (limit, setting) => `上限は ${limit} です（${setting}）。`,
   machineRanOut: "このマシンにはほとんど空きがありませんでした。",
   specialist: (name) => `担当スペシャリストは ${name} です。`,
+  agent: (name) => `担当エージェントは ${name} です。`,
   failedWithoutReason: (ticket) =>
     `チケット ${ticket} は失敗しました。作業内容は残っており、理由は Superagent の管理者に伝えてあります。`,
   waitsForOwner: (ticket) => `チケット ${ticket} は Superagent の管理者の判断を待っています。`,

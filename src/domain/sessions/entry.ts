@@ -89,6 +89,8 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     withdrawn: z.string().optional(),
     finding: z.number().optional(),
     model: z.string().optional(),
+    /** The note tells of the ticket's latest take-over, which has this number. */
+    takeOver: z.number().optional(),
   }),
   /** A `fresh` worktree has not been set up yet. */
   ofKind("prepared", { worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),

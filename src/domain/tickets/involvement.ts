@@ -1,6 +1,6 @@
 /**
  * What can happen to a ticket after it has delivered changes.
- * - `message`, `wentBack`, `retried`: it got a message, was put back to an earlier result, or was given to another model.
+ * - `message`, `wentBack`, `retried`: it got a message, was put back to an earlier result, or was given to another model or agent.
  * - `edited`: its changes were altered, as by hand. `returned`: the merge queue sent it back to its Worker.
  * - `accepted`: a person queued it. `dequeued`: it left the queue for a person to decide.
  * - `rechecked`: it was checked again, as when a person merges it into a branch that has moved.

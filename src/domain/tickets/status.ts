@@ -15,7 +15,7 @@ const TRANSITIONS = {
   message:   { from: ["waiting", "done", "failed"],                      to: "queued"  }, // A message has arrived.
   stop:      { from: ["queued", "running", "waiting", "done", "failed"], to: "stopped" },
   resume:    { from: ["stopped", "failed"],                              to: "queued"  },
-  rework:    { from: ["done", "failed", "stopped"],                      to: "queued"  }, // A rebase, or another model.
+  rework:    { from: ["done", "failed", "stopped"],                      to: "queued"  }, // A rebase, or a retry.
   close:     { from: ["waiting", "done", "failed", "stopped"],           to: "closed"  }, // Landed or discarded.
   reopen:    { from: ["closed"],                                         to: "done"    }, // Closing was undone.
   restore:   { from: ["closed"],                                         to: "stopped" }, // Likewise, but unfinished.

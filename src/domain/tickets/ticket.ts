@@ -76,6 +76,8 @@ export const Ticket = z.object({
   model: z.string().nullable(),
   /** This outside agent does the work, in place of our own Worker. */
   agent: z.string().optional(),
+  /** Counts how often a person has had an agent, or our own Worker, take the ticket over. */
+  takeOvers: z.number().optional(),
   /** Holds the latest rebase request, whether or not it is done. */
   errand: RebaseRequest.nullable(),
   /** A person has taken these triggers away from the ticket. */

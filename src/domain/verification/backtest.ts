@@ -6,11 +6,24 @@ export const REFERENCE_MODEL = "reference";
 /** Says why a past commit cannot be used to judge a change. */
 export type BacktestExclusion = "noTests" | "passedBefore" | "failsAfter" | "cannotRun";
 
-/** Records how one model did on one past commit. */
-export interface BacktestRun {
+/** A backtest compares models, each in our own Worker, and agents. For an agent, `model` repeats its name. */
+export interface Contender {
+  model: string;
+  agent?: string;
+}
+
+export function toAgentContender(agent: string): Contender {
+  return { model: agent, agent };
+}
+
+export function isReference({ model, agent }: Contender): boolean {
+  return model === REFERENCE_MODEL && agent === undefined;
+}
+
+/** Records how one contender did on one past commit. */
+export interface BacktestRun extends Contender {
   commit: string;
   subject: string;
-  model: string;
   /** The evidence is null if the Worker gave no result, and `reason` then says why. */
   evidence: Evidence | null;
   reason?: string;
@@ -25,8 +38,7 @@ export interface BacktestRun {
   seconds: number;
 }
 
-interface ModelScore {
-  model: string;
+interface ModelScore extends Contender {
   commits: number;
   solved: number;
   verified: number;
@@ -47,13 +59,16 @@ export interface BacktestReport {
   overBudget: boolean;
 }
 
-export function scoreModels(runs: BacktestRun[]): ModelScore[] {
-  return [...new Set(runs.map(({ model }) => model))].map((model) => {
+export function scoreModels(contenders: Contender[], allRuns: BacktestRun[]): ModelScore[] {
+  return contenders.flatMap(({ model, agent }) => {
+    const runs = allRuns.filter((run) => run.model === model && run.agent === agent);
+    if (runs.length === 0) return [];
     const sum = (value: (run: BacktestRun) => number | boolean | undefined): number =>
-      runs.reduce((total, run) => total + (run.model === model ? Number(value(run) ?? 0) : 0), 0);
+      runs.reduce((total, run) => total + Number(value(run) ?? 0), 0);
     return {
       model,
-      commits: sum(() => 1),
+      agent,
+      commits: runs.length,
       solved: sum(({ solved }) => solved),
       verified: sum(({ evidence }) => evidence?.label === "verified"),
       proven: sum(({ evidence }) => evidence?.proven),

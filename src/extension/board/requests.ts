@@ -35,11 +35,12 @@ export async function handleBoardRequest(
     case "call":
       return connections.call(request.name as MethodName, request.input as MethodInput<MethodName>);
     case "send": {
-      const { text, ticket, key, files = [], planFirst, after, specialist } = request;
+      const { text, ticket, key, files = [], planFirst, after, specialist, agent } = request;
       const directive = ticket === undefined ? undefined : ({ action: "attach", ticket } as const);
       const connection = await connections.current();
       const uploads = await Promise.all(files.map((file) => drafts.read(file)));
-      return connection.send({ channel: "editor", text, key, directive, uploads, planFirst, after, specialist });
+      const options = { planFirst, after, specialist, agent };
+      return connection.send({ channel: "editor", text, key, directive, uploads, ...options });
     }
     case "saveDraftFile":
       return drafts.save(request.base64);

@@ -83,6 +83,11 @@ async function respond(command: string | undefined, turn: ChatTurn): Promise<Sug
       const [specialist, text] = splitFirstWord(prompt, usage);
       return sendAndStream(turn, text, { specialist });
     }
+    case "agent": {
+      const usage = t("Give an agent's name and then your request, as in `/agent claude fix the date test`.");
+      const [agent, text] = splitFirstWord(prompt, usage);
+      return sendAndStream(turn, text, { agent });
+    }
     case "remember":
       stream.markdown(t("Saved as note {0}.", (await connection.call("remember", { text: prompt })).id));
       return undefined;
@@ -96,7 +101,7 @@ async function respond(command: string | undefined, turn: ChatTurn): Promise<Sug
 async function sendAndStream(
   { connection, references, thread, stream, signal }: ChatTurn,
   text: string,
-  options: Pick<MessageToSend, "directive" | "planFirst" | "specialist">,
+  options: Pick<MessageToSend, "directive" | "planFirst" | "specialist" | "agent">,
 ): Promise<SuggestedAnswers> {
   const uploads = await uploadChatReferences(references);
   const trigger = await connection.send({ channel: "editor", thread, text, uploads, ...options });

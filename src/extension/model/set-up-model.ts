@@ -111,17 +111,16 @@ async function askForKey(
   return (await form.ask({ prompt, password: true, value: known })) || undefined;
 }
 
-/** Asks for the name of another model of the providers that are set up. */
-export async function askForModel(): Promise<string | undefined> {
+/** Asks for the name of another model of the providers that are set up, or else of one for the `agent`. */
+export async function askForModel(title: string, agent: string | undefined): Promise<string | undefined> {
   const settings = readEditorSettings();
-  const title = t("Retry with Another Model");
-  if (settings["superagent.model.provider"] === "vscode") {
+  if (settings["superagent.model.provider"] === "vscode" && !agent) {
     const withEndpoints = Object.keys(settings["superagent.model.endpoints"] ?? {});
     return vscode.window.showQuickPick([...(await listEditorModels()).map(getEditorModelName), ...withEndpoints], {
       title,
     });
   }
   const prompt = t("The name of the model that takes this ticket over");
-  const placeHolder = String(settings["superagent.model.worker"]);
+  const placeHolder = agent ? undefined : String(settings["superagent.model.worker"]);
   return new InputForm(title).ask({ prompt, placeHolder, validateInput: validateNotEmpty });
 }

@@ -24,7 +24,7 @@ import { sanitizeLine } from "../ui/sanitize";
 const RETRY_MS = 10_000;
 /** A change to one of these settings does not restart the device, which would interrupt its commands. */
 const SETTINGS_UNUSED_BY_DEVICE =
-  /^superagent\.(model|review|budget|watchdog|loop|hubs|telemetry|background|passThrough|keepIgnoredDays)\b/;
+  /^superagent\.(model|review|budget|watchdog|loop|hubs|telemetry|background|passThrough|keepIgnoredDays|defaultAgent)\b/;
 
 interface DeviceLaunch {
   settings: Record<string, unknown>;

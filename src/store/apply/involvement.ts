@@ -27,6 +27,7 @@ function add({ involvement, tickets }: View, ticket: string, intervention: Inter
 function findIntervention(view: View, event: JournalEvent): Intervention | undefined {
   switch (event.type) {
     case "ticket.modelChosen":
+    case "ticket.agentChosen":
       return "retried";
     case "ticket.stopping":
       return "stopped";

@@ -68,6 +68,10 @@ export function applyTicketEvent(view: View, event: TicketEvent, at: number): vo
       return update({ rank: view.revision + 1 });
     case "ticket.modelChosen":
       return update({ model: event.model });
+    case "ticket.agentAssigned":
+      return update({ agent: event.agent });
+    case "ticket.agentChosen":
+      return update(({ takeOvers = 0 }) => ({ agent: event.agent, model: null, takeOvers: takeOvers + 1 }));
     case "ticket.errandGiven":
       return update({ errand: event.errand });
     case "ticket.rebased":
