@@ -1,3 +1,4 @@
+import type { ApiClient } from "../../api/methods";
 import { printToStderr } from "../../client/command-line/terminal";
 import type { QueueObserver } from "../../client/merge-queue";
 import { shortId } from "../../domain/tickets/ticket";
@@ -13,7 +14,7 @@ export const QUEUE_CONTINUES_LATER =
 export const handleQueue: CliApiHandler<{ remove?: string[] }> = async ({ client, flags }) => {
   if (flags.remove) await client.call("dequeue", { tickets: flags.remove });
   const { entries } = await client.call("mergeQueue", {});
-  if (entries.length > 0 && (await client.call("status", {})).host === null) printToStderr(QUEUE_CONTINUES_LATER);
+  await warnIfQueueIsUnhosted(client);
   const table = toTableOutput(
     entries,
     withIsoTime,
@@ -28,6 +29,12 @@ export const handleQueue: CliApiHandler<{ remove?: string[] }> = async ({ client
   );
   return entries.length > 0 ? table : { ...table, text: "The merge queue is empty." };
 };
+
+export async function warnIfQueueIsUnhosted(client: ApiClient): Promise<void> {
+  if ((await client.call("status", {})).host !== null) return;
+  const { length } = (await client.call("mergeQueue", {})).entries;
+  if (length > 0) printToStderr(`The merge queue holds ${formatCount(length, "ticket")}. ${QUEUE_CONTINUES_LATER}`);
+}
 
 export const queuePrinter: QueueObserver = {
   report: printLandingProgress,

@@ -12,6 +12,7 @@ import { UserError } from "../../lib/errors";
 import { formatCount, toOneLine } from "../../lib/text";
 import type { CliApiHandler } from "../command";
 import { formatNoteSource } from "./knowledge";
+import { warnIfQueueIsUnhosted } from "./merge-queue";
 
 /** What a person types in `superagent choose` to name the day's budget. */
 const DAY_BUDGET = "day";
@@ -24,6 +25,7 @@ export const handleNeeds: CliApiHandler = async ({ client }) => {
   // Alerts are shown too, because they also hold up work while Superagent keeps retrying.
   const { alerts } = await client.call("status", {});
   for (const alert of alerts) printToStderr(alert);
+  await warnIfQueueIsUnhosted(client);
   const ifEmpty = alerts.length > 0 ? "Nothing else waits for you." : "Nothing waits for you.";
   const listed = items.map((item) => ({ item, needs: item.needs.flatMap(({ id }) => rows.get(id) ?? []) }));
   const texts = listed.flatMap(({ item, needs: [first] }) => (first ? formatItem(first, item) : []));

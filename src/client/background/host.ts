@@ -8,7 +8,7 @@ import { BACKGROUND_STOP_MS } from "../../host/background-lock";
 import { getErrorMessage } from "../../lib/errors";
 import { maskSecrets } from "../../lib/redaction";
 import { Connection } from "../connection";
-import { landQueuedBatches } from "../merge-queue";
+import { landQueuedBatches, type QueueObserver } from "../merge-queue";
 import { describeBackgroundFailure } from "../text/background";
 import { formatInEnglish, type Translate } from "../text/translate";
 import type { Handover } from "./handover";
@@ -39,16 +39,27 @@ export async function hostInBackground(handover: Handover, since: number): Promi
   process.once("uncaughtException", (error) => void reportFailure(error).finally(() => process.exit(1)));
 
   const announcer = new NeedAnnouncer({ client: connection, repository, since, t, notify });
-  // A ticket that cannot land returns to the inbox, and is announced from there.
-  const landing = landQueuedBatches(
-    connection,
-    { report: () => undefined, onProblem: () => undefined },
-    stopping.signal,
-  );
+  const landing = landQueuedBatches(connection, observeFailedLandings(notify), stopping.signal);
   await waitWhileNeeded(connection, announcer, stopping.signal).catch(reportFailure);
   stop();
   await landing;
   await connection.close();
+}
+
+/** A landing that is taken back may have touched the person's own files, and only its notes say how to restore them. */
+function observeFailedLandings(notify: (text: string) => Promise<boolean>): QueueObserver {
+  const noBatch = Promise.resolve(false);
+  let landing = noBatch;
+  return {
+    onBatch(_batch, landed): void {
+      landing = landed.finally(() => (landing = noBatch));
+    },
+    report(progress): void {
+      if (progress.kind === "note") void landing.then((hasLanded) => hasLanded || notify(progress.text));
+    },
+    // If a problem lasts, the queue's owner raises a need.
+    onProblem: () => undefined,
+  };
 }
 
 /** While a command such as `superagent run` is the host, this process stays, to take over when that ends. */

@@ -49,10 +49,13 @@ export class NeedAnnouncer {
     return needs.filter((_need, index) => !areTold[index]);
   }
 
-  /** A question or a result goes to whoever asked for the ticket, in the thread in which they asked. */
-  private async isToldInItsChannel({ kind, ticket }: AnnouncedNeed): Promise<boolean> {
+  /** A question or a result goes to the thread in which it was asked for. That the merge queue gave it back does not. */
+  private async isToldInItsChannel({ kind, ticket, at }: AnnouncedNeed): Promise<boolean> {
+    const { client } = this.deps;
     if (ticket === undefined || (kind !== "answer" && kind !== "review")) return false;
-    const { askers } = await this.deps.client.call("ticket", { ticket });
+    const { exits } = await client.call("mergeQueue", {});
+    if (exits.some((exit) => exit.ticket === ticket && exit.at === at)) return false;
+    const { askers } = await client.call("ticket", { ticket });
     return askers.length > 0 && askers.every(({ channel }) => channel !== "schedule" && !isLocalChannel({ channel }));
   }
 }

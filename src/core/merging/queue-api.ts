@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { CheckedBatch, LandingTarget, MergeQueueStatus, QueuedLanding } from "../../domain/merging/queue";
 import { CheckoutChange } from "../../domain/merging/undo";
+import { LOCAL_USER } from "../../domain/messages/trigger";
 import { TicketClosure } from "../../domain/tickets/ticket";
 import { methodBuilders } from "../api-method";
 import type { MergingApiDeps } from "./api";
@@ -45,13 +46,15 @@ export const mergeQueueApi = {
     handle: ({ tickets, reason }, { journal }) =>
       journal.commit((transaction) => dequeueTickets(transaction, tickets, reason)),
   }),
-  /** With `checkout`, lists only that checkout's entries and batches. */
+  /** With `checkout`, lists only what the caller has queued there, so that no colleague's yes changes their files. */
   mergeQueue: method({
     input: z.object({ checkout: z.string().optional() }),
     output: MergeQueueStatus,
-    handle({ checkout }, { view, mergeQueue }) {
-      const isWanted = (target: LandingTarget): boolean => target.checkout === (checkout ?? target.checkout);
-      const batches = listReadyBatches(view).filter(isWanted);
+    handle({ checkout }, { view, person, mergeQueue }) {
+      // What was queued before a move to the hub is under the name that a person has on one machine.
+      const isWanted = (landing: QueuedLanding): boolean =>
+        checkout === undefined || (landing.checkout === checkout && [person, LOCAL_USER].includes(landing.by));
+      const batches = listReadyBatches(view).filter(({ steps }) => steps.every(isWanted));
       const entries = view.mergeQueue
         .all()
         .filter(isWanted)

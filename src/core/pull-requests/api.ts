@@ -37,6 +37,8 @@ function requestPublishing(transaction: Transaction, prefix: string): string {
   if (ticket.status !== "done")
     throw new UserError(`${name} is ${ticket.closure?.how ?? ticket.status}. Only one that is done can be pushed.`);
   if (ticket.changedFiles === 0) throw new UserError(`${name} has changed no file.`);
+  if (transaction.view.mergeQueue.find(ticket.id))
+    throw new UserError(`${name} is in the merge queue. Take it out first, or it would land and be pushed too.`);
   transaction.emit(updatePublishing(ticket, { tried: 0 }));
   return ticket.id;
 }

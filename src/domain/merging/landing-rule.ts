@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LOCAL_USER } from "../messages/trigger";
 import { countChangedLines, withoutRenameSources } from "../review/risks";
 import type { Intervention } from "../tickets/involvement";
 import type { ChangedFile } from "../tickets/worktree";
@@ -66,7 +67,8 @@ export function findRuleRefusal(rule: Omit<LandingRule, "id">, subject: RuleSubj
   const { result, authors = [], outsider, interventions, waitsForAnother } = subject;
   const { base, files, evidence, review } = result;
   const holds: Record<RuleRefusal, boolean> = {
-    colleague: authors.some((author) => author !== rule.by),
+    // On a hub, nobody can see or remove a rule that was made on one machine, so it must not act there.
+    colleague: authors.some((author) => author !== rule.by || author === LOCAL_USER),
     branch: base.kind !== "commit" || base.branch !== rule.branch,
     earlier: result.at < rule.at,
     // A renamed file is listed under both of its names.

@@ -1,9 +1,12 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { NeedAnnouncer } from "../../../src/client/background/need-announcer";
 import { exportStore } from "../../../src/client/export";
 import { findRuleTarget } from "../../../src/client/landing-rules";
 import { landQueuedBatches } from "../../../src/client/merge-queue";
+import { formatInEnglish } from "../../../src/client/text/translate";
 import { startWithChannels, waitForPullRequest } from "../../support/channels";
+import { manualClock } from "../../support/clock";
 import { call, finish, write } from "../../support/endpoint";
 import { filesHolding, git, readText, scratchFolder, writeFiles } from "../../support/repository";
 import { NEW, to } from "../../support/runtime";
@@ -126,4 +129,33 @@ test("with a forge, a rule opens a pull request as ready and never merges, and a
     ["README.md"],
     ["Add a page ready"],
   ]);
+
+  const { id } = await app.ticket("Add a page", NEW);
+  await expect(app.call("publish", { ticket: id })).rejects.toThrow("is in the merge queue");
+});
+
+test("results that a rule has queued, and that no process in its checkout takes, become one need until one does", async () => {
+  const clock = manualClock();
+  const app = await openShop({ settings: SETTINGS, scripts: { One: page("one"), Two: page("two") }, clock });
+  await addRule(app);
+  await Promise.all(["One", "Two"].map((text) => app.ticket(text, NEW)));
+  expect([await waiting(app), (await queued(app)).length]).toEqual([[], 2]);
+
+  await clock.jump(30 * 60_000);
+  await expect.poll(app.needs).toMatchObject([{ text: expect.stringContaining(`${app.repo}. Open that folder`) }]);
+  landInBackground(app);
+  await expect.poll(() => digest(app)).toEqual(["One landed", "Two landed"]);
+  expect(await waiting(app)).toEqual([]);
+});
+
+test("a channel's result that leaves the queue is announced, since its thread is not told", async () => {
+  const { app, feishu } = await startWithChannels(["feishu"], { settings: SETTINGS, scripts: { Page: page("own") } });
+  await addRule(app);
+  feishu.say("Page");
+  await expect.poll(() => queued(app)).toEqual(["Page"]);
+  await app.call("removeLandingRule", { rule: "R1" });
+  const told = [];
+  const notify = async (text) => told.push(text) > 0;
+  await new NeedAnnouncer({ client: app, repository: "shop", since: 0, t: formatInEnglish, notify }).announce(false);
+  expect(told).toEqual([expect.stringContaining("Not landed.")]);
 });

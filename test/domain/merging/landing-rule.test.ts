@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { findRuleRefusal } from "../../../src/domain/merging/landing-rule";
 import { matchesPattern, PathPattern } from "../../../src/domain/merging/rule-patterns";
 
-const RULE = { by: "user", at: 5, checkout: "here", branch: "main", maxLines: 10, patterns: ["**"] };
+const RULE = { by: "ada", at: 5, checkout: "here", branch: "main", maxLines: 10, patterns: ["**"] };
 const file = (path, added = 1) => ({ path, change: "modified", lines: { added, removed: 0 } });
 const judge = ({ rule, subject, ...result }) =>
   findRuleRefusal(
@@ -24,8 +24,9 @@ const judge = ({ rule, subject, ...result }) =>
 
 test.each([
   [undefined, {}],
-  [undefined, { subject: { authors: ["user"], interventions: ["returned"] } }],
-  ["colleague", { subject: { authors: ["user", "other"] } }],
+  [undefined, { subject: { authors: ["ada"], interventions: ["returned"] } }],
+  ["colleague", { subject: { authors: ["ada", "other"] } }],
+  ["colleague", { rule: { by: "user" }, subject: { authors: ["user"] } }],
   ["branch", { base: { kind: "commit", branch: "release" } }],
   ["earlier", { at: 4 }],
   ["paths", { rule: { patterns: ["docs/**"] }, files: [file("docs/a.md"), file("Docs/b.md")] }],

@@ -4,6 +4,7 @@ import { type Alert, runOnEachWake } from "../../../../lib/loops";
 import { WakeSignal } from "../../../../lib/wake-signal";
 import type { Clock } from "../../../../ports/clock";
 import { checkBatch, type CheckBatchDeps } from "./check-batch";
+import { CheckoutReminder } from "./checkout-reminder";
 import { raiseLandingNeed } from "./needs";
 import { findNextWork, isStillQueued, type QueueWork } from "./next-work";
 import { sendBack } from "./send-back";
@@ -32,10 +33,13 @@ export class MergeQueue {
   /** The key is the device, which is null on one machine. */
   private readonly running = new Map<string | null, RunningWork>();
   private readonly failures = new Map<string, { text: string; count: number; retryAt: number }>();
+  private readonly reminder: CheckoutReminder;
   private timer = new AbortController();
   private hasEntries = true;
 
-  constructor(private readonly deps: MergeQueueDeps) {}
+  constructor(private readonly deps: MergeQueueDeps) {
+    this.reminder = new CheckoutReminder(deps.journal);
+  }
 
   /** Returns what the view cannot show of a waiting entry. */
   getActivity(ticket: string): Pick<QueueEntryStatus, "state" | "blocker"> | undefined {
@@ -69,12 +73,14 @@ export class MergeQueue {
       settleQueue(transaction, errors);
       return listTargets(view).length > 0;
     });
+    const now = clock.now();
+    await this.reminder.raiseDueNeeds(now);
     const targets = listTargets(view);
     this.hasEntries = hadEntries || targets.length > 0;
     for (const work of this.running.values()) if (!isStillQueued(view, work)) work.stop.abort();
 
-    const now = clock.now();
     const dueTimes = [...this.failures.values()].map(({ retryAt }) => retryAt);
+    dueTimes.push(this.reminder.nextDueAt);
     const isPaused = ({ ticket }: { ticket: string }): boolean =>
       this.running.has(view.tickets.get(ticket).device) || (this.failures.get(ticket)?.retryAt ?? 0) > now;
     for (const target of targets) {

@@ -9,7 +9,7 @@ const MAX_BATCH_SIZE = 50;
 const QUIET_MS = 5000;
 const MAX_WAIT_MS = 30_000;
 
-/** These entries have the same checkout, branch, tip and device. `ticket` is the first of them. */
+/** These entries have the same person, checkout, branch, tip and device. `ticket` is the first of them. */
 export interface EntryGroup {
   ticket: string;
   head: string;
@@ -71,5 +71,6 @@ function selectBatch(view: View, entries: QueueEntry[]): QueueEntry[] {
 /** An untrusted ticket is checked alone, so that its code never runs with what another ticket's checks are given. */
 function fitsWith(view: View, first: QueueEntry, entry: QueueEntry): boolean {
   const [one, other] = [view.tickets.get(first.ticket), view.tickets.get(entry.ticket)];
-  return entry.head === first.head && one.device === other.device && !isUntrusted(one) && !isUntrusted(other);
+  if (entry.head !== first.head || entry.by !== first.by) return false;
+  return one.device === other.device && !isUntrusted(one) && !isUntrusted(other);
 }

@@ -1,6 +1,7 @@
 import type { QueueEntry } from "../../../../domain/merging/queue";
 import type { Transaction } from "../../../../store/journal";
 import type { View } from "../../../../store/view";
+import { listCheckoutWaits } from "./checkout-reminder";
 import { describeMissingDependency, leaveQueue } from "./entries";
 import { dropObsoleteNeeds, isDenied } from "./needs";
 
@@ -17,8 +18,9 @@ export function settleQueue({ view, emit }: Transaction, errors: string[]): void
   }
   const reasons = view.mergeQueue
     .all()
-    .flatMap(({ hold, stall, head }) => [hold, stall?.head === head && stall.reason]);
-  emit(...dropObsoleteNeeds(view, [...reasons.filter((reason) => typeof reason === "string"), ...errors]));
+    .flatMap(({ hold, stall, head }) => [hold, stall?.head === head && stall.reason])
+    .filter((reason) => typeof reason === "string");
+  emit(...dropObsoleteNeeds(view, [...reasons, ...listCheckoutWaits(view).keys(), ...errors]));
 }
 
 /** An entry gets another chance if the ticket that it clashes with is not going to land after all. */
