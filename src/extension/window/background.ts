@@ -5,7 +5,7 @@ import { listBackgroundHosts, stopBackgroundHost } from "../../client/background
 import { findConfiguredHub } from "../../client/hub";
 import type { ConfigurationSource } from "../../config/configuration-source";
 import { superagentHome } from "../../config/repository-paths";
-import { type EditorConfiguration, saveSetting } from "../settings/configuration";
+import { type EditorConfiguration, saveSetting, SIGN_IN_SECRETS } from "../settings/configuration";
 import { showError, showInfo } from "../ui/dialogs";
 import { t } from "../ui/l10n";
 import { logError } from "../ui/output-log";
@@ -19,18 +19,23 @@ const GRACE_MS = 5000;
 const ASK_AT = { tickets: 3, afterMs: 60_000 };
 
 /** What becomes of a repository's open work when its last window closes. */
-type WorkAfterClosing = "continues" | "undecided" | "waits" | "needsWindow";
+type WorkAfterClosing = "continues" | "continuesWithSignIn" | "undecided" | "waits" | "needsWindow";
 
 export function getWorkAfterClosing(source: ConfigurationSource | undefined): WorkAfterClosing {
   const choice = source?.settings["superagent.background"] ?? "off";
   if (choice === "off") return "waits";
   // Any ticket may turn to one of these models, for its review or as a fallback, and would then fail.
   if (source?.settings["superagent.model.provider"] === "vscode") return "needsWindow";
-  return choice === "on" ? "continues" : "undecided";
+  if (choice !== "on") return "undecided";
+  return Object.values(SIGN_IN_SECRETS).some((name) => source?.secrets[name]) ? "continuesWithSignIn" : "continues";
 }
 
 export function describeWorkAfterClosing(outcome: WorkAfterClosing): string {
   if (outcome === "continues") return t("When the last window closes, open work goes on in the background.");
+  if (outcome === "continuesWithSignIn")
+    return t(
+      "When the last window closes, open work goes on in the background. VS Code's GitHub sign-in cannot be renewed there, so if it expires, GitHub waits for the next window.",
+    );
   if (outcome === "needsWindow")
     return t("VS Code's language models need an open window. When the last one closes, open work waits for the next.");
   return t("When the last window closes, open work waits for the next.");
@@ -53,7 +58,7 @@ export function keepWorkAfterClosing(
     const source = configuration.sourceFor(folder.uri);
     const outcome = getWorkAfterClosing(source);
     const translations = vscode.l10n.bundle ?? {};
-    if (source && hasOpenWork && outcome === "continues")
+    if (source && hasOpenWork && (outcome === "continues" || outcome === "continuesWithSignIn"))
       standby.prepare({ paths, source, env: process.env, translations, graceMs: GRACE_MS });
     else standby.dismiss();
 
@@ -82,7 +87,7 @@ async function askOnce(outcome: WorkAfterClosing, memory: vscode.Memento): Promi
   const key = `afterClosing ${outcome}`;
   if (outcome === "continues" || outcome === "waits" || shownInThisWindow.has(outcome) || memory.get(key)) return;
   shownInThisWindow.add(outcome);
-  if (outcome === "needsWindow") {
+  if (outcome !== "undecided") {
     showInfo(describeWorkAfterClosing(outcome));
   } else {
     const question = t(
