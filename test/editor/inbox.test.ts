@@ -43,7 +43,11 @@ async function openEditorWithResults() {
   git(repo, "config", "core.hooksPath", "hooks");
   const pauseFile = join(scratchFolder(), "pause");
   const verify = `while [ -e "${pauseFile}" ]; do sleep 0.2; done; ! grep -r BROKEN shelf`;
-  const settings = { "superagent.verify": verify, "superagent.sandbox.mode": "off" };
+  const settings = {
+    "superagent.verify": verify,
+    "superagent.sandbox.mode": "off",
+    "superagent.machine.maxBuilds": 50,
+  };
   const app = await startSuperagent({ repo, settings, worker, verdict: review });
   const env = { SUPERAGENT_BASE_URL: app.modelUrl, SUPERAGENT_HOME: app.home };
   const names = [...GOOD.slice(0, 6), ...MIXED, ...GOOD.slice(6)];

@@ -15,7 +15,7 @@ export const never = new AbortController().signal;
 
 export async function openDevice(repo, values = {}, deps = {}) {
   const { device, languageClient } = buildConfiguration(
-    Settings.parse({ "superagent.sandbox.mode": "off", ...values }),
+    Settings.parse({ "superagent.sandbox.mode": "off", "superagent.machine.maxBuilds": 50, ...values }),
   );
   const toolbox = new McpToolbox(() => ({}));
   const store = join(scratchFolder(), "store");

@@ -40,8 +40,13 @@ export class JobStarter {
     await this.setUpMutex(() => Promise.resolve(), signal);
     // Where processes cannot be watched, a server would keep its turn although it is idle.
     if (isBuildCommand(call.command) && canListProcesses()) return this.startBuild(call, signal);
-    await this.deps.machine.waitForMemory(this.deps.ticket, SMALL_COMMAND_BYTES, signal);
-    return this.launch(call, undefined, signal);
+    const { machine, ticket, run } = this.deps;
+    const releaseMemory = await machine.waitForMemory(ticket, SMALL_COMMAND_BYTES, signal);
+    try {
+      return await this.launch(call, undefined, signal);
+    } finally {
+      void run.commands.waitForJobEnd(call.job).then(releaseMemory);
+    }
   }
 
   /** Adds to a job's report why it was ended. A job that was reported as ended may have left the runaway behind. */

@@ -242,10 +242,11 @@ export class LocalDevice implements Device {
     signal: AbortSignal,
   ): Promise<DeviceEntry> {
     const { job, command } = call;
-    await worktree.planRestore(await worktree.commitIfChanged(), null);
     const turn = await this.machine.takeTurn(ticket, signal);
-    const { commands } = this.getOrStartRun(ticket, worktree, false);
     try {
+      await this.noteBuild(ticket, worktree);
+      await worktree.planRestore(await worktree.commitIfChanged(), null);
+      const { commands } = this.getOrStartRun(ticket, worktree, false);
       const permission = await commands.applyApprovals(call);
       if (permission) return { kind: "asked", permission };
       const ended = rejectOnAbort(commands.runToEnd(job, command, this.deps.clock), signal);
@@ -259,16 +260,18 @@ export class LocalDevice implements Device {
     }
   }
 
+  private async noteBuild(ticket: string, worktree: TicketWorktree): Promise<void> {
+    // An offline ticket could not install its packages again, so its worktree is never cleaned.
+    if (this.offlineTickets.has(ticket)) return;
+    await this.resting.noteBuild(worktree, this.deps.settings().machine.maxRestingWorktrees);
+  }
+
   private createJobStarter(ticket: string, run: TicketRun, describeTicket: () => Promise<CheckedTicket>): JobStarter {
     const starter = new JobStarter({
       ...this.context,
       ticket,
       run,
-      beforeBuild: async () => {
-        const { worktree, offline } = await describeTicket();
-        // An offline ticket could not install its packages again, so its worktree is never cleaned.
-        if (!offline) await this.resting.noteBuild(worktree, this.deps.settings().machine.maxRestingWorktrees);
-      },
+      beforeBuild: () => this.noteBuild(ticket, run.environment.worktree),
       // An outside agent may be running, and could put a link in the way of the copy.
       reuseInstall: async (call, signal) =>
         this.agents.has(ticket) ? call.command : this.checks.reuseInstall(await describeTicket(), call, signal),

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { ignoreMissingFile } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
 import { removeFolder } from "../disk/remove-folder";
+import { splitNul } from "../git/formats";
+import { ignoreExitCodeOne } from "../git/run-git";
 import type { TicketWorktree } from "../git/ticket-worktree";
 import type { Worktrees } from "./worktrees";
 
@@ -14,7 +16,7 @@ const CLEANED_FILE = "superagent-cleaned";
 const REBUILDABLE_FOLDER = /(^|\/)(node_modules|\.venv|\.tox|target|\.gradle|\.next|\.turbo)\/$/;
 
 const CLEANED_WARNING =
-  "While the ticket rested, its installed packages and build caches were deleted (superagent.machine.maxRestingWorktrees). The set-up runs again before the next command.";
+  "While the ticket rested, its installed packages and build caches were deleted (superagent.machine.maxRestingWorktrees). The set-up, if there is one, runs again before the next command.";
 
 /** Limits how many worktrees of tickets that are not running keep their installed packages and build caches. */
 export class RestingWorktrees {
@@ -60,12 +62,21 @@ export class RestingWorktrees {
   }
 }
 
-async function removeRebuildableFolders(worktree: TicketWorktree): Promise<void> {
+async function listRebuildableFolders(worktree: TicketWorktree): Promise<string[]> {
   const ignored = await worktree.listFiles("--others", "--ignored", "--exclude-standard", "--directory");
   const included = await worktree.listPrivateFiles();
   const folders = ignored.filter(
     (path) => REBUILDABLE_FOLDER.test(path) && !included.some((file) => file.startsWith(path)),
   );
+  if (folders.length === 0) return [];
+  // `ls-files` also lists a folder that is not ignored itself, if all its files are. Those may be someone's data.
+  const input = folders.map((folder) => `./${folder}\0`).join("");
+  const confirmed = await worktree.runGit(["check-ignore", "--stdin", "-z"], { input }).catch(ignoreExitCodeOne);
+  return splitNul(confirmed ?? "");
+}
+
+async function removeRebuildableFolders(worktree: TicketWorktree): Promise<void> {
+  const folders = await listRebuildableFolders(worktree);
   if (folders.length > 0) await writeFile(join(worktree.gitDir, CLEANED_FILE), "", { flush: true });
   for (const folder of folders) await removeFolder(join(worktree.path, folder));
   await rm(join(worktree.gitDir, BUILT_FILE));

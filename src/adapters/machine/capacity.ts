@@ -21,7 +21,7 @@ export async function countAffordableBuilds(
 }
 
 export function createSystemCapacity(): MachineCapacity {
-  let last = { atMs: -Infinity, userMs: 0, busyCores: 0 };
+  let last = { atMs: -Infinity, userMs: 0, idleCores: Infinity };
   return {
     readAvailableMemory,
     countFreeCores(): number {
@@ -29,11 +29,13 @@ export function createSystemCapacity(): MachineCapacity {
       const elapsedMs = atMs - last.atMs;
       // Only Linux leaves low-priority processes, such as tickets' commands, out of the user time.
       if (process.platform === "linux" && elapsedMs >= MIN_INTERVAL_MS) {
-        const userMs = cpus().reduce((sum, { times }) => sum + times.user, 0);
+        // In a container these are all of the host's cores, which may be more than this process can use.
+        const cores = cpus();
+        const userMs = cores.reduce((sum, { times }) => sum + times.user, 0);
         const busyCores = elapsedMs > MAX_INTERVAL_MS ? 0 : Math.floor((userMs - last.userMs) / elapsedMs);
-        last = { atMs, userMs, busyCores };
+        last = { atMs, userMs, idleCores: cores.length - busyCores };
       }
-      return availableParallelism() - last.busyCores;
+      return Math.min(availableParallelism(), last.idleCores);
     },
   };
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MachineLimits, MachineWait, Runaway } from "../../domain/machine";
+import { KILLED_EXIT_CODE } from "../../domain/verification/command-run";
 import type { MachineReports } from "../../ports/machine";
 import { countAffordableBuilds, createSystemCapacity, type MachineCapacity } from "./capacity";
 import { CommandMonitor, type MonitoredCommand } from "./command-monitor";
@@ -9,7 +10,6 @@ import { type BuildTurn, TurnQueue } from "./turn-queue";
 
 /** A shorter wait is not reported, since each report is a record in the journal. */
 const REPORT_AFTER_MS = 1000;
-const KILLED_EXIT_CODE = 137;
 const MEMORY_POLL_MS = 1000;
 /** A program that has just started does not use its memory yet, so that memory counts as taken for this long. */
 const RESERVATION_MS = 3000;
@@ -41,15 +41,21 @@ export class Machine implements MachineReports {
     return this.reportWait(owner, (onWait) => this.turns.take(since, signal, onWait));
   }
 
-  /** Waits until the machine has memory for a program of this size, which the caller is about to start. */
-  waitForMemory(owner: string, bytes: number, signal: AbortSignal): Promise<void> {
+  /** Waits until the machine has memory for a program of this size. Call the returned function when it has ended. */
+  waitForMemory(owner: string, bytes: number, signal: AbortSignal): Promise<() => void> {
     return this.reportWait(owner, async (onWait) => {
       while ((await this.capacity.readAvailableMemory()) - this.reservedBytes < bytes + RESERVED_BYTES.memory) {
         onWait("memory");
         await sleep(MEMORY_POLL_MS, undefined, { signal });
       }
       this.reservedBytes += bytes;
-      setTimeout(() => (this.reservedBytes -= bytes), RESERVATION_MS).unref();
+      let isReserved = true;
+      const release = (): void => {
+        if (isReserved) this.reservedBytes -= bytes;
+        isReserved = false;
+      };
+      setTimeout(release, RESERVATION_MS).unref();
+      return release;
     });
   }
 

@@ -3,6 +3,7 @@ import { type JobCommand, type JobOutputCall, SET_UP_JOB } from "../../domain/se
 import type { DeviceEntry } from "../../domain/sessions/entry";
 import type { OutputOffsets, RunningOutput } from "../../domain/sessions/running-output";
 import { isAlreadyApproved, type Permission } from "../../domain/tickets/approval";
+import { KILLED_EXIT_CODE } from "../../domain/verification/command-run";
 import { getLocalPort } from "../../lib/url";
 import type { Clock } from "../../ports/clock";
 import type { Executor } from "../executor/executor";
@@ -12,7 +13,6 @@ import { isSandboxSupported, type Sandbox } from "./sandbox";
 
 const TIMEOUT_MS = 3_600_000;
 const TIMED_OUT_EXIT_CODE = 124;
-const KILLED_EXIT_CODE = 137;
 
 export interface FinishedCommand {
   exitCode: number;

@@ -30,6 +30,8 @@ export const CommandRun = CheckWithOutput.pick({ command: true, exitCode: true, 
 });
 export type CommandRun = z.infer<typeof CommandRun>;
 
+export const KILLED_EXIT_CODE = 137;
+
 const LOAD_ERROR =
   /Cannot find (module|package)|Failed to (resolve import|load url)|does not provide an export named|\b(ModuleNotFound|Import|NoClassDefFound|Indentation)Error\b|^\s+\^+\n+SyntaxError\b|error TS\d+|error\[E\d+\]|COMPILATION ERROR|Compilation failed|\[build failed\]|:\d+:\d+: (fatal )?error:/m;
 
@@ -40,7 +42,7 @@ export function isLoadError(output: string): boolean {
 
 /** Returns true if the command could not start, timed out, or was killed. */
 export function isAbnormalExit(exitCode: number): boolean {
-  return [...CANNOT_RUN_EXIT_CODES, 124, 137, 143].includes(exitCode);
+  return [...CANNOT_RUN_EXIT_CODES, 124, KILLED_EXIT_CODE, 143].includes(exitCode);
 }
 
 export function listFailedTests({ outcomes = [] }: Pick<CommandRun, "outcomes">): TestOutcome[] {

@@ -55,7 +55,9 @@ test("a killed or suspended process holds no turn, and a program waits for its m
   await once(holder, "exit");
   (await turn).release();
   free.memory = GB;
-  await memory;
+  (await memory)();
+  // A program that has ended leaves its memory to the next, which therefore has no wait that could be stopped.
+  await machine.waitForMemory("next", 0.4 * GB, AbortSignal.abort());
   expect(machine.listWaits().size).toBe(0);
 });
 

@@ -81,18 +81,24 @@ test("runaway commands are ended and explained, and another ticket's command goe
 
 test("the oldest resting worktree loses its packages and nothing else, and is set up again when it resumes", async () => {
   const app = await startSuperagent({
-    repo: makeRepository({ ".gitignore": "node_modules\nnotes\n", "target/tracked": "" }),
+    repo: makeRepository({ ".gitignore": "node_modules\nnotes\n*.csv\n", "target/tracked": "" }),
     settings: {
       "superagent.machine.maxRestingWorktrees": 1,
       "superagent.worktree.setUp": "mkdir -p node_modules && echo installed > node_modules/a",
     },
-    worker: scripted({ Work: [start("cat node_modules/a; echo mine > notes"), finish("Done.")] }),
+    worker: scripted({
+      Work: [
+        start("cat node_modules/a; mkdir -p data/target; echo mine | tee notes data/target/a.csv"),
+        finish("Done."),
+      ],
+    }),
   });
   const tickets = [await app.ticket("Work 1", NEW), await app.ticket("Work 2", NEW), await app.ticket("Work 3", NEW)];
   const listInstalled = () => tickets.map(({ worktree }) => existsSync(join(worktree, "node_modules")));
   const [oldest] = tickets;
   expect(listInstalled()).toEqual([false, true, true]);
-  expect([readText(oldest.worktree, "notes"), readText(oldest.worktree, "target/tracked")]).toEqual(["mine\n", ""]);
+  const kept = ["notes", "data/target/a.csv", "target/tracked"].map((path) => readText(oldest.worktree, path));
+  expect(kept).toEqual(["mine\n", "mine\n", ""]);
   await app.run("Work again", to(oldest));
   expect(listInstalled()).toEqual([true, false, true]);
   expect(JSON.stringify(await app.session(oldest))).toContain("its installed packages and build caches were deleted");
