@@ -24,7 +24,7 @@ export type { Reply } from "../domain/replies/reply";
 export type { EntryOf, SessionRecord } from "../domain/sessions/entry";
 export type { TicketStatus } from "../domain/tickets/status";
 export type { Ticket } from "../domain/tickets/ticket";
-export type { ManualRouting, Trigger } from "../domain/messages/trigger";
+export type { Trigger } from "../domain/messages/trigger";
 export type { ChangedFile } from "../domain/tickets/worktree";
 export type { ChangeNotice, MethodInput, MethodName, MethodOutput } from "./methods";
 

@@ -12,6 +12,8 @@ const HOSTING_POLL_MS = 200;
 
 export const WORK_CONTINUES_LATER =
   "The work goes on whenever VS Code, `superagent serve` or `superagent run` hosts this repository.";
+export const QUEUE_CONTINUES_LATER =
+  "Queued tickets land while VS Code, `superagent serve` or `superagent merge --ready` runs in their checkout. `superagent queue --remove ID` takes one out.";
 
 export function findPathsFromFlags({ repo = "." }: GlobalOptions): Promise<RepositoryPaths> {
   return findRepositoryPaths(repo, superagentHome(process.env));

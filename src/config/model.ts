@@ -45,6 +45,7 @@ export function getModelName(settings: Settings, { role, model }: Pick<ModelRequ
   return model ?? settings[`superagent.model.${role}`];
 }
 
+/** @internal Exported for tests. */
 export function createEndpointModel(
   settings: Settings,
   apiKey: string | undefined,

@@ -13,7 +13,7 @@ export interface NeedAnswer {
   asksMore?: boolean;
 }
 
-export function listNeedIds({ id, needs }: ShownNeed): string[] {
+function listNeedIds({ id, needs }: ShownNeed): string[] {
   return needs?.map((need) => need.id) ?? [id];
 }
 

@@ -5,7 +5,7 @@ import { type AgentProgram, MCP_SERVER_NAME } from "./program";
 type AgentConfig = ReturnType<NonNullable<AgentProgram["configure"]>>;
 
 /** What an agent is told of its model. The key is made up, and the address is the proxy's. */
-export interface AgentModelFacts {
+interface AgentModelFacts {
   url: string;
   key: string;
   home: string;

@@ -1,6 +1,7 @@
 import { createMutex } from "../../lib/mutex";
 import { WakeSignal } from "../../lib/wake-signal";
 
+/** @internal Exported for tests. */
 export const MAX_LANGUAGE_SERVERS = 4;
 const BUSY = Infinity;
 

@@ -1,4 +1,4 @@
-/** An idle sandbox takes memory, and a closed one takes processor time to start again. */
+/** An idle sandbox takes memory, and a closed one takes processor time to start again. @internal */
 export const MAX_IDLE_SANDBOXES = 8;
 
 /** For each of this process's idle sandboxes, the function that closes it. The longest idle comes first. */

@@ -7,11 +7,10 @@ import { DEFAULT_RULE_LINES } from "../../domain/merging/landing-rule";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { joinParagraphs } from "../../lib/text";
 import type { CliApiHandler, CliHandler } from "../command";
-import { withConnection } from "../connect";
+import { QUEUE_CONTINUES_LATER, withConnection } from "../connect";
 import { askYesOrNo } from "../input";
 import { withIsoTime } from "../json";
 import { type CliOutput, toTableOutput } from "../output";
-import { QUEUE_CONTINUES_LATER } from "./merge-queue";
 
 const ruleWords = createRuleWording(formatInEnglish);
 

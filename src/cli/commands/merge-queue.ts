@@ -4,12 +4,10 @@ import type { QueueObserver } from "../../client/merge-queue";
 import { shortId } from "../../domain/tickets/ticket";
 import { formatCount } from "../../lib/text";
 import type { CliApiHandler } from "../command";
+import { QUEUE_CONTINUES_LATER } from "../connect";
 import { withIsoTime } from "../json";
 import { toTableOutput } from "../output";
 import { printLandingProgress } from "./results";
-
-export const QUEUE_CONTINUES_LATER =
-  "Queued tickets land while VS Code, `superagent serve` or `superagent merge --ready` runs in their checkout. `superagent queue --remove ID` takes one out.";
 
 export const handleQueue: CliApiHandler<{ remove?: string[] }> = async ({ client, flags }) => {
   if (flags.remove) await client.call("dequeue", { tickets: flags.remove });

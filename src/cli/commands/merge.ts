@@ -15,10 +15,10 @@ import { UserError } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import { WakeSignal } from "../../lib/wake-signal";
 import type { CliHandler } from "../command";
-import { hostWhileOthersWatch, withConnection } from "../connect";
+import { hostWhileOthersWatch, QUEUE_CONTINUES_LATER, withConnection } from "../connect";
 import { pickFields } from "../json";
 import { formatListItem, printOutput } from "../output";
-import { queuePrinter, QUEUE_CONTINUES_LATER } from "./merge-queue";
+import { queuePrinter } from "./merge-queue";
 import { describeTicketOutcome, printLandingProgress, runTicketAction } from "./results";
 
 type MergeFlags = Partial<LandingRequest> & { squash?: boolean; apply?: boolean; ready?: boolean };
