@@ -45,17 +45,17 @@ export function landQueueInBackground(connection: Connection): vscode.Disposable
   return new vscode.Disposable(() => disposed.abort());
 }
 
-/** What a rule has landed is told in the rules' digest. Notes of a failed batch are about the person's own files. */
+/** What a rule has landed is told in the rules' digest. Notes are always shown, since they may be about the person's files. */
 async function announceBatch({ steps, branch }: CheckedBatch, hasLanded: boolean, notes: string[]): Promise<void> {
   const asked = steps.filter(({ rule }) => rule === undefined).map(({ ticket }) => shortId(ticket));
-  if (hasLanded && asked.length === 0) return;
+  const isAnnounced = hasLanded && asked.length > 0;
   const outcome =
     asked.length === 1
       ? t("Ticket {0} is merged into {1}.", asked.join(), branch)
       : t("{0} tickets are merged into {1}.", asked.length, branch);
-  const text = (hasLanded ? [outcome, ...notes] : notes).join(" ");
+  const text = (isAnnounced ? [outcome, ...notes] : notes).join(" ");
   if (text) showInfo(sanitizeLine(text, MAX_NOTICE_CHARACTERS));
-  if (hasLanded) await setContextKey("hasLanded", true);
+  if (isAnnounced) await setContextKey("hasLanded", true);
 }
 
 /** A ticket with comments that are not sent yet is refused, since its landing would leave them unread. */
