@@ -44,7 +44,7 @@ export function joinNul(items: string[]): string {
 }
 
 export function addAllArgs(excludedPaths: string[]): string[] {
-  return ["add", "--all", "--verbose", "--", ".", ...excludedPaths.map((path) => `:(exclude,literal)${path}`)];
+  return ["add", "--all", "--", ".", ...excludedPaths.map((path) => `:(exclude,literal)${path}`)];
 }
 
 /** Git's own globs have no braces, and match a bare name only in the top folder. */

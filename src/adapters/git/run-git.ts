@@ -93,6 +93,8 @@ export async function runGit(folder: string, args: string[], options: GitOptions
     .env(env)
     .outputHandler((_command, stdout, stderr) => {
       if (onOutput) stdout.on("data", onOutput);
+      // simple-git waits 50 ms for late output after a command that has printed nothing, unless it has seen a chunk.
+      stdout.on("end", () => stderr.emit("data", Buffer.alloc(0)));
       stderrClosed = new Promise((resolve) => stderr.on("close", resolve));
     });
   const output = await client.raw(args).catch((error: unknown) => {

@@ -190,8 +190,7 @@ export class TicketWorktree {
     const parents = (await this.containsBase(tip)) ? [tip] : [tip, this.baseCommit];
     if (tree === tipTree && parents.length === 1) return tip;
     const commit = await this.objects.createCommit(tree, parents, message);
-    // simple-git waits a while after a command that prints nothing, and the transaction form of update-ref prints.
-    await this.runGit(["update-ref", "--stdin"], { input: `start\nupdate ${this.ref} ${commit} ${tip}\ncommit\n` });
+    await this.runGit(["update-ref", this.ref, commit, tip]);
     await writeFile(this.tipFile, commit);
     this.lastCommit = commit;
     return commit;
