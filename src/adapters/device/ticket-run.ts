@@ -7,6 +7,7 @@ import { isManifest } from "../../domain/verification/file-kinds";
 import { UserError } from "../../lib/errors";
 import type { Toolbox } from "../../ports/toolbox";
 import { relativePosixPath, resolveInside } from "../disk/worktree-paths";
+import { IgnoreCheck } from "../git/ignore-check";
 import { LanguageServers, type LanguageServersDeps } from "../lsp/language-servers";
 import { CommandRunner } from "../sandbox/command-runner";
 import type { RunEnvironment } from "../sandbox/run-environment";
@@ -18,6 +19,7 @@ export type TicketRunDeps = LanguageServersDeps & { toolbox: Toolbox };
 export class TicketRun {
   readonly commands: CommandRunner;
   private readonly languageServers: LanguageServers;
+  private readonly ignoreCheck: IgnoreCheck;
 
   constructor(
     ticket: string,
@@ -26,6 +28,7 @@ export class TicketRun {
   ) {
     this.commands = new CommandRunner(ticket, environment);
     this.languageServers = new LanguageServers(environment, deps);
+    this.ignoreCheck = new IgnoreCheck(environment.worktree);
   }
 
   async runToolCall(call: Exclude<ToolDeviceCall, ReproduceCall>, signal: AbortSignal): Promise<DeviceEntry> {
@@ -73,7 +76,7 @@ export class TicketRun {
       throw new UserError(
         `${givenPath} is in the submodule ${submodule}, which is another repository, so your result cannot hold a change to it. Do without, or finish and say what must change there.`,
       );
-    const ignored = await worktree.runGit(["check-ignore", "--stdin", "-z"], { input: `./${path}\0` }).catch(() => "");
-    return ignored && "\n[Git ignores this file, so neither your result nor the checks will have this change.]";
+    const isIgnored = await this.ignoreCheck.isIgnored(path).catch(() => false);
+    return isIgnored ? "\n[Git ignores this file, so neither your result nor the checks will have this change.]" : "";
   }
 }

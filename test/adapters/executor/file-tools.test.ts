@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openWorktree } from "../../support/device";
-import { commitFiles, makeRepository, readText, scratchFolder, writeFiles } from "../../support/repository";
+import { commitFiles, git, makeRepository, readText, scratchFolder, writeFiles } from "../../support/repository";
 
 const onWindows = process.platform === "win32";
 
@@ -94,9 +94,18 @@ describe("write", () => {
   });
 
   test("says when git ignores the file", async () => {
-    const worktree = await openWorktree({ ".gitignore": "out/\n" });
-    expect((await worktree.run("write", { path: "out/a.txt", content: "" })).text).toContain("Git ignores this file");
-    expect((await worktree.run("write", { path: "a.txt", content: "" })).text).toBe("Wrote 0 bytes to a.txt.");
+    const worktree = await openWorktree({ "tracked.log": "", "app/.gitignore": "/built\n!kept.log\n" });
+    const own = scratchFolder();
+    writeFiles(own, { ignore: "*.own\n" });
+    git(worktree.repo, "config", "core.excludesFile", join(own, "ignore"));
+    writeFiles(worktree.repo, { ".git/info/exclude": "*.local\n" });
+    const write = async (path, content = "") => (await worktree.run("write", { path, content })).text;
+    expect(await write("out/a.txt")).toBe("Wrote 0 bytes to out/a.txt.");
+    await write(".gitignore", "out/\n*.log\n");
+    for (const path of ["out/a.txt", "app/a.log", "app/built/a.txt", "a.local", "app/a.own"])
+      expect(await write(path)).toContain("Git ignores this file");
+    for (const path of ["a.txt", "built/a.txt", "app/kept.log", "tracked.log"])
+      expect(await write(path)).toBe(`Wrote 0 bytes to ${path}.`);
   });
 });
 
