@@ -35,4 +35,9 @@ const lazily = {
       kind === "dynamic-import" && LAZY[path] ? { path: `./lazy/${LAZY[path]}.js`, external: true } : undefined,
     ),
 };
-export const program = { ...node, plugins: [lazily], supported: { "dynamic-import": false } };
+/** zod's messages in sixty languages would be parsed at every start. Its English ones are imported by another path. */
+const withoutZodLocales = {
+  name: "without-zod-locales",
+  setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {};" })),
+};
+export const program = { ...node, plugins: [lazily, withoutZodLocales], supported: { "dynamic-import": false } };

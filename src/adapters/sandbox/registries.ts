@@ -42,7 +42,8 @@ export interface PackageRegistries {
 export async function findPackageRegistries(): Promise<PackageRegistries> {
   const askGem = runUserTool("gem", ["sources"]);
   const [node, python, go, gemSources] = await Promise.all([readNodeSetup(), readPythonSetup(), readGoSetup(), askGem]);
-  const ecosystems = [node, python, go, readCargoSetup(), readMavenSetup(), readGradleSetup(), readMiseSetup()];
+  const [cargo, maven, mise] = await Promise.all([readCargoSetup(), readMavenSetup(), readMiseSetup()]);
+  const ecosystems = [node, python, go, cargo, maven, readGradleSetup(), mise];
   const probes = REGISTRY_PROBES.map(({ manifests, run }) => ({ manifests, run: cacheProbe(run) }));
   return {
     hosts: uniqueHosts([...ecosystems.flatMap(({ registryUrls }) => registryUrls), ...extractUrls(gemSources)]),

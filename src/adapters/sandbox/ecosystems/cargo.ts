@@ -1,5 +1,4 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { parse, stringify } from "smol-toml";
 import * as z from "zod";
 import { getCargoHome, listFolderByVersion } from "../../process/toolchains";
 import { readCertificates } from "../certificates";
@@ -22,8 +21,9 @@ const IndexConfig = z.object({ dl: text.optional() });
 /** Cargo locks its downloads with these files, so sandboxes that share the downloads must share them too. */
 const LOCK_FILES = [".package-cache", ".package-cache-mutate"];
 
-export function readCargoSetup(): EcosystemSetup {
-  const { source, registries, http } = readCargoConfig();
+export async function readCargoSetup(): Promise<EcosystemSetup> {
+  const { stringify } = await import("smol-toml");
+  const { source, registries, http } = await readCargoConfig();
   const { cainfo = "", ...otherHttpOptions } = http;
   return {
     registryUrls: extractUrls(JSON.stringify([source, registries])),
@@ -42,8 +42,9 @@ export function readCargoSetup(): EcosystemSetup {
  * Cargo cannot print its registry, so this makes it look up a crate. Cargo then has a folder named after each index's
  * host, with a config.json that names the host of the downloads.
  */
-export function probeCargo(): Promise<string[]> {
-  const config = readCargoConfig();
+export async function probeCargo(): Promise<string[]> {
+  const { stringify } = await import("smol-toml");
+  const config = await readCargoConfig();
   const sparseRegistries = Object.entries(config.registries).filter(([, { index }]) => index?.startsWith("sparse+"));
   const crate = { package: "cfg-if", version: "1" };
   const crates = [crate, ...sparseRegistries.map(([registry]) => ({ ...crate, registry }))];
@@ -63,7 +64,8 @@ export function probeCargo(): Promise<string[]> {
   });
 }
 
-function readCargoConfig(): z.infer<typeof CargoConfig> {
+async function readCargoConfig(): Promise<z.infer<typeof CargoConfig>> {
+  const { parse } = await import("smol-toml");
   const toml = readTextOrEmpty(join(getCargoHome(), "config")) || readTextOrEmpty(join(getCargoHome(), "config.toml"));
   const config = parseToolConfig(toml, parse, CargoConfig);
   for (const [variable, index = ""] of Object.entries(process.env)) {

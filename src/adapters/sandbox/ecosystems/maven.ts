@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { XMLBuilder, XMLParser } from "fast-xml-parser";
 import * as z from "zod";
 import { listFolderByVersion } from "../../process/toolchains";
 import { type EcosystemSetup, NO_PROXY_HOSTS } from "./ecosystem";
@@ -36,8 +35,9 @@ const ServerIds = z.object({ settings: element({ servers: element({ server: z.ar
 
 const PROBE_POM = `<project><modelVersion>4.0.0</modelVersion><groupId>probe</groupId><artifactId>probe</artifactId><version>0</version></project>`;
 
-export function readMavenSetup(): EcosystemSetup {
-  const parser = new XMLParser({ parseTagValue: false, isArray: (name) => REPEATED_ELEMENTS.includes(name) });
+export async function readMavenSetup(): Promise<EcosystemSetup> {
+  const fastXml = await import("fast-xml-parser");
+  const parser = new fastXml.XMLParser({ parseTagValue: false, isArray: (name) => REPEATED_ELEMENTS.includes(name) });
   const parseXml = (source: string): unknown => parser.parse(source);
   const xml = readTextOrEmpty(join(homedir(), ".m2", "settings.xml"));
   const { settings } = parseToolConfig(xml, parseXml, MavenSettings);
@@ -70,7 +70,7 @@ export function readMavenSetup(): EcosystemSetup {
       const sandboxSettings = { settings: { ...settings, interactiveMode: false, proxies: { proxy: proxies } } };
       return {
         // eslint-disable-next-line @typescript-eslint/no-deprecated -- XMLBuilder only re-exports fast-xml-builder's class.
-        files: { ".m2/settings.xml": new XMLBuilder({ format: true }).build(sandboxSettings) },
+        files: { ".m2/settings.xml": new fastXml.XMLBuilder({ format: true }).build(sandboxSettings) },
         folderLinks: {
           ".m2/repository": join(cache, "maven", "repository"),
           ".m2/wrapper": join(cache, "maven", "wrapper"),

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { parse, stringify } from "smol-toml";
 import * as z from "zod";
 import type { EcosystemSetup } from "./ecosystem";
 import { parseToolConfig, readTextOrEmpty, xdgConfigHome } from "./user-config";
@@ -9,7 +8,8 @@ const MiseToolVersion = z.union([z.string(), z.array(z.string()), z.object({ ver
 const MiseConfig = z.object({ tools: z.record(z.string(), MiseToolVersion.catch("latest")).default({}) });
 
 /** The shims of mise choose a version by the user's config, and refuse a project's config until it is trusted. */
-export function readMiseSetup(): EcosystemSetup {
+export async function readMiseSetup(): Promise<EcosystemSetup> {
+  const { parse, stringify } = await import("smol-toml");
   const config = parseToolConfig(readTextOrEmpty(join(xdgConfigHome(), "mise", "config.toml")), parse, MiseConfig);
   return {
     registryUrls: [],

@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { parse, stringify } from "yaml";
 import * as z from "zod";
 import { readCertificates } from "../certificates";
 import { type EcosystemSetup, NO_PROXY_HOSTS, type SandboxContext } from "./ecosystem";
@@ -43,6 +42,7 @@ export async function readNodeSetup(): Promise<EcosystemSetup> {
   const yarnrc = parseRegistryLines(readHomeFile(".yarnrc"), YARN_REGISTRY_LINE).map(
     ([key, url]) => `"${key}" "${url}"`,
   );
+  const { parse, stringify } = await import("yaml");
   const { httpsCaFilePath, caFilePath, ...berry } = parseToolConfig(readHomeFile(".yarnrc.yml"), parse, BerryConfig);
   const variables = pickUserVariables(VARIABLES);
   const caFiles = [npmSetting("cafile"), httpsCaFilePath, caFilePath].flatMap((file) => file || []);

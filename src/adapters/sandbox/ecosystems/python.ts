@@ -1,6 +1,5 @@
 import { devNull, homedir } from "node:os";
 import { join } from "node:path";
-import { parse, stringify } from "smol-toml";
 import * as z from "zod";
 import { versionManagerPath } from "../../process/toolchains";
 import { readCertificates } from "../certificates";
@@ -69,6 +68,7 @@ export async function readPythonSetup(): Promise<EcosystemSetup> {
   const pipVariables: Record<string, string> = {};
   for (const name of PIP_OPTIONS.filter(pipOption))
     pipVariables[`PIP_${name.toUpperCase().replaceAll("-", "_")}`] = stripUrlLogins(pipOption(name));
+  const { parse, stringify } = await import("smol-toml");
   const uvConfigPath = process.env.UV_CONFIG_FILE ?? join(xdgConfigHome(), "uv", "uv.toml");
   const uvConfig = parseToolConfig(readTextOrEmpty(uvConfigPath), parse, UvConfig);
   const uvVariables = pickUserVariables(UV_VARIABLES);
