@@ -14,23 +14,28 @@ import { median, medianOf, row, timed } from "./measure";
 const PI = which.sync("pi", { nothrow: true });
 const peakMiB = (pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
-/** Writes and reads in turn, for so many steps, and then answers. `gaps` is the time from each answer to the next request. */
+function toolCall(id, name, input) {
+  const tool_calls = [{ index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } }];
+  return [delta({ tool_calls }), delta({}, "tool_calls")];
+}
+
+/**
+ * Writes and reads in turn, for so many steps, then answers, and approves the result as the Reviewer.
+ * `gaps` is the time from each answer to the Worker's next request.
+ */
 async function stepper(steps) {
   const gaps = [];
   let answeredAt;
-  const { url } = await serve(({ messages }, response, _headers, arrivedAt) => {
+  const { url } = await serve(({ messages, tools }, response, _headers, arrivedAt) => {
+    if (tools.some((tool) => tool.function.name === "verdict"))
+      return stream(response, toolCall("review", "verdict", { verdict: "approve", summary: "Right.", findings: [] }));
     const step = messages.filter(({ role }) => role === "assistant").length;
     if (step > 0) gaps.push(arrivedAt - answeredAt);
     const path = `file${step >> 1}.txt`;
     const [name, input] = step % 2 ? ["read", { path }] : ["write", { path, content: `Line ${step}\n` }];
-    const tool_calls = [
-      { index: 0, id: `call${step}`, type: "function", function: { name, arguments: JSON.stringify(input) } },
-    ];
     stream(
       response,
-      step < steps
-        ? [delta({ tool_calls }), delta({}, "tool_calls")]
-        : [delta({ content: "Done." }), delta({}, "stop")],
+      step < steps ? toolCall(`call${step}`, name, input) : [delta({ content: "Done." }), delta({}, "stop")],
     );
     answeredAt = performance.now();
   });
@@ -51,7 +56,6 @@ function startPi(url) {
 
 function startOurs(url) {
   const cli = commandLine({ env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on" } });
-  writeFiles(cli.home, { "settings.json": JSON.stringify({ "superagent.review.enabled": false }) });
   return () => cli.start(["run", "--new", "Work"]);
 }
 
