@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { simpleGit } from "simple-git";
 import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { waitForOwnTurn } from "../../lib/event-loop";
 import { inheritedEnvironment, personalEnvironment } from "../process/environment";
 import { splitNul } from "./formats";
 
@@ -72,6 +73,8 @@ export interface WorktreePaths {
 /** The only function that starts git. Returns its output without the final newline, or rejects if git fails. */
 export async function runGit(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   const { input, signal, onOutput, asPerson, runsHook } = options;
+  // Starting a process blocks the thread, and the longer the more memory this process has.
+  await waitForOwnTurn();
   const config = [...(asPerson ? [] : RUNTIME_CONFIG), ...(options.config ?? [])];
   const env = { ...(asPerson ? personalEnvironment() : runtimeEnvironment()), ...options.env };
   let failure: { exitCode: number; stderr: string } | undefined;

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Completion, ModelMessage, ToolCall } from "../../domain/sessions/model";
 import { moveThinkingToReasoning } from "../../domain/sessions/reply-text";
+import { waitForOwnTurn } from "../../lib/event-loop";
 import { type Model, ModelError } from "../../ports/model";
 import { findEndpointProblem, type ModelEndpoint } from "./endpoint";
 import { toModelError, webPageError } from "./errors";
@@ -23,6 +24,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
     async complete(request, signal): Promise<Completion> {
       const problem = findEndpointProblem(endpoint);
       if (problem) throw new ModelError("setup", problem);
+      await waitForOwnTurn();
       const { host } = new URL(baseUrl);
       const model = request.model ?? endpoint.models[request.role];
       const source = `${format.name} ${host} ${model}`;
