@@ -38,8 +38,12 @@ import { handleTour } from "./commands/tour";
 import { handleUndo } from "./commands/undo";
 import * as watchdog from "./commands/watchdog";
 
-// V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
-setFlagsFromString("--wasm-tiering-budget=200000000");
+cliProgram.hook("preAction", (_program, command) => {
+  // This loads `fetch` from Node's compiled code, which V8 refuses once a flag has changed.
+  if (command.name() === "run") new Headers();
+  // V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
+  setFlagsFromString("--wasm-tiering-budget=200000000");
+});
 
 const HELP_FOOTER = `
 Environment:
