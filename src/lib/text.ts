@@ -30,8 +30,13 @@ export function normalizeForSearch(text: string): string {
     .toLowerCase();
 }
 
+/** Groups the digits by hand, because the first call of `toLocaleString` takes as long as two steps of a Worker. */
+export function formatInteger(amount: number): string {
+  return amount.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 export function formatCount(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+  return `${formatInteger(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 /** Shortens a text to at most `maxLength` characters: its head, then the marker, then its tail. */

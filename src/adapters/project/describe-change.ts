@@ -3,7 +3,7 @@ import { numberDiffLines } from "../../domain/review/numbered-diff";
 import { countChangedLines, isGenerated } from "../../domain/review/risks";
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
-import { formatCount, joinParagraphs, toCodeBlock, truncate } from "../../lib/text";
+import { formatCount, formatInteger, joinParagraphs, toCodeBlock, truncate } from "../../lib/text";
 import { markGeneratedFiles } from "../git/generated-files";
 import type { GitObjects } from "../git/objects";
 import { listChangesWithRenames } from "../git/result-files";
@@ -34,7 +34,7 @@ export async function describeChange(objects: GitObjects, change: ChangeToDescri
   const diff = numberDiffLines((await objects.runGit(args)).replace(/^index .*\n/gm, ""));
   if (diff.length > maxLength)
     throw new UserError(
-      `The diff has ${formatCount(diff.length, "character")}, and the Reviewer can read ${maxLength.toLocaleString("en")}.`,
+      `The diff has ${formatCount(diff.length, "character")}, and the Reviewer can read ${formatInteger(maxLength)}.`,
     );
   const foldedNames = folded.map(({ change, path }) => `${change} ${path}`).join("\n");
   return joinParagraphs(

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { formatInteger } from "../../lib/text";
 import { Base } from "../tickets/worktree";
 import { Attachment } from "./attachment";
 
@@ -9,7 +10,7 @@ export const MessageText = z
   .refine((text) => text.trim() !== "", "The message is empty. Say what you want done.")
   .refine(
     (text) => text.length <= MAX_MESSAGE_LENGTH,
-    `The message is longer than ${MAX_MESSAGE_LENGTH.toLocaleString("en")} characters. Put the long part in a file and name the file.`,
+    `The message is longer than ${formatInteger(MAX_MESSAGE_LENGTH)} characters. Put the long part in a file and name the file.`,
   );
 
 /** The person who runs Superagent speaks in the local channels. */

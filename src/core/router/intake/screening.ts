@@ -5,7 +5,7 @@ import { choosePhrases } from "../../../domain/replies/phrases";
 import { getNextStatus } from "../../../domain/tickets/status";
 import { isActive, shortId, type Ticket } from "../../../domain/tickets/ticket";
 import { moveTicket, notifyAskers, surfaceInvestigation } from "../../../domain/tickets/ticket-events";
-import { formatCount } from "../../../lib/text";
+import { formatCount, formatInteger } from "../../../lib/text";
 import type { Transaction } from "../../../store/journal";
 import type { View } from "../../../store/view";
 import { holdTrigger, ignoreTrigger, ignoreWithReply } from "../ignore-or-hold";
@@ -50,7 +50,7 @@ export function screenMessage(transaction: Transaction, trigger: Trigger, messag
   }
   if (view.replies.countExceptProgress(thread, now - HOUR_MS) >= MAX_REPLIES_PER_HOUR)
     return hold(`Its thread has had ${MAX_REPLIES_PER_HOUR} replies in an hour, so this may be a loop.`);
-  if (isTooLong) return refuse(choosePhrases(text).messageTooLong(MAX_MESSAGE_LENGTH.toLocaleString("en")));
+  if (isTooLong) return refuse(choosePhrases(text).messageTooLong(formatInteger(MAX_MESSAGE_LENGTH)));
   if (isStale) return hold(`It was written more than ${STALE_DAYS} days ago, and may be out of date.`);
   const tickets = view.tickets.inThread(thread);
   if (message.directive && tickets.some(isActive)) return ignore("Its thread has an active ticket already.");
