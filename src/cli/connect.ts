@@ -30,7 +30,7 @@ export async function withConnection<T>(
 ): Promise<T> {
   const paths = await findPathsFromFlags(flags);
   const runsWork = mode !== "record";
-  const loaded = await loadConfiguration(flags, runsWork ? paths.checkout.root : undefined, paths.checkout.folder);
+  const loaded = await loadConfiguration(flags, runsWork ? paths.checkout : undefined);
   const configuration = mode === "serve" ? loaded : { ...loaded, channels: undefined };
   const connection = new Connection(paths, () => configuration, runsWork);
   return use(connection).finally(() => connection.close());
@@ -66,7 +66,7 @@ export async function loadCheckOptions(flags: GlobalOptions & { yes?: boolean })
   return {
     paths,
     approvals,
-    configuration: await loadConfiguration(flags, paths.checkout.root, paths.checkout.folder),
+    configuration: await loadConfiguration(flags, paths.checkout),
     signal: createInterruptSignal(),
     async allowUnsandboxed(command, why): Promise<boolean> {
       if (isInteractive() && !flags.yes) return askYesOrNo(`${why}\n  $ ${command}\nRun this with no sandbox?`);

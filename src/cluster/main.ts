@@ -56,7 +56,11 @@ async function loadContext(): Promise<ServiceContext> {
   process.once("disconnect", () => parentGone.abort()).channel?.unref();
   const signal = AbortSignal.any([createInterruptSignal(), parentGone.signal]);
   const paths = await findPaths();
-  return { signal, paths, configuration: await loadConfiguration(getFlags(), paths.checkout.root) };
+  return {
+    signal,
+    paths,
+    configuration: await loadConfiguration(getFlags(), { ...paths.checkout, folder: undefined }),
+  };
 }
 
 async function loadHubClientContext(): Promise<HubClientContext> {
@@ -87,7 +91,7 @@ commands.loop.action(async () => {
 commands.device.action(async ({ name }: { name?: string }) =>
   runDeviceService(await loadHubClientContext(), {
     name: parseOrThrow(MemberName.optional(), name),
-    loadCloneConfiguration: ({ checkout }) => loadConfiguration(getFlags(), checkout.root),
+    loadCloneConfiguration: ({ checkout }) => loadConfiguration(getFlags(), { ...checkout, folder: undefined }),
     onReady: (device, repo) => printReady({ device, repo }, `The device ${device} is ready, in ${repo}.`),
   }),
 );

@@ -89,7 +89,7 @@ function formatDiagnosis({ name, ok, warning, detail }: Diagnosis): string {
 
 async function loadValidConfiguration(flags: GlobalOptions): Promise<Configuration> {
   const checkout = await findCheckout(flags.repo ?? ".").catch(() => undefined);
-  const configuration = await loadConfiguration(flags, checkout?.root, checkout?.folder);
+  const configuration = await loadConfiguration(flags, checkout);
   if (configuration.problem) throw new Error(configuration.problem);
   return configuration;
 }

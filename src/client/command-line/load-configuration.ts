@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { findCheckout } from "../../adapters/git/checkout";
+import type { Checkout } from "../../adapters/git/checkout";
 import { buildConfiguration, type Configuration } from "../../config/configuration";
 import { API_KEY_VARIABLE, HUB_TOKEN_VARIABLE, readVariable, TEMPORAL_KEY_VARIABLE } from "../../config/environment";
 import { createConfiguredModel, createUnavailableModel } from "../../config/model";
@@ -14,18 +13,17 @@ import { type GlobalOptions, printToStderr } from "./terminal";
 const VSCODE_ONLY =
   "VS Code's language models work only inside VS Code. Open this repository there, or use an endpoint.";
 
-/** Reads the settings file and the environment. With a `root`, also reads the checkout's settings, down to `folder`. */
+/** Reads the settings file and the environment. With a checkout, also reads its settings, down to its folder. */
 export async function loadConfiguration(
   { config }: GlobalOptions,
-  root?: string,
-  folder = "",
+  checkout?: Checkout,
 ): Promise<Configuration & { settings: Settings }> {
   const path = config ?? getUserSettingsPath(process.env);
   let values = config === undefined && !existsSync(path) ? {} : await readSettingsFile(path);
   if (config !== undefined && !Object.keys(values).some((key) => key.startsWith("superagent")))
     printToStderr(`${config} has no top-level key that starts with "superagent.", so it sets nothing.`);
   const held: ChangedSetting[] = [];
-  if (root) values = await withRepositorySettings(values, await findCheckout(join(root, folder)), held);
+  if (checkout) values = await withRepositorySettings(values, checkout, held);
   const settings = resolveSettings(values, process.env);
   const heldKeys = [...new Set(held.map(({ key }) => key))].join(", ");
   if (heldKeys)
@@ -37,7 +35,7 @@ export async function loadConfiguration(
   const model = createConfiguredModel(settings, { keys, secrets, editorModel: createUnavailableModel(VSCODE_ONLY) });
   // In `superagent.channels`, the key "." stands for this repository.
   const { ".": here, ...others } = settings["superagent.channels"];
-  const channels = here && root ? { [root]: here, ...others } : settings["superagent.channels"];
+  const channels = here && checkout ? { [checkout.root]: here, ...others } : settings["superagent.channels"];
   const configuration = buildConfiguration({ ...settings, "superagent.channels": channels }, model, {
     ...secrets,
     ...keys,

@@ -2,6 +2,7 @@ import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findChangedHookFiles } from "../../../src/adapters/git/hook-files";
+import { findCheckout } from "../../../src/adapters/git/checkout";
 import { loadConfiguration } from "../../../src/client/command-line/load-configuration";
 import { describeRemarks } from "../../../src/client/text/result-lines";
 import { commandLine } from "../../support/cli";
@@ -95,7 +96,7 @@ test("a discarded ticket's settings do not hold up the same values of the person
   const app = await openShop({ scripts: { Copy: [write(SETTINGS, mine)] } });
   await app.discard(await app.ticket("Copy", NEW));
   writeFiles(app.repo, { [SETTINGS]: mine });
-  expect((await loadConfiguration({}, app.repo)).device.verify).toEqual({ "**": "npm test" });
+  expect((await loadConfiguration({}, await findCheckout(app.repo))).device.verify).toEqual({ "**": "npm test" });
 });
 
 test("settings that a ticket changed land as files, and take effect only after a yes, however they arrive", async () => {
@@ -110,7 +111,7 @@ test("settings that a ticket changed land as files, and take effect only after a
   });
   const config = join(scratchFolder(), "config.json");
   writeFiles(join(config, ".."), { "config.json": '{ "superagent.verify": "npm test" }' });
-  const inEffect = async () => (await loadConfiguration({ config }, app.repo)).device;
+  const inEffect = async () => (await loadConfiguration({ config }, await findCheckout(app.repo))).device;
   const mine = { verify: { "**": "npm test" }, include: [], setUp: "echo mine" };
   const ticket = await app.ticket("Widen", NEW);
 
