@@ -26,7 +26,7 @@ import { type SqlDatabase, Table, TableSet } from "./table";
 import { WordIndex } from "./word-index";
 
 /** Raise this when the tables, or what apply/ puts in them, change. Saved views are then rebuilt. */
-export const VIEW_VERSION = 11;
+export const VIEW_VERSION = 12;
 
 /** The only row of the table `totals`, as it starts. */
 const INITIAL_TOTALS = {
@@ -45,7 +45,7 @@ const INITIAL_TOTALS = {
 export class View extends TableSet {
   readonly triggers = new TriggerTable(this, "triggers", ["key", "thread", "place", "status", "from", "at"]);
   readonly evaluations = new EvaluationTable(this, "evaluations", ["trigger", "ticket", "by"]);
-  readonly tickets = new TicketTable(this, "tickets", ["status", "stopping", "publishing", "createdAt"]);
+  readonly tickets = new TicketTable(this, "tickets", ["status", "stopping", "publishing", "createdAt", "after"]);
   readonly subscriptions = new SubscriptionTable(this, "subscriptions", ["thread", "ticket"]);
   readonly replies = new ReplyTable(this, "replies", ["thread", "ticket", "delivered"]);
   readonly results = new ResultTable(this, "results", ["ticket"]);

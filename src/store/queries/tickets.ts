@@ -120,8 +120,8 @@ export class TicketTable extends Table<Ticket> {
   /** Maps a ticket's id to the ids of the open tickets that were ordered to run after it. */
   openFollowers(): Map<string, string[]> {
     const rows = this.select(
-      "body ->> 'after', json_group_array(id)",
-      "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'after' IS NOT NULL GROUP BY 1",
+      "after, json_group_array(id)",
+      "after IS NOT NULL AND +status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') GROUP BY after",
     );
     return new Map(rows.map(([after, ids]) => [after as string, JSON.parse(ids as string) as string[]]));
   }
@@ -129,11 +129,11 @@ export class TicketTable extends Table<Ticket> {
   /** The tickets that ran after one of the given tickets, or that one of them handed work over to. */
   startedFrom(tickets: string[]): Ticket[] {
     const ids = JSON.stringify(tickets);
-    return this.where(`body ->> 'after' ${IN_JSON_LIST} OR body ->> 'handedOver' ${IN_JSON_LIST}`, ids, ids);
+    return this.where(`after ${IN_JSON_LIST} OR body ->> 'handedOver' ${IN_JSON_LIST}`, ids, ids);
   }
 
   linkingTo({ id, createdAt }: Ticket, limit: number): Ticket[] {
-    const clause = "createdAt >= ? AND ? IN (body ->> 'after', body ->> 'follows', body ->> 'handedOver') LIMIT ?";
+    const clause = "createdAt >= ? AND ? IN (after, body ->> 'follows', body ->> 'handedOver') LIMIT ?";
     return this.where(clause, createdAt, id, limit);
   }
 
