@@ -25,6 +25,7 @@ export const LAZY = {
   "smol-toml": "toml",
   "tap-parser": "tap",
   undici: "undici",
+  "vscode-languageclient/node": "language-client",
   ws: "ws",
   yaml: "yaml",
 };

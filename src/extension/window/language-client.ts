@@ -1,15 +1,16 @@
-import * as lsp from "vscode-languageclient/node";
+import type { InitializeParams } from "vscode-languageclient/node";
 import type { StartLanguageClient } from "../../adapters/lsp/client";
 import { outputLog } from "../ui/output-log";
 
 /** Starts VS Code's language client with none of its features, so that a worktree's files do not show in the window. */
 export const startEditorLanguageClient: StartLanguageClient = async (transports, parameters) => {
+  const lsp = await import("vscode-languageclient/node");
   class QuietClient extends lsp.LanguageClient {
     override registerFeature(): void {
       // Features would add providers and commands to the window, and a second client's would collide with the first's.
     }
 
-    protected override fillInitializeParams(defaults: lsp.InitializeParams): void {
+    protected override fillInitializeParams(defaults: InitializeParams): void {
       Object.assign(defaults, { rootPath: null }, parameters);
     }
 
