@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sees, startEditor } from "../support/editor";
+import { scriptedAgent } from "../support/agents";
+import { clickButton, sees, startEditor } from "../support/editor";
 import {
   acceptAll,
   call,
@@ -81,7 +82,7 @@ test("the main job on the board", async () => {
   expect(checkoutState(editor.repo)).toEqual(before);
 });
 
-test("follow-ups through @superagent", async () => {
+test("follow-ups through @superagent, and an outside agent from Chat and the board", async () => {
   const handBack = [({ trigger }) => call("hand_back", { trigger, reason: "Not part of this ticket." }), finish()];
   const late = gate();
   const { url } = await startModel({
@@ -105,9 +106,14 @@ test("follow-ups through @superagent", async () => {
         "Still there": [finish(`Still here. ${HOSTILE}`)],
       })(turn),
   });
-  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: DARK });
+  const mine = scriptedAgent({
+    Sign: [{ say: "I will sign it." }, { run: "echo signed | tee card.txt" }, { waitFor: "never" }],
+    Wave: [{ say: "I have waved." }],
+  });
+  const settings = { ...DARK, "superagent.agents": { mine } };
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings });
   const window = await editor.openWindow();
-  const { page } = window;
+  const { page, board } = window;
   await window.showBoard();
 
   await window.chat(HELLO, new RegExp(`Received as ticket[^]*hello.txt reads: ${GREETING}`));
@@ -147,6 +153,30 @@ test("follow-ups through @superagent", async () => {
   await window.command("Notifications: Clear All Notifications");
   await window.chat("/stop", "is stopped");
   expect(await statuses(editor)).toEqual(["done", "done", "done", "stopped"]);
+
+  await window.chat("/agent mine Wave", /Its agent is mine[^]*I have waved/);
+  await board.getByLabel("Agent", { exact: true }).selectOption("mine");
+  await window.screenshot("agent 1 choice");
+  await window.send("Sign the card");
+  await sees(window.row("Sign the card"), /running.*mine/);
+  await window.row("Sign the card").click();
+  await sees(
+    board.locator(".ticket"),
+    /agent mine[^]*Sent to the agent mine[^]*I will sign it[^]*execute\s+echo signed/,
+  );
+  await window.command("Tasks: Show Running Tasks");
+  await sees(
+    page.locator(".terminal-wrapper.active .xterm-rows"),
+    /the agent mine[^]*● execute echo signed[^]* signed/,
+  );
+  await window.screenshot("agent 2 running");
+  await clickButton(board, "Stop");
+  await clickButton(board, "Retry with Another Agent or Model");
+  await sees(page.locator(".quick-input-list"), /mine\s*has this ticket now/);
+  await window.screenshot("agent 3 retry");
+  await window.pick("Superagent's own Worker");
+  await sees(board.locator(".heading"), /done/);
+  expect((await editor.cli.json("tickets")).at(-1)).toMatchObject({ agent: null, evidence: expect.anything() });
 });
 
 test("stopping from Chat, the task, the palette and the board, resuming, and a reload in mid-work", async () => {
