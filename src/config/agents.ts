@@ -60,7 +60,8 @@ export function createAgentFinder(
 export function listAgentStatuses(sources: AgentSources): AgentStatus[] {
   return listDefinitions(sources.settings).map((agent) => {
     const { name, label } = agent;
-    const isInSettings = Object.hasOwn(sources.settings["superagent.agents"], name);
+    const { "superagent.agents": entries, "superagent.defaultAgent": defaultAgent } = sources.settings;
+    const isInSettings = Object.hasOwn(entries, name) || name === defaultAgent;
     const status = { name, label, isInSettings, isInstalled: isInstalled(agent) };
     try {
       const access = checkAgent(agent, sources);

@@ -1,6 +1,6 @@
 import { EventEmitter, on } from "node:events";
 import { text as readBody } from "node:stream/consumers";
-import { serveWeb } from "./endpoint";
+import { refuse, serveWeb } from "./endpoint";
 
 // A scripted model for outside agents, in the four wire formats. A reply is `{ text }`, or a call of a tool:
 // `{ name, namespace?, args }`, with `input` in place of `args` for a tool that takes plain text.
@@ -92,7 +92,7 @@ export const toEventStream = (events) =>
   events.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`).join("");
 
 /**
- * `next` resolves to the next request that offers tools, which waits until the test calls its `answer`. A request on
+ * `next` resolves to the next request that offers tools, which waits until the test calls its `answer` or `refuse`. A request on
  * the side, as for a title, is answered at once. `requests` lists all but those that only count tokens.
  */
 export async function startAgentModel(api) {
@@ -101,13 +101,20 @@ export async function startAgentModel(api) {
   const queue = on(arrivals, "request");
   const requests = [];
   const { url } = await serveWeb(async (request, response) => {
-    const text = await readBody(request);
+    const text = await readBody(request).catch(() => "");
+    if (!text) return response.writeHead(404).end();
     const sendJson = (value) =>
       response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(value));
     if (/count_?tokens/i.test(request.url)) return sendJson({ input_tokens: 1000, totalTokens: 1000 });
     const body = JSON.parse(text);
     const tools = format.tools(body);
-    const id = requests.push({ text, tools, answer, headers: request.headers });
+    const id = requests.push({
+      text,
+      tools,
+      answer,
+      refuse: (message) => refuse(response, 400, message),
+      headers: request.headers,
+    });
     function answer(reply, outputTokens = 50) {
       const events = format.events(reply, id, outputTokens);
       if (request.url.endsWith(":generateContent")) sendJson({ ...events[1], ...events[0] });

@@ -46,10 +46,10 @@ async function startProxy(api, reply, { maxCalls = Infinity, record } = {}) {
 
 test.each(Object.keys(PATHS))("%s: a call gets the real key, and its reply is metered and has no key", async (api) => {
   const { post, received, billed } = await startProxy(api, (response) =>
-    openStream(response).end(toStream(api, `你好 ${REAL_KEY}`)),
+    openStream(response).end(toStream(api, `你好\u2028${REAL_KEY}`)),
   );
   const reply = await post({}, { headers: { "anthropic-beta": "new", "openai-project": "other", cookie: "a=b" } });
-  expect(await reply.text()).toBe(toStream(api, "你好 [secret]"));
+  expect(await reply.text()).toBe(toStream(api, "你好\u2028[secret]"));
   expect(billed).toEqual([{ model: "big", spend: SPEND }]);
   const [{ url, headers, body }] = received;
   expect([url, headers["anthropic-beta"]]).toEqual([PATHS[api], "new"]);

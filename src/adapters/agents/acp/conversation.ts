@@ -76,6 +76,7 @@ export class AgentConversation implements RunningAgent {
       .then(() => setImmediate())
       .then(() => {
         this.openPrompts--;
+        if (recorder.isInErrorState && !this.isEnding) this.deps.fail(describeRequestError(this.closingText));
         recorder.flushText();
         queue.changed.notify();
       });

@@ -15,6 +15,7 @@ const TEXT_PAUSE_MS = 2000;
 const CommandInput = z.object({ command: z.union([z.string(), z.array(z.string())]) });
 /** Codex streams a command's output in this field. */
 const OutputDelta = z.object({ terminal_output_delta: z.object({ data: z.string() }) });
+const CodexStatus = z.object({ codex: z.object({ threadStatus: z.object({ type: z.string() }) }) });
 
 interface OpenStep {
   fields: ToolCallUpdate;
@@ -36,6 +37,8 @@ interface StepRecorderDeps {
 export class StepRecorder {
   /** What the agent has said since its last step. */
   closingText = "";
+  /** Codex gives a provider's error as its own words, and ends its turn as usual. Only its status tells. */
+  isInErrorState = false;
   private unrecordedText = "";
   private textTimer: NodeJS.Timeout | undefined;
   private readonly steps = new Map<string, OpenStep>();
@@ -47,6 +50,8 @@ export class StepRecorder {
   }
 
   add(update: SessionUpdate): void {
+    const status = CodexStatus.safeParse(update._meta).data?.codex.threadStatus.type;
+    if (status) this.isInErrorState = status === "systemError";
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text")
       this.addText(update.content.text);
     if (update.sessionUpdate === "tool_call")
@@ -83,8 +88,8 @@ export class StepRecorder {
     const hasEnded = status === "completed" || status === "failed";
     if (hasEnded) this.steps.delete(update.toolCallId);
     if (this.runtimeToolTitle.test(title ?? "")) return;
-    // Agents announce a step before its arguments have arrived.
-    if (!step.call && status === "pending" && Object.keys(rawInput ?? {}).length === 0) return;
+    // Agents announce a step before its arguments have arrived, and opencode adds the folder to it.
+    if (!step.call && status === "pending" && Object.keys(rawInput ?? {}).every((name) => name === "cwd")) return;
     if (!step.call) {
       step.call = this.toCall(step.fields);
       this.deps.record({ ...this.toCompletion([step.call]), isObserved: true });

@@ -1,6 +1,4 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
 import { getErrorMessage } from "../../../lib/errors";
 import { maskSecrets } from "../../../lib/redaction";
 import type { ModelEndpoint } from "../../model/endpoint";
@@ -112,7 +110,7 @@ export class ModelProxy {
       return void response.write(this.mask(json));
     }
     response.flushHeaders();
-    for await (const line of createInterface({ input: Readable.from(reply.body), crlfDelay: Infinity })) {
+    for await (const line of readLines(reply.body)) {
       if (line.startsWith("data:")) counter.add(line.slice("data:".length));
       response.write(`${this.mask(line)}\n`);
     }
@@ -163,6 +161,17 @@ export class ModelProxy {
   private mask(text: string): string {
     return maskSecrets(text, [this.access.apiKey ?? ""]);
   }
+}
+
+/** Newer versions of Node's readline also break lines at U+2028, which a model's text may hold. */
+async function* readLines(body: NonNullable<Response["body"]>): AsyncGenerator<string> {
+  let rest = "";
+  for await (const text of body.pipeThrough(new TextDecoderStream())) {
+    const lines = (rest + text).split("\n");
+    rest = lines.pop() ?? "";
+    yield* lines;
+  }
+  if (rest) yield rest;
 }
 
 function pickReplyHeaders({ headers }: Response): Record<string, string> {
