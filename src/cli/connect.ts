@@ -68,6 +68,9 @@ export async function loadCheckOptions(flags: GlobalOptions & { yes?: boolean })
     approvals,
     configuration: await loadConfiguration(flags, paths.checkout),
     signal: createInterruptSignal(),
+    onWaitChange(isWaiting): void {
+      if (isWaiting) printToStderr("Waiting for a turn to build, because this machine is busy.", "dim");
+    },
     async allowUnsandboxed(command, why): Promise<boolean> {
       if (isInteractive() && !flags.yes) return askYesOrNo(`${why}\n  $ ${command}\nRun this with no sandbox?`);
       printToStderr("To run the project's commands with no sandbox, set SUPERAGENT_SANDBOX=off.");

@@ -25,6 +25,8 @@ export interface LocalCheckOptions {
   approvals: Approval[];
   /** Asks whether a command may run though there is no sandbox, for the reason `why`. */
   allowUnsandboxed: (command: string, why: string) => Promise<boolean>;
+  /** Called when a check begins to wait for its turn on the machine, and when that wait is over. */
+  onWaitChange: (isWaiting: boolean) => void;
   signal: AbortSignal;
 }
 
@@ -54,6 +56,12 @@ export async function withLocalChecks<T>(
   await removeLeftovers(join(store, CHECKS_FOLDER));
   const owner = `run-${process.pid}-${randomUUID().slice(0, 8)}`;
   const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
+  let wasWaiting = false;
+  context.machine.onChange(() => {
+    const isWaiting = context.machine.listWaits().has(owner);
+    if (isWaiting !== wasWaiting) options.onWaitChange(isWaiting);
+    wasWaiting = isWaiting;
+  });
 
   const withRunner: LocalChecks["withRunner"] = async (commit, setUp, work) => {
     const base = { commit, head: commit };

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type CommandRun, isAbnormalExit, toCheck } from "../../domain/verification/command-run";
+import { type CommandRun, isAbnormalExit, toCheck, wasKilled } from "../../domain/verification/command-run";
 import { findSetUpFault } from "../../domain/verification/set-up-fault";
 import type { CheckPurpose, CheckRunner } from "../../ports/check-runner";
 import { fingerprintIncludedFiles } from "../git/included-files";
@@ -45,7 +45,8 @@ export class CachingCheckRunner implements CheckRunner {
         inFreshCheckout: purpose === "base" || attempt === "retry",
       });
       // A run that was killed, or that lacked something on this machine, may go differently the next time.
-      const isRepeatable = run.exitCode !== null && !isAbnormalExit(run.exitCode) && !findSetUpFault(run);
+      const isRepeatable =
+        run.exitCode !== null && !isAbnormalExit(run.exitCode) && !wasKilled(run) && !findSetUpFault(run);
       if (isRepeatable) await cache.save(key, run, clock.now());
       return { run, isNew: true };
     };

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, realpath, rename, stat } from "node:fs/promises";
+import { mkdir, realpath, rename, stat, unlink } from "node:fs/promises";
 import { uptime } from "node:os";
 import { dirname, join } from "node:path";
 import { ignoreMissingFile } from "../../lib/errors";
@@ -21,11 +21,12 @@ export class InstallTemplates {
   constructor(private readonly folder: string) {}
 
   /**
-   * Replaces the install's folders in `target`, and returns false if the caller must install after all. If there is no
-   * template, `unpack` may give a checkout from which to take one.
+   * Puts the install's folders into `target`, and returns false if the caller must install after all. If there is no
+   * template, `unpack` may give a checkout from which to take one. The copy is made at `staging`, a new path where no
+   * sandbox may write, and then moved into place.
    */
   async copyTo(
-    target: string,
+    { target, staging }: { target: string; staging: string },
     { inputs, folders }: NpmInstall,
     unpack: () => Promise<string | undefined>,
     signal: AbortSignal,
@@ -44,16 +45,22 @@ export class InstallTemplates {
     const createdAt = await readCreationTime(template);
     if (!createdAt) return false;
     try {
+      await mkdir(dirname(staging), { recursive: true, mode: 0o700 });
+      await copyFolder(template, staging, signal);
+      // A template that was deleted meanwhile may have been copied only in part.
+      if ((await readCreationTime(template)) !== createdAt) return false;
       for (const folder of folders) {
-        await removeFolder(join(root, folder));
-        if (existsSync(join(template, folder))) await copyFolder(join(template, folder), join(root, folder), signal);
+        // Neither call follows a link at this path. Both refuse a folder with files, which the caller's install replaces.
+        await unlink(join(root, folder)).catch(ignoreMissingFile);
+        if (existsSync(join(staging, folder))) await rename(join(staging, folder), join(root, folder));
       }
+      return true;
     } catch {
       signal.throwIfAborted();
       return false;
+    } finally {
+      await removeFolder(staging);
     }
-    // A template that was deleted meanwhile may have been copied only in part.
-    return (await readCreationTime(template)) === createdAt;
   }
 
   private async save(template: string, checkout: string, folders: string[]): Promise<void> {

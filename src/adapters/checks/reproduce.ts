@@ -7,6 +7,7 @@ import {
   hasRunFailed,
   isLoadError,
   listAssertionFailures,
+  wasKilled,
 } from "../../domain/verification/command-run";
 import { findSetUpFault } from "../../domain/verification/set-up-fault";
 import type { TicketWorktree } from "../git/ticket-worktree";
@@ -44,6 +45,7 @@ export async function runReproduction(
 
 function explainWhyNotReproduced(run: CommandRun): string | undefined {
   if (!hasRunFailed(run)) return run.outcomes?.length === 0 ? "It finds no tests" : "It passes";
+  if (wasKilled(run)) return "It was killed";
   const fault = findSetUpFault(run);
   if (fault?.cause === "hosts" || fault?.cause === "service")
     return `It fails because it cannot reach ${fault.subject}`;

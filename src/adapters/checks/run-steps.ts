@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { type CommandRun, isAbnormalExit } from "../../domain/verification/command-run";
+import { type CommandRun, isAbnormalExit, KILLED_EXIT_CODE } from "../../domain/verification/command-run";
 import { listFolderPaths } from "../disk/read-files";
 import { OUTPUT_GAP_MARKER } from "../process/job-output";
 import type { FinishedCommand } from "../sandbox/command-runner";
@@ -40,8 +40,14 @@ export async function runCommandSteps(
     results.push(result);
     // Which part of a package's script runs its tests is only a guess, so a later part may run the same tests again.
     if (!guessedSteps.has(step) || !reports.some((earlier) => repeatsTests(earlier, report))) reports.push(report);
-    if (result.exitCode === 0 || foundNoTests(report, output)) continue;
-    if (!report || countFailures(report) === 0 || (isAbnormalExit(result.exitCode) && report.errors.length === 0)) {
+    const isKilled = result.exitCode === KILLED_EXIT_CODE;
+    if (result.exitCode === 0 || (!isKilled && foundNoTests(report, output))) continue;
+    if (
+      isKilled ||
+      !report ||
+      countFailures(report) === 0 ||
+      (isAbnormalExit(result.exitCode) && report.errors.length === 0)
+    ) {
       errors.push(step);
       break;
     }

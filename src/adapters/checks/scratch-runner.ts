@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
@@ -76,6 +77,7 @@ export class ScratchRunner {
   private readonly preparedByTree = new Map<string, PreparedScratch>();
   private readonly createdAt = Date.now();
   private turn: BuildTurn | undefined;
+  private wasMachineShort = false;
 
   constructor(
     private readonly context: CheckContext,
@@ -129,9 +131,9 @@ export class ScratchRunner {
 
   /**
    * Copies installed packages into a folder that has the tree's files, if the set-up command allows that. Returns what
-   * is left of the command. No command may be running in the folder, and the caller must have a turn.
+   * is left of the command. A folder `isInUse` if a sandbox may be open on it. The caller must have a turn.
    */
-  async reuseInstall(tree: string, setUp: string, target: string): Promise<string> {
+  async reuseInstall(tree: string, setUp: string, target: string, { isInUse }: { isInUse: boolean }): Promise<string> {
     const { objects, base, offline } = this.options;
     const { installTemplates, settings } = this.context;
     // Without a sandbox a Worker could change a template, and an untrusted ticket must not get private packages.
@@ -139,19 +141,30 @@ export class ScratchRunner {
     const install = await planNpmInstall(objects, tree, setUp);
     // An .npmrc that git ignores would change the install, but is not among its inputs.
     if (!install || (existsSync(join(target, ".npmrc")) && !install.hasNpmrc)) return setUp;
+    // A process in the sandbox could replace a workspace by a link at any moment, and so lead the packages outside.
+    if (isInUse && install.folders.some((folder) => folder.includes("/"))) return setUp;
     const unpack = async (): Promise<string | undefined> => {
       const isAsOnBase = (await planNpmInstall(objects, base.head, setUp))?.inputs === install.inputs;
       return isAsOnBase && (await objects.isOnPersonsBranchOrTag(base.head)) ? this.unpackOnBase() : undefined;
     };
-    return (await installTemplates.copyTo(target, install, unpack, this.options.signal))
+    const staging = join(this.folder, randomUUID());
+    return (await installTemplates.copyTo({ target, staging }, install, unpack, this.options.signal))
       ? install.remainingCommand
       : setUp;
   }
 
+  /** Work that was ended because the whole machine ran short is not to blame, and is repeated once from the start. */
   private async inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const turn = await this.context.machine.takeTurn(this.options.owner, this.options.signal, this.createdAt);
-    this.turn = turn;
-    return work().finally(() => turn.release());
+    const attempt = async (): Promise<T> => {
+      const turn = await this.context.machine.takeTurn(this.options.owner, this.options.signal, this.createdAt);
+      this.turn = turn;
+      this.wasMachineShort = false;
+      return work().finally(() => turn.release());
+    };
+    const outcome = await attempt();
+    if (!this.wasMachineShort) return outcome;
+    await this.close();
+    return attempt();
   }
 
   private async runNow(tree: string, command: string, mode: ScratchRunMode): Promise<CommandRun> {
@@ -196,9 +209,9 @@ export class ScratchRunner {
       const { exitCode, text } = await this.inSandbox(prepared, { command, offline }, (run) => run("set-up", script));
       prepared.history.setUp = { command, exitCode, text: shortenOutput(checkout.stripWorktreePath(text)) };
     };
-    await runSetUp(isDenied ? "" : await this.reuseInstall(installTree, command, checkout.worktree.path), {
-      offline: false,
-    });
+    const { path } = checkout.worktree;
+    const rest = isDenied ? "" : await this.reuseInstall(installTree, command, path, { isInUse: false });
+    await runSetUp(rest, { offline: false });
     if (installTree !== tree) {
       await checkout.checkOut(tree);
       const buildSteps = splitCommandSteps(command).filter((step) => !INSTALL_STEP.test(step));
@@ -250,6 +263,7 @@ export class ScratchRunner {
         const ended = rejectOnAbort(commands.runToEnd(job, script, clock), signal);
         const tag = toJobTag(folders.output, job);
         const finished = await machine.watchToEnd(owner, { tag, ended, turn: this.turn });
+        this.wasMachineShort ||= finished.wasMachineShort;
         history.blocked = [...new Set([...history.blocked, ...finished.blockedHosts])];
         return finished;
       });

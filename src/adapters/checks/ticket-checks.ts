@@ -62,7 +62,7 @@ export class TicketChecks {
     const { worktree } = ticket;
     const consent = { approvals, allowed: [], denied: [], notBefore: 0 };
     const rest = await this.withRunner(ticket, { consent: () => consent, signal }, async ({ scratch }) =>
-      scratch.reuseInstall(await worktree.snapshotFiles(), command, worktree.path),
+      scratch.reuseInstall(await worktree.snapshotFiles(), command, worktree.path, { isInUse: true }),
     );
     return typeof rest === "string" ? rest : command;
   }

@@ -63,7 +63,7 @@ export class JobStarter {
     const turn = await machine.takeTurn(ticket, signal);
     try {
       await beforeBuild();
-      // Packages are copied from outside the sandbox, so no command may exist that could put a link in the way.
+      // An earlier command may be installing packages itself, so they are copied only before the first.
       if (call.job !== SET_UP_JOB || this.hasStartedJob) return await this.launch(call, turn, signal);
       const permission = await run.commands.applyApprovals(call);
       if (permission) return { kind: "asked", permission };

@@ -272,7 +272,7 @@ export class LocalDevice implements Device {
       ticket,
       run,
       beforeBuild: () => this.noteBuild(ticket, run.environment.worktree),
-      // An outside agent may be running, and could put a link in the way of the copy.
+      // An outside agent may be running, and could be installing packages itself.
       reuseInstall: async (call, signal) =>
         this.agents.has(ticket) ? call.command : this.checks.reuseInstall(await describeTicket(), call, signal),
     });

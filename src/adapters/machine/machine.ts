@@ -38,7 +38,7 @@ export class Machine implements MachineReports {
 
   /** Waits for a turn to build. Work of several turns gives the time when it began, and so keeps its place. */
   takeTurn(owner: string, signal: AbortSignal, since = Date.now()): Promise<BuildTurn> {
-    return this.reportWait(owner, (onWait) => this.turns.take(since, signal, onWait));
+    return this.reportWait(owner, (onWait) => this.turns.take(owner, since, signal, onWait));
   }
 
   /** Waits until the machine has memory for a program of this size. Call the returned function when it has ended. */
@@ -73,12 +73,14 @@ export class Machine implements MachineReports {
   async watchToEnd<Outcome extends { exitCode: number; text: string }>(
     owner: string,
     command: Pick<MonitoredCommand, "tag" | "turn"> & { ended: Promise<Outcome> },
-  ): Promise<Outcome> {
-    const notes: string[] = [];
-    this.watchCommand(owner, { ...command, onRunaway: (runaway) => notes.push(describeRunaway(runaway)) });
+  ): Promise<Outcome & { wasMachineShort: boolean }> {
+    const runaways: Runaway[] = [];
+    this.watchCommand(owner, { ...command, onRunaway: (runaway) => runaways.push(runaway) });
     const outcome = await command.ended.finally(() => command.turn?.setIdle(false));
-    if (notes.length === 0) return outcome;
-    return { ...outcome, exitCode: KILLED_EXIT_CODE, text: [outcome.text, ...notes].join("\n") };
+    if (runaways.length === 0) return { ...outcome, wasMachineShort: false };
+    const text = [outcome.text, ...runaways.map(describeRunaway)].join("\n");
+    const wasMachineShort = runaways.every(({ limit }) => limit === undefined);
+    return { ...outcome, exitCode: KILLED_EXIT_CODE, text, wasMachineShort };
   }
 
   listWaits(): Map<string, MachineWait> {

@@ -15,6 +15,7 @@ export interface BuildTurn {
 }
 
 interface OwnClaim extends TurnClaim {
+  owner: string;
   isIdle: boolean;
   startedAt?: number;
   start: () => void;
@@ -37,9 +38,9 @@ export class TurnQueue {
   }
 
   /** `onWait` is called repeatedly while there is no turn. */
-  async take(since: number, signal: AbortSignal, onWait: OwnClaim["onWait"]): Promise<BuildTurn> {
+  async take(owner: string, since: number, signal: AbortSignal, onWait: OwnClaim["onWait"]): Promise<BuildTurn> {
     const id = randomBytes(6).toString("hex");
-    const claim: OwnClaim = { id, since, state: "waiting", isIdle: false, onWait, start: () => undefined };
+    const claim: OwnClaim = { id, owner, since, state: "waiting", isIdle: false, onWait, start: () => undefined };
     const started = new Promise<void>((resolve) => (claim.start = resolve));
     const release = (): void => {
       if (this.claims.delete(claim)) this.requestUpdate();
@@ -71,7 +72,10 @@ export class TurnQueue {
     const others = await this.files.readOthers();
     for (const claim of this.listCounted("waiting").sort((one, other) => one.since - other.since)) {
       const ahead = others.filter(({ state, since }) => state === "running" || since < claim.since);
-      if (ahead.length + this.listCounted("running").length >= count) {
+      const running = this.listCounted("running");
+      // A Worker that waited behind its own background build could not stop that build meanwhile.
+      const hasTurn = running.some(({ owner }) => owner === claim.owner);
+      if (!hasTurn && ahead.length + running.length >= count) {
         claim.onWait(lacksMemory ? "memory" : "turn");
         continue;
       }

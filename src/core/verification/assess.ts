@@ -1,4 +1,10 @@
-import { type CommandRun, hasRunFailed, listFailedTests, toCheck } from "../../domain/verification/command-run";
+import {
+  type CommandRun,
+  hasRunFailed,
+  listFailedTests,
+  toCheck,
+  wasKilled,
+} from "../../domain/verification/command-run";
 import { type CheckWithOutput, type Evidence, toNameList } from "../../domain/verification/evidence";
 import { isDocument } from "../../domain/verification/file-kinds";
 import { ALL_PATHS, type VerificationOutcome } from "../../domain/verification/request";
@@ -35,8 +41,12 @@ export async function assessTree(assessment: Assessment): Promise<VerificationOu
   const problems = [...verifyProblems, ...author.problems];
 
   const passed = comparisons.filter(({ result }) => mayHavePassedTests(result));
+  // If the base's run was killed, nothing shows which of its tests the result has lost.
+  const isIncomplete = passed.some(({ result, base }) => wasKilled(result) || (base !== undefined && wasKilled(base)));
   const hasGaps =
-    missingTests.length + uncheckedFiles.length > 0 || passed.some(({ result }) => result.errors.length > 0);
+    isIncomplete ||
+    missingTests.length + uncheckedFiles.length > 0 ||
+    passed.some(({ result }) => result.errors.length > 0);
   const label = chooseLabel({
     failing: problems.length > 0 || comparisons.some(failsOutsideTests),
     verified: passed.length > 0 && passed.length === commands.length && !hasGaps,

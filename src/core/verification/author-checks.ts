@@ -1,5 +1,11 @@
 import type { ChangedFile } from "../../domain/tickets/worktree";
-import { type CommandRun, hasRunFailed, listFailedTests, toCheck } from "../../domain/verification/command-run";
+import {
+  type CommandRun,
+  hasRunFailed,
+  listFailedTests,
+  toCheck,
+  wasKilled,
+} from "../../domain/verification/command-run";
 import type { CheckWithOutput, Reproduction } from "../../domain/verification/evidence";
 import { isTestConfiguration, isTestFile } from "../../domain/verification/file-kinds";
 import type { Assessment } from "./context";
@@ -44,7 +50,8 @@ export async function runAuthorChecks(request: AuthorChecksRequest): Promise<Aut
   }
   const passed = steps.length > 0 && problems.length === 0 && checks.every(({ exitCode }) => exitCode !== null);
   const altered = reproduction ? await findAlteredFiles(request, reproduction) : [];
-  const proves = passed && reproduced !== undefined && hasRunFailed(reproduced) && altered.length === 0;
+  const failedBefore = reproduced !== undefined && hasRunFailed(reproduced) && !wasKilled(reproduced);
+  const proves = passed && failedBefore && altered.length === 0;
   return { checks, problems, passed, proves, altered };
 }
 

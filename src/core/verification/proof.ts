@@ -2,8 +2,8 @@ import {
   type CommandRun,
   hasRunFailed,
   isLoadError,
-  KILLED_EXIT_CODE,
   listAssertionFailures,
+  wasKilled,
 } from "../../domain/verification/command-run";
 import { isTestFile } from "../../domain/verification/file-kinds";
 import { findSetUpFault } from "../../domain/verification/set-up-fault";
@@ -27,12 +27,10 @@ export async function proveByTests(
   for (const { result, base, proofCandidates } of comparisons) {
     if (result.outcomes && proofCandidates.length === 0) continue;
     const run = hasNewTests ? await runner.run(treeWithoutFix, result.command, "before") : base;
-    if (!run || !hasRunFailed(run)) continue;
+    if (!run || !hasRunFailed(run) || wasKilled(run)) continue;
     const names = new Set(proofCandidates.map(({ name }) => name));
     const failures = listAssertionFailures(run).filter(({ message = "" }) => !MISSING_FILE.test(message));
     const tests = failures.map(({ name }) => name).filter((name) => names.has(name));
-    // A run may be killed only because the machine is short of memory or disk.
-    if (tests.length === 0 && run.exitCode === KILLED_EXIT_CODE) continue;
     // With only an exit code to go by, the new tests must be all that makes the difference.
     const byExitCode = !result.outcomes && hasNewTests && !(base && hasRunFailed(base)) && !isLoadError(run.text);
     if (tests.length > 0 || (byExitCode && !findSetUpFault(run) && !editsExistingTests(sources))) return { run, tests };

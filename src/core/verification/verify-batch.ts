@@ -1,5 +1,5 @@
 import type { CheckBatchCall } from "../../domain/merging/queue-checks";
-import { listFailedTests } from "../../domain/verification/command-run";
+import { listFailedTests, wasKilled } from "../../domain/verification/command-run";
 import type { BatchVerifier } from "../../ports/verifier";
 import { failsOutsideTests, selectVerifyCommands } from "./assess";
 import { compareWithRetries, type ComparisonContext, type RunComparison } from "./compare-runs";
@@ -26,6 +26,11 @@ export const verifyBatch: BatchVerifier = async (call, trees, runner) => {
     const pair = await runOnResultAndBase(context, command);
     const { fault } = pair;
     if (fault && !waived.includes(fault.subject)) return { kind: "asked", permission: { kind: "setUp", fault } };
+    if (pair.base && wasKilled(pair.base))
+      return {
+        kind: "stalled",
+        reason: `The merge queue has nothing to compare with, because \`${command}\` was killed on the branch itself. Check the \`superagent.machine\` limits, then take the tickets out and queue them again.`,
+      };
     const comparison = await compare(pair, context);
     const failure = describeFailure(comparison, context);
     if (failure) return { kind: "judged", failure };

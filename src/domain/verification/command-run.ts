@@ -45,6 +45,11 @@ export function isAbnormalExit(exitCode: number): boolean {
   return [...CANNOT_RUN_EXIT_CODES, 124, KILLED_EXIT_CODE, 143].includes(exitCode);
 }
 
+/** A run that was killed, or whose set-up was, is no true account of its tree. */
+export function wasKilled({ exitCode, setUp }: CommandRun): boolean {
+  return exitCode === KILLED_EXIT_CODE || setUp?.exitCode === KILLED_EXIT_CODE;
+}
+
 export function listFailedTests({ outcomes = [] }: Pick<CommandRun, "outcomes">): TestOutcome[] {
   return outcomes.filter(({ status }) => status === "failed");
 }

@@ -15,14 +15,23 @@ export async function withCheckProgress<T>(
   return vscode.window.withProgress({ ...progressOptions, cancellable: true }, (progress, token) => {
     const cancel = new AbortController();
     token.onCancellationRequested(() => cancel.abort(new vscode.CancellationError()));
+    let step = "";
     const options: LocalCheckOptions = {
       paths: connection.paths,
       configuration: connection.configuration(),
       approvals,
       signal: cancel.signal,
+      // An empty message would leave the previous one in place.
+      onWaitChange: (isWaiting) =>
+        progress.report({
+          message: isWaiting ? t("Waiting for a turn to build, because this machine is busy.") : step || " ",
+        }),
       allowUnsandboxed: (command, why) =>
         confirmInDialog(t("Run this command without a sandbox?"), t("Allow"), `${why}\n\n${command}`),
     };
-    return work(options, (text) => progress.report({ message: sanitizeLine(text, 120) }));
+    return work(options, (text) => {
+      step = sanitizeLine(text, 120);
+      progress.report({ message: step });
+    });
   });
 }

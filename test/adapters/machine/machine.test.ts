@@ -29,6 +29,8 @@ test("repositories share turns in order, by free cores and memory, and a stop le
   const stopped = take(other, "stopped", 2, stop.signal);
   const rest = [take(one, "c", 4), take(other, "b", 3)];
   await expect.poll(waits).toEqual({ stopped: "turn", b: "turn", c: "turn" });
+  // An owner that has a turn waits neither for itself nor for those who wait for it.
+  (await one.takeTurn("a", never)).release();
   stop.abort(new Error("Stopped"));
   await expect(stopped).rejects.toThrow("Stopped");
 

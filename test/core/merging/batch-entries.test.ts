@@ -32,6 +32,21 @@ test("a stop, a message, an edit by hand or an erasure takes a ticket out, and i
   expect(need).toMatchObject({ kind: "review", text: expect.stringContaining("edited by hand") });
 });
 
+test("a shared need passes to another entry when its ticket leaves, unless it was dismissed", async () => {
+  const project = await openProject();
+  const tickets = [];
+  for (const name of ["one", "two", "three"]) tickets.push(await project.result(file(name)));
+  await project.queue(tickets);
+  await project.call("holdLandings", { tickets: idsOf(...tickets), reason: "Switch back." });
+  const listNeeds = async () => (await project.call("needs")).rows.filter(({ text }) => text === "Switch back.");
+  await expect.poll(listNeeds).toMatchObject([{ ticket: tickets[0].id }]);
+  await project.call("stop", { ticket: tickets[0].id });
+  await expect.poll(listNeeds).toMatchObject([{ ticket: tickets[2].id }]);
+  await project.call("dismiss", { need: (await listNeeds())[0].id });
+  await project.result(file("four"));
+  expect(await listNeeds()).toEqual([]);
+});
+
 test("a ticket is held while a message to it waits to be routed", async () => {
   const project = await openProject();
   const ticket = await project.result(file("one"));

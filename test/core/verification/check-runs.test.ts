@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { CommandMonitor } from "../../../src/adapters/machine/command-monitor";
 import { ADDS, ADDS_ZERO, CALCULATOR, DOUBLES, FIX, tests, work } from "../../support/calculator";
-import { call } from "../../support/endpoint";
+import { call, write } from "../../support/endpoint";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../../support/repository";
 import { NEW } from "../../support/runtime";
 import { setVariables } from "../../support/sandbox";
@@ -49,4 +50,21 @@ test("the checks have the included files and the submodules", async () => {
     verify: "grep -q PORT .env && grep -q rates rates/data.txt",
   });
   expect(evidence.label).toBe("verified");
+});
+
+test("a killed run neither vouches for the base's tests nor reproduces a bug", async () => {
+  const killedUnlessFixed = "test -e fixed || exit 137";
+  const { app, ticket, evidence } = await work([reproduce(killedUnlessFixed), write("fixed", ""), tests(ADDS)], {
+    verify: `${killedUnlessFixed}; node --test`,
+  });
+  expect((await app.results(ticket))[0]).toContain("It was killed, so it reproduces nothing.");
+  expect(evidence).toMatchObject({ label: "checked", proven: false });
+});
+
+test("a check that is ended because the whole machine ran short runs once more", async () => {
+  const add = vi.spyOn(CommandMonitor.prototype, "add");
+  onTestFinished(() => add.mockRestore());
+  add.mockImplementationOnce(({ onRunaway }) => onRunaway({ resource: "memory", used: 2e9 }));
+  const { evidence, complaints } = await work([FIX]);
+  expect([evidence.label, complaints]).toEqual(["verified", []]);
 });

@@ -1,11 +1,12 @@
 import { isSameTarget, type LandingTarget, type QueueEntryStatus } from "../../../../domain/merging/queue";
+import type { Need } from "../../../../domain/tickets/need";
 import { getErrorMessage } from "../../../../lib/errors";
 import { type Alert, runOnEachWake } from "../../../../lib/loops";
 import { WakeSignal } from "../../../../lib/wake-signal";
 import type { Clock } from "../../../../ports/clock";
 import { checkBatch, type CheckBatchDeps } from "./check-batch";
 import { CheckoutReminder } from "./checkout-reminder";
-import { raiseLandingNeed } from "./needs";
+import { listLandingNeeds, raiseLandingNeed } from "./needs";
 import { findNextWork, isStillQueued, type QueueWork } from "./next-work";
 import { sendBack } from "./send-back";
 import { settleQueue } from "./settle";
@@ -36,6 +37,8 @@ export class MergeQueue {
   private readonly reminder: CheckoutReminder;
   private timer = new AbortController();
   private hasEntries = true;
+  /** The view forgets a need when its ticket moves, though other entries may wait for the same thing. */
+  private landingNeeds: Need[] = [];
 
   constructor(private readonly deps: MergeQueueDeps) {
     this.reminder = new CheckoutReminder(deps.journal);
@@ -68,9 +71,10 @@ export class MergeQueue {
     const { journal, clock } = this.deps;
     const { view } = journal;
     for (const ticket of this.failures.keys()) if (!view.mergeQueue.find(ticket)) this.failures.delete(ticket);
-    const errors = [...this.failures.values()].map(({ text }) => text);
+    const errors = new Map([...this.failures].map(([ticket, { text }]) => [text, ticket]));
     const hadEntries = await journal.commit((transaction) => {
-      settleQueue(transaction, errors);
+      settleQueue(transaction, errors, this.landingNeeds);
+      this.landingNeeds = listLandingNeeds(view);
       return listTargets(view).length > 0;
     });
     const now = clock.now();

@@ -3,7 +3,7 @@ import type { JournalEvent } from "../../../../domain/event";
 import type { QueueEntry } from "../../../../domain/merging/queue";
 import type { CheckConsent } from "../../../../domain/sessions/device-call";
 import { type Approval, isAlreadyApproved, type Permission } from "../../../../domain/tickets/approval";
-import { createApprovalNeed, createSetUpNeed } from "../../../../domain/tickets/need";
+import { createApprovalNeed, createSetUpNeed, type Need } from "../../../../domain/tickets/need";
 import { formatCount } from "../../../../lib/text";
 import type { View } from "../../../../store/view";
 
@@ -57,11 +57,15 @@ export function raiseLandingNeed(view: View, ticket: string, text: string): Jour
   return [{ type: "need.raised", need: { id, kind: "failure", ticket, text } }];
 }
 
+export function listLandingNeeds(view: View): Need[] {
+  return view.needs.ofKind("failure").filter(({ id }) => id.startsWith(LANDING_PREFIX));
+}
+
 /** Drops the queue's needs that no entry waits for any more. `reasons` says why entries cannot land now. */
 export function dropObsoleteNeeds(view: View, reasons: string[]): JournalEvent[] {
   const asked = view.mergeQueue.all().map(({ requests }) => requests.at(-1)?.need);
   return [
     ...view.needs.ofKind("approval").filter(({ id }) => id.startsWith(APPROVAL_PREFIX) && !asked.includes(id)),
-    ...view.needs.ofKind("failure").filter(({ id, text }) => id.startsWith(LANDING_PREFIX) && !reasons.includes(text)),
+    ...listLandingNeeds(view).filter(({ text }) => !reasons.includes(text)),
   ].map(({ id }) => ({ type: "need.met", need: id }));
 }
