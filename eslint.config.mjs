@@ -19,7 +19,10 @@ export default defineConfig(
     },
   },
   { files: ["webview-ui/**"], extends: [reactHooks.configs.flat.recommended] },
-  { files: ["**/*.{mjs,cjs}"], languageOptions: { globals: { process: "readonly", console: "readonly" } } },
+  {
+    files: ["**/*.{mjs,cjs}"],
+    languageOptions: { globals: { process: "readonly", console: "readonly", fetch: "readonly" } },
+  },
   {
     files: ["**/*.cjs"],
     languageOptions: { sourceType: "commonjs" },
