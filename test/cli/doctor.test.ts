@@ -1,4 +1,6 @@
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
+import which from "which";
 import { commandLineWithModel } from "../support/cli";
 import { call } from "../support/endpoint";
 import { writeFiles } from "../support/repository";
@@ -18,7 +20,7 @@ test("doctor warns of a local server's small window", async () => {
 });
 
 test("doctor says how to install a missing agent, and which key an installed one lacks", async () => {
-  const cli = await commandLineWithModel({}, { env: { PATH: "/usr/bin:/bin", OPENAI_BASE_URL: "" } });
+  const cli = await commandLineWithModel({}, { env: { PATH: dirname(which.sync("git")), OPENAI_BASE_URL: "" } });
   const agents = { codex: { command: ["git"] }, opencode: { command: ["git"] }, mine: { command: ["no-such-agent"] } };
   writeFiles(cli.home, { "settings.json": JSON.stringify({ "superagent.agents": agents }) });
   const { code, stdout } = await cli.run(["doctor"]);
