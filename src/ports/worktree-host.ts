@@ -27,6 +27,8 @@ export interface WorktreeHost {
 
 /** Works on the files of tickets whose Workers are not running. */
 export interface TicketBranches {
+  /** Deletes the ticket's home folder, at the latest when its run ends. Absent in a team, which has no outside agents. */
+  eraseHome?(ticket: string): Promise<void>;
   /** Also commits a person's own edits. Returns the branch's tip, or undefined if the ticket has no branch. */
   commitWorktree(ticket: string): Promise<string | undefined>;
   listChanges(range: CommitRange): Promise<ChangedFile[]>;

@@ -1,11 +1,13 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readAgentNotes, scriptedAgent } from "../support/agents";
 import { CALCULATOR } from "../support/calculator";
+import { commandLineWithModel } from "../support/cli";
+import { serveWeb } from "../support/endpoint";
 import { makeRepository, readText, scratchFolder } from "../support/repository";
 import { startSuperagent, to } from "../support/runtime";
-import { SANDBOX } from "../support/sandbox";
+import { processesWith, SANDBOX } from "../support/sandbox";
 
 const MINE = { agent: "mine" };
 const FIX = { run: "sed -i 's/a + 2/a * 2/' index.js" };
@@ -102,5 +104,69 @@ test("an agent reproduces, reports, asks, recalls and finishes over MCP, and loa
   expect(steps.flatMap(({ calls }) => calls.map(({ name }) => name)).join(" ")).toBe(
     "execute reproduce execute report report ask recall execute finish",
   );
-  expect(await app.results(ticket)).toContain("kept\n".trim());
+  expect(await app.results(ticket)).toContain("kept");
+});
+
+test("a follow-up waits for the turn's end, a blocked host is asked about, and a stop ends all that the agent started", async () => {
+  const { host } = await serveWeb((_request, response) => response.end("from the service"));
+  const url = `http://${host.replace("localhost", "127.0.0.1")}`;
+  const mark = `sleep 600.${process.pid}`;
+  const app = await startWith(
+    scriptedAgent(
+      {
+        Begin: [{ run: "true" }, { waitFor: "go" }, { say: "First done." }],
+        "Also fetch": [{ run: `curl -fsS --noproxy '' ${url}` }, { waitFor: "never" }],
+        "can now be reached": [{ run: `curl -fsS --noproxy '' ${url}` }, { run: `setsid ${mark} & ${mark}` }],
+        "Wrap up": [FIX, { say: "All done." }],
+      },
+      { features: ["load"] },
+    ),
+  );
+  await app.send("Begin", MINE);
+  const current = async () => (await app.list("tickets"))[0];
+  await expect.poll(async () => (await current()) && app.results(await current())).toHaveLength(1);
+  const ticket = await current();
+  const followUp = await app.send("Also fetch", to(ticket));
+  await expect.poll(app.decisions).toHaveLength(2);
+  writeFileSync(join(ticket.worktree, "go"), "");
+  const { need } = await app.settled(followUp);
+  expect(need.permission).toEqual({ kind: "hosts", hosts: [expect.stringContaining(new URL(url).port)] });
+  expect(readAgentNotes(app, ticket).methods.join(" ")).toBe("initialize session/new session/prompt session/prompt");
+
+  await app.call("choose", { need: need.id, choice: "allow" });
+  await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toHaveLength(2);
+  expect(await app.results(ticket)).toContain("from the service");
+  await app.call("stop", { ticket: ticket.id });
+  expect((await app.rested(ticket)).status).toBe("stopped");
+  expect(processesWith("cmdline", mark.replace(" ", "\0"))).toEqual([]);
+
+  await app.send("Wrap up", to(ticket));
+  await expect.poll(app.decisions).toHaveLength(3);
+  await app.call("resume", { ticket: ticket.id });
+  expect((await app.rested(ticket)).evidence.label).toBe("verified");
+  expect(readAgentNotes(app, ticket).prompts.at(-1)).toMatch(/You were interrupted[^]*Wrap up/);
+  expect(await app.results(ticket)).toContain("The agent was interrupted during this step.");
+});
+
+test("a killed host leaves no process, and the next one loads the agent's session", async () => {
+  const mark = `sleep 601.${process.pid}`;
+  const mine = scriptedAgent(
+    { "Fix double": [FIX, { run: mark }], "You were interrupted": [{ call: ["finish", { summary: "Fixed." }] }] },
+    { features: ["load"] },
+  );
+  const cli = await commandLineWithModel({}, { repo: makeRepository(CALCULATOR), env: { SUPERAGENT_SANDBOX: "on" } });
+  const settings = { "superagent.agents": { mine }, "superagent.verify": "node --test" };
+  writeFileSync(join(cli.home, "settings.json"), JSON.stringify(settings));
+  const host = cli.start(["run", "--agent", "mine", "Fix double"]);
+  await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toHaveLength(1);
+  await expect.poll(() => host.seen.stdout).toContain(mark);
+  await host.kill();
+  await expect.poll(() => processesWith("cmdline", mine.command[1])).toEqual([]);
+  await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toEqual([]);
+
+  await cli.serve();
+  const app = await startSuperagent({ repo: cli.repo, home: cli.home });
+  const ticket = await app.rested((await app.list("tickets"))[0]);
+  expect(ticket).toMatchObject({ status: "done", agent: "mine", evidence: { label: "verified" } });
+  expect(readAgentNotes(cli, ticket).methods.slice(3)).toEqual(["initialize", "session/load", "session/prompt"]);
 });

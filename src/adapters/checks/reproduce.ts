@@ -19,13 +19,12 @@ const PATH_OUTSIDE_WORKTREE = /^(~|\$\{?(HOME|TMPDIR)\}?|\/tmp)\//;
 const USAGE_ERROR =
   /^usage: |\b(unknown|unrecognized|unexpected|invalid|illegal|bad) (option|argument|flag)|can(no|')t open /im;
 
-/** Runs a Worker's command on a copy of its files, and records the command if it shows a bug. No job may be running. */
+/** Runs a Worker's command on `tree`, a copy of its files, and records the command if it shows a bug. */
 export async function runReproduction(
   worktree: TicketWorktree,
-  { call, command }: ReproduceCall,
+  { call, command, tree }: ReproduceCall & { tree: string },
   { runner, verifyCommands }: { runner: CachingCheckRunner; verifyCommands: string[] },
 ): Promise<DeviceEntry> {
-  const tree = await worktree.snapshotFiles();
   const outsideFile = await findFileOutsideSnapshot(worktree.path, await runner.scratch.trees.listPaths(tree), command);
   if (outsideFile) {
     const text = `Not run. Git does not see ${outsideFile}, so nothing could show that it stays the same. Use files that it does not ignore.`;

@@ -50,7 +50,7 @@ export class TicketChecks {
     return readProjectCommands(this.context.settings(), this.context.store);
   }
 
-  reproduce(ticket: CheckedTicket, call: ReproduceCall, signal: AbortSignal): Promise<DeviceEntry> {
+  reproduce(ticket: CheckedTicket, call: ReproduceCall & { tree: string }, signal: AbortSignal): Promise<DeviceEntry> {
     return this.withRunner(ticket, { consent: () => call, signal }, (runner, { verify }) =>
       runReproduction(ticket.worktree, call, { runner, verifyCommands: Object.values(verify) }),
     );

@@ -17,6 +17,7 @@ import { GitObjects } from "../git/objects";
 import { rethrowGitErrorAs } from "../git/person-git";
 import { listChangesWithRenames } from "../git/result-files";
 import type { TicketWorktree } from "../git/ticket-worktree";
+import { getTicketHome, markHomeForErasure } from "./ticket-home";
 import type { Worktrees } from "./worktrees";
 
 const MAX_FILE_BYTES = 20_000_000;
@@ -87,6 +88,12 @@ export class LocalBranches implements TicketBranches {
       }
     }
     return { tickets, cache: await measureBytes(CACHE_FOLDERS.map((name) => join(this.store, name))) };
+  }
+
+  async eraseHome(ticket: string): Promise<void> {
+    const worktree = await this.worktrees.findRecorded(ticket);
+    if (worktree) await markHomeForErasure(worktree);
+    if (!this.isRunning(ticket)) await removeFolder(getTicketHome(this.store, ticket));
   }
 
   async remove(ticket: string, branch: "keep" | "archive" | "delete"): Promise<void> {

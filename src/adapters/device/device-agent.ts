@@ -8,6 +8,7 @@ import type { AgentAssignment, AgentStart, OutsideAgent, RunningAgent } from "..
 import { AgentProcess } from "../agents/acp/agent-process";
 import type { AgentProgram, FindAgent } from "../agents/program";
 import { toolchainVariables } from "../sandbox/tool-paths";
+import { getTicketHome } from "./ticket-home";
 import type { TicketRun } from "./ticket-run";
 
 const AGENT_JOB = "agent";
@@ -55,7 +56,7 @@ export class DeviceAgent implements OutsideAgent {
     const { agent, program, run } = await this.prepare();
     const { environment } = run;
     const { executor, whyNoSandbox } = await environment.getProgramExecutor();
-    const home = join(store, "homes", this.assignment.ticket);
+    const home = getTicketHome(store, this.assignment.ticket);
     const place = {
       worktree: environment.worktree.path,
       home,

@@ -43,7 +43,9 @@ import { RunEnvironment, SANDBOX_REQUIRED_MESSAGE } from "../sandbox/run-environ
 import { LocalBranches } from "./branches";
 import { DeviceAgent } from "./device-agent";
 import { JobStarter } from "./job-starter";
+import { snapshotLiveFiles } from "./live-snapshot";
 import { RestingWorktrees } from "./resting-worktrees";
+import { eraseHomeIfMarked, getTicketHome } from "./ticket-home";
 import { TicketRun, type TicketRunDeps } from "./ticket-run";
 import { Worktrees } from "./worktrees";
 
@@ -97,6 +99,7 @@ export class LocalDevice implements Device {
       this.worktrees.prepare(ticket, base, offline ? null : include, signal),
       offline ? { tools: [], warnings: [] } : this.deps.toolbox.list(),
     ]);
+    await eraseHomeIfMarked(getTicketHome(this.store, ticket), worktree);
     if (summary.branch) await this.readSecrets();
     const commands = await this.checks.readCommands();
     const script = summary.branch && (commands.setUp ?? (await findDefaultSetUp(projectFilesInFolder(worktree.path))));
@@ -114,8 +117,10 @@ export class LocalDevice implements Device {
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry> {
     const worktree = await this.requireWorktree(ticket);
     if (call.op !== "verify") await this.checks.stopVerification(ticket);
+    const agentsRun = call.op === "reproduce" && this.agents.get(ticket)?.running ? this.runs.get(ticket) : undefined;
     // These calls run git outside the sandbox, so no command may be left that could change the files meanwhile.
-    if (["commit", "verify", "setUp", "restack", "reproduce"].includes(call.op)) await this.endRun(ticket);
+    if (["commit", "verify", "setUp", "restack", "reproduce"].includes(call.op) && !agentsRun)
+      await this.endRun(ticket);
     const offline = this.offlineTickets.has(ticket);
     const describeTicket = (): Promise<CheckedTicket> =>
       this.worktrees.readBase(ticket).then((base) => ({ id: ticket, worktree, offline, base }));
@@ -124,7 +129,10 @@ export class LocalDevice implements Device {
     if (call.op === "setUp") return this.setUp(ticket, worktree, call, signal);
     if (call.op === "restack") return this.worktrees.rebase(ticket, worktree, call.errand);
     try {
-      if (call.op === "reproduce") return await this.checks.reproduce(await describeTicket(), call, signal);
+      if (call.op === "reproduce") {
+        const tree = await (agentsRun ? snapshotLiveFiles(agentsRun.environment, signal) : worktree.snapshotFiles());
+        return await this.checks.reproduce(await describeTicket(), { ...call, tree }, signal);
+      }
       if (call.op === "describeChange") return await this.describeChange(ticket, worktree, call);
       const needsNetwork = call.op === "fetch" || call.op === "mcp" || (call.op === "start" && call.hosts?.length);
       if (offline && needsNetwork) throw new UserError("This ticket has no network.");
@@ -157,8 +165,9 @@ export class LocalDevice implements Device {
 
   async endJobs(ticket: string): Promise<void> {
     await Promise.all([this.endRun(ticket), this.checks.stopVerification(ticket)]);
-    this.agents.delete(ticket);
     this.resting.markResting(ticket);
+    const worktree = this.agents.delete(ticket) && (await this.worktrees.findRecorded(ticket));
+    if (worktree) await eraseHomeIfMarked(getTicketHome(this.store, ticket), worktree);
   }
 
   async listChanges(ticket: string): Promise<ChangedFile[] | undefined> {
@@ -284,7 +293,7 @@ export class LocalDevice implements Device {
     const existing = this.runs.get(ticket);
     if (existing) return existing;
     const { checkoutRoot, store, programs, settings, registries } = this.context;
-    const [output, home] = [join(store, "output", ticket), join(store, "homes", ticket)];
+    const [output, home] = [join(store, "output", ticket), getTicketHome(store, ticket)];
     const [temporary, cache] = [join(store, "tmp", ticket), join(store, "cache")];
     const folders = { checkout: checkoutRoot, store, programs, output, home, temporary, cache };
     const limits = { confined: this.offlineTickets.has(ticket), offline };

@@ -86,11 +86,13 @@ export class Eraser {
     if (journal.view.evaluations.ofTicket(ticket.id).some(({ trigger }) => erasure.triggers.includes(trigger)))
       await (await sessionLog(ticket.id, WATCHDOG_SESSION)).clear();
     let changed = false;
+    const agents = new Set<string>();
     for (const name of listSessionOwners(ticket)) {
       const [log, scrub] = [await sessionLog(ticket.id, name), createSessionScrubber(erasure)];
       try {
         const rewritten = await log.rewrite((raw) => {
           const record = SessionRecord.parse(raw);
+          if (record.kind === "prompted") agents.add(record.agent);
           const scrubbed = scrub(record);
           return scrubbed === record ? raw : scrubbed;
         });
@@ -103,6 +105,8 @@ export class Eraser {
         notices.push({ type: "need.raised", need });
       }
     }
+    // An outside agent keeps a copy of its session in the ticket's home, in a format of its own.
+    if (changed && agents.size > 0) await this.deps.branches.eraseHome?.(ticket.id);
     return changed;
   }
 }

@@ -1,0 +1,107 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { systemClock } from "../../../src/adapters/clock";
+import { exportStore } from "../../../src/client/export";
+import { isAgentsTurn } from "../../../src/core/worker/agent-steps";
+import { WorkerState } from "../../../src/core/worker/state";
+import { readAgentNotes, scriptedAgent } from "../../support/agents";
+import { call, finish, scripted } from "../../support/endpoint";
+import { isAlive, pidsIn, sleeper } from "../../support/processes";
+import { filesHolding, readText, scratchFolder } from "../../support/repository";
+import { startSuperagent, to } from "../../support/runtime";
+
+const MINE = { agent: "mine" };
+const WRITE = { run: "echo work > work.txt" };
+
+test("an agent at fault fails its ticket with one clear reason, and its work is kept", async () => {
+  const login = { "session/new": { code: -32000, message: "Authentication required" } };
+  const faults = {
+    missing: [{ command: ["no-such-agent"] }, /could not be started.* on the PATH.*no-such-agent: not found/],
+    login: [scriptedAgent({}, { refuses: login }), /asks for a login: "Authentication required".* API key/],
+    garbage: [{ command: ["yes", "Hello"] }, /does not speak the Agent Client Protocol.*Hello/],
+    flood: [scriptedAgent({ Work: [WRITE, { flood: "x" }] }), /sent far more than any work needs/],
+    crash: [scriptedAgent({ Work: [WRITE, { say: "Half" }, { exit: 3 }] }), /ended by itself, with exit code 3/],
+  };
+  const agents = Object.fromEntries(Object.entries(faults).map(([name, [agent]]) => [name, agent]));
+  const app = await startSuperagent({ settings: { "superagent.agents": agents } });
+  for (const [agent, [, reason]] of Object.entries(faults)) {
+    const ticket = await app.ticket("Work", { agent });
+    expect(ticket).toMatchObject({ status: "failed", reason: expect.stringMatching(reason) });
+    expect(existsSync(join(ticket.worktree, "work.txt"))).toBe(["flood", "crash"].includes(agent));
+    expect((await app.needs()).filter((need) => need.ticket === ticket.id)).toMatchObject([{ kind: "failure" }]);
+  }
+});
+
+test("an agent that hangs at its start is ended after three minutes", async () => {
+  const pids = join(scratchFolder(), "pids");
+  let passTime;
+  const sleep = (ms, signal) =>
+    ms === 180_000 ? new Promise((resolve) => (passTime = resolve)) : systemClock.sleep(ms, signal);
+  const settings = { "superagent.agents": { mine: { command: ["sh", "-c", sleeper(pids)] } } };
+  const app = await startSuperagent({ settings, clock: { ...systemClock, sleep } });
+  const trigger = await app.send("Work", MINE);
+  await expect.poll(() => pidsIn(pids)).toHaveLength(1);
+  passTime();
+  const [ticket] = (await app.settled(trigger)).tickets;
+  expect(ticket.reason).toContain("did not open a session within 3 minutes");
+  expect(pidsIn(pids).filter(isAlive)).toEqual([]);
+});
+
+test("with no sandbox, one yes covers the whole ticket, and a no starts nothing", async () => {
+  const pids = join(scratchFolder(), "pids");
+  const leaveRunning = { run: `setsid ${sleeper(pids)} >/dev/null 2>&1 & until [ -s ${pids} ]; do sleep 0.05; done` };
+  const mine = scriptedAgent({ Work: [WRITE, leaveRunning, { say: "Done." }] });
+  const settings = { "superagent.sandbox.mode": "ask", "superagent.verify": "test -e work.txt" };
+  const app = await startSuperagent({ settings: { ...settings, "superagent.agents": { mine } } });
+  const asked = await app.run("Work", MINE);
+  expect(asked.need.text).toContain("Let the agent mine do this whole ticket with no sandbox?");
+  expect(asked.need.choices.map(({ id }) => id)).toEqual(["allow", "deny"]);
+  const [allowed] = (await app.choose(asked, "allow")).tickets;
+  expect(allowed.evidence.label).toBe("verified");
+  expect(pidsIn(pids).map(isAlive)).toEqual([false]);
+
+  const [denied] = (await app.choose(await app.run("Work", MINE), "deny")).tickets;
+  expect(denied).toMatchObject({ status: "failed", reason: expect.stringContaining("was not allowed") });
+  expect(readAgentNotes(app, denied).methods).toEqual([]);
+});
+
+test("our own Worker makes the plan, and the agent is told it once it is approved", async () => {
+  const app = await startSuperagent({
+    settings: { "superagent.agents": { mine: scriptedAgent({ Work: [WRITE, { say: "Done." }] }) } },
+    worker: scripted({ Work: [call("plan", { text: "Write one file." }), finish("Not the agent.")] }),
+  });
+  const asked = await app.run("Work", { ...MINE, planFirst: true });
+  expect(readAgentNotes(app, asked.tickets[0]).methods).toEqual([]);
+  const [ticket] = (await app.choose(asked, "allow")).tickets;
+  expect(readText(ticket.worktree, "work.txt")).toBe("work\n");
+  expect(readAgentNotes(app, ticket).prompts).toEqual([expect.stringMatching(/Write one file[^]*Approved/)]);
+});
+
+test("an investigation, or a fork's code, never goes to an agent", () => {
+  const ticket = { agent: "mine", silent: false, base: { kind: "commit" } };
+  const tickets = [ticket, { ...ticket, silent: true }, { ...ticket, base: { kind: "commit", fork: true } }];
+  expect(tickets.map((one) => isAgentsTurn(one, new WorkerState(undefined)))).toEqual([true, false, false]);
+});
+
+test("an agent's work is found and exported, and erasure reaches its own copy of the session", async () => {
+  const steps = [{ run: "echo quokka" }, WRITE, { say: "Counted the wombats." }];
+  const mine = scriptedAgent({ Work: steps, "PIN 4711": [], Again: [] }, { features: ["load"] });
+  const app = await startSuperagent({ settings: { "superagent.agents": { mine } } });
+  const ticket = await app.ticket("Work", MINE);
+  expect(JSON.stringify(await app.call("recall", { query: "wombats" }))).toContain(ticket.id);
+  const exported = scratchFolder();
+  await exportStore(app.connection(), exported);
+  expect(filesHolding(exported, "echo quokka")).toEqual([`sessions/worker-${ticket.id}.jsonl`]);
+
+  await app.run("PIN 4711", { ...to(ticket), thread: "aside" });
+  expect(readAgentNotes(app, ticket).prompts.at(-1)).toContain("PIN 4711");
+  await app.call("erase", { thread: "aside" });
+  expect(filesHolding(app.home, "PIN 4711")).toEqual([]);
+  await app.run("Again", to(ticket));
+  expect(readAgentNotes(app, ticket).methods.join(" ")).toBe("initialize session/load session/new session/prompt");
+  expect(filesHolding(app.home, "PIN 4711")).toEqual([]);
+
+  await app.call("erase", { ticket: ticket.id });
+  expect(filesHolding(app.home, "quokka")).toEqual([]);
+});
