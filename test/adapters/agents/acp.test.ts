@@ -80,7 +80,7 @@ test("our own Worker makes the plan, and the agent is told it once it is approve
 
 test("an investigation, or a fork's code, never goes to an agent", () => {
   const ticket = { agent: "mine", silent: false, base: { kind: "commit" } };
-  const tickets = [ticket, { ...ticket, silent: true }, { ...ticket, base: { kind: "commit", fork: true } }];
+  const tickets = [ticket, { ...ticket, silent: true }, { ...ticket, base: { kind: "commit", foreign: true } }];
   expect(tickets.map((one) => isAgentsTurn(one, new WorkerState(undefined)))).toEqual([true, false, false]);
 });
 
