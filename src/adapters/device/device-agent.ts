@@ -7,6 +7,9 @@ import type { Clock } from "../../ports/clock";
 import type { AgentAssignment, AgentStart, OutsideAgent, RunningAgent } from "../../ports/outside-agent";
 import { AgentProcess } from "../agents/acp/agent-process";
 import type { AgentProgram, FindAgent } from "../agents/program";
+import type { Machine } from "../machine/machine";
+import { describeRunaway } from "../machine/runaway";
+import { JOB_TAG_VARIABLE, toJobTag } from "../process/process-table";
 import { toolchainVariables } from "../sandbox/tool-paths";
 import { getTicketHome } from "./ticket-home";
 import type { TicketRun } from "./ticket-run";
@@ -16,6 +19,7 @@ const AGENT_JOB = "agent";
 interface DeviceAgentDeps {
   findAgent: FindAgent;
   clock: Clock;
+  machine: Machine;
   store: string;
   programs: string;
   getRun: () => Promise<TicketRun>;
@@ -52,20 +56,30 @@ export class DeviceAgent implements OutsideAgent {
   }
 
   async start(start: AgentStart, signal: AbortSignal): Promise<RunningAgent> {
-    const { store, programs } = this.deps;
+    const { store, programs, machine } = this.deps;
+    const { ticket } = this.assignment;
     const { agent, program, run } = await this.prepare();
+    await machine.waitForMemory(ticket, program.memoryBytes, signal);
     const { environment } = run;
     const { executor, whyNoSandbox } = await environment.getProgramExecutor();
-    const home = getTicketHome(store, this.assignment.ticket);
+    const home = getTicketHome(store, ticket);
+    const tag = toJobTag(join(store, "output", ticket), AGENT_JOB);
     const place = {
       worktree: environment.worktree.path,
       home,
       programs,
-      env: { HOME: home, ...(whyNoSandbox !== undefined && buildUnconfinedVariables(home)) },
+      env: { HOME: home, [JOB_TAG_VARIABLE]: tag, ...(whyNoSandbox !== undefined && buildUnconfinedVariables(home)) },
       startServer: executor.startServer.bind(executor),
       takeBlockedHosts: () => environment.network.takeBlockedHosts(),
     };
-    return agent.start(program, place, start, signal);
+    const started = agent.start(program, place, start, signal);
+    machine.watchCommand(ticket, {
+      tag,
+      ended: agent.waitForExit(),
+      turn: undefined,
+      onRunaway: (runaway) => agent.fail(`was ended with its commands. ${describeRunaway(runaway)}`),
+    });
+    return started;
   }
 
   /** Ends the program. It can be started again. */

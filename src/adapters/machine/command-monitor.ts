@@ -2,6 +2,7 @@ import { statfs } from "node:fs/promises";
 import { totalmem } from "node:os";
 import { setTimeout } from "node:timers/promises";
 import type { MachineLimits, MachineResource, Runaway } from "../../domain/machine";
+import { killJobProcesses } from "../process/kill-job";
 import {
   canListProcesses,
   createJobProcessReader,
@@ -18,7 +19,6 @@ const SAMPLE_MS = 1000;
 /** A command is idle once it has used less than a tenth of a core in each of this many samples. */
 const IDLE_SAMPLES = 3;
 const BUSY_CPU_MS = SAMPLE_MS / 10;
-const MAX_FREEZE_ROUNDS = 20;
 
 export interface MonitoredCommand {
   tag: string;
@@ -99,7 +99,7 @@ export class CommandMonitor {
     }
     for (const [command, runaway] of findRunaways(usage, most, free)) {
       command.onRunaway(runaway);
-      await killProcesses(command.tag, read);
+      await killJobProcesses(command.tag, read);
     }
   }
 }
@@ -111,31 +111,6 @@ function trackActivity(command: CommandState, processes: JobProcessSample[]): vo
   command.quietSamples = isBusy ? 0 : command.quietSamples + 1;
   // A turn may go on to its next command while this one's background processes idle.
   if (!command.hasEnded) command.turn?.setIdle(command.quietSamples >= IDLE_SAMPLES);
-}
-
-/** Stops all processes before it kills any, since those that multiply would replace the killed ones. */
-async function killProcesses(tag: string, read: ReadJobProcesses): Promise<void> {
-  const stopped = new Set<number>();
-  try {
-    for (let round = 0; round < MAX_FREEZE_ROUNDS; round++) {
-      const found = (await read()).filter((sample) => sample.tag === tag && !stopped.has(sample.pid));
-      if (found.length === 0) break;
-      for (const { pid } of found) {
-        sendSignal(pid, "SIGSTOP");
-        stopped.add(pid);
-      }
-    }
-  } finally {
-    for (const pid of stopped) sendSignal(pid, "SIGKILL");
-  }
-}
-
-function sendSignal(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch {
-    // The process has ended by itself.
-  }
 }
 
 function sum(numbers: number[]): number {

@@ -21,14 +21,20 @@ test("an agent at fault fails its ticket with one clear reason, and its work is 
     login: [scriptedAgent({}, { refuses: login }), /asks for a login: "Authentication required".* API key/],
     garbage: [{ command: ["yes", "Hello"] }, /does not speak the Agent Client Protocol.*Hello/],
     flood: [scriptedAgent({ Work: [WRITE, { flood: "x" }] }), /sent far more than any work needs/],
+    greedy: [
+      scriptedAgent({ Work: [WRITE, { run: "for n in $(seq 40); do sleep 100 & done; wait" }] }),
+      /was ended with its commands.* processes, and the limit is 30/,
+    ],
     crash: [scriptedAgent({ Work: [WRITE, { say: "Half" }, { exit: 3 }] }), /ended by itself, with exit code 3/],
   };
   const agents = Object.fromEntries(Object.entries(faults).map(([name, [agent]]) => [name, agent]));
-  const app = await startSuperagent({ settings: { "superagent.agents": agents } });
+  const app = await startSuperagent({
+    settings: { "superagent.agents": agents, "superagent.machine.commandProcesses": 30 },
+  });
   for (const [agent, [, reason]] of Object.entries(faults)) {
     const ticket = await app.ticket("Work", { agent });
     expect(ticket).toMatchObject({ status: "failed", reason: expect.stringMatching(reason) });
-    expect(existsSync(join(ticket.worktree, "work.txt"))).toBe(["flood", "crash"].includes(agent));
+    expect(existsSync(join(ticket.worktree, "work.txt"))).toBe(["flood", "greedy", "crash"].includes(agent));
     expect((await app.needs()).filter((need) => need.ticket === ticket.id)).toMatchObject([{ kind: "failure" }]);
   }
 });

@@ -87,6 +87,11 @@ export class AgentProcess {
     return rejectOnAbort(connected, AbortSignal.any([signal, this.failure.signal])).finally(() => timer.abort());
   }
 
+  /** Resolves when the started program has ended, whoever ended it. */
+  async waitForExit(): Promise<void> {
+    await this.bridge?.exited;
+  }
+
   /** Resolves when the program is gone, and all its model calls are metered. */
   async close(): Promise<void> {
     await this.bridge?.close();

@@ -8,11 +8,15 @@ import { createInterface } from "node:readline";
 import { pipeline, type Readable, type Writable } from "node:stream";
 import { createMessageConnection, type MessageConnection } from "vscode-jsonrpc/node";
 import { shellQuote } from "../../../lib/text";
+import { killJobProcesses } from "../../process/kill-job";
+import { createJobProcessReader, JOB_TAG_VARIABLE } from "../../process/process-table";
 import { startProcessTree } from "../../process/process-tree";
 import { type AgentExit, type AgentLaunch, Tunnel, type TunnelChunk } from "./bridge-protocol";
 import { readAgentMessages } from "./read-messages";
 
 const MAX_OUTPUT_CHARS = 2000;
+
+let stopAgent = (): Promise<void> => Promise.resolve();
 
 function serveRuntime(): void {
   const rpc = createMessageConnection(process.stdin, process.stdout);
@@ -28,7 +32,8 @@ function serveRuntime(): void {
     return (server.address() as AddressInfo).port;
   });
   rpc.onRequest("launch", (launch: AgentLaunch) => launchAgent(rpc, launch));
-  rpc.onClose(() => process.exit());
+  rpc.onRequest("stop", () => stopAgent());
+  rpc.onClose(() => void stopAgent().finally(() => process.exit()));
   rpc.listen();
 }
 
@@ -50,7 +55,9 @@ function launchAgent(rpc: MessageConnection, { command, env, files }: AgentLaunc
   const report = (exit: Omit<AgentExit, "output">): void => void rpc.sendNotification("exit", { ...exit, output });
   stdin.on("error", () => undefined);
   rpc.onNotification("message", (message: object) => void stdin.write(`${JSON.stringify(message)}\n`));
-  rpc.onRequest("stop", () => tree.kill());
+  // Agents start commands in sessions of their own, which only the tag or the end of a sandbox reaches.
+  stopAgent = (): Promise<void> =>
+    killJobProcesses(env[JOB_TAG_VARIABLE] ?? "", createJobProcessReader()).finally(() => tree.kill());
   readAgentMessages(stdout, {
     onMessage: (message) => void rpc.sendNotification("message", message),
     onOtherLine: (line) => addOutput(`${line}\n`),

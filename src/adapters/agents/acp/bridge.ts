@@ -41,11 +41,9 @@ export class AgentBridge {
     };
     this.exited = new Promise((resolve) => {
       rpc.onNotification("exit", (exit: unknown) => resolve(Exit.parse(exit)));
-      rpc.onClose(() => {
-        resolve({ cause: "exit", output: "" });
-        rpc.dispose();
-      });
+      rpc.onDispose(() => resolve({ cause: "exit", output: "" }));
     });
+    rpc.onClose(() => rpc.dispose());
     rpc.listen();
   }
 
