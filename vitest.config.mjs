@@ -6,6 +6,7 @@ const SUITES = ["agents", "bench", "channels", "cluster", "ecosystems", "editor"
 
 /** These files need only Node and git, but start so many processes that they would keep `npm test` over three minutes. */
 const SLOW_FILES = [
+  "test/adapters/agents/acp.test.ts",
   "test/adapters/model/contract.test.ts",
   "test/cli/{backtest,bad-input,commands,inbox,init,knowledge,landing-rules,merge,results,set-up-model}.test.ts",
   "test/core/merging/{batch-checks,batch-entries,land,lockfile,lost-branch,queue,rules,submodules,undo,write-checkout,property/property}.test.ts",

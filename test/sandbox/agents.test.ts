@@ -109,15 +109,18 @@ test("an agent reproduces, reports, asks, recalls and finishes over MCP, and loa
 
 test("a follow-up waits for the turn's end, a blocked host is asked about, and a stop ends all that the agent started", async () => {
   const { host } = await serveWeb((_request, response) => response.end("from the service"));
-  const url = `http://${host.replace("localhost", "127.0.0.1")}`;
+  const url = `http://${host}`;
   const mark = `sleep 600.${process.pid}`;
   const app = await startWith(
     scriptedAgent(
       {
         Begin: [{ run: "true" }, { waitFor: "go" }, { say: "First done." }],
         "Also fetch": [{ run: `curl -fsS --noproxy '' ${url}` }, { waitFor: "never" }],
-        "can now be reached": [{ run: `curl -fsS --noproxy '' ${url}` }, { run: `setsid ${mark} & ${mark}` }],
-        "Wrap up": [FIX, { say: "All done." }],
+        "can now be reached": [
+          { run: `curl -fsS --noproxy '' ${url}` },
+          { run: `[ -e resumed ] || { setsid ${mark} & ${mark}; }` },
+          FIX,
+        ],
       },
       { features: ["load"] },
     ),
@@ -130,7 +133,7 @@ test("a follow-up waits for the turn's end, a blocked host is asked about, and a
   await expect.poll(app.decisions).toHaveLength(2);
   writeFileSync(join(ticket.worktree, "go"), "");
   const { need } = await app.settled(followUp);
-  expect(need.permission).toEqual({ kind: "hosts", hosts: [expect.stringContaining(new URL(url).port)] });
+  expect(need.permission).toEqual({ kind: "hosts", hosts: [host] });
   expect(readAgentNotes(app, ticket).methods.join(" ")).toBe("initialize session/new session/prompt session/prompt");
 
   await app.call("choose", { need: need.id, choice: "allow" });
@@ -140,11 +143,10 @@ test("a follow-up waits for the turn's end, a blocked host is asked about, and a
   expect((await app.rested(ticket)).status).toBe("stopped");
   expect(processesWith("cmdline", mark.replace(" ", "\0"))).toEqual([]);
 
-  await app.send("Wrap up", to(ticket));
-  await expect.poll(app.decisions).toHaveLength(3);
+  writeFileSync(join(ticket.worktree, "resumed"), "");
   await app.call("resume", { ticket: ticket.id });
   expect((await app.rested(ticket)).evidence.label).toBe("verified");
-  expect(readAgentNotes(app, ticket).prompts.at(-1)).toMatch(/You were interrupted[^]*Wrap up/);
+  expect(readAgentNotes(app, ticket).prompts.at(-1)).toMatch(/You were interrupted[^]*can now be reached/);
   expect(await app.results(ticket)).toContain("The agent was interrupted during this step.");
 });
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { systemClock } from "../../../src/adapters/clock";
 import { exportStore } from "../../../src/client/export";
+import { RecentSteps } from "../../../src/core/watchdog/recent-steps";
 import { isAgentsTurn } from "../../../src/core/worker/agent-steps";
 import { WorkerState } from "../../../src/core/worker/state";
 import { readAgentNotes, scriptedAgent } from "../../support/agents";
@@ -17,7 +18,8 @@ const WRITE = { run: "echo work > work.txt" };
 test("an agent at fault fails its ticket with one clear reason, and its work is kept", async () => {
   const login = { "session/new": { code: -32000, message: "Authentication required" } };
   const faults = {
-    missing: [{ command: ["no-such-agent"] }, /could not be started.* on the PATH.*no-such-agent: not found/],
+    missing: [{ command: ["no-such-agent"] }, /no-such-agent.* PATH/],
+    broken: [{ command: ["env", "no-such-program"] }, /could not be started.*no-such-program/],
     login: [scriptedAgent({}, { refuses: login }), /asks for a login: "Authentication required".* API key/],
     garbage: [{ command: ["yes", "Hello"] }, /does not speak the Agent Client Protocol.*Hello/],
     flood: [scriptedAgent({ Work: [WRITE, { flood: "x" }] }), /sent far more than any work needs/],
@@ -33,10 +35,24 @@ test("an agent at fault fails its ticket with one clear reason, and its work is 
   });
   for (const [agent, [, reason]] of Object.entries(faults)) {
     const ticket = await app.ticket("Work", { agent });
-    expect(ticket).toMatchObject({ status: "failed", reason: expect.stringMatching(reason) });
+    expect(ticket.reason).toMatch(reason);
+    expect(ticket.status).toBe("failed");
     expect(existsSync(join(ticket.worktree, "work.txt"))).toBe(["flood", "greedy", "crash"].includes(agent));
     expect((await app.needs()).filter((need) => need.ticket === ticket.id)).toMatchObject([{ kind: "failure" }]);
   }
+});
+
+test("an agent that loops is seen by the Watchdog, and stops at its budget of steps", async () => {
+  const mine = scriptedAgent({ Work: [...Array(16).fill({ run: "echo same" }), { waitFor: "never" }] });
+  const app = await startSuperagent({
+    settings: { "superagent.agents": { mine }, "superagent.budget.ticketSteps": 16 },
+  });
+  const { tickets, need } = await app.run("Work", MINE);
+  expect(need).toMatchObject({ kind: "budget", limit: "16 steps" });
+  const records = await app.session(tickets[0]);
+  const recent = new RecentSteps({ length: records.length, read: async (from, to) => records.slice(from, to) });
+  await recent.readNewEntries();
+  expect(recent.findLoopEvidence()[1]).toMatch(/^16 × execute .*echo same.* → same$/);
 });
 
 test("an agent that hangs at its start is ended after three minutes", async () => {

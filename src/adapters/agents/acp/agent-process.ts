@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { ClientConnection, RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import type { SessionEntry } from "../../../domain/sessions/entry";
+import { NO_SPEND } from "../../../domain/sessions/spend";
 import { rejectOnAbort } from "../../../lib/abort";
-import { UserError } from "../../../lib/errors";
+import { getErrorMessage, UserError } from "../../../lib/errors";
 import type { Clock } from "../../../ports/clock";
 import type { AgentAssignment, AgentStart } from "../../../ports/outside-agent";
 import type { ServerStreams } from "../../executor/executor";
@@ -23,7 +24,7 @@ const START_TIMEOUT_MINUTES = 3;
 const MAX_RECORDED_LENGTH = 20_000_000;
 
 /** Where an agent's program runs. */
-export interface AgentPlace {
+interface AgentPlace {
   worktree: string;
   home: string;
   /** The folder of Superagent's own helper programs. */
@@ -152,8 +153,17 @@ export class AgentProcess {
 
   private record(entry: SessionEntry): void {
     this.queue.add(entry);
+    if (!this.proxy && entry.kind === "result")
+      this.countStep().catch((error: unknown) => this.context.fail(getErrorMessage(error)));
     if (this.queue.totalLength > MAX_RECORDED_LENGTH && !this.queue.ending)
       this.fail(describeExit({ cause: "flood", output: "" }));
+  }
+
+  /** An agent that does not use the proxy has no known cost, so each of its steps counts as a call, for the budget. */
+  private async countStep(): Promise<void> {
+    const { meter } = this.context;
+    await meter.record({ model: this.assignment.name, spend: { ...NO_SPEND, calls: 1 } });
+    await meter.mayCall();
   }
 
   private end(entry: SessionEntry): void {
