@@ -161,7 +161,7 @@ test("a killed host leaves no process, and the next one loads the agent's sessio
   writeFileSync(join(cli.home, "settings.json"), JSON.stringify(settings));
   const host = cli.start(["run", "--agent", "mine", "Fix double"]);
   await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toHaveLength(1);
-  await expect.poll(() => host.seen.stdout).toContain(mark);
+  await expect.poll(() => host.seen.stderr).toContain(mark);
   await host.kill();
   await expect.poll(() => processesWith("cmdline", mine.command[1])).toEqual([]);
   await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toEqual([]);
