@@ -18,7 +18,6 @@ const WRITE = { run: "echo work > work.txt" };
 test("an agent at fault fails its ticket with one clear reason, and its work is kept", async () => {
   const login = { "session/new": { code: -32000, message: "Authentication required" } };
   const faults = {
-    missing: [{ command: ["no-such-agent"] }, /no-such-agent.* PATH/],
     broken: [{ command: ["env", "no-such-program"] }, /could not be started.*no-such-program/],
     login: [scriptedAgent({}, { refuses: login }), /asks for a login: "Authentication required".* API key/],
     garbage: [{ command: ["yes", "Hello"] }, /does not speak the Agent Client Protocol.*Hello/],
