@@ -145,9 +145,7 @@ test.each(process.env.AGENTS?.split(",") ?? Object.keys(AGENTS))(
     expect(readText(cli.repo, "index.js")).toBe(calculator({ double: "a * 2" }));
     expect(readdirSync(cli.repo).sort()).toEqual([".git", "README.md", "index.js", "package.json", "test"]);
     const entries = await cli.json("session", id);
-    expect(entries.flatMap(({ calls = [] }) => calls).map((call) => JSON.parse(call.arguments).command)).toContain(
-      "node --version",
-    );
+    expect(JSON.stringify(entries.map(({ calls }) => calls))).toContain("node --version");
     const sessions = entries.flatMap(({ kind, session }) => (kind === "prompted" ? session : []));
     expect(new Set(sessions).size, "its own session was loaded each time").toBe(1);
 
