@@ -50,6 +50,9 @@ export const readdir = (path) =>
   );
 export const mkdir = async () => undefined;
 export const statfs = async () => ({ bavail: 1e9, bsize: 4096 });
+// The bundle has code that imports these, but the simulation's runtime never reaches it.
+const notSimulated = () => Promise.reject(new Error("The simulated disk has no links and no file details."));
+export { notSimulated as lstat, notSimulated as realpath, notSimulated as stat };
 export const writeFile = (path, text) =>
   writing(path, (files, name) => files.set(name, { bytes: Buffer.from(text), synced: 0 }));
 export const truncate = (path, length) =>
