@@ -20,6 +20,7 @@ export interface AgentStart {
   session: string | undefined;
   /** The runtime's tools that the agent may call. */
   tools: ToolSpec[];
+  approvals: Approval[];
 }
 
 export interface AgentPrompt {

@@ -60,6 +60,9 @@ export class DeviceAgent implements OutsideAgent {
     const { ticket } = this.assignment;
     const { agent, program, run } = await this.prepare();
     await machine.waitForMemory(ticket, program.memoryBytes, signal);
+    // The sandbox may have been lost during the wait, and then nobody has agreed to run without it.
+    if (await this.applyApprovals(start.approvals, signal))
+      throw new UserError(`The sandbox was lost before the agent ${this.name} could start. Resume the ticket.`);
     const { environment } = run;
     const { executor, whyNoSandbox } = await environment.getProgramExecutor();
     const home = getTicketHome(store, ticket);

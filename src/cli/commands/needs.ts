@@ -3,6 +3,7 @@ import { printToStderr } from "../../client/command-line/terminal";
 import { createResultWording } from "../../client/text/result";
 import { describeEvidence } from "../../client/text/transcript";
 import { formatInEnglish } from "../../client/text/translate";
+import { createWording } from "../../client/text/wording";
 import { approvalId } from "../../domain/tickets/approval";
 import type { InboxItem } from "../../domain/tickets/inbox";
 import { holdsUpAllWork, type Need, needId } from "../../domain/tickets/need";
@@ -28,7 +29,9 @@ export const handleNeeds: CliApiHandler = async ({ client }) => {
   await warnIfQueueIsUnhosted(client);
   const ifEmpty = alerts.length > 0 ? "Nothing else waits for you." : "Nothing waits for you.";
   const listed = items.map((item) => ({ item, needs: item.needs.flatMap(({ id }) => rows.get(id) ?? []) }));
-  const texts = listed.flatMap(({ item, needs: [first] }) => (first ? formatItem(first, item) : []));
+  const texts = listed.flatMap(({ item, needs: [first] }) =>
+    first ? formatItem(wordForAllTickets(first, item), item) : [],
+  );
   return {
     json: listed.flatMap(({ item, needs }) => needs.map((need) => needToJson(need, item))),
     text: texts.join("\n\n") || ifEmpty,
@@ -98,6 +101,15 @@ function needToJson(need: NeedRow, { id: item, holdsUp, postponed }: InboxItem):
   const { id, kind, ticket = null, trigger, note, text, command, options, leftQueue } = need;
   const choices = need.choices?.map((choice) => choice.id);
   return { id, kind, ticket, trigger, note, text, command, options, choices, item, holdsUp, postponed, leftQueue };
+}
+
+/** An agent's need is stored in words that name one ticket, but the item's answer goes to all of its tickets. */
+function wordForAllTickets(need: NeedRow, { needs }: InboxItem): NeedRow {
+  if (need.permission?.kind !== "command" || !need.permission.agent) return need;
+  const words = createWording(formatInEnglish);
+  const shown = { ...need, needs };
+  const choices = need.choices?.map((choice) => ({ ...choice, label: words.choice(shown, choice) }));
+  return { ...need, text: words.question(shown), choices };
 }
 
 function formatItem(need: NeedRow, { needs, holdsUp, postponed }: InboxItem): string {

@@ -2,6 +2,7 @@ import type { ChangedSetting } from "../../domain/merging/landing";
 import type { UndoableAction } from "../../domain/merging/undo";
 import type { RemoteChannel } from "../../domain/messages/trigger";
 import { ASSUMED_PRICES } from "../../domain/sessions/spend";
+import type { InboxItem } from "../../domain/tickets/inbox";
 import type { Need, NeedChoice } from "../../domain/tickets/need";
 import type { TicketStatus } from "../../domain/tickets/status";
 import type { Ticket, TicketClosure } from "../../domain/tickets/ticket";
@@ -21,14 +22,17 @@ export { markdownToPlainText } from "./plain-text";
 export { describeRepositoryWork } from "./repository-status";
 export type { Translate };
 
+/** As an item of the inbox, a need lists all the `needs` that its answer settles. */
+type WordedNeed = Need & Partial<Pick<InboxItem, "needs">>;
+
 export interface Wording extends AlertWording, EvidenceWording, ResultWording {
   status: (ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>) => string;
   undoableAction: (action: UndoableAction) => string;
   changedSetting: (setting: ChangedSetting) => string;
   channel: (name: RemoteChannel) => string;
   finding: (kind: Finding["kind"]) => string;
-  question: (need: Need & { found?: Finding }) => string;
-  choice: (need: Need, choice: { id: NeedChoice; label: string }) => string;
+  question: (need: WordedNeed & { found?: Finding }) => string;
+  choice: (need: WordedNeed, choice: { id: NeedChoice; label: string }) => string;
   unseenPictures: (names: string[], model: string) => string;
 }
 
@@ -87,7 +91,19 @@ export function createWording(t: Translate): Wording {
     changedSetting: ({ key, value }) =>
       value === undefined ? t("{0} is removed", key) : `${key} = ${JSON.stringify(value)}`,
     channel: (name) => channels[name],
-    question({ permission, kind, ticket, limit, estimated, machine, text, sender, found, turnedAway }): string {
+    question({
+      permission,
+      kind,
+      ticket,
+      limit,
+      estimated,
+      machine,
+      text,
+      sender,
+      found,
+      turnedAway,
+      needs = [],
+    }): string {
       if (found) return `${findings[found.kind]} ${t("The Watchdog warned it and restarted it, and neither helped.")}`;
       if (sender) {
         const question =
@@ -101,6 +117,8 @@ export function createWording(t: Translate): Wording {
       if (permission?.kind === "setUp") return evidence.setUpFault(permission.fault);
       if (permission?.kind === "hosts")
         return t("Let this repository's Workers reach {0}?", permission.hosts.join(", "));
+      if (permission?.kind === "command" && permission.agent && needs.length > 1)
+        return `${t("Let the agent {0} do these {1} tickets with no sandbox? It runs any command as you, without asking.", permission.agent, needs.length)} ${permission.why}`;
       if (permission?.kind === "command" && permission.agent)
         return `${t("Let the agent {0} do this whole ticket with no sandbox? It runs any command as you, without asking.", permission.agent)} ${permission.why}`;
       if (permission?.kind === "command") return `${t("Run this command without a sandbox?")} ${permission.why}`;
@@ -117,14 +135,15 @@ export function createWording(t: Translate): Wording {
       if (!estimated) return question;
       return `${question} ${t("The cost is an estimate, because the model's price or usage is unknown. With no price in superagent.model.prices, an unknown model counts as ${0} for a million input tokens and ${1} for output.", ASSUMED_PRICES.input, ASSUMED_PRICES.output)}`;
     },
-    choice({ permission, sender, note }, { id, label }): string {
+    choice({ permission, sender, note, needs = [] }, { id, label }): string {
       if (note) return id === "allow" ? t("Remember") : t("Discard");
       if (permission?.kind === "setUp") {
         if (id === "deny") return t("Go On Without");
         return permission.fault.hosts.length > 0 ? t("Allow") : t("Try Again");
       }
       const isForAgent = permission?.kind === "command" && permission.agent;
-      const command = isForAgent ? t("Allow All for This Ticket") : t("Run Once");
+      const allowAll = needs.length > 1 ? t("Allow All for These Tickets") : t("Allow All for This Ticket");
+      const command = isForAgent ? allowAll : t("Run Once");
       const allow = { hosts: t("Allow"), command, plan: t("Approve Plan"), budget: t("Go On") };
       return {
         allow: sender ? t("Allow Once") : allow[permission?.kind ?? "budget"],

@@ -69,7 +69,7 @@ async function startAgent(agent: OutsideAgent, context: StepContext, signal: Abo
   if (state.pendingSetUp) return runOnDevice({ op: "setUp", job: SET_UP_JOB, command: state.pendingSetUp, approvals });
   const { lastPrompt } = state.agent;
   const session = lastPrompt?.agent === agent.name ? lastPrompt.session : undefined;
-  const running = await agent.start({ session, tools: listAgentToolSpecs(state) }, signal);
+  const running = await agent.start({ session, tools: listAgentToolSpecs(state), approvals }, signal);
   return sendPrompt(agent, running, running.isLoaded ? buildResumePrompt(state) : buildBriefingPrompt(state));
 }
 

@@ -24,6 +24,12 @@ export function getCause({ id, kind, text, permission }: Need): string {
   if (kind === "failure") return JSON.stringify([kind, text.replace(REQUEST_ID, "")]);
   if (permission?.kind === "hosts") return JSON.stringify([permission.kind, permission.hosts.toSorted()]);
   if (permission?.kind === "command")
-    return JSON.stringify([permission.kind, permission.command, permission.why, Boolean(permission.retry)]);
+    return JSON.stringify([
+      permission.kind,
+      permission.command,
+      permission.agent,
+      permission.why,
+      Boolean(permission.retry),
+    ]);
   return id;
 }

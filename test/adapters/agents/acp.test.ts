@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../../../src/adapters/clock";
+import { Machine } from "../../../src/adapters/machine/machine";
+import { handleNeeds } from "../../../src/cli/commands/needs";
 import { exportStore } from "../../../src/client/export";
 import { RecentSteps } from "../../../src/core/watchdog/recent-steps";
 import { isAgentsTurn } from "../../../src/core/worker/agent-steps";
@@ -85,6 +87,29 @@ test("with no sandbox, one yes covers the whole ticket, and a no starts nothing"
   const [denied] = (await app.choose(await app.run("Work", MINE), "deny")).tickets;
   expect(denied).toMatchObject({ status: "failed", reason: expect.stringContaining("was not allowed") });
   expect(readAgentNotes(app, denied).methods).toEqual([]);
+});
+
+test("an agent that loses its sandbox while it waits for memory is not started, and one yes can cover two tickets", async () => {
+  const printFenced = { run: "printf '```console\\nworking\\n```'" };
+  const settings = { "superagent.agents": { mine: scriptedAgent({ Work: [printFenced, { say: "Done." }] }) } };
+  const app = await startSuperagent({ settings });
+  const wait = vi.spyOn(Machine.prototype, "waitForMemory").mockImplementationOnce(async () => {
+    app.setUp({ ...settings, "superagent.sandbox.mode": "ask" });
+    return () => {};
+  });
+  onTestFinished(() => wait.mockRestore());
+  const first = await app.ticket("Work", MINE);
+  expect(first).toMatchObject({ status: "failed", reason: expect.stringContaining("The sandbox was lost") });
+  expect(readAgentNotes(app, first).methods).toEqual([]);
+
+  await app.rested(await app.call("resume", { ticket: first.id }));
+  const second = await app.ticket("Work", MINE);
+  const { text } = await handleNeeds({ client: app.connection() });
+  expect(text).toMatch(/do these 2 tickets with no sandbox[^]*# Allow All for These Tickets/);
+  const [need, other] = await app.needs();
+  await app.call("choose", { need: need.id, choice: "allow", others: [other.id] });
+  await expect.poll(app.statuses).toEqual(["done", "done"]);
+  expect([await app.results(first), await app.results(second)]).toEqual([["working"], ["working"]]);
 });
 
 test("our own Worker makes the plan, and the agent is told it once it is approved", async () => {

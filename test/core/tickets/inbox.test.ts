@@ -77,8 +77,9 @@ test("one cause is one item and counts once, and another host, command or error 
   await inbox.fail("G", "Refused (request req_011CX).");
   await inbox.fail("H", "Refused (request req_022DY).");
   await inbox.fail("I", "The disk is full.");
-  expect(await inbox.list()).toEqual(["A+B 2", "D+E 2", "G+H 2", "C 1", "F 1", "I 1"]);
-  expect(countInboxItems(inbox.view, "user")).toBe(6);
+  await inbox.request("J", { ...command("npm test"), agent: "mine" });
+  expect(await inbox.list()).toEqual(["A+B 2", "D+E 2", "G+H 2", "C 1", "F 1", "I 1", "J 1"]);
+  expect(countInboxItems(inbox.view, "user")).toBe(7);
 });
 
 test("a command in a fork's worktree is never approved together with others", async () => {

@@ -11,6 +11,8 @@ const MAX_TEXT_LENGTH = 24_000;
 const MAX_ARGUMENT_LENGTH = 2000;
 /** Text is recorded with the next step, or once the agent has added none for this long. */
 const TEXT_PAUSE_MS = 2000;
+/** Claude Code sends a command's output as one block of Markdown code. */
+const CODE_BLOCK = /^(`{3,})\w*\n(?<code>[^]*)\n\1$/;
 
 const CommandInput = z.object({ command: z.union([z.string(), z.array(z.string())]) });
 /** Codex streams a command's output in this field. */
@@ -96,7 +98,7 @@ export class StepRecorder {
     }
     if (!hasEnded) return;
     const output = (content ?? [])
-      .map((part) => this.describeContent(part))
+      .map((part) => this.describeContent(part, step.fields))
       .join("\n")
       .trim();
     const text = truncateMiddle(step.streamedOutput || output || toText(rawOutput), MAX_TEXT_LENGTH);
@@ -129,9 +131,10 @@ export class StepRecorder {
     return { kind: "completion", model: this.deps.agent, text, calls, cutOff: false, spend: NO_SPEND };
   }
 
-  private describeContent(part: ToolCallContent): string {
+  private describeContent(part: ToolCallContent, { kind }: ToolCallUpdate): string {
     if (part.type === "diff") return `Changed ${this.toRelativePath(part.path)}.`;
-    return part.type === "content" && part.content.type === "text" ? part.content.text : "";
+    const text = part.type === "content" && part.content.type === "text" ? part.content.text : "";
+    return (kind === "execute" ? CODE_BLOCK.exec(text)?.groups?.code : undefined) ?? text;
   }
 
   private toRelativePath(path: string): string {
