@@ -17,7 +17,7 @@ const toStream = (api, text = "Hello") => toEventStream(AGENT_FORMATS[api].event
 const openStream = (response) => response.writeHead(200, { "content-type": "text/event-stream" });
 
 async function startProxy(api, reply, { maxCalls = Infinity, record } = {}) {
-  const [received, billed, failures] = [[], [], []];
+  const [received, billed, failures, hangUps] = [[], [], [], []];
   const provider = await serveWeb(async (request, response) => {
     received.push({ url: request.url, headers: request.headers, body: JSON.parse(await readBody(request)) });
     await reply(response);
@@ -33,7 +33,10 @@ async function startProxy(api, reply, { maxCalls = Infinity, record } = {}) {
   };
   const proxy = new ModelProxy(access, { key: "made-up", meter, fail: (reason) => failures.push(reason) });
   onTestFinished(() => proxy.close());
-  const { url, seen } = await serveWeb(proxy.handle);
+  const { url, seen } = await serveWeb((request, response) => {
+    proxy.handle(request, response);
+    response.once("close", () => hangUps.push(request.url));
+  });
   const post = (fields = {}, { path = PATHS[api], headers, ...options } = {}) =>
     fetch(url + path, {
       method: "POST",
@@ -41,7 +44,7 @@ async function startProxy(api, reply, { maxCalls = Infinity, record } = {}) {
       body: JSON.stringify({ model: "big", stream: true, ...fields }),
       ...options,
     });
-  return { proxy, post, received, billed, failures, seen };
+  return { proxy, post, received, billed, failures, seen, hangUps };
 }
 
 test.each(Object.keys(PATHS))("%s: a call gets the real key, and its reply is metered and has no key", async (api) => {
@@ -84,6 +87,23 @@ test.each(["provider", "agent", "runtime"])("a reply that the %s breaks off is m
     ...{ inputTokens: about(10_000), outputTokens: about(1000) },
     estimatedUsd: expect.closeTo(0.02, 3),
   });
+});
+
+test("a reply that is not streamed is metered in full, though its caller has left", async () => {
+  const { open, passed } = gate();
+  const usage = { input_tokens: 800, cache_read_input_tokens: 200, output_tokens: 50 };
+  const { post, received, billed, hangUps } = await startProxy("anthropic", (response) =>
+    passed.then(() => response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ usage }))),
+  );
+  const leaving = new AbortController();
+  const reply = post({ stream: false }, { signal: leaving.signal });
+  await expect.poll(() => received).toHaveLength(1);
+  leaving.abort();
+  await expect(reply).rejects.toThrow("aborted");
+  await expect.poll(() => hangUps).toHaveLength(1);
+  open();
+  await expect.poll(() => billed).toHaveLength(1);
+  expect(billed[0].spend).toEqual(SPEND);
 });
 
 test("parallel calls overrun a budget by three at most", async () => {

@@ -69,7 +69,9 @@ export class ModelProxy {
     if (!(await this.context.meter.mayCall())) throw new CallRefusal(402, "The budget is used up.");
     signal.throwIfAborted();
     const watched = new WatchedFetch(this.access.idleTimeoutMs);
-    await this.forward(call, response, watched, AbortSignal.any([signal, watched.idle])).finally(() => watched.close());
+    // A reply that is not streamed shows its cost only at its end, so it is read even if its caller has left.
+    const end = AbortSignal.any([call.isStreamed ? signal : this.closing.signal, watched.idle]);
+    await this.forward(call, response, watched, end).finally(() => watched.close());
     response.end();
   }
 

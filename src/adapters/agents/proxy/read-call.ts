@@ -28,6 +28,7 @@ export interface ProxiedCall {
   path: string;
   model: string;
   isFree: boolean;
+  isStreamed: boolean;
   headers: Record<string, string>;
   body: JsonObject;
 }
@@ -46,6 +47,7 @@ export async function readCall(request: IncomingMessage, format: ProxiedFormat):
   const headers = Object.entries(request.headers).filter(([name]) => PASSED_HEADERS.test(name));
   return {
     ...{ path, model, isFree: route.groups?.free !== undefined },
+    isStreamed: route.groups?.model ? path.includes(":stream") : body.stream === true,
     headers: Object.fromEntries(headers.map(([name, value]) => [name, String(value)])),
     body: { ...body, ...format.askForUsage?.(body) },
   };
