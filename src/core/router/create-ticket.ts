@@ -5,6 +5,7 @@ import { toOutsideAgent } from "../../domain/tickets/agent-choice";
 import { shortId } from "../../domain/tickets/ticket";
 import { joinParagraphs, toOneLine } from "../../lib/text";
 import type { Transaction } from "../../store/journal";
+import { isStartedByStranger } from "../../store/lineage";
 import type { View } from "../../store/view";
 import { replyToSender, subscribeSender } from "./sender-events";
 
@@ -29,7 +30,10 @@ export function createTicket({ view, emit }: Transaction, trigger: Trigger, deci
   const { scope = WHOLE_REQUEST, follows, silent, after = trigger.after, specialist = trigger.specialist } = decision;
   const request = trigger.text.replace(NEW_TICKET_COMMAND, "");
   const title = toOneLine(decision.title ?? "", MAX_TITLE_CHARS) || toOneLine(request, MAX_TITLE_CHARS);
-  const agent = toOutsideAgent(trigger.agent);
+  const buildsOnStranger = [follows, after].some(
+    (other) => other && isStartedByStranger(view, view.tickets.get(other)),
+  );
+  const agent = buildsOnStranger ? undefined : toOutsideAgent(trigger.agent);
   // A ticket from a remote channel is gated: it waits until pull-requests/choose-base.ts has fetched its base.
   const options = { follows, after, planFirst: trigger.planFirst, specialist, silent, gated: !isLocalChannel(trigger) };
   emit({ type: "ticket.created", ticket: id, trigger: trigger.id, title, scope, agent, ...options });

@@ -87,4 +87,11 @@ test("work that a stranger started never goes to an agent, though the stranger w
   await expect(app.call("resume", { ticket: id, agent: "bob" })).rejects.toThrow("began with a stranger's words");
   await expect(app.send("More", { after: id, agent: "bob" })).rejects.toThrow("began with a stranger's words");
   expect((await app.ticket("More", { after: id })).agent).toBeUndefined();
+
+  // A person moves a request that names an agent to the stranger's ticket, which is closed by then.
+  await app.call("discard", { ticket: id });
+  const { trigger } = await app.ticket("Sign again", { agent: "bob" });
+  await app.call("place", { trigger, placement: { action: "attach", ticket: id } });
+  const moved = (await app.list("tickets")).find(({ follows }) => follows === id);
+  expect([moved.trigger, moved.agent]).toEqual([trigger, undefined]);
 });
