@@ -62,7 +62,8 @@ Environment:
   SUPERAGENT_HUB_TOKEN     your token for the hub
   SUPERAGENT_HOME          where stores and worktrees are kept (default ~/.superagent)
 
-Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person.`;
+Exit codes: 0 success, 1 failed or stopped, 2 wrong usage or set-up, 3 waiting for a person or the model,
+130 interrupted.`;
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
