@@ -25,7 +25,8 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   const editor = await startEditor({
     repo: makeShop({ ".gitattributes": "dist/** linguist-generated\n" }),
     env: { SUPERAGENT_BASE_URL: url },
-    settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS },
+    // The Comments panel would cover the line that gets a comment.
+    settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS, "comments.openView": "never" },
   });
   const { repo } = editor;
   writeFiles(repo, { "README.md": "# My unfinished edit\n" });
@@ -51,18 +52,21 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   await sees(finding("makes the total **NaN**"), /Severity: medium[^]*Reviewer/);
   await finding("does not say").getByRole("button", { name: "Pass to Worker with My Comments" }).click();
   await finding("Please address").waitFor();
-  const form = page.locator(".review-widget .comment-form.expand .monaco-editor");
+  const form = page.locator(".review-widget .comment-form-container.expand .monaco-editor");
   const comment = async (text) => {
     await form.click();
     await page.keyboard.insertText(text);
-    await page.locator(".review-widget .comment-form.expand").getByText("Add Comment").click();
+    await page.locator(".review-widget .comment-form-container.expand").getByText("Add Comment").click();
     await sees(page.locator(".review-comment"), text);
   };
   // The diff draws its lines again several times while it loads.
   await expect
     .poll(async () => {
-      const gutter = await page.locator(".multiDiffEntry .editor.modified .comment-range-glyph").last().boundingBox();
-      await page.mouse.click(gutter.x + 1, (await line.boundingBox()).y + 8);
+      await line.hover({ position: { x: 40, y: 8 } });
+      const gutter = await page
+        .locator(".multiDiffEntry .comment-range-glyph.line-hover")
+        .boundingBox({ timeout: 3000 });
+      await page.mouse.click(gutter.x + 1, gutter.y + 8);
       return form.waitFor({ timeout: 10_000 }).then(() => true);
     })
     .toBe(true);

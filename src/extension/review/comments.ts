@@ -79,7 +79,9 @@ export class ReviewComments implements vscode.Disposable {
       getTicketId(thread) === getTicketId(finding) && texts[0] === text?.trim();
     if (!text || !finding.range || [...this.drafts].some(isPassed)) return;
     finding.collapsibleState = vscode.CommentThreadCollapsibleState.Collapsed;
-    await this.add({ thread: this.controller.createCommentThread(finding.uri, finding.range, []), text });
+    // The editor opens the reply box of a thread that starts with no comment.
+    const thread = this.controller.createCommentThread(finding.uri, finding.range, [toComment(text)]);
+    await this.add({ thread, text });
   }
 
   async remove(...threads: vscode.CommentThread[]): Promise<void> {
@@ -183,8 +185,7 @@ export class ReviewComments implements vscode.Disposable {
     this.drafts.set(thread, draft);
     thread.label = draft.closed ? t("Not sent: its ticket is closed") : t("Not sent yet");
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    const author = { name: t("You") };
-    thread.comments = draft.texts.map((body) => ({ body, author, mode: vscode.CommentMode.Preview }));
+    thread.comments = draft.texts.map(toComment);
   }
 
   private async save(): Promise<void> {
@@ -198,6 +199,10 @@ export class ReviewComments implements vscode.Disposable {
     if (length > 0) this.sendItem.show();
     else this.sendItem.hide();
   }
+}
+
+function toComment(body: string): vscode.Comment {
+  return { body, author: { name: t("You") }, mode: vscode.CommentMode.Preview };
 }
 
 function getTicketId({ uri }: vscode.CommentThread): string {
