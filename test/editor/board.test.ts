@@ -114,12 +114,12 @@ test("of a long history the board loads a page, and then only what changes", asy
   const window = await editor.openWindow();
   const { board } = window;
   await window.showBoard();
-  await window.need("Ticket 197").waitFor();
+  await window.need("Ticket 4").waitFor();
   await expect.poll(() => board.getByRole("tabpanel").getByRole("listitem").count()).toBe(50);
 
   const received = await meter(board);
-  await window.need("Ticket 199").getByRole("button", { name: "Take off this list" }).click();
-  await window.need("Ticket 196").waitFor();
+  await window.need("Ticket 2").getByRole("button", { name: "Take off this list" }).click();
+  await window.need("Ticket 5").waitFor();
   expect((await received()).rows).toBe(1);
 
   await window.row("Ticket 200").click();

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { ADDS, CALCULATOR, DOUBLES, FIX, RED, suite, tests, TESTS } from "../support/calculator";
 import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
 import { finish, scripted, startModel } from "../support/endpoint";
-import { makeRepository, readText, writeFiles } from "../support/repository";
+import { makeRepository, readText } from "../support/repository";
 import { WITHOUT_SERVERS } from "../support/shop";
 
 test("one yes leads from a first request to a proven fix, which a backtest then finds", async () => {
@@ -42,7 +42,10 @@ test("one yes leads from a first request to a proven fix, which a backtest then 
   await sees(page.locator(".editor-instance .view-lines"), /Double rightly \(proven/);
   await window.screenshot("backtest");
 
-  writeFiles(editor.repo, { ".vscode/settings.json": '{ "superagent.verify": "no-such-runner" }' });
+  // If the file were written from outside, the ticket could be checked before VS Code notices the change.
+  await window.command("Superagent: Set Verify Command");
+  await window.type("The command that must pass", "no-such-runner");
+  await expect.poll(() => readText(editor.repo, ".vscode/settings.json")).toContain("no-such-runner");
   await window.send("Tidy the tests");
   await sees(board.locator(".needs"), "cannot start: no-such-runner");
   await window.screenshot("set-up need");
