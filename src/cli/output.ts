@@ -1,4 +1,5 @@
-import { type GlobalOptions, print, printJson } from "../client/command-line/terminal";
+import { type GlobalOptions, print, printJson, printToStderr } from "../client/command-line/terminal";
+import type { LandingProgress } from "../client/landing";
 import { shortId } from "../domain/tickets/ticket";
 import { toOneLine } from "../lib/text";
 
@@ -45,4 +46,10 @@ export function formatTicketCell({ ticket }: { ticket?: string | null }): string
 /** Formats one item of a list, with every line after the first indented. Leaves out the lines that are missing. */
 export function formatListItem(lines: (string | false | undefined)[]): string {
   return lines.flatMap((line) => (line ? line.split("\n") : [])).join("\n  ");
+}
+
+export function printLandingProgress(progress: LandingProgress): void {
+  if (progress.kind === "note") printToStderr(progress.text);
+  else if (progress.kind === "waiting") printToStderr("Waiting for another landing in this checkout…");
+  else printToStderr("The ticket or your checkout has changed. Updating the ticket, and checking it again…");
 }

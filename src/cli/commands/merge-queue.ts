@@ -6,8 +6,7 @@ import { formatCount } from "../../lib/text";
 import type { CliApiHandler } from "../command";
 import { QUEUE_CONTINUES_LATER } from "../connect";
 import { withIsoTime } from "../json";
-import { toTableOutput } from "../output";
-import { printLandingProgress } from "./results";
+import { printLandingProgress, toTableOutput } from "../output";
 
 export const handleQueue: CliApiHandler<{ remove?: string[] }> = async ({ client, flags }) => {
   if (flags.remove) await client.call("dequeue", { tickets: flags.remove });

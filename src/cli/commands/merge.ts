@@ -17,9 +17,9 @@ import { WakeSignal } from "../../lib/wake-signal";
 import type { CliHandler } from "../command";
 import { hostWhileOthersWatch, QUEUE_CONTINUES_LATER, withConnection } from "../connect";
 import { pickFields } from "../json";
-import { formatListItem, printOutput } from "../output";
+import { formatListItem, printLandingProgress, printOutput } from "../output";
 import { queuePrinter } from "./merge-queue";
-import { describeTicketOutcome, printLandingProgress, runTicketAction } from "./results";
+import { describeTicketOutcome, runTicketAction } from "./results";
 
 type MergeFlags = Partial<LandingRequest> & { squash?: boolean; apply?: boolean; ready?: boolean };
 

@@ -7,7 +7,7 @@ import {
 } from "../../client/command-line/terminal";
 import type { Connection } from "../../client/connection";
 import { waitUntilTicketIdle } from "../../client/follow";
-import { discardFromCheckout, type LandingProgress } from "../../client/landing";
+import { discardFromCheckout } from "../../client/landing";
 import { describeRemarks, describeReview } from "../../client/text/result-lines";
 import { describeCheck, describeEvidence } from "../../client/text/transcript";
 import { UNDO_PERIOD_DAYS } from "../../domain/merging/undo";
@@ -18,7 +18,7 @@ import { formatCount, toOneLine } from "../../lib/text";
 import type { CliApiHandler, CliHandler } from "../command";
 import { hostWhileOthersWatch, withConnection } from "../connect";
 import { pickFields, ticketToJson, withIsoTime } from "../json";
-import { printOutput } from "../output";
+import { printLandingProgress, printOutput } from "../output";
 import { hasTicketFailed } from "./run";
 
 export const handleResults: CliApiHandler = async ({ client }, ticket) => {
@@ -117,12 +117,6 @@ export function runTicketAction(
     if (isActive(ticket)) return EXIT_CODES.waiting;
     return hasTicketFailed(ticket) ? EXIT_CODES.failed : EXIT_CODES.success;
   });
-}
-
-export function printLandingProgress(progress: LandingProgress): void {
-  if (progress.kind === "note") printToStderr(progress.text);
-  else if (progress.kind === "waiting") printToStderr("Waiting for another landing in this checkout…");
-  else printToStderr("The ticket or your checkout has changed. Updating the ticket, and checking it again…");
 }
 
 export function describeTicketOutcome({ id, status, reason, closure, evidence, review }: Ticket): string {

@@ -5,8 +5,7 @@ import { shortId } from "../../domain/tickets/ticket";
 import type { CliHandler } from "../command";
 import { hostWhileOthersWatch, withConnection } from "../connect";
 import { toIsoTime } from "../json";
-import { printOutput } from "../output";
-import { printLandingProgress } from "./results";
+import { printLandingProgress, printOutput } from "../output";
 
 export const handleUndo: CliHandler = async (flags, id) => {
   const subject = id || undefined;
