@@ -16,7 +16,9 @@ const peakMiB = (pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}
 
 function toolCall(id, name, input) {
   const tool_calls = [{ index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } }];
-  return [delta({ tool_calls }), delta({}, "tool_calls")];
+  // With no usage, the input would be estimated as uncached, and a long ticket would stop at its budget.
+  const usage = { prompt_tokens: 1000, completion_tokens: 50 };
+  return [delta({ tool_calls }), delta({}, "tool_calls"), { choices: [], usage }];
 }
 
 /**
@@ -62,7 +64,10 @@ function startOurs(url) {
 async function run(starter, steps) {
   const { url, gaps } = await stepper(steps);
   const start = starter(url);
-  const ms = await timed(async () => expect((await start().ended).code).toBe(0));
+  const ms = await timed(async () => {
+    const { code, stdout } = await start().ended;
+    expect(code, stdout).toBe(0);
+  });
   expect(gaps).toHaveLength(steps);
   return { ms, gaps };
 }
