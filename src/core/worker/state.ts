@@ -302,9 +302,7 @@ export class WorkerState {
   /** Whoever takes over from an outside agent lacks its tools, and so gets its steps as plain text. */
   private retell(label: string, text: string): void {
     const retold = truncateWithPointer(`[earlier ${label}] ${text}`, MAX_RETOLD_LENGTH, this.position);
-    const item: ContextItem = { position: this.position, isObserved: true, message: { role: "user", text: retold } };
-    if (this.openCalls.length > 0) this.deferredItems.push(item);
-    else this.context.add(item);
+    this.addOrDefer({ position: this.position, isObserved: true, message: { role: "user", text: retold } });
   }
 
   private requestHosts(hosts: string[]): void {
@@ -412,10 +410,13 @@ export class WorkerState {
   }
 
   private showToModel(text: string, { verbatim, pictures }: { verbatim: boolean; pictures?: Attachment[] }): void {
-    const item: ContextItem = { position: this.position, verbatim, message: { role: "user", text, pictures } };
+    this.addOrDefer({ position: this.position, verbatim, message: { role: "user", text, pictures } });
+    this.isResting = this.isAwaitingSubAgents = false;
+  }
+
+  private addOrDefer(item: ContextItem): void {
     if (this.openCalls.length > 0) this.deferredItems.push(item);
     else this.context.add(item);
-    this.isResting = this.isAwaitingSubAgents = false;
   }
 
   private clearApprovals(): void {
