@@ -1,11 +1,10 @@
 // Every release must be able to stop the background host of every other. So this file relies only on what may never
 // change: owner.json's `pid`, `address` and `kind`, the method `stopBackground`, and the file background.lock.
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { listFolderPaths } from "../../adapters/disk/read-files";
 import { connectToSocket } from "../../api/transports/local-socket";
 import { waitForBackgroundLock } from "../../host/background-lock";
 import { readOwnerFile } from "../../host/owner-socket";
-import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 
 const ANSWER_TIMEOUT_MS = 5000;
 
@@ -26,8 +25,7 @@ export async function findBackgroundHost(store: string): Promise<BackgroundHost 
 }
 
 export async function listBackgroundHosts(home: string): Promise<BackgroundHost[]> {
-  const names = (await readdir(home).catch(ignoreMissingFile)) ?? [];
-  const hosts = await Promise.all(names.map((name) => findBackgroundHost(join(home, name))));
+  const hosts = await Promise.all((await listFolderPaths(home)).map(findBackgroundHost));
   return hosts.filter((host) => host !== undefined);
 }
 
