@@ -117,6 +117,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
       include: settings["superagent.worktree.include"],
       setUp: settings["superagent.worktree.setUp"],
       verify: Object.fromEntries(listVerifyCommands(settings)),
+      site: settings["superagent.site"] ?? undefined,
       credentials: missing ? {} : fillSecrets(settings["superagent.credentials"], secrets),
       languageServers: settings["superagent.languageServers"],
       machine: buildMachineLimits(settings),

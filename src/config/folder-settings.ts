@@ -26,8 +26,10 @@ export function withFolderSettings(above: RawSettings, own: RawSettings, folder:
   });
   const [outerSetUp, innerSetUp] = [outer["superagent.worktree.setUp"], inner["superagent.worktree.setUp"]];
   const setUps = [outerSetUp?.trim() && asOneCommand(outerSetUp), innerSetUp?.trim() && inFolder(innerSetUp)];
+  const site = inner["superagent.site"];
   return {
     ...above,
+    ...(site && { "superagent.site": { ...site, command: inFolder(site.command) } }),
     "superagent.verify": Object.fromEntries([...listVerifyCommands(outer), ...verify]),
     "superagent.worktree.include": [...outer["superagent.worktree.include"], ...include],
     "superagent.worktree.setUp": innerSetUp === null ? outerSetUp : setUps.filter(Boolean).join(" && "),

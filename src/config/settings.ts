@@ -4,6 +4,7 @@ import { DEEPSEEK_URL } from "../adapters/model/endpoint";
 import { AgentName } from "../domain/messages/trigger";
 import { OWN_WORKER } from "../domain/tickets/agent-choice";
 import { ALL_PATHS } from "../domain/verification/request";
+import { Site } from "../domain/verification/site";
 import { UserError } from "../lib/errors";
 import { BaseUrl } from "../lib/base-url";
 import { getLocalPort, normalizeHost } from "../lib/url";
@@ -117,6 +118,7 @@ export const Settings = z.object({
       "expected a command, or patterns of paths with a command each",
     )
     .default(""),
+  "superagent.site": Site.nullable().default(null),
   "superagent.credentials": z
     .record(z.string(), StringMap)
     .refine((hosts) => Object.keys(hosts).every(normalizeHost), NOT_A_HOST)

@@ -7,12 +7,12 @@ import { resolveSettings, Settings } from "../../src/config/settings";
 import { withRepositorySettings } from "../../src/config/settings-file";
 import { makeRepository } from "../support/repository";
 
-test("the manifest offers exactly the settings of the schema, and a repository can set only its worktrees and checks", () => {
+test("the manifest offers exactly the settings of the schema, and a repository can set only its worktrees, checks and site", () => {
   const offered = Object.entries(z.toJSONSchema(Settings, { io: "input" }).properties).map(([key, schema]) => [
     key,
     {
       ...schema,
-      scope: /\.worktree\.|\.verify$/.test(key) ? "resource" : "machine",
+      scope: /\.worktree\.|\.(verify|site)$/.test(key) ? "resource" : "machine",
       markdownDescription: `%${key.replace("superagent", "setting")}%`,
     },
   ]);

@@ -6,6 +6,7 @@ import type { CheckConsent } from "../../domain/sessions/device-call";
 import type { Permission } from "../../domain/tickets/approval";
 import type { CommandRun } from "../../domain/verification/command-run";
 import type { CheckWithOutput } from "../../domain/verification/evidence";
+import type { Site } from "../../domain/verification/site";
 import { rejectOnAbort } from "../../lib/abort";
 import { memoizeAsync } from "../../lib/memoize";
 import { truncateMiddle } from "../../lib/text";
@@ -22,6 +23,7 @@ import { findDefaultSetUp } from "../project/ecosystems/find-projects";
 import { projectFilesInTree } from "../project/ecosystems/project-files";
 import { CommandRunner } from "../sandbox/command-runner";
 import { RunEnvironment } from "../sandbox/run-environment";
+import { type RunningSite, SiteError, startSite } from "../site/start-site";
 import { type CheckContext, CHECKS_FOLDER } from "./context";
 import { planNpmInstall, UNPACK_COMMAND } from "./npm-install";
 import { runCommandSteps, type RunScript } from "./run-steps";
@@ -56,6 +58,20 @@ export interface CheckRunnerOptions {
 interface ScratchRunMode {
   isTrusted: boolean;
   inFreshCheckout: boolean;
+}
+
+/** A site that runs in a scratch checkout. */
+export interface ScratchSite extends RunningSite {
+  environment: RunEnvironment;
+  /** Lets others build while the site goes on running. */
+  releaseTurn: () => void;
+}
+
+interface ScratchSiteOptions {
+  /** The sandbox can also read these files, such as a browser's. */
+  readable?: string[];
+  /** True if the site's address is only a guess, which the server's output may correct. */
+  isGuess?: boolean;
 }
 
 interface PreparedScratch {
@@ -118,6 +134,35 @@ export class ScratchRunner {
     return this.inTurn(() => this.runNow(tree, command, mode));
   }
 
+  /** Sets a tree up, and serves its site while `use` runs. Throws a `SiteError` if the site does not start. */
+  withSite<T>(
+    tree: string,
+    site: Site,
+    use: (site: ScratchSite) => Promise<T>,
+    { readable = [], isGuess }: ScratchSiteOptions = {},
+  ): Promise<T> {
+    const { owner, offline = false, consent, signal } = this.options;
+    const { command } = site;
+    return this.inTurn(async () => {
+      if (consent().denied.includes(command)) throw new SiteError(`\`${command}\` was not allowed to run.`);
+      const prepared = await this.prepareOrReuse(tree, { inFreshCheckout: false });
+      const { setUp } = prepared.history;
+      if (setUp?.exitCode) throw new SiteError(`The site's set-up, \`${setUp.command}\`, failed.\n${setUp.text}`);
+      return this.inSandbox(prepared, { command, offline, readable }, async (_runScript, environment) => {
+        const { turn } = this;
+        const running = await startSite(site, {
+          environment,
+          machine: this.context.machine,
+          owner,
+          turn,
+          isGuess,
+          signal,
+        });
+        return use({ ...running, environment, releaseTurn: () => turn?.release() }).finally(running.stop);
+      });
+    });
+  }
+
   /** Runs a command that rewrites one of the tree's files, and returns the new text. Returns undefined if it fails. */
   rewriteFile(tree: string, command: string, path: string): Promise<string | undefined> {
     return this.inTurn(async () => {
@@ -170,15 +215,8 @@ export class ScratchRunner {
   private async runNow(tree: string, command: string, mode: ScratchRunMode): Promise<CommandRun> {
     const { offline = false } = this.options;
     const { clock, programs, sharedCache } = this.context;
-    const reused = mode.inFreshCheckout ? undefined : this.preparedByTree.get(tree);
-    const prepared = reused ?? (await this.prepare(tree));
-    const { checkout, history, keptFiles, warnings } = prepared;
-    if (!mode.inFreshCheckout) this.preparedByTree.set(tree, prepared);
-    // What an earlier command has written is no part of the commit, and must not help this one pass.
-    if (reused ?? history.setUp) {
-      await checkout.worktree.planRestore(tree, reused ? keptFiles : null);
-      await checkout.worktree.applyPlannedRestore();
-    }
+    const prepared = await this.prepareOrReuse(tree, mode);
+    const { checkout, history, warnings } = prepared;
     const startMs = clock.now();
     const outcome = await this.inSandbox(prepared, { command, offline: offline && !mode.isTrusted }, (runScript) =>
       runCommandSteps(command, checkout, programs, runScript),
@@ -187,6 +225,19 @@ export class ScratchRunner {
     if (mode.isTrusted) await sharedCache.replaceDownloads(checkout.folders.cache);
     if (mode.inFreshCheckout) await removeFolder(checkout.root);
     return { ...outcome, ...history, command, text: shortenOutput([outcome.text, ...warnings].join("\n")), durationMs };
+  }
+
+  private async prepareOrReuse(tree: string, mode: Pick<ScratchRunMode, "inFreshCheckout">): Promise<PreparedScratch> {
+    const reused = mode.inFreshCheckout ? undefined : this.preparedByTree.get(tree);
+    const prepared = reused ?? (await this.prepare(tree));
+    const { checkout, history, keptFiles } = prepared;
+    if (!mode.inFreshCheckout) this.preparedByTree.set(tree, prepared);
+    // What an earlier command has written is no part of the commit, and must not help this one pass.
+    if (reused ?? history.setUp) {
+      await checkout.worktree.planRestore(tree, reused ? keptFiles : null);
+      await checkout.worktree.applyPlannedRestore();
+    }
+    return prepared;
   }
 
   private async prepare(tree: string): Promise<PreparedScratch> {
@@ -243,14 +294,15 @@ export class ScratchRunner {
   /** `command` is what a person is asked about if there is no sandbox. No process is left when this returns. */
   private async inSandbox<T>(
     { checkout, history }: Pick<PreparedScratch, "checkout" | "history">,
-    { command, offline }: { command: string; offline: boolean },
-    work: (runScript: RunScript) => Promise<T>,
+    { command, offline, readable = [] }: { command: string; offline: boolean; readable?: string[] },
+    work: (runScript: RunScript, environment: RunEnvironment) => Promise<T>,
   ): Promise<T> {
     const { owner, consent, signal } = this.options;
     const { checkoutRoot, store, programs, settings, registries, clock, machine } = this.context;
     const folders = { ...checkout.folders, checkout: checkoutRoot, store, programs };
     const limits = { confined: this.options.offline ?? false, offline };
     const environment = new RunEnvironment(checkout.worktree, folders, settings, registries, limits);
+    for (const path of readable) environment.readable.add(path);
     const commands = new CommandRunner(owner, environment);
     this.commands = commands;
     try {
@@ -266,7 +318,7 @@ export class ScratchRunner {
         this.wasMachineShort ||= finished.wasMachineShort;
         history.blocked = [...new Set([...history.blocked, ...finished.blockedHosts])];
         return finished;
-      });
+      }, environment);
     } finally {
       history.reached = [...new Set([...history.reached, ...environment.network.reachedHosts])];
       await environment.close();

@@ -1,7 +1,8 @@
-import type { Readable, Writable } from "node:stream";
+import type { Duplex, Readable, Writable } from "node:stream";
 import type { FileCall } from "../../domain/sessions/device-call";
 import { readSourceFile } from "../disk/read-files";
 import type { WorktreePaths } from "../git/run-git";
+import { connectToLocalPort } from "../process/connect-port";
 import { JobProcess, type JobSnapshot } from "../process/job-process";
 import { spawnServer } from "../process/spawn-server";
 import { editTextFile, readFilePage, writeTextFile } from "./file-tools";
@@ -28,6 +29,8 @@ export interface Executor {
   readJobLines(id: string, offset: number): Promise<JobSnapshot>;
   waitForJobEnd(id: string): Promise<void>;
   startServer(command: string[]): ServerStreams;
+  /** Connects to a port on which one of the jobs listens. */
+  connect(port: number): Promise<Duplex>;
   /** Resolves when the jobs so far have ended, and so have the processes that they left running. */
   waitUntilEmpty(): Promise<void>;
   /** Resolves when all jobs and servers are gone. */
@@ -69,6 +72,7 @@ export function createLocalExecutor(paths: ExecutorPaths, env: NodeJS.ProcessEnv
       child.stdin.on("error", () => undefined).on("close", () => void stop());
       return { input: child.stdin, output: child.stdout };
     },
+    connect: connectToLocalPort,
     async waitUntilEmpty(): Promise<void> {
       await Promise.all([...jobs.values()].map((job) => job.processes.treeExited));
     },

@@ -17,6 +17,7 @@ import { GitObjects } from "./objects";
 
 /** The settings that a repository's own files may set. */
 export const REPOSITORY_SETTING_KEYS = [
+  "superagent.site",
   "superagent.verify",
   "superagent.worktree.include",
   "superagent.worktree.setUp",

@@ -15,7 +15,7 @@ const MAX_LISTING_CHARACTERS = 800;
 /** Builds the end of the Worker's system prompt: the shell, the top folder, the checks and the instructions. */
 export async function buildProjectBriefing(
   worktree: TicketWorktree,
-  { setUp, verify }: ProjectCommands,
+  { setUp, verify, site }: ProjectCommands,
   openedFolder: string | undefined,
 ): Promise<{ briefing: string; notices: string[] }> {
   const files = await worktree.listFiles();
@@ -30,6 +30,7 @@ export async function buildProjectBriefing(
       ? `\`${setUp}\` runs by itself, as the job set-up, before your first command, and again after you edit a manifest.`
       : "Ignored files are missing, so dependencies may need installing.",
     checks ? `The project's checks are ${checks}.` : await guessTestCommand(worktree.path, files, setUp),
+    site && `\`${site.command}\` serves the project's site at ${site.url}, and keeps running.`,
     openedFolder &&
       `The requester has the folder ${openedFolder} open, so their paths, and words such as "this project", probably mean that folder. Your paths and commands still start at the top.`,
     (await listSkippedFiles(worktree.paths)).length > 0 &&
@@ -46,7 +47,7 @@ export async function warnOfUnusedSettings(checkout: Checkout, openedFolder = ".
   const isInUse = (folder: string): boolean => folder === "." || `${checkout.folder}/`.startsWith(`${folder}/`);
   for (let folder = openedFolder; !isInUse(folder); folder = posix.dirname(folder)) {
     const path = `${folder}/.vscode/settings.json`;
-    if (!/"superagent\.(verify|worktree\.)/.test((await readSourceFile(checkout.root, path)) ?? "")) continue;
+    if (!/"superagent\.(site|verify|worktree\.)/.test((await readSourceFile(checkout.root, path)) ?? "")) continue;
     notices.push(
       `The settings in ${path} are not used, because Superagent is running for ${join(checkout.root, checkout.folder ?? "")}. Close it there and start it in ${folder}, or move the settings to the repository's top folder.`,
     );

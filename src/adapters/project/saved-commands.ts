@@ -1,17 +1,22 @@
-// A project's set-up and verify commands come from the settings, or else from the file that `superagent init` saves.
+// A project's set-up, verify and site commands come from the settings, or else from the file that `superagent init` saves.
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import { type ProjectCommands, toVerifySetting } from "../../domain/verification/request";
+import { Site } from "../../domain/verification/site";
 import { UserError } from "../../lib/errors";
 import { replaceFileAtomically } from "../disk/durable";
 import { editSettingsFile } from "../disk/edit-settings";
 import { readTextIfExists } from "../disk/read-files";
 
 const SAVED_COMMANDS_FILE = "project.json";
-const SavedCommands = z.object({ setUp: z.string().nullable(), verify: z.record(z.string(), z.string()) });
+const SavedCommands = z.object({
+  setUp: z.string().nullable(),
+  verify: z.record(z.string(), z.string()),
+  site: Site.optional(),
+});
 
 export function hasVerifyCommand({ verify }: ProjectCommands): boolean {
   return Object.keys(verify).length > 0;
@@ -20,16 +25,21 @@ export function hasVerifyCommand({ verify }: ProjectCommands): boolean {
 export async function readProjectCommands(settings: ProjectCommands, store: string): Promise<ProjectCommands> {
   const path = join(store, SAVED_COMMANDS_FILE);
   const text = (await readTextIfExists(path))?.replace(/^\ufeff/, "");
-  const saved = text === undefined ? { setUp: null, verify: {} } : SavedCommands.safeParse(parse(text)).data;
+  const saved: ProjectCommands | undefined =
+    text === undefined ? { setUp: null, verify: {} } : SavedCommands.safeParse(parse(text)).data;
   if (!saved) throw new UserError(`${path} is damaged. Run \`superagent init\` to write it again.`);
-  return { setUp: settings.setUp ?? saved.setUp, verify: hasVerifyCommand(settings) ? settings.verify : saved.verify };
+  return {
+    setUp: settings.setUp ?? saved.setUp,
+    verify: hasVerifyCommand(settings) ? settings.verify : saved.verify,
+    site: settings.site ?? saved.site,
+  };
 }
 
 /** Returns the path of the file. */
-export async function saveCommandsToStore(store: string, { setUp, verify }: ProjectCommands): Promise<string> {
+export async function saveCommandsToStore(store: string, { setUp, verify, site }: ProjectCommands): Promise<string> {
   const path = join(store, SAVED_COMMANDS_FILE);
   await mkdir(store, { recursive: true, mode: 0o700 });
-  await replaceFileAtomically(path, `${JSON.stringify({ setUp, verify }, null, 2)}\n`);
+  await replaceFileAtomically(path, `${JSON.stringify({ setUp, verify, site }, null, 2)}\n`);
   return path;
 }
 
@@ -48,6 +58,10 @@ export function findOverridingSettings(settings: ProjectCommands, commands: Proj
   );
 }
 
-function toSettings({ setUp, verify }: ProjectCommands): Record<string, unknown> {
-  return { "superagent.worktree.setUp": setUp, "superagent.verify": toVerifySetting(verify) };
+function toSettings({ setUp, verify, site }: ProjectCommands): Record<string, unknown> {
+  return {
+    "superagent.worktree.setUp": setUp,
+    "superagent.verify": toVerifySetting(verify),
+    ...(site && { "superagent.site": site }),
+  };
 }

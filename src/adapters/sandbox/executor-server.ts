@@ -7,6 +7,7 @@ import { createMessageConnection, ResponseError } from "vscode-jsonrpc/node";
 import type { FileCall } from "../../domain/sessions/device-call";
 import { getErrorMessage } from "../../lib/errors";
 import { createLocalExecutor, type Executor, type ServerStreams } from "../executor/executor";
+import { createConnectionHandlers } from "./connections";
 import { LinuxNamespace } from "./linux-namespace";
 import { listenForRemoteHelper, OBJECTS_PORT_VARIABLE } from "./partial-clone";
 import { forwardLocalPort } from "./port-forwarding";
@@ -36,6 +37,7 @@ function serveExecutor(executor: Executor): void {
   for (const method of ["readSourceFile", "startJob", "readJob", "readJobLines", "waitForJobEnd"] as const)
     handleRequest(method, executor[method].bind(executor));
   handleRequest("forwardPort", forwardLocalPort);
+  for (const [method, handle] of Object.entries({ ...createConnectionHandlers() })) handleRequest(method, handle);
   rpc.onNotification("startServer", ({ id, command }: { id: number; command: string[] }) => {
     const server = executor.startServer(command);
     const send = (bytes: ServerChunk["bytes"]): void => void rpc.sendNotification("chunk", { id, bytes });

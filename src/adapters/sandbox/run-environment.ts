@@ -41,7 +41,7 @@ export class RunEnvironment {
 
   constructor(
     readonly worktree: TicketWorktree,
-    private readonly folders: RunFolders,
+    readonly folders: RunFolders,
     readonly settings: () => DeviceSettings,
     private readonly registries: () => Promise<PackageRegistries>,
     /** If `confined`, no program runs outside the sandbox. If `offline`, the sandbox reaches no host. */

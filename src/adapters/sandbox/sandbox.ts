@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, fork } from "node:child_process";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { PassThrough, Writable } from "node:stream";
+import { type Duplex, PassThrough, Writable } from "node:stream";
 import * as jsonRpc from "vscode-jsonrpc/node";
 import which from "which";
 import * as z from "zod";
@@ -15,6 +15,7 @@ import { commandEnvironment } from "../process/environment";
 import type { JobSnapshot } from "../process/job-process";
 import { claimCacheSlot } from "./cache-slot";
 import { listTrustedCertificates } from "./certificates";
+import { connectThrough } from "./connections";
 import { buildFileRules, type SandboxPaths } from "./file-policy";
 import { buildSandboxHome } from "./home";
 import {
@@ -174,6 +175,10 @@ export class Sandbox implements Executor {
 
   async forwardPort(port: number): Promise<void> {
     await this.request("forwardPort", port);
+  }
+
+  connect(port: number): Promise<Duplex> {
+    return connectThrough((method, ...args) => this.request(method, ...args), port);
   }
 
   startServer(command: string[]): ServerStreams {

@@ -1,11 +1,13 @@
 import type { FullEvidence, Reproduction } from "./evidence";
 import type { SetUpFault } from "./set-up-fault";
+import type { Site } from "./site";
 
 export interface ProjectCommands {
   /** If null, the set-up command is guessed from the lockfile. An empty command runs nothing. */
   setUp: string | null;
   /** Maps each pattern of paths to the command that must pass when a matching file changes. */
   verify: Record<string, string>;
+  site?: Site;
 }
 
 export const ALL_PATHS = "**";
