@@ -22,6 +22,8 @@ export const LAZY = {
   "@vscode/extension-telemetry": "telemetry",
   "html-to-text": "html",
   "fast-xml-parser": "xml",
+  pixelmatch: "pixelmatch",
+  pngjs: "png",
   "smol-toml": "toml",
   "tap-parser": "tap",
   undici: "undici",

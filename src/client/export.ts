@@ -34,13 +34,15 @@ export async function exportStore(client: ApiClient, folder: string): Promise<{ 
   for (const name of ["evaluations", "replies"] as const) await writeRows(name, await listAllRows(client, name));
   await writeRows("decisions", await client.call("decisions", {}));
   await writeRows("notes", await client.call("notes", {}));
+  const files = new Set(triggers.flatMap(({ attachments = [] }) => attachments.map(({ id }) => id)));
   for (const ticket of tickets) {
+    for (const id of await client.call("ticketPictures", { ticket: ticket.id })) files.add(id);
     for (const agent of listSessionOwners(ticket)) {
       const entries = await new SessionCursor(client, ticket.id, 0, agent).next();
       if (entries.length > 0) await writeRows(join("sessions", sessionId(ticket.id, agent)), entries);
     }
   }
-  for (const id of new Set(triggers.flatMap(({ attachments = [] }) => attachments.map((file) => file.id)))) {
+  for (const id of files) {
     const base64 = await client.call("attachment", { id });
     await writeFile(join(folder, "attachments", id), Buffer.from(base64, "base64"), OWNER_ONLY);
   }

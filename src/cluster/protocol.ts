@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { RememberedNote } from "../domain/knowledge/note";
 import { RecallQuery } from "../domain/knowledge/recall";
+import { Attachment } from "../domain/messages/attachment";
 import { ModelStatus } from "../domain/outage";
 import { AddChangesCall, AddChangesOutcome, CheckBatchCall, CheckBatchOutcome } from "../domain/merging/queue-checks";
 import { DeviceCall, PreparedWorktree } from "../domain/sessions/device-call";
@@ -111,6 +112,11 @@ export const deviceToHub = {
   /** Returns nothing if the outcomes are recorded already, or a new hub lacks the calls. The next step then decides. */
   calls: method(sessionPosition, z.array(DeviceCall).optional()),
   record: method(sessionPosition.extend({ entries: z.array(EntryFromDevice).min(1) }), nothing),
+  /** Returns nothing if the ticket's cap on pictures leaves no room. */
+  savePicture: method(
+    ticketRef.extend({ name: z.string(), base64: bytes, purpose: z.enum(["tool", "evidence"]) }),
+    Attachment.optional(),
+  ),
 };
 
 const MovedBranch = z.object({ base: Base, tip: commit });

@@ -7,12 +7,14 @@ import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import { verifyCommit } from "../core/verification/verify";
 import { verifyBatch } from "../core/verification/verify-batch";
+import type { SavePicture } from "../ports/blob-store";
 import type { Clock } from "../ports/clock";
 
 export function createLocalDevice(
   { checkout, store, programs }: RepositoryPaths,
   configuration: () => Configuration,
   clock: Clock,
+  savePicture: SavePicture,
 ): { device: LocalDevice; toolbox: McpToolbox } {
   const toolbox = new McpToolbox(() => configuration().mcpServers);
   const device = new LocalDevice(checkout, store, {
@@ -22,6 +24,7 @@ export function createLocalDevice(
     findAgent: (...args) => configuration().findAgent(...args),
     toolbox,
     clock,
+    savePicture,
     verify: verifyCommit,
     verifyBatch,
   });

@@ -4,6 +4,7 @@ import { tryLockFile } from "../adapters/disk/lock";
 import { assertStoreNotMoved, openStoreFolder } from "../adapters/disk/store-folder";
 import type { ApiClient } from "../api/methods";
 import type { RepositoryPaths } from "../config/repository-paths";
+import { createPictureSaver } from "../core/tickets/save-picture";
 import type { UserError } from "../lib/errors";
 import { runPeriodically } from "../lib/loops";
 import { createConfiguredChannels } from "./channels";
@@ -51,7 +52,7 @@ export async function tryBecomeOwner(deps: OwnerDeps): Promise<OwnerLink | undef
     const { storage, deletionError } = await guardStore(paths.store, lock, unguarded);
     await removeSocket((await readOwnerFile(paths))?.address);
     await removeOwnerFile(paths);
-    const { device, toolbox } = createLocalDevice(paths, configuration, clock);
+    const { device, toolbox } = createLocalDevice(paths, configuration, clock, createPictureSaver(storage.attachments));
     cleanUps.push(() => toolbox.close());
     const channels = createConfiguredChannels(paths, configuration);
     const summaryLocation = { paths, workspace: role.workspace, isStoreDeleted: () => deletionError() !== undefined };

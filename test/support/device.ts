@@ -2,10 +2,12 @@ import { join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
 import { systemClock } from "../../src/adapters/clock";
 import { LocalDevice } from "../../src/adapters/device/local-device";
+import { createFileBlobs } from "../../src/adapters/disk/file-blobs";
 import { findCheckout } from "../../src/adapters/git/checkout";
 import { McpToolbox } from "../../src/adapters/mcp/toolbox";
 import { buildConfiguration } from "../../src/config/configuration";
 import { Settings } from "../../src/config/settings";
+import { createPictureSaver } from "../../src/core/tickets/save-picture";
 import { verifyCommit } from "../../src/core/verification/verify";
 import { verifyBatch } from "../../src/core/verification/verify-batch";
 import { makeRepository, scratchFolder } from "./repository";
@@ -25,6 +27,7 @@ export async function openDevice(repo, values = {}, deps = {}) {
     languageClient,
     toolbox,
     clock: systemClock,
+    savePicture: createPictureSaver(createFileBlobs(join(store, "attachments"))),
     verify: verifyCommit,
     verifyBatch,
     ...deps,

@@ -15,6 +15,7 @@ import { type Base, type ChangedFile, isFromFork } from "../../domain/tickets/wo
 import { toNameList } from "../../domain/verification/evidence";
 import { rejectOnAbort } from "../../lib/abort";
 import { getErrorMessage, ignoreMissingFile, UserError } from "../../lib/errors";
+import type { SavePicture } from "../../ports/blob-store";
 import type { Device } from "../../ports/device";
 import type { DeviceSettings } from "../../ports/device-settings";
 import type { AgentAssignment, OutsideAgent } from "../../ports/outside-agent";
@@ -55,6 +56,7 @@ const FORK_BRIEFING =
 interface LocalDeviceDeps extends TicketRunDeps {
   settings: () => DeviceSettings;
   findAgent: FindAgent;
+  savePicture: SavePicture;
   verify: Verifier;
   verifyBatch: BatchVerifier;
 }

@@ -7,6 +7,7 @@ import { createConfiguredChannels } from "../../host/channels";
 import { createLocalDevice, lockDevice } from "../../host/local-device";
 import { UserError } from "../../lib/errors";
 import { maskSecrets } from "../../lib/redaction";
+import type { SavePicture } from "../../ports/blob-store";
 import type { DeviceHello, deviceToHub, hubToDevice } from "../protocol";
 import type { RpcCaller, RpcHandlers } from "../rpc";
 import type { ServiceContext } from "../service";
@@ -36,7 +37,9 @@ export async function openDeviceClone(
   const { settings } = configuration;
   const lock = await lockDevice(paths);
   if (!lock) throw new UserError(`A device already runs in ${paths.checkout.root}.`);
-  const { device, toolbox } = createLocalDevice(paths, () => configuration, systemClock);
+  const savePicture: SavePicture = (ticket, { bytes, ...picture }) =>
+    callHub("savePicture", { ...picture, ticket, base64: Buffer.from(bytes).toString("base64") });
+  const { device, toolbox } = createLocalDevice(paths, () => configuration, systemClock, savePicture);
   const remoteName = createConfiguredChannels(paths, () => configuration).settings()?.remote ?? "origin";
   const remote = new GitRemote(paths.checkout, remoteName, signal);
   const secrets = (): string[] => [...configuration.secrets, ...device.getKnownSecrets()];

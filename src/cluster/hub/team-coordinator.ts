@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
 import { GitObjects } from "../../adapters/git/objects";
+import { createPictureSaver } from "../../core/tickets/save-picture";
 import { getTicketModel } from "../../domain/tickets/agent-choice";
 import { isUntrusted, type Ticket } from "../../domain/tickets/ticket";
 import type { OwnerServices, WorkerBackend } from "../../host/runtime";
@@ -145,6 +146,11 @@ export class TeamCoordinator {
       begun: ({ preparation, ...ref }) => sessions.begin(requireOwn(ref), preparation),
       calls: ({ position, ...ref }) => sessions.fetchCalls(requireOwn(ref), position),
       record: ({ position, entries, ...ref }) => sessions.recordOutcomes(requireOwn(ref), position, entries),
+      savePicture: ({ ticket, base64, ...picture }) => {
+        requireOwn({ ticket, run: this.owner.journal.view.tickets.get(ticket).movedAt });
+        const bytes = Buffer.from(base64, "base64");
+        return createPictureSaver(this.deps.storage.attachments)(ticket, { ...picture, bytes });
+      },
     });
   }
 

@@ -35,7 +35,7 @@ export async function copyStoreToDatabase(paths: RepositoryPaths, database: Post
     await claimDatabase(database, checkout);
     await copyLog(from.journal, to.journal);
     for (const id of sessions) await copyLog(await from.session(id), await to.session(id));
-    for (const id of attachments) await to.attachments.put(await from.attachments.get(id));
+    for (const id of attachments) await to.blobs.put(id, await from.attachments.get(id));
     await database.query("COMMIT");
     await writeFile(movedMarkerPath(store), "");
     return { records: to.journal.length, sessions: sessions.length, attachments: attachments.length };

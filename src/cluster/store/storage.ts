@@ -1,4 +1,4 @@
-import { blobId } from "../../adapters/disk/file-blobs";
+import { blobId, toOwnerPrefix } from "../../adapters/disk/file-blobs";
 import type { RepositoryStorage } from "../../adapters/disk/store-folder";
 import type { Checkout } from "../../adapters/git/checkout";
 import { GitObjects } from "../../adapters/git/objects";
@@ -48,9 +48,10 @@ export async function openPostgresStorage(database: PostgresDatabase): Promise<P
       clear: () => remove(VIEW_SNAPSHOT_BLOB),
     },
     attachments: {
-      async put(bytes): Promise<string> {
-        await put(blobId(bytes), bytes);
-        return blobId(bytes);
+      async put(bytes, owner): Promise<string> {
+        const id = blobId(bytes, owner);
+        await put(id, bytes);
+        return id;
       },
       async get(id): Promise<Buffer> {
         const bytes = await get(id);
@@ -58,6 +59,10 @@ export async function openPostgresStorage(database: PostgresDatabase): Promise<P
         return bytes;
       },
       delete: remove,
+      listOwnedBy(owner): Promise<{ id: string; size: number }[]> {
+        const select = "SELECT name AS id, length(bytes) AS size FROM superagent_blobs WHERE starts_with(name, $1)";
+        return database.query(select, [toOwnerPrefix(owner)]);
+      },
     },
     // PostgreSQL does not report its free disk space.
     freeBytes: () => Promise.resolve(Infinity),

@@ -5,8 +5,9 @@ import { RecallQuery, RecallResult } from "../../domain/knowledge/recall";
 import { requireSpecialist, SpecialistCatalog } from "../../domain/knowledge/specialist";
 import type { TeamConnections } from "../../domain/team";
 import { maskSecrets } from "../../lib/redaction";
+import type { BlobStore } from "../../ports/blob-store";
 import type { WorktreeHost } from "../../ports/worktree-host";
-import { methodBuilders, NoInput } from "../api-method";
+import { methodBuilders, NoInput, TicketInput } from "../api-method";
 import type { Eraser } from "./eraser";
 import { planErasure } from "./erasure-plan";
 import { forgetNote, saveNote } from "./notes";
@@ -16,6 +17,7 @@ const JOURNAL_PAGE_SIZE = 500;
 
 interface KnowledgeApiDeps {
   device: WorktreeHost;
+  attachments: BlobStore;
   eraser: Eraser;
   secrets: () => string[];
   team?: () => TeamConnections;
@@ -78,6 +80,13 @@ export const knowledgeApi = {
   recall: method({ input: RecallQuery, output: RecallResult, handle: (query, { view }) => recallHistory(view, query) }),
   notes: method({ input: NoInput, output: z.array(Note), handle: (_, { view }) => view.notes.all() }),
   roster: method({ input: NoInput, output: SpecialistCatalog, handle: (_, { device }) => device.readSpecialists() }),
+  /** Lists the ids of all the pictures that have been taken for a ticket. `attachment` returns each. */
+  ticketPictures: method({
+    input: TicketInput,
+    output: z.array(z.string()),
+    handle: async ({ ticket }, { view, attachments }) =>
+      (await attachments.listOwnedBy(view.tickets.getByPrefix(ticket).id)).map(({ id }) => id),
+  }),
   /** Returns the journal's records as they are on disk, from a position on. */
   journal: method({
     input: z.object({ from: z.int().min(0) }),

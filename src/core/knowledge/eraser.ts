@@ -69,6 +69,8 @@ export class Eraser {
       else if (await this.scrubSessions(ticket, erasure, notices)) scrubbed.push(ticket.id);
     }
     for (const id of erasure.attachments) await attachments.delete(id);
+    for (const ticket of erasure.tickets)
+      for (const { id } of await attachments.listOwnedBy(ticket)) await attachments.delete(id);
     await this.deps.publishSummary();
     // The files come last, so that a failing device cannot keep text in the store.
     for (const id of erasure.tickets) await this.deps.branches.remove(id, "delete");

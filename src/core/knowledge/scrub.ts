@@ -21,6 +21,7 @@ const EMPTIED_LISTS = [
   "evidence",
   "differences",
   "findings",
+  "pages",
 ];
 
 function eraseTexts<T>(value: T): T {

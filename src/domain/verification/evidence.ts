@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PageEvidence, PageEvidenceWithText } from "../browser/pictures";
 import { Review } from "../review/review";
 import { Base, ChangedFile } from "../tickets/worktree";
 
@@ -80,10 +81,15 @@ export const Evidence = z.object({
   discardedBase: NameList.extend({ label: EvidenceLabel, proven: z.boolean() }).optional(),
   /** The commit cannot hold these changes inside submodules. */
   leftOut: NameList.optional(),
+  /** The Worker has named these pages of the site, and the runtime has opened them. */
+  pages: z.array(PageEvidence).optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 
-export const FullEvidence = Evidence.extend({ checks: z.array(CheckWithOutput) });
+export const FullEvidence = Evidence.extend({
+  checks: z.array(CheckWithOutput),
+  pages: z.array(PageEvidenceWithText).optional(),
+});
 export type FullEvidence = z.infer<typeof FullEvidence>;
 
 /** The command failed on `tree`, in which `files` differed from the base. */
