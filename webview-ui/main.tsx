@@ -3,6 +3,7 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/home.css";
 import "./styles/ticket.css";
+import "./styles/pictures.css";
 import "./styles/inbox.css";
 import "./styles/knowledge.css";
 import "./styles/overview.css";

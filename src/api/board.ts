@@ -1,10 +1,12 @@
 import * as z from "zod";
+import { PageEvidence } from "../domain/browser/pictures";
 import { LandingRequest } from "../domain/merging/landing";
 import { TicketOptions } from "../domain/messages/trigger";
 import type { RpcResponse } from "../lib/rpc/peer";
 import type { ChangeNotice } from "./methods";
 
 // The board imports every type that it needs from this file.
+export type { PageEvidence } from "../domain/browser/pictures";
 export type { ChannelHealth } from "../domain/messages/channel";
 export type { CheckWithOutput, Evidence, TicketResult } from "../domain/verification/evidence";
 export type { Review, ReviewFinding } from "../domain/review/review";
@@ -69,6 +71,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     /** Includes the generated files. */
     unfolded: z.boolean().optional(),
   }),
+  z.object({ kind: z.literal("openPictures"), ticket: z.string(), page: PageEvidence }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
   /** Asks the person for a ticket, and gives the trigger to it. */
   z.object({ kind: z.literal("pickTicket"), trigger: z.string(), evaluation: z.int().optional() }),

@@ -8,6 +8,7 @@ import { ErrorText, LinkButton } from "./controls";
 import { EvidenceDetails, RemarkDetails } from "./evidence";
 import { SafeMarkdown } from "./markdown";
 import { ChangesSinceSeen, FileList } from "./result-files";
+import { ResultPictures } from "./result-pictures";
 import { ReviewDetails } from "./result-review";
 import { ExpandableText } from "./result-text";
 import { useShortcut } from "./shortcut";
@@ -54,6 +55,7 @@ function LoadedSummary({ ticket, onShown }: ResultSummaryProps): ReactNode {
       {risks.map((risk) => (
         <RemarkDetails key={risk.kind} remark={risk} text={words.risk(risk)} />
       ))}
+      <ResultPictures key={commit} ticket={value.ticket} pages={value.evidence.pages} />
       <EvidenceDetails evidence={value.evidence} />
       <ReviewDetails review={value.review} target={target} />
       {start && <StartingPoint start={start} target={target} />}

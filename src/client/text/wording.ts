@@ -9,6 +9,7 @@ import type { Ticket, TicketClosure } from "../../domain/tickets/ticket";
 import type { Finding } from "../../domain/watchdog/finding";
 import { type AlertWording, createAlertWording } from "./alerts";
 import { createEvidenceWording, type EvidenceWording } from "./evidence";
+import { createPageWording, type PageWording } from "./pages";
 import { createResultWording, type ResultWording } from "./result";
 import type { Translate } from "./translate";
 
@@ -18,6 +19,7 @@ export { listUsableAgents, OWN_WORKER } from "../../domain/tickets/agent-choice"
 export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { createRuleWording } from "./landing-rules";
 export { describeMeasuredTime, listMergedFigures } from "./overview";
+export { PICTURE_KINDS, type PictureKind } from "./pages";
 export { markdownToPlainText } from "./plain-text";
 export { describeRepositoryWork } from "./repository-status";
 export type { Translate };
@@ -25,7 +27,7 @@ export type { Translate };
 /** As an item of the inbox, a need lists all the `needs` that its answer settles. */
 type WordedNeed = Need & Partial<Pick<InboxItem, "needs">>;
 
-export interface Wording extends AlertWording, EvidenceWording, ResultWording {
+export interface Wording extends AlertWording, EvidenceWording, PageWording, ResultWording {
   status: (ticket: Pick<Ticket, "status"> & Partial<Pick<Ticket, "closure" | "stopping" | "reason">>) => string;
   undoableAction: (action: UndoableAction) => string;
   changedSetting: (setting: ChangedSetting) => string;
@@ -70,6 +72,7 @@ export function createWording(t: Translate): Wording {
   return {
     ...evidence,
     ...createAlertWording(t),
+    ...createPageWording(t),
     ...createResultWording(t),
     finding: (kind) => findings[kind],
     unseenPictures: (names, model) =>

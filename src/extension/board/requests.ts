@@ -10,6 +10,7 @@ import type { AttentionRecorder } from "../review/attention";
 import type { ReviewComments } from "../review/comments";
 import { openReview } from "../review/diff";
 import { queueUnlessCommented } from "../review/merge-queue";
+import { openPictures } from "../review/pictures";
 import { cancelLanding, landWithProgress } from "../review/ticket-actions";
 import { setContextKey } from "../ui/dialogs";
 import { t } from "../ui/l10n";
@@ -60,6 +61,8 @@ export async function handleBoardRequest(
       return cancelLanding(request.ticket);
     case "review":
       return openReview(connections, request, (title) => openedDiff.expect(title));
+    case "openPictures":
+      return openPictures(request.ticket, request.page);
     case "discard":
       return discardUnlessNeeded(await connections.current(), request.ticket);
     case "inboxShown":

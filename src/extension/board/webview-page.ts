@@ -92,7 +92,7 @@ function renderHtml(webview: vscode.Webview, dist: vscode.Uri, view: string): st
 <html lang="${vscode.l10n.bundle ? vscode.env.language : "en"}" data-view="${view}">
   <head>
     <meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}">
+    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}; img-src data:">
     <title>Superagent</title>
     <link rel="stylesheet" href="${toUri("board.css")}">
     <script id="l10n" type="application/json">${bundle}</script>

@@ -5,6 +5,7 @@ import { t } from "../ui/l10n";
 import type { Connections } from "../window/connections";
 import { watchChanges } from "../window/watch";
 import { listFindingPlaces } from "./findings";
+import { registerPictureFiles } from "./pictures";
 import { parseReviewUri, REVIEW_SCHEME } from "./uri";
 
 /** Serves both sides of a review from commits, so that it shows what was checked and no extension opens a worktree. */
@@ -22,7 +23,7 @@ export function registerReviewFiles(connections: Connections): vscode.Disposable
       return renderDiffSide(t, await read(side, path), opposite);
     },
   });
-  return vscode.Disposable.from(provider, markOutdatedReviews(connections));
+  return vscode.Disposable.from(provider, registerPictureFiles(connections), markOutdatedReviews(connections));
 }
 
 /** Shows a warning at the top of each reviewed file whose ticket has a newer result. */
