@@ -206,7 +206,7 @@ addCommand("set-up-model", "choose a provider and its models, test them, and sav
   .option("--router-provider <name>", "another provider for the Router")
   .option("--list", "only list the providers, or with --provider its models")
   .option("--force", "save even if the test fails");
-addCommand("init", "find this repository's set-up and test commands, try them, and save them", handleInit)
+addCommand("init", "find this repository's set-up, test and site commands, try them, and save them", handleInit)
   .option("--yes", "save without asking")
   .option("--share", "save in .vscode/settings.json, for everyone who works on the repository");
 addCommand("doctor", "check git, the settings, the store, the sandbox, the model and the channels", handleDoctor);

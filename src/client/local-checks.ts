@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { CachingCheckRunner } from "../adapters/checks/caching-runner";
 import { CHECKS_FOLDER, createCheckContext } from "../adapters/checks/context";
-import { ApprovalNeededError } from "../adapters/checks/scratch-runner";
+import { ApprovalNeededError, type CheckRunnerOptions } from "../adapters/checks/scratch-runner";
 import { systemClock } from "../adapters/clock";
 import { removeFolder } from "../adapters/disk/remove-folder";
 import { GitObjects } from "../adapters/git/objects";
@@ -14,7 +14,6 @@ import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import type { Approval } from "../domain/tickets/approval";
 import { ignoreMissingFile, UserError } from "../lib/errors";
-import type { CheckRunner } from "../ports/check-runner";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { TreeStore } from "../ports/tree-store";
 
@@ -40,7 +39,11 @@ export interface LocalChecks {
    * Gives `use` a runner for checks against a base, and deletes its scratch checkouts afterwards.
    * If a command needs approval and gets it, `use` starts again.
    */
-  withRunner: <T>(base: string, setUp: string | null, use: (runner: CheckRunner) => Promise<T>) => Promise<T>;
+  withRunner: <T>(
+    base: string | Pick<CheckRunnerOptions, "base" | "offline">,
+    setUp: string | null,
+    use: (runner: CachingCheckRunner) => Promise<T>,
+  ) => Promise<T>;
 }
 
 export async function withLocalChecks<T>(
@@ -63,9 +66,9 @@ export async function withLocalChecks<T>(
     wasWaiting = isWaiting;
   });
 
-  const withRunner: LocalChecks["withRunner"] = async (commit, setUp, work) => {
-    const base = { commit, head: commit };
-    const runner = new CachingCheckRunner(context, { owner, objects, base, setUp, consent: () => consent, signal });
+  const withRunner: LocalChecks["withRunner"] = async (base, setUp, work) => {
+    const trust = typeof base === "string" ? { base: { commit: base, head: base } } : base;
+    const runner = new CachingCheckRunner(context, { owner, objects, ...trust, setUp, consent: () => consent, signal });
     try {
       return await work(runner).finally(() => runner.close());
     } catch (error) {
@@ -73,7 +76,7 @@ export async function withLocalChecks<T>(
       const { command, why } = error.permission;
       if (!(await options.allowUnsandboxed(command, why))) throw new UserError(`${why} So \`${command}\` was not run.`);
       consent.allowed.push(command);
-      return withRunner(commit, setUp, work);
+      return withRunner(base, setUp, work);
     }
   };
   const folder = join(store, CHECKS_FOLDER, owner);

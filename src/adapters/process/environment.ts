@@ -41,6 +41,8 @@ export function commandEnvironment(): Record<string, string> {
     // Test suites that draw prompts or colours fail on a dumb terminal, and an editor started from a menu has no TERM.
     TERM: TERM && TERM !== "dumb" ? TERM : "xterm-256color",
     COREPACK_ENABLE_DOWNLOAD_PROMPT: "0",
+    // Development servers that would open a browser take this as a no.
+    BROWSER: "none",
     PAGER: "cat",
     GIT_PAGER: "cat",
     EDITOR: "false",

@@ -54,14 +54,14 @@ export async function saveCommandsToSettings(checkout: string, commands: Project
 export function findOverridingSettings(settings: ProjectCommands, commands: ProjectCommands): string[] {
   const proposed = toSettings(commands);
   return Object.entries(toSettings(settings)).flatMap(([key, value]) =>
-    value === null || isDeepStrictEqual(value, {}) || isDeepStrictEqual(value, proposed[key]) ? [] : key,
+    value === null || isDeepStrictEqual(value, proposed[key]) ? [] : key,
   );
 }
 
 function toSettings({ setUp, verify, site }: ProjectCommands): Record<string, unknown> {
   return {
     "superagent.worktree.setUp": setUp,
-    "superagent.verify": toVerifySetting(verify),
+    ...(hasVerifyCommand({ setUp, verify }) && { "superagent.verify": toVerifySetting(verify) }),
     ...(site && { "superagent.site": site }),
   };
 }

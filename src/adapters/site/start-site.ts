@@ -60,13 +60,15 @@ export async function startSite(site: Site, options: SiteStartOptions): Promise<
   const isTaken = await isListening(executor, getPort(site.url));
   const { ended } = await launch(site, executor, options);
 
+  const findUrl = async (): Promise<string> =>
+    (isTaken || options.isGuess ? findPrintedUrl(await readOutput(false), site.url) : undefined) ?? site.url;
   const findAnswer = async (waiting: AbortSignal): Promise<Pick<RunningSite, "url" | "status">> => {
     for (;;) {
-      const printed = isTaken || options.isGuess ? findPrintedUrl(await readOutput(false)) : undefined;
-      const url = printed ?? site.url;
+      const url = await findUrl();
       const isOurs = !isTaken || getPort(url) !== getPort(site.url);
       const status = isOurs ? await readStatus(executor, url, waiting).catch(() => undefined) : undefined;
-      if (status !== undefined) return { url, status };
+      // A server may answer just before it prints its address.
+      if (status !== undefined && url === (await findUrl())) return { url, status };
       await sleep(POLL_MS, undefined, { signal: waiting });
     }
   };
@@ -112,9 +114,9 @@ function getPort(url: string): number {
   return Number(new URL(url).port || 80);
 }
 
-function findPrintedUrl(output: string): string | undefined {
+function findPrintedUrl(output: string, expected: string): string | undefined {
   const [, port, path = ""] = PRINTED_ADDRESS.exec(output) ?? [];
-  const url = `http://localhost:${port}${path === "/" ? "" : path}`;
+  const url = `http://localhost:${port}${path.length > 1 ? path : new URL(expected).pathname.replace(/^\/$/, "")}`;
   return URL.canParse(url) ? url : undefined;
 }
 

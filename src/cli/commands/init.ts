@@ -1,5 +1,6 @@
 import {
   findOverridingSettings,
+  hasVerifyCommand,
   saveCommandsToSettings,
   saveCommandsToStore,
 } from "../../adapters/project/saved-commands";
@@ -19,6 +20,7 @@ import { formatChoiceCommands } from "./needs";
 
 const NO_COMMANDS_FOUND =
   'Nothing was saved. Set "superagent.verify" and "superagent.worktree.setUp" in .vscode/settings.json, and run `superagent init` to try them.';
+const ONLY_SITE_FOUND = 'There is no verify command. If the project has checks, set "superagent.verify".';
 
 export const handleInit: CliHandler<{ yes?: boolean; share?: boolean }> = async (flags) => {
   const checkOptions = await loadCheckOptions(flags);
@@ -55,6 +57,9 @@ export const handleInit: CliHandler<{ yes?: boolean; share?: boolean }> = async 
     if (!savedPath) printToStderr("Then run `superagent init` again.");
     return EXIT_CODES.waiting;
   }
+  if (savedPath && report.chosen.length === 0) printToStderr(ONLY_SITE_FOUND);
+  // Tests that were found but do not run are a failure, even if the site starts.
+  if (savedPath && report.chosen.length === 0 && report.attempts.length > 0) return EXIT_CODES.usage;
   if (savedPath) return EXIT_CODES.success;
   printToStderr(commands ? "Nothing was saved. To save without being asked, add --yes." : NO_COMMANDS_FOUND);
   return EXIT_CODES.usage;
@@ -65,7 +70,9 @@ function reportToJson(report: SetUpReport, saved: string | null): object {
   const outcomes = chosen.flatMap(({ run }) => run.outcomes ?? []);
   return {
     setUp: commands?.setUp ?? null,
-    verify: commands ? toVerifySetting(commands.verify) : null,
+    verify: commands && hasVerifyCommand(commands) ? toVerifySetting(commands.verify) : null,
+    site: commands?.site ?? null,
+    siteProblem: report.site?.problem,
     saved,
     tests: chosen.some(({ run }) => run.outcomes) ? countTests(outcomes) : null,
     red: listFailedTests({ outcomes }).map(({ name }) => name),

@@ -1,6 +1,6 @@
 import { type BacktestReport, type BacktestRun, isReference } from "../../domain/verification/backtest";
 import { countTests, listFailedTests } from "../../domain/verification/command-run";
-import type { SetUpAttempt, SetUpReport } from "../../domain/verification/project";
+import type { SetUpAttempt, SetUpReport, SiteAttempt } from "../../domain/verification/project";
 import { formatCost } from "../../lib/format";
 import { toOneLine } from "../../lib/text";
 import { createEvidenceWording } from "./evidence";
@@ -19,6 +19,7 @@ export function describeSetUpReport(report: SetUpReport, t: Translate): string[]
     ...chosen.map((attempt) => describeAttempt(attempt, t)),
     ...failures.slice(0, MAX_FAILED_ATTEMPTS).map((attempt) => describeFailedAttempt(attempt, t)),
     attempts.length === 0 && t("Superagent found nothing in the last commit that says how to test this project."),
+    report.site && describeSiteAttempt(report.site, chosen, t),
     fault && createEvidenceWording(t).setUpFault(fault),
     costUsd > 0 && t("Asking the model for commands cost {0}.", formatCost(report)),
   ]);
@@ -45,11 +46,26 @@ function describeAttempt({ setUp, verify, run, durationMs }: SetUpAttempt, t: Tr
 
 function describeFailedAttempt({ run }: SetUpAttempt, t: Translate): string {
   const { command, exitCode, text } = run.setUp?.exitCode ? run.setUp : run;
-  const lines = text.split("\n").filter((line) => line.trim());
   return [
     exitCode ? t("Failed with exit code {0}: {1}", exitCode, command) : t("This command ran no tests: {0}", command),
-    ...lines.slice(-MAX_OUTPUT_LINES).map((line) => `  ${toOneLine(line, 200)}`),
+    ...indentLastLines(text.split("\n")),
   ].join("\n");
+}
+
+function describeSiteAttempt({ setUp, site, problem }: SiteAttempt, chosen: SetUpAttempt[], t: Translate): string {
+  if (problem) {
+    const [cause = "", ...output] = problem.split("\n");
+    return [t("No site was saved: {0}", toOneLine(cause, 400)), ...indentLastLines(output)].join("\n");
+  }
+  const isNewSetUp = !!setUp && !chosen.some((attempt) => attempt.setUp === setUp);
+  return compact([isNewSetUp && t("Set-up: {0}", setUp), t("Site: {0}, at {1}", site.command, site.url)]).join("\n");
+}
+
+function indentLastLines(lines: string[]): string[] {
+  return lines
+    .filter((line) => line.trim())
+    .slice(-MAX_OUTPUT_LINES)
+    .map((line) => `  ${toOneLine(line, 200)}`);
 }
 
 export function describeBacktestRun(run: BacktestRun, t: Translate): string {

@@ -1,6 +1,7 @@
 import type { CommandRun } from "./command-run";
 import type { ProjectCommands } from "./request";
 import type { SetUpFault } from "./set-up-fault";
+import type { Site } from "./site";
 
 /** A recipe is one way in which a project may install and test. */
 export interface Recipe {
@@ -34,10 +35,25 @@ export interface SetUpAttempt {
   fault?: SetUpFault;
 }
 
+/** One way in which a site may start. Its command runs in `folder`. */
+export interface SiteRecipe extends Site {
+  folder: string;
+  setUp: { folder: string; steps: string[] };
+}
+
+/** A site has been started on the last commit. It works unless there is a problem. */
+export interface SiteAttempt {
+  setUp: string | null;
+  site: Site;
+  problem?: string;
+}
+
 export interface SetUpReport {
   attempts: SetUpAttempt[];
   /** Lists the attempt that worked best for each project. */
   chosen: SetUpAttempt[];
+  /** The site that worked, or else the first that was tried. */
+  site?: SiteAttempt;
   /** There are no commands if nothing worked. */
   commands?: ProjectCommands;
   /** A person must fix this fault before some of the tests can run. */

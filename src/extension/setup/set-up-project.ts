@@ -7,7 +7,7 @@ import {
   saveCommandsToStore,
 } from "../../adapters/project/saved-commands";
 import type { Connection } from "../../client/connection";
-import { detectProjectSetUp, suggestVerifyCommand } from "../../client/project-set-up";
+import { detectProjectSetUp, seemsToHaveSite, suggestVerifyCommand } from "../../client/project-set-up";
 import { describeSetUpReport } from "../../client/text/reports";
 import type { SetUpReport } from "../../domain/verification/project";
 import { ALL_PATHS } from "../../domain/verification/request";
@@ -56,8 +56,10 @@ export function offerSetUpOnce(connection: Connection, storage: vscode.Memento):
   let isOffered = hub !== undefined || !paths.checkout.git || storage.get(key) === true;
   const offer = async (): Promise<void> => {
     const { device } = connection.configuration();
-    if (hasVerifyCommand(await readProjectCommands(device, paths.store))) return;
-    if (!(await suggestVerifyCommand(paths.checkout))) return;
+    const commands = await readProjectCommands(device, paths.store);
+    if (hasVerifyCommand(commands)) return;
+    if (!(await suggestVerifyCommand(paths.checkout)) && (commands.site || !(await seemsToHaveSite(paths.checkout))))
+      return;
     const report =
       device.sandbox.mode === "on" ? await tryCommands(connection, false).catch(() => undefined) : undefined;
     await storage.update(key, true);
@@ -80,7 +82,7 @@ function tryCommands(connection: Connection, isRequested: boolean): Promise<SetU
       ...options,
       ...(!isRequested && { allowUnsandboxed: () => Promise.resolve(false) }),
       mayAskModel: isRequested,
-      onTry: (_setUp, verify) => report(verify),
+      onTry: (_setUp, command) => report(command),
       onAlert: report,
     }),
   );
@@ -106,7 +108,7 @@ async function offerToSave(connection: Connection, report: SetUpReport, isReques
   if (keys) showWarning(t("Your settings override the saved commands. To use the saved commands, remove {0}.", keys));
   await connection.call("retry", {});
   if (fault) await connection.call("reportSetUpFault", { fault });
-  await recheckUnverifiedResults(connection);
+  if (hasVerifyCommand(commands)) await recheckUnverifiedResults(connection);
 }
 
 /** Checks again each result that was delivered before the project had a verify command. */

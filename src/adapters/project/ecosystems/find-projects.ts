@@ -27,12 +27,8 @@ export async function findDefaultSetUp(files: ProjectFiles): Promise<string | un
 
 /** Finds the projects at the top of a repository, and those in its folders that no project above them builds. */
 export async function findProjects(files: ListedProjectFiles): Promise<Project[]> {
-  const folders = files.paths
-    .filter((path) => isManifest(path) && !isTestFile(path) && !NON_PROJECT_PATH.test(path))
-    .map((path) => posix.dirname(path))
-    .filter((folder) => folder !== "." && folder.split("/").length <= MAX_DEPTH);
   const projects = await findProjectsInFolder(files, "");
-  for (const folder of [...new Set(folders)].sort().slice(0, MAX_FOLDERS)) {
+  for (const folder of listProjectFolders(files)) {
     const above = projects.filter((project) => project.folder === "" || folder.startsWith(`${project.folder}/`));
     const coveredEcosystems = above.filter(({ includesFolders }) => includesFolders).map(({ ecosystem }) => ecosystem);
     const found = await findProjectsInFolder(projectFilesUnder(files, folder), folder);
@@ -44,6 +40,15 @@ export async function findProjects(files: ListedProjectFiles): Promise<Project[]
   const [first, ...others] = projects;
   if (first?.folder === "") return [{ ...first, recipes: [...first.recipes, ...fallbacks] }, ...others];
   return first || fallbacks.length === 0 ? projects : [{ folder: "", ecosystem: "other", recipes: fallbacks }];
+}
+
+/** Lists the folders below the top that have a manifest, apart from examples and the like. */
+export function listProjectFolders(files: ListedProjectFiles): string[] {
+  const folders = files.paths
+    .filter((path) => isManifest(path) && !isTestFile(path) && !NON_PROJECT_PATH.test(path))
+    .map((path) => posix.dirname(path))
+    .filter((folder) => folder !== "." && folder.split("/").length <= MAX_DEPTH);
+  return [...new Set(folders)].sort().slice(0, MAX_FOLDERS);
 }
 
 /** To support another ecosystem, add a row here. */

@@ -77,7 +77,11 @@ export async function findNodeRecipes(files: ProjectFiles): Promise<Recipe[]> {
 }
 
 /** A package manager that this machine lacks is started through npx. */
-function chooseManager(files: ProjectFiles, manifest: PackageJson, { alwaysNpx = false } = {}): NodePackageManager {
+export function chooseManager(
+  files: ProjectFiles,
+  manifest: PackageJson,
+  { alwaysNpx = false } = {},
+): NodePackageManager {
   const [, declared, version] = /^(\w+)@([\d.]+)/.exec(manifest.packageManager) ?? [];
   const installedOrNpx = (program: string, npmPackage: string): string =>
     !alwaysNpx && isProgramInstalled(program) ? program : `npx --yes ${npmPackage}`;

@@ -88,7 +88,7 @@ function combineProjectCommands(chosen: SetUpAttempt[], hasSeveralFolders: boole
   return { setUp: setUps.join(" && "), verify };
 }
 
-function cdPrefix(folder: string): string {
+export function cdPrefix(folder: string): string {
   return folder && `cd ${shellQuote(`./${folder}`)} && `;
 }
 
