@@ -19,6 +19,11 @@ const copies = {
   "@anthropic-ai/sandbox-runtime/vendor/java-proxy-agent/srt-proxy-agent.jar": "srt-proxy-agent.jar",
   ...under("typescript", "typescript", ["package.json", "LICENSE.txt", ...typescript.map((name) => `lib/${name}`)]),
   ...under("typescript-language-server", "typescript-server", ["package.json", "LICENSE", "lib/cli.mjs"]),
+  // Playwright finds these files by their paths, so it is copied and not bundled. Its viewers and tools are left out.
+  ...under("playwright-core", "playwright", [
+    ...["package.json", "browsers.json", "index.js", "LICENSE", "NOTICE", "ThirdPartyNotices.txt"],
+    ...["bootstrap.js", "coreBundle.js", "utilsBundle.js", "utilsBundle.js.LICENSE"].map((name) => `lib/${name}`),
+  ]),
 };
 
 await rm("dist", { recursive: true, force: true });
@@ -51,6 +56,12 @@ await Promise.all([
       "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/create-channel.ts",
     },
+  }),
+  build({
+    ...node,
+    entryPoints: { "browser-driver": "src/adapters/browser/driver/main.ts" },
+    alias: { "playwright-core": "./playwright/index.js" },
+    external: ["./playwright/index.js"],
   }),
   cp("src/core/review/cases.jsonl", "dist/reviewer-cases.jsonl"),
   ...Object.entries(copies).map(([from, to]) => cp(`node_modules/${from}`, `dist/${to}`)),

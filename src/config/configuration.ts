@@ -114,6 +114,7 @@ export function buildConfiguration(settings: Settings, model: Model, secrets: Se
         hosts: settings["superagent.sandbox.hosts"],
         readable: settings["superagent.sandbox.readable"],
       },
+      browserPath: settings["superagent.browser.path"],
       include: settings["superagent.worktree.include"],
       setUp: settings["superagent.worktree.setUp"],
       verify: Object.fromEntries(listVerifyCommands(settings)),

@@ -110,6 +110,10 @@ export const Settings = z.object({
   "superagent.sandbox.readable": z
     .array(z.string().regex(/^[/~]/, "expected a path that starts with / or ~"))
     .default([]),
+  "superagent.browser.path": z
+    .string()
+    .regex(/^($|[/~]|[A-Za-z]:[\\/])/, "expected a program's full path")
+    .default(""),
   "superagent.worktree.include": z.array(z.string().min(1)).default([]),
   "superagent.worktree.setUp": z.string().nullable().default(null),
   "superagent.verify": z

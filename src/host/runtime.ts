@@ -160,6 +160,7 @@ function createWorkerBackend(
     host,
     device,
     windowTokens,
+    seesPictures: (model) => shared.configuration().seesPictures({ role: "worker", model }),
     reviewSettings,
     recordSpend,
     assignAgent: (ticket, specialist) =>

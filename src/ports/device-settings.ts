@@ -8,5 +8,7 @@ export interface DeviceSettings extends ProjectCommands {
   /** For each host, the headers that the `fetch` tool adds. */
   credentials: Record<string, Record<string, string>>;
   languageServers: Record<string, { command: string[]; extensions: string[] }>;
+  /** The program of Chrome, Chromium or Edge. If it is empty, the usual places are searched. */
+  browserPath: string;
   machine: MachineLimits;
 }

@@ -142,6 +142,7 @@ test("doctor passes on a sound set-up, and names a rejected key without showing 
     "sandbox true",
     "verify true",
     "language true",
+    "browser true",
     "mcp true",
     "roles true",
     "model true",

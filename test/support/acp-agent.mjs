@@ -48,7 +48,8 @@ const STEPS = {
   async call([name, input]) {
     update("tool_call", { toolCallId: `t${++lastId}`, title: `mcp__superagent__${name}`, status: "in_progress" });
     const { content } = await requestMcp("tools/call", { name, arguments: input });
-    appendFileSync(inHome("answers.jsonl"), `${JSON.stringify(content[0].text)}\n`);
+    for (const { text, mimeType } of content)
+      appendFileSync(inHome("answers.jsonl"), `${JSON.stringify(text ?? mimeType)}\n`);
   },
   listTools: async () => say((await requestMcp("tools/list", {})).tools.map(({ name }) => name).join(" ")),
   async waitFor(file) {

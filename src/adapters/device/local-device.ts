@@ -22,6 +22,7 @@ import type { AgentAssignment, OutsideAgent } from "../../ports/outside-agent";
 import type { RemoteRepository } from "../../ports/remote";
 import type { BatchVerifier, Verifier } from "../../ports/verifier";
 import type { FindAgent } from "../agents/program";
+import { findBrowser } from "../browser/find-browser";
 import { LocalBatchChecker } from "../checks/batch-checker";
 import { type CheckContext, createCheckContext } from "../checks/context";
 import { type CheckedTicket, TicketChecks } from "../checks/ticket-checks";
@@ -91,7 +92,7 @@ export class LocalDevice implements Device {
   }
 
   async prepare(ticket: string, base: Base | null, signal: AbortSignal, offline = false): Promise<PreparedWorktree> {
-    const { sandbox, include } = this.deps.settings();
+    const { sandbox, include, browserPath } = this.deps.settings();
     if (offline && sandbox.mode !== "on") throw new UserError(SANDBOX_REQUIRED_MESSAGE);
     if (offline) this.offlineTickets.add(ticket);
     else this.offlineTickets.delete(ticket);
@@ -113,7 +114,8 @@ export class LocalDevice implements Device {
     if (fresh) warnings.push(...notices, ...(await warnOfUnusedSettings(this.checkout, openedFolder)));
     warnings.push(...(cleanedWarning ? [cleanedWarning] : []), ...mcp.warnings);
     const needsSetUp = fresh || cleanedWarning !== undefined;
-    return { worktree: summary, fresh: needsSetUp, warnings, briefing, setUp, tools: mcp.tools };
+    const hasBrowser = "path" in findBrowser(browserPath);
+    return { worktree: summary, fresh: needsSetUp, warnings, briefing, setUp, tools: mcp.tools, hasBrowser };
   }
 
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry> {
@@ -299,7 +301,10 @@ export class LocalDevice implements Device {
     const [temporary, cache] = [join(store, "tmp", ticket), join(store, "cache")];
     const folders = { checkout: checkoutRoot, store, programs, output, home, temporary, cache };
     const limits = { confined: this.offlineTickets.has(ticket), offline };
-    const run = new TicketRun(ticket, new RunEnvironment(worktree, folders, settings, registries, limits), this.deps);
+    const run = new TicketRun(ticket, new RunEnvironment(worktree, folders, settings, registries, limits), {
+      ...this.deps,
+      machine: this.machine,
+    });
     this.runs.set(ticket, run);
     return run;
   }

@@ -6,11 +6,14 @@ import type { DeviceEntry } from "../../domain/sessions/entry";
 import { isManifest } from "../../domain/verification/file-kinds";
 import { UserError } from "../../lib/errors";
 import type { Toolbox } from "../../ports/toolbox";
+import { DrivenBrowser } from "../browser/driven-browser";
 import { relativePosixPath, resolveInside } from "../disk/worktree-paths";
 import { IgnoreCheck } from "../git/ignore-check";
 import { LanguageServers, type LanguageServersDeps } from "../lsp/language-servers";
+import type { Machine } from "../machine/machine";
 import { CommandRunner } from "../sandbox/command-runner";
 import type { RunEnvironment } from "../sandbox/run-environment";
+import { runBrowseCall } from "./browse";
 import { runFetchCall } from "./fetch";
 
 export type TicketRunDeps = LanguageServersDeps & { toolbox: Toolbox };
@@ -18,15 +21,17 @@ export type TicketRunDeps = LanguageServersDeps & { toolbox: Toolbox };
 /** Carries out a Worker's tool calls, and owns the processes that exist only while the ticket runs. */
 export class TicketRun {
   readonly commands: CommandRunner;
+  private readonly browser: DrivenBrowser;
   private readonly languageServers: LanguageServers;
   private readonly ignoreCheck: IgnoreCheck;
 
   constructor(
     ticket: string,
     readonly environment: RunEnvironment,
-    private readonly deps: TicketRunDeps,
+    private readonly deps: TicketRunDeps & { machine: Machine },
   ) {
     this.commands = new CommandRunner(ticket, environment);
+    this.browser = new DrivenBrowser(ticket, environment, deps);
     this.languageServers = new LanguageServers(environment, deps);
     this.ignoreCheck = new IgnoreCheck(environment.worktree);
   }
@@ -56,12 +61,19 @@ export class TicketRun {
         return toResult(await this.languageServers.lookUp(call, signal));
       case "fetch":
         return runFetchCall(call, this.environment, signal);
+      case "browse":
+        return runBrowseCall(
+          call,
+          { browser: this.browser, commands: this.commands, environment: this.environment },
+          signal,
+        );
       case "mcp":
         return toResult(await this.deps.toolbox.call(call, signal));
     }
   }
 
   close(): Promise<void> {
+    this.browser.close();
     this.languageServers.close();
     return this.environment.close();
   }

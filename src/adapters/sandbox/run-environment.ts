@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { getLocalPort, normalizeHost } from "../../lib/url";
 import type { DeviceSettings } from "../../ports/device-settings";
+import { listBrowserPaths } from "../browser/find-browser";
 import { createLocalExecutor, type Executor } from "../executor/executor";
 import type { TicketWorktree } from "../git/ticket-worktree";
 import { commandEnvironment } from "../process/environment";
@@ -161,7 +162,8 @@ export class RunEnvironment {
       worktree.listSubmodules(),
       readGitView(worktree),
     ]);
-    const readable = [...this.settings().sandbox.readable, ...this.readable];
+    const browserPaths = listBrowserPaths(this.settings().browserPath);
+    const readable = [...this.settings().sandbox.readable, ...this.readable, ...browserPaths];
     const paths = { ...this.folders, ...worktree.paths, commonDir: worktree.commonDir, submodules, git, readable };
     // An install from a Python lockfile goes straight to the file hosts, without visiting the index that names them.
     if (!offline && (await worktree.listFiles("--", ...PYTHON_LOCKFILES)).length > 0)

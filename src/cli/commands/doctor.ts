@@ -1,4 +1,5 @@
 import which from "which";
+import { findBrowser } from "../../adapters/browser/find-browser";
 import { findCheckout, readGitVersion } from "../../adapters/git/checkout";
 import { GitRemote } from "../../adapters/git/remote";
 import { McpToolbox } from "../../adapters/mcp/toolbox";
@@ -32,7 +33,7 @@ import { describeUnusedChannelSettings } from "./serve";
 const MODEL_TIMEOUT_MS = 120_000;
 const REMOTE_TIMEOUT_MS = 60_000;
 /** Superagent still works if one of these tests fails, so the failure is only a warning. */
-const OPTIONAL_TESTS = ["sandbox", "verify", "language", "mcp", "roles", "channels"];
+const OPTIONAL_TESTS = ["sandbox", "verify", "language", "browser", "mcp", "roles", "channels"];
 
 /** Each test, under the name that is printed. A test returns what it found, or throws what is wrong. */
 type DoctorTests = Record<string, () => Promise<string> | string>;
@@ -51,6 +52,7 @@ export const handleDoctor: CliHandler = async (flags) => {
       sandbox: () => testSandbox(flags, configuration),
       verify: () => testVerifyCommands(flags, configuration),
       language: () => testLanguageServers(configuration),
+      browser: () => testBrowser(configuration),
       mcp: () => testMcpServers(configuration),
       roles: () => testSpecialists(flags),
       model: () => testModel(flags, configuration, estimatedModels),
@@ -146,6 +148,12 @@ async function testLanguageServers({ device }: Configuration): Promise<string> {
     names.push(name);
   }
   return `servers for ${names.join(", ")}`;
+}
+
+function testBrowser({ device }: Configuration): string {
+  const browser = findBrowser(device.browserPath);
+  if ("path" in browser) return browser.path;
+  throw new Error(`${browser.whyNone} Until then, Workers have no browser, and results have no pictures.`);
 }
 
 async function testMcpServers({ mcpServers }: Configuration): Promise<string> {

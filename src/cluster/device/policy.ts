@@ -41,7 +41,7 @@ function stripApprovals(call: DeviceCall): DeviceCall {
   if (!("approvals" in call)) return call;
   const approvals = call.approvals.filter(({ kind }) => kind === "without");
   if ("denied" in call) return { ...call, approvals, allowed: [] };
-  return { ...call, approvals, ...("job" in call && { allowed: false }) };
+  return { ...call, approvals, ...(("job" in call || call.op === "browse") && { allowed: false }) };
 }
 
 /** This clone may lack the commit that the requester saw. The fallback is never this clone's own uncommitted work. */

@@ -61,6 +61,7 @@ export class StepRunner {
         model: withTicket(modelOverride ? withModelName(this.model, modelOverride) : this.model, ref.ticket),
         clock: systemClock,
         windowTokens: (name = modelOverride) => this.configuration.windowTokens(name),
+        seesPictures: () => this.configuration.seesPictures({ role: "worker", model: modelOverride }),
         reviewSettings: () => this.configuration.review,
       };
       const jobStatus = await this.readJobStatus(ref, input);

@@ -5,6 +5,8 @@ import { estimateTokens } from "../../lib/tokens";
 
 /** Pruning cuts each text of an old step to this many characters. */
 const PRUNED_LENGTH = 300;
+/** About what providers count for a window of the default size. */
+const SCREENSHOT_TOKENS = 1400;
 /** A summary stands for many session entries, so it has no position of its own. */
 export const SUMMARY_POSITION = -1;
 
@@ -53,7 +55,8 @@ export class ModelContext {
 
 /** The length of a signature says nothing of its tokens. What it does cost shows in the provider's count. */
 export function estimateMessageTokens(message: ModelMessage): number {
-  return estimateTokens({ ...message, replay: undefined });
+  const screenshotTokens = message.role === "tool" && message.screenshot ? SCREENSHOT_TOKENS : 0;
+  return estimateTokens({ ...message, replay: undefined, screenshot: undefined }) + screenshotTokens;
 }
 
 export function estimateItemTokens(items: ContextItem[]): number {
@@ -85,6 +88,7 @@ function shrink(item: ContextItem, maxLength: number | undefined): ContextItem {
   const { message, position } = item;
   const cut = (text: string): string => truncateWithPointer(text, maxLength, position);
   const text = cut(message.text);
+  if (message.role === "tool") return { ...item, message: { ...message, text, screenshot: undefined } };
   if (message.role !== "assistant") return { ...item, message: { ...message, text } };
   const cutStrings = (_key: string, value: unknown): unknown => (typeof value === "string" ? cut(value) : value);
   const cutArguments = (call: ToolCall): ToolCall =>

@@ -22,6 +22,7 @@ interface LocalRunnerDeps extends Pick<Worker, "host" | "model" | "clock" | "win
   device: Device;
   secrets: () => string[];
   attachments: BlobStore;
+  seesPictures: (model: string | undefined) => Promise<boolean>;
   recordSpend: (ticket: string, call: BilledCall) => Promise<void>;
   assignAgent: (ticket: string, specialist: Specialist | undefined) => Promise<void>;
 }
@@ -49,7 +50,8 @@ export class LocalRunner implements WorkerRunner {
       const model = withTicket(modelName ? withModelName(this.deps.model, modelName) : this.deps.model, id);
       const windowTokens = (name = modelName): Promise<number> => this.deps.windowTokens(name);
       const agent = ticket.agent === undefined ? undefined : this.openAgent(id, ticket.agent, chosenModel);
-      const worker: Worker = { ...this.deps, ticket: id, session, model, agent, windowTokens };
+      const seesPictures = (): Promise<boolean> => this.deps.seesPictures(chosenModel);
+      const worker: Worker = { ...this.deps, ticket: id, session, model, agent, windowTokens, seesPictures };
       const prepared = await device.prepare(id, ticket.base, signal, isUntrusted(ticket));
       await session.append(...buildOpeningEntries(session.state, prepared, role));
       pool = new SubAgentPool(this.createSubAgentRunner(worker, prepared), wakeSignal.notify);

@@ -1,7 +1,6 @@
 import { isReviewer } from "../../domain/review/review";
 import type { PreparedWorktree } from "../../domain/sessions/device-call";
 import type { SessionEntry } from "../../domain/sessions/entry";
-import type { ToolSpec } from "../../domain/sessions/model";
 import subAgentPrompt from "./prompts/sub-agent.md?raw";
 import workerPrompt from "./prompts/worker.md?raw";
 import { buildReviewerOpeningEntries } from "./review-steps";
@@ -12,10 +11,14 @@ import { createRefusedResult } from "./tools/tool";
 
 /** Returns the entries to append at the start of each run of a ticket's Worker. */
 export function buildOpeningEntries(state: WorkerState, prepared: PreparedWorktree, role: WorkerRole): SessionEntry[] {
-  const { worktree, fresh, warnings, briefing, setUp, tools } = prepared;
+  const { worktree, fresh, warnings, briefing, setUp } = prepared;
   const text = [workerPrompt.trim(), ...warnings, briefing, ...describeRole(role)].join("\n\n");
   const colleagues = role.colleagues.map(({ name }) => name);
-  const entries = startOrResume(state, { kind: "system", text, setUp, planFirst: role.planFirst, colleagues }, tools);
+  const entries = startOrResume(
+    state,
+    { kind: "system", text, setUp, planFirst: role.planFirst, colleagues },
+    prepared,
+  );
   if (!state.isPrepared || fresh || warnings.length > 0) entries.push({ kind: "prepared", worktree, warnings, fresh });
   return entries;
 }
@@ -28,15 +31,20 @@ export function buildSubAgentOpeningEntries(
 ): SessionEntry[] {
   if (isReviewer(state.subAgent)) return buildReviewerOpeningEntries(state, parent);
   const text = `${subAgentPrompt}\n${briefing}`;
-  const entries = startOrResume(state, { kind: "system", text, setUp: parent.pendingSetUp }, tools);
+  const entries = startOrResume(state, { kind: "system", text, setUp: parent.pendingSetUp }, { tools });
   const hasTask = state.context.items.length >= 2;
   if (!hasTask) entries.push({ kind: "message", evaluation: 0, trigger: "", from: "", text: task, returnable: false });
   return entries;
 }
 
-function startOrResume(state: WorkerState, systemPrompt: SessionEntry, mcpTools: ToolSpec[]): SessionEntry[] {
+function startOrResume(
+  state: WorkerState,
+  systemPrompt: SessionEntry,
+  { tools, hasBrowser }: Pick<PreparedWorktree, "tools" | "hasBrowser">,
+): SessionEntry[] {
   const entries = state.length === 0 ? [systemPrompt] : [...closeAgentSteps(state), ...closeInterruptedCalls(state)];
-  if (JSON.stringify(mcpTools) !== JSON.stringify(state.mcpTools)) entries.push({ kind: "tools", tools: mcpTools });
+  if (JSON.stringify(tools) !== JSON.stringify(state.mcpTools) || (hasBrowser ?? false) !== state.hasBrowser)
+    entries.push({ kind: "tools", tools, hasBrowser });
   return entries;
 }
 

@@ -46,6 +46,7 @@ export class WorkerState {
   /** The provider has refused a request of this size since a person last wrote. */
   overflowTokens = Infinity;
   mcpTools: ToolSpec[] = [];
+  hasBrowser = false;
   /** Maps the id of each note of the team's memory to the text that the model was given. */
   readonly memory = new Map<string, string>();
   lastFinding = 0;
@@ -132,6 +133,7 @@ export class WorkerState {
         return this.showToModel(`[runtime] ${renderMemoryChange(record)}`, { verbatim: true });
       case "tools":
         this.mcpTools = record.tools;
+        this.hasBrowser = record.hasBrowser ?? false;
         return;
       case "prepared":
         this.isPrepared = true;
@@ -265,11 +267,11 @@ export class WorkerState {
   }
 
   private addResult(result: EntryOf<"result">): void {
-    const { outcome, job, effect, wanted = [], reproduction } = result;
+    const { outcome, job, effect, wanted = [], reproduction, screenshot } = result;
     const call = this.openCalls.find(({ id }) => id === result.call);
     const text =
       call?.name === "read" ? result.text : truncateWithPointer(result.text, MAX_SHOWN_LENGTH, this.position);
-    this.context.add({ position: this.position, message: { role: "tool", call: result.call, text } });
+    this.context.add({ position: this.position, message: { role: "tool", call: result.call, text, screenshot } });
     this.openCalls = this.openCalls.filter(({ id }) => id !== result.call);
     if (this.openCalls.length === 0) for (const item of this.deferredItems.splice(0)) this.context.add(item);
     if (call && outcome === "ok" && editsManifest(call)) this.pendingSetUp = this.setUpCommand;

@@ -20,6 +20,8 @@ export interface Worker {
   clock: Clock;
   /** With no name, this gives the window of `model`. */
   windowTokens: (name?: string) => Promise<number>;
+  /** Whether the ticket's model is known to take pictures. */
+  seesPictures: () => Promise<boolean>;
   reviewSettings: () => ReviewSettings;
 }
 

@@ -3,6 +3,8 @@ import * as z from "zod";
 export const MAX_STEPS = 20;
 export const MAX_WAIT_SECONDS = 30;
 export const DEFAULT_WINDOW_SIZE = "1280x800";
+/** Some providers refuse a request of many pictures if one of them is larger. */
+const MAX_WINDOW_SIDE = 2000;
 
 /**
  * Names an element in a way that holds for another commit's page too: by its role and name as the page's text gives
@@ -14,7 +16,7 @@ const target = z.string().min(1);
 export const BrowserStep = z.strictObject({
   size: z
     .string()
-    .regex(/^\d{3,4}x\d{3,4}$/)
+    .refine(isWindowSize, `expected a size such as 375x667, with sides from 100 to ${MAX_WINDOW_SIDE}`)
     .optional(),
   /** An http or https address, or a path on the site. */
   url: z.string().min(1).optional(),
@@ -34,3 +36,18 @@ export const BrowserStep = z.strictObject({
 export type BrowserStep = z.infer<typeof BrowserStep>;
 
 export const BrowserSteps = z.array(BrowserStep).min(1).max(MAX_STEPS);
+
+export function parseWindowSize(size: string): { width: number; height: number } {
+  const [width = 0, height = 0] = size.split("x").map(Number);
+  return { width, height };
+}
+
+function isWindowSize(size: string): boolean {
+  const sides = Object.values(parseWindowSize(size));
+  return /^\d+x\d+$/.test(size) && sides.every((side) => side >= 100 && side <= MAX_WINDOW_SIDE);
+}
+
+/** A person allows the browser under this name, where there is no sandbox. */
+export function toBrowserCommand({ url = "" }: BrowserStep): string {
+  return `browser ${url}`;
+}

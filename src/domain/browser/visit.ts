@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { BrowserSteps } from "./step";
 
+/** A JPEG has at most this many characters in base64. */
+export const MAX_JPEG_LENGTH = 300_000;
+
 /** Steps for a browser to carry out, and what to report of the page after the last. */
 export const PageVisit = z.object({
   steps: BrowserSteps,
@@ -11,6 +14,8 @@ export const PageVisit = z.object({
   /** How long to keep trying a server that refuses connections, as one does while it starts. */
   serverWaitMs: z.number().optional(),
   picture: z.boolean().optional(),
+  /** The picture is a small JPEG, and not a PNG. */
+  jpeg: z.boolean().optional(),
 });
 export type PageVisit = z.infer<typeof PageVisit>;
 
@@ -28,7 +33,7 @@ export const StepFailure = z.object({
 });
 export type StepFailure = z.infer<typeof StepFailure>;
 
-/** What a browser saw. A page chooses all of these texts, so they are data. The lists cover only this visit. */
+/** What a browser saw. A page chooses all of these texts, so they are data. The lists begin at the last report. */
 export const PageReport = z.object({
   url: z.string(),
   title: z.string(),
@@ -41,7 +46,11 @@ export const PageReport = z.object({
   /** What else happened, such as a dialog, a download or a popup. */
   notices: z.array(z.string()),
   failure: StepFailure.optional(),
-  /** The window as a PNG in base64, one pixel for each CSS pixel. It is also taken after a failed step, if it can be. */
+  /** The window in base64, one pixel for each CSS pixel. It is also taken after a failed step, if it can be. */
   picture: z.string().optional(),
 });
 export type PageReport = z.infer<typeof PageReport>;
+
+export function createFailedReport(failure: StepFailure): PageReport {
+  return { url: "", title: "", text: "", consoleErrors: [], failedRequests: [], notices: [], failure };
+}

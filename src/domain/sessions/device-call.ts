@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { BrowserStep } from "../browser/step";
 import { Approval } from "../tickets/approval";
 import { RebaseRequest } from "../tickets/rebase-request";
 import { Worktree } from "../tickets/worktree";
@@ -54,6 +55,15 @@ export const DeviceCall = z.discriminatedUnion("op", [
     find: z.enum(["definition", "references"]),
   }),
   z.object({ op: z.literal("fetch"), call, url: text, approvals }),
+  /** With no sandbox, a step that opens an address needs the same approval as a command. */
+  z.object({
+    op: z.literal("browse"),
+    call,
+    step: BrowserStep,
+    picture: z.boolean(),
+    approvals,
+    allowed: z.boolean(),
+  }),
   z.object({ op: z.literal("mcp"), call, tool: text, input: z.record(z.string(), z.unknown()) }),
   /** Ends the jobs, records the files, and runs a command that should fail on a copy of them. */
   CheckConsent.extend({ op: z.literal("reproduce"), call, command: text }),
@@ -86,6 +96,7 @@ export type FileCall = DeviceCallOf<"read" | "write" | "edit" | "search">;
 export type JobOutputCall = DeviceCallOf<"look" | "stop">;
 export type LookUpCall = DeviceCallOf<"lookUp">;
 export type FetchCall = DeviceCallOf<"fetch">;
+export type BrowseCall = DeviceCallOf<"browse">;
 export type McpCall = DeviceCallOf<"mcp">;
 export type ReproduceCall = DeviceCallOf<"reproduce">;
 export type CommitCall = DeviceCallOf<"commit">;
@@ -106,5 +117,6 @@ export const PreparedWorktree = z.object({
   briefing: z.string(),
   setUp: z.string().optional(),
   tools: z.array(ToolSpec),
+  hasBrowser: z.boolean().optional(),
 });
 export type PreparedWorktree = z.infer<typeof PreparedWorktree>;

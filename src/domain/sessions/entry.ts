@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { describeZodError, UserError } from "../../lib/errors";
+import { MAX_JPEG_LENGTH } from "../browser/visit";
 import { RecordVersion } from "../event";
 import { RememberedNote } from "../knowledge/note";
 import { Attachment } from "../messages/attachment";
@@ -79,8 +80,8 @@ export const SessionEntry = z.discriminatedUnion("kind", [
   }),
   /** Records how the memory has changed since the model was last told about it. */
   ofKind("memory", { notes: z.array(RememberedNote), forgotten: z.array(z.string()) }),
-  /** The MCP servers offer these tools from this entry on. */
-  ofKind("tools", { tools: z.array(ToolSpec) }),
+  /** The MCP servers offer these tools from this entry on, and the device has a browser or none. */
+  ofKind("tools", { tools: z.array(ToolSpec), hasBrowser: z.boolean().optional() }),
   ofKind("message", { ...InboxMessage.shape, scope: z.string().optional() }),
   /** The runtime tells the model about a job, a `withdrawn` trigger, a `finding`, a new `model`, or something else. */
   ofKind("note", {
@@ -116,6 +117,8 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     /** The command needed these hosts, and the sandbox blocked them. */
     wanted: z.array(z.string()).optional(),
     reproduction: Reproduction.optional(),
+    /** A JPEG of the browser's window, in base64. It is part of the session, and so is exported and erased with it. */
+    screenshot: z.string().max(MAX_JPEG_LENGTH).optional(),
   }),
   /** The Worker asks for a permission, and nothing runs until a person has decided. */
   ofKind("asked", { permission: Permission }),

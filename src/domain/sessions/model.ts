@@ -21,12 +21,13 @@ export const Completion = z.object({
 export type Completion = z.infer<typeof Completion>;
 
 /** A session holds only the attachment. The bytes are added for each request. */
-type Picture = Attachment & { base64?: string };
+export type ModelPicture = Attachment & { base64?: string };
 
 export type ModelMessage =
-  | { role: "system" | "user"; text: string; pictures?: Picture[] }
+  | { role: "system" | "user"; text: string; pictures?: ModelPicture[] }
   | ({ role: "assistant" } & Pick<Completion, "model" | "text" | "reasoning" | "replay" | "calls">)
-  | { role: "tool"; call: string; text: string };
+  /** `withPictures` moves a screenshot into a user's message, where every API takes one. */
+  | { role: "tool"; call: string; text: string; screenshot?: string };
 
 export const ToolSpec = z.object({
   name: z.string(),

@@ -89,8 +89,8 @@ export class AgentConversation implements RunningAgent {
     return new Promise((resolve) => this.answerers.set(id, resolve));
   }
 
-  answer({ call, outcome, text }: EntryOf<"result">): void {
-    this.answerers.get(call)?.({ text, isError: outcome !== "ok" });
+  answer({ call, outcome, text, screenshot }: EntryOf<"result">): void {
+    this.answerers.get(call)?.({ text, isError: outcome !== "ok", screenshot });
     this.answerers.delete(call);
   }
 

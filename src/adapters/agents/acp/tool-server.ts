@@ -9,6 +9,8 @@ export const MCP_PATH = "/mcp";
 export interface ToolAnswer {
   text: string;
   isError: boolean;
+  /** A JPEG, in base64. */
+  screenshot?: string;
 }
 
 interface ToolServerOptions {
@@ -25,8 +27,9 @@ export async function createToolServer(options: ToolServerOptions): Promise<Requ
     const server = new McpServer({ name: MCP_SERVER_NAME, version: "1" });
     for (const { name, description, parameters } of options.tools) {
       server.registerTool(name, { description, inputSchema: describeOnly(parameters) }, async (input) => {
-        const { text, isError } = await options.call(name, input);
-        return { content: [{ type: "text", text }], isError };
+        const { text, isError, screenshot } = await options.call(name, input);
+        const images = screenshot ? [{ type: "image", mimeType: "image/jpeg", data: screenshot } as const] : [];
+        return { content: [{ type: "text", text }, ...images], isError };
       });
     }
     const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });

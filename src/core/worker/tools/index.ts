@@ -2,6 +2,7 @@ import type { ToolCall, ToolSpec } from "../../../domain/sessions/model";
 import { parseMcpArguments } from "../../../domain/sessions/tool-calls";
 import type { WorkerState } from "../state";
 import { runOnDevice, type StepContext, type WorkerStep } from "../step";
+import { browserTool } from "./browser";
 import { fileTools } from "./files";
 import { jobTools, reproduceTool } from "./jobs";
 import { recallTool } from "./recall";
@@ -20,8 +21,14 @@ const WORKER_ONLY_TOOLS = [finishTool, reproduceTool, delegateTool, ...requester
 /** An outside agent has tools of its own for files, commands and sub-agents. */
 const AGENT_TOOLS = [...requesterTools, recallTool, rememberTool, reproduceTool, finishTool];
 
-function listTools({ subAgent, planFirst, colleagues, mcpTools }: WorkerState): WorkerTool[] {
-  const optionalTools = [...(colleagues.length > 0 ? [handOverTool] : []), ...(planFirst ? [planTool] : [])];
+/** A ticket has one open page, so its sub-agents have no browser. */
+function listOptionalTools({ hasBrowser, colleagues }: WorkerState): WorkerTool[] {
+  return [...(hasBrowser ? [browserTool] : []), ...(colleagues.length > 0 ? [handOverTool] : [])];
+}
+
+function listTools(state: WorkerState): WorkerTool[] {
+  const { subAgent, planFirst, mcpTools } = state;
+  const optionalTools = [...listOptionalTools(state), ...(planFirst ? [planTool] : [])];
   const ownTools = subAgent ? [subAgentFinishTool] : [...WORKER_ONLY_TOOLS, ...optionalTools];
   return [...SHARED_TOOLS, ...ownTools, ...mcpTools.map(createMcpTool)];
 }
@@ -43,8 +50,8 @@ export function listToolSpecs(state: WorkerState): ToolSpec[] {
   return listTools(state).map(({ spec }) => spec);
 }
 
-export function listAgentToolSpecs({ colleagues }: WorkerState): ToolSpec[] {
-  return [...AGENT_TOOLS, ...(colleagues.length > 0 ? [handOverTool] : [])].map(({ spec }) => spec);
+export function listAgentToolSpecs(state: WorkerState): ToolSpec[] {
+  return [...AGENT_TOOLS, ...listOptionalTools(state)].map(({ spec }) => spec);
 }
 
 export function mayHaveReachedDevice(call: ToolCall, state: WorkerState): boolean {
