@@ -207,12 +207,12 @@ export class Journal {
         if (record.events.length > 0) records.push(JournalRecord.parse(record));
         results.set(pending, result);
       } catch (error) {
-        sql.query("ROLLBACK TO decision");
+        sql.rollBack("decision");
         pending.reject(error);
       }
       sql.query("RELEASE decision");
     }
-    sql.query("ROLLBACK");
+    sql.rollBack();
     return [records, results];
   }
 

@@ -4,6 +4,8 @@ import type { Database, SqlValue, Statement } from "sql.js";
 const PRAGMAS =
   "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY";
 
+const MAX_REMEMBERED_ROWS = 500;
+
 export const NO_LIMIT = -1;
 /** This SQL follows a column's name, and takes a JSON array as its parameter. */
 export const IN_JSON_LIST = "IN (SELECT value FROM json_each(?))";
@@ -19,6 +21,8 @@ export interface TablePage<T> {
 /** A sql.js database that prepares each statement once. */
 export class SqlDatabase {
   private readonly statements = new Map<string, Statement>();
+  /** The JSON of the rows that were last found or written by id, or undefined for a row that does not exist. */
+  private readonly rows = new Map<string, string | undefined>();
 
   constructor(private database: Database) {
     database.run(PRAGMAS);
@@ -37,6 +41,22 @@ export class SqlDatabase {
     }
   }
 
+  /** Returns the JSON of a row, and calls `read` only if it is not remembered. One step finds its ticket ten times. */
+  recallRow(key: string, read: () => string | undefined): string | undefined {
+    if (!this.rows.has(key)) this.rememberRow(key, read());
+    return this.rows.get(key);
+  }
+
+  rememberRow(key: string, json: string | undefined): void {
+    if (this.rows.size >= MAX_REMEMBERED_ROWS) this.rows.clear();
+    this.rows.set(key, json);
+  }
+
+  rollBack(savepoint?: string): void {
+    this.rows.clear();
+    this.query(savepoint ? `ROLLBACK TO ${savepoint}` : "ROLLBACK");
+  }
+
   export(): Uint8Array {
     // Exporting frees every prepared statement, and opens the database anew.
     this.statements.clear();
@@ -49,6 +69,7 @@ export class SqlDatabase {
   replaceWith(other: SqlDatabase): void {
     this.database.close();
     this.statements.clear();
+    this.rows.clear();
     this.database = other.database;
   }
 
@@ -108,7 +129,9 @@ export class Table<T extends { id: string | number }> {
   }
 
   find(id: T["id"]): T | undefined {
-    return this.where("id = ?", id)[0];
+    const read = (): string | undefined => this.select("body", "id = ?", id)[0]?.[0] as string | undefined;
+    const json = this.set.sql.recallRow(this.toRowKey(id), read);
+    return json === undefined ? undefined : (JSON.parse(json) as T);
   }
 
   get(id: T["id"]): T {
@@ -134,7 +157,9 @@ export class Table<T extends { id: string | number }> {
   put(value: T): void {
     // The column of a field that holds an object says only that the object is there.
     const columns = this.indexedFields.map((field) => (value[field] instanceof Object ? 1 : (value[field] ?? null)));
-    this.set.sql.query(this.upsert, value.id, this.set.revision + 1, JSON.stringify(value), ...(columns as SqlValue[]));
+    const json = JSON.stringify(value);
+    this.set.sql.query(this.upsert, value.id, this.set.revision + 1, json, ...(columns as SqlValue[]));
+    this.set.sql.rememberRow(this.toRowKey(value.id), json);
   }
 
   update(id: T["id"], change: Partial<T> | ((value: T) => Partial<T>)): void {
@@ -144,5 +169,10 @@ export class Table<T extends { id: string | number }> {
 
   delete(id: T["id"]): void {
     this.set.sql.query(`DELETE FROM ${this.name} WHERE id = ?`, id);
+    this.set.sql.rememberRow(this.toRowKey(id), undefined);
+  }
+
+  private toRowKey(id: T["id"]): string {
+    return `${this.name} ${JSON.stringify(id)}`;
   }
 }

@@ -59,7 +59,7 @@ const BUGS = {
   ],
   strangers: ["src/core/router/intake/senders.ts", 'trust === "writer"', "trust !== null"],
   requests: ["src/domain/sessions/tool-calls.ts", "isJsonObject(call) ? call", "true ? call"],
-  replay: ["src/store/journal.ts", 'sql.query("ROLLBACK");', 'sql.query("COMMIT");'],
+  replay: ["src/store/journal.ts", "sql.rollBack();", 'sql.query("COMMIT");'],
   ends: ["src/core/tickets/scheduler.ts", 'emit(...moveTicket(ticket, "unblock"));', ";"],
   commands: [
     "src/core/worker/opening-entries.ts",

@@ -1,7 +1,7 @@
 import { lstat, mkdir, mkdtemp, readFile, realpath, writeFile } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { ignoreMissingFile } from "../../lib/errors";
-import { resolveInside } from "../disk/worktree-paths";
+import { tryResolveInside } from "../disk/worktree-paths";
 import { SPARSE_CHECKOUT_OFF } from "../git/formats";
 import type { GitObjects } from "../git/objects";
 import { TicketWorktree } from "../git/ticket-worktree";
@@ -60,7 +60,7 @@ export class ScratchCheckout {
   async readFiles(paths: string[]): Promise<string[]> {
     const texts: string[] = [];
     for (const path of paths) {
-      const file = await resolveInside(this.root, path).catch(() => undefined);
+      const file = tryResolveInside(this.root, path);
       if (!file) continue;
       const stats = await lstat(file).catch(ignoreMissingFile);
       if (stats?.isFile() && stats.size <= MAX_REPORT_BYTES) texts.push(await readFile(file, "utf8"));

@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { realpath } from "node:fs/promises";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { type ReproduceCall, SET_UP_JOB, type ToolDeviceCall } from "../../domain/sessions/device-call";
 import type { DeviceEntry } from "../../domain/sessions/entry";
@@ -81,7 +80,7 @@ export class TicketRun {
   /** Throws if the file is in a submodule. Returns a warning for the Worker if git ignores the file. */
   private async checkCommittable(givenPath: string): Promise<string> {
     const { worktree } = this.environment;
-    const path = relativePosixPath(await realpath(worktree.path), await resolveInside(worktree.path, givenPath));
+    const path = relativePosixPath(realpathSync.native(worktree.path), resolveInside(worktree.path, givenPath));
     const submodules = existsSync(join(worktree.path, ".gitmodules")) ? await worktree.listSubmodules() : [];
     const submodule = submodules.find((folder) => path.startsWith(`${folder}/`));
     if (submodule)

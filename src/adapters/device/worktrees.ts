@@ -13,7 +13,7 @@ import { truncate } from "../../lib/text";
 import { replaceFileAtomically } from "../disk/durable";
 import { listFolderPaths, readTextIfExists } from "../disk/read-files";
 import { removeFolder } from "../disk/remove-folder";
-import { resolveInside } from "../disk/worktree-paths";
+import { tryResolveInside } from "../disk/worktree-paths";
 import { type Checkout, refreshCheckout, snapshotCheckout } from "../git/checkout";
 import { copyIncludedFiles, copyUntrackedFiles } from "../git/included-files";
 import { GitObjects } from "../git/objects";
@@ -151,7 +151,7 @@ export class Worktrees {
     const instructions: string[] = [];
     const notices: string[] = [];
     for (const path of missing) {
-      if (await resolveInside(root, path).catch(() => undefined)) instructions.push(path);
+      if (tryResolveInside(root, path)) instructions.push(path);
       else if (isInstructionFile(path))
         notices.push(
           `The Worker was not given ${path}, because it is a link out of the repository. To have it copied, add it to superagent.worktree.include.`,

@@ -1,4 +1,5 @@
-import { readdir, readFile, stat } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ignoreMissingFile } from "../../lib/errors";
 import { resolveInside } from "./worktree-paths";
@@ -8,9 +9,9 @@ const MAX_SOURCE_BYTES = 1_000_000;
 /** Returns undefined unless `path` is a readable, ordinary file of up to 1 MB inside `folder`. */
 export async function readSourceFile(folder: string, path: string): Promise<string | undefined> {
   try {
-    const file = await resolveInside(folder, path);
-    const stats = await stat(file);
-    const bytes = stats.isFile() && stats.size <= MAX_SOURCE_BYTES ? await readFile(file) : undefined;
+    const file = resolveInside(folder, path);
+    const stats = statSync(file, { throwIfNoEntry: false });
+    const bytes = stats?.isFile() && stats.size <= MAX_SOURCE_BYTES ? await readFile(file) : undefined;
     return bytes && new TextDecoder().decode(bytes);
   } catch {
     return undefined;

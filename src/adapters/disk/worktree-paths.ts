@@ -1,6 +1,6 @@
-import { lstat, realpath } from "node:fs/promises";
+import { lstatSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 
 /** The file tools write a file under this suffix first, and then rename it. Such a draft is never committed. */
 export const DRAFT_SUFFIX = ".superagent-draft";
@@ -10,10 +10,13 @@ export function relativePosixPath(from: string, to: string): string {
   return relative(from, to).replaceAll(sep, "/");
 }
 
-/** Follows the links in `path`, which need not exist yet. Throws if it leads out of `folder` or into a `.git`. */
-export async function resolveInside(folder: string, path: string): Promise<string> {
-  const [root, target] = await Promise.all([realpath(folder), resolveRealPath(resolve(folder, path))]);
-  const relativePath = relative(root, target);
+/**
+ * Follows the links in `path`, which need not exist yet. Throws if it leads out of `folder` or into a `.git`.
+ * It is synchronous because each look-up takes far less time than passing it to another thread.
+ */
+export function resolveInside(folder: string, path: string): string {
+  const target = resolveRealPath(resolve(folder, path));
+  const relativePath = relative(realpathSync.native(folder), target);
   const segments = relativePath.split(sep);
   if (segments[0] === ".." || isAbsolute(relativePath))
     throw new UserError(`${path} is outside your worktree. Use a path inside it.`);
@@ -22,11 +25,19 @@ export async function resolveInside(folder: string, path: string): Promise<strin
   return target;
 }
 
-async function resolveRealPath(path: string): Promise<string> {
-  const realPath = await realpath(path).catch(ignoreMissingFile);
-  if (realPath) return realPath;
-  if (await lstat(path).catch(ignoreMissingFile))
+/** Like `resolveInside`, but returns undefined instead of throwing. */
+export function tryResolveInside(folder: string, path: string): string | undefined {
+  try {
+    return resolveInside(folder, path);
+  } catch {
+    return undefined;
+  }
+}
+
+function resolveRealPath(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })) return realpathSync.native(path);
+  if (lstatSync(path, { throwIfNoEntry: false }))
     throw new UserError(`${basename(path)} is a link to something that does not exist.`);
   if (dirname(path) === path) return path;
-  return join(await resolveRealPath(dirname(path)), basename(path));
+  return join(resolveRealPath(dirname(path)), basename(path));
 }

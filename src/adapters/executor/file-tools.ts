@@ -1,9 +1,10 @@
 // The Worker's `read`, `write` and `edit` tools. `path` is always what the model wrote, and `file` its real location.
 import { isUtf8 } from "node:buffer";
-import { chmod, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { lstatSync, type Stats, statSync } from "node:fs";
+import { chmod, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { FileCall } from "../../domain/sessions/device-call";
-import { ignoreMissingFile, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 import { formatCount, truncate } from "../../lib/text";
 import { DRAFT_SUFFIX, resolveInside } from "../disk/worktree-paths";
 import { describeNearMatch } from "./near-match";
@@ -19,8 +20,8 @@ export type FileCallOf<Op> = Extract<FileCall, { op: Op }>;
 
 export async function readFilePage(worktree: string, call: FileCallOf<"read">): Promise<string> {
   const { path } = call;
-  const file = await resolveInside(worktree, path);
-  if ((await stat(file).catch(ignoreMissingFile))?.isDirectory()) {
+  const file = resolveInside(worktree, path);
+  if (findStats(file)?.isDirectory()) {
     const entries = (await readdir(file, { withFileTypes: true })).filter(({ name }) => name !== ".git");
     const names = entries.map((entry) => `${entry.name}${entry.isDirectory() ? "/" : ""}`).sort();
     return names.length > 0 ? formatPage(names, call) : "[The folder is empty.]";
@@ -35,8 +36,8 @@ export async function readFilePage(worktree: string, call: FileCallOf<"read">): 
 }
 
 export async function writeTextFile(worktree: string, { path, content }: FileCallOf<"write">): Promise<string> {
-  const file = await resolveInside(worktree, path);
-  const oldText = (await stat(file).catch(ignoreMissingFile)) ? await readUtf8Text(file, path) : "";
+  const file = resolveInside(worktree, path);
+  const oldText = findStats(file) ? await readUtf8Text(file, path) : "";
   const cutMarker = CUT_LINE_MARKER.exec(content)?.[0];
   if (cutMarker && oldText && !oldText.includes(cutMarker))
     throw new UserError(
@@ -50,7 +51,7 @@ export async function writeTextFile(worktree: string, { path, content }: FileCal
 
 export async function editTextFile(worktree: string, call: FileCallOf<"edit">): Promise<string> {
   const { path } = call;
-  const file = await resolveInside(worktree, path);
+  const file = resolveInside(worktree, path);
   const text = await readUtf8Text(file, path);
   const matches = findMatches(text, call.old);
   if (matches.length === 0) {
@@ -132,8 +133,12 @@ function isBinary(bytes: Buffer): boolean {
   return bytes.subarray(0, 8000).includes(0);
 }
 
+function findStats(file: string): Stats | undefined {
+  return statSync(file, { throwIfNoEntry: false });
+}
+
 async function readFileBytes(file: string, path: string): Promise<Buffer> {
-  const stats = await stat(file).catch(ignoreMissingFile);
+  const stats = findStats(file);
   if (!stats) throw new UserError(`${path} does not exist.`);
   if (!stats.isFile()) throw new UserError(`${path} is not an ordinary file.`);
   if (stats.size <= MAX_FILE_BYTES) return readFile(file);
@@ -151,12 +156,12 @@ async function readUtf8Text(file: string, path: string): Promise<string> {
 
 /** Writes a draft and renames it, so that neither a crash nor a full disk leaves half a file. */
 async function saveAtomically(file: string, path: string, content: string): Promise<void> {
-  const oldStats = await stat(file).catch(ignoreMissingFile);
+  const oldStats = findStats(file);
   if (oldStats && !oldStats.isFile()) throw new UserError(`${path} is not an ordinary file.`);
   const draft = file + DRAFT_SUFFIX;
-  await mkdir(dirname(file), { recursive: true });
+  if (!findStats(dirname(file))) await mkdir(dirname(file), { recursive: true });
   // A command may have left a link under the draft's name.
-  await rm(draft, { force: true });
+  if (lstatSync(draft, { throwIfNoEntry: false })) await rm(draft, { force: true });
   try {
     await writeFile(draft, content, { flag: "wx" });
     if (oldStats) await chmod(draft, oldStats.mode);

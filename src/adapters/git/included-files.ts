@@ -4,7 +4,7 @@ import { cp, lstat, mkdir, readFile, readlink, realpath, rm, stat, symlink } fro
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
 import { ignoreMissingFile } from "../../lib/errors";
-import { resolveInside } from "../disk/worktree-paths";
+import { tryResolveInside } from "../disk/worktree-paths";
 import { ignoreExitCodeOne, listIgnoredFiles, runGit } from "./run-git";
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i;
@@ -23,7 +23,7 @@ export async function copyUntrackedFiles(checkout: string, worktree: string, pat
   const brokenLinks: { source: string; copy: string }[] = [];
   for (const path of paths) {
     // The worktree may come from a branch on which the Worker has put a link in the way.
-    const copy = await resolveInside(worktree, path).catch(() => undefined);
+    const copy = tryResolveInside(worktree, path);
     const source = join(checkout, path);
     if (!copy || existsSync(copy) || !(await lstat(source).catch(ignoreMissingFile))) continue;
     const linkTarget = await chooseLinkTarget(checkout, source);
