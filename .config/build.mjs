@@ -1,7 +1,8 @@
 // Bundles the command line, the extension, the board and their helper programs into dist/.
 import { cp, readdir, rm } from "node:fs/promises";
 import { build } from "esbuild";
-import { common, LAZY, node, program } from "./bundling.mjs";
+import { common, LAZY, node, pricesAsJson, program } from "./bundling.mjs";
+import { compileBundles } from "./compile.mjs";
 
 const sandbox = "src/adapters/sandbox";
 // Libraries such as the sandbox's find their helpers through import.meta.url, which a CommonJS bundle does not have.
@@ -9,6 +10,14 @@ const withImportMetaUrl = {
   define: { "import.meta.url": "importMetaUrl" },
   banner: { js: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
 };
+/** A bundle that a launcher starts is one function. See src/adapters/process/bundle.ts. */
+const launched = (firstLine = "") => ({
+  outdir: "dist/bundles",
+  banner: { js: `(function (module, require, __filename, __dirname) {"use strict";${firstLine}` },
+  footer: { js: "})" },
+  supported: program.supported,
+});
+const COMPILED = ["cli", "supervisor", "executor-server"];
 
 const under = (from, to, files) => Object.fromEntries(files.map((file) => [`${from}/${file}`, `${to}/${file}`]));
 const typescript = (await readdir("node_modules/typescript/lib")).filter((name) =>
@@ -28,14 +37,26 @@ const copies = {
 
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
-  build({ ...program, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
+  build({
+    ...node,
+    entryPoints: COMPILED.map((out) => ({ in: "src/adapters/process/launcher.ts", out })),
+    banner: { js: "#!/usr/bin/env node" },
+  }),
+  build({ ...program, ...launched(), entryPoints: { cli: "src/cli/main.ts" } }),
   build({
     ...program,
     entryPoints: { standby: "src/client/background/standby-main.ts", background: "src/client/background/host.ts" },
   }),
-  build({ ...program, entryPoints: { extension: "src/extension/main.ts" }, external: ["vscode"] }),
+  build({ ...node, entryPoints: { extension: "src/extension/launcher.ts" } }),
+  build({
+    ...program,
+    ...launched(),
+    entryPoints: { extension: "src/extension/load-in-steps.ts" },
+    external: ["vscode"],
+  }),
   build({
     ...node,
+    plugins: [pricesAsJson],
     entryPoints: Object.entries(LAZY).map(([from, name]) => ({ in: from, out: `lazy/${name}` })),
     external: ["vscode"],
   }),
@@ -43,6 +64,7 @@ await Promise.all([
   build({
     ...node,
     ...withImportMetaUrl,
+    ...launched(withImportMetaUrl.banner.js),
     entryPoints: { supervisor: `${sandbox}/supervisor.ts`, "executor-server": `${sandbox}/executor-server.ts` },
     // These two start for every sandbox. With the annotations, esbuild leaves out zod, which they do not use.
     ignoreAnnotations: false,
@@ -66,3 +88,4 @@ await Promise.all([
   cp("src/core/review/cases.jsonl", "dist/reviewer-cases.jsonl"),
   ...Object.entries(copies).map(([from, to]) => cp(`node_modules/${from}`, `dist/${to}`)),
 ]);
+compileBundles(COMPILED.map((name) => `dist/bundles/${name}.js`));

@@ -1,4 +1,7 @@
 // How esbuild is set up, for both packages.
+import { readFileSync } from "node:fs";
+import { runInNewContext } from "node:vm";
+
 export const common = { bundle: true, minify: true, outdir: "dist", logLevel: "warning", legalComments: "linked" };
 export const node = {
   ...common,
@@ -42,5 +45,14 @@ const lazily = {
 const withoutZodLocales = {
   name: "without-zod-locales",
   setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {};" })),
+};
+/** The table of prices is one literal of 40,000 lines, which V8 reads several times faster as JSON. */
+export const pricesAsJson = {
+  name: "prices-as-json",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /genai-prices.dist.index\.js$/ }, ({ path }) => {
+      const [, start, table, rest] = /^(const \w+ = )(\[\n[^]*?\n\])([^]*)/.exec(readFileSync(path, "utf8"));
+      return { contents: `${start}JSON.parse(${JSON.stringify(JSON.stringify(runInNewContext(table)))})${rest}` };
+    }),
 };
 export const program = { ...node, plugins: [lazily, withoutZodLocales], supported: { "dynamic-import": false } };

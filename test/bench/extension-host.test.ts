@@ -21,20 +21,21 @@ test("the extension host's event loop", async () => {
     worker: (turn) => begun.passed.then(() => (turn.step < 30 ? step(turn.step) : finish("Done."))),
   });
   const editor = await startEditor({
-    env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_MAX_WORKERS: "20", LOOP_METER: meter },
+    env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_MAX_WORKERS: "20", LOOP_METER: meter, NODE_COMPILE_CACHE: "" },
     settings: WITHOUT_CHAT,
     nodeFlags: [],
     extensions: [packaged("loop-meter")],
   });
   await writeHistory(editor.cli, { triggers: 50_000, tickets: 2500, entries: 1 });
   editor.set({ "extensions.allowed": { "superagent.superagent": false, "*": true } });
-  const { page } = await editor.openWindow(undefined, "Explorer");
+  const window = await editor.openWindow(undefined, "Explorer");
+  const { page } = window;
   await page.waitForTimeout(15_000);
   expect(await page.locator('.activitybar [aria-label^="Superagent"]').count()).toBe(0);
-  await page.close();
   const target = { limit: 100, baseline: longest(), of: "VS Code's own start" };
+  // Superagent is enabled only now, so that the pauses of VS Code's own extensions are not counted as its own.
   editor.set({});
-  const window = await editor.openWindow();
+  await window.statusBar.waitFor();
   await window.showBoard();
   await window.row("Ticket 2500").waitFor();
   row("The extension host's longest pause, at activation with 50,000 triggers", longest(), "ms", target);

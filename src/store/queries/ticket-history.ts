@@ -2,7 +2,7 @@ import type { UndoableAction } from "../../domain/merging/undo";
 import type { PersonDecision } from "../../domain/person-decision";
 import type { TicketStatus } from "../../domain/tickets/status";
 import type { TicketResult } from "../../domain/verification/evidence";
-import { NO_LIMIT, Table } from "../table";
+import { IN_JSON_LIST, NO_LIMIT, Table } from "../table";
 
 export class ResultTable extends Table<TicketResult> {
   ofTicket(ticket: string): TicketResult[] {
@@ -15,6 +15,12 @@ export class ResultTable extends Table<TicketResult> {
 
   latest(ticket: string): TicketResult | undefined {
     return this.newestOfTicket(ticket, 1)[0];
+  }
+
+  /** Maps each of these tickets that has a result to its latest one. */
+  latestOfEach(tickets: string[]): Map<string, TicketResult> {
+    const clause = `seq IN (SELECT max(seq) FROM results WHERE ticket ${IN_JSON_LIST} GROUP BY ticket)`;
+    return new Map(this.where(clause, JSON.stringify(tickets)).map((result) => [result.ticket, result]));
   }
 
   latestOfEachOpenTicket(): TicketResult[] {

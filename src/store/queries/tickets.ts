@@ -101,11 +101,11 @@ export class TicketTable extends Table<Ticket> {
     return this.where("publishing = 1 AND +status != 'closed' ORDER BY seq");
   }
 
+  /** The index gives the order, so that only the newest tickets' JSON is read. */
   newestOpenWithChanges(limit: number): Ticket[] {
-    return this.newestWhere(
-      "status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped') AND body ->> 'changedFiles' > 0",
-      limit,
-    );
+    const open =
+      "SELECT seq FROM tickets WHERE status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped')";
+    return this.newestWhere(`seq IN (${open}) AND body ->> 'changedFiles' > 0`, limit);
   }
 
   inThread(thread: string): Ticket[] {

@@ -27,7 +27,7 @@ async function openDetector(files) {
       newestOpenWithChanges: () => [...results.keys()].reverse().map((id) => ({ id })),
       get: (id) => ({ title: id, after: null }),
     },
-    results: { latest: (id) => results.get(id) },
+    results: { latestOfEach: () => results },
   };
   const detector = new ConflictDetector(view, branches);
   return {

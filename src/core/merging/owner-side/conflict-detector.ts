@@ -47,10 +47,12 @@ export class ConflictDetector {
   findConflicts(): Promise<TicketConflict[]> {
     return this.withLock(async () => {
       const { tickets, results } = this.view;
-      const latest = tickets.newestOpenWithChanges(MAX_TICKETS).flatMap(({ id }) => results.latest(id) ?? []);
+      const open = tickets.newestOpenWithChanges(MAX_TICKETS);
+      const latestById = results.latestOfEach(open.map(({ id }) => id));
+      const latest = open.flatMap(({ id }) => latestById.get(id) ?? []);
       this.conflicts.startSearch();
       this.branchChanges.startSearch();
-      const found = [...(await this.compareTickets(latest)), ...(await this.compareBranches(latest))];
+      const found = [...(await this.compareTickets(latest)), ...(await this.compareBranches(open, latestById))];
       return found.filter(({ files }) => files.length > 0);
     });
   }
@@ -72,12 +74,13 @@ export class ConflictDetector {
     return found.reverse();
   }
 
-  private async compareBranches(results: TicketResult[]): Promise<TicketConflict[]> {
+  private async compareBranches(open: Ticket[], results: Map<string, TicketResult>): Promise<TicketConflict[]> {
     const tips = new Map<string, string | undefined>();
     const found: TicketConflict[] = [];
-    for (const result of results) {
-      const { ticket, base, files } = result;
-      const { after, device, publishing } = this.view.tickets.get(ticket);
+    for (const { id: ticket, after, device, publishing } of open) {
+      const result = results.get(ticket);
+      if (!result) continue;
+      const { base, files } = result;
       // The forge shows a pull request's conflicts. A ticket that builds on an open ticket lands only after that one.
       if (base.kind === "empty" || !base.branch || publishing || (after && !this.view.tickets.get(after).closure))
         continue;

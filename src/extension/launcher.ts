@@ -1,0 +1,25 @@
+// The file that VS Code loads. All extensions share one thread, so another thread compiles the bundle.
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import type * as vscode from "vscode";
+import { BUNDLE_FILE, runBundle } from "../adapters/process/bundle";
+import type * as steps from "./load-in-steps";
+import type * as main from "./main";
+
+const COMPILE = `
+const { parentPort, workerData } = require("node:worker_threads");
+const source = require("node:fs").readFileSync(workerData, "utf8");
+parentPort.postMessage(new (require("node:vm").Script)(source).createCachedData());`;
+
+let extension: typeof main | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const compiler = new Worker(COMPILE, { eval: true, workerData: BUNDLE_FILE, execArgv: [] });
+  const [compiled] = (await once(compiler, "message")) as [Buffer];
+  extension = await (runBundle(compiled) as typeof steps).loadInSteps();
+  await extension.activate(context);
+}
+
+export async function deactivate(): Promise<void> {
+  await extension?.deactivate();
+}
