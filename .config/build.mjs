@@ -74,6 +74,7 @@ await Promise.all([
     ...withImportMetaUrl,
     entryPoints: {
       "agent-bridge": "src/adapters/agents/acp/bridge-main.ts",
+      "git-helper": "src/adapters/git/git-helper-main.ts",
       "report-hook": "src/adapters/checks/reports/report-hook.ts",
       "mocha-reporter": "src/adapters/checks/reports/mocha-reporter.ts",
       channels: "src/adapters/channels/create-channel.ts",

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { useGitHelper } from "../adapters/git/run-git";
 import type { Connection } from "../client/connection";
 import { readVariable } from "../config/environment";
 import { BoardViews } from "./board/board";
@@ -27,6 +28,7 @@ import { startEditorLanguageClient } from "./window/language-client";
 let activeConnections: Connections | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  useGitHelper(context.asAbsolutePath("dist"));
   const storage = context.workspaceState;
   const configuration = await EditorConfiguration.load(context.secrets);
   const streamingThreads = new Set<string>();

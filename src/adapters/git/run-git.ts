@@ -1,15 +1,12 @@
 import { cp, mkdtemp, rm } from "node:fs/promises";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { simpleGit } from "simple-git";
 import { ignoreMissingFile, UserError } from "../../lib/errors";
-import { waitForOwnTurn } from "../../lib/event-loop";
 import { inheritedEnvironment, personalEnvironment } from "../process/environment";
 import { splitNul } from "./formats";
+import { GitHelper } from "./git-helper";
+import { type GitControls, spawnGit } from "./spawn-git";
 
-const IDLE_TIMEOUT_MS = 300_000;
-const HOOK_EXIT_TIMEOUT_MS = 20_000;
 const NO_GIT_MESSAGE =
   "Superagent needs git, and there is none on the PATH. Install it from https://git-scm.com, then try again.";
 
@@ -53,12 +50,10 @@ export class GitError extends Error {
   }
 }
 
-export interface GitOptions {
+export interface GitOptions extends GitControls {
   env?: Record<string, string>;
   config?: string[];
   input?: string | Buffer;
-  signal?: AbortSignal;
-  onOutput?: (bytes: Buffer) => void;
   /** Runs git with the person's own environment, identity, hooks and signing. */
   asPerson?: boolean;
   /** A hook may print nothing for a long time, and may need time to clean up when it is interrupted. */
@@ -70,43 +65,19 @@ export interface WorktreePaths {
   gitDir: string;
 }
 
-/** The only function that starts git. Returns its output without the final newline, or rejects if git fails. */
+let startGit = spawnGit;
+
+/** From now on, a helper process starts git for this one. `programs` is the folder of Superagent's helper programs. */
+export function useGitHelper(programs: string): void {
+  startGit = new GitHelper(programs).run;
+}
+
+/** Returns git's output without the final newline, or rejects if git fails. */
 export async function runGit(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   const { input, signal, onOutput, asPerson, runsHook } = options;
-  // Starting a process blocks the thread, and the longer the more memory this process has.
-  await waitForOwnTurn();
   const config = [...(asPerson ? [] : RUNTIME_CONFIG), ...(options.config ?? [])];
   const env = { ...(asPerson ? personalEnvironment() : runtimeEnvironment()), ...options.env };
-  let failure: { exitCode: number; stderr: string } | undefined;
-  let stderrClosed: Promise<unknown> = Promise.resolve();
-  const client = simpleGit({
-    baseDir: folder,
-    config,
-    allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
-    allowEnvironment: Object.keys(env),
-    abort: signal,
-    timeout: runsHook ? undefined : { block: IDLE_TIMEOUT_MS },
-    input: () => input,
-    // By itself, simple-git treats a failure that prints nothing as a success.
-    errors(error, { exitCode, stdErr }) {
-      if (exitCode !== 0) failure = { exitCode, stderr: Buffer.concat(stdErr).toString().trim() };
-      return error;
-    },
-  })
-    .env(env)
-    .outputHandler((_command, stdout, stderr) => {
-      if (onOutput) stdout.on("data", onOutput);
-      // simple-git waits 50 ms for late output after a command that has printed nothing, unless it has seen a chunk.
-      stdout.on("end", () => stderr.emit("data", Buffer.alloc(0)));
-      stderrClosed = new Promise((resolve) => stderr.on("close", resolve));
-    });
-  const output = await client.raw(args).catch((error: unknown) => {
-    if (!failure && !signal?.aborted) throw error;
-    return "";
-  });
-  // An interrupted git exits at once, but its hook has exited only when the pipe that they share closes.
-  if (runsHook && (failure ?? signal?.aborted))
-    await Promise.race([stderrClosed, setTimeout(HOOK_EXIT_TIMEOUT_MS, undefined, { ref: false })]);
+  const { output, failure } = await startGit({ folder, args, config, env, input, runsHook }, { signal, onOutput });
   signal?.throwIfAborted();
   if (!failure) return output.replace(/\n$/, "");
   const { exitCode, stderr } = failure;

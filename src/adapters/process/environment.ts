@@ -17,7 +17,8 @@ const INHERITED_VARIABLES = new RegExp(
 );
 
 export function inheritedEnvironment(): Record<string, string> {
-  const entries = Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name));
+  const names = Object.keys(process.env).filter((name) => INHERITED_VARIABLES.test(name));
+  const entries = names.map((name) => [name, process.env[name]] as const);
   // A relative folder on the PATH would let a file in a worktree stand in for git.
   const cleanPath = (path: string): string => path.split(delimiter).filter(isAbsolute).join(delimiter);
   return Object.fromEntries(entries.map(([name, text = ""]) => [name, /^path$/i.test(name) ? cleanPath(text) : text]));

@@ -15,6 +15,8 @@ const TOOL_PATHS_IN_HOME = [
 /** Commands can read these folders on every platform. */
 const SYSTEM_PATH = /^\/(usr|s?bin|lib\w*|etc|opt|nix|gnu|snap)\//;
 
+const linksByFolder = new Map<string, { ctimeMs: number; links: string[] }>();
+
 /**
  * Version managers look for their folders in HOME, which is another folder inside the sandbox, so these variables name
  * them. Each path is the real one, since a link that leads to it may lie in a hidden folder.
@@ -38,7 +40,7 @@ export function listToolPaths(): string[] {
     ...binFolders,
     ...findApplicationBundle(process.execPath),
     ...binFolders.flatMap((folder) => [folder, ...resolveIfExists(folder)]).flatMap(findInstallation),
-    ...binFolders.flatMap(listLinkedPrograms),
+    ...[...new Set(binFolders.flatMap(resolveIfExists))].flatMap(listLinkedPrograms),
     versionManagerPath("RUSTUP_HOME"),
     ...["libexec", "plugins", "pyenv.d", "version", "versions"].map((name) => versionManagerPath("PYENV_ROOT", name)),
     versionManagerPath("VOLTA_HOME", "tools"),
@@ -59,7 +61,7 @@ function findInstallation(binFolder: string): string[] {
 
 /** Lists the programs that a folder's links lead to, each with its installation unless that lies in a checkout. */
 function listLinkedPrograms(binFolder: string): string[] {
-  return listSymlinks(binFolder)
+  return listLinksOutOfSystem(binFolder)
     .flatMap(resolveIfExists)
     .filter((program) => !SYSTEM_PATH.test(program) && isExecutable(program))
     .flatMap((program) => {
@@ -76,10 +78,17 @@ function isInCheckout(path: string): boolean {
   return existsSync(join(folder, ".git")) || isInCheckout(folder);
 }
 
-function listSymlinks(folder: string): string[] {
+/** /usr/bin has hundreds of links to the system's own programs, so they are followed only when a folder has changed. */
+function listLinksOutOfSystem(folder: string): string[] {
   try {
-    const entries = readdirSync(folder, { withFileTypes: true });
-    return entries.flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
+    const { ctimeMs } = statSync(folder);
+    const known = linksByFolder.get(folder);
+    if (known?.ctimeMs === ctimeMs) return known.links;
+    const links = readdirSync(folder, { withFileTypes: true })
+      .flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []))
+      .filter((link) => !resolveIfExists(link).some((program) => SYSTEM_PATH.test(program)));
+    linksByFolder.set(folder, { ctimeMs, links });
+    return links;
   } catch {
     return [];
   }

@@ -1,0 +1,20 @@
+// The program behind `GitHelper`. It ends once its parent has disconnected and the last git has exited.
+import type { GitHelperAnswer, GitHelperRequest } from "./git-helper";
+import { spawnGit } from "./spawn-git";
+
+const aborts = new Map<number, AbortController>();
+const answer = (message: GitHelperAnswer): void => void process.send?.(message, () => undefined);
+
+process.on("message", (request: GitHelperRequest) => {
+  const { id } = request;
+  if (request.kind === "abort") return aborts.get(id)?.abort();
+  const abort = new AbortController();
+  aborts.set(id, abort);
+  const onOutput = request.wantsOutput ? (bytes: Buffer): void => answer({ id, kind: "output", bytes }) : undefined;
+  void spawnGit(request.command, { signal: abort.signal, onOutput })
+    .then(
+      (outcome) => answer({ id, kind: "ended", outcome }),
+      (error: unknown) => answer({ id, kind: "error", error }),
+    )
+    .finally(() => aborts.delete(id));
+});

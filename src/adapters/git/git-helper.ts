@@ -1,0 +1,81 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { join } from "node:path";
+import type { GitCommand, GitControls, GitOutcome } from "./spawn-git";
+
+const IDLE_MS = 30_000;
+
+export type GitHelperRequest = { id: number } & (
+  { kind: "run"; command: GitCommand; wantsOutput: boolean } | { kind: "abort" }
+);
+export type GitHelperAnswer = { id: number } & (
+  { kind: "output"; bytes: Buffer } | { kind: "ended"; outcome: GitOutcome } | { kind: "error"; error: unknown }
+);
+
+interface RunningGit extends GitControls {
+  resolve: (outcome: GitOutcome) => void;
+  reject: (error: unknown) => void;
+}
+
+/**
+ * Starts git from a small process, which exists only while there is use for it. Starting a process blocks the thread
+ * for longer the more memory the parent has, and the editor's extension host has a lot.
+ */
+export class GitHelper {
+  private helper: ChildProcess | undefined;
+  private readonly running = new Map<number, RunningGit>();
+  private lastId = 0;
+  private idleTimer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly programs: string) {}
+
+  readonly run = async (command: GitCommand, { signal, onOutput }: GitControls): Promise<GitOutcome> => {
+    signal?.throwIfAborted();
+    clearTimeout(this.idleTimer);
+    const helper = (this.helper ??= this.start());
+    const id = ++this.lastId;
+    const send = (request: GitHelperRequest): void => void helper.send(request, () => undefined);
+    const abort = (): void => send({ id, kind: "abort" });
+    signal?.addEventListener("abort", abort);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.running.set(id, { resolve, reject, onOutput });
+        send({ id, kind: "run", command, wantsOutput: onOutput !== undefined });
+      });
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      this.running.delete(id);
+      if (this.running.size === 0) this.idleTimer = setTimeout(() => this.stop(), IDLE_MS).unref();
+    }
+  };
+
+  private start(): ChildProcess {
+    const helper = fork(join(this.programs, "git-helper.js"), {
+      cwd: this.programs,
+      // The helper opens no connection, and extra certificates triple Node's start-up time.
+      env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ELECTRON_RUN_AS_NODE: "1" },
+      execArgv: [],
+      serialization: "advanced",
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+    });
+    const failAll = (cause?: Error): void => {
+      if (this.helper !== helper) return;
+      this.helper = undefined;
+      for (const { reject } of this.running.values()) reject(new Error("The process that runs git ended.", { cause }));
+    };
+    helper.on("message", (answer: GitHelperAnswer) => this.receive(answer));
+    return helper.on("error", failAll).on("disconnect", failAll);
+  }
+
+  private receive(answer: GitHelperAnswer): void {
+    const git = this.running.get(answer.id);
+    if (answer.kind === "output") git?.onOutput?.(answer.bytes);
+    else if (answer.kind === "ended") git?.resolve(answer.outcome);
+    else git?.reject(answer.error);
+  }
+
+  private stop(): void {
+    const { helper } = this;
+    this.helper = undefined;
+    helper?.disconnect();
+  }
+}
