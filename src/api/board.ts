@@ -33,7 +33,13 @@ export type { ChangeNotice, MethodInput, MethodName, MethodOutput } from "./meth
 /** What the board can ask of the editor that shows it. */
 export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("ready") }),
-  z.object({ kind: z.literal("call"), name: z.string(), input: z.unknown() }),
+  z.object({
+    kind: z.literal("call"),
+    name: z.string(),
+    input: z.unknown(),
+    /** The page makes the call to keep itself up to date, and not because the person has done something. */
+    isRefresh: z.boolean().optional(),
+  }),
   z.object({
     kind: z.literal("send"),
     text: z.string(),
@@ -134,6 +140,6 @@ export interface BoardTarget {
 
 export type MessageToBoard =
   | { kind: "answer"; id: number; answer: RpcResponse }
-  | { kind: "change"; change: ChangeNotice }
+  | { kind: "changes"; changes: ChangeNotice[] }
   | { kind: "context"; context: BoardContext }
   | { kind: "show"; target: BoardTarget };

@@ -41,10 +41,28 @@ async function mergeAll(cli, requests, count, onStart) {
   expect([code, countLandedChanges(cli.repo)], stderr).toEqual([0, count]);
 }
 
-/** The first click is only a trial, so that the time leaves out scrolling and the wait for the element to settle. */
-async function timeClick(target, effect) {
+/**
+ * Times a click until the board has drawn the button `shown`. The page itself watches for that, since Playwright looks
+ * only twice a second. The trial click keeps scrolling out of the time.
+ */
+async function timeClick(page, target, shown) {
   await target.click({ trial: true });
-  return timed(() => target.click({ force: true }).then(effect));
+  const { x, y, width, height } = await target.boundingBox();
+  const watch = await target.evaluateHandle(({ ownerDocument: document }, name) => {
+    const { MutationObserver, requestAnimationFrame } = document.defaultView;
+    const isShown = (button) => [button.ariaLabel, button.textContent.trim()].find(Boolean) === name;
+    const drawnAt = new Promise((resolve) =>
+      new MutationObserver((_changes, observer) => {
+        if (![...document.querySelectorAll("button")].some(isShown)) return;
+        observer.disconnect();
+        requestAnimationFrame(() => resolve(Date.now()));
+      }).observe(document.body, { subtree: true, childList: true, attributes: true }),
+    );
+    return { drawnAt };
+  }, shown);
+  const clickedAt = Date.now();
+  await page.mouse.click(x + width / 2, y + height / 2);
+  return (await watch.evaluate(({ drawnAt }) => drawnAt)) - clickedAt;
 }
 
 async function runTickets(count) {
@@ -134,7 +152,7 @@ test("the board during many tickets", LONG, async () => {
   await sendWork(editor.cli, MANY);
   for (const title of SLEEPERS) await editor.cli.json("send", "--new", title);
   const window = await editor.openWindow();
-  const { board } = window;
+  const { board, page } = window;
   await window.showBoard();
   await expect.poll(() => SLEEPERS.every(isSleeping), LONG_POLL).toBe(true);
 
@@ -145,15 +163,12 @@ test("the board during many tickets", LONG, async () => {
       ["Pause Routing", "Resume Routing"],
       ["Resume Routing", "Pause Routing"],
     ])
-      answersMs.push(await timeClick(button(name), () => button(next).waitFor()));
+      answersMs.push(await timeClick(page, button(name), next));
   };
   const stop = async (title) => {
-    answersMs.push(await timeClick(window.row(title), () => button("Stop").waitFor()));
-    const stopped = async () => {
-      await button("Resume").waitFor();
-      expect(isSleeping(title)).toBe(false);
-    };
-    stopsMs.push(await timeClick(button("Stop"), stopped));
+    answersMs.push(await timeClick(page, window.row(title), "Stop"));
+    stopsMs.push(await timeClick(page, button("Stop"), "Resume"));
+    expect(isSleeping(title)).toBe(false);
     await clickButton(board, "Board");
   };
   // One stop each comes as the set-ups begin, among the commands, and among the checks.

@@ -40,6 +40,10 @@ export function callApi<N extends MethodName>(name: N, input: MethodInput<N>): P
   return askEditor({ kind: "call", name, input }) as Promise<MethodOutput<N>>;
 }
 
+export function queryApi<N extends MethodName>(name: N, input: MethodInput<N>): Promise<MethodOutput<N>> {
+  return askEditor({ kind: "call", name, input, isRefresh: true }) as Promise<MethodOutput<N>>;
+}
+
 type BoardCommand = Extract<BoardRequest, { kind: "command" }>["command"];
 
 export function runCommand(command: BoardCommand, subject?: string): Promise<unknown> {

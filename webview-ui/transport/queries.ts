@@ -9,7 +9,7 @@ import type {
   SessionRecord,
   TicketConflict,
 } from "../../src/api/board";
-import { callApi, describeError, onEditorMessage } from "./editor";
+import { describeError, onEditorMessage, queryApi } from "./editor";
 
 const PAGE_SIZE = 50;
 const RETRY_MS = 3000;
@@ -43,7 +43,7 @@ function useRefresh(refresh: () => Promise<void>, isRelevant: ChangeFilter, paus
     };
     void run();
     const unsubscribe = onEditorMessage(
-      (message) => message.kind === "change" && isRelevant(message.change) && void run(),
+      (message) => message.kind === "changes" && message.changes.some(isRelevant) && void run(),
     );
     return () => {
       state.isMounted = false;
@@ -71,7 +71,7 @@ export function useQuery<N extends MethodName>(
   // Comparing as JSON lets callers pass a new object on each render.
   const json = JSON.stringify({ input, version });
   const refresh = useCallback(async () => {
-    setValue(await callApi(name, (JSON.parse(json) as { input: MethodInput<N> }).input));
+    setValue(await queryApi(name, (JSON.parse(json) as { input: MethodInput<N> }).input));
   }, [name, json]);
   return { value, error: useRefresh(refresh, isRelevant, pauseMs) };
 }
@@ -89,23 +89,23 @@ export function useList<N extends ListName>(name: N): { rows?: ListRow<N>[]; sho
   }, []);
   const refresh = useCallback(async () => {
     const since = revision.current;
-    const changes = since === undefined ? undefined : await callApi<ListName>(name, { since, limit: PAGE_SIZE });
+    const changes = since === undefined ? undefined : await queryApi<ListName>(name, { since, limit: PAGE_SIZE });
     // The list is loaded afresh if more than a page has changed, or if a lower revision shows that the store is new.
     if (changes?.older === null && changes.revision >= (since ?? 0)) {
       if (changes.rows.length > 0) merge(changes.rows);
       revision.current = changes.revision;
       return;
     }
-    const page = await callApi<ListName>(name, { limit: PAGE_SIZE });
+    const page = await queryApi<ListName>(name, { limit: PAGE_SIZE });
     // An open ticket may be older than any on the page.
-    const open = name === "tickets" && page.older !== null ? await callApi("openTickets", {}) : [];
+    const open = name === "tickets" && page.older !== null ? await queryApi("openTickets", {}) : [];
     setOlder(page.older);
     merge([...page.rows, ...open], true);
     revision.current = page.revision;
   }, [name, merge]);
   useRefresh(refresh, isStoreChange);
   const showOlder = async (): Promise<void> => {
-    const page = await callApi<ListName>(name, { before: older ?? undefined, limit: PAGE_SIZE });
+    const page = await queryApi<ListName>(name, { before: older ?? undefined, limit: PAGE_SIZE });
     merge(page.rows);
     setOlder(page.older);
   };
@@ -121,7 +121,7 @@ export function useInbox(limit: number): InboxRow[] | undefined {
   const known = useRef({ rows: [] as NeedRow[], revision: 0 });
   const refresh = useCallback(async () => {
     const { rows: old, revision: since } = known.current;
-    const { items, rows: fresh, revision } = await callApi("inbox", { known: old.map(({ id }) => id), since, limit });
+    const { items, rows: fresh, revision } = await queryApi("inbox", { known: old.map(({ id }) => id), since, limit });
     const rowsById = new Map([...old, ...fresh].map((row) => [row.id, row]));
     const rows = items.flatMap((item) => {
       const row = rowsById.get(item.id);
@@ -173,7 +173,7 @@ export function useSession(ticket: string, subAgent?: string): LoadedSession {
   const keepsAll = useRef(false);
   const refresh = useCallback(async () => {
     for (let more = true; more;) {
-      const page = await callApi("session", { ticket, subAgent, from: next.current, limit: PAGE_SIZE * 2 });
+      const page = await queryApi("session", { ticket, subAgent, from: next.current, limit: PAGE_SIZE * 2 });
       next.current = page.from + page.entries.length;
       more = next.current < page.length;
       if (page.length === 0) setLoaded((known) => (known.isEmpty ? known : { ...known, isEmpty: true }));
@@ -188,7 +188,7 @@ export function useSession(ticket: string, subAgent?: string): LoadedSession {
   const showOlder = async (): Promise<void> => {
     keepsAll.current = true;
     const from = Math.max(0, loaded.from - PAGE_SIZE * 2);
-    const page = await callApi("session", { ticket, subAgent, from, limit: loaded.from - from });
+    const page = await queryApi("session", { ticket, subAgent, from, limit: loaded.from - from });
     setLoaded((known) => (known.from === loaded.from ? { from, entries: [...page.entries, ...known.entries] } : known));
   };
   return { ...loaded, error, showOlder: loaded.from > 0 ? showOlder : undefined };

@@ -6,6 +6,8 @@ import { showError } from "../ui/dialogs";
 import { type BoardRequestDeps, handleBoardRequest } from "./requests";
 
 const BATCH_MS = 80;
+/** Many tickets change the store all the time, and each batch of changes makes the page ask and draw again. */
+const MIN_BATCH_INTERVAL_MS = 500;
 
 export interface WebviewPageDeps extends BoardRequestDeps {
   extensionUri: vscode.Uri;
@@ -18,6 +20,8 @@ export class WebviewPage implements vscode.Disposable {
   private pendingTarget: BoardTarget | undefined;
   /** The sessions that changed since the last batch. `undefined` stands for the store. */
   private readonly pendingChanges = new Set<string | undefined>();
+  private batchTimer: NodeJS.Timeout | undefined;
+  private lastBatchAt = -Infinity;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -57,6 +61,8 @@ export class WebviewPage implements vscode.Disposable {
     if (loadId === this.loadId) this.post({ kind: "answer", id, answer });
     // A landing can take minutes, so the page that asked for it may be gone when it fails.
     else if (request.kind === "land" && "error" in answer) showError(answer.error, 1000);
+    // What the person has just done shows at once.
+    if (this.pendingChanges.size > 0 && !(request.kind === "call" && request.isRefresh)) this.postChanges();
   }
 
   private async postContext(): Promise<void> {
@@ -67,12 +73,16 @@ export class WebviewPage implements vscode.Disposable {
   }
 
   private queueChange(session: string | undefined): void {
-    if (this.pendingChanges.size === 0) setTimeout(() => this.postChanges(), BATCH_MS);
+    const delayMs = Math.max(BATCH_MS, this.lastBatchAt + MIN_BATCH_INTERVAL_MS - performance.now());
+    this.batchTimer ??= setTimeout(() => this.postChanges(), delayMs);
     this.pendingChanges.add(session);
   }
 
   private postChanges(): void {
-    for (const session of this.pendingChanges) this.post({ kind: "change", change: { session } });
+    clearTimeout(this.batchTimer);
+    this.batchTimer = undefined;
+    this.lastBatchAt = performance.now();
+    this.post({ kind: "changes", changes: [...this.pendingChanges].map((session) => ({ session })) });
     // With several folders, the repository picker shows each repository's count of needs.
     const hasSeveralFolders = vscode.workspace.workspaceFolders?.[1] !== undefined;
     if (this.loadId && this.pendingChanges.has(undefined) && hasSeveralFolders) void this.postContext();

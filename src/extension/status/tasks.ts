@@ -19,6 +19,7 @@ const CTRL_C = "\x03";
 const RELOAD_GRACE_MS = 750;
 const START_TIMEOUT_MS = 15_000;
 const END_TIMEOUT_MS = 3000;
+const MAX_TASK_GAP_MS = 2000;
 /** A command's output is polled, because it causes no change notice. */
 const OUTPUT_POLL_MS = 1000;
 const ANSI_CODES = { person: "1", call: "36", output: "90", error: "31", plain: "0" };
@@ -33,9 +34,11 @@ export function showWorkersAsTasks(client: ApiClient): vscode.Disposable {
   const terminals = new Map<string, WorkerTerminal>();
   const watcher = watchChanges(client, async () => {
     const { team } = await client.call("status", {});
-    for (const ticket of await client.call("openTickets", {})) {
+    const running = (await client.call("openTickets", {})).filter(({ status }) => status === "running");
+    for (const [id, terminal] of terminals) if (!running.some((ticket) => ticket.id === id)) terminal.refresh();
+    for (const ticket of running) {
       if (team && ticket.requester !== team.person && !ticket.device?.startsWith(`${team.person}/`)) continue;
-      if (ticket.status !== "running" || ticket.stopping || terminals.has(ticket.id)) continue;
+      if (ticket.stopping || terminals.has(ticket.id)) continue;
       const terminal = new WorkerTerminal(client, ticket, () => {
         terminals.delete(ticket.id);
         watcher.refresh();
@@ -51,7 +54,18 @@ export function showWorkersAsTasks(client: ApiClient): vscode.Disposable {
 }
 
 /** VS Code loses the terminal of a task that is starting when another task starts or ends, so ours go one by one. */
-const withTaskLock = createMutex();
+const taskLock = createMutex();
+
+/** Starting or ending a task keeps VS Code's window busy. The next task waits as long again, twice over, for the person. */
+function withTaskLock(change: () => Promise<void>): Promise<void> {
+  let tookMs = 0;
+  const changed = taskLock(async () => {
+    const startedAt = performance.now();
+    await change().finally(() => (tookMs = performance.now() - startedAt));
+  });
+  void taskLock(() => systemClock.sleep(Math.min(2 * tookMs, MAX_TASK_GAP_MS), new AbortController().signal));
+  return changed;
+}
 
 async function runTask(client: ApiClient, ticket: Ticket, terminal: WorkerTerminal): Promise<void> {
   const task = createTask(ticket, terminal);
@@ -119,7 +133,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
     const { id, title } = this.ticket;
     const session = new SessionCursor(this.client, id);
     const output = new OutputCursor(this.client, id);
-    this.poll = setInterval(() => this.watcher?.refresh(), OUTPUT_POLL_MS);
+    this.poll = setInterval(() => this.refresh(), OUTPUT_POLL_MS);
     this.write({ tone: "person", text: t("Ticket {0}: {1}", shortId(id), stripControlCharacters(title)) });
     this.write({ tone: "output", text: t("To stop the ticket, terminate this task or press Ctrl+C here.") });
     const writeNewLines = async (): Promise<void> => {
@@ -130,7 +144,11 @@ class WorkerTerminal implements vscode.Pseudoterminal {
       this.write({ tone: "person", text: t("The ticket is {0}.", words.status({ status })) });
       this.end(status === "failed" ? 1 : 0);
     };
-    this.watcher = watchChanges(this.client, writeNewLines, { isRelevant: (change) => (change.session ?? id) === id });
+    this.watcher = watchChanges(this.client, writeNewLines, { isRelevant: (change) => change.session === id });
+  }
+
+  refresh(): void {
+    this.watcher?.refresh();
   }
 
   /** VS Code calls this when a person terminates the task, but also, twice, when the window reloads. */
