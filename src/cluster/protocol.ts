@@ -114,7 +114,7 @@ export const deviceToHub = {
   record: method(sessionPosition.extend({ entries: z.array(EntryFromDevice).min(1) }), nothing),
   /** Returns nothing if the ticket's cap on pictures leaves no room. */
   savePicture: method(
-    ticketRef.extend({ name: z.string(), base64: bytes, purpose: z.enum(["tool", "evidence"]) }),
+    ticketRef.extend({ name: z.string(), base64: bytes }),
     Attachment.optional(),
   ),
 };

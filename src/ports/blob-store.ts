@@ -1,4 +1,3 @@
-import type { PicturePurpose } from "../domain/browser/pictures";
 import type { Attachment } from "../domain/messages/attachment";
 
 /** Stores bytes under their hash. */
@@ -13,5 +12,5 @@ export interface BlobStore {
 /** Stores a PNG that a device has taken for a ticket. Resolves with undefined if the ticket's cap leaves no room. */
 export type SavePicture = (
   ticket: string,
-  picture: { name: string; bytes: Uint8Array; purpose: PicturePurpose },
+  picture: { name: string; bytes: Uint8Array },
 ) => Promise<Attachment | undefined>;

@@ -1,6 +1,7 @@
 import type { CheckBatchCall, CheckBatchOutcome } from "../domain/merging/queue-checks";
 import type { ProjectCommands, VerificationOutcome, VerificationRequest } from "../domain/verification/request";
 import type { CheckRunner } from "./check-runner";
+import type { SiteCamera } from "./site-camera";
 import type { TreeStore } from "./tree-store";
 
 /** Runs a commit's checks and labels the commit. The rules are in `core/verification`. */
@@ -8,6 +9,7 @@ export type Verifier = (
   request: VerificationRequest,
   trees: TreeStore,
   runner: CheckRunner,
+  camera?: SiteCamera,
 ) => Promise<VerificationOutcome>;
 
 /** Runs the checks of several tickets that have been put together on a branch's tip. */

@@ -5,14 +5,20 @@ import { Collapsible, Icon } from "./controls";
 import { TicketLink } from "./ticket-link";
 
 const LABEL_ICONS = { verified: "verified", checked: "check", failing: "error", unchecked: "unverified" };
-const REMARK_ICONS: Partial<Record<string, string>> = { broken: "error", provenBy: "beaker", exitCodeOnly: "info" };
+const REMARK_ICONS: Partial<Record<string, string>> = {
+  broken: "error",
+  failedFlows: "error",
+  provenBy: "beaker",
+  fixedFlows: "beaker",
+  exitCodeOnly: "info",
+};
 const VERDICT_ICONS = {
   approve: "thumbsup",
   revise: "request-changes",
   escalate: "question",
   unreviewed: "eye-closed",
 };
-const NOTE_KINDS = ["provenBy", "exitCodeOnly"];
+const NOTE_KINDS = ["provenBy", "fixedFlows", "exitCodeOnly"];
 const MAX_NAMES_SHOWN_OPEN = 3;
 
 interface EvidenceLabelProps {

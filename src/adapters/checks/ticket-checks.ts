@@ -4,6 +4,7 @@ import type { Base } from "../../domain/tickets/worktree";
 import { toNameList, withLeftOutChanges } from "../../domain/verification/evidence";
 import type { ProjectCommands, VerificationOutcome } from "../../domain/verification/request";
 import { truncate } from "../../lib/text";
+import type { SavePicture } from "../../ports/blob-store";
 import type { Verifier } from "../../ports/verifier";
 import { listSubmoduleChanges } from "../git/submodules";
 import type { TicketWorktree } from "../git/ticket-worktree";
@@ -13,6 +14,7 @@ import type { CheckContext } from "./context";
 import { startsWithNpmCi } from "./npm-install";
 import { runReproduction } from "./reproduce";
 import { ApprovalNeededError, type CheckRunnerOptions } from "./scratch-runner";
+import { createSiteCamera } from "./site-camera";
 
 const FAILED_CHECKS_HEADING = "Your result has not been delivered, because the runtime's checks of it failed.";
 const FAILED_CHECKS_ADVICE =
@@ -43,7 +45,7 @@ export class TicketChecks {
 
   constructor(
     private readonly context: CheckContext,
-    private readonly verifier: Verifier,
+    private readonly deps: { verify: Verifier; savePicture: SavePicture },
   ) {}
 
   readCommands(): Promise<ProjectCommands> {
@@ -101,11 +103,16 @@ export class TicketChecks {
       await new Promise<void>((resume) => (verification.resume = resume));
       signal.throwIfAborted();
     };
-    const runToVerdict = async (runner: CachingCheckRunner, { verify }: ProjectCommands): Promise<DeviceEntry> => {
+    const runToVerdict = async (
+      runner: CachingCheckRunner,
+      { verify, site }: ProjectCommands,
+    ): Promise<DeviceEntry> => {
       const waivedServices = call.approvals.flatMap(({ kind, subject }) => (kind === "without" ? subject : []));
       const waived = [...call.waived, ...waivedServices];
       const request = { ...(await dropPrunedReproduction(ticket, call)), verify, base: toCheckBase(ticket), waived };
-      const outcome = await this.verifier(request, runner.scratch.trees, runner);
+      const { scratch } = runner;
+      const camera = createSiteCamera(this.context, { ...this.deps, ticket: ticket.id, site, scratch, signal });
+      const outcome = await this.deps.verify(request, scratch.trees, runner, camera);
       return toVerdictEntry(outcome, verification.latestCall, await listSubmoduleChanges(ticket.worktree));
     };
     const options = { consent: () => verification.latestCall, onRun, signal };

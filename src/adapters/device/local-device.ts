@@ -87,7 +87,7 @@ export class LocalDevice implements Device {
     this.context = createCheckContext({ ...deps, checkoutRoot: checkout.root, store });
     this.machine = this.context.machine;
     this.resting = new RestingWorktrees(this.worktrees);
-    this.checks = new TicketChecks(this.context, deps.verify);
+    this.checks = new TicketChecks(this.context, deps);
     this.batches = new LocalBatchChecker(checkout, this.context, deps.verifyBatch);
   }
 
@@ -115,7 +115,8 @@ export class LocalDevice implements Device {
     warnings.push(...(cleanedWarning ? [cleanedWarning] : []), ...mcp.warnings);
     const needsSetUp = fresh || cleanedWarning !== undefined;
     const hasBrowser = "path" in findBrowser(browserPath);
-    return { worktree: summary, fresh: needsSetUp, warnings, briefing, setUp, tools: mcp.tools, hasBrowser };
+    const abilities = { tools: mcp.tools, hasBrowser, takesPictures: hasBrowser && commands.site !== undefined };
+    return { worktree: summary, fresh: needsSetUp, warnings, briefing, setUp, ...abilities };
   }
 
   async run(ticket: string, call: DeviceCall, signal: AbortSignal): Promise<DeviceEntry> {

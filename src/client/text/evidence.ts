@@ -38,6 +38,11 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
       changedTests: [t("1 test was changed"), t("{0} tests were changed", count)],
       flaky: [t("1 test is flaky"), t("{0} tests are flaky", count)],
       provenBy: [t("1 test fails without the fix"), t("{0} tests fail without the fix", count)],
+      failedFlows: [t("1 flow fails"), t("{0} flows fail", count)],
+      fixedFlows: [t("1 flow fails without the fix"), t("{0} flows fail without the fix", count)],
+      droppedExpectations: [t("The Worker left out an expectation after its flow failed")],
+      consoleErrors: [t("1 new console error"), t("{0} new console errors", count)],
+      missingPictures: [t("A page could not be shown as the Worker asked")],
       uncheckedFiles: [
         t("No verify command covers 1 changed file"),
         t("No verify command covers {0} changed files", count),
@@ -74,6 +79,8 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
     label: ({ label, proven }) => (proven ? t("proven") : labels[label]),
     meaning(evidence): string {
       const { label, proven, failsOnBase, altered, checks } = evidence;
+      if (proven && !checks.some(({ role }) => role === "before"))
+        return t("Your checks pass on this commit, and a flow in the browser fails without the fix.");
       if (proven) return t("Your checks pass on this commit, and its tests fail without the fix.");
       const ranVerify = checks.some(({ role, exitCode }) => role === "verify" && exitCode !== null);
       const meaning = {

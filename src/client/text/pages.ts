@@ -26,9 +26,12 @@ export function createPageWording(t: Translate): PageWording {
         after: t("The page {0} after the change", name),
         difference: t("The page {0}, with what has changed in red", name),
       })[kind],
-    pageFacts: ({ flow, change }) => [
+    pageFacts: ({ flow, change, before, problems }) => [
       ...(flow ? [flows[flow]] : []),
       ...(change && !change.area ? [t("It looks the same as before")] : []),
+      ...(before && flow !== "fixed" && problems.some(({ side }) => side === "before")
+        ? [t("The steps did not all work before")]
+        : []),
     ],
   };
 }

@@ -1,9 +1,10 @@
+import { listPictures, type PageEvidenceWithText } from "../../domain/browser/pictures";
 import type { RememberedNote } from "../../domain/knowledge/note";
 import type { Review } from "../../domain/review/review";
 import { listWorstFirst } from "../../domain/review/summary";
 import type { EntryOf, SessionEntry } from "../../domain/sessions/entry";
 import type { ModelMessage } from "../../domain/sessions/model";
-import type { Evidence } from "../../domain/verification/evidence";
+import type { Evidence, FullEvidence } from "../../domain/verification/evidence";
 import { formatPlace } from "../../lib/format";
 import { joinParagraphs, toCodeBlock, truncateMiddle } from "../../lib/text";
 import prompt from "./prompt.md?raw";
@@ -15,12 +16,19 @@ const EVIDENCE_LISTS = {
   changedTests: "These existing tests were changed",
   missingTests: "These tests no longer run",
   redBefore: "These tests failed before the change too",
+  droppedExpectations: "A flow failed, and the Worker then left out these expectations",
   uncheckedFiles: "No check covers these files",
 } as const;
 
+const FLOW_OUTCOMES = {
+  fixed: "The expectations fail before the change, and hold after it.",
+  passes: "The expectations hold after the change, which proves no fix.",
+  fails: "The steps fail after the change.",
+};
+
 /** All that the Reviewer is told besides the rules and the diff, which it gets from the device. */
 export interface ReviewBrief {
-  evidence: Evidence;
+  evidence: FullEvidence;
   /** People's messages, and notes of what the Worker has asked them, in order. */
   conversation: EntryOf<"message" | "note">[];
   notes: RememberedNote[];
@@ -33,8 +41,11 @@ export interface ReviewBrief {
 export function buildReviewerOpening(brief: ReviewBrief): SessionEntry[] {
   const { evidence, conversation, notes, summary, details, earlier } = brief;
   const claims = truncateMiddle(joinParagraphs(summary, details), MAX_CLAIM_LENGTH);
+  // The text says where the two pictures differ, at less cost than a third.
+  const pictures = listPictures(evidence.pages?.map((page) => ({ ...page, difference: undefined })));
   const text = joinParagraphs(
     describeEvidence(evidence),
+    ...(evidence.pages ?? []).map(describePage),
     earlier && `An earlier review of this ticket said:\n${toCodeBlock(formatReview(earlier))}`,
     claims && `The Worker claims:\n${toCodeBlock(claims)}`,
   );
@@ -42,13 +53,15 @@ export function buildReviewerOpening(brief: ReviewBrief): SessionEntry[] {
     { kind: "system", text: prompt, commit: evidence.commit },
     ...conversation,
     ...(notes.length > 0 ? [{ kind: "memory" as const, notes, forgotten: [] }] : []),
-    { kind: "note", text },
+    { kind: "note", text, ...(pictures.length > 0 && { pictures }) },
   ];
 }
 
 /** Joins the entries that come before the Reviewer's first reply into one message. */
 export function renderBrief(entries: SessionEntry[]): ModelMessage {
-  const pictures = entries.flatMap((entry) => (entry.kind === "message" && entry.pictures) || []);
+  const pictures = entries.flatMap(
+    (entry) => ((entry.kind === "message" || entry.kind === "note") && entry.pictures) || [],
+  );
   const text = joinParagraphs(...entries.map(renderEntry));
   return { role: "user", text, pictures: pictures.length > 0 ? pictures : undefined };
 }
@@ -85,4 +98,22 @@ function describeEvidence(evidence: Evidence): string {
   });
   const onBase = evidence.failsOnBase ? " Whatever fails also failed before the change." : "";
   return [`The runtime has labelled the change \`${evidence.label}\`.${onBase}`, ...checks, ...lists].join("\n");
+}
+
+function describePage(page: PageEvidenceWithText): string {
+  const { steps, change, flow, problems, newErrors, text } = page;
+  const names = listPictures([{ ...page, difference: undefined }]).map(({ name }) => name);
+  const area = change?.area;
+  const facts = [
+    `Steps: ${steps}`,
+    flow && FLOW_OUTCOMES[flow],
+    change && !area && "The page looks exactly as it did before the change.",
+    area && `Pixels differ within ${area.width}x${area.height} at x=${area.x}, y=${area.y}.`,
+    ...problems.map((problem) => `On the page ${problem.side} the change: ${problem.text}`),
+    ...newErrors.map((error) => `New console error: ${error}`),
+    text && `Lines of the page's text that are gone (-) or new (+):\n${text}`,
+  ];
+  const attached = names.length > 0 ? ` Attached, in this order: ${names.join(", ")}.` : "";
+  const heading = `The runtime opened a page of the site before and after the change. See whether it shows what was asked, and nothing else that is wrong.${attached}`;
+  return `${heading}\n${toCodeBlock(facts.filter(Boolean).join("\n"))}`;
 }

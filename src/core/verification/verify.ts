@@ -6,11 +6,12 @@ import type { TreeStore } from "../../ports/tree-store";
 import type { Verifier } from "../../ports/verifier";
 import { assessTree } from "./assess";
 import type { Assessment, CheckDeps } from "./context";
+import { addPageEvidence } from "./pages/add-evidence";
 
 const CONFLICT_MARKER = /^(<<<<<<<|>>>>>>>) [0-9a-f]{40}/m;
 
 /** Labels a commit by what its checks show. Nothing here knows who wrote the commit, or how. */
-export const verifyCommit: Verifier = async (request, trees, runner) => {
+export const verifyCommit: Verifier = async (request, trees, runner, camera) => {
   const { commit, conflicts = [] } = request;
   const markers = conflicts.length > 0 ? await checkConflictMarkers(trees, commit, conflicts) : undefined;
   if (markers?.exitCode) {
@@ -20,8 +21,9 @@ export const verifyCommit: Verifier = async (request, trees, runner) => {
     };
   }
   const outcome = await assessWhatLands({ ...request, trees, runner });
-  if (markers && "evidence" in outcome) outcome.evidence.checks.unshift(markers);
-  return outcome;
+  if ("fault" in outcome) return outcome;
+  if (markers) outcome.evidence.checks.unshift(markers);
+  return camera ? addPageEvidence(outcome, request, { trees, camera }) : outcome;
 };
 
 async function checkConflictMarkers(trees: TreeStore, commit: string, paths: string[]): Promise<CheckWithOutput> {

@@ -11,6 +11,7 @@ import { planReview, planReviewerStep } from "./review-steps";
 import { buildMemoryChange, buildMessageEntries, buildNudgeNote, buildTicketNotes } from "./runtime-notes";
 import { type JobStatus, recordEntry, runOnDevice, type StepContext, type Worker, type WorkerStep } from "./step";
 import { planOpenCalls } from "./tools";
+import { PAGES_REMINDER } from "./tools/pages";
 import { awaitSubAgents, listSubAgentReports } from "./tools/sub-agents";
 import { createRefusedResult, getCheckConsent } from "./tools/tool";
 
@@ -89,6 +90,8 @@ async function chooseStep(
 
   // 2. Carry out the model's last reply: run its calls and, if it has finished, commit, verify and review its work.
   const { needsCommit, current, reviewSubject } = verification;
+  if (state.takesPictures && verification.lacksPages)
+    return recordEntry({ kind: "note", text: PAGES_REMINDER, asksForPages: true });
   if (reviewSubject) return planReview(reviewSubject, ticket, inbox.length + notes.length > 0, context);
   const isOutdated = current ? inbox.length + notes.length > 0 : needsCommit && notes.length > 0;
   if (isOutdated) return recordEntry({ kind: "abandoned", because: "news" });

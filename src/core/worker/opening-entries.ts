@@ -11,7 +11,7 @@ import { createRefusedResult } from "./tools/tool";
 
 /** Returns the entries to append at the start of each run of a ticket's Worker. */
 export function buildOpeningEntries(state: WorkerState, prepared: PreparedWorktree, role: WorkerRole): SessionEntry[] {
-  const { worktree, fresh, warnings, briefing, setUp } = prepared;
+  const { worktree, fresh, warnings, briefing, setUp, takesPictures } = prepared;
   const text = [workerPrompt.trim(), ...warnings, briefing, ...describeRole(role)].join("\n\n");
   const colleagues = role.colleagues.map(({ name }) => name);
   const entries = startOrResume(
@@ -19,7 +19,8 @@ export function buildOpeningEntries(state: WorkerState, prepared: PreparedWorktr
     { kind: "system", text, setUp, planFirst: role.planFirst, colleagues },
     prepared,
   );
-  if (!state.isPrepared || fresh || warnings.length > 0) entries.push({ kind: "prepared", worktree, warnings, fresh });
+  if (!state.isPrepared || fresh || warnings.length > 0 || Boolean(takesPictures) !== state.takesPictures)
+    entries.push({ kind: "prepared", worktree, warnings, fresh, takesPictures });
   return entries;
 }
 

@@ -1,3 +1,4 @@
+import { isSiteFile, listExpectations, type PageRequest } from "../../domain/browser/page-request";
 import type { Review } from "../../domain/review/review";
 import type { VerifyCall } from "../../domain/sessions/device-call";
 import type { EntryOf, ToolEffect } from "../../domain/sessions/entry";
@@ -9,8 +10,10 @@ import {
   type FullEvidence,
   hasConflictMarkers,
   type Reproduction,
+  toNameList,
   withLeftOutChanges,
 } from "../../domain/verification/evidence";
+import { isTestFile } from "../../domain/verification/file-kinds";
 import type { ReviewSubject } from "../review/ticket-reviews";
 
 /** Failing work goes back to the model at most this many times in a row. */
@@ -21,6 +24,7 @@ interface WorkerClaims {
   summary?: string;
   check?: string;
   reproduction?: Reproduction;
+  pages?: PageRequest[];
   /** A merge left conflict markers in these files. They stay listed until a check finds no markers. */
   conflicts?: string[];
 }
@@ -44,6 +48,9 @@ export class ResultVerification {
   private readonly claimsByCommit = new Map<string, WorkerClaims>();
   /** The model cannot replace one of its own checks that has failed, until a person writes. */
   private failedOwnChecks: string[] = [];
+  /** These expectations were in flows that failed, since a person last wrote. */
+  private failedExpectations: string[] = [];
+  private wasAskedForPages = false;
   private returnCount = 0;
   private wasFailing = false;
   /** The last result's evidence no longer holds, even if no file changes. */
@@ -53,11 +60,24 @@ export class ResultVerification {
   /** A rebase made the changes and the model did not, so the result does not count as `changed`. */
   private isChangedByRebase = false;
 
-  finish({ summary, details, check }: Extract<ToolEffect, { kind: "finish" }>): void {
+  finish({ summary, details, check, pages }: Extract<ToolEffect, { kind: "finish" }>): void {
     this.needsCommit = true;
     this.isChangedByRebase = false;
     if (summary || details) this.resultText = { summary, details };
     if (check) this.addClaims({ check });
+    if (pages) this.addClaims({ pages });
+  }
+
+  /** The Worker has changed the site and has said nothing of its pages. It is asked only once in a ticket. */
+  get lacksPages(): boolean {
+    const { committed } = this.current ?? this.reviewSubject ?? {};
+    if (!committed?.changed || this.isChangedByRebase || this.wasAskedForPages || this.claims.pages) return false;
+    return committed.files.some(({ path }) => isSiteFile(path) && !isTestFile(path));
+  }
+
+  askForPages(): void {
+    this.wasAskedForPages = true;
+    this.abandon("news");
   }
 
   addClaims(claims: WorkerClaims): void {
@@ -70,6 +90,7 @@ export class ResultVerification {
     if (this.wasFailing) this.checksNotBefore = at;
     this.returnCount = 0;
     this.failedOwnChecks = [];
+    this.failedExpectations = [];
   }
 
   abandon(because: EntryOf<"abandoned">["because"]): void {
@@ -90,6 +111,7 @@ export class ResultVerification {
     if (!rebase.backTo) return;
     this.claims = this.claimsByCommit.get(rebase.backTo) ?? {};
     this.failedOwnChecks = [];
+    this.failedExpectations = [];
   }
 
   endRebase(conflicts: string[]): void {
@@ -107,8 +129,9 @@ export class ResultVerification {
     this.isEvidenceStale ||= leftOut !== this.lastLeftOutPaths;
     this.lastLeftOutPaths = leftOut;
     if (!committed.changed && !this.isEvidenceStale) return this.deliver(committed, undefined);
-    const { own, reproduction, conflicts } = this.getChecks();
-    const hasChecks = committed.verify.length + own.length + conflicts.length > 0 || reproduction !== undefined;
+    const { own, reproduction, conflicts, pages = [] } = this.getChecks();
+    const hasChecks =
+      committed.verify.length + own.length + conflicts.length + pages.length > 0 || reproduction !== undefined;
     if (committed.files.length === 0 || !hasChecks)
       return this.offerForReview(
         committed,
@@ -118,10 +141,10 @@ export class ResultVerification {
     return undefined;
   }
 
-  getChecks(): Pick<VerifyCall, "own" | "reproduction" | "conflicts" | "mayReturn"> {
-    const { check, reproduction, conflicts = [] } = this.claims;
+  getChecks(): Pick<VerifyCall, "own" | "reproduction" | "pages" | "conflicts" | "mayReturn"> {
+    const { check, reproduction, pages, conflicts = [] } = this.claims;
     const own = [...new Set([...this.failedOwnChecks, ...(check ? [check] : [])])];
-    return { own, reproduction, conflicts, mayReturn: this.returnCount < MAX_RETURNS };
+    return { own, reproduction, pages, conflicts, mayReturn: this.returnCount < MAX_RETURNS };
   }
 
   /** Returns the finished work, or undefined if the work goes back to the model or on to its review. */
@@ -133,6 +156,8 @@ export class ResultVerification {
     this.failedOwnChecks = evidence.checks.flatMap(({ role, command, exitCode }) =>
       role === "check" && exitCode && !CANNOT_RUN_EXIT_CODES.includes(exitCode) ? command : [],
     );
+    const failedFlows = this.claims.pages?.filter((_page, index) => evidence.pages?.[index]?.flow === "fails") ?? [];
+    this.failedExpectations.push(...failedFlows.flatMap(listExpectations));
     if (committed && complaint === undefined) return this.offerForReview(committed, evidence);
     this.returnCount++;
     this.isEvidenceStale = true;
@@ -150,8 +175,11 @@ export class ResultVerification {
   }
 
   /** A commit with no patch id is delivered at once, so that a session of an earlier release means what it did. */
-  private offerForReview(committed: EntryOf<"committed">, evidence: FullEvidence): FinishedWork | undefined {
+  private offerForReview(committed: EntryOf<"committed">, checked: FullEvidence): FinishedWork | undefined {
     const { patchId } = committed;
+    const kept = this.claims.pages?.flatMap(listExpectations) ?? [];
+    const droppedExpectations = toNameList(this.failedExpectations.filter((failed) => !kept.includes(failed)));
+    const evidence = droppedExpectations ? { ...checked, droppedExpectations } : checked;
     if (patchId === undefined) return this.deliver(committed, evidence);
     this.reviewSubject = { committed, evidence, patchId, isRebased: this.isChangedByRebase };
     return undefined;

@@ -21,6 +21,7 @@ const FREE_TEXT_FIELDS = new Set([
   "complaint",
   "check",
   "names",
+  "newErrors",
   "output",
 ]);
 

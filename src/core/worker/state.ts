@@ -80,6 +80,7 @@ export class WorkerState {
 
   // The worktree and its jobs
   isPrepared = false;
+  takesPictures = false;
   private setUpCommand: string | undefined;
   /** Holds the set-up command while it is due, until it has run or been denied. */
   pendingSetUp: string | undefined;
@@ -137,6 +138,7 @@ export class WorkerState {
         return;
       case "prepared":
         this.isPrepared = true;
+        this.takesPictures = record.takesPictures ?? false;
         if (record.fresh) this.pendingSetUp = this.setUpCommand;
         return this.propose({ kind: "prepared", worktree: record.worktree, warnings: record.warnings });
       case "message":
@@ -150,6 +152,7 @@ export class WorkerState {
         // An agent's own session lacks what others have done since, so whoever takes over is briefed anew.
         if (record.takeOver) this.agent.lastPrompt = undefined;
         this.lastFinding = record.finding ?? this.lastFinding;
+        if (record.asksForPages) this.verification.askForPages();
         return this.showRuntimeNote(record.text);
       case "completion":
         return record.isObserved ? this.addAgentStep(record) : this.addCompletion(record);

@@ -5,11 +5,10 @@ import { Attachment } from "../messages/attachment";
 /** A result has pictures of at most this many pages. */
 export const MAX_PAGES = 4;
 
-/** A ticket's pictures may fill this many bytes. The `browser` tool's stop earlier, so that evidence still has room. */
-export const PICTURE_CAP_BYTES = { tool: 30_000_000, evidence: 50_000_000 };
-export type PicturePurpose = keyof typeof PICTURE_CAP_BYTES;
+/** A ticket's pictures may fill this many bytes. */
+export const PICTURE_CAP_BYTES = 50_000_000;
 
-export const PICTURE_CAP_MESSAGE = `The picture was not kept, because a ticket can store only ${formatByteSize(PICTURE_CAP_BYTES.evidence)} of pictures.`;
+export const PICTURE_CAP_MESSAGE = `The picture was not kept, because a ticket can store only ${formatByteSize(PICTURE_CAP_BYTES)} of pictures.`;
 
 const Dimensions = z.object({ width: z.number(), height: z.number() });
 

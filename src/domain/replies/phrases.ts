@@ -75,6 +75,11 @@ const english = {
     changedTests: count === 1 ? "1 test was changed." : `${count} tests were changed.`,
     flaky: count === 1 ? "1 test is flaky." : `${count} tests are flaky.`,
     provenBy: count === 1 ? "1 test fails without the fix." : `${count} tests fail without the fix.`,
+    failedFlows: count === 1 ? "1 flow in the browser fails." : `${count} flows in the browser fail.`,
+    fixedFlows: "A flow in the browser fails without the fix.",
+    droppedExpectations: "An expectation was left out after its flow failed.",
+    consoleErrors: count === 1 ? "There is 1 new console error." : `There are ${count} new console errors.`,
+    missingPictures: "A page could not be shown as the Worker asked.",
     uncheckedFiles: `No verify command covers ${count} of the changed files.`,
     leftOut: "Changes inside submodules are not in this result.",
     uncommitted: "The checks pass only with uncommitted work.",
@@ -103,6 +108,8 @@ const english = {
   findingsHeading: "Findings of Superagent's Reviewer, which is a model. They are only advice.",
   findingLabels: { high: "Reviewer, high", medium: "Reviewer, medium", low: "Reviewer, low" },
   changedFilesHeading: (count: number) => `Changed files (${count}):`,
+  picturesElsewhere: (ticket: string) =>
+    `Pictures from before and after the change are on Superagent's board, and \`superagent pictures ${ticket}\` saves them.`,
   checksHeading: "Checks, with their exit codes:",
 };
 
@@ -175,6 +182,11 @@ const chinese: Phrases = {
     changedTests: `${count} 个测试被修改。`,
     flaky: `${count} 个测试不稳定。`,
     provenBy: `${count} 个测试在没有此修复时失败。`,
+    failedFlows: `${count} 个浏览器流程失败。`,
+    fixedFlows: "有浏览器流程在修复前失败。",
+    droppedExpectations: "流程失败后，其中的预期被去掉了。",
+    consoleErrors: `有 ${count} 个新的控制台错误。`,
+    missingPictures: "有页面未能按 Worker 的要求显示。",
     uncheckedFiles: `${count} 个更改的文件没有对应的验证命令。`,
     leftOut: "子模块内的更改不在此结果中。",
     uncommitted: "只有带上未提交的更改，检查才能通过。",
@@ -203,6 +215,8 @@ const chinese: Phrases = {
   findingsHeading: "以下是 Superagent 的 Reviewer（模型）指出的问题，仅供参考。",
   findingLabels: { high: "Reviewer，高", medium: "Reviewer，中", low: "Reviewer，低" },
   changedFilesHeading: (count) => `更改的文件（${count}）：`,
+  picturesElsewhere: (ticket) =>
+    `更改前后的截图在 Superagent 的看板上，也可用 \`superagent pictures ${ticket}\` 保存。`,
   checksHeading: "检查及其退出码：",
 };
 
@@ -278,6 +292,11 @@ const japanese: Phrases = {
     changedTests: `${count} 件のテストが変更されました。`,
     flaky: `${count} 件のテストが不安定です。`,
     provenBy: `${count} 件のテストは修正がないと失敗します。`,
+    failedFlows: `ブラウザーでのフローが ${count} 件失敗します。`,
+    fixedFlows: "ブラウザーでのフローが修正なしでは失敗します。",
+    droppedExpectations: "フローの失敗後に期待条件が外されました。",
+    consoleErrors: `新しいコンソールエラーが ${count} 件あります。`,
+    missingPictures: "Worker の指定どおりに表示できなかったページがあります。",
     uncheckedFiles: `変更されたファイルのうち ${count} 件に検証コマンドがありません。`,
     leftOut: "サブモジュール内の変更はこの結果に含まれません。",
     uncommitted: "未コミットの変更がないとチェックが成功しません。",
@@ -306,6 +325,8 @@ const japanese: Phrases = {
   findingsHeading: "Superagent の Reviewer（モデル）による指摘です。あくまで助言です。",
   findingLabels: { high: "Reviewer・高", medium: "Reviewer・中", low: "Reviewer・低" },
   changedFilesHeading: (count) => `変更されたファイル（${count}）：`,
+  picturesElsewhere: (ticket) =>
+    `変更前後の画像は Superagent のボードにあり、\`superagent pictures ${ticket}\` で保存できます。`,
   checksHeading: "チェックと終了コード：",
 };
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PageRequest } from "../browser/page-request";
 import { BrowserStep } from "../browser/step";
 import { Approval } from "../tickets/approval";
 import { RebaseRequest } from "../tickets/rebase-request";
@@ -77,6 +78,7 @@ export const DeviceCall = z.discriminatedUnion("op", [
     /** The checks that the Worker gave to `finish`. */
     own: z.array(text),
     reproduction: Reproduction.optional(),
+    pages: z.array(PageRequest).optional(),
     conflicts: z.array(path),
     waived: z.array(text),
     /** If true, failing work goes back to the model instead of becoming a result. */
@@ -118,5 +120,7 @@ export const PreparedWorktree = z.object({
   setUp: z.string().optional(),
   tools: z.array(ToolSpec),
   hasBrowser: z.boolean().optional(),
+  /** The project has a site, and the device has a browser. */
+  takesPictures: z.boolean().optional(),
 });
 export type PreparedWorktree = z.infer<typeof PreparedWorktree>;

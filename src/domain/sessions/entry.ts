@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { describeZodError, UserError } from "../../lib/errors";
+import { PageRequest } from "../browser/page-request";
 import { MAX_JPEG_LENGTH } from "../browser/visit";
 import { RecordVersion } from "../event";
 import { RememberedNote } from "../knowledge/note";
@@ -31,7 +32,12 @@ export const ToolEffect = z.discriminatedUnion("kind", [
   ofKind("remember", { text: z.string(), trigger: z.string().optional(), forTeam: z.boolean().optional() }),
   ofKind("handOver", { specialist: z.string(), task: z.string(), after: z.boolean().optional() }),
   ofKind("delegate", { subAgent: z.string(), task: z.string() }),
-  ofKind("finish", { summary: z.string().optional(), details: z.string().optional(), check: z.string().optional() }),
+  ofKind("finish", {
+    summary: z.string().optional(),
+    details: z.string().optional(),
+    check: z.string().optional(),
+    pages: z.array(PageRequest).optional(),
+  }),
 ]);
 export type ToolEffect = z.infer<typeof ToolEffect>;
 
@@ -92,9 +98,18 @@ export const SessionEntry = z.discriminatedUnion("kind", [
     model: z.string().optional(),
     /** The note tells of the ticket's latest take-over, which has this number. */
     takeOver: z.number().optional(),
+    /** The note sends finished work back, for the Worker to name the pages that show it. */
+    asksForPages: z.boolean().optional(),
+    /** A Reviewer is shown these pictures of the result. */
+    pictures: z.array(Attachment).optional(),
   }),
-  /** A `fresh` worktree has not been set up yet. */
-  ofKind("prepared", { worktree: Worktree, warnings: z.array(z.string()), fresh: z.boolean() }),
+  /** A `fresh` worktree has not been set up yet. With `takesPictures`, `finish` accepts pages of the site. */
+  ofKind("prepared", {
+    worktree: Worktree,
+    warnings: z.array(z.string()),
+    fresh: z.boolean(),
+    takesPictures: z.boolean().optional(),
+  }),
   /** With `hasWrittenCall`, the text is a tool call that the server did not parse, and so is no answer. */
   ofKind("completion", {
     ...Completion.shape,

@@ -83,6 +83,8 @@ export const Evidence = z.object({
   leftOut: NameList.optional(),
   /** The Worker has named these pages of the site, and the runtime has opened them. */
   pages: z.array(PageEvidence).optional(),
+  /** A flow with these expectations failed, and the Worker then left them out. */
+  droppedExpectations: NameList.optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 

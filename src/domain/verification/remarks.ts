@@ -1,5 +1,6 @@
+import type { PageEvidence } from "../browser/pictures";
 import { RiskKind } from "../review/risks";
-import type { Evidence, NameList } from "./evidence";
+import { type Evidence, type NameList, toNameList } from "./evidence";
 
 /** The most serious remark comes first. */
 const REMARK_FIELDS = [
@@ -14,6 +15,7 @@ const REMARK_FIELDS = [
   "uncommitted",
   "leftOut",
   "missingTests",
+  "droppedExpectations",
   "uncheckedFiles",
   "redBefore",
   "changedTests",
@@ -21,8 +23,13 @@ const REMARK_FIELDS = [
   "provenBy",
 ] as const;
 
+type PageRemarkKind = "failedFlows" | "consoleErrors" | "missingPictures" | "fixedFlows";
+
+/** These remarks add to what the label says, and do not qualify it. */
+const NOTE_KINDS: Remark["kind"][] = ["provenBy", "fixedFlows", "exitCodeOnly"];
+
 export interface Remark extends NameList {
-  kind: (typeof REMARK_FIELDS)[number] | "noTests" | "exitCodeOnly";
+  kind: (typeof REMARK_FIELDS)[number] | "noTests" | "exitCodeOnly" | PageRemarkKind;
 }
 
 /** A remark is something that a person must know beside a result's label. `findRisks` lists those that are risks. */
@@ -40,12 +47,29 @@ function listRemarksAndRisks(evidence: Evidence): Remark[] {
   const withoutReport = verifyChecks.filter(({ tests }) => !tests);
   return [
     ...REMARK_FIELDS.flatMap((kind) => (evidence[kind] ? { kind, ...evidence[kind] } : [])),
+    ...listPageRemarks(evidence.pages ?? []),
     ...(evidence.label === "failing" ? [] : toRemarks("noTests", withNoTests)),
     ...(evidence.label === "unchecked" ? [] : toRemarks("exitCodeOnly", withoutReport)),
   ];
 }
 
+function listPageRemarks(pages: PageEvidence[]): Remark[] {
+  const toRemarks = (kind: PageRemarkKind, listNames: (page: PageEvidence) => string[]): Remark[] => {
+    const names = toNameList(pages.flatMap(listNames));
+    return names ? [{ kind, ...names }] : [];
+  };
+  // Steps often stop early on the base, which lacks what the ticket adds. That is no fault if there is a picture.
+  const describeProblems = ({ name, problems, before }: PageEvidence): string[] =>
+    problems.flatMap(({ side, text }) => (side === "after" || !before ? `${name}: ${text}` : []));
+  return [
+    ...toRemarks("failedFlows", (page) => (page.flow === "fails" ? describeProblems(page).slice(0, 1) : [])),
+    ...toRemarks("consoleErrors", ({ newErrors }) => newErrors),
+    ...toRemarks("missingPictures", (page) => (page.flow === "fails" ? [] : describeProblems(page))),
+    ...toRemarks("fixedFlows", ({ flow, steps }) => (flow === "fixed" ? [steps] : [])),
+  ];
+}
+
 /** Warnings are the remarks that qualify the label, so they are shown wherever the label is. */
 export function listWarnings(evidence: Evidence): Remark[] {
-  return listRemarksAndRisks(evidence).filter(({ kind }) => kind !== "provenBy" && kind !== "exitCodeOnly");
+  return listRemarksAndRisks(evidence).filter(({ kind }) => !NOTE_KINDS.includes(kind));
 }

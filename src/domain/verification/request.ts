@@ -1,3 +1,4 @@
+import type { PageRequest } from "../browser/page-request";
 import type { FullEvidence, Reproduction } from "./evidence";
 import type { SetUpFault } from "./set-up-fault";
 import type { Site } from "./site";
@@ -31,6 +32,10 @@ export interface VerificationRequest {
   conflicts?: string[];
   /** A person has chosen to go on in spite of the set-up faults with these subjects. */
   waived?: string[];
+  /** The commit's author wants pictures of these pages. */
+  pages?: PageRequest[];
+  /** If true, work with a problem goes back to its author. */
+  mayReturn?: boolean;
 }
 
 export type VerificationOutcome =

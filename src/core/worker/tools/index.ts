@@ -6,7 +6,7 @@ import { browserTool } from "./browser";
 import { fileTools } from "./files";
 import { jobTools, reproduceTool } from "./jobs";
 import { recallTool } from "./recall";
-import { finishTool, planTool, requesterTools } from "./requester";
+import { finishTool, finishWithPagesTool, planTool, requesterTools } from "./requester";
 import { delegateTool, subAgentFinishTool } from "./sub-agents";
 import { handOverTool, rememberTool } from "./team";
 import { refuseCall, type WorkerTool } from "./tool";
@@ -16,10 +16,14 @@ import { refuseCall, type WorkerTool } from "./tool";
 // The order never varies, because the tools are part of the prefix that providers cache.
 const SHARED_TOOLS = [...fileTools, ...jobTools, recallTool];
 /** A sub-agent lacks these tools, since it reports only to its Worker. */
-const WORKER_ONLY_TOOLS = [finishTool, reproduceTool, delegateTool, ...requesterTools, rememberTool];
+const WORKER_ONLY_TOOLS = [reproduceTool, delegateTool, ...requesterTools, rememberTool];
 
 /** An outside agent has tools of its own for files, commands and sub-agents. */
-const AGENT_TOOLS = [...requesterTools, recallTool, rememberTool, reproduceTool, finishTool];
+const AGENT_TOOLS = [...requesterTools, recallTool, rememberTool, reproduceTool];
+
+function chooseFinishTool({ takesPictures }: WorkerState): WorkerTool {
+  return takesPictures ? finishWithPagesTool : finishTool;
+}
 
 /** A ticket has one open page, so its sub-agents have no browser. */
 function listOptionalTools({ hasBrowser, colleagues }: WorkerState): WorkerTool[] {
@@ -29,7 +33,7 @@ function listOptionalTools({ hasBrowser, colleagues }: WorkerState): WorkerTool[
 function listTools(state: WorkerState): WorkerTool[] {
   const { subAgent, planFirst, mcpTools } = state;
   const optionalTools = [...listOptionalTools(state), ...(planFirst ? [planTool] : [])];
-  const ownTools = subAgent ? [subAgentFinishTool] : [...WORKER_ONLY_TOOLS, ...optionalTools];
+  const ownTools = subAgent ? [subAgentFinishTool] : [chooseFinishTool(state), ...WORKER_ONLY_TOOLS, ...optionalTools];
   return [...SHARED_TOOLS, ...ownTools, ...mcpTools.map(createMcpTool)];
 }
 
@@ -51,7 +55,7 @@ export function listToolSpecs(state: WorkerState): ToolSpec[] {
 }
 
 export function listAgentToolSpecs(state: WorkerState): ToolSpec[] {
-  return [...AGENT_TOOLS, ...listOptionalTools(state)].map(({ spec }) => spec);
+  return [...AGENT_TOOLS, chooseFinishTool(state), ...listOptionalTools(state)].map(({ spec }) => spec);
 }
 
 export function mayHaveReachedDevice(call: ToolCall, state: WorkerState): boolean {

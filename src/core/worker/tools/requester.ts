@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { recordEntry, type WorkerStep } from "../step";
+import type { ToolCall } from "../../../domain/sessions/model";
+import { recordEntry, type StepContext, type WorkerStep } from "../step";
+import { PAGES_DESCRIPTION, PagesArgument } from "./pages";
 import { answerCall, defineTool, EARLIER_CALL_FAILED, refuseCall, ResultText } from "./tool";
 
 const requiredText = z.string().trim().min(1);
@@ -51,16 +53,26 @@ export const planTool = defineTool({
       : answerCall(call, "Approved. Go on."),
 });
 
-export const finishTool = defineTool({
+const FinishArguments = z.object({ summary: ResultText, details: ResultText, check: optionalText });
+
+const finishDefinition = {
   name: "finish",
   description:
     "End your jobs and deliver the result. summary: the outcome in one or two lines, which may be all that the requester reads. details: in Markdown, what a reviewer needs, such as the cause and how you tested. check: a command that passes only if your change works; the runtime runs it, and the project's own checks, on your commit.",
-  sideEffects: "repeatable",
-  parameters: z.object({ summary: ResultText, details: ResultText, check: optionalText }),
-  plan(result, call, { state }): WorkerStep {
+  sideEffects: "repeatable" as const,
+  plan(result: z.infer<typeof FinishArguments>, call: ToolCall, { state }: StepContext): WorkerStep {
     if (state.hasFailedCall) return refuseCall(call, EARLIER_CALL_FAILED);
     if (state.subAgents.size > 0)
       return refuseCall(call, `Wait for ${[...state.subAgents.keys()].join(", ")} first, or stop them.`);
     return answerCall(call, "Finished.", { kind: "finish", ...result });
   },
+};
+
+export const finishTool = defineTool({ ...finishDefinition, parameters: FinishArguments });
+
+/** Takes the place of `finishTool` where pictures can be taken. */
+export const finishWithPagesTool = defineTool({
+  ...finishDefinition,
+  description: `${finishDefinition.description} ${PAGES_DESCRIPTION}`,
+  parameters: FinishArguments.extend({ pages: PagesArgument.optional() }),
 });
