@@ -24,6 +24,7 @@ import { handleMerge } from "./commands/merge";
 import { handleQueue } from "./commands/merge-queue";
 import * as needs from "./commands/needs";
 import { DEFAULT_OVERVIEW_DAYS, handleOverview } from "./commands/overview";
+import { handlePictures } from "./commands/pictures";
 import * as results from "./commands/results";
 import * as routing from "./commands/routing";
 import { handleRun, handleSend } from "./commands/run";
@@ -135,6 +136,11 @@ addApiCommand("retry", "retry work that waits for the model, as after you add cr
 cliProgram.commandsGroup("Reviewing and landing:");
 addApiCommand("show <id>", "summarise a ticket's latest result: its changes, risks, evidence and review", handleShow);
 addApiCommand("results <id>", "list a ticket's results and their checks", results.handleResults);
+addApiCommand(
+  "pictures <id>",
+  "save the pictures of a ticket's latest result, and print their paths",
+  handlePictures,
+).option("--out <folder>", "save them here, and not in a new temporary folder");
 addCommand("diff <id>", "print a ticket's latest result as a patch", handleDiff).option(
   "--since-seen",
   "print only what is new since the result that you last looked at",

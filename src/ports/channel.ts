@@ -14,6 +14,12 @@ export interface ChannelInbox {
   receive(message: IncomingMessage): Promise<void>;
 }
 
+/** A PNG file. */
+export interface OutgoingPicture {
+  name: string;
+  bytes: Buffer;
+}
+
 export interface OutgoingMessage extends Pick<TriggerMetadata, "thread" | "spot"> {
   /** Identifies this installation of Superagent among all that may post in the thread. */
   install: string;
@@ -22,6 +28,8 @@ export interface OutgoingMessage extends Pick<TriggerMetadata, "thread" | "spot"
   at: number;
   /** The text is unchecked Markdown. The channel must sanitize it, and fit it to the service's limit. */
   text: string;
+  /** A channel sends these with the text if its service takes them. The text says where else to see them. */
+  pictures?: OutgoingPicture[];
   /** If true, the message is sent only if no other installation has claimed the thread. */
   claim: boolean;
 }

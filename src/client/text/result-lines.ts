@@ -1,4 +1,5 @@
 // A result in lines for a terminal.
+import { listPictures, type PageEvidence } from "../../domain/browser/pictures";
 import type { Review } from "../../domain/review/review";
 import { findRisks, type Risk } from "../../domain/review/risks";
 import {
@@ -33,6 +34,7 @@ export function describeResultSummary(result: ResultSummary, changes: ChangesSin
     ],
     ["Since you last looked", changes ? describeChanges(ticket, changes) : []],
     ["Risks", risks.flatMap(describeRisk)],
+    ["Pictures", describePictures(ticket, evidence)],
     [
       `Evidence on ${evidence.commit.slice(0, 8)}`,
       [describeLabel(evidence), ...evidence.checks.map(describeCheck), ...describeCheckRemarks(evidence)],
@@ -56,6 +58,15 @@ export function describeReview(review: Review | undefined): string[] {
     `${words.verdict(review)}: ${toOneLine(words.verdictReason(review), MAX_TEXT_CHARS)}`,
     ...findings.map(indent),
   ];
+}
+
+export function describePage(page: PageEvidence): string {
+  return [toOneLine(page.name, MAX_NAME_CHARS), ...words.pageFacts(page)].join(" · ");
+}
+
+function describePictures(ticket: string, { pages = [] }: Evidence): string[] {
+  if (listPictures(pages).length === 0) return [];
+  return [...pages.map(describePage), `See: superagent pictures ${shortId(ticket)}`];
 }
 
 function describeChanges(ticket: string, changes: ChangesSinceSeen): string[] {

@@ -3,7 +3,7 @@ import { buildCommitSubject } from "../../domain/merging/commit-message";
 import { NO_PUBLISHING_PROBLEM, type PullRequest } from "../../domain/merging/pull-request";
 import { isLocalChannel, type Trigger } from "../../domain/messages/trigger";
 import { choosePhrases } from "../../domain/replies/phrases";
-import { formatFilesAndChecks, formatVerdictLine } from "../../domain/replies/result-markdown";
+import { formatFilesAndChecks, formatPicturesLine, formatVerdictLine } from "../../domain/replies/result-markdown";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { notifyAskers, updatePublishing } from "../../domain/tickets/ticket-events";
 import { joinParagraphs, toOneLine } from "../../lib/text";
@@ -43,6 +43,7 @@ function describePullRequest({ journal, result }: SyncStep, ticket: Ticket, orig
     `**${formatVerdictLine(result, phrases)}** ${ticket.publishing?.tip?.commit}`,
     `Superagent ${shortId(ticket.id)} · ${origin.url ?? origin.channel}`,
     ...new Set(results.map(({ summary = "" }) => toOneLine(summary, 600))),
+    formatPicturesLine(ticket.id, result.evidence, phrases),
     formatFilesAndChecks(result.files, result.evidence, phrases),
     ...new Set(results.map(({ details }) => details)),
   );

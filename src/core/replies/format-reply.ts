@@ -2,7 +2,7 @@ import { isPushed } from "../../domain/merging/pull-request";
 import { CHAT_CHANNELS } from "../../domain/messages/trigger";
 import { choosePhrases, type Phrases } from "../../domain/replies/phrases";
 import type { Reply } from "../../domain/replies/reply";
-import { formatFilesAndChecks, formatVerdictLine } from "../../domain/replies/result-markdown";
+import { formatFilesAndChecks, formatPicturesLine, formatVerdictLine } from "../../domain/replies/result-markdown";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import { joinParagraphs } from "../../lib/text";
 
@@ -13,7 +13,8 @@ export function formatChannelReply(reply: Reply, ticket: Ticket | undefined): st
   const phrases = choosePhrases(ticket.request);
   const pull = ticket.publishing && isPushed(ticket.publishing) ? ticket.publishing.pull : undefined;
   const location = pull ? pull.thread !== thread && phrases.pullRequest(pull.url) : explainMissingLink(ticket, phrases);
-  const summary = joinParagraphs(text, formatVerdictLine({ evidence, review }, phrases), location);
+  const pictures = formatPicturesLine(ticket.id, evidence, phrases);
+  const summary = joinParagraphs(text, formatVerdictLine({ evidence, review }, phrases), location, pictures);
   if (pull && pull.thread !== thread && channel !== "email") return summary;
   const isChat = CHAT_CHANNELS.includes(channel);
   return joinParagraphs(summary, details, !isChat && formatFilesAndChecks(files, evidence, phrases));

@@ -1,3 +1,4 @@
+import { listPictures } from "../../domain/browser/pictures";
 import type { JournalEvent } from "../../domain/event";
 import { BOARD_ADDRESS, type RemoteChannel } from "../../domain/messages/trigger";
 import type { Reply } from "../../domain/replies/reply";
@@ -5,7 +6,8 @@ import { isBusy, type Ticket } from "../../domain/tickets/ticket";
 import { moveTicket } from "../../domain/tickets/ticket-events";
 import { getErrorMessage } from "../../lib/errors";
 import { maskSecrets } from "../../lib/redaction";
-import { type Channel, getRetryOutlook } from "../../ports/channel";
+import type { BlobStore } from "../../ports/blob-store";
+import { type Channel, getRetryOutlook, type OutgoingPicture } from "../../ports/channel";
 import type { View } from "../../store/view";
 import { formatChannelReply } from "./format-reply";
 import { type ProgressFilterDeps, reasonToWithholdProgress } from "./progress-filter";
@@ -14,6 +16,7 @@ const THREAD_TAKEN = "Another install of Superagent has taken this thread.";
 
 export interface ReplySenderDeps extends ProgressFilterDeps {
   secrets: () => string[];
+  attachments: BlobStore;
 }
 
 /** For each connection, the threads to which the last attempt to send has failed. */
@@ -88,8 +91,9 @@ async function sendReply(
     kind === "ack" &&
     ticket !== undefined &&
     view.evaluations.current(ticket.trigger).every(({ by }) => by !== "human");
+  const pictures = await readNewPictures(deps, reply);
   try {
-    const outcome = await channel.send?.({ install: view.install, id, thread, spot, at, text, claim });
+    const outcome = await channel.send?.({ install: view.install, id, thread, spot, at, text, pictures, claim });
     if (outcome !== "taken") return () => [{ type: "reply.delivered", reply: id }];
     return (latest) => [withheld(THREAD_TAKEN), ...discardForOtherInstall(latest.tickets.get(ticket?.id ?? ""))];
   } catch (error) {
@@ -98,6 +102,18 @@ async function sendReply(
     const utterance = { kind: "notice", ticket: reply.ticket, text: reason } as const;
     return () => [withheld(reason), { type: "reply.queued", to: BOARD_ADDRESS, utterance }];
   }
+}
+
+/** An answer to a follow-up repeats its result's evidence, but the thread has those pictures already. */
+async function readNewPictures({ journal, attachments }: ReplySenderDeps, reply: Reply): Promise<OutgoingPicture[]> {
+  const pictures = listPictures(reply.evidence?.pages);
+  if (pictures.length === 0) return [];
+  const last = journal.view.replies
+    .withEvidenceSince(reply.ticket ?? "", 0)
+    .findLast(({ id, thread, withheld }) => id < reply.id && thread === reply.thread && withheld === undefined);
+  if (JSON.stringify(listPictures(last?.evidence?.pages)) === JSON.stringify(pictures)) return [];
+  const reading = pictures.map(async ({ id, name }) => ({ name, bytes: await attachments.get(id) }));
+  return (await Promise.allSettled(reading)).flatMap((read) => (read.status === "fulfilled" ? read.value : []));
 }
 
 function reasonIfRepeated(view: View, reply: Reply): string | undefined {

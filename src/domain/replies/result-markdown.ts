@@ -1,7 +1,9 @@
 import { formatPlace } from "../../lib/format";
 import { joinParagraphs, toCodeBlock, toOneLine } from "../../lib/text";
+import { listPictures } from "../browser/pictures";
 import type { Review, ReviewFinding } from "../review/review";
 import { findRisks } from "../review/risks";
+import { shortId } from "../tickets/ticket";
 import type { ChangedFile } from "../tickets/worktree";
 import type { Check, Evidence } from "../verification/evidence";
 import { listRemarks, listWarnings } from "../verification/remarks";
@@ -25,6 +27,11 @@ export function formatVerdictLine(
   const verdict = review ? [phrases.verdicts[review.verdict]] : [];
   const warnings = listWarnings(evidence).map(({ kind, count }) => phrases.remarks(count)[kind]);
   return [phrases.labels[evidence.proven ? "proven" : evidence.label], ...warnings, ...verdict].join(" ");
+}
+
+/** Says where a result's pictures are, if it has any. */
+export function formatPicturesLine(ticket: string, { pages }: Evidence, phrases: Phrases): string | undefined {
+  return listPictures(pages).length > 0 ? phrases.picturesElsewhere(shortId(ticket)) : undefined;
 }
 
 export function formatFilesAndChecks(files: ChangedFile[], evidence: Evidence, phrases: Phrases): string {

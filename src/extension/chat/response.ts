@@ -3,12 +3,15 @@ import * as vscode from "vscode";
 import type { ApiClient } from "../../api/methods";
 import type { Connection } from "../../client/connection";
 import { type FollowedTrigger, followTrigger } from "../../client/follow";
+import { PICTURE_KINDS } from "../../client/text/pages";
 import { describeProgressSteps } from "../../client/text/transcript";
+import type { PageEvidence } from "../../domain/browser/pictures";
 import type { Reply } from "../../domain/replies/reply";
 import type { Review } from "../../domain/review/review";
 import { shortId, type Ticket } from "../../domain/tickets/ticket";
 import type { Evidence } from "../../domain/verification/evidence";
 import { joinParagraphs, toOneLine } from "../../lib/text";
+import { toPictureUri } from "../review/pictures";
 import { t, words } from "../ui/l10n";
 import { escapeMarkdown, sanitizeMarkdown } from "../ui/sanitize";
 
@@ -68,6 +71,7 @@ function showNextSteps(stream: vscode.ChatResponseStream, outcome: FollowedTrigg
   for (const ticket of tickets) {
     const result = replies.findLast((reply) => reply.ticket === ticket.id && reply.kind === "result");
     showChangedFiles(stream, ticket, result);
+    showPictures(stream, ticket, result?.evidence?.pages ?? []);
     if (result?.evidence) {
       showButton(stream, t("Review"), "reviewTicket", ticket.id);
       showButton(stream, t("Merge…"), "mergeTicket", ticket.id);
@@ -106,6 +110,19 @@ export async function showTicketList(client: ApiClient, stream: vscode.ChatRespo
   );
   stream.markdown(lines.join("\n") || t("There are no tickets yet. Tell me what should be done."));
   if (latest.older !== null) stream.markdown(`\n\n${t("Older tickets are on the board.")}`);
+}
+
+/** Chat shows only pictures from trusted web addresses, so these are links to the editor's image viewer. */
+function showPictures(stream: vscode.ChatResponseStream, { id }: Ticket, pages: PageEvidence[]): void {
+  for (const page of pages.filter(({ before, after }) => before ?? after)) {
+    stream.markdown(`- ${escapeMarkdown(page.name)}`);
+    for (const kind of PICTURE_KINDS) {
+      if (!page[kind]) continue;
+      stream.markdown(" ");
+      stream.anchor(toPictureUri(id, page[kind]), words.pictureKind(kind));
+    }
+    stream.markdown("\n");
+  }
 }
 
 function showChangedFiles(stream: vscode.ChatResponseStream, { worktree }: Ticket, result: Reply | undefined): void {

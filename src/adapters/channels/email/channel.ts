@@ -95,7 +95,7 @@ export class EmailChannel implements Channel {
   }
 
   /** SMTP cannot say whether it has a mail already. A second copy has the same Message-ID, so mailboxes show only one. */
-  async send({ install, id, spot, text }: OutgoingMessage): Promise<"sent"> {
+  async send({ install, id, spot, text, pictures = [] }: OutgoingMessage): Promise<"sent"> {
     const { address } = this.settings;
     const { to, subject, references } = MailReplyTarget.parse(JSON.parse(spot ?? "{}"));
     const mail = {
@@ -107,6 +107,7 @@ export class EmailChannel implements Channel {
       references,
       headers: { "Auto-Submitted": "auto-replied", "X-Auto-Response-Suppress": "All" },
       text: truncate(text, MAX_TEXT_CHARS),
+      attachments: pictures.map(({ name, bytes }) => ({ filename: name, content: bytes, contentType: "image/png" })),
     };
     await this.smtpLimiter.run(() => this.createSmtpClient().sendMail(mail), { isWrite: true });
     return "sent";

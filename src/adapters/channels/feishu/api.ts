@@ -3,11 +3,12 @@ import { buffer } from "node:stream/consumers";
 import { Client } from "@larksuiteoapi/node-sdk";
 import * as z from "zod";
 import type { Upload } from "../../../domain/messages/attachment";
-import { ChannelError } from "../../../ports/channel";
+import { ChannelError, type OutgoingPicture } from "../../../ports/channel";
 import { type ChannelDeps, SILENT_LOGGER } from "../connection";
 import { httpStatusError, parseServiceResponse, rateLimitedError, serviceUnreachableError } from "../errors";
 import { RateLimiter } from "../rate-limiter";
 import type { FeishuSettings } from "../settings";
+import type { FeishuReply } from "./content";
 
 const PAGE_SIZE = 50;
 const MONTHLY_QUOTA_CODE = 99991403;
@@ -123,8 +124,15 @@ export class FeishuApi {
     });
   }
 
-  async reply(message_id: string, text: string, uuid: string, reply_in_thread: boolean): Promise<void> {
-    const data = { msg_type: "text", content: JSON.stringify({ text }), uuid, reply_in_thread };
+  /** Returns the key by which a message can show the picture. */
+  async uploadPicture({ bytes }: OutgoingPicture): Promise<string> {
+    const data = { image_type: "message", image: bytes } as const;
+    const uploaded = await this.limiter.run(() => this.client.im.image.create({ data }));
+    return parseServiceResponse("Feishu", z.object({ image_key: z.string() }), uploaded).image_key;
+  }
+
+  async reply(message_id: string, message: FeishuReply, uuid: string, reply_in_thread: boolean): Promise<void> {
+    const data = { ...message, uuid, reply_in_thread };
     const request = { path: { message_id }, data };
     await this.call(FeishuResponse, () => this.client.im.message.reply(request), { isWrite: true });
   }

@@ -15,7 +15,7 @@ import { type ChannelDeps, holdConnection, SILENT_LOGGER } from "../connection";
 import { ignoreFinalError, serviceUnreachableError, skipClosedChat } from "../errors";
 import type { FeishuSettings } from "../settings";
 import { FeishuApi, type FeishuMessage } from "./api";
-import { parseFeishuContent } from "./content";
+import { formatFeishuReply, parseFeishuContent } from "./content";
 import { createProxyAgent } from "./http";
 
 const DAY_MS = 86_400_000;
@@ -23,6 +23,9 @@ const DAY_MS = 86_400_000;
 const OVERLAP_MS = 300_000;
 /** Feishu accepts a text of up to 150 KB. */
 const MAX_TEXT_CHARS = 15_000;
+/** A rich post can have 30 kB in all. */
+const MAX_POST_TEXT_BYTES = 25_000;
+const PICTURE_ROWS = /(\n\[picture\])+$/;
 /** Feishu drops a second message with the same uuid, but only for an hour. */
 const UUID_LIFETIME_MS = 50 * 60_000;
 const CLOCK_SKEW_MS = 30_000;
@@ -123,7 +126,7 @@ export class FeishuChannel implements Channel {
     return next;
   }
 
-  async send({ install, id, thread, text, at }: OutgoingMessage): Promise<"sent"> {
+  async send({ install, id, thread, text, pictures = [], at }: OutgoingMessage): Promise<"sent"> {
     const [place = "", root = ""] = thread.split("/");
     // Feishu shows a text as it is, except for tags such as <at>. A zero-width space breaks those.
     const safeText = truncate(text, MAX_TEXT_CHARS).replace(/<(?=[\w/])/g, "<\u200b");
@@ -132,10 +135,14 @@ export class FeishuChannel implements Channel {
     if (mayBeRetry) {
       const recent = await this.listChanges(place, at - CLOCK_SKEW_MS, { rootIds: [root] }).catch(ignoreFinalError);
       const isCopy = ({ isBot, rootId, content }: FeishuMessage): boolean =>
-        isBot && rootId === root && parseFeishuContent(content).text === safeText;
+        isBot && rootId === root && parseFeishuContent(content).text.replace(PICTURE_ROWS, "") === safeText;
       if (recent?.some(isCopy)) return "sent";
     }
-    await this.api.reply(root, safeText, `${install}-${id}`, !place.startsWith(DIRECT_PREFIX));
+    // Pictures never hold up a reply: the app may lack the scope to upload, and a post has less room than a text.
+    const fitsInPost = Buffer.byteLength(JSON.stringify(safeText)) <= MAX_POST_TEXT_BYTES;
+    const uploads = (fitsInPost ? pictures : []).map((picture) => this.api.uploadPicture(picture));
+    const reply = formatFeishuReply(safeText, await Promise.all(uploads).catch(() => []));
+    await this.api.reply(root, reply, `${install}-${id}`, !place.startsWith(DIRECT_PREFIX));
     return "sent";
   }
 

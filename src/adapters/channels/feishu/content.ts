@@ -19,6 +19,18 @@ export function parseFeishuContent(json: string): { text: string; pictureKeys: s
   };
 }
 
+export interface FeishuReply {
+  msg_type: "text" | "post";
+  content: string;
+}
+
+/** Only a rich post can have both a text and pictures. It must name a language, which readers of any other see too. */
+export function formatFeishuReply(text: string, pictureKeys: string[]): FeishuReply {
+  if (pictureKeys.length === 0) return { msg_type: "text", content: JSON.stringify({ text }) };
+  const rows = [[{ tag: "text", text }], ...pictureKeys.map((image_key) => [{ tag: "img", image_key }])];
+  return { msg_type: "post", content: JSON.stringify({ zh_cn: { content: rows } }) };
+}
+
 function elementToText({ tag, text = "", href, user_id = "" }: z.infer<typeof PostElement>): string {
   if (tag === "at") return user_id.startsWith("@") ? user_id : `@${user_id}`;
   if (tag === "a") return href === text ? text : `${text} (${href})`;

@@ -1,13 +1,14 @@
 import * as slack from "@slack/web-api";
 import * as z from "zod";
 import { MAX_PICTURE_BYTES, type Upload } from "../../../domain/messages/attachment";
-import { ChannelError, getRetryOutlook } from "../../../ports/channel";
+import { ChannelError, getRetryOutlook, type OutgoingPicture } from "../../../ports/channel";
 import { CHANNEL_TIMEOUT_MS, type ChannelDeps, SILENT_LOGGER } from "../connection";
 import * as errors from "../errors";
 import { RateLimiter } from "../rate-limiter";
 import type { SlackSettings } from "../settings";
 
 const PAGE_SIZE = 200;
+const MAX_FILES_IN_MESSAGE = 10;
 /** The error codes after which the same request may still succeed. */
 const RETRYABLE_CODES =
   /auth|token|account_inactive|missing_scope|internal_error|fatal_error|service_unavailable|request_timeout|rate_?limited/;
@@ -52,6 +53,7 @@ export type SlackMessage = z.infer<typeof SlackMessage>;
 const SlackPage = z.object({ response_metadata: z.object({ next_cursor: text }).optional() });
 const MessagesPage = SlackPage.extend({ messages: z.array(SlackMessage) });
 const ConversationsPage = SlackPage.extend({ channels: z.array(z.object({ id: z.string(), name: text })) });
+const UploadTarget = z.object({ upload_url: z.string(), file_id: z.string() });
 const Account = z.object({
   user_id: z.string(),
   bot_id: text,
@@ -88,6 +90,28 @@ export class SlackApi {
 
   async postMessage(message: slack.ChatPostMessageArguments): Promise<void> {
     await this.getLimiter("chat.postMessage").run(() => this.web.chat.postMessage(message), { isWrite: true });
+  }
+
+  /** Returns the ids of the files, which nobody sees until `shareFiles`. */
+  async uploadPictures(pictures: OutgoingPicture[]): Promise<string[]> {
+    const ids: string[] = [];
+    for (const { name, bytes } of pictures.slice(0, MAX_FILES_IN_MESSAGE)) {
+      const { upload_url, file_id } = await this.call("files.getUploadURLExternal", UploadTarget, () =>
+        this.web.files.getUploadURLExternal({ filename: name, length: bytes.length }),
+      );
+      const signal = AbortSignal.timeout(CHANNEL_TIMEOUT_MS);
+      const response = await fetch(upload_url, { method: "POST", body: new Uint8Array(bytes), signal });
+      await response.body?.cancel();
+      if (!response.ok) throw errors.httpStatusError("Slack", response.status);
+      ids.push(file_id);
+    }
+    return ids;
+  }
+
+  /** Posts a message that has uploaded files. */
+  async shareFiles(message: slack.FilesCompleteUploadExternalArguments): Promise<void> {
+    const share = (): Promise<unknown> => this.web.files.completeUploadExternal(message);
+    await this.getLimiter("chat.postMessage").run(share, { isWrite: true });
   }
 
   /** Lists the channels, or the direct conversations, that the app is in. */

@@ -15,6 +15,7 @@ import {
 } from "../../../ports/channel";
 import { type ChannelDeps, holdConnection } from "../connection";
 import { ignoreFinalError, skipClosedChat } from "../errors";
+import { ignoreFinalError } from "../errors";
 import { createProxyDispatcher } from "../proxy-dispatcher";
 import type { SlackSettings } from "../settings";
 import { fromSlackError, SLACK_LOGGER, SlackApi, SlackMessage } from "./api";
@@ -38,6 +39,7 @@ export class SlackChannel implements Channel {
   private readonly createdAt: number;
   /** Keeps live events in the order of their arrival. */
   private readonly eventMutex = createMutex();
+  private lastSharedId: number | undefined;
   private ownIds: { user?: string; bot?: string } = {};
   /** An edit whose live event was missed shows only when its thread is read again from the start. */
   private mayHaveMissedEvents = true;
@@ -122,22 +124,34 @@ export class SlackChannel implements Channel {
     }
   }
 
-  async send({ install, id, thread, text, at }: OutgoingMessage): Promise<"sent"> {
+  async send({ install, id, thread, text, pictures = [], at }: OutgoingMessage): Promise<"sent"> {
     const [channel = "", thread_ts = ""] = thread.slice("slack:".length).split("/");
     // Only a possible retry looks for an earlier copy, because a catch-up may have used up the rate limit for reading.
     const mayBeRetry = id <= this.highestAttemptedId || at <= this.createdAt;
     this.highestAttemptedId = Math.max(this.highestAttemptedId, id);
     const replies = mayBeRetry ? await this.api.listReplies(channel, thread_ts) : [];
+    const hasSharingFailed = this.lastSharedId === id;
     for (const [index, section] of toSlackSections(text).entries()) {
       const block_id = `superagent ${install} ${id} ${index}`;
-      if (replies.some(({ bot_id, blocks }) => bot_id === this.ownIds.bot && blocks?.[0]?.block_id === block_id))
-        continue;
+      if (replies.some((reply) => this.isOwn(reply) && reply.blocks?.[0]?.block_id === block_id)) continue;
       // Without `verbatim`, Slack would turn a bare @here into a mention.
       const blocks = [{ type: "section", block_id, text: { type: "mrkdwn", text: section, verbatim: true } } as const];
+      // Pictures never hold up a reply: the app may lack the scope to upload, and a retry may be due to them.
+      const uploading = this.api.uploadPictures(index === 0 && !hasSharingFailed ? pictures : []);
+      const [file, ...files] = (await uploading.catch(() => [])).map((fileId) => ({ id: fileId }));
+      if (file) {
+        this.lastSharedId = id;
+        const sharing = this.api.shareFiles({ channel_id: channel, thread_ts, blocks, files: [file, ...files] });
+        if (await sharing.then(() => true, ignoreFinalError)) continue;
+      }
       const noPreviews = { unfurl_links: false, unfurl_media: false };
       await this.api.postMessage({ channel, thread_ts, text: truncate(section, 300), blocks, ...noPreviews });
     }
     return "sent";
+  }
+
+  private isOwn({ user, bot_id }: SlackMessage): boolean {
+    return user === this.ownIds.user || (bot_id !== undefined && bot_id === this.ownIds.bot);
   }
 
   /**
@@ -169,7 +183,7 @@ export class SlackChannel implements Channel {
   private async deliver(channel: string, message: SlackMessage, inbox: ChannelInbox): Promise<void> {
     const { ts, thread_ts: root = ts, subtype, user, bot_id, edited, files = [] } = message;
     const isDirect = channel.startsWith("D");
-    const isOwn = user === this.ownIds.user || (bot_id && bot_id === this.ownIds.bot);
+    const isOwn = this.isOwn(message);
     if (isOwn || !MESSAGE_SUBTYPES.includes(subtype) || !(isDirect || this.settings.channels.includes(channel))) return;
     const place = `slack:${channel}`;
     const header = { key: `${channel} ${ts}`, place, thread: `${place}/${root}`, at: Number(ts) * 1000 };
