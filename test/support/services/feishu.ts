@@ -25,6 +25,10 @@ export async function startFeishu() {
   let socket;
   let pushed = 0;
   const messageOf = (id) => messages.find(({ message_id }) => message_id === id);
+  const listOwn = (thread) =>
+    messages
+      .filter((one) => one.root_id === thread && one.sender.id === APP_ID)
+      .map(({ body }) => JSON.parse(body.content));
 
   function add({ from, content, type = "text", chat = "oc_shop", root, ago = 0, mentions, topic }) {
     const message_id = `om_${messages.length + 1}`;
@@ -74,12 +78,14 @@ export async function startFeishu() {
     const end = Number(page_token) + Number(page_size);
     return { items: all.slice(Number(page_token), end), has_more: end < all.length, page_token: String(end) };
   }
-  function reply(root, { content, uuid, reply_in_thread }) {
-    if (uuid.length > 50 || Buffer.byteLength(content) > 150_000)
+  function reply(root, { msg_type: type, content, uuid, reply_in_thread }) {
+    if (uuid.length > 50 || Buffer.byteLength(content) > (type === "post" ? 30_000 : 150_000))
       return { status: 400, body: { code: 230025, msg: "Too long" } };
     if (!(Date.now() - uuids.get(uuid) < HOUR_MS)) {
       uuids.set(uuid, Date.now());
-      add({ from: APP_ID, content: JSON.parse(content), chat: messageOf(root).chat_id, root, topic: reply_in_thread });
+      // A post is sent under its language, and listed without it.
+      const listed = type === "post" ? JSON.parse(content).zh_cn : JSON.parse(content);
+      add({ from: APP_ID, type, content: listed, chat: messageOf(root).chat_id, root, topic: reply_in_thread });
     }
     return { wrote: true, body: { code: 0, data: {} } };
   }
@@ -99,6 +105,10 @@ export async function startFeishu() {
       return { status: 400, body: { code: 99991663, msg: "Invalid access token" } };
     if (pathname === "/open-apis/bot/v3/info")
       return { body: { code: 0, bot: { open_id: "ou_bot", app_name: "Superagent" } } };
+    if (pathname === "/open-apis/im/v1/images") {
+      if (body.image_type !== "message" || !body.image.size) throw new Error("That is no picture for a message.");
+      return data({ image_key: `img_${body.image.size}` });
+    }
     if (pathname === "/open-apis/im/v1/chats")
       return data({ items: ["shop", "lunch"].map((name) => ({ chat_id: `oc_${name}`, name })) });
     const [, id, action] = /^\/open-apis\/im\/v1\/messages(?:\/(\w+))?(?:\/(reply|resources)\S*)?$/.exec(pathname);
@@ -150,9 +160,8 @@ export async function startFeishu() {
       service.isAcknowledged = push(id);
       return thread ?? id;
     },
-    posts: (thread) =>
-      messages
-        .filter((one) => one.root_id === thread && one.sender.id === APP_ID)
-        .map(({ body }) => JSON.parse(body.content).text),
+    posts: (thread) => listOwn(thread).map(({ text, content }) => text ?? content[0][0].text),
+    pictures: (thread) =>
+      listOwn(thread).flatMap(({ content = [] }) => content.flat().flatMap(({ image_key }) => image_key ?? [])),
   });
 }

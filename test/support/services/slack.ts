@@ -7,6 +7,7 @@ const APP_TOKEN = `xapp-1-A1-${TOKEN}`;
 export async function startSlack() {
   const messages = [];
   const acknowledged = new Set();
+  const uploads = [];
   let socket;
   let last = 0;
 
@@ -68,14 +69,31 @@ export async function startSlack() {
       push(add({ channel, thread_ts, text, blocks, user: "UBOT", bot_id: "B1" }));
       return {};
     },
+    "files.getUploadURLExternal"({ filename, length }) {
+      const id = uploads.push({ name: filename, length }) - 1;
+      return { upload_url: `${service.url}/upload/${id}`, file_id: String(id) };
+    },
+    "files.completeUploadExternal"({ channel_id: channel, thread_ts, blocks, files: json }) {
+      const files = JSON.parse(json).map(({ id }) => uploads[id]);
+      if (!files.every(({ hasArrived }) => hasArrived)) return { ok: false, error: "file_not_found" };
+      push(
+        add({ subtype: "file_share", channel, thread_ts, text: "", blocks: JSON.parse(blocks), files, user: "UBOT" }),
+      );
+      return {};
+    },
   };
   function answer({ url, headers, body }) {
     const method = url.pathname.replace("/api/", "");
+    if (method.startsWith("/upload/")) {
+      const upload = uploads[method.slice("/upload/".length)];
+      upload.hasArrived = upload.length === headers["content-length"];
+      return { body: `OK - ${upload.length}` };
+    }
     const token = body.token ? undefined : headers.authorization.replace("Bearer ", "");
     if (token !== (method === "apps.connections.open" ? APP_TOKEN : TOKEN))
       return { body: { ok: false, error: "invalid_auth" } };
     if (method.startsWith("/files/")) return { body: "The file's words" };
-    return { body: { ok: true, ...methods[method](body) }, wrote: method === "chat.postMessage" };
+    return { body: { ok: true, ...methods[method](body) }, wrote: /postMessage|completeUpload/.test(method) };
   }
   const service = await startService(
     answer,
@@ -119,9 +137,11 @@ export async function startSlack() {
       service.isAcknowledged = push(message);
       return thread ?? message.ts;
     },
+    pictures: (thread) =>
+      messages.flatMap((one) => (one.thread_ts === thread && one.files?.map(({ name }) => name)) || []),
     posts: (thread) =>
       messages
-        .filter((one) => one.thread_ts === thread && one.bot_id === "B1")
+        .filter((one) => one.thread_ts === thread && one.user === "UBOT")
         .map(({ blocks }) => blocks[0].text.text),
   });
 }

@@ -15,7 +15,6 @@ import {
 } from "../../../ports/channel";
 import { type ChannelDeps, holdConnection } from "../connection";
 import { ignoreFinalError, skipClosedChat } from "../errors";
-import { ignoreFinalError } from "../errors";
 import { createProxyDispatcher } from "../proxy-dispatcher";
 import type { SlackSettings } from "../settings";
 import { fromSlackError, SLACK_LOGGER, SlackApi, SlackMessage } from "./api";
