@@ -18,7 +18,8 @@ test("a device takes a result's pictures, and the hub keeps them until the ticke
   const { id } = await ada.cli.json("run", "Coupon raises the total");
   const [{ paths }] = await ada.cli.json("pictures", id, "--out", scratchFolder());
   expect(Object.values(paths).map((path) => readFileSync(path, "latin1").slice(1, 4))).toEqual(["PNG", "PNG", "PNG"]);
-  expect(cluster.requests.reviewer[0].messages[1].content.filter(({ type }) => type === "image_url")).toHaveLength(2);
+  // This Reviewer's model takes no pictures.
+  expect(cluster.requests.reviewer[0].messages[1].content).toMatch(/\+ .*Total: \$18\.00[^]*cannot see/);
   const stored = await ada.call("ticketPictures", { ticket: id });
   expect(stored).toHaveLength(3);
   await ada.call("erase", { ticket: id });

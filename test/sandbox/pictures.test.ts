@@ -13,7 +13,12 @@ import { SANDBOX } from "../support/sandbox";
 const start = (scripts) =>
   startSuperagent({
     repo: makeRepository(CART_SITE),
-    settings: { ...SANDBOX, ...siteSettings(), "superagent.verify": "true" },
+    settings: {
+      ...SANDBOX,
+      ...siteSettings(),
+      "superagent.verify": "true",
+      "superagent.model.reviewer": "deepseek-flash",
+    },
     worker: scripted(scripts),
   });
 const lastMessages = (app) => app.requests.worker.map(({ messages }) => messages.at(-1).content);
@@ -34,6 +39,8 @@ test("a flow proves a fix, and its pictures reach the Reviewer, the command line
     expect.stringContaining("named no page"),
     expect.stringContaining("expected a path on the site"),
   ]);
+  const { messages, tools } = app.requests.worker[0];
+  expect(messages[0].content.length + JSON.stringify(tools).length).toBeLessThan(10_000);
   expect(await app.said("result")).toEqual(["It takes a tenth off."]);
   expect(ticket.evidence).toMatchObject({ label: "verified", proven: true });
   const [cart, about] = ticket.evidence.pages;

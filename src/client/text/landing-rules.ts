@@ -25,6 +25,7 @@ export function createRuleWording(t: Translate): RuleWording {
     quoted: t("The request came with other people's words."),
     handled: t("A person has already acted on the result."),
     unverified: t("It is not verified."),
+    pages: t("It has a warning about a page of the site."),
     unapproved: t("The Reviewer has not approved it."),
     uncounted: t("It changes a binary file, a link or a file's mode."),
     size: t("It changes too many lines."),

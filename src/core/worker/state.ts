@@ -152,7 +152,10 @@ export class WorkerState {
         // An agent's own session lacks what others have done since, so whoever takes over is briefed anew.
         if (record.takeOver) this.agent.lastPrompt = undefined;
         this.lastFinding = record.finding ?? this.lastFinding;
-        if (record.asksForPages) this.verification.askForPages();
+        if (record.asksForPages) {
+          this.endReviewer();
+          this.verification.askForPages();
+        }
         return this.showRuntimeNote(record.text);
       case "completion":
         return record.isObserved ? this.addAgentStep(record) : this.addCompletion(record);

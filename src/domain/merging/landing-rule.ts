@@ -4,6 +4,7 @@ import { countChangedLines, withoutRenameSources } from "../review/risks";
 import type { Intervention } from "../tickets/involvement";
 import type { ChangedFile } from "../tickets/worktree";
 import type { TicketResult } from "../verification/evidence";
+import { hasPageWarning } from "../verification/remarks";
 import { findSensitiveChanges } from "../verification/sensitive-files";
 import { matchesPattern, PathPattern } from "./rule-patterns";
 
@@ -55,6 +56,7 @@ export const RuleRefusal = z.enum([
   "quoted",
   "handled",
   "unverified",
+  "pages",
   "unapproved",
   "uncounted",
   "size",
@@ -79,6 +81,7 @@ export function findRuleRefusal(rule: Omit<LandingRule, "id">, subject: RuleSubj
     // The queue's return is the only intervention in which no person has had a say.
     handled: interventions.some((kind) => kind !== "returned"),
     unverified: evidence.label !== "verified" || evidence.uncommitted !== undefined,
+    pages: hasPageWarning(evidence),
     unapproved: review?.verdict !== "approve",
     uncounted: files.some(({ lines, modes }) => !lines || modes),
     size: countLinesForRule(files) > rule.maxLines,

@@ -73,3 +73,8 @@ function listPageRemarks(pages: PageEvidence[]): Remark[] {
 export function listWarnings(evidence: Evidence): Remark[] {
   return listRemarksAndRisks(evidence).filter(({ kind }) => !NOTE_KINDS.includes(kind));
 }
+
+/** Something on the site's pages needs a person's eye, whatever the label is. */
+export function hasPageWarning({ pages = [], droppedExpectations }: Evidence): boolean {
+  return droppedExpectations !== undefined || listPageRemarks(pages).some(({ kind }) => !NOTE_KINDS.includes(kind));
+}

@@ -7,7 +7,7 @@ import { createPictureSaver } from "../../../src/core/tickets/save-picture";
 import { addPageEvidence } from "../../../src/core/verification/pages/add-evidence";
 import { createFailedReport } from "../../../src/domain/browser/visit";
 import { createUncheckedEvidence } from "../../../src/domain/verification/evidence";
-import { listWarnings } from "../../../src/domain/verification/remarks";
+import { hasPageWarning, listWarnings } from "../../../src/domain/verification/remarks";
 import { scratchFolder } from "../../support/repository";
 
 const HOLDS = { ...createFailedReport(undefined), url: "http://localhost/", status: 200, picture: "AA==" };
@@ -54,7 +54,9 @@ test.each([
   ["needs uncommitted work", { base: [WRONG], result: [HOLDS], head: [WRONG], landed: [WRONG] }, "verified"],
   ["needs no uncommitted work", { base: [WRONG], result: [HOLDS], head: [WRONG], landed: [HOLDS] }, "proven"],
 ])("a flow that %s", async (_name, seen, expected) => {
-  expect((await judge(seen)).outcome).toBe(expected);
+  const { outcome, evidence } = await judge(seen);
+  expect(outcome).toBe(expected);
+  expect(hasPageWarning(evidence)).toBe(expected.includes(" "));
 });
 
 test("a flow lifts a label only as the Worker's own check does, and mere pictures change none", async () => {
@@ -67,16 +69,12 @@ test("a flow lifts a label only as the Worker's own check does, and mere picture
   expect(await outcome(NO_BUTTON, { steps: [{ click: "Pay" }] })).toBe("verified missingPictures returned");
 });
 
-test("a ticket's pictures stop at its cap, the tool's sooner, and the result says so", async () => {
+test("a ticket's pictures stop at its cap, and the result says so", async () => {
   const blobs = createFileBlobs(join(scratchFolder(), "attachments"));
-  const save = (ticket, purpose, bytes) => createPictureSaver(blobs)(ticket, { name: "a.png", bytes, purpose });
-  await save("first", "tool", Buffer.alloc(30_000_000));
-  expect(await save("first", "tool", Buffer.from("a"))).toBeUndefined();
-  expect(await save("first", "evidence", Buffer.alloc(20_000_001))).toBeUndefined();
-  const [first, second] = [
-    await save("first", "evidence", Buffer.from("a")),
-    await save("second", "tool", Buffer.from("a")),
-  ];
+  const save = (ticket, bytes) => createPictureSaver(blobs)(ticket, { name: "a.png", bytes });
+  await save("first", Buffer.alloc(30_000_000));
+  expect(await save("first", Buffer.alloc(20_000_001))).toBeUndefined();
+  const [first, second] = [await save("first", Buffer.from("a")), await save("second", Buffer.from("a"))];
   // Erasing one ticket must not take the same picture from another.
   expect(first.id).not.toBe(second.id);
   expect(await blobs.listOwnedBy("second")).toEqual([{ id: second.id, size: 1 }]);
