@@ -85,6 +85,7 @@ test("Maven uses the person's mirror without its password, also on a host where 
 
 test("Gradle downloads in one ticket while its daemon is alive in another", async () => {
   const tree = await openSandbox({
+    "gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "settings.gradle": "",
     "build.gradle": `repositories { mavenCentral() }
       def jars = configurations.detachedConfiguration(dependencies.create("org.hamcrest:hamcrest-core:1.3"))
@@ -130,7 +131,8 @@ test("Go has the person's settings, and its downloads can be deleted and used fr
 test.each([
   ["npm", "npm install --no-audit", "node"],
   ["pnpm", "corepack pnpm@10.20.0 install", "node"],
-  ["Yarn 1", "npx --yes yarn@1.22.22 install", "node"],
+  // Scripts often start another Yarn, which must not wait for the first.
+  ["Yarn 1", "npx --yes yarn@1.22.22 install", "npx --yes yarn@1.22.22 -s exec -- yarn -s node 2>/dev/null"],
   ["Yarn Berry", "touch yarn.lock; corepack yarn@4.9.2 install", "corepack yarn@4.9.2 node"],
 ])("%s installs from a scope's registry, with the person's certificate and login", async (_tool, install, node) => {
   const registry = await startNpmRegistry(locked(serveLocally, "Bearer planted"), "@team/greeting");

@@ -58,7 +58,7 @@ export async function readNodeSetup(): Promise<EcosystemSetup> {
     certificates: caFiles.flatMap((file) => readCertificates(resolve(homedir(), expandConfigVariables(file)))),
     hiddenPaths: npmrcPaths.filter((file) => /_auth|_password|\/\/[^/\s]*@/.test(readTextOrEmpty(file))),
     buildHome(context) {
-      const { home, cache, caBundlePath } = context;
+      const { home, cache, cacheSlot, caBundlePath } = context;
       const pnpm = { "store-dir": join(cache, "pnpm-store"), "cache-dir": join(cache, "pnpm") };
       return {
         env: {
@@ -83,9 +83,9 @@ export async function readNodeSetup(): Promise<EcosystemSetup> {
           ]),
           ".yarnrc": joinLines([
             ...yarnrc,
-            `cache-folder ${JSON.stringify(join(cache, "yarn"))}`,
-            // Two installs of Yarn 1 at once corrupt its cache.
-            `--mutex ${JSON.stringify(`file:${join(cache, "yarn", ".mutex")}`)}`,
+            // Two installs of Yarn 1 at once corrupt a cache. Its `--mutex` is no cure: that makes all its commands wait for
+            // each other, and ends one that a busy machine holds up for five seconds.
+            `cache-folder ${JSON.stringify(join(cache, "yarn", `cache-${cacheSlot}`))}`,
             "disable-self-update-check true",
           ]),
           ".yarnrc.yml": stringify(buildBerryConfig(berry, npmRegistries, context)),
