@@ -13,13 +13,14 @@ const CASES = [
   ["rounds", "add(0, 0)", 1],
 ];
 const NEW_CASE = ["doubles", "twice(5)", 10];
+const BROKEN = /1 failing test for you to mend:\n- .*adds.* \(it passed before your change\)/;
 
 const writeAll = (files) => calls(...Object.entries(files).map(([path, content]) => ["write", { path, content }]));
 const named = (word) => ({ count: 1, names: [expect.stringContaining(word)] });
 const like = (expected) => (typeof expected === "string" ? expected : expect.stringMatching(expected));
 
 test.each(Object.entries(PROJECTS))(
-  "%s: init finds the commands, a test that breaks goes back, and the fix is proven",
+  "%s: init finds the commands, the tests are read by name, and the fix is proven",
   async (_name, project) => {
     const repo = makeRepository({ ...project.files, ...filesOf(project, { add: "a + b", twice: "a + 2" }, CASES) });
     if (project.lock) {
@@ -30,14 +31,9 @@ test.each(Object.entries(PROJECTS))(
     }
     const attempt = (add) => writeAll(filesOf(project, { add, twice: "a * 2" }, [...CASES, NEW_CASE]));
     const complaints = [];
-    const worker = scripted({
-      Work: [
-        attempt("a - b"),
-        finish("Fixed."),
-        ({ note }) => (complaints.push(note), attempt("a + b")),
-        finish("Fixed."),
-      ],
-    });
+    const mend = ({ note }) => (complaints.push(note), attempt("a + b"));
+    const steps = project.breaksFirst ? [attempt("a - b"), finish("Fixed."), mend] : [attempt("a + b")];
+    const worker = scripted({ Work: [...steps, finish("Fixed.")] });
     const PATH = process.env.PATH.split(delimiter)
       .filter((folder) => !project.without || !existsSync(join(folder, project.without)))
       .join(delimiter);
@@ -50,9 +46,7 @@ test.each(Object.entries(PROJECTS))(
       red: [expect.stringContaining("rounds")],
     });
     const { evidence } = await cli.json("run", "--new", "Work");
-    expect(complaints).toEqual([
-      expect.stringMatching(/1 failing test for you to mend:\n- .*adds.* \(it passed before your change\)/),
-    ]);
+    expect(complaints).toEqual(project.breaksFirst ? [expect.stringMatching(BROKEN)] : []);
     expect(evidence).toMatchObject({
       label: "verified",
       proven: true,

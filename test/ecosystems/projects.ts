@@ -63,18 +63,25 @@ const java = {
   ],
 };
 
-/** `lock` makes the project's lockfile, and `setUp` and `verify` are what `init` should find. */
+/** These Java processes do not live long enough to repay an optimising compiler, or a parallel collector. */
+const SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+
+/**
+ * `lock` makes the project's lockfile, and `setUp` and `verify` are what `init` should find. In one project of each
+ * language the Worker `breaksFirst`, which costs two more installs and reads no other kind of report.
+ */
 export const PROJECTS = {
   "npm with no lockfile, and Mocha": node(
     { scripts: { test: "mocha --bail" }, devDependencies: { mocha: "10" } },
-    { setUp: "npm install --no-package-lock", verify: "npm test" },
+    { setUp: "npm install --no-package-lock", verify: "npm test", breaksFirst: true },
   ),
   "npm with a lockfile, and Jest": node(
     { scripts: { test: "jest" }, devDependencies: { jest: "29" } },
     { lock: "npm install --package-lock-only", setUp: "npm ci", verify: "npm test" },
   ),
   "Yarn and tape": node(
-    { scripts: { test: "tape test/*.js" }, devDependencies: { tape: "4" } },
+    // Later releases bring thousands of files of polyfills.
+    { scripts: { test: "tape test/*.js" }, devDependencies: { tape: "4.0" } },
     {
       lock: "npx --yes yarn@1 install",
       setUp: /yarn\S* install --frozen-lockfile$/,
@@ -114,6 +121,7 @@ export const PROJECTS = {
     lock: "uv lock",
     setUp: "uv sync --frozen --group test",
     verify: ".venv/bin/python -m pytest",
+    breaksFirst: true,
   }),
   "pip with an extra": python('[project.optional-dependencies]\ntests = ["six"]\n', {
     without: "uv",
@@ -126,11 +134,11 @@ export const PROJECTS = {
     verify: "poetry run pytest",
   }),
   Go: {
-    files: { "go.mod": "module example.com/sums\n\ngo 1.21\n\nrequire github.com/google/uuid v1.6.0\n" },
+    files: { "go.mod": "module example.com/sums\n\ngo 1.21\n\nrequire golang.org/x/sync v0.8.0\n" },
     source: [
       "sums.go",
       ({ add, twice }) =>
-        `package sums\n\nimport _ "github.com/google/uuid"\n\nfunc add(a, b int) int { return ${add} }\nfunc twice(a int) int { return ${twice} }\n`,
+        `package sums\n\nimport _ "golang.org/x/sync/errgroup"\n\nfunc add(a, b int) int { return ${add} }\nfunc twice(a int) int { return ${twice} }\n`,
     ],
     tests: [
       "sums_test.go",
@@ -146,6 +154,7 @@ export const PROJECTS = {
     lock: "go mod tidy",
     setUp: "go mod download",
     verify: "go test ./...",
+    breaksFirst: true,
   },
   "Rust, with its tests beside its code": {
     files: {
@@ -170,11 +179,13 @@ export const PROJECTS = {
     ],
     setUp: "",
     verify: "cargo test",
+    breaksFirst: true,
   },
   Maven: {
     ...java,
     files: {
       ".gitignore": "target\n",
+      ".mvn/jvm.config": SHORT_LIVED,
       "pom.xml": `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>test</groupId><artifactId>sums</artifactId><version>1</version>
@@ -187,11 +198,13 @@ export const PROJECTS = {
     },
     setUp: "",
     verify: "mvn --batch-mode test",
+    breaksFirst: true,
   },
   Gradle: {
     ...java,
     files: {
       ".gitignore": "build\n.gradle\n",
+      "gradle.properties": `org.gradle.jvmargs=${SHORT_LIVED}\n`,
       "settings.gradle": 'rootProject.name = "sums"\n',
       "build.gradle":
         'plugins { id "java" }\nrepositories { mavenCentral() }\ndependencies { testImplementation "junit:junit:4.13.2" }\n',

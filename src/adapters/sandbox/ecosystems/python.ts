@@ -108,6 +108,8 @@ export async function readPythonSetup(): Promise<EcosystemSetup> {
         ...pipVariables,
         ...uvVariables,
         PIP_CACHE_DIR: join(cache, "pip"),
+        // Every check installs anew, and imports few of the modules that pip would compile. uv compiles none either.
+        PIP_COMPILE: "false",
         UV_CACHE_DIR: join(cache, "uv"),
         UV_LINK_MODE: "copy",
         POETRY_CACHE_DIR: join(cache, "poetry"),

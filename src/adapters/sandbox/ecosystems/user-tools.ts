@@ -37,7 +37,9 @@ export function runUserTool(
 
 /** Runs Maven or Gradle from the PATH, or else from the last of `downloads`, the copies that its wrapper fetched. */
 export async function runJavaTool(program: string, args: string[], cwd: string, downloads: string[]): Promise<string> {
-  const options = { cwd, timeoutMs: JAVA_TIMEOUT_MS };
+  // The optimising compiler would double the processor time of so short a run.
+  const env = { JAVA_TOOL_OPTIONS: `${process.env.JAVA_TOOL_OPTIONS ?? ""} -XX:TieredStopAtLevel=1` };
+  const options = { cwd, env, timeoutMs: JAVA_TIMEOUT_MS };
   const downloaded = downloads.map((folder) => join(folder, "bin", program)).findLast((path) => existsSync(path));
   return (await runUserTool(program, args, options)) || (downloaded ? runUserTool(downloaded, args, options) : "");
 }
