@@ -30,7 +30,7 @@ const project = (name, test) => ({
     hookTimeout: 120_000,
     expect: {
       requireAssertions: true,
-      poll: { timeout: name === "sandbox" ? 300_000 : 90_000, interval: name === "editor" ? 150 : 25 },
+      poll: { timeout: name === "sandbox" ? 300_000 : 90_000, interval: name === "editor" ? 250 : 25 },
     },
     ...test,
   },
@@ -44,11 +44,14 @@ const failOnSkip = {
   },
 };
 
-/** Starts the longest file first. It would otherwise run alone at the end, with the other core idle. */
+/** These files take long for their size, by which Vitest orders the others. */
+const LONG_FILES = /\/(ecosystems|from-clone|simulation|property|registries|editor\/(start|background))\.test\.ts$/;
+
+/** Starts the long files first. One would otherwise run alone at the end, with the other core idle. */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLongest = ({ moduleId }) => Number(moduleId.endsWith("/ecosystems.test.ts"));
-    return (await super.sort(files)).sort((one, other) => isLongest(other) - isLongest(one));
+    const isLong = ({ moduleId }) => Number(LONG_FILES.test(moduleId));
+    return (await super.sort(files)).sort((one, other) => isLong(other) - isLong(one));
   }
 }
 
