@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import which from "which";
 import { GREETING } from "../support/endpoint";
 import { onWindows, runInstalled, runMainJob, shell } from "../support/install";
-import { freshClone, git, scratchFolder, writeFiles } from "../support/repository";
+import { freshClone, git, makeRepository, scratchFolder, writeFiles } from "../support/repository";
 
 test("npm start runs a request, and so does what npm pack makes", async () => {
   const clone = freshClone({ installed: true });
@@ -15,14 +15,17 @@ test("npm start runs a request, and so does what npm pack makes", async () => {
 });
 
 test.skipIf(onWindows)("npm start gives the tour in the terminal, or opens VS Code if it finds that", async () => {
-  const clone = freshClone({ installed: true });
+  const folder = makeRepository();
   const bin = join(scratchFolder(), "bin");
   mkdirSync(bin);
   for (const name of ["node", "npm", "git", "sh", "bash", "flock", "sleep", "cat", "ps"]) {
     const found = which.sync(name, { nothrow: true });
     if (found) symlinkSync(found, join(bin, name));
   }
-  const { stdout, stderr } = await shell("npm start", clone, { PATH: bin });
+  // The test above covers the build, which is all that `npm start` does before this.
+  const start = (env) =>
+    shell("node .config/start.mjs", ".", { INIT_CWD: folder, SUPERAGENT_HOME: scratchFolder(), ...env });
+  const { stdout, stderr } = await start({ PATH: bin });
   expect(stderr).toContain("The model's replies are recorded");
   expect(stdout).toMatch(/done[^]*done/);
 
@@ -30,11 +33,11 @@ test.skipIf(onWindows)("npm start gives the tour in the terminal, or opens VS Co
   const editor = scratchFolder();
   writeFiles(editor, { code: `#!/bin/sh\nprintf '%s\\n' "$SUPERAGENT_TOUR" "$@" > "${editor}/started"` });
   await shell("chmod +x code", editor);
-  await shell("npm start", clone, { PATH: editor + delimiter + bin, DISPLAY: ":0" });
+  await start({ PATH: editor + delimiter + bin, DISPLAY: ":0" });
   expect(readFileSync(join(editor, "started"), "utf8").trim().split("\n")).toEqual([
     "1",
     "--new-window",
-    `--extensionDevelopmentPath=${clone}`,
-    clone,
+    `--extensionDevelopmentPath=${process.cwd()}`,
+    folder,
   ]);
 });

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import {
+  appendFileSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -16,6 +17,8 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished, vi } from "vitest";
+
+const REPOSITORY_CONFIG = "[core]\n\tautocrlf = false\n[user]\n\tname = Test\n\temail = test@example.com\n";
 
 export function scratchFolder() {
   const folder = realpathSync.native(mkdtempSync(join(tmpdir(), "sa-test-")));
@@ -39,9 +42,7 @@ export function writeFiles(folder, files) {
 export function makeRepository(files = { "README.md": "# Shop\n" }, folder = join(scratchFolder(), "my shop")) {
   mkdirSync(folder, { recursive: true });
   git(folder, "init", "--initial-branch=main");
-  git(folder, "config", "core.autocrlf", "false");
-  git(folder, "config", "user.name", "Test");
-  git(folder, "config", "user.email", "test@example.com");
+  appendFileSync(join(folder, ".git", "config"), REPOSITORY_CONFIG);
   writeFiles(folder, files);
   if (Object.keys(files).length > 0) {
     git(folder, "add", "--all");
