@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { chromium } from "playwright-core";
@@ -23,6 +23,10 @@ const SHORT_LIVED = [
   "--min-semi-space-size=32",
   "--max-semi-space-size=64",
 ];
+
+/** A window would spend seconds on the other built-in extensions. The test of `npm start` has them all. */
+const BUILT_IN =
+  /^(git(-base)?$|javascript|json|markdown-(basics|language)|media-preview|theme-(defaults|seti)|typescript)/;
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
@@ -94,6 +98,13 @@ function copyInstalled(folder, install) {
   return rename(partial, cached).catch(() => rmSync(partial, { recursive: true }));
 }
 
+function linkBuiltInExtensions() {
+  const all = join(PREFIX, "share/code-server/lib/vscode/extensions");
+  const folder = scratchFolder();
+  for (const name of readdirSync(all)) if (BUILT_IN.test(name)) symlinkSync(join(all, name), join(folder, name));
+  return folder;
+}
+
 async function startServer(folder, { env, settings, extensions, language, telemetry, nodeFlags = SHORT_LIVED }) {
   const entry = join(PREFIX, "share/code-server/out/node/entry.js");
   if (!existsSync(entry))
@@ -101,6 +112,8 @@ async function startServer(folder, { env, settings, extensions, language, teleme
   writeSettings(folder, settings);
   const node = join(PREFIX, "bin/node");
   const args = [entry, "--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")];
+  // The benchmark gives flags of its own, to measure the editor as people have it.
+  if (nodeFlags === SHORT_LIVED) args.push("--builtin-extensions-dir", linkBuiltInExtensions());
   const options = {
     env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE, ...env },
   };
