@@ -2,6 +2,10 @@ import type { Spend } from "../src/api/board";
 import { formatCost } from "../src/client/text/wording";
 import { locale, t } from "./l10n";
 
+// Making a format takes far longer than using one, and each row of a list shows a time.
+const TIME_FORMAT = new Intl.DateTimeFormat(locale, { timeStyle: "short" });
+const DAY_FORMAT = new Intl.DateTimeFormat(locale, { month: "short", day: "numeric" });
+
 export function formatTicketId(ticket: string): string {
   return ticket.slice(0, 8);
 }
@@ -9,7 +13,7 @@ export function formatTicketId(ticket: string): string {
 export function formatWhen(at: number): string {
   const date = new Date(at);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(locale, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  return (today ? TIME_FORMAT : DAY_FORMAT).format(date);
 }
 
 export function formatPerson(name: string): string {

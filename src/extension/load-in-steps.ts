@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { setTimeout } from "node:timers/promises";
 import type * as main from "./main";
 
 /** Each of these imports adds a like share of the extension, mostly schemas. */
@@ -6,17 +6,19 @@ const STEPS = [
   (): Promise<unknown> => import("../config/settings"),
   (): Promise<unknown> => import("../domain/event"),
   (): Promise<unknown> => import("../api/methods"),
-  (): Promise<unknown> => import("../host/runtime"),
   (): Promise<unknown> => import("../config/configuration"),
+  (): Promise<unknown> => import("../core/worker/local-runner"),
+  (): Promise<unknown> => import("../host/runtime"),
   (): Promise<unknown> => import("../client/connection"),
+  (): Promise<unknown> => import("./main"),
 ];
 
 /** Loads the extension, and lets the other extensions run in between. */
 export async function loadInSteps(): Promise<typeof main> {
   for (const step of STEPS) {
-    await setImmediate();
+    await setTimeout();
     await step();
   }
-  await setImmediate();
+  await setTimeout();
   return import("./main");
 }

@@ -4,6 +4,8 @@ import type { Log } from "../ports/log";
 import { SqlDatabase } from "./table";
 import { VIEW_VERSION } from "./view";
 
+const SPARE_BYTES = 2_000_000;
+
 export interface ViewSnapshot {
   sql: SqlDatabase;
   /** How many of the journal's records the database reflects. */
@@ -35,5 +37,8 @@ export async function emptySnapshot(): Promise<ViewSnapshot> {
 
 export async function saveSnapshot(cache: ByteCache, log: Log, { sql, revision }: ViewSnapshot): Promise<void> {
   sql.query("REPLACE INTO snapshot VALUES (1, ?, ?)", revision, await snapshotStamp(log, revision));
+  // sql.js copies the whole database when it outgrows what was loaded, so the snapshot includes free pages.
+  sql.query(`CREATE TABLE spare AS SELECT zeroblob(${SPARE_BYTES})`);
+  sql.query("DROP TABLE spare");
   await cache.write(sql.export());
 }

@@ -34,8 +34,6 @@ export class WordIndex {
   ) {
     this.name = `${table}_words`;
     sql.query(`CREATE VIRTUAL TABLE IF NOT EXISTS ${this.name} USING fts4(words, tokenize=porter, matchinfo=fts3)`);
-    // FTS4 would otherwise merge a whole level of its index in one write, which can hold up the thread for 100 ms.
-    sql.query(`INSERT INTO ${this.name} (${this.name}) VALUES ('automerge=8')`);
     // FTS4 keeps only stems, and "runni" is not the start of "run". So the words are also kept as they were written.
     sql.query(`CREATE TABLE IF NOT EXISTS ${this.name}_whole (word PRIMARY KEY) WITHOUT ROWID`);
   }

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packaged, startEditor, WITHOUT_CHAT } from "../support/editor";
@@ -27,15 +27,15 @@ test("the extension host's event loop", async () => {
     extensions: [packaged("loop-meter")],
   });
   await writeHistory(editor.cli, { triggers: 50_000, tickets: 2500, entries: 1 });
-  editor.set({ "extensions.allowed": { "superagent.superagent": false, "*": true } });
-  const window = await editor.openWindow(undefined, "Explorer");
-  const { page } = window;
-  await page.waitForTimeout(15_000);
-  expect(await page.locator('.activitybar [aria-label^="Superagent"]').count()).toBe(0);
+  // Superagent then starts only when its board is opened, so that VS Code's own start is measured apart.
+  const extensions = join(editor.folder, "extensions");
+  const installed = readdirSync(extensions).find((name) => name.startsWith("superagent."));
+  const manifest = join(extensions, installed, "package.json");
+  writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readText(manifest)), activationEvents: [] }));
+  const window = await editor.openWindow();
+  await window.page.waitForTimeout(15_000);
+  expect(await window.statusBar.count()).toBe(0);
   const target = { limit: 100, baseline: longest(), of: "VS Code's own start" };
-  // Superagent is enabled only now, so that the pauses of VS Code's own extensions are not counted as its own.
-  editor.set({});
-  await window.statusBar.waitFor();
   await window.showBoard();
   await window.row("Ticket 2500").waitFor();
   row("The extension host's longest pause, at activation with 50,000 triggers", longest(), "ms", target);
