@@ -56,6 +56,8 @@ export const BoardRequest = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("selectRepository"), root: z.string() }),
   /** Answers with the `RepositoryStatus` of each other repository on the machine that has work or needs. */
   z.object({ kind: z.literal("listOtherRepositories") }),
+  /** Answers whether it is known how the project's site starts. */
+  z.object({ kind: z.literal("hasSite") }),
   z.object({ kind: z.literal("previewLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("cancelLanding"), ticket: z.string() }),
   z.object({ kind: z.literal("land"), landing: LandingRequest }),
@@ -95,6 +97,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
       "retryTicket",
       "discardTicket",
       "undo",
+      "previewTicket",
       "openWorktree",
       "openTerminal",
       "cleanUp",

@@ -25,6 +25,7 @@ import { handleQueue } from "./commands/merge-queue";
 import * as needs from "./commands/needs";
 import { DEFAULT_OVERVIEW_DAYS, handleOverview } from "./commands/overview";
 import { handlePictures } from "./commands/pictures";
+import { handlePreview } from "./commands/preview";
 import * as results from "./commands/results";
 import * as routing from "./commands/routing";
 import { handleRun, handleSend } from "./commands/run";
@@ -145,6 +146,13 @@ addCommand("diff <id>", "print a ticket's latest result as a patch", handleDiff)
   "--since-seen",
   "print only what is new since the result that you last looked at",
 );
+addCommand(
+  "preview [id]",
+  "run the site of a ticket's latest result, and open it; with no id, list those that run",
+  handlePreview,
+)
+  .option("--no-open", "only print the address")
+  .option("--stop", "end the ticket's preview, or with no id all of them");
 addCommand("merge [id...]", "merge tickets as your own commits, and close them; several are queued", handleMerge)
   .option("--ready", "queue every verified result that the Reviewer does not object to, and wait")
   .option("--squash", "make one ordinary commit")

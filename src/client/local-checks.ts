@@ -1,6 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { createProcessOwner, removeAbandonedFolders } from "../adapters/checks/abandoned-folders";
 import { CachingCheckRunner } from "../adapters/checks/caching-runner";
 import { CHECKS_FOLDER, createCheckContext } from "../adapters/checks/context";
 import { ApprovalNeededError, type CheckRunnerOptions } from "../adapters/checks/scratch-runner";
@@ -9,11 +8,10 @@ import { removeFolder } from "../adapters/disk/remove-folder";
 import { GitObjects } from "../adapters/git/objects";
 import { ignoreExitCodeOne, runGit } from "../adapters/git/run-git";
 import { createGitTreeStore } from "../adapters/git/trees";
-import { isProcessAlive } from "../adapters/process/process-table";
 import type { Configuration } from "../config/configuration";
 import type { RepositoryPaths } from "../config/repository-paths";
 import type { Approval } from "../domain/tickets/approval";
-import { ignoreMissingFile, UserError } from "../lib/errors";
+import { UserError } from "../lib/errors";
 import type { DeviceSettings } from "../ports/device-settings";
 import type { TreeStore } from "../ports/tree-store";
 
@@ -56,8 +54,8 @@ export async function withLocalChecks<T>(
   const head = await requireHeadCommit(checkout.root);
   const settings = (): DeviceSettings => configuration.device;
   const context = createCheckContext({ checkoutRoot: checkout.root, store, programs, settings, clock: systemClock });
-  await removeLeftovers(join(store, CHECKS_FOLDER));
-  const owner = `run-${process.pid}-${randomUUID().slice(0, 8)}`;
+  await removeAbandonedFolders(store);
+  const owner = createProcessOwner();
   const consent = { approvals, allowed: [] as string[], denied: [], notBefore: systemClock.now() };
   let wasWaiting = false;
   context.machine.onChange(() => {
@@ -84,14 +82,6 @@ export async function withLocalChecks<T>(
     return await use({ objects, trees: createGitTreeStore(objects), head, folder, withRunner });
   } finally {
     await removeFolder(folder);
-  }
-}
-
-/** Removes the folders of processes that were killed. */
-async function removeLeftovers(folder: string): Promise<void> {
-  for (const name of (await readdir(folder).catch(ignoreMissingFile)) ?? []) {
-    const pid = /^run-(\d+)-/.exec(name)?.[1];
-    if (pid && !isProcessAlive(Number(pid))) await removeFolder(join(folder, name));
   }
 }
 

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import { apiMethods } from "../api/methods";
 import type { Connection } from "../client/connection";
+import { canPreview } from "../client/preview";
 import { LandingRequest } from "../domain/merging/landing";
 import { getNextStatus, type TransitionCause } from "../domain/tickets/status";
 import { isActive, isBusy, type Ticket } from "../domain/tickets/ticket";
@@ -10,6 +11,7 @@ import type { BoardViews } from "./board/board";
 import { addSchedule, askToConnect, askToDisconnect, type ConnectDeps, connectService } from "./channels/connect";
 import * as knowledge from "./knowledge/commands";
 import { setUpModel } from "./model/set-up-model";
+import type { Previews } from "./preview/previews";
 import { sendEditorContext, sendProblem } from "./requests/editor-context";
 import { askForRequest, sendEditorRequest, withdrawRequest } from "./requests/send";
 import type { ReviewComments } from "./review/comments";
@@ -39,6 +41,7 @@ interface EditorCommandDeps {
   board: BoardViews;
   comments: ReviewComments;
   configuration: EditorConfiguration;
+  previews: Previews;
 }
 
 /** Handlers by command id, without the prefix "superagent.". */
@@ -158,7 +161,7 @@ function knowledgeCommands({ connections }: EditorCommandDeps): EditorHandlers {
   };
 }
 
-function ticketCommands({ connections, board, comments }: EditorCommandDeps): EditorHandlers {
+function ticketCommands({ connections, board, comments, previews }: EditorCommandDeps): EditorHandlers {
   const onTicket =
     (title: string, isEligible: (ticket: Ticket) => boolean, act: TicketHandler) =>
     async (given: unknown): Promise<void> => {
@@ -182,6 +185,9 @@ function ticketCommands({ connections, board, comments }: EditorCommandDeps): Ed
     resumeTicket: onTicket(t("Resume Ticket"), can("resume"), (client, ticket) => client.call("resume", { ticket })),
     retryTicket: onTicket(t("Retry with Another Agent or Model"), can("rework"), askToRetry),
     reviewTicket: onTicket(t("Review Ticket"), hasChanges, (_client, ticket) => openReview(connections, { ticket })),
+    previewTicket: onTicket(t("Preview Ticket"), canPreview, (connection, ticket) => previews.open(connection, ticket)),
+    showPreviews: () => previews.pick(),
+    endPreview: () => previews.pickAndEnd(),
     async mergeTicket(given): Promise<void> {
       if (typeof given !== "object") return onTicket(t("Merge Ticket"), hasChanges, show(true))(given);
       const landing = parseOrThrow(LandingRequest, given);

@@ -6,6 +6,7 @@ import { BoardViews } from "./board/board";
 import { registerChatModel } from "./chat/model-provider";
 import { registerChatParticipant } from "./chat/participant";
 import { registerEditorCommands } from "./commands";
+import { Previews } from "./preview/previews";
 import { registerProblemAction } from "./requests/editor-context";
 import { ReviewComments } from "./review/comments";
 import { registerReviewFiles } from "./review/diff-documents";
@@ -33,6 +34,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const configuration = await EditorConfiguration.load(context.secrets);
   const streamingThreads = new Set<string>();
   const telemetry = new Telemetry(() => configuration.current.telemetryConnectionString);
+  const previews = new Previews();
   const showActivity = (connection: Connection): vscode.Disposable =>
     vscode.Disposable.from(
       showWorkersAsTasks(connection),
@@ -48,6 +50,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
         showActivity(connection),
         recoverInterruptedLanding(connection),
         telemetry.watch(connection),
+        previews.watch(connection),
         keepDeviceRunning(connection, configuration),
         offerSetUpOnce(connection, storage),
         keepWorkAfterClosing({ connection, folder }, configuration, context.globalState),
@@ -64,9 +67,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     configuration,
     comments,
     telemetry,
+    previews,
     vscode.workspace.onDidChangeWorkspaceFolders(() => handleFoldersChange().catch(logError)),
     vscode.window.registerWebviewViewProvider("superagent.board", board),
-    registerEditorCommands({ connections, board, comments, configuration }),
+    registerEditorCommands({ connections, board, comments, configuration, previews }),
     registerChatParticipant(connections, streamingThreads, context),
     registerChatModel(() => configuration.current.model),
     registerTaskProvider(),

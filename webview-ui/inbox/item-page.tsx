@@ -2,6 +2,7 @@ import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from 
 import { flushSync } from "react-dom";
 import { useAnswers } from "../components/need";
 import { getNeedTitle, getReplyLabel, hasFilesToReview } from "../components/need-details";
+import { PreviewButton } from "../components/preview-button";
 import { Composer } from "../composer/composer";
 import { t } from "../l10n";
 import { LandingForm } from "../ticket/landing-form";
@@ -116,6 +117,7 @@ export function ItemPage({ entry, perform, onAcknowledge, children }: ItemPagePr
                   {t("Diff")}
                 </KeyButton>
               )}
+              {ticket && isResult && <PreviewButton ticket={ticket} />}
               {ticket && needs.length === 1 && (
                 <KeyButton
                   shortcut="c"

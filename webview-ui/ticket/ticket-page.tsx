@@ -5,6 +5,7 @@ import { DecisionLog } from "../components/decisions";
 import { ConflictWarnings } from "../components/evidence";
 import { RuleAnswers } from "../components/landing-rules";
 import { NeedBanner } from "../components/need";
+import { PreviewButton } from "../components/preview-button";
 import { PullRequestStatus } from "../components/pull-request";
 import { ResultSummary } from "../components/result-summary";
 import { NavigateContext, TicketLink } from "../components/ticket-link";
@@ -107,6 +108,7 @@ function TicketActions({ ticket, landing }: { ticket: Ticket; landing: boolean }
       changedFiles > 0 && (
         <>
           <Button onClick={() => askEditor({ kind: "review", ticket: id })}>{t("Review")}</Button>
+          <PreviewButton ticket={id} />
           {branch && !landing && (
             <PrimaryButton onClick={() => navigate({ ticket: id, landing: true })}>{t("Merge…")}</PrimaryButton>
           )}

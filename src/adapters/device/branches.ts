@@ -7,6 +7,7 @@ import type { ChangedFile, CommitRange } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
 import { formatCount } from "../../lib/text";
 import type { TicketBranches } from "../../ports/worktree-host";
+import { removeAbandonedFolders } from "../checks/abandoned-folders";
 import { deleteBatchRefs } from "../checks/batch-refs";
 import { CHECK_CACHE_FOLDER, CHECKS_FOLDER, MERGE_QUEUE_OWNER } from "../checks/context";
 import { listFolderPaths } from "../disk/read-files";
@@ -17,6 +18,7 @@ import { GitObjects } from "../git/objects";
 import { rethrowGitErrorAs } from "../git/person-git";
 import { listChangesWithRenames } from "../git/result-files";
 import type { TicketWorktree } from "../git/ticket-worktree";
+import { endPreviews } from "../site/preview-files";
 import { getTicketHome, markHomeForErasure } from "./ticket-home";
 import type { Worktrees } from "./worktrees";
 
@@ -98,6 +100,7 @@ export class LocalBranches implements TicketBranches {
 
   async remove(ticket: string, branch: "keep" | "archive" | "delete"): Promise<void> {
     this.refuseIfRunning(ticket);
+    await endPreviews(this.store, ticket);
     const worktree = await this.worktrees.findRecorded(ticket);
     const objects = worktree?.objects ?? (this.checkout.git && GitObjects.forCheckout(this.checkout));
     const keptCommits = objects && existsSync(objects.commonDir) ? new KeptCommits(objects) : undefined;
@@ -109,6 +112,8 @@ export class LocalBranches implements TicketBranches {
       await keptCommits?.delete(ticket);
       // Any saved run of a batch may quote the ticket's files.
       await removeFolder(join(this.store, CHECKS_FOLDER, MERGE_QUEUE_OWNER, "runs"));
+      // A preview whose process was killed has left a checkout of the ticket.
+      await removeAbandonedFolders(this.store);
     }
     await this.worktrees.remove(ticket, branch === "delete" ? "delete" : "keep");
     if (tip) await keptCommits?.add(ticket, "branch", tip, worktree?.ref);
@@ -128,6 +133,7 @@ export class LocalBranches implements TicketBranches {
   }
 
   async clearCache(): Promise<void> {
+    await endPreviews(this.store);
     for (const name of [...CACHE_FOLDERS, CHECKS_FOLDER]) await removeFolder(join(this.store, name));
   }
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as vscode from "vscode";
+import { readProjectCommands } from "../../adapters/project/saved-commands";
 import type { BoardRequest } from "../../api/board";
 import type { MethodInput, MethodName } from "../../api/methods";
 import { previewLanding } from "../../client/landing";
@@ -51,6 +52,10 @@ export async function handleBoardRequest(
       return connections.select(request.root);
     case "listOtherRepositories":
       return connections.mode === "tour" ? [] : (await listOtherRepositories(connections)).filter(hasWorkOrNeeds);
+    case "hasSite": {
+      const { configuration, paths } = await connections.current();
+      return (await readProjectCommands(configuration().device, paths.store)).site !== undefined;
+    }
     case "previewLanding":
       return previewLanding(await connections.current(), request.ticket);
     case "land":
