@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { findFreePort } from "../../src/cluster/local/servers";
 import { slowHook } from "../core/merging/fixtures";
 import { channelSettings, GREET, waitForPullRequest } from "../support/channels";
 import { commandLine, commandLineWithModel } from "../support/cli";
-import { cloneOf, pathWithCluster, startCluster, startService } from "../support/cluster";
+import { cloneOf, pathWithCluster, settingsFile, startCluster, startService } from "../support/cluster";
 import {
   approve,
   call,
@@ -17,6 +18,7 @@ import {
   verdict,
   write,
 } from "../support/endpoint";
+import { askPreview, startPreview } from "../support/preview";
 import { isAlive, pidsIn, sleeper } from "../support/processes";
 import {
   checkoutState,
@@ -95,6 +97,13 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   expect(history).toContain(`"ticket":"${lead.id}"`);
   expect(history).not.toMatch(/Shop|Private|README|right\.txt|Lead|Wrote/);
 
+  const port = await findFreePort();
+  const command = `node -e 'http.createServer((_, page) => page.end(fs.readFileSync("hello.txt"))).listen(${port}, "127.0.0.1")'`;
+  const config = settingsFile({ "superagent.site": { command, url: `http://localhost:${port}` } });
+  await expect.poll(() => ada.call("ticket", { ticket: hello.id })).toMatchObject({ status: "done" });
+  const preview = await startPreview(ada.cli, hello, ["--no-open", "--config", config]);
+  expect((await askPreview(preview.url)).text).toBe("Blue");
+
   // The device has never seen this commit, and gets it from the person who merges.
   commitFiles(cluster.repo, { "later.txt": "Later" });
   const other = cloneOf(cluster.repo);
@@ -109,6 +118,7 @@ test("a team's tickets do what one machine's do, on another clone, and Temporal 
   expect(readText(cluster.repo, "hello.txt")).toBe("Blue");
   expect(git(cluster.repo, "status", "--porcelain")).toBe("");
   await expect.poll(() => existsSync(hello.worktree)).toBe(false);
+  expect((await preview.ended).code).toBe(0);
   await ada.cli.json("undo");
   expect([existsSync(join(cluster.repo, "hello.txt")), (await ada.cli.json("check", hello.id)).status]).toEqual([
     false,
