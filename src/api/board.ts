@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PictureComment } from "../domain/browser/picture-comment";
 import { PageEvidence } from "../domain/browser/pictures";
 import { LandingRequest } from "../domain/merging/landing";
 import { TicketOptions } from "../domain/messages/trigger";
@@ -6,6 +7,7 @@ import type { RpcResponse } from "../lib/rpc/peer";
 import type { ChangeNotice } from "./methods";
 
 // The board imports every type that it needs from this file.
+export type { MarkedArea } from "../domain/browser/picture-comment";
 export type { PageEvidence } from "../domain/browser/pictures";
 export type { ChannelHealth } from "../domain/messages/channel";
 export type { CheckWithOutput, Evidence, TicketResult } from "../domain/verification/evidence";
@@ -80,6 +82,7 @@ export const BoardRequest = z.discriminatedUnion("kind", [
     unfolded: z.boolean().optional(),
   }),
   z.object({ kind: z.literal("openPictures"), ticket: z.string(), page: PageEvidence }),
+  z.object({ kind: z.literal("commentOnPicture"), comment: PictureComment }),
   z.object({ kind: z.literal("openFile"), ticket: z.string(), path: z.string() }),
   /** Asks the person for a ticket, and gives the trigger to it. */
   z.object({ kind: z.literal("pickTicket"), trigger: z.string(), evaluation: z.int().optional() }),

@@ -15,6 +15,7 @@ import { TicketStatus } from "../domain/tickets/status";
 import { addApiCommand, addCommand, cliProgram } from "./command";
 import { handleAllowSettings } from "./commands/allow-settings";
 import { handleBacktest } from "./commands/backtest";
+import { handleComment } from "./commands/comment";
 import { handleDoctor } from "./commands/doctor";
 import { handleEval } from "./commands/eval";
 import { handleInit } from "./commands/init";
@@ -153,6 +154,9 @@ addCommand(
 )
   .option("--no-open", "only print the address")
   .option("--stop", "end the ticket's preview, or with no id all of them");
+addCommand("comment <id> <text>", "tell the Worker about a place in a picture of its latest result", handleComment)
+  .requiredOption("--at <x,y[,width,height]>", "the place, in pixels from the picture's top left corner")
+  .option("--page <number>", "which of the result's pages (default: 1)");
 addCommand("merge [id...]", "merge tickets as your own commits, and close them; several are queued", handleMerge)
   .option("--ready", "queue every verified result that the Reviewer does not object to, and wait")
   .option("--squash", "make one ordinary commit")

@@ -5,6 +5,7 @@ import { t, words } from "../l10n";
 import { askEditor } from "../transport/editor";
 import { Button, ErrorText, IconButton, Select } from "./controls";
 import { usePictureUrl } from "./picture";
+import { CommentablePicture } from "./picture-comment";
 
 export interface ViewedPicture {
   /** The page's index. */
@@ -65,7 +66,7 @@ export function PictureViewer({ ticket, pages, viewed, onView }: PictureViewerPr
         />
       )}
       {pictures.map(({ kind, id }) => (
-        <WholePicture key={kind + id} id={id} alt={words.picture(page, kind)} isHidden={kind !== shown?.kind} />
+        <WholePicture key={kind + id} {...{ id, ticket, page, kind }} isHidden={kind !== shown?.kind} />
       ))}
       <code className="meta">{page.steps}</code>
       <div className="actions">
@@ -77,8 +78,13 @@ export function PictureViewer({ ticket, pages, viewed, onView }: PictureViewerPr
   );
 }
 
-function WholePicture({ id, alt, isHidden }: { id: string; alt: string; isHidden: boolean }): ReactNode {
+interface WholePictureProps extends Omit<Parameters<typeof CommentablePicture>[0], "url"> {
+  id: string;
+  isHidden: boolean;
+}
+
+function WholePicture({ id, isHidden, ...picture }: WholePictureProps): ReactNode {
   const { url, error } = usePictureUrl(id);
   if (isHidden) return null;
-  return url ? <img src={url} alt={alt} /> : <ErrorText text={error} />;
+  return url ? <CommentablePicture {...picture} url={url} /> : <ErrorText text={error} />;
 }

@@ -24,9 +24,7 @@ export function Composer({ label, placeholder = label, small, ...target }: Compo
   const fileInput = useRef<HTMLInputElement>(null);
 
   const onKeyDown = (event: KeyboardEvent): void => {
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- Safari ends the composition before this event, and only keyCode tells.
-    const isComposing = event.nativeEvent.isComposing || event.keyCode === IME_KEY_CODE;
-    if (event.key !== "Enter" || event.shiftKey || isComposing) return;
+    if (!isSendKey(event)) return;
     event.preventDefault();
     send();
   };
@@ -89,6 +87,12 @@ export function Composer({ label, placeholder = label, small, ...target }: Compo
       <ErrorText text={error} />
     </div>
   );
+}
+
+export function isSendKey(event: KeyboardEvent): boolean {
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- Safari ends the composition before this event, and only keyCode tells.
+  const isComposing = event.nativeEvent.isComposing || event.keyCode === IME_KEY_CODE;
+  return event.key === "Enter" && !event.shiftKey && !isComposing;
 }
 
 function PictureWarning({ draft, ticket }: { draft: MessageDraft; ticket?: string }): ReactNode {

@@ -20,6 +20,7 @@ export { formatByteSize, formatCost, formatPlace } from "../../lib/format";
 export { createRuleWording } from "./landing-rules";
 export { describeMeasuredTime, listMergedFigures } from "./overview";
 export { PICTURE_KINDS, type PictureKind } from "./pages";
+export { describeMarkedArea } from "./picture-comment";
 export { markdownToPlainText } from "./plain-text";
 export { describeRepositoryWork } from "./repository-status";
 export type { Translate };

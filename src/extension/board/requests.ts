@@ -4,6 +4,7 @@ import { readProjectCommands } from "../../adapters/project/saved-commands";
 import type { BoardRequest } from "../../api/board";
 import type { MethodInput, MethodName } from "../../api/methods";
 import { previewLanding } from "../../client/landing";
+import { sendPictureComment } from "../../client/picture-comment";
 import { hasWorkOrNeeds } from "../../domain/repository-summary";
 import { isStopped, type Ticket } from "../../domain/tickets/ticket";
 import { UserError } from "../../lib/errors";
@@ -68,6 +69,8 @@ export async function handleBoardRequest(
       return openReview(connections, request, (title) => openedDiff.expect(title));
     case "openPictures":
       return openPictures(request.ticket, request.page);
+    case "commentOnPicture":
+      return sendPictureComment(await connections.current(), request.comment, { channel: "editor", t });
     case "discard":
       return discardUnlessNeeded(await connections.current(), request.ticket);
     case "inboxShown":
