@@ -6,8 +6,8 @@ import { call, scripted, startModel } from "../support/endpoint";
 import { makeRepository } from "../support/repository";
 import { WITHOUT_SERVERS } from "../support/shop";
 
-test("a result shows its page before and after, and the keyboard enlarges it", async () => {
-  const { url } = await startModel({
+test("a result shows its page before and after, the keyboard enlarges it, and a person previews it and comments on it", async () => {
+  const { url, requests } = await startModel({
     worker: scripted({
       coupon: [FIX_COUPON, call("finish", { summary: "The coupon now takes a tenth off.", pages: [COUPON_FLOW] })],
     }),
@@ -15,7 +15,13 @@ test("a result shows its page before and after, and the keyboard enlarges it", a
   const editor = await startEditor({
     repo: makeRepository(CART_SITE),
     env: { SUPERAGENT_BASE_URL: url },
-    settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS, ...siteSettings(), "superagent.verify": "true" },
+    settings: {
+      ...WITHOUT_CHAT,
+      ...WITHOUT_SERVERS,
+      ...siteSettings(),
+      "superagent.verify": "true",
+      "superagent.model.seesPictures": ["deepseek-v4-pro"],
+    },
   });
   const window = await editor.openWindow();
   const { board, page } = window;
@@ -52,4 +58,43 @@ test("a result shows its page before and after, and the keyboard enlarges it", a
   await viewer.waitFor({ state: "detached" });
   await window.screenshot("pictures side by side");
   expect(await editor.cli.json("tickets")).toMatchObject([{ status: "done" }]);
+
+  await window.command("Superagent: Open Inbox");
+  await board.getByRole("button", { name: "Preview" }).waitFor();
+  await keyboard.press("v");
+  const ready = window.toast("is ready");
+  await sees(ready, /outside the sandbox.*--proxy-domain/);
+  const previews = page.locator('[id$="superagent.previews"]');
+  await sees(previews, "1 preview");
+  await window.screenshot("preview is ready");
+  const [site] = await Promise.all([page.context().waitForEvent("page"), clickButton(ready, "Open in My Browser")]);
+  await clickButton(site, "Use coupon");
+  await sees(site.locator("#total"), "$18.00");
+  expect(await editor.cli.json("preview")).toMatchObject([{ url: site.url() }]);
+  await site.close();
+  await previews.click();
+  await sees(page.locator(".quick-input-list"), ".localhost");
+  await window.screenshot("list of previews");
+  await keyboard.press("Escape");
+  await window.command("Superagent: End Preview");
+  await window.pick(".localhost");
+  await previews.waitFor({ state: "hidden" });
+
+  await picture("The page /cart after the change").click();
+  await viewer.getByRole("img", { name: "after the change" }).click({ position: { x: 100, y: 20 } });
+  await sees(viewer.getByRole("status"), "Marked: the point");
+  await keyboard.type("Make the total green");
+  await keyboard.press("Shift+Tab");
+  for (const key of ["Shift+ArrowRight", "Shift+ArrowDown", "ArrowDown", "Enter"]) await keyboard.press(key);
+  const [area] = /the area from x=\d+, y=\d+ to x=\d+, y=\d+/.exec(await viewer.getByRole("status").innerText());
+  expect(await seriousFaults(board)).toEqual([]);
+  await window.screenshot("comment on a picture");
+  await keyboard.press("Enter");
+  const findComment = () => requests.worker.at(-1).messages.findLast(({ role }) => role === "user").content;
+  await expect
+    .poll(findComment)
+    .toMatchObject([
+      { text: expect.stringMatching(new RegExp(`Make the total green[^]*/cart after your change.*${area}`)) },
+      { image_url: { url: expect.stringContaining("data:image/png") } },
+    ]);
 });

@@ -42,7 +42,7 @@ const change = (path, text) => [write(path, text), finish("Changed.")];
 test("init finds a site, two results serve it on one port side by side, and each preview ends with its ticket", async () => {
   const [approved, other] = await Promise.all([0, 1].map(() => serveWeb((_request, response) => response.end())));
   const visit = ({ host }) => `fetch("http://${host}", { mode: "no-cors" })`;
-  const bluePage = `Bluebell <script>${visit(other)}.catch(() => ${visit(approved)})</script>`;
+  const bluePage = `Bluebell <script>${visit(other)}.finally(() => ${visit(approved)})</script>`;
   const worker = scripted({ Red: change("index.html", "Redwood"), Blue: change("index.html", bluePage) });
   const app = await startSuperagent({ repo: makeRepository(PROJECT), settings: SANDBOX, worker });
   const cli = commandLine({ repo: app.repo, home: app.home, env: { SUPERAGENT_SANDBOX: "on", DISPLAY: ":none" } });

@@ -164,7 +164,7 @@ export async function startBrowser() {
       // A window does not live long enough to repay an optimising compiler.
       "--js-flags=--no-turbofan --no-maglev",
       "--disable-background-networking",
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
     ],
   });
   onTestFinished(() => browser.close());

@@ -1,24 +1,15 @@
 import { setImmediate as yieldToEvents } from "node:timers/promises";
-import type { PNG } from "pngjs";
 import type { PictureChange } from "../../domain/browser/pictures";
 import type { SiteCamera } from "../../ports/site-camera";
+import { decodePicture } from "../site/decode-picture";
 
-/** A sandbox has written the pictures, and a small file can claim a size that fills the memory. */
-const MAX_PIXELS = 4_000_000;
-const HEADER = { width: 16, height: 20, interlacing: 28 };
 /** pixelmatch's default overlooks a change between two pale colours. */
 const COLOR_THRESHOLD = 0.02;
 const PAGE_OPACITY = 0.25;
 
 export const comparePictures: SiteCamera["compare"] = async (...pictures) => {
   const [{ PNG }, { default: pixelmatch }] = await Promise.all([import("pngjs"), import("pixelmatch")]);
-  const decode = async (base64: string): Promise<PNG | undefined> => {
-    await yieldToEvents();
-    const bytes = Buffer.from(base64, "base64");
-    const pixels = bytes.readUInt32BE(HEADER.width) * bytes.readUInt32BE(HEADER.height);
-    return pixels <= MAX_PIXELS && bytes[HEADER.interlacing] === 0 ? PNG.sync.read(bytes) : undefined;
-  };
-  const [before, after] = await Promise.all(pictures.map((picture) => decode(picture).catch(() => undefined)));
+  const [before, after] = await Promise.all(pictures.map(decodePicture));
   if (!before || before.width !== after?.width || before.height !== after.height) return undefined;
 
   const { width, height } = after;

@@ -68,8 +68,6 @@ export interface ScratchSite extends RunningSite {
 }
 
 interface ScratchSiteOptions {
-  /** The sandbox can also read these files, such as a browser's. */
-  readable?: string[];
   /** True if the site's address is only a guess, which the server's output may correct. */
   isGuess?: boolean;
 }
@@ -139,7 +137,7 @@ export class ScratchRunner {
     tree: string,
     site: Site,
     use: (site: ScratchSite) => Promise<T>,
-    { readable = [], isGuess }: ScratchSiteOptions = {},
+    { isGuess }: ScratchSiteOptions = {},
   ): Promise<T> {
     const { owner, offline = false, consent, signal } = this.options;
     const { command } = site;
@@ -148,7 +146,7 @@ export class ScratchRunner {
       const prepared = await this.prepareOrReuse(tree, { inFreshCheckout: false });
       const { setUp } = prepared.history;
       if (setUp?.exitCode) throw new SiteError(`The site's set-up, \`${setUp.command}\`, failed.\n${setUp.text}`);
-      return this.inSandbox(prepared, { command, offline, readable }, async (_runScript, environment) => {
+      return this.inSandbox(prepared, { command, offline }, async (_runScript, environment) => {
         const { turn } = this;
         const running = await startSite(site, {
           environment,
@@ -294,7 +292,7 @@ export class ScratchRunner {
   /** `command` is what a person is asked about if there is no sandbox. No process is left when this returns. */
   private async inSandbox<T>(
     { checkout, history }: Pick<PreparedScratch, "checkout" | "history">,
-    { command, offline, readable = [] }: { command: string; offline: boolean; readable?: string[] },
+    { command, offline }: { command: string; offline: boolean },
     work: (runScript: RunScript, environment: RunEnvironment) => Promise<T>,
   ): Promise<T> {
     const { owner, consent, signal } = this.options;
@@ -302,7 +300,6 @@ export class ScratchRunner {
     const folders = { ...checkout.folders, checkout: checkoutRoot, store, programs };
     const limits = { confined: this.options.offline ?? false, offline };
     const environment = new RunEnvironment(checkout.worktree, folders, settings, registries, limits);
-    for (const path of readable) environment.readable.add(path);
     const commands = new CommandRunner(owner, environment);
     this.commands = commands;
     try {

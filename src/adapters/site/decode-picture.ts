@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import type { PNG } from "pngjs";
 
 /** A sandbox has written the picture, and a small file can claim a size that fills the memory. */
@@ -7,6 +8,7 @@ const HEADER = { width: 16, height: 20, interlacing: 28 };
 /** Returns undefined unless this is an ordinary PNG file of a bearable size. */
 export async function decodePicture(base64: string): Promise<PNG | undefined> {
   const { PNG } = await import("pngjs");
+  await yieldToEvents();
   try {
     const bytes = Buffer.from(base64, "base64");
     const pixels = bytes.readUInt32BE(HEADER.width) * bytes.readUInt32BE(HEADER.height);

@@ -25,17 +25,19 @@ export class EmptyProfileBrowser {
 
   /** Opens a window, and returns false if that fails. */
   async open(program: string): Promise<boolean> {
-    const child = spawn(program, this.listArguments(), { env: personalEnvironment(), stdio: "ignore" });
+    const detached = process.platform !== "win32";
+    const child = spawn(program, this.listArguments(), { env: personalEnvironment(), stdio: "ignore", detached });
     const exited = once(child, "exit").then(
       ([exitCode]) => exitCode === 0,
       () => false,
     );
     this.running.set(child, exited);
+    void exited.then(() => this.running.delete(child));
     return Promise.race([exited, setTimeout(FAILURE_WAIT_MS, true)]);
   }
 
   async close(): Promise<void> {
-    for (const child of this.running.keys()) child.kill();
+    for (const child of this.running.keys()) endBrowser(child);
     await Promise.race([Promise.all(this.running.values()), setTimeout(FAILURE_WAIT_MS, undefined, { ref: false })]);
   }
 
@@ -57,4 +59,10 @@ export class EmptyProfileBrowser {
       this.url,
     ];
   }
+}
+
+/** The program may be a script that has started the real browser, so its whole process group is ended. */
+function endBrowser(child: ChildProcess): void {
+  if (process.platform === "win32" || child.pid === undefined) child.kill();
+  else process.kill(-child.pid);
 }
