@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
+import { PNG } from "pngjs";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { findPreviewSubject, runPreview } from "../../src/client/preview";
+import { CART_SITE, FIX_COUPON, siteSettings } from "../support/cart-site";
 import { commandLine } from "../support/cli";
 import { manualClock } from "../support/clock";
 import { settingsFile } from "../support/cluster";
-import { finish, scripted, serveWeb, write } from "../support/endpoint";
+import { call, finish, scripted, serveWeb, write } from "../support/endpoint";
 import { askPreview, startPreview } from "../support/preview";
 import { filesHolding, makeRepository, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
@@ -149,4 +151,33 @@ test("a preview takes a free port if it has no sandbox, ends when idle or stoppe
   await askPreview(crashing.url, "/crash").catch(() => {});
   expect(await crashing.ended).toContain("ended with exit code 7");
   await expect(start(broken)).rejects.toThrow(/ended with exit code 1[^]*No shop/);
+});
+
+test("a comment on a picture names its place for every model, and marks it for one that sees", async () => {
+  const settings = { ...SANDBOX, ...siteSettings() };
+  const app = await startSuperagent({
+    repo: makeRepository(CART_SITE),
+    settings,
+    worker: scripted({
+      Coupon: [FIX_COUPON, call("finish", { summary: "Fixed.", pages: [{ url: "/cart" }] })],
+      pale: [call("ask", { question: "Which colour?" })],
+    }),
+  });
+  const { id } = await app.ticket("Coupon");
+  const cli = commandLine(app);
+  const comment = async (at) => {
+    await app.settled({ id: (await cli.json("comment", id, "Too pale", "--at", at)).trigger });
+    return app.requests.worker.at(-1).messages.at(-1).content;
+  };
+  await expect(comment("1200,40,200,48")).rejects.toThrow("outside the picture, which is 1280 by 800");
+  expect(await comment("0,0")).toMatch(
+    /Too pale\n\n.*page \/cart after.*the point x=0, y=0.*1280 by 800 pixels\. The steps/,
+  );
+
+  app.setUp({ ...settings, "superagent.model.seesPictures": ["deepseek-v4-pro"] });
+  const [{ text }, { image_url }] = await comment("100,200,50,40");
+  expect(text).toContain("the area from x=100, y=200 to x=150, y=240");
+  const { data } = PNG.sync.read(Buffer.from(image_url.url.split(",")[1], "base64"));
+  const colorAt = (x, y) => data.toString("hex", 4 * (y * 1280 + x), 4 * (y * 1280 + x) + 3);
+  expect([colorAt(97, 220), colorAt(125, 243), colorAt(125, 220)]).toEqual(["ff00ff", "ff00ff", "f6f4ef"]);
 });

@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { t } from "../l10n";
 import { askEditor, onEditorMessage, runCommand } from "../transport/editor";
+import { isStoreChange } from "../transport/queries";
 import { Button } from "./controls";
 import { useShortcut } from "./shortcut";
 
@@ -31,7 +32,7 @@ function useHasSite(): boolean {
         () => undefined,
       );
     ask();
-    return onEditorMessage((message) => message.kind === "change" && !message.change.session && ask());
+    return onEditorMessage((message) => message.kind === "changes" && message.changes.some(isStoreChange) && ask());
   }, [hasSite]);
   return hasSite;
 }

@@ -1,4 +1,5 @@
 import { setImmediate as yieldToEvents } from "node:timers/promises";
+import type { PNG } from "pngjs";
 import type { PictureChange } from "../../domain/browser/pictures";
 import type { SiteCamera } from "../../ports/site-camera";
 import { decodePicture } from "../site/decode-picture";
