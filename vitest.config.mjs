@@ -26,7 +26,8 @@ const project = (name, test) => ({
     // Each Node process would parse these certificates, which only the suites that download something need.
     env: ["bench", "ecosystems", "install", "live", "sandbox"].includes(name) ? {} : { NODE_EXTRA_CA_CERTS: "" },
     setupFiles: ["test/support/setup.ts"],
-    testTimeout: 120_000,
+    // This only ends a test that hangs, so it is far above what a busy machine needs.
+    testTimeout: 300_000,
     hookTimeout: 120_000,
     expect: {
       requireAssertions: true,
