@@ -26,7 +26,7 @@ const SHORT_LIVED = [
 
 /** A window would spend seconds on the other built-in extensions. The test of `npm start` has them all. */
 const BUILT_IN =
-  /^(git(-base)?$|javascript|json|markdown-(basics|language)|media-preview|theme-(defaults|seti)|typescript)/;
+  /^(git(-base)?$|github-auth|javascript|json|markdown-(basics|language)|media-preview|theme-(defaults|seti)|typescript)/;
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
