@@ -2,32 +2,30 @@ import { expect, test } from "vitest";
 import { seriousFaults } from "../support/accessibility";
 import { CART_SITE, COUPON_FLOW, FIX_COUPON, siteSettings } from "../support/cart-site";
 import { clickButton, sees, startEditor, WITHOUT_CHAT } from "../support/editor";
-import { call, scripted, startModel } from "../support/endpoint";
+import { call, scripted } from "../support/endpoint";
 import { makeRepository } from "../support/repository";
+import { startSuperagent } from "../support/runtime";
+import { SANDBOX } from "../support/sandbox";
 import { WITHOUT_SERVERS } from "../support/shop";
 
 test("a result shows its page before and after, the keyboard enlarges it, and a person previews it and comments on it", async () => {
-  const { url, requests } = await startModel({
-    worker: scripted({
-      coupon: [FIX_COUPON, call("finish", { summary: "The coupon now takes a tenth off.", pages: [COUPON_FLOW] })],
-    }),
+  const repo = makeRepository(CART_SITE);
+  const settings = { ...SANDBOX, ...siteSettings(), "superagent.verify": "true", "superagent.model.seesPictures": ["deepseek-v4-pro"] };
+  const worker = scripted({
+    coupon: [FIX_COUPON, call("finish", { summary: "The coupon now takes a tenth off.", pages: [COUPON_FLOW] })],
   });
-  const editor = await startEditor({
-    repo: makeRepository(CART_SITE),
-    env: { SUPERAGENT_BASE_URL: url },
-    settings: {
-      ...WITHOUT_CHAT,
-      ...WITHOUT_SERVERS,
-      ...siteSettings(),
-      "superagent.verify": "true",
-      "superagent.model.seesPictures": ["deepseek-v4-pro"],
-    },
-  });
+  // The ticket runs in this process while the editor starts, and then leaves its store to the editor.
+  const app = await startSuperagent({ repo, settings, worker });
+  const env = { SUPERAGENT_BASE_URL: app.modelUrl, SUPERAGENT_HOME: app.home };
+  const [editor] = await Promise.all([
+    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS, ...settings, "breadcrumbs.enabled": false } }),
+    app.run("The coupon raises the total"),
+  ]);
+  await app.connection().close();
   const window = await editor.openWindow();
   const { board, page } = window;
   const { keyboard } = page;
   await window.showBoard();
-  await window.send("The coupon raises the total");
   await sees(window.need("The coupon"), "proven");
   await window.command("Superagent: Open Inbox");
   const picture = (name) => board.getByRole("img", { name });
@@ -90,7 +88,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   expect(await seriousFaults(board)).toEqual([]);
   await window.screenshot("comment on a picture");
   await keyboard.press("Enter");
-  const findComment = () => requests.worker.at(-1).messages.findLast(({ role }) => role === "user").content;
+  const findComment = () => app.requests.worker.at(-1).messages.findLast(({ role }) => role === "user").content;
   await expect
     .poll(findComment)
     .toMatchObject([
