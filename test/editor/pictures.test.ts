@@ -10,7 +10,12 @@ import { WITHOUT_SERVERS } from "../support/shop";
 
 test("a result shows its page before and after, the keyboard enlarges it, and a person previews it and comments on it", async () => {
   const repo = makeRepository(CART_SITE);
-  const settings = { ...SANDBOX, ...siteSettings(), "superagent.verify": "true", "superagent.model.seesPictures": ["deepseek-v4-pro"] };
+  const settings = {
+    ...SANDBOX,
+    ...siteSettings(),
+    "superagent.verify": "true",
+    "superagent.model.seesPictures": ["deepseek-v4-pro"],
+  };
   const worker = scripted({
     coupon: [FIX_COUPON, call("finish", { summary: "The coupon now takes a tenth off.", pages: [COUPON_FLOW] })],
   });
@@ -18,7 +23,11 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   const app = await startSuperagent({ repo, settings, worker });
   const env = { SUPERAGENT_BASE_URL: app.modelUrl, SUPERAGENT_HOME: app.home };
   const [editor] = await Promise.all([
-    startEditor({ repo, env, settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS, ...settings, "breadcrumbs.enabled": false } }),
+    startEditor({
+      repo,
+      env,
+      settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS, ...settings, "breadcrumbs.enabled": false },
+    }),
     app.run("The coupon raises the total"),
   ]);
   await app.connection().close();
@@ -31,7 +40,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   const picture = (name) => board.getByRole("img", { name });
   await picture("The page /cart before the change").waitFor();
   await picture("The page /cart after the change").locator("image[href]").waitFor();
-  await sees(board.locator(".page-pictures"), "The flow fails without the fix");
+  await sees(board.locator(".page-pictures"), "The flow passes only with the fix");
   expect(await seriousFaults(board)).toEqual([]);
   await window.screenshot("result with pictures");
 

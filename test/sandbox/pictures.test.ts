@@ -57,7 +57,7 @@ test("a flow proves a fix, and its pictures reach the Reviewer, the command line
 
   const cli = commandLine(app);
   expect((await cli.run(["show", ticket.id])).stdout).toMatch(
-    /Pictures\n {2}\/cart · The flow fails without[^]*1 new console error/,
+    /Pictures\n {2}\/cart · The flow passes only[^]*1 new console error/,
   );
   const [{ paths }] = await cli.json("pictures", ticket.id, "--out", scratchFolder());
   const [before, after, difference] = Object.values(paths).map((path) => PNG.sync.read(readFileSync(path)).data);

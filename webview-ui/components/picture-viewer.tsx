@@ -25,6 +25,7 @@ interface PictureViewerProps {
 export function PictureViewer({ ticket, pages, viewed, onView }: PictureViewerProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
+  useEffect(() => dialog.current?.querySelector<HTMLElement>("[aria-pressed=true]")?.focus(), [viewed.kind]);
   const page = pages[viewed.page];
   if (!page) return null;
   const pictures = PICTURE_KINDS.flatMap((kind) => (page[kind] ? { kind, id: page[kind].id } : []));

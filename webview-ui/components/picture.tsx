@@ -7,9 +7,9 @@ import { ErrorText } from "./controls";
 
 type Area = NonNullable<NonNullable<PageEvidence["change"]>["area"]>;
 
-const OUTLINE_GAP = 4;
+const OUTLINE_GAP = 9;
 const CLOSE_UP_MARGIN = 32;
-const MIN_CLOSE_UP_WIDTH = 320;
+const MIN_CLOSE_UP_WIDTH = 240;
 const CLOSE_UP_RATIO = 1.6;
 
 /** Loads a stored picture as an address for an image. */
@@ -30,6 +30,7 @@ export function CloseUp({ page, kind, id }: { page: PageEvidence; kind: PictureK
     <svg role="img" aria-label={alt} viewBox={`${view.x} ${view.y} ${view.width} ${view.height}`}>
       <image href={url} />
       <rect
+        rx={OUTLINE_GAP / 2}
         x={area.x - OUTLINE_GAP}
         y={area.y - OUTLINE_GAP}
         width={area.width + 2 * OUTLINE_GAP}

@@ -14,7 +14,7 @@ export interface PageWording {
 
 export function createPageWording(t: Translate): PageWording {
   const flows = {
-    fixed: t("The flow fails without the fix, and passes with it"),
+    fixed: t("The flow passes only with the fix"),
     passes: t("The flow passes"),
     fails: t("The flow fails"),
   };
