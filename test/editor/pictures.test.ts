@@ -14,7 +14,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
     ...SANDBOX,
     ...siteSettings(),
     "superagent.verify": "true",
-    "superagent.model.seesPictures": ["deepseek-v4-pro"],
+    "superagent.model.worker": "deepseek-flash",
   };
   const worker = scripted({
     coupon: [FIX_COUPON, call("finish", { summary: "The coupon now takes a tenth off.", pages: [COUPON_FLOW] })],

@@ -174,7 +174,7 @@ test("a comment on a picture names its place for every model, and marks it for o
     /Too pale\n\n.*page \/cart after.*the point x=0, y=0.*1280 by 800 pixels\. The steps/,
   );
 
-  app.setUp({ ...settings, "superagent.model.seesPictures": ["deepseek-v4-pro"] });
+  app.setUp({ ...settings, "superagent.model.worker": "deepseek-flash" });
   const [{ text }, { image_url }] = await comment("100,200,50,40");
   expect(text).toContain("the area from x=100, y=200 to x=150, y=240");
   const { data } = PNG.sync.read(Buffer.from(image_url.url.split(",")[1], "base64"));
