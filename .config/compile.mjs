@@ -6,8 +6,10 @@ import { Script } from "node:vm";
 export function compileBundles(files) {
   // V8 would otherwise compile a function only at its first call.
   setFlagsFromString("--no-lazy");
-  const scripts = files.map((file) => new Script(readFileSync(file, "utf8")));
+  const scripts = files.map((file) => new Script(readFileSync(file, "utf8"), { filename: file }));
   // V8 accepts compiled code only under the flags with which it was saved.
   setFlagsFromString("--lazy");
-  for (const [index, script] of scripts.entries()) writeFileSync(`${files[index]}.bin`, script.createCachedData());
+  const suffix = `${process.version}-${process.platform}-${process.arch}.bin`;
+  for (const [index, script] of scripts.entries())
+    writeFileSync(`${files[index]}.${suffix}`, script.createCachedData());
 }

@@ -9,17 +9,22 @@ import type * as main from "./main";
 const COMPILE = `
 const { parentPort, workerData } = require("node:worker_threads");
 const source = require("node:fs").readFileSync(workerData, "utf8");
-parentPort.postMessage(new (require("node:vm").Script)(source).createCachedData());`;
+parentPort.postMessage(new (require("node:vm").Script)(source, { filename: workerData }).createCachedData());`;
 
 let extension: typeof main | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  const compiler = new Worker(COMPILE, { eval: true, workerData: BUNDLE_FILE, execArgv: [] });
-  const [compiled] = (await once(compiler, "message")) as [Buffer];
+  const compiled = await compileOnOtherThread().catch(() => undefined);
   extension = await (runBundle(compiled) as typeof steps).loadInSteps();
   await extension.activate(context);
 }
 
 export async function deactivate(): Promise<void> {
   await extension?.deactivate();
+}
+
+async function compileOnOtherThread(): Promise<Buffer> {
+  const compiler = new Worker(COMPILE, { eval: true, workerData: BUNDLE_FILE, execArgv: [] });
+  const [compiled] = (await once(compiler, "message")) as [Buffer];
+  return compiled;
 }

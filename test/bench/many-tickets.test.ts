@@ -47,19 +47,21 @@ async function mergeAll(cli, requests, count, onStart) {
  */
 async function timeClick(page, target, shown) {
   await target.click({ trial: true });
-  const { x, y, width, height } = await target.boundingBox();
   const watch = await target.evaluateHandle(({ ownerDocument: document }, name) => {
     const { MutationObserver, requestAnimationFrame } = document.defaultView;
     const isShown = (button) => [button.ariaLabel, button.textContent.trim()].find(Boolean) === name;
+    const findShown = () => [...document.querySelectorAll("button")].find(isShown);
+    if (findShown()) throw new Error(`The button ${name} is there before the click.`);
     const drawnAt = new Promise((resolve) =>
       new MutationObserver((_changes, observer) => {
-        if (![...document.querySelectorAll("button")].some(isShown)) return;
+        if (!findShown()) return;
         observer.disconnect();
         requestAnimationFrame(() => resolve(Date.now()));
       }).observe(document.body, { subtree: true, childList: true, attributes: true }),
     );
     return { drawnAt };
   }, shown);
+  const { x, y, width, height } = await target.boundingBox();
   const clickedAt = Date.now();
   await page.mouse.click(x + width / 2, y + height / 2);
   return (await watch.evaluate(({ drawnAt }) => drawnAt)) - clickedAt;

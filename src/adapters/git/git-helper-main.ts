@@ -1,10 +1,12 @@
-// The program behind `GitHelper`. It ends once its parent has disconnected and the last git has exited.
+// The program behind `GitHelper`.
 import type { GitHelperAnswer, GitHelperRequest } from "./git-helper";
 import { spawnGit } from "./spawn-git";
 
 const aborts = new Map<number, AbortController>();
 const answer = (message: GitHelperAnswer): void => void process.send?.(message, () => undefined);
 
+// A hook that is still printing then finds its pipe closed, and ends too.
+process.on("disconnect", () => process.exit());
 process.on("message", (request: GitHelperRequest) => {
   const { id } = request;
   if (request.kind === "abort") return aborts.get(id)?.abort();

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { join } from "node:path";
-import type { GitCommand, GitControls, GitOutcome } from "./spawn-git";
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { type GitCommand, type GitControls, type GitOutcome, spawnGit } from "./spawn-git";
 
 const IDLE_MS = 30_000;
 
@@ -26,10 +27,12 @@ export class GitHelper {
   private lastId = 0;
   private idleTimer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly programs: string) {}
+  constructor(private readonly program: string) {}
 
   readonly run = async (command: GitCommand, { signal, onOutput }: GitControls): Promise<GitOutcome> => {
     signal?.throwIfAborted();
+    // VS Code deletes the extension's folder after an update.
+    if (!this.helper && !existsSync(this.program)) return spawnGit(command, { signal, onOutput });
     clearTimeout(this.idleTimer);
     const helper = (this.helper ??= this.start());
     const id = ++this.lastId;
@@ -49,8 +52,8 @@ export class GitHelper {
   };
 
   private start(): ChildProcess {
-    const helper = fork(join(this.programs, "git-helper.js"), {
-      cwd: this.programs,
+    const helper = fork(this.program, {
+      cwd: dirname(this.program),
       // The helper opens no connection, and extra certificates triple Node's start-up time.
       env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ELECTRON_RUN_AS_NODE: "1" },
       execArgv: [],

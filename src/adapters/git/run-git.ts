@@ -69,7 +69,7 @@ let startGit = spawnGit;
 
 /** From now on, a helper process starts git for this one. `programs` is the folder of Superagent's helper programs. */
 export function useGitHelper(programs: string): void {
-  startGit = new GitHelper(programs).run;
+  startGit = new GitHelper(join(programs, "git-helper.js")).run;
 }
 
 /** Returns git's output without the final newline, or rejects if git fails. */

@@ -9,7 +9,7 @@ type BundleFunction = (module: { exports: unknown }, require: NodeJS.Require, fi
 
 export const BUNDLE_FILE = join(__dirname, "bundles", basename(__filename));
 
-/** Returns the bundle's exports. V8 ignores `cachedData` from another version of itself, and compiles the source. */
+/** Returns the bundle's exports. With no `cachedData`, V8 compiles the source. */
 export function runBundle(cachedData: Buffer | undefined): unknown {
   const script = new Script(readFileSync(BUNDLE_FILE, "utf8"), { filename: BUNDLE_FILE, cachedData });
   const bundle = { exports: {} };

@@ -2,6 +2,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { BUNDLE_FILE, runBundle } from "./bundle";
 
-// The extension's package has no compiled code, since the editor has a V8 of its own.
-const compiled = `${BUNDLE_FILE}.bin`;
+// V8 can crash on code that another build of Node has compiled, even one with the same version of V8.
+const compiled = `${BUNDLE_FILE}.${process.version}-${process.platform}-${process.arch}.bin`;
 runBundle(existsSync(compiled) ? readFileSync(compiled) : undefined);

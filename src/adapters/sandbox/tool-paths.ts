@@ -14,8 +14,10 @@ const TOOL_PATHS_IN_HOME = [
 ];
 /** Commands can read these folders on every platform. */
 const SYSTEM_PATH = /^\/(usr|s?bin|lib\w*|etc|opt|nix|gnu|snap)\//;
+/** A link such as /usr/bin/java can come to lead elsewhere with no change to its folder. */
+const KEEP_LINKS_MS = 60_000;
 
-const linksByFolder = new Map<string, { ctimeMs: number; links: string[] }>();
+const linksByFolder = new Map<string, { ctimeMs: number; untilMs: number; links: string[] }>();
 
 /**
  * Version managers look for their folders in HOME, which is another folder inside the sandbox, so these variables name
@@ -78,16 +80,16 @@ function isInCheckout(path: string): boolean {
   return existsSync(join(folder, ".git")) || isInCheckout(folder);
 }
 
-/** /usr/bin has hundreds of links to the system's own programs, so they are followed only when a folder has changed. */
+/** /usr/bin has hundreds of links to the system's own programs, so the answer is kept for a while. */
 function listLinksOutOfSystem(folder: string): string[] {
   try {
     const { ctimeMs } = statSync(folder);
     const known = linksByFolder.get(folder);
-    if (known?.ctimeMs === ctimeMs) return known.links;
+    if (known?.ctimeMs === ctimeMs && performance.now() < known.untilMs) return known.links;
     const links = readdirSync(folder, { withFileTypes: true })
       .flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []))
       .filter((link) => !resolveIfExists(link).some((program) => SYSTEM_PATH.test(program)));
-    linksByFolder.set(folder, { ctimeMs, links });
+    linksByFolder.set(folder, { ctimeMs, untilMs: performance.now() + KEEP_LINKS_MS, links });
     return links;
   } catch {
     return [];

@@ -6,7 +6,7 @@ import { makeRepository, readText } from "../../support/repository";
 
 test("git's helper passes on bytes, failures and aborts, and is replaced if it dies", async () => {
   const folder = makeRepository();
-  const helper = new GitHelper(resolve("dist"));
+  const helper = new GitHelper(resolve("dist/git-helper.js"));
   const env = { PATH: process.env.PATH };
   const run = (args, { input, config = [], ...controls } = {}) =>
     helper.run({ folder, args, config, env, input }, controls);
@@ -36,4 +36,10 @@ test("git's helper passes on bytes, failures and aborts, and is replaced if it d
   process.kill(second.parent, "SIGKILL");
   await expect(second.ended).rejects.toThrow("The process that runs git ended.");
   expect(await run(["branch", "--show-current"])).toEqual({ output: "main\n", failure: undefined });
+});
+
+test("git still runs once the helper's program has been deleted", async () => {
+  const folder = makeRepository();
+  const command = { folder, args: ["branch", "--show-current"], config: [], env: { PATH: process.env.PATH } };
+  expect(await new GitHelper(join(folder, "gone.js")).run(command, {})).toMatchObject({ output: "main\n" });
 });
