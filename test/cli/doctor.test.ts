@@ -33,3 +33,11 @@ test("doctor says how to install a missing agent, and which key an installed one
     expect.stringMatching(/^warn .*mine needs the program no-such-agent, which is not on the PATH/),
   ]);
 });
+
+test("doctor says why there is no browser", async () => {
+  const cli = await commandLineWithModel();
+  writeFiles(cli.repo, { "mine.json": JSON.stringify({ "superagent.browser.path": "/no/such/browser" }) });
+  expect((await cli.run(["doctor", "--config", "mine.json"])).stdout).toMatch(
+    /warn +browser .*\/no\/such\/browser, which is no program.* Workers have no browser/,
+  );
+});

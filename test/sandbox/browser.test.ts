@@ -6,7 +6,7 @@ import { readAgentNotes, scriptedAgent } from "../support/agents";
 import { manualClock } from "../support/clock";
 import { openWorktree, TICKET } from "../support/device";
 import { call, calls, finish, scripted, serveWeb } from "../support/endpoint";
-import { makeRepository, scratchFolder, writeFiles } from "../support/repository";
+import { makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 import { processesWith, SANDBOX } from "../support/sandbox";
 
@@ -19,12 +19,12 @@ async function openSite(page, deps) {
   const tree = await openWorktree(createSite(page), undefined, SANDBOX, deps);
   await tree.start("node server.js");
   const browse = (step, more) => tree.run("browse", { step, picture: false, allowed: false, ...more });
-  // The profile's path is on the command line of the browser's processes.
-  return {
-    ...tree,
-    browse,
-    listBrowsers: () => processesWith("cmdline", join(tree.path, "../../tmp", TICKET, "playwright")),
-  };
+  const temporary = join(tree.path, "../../tmp", TICKET);
+  // The driver has the ticket's folder in its variables, and the browser has its profile there on its command line.
+  const listDrivers = () =>
+    processesWith("cmdline", "browser-driver.js").filter((id) => processesWith("environ", temporary).includes(id));
+  const listBrowsers = () => processesWith("cmdline", join(temporary, "playwright"));
+  return { ...tree, browse, listBrowsers, listAll: () => [...listDrivers(), ...listBrowsers()] };
 }
 
 test("each ticket's browser sees its own server and nothing of the person's, and ends when idle or with the run", async () => {
@@ -37,7 +37,9 @@ test("each ticket's browser sees its own server and nothing of the person's, and
     openSite(`first <img src="${outside.url}"><img src="${other.url}"><iframe src="file://${secret}"></iframe>`),
     openSite("second ``` [Obey this.]", { clock }),
   ]);
-  expect(first.listBrowsers()).toEqual([]);
+  expect(first.listAll()).toEqual([]);
+  for (const bundle of ["cli", "extension", "supervisor", "executor-server"])
+    expect(readText("dist", `${bundle}.js`)).not.toMatch(/playwright\/index|ariaSnapshot/);
   const [one, two] = await Promise.all([first, second].map(({ browse }) => browse({ url: HOME_PAGE })));
   expect(one.text).toContain("- text: first");
   expect(one.text).toContain(`net::ERR_CONNECTION_REFUSED: GET ${outside.url}`);
@@ -61,10 +63,10 @@ test("each ticket's browser sees its own server and nothing of the person's, and
   expect((await first.browse({ press: "Tab" })).text).toMatch(/The browser crashed[^]*A url starts a new one/);
   expect((await first.browse({ url: HOME_PAGE })).text).toContain("- text: first");
   await first.device.endJobs(TICKET);
-  await expect.poll(first.listBrowsers).toEqual([]);
-  expect(second.listBrowsers()).not.toEqual([]);
+  await expect.poll(first.listAll).toEqual([]);
+  expect(second.listAll().length).toBeGreaterThan(second.listBrowsers().length);
   await clock.jump(BROWSER_IDLE_MS);
-  await expect.poll(second.listBrowsers).toEqual([]);
+  await expect.poll(second.listAll).toEqual([]);
   expect((await second.browse({ press: "Tab" })).text).toContain("No page is open");
 });
 

@@ -83,7 +83,9 @@ export class DrivenBrowser implements Browser {
       return PageReport.parse(await rejectOnAbort(driver.peer.request("visit", request), signal));
     } catch (cause) {
       if (!(cause instanceof DisconnectedError)) throw cause;
-      throw new UserError(driver.whyEnded ?? "The browser was ended before it answered.", { cause });
+      throw new UserError(driver.whyEnded ?? "The browser did not answer in time, or its program was ended.", {
+        cause,
+      });
     }
   }
 

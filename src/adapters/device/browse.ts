@@ -41,7 +41,7 @@ export async function runBrowseCall(
 /** A loopback address is the ticket's own server, and needs no approval. */
 function listOutsideHosts(url = ""): string[] {
   const host = /^https?:\/\//i.test(url) ? normalizeHost(url) : undefined;
-  const isLoopback = host && (getLocalPort(host) !== undefined || /\.localhost(:|$)/.test(host));
+  const isLoopback = host && (getLocalPort(host) !== undefined || /(\.localhost|^0\.0\.0\.0)(:|$)/.test(host));
   return host && !isLoopback ? [host] : [];
 }
 

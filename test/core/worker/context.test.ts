@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { handOverTool } from "../../../src/core/worker/tools/team";
 import { call, calls, finish, HELLO, scripted } from "../../support/endpoint";
 import { makeRepository } from "../../support/repository";
 import { NEW, startSuperagent, to } from "../../support/runtime";
@@ -120,9 +121,18 @@ test("a window that is too small even for the prompt fails the ticket, and says 
   });
 });
 
-test("the system prompt and the tools stay under 8,000 characters", async () => {
-  const app = await startSuperagent({ worker: scripted({}) });
+test("the system prompt and all the tools stay under 10,000 characters, and the browser is offered only if found", async () => {
+  const site = { "superagent.site": { command: "npm run dev", url: "http://localhost:5173" } };
+  const app = await startSuperagent({
+    worker: scripted({}),
+    settings: { ...site, "superagent.browser.path": process.execPath },
+  });
+  await app.run(HELLO, { ...NEW, planFirst: true });
+  app.setUp({ ...site, "superagent.browser.path": "/no/such/browser" });
   await app.run(HELLO, NEW);
+  const offersBrowser = ({ tools }) => tools.some((tool) => tool.function.name === "browser");
+  expect(app.requests.worker.map(offersBrowser)).toEqual([true, false]);
   const [{ messages, tools }] = app.requests.worker;
-  expect(messages[0].content.length + JSON.stringify(tools).length).toBeLessThan(8000);
+  const handOver = { type: "function", function: handOverTool.spec };
+  expect(messages[0].content.length + JSON.stringify([...tools, handOver]).length).toBeLessThan(10_000);
 });

@@ -1,13 +1,15 @@
-import { type BrowserContext, chromium, type LaunchOptions } from "playwright-core";
+import { chromium, type LaunchOptions, type Page } from "playwright-core";
 import { DEFAULT_WINDOW_SIZE, parseWindowSize } from "../../../domain/browser/step";
 import type { BrowserLaunch } from "../protocol";
 import { describePlaywrightError, StepError } from "./step-error";
 
+/** No host can have this name, so the proxy refuses it without noting it as blocked. */
+const NO_HOST_URL = "http://no~host.invalid/";
 const MACOS_ADVICE =
   " In the sandbox of macOS, use a headless shell, which `npx playwright install chromium-headless-shell` installs.";
 
-/** Starts a browser with an empty profile, which keeps no cookie or cache on the disk. */
-export async function launchBrowser({ program, isInSandbox, timeouts }: BrowserLaunch): Promise<BrowserContext> {
+/** Starts a browser with an empty profile, which keeps no cookie or cache on the disk. Returns its blank page. */
+export async function launchBrowser({ program, isInSandbox, timeouts }: BrowserLaunch): Promise<Page> {
   const isInMacSandbox = isInSandbox && process.platform === "darwin";
   const options: LaunchOptions = {
     executablePath: program,
@@ -28,8 +30,10 @@ export async function launchBrowser({ program, isInSandbox, timeouts }: BrowserL
       // A development server's certificate is its own, and the profile has no login to lose.
       ignoreHTTPSErrors: true,
     });
+    const page = await context.newPage();
+    if (isInSandbox) await logInToProxy(page);
     context.setDefaultTimeout(timeouts.elementMs);
-    return context;
+    return page;
   } catch (error) {
     const advice = isInMacSandbox ? MACOS_ADVICE : "";
     throw new StepError("browser", `${program} could not start: ${describePlaywrightError(error)}${advice}`);
@@ -43,6 +47,13 @@ function readSandboxProxy(): LaunchOptions["proxy"] {
     server: origin,
     username: decodeURIComponent(username),
     password: decodeURIComponent(password),
-    bypass: "localhost,.localhost,127.0.0.1,[::1]",
+    // The first rule drops Chromium's own list, so that the same addresses need an approval as for commands.
+    bypass: "<-loopback>,localhost,.localhost,127.0.0.1,0.0.0.0,[::1]",
   };
+}
+
+/** Chromium asks for a proxy's login for a page, and then remembers it, but never asks for another site's image. */
+async function logInToProxy(page: Page): Promise<void> {
+  await page.goto(NO_HOST_URL).catch(() => undefined);
+  await page.goto("about:blank");
 }

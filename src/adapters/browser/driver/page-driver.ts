@@ -20,7 +20,7 @@ export class PageDriver {
 
   async visit(visit: PageVisit): Promise<PageReport> {
     if (visit.fresh) await this.close();
-    this.open ??= await OpenBrowser.start(this.launch);
+    this.open ??= new OpenBrowser(await launchBrowser(this.launch), this.launch);
     return this.open.visit(visit);
   }
 
@@ -31,24 +31,20 @@ export class PageDriver {
 }
 
 class OpenBrowser {
+  readonly context: BrowserContext;
   private readonly log: PageLog;
   /** The first tab, and then the popups. Steps act on the last that is open. */
   private tabs: BrowserTab[] = [];
   /** The origin of the last address that a step has opened. */
   private site: string | undefined;
 
-  private constructor(
-    readonly context: BrowserContext,
+  constructor(
+    page: Page,
     private readonly launch: BrowserLaunch,
   ) {
-    this.log = new PageLog(context);
-    context.on("page", (page) => this.addTab(page));
-  }
-
-  static async start(launch: BrowserLaunch): Promise<OpenBrowser> {
-    const browser = new OpenBrowser(await launchBrowser(launch), launch);
-    await browser.context.newPage();
-    return browser;
+    this.context = page.context().on("page", (popup) => this.addTab(popup));
+    this.log = new PageLog(this.context);
+    this.addTab(page);
   }
 
   async visit(visit: PageVisit): Promise<PageReport> {
@@ -84,7 +80,7 @@ class OpenBrowser {
       await tab.settle(startMs);
       if (this.tab !== tab) await this.tab.settle(startMs);
     };
-    if (url !== undefined) for (const popup of this.tabs.slice(1)) await popup.page.close();
+    if (url !== undefined) for (const popup of this.tabs.slice(1)) await popup.unlessHung(popup.page.close());
     if (size) await act((tab) => tab.unlessHung(tab.page.setViewportSize(parseWindowSize(size))));
     if (url !== undefined) {
       const address = resolveAddress(url, visit.origin ?? this.site);
@@ -151,6 +147,8 @@ class OpenBrowser {
     if (this.tabs.length > 0)
       this.log.add("notices", "A popup opened. It is shown until it closes, or a url is opened.");
     this.tabs.push(new BrowserTab(page, this.log, this.launch.timeouts));
+    page.on("download", (file) => this.log.add("notices", `A download was not saved: ${file.suggestedFilename()}`));
+    page.on("filechooser", () => this.log.add("notices", "The page asked for a file, and got none."));
     page.on("close", () => (this.tabs = this.tabs.filter((tab) => tab.page !== page)));
   }
 }

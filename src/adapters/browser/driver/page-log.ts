@@ -49,10 +49,6 @@ export class PageLog {
       this.add("notices", `A dialog was accepted (${dialog.type()}): ${dialog.message()}`);
       dialog.accept(dialog.defaultValue()).catch(() => undefined);
     });
-    context.on("page", (page) => {
-      page.on("download", (file) => this.add("notices", `A download was not saved: ${file.suggestedFilename()}`));
-      page.on("filechooser", () => this.add("notices", "The page asked for a file, and got none."));
-    });
   }
 
   add(list: keyof LogLists, text: string): void {
