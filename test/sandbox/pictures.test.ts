@@ -3,19 +3,21 @@ import { join } from "node:path";
 import { PNG } from "pngjs";
 import { expect, test } from "vitest";
 import { exportStore } from "../../src/client/export";
+import { listPictures } from "../../src/domain/browser/pictures";
 import { CART_SITE, COUPON_FLOW, FIX_COUPON, siteSettings } from "../support/cart-site";
 import { commandLine } from "../support/cli";
 import { call, finish, scripted, write } from "../support/endpoint";
-import { makeRepository, scratchFolder } from "../support/repository";
+import { makeRepository, scratchFolder, writeFiles } from "../support/repository";
 import { startSuperagent } from "../support/runtime";
 import { SANDBOX } from "../support/sandbox";
 
-const start = (scripts) =>
+const start = (scripts, repo = makeRepository(CART_SITE)) =>
   startSuperagent({
-    repo: makeRepository(CART_SITE),
+    repo,
     settings: {
       ...SANDBOX,
       ...siteSettings(),
+      "superagent.worktree.include": [".env"],
       "superagent.verify": "true",
       "superagent.model.reviewer": "deepseek-flash",
     },
@@ -73,19 +75,34 @@ test("a flow proves a fix, and its pictures reach the Reviewer, the command line
   expect(JSON.stringify(await app.call("journal", { from: 0 }))).not.toMatch(/coupon|\/cart/i);
 });
 
-test("a broken site and a failing flow go back to the Worker, and leaving the expectation out is told", async () => {
-  const app = await start({
-    Coupon: [
-      write("server.cjs", 'throw new Error("No such route table")'),
-      call("finish", { summary: "Fixed.", pages: [COUPON_FLOW] }),
-      write("server.cjs", `${CART_SITE["server.cjs"]}\n`),
-      finish("Fixed."),
-      call("finish", { summary: "Fixed.", pages: [] }),
-    ],
-  });
-  const { evidence } = await app.ticket("Coupon raises the total");
+test("a broken site and a failing flow go back to the Worker, leaving them out is told, and a secret is not pictured", async () => {
+  const key = "sk9Xq27LmPz41vBn";
+  const repo = makeRepository({ ...CART_SITE, ".gitignore": ".env\n", "about.html": `<p>${key}</p>` });
+  writeFiles(repo, { ".env": `API_KEY=${key}\n` });
+  const app = await start(
+    {
+      Coupon: [
+        write("server.cjs", 'throw new Error("No such route table")'),
+        call("finish", { summary: "Fixed.", pages: [COUPON_FLOW] }),
+        write("server.cjs", `${CART_SITE["server.cjs"]}\n`),
+        finish("Fixed."),
+        call("finish", { summary: "Fixed.", pages: [{ url: "/about" }] }),
+      ],
+    },
+    repo,
+  );
+  const ticket = await app.ticket("Coupon raises the total");
+  const { evidence } = ticket;
   const told = lastMessages(app);
   expect(told[2]).toMatch(/opens without your change, and not with it[^]*No such route table/);
   expect(told[4]).toMatch(/stopped at click button "Use coupon" expect Total: \$18\.00[^]*Total: \$22\.00/);
-  expect(evidence).toMatchObject({ proven: false, droppedExpectations: { names: ["expect Total: $18.00"] } });
+  expect(evidence).toMatchObject({ proven: false, droppedSteps: { names: ["url /cart", "expect Total: $18.00"] } });
+  expect(evidence.pages[0].problems[0].text).toContain("shows a secret");
+  expect(listPictures(evidence.pages)).toEqual([]);
+  expect(
+    (await app.session(ticket))
+      .filter(({ role }) => role === "site")
+      .map(({ exitCode }) => exitCode)
+      .slice(0, 2),
+  ).toEqual([1, 0]);
 });

@@ -45,7 +45,7 @@ export class TicketChecks {
 
   constructor(
     private readonly context: CheckContext,
-    private readonly deps: { verify: Verifier; savePicture: SavePicture },
+    private readonly deps: { verify: Verifier; savePicture: SavePicture; secrets: () => string[] },
   ) {}
 
   readCommands(): Promise<ProjectCommands> {
@@ -111,7 +111,7 @@ export class TicketChecks {
       const waived = [...call.waived, ...waivedServices];
       const request = { ...(await dropPrunedReproduction(ticket, call)), verify, base: toCheckBase(ticket), waived };
       const { scratch } = runner;
-      const camera = createSiteCamera(this.context, { ...this.deps, ticket: ticket.id, site, scratch, signal });
+      const camera = createSiteCamera(this.context, { ...this.deps, ticket: ticket.id, site, scratch, onRun, signal });
       const outcome = await this.deps.verify(request, scratch.trees, runner, camera);
       return toVerdictEntry(outcome, verification.latestCall, await listSubmoduleChanges(ticket.worktree));
     };

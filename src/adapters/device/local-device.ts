@@ -87,7 +87,7 @@ export class LocalDevice implements Device {
     this.context = createCheckContext({ ...deps, checkoutRoot: checkout.root, store });
     this.machine = this.context.machine;
     this.resting = new RestingWorktrees(this.worktrees);
-    this.checks = new TicketChecks(this.context, deps);
+    this.checks = new TicketChecks(this.context, { ...deps, secrets: () => this.getKnownSecrets() });
     this.batches = new LocalBatchChecker(checkout, this.context, deps.verifyBatch);
   }
 

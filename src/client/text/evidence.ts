@@ -29,6 +29,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
     reproduce: t("Reproduction"),
     before: t("Without the fix"),
     check: t("Worker's check"),
+    site: t("Pictures"),
   };
   const describeRemark = ({ kind, count }: Pick<Remark | Risk, "kind" | "count">): string => {
     const texts: Record<typeof kind, [singular: string, plural?: string]> = {
@@ -40,7 +41,7 @@ export function createEvidenceWording(t: Translate): EvidenceWording {
       provenBy: [t("1 test fails without the fix"), t("{0} tests fail without the fix", count)],
       failedFlows: [t("1 flow fails"), t("{0} flows fail", count)],
       fixedFlows: [t("1 flow fails without the fix"), t("{0} flows fail without the fix", count)],
-      droppedExpectations: [t("The Worker left out an expectation after its flow failed")],
+      droppedSteps: [t("The Worker left out a page or an expectation that had failed")],
       consoleErrors: [t("1 new console error"), t("{0} new console errors", count)],
       missingPictures: [t("A page could not be shown as the Worker asked")],
       uncheckedFiles: [

@@ -1,5 +1,6 @@
 import { listPictures } from "../../domain/browser/pictures";
 import type { JournalEvent } from "../../domain/event";
+import type { Attachment } from "../../domain/messages/attachment";
 import { BOARD_ADDRESS, type RemoteChannel } from "../../domain/messages/trigger";
 import type { Reply } from "../../domain/replies/reply";
 import { isBusy, type Ticket } from "../../domain/tickets/ticket";
@@ -106,14 +107,18 @@ async function sendReply(
 
 /** An answer to a follow-up repeats its result's evidence, but the thread has those pictures already. */
 async function readNewPictures({ journal, attachments }: ReplySenderDeps, reply: Reply): Promise<OutgoingPicture[]> {
-  const pictures = listPictures(reply.evidence?.pages);
+  const pictures = listSendable(reply);
   if (pictures.length === 0) return [];
   const last = journal.view.replies
     .withEvidenceSince(reply.ticket ?? "", 0)
     .findLast(({ id, thread, withheld }) => id < reply.id && thread === reply.thread && withheld === undefined);
-  if (JSON.stringify(listPictures(last?.evidence?.pages)) === JSON.stringify(pictures)) return [];
+  if (JSON.stringify(last && listSendable(last)) === JSON.stringify(pictures)) return [];
   const reading = pictures.map(async ({ id, name }) => ({ name, bytes: await attachments.get(id) }));
   return (await Promise.allSettled(reading)).flatMap((read) => (read.status === "fulfilled" ? read.value : []));
+}
+
+function listSendable({ evidence }: Reply): Attachment[] {
+  return listPictures(evidence?.pages?.filter(({ hasServerError }) => !hasServerError));
 }
 
 function reasonIfRepeated(view: View, reply: Reply): string | undefined {

@@ -16,7 +16,7 @@ const EVIDENCE_LISTS = {
   changedTests: "These existing tests were changed",
   missingTests: "These tests no longer run",
   redBefore: "These tests failed before the change too",
-  droppedExpectations: "A flow failed, and the Worker then left out these expectations",
+  droppedSteps: "A page failed, and the Worker then left out these steps",
   uncheckedFiles: "No check covers these files",
 } as const;
 

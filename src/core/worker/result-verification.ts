@@ -1,4 +1,4 @@
-import { isSiteFile, listExpectations, type PageRequest } from "../../domain/browser/page-request";
+import { isSiteFile, listPageClaims, type PageRequest } from "../../domain/browser/page-request";
 import type { Review } from "../../domain/review/review";
 import type { VerifyCall } from "../../domain/sessions/device-call";
 import type { EntryOf, ToolEffect } from "../../domain/sessions/entry";
@@ -48,8 +48,8 @@ export class ResultVerification {
   private readonly claimsByCommit = new Map<string, WorkerClaims>();
   /** The model cannot replace one of its own checks that has failed, until a person writes. */
   private failedOwnChecks: string[] = [];
-  /** These expectations were in flows that failed, since a person last wrote. */
-  private failedExpectations: string[] = [];
+  /** These addresses and expectations were in pages that failed, since a person last wrote. */
+  private failedSteps: string[] = [];
   private wasAskedForPages = false;
   private returnCount = 0;
   private wasFailing = false;
@@ -90,7 +90,7 @@ export class ResultVerification {
     if (this.wasFailing) this.checksNotBefore = at;
     this.returnCount = 0;
     this.failedOwnChecks = [];
-    this.failedExpectations = [];
+    this.failedSteps = [];
   }
 
   abandon(because: EntryOf<"abandoned">["because"]): void {
@@ -111,7 +111,7 @@ export class ResultVerification {
     if (!rebase.backTo) return;
     this.claims = this.claimsByCommit.get(rebase.backTo) ?? {};
     this.failedOwnChecks = [];
-    this.failedExpectations = [];
+    this.failedSteps = [];
   }
 
   endRebase(conflicts: string[]): void {
@@ -156,8 +156,10 @@ export class ResultVerification {
     this.failedOwnChecks = evidence.checks.flatMap(({ role, command, exitCode }) =>
       role === "check" && exitCode && !CANNOT_RUN_EXIT_CODES.includes(exitCode) ? command : [],
     );
-    const failedFlows = this.claims.pages?.filter((_page, index) => evidence.pages?.[index]?.flow === "fails") ?? [];
-    this.failedExpectations.push(...failedFlows.flatMap(listExpectations));
+    const hasFailed = (_page: PageRequest, index: number): boolean =>
+      evidence.pages?.[index]?.problems.some(({ side }) => side === "after") ?? false;
+    const isFailure = complaint !== undefined || this.wasFailing;
+    if (isFailure) this.failedSteps.push(...(this.claims.pages ?? []).filter(hasFailed).flatMap(listPageClaims));
     if (committed && complaint === undefined) return this.offerForReview(committed, evidence);
     this.returnCount++;
     this.isEvidenceStale = true;
@@ -177,9 +179,9 @@ export class ResultVerification {
   /** A commit with no patch id is delivered at once, so that a session of an earlier release means what it did. */
   private offerForReview(committed: EntryOf<"committed">, checked: FullEvidence): FinishedWork | undefined {
     const { patchId } = committed;
-    const kept = this.claims.pages?.flatMap(listExpectations) ?? [];
-    const droppedExpectations = toNameList(this.failedExpectations.filter((failed) => !kept.includes(failed)));
-    const evidence = droppedExpectations ? { ...checked, droppedExpectations } : checked;
+    const kept = this.claims.pages?.flatMap(listPageClaims) ?? [];
+    const droppedSteps = toNameList(this.failedSteps.filter((failed) => !kept.includes(failed)));
+    const evidence = droppedSteps ? { ...checked, droppedSteps } : checked;
     if (patchId === undefined) return this.deliver(committed, evidence);
     this.reviewSubject = { committed, evidence, patchId, isRebased: this.isChangedByRebase };
     return undefined;

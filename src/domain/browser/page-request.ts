@@ -27,3 +27,8 @@ export function listExpectations({ steps = [] }: PageRequest): string[] {
     ...(absent === undefined ? [] : [`absent ${absent}`]),
   ]);
 }
+
+/** Lists what a page says of the result: that it opens, and that its expectations hold. */
+export function listPageClaims(page: PageRequest): string[] {
+  return [`url ${page.url}`, ...listExpectations(page)];
+}

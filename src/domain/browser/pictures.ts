@@ -32,6 +32,8 @@ export const PageEvidence = z.object({
   change: PictureChange.optional(),
   /** The result logs these errors to the console, and the base does not. */
   newErrors: z.array(z.string()),
+  /** A side answered with an HTTP status of 500 or more. Such a page may show the server's insides. */
+  hasServerError: z.boolean().optional(),
   /** Says why a side has no picture, or where its steps stopped. */
   problems: z.array(z.object({ side: z.enum(["before", "after"]), text: z.string() })),
   /**

@@ -28,8 +28,9 @@ export const Check = z.object({
    * - `reproduce`: the Worker's reproduction.
    * - `before`: the reproduction on the files before the fix, or a verify command on the base with the new tests.
    * - `check`: the Worker's own command.
+   * - `site`: the site's command, for pictures. Only a session has these.
    */
-  role: z.enum(["markers", "setUp", "verify", "base", "reproduce", "before", "check"]),
+  role: z.enum(["markers", "setUp", "verify", "base", "reproduce", "before", "check", "site"]),
   command: z.string(),
   /** The exit code is null if a person did not allow the command to run. */
   exitCode: z.number().nullable(),
@@ -83,8 +84,8 @@ export const Evidence = z.object({
   leftOut: NameList.optional(),
   /** The Worker has named these pages of the site, and the runtime has opened them. */
   pages: z.array(PageEvidence).optional(),
-  /** A flow with these expectations failed, and the Worker then left them out. */
-  droppedExpectations: NameList.optional(),
+  /** A page failed, and the Worker then left out these addresses and expectations. */
+  droppedSteps: NameList.optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 

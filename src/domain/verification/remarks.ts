@@ -15,7 +15,7 @@ const REMARK_FIELDS = [
   "uncommitted",
   "leftOut",
   "missingTests",
-  "droppedExpectations",
+  "droppedSteps",
   "uncheckedFiles",
   "redBefore",
   "changedTests",
@@ -75,6 +75,6 @@ export function listWarnings(evidence: Evidence): Remark[] {
 }
 
 /** Something on the site's pages needs a person's eye, whatever the label is. */
-export function hasPageWarning({ pages = [], droppedExpectations }: Evidence): boolean {
-  return droppedExpectations !== undefined || listPageRemarks(pages).some(({ kind }) => !NOTE_KINDS.includes(kind));
+export function hasPageWarning({ pages = [], droppedSteps }: Evidence): boolean {
+  return droppedSteps !== undefined || listPageRemarks(pages).some(({ kind }) => !NOTE_KINDS.includes(kind));
 }

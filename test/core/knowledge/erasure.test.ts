@@ -223,6 +223,6 @@ test("erasing spares every field that must have one of a few values", () => {
     // A field that may be null is a union, whose members have no names of their own.
     return value?.anyOf?.filter((member) => !isFixed(member)) ?? value;
   });
-  // The first is in a list that is emptied, and the second in an event that is never erased.
-  expect([...fixed].filter((key) => !IDENTIFIER_FIELDS.has(key)).sort()).toEqual(["change", "install"]);
+  // `install` is in an event that is never erased, and the others are in lists that are emptied.
+  expect([...fixed].filter((key) => !IDENTIFIER_FIELDS.has(key)).sort()).toEqual(["change", "flow", "install", "side"]);
 });

@@ -10,8 +10,15 @@ import { createUncheckedEvidence } from "../../../src/domain/verification/eviden
 import { hasPageWarning, listWarnings } from "../../../src/domain/verification/remarks";
 import { scratchFolder } from "../../support/repository";
 
-const HOLDS = { ...createFailedReport(undefined), url: "http://localhost/", status: 200, picture: "AA==" };
+const HOLDS = {
+  ...createFailedReport(undefined),
+  url: "http://localhost/",
+  status: 200,
+  text: "Paid",
+  picture: "AA==",
+};
 const failing = (kind, more) => ({ ...HOLDS, failure: { step: 1, kind, message: "Not there." }, ...more });
+const logging = (error) => ({ ...HOLDS, consoleErrors: [error] });
 const WRONG = failing("expectation");
 const NO_BUTTON = failing("element");
 const ERROR_PAGE = failing("expectation", { status: 500 });
@@ -26,10 +33,11 @@ async function judge(seen, { label = "verified", steps = [{ expect: "Paid" }], h
     save: async (name) => (hasRoom ? { id: "0a", name, type: "image/png" } : undefined),
   };
   const trees = {
-    listChanges: async () => (seen.head ? [{ path: "draft.js" }] : []),
+    listChanges: async (from) =>
+      from === "head" ? (seen.head ? [{ path: "draft.js" }] : []) : [{ path: seen.added ?? "a.js", change: "added" }],
     merge: async () => ({ tree: "landed" }),
   };
-  const request = { commit: "result", base: { commit: "base", head: "head" }, pages: [{ url: "/", steps }] };
+  const request = { commit: "result", base: { commit: "base", head: "head" }, pages: [{ url: "/pay", steps }] };
   const checked = { evidence: { ...createUncheckedEvidence("result"), label }, problems: [] };
   const { evidence, problems } = await addPageEvidence(checked, request, { trees, camera });
   const warnings = listWarnings(evidence).map(({ kind }) => kind);
@@ -39,6 +47,13 @@ async function judge(seen, { label = "verified", steps = [{ expect: "Paid" }], h
 
 test.each([
   ["fails on the base and holds on the result", { base: [WRONG], result: [HOLDS] }, "proven"],
+  ["holds on a server's error", { base: [WRONG], result: [{ ...HOLDS, status: 500 }] }, "failing failedFlows returned"],
+  ["holds on a missing page", { base: [WRONG], result: [{ ...HOLDS, status: 404 }] }, "verified missingPictures"],
+  ["holds on a blank page", { base: [WRONG], result: [{ ...HOLDS, text: "" }] }, "verified"],
+  ["holds after a crash", { base: [WRONG], result: [logging("Uncaught TypeError")] }, "verified consoleErrors"],
+  ["opens a page that the ticket adds", { base: [WRONG], result: [HOLDS], added: "public/pay.html" }, "verified"],
+  ["logs an old error", { base: [logging("404 /a-x9Tz1Q.js:7")], result: [logging("404 /a-b2Kc3d.js:9")] }, "verified"],
+  ["logs another status", { base: [logging("404 /api")], result: [logging("500 /api")] }, "verified consoleErrors"],
   ["holds on both", { base: [HOLDS], result: [HOLDS] }, "verified"],
   ["fails on the base only once", { base: [WRONG, HOLDS], result: [HOLDS] }, "verified"],
   ["holds on the result only the second time", { base: [WRONG], result: [WRONG, HOLDS] }, "verified"],
@@ -51,12 +66,12 @@ test.each([
   ["finds no site on the result", { base: [WRONG], result: [NO_SITE] }, "verified missingPictures returned"],
   ["fails on the result", { base: [WRONG], result: [WRONG] }, "failing failedFlows returned"],
   ["fails, and then loses its browser", { base: [WRONG], result: [WRONG, CRASH] }, "verified missingPictures"],
-  ["needs uncommitted work", { base: [WRONG], result: [HOLDS], head: [WRONG], landed: [WRONG] }, "verified"],
+  ["needs uncommitted work", { base: [WRONG], result: [HOLDS], head: [WRONG], landed: [WRONG] }, "checked uncommitted"],
   ["needs no uncommitted work", { base: [WRONG], result: [HOLDS], head: [WRONG], landed: [HOLDS] }, "proven"],
 ])("a flow that %s", async (_name, seen, expected) => {
   const { outcome, evidence } = await judge(seen);
   expect(outcome).toBe(expected);
-  expect(hasPageWarning(evidence)).toBe(expected.includes(" "));
+  expect(hasPageWarning(evidence)).toBe(/Pictures|Flows|Errors/.test(expected));
 });
 
 test("a flow lifts a label only as the Worker's own check does, and mere pictures change none", async () => {

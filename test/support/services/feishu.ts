@@ -106,8 +106,9 @@ export async function startFeishu() {
     if (pathname === "/open-apis/bot/v3/info")
       return { body: { code: 0, bot: { open_id: "ou_bot", app_name: "Superagent" } } };
     if (pathname === "/open-apis/im/v1/images") {
-      if (body.image_type !== "message" || !body.image.size) throw new Error("That is no picture for a message.");
-      return data({ image_key: `img_${body.image.size}` });
+      if (body.image_type !== "message" || !body.image.includes("PNG"))
+        throw new Error("That is no picture for a message.");
+      return data({ image_key: `img_${body.image.length}` });
     }
     if (pathname === "/open-apis/im/v1/chats")
       return data({ items: ["shop", "lunch"].map((name) => ({ chat_id: `oc_${name}`, name })) });

@@ -125,9 +125,8 @@ export class FeishuApi {
   }
 
   /** Returns the key by which a message can show the picture. */
-  async uploadPicture({ name, bytes }: OutgoingPicture): Promise<string> {
-    // The form takes its file's name and type from this property.
-    const data = { image_type: "message", image: Object.assign(Buffer.from(bytes), { name }) } as const;
+  async uploadPicture({ bytes }: OutgoingPicture): Promise<string> {
+    const data = { image_type: "message", image: bytes } as const;
     const uploaded = await this.limiter.run(() => this.client.im.image.create({ data }));
     return parseServiceResponse("Feishu", z.object({ image_key: z.string() }), uploaded).image_key;
   }

@@ -4,7 +4,8 @@ import type { PageReport } from "../../../domain/browser/visit";
 import type { Attachment } from "../../../domain/messages/attachment";
 import { toOneLine, truncate, truncateMiddle } from "../../../lib/text";
 import type { SiteCamera } from "../../../ports/site-camera";
-import { failsOnPage, type PageReplay } from "./replay";
+import { listNewErrors } from "./new-errors";
+import { failsOnPage, isServerError, type PageReplay } from "./replay";
 
 const MAX_ERRORS = 5;
 const MAX_LINE_LENGTH = 300;
@@ -38,7 +39,10 @@ export async function recordPage(
     ...pictures,
     difference: difference === undefined ? undefined : await camera.save(`page-${number}-difference.png`, difference),
     change,
-    newErrors: listNewErrors(before, after),
+    newErrors: listNewErrors(before, after)
+      .slice(0, MAX_ERRORS)
+      .map((error) => toOneLine(error, MAX_LINE_LENGTH)),
+    hasServerError: [before, after].some(isServerError) || undefined,
     problems,
     flow,
     text: truncate(describeTextChange(before.text, after.text), MAX_TEXT_LENGTH),
@@ -52,16 +56,6 @@ export function describeProblem(replay: PageReplay, side: "before" | "after"): s
   if (!failsOnPage(report)) return failure.message;
   const step = listSteps(replay.page).slice(failure.step, failure.step + 1);
   return `The steps stopped at ${describeSteps(step)}. ${failure.message}`;
-}
-
-/** Ports, line numbers and the hashes in file names differ between two runs of the same error. */
-function listNewErrors(before: PageReport, after: PageReport): string[] {
-  if (!before.url) return [];
-  const listErrors = ({ consoleErrors, failedRequests }: PageReport): string[] => [...consoleErrors, ...failedRequests];
-  const toKey = (error: string): string => error.replace(/[\w-]*\d[\w-]*/g, "#");
-  const known = new Set(listErrors(before).map(toKey));
-  const errors = new Set(listErrors(after).filter((error) => !known.has(toKey(error))));
-  return [...errors].slice(0, MAX_ERRORS).map((error) => toOneLine(error, MAX_LINE_LENGTH));
 }
 
 function describeTextChange(before: string, after: string): string {
