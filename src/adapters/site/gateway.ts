@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type IncomingMessage, request, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
+import { requestOver } from "./request-over";
 import type { RunningSite } from "./start-site";
 
 /** An editor that runs in a browser sends these cookies along, and whoever has one can open a terminal. */
@@ -70,12 +71,7 @@ export class SiteGateway {
     if (response.destroyed) return void connection.destroy();
     response.on("close", () => connection.destroy());
     const { method, url: path } = incoming;
-    const outgoing = request({
-      method,
-      path,
-      headers: this.toSiteHeaders(incoming),
-      createConnection: () => connection,
-    });
+    const outgoing = requestOver(connection, { method, path, headers: this.toSiteHeaders(incoming) });
     incoming.pipe(outgoing.on("error", () => undefined));
     const [answer] = (await once(outgoing, "response")) as [IncomingMessage];
     const { location } = answer.headers;

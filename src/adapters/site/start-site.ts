@@ -1,6 +1,6 @@
-import { request } from "node:http";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { urlToHttpOptions } from "node:url";
 import type { Site } from "../../domain/verification/site";
 import { rejectOnAbort } from "../../lib/abort";
 import { UserError } from "../../lib/errors";
@@ -11,6 +11,7 @@ import { describeRunaway } from "../machine/runaway";
 import type { BuildTurn } from "../machine/turn-queue";
 import { toJobTag } from "../process/process-table";
 import type { RunEnvironment } from "../sandbox/run-environment";
+import { requestOver } from "./request-over";
 
 const SITE_JOB = "site";
 /** About what a development server takes. */
@@ -130,7 +131,7 @@ async function isListening(executor: Executor, port: number): Promise<boolean> {
 async function readStatus(executor: Executor, url: string, signal: AbortSignal): Promise<number | undefined> {
   const connection = await executor.connect(getPort(url));
   return new Promise<number | undefined>((resolve, reject) => {
-    request(url, { createConnection: () => connection, headers: { accept: "text/html" }, signal })
+    requestOver(connection, { ...urlToHttpOptions(new URL(url)), headers: { accept: "text/html" }, signal })
       .on("response", (response) => resolve(response.on("error", () => undefined).statusCode))
       .on("error", reject)
       .end();
