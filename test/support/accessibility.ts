@@ -3,7 +3,7 @@ import axe from "axe-core";
 /** Lists serious accessibility faults, by all of axe-core's rules or only by those in `runOnly`. */
 export async function seriousFaults(frame, runOnly) {
   const root = frame.locator("html");
-  await root.evaluate(`globalThis.axe ?? (() => { ${axe.source} })()`);
+  if (await root.evaluate(() => !globalThis.axe)) await root.evaluate(`(() => { ${axe.source} })()`);
   const { violations } = await root.evaluate((html, runOnly) => {
     // The page is transparent, and axe-core cannot see what is behind its frame.
     html.style.background = `var(--vscode-${html.dataset.view === "board" ? "sideBar" : "editor"}-background)`;
