@@ -18,7 +18,7 @@ const ALLOWED = {
   "adapters/(project|executor)": `${BASE}|adapters/(disk|process|git)`,
   "adapters/sandbox": `${BASE}|adapters/(disk|process|git|executor)`,
   "adapters/agents": `${BASE}|adapters/(disk|process|executor|model)`,
-  "adapters/site": `${BASE}|adapters/(disk|process|machine|executor|sandbox)`,
+  "adapters/(site|browser)": `${BASE}|adapters/(disk|process|machine|executor|sandbox)`,
   "adapters/(lsp|checks)": `${BASE}|adapters/(disk|process|git|machine|project|executor|sandbox|site|browser)`,
   "adapters/device": `${BASE}|adapters/(agents|disk|process|git|machine|project|executor|sandbox|lsp|checks|site|browser)`,
   config: `${BASE}|adapters`,

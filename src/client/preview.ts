@@ -1,10 +1,10 @@
 // A preview runs in the person's own process, like a landing. It therefore outlives a change of host, and in a team it
 // runs on the machine of whoever looks at it.
 import { join } from "node:path";
-import { findBrowser } from "../adapters/browser/find-browser";
 import type { ScratchSite } from "../adapters/checks/scratch-runner";
 import { systemClock } from "../adapters/clock";
 import { readProjectCommands } from "../adapters/project/saved-commands";
+import { findBrowser } from "../adapters/sandbox/find-browser";
 import { EmptyProfileBrowser, hasOwnScreen } from "../adapters/site/empty-profile";
 import { SiteGateway } from "../adapters/site/gateway";
 import { PreviewFile } from "../adapters/site/preview-files";

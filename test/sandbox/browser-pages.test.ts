@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { PageDriver } from "../../src/adapters/browser/driver/page-driver";
-import { findBrowser } from "../../src/adapters/browser/find-browser";
+import { findBrowser } from "../../src/adapters/sandbox/find-browser";
 import { serveWeb } from "../support/endpoint";
 
 const PAGES = {
@@ -11,6 +11,7 @@ const PAGES = {
       localStorage.seen = Number(localStorage.seen ?? 0) + 1; console.error("Bad"); nothing()</script>`,
   "/odd": `<button onclick="this.textContent = confirm('Sure?')">Delete</button><a href="/report.csv">Get</a>
     <a href="/popup" target="_blank">Open</a><a href="/silent">Wait</a><button onclick="for (;;);">Spin</button>`,
+  "/slow": `<button onclick="fetch('/compiling').then(() => (this.textContent = 'Late'))">Go</button>`,
   "/popup": `<button onclick="window.close()">Close</button>`,
   "/huge": `<body><script>document.body.innerHTML = "<i>word </i>".repeat(30000); for (let n = 0; n < 99; n++) console.error(n)</script>`,
 };
@@ -18,6 +19,7 @@ const PAGES = {
 async function openSite(timeouts) {
   const { url } = await serveWeb(({ url: path }, response) => {
     if (path === "/report.csv") response.setHeader("content-disposition", "attachment").end("a,b");
+    else if (path === "/compiling") setTimeout(() => response.end(), 2000);
     else if (path !== "/silent")
       response.writeHead(PAGES[path] ? 200 : 404, { "content-type": "text/html" }).end(PAGES[path]);
   });
@@ -57,6 +59,11 @@ test("steps act on a page that stays open, and the report has its text, errors a
     message: "Total: 1 is not on the page.",
   });
   expect((await within(site, "elementMs", { click: "Pay" })).failure.kind).toBe("element");
+  // A slow server must neither fail an expectation nor satisfy one.
+  expect((await within(site, "elementMs", { url: "/slow", click: "Go", expect: "Late" })).failure).toBeUndefined();
+  expect((await within(site, "elementMs", { url: "/slow", click: "Go", absent: "Late" })).failure.kind).toBe(
+    "expectation",
+  );
   const step = { size: "375x667", url: "/form", press: "Escape" };
   const { text, picture } = await site.visit(step, { fresh: true, picture: true });
   const png = Buffer.from(picture, "base64");

@@ -8,7 +8,7 @@ import { t, words } from "../l10n";
 import { useSession } from "../transport/queries";
 
 const MARKDOWN_TOOLS = ["ask", "plan", "report", "finish"];
-const MAIN_PARAMETERS = ["path", "command", "pattern", "url"];
+const MAIN_PARAMETERS = ["path", "command", "pattern", "url", "click", "into", "press", "expect"];
 const getProgressIcon = (running: boolean): string => (running ? "loading" : "debug-pause");
 
 const OUTCOME_ICONS = { ok: "check", error: "error", refused: "circle-slash", unknown: "question" };

@@ -6,14 +6,13 @@ import { rejectOnAbort } from "../../lib/abort";
 import { getErrorMessage, UserError } from "../../lib/errors";
 import { createMutex } from "../../lib/mutex";
 import { DisconnectedError, RpcPeer } from "../../lib/rpc/peer";
-import type { Browser } from "../../ports/browser";
 import type { Clock } from "../../ports/clock";
 import type { Machine } from "../machine/machine";
 import { describeRunaway } from "../machine/runaway";
 import { killJobProcesses } from "../process/kill-job";
 import { canListProcesses, createJobProcessReader, JOB_TAG_VARIABLE, toJobTag } from "../process/process-table";
+import { findBrowser } from "../sandbox/find-browser";
 import type { RunEnvironment } from "../sandbox/run-environment";
-import { findBrowser } from "./find-browser";
 import { BROWSER_TIMEOUTS, type BrowserLaunch, type DriverRequest } from "./protocol";
 
 /** About what the driver and the browser take with a small page. */
@@ -40,7 +39,7 @@ interface RunningDriver {
 let startedDrivers = 0;
 
 /** A browser inside a run's sandbox. With no sandbox it runs as commands do, so the caller must have a person's yes. */
-export class DrivenBrowser implements Browser {
+export class DrivenBrowser {
   private readonly mutex = createMutex();
   private driver: RunningDriver | undefined;
   private timer = new AbortController();
@@ -56,6 +55,7 @@ export class DrivenBrowser implements Browser {
     return this.driver !== undefined;
   }
 
+  /** Starts the browser if need be. Whatever goes wrong with it or with the page is the report's `failure`. */
   visit(visit: PageVisit, signal: AbortSignal): Promise<PageReport> {
     return this.mutex(async () => {
       const report = await this.askDriver(visit, signal).catch((error: unknown) => {

@@ -5,7 +5,7 @@ import { maskSecrets } from "../../lib/redaction";
 import type { SavePicture } from "../../ports/blob-store";
 import type { SiteCamera } from "../../ports/site-camera";
 import { DrivenBrowser } from "../browser/driven-browser";
-import { findBrowser } from "../browser/find-browser";
+import { findBrowser } from "../sandbox/find-browser";
 import { SiteError } from "../site/start-site";
 import { comparePictures } from "./compare-pictures";
 import type { CheckContext } from "./context";

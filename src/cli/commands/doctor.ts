@@ -1,10 +1,10 @@
 import which from "which";
-import { findBrowser } from "../../adapters/browser/find-browser";
 import { findCheckout, readGitVersion } from "../../adapters/git/checkout";
 import { GitRemote } from "../../adapters/git/remote";
 import { McpToolbox } from "../../adapters/mcp/toolbox";
 import { readProjectCommands } from "../../adapters/project/saved-commands";
 import { readSpecialistCatalog } from "../../adapters/project/specialists";
+import { findBrowser } from "../../adapters/sandbox/find-browser";
 import { probeSandbox } from "../../adapters/sandbox/probe";
 import { loadConfiguration } from "../../client/command-line/load-configuration";
 import { EXIT_CODES, type GlobalOptions } from "../../client/command-line/terminal";

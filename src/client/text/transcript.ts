@@ -17,7 +17,7 @@ const resultWords = createResultWording(formatInEnglish);
 const MAX_RESULT_LINES = 12;
 /** A tool call is summarised by its first argument from these lists: what it acts on, or else its free text. */
 const TARGET_ARGUMENTS = ["command", "symbol", "path", "pattern", "url", "task", "evidence", "job", "query", "id"];
-const TEXT_ARGUMENTS = ["question", "text", "reason", "summary"];
+const TEXT_ARGUMENTS = ["question", "text", "reason", "summary", "click", "into", "press", "expect"];
 const ENDING_TOOLS = ["finish", "verdict"];
 
 export interface TranscriptLine {

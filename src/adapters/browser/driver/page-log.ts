@@ -72,10 +72,14 @@ export class PageLog {
   }
 
   /** Lists the requests that began after this time, and have not ended. A stream of events never ends, and is left out. */
-  listPending(sinceMs: number): { url: string; isCode: boolean }[] {
+  listPending(sinceMs: number): { url: string; startMs: number; isCode: boolean }[] {
     return [...this.pending]
       .filter(([request, { startMs }]) => startMs >= sinceMs && request.resourceType() !== "eventsource")
-      .map(([request]) => ({ url: request.url(), isCode: CODE_RESOURCES.includes(request.resourceType()) }));
+      .map(([request, { startMs }]) => ({
+        url: request.url(),
+        startMs,
+        isCode: CODE_RESOURCES.includes(request.resourceType()),
+      }));
   }
 
   private endRequest(request: Request): void {

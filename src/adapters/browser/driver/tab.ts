@@ -58,10 +58,10 @@ export class BrowserTab {
 
   async expect(target: string, isVisible: boolean): Promise<void> {
     const element = findElements(this.page, target).first();
-    await element.waitFor({ state: isVisible ? "attached" : "detached" }).catch((error: unknown) => {
-      if (!isTimeout(error)) throw error;
+    // What must be absent may only be late.
+    if (!isVisible) await this.waitForOwnServer();
+    if (!(await this.reaches(element, isVisible ? "attached" : "detached", this.timeouts.elementMs)))
       throw new StepError("expectation", `${target} is ${isVisible ? "not" : "still"} on the page.`);
-    });
   }
 
   /** Waits for the page's code, and then briefly for its data, since some pages never stop asking for more. */
@@ -132,9 +132,34 @@ export class BrowserTab {
   }
 
   private async waitForElement(element: Locator, target: string, timeout: number): Promise<void> {
-    await element.waitFor({ timeout }).catch((error: unknown) => {
-      throw isTimeout(error) ? new StepError("element", `Nothing visible matches ${target}.`) : error;
-    });
+    if (!(await this.reaches(element, "attached", timeout)))
+      throw new StepError("element", `Nothing visible matches ${target}.`);
+  }
+
+  /** Gives the element a second chance if the site's server was still at work, as when it compiles a route. */
+  private async reaches(element: Locator, state: "attached" | "detached", waitMs: number): Promise<boolean> {
+    const wait = (timeout: number): Promise<boolean> =>
+      element.waitFor({ state, timeout }).then(
+        () => true,
+        (error: unknown) => (isTimeout(error) ? false : Promise.reject(error as Error)),
+      );
+    const startMs = performance.now();
+    if (await wait(waitMs)) return true;
+    return ((await this.waitForOwnServer()) || this.log.lastRequestMs > startMs) && wait(this.timeouts.elementMs);
+  }
+
+  /** Waits for the requests that the site's server has yet to answer, but not for later ones. Returns false if none. */
+  private async waitForOwnServer(): Promise<boolean> {
+    const nowMs = performance.now();
+    const isOwn = (url: string): boolean => new URL(url).hostname === new URL(this.page.url()).hostname;
+    const hasPending = (): boolean =>
+      this.log
+        .listPending(performance.now() - this.timeouts.loadMs)
+        .some(({ url, startMs }) => startMs <= nowMs && isOwn(url));
+    if (!hasPending()) return false;
+    while (hasPending()) await setTimeout(POLL_MS);
+    await this.settle(nowMs);
+    return true;
   }
 
   /** Throws if the page is still waiting for a server, and leaves it where it was. */

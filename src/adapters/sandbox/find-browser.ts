@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import which from "which";
 import { inheritedEnvironment } from "../process/environment";
-import { findApplicationBundle } from "../sandbox/macos";
+import { findApplicationBundle } from "./macos";
 
 const HEADLESS_PROGRAMS = ["chromium-headless-shell", "chrome-headless-shell"];
 const PROGRAMS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
