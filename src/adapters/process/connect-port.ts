@@ -9,5 +9,6 @@ export function connectToLocalPort(port: number): Promise<Socket> {
 async function connectTo(host: string, port: number): Promise<Socket> {
   const socket = connect({ host, port, noDelay: true });
   await once(socket, "connect");
-  return socket;
+  // An error while nobody listens would end the process. It also closes the socket, which its user sees.
+  return socket.on("error", () => undefined);
 }

@@ -20,7 +20,7 @@ export function createConnectionHandlers(): ConnectionRequests {
   let lastId = 0;
   return {
     async connect(port): Promise<number> {
-      const socket = (await connectToLocalPort(port)).on("error", () => undefined);
+      const socket = await connectToLocalPort(port);
       open.set(++lastId, { socket, chunks: socket[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined> });
       return lastId;
     },
@@ -57,5 +57,5 @@ export async function connectThrough(request: SendRequest, port: number): Promis
       request("disconnect", id).catch(() => undefined);
       done(error);
     },
-  });
+  }).on("error", () => undefined);
 }
