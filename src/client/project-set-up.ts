@@ -75,6 +75,7 @@ function createSiteTrial({ onTry }: ProjectSetUpOptions, { head, withRunner }: L
       );
       // A library may use Vite only to build, and has no page.
       if (isGuess && status === 404) return { setUp, site, problem: `There is no page at ${url}.` };
+      if (status >= 500) return { setUp, site, problem: `${url} answers with the error ${status}.` };
       return { setUp, site: isGuess ? { ...site, url } : site };
     } catch (error) {
       if (error instanceof SiteError) return { setUp, site, problem: error.message };

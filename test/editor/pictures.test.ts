@@ -70,7 +70,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   await board.getByRole("button", { name: "Preview" }).waitFor();
   await keyboard.press("v");
   const ready = window.toast("is ready");
-  await sees(ready, /outside the sandbox.*--proxy-domain/);
+  await sees(ready, /outside the sandbox.*forward port \d+ yourself/);
   const previews = page.locator('[id$="superagent.previews"]');
   await sees(previews, "1 preview");
   await window.screenshot("preview is ready");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { PNG } from "pngjs";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
+import { findFreePort } from "../../src/cluster/local/servers";
 import { findPreviewSubject, runPreview } from "../../src/client/preview";
 import { CART_SITE, FIX_COUPON, siteSettings } from "../support/cart-site";
 import { commandLine } from "../support/cli";
@@ -11,7 +12,7 @@ import { manualClock } from "../support/clock";
 import { settingsFile } from "../support/cluster";
 import { call, finish, scripted, serveWeb, write } from "../support/endpoint";
 import { askPreview, startPreview } from "../support/preview";
-import { filesHolding, makeRepository, scratchFolder, writeFiles } from "../support/repository";
+import { commitFiles, filesHolding, makeRepository, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 import { processesWith, SANDBOX } from "../support/sandbox";
 
@@ -113,6 +114,7 @@ test("a preview takes a free port if it has no sandbox, ends when idle or stoppe
     settings: { "superagent.site": { command, url: own.url } },
     worker: scripted({
       Red: change("index.html", "Redwood"),
+      Blue: change("index.html", "Bluebell"),
       Break: change("server.js", "throw new Error('No shop')"),
     }),
   });
@@ -151,6 +153,26 @@ test("a preview takes a free port if it has no sandbox, ends when idle or stoppe
   await askPreview(crashing.url, "/crash").catch(() => {});
   expect(await crashing.ended).toContain("ended with exit code 7");
   await expect(start(broken)).rejects.toThrow(/ended with exit code 1[^]*No shop/);
+
+  const blue = await app.ticket("Blue", NEW);
+  const port = await findFreePort();
+  app.setUp({
+    "superagent.site": { command: `sleep 0.5; SITE_PORT=${port} node server.js`, url: `http://localhost:${port}` },
+  });
+  const both = await Promise.all([start(red), start(blue)]);
+  expect(await Promise.all(both.map(async ({ url }) => (await askPreview(url)).text))).toEqual(["Redwood", "Bluebell"]);
+  await cli.json("preview", "--stop");
+  expect(await Promise.all(both.map(({ ended }) => ended))).toEqual(["stopped", "stopped"]);
+
+  commitFiles(app.repo, {
+    "server.js": SERVER.replace("writeHead(200", "writeHead(500").replace("5199", port),
+    "package.json": JSON.stringify({ scripts: { dev: `node server.js vite --port ${port}` } }),
+  });
+  expect(JSON.parse((await cli.run(["init", "--yes", "--json"])).stdout)).toMatchObject({
+    site: null,
+    saved: null,
+    siteProblem: expect.stringContaining("error 500"),
+  });
 });
 
 test("a comment on a picture names its place for every model, and marks it for one that sees", async () => {

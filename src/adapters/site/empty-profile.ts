@@ -1,11 +1,16 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { homedir } from "node:os";
 import { setTimeout } from "node:timers/promises";
+import { shellQuote } from "../../lib/text";
 import { normalizeHost } from "../../lib/url";
 import { personalEnvironment } from "../process/environment";
+import { type ProcessTree, startProcessTree } from "../process/process-tree";
 
 /** A browser that cannot open a window ends within this time. */
 const FAILURE_WAIT_MS = 1500;
+
+type BrowserProcess = Pick<ProcessTree, "exitCode" | "kill">;
 
 /** Whether a window that this process opens would be in front of the person. */
 export function hasOwnScreen(env: NodeJS.ProcessEnv): boolean {
@@ -15,7 +20,7 @@ export function hasOwnScreen(env: NodeJS.ProcessEnv): boolean {
 
 /** A browser with none of the person's logins, whose pages reach only one preview and the allowed hosts. */
 export class EmptyProfileBrowser {
-  private readonly running = new Map<ChildProcess, Promise<unknown>>();
+  private readonly running: BrowserProcess[] = [];
 
   constructor(
     private readonly profile: string,
@@ -25,20 +30,13 @@ export class EmptyProfileBrowser {
 
   /** Opens a window, and returns false if that fails. */
   async open(program: string): Promise<boolean> {
-    const detached = process.platform !== "win32";
-    const child = spawn(program, this.listArguments(), { env: personalEnvironment(), stdio: "ignore", detached });
-    const exited = once(child, "exit").then(
-      ([exitCode]) => exitCode === 0,
-      () => false,
-    );
-    this.running.set(child, exited);
-    void exited.then(() => this.running.delete(child));
-    return Promise.race([exited, setTimeout(FAILURE_WAIT_MS, true)]);
+    const browser = startBrowser(program, this.listArguments());
+    this.running.push(browser);
+    return Promise.race([browser.exitCode.then((code) => code === 0), setTimeout(FAILURE_WAIT_MS, true)]);
   }
 
   async close(): Promise<void> {
-    for (const child of this.running.keys()) endBrowser(child);
-    await Promise.race([Promise.all(this.running.values()), setTimeout(FAILURE_WAIT_MS, undefined, { ref: false })]);
+    await Promise.all(this.running.map((browser) => browser.kill()));
   }
 
   private listArguments(): string[] {
@@ -61,8 +59,15 @@ export class EmptyProfileBrowser {
   }
 }
 
-/** The program may be a script that has started the real browser, so its whole process group is ended. */
-function endBrowser(child: ChildProcess): void {
-  if (process.platform === "win32" || child.pid === undefined) child.kill();
-  else process.kill(-child.pid);
+/** The browser ends with this process, even if that is killed. On Windows, Node sees to that. */
+function startBrowser(program: string, args: string[]): BrowserProcess {
+  const env = personalEnvironment();
+  if (process.platform !== "win32")
+    return startProcessTree([program, ...args].map(shellQuote).join(" "), homedir(), env, () => undefined);
+  const child = spawn(program, args, { env, stdio: "ignore" });
+  const exitCode = once(child, "exit").then(
+    ([code]) => Number(code),
+    () => 1,
+  );
+  return { exitCode, kill: async (): Promise<void> => void (child.kill() && (await exitCode)) };
 }

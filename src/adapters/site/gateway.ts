@@ -6,7 +6,7 @@ import { type Duplex, pipeline } from "node:stream";
 import { requestOver } from "./request-over";
 import type { RunningSite } from "./start-site";
 
-/** An editor that runs in a browser sends these cookies along, and whoever has one can open a terminal. */
+/** An editor that runs in a browser sends its login along in these cookies, which the sandbox must not get. */
 const EDITOR_COOKIE = /^\s*(code-server-session|vscode-)/;
 
 /** Serves a sandbox's site on a free loopback port of this machine, over HTTP and websockets. */

@@ -1,3 +1,5 @@
+import { mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { urlToHttpOptions } from "node:url";
@@ -5,6 +7,7 @@ import type { Site } from "../../domain/verification/site";
 import { rejectOnAbort } from "../../lib/abort";
 import { UserError } from "../../lib/errors";
 import { truncateMiddle } from "../../lib/text";
+import { tryLockFile } from "../disk/lock";
 import type { Executor } from "../executor/executor";
 import type { Machine } from "../machine/machine";
 import { describeRunaway } from "../machine/runaway";
@@ -18,6 +21,7 @@ const SITE_JOB = "site";
 const SITE_BYTES = 300_000_000;
 const START_TIMEOUT_MS = 120_000;
 const POLL_MS = 200;
+const LOCK_POLL_MS = 500;
 const MAX_OUTPUT_CHARACTERS = 2000;
 /** Vite, Next.js and most others print their address after the word "Local". */
 const PRINTED_ADDRESS = /\bLocal\b.*?http:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)(\/[\w./~-]*)?/;
@@ -50,14 +54,35 @@ export interface SiteStartOptions {
 
 /** Starts a site, and waits until it answers. If there is no sandbox, the caller must have the command approved. */
 export async function startSite(site: Site, options: SiteStartOptions): Promise<RunningSite> {
-  const { environment, machine, owner, timeoutMs = START_TIMEOUT_MS, signal } = options;
+  const { environment, machine, owner, signal } = options;
   await machine.waitForMemory(owner, SITE_BYTES, signal);
+  return environment.whileOpen(async () => {
+    const { executor, whyNoSandbox } = await environment.getProgramExecutor();
+    // Only on Linux has a sandbox ports of its own.
+    const hasOwnPorts = whyNoSandbox === undefined && process.platform === "linux";
+    const lock = hasOwnPorts ? undefined : await lockMachinePorts(dirname(environment.folders.store), signal);
+    return startAndWait(site, executor, options).finally(() => lock?.close());
+  });
+}
+
+/** Two sites that started together would both find a port free, and one would take the other's answer for its own. */
+async function lockMachinePorts(home: string, signal: AbortSignal): ReturnType<typeof tryLockFile> {
+  const folder = join(home, "turns");
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (;;) {
+    const lock = await tryLockFile(join(folder, "sites.lock"));
+    if (lock) return lock;
+    await sleep(LOCK_POLL_MS, undefined, { signal });
+  }
+}
+
+async function startAndWait(site: Site, executor: Executor, options: SiteStartOptions): Promise<RunningSite> {
+  const { environment, timeoutMs = START_TIMEOUT_MS, signal } = options;
   const release = environment.keepOpen();
-  const { executor } = await environment.getProgramExecutor();
   const readOutput = async (stopFirst: boolean): Promise<string> =>
     (await executor.readJob(SITE_JOB, 0, stopFirst).catch(() => undefined))?.text ?? "";
   const stop = (): Promise<void> => readOutput(true).then(release);
-  // Only on Linux has a sandbox ports of its own. Elsewhere, what answers may be the person's own server.
+  // What answers already may be the person's own server, or another ticket's.
   const isTaken = await isListening(executor, getPort(site.url));
   const { ended } = await launch(site, executor, options);
 

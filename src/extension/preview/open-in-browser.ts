@@ -10,9 +10,16 @@ export async function openInBrowser(preview: OpenPreview, title: string): Promis
   const text = [
     t('The preview of "{0}" is ready.', title),
     t("It runs what the Worker wrote. In your own browser it is outside the sandbox, and can reach any host."),
+    // code-server's login is a cookie that scripts on its subdomains can read.
+    forwarded &&
+      !forwarded.hostname.endsWith(new URL(preview.url).hostname) &&
+      t(
+        "At {0} it may also read this editor's login, and with that run any command on this machine. Read the changes first.",
+        forwarded.host,
+      ),
     !forwarded &&
       t(
-        "This editor cannot forward it safely. If your browser is on another machine, forward port {0} yourself, or start code-server with --proxy-domain.",
+        "This editor cannot forward it safely. If your browser is on another machine, first forward port {0} yourself, as with ssh -L.",
         preview.port,
       ),
   ];
