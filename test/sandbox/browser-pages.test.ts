@@ -10,8 +10,9 @@ const PAGES = {
     <script>onkeydown = ({ key }) => key === "Escape" && (out.textContent = innerWidth + " wide " + localStorage.seen);
       localStorage.seen = Number(localStorage.seen ?? 0) + 1; console.error("Bad"); nothing()</script>`,
   "/odd": `<button onclick="this.textContent = confirm('Sure?')">Delete</button><a href="/report.csv">Get</a>
-    <a href="/popup" target="_blank">Open</a><a href="/silent">Wait</a><button onclick="for (;;);">Spin</button>`,
+    <a href="/popup" target="_blank">Open</a><a href="/silent">Wait</a>`,
   "/slow": `<button onclick="fetch('/compiling').then(() => (this.textContent = 'Late'))">Go</button>`,
+  "/spin": "<script>for (;;);</script>",
   "/popup": `<button onclick="window.close()">Close</button>`,
   "/huge": `<body><script>document.body.innerHTML = "<i>word </i>".repeat(30000); for (let n = 0; n < 99; n++) console.error(n)</script>`,
 };
@@ -92,8 +93,7 @@ test("whatever a page or its server does, the report is bounded and says what ha
   const huge = await site.visit({ url: "/huge" });
   expect([huge.text.length, huge.consoleErrors.length]).toEqual([100_000, 21]);
   expect(huge.notices).toEqual([expect.stringMatching(/^The page has 30,00\d elements/)]);
-  await site.visit({ url: "/odd" });
-  expect((await within(site, "hangMs", { click: "Spin" })).failure).toEqual({
+  expect((await within(site, "hangMs", { url: "/spin" })).failure).toEqual({
     step: 0,
     kind: "browser",
     message: "The page answered nothing for 0.5 s. Look for an endless loop.",
