@@ -1,3 +1,4 @@
+import { cpSync } from "node:fs";
 import { expect, test } from "vitest";
 import { seriousFaults } from "../support/accessibility";
 import { CART_SITE, COUPON_FLOW, FIX_COUPON, siteSettings } from "../support/cart-site";
@@ -26,7 +27,13 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
     startEditor({
       repo,
       env,
-      settings: { ...WITHOUT_CHAT, ...WITHOUT_SERVERS, ...settings, "breadcrumbs.enabled": false },
+      settings: {
+        ...WITHOUT_CHAT,
+        ...WITHOUT_SERVERS,
+        ...settings,
+        "breadcrumbs.enabled": false,
+        "workbench.colorTheme": "Dark Modern",
+      },
     }),
     app.run("The coupon raises the total"),
   ]);
@@ -63,7 +70,9 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   await expect.poll(countShown).toBe(2);
   await clickButton(viewer, "Close");
   await viewer.waitFor({ state: "detached" });
-  await window.screenshot("pictures side by side");
+  await window.screenshot("pictures");
+  if (process.env.npm_lifecycle_event === "screenshots")
+    cpSync(".cache/screenshots/pictures.png", "media/screenshots/pictures.png");
   expect(await editor.cli.json("tickets")).toMatchObject([{ status: "done" }]);
 
   await window.command("Superagent: Open Inbox");

@@ -20,7 +20,7 @@ export type PictureChange = z.infer<typeof PictureChange>;
 
 /** What the runtime saw of one page of the site, on the base (`before`) and on the result (`after`). */
 export const PageEvidence = z.object({
-  /** The address that the steps open first. */
+  /** The address that the steps open first, and the window's size if they choose one. */
   name: z.string(),
   /** All the steps, in one line. */
   steps: z.string(),

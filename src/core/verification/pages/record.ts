@@ -33,8 +33,9 @@ export async function recordPage(
   const pictures = { after: await save("after"), before: await save("before") };
   const compared = before.picture && after.picture ? await camera.compare(before.picture, after.picture) : undefined;
   const { change, difference } = compared ?? {};
+  const size = listSteps(page).findLast((step) => step.size)?.size;
   return {
-    name: toOneLine(page.url, MAX_LINE_LENGTH),
+    name: toOneLine(size ? `${page.url} (${size})` : page.url, MAX_LINE_LENGTH),
     steps: toOneLine(describeSteps(listSteps(page)), MAX_STEPS_LENGTH),
     ...pictures,
     difference: difference === undefined ? undefined : await camera.save(`page-${number}-difference.png`, difference),
