@@ -7,7 +7,6 @@ const STEPS = [
   (): Promise<unknown> => import("../domain/event"),
   (): Promise<unknown> => import("../api/methods"),
   (): Promise<unknown> => import("../config/configuration"),
-  (): Promise<unknown> => import("../core/worker/local-runner"),
   (): Promise<unknown> => import("../host/runtime"),
   (): Promise<unknown> => import("../client/connection"),
   (): Promise<unknown> => import("./main"),

@@ -10,7 +10,7 @@ const RESULT = expect.stringMatching(/It takes a tenth off[^]*superagent picture
 
 test("a result's pictures go in its one reply, once, and a service that refuses them still gets the reply", async () => {
   const everyoneHasAsked = gate();
-  let ticket;
+  let ticket = undefined;
   let hasFixed = false;
   const { app, slack, feishu, email } = await startWithChannels(["slack", "feishu", "email"], {
     repo: makeRepository(CART_SITE),

@@ -52,7 +52,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   await window.screenshot("result with pictures");
 
   const viewer = board.getByRole("dialog", { name: "Pictures" });
-  await keyboard.press("i");
+  await board.locator(".inbox-item").press("i");
   await viewer.getByRole("img", { name: "after the change" }).waitFor();
   await keyboard.press("ArrowRight");
   const difference = viewer.getByRole("img", { name: "what has changed in red" });
@@ -75,9 +75,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
     cpSync(".cache/screenshots/pictures.png", "media/screenshots/pictures.png");
   expect(await editor.cli.json("tickets")).toMatchObject([{ status: "done" }]);
 
-  await window.command("Superagent: Open Inbox");
-  await board.getByRole("button", { name: "Preview" }).waitFor();
-  await keyboard.press("v");
+  await board.locator(".inbox-item").press("v");
   const ready = window.toast("is ready");
   await sees(ready, /outside the sandbox.*forward port \d+ yourself/);
   const previews = page.locator('[id$="superagent.previews"]');

@@ -69,5 +69,8 @@ function startBrowser(program: string, args: string[]): BrowserProcess {
     ([code]) => Number(code),
     () => 1,
   );
-  return { exitCode, kill: async (): Promise<void> => void (child.kill() && (await exitCode)) };
+  const kill = async (): Promise<void> => {
+    if (child.kill()) await exitCode;
+  };
+  return { exitCode, kill };
 }

@@ -127,7 +127,10 @@ export class Previews implements vscode.Disposable {
       description: `${shortId(preview.ticket)} · ${preview.url ?? t("starting")}`,
       buttons: endButton && [endButton],
     }));
-    if (items.length === 0) return void showInfo(t("No preview is running."));
+    if (items.length === 0) {
+ showInfo(t("No preview is running."));
+ return undefined;
+}
     const picker = vscode.window.createQuickPick<Awaited<(typeof items)[number]>>();
     Object.assign(picker, { title, items: await Promise.all(items) });
     return new Promise<RepositoryPreview | undefined>((resolve) => {

@@ -40,6 +40,7 @@ export class BrowserTab {
 
   async click(target: string): Promise<void> {
     // `settle` waits for the next page, and gives it longer.
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- Playwright plans to make this the default.
     await (await this.pick(target, false)).click({ noWaitAfter: true });
   }
 

@@ -1,6 +1,5 @@
 import { describeSteps, listSteps } from "../../../domain/browser/page-request";
 import { type PageEvidence, type PageEvidenceWithText, PICTURE_CAP_MESSAGE } from "../../../domain/browser/pictures";
-import type { PageReport } from "../../../domain/browser/visit";
 import type { Attachment } from "../../../domain/messages/attachment";
 import { toOneLine, truncate, truncateMiddle } from "../../../lib/text";
 import type { SiteCamera } from "../../../ports/site-camera";
