@@ -62,7 +62,9 @@ export function renderBrief(entries: SessionEntry[]): ModelMessage {
   const pictures = entries.flatMap(
     (entry) => ((entry.kind === "message" || entry.kind === "note") && entry.pictures) || [],
   );
-  const text = joinParagraphs(...entries.map(renderEntry));
+  const order =
+    pictures.length > 1 && `The pictures, in order:\n${toCodeBlock(pictures.map(({ name }) => name).join("\n"))}`;
+  const text = joinParagraphs(...entries.map(renderEntry), order);
   return { role: "user", text, pictures: pictures.length > 0 ? pictures : undefined };
 }
 
@@ -113,7 +115,7 @@ function describePage(page: PageEvidenceWithText): string {
     ...newErrors.map((error) => `New console error: ${error}`),
     text && `Lines of the page's text that are gone (-) or new (+):\n${text}`,
   ];
-  const attached = names.length > 0 ? ` Attached, in this order: ${names.join(", ")}.` : "";
+  const attached = names.length > 0 ? ` Its pictures are ${names.join(", ")}.` : "";
   const heading = `The runtime opened a page of the site before and after the change. See whether it shows what was asked, and nothing else that is wrong.${attached}`;
   return `${heading}\n${toCodeBlock(facts.filter(Boolean).join("\n"))}`;
 }
