@@ -7,8 +7,11 @@ const STEPS = [
   (): Promise<unknown> => import("../domain/event"),
   (): Promise<unknown> => import("../api/methods"),
   (): Promise<unknown> => import("../config/configuration"),
+  (): Promise<unknown> => import("../host/wiring"),
   (): Promise<unknown> => import("../host/runtime"),
+  (): Promise<unknown> => import("../host/local-device"),
   (): Promise<unknown> => import("../client/connection"),
+  (): Promise<unknown> => import("./commands"),
   (): Promise<unknown> => import("./main"),
 ];
 

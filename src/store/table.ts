@@ -164,7 +164,13 @@ export class Table<T extends { id: string | number }> {
 
   update(id: T["id"], change: Partial<T> | ((value: T) => Partial<T>)): void {
     const value = this.get(id);
-    this.put({ ...value, ...(typeof change === "function" ? change(value) : change) });
+    const changed = { ...value, ...(typeof change === "function" ? change(value) : change) };
+    if (changed.id !== id || this.indexedFields.some((field) => changed[field] !== value[field]))
+      return this.put(changed);
+    // SQLite rewrites the index of each column that a statement names, even if the column's value stays the same.
+    const json = JSON.stringify(changed);
+    this.set.sql.query(`UPDATE ${this.name} SET revision = ?, body = ? WHERE id = ?`, this.set.revision + 1, json, id);
+    this.set.sql.rememberRow(this.toRowKey(id), json);
   }
 
   delete(id: T["id"]): void {

@@ -43,7 +43,8 @@ export function withPictures(
       const hasPictures = request.messages.some(
         (message) => (message.role === "user" && message.pictures?.length) || hasScreenshot(message),
       );
-      const canSee = hasPictures && (await canSeePictures(request));
+      if (!hasPictures) return model.complete(request, signal);
+      const canSee = await canSeePictures(request);
       const messages = await Promise.all(request.messages.map((message) => preparePictures(message, canSee)));
       return model.complete({ ...request, messages: placeScreenshots(messages, canSee) }, signal);
     },

@@ -1,7 +1,6 @@
 import type { SessionEntry } from "../../domain/sessions/entry";
 import { hasWrittenCall, WRITTEN_CALL_NOTE } from "../../domain/sessions/tool-calls-in-text";
 import { formatCount } from "../../lib/text";
-import { estimateTokens } from "../../lib/tokens";
 import { ModelError } from "../../ports/model";
 import { COMPACT_AT_SHARE, planCompaction } from "./compaction";
 import { buildResumeNote } from "./runtime-notes";
@@ -22,7 +21,7 @@ export async function callModel(
 ): Promise<SessionEntry> {
   const { context, overflowTokens } = state;
   const tools = listToolSpecs(state);
-  const tokens = context.estimateRequestTokens(estimateTokens(tools));
+  const tokens = context.estimateRequestTokens(tools);
   const window = Math.floor(Math.min(await windowTokens(), overflowTokens * WINDOW_SHARE_AFTER_OVERFLOW));
   try {
     if (tokens < window * COMPACT_AT_SHARE) {

@@ -1,5 +1,5 @@
 import type { Compaction } from "../../domain/sessions/entry";
-import type { ModelMessage, ToolCall } from "../../domain/sessions/model";
+import type { ModelMessage, ToolCall, ToolSpec } from "../../domain/sessions/model";
 import { truncateMiddle } from "../../lib/text";
 import { estimateTokens } from "../../lib/tokens";
 
@@ -31,9 +31,9 @@ export class ModelContext {
     return this.items.map(({ message }) => message);
   }
 
-  estimateRequestTokens(toolTokens: number): number {
+  estimateRequestTokens(tools: ToolSpec[]): number {
     // A server that truncates requests reports too few tokens, and one that reports none leaves no surplus.
-    return Math.max(this.estimatedTokens + (this.surplusTokens || toolTokens), this.estimatedTokens / 2);
+    return Math.max(this.estimatedTokens + (this.surplusTokens || estimateTokens(tools)), this.estimatedTokens / 2);
   }
 
   add(item: ContextItem): void {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { type BoardTarget, MessageFromBoard, type MessageToBoard } from "../../api/board";
+import { waitForOwnTurn } from "../../lib/event-loop";
 import { toRpcResponse } from "../../lib/rpc/peer";
 import { showError } from "../ui/dialogs";
 import { type BoardRequestDeps, handleBoardRequest } from "./requests";
@@ -56,13 +57,16 @@ export class WebviewPage implements vscode.Disposable {
   private async receive({ id, request }: MessageFromBoard): Promise<void> {
     if (request.kind === "ready") this.loadId = Symbol();
     const { loadId } = this;
+    const isRefresh = request.kind === "call" && request.isRefresh;
+    // A page asks for many things at once.
+    if (isRefresh) await waitForOwnTurn();
     const handling = request.kind === "ready" ? this.postContext() : handleBoardRequest(this.deps, request);
     const answer = await toRpcResponse(handling);
     if (loadId === this.loadId) this.post({ kind: "answer", id, answer });
     // A landing can take minutes, so the page that asked for it may be gone when it fails.
     else if (request.kind === "land" && "error" in answer) showError(answer.error, 1000);
     // What the person has just done shows at once.
-    if (this.pendingChanges.size > 0 && !(request.kind === "call" && request.isRefresh)) this.postChanges();
+    if (this.pendingChanges.size > 0 && !isRefresh) this.postChanges();
   }
 
   private async postContext(): Promise<void> {

@@ -3,6 +3,7 @@ import { applyCompaction, estimateItemTokens, ModelContext } from "../../../src/
 import { maskSessionEntry, Session } from "../../../src/core/worker/session";
 import { recallTool } from "../../../src/core/worker/tools/recall";
 import { NO_SPEND } from "../../../src/domain/sessions/spend";
+import { estimateTokens } from "../../../src/lib/tokens";
 
 const SECRET = 'sk-"secret"-12345';
 const LONG = "word ".repeat(200);
@@ -24,7 +25,8 @@ test("a replay adds nothing to the estimate of tokens", () => {
   const context = new ModelContext();
   context.add(itemOf());
   const expected = estimateItemTokens([itemOf({ replay: undefined })]);
-  expect([context.estimateRequestTokens(0), estimateItemTokens(context.items)]).toEqual([expected, expected]);
+  expect(estimateItemTokens(context.items)).toBe(expected);
+  expect(context.estimateRequestTokens([])).toBe(expected + estimateTokens([]));
 });
 
 test("a replay is not stored if it, or the rest of its reply, holds a secret", () => {
