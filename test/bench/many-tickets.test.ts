@@ -197,5 +197,7 @@ test("the board during many tickets", LONG, async () => {
     baseline: median(answersMs),
     of: "median",
   });
+  const lateAnswers = answersMs.flatMap((ms, index) => (ms > limit ? index + 1 : []));
+  row("  answers over the limit", lateAnswers.length, `of ${answersMs.length} (numbers: ${lateAnswers.join(", ")})`);
   row("  the slowest Stop", Math.max(...stopsMs), "ms", { limit, baseline: median(stopsMs), of: "median" });
 });

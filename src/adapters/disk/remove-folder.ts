@@ -1,6 +1,9 @@
+import { execFile } from "node:child_process";
 import { chmod, lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { getErrorCode, ignoreMissingFile, UserError } from "../../lib/errors";
+import { waitForOwnTurn } from "../../lib/event-loop";
 
 const PERMISSION_ERROR_CODES = ["EACCES", "EPERM"];
 
@@ -8,6 +11,7 @@ const PERMISSION_ERROR_CODES = ["EACCES", "EPERM"];
 export async function removeFolder(path: string): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
   try {
+    if (process.platform !== "win32") await removeInAnotherProcess(path).catch(() => undefined);
     await remove().catch(async (error: unknown) => {
       if (!PERMISSION_ERROR_CODES.includes(getErrorCode(error) ?? "")) throw error;
       await makeWritable(path);
@@ -20,6 +24,13 @@ export async function removeFolder(path: string): Promise<void> {
       { cause },
     );
   }
+}
+
+/** Node's `rm` queues work for all of a folder's files at once, and the journal's next write would wait behind it. */
+async function removeInAnotherProcess(path: string): Promise<void> {
+  if (!(await lstat(path)).isDirectory()) return;
+  await waitForOwnTurn();
+  await promisify(execFile)("/bin/rm", ["-rf", "--", path], { env: {} });
 }
 
 /** Makes a folder and all folders in it writable, without following links. */
