@@ -98,7 +98,7 @@ test("an agent reproduces, reports, asks, recalls and finishes over MCP, and loa
   ]);
   const steps = (await app.session(ticket)).filter(({ kind }) => kind === "completion");
   expect(steps.flatMap(({ text }) => text || [])).toEqual([
-    "report ask hand_back recall remember reproduce finish",
+    "report ask hand_back recall remember reproduce finish browser",
     "Goodbye.",
   ]);
   expect(steps.flatMap(({ calls }) => calls.map(({ name }) => name)).join(" ")).toBe(

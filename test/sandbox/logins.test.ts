@@ -139,7 +139,7 @@ test.each([
   const worktrees = new Worktrees(await findCheckout(checkout), join(store, "worktrees"));
   const { worktree } = await worktrees.prepare("abc123", null, [], new AbortController().signal);
   const own = Object.fromEntries(["home", "temporary", "cache", "output"].map((name) => [name, join(store, name)]));
-  const settings = () => ({ sandbox: { mode: "on", hosts: [], readable: [] } });
+  const settings = () => ({ sandbox: { mode: "on", hosts: [], readable: [] }, browserPath: "" });
   const registries = findPackageRegistries();
   const environment = new RunEnvironment(
     worktree,
