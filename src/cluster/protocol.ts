@@ -113,10 +113,7 @@ export const deviceToHub = {
   calls: method(sessionPosition, z.array(DeviceCall).optional()),
   record: method(sessionPosition.extend({ entries: z.array(EntryFromDevice).min(1) }), nothing),
   /** Returns nothing if the ticket's cap on pictures leaves no room. */
-  savePicture: method(
-    ticketRef.extend({ name: z.string(), base64: bytes }),
-    Attachment.optional(),
-  ),
+  savePicture: method(ticketRef.extend({ name: z.string(), base64: bytes }), Attachment.optional()),
 };
 
 const MovedBranch = z.object({ base: Base, tip: commit });

@@ -128,9 +128,9 @@ export class Previews implements vscode.Disposable {
       buttons: endButton && [endButton],
     }));
     if (items.length === 0) {
- showInfo(t("No preview is running."));
- return undefined;
-}
+      showInfo(t("No preview is running."));
+      return undefined;
+    }
     const picker = vscode.window.createQuickPick<Awaited<(typeof items)[number]>>();
     Object.assign(picker, { title, items: await Promise.all(items) });
     return new Promise<RepositoryPreview | undefined>((resolve) => {
