@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import { writeFile } from "node:fs/promises";
 import { constants, getPriority, setPriority } from "node:os";
 
 /** This gives a third of an ordinary process's share. With less, tests would time out whenever the machine is busy. */
@@ -20,4 +21,9 @@ export function lowerPriority({ pid }: ChildProcess): void {
   } catch {
     // The child has ended already.
   }
+}
+
+/** Lowers the share of this process's whole session, on a Linux that shares the processor by session. */
+export function lowerSessionPriority(): Promise<void> {
+  return writeFile("/proc/self/autogroup", String(NICENESS), { flag: "r+" }).catch(() => undefined);
 }

@@ -7,6 +7,7 @@ import { createMessageConnection, ResponseError } from "vscode-jsonrpc/node";
 import type { FileCall } from "../../domain/sessions/device-call";
 import { getErrorMessage } from "../../lib/errors";
 import { createLocalExecutor, type Executor, type ServerStreams } from "../executor/executor";
+import { lowerSessionPriority } from "../process/priority";
 import { createConnectionHandlers } from "./connections";
 import { LinuxNamespace } from "./linux-namespace";
 import { listenForRemoteHelper, OBJECTS_PORT_VARIABLE } from "./partial-clone";
@@ -82,6 +83,8 @@ handleRequest("setUp", async (setup: SandboxSetup) => {
   if (setup.isPartialClone) env[OBJECTS_PORT_VARIABLE] = String(await listenForRemoteHelper(fetchObjects));
   const namespace = process.platform === "linux" ? new LinuxNamespace(setup.paths.temporary) : undefined;
   await namespace?.restoreTmp();
+  // The sandbox has a session of its own, which its language servers and its browser share.
+  await lowerSessionPriority();
   const executor = createLocalExecutor(setup.paths, env);
   handleRequest("waitUntilEmpty", () => (namespace ?? executor).waitUntilEmpty());
   handleRequest("saveTmp", async () => namespace?.saveTmp());
