@@ -41,8 +41,7 @@ export interface ReviewBrief {
 export function buildReviewerOpening(brief: ReviewBrief): SessionEntry[] {
   const { evidence, conversation, notes, summary, details, earlier } = brief;
   const claims = truncateMiddle(joinParagraphs(summary, details), MAX_CLAIM_LENGTH);
-  // The text says where the two pictures differ, at less cost than a third.
-  const pictures = listPictures(evidence.pages?.map((page) => ({ ...page, difference: undefined })));
+  const pictures = (evidence.pages ?? []).flatMap(listBeforeAndAfter);
   const text = joinParagraphs(
     describeEvidence(evidence),
     ...(evidence.pages ?? []).map(describePage),
@@ -102,9 +101,14 @@ function describeEvidence(evidence: Evidence): string {
   return [`The runtime has labelled the change \`${evidence.label}\`.${onBase}`, ...checks, ...lists].join("\n");
 }
 
+/** The text says where the two pictures differ, at less cost than a third. */
+function listBeforeAndAfter(page: PageEvidenceWithText): ReturnType<typeof listPictures> {
+  return listPictures([{ ...page, difference: undefined }]);
+}
+
 function describePage(page: PageEvidenceWithText): string {
   const { steps, change, flow, problems, newErrors, text } = page;
-  const names = listPictures([{ ...page, difference: undefined }]).map(({ name }) => name);
+  const names = listBeforeAndAfter(page).map(({ name }) => name);
   const area = change?.area;
   const facts = [
     `Steps: ${steps}`,

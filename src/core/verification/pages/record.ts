@@ -4,7 +4,7 @@ import type { Attachment } from "../../../domain/messages/attachment";
 import { toOneLine, truncate, truncateMiddle } from "../../../lib/text";
 import type { SiteCamera } from "../../../ports/site-camera";
 import { listNewErrors } from "./new-errors";
-import { failsOnPage, isServerError, type PageReplay } from "./replay";
+import { failsOnPage, isErrorPage, isServerError, type PageReplay } from "./replay";
 
 const MAX_ERRORS = 5;
 const MAX_LINE_LENGTH = 300;
@@ -51,8 +51,8 @@ export async function recordPage(
 
 export function describeProblem(replay: PageReplay, side: "before" | "after"): string | undefined {
   const report = replay[side];
-  const { failure, status = 200 } = report;
-  if (!failure) return status >= 400 ? `The page answered with HTTP status ${status}.` : undefined;
+  const { failure, status } = report;
+  if (!failure) return isErrorPage(report) ? `The page answered with HTTP status ${status}.` : undefined;
   if (!failsOnPage(report)) return failure.message;
   const step = listSteps(replay.page).slice(failure.step, failure.step + 1);
   return `The steps stopped at ${describeSteps(step)}. ${failure.message}`;
