@@ -4,6 +4,17 @@ import { call, finish, gate, scripted, startModel } from "../support/endpoint";
 import { listBackgroundProcesses } from "../support/processes";
 import { git, makeRepository } from "../support/repository";
 
+const closeWindow = ({ page }) => page.goto("about:blank").then(() => page.close());
+
+/** The extension host is not told of a crash, and ends only when the server stops waiting for the page. */
+async function crashWindow({ page }) {
+  const session = await page.context().newCDPSession(page);
+  const crashed = page.waitForEvent("crash");
+  session.send("Page.crash").catch(() => {});
+  await crashed;
+  await page.close();
+}
+
 test("ten tickets go on after the window closes, are done when it opens, and nothing has run twice", async () => {
   const closed = gate();
   const thinking = new Set();
@@ -27,7 +38,6 @@ test("ten tickets go on after the window closes, are done when it opens, and not
   const processes = () => listBackgroundProcesses(repo);
   onTestFinished(() => processes().forEach((pid) => process.kill(pid, "SIGKILL")));
   const host = async () => (await cli.json("status")).host?.kind;
-  const closeWindow = ({ page }) => page.goto("about:blank").then(() => page.close());
 
   const first = await editor.openWindow();
   await first.showBoard();
@@ -71,7 +81,7 @@ test("ten tickets go on after the window closes, are done when it opens, and not
   await expect.poll(processes).toEqual([]);
   editor.set({ "superagent.background": "on" });
   await expect.poll(processes).toHaveLength(1);
-  await closeWindow(second);
+  await crashWindow(second);
   await expect.poll(host, { interval: 1000 }).toBe("background");
   const elsewhere = await editor.openWindow(`folder=${encodeURIComponent(makeRepository())}`);
   await elsewhere.command("Superagent: Stop Background Work");

@@ -140,6 +140,8 @@ async function startServer(folder, { env, settings, extensions, language, teleme
     "getting-started-override",
     "proxy",
   ].map((name) => `--disable-${name}`);
+  // A closing page does not always get to tell its extension host, which by default would wait three hours for it.
+  args.push("--reconnection-grace-time", "5");
   const server = spawn(node, [...nodeFlags, ...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off], {
     ...options,
     detached: true,
