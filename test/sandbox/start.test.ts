@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { start } from "../support/calculator";
 import { scripted } from "../support/endpoint";
-import { scratchFolder, writeFiles } from "../support/repository";
+import { readText, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
 import { SANDBOX, setVariables } from "../support/sandbox";
 
@@ -27,4 +27,15 @@ exec ${real} "$@"`;
   rmSync(join(folder, "down"));
   const [ticket] = (await app.choose(outcome, "retry")).tickets;
   expect([ticket.status, (await app.results(ticket))[0]]).toEqual(["done", expect.stringContaining("/homes/")]);
+});
+
+test("the sandbox's library does not start npm, which would take a third of a start's time", async () => {
+  const folder = scratchFolder();
+  writeFiles(folder, { npm: `#!/bin/sh\necho "$*" >> ${folder}/calls` });
+  chmodSync(join(folder, "npm"), 0o755);
+  setVariables({ PATH: `${folder}:${process.env.PATH}` });
+  const app = await startSuperagent({ settings: SANDBOX, worker: scripted({ Work: [start("echo $HOME")] }) });
+  const [ticket] = (await app.run("Work", NEW)).tickets;
+  expect((await app.results(ticket))[0]).toContain("/homes/");
+  expect(readText(folder, "calls")).not.toContain("root -g");
 });

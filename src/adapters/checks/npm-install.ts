@@ -2,12 +2,13 @@
 import { statSync } from "node:fs";
 import which from "which";
 import * as z from "zod";
-import { splitNul } from "../git/formats";
 import type { GitObjects } from "../git/objects";
 import { commandEnvironment } from "../process/environment";
 import { parsePackageJson } from "../project/ecosystems/node";
 
 export const UNPACK_COMMAND = "npm ci --ignore-scripts --no-audit --no-fund";
+/** What is left of a set-up command that only unpacks packages. */
+export const EMPTY_COMMAND = "true";
 
 const NPM_CI = /^npm ci((?: --(?:no-audit|no-fund|prefer-offline|ignore-scripts))*)(?= *(?:&&|$))/;
 const INPUT_FILE =
@@ -53,13 +54,17 @@ export async function planNpmInstall(
 ): Promise<NpmInstall | undefined> {
   const [install, flags = ""] = NPM_CI.exec(setUp) ?? [];
   if (!install) return undefined;
-  const entries = splitNul(await objects.runGit(["ls-tree", "-r", "-z", tree]));
+  const entries = await objects.listTreeEntries(tree);
   const inputs = entries.filter((entry) => INPUT_FILE.test(entry));
   const hasLinkedInput = inputs.some((entry) => entry.startsWith("120000"));
   if (hasLinkedInput || entries.some((entry) => UNSUPPORTED_FILE.test(entry))) return undefined;
-  const has = (path: string): boolean => entries.some((entry) => entry.endsWith(`\t${path}`));
-  const read = async (path: string): Promise<string> =>
-    has(path) ? objects.runGit(["cat-file", "blob", `${tree}:${path}`]) : "";
+  const findBlob = (path: string): string | undefined =>
+    entries.find((entry) => entry.endsWith(`\t${path}`))?.split(/\s/)[2];
+  const has = (path: string): boolean => findBlob(path) !== undefined;
+  const read = async (path: string): Promise<string> => {
+    const blob = findBlob(path);
+    return blob ? objects.runGitCached([blob], ["cat-file", "blob", blob]) : "";
+  };
 
   const packages = Object.entries(parseLockfile(await read("package-lock.json")));
   // A package from git is built as it is unpacked, and one from a file may have changed.
@@ -81,7 +86,7 @@ export async function planNpmInstall(
   const steps = [...(needsRebuild ? ["npm rebuild"] : []), ...laterScripts.map((name) => `npm run ${name}`)];
   const runsScripts = steps.length > 0 && !flags.includes("--ignore-scripts") && !/^\s*ignore-scripts/m.test(npmrc);
   // `npm ci` has the last word on a failure, since it forgives an optional package whose script fails.
-  const replacement = runsScripts ? `(${steps.join(" && ")} || ${install})` : "true";
+  const replacement = runsScripts ? `(${steps.join(" && ")} || ${install})` : EMPTY_COMMAND;
   const toolchain = ["node", "npm"].map(fingerprintProgram);
   return {
     inputs: JSON.stringify([inputs, toolchain]),

@@ -40,7 +40,7 @@ export class ScratchCheckout {
   /** Sets HEAD and the tracked files to a commit or a tree. No command may be running. */
   async checkOut(treeish: string): Promise<void> {
     const { worktree } = this;
-    const isCommit = (await worktree.objects.runGit(["cat-file", "-t", treeish])) === "commit";
+    const isCommit = (await worktree.objects.runGitCached([treeish], ["cat-file", "-t", treeish])) === "commit";
     const commit = isCommit ? treeish : await worktree.objects.createCommit(treeish, [worktree.baseCommit], "Checks");
     if (worktree.objects.usesReftable) await worktree.runGit(["update-ref", "--no-deref", "HEAD", commit]);
     else await writeFile(join(worktree.gitDir, "HEAD"), `${commit}\n`);

@@ -25,7 +25,7 @@ import { CommandRunner } from "../sandbox/command-runner";
 import { RunEnvironment } from "../sandbox/run-environment";
 import { type RunningSite, SiteError, startSite } from "../site/start-site";
 import { type CheckContext, CHECKS_FOLDER } from "./context";
-import { planNpmInstall, UNPACK_COMMAND } from "./npm-install";
+import { EMPTY_COMMAND, planNpmInstall, UNPACK_COMMAND } from "./npm-install";
 import { runCommandSteps, type RunScript } from "./run-steps";
 import { ScratchCheckout } from "./scratch-checkout";
 import { splitCommandSteps } from "./split-steps";
@@ -260,7 +260,8 @@ export class ScratchRunner {
     };
     const { path } = checkout.worktree;
     const rest = isDenied ? "" : await this.reuseInstall(installTree, command, path, { isInUse: false });
-    await runSetUp(rest, { offline: false });
+    if (rest === EMPTY_COMMAND) prepared.history.setUp = { command, exitCode: 0, text: "" };
+    else await runSetUp(rest, { offline: false });
     if (installTree !== tree) {
       await checkout.checkOut(tree);
       const buildSteps = splitCommandSteps(command).filter((step) => !INSTALL_STEP.test(step));

@@ -150,7 +150,7 @@ export class TicketChecks {
 /** No ref points to a reproduction's tree, so git prunes it in time. Its command then runs as an ordinary check. */
 async function dropPrunedReproduction({ worktree }: CheckedTicket, call: VerifyCall): Promise<VerifyCall> {
   const { own, reproduction } = call;
-  const isPruned = reproduction && !(await worktree.objects.resolveTree(reproduction.tree).catch(() => undefined));
+  const isPruned = reproduction && !(await worktree.objects.hasObject(reproduction.tree));
   return isPruned ? { ...call, reproduction: undefined, own: [...own, reproduction.command] } : call;
 }
 

@@ -29,6 +29,8 @@ export class JobStarter {
   private readonly setUpMutex = createMutex();
   private readonly unreportedRunaways = new Map<string, Runaway>();
   private hasStartedJob = false;
+  /** When the set-up began to wait for its turn. The command that follows it keeps that place in the queue. */
+  private setUpSince: number | undefined;
 
   constructor(private readonly deps: JobStarterDeps) {}
 
@@ -60,7 +62,9 @@ export class JobStarter {
   private async startBuild(call: StartCall, signal: AbortSignal): Promise<DeviceEntry> {
     const { machine, ticket, run, beforeBuild, reuseInstall } = this.deps;
     if (run.commands.isJobRunning(call.job)) return run.runToolCall(call, signal);
-    const turn = await machine.takeTurn(ticket, signal);
+    const since = this.setUpSince ?? Date.now();
+    this.setUpSince = call.job === SET_UP_JOB ? since : undefined;
+    const turn = await machine.takeTurn(ticket, signal, since);
     try {
       await beforeBuild();
       // An earlier command may be installing packages itself, so they are copied only before the first.

@@ -28,7 +28,7 @@ export async function removeFolder(path: string): Promise<void> {
 
 /** Node's `rm` queues work for all of a folder's files at once, and the journal's next write would wait behind it. */
 async function removeInAnotherProcess(path: string): Promise<void> {
-  if (!(await lstat(path)).isDirectory()) return;
+  if (!(await lstat(path)).isDirectory() || (await readdir(path)).length === 0) return;
   await waitForOwnTurn();
   await promisify(execFile)("/bin/rm", ["-rf", "--", path], { env: {} });
 }

@@ -1,5 +1,6 @@
 import type { ChangedFile } from "../../domain/tickets/worktree";
 import { joinNul, SPARSE_CHECKOUT_OFF } from "./formats";
+import { cacheByObjectIds } from "./object-cache";
 import type { GitObjects } from "./objects";
 import { withTemporaryIndex } from "./run-git";
 
@@ -15,18 +16,24 @@ export async function markGeneratedFiles(
   files: ChangedFile[],
 ): Promise<ChangedFile[]> {
   if (files.length === 0) return files;
-  // Git before 2.40 reads a commit's attributes only from an index.
-  const output = await withTemporaryIndex(undefined, async (env) => {
-    const options = { env, config: [SPARSE_CHECKOUT_OFF, "core.splitIndex=false"] };
-    await objects.runGit(["read-tree", base], options);
-    const input = joinNul(files.map(({ path }) => path));
-    return objects.runGit(["check-attr", "--cached", "--stdin", "-z", ATTRIBUTE], { ...options, input });
-  });
+  const paths = files.map(({ path }) => path);
+  const question = [objects.commonDir, ATTRIBUTE, ...paths];
+  const output = await cacheByObjectIds([base], question, () => readAttribute(objects, base, paths));
   const entries = [...output.matchAll(ATTRIBUTE_ENTRY)];
   const marks = new Map(entries.map(([, path, value = ""]) => [path, GENERATED_BY_VALUE.get(value)]));
   return files.map((file) => {
     // Moving a file to where generated files are must not hide it either.
     const generated = marks.get(file.path) && marks.get(file.renamedFrom ?? file.path);
     return generated === undefined ? file : { ...file, generated };
+  });
+}
+
+/** Git before 2.40 reads a commit's attributes only from an index. */
+function readAttribute(objects: GitObjects, commit: string, paths: string[]): Promise<string> {
+  return withTemporaryIndex(undefined, async (env) => {
+    const options = { env, config: [SPARSE_CHECKOUT_OFF, "core.splitIndex=false"] };
+    await objects.runGit(["read-tree", commit], options);
+    const input = joinNul(paths);
+    return objects.runGit(["check-attr", "--cached", "--stdin", "-z", ATTRIBUTE], { ...options, input });
   });
 }

@@ -19,7 +19,7 @@ interface RunningGit extends GitControls {
 
 /**
  * Starts git from a small process, which exists only while there is use for it. Starting a process blocks the thread
- * for longer the more memory the parent has, and the editor's extension host has a lot.
+ * for longer the more memory the parent has, and a long-running host has a lot.
  */
 export class GitHelper {
   private helper: ChildProcess | undefined;
@@ -35,6 +35,7 @@ export class GitHelper {
     if (!this.helper && !existsSync(this.program)) return spawnGit(command, { signal, onOutput });
     clearTimeout(this.idleTimer);
     const helper = (this.helper ??= this.start());
+    helper.channel?.ref();
     const id = ++this.lastId;
     const send = (request: GitHelperRequest): void => void helper.send(request, () => undefined);
     const abort = (): void => send({ id, kind: "abort" });
@@ -47,16 +48,21 @@ export class GitHelper {
     } finally {
       signal?.removeEventListener("abort", abort);
       this.running.delete(id);
-      if (this.running.size === 0) this.idleTimer = setTimeout(() => this.stop(), IDLE_MS).unref();
+      if (this.running.size === 0) this.becomeIdle();
     }
   };
+
+  private becomeIdle(): void {
+    this.helper?.channel?.unref();
+    this.idleTimer = setTimeout(() => this.stop(), IDLE_MS).unref();
+  }
 
   private start(): ChildProcess {
     const helper = fork(this.program, {
       cwd: dirname(this.program),
       // The helper opens no connection, and extra certificates triple Node's start-up time.
       env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ELECTRON_RUN_AS_NODE: "1" },
-      execArgv: [],
+      execArgv: ["--max-semi-space-size=1"],
       serialization: "advanced",
       stdio: ["ignore", "ignore", "ignore", "ipc"],
     });
@@ -65,6 +71,7 @@ export class GitHelper {
       this.helper = undefined;
       for (const { reject } of this.running.values()) reject(new Error("The process that runs git ended.", { cause }));
     };
+    helper.unref();
     helper.on("message", (answer: GitHelperAnswer) => this.receive(answer));
     return helper.on("error", failAll).on("disconnect", failAll);
   }

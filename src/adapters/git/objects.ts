@@ -4,6 +4,7 @@ import type { ChangedFile, CommitRange } from "../../domain/tickets/worktree";
 import { UserError } from "../../lib/errors";
 import type { Checkout } from "./checkout";
 import { globToPathspecs, splitNul } from "./formats";
+import { cacheByObjectIds } from "./object-cache";
 import { GitError, type GitOptions, ignoreExitCodeOne, runGit } from "./run-git";
 
 const CHANGE_BY_STATUS: Partial<Record<string, ChangedFile["change"]>> = { A: "added", D: "deleted" };
@@ -26,6 +27,11 @@ export class GitObjects {
 
   runGit(args: string[], options: GitOptions = {}): Promise<string> {
     return runGit(this.commonDir, args, { ...options, env: { GIT_DIR: this.commonDir, ...options.env } });
+  }
+
+  /** For a command whose output depends only on the objects that `revisions` name. */
+  runGitCached(revisions: string[], args: string[]): Promise<string> {
+    return cacheByObjectIds(revisions, [this.commonDir, ...args], () => this.runGit(args));
   }
 
   /** For output that is not text, or that matters even if git exits with code 1. */
@@ -52,7 +58,16 @@ export class GitObjects {
   }
 
   resolveTree(commit: string): Promise<string> {
-    return this.runGit(["rev-parse", `${commit}^{tree}`]);
+    return this.runGitCached([commit], ["rev-parse", `${commit}^{tree}`]);
+  }
+
+  async hasObject(id: string): Promise<boolean> {
+    return (await this.runGit(["cat-file", "-e", id]).catch(ignoreExitCodeOne)) !== undefined;
+  }
+
+  /** Lists all of a tree's files, each as `mode type id`, a tab, and the path. */
+  async listTreeEntries(tree: string): Promise<string[]> {
+    return splitNul(await this.runGitCached([tree], ["ls-tree", "-r", "-z", tree]));
   }
 
   /** Whether a tag, or a branch other than a ticket's, contains the commit. */
@@ -101,7 +116,8 @@ export class GitObjects {
   async listChanges(from: string, to: string, glob?: string): Promise<ChangedFile[]> {
     if (from === to) return [];
     const pathspecs = glob === undefined ? [] : globToPathspecs(glob);
-    const output = await this.runGit(["diff-tree", "-r", "-z", "--name-status", from, to, "--", ...pathspecs]);
+    const args = ["diff-tree", "-r", "-z", "--name-status", from, to, "--", ...pathspecs];
+    const output = await this.runGitCached([from, to], args);
     const entries = [...output.matchAll(/([A-Z])\0([^\0]+)\0/g)];
     return entries.map(([, status = "", path = ""]) => ({ path, change: CHANGE_BY_STATUS[status] ?? "modified" }));
   }

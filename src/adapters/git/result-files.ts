@@ -37,7 +37,8 @@ export async function recordResultFiles(
 
 export async function listChangesWithRenames(objects: GitObjects, from: string, to: string): Promise<ChangedFile[]> {
   if (from === to) return [];
-  const output = await objects.runGit(["diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", from, to]);
+  const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", from, to];
+  const output = await objects.runGitCached([from, to], args);
   const entries = [...output.matchAll(RAW_DIFF_ENTRY)];
   const lineCounts = parseNumstat(output.slice(entries.reduce((length, [entry]) => length + entry.length, 0)));
   const files: ChangedFile[] = [];

@@ -1,17 +1,15 @@
-import { memoizeAsync } from "../../lib/memoize";
 import type { TreeStore } from "../../ports/tree-store";
-import { joinNul, splitNul } from "./formats";
+import { joinNul } from "./formats";
 import type { GitObjects } from "./objects";
 import { GitError, withTemporaryIndex } from "./run-git";
 
-/** Callers must name commits and trees by id, and never by a ref, because answers are cached and a ref can move. */
 export function createGitTreeStore(objects: GitObjects): TreeStore {
   const readEntriesByPath = async (tree: string): Promise<Map<string, string>> => {
-    const entries = splitNul(await objects.runGit(["ls-tree", "-r", "-z", tree]));
+    const entries = await objects.listTreeEntries(tree);
     return new Map(entries.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry]));
   };
   return {
-    resolveTree: memoizeAsync((commit) => objects.resolveTree(commit)),
+    resolveTree: (commit) => objects.resolveTree(commit),
     listChanges: (from, to, glob) => objects.listChanges(from, to, glob),
     merge: (base, ours, theirs) => objects.merge(base, ours, theirs),
     listPaths: async (tree) => [...(await readEntriesByPath(tree)).keys()],

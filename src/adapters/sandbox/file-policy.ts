@@ -59,8 +59,9 @@ export function buildFileRules(paths: SandboxPaths, { ecosystems }: PackageRegis
     ...[...CA_BUNDLE_VARIABLES, "SSL_CERT_DIR"].flatMap((name) => process.env[name] ?? []),
     ...ecosystems.flatMap(({ readablePaths = [] }) => readablePaths),
   ];
+  const holdsSecret = (folder: string): boolean => secrets.some((secret) => contains(folder, secret));
   const readableTools = realPaths(toolPaths, { keepLinks: true }).filter(
-    (path) => !secrets.some((secret) => contains(realpathSync(path), secret)),
+    (path) => !holdsSecret(realpathSync.native(path)),
   );
   const isVisible = (path: string): boolean =>
     readableTools.some((folder) => contains(folder, path)) || !hiddenFolders.some((folder) => contains(folder, path));
@@ -104,7 +105,11 @@ function listHiddenSystemFolders(): string[] {
 /** Resolves the paths that exist, and drops the rest. With `keepLinks`, each path is also kept as it was given. */
 function realPaths(paths: string[], { keepLinks = false } = {}): string[] {
   const existing = paths.filter((path) => existsSync(path));
-  return [...new Set(existing.flatMap((path) => (keepLinks ? [realpathSync(path), path] : [realpathSync(path)])))];
+  return [
+    ...new Set(
+      existing.flatMap((path) => (keepLinks ? [realpathSync.native(path), path] : [realpathSync.native(path)])),
+    ),
+  ];
 }
 
 function contains(folder: string, path: string): boolean {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
@@ -44,13 +45,12 @@ export interface GitView {
 }
 
 export async function readGitView(worktree: TicketWorktree): Promise<GitView> {
-  const [settings, submodules, commonDir, objectCounts] = await Promise.all([
+  const [settings, submodules, commonDir, alternates] = await Promise.all([
     readGitSettings(worktree.gitDir),
     readFetchedSubmodules(worktree),
     realpath(worktree.commonDir),
-    worktree.objects.runGit(["count-objects", "--verbose"]),
+    listAlternates(worktree),
   ]);
-  const alternates = objectCounts.split("\n").flatMap((line) => /^alternate: (.+)/.exec(line)?.[1] ?? []);
   const promisorRemote = findPromisorRemote(settings);
   // Git inside the sandbox has no network and cannot write objects, so it fetches through the helper of partial-clone.ts.
   const fetchSettings: Record<string, string> = promisorRemote
@@ -72,6 +72,13 @@ export async function readGitView(worktree: TicketWorktree): Promise<GitView> {
   };
   const submoduleGitDirs = submodules.map(({ gitDir }) => gitDir);
   return { submoduleGitDirs, alternates, configCopies, safeConfigPaths, homeFiles, promisorRemote };
+}
+
+/** Git also follows the alternates of an alternate. */
+async function listAlternates({ commonDir, objects }: TicketWorktree): Promise<string[]> {
+  if (!existsSync(join(commonDir, "objects", "info", "alternates"))) return [];
+  const counts = await objects.runGit(["count-objects", "--verbose"]);
+  return counts.split("\n").flatMap((line) => /^alternate: (.+)/.exec(line)?.[1] ?? []);
 }
 
 /** Returns all settings, also from included files, in the order in which they override each other. */

@@ -1,3 +1,4 @@
+import { useGitHelper } from "../../adapters/git/run-git";
 import { runClusterProgram } from "../../client/cluster-program";
 import type { HubListenOptions } from "../../client/command-line/cluster-commands";
 import { createInterruptSignal, printToStderr } from "../../client/command-line/terminal";
@@ -26,6 +27,7 @@ export const handleServe: CliHandler<HubListenOptions> = (flags) => {
   return withConnection(flags, "serve", async (connection) => {
     if (connection.hub)
       throw new UserError("A hub hosts this repository. To run its tickets here, use `superagent device`.");
+    useGitHelper(connection.paths.programs);
     const { host } = await connection.call("status", {});
     const { revision } = await connection.call("tickets", { limit: 1 });
     const repo = connection.paths.checkout.root;

@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { systemClock } from "../../adapters/clock";
 import { showDesktopNotification } from "../../adapters/desktop/notification";
+import { useGitHelper } from "../../adapters/git/run-git";
 import { configureFromSource } from "../../config/configuration-source";
 import { createUnavailableModel } from "../../config/model";
 import { BACKGROUND_STOP_MS } from "../../host/background-lock";
@@ -21,6 +22,7 @@ const MAX_WAIT_MS = 25 * 60 * 60 * 1000;
 /** Hosts until the work is done, a window takes it back, or a person says stop. */
 export async function hostInBackground(handover: Handover, since: number): Promise<void> {
   const { paths, source, translations } = handover;
+  useGitHelper(paths.programs);
   const configuration = configureFromSource(source, createUnavailableModel("VS Code's models need an open window."));
   const t: Translate = (message, ...values) => formatInEnglish(translations[message] ?? message, ...values);
   const stopping = new AbortController();

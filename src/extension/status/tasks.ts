@@ -153,7 +153,9 @@ class WorkerTerminal implements vscode.Pseudoterminal {
 
   /** VS Code calls this when a person terminates the task, but also, twice, when the window reloads. */
   close(): void {
-    setTimeout(() => this.stopTicket(), RELOAD_GRACE_MS);
+    // A window that has gone answers no command. A remote extension host can outlive its window by hours.
+    const stopIfWindowAnswers = (): void => void vscode.commands.executeCommand("noop").then(() => this.stopTicket());
+    setTimeout(stopIfWindowAnswers, RELOAD_GRACE_MS);
   }
 
   handleInput(data: string): void {
