@@ -71,7 +71,9 @@ export function useQuery<N extends MethodName>(
   // Comparing as JSON lets callers pass a new object on each render.
   const json = JSON.stringify({ input, version });
   const refresh = useCallback(async () => {
-    setValue(await queryApi(name, (JSON.parse(json) as { input: MethodInput<N> }).input));
+    const fresh = await queryApi(name, (JSON.parse(json) as { input: MethodInput<N> }).input);
+    // Most changes to the store leave an answer as it was, and the same object spares a render.
+    setValue((known) => (JSON.stringify(known) === JSON.stringify(fresh) ? known : fresh));
   }, [name, json]);
   return { value, error: useRefresh(refresh, isRelevant, pauseMs) };
 }

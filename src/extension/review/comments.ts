@@ -195,7 +195,9 @@ export class ReviewComments implements vscode.Disposable {
 
   private showCount(): void {
     const { length } = [...this.groupByTicket().values()].flat().filter(([, { closed }]) => !closed);
-    this.sendItem.text = `$(send) ${t("Send Comments ({0})", length)}`;
+    const text = `$(send) ${t("Send Comments ({0})", length)}`;
+    if (text === this.sendItem.text) return;
+    this.sendItem.text = text;
     if (length > 0) this.sendItem.show();
     else this.sendItem.hide();
   }

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { MethodOutput } from "../../api/methods";
+import type { Alert } from "../../lib/loops";
 import type { EditorConfiguration } from "../settings/configuration";
 import { setContextKey } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
@@ -7,23 +9,37 @@ import { describeWorkAfterClosing, getWorkAfterClosing } from "../window/backgro
 import type { Connections } from "../window/connections";
 import { watchChanges } from "../window/watch";
 
+interface StatusBarContent {
+  icon: string;
+  facts: string[];
+  tooltip: string;
+  isHighlighted?: boolean;
+  opensInbox?: boolean;
+}
+
 /** Shows the status bar's item and the activity bar's badge, for all of the window's repositories. */
 export function registerStatusBar(connections: Connections, configuration: EditorConfiguration): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("superagent.status", vscode.StatusBarAlignment.Left);
   item.name = "Superagent";
-  item.command = "superagent.showBoard";
   // A webview can have a badge only once it has been opened, so the badge belongs to a hidden tree view.
   const treeDataProvider = { getChildren: (): never[] => [], getTreeItem: (none: never): never => none };
   const badgeView = vscode.window.createTreeView("superagent.badge", { treeDataProvider });
-  const show = (icon: string, facts: string[], tooltip: string, isHighlighted: boolean): void => {
+  let shown: StatusBarContent | undefined;
+  const show = (content: StatusBarContent | undefined): void => {
+    // VS Code sends the item to the window at each assignment, even if nothing has changed.
+    if (isDeepStrictEqual(content, shown)) return;
+    shown = content;
+    if (!content) return item.hide();
+    const { icon, facts, tooltip, isHighlighted, opensInbox } = content;
     item.text = `$(${icon}) Superagent${facts.length > 0 ? `: ${facts.join(", ")}` : ""}`;
+    item.command = opensInbox ? "superagent.showInbox" : "superagent.showBoard";
     item.tooltip = tooltip;
     item.backgroundColor = isHighlighted ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     item.show();
   };
   const refresh = async (): Promise<void> => {
     await setContextKey("touring", connections.mode === "tour");
-    if (connections.mode === "none") return item.hide();
+    if (connections.mode === "none") return show(undefined);
     const statuses = await Promise.all((await connections.all()).map((connection) => connection.call("status", {})));
     const sum = (key: "running" | "queued" | "needs"): number =>
       statuses.reduce((total, status) => total + status[key], 0);
@@ -51,13 +67,13 @@ export function registerStatusBar(connections: Connections, configuration: Edito
     const workIcon = running > 0 ? "sync~spin" : idleIcon;
     // The board has what the alerts are about.
     const opensInbox = needs > 0 && alerts.length === 0;
-    item.command = opensInbox ? "superagent.showInbox" : "superagent.showBoard";
     const headline = alerts.join("\n") || (opensInbox ? t("Open Inbox") : t("Open the board"));
     const tooltip = [headline, ...(isTour ? [] : describeHost(current, configuration))].join("\n");
-    show(alerts.length > 0 ? "warning" : workIcon, facts, tooltip, needs > 0);
+    show({ icon: alerts.length > 0 ? "warning" : workIcon, facts, tooltip, isHighlighted: needs > 0, opensInbox });
     badgeView.badge = { value: needs, tooltip: waiting };
   };
-  const watcher = watchChanges(connections, refresh, { alert: (text) => text && show("warning", [], text, false) });
+  const alert: Alert = (tooltip) => tooltip && show({ icon: "warning", facts: [], tooltip });
+  const watcher = watchChanges(connections, refresh, { alert });
   return vscode.Disposable.from(item, badgeView, watcher);
 }
 

@@ -38,7 +38,12 @@ export async function openAsDocument(content: string, language = "plaintext"): P
 }
 
 /** Sets a context key, which the `when` clauses and the walkthrough in package.json read. */
+const contextKeys = new Map<string, boolean>();
+
+/** Only a change is sent, since each message takes the window's time, and some callers run at every change of the store. */
 export async function setContextKey(key: string, value: boolean): Promise<void> {
+  if (contextKeys.get(key) === value) return;
+  contextKeys.set(key, value);
   await vscode.commands.executeCommand("setContext", `superagent.${key}`, value);
 }
 

@@ -1,10 +1,11 @@
 import { systemClock } from "../../adapters/clock";
 import type { ApiClient, ChangeNotice } from "../../api/methods";
+import { waitForOwnTurn } from "../../lib/event-loop";
 import { type Alert, runOnEachWake } from "../../lib/loops";
 import { WakeSignal } from "../../lib/wake-signal";
 import { outputLog } from "../ui/output-log";
 
-const MIN_INTERVAL_MS = 100;
+const MIN_INTERVAL_MS = 200;
 
 export interface ChangeWatcher {
   refresh(): void;
@@ -18,13 +19,16 @@ interface WatchOptions {
   isRelevant?: (change: ChangeNotice) => boolean;
 }
 
-/** Runs `refresh` now and after each change, one run at a time, and at most ten times a second. */
+/** Runs `refresh` now and after each change, one run at a time, and at most five times a second. */
 export function watchChanges(client: ApiClient, refresh: () => Promise<void>, options?: WatchOptions): ChangeWatcher {
   const { alert = logEachAlertOnce(), isRelevant = isStoreChange } = options ?? {};
   const wakeSignal = new WakeSignal();
   const disposed = new AbortController();
   const unsubscribe = client.onChange((change) => isRelevant(change) && wakeSignal.notify());
   void runOnEachWake({ wakeSignal, clock: systemClock, alert }, disposed.signal, async () => {
+    // One change wakes all watchers.
+    await waitForOwnTurn();
+    if (disposed.signal.aborted) return;
     await refresh();
     await systemClock.sleep(MIN_INTERVAL_MS, disposed.signal);
   });
