@@ -232,10 +232,12 @@ export class LocalDevice implements Device {
     const commit = await worktree.commitAll(call.message);
     const changed = commit !== (call.since ?? worktree.baseCommit);
     const verify = [...new Set(Object.values((await this.checks.readCommands()).verify))];
-    const files = await recordResultFiles(this.checkout, worktree, commit);
+    const [files, id] = await Promise.all([
+      recordResultFiles(this.checkout, worktree, commit),
+      commit === worktree.baseCommit ? undefined : computePatchId(worktree.objects, worktree.baseCommit, commit),
+    ]);
     const leftOut = toNameList(await listSubmoduleChanges(worktree));
-    const patchId = files.length > 0 ? await computePatchId(worktree.objects, worktree.baseCommit, commit) : undefined;
-    return { kind: "committed", commit, files, changed, leftOut, verify, patchId };
+    return { kind: "committed", commit, files, changed, leftOut, verify, patchId: files.length > 0 ? id : undefined };
   }
 
   private async describeChange(

@@ -15,7 +15,9 @@ export async function markGeneratedFiles(
   base: string,
   files: ChangedFile[],
 ): Promise<ChangedFile[]> {
-  if (files.length === 0) return files;
+  const hasAttributes = async (): Promise<boolean> =>
+    (await objects.listTreeEntries(base)).some((entry) => /[\t/]\.gitattributes$/.test(entry));
+  if (files.length === 0 || !(await hasAttributes())) return files;
   const paths = files.map(({ path }) => path);
   const question = [objects.commonDir, ATTRIBUTE, ...paths];
   const output = await cacheByObjectIds([base], question, () => readAttribute(objects, base, paths));
