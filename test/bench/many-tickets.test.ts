@@ -96,9 +96,14 @@ async function runTickets(count) {
 }
 
 test("many tickets on a real project", LONG, async () => {
-  const bareRunSeconds = (await measureBareRunMs(await fetchProject())) / 1000;
+  const bareProject = await fetchProject();
+  let bareRunMs = await measureBareRunMs(bareProject);
   const measure = async (count, ratio) => {
     const figures = await runTickets(count);
+    // A machine's speed drifts, so the ideal is measured on both sides of the run.
+    const beforeMs = bareRunMs;
+    bareRunMs = await measureBareRunMs(bareProject);
+    const bareRunSeconds = (beforeMs + bareRunMs) / 2 / 1000;
     // Each ticket needs one run for its Worker and one for its checks, and the merged result needs one.
     row("  time until all are merged", figures.seconds, "s", {
       baseline: (2 * count + 1) * bareRunSeconds,

@@ -73,7 +73,7 @@ export function scriptWorkers(repo, count) {
 }
 
 /** The time that two cores need for one checkout, set-up and check without Superagent, when they run two at once. */
-export async function measureBareRunMs(repo, roundsPerCore = 3) {
+export async function measureBareRunMs(repo, roundsPerCore = 6) {
   const runOnce = async () => {
     const folder = scratchFolder();
     await shell(`git clone --quiet --shared "${repo}" . && ${INSTALL} && ${TEST}`, folder);
