@@ -43,7 +43,7 @@ test("ten tickets go on after the window closes, are done when it opens, and not
   await first.showBoard();
   for (const number of [1, 2, 3]) await first.send(`Job ${number}`);
   const question = first.toast("Keep tickets running after you close the window?");
-  await question.waitFor();
+  await question.hover();
   await first.screenshot("background question");
   expect(processes()).toEqual([]);
   await clickButton(question, "Keep Running");

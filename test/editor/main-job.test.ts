@@ -62,7 +62,7 @@ test("the main job on the board", async () => {
   await sees(board.locator("details[open]"), new RegExp(`path\\s+hello.txt\\s+result\\s+${GREETING}`));
 
   expect(await page.locator(".part.panel").isVisible()).toBe(false);
-  await window.command("Tasks: Show Running Tasks");
+  await window.showTask("write hello.txt");
   await sees(
     page.locator(".terminal-wrapper.active .xterm-rows"),
     /● write hello.txt[^]*Wrote 43 bytes[^]*● read hello.txt/,
@@ -164,7 +164,7 @@ test("follow-ups through @superagent, and an outside agent from Chat and the boa
     board.locator(".ticket"),
     /agent mine[^]*Sent to the agent mine[^]*I will sign it[^]*execute\s+echo signed/,
   );
-  await window.command("Tasks: Show Running Tasks");
+  await window.showTask("echo signed");
   await sees(
     page.locator(".terminal-wrapper.active .xterm-rows"),
     /the agent mine[^]*● execute echo signed[^]* signed/,
@@ -201,24 +201,16 @@ test("stopping from Chat, the task, the palette and the board, resuming, and a r
     await expect.poll(() => statuses(editor)).toEqual(["stopped"]);
     expect(pidsIn(pids).filter(isAlive)).toEqual([]);
   };
-  // Not by the status bar, whose count misses a task that starts while the window loads.
-  const showTask = (text) =>
-    expect
-      .poll(async () => {
-        await window.command("Tasks: Show Running Tasks");
-        return page.locator(".terminal-wrapper.active .xterm-rows", { hasText: text }).waitFor({ timeout: 5000 });
-      })
-      .toBeUndefined();
   await window.showBoard();
   await sees(await window.startChat("Run the long build"), "Received as ticket");
   await running(1);
-  await showTask("echo run 0");
+  await window.showTask("echo run 0");
   // VS Code saves a chat every few seconds, and a reload does not wait for that.
   await expect.poll(() => filesHolding(join(editor.folder, "data/User"), "(chat:")).not.toEqual([]);
   await window.command("Developer: Reload Window");
   await running(2);
   expect(await statuses(editor)).toEqual(["running"]);
-  await showTask("echo run 1");
+  await window.showTask("echo run 1");
   await window.screenshot("task after a reload");
   await window.chat("/stop", "is stopped");
   await stopped();
@@ -228,7 +220,7 @@ test("stopping from Chat, the task, the palette and the board, resuming, and a r
   await window.command("Superagent: Resume Ticket");
   await window.pick("Run the long build");
   await running(3);
-  await showTask("echo run 2");
+  await window.showTask("echo run 2");
   await window.command("Tasks: Terminate Task");
   await window.pick("Run the long build");
   await stopped();

@@ -78,6 +78,7 @@ test("a result shows its page before and after, the keyboard enlarges it, and a 
   await board.locator(".inbox-item").press("v");
   const ready = window.toast("is ready");
   await sees(ready, /outside the sandbox.*forward port \d+ yourself/);
+  await ready.hover();
   const previews = page.locator('[id$="superagent.previews"]');
   await sees(previews, "1 preview");
   await window.screenshot("preview is ready");

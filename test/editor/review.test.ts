@@ -88,8 +88,7 @@ test("three tickets go from request to merged: two conflict, and one gets a line
   await window.command("Comments: Add Comment on Current Selection");
   await comment("Good test");
   await clickButton(board, "Board");
-  await window.command("Developer: Reload Window");
-  await page.waitForEvent("load");
+  await editor.reload(window);
   await page.getByRole("button", { name: /Send Comments \(3\)/ }).click();
   await sees(window.need(bug), /proven[^]*A missing quantity counts as 1/);
   expect(requests.worker.at(-2).messages.at(-1).content).toMatch(
@@ -235,8 +234,7 @@ test("a burst makes one notification, an absence a recap, and telemetry obeys it
 
   editor.set({ "telemetry.telemetryLevel": "all", "workbench.colorTheme": "Dark Modern" });
   await page.locator(".monaco-workbench.vs-dark").waitFor();
-  await window.command("Developer: Reload Window");
-  await page.waitForEvent("load");
+  await editor.reload(window);
   await window.row("One").click();
   writeFiles((await editor.cli.json("tickets"))[0].worktree, { "in-no-result.txt": "" });
   await clickButton(board, "Discard Ticket");

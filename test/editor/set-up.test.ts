@@ -33,10 +33,12 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
   await window.screenshot("first start");
   await window.send(HELLO);
   await sees(board.locator(".receipt"), "It waits for a model");
+  await window.toast("work is waiting").waitFor();
   await window.command("Superagent: New Request");
   await window.type("New Request", "And another thing");
   await sees(board.locator(".counts"), /arrived\s+2\s+evaluated\s+0/);
-  await expect.poll(() => window.toast("work is waiting").count()).toBe(1);
+  // The first notification may have hidden itself by now.
+  expect(await window.toast("work is waiting").count()).toBeLessThan(2);
   await window.screenshot("waiting for a model");
 
   const waiting = await window.chat("Delete everything", "stored, and waits");
@@ -90,8 +92,7 @@ test("with no model or broken settings work waits behind one notice, and Set Up 
     .getByRole("tab", { name: /^Explorer/ })
     .click();
   await window.showBoard();
-  await window.command("Developer: Reload Window");
-  await window.page.waitForEvent("load");
+  await editor.reload(window);
   await board.getByRole("button", { name: "Plan first", pressed: true }).waitFor();
   await window.screenshot("kept draft");
   await board.getByLabel("New request").press("Enter");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sees, startEditor } from "../support/editor";
+import { clickButton, sees, startEditor } from "../support/editor";
 import { call, calls, finish, gate, scripted, serveWeb, startModel } from "../support/endpoint";
 import { makeRepository } from "../support/repository";
 
@@ -51,7 +51,7 @@ test("a sandboxed Worker with sub-agents, language servers, a host to approve an
 
   checked.open();
   await sees(board.locator("footer"), `reach ${api.host}?`);
-  await window.toast(`reach ${api.host}?`).waitFor();
+  await window.toast(`reach ${api.host}?`).hover();
   await window.screenshot("host approval");
   await window.toast(`reach ${api.host}?`).getByRole("button", { name: "Allow" }).click();
   await sees(board.locator(".conversation"), "Hello, [secret]");
@@ -87,7 +87,7 @@ test("with no sandbox a command asks, and budgets offer to go on, on the board a
     },
   });
   const window = await editor.openWindow();
-  const { board, page } = window;
+  const { board } = window;
   await window.showBoard();
   const response = await window.chat("Inspect the repository", /without a sandbox\?[^]*git status --short/);
   await window.row("Inspect the repository").click();
@@ -100,11 +100,9 @@ test("with no sandbox a command asks, and budgets offer to go on, on the board a
   await window.screenshot("ticket budget");
   await board.getByRole("button", { name: "Go On" }).click();
   await sees(board.locator("main > .banner"), "Today's budget of 5,000 tokens");
+  await window.toast("Today's budget").hover();
   await window.screenshot("day budget");
-  await page
-    .locator(".notification-toast", { hasText: "Today's budget" })
-    .getByRole("button", { name: "Go On" })
-    .click();
+  await clickButton(window.toast("Today's budget"), "Go On");
   await sees(board.locator(".conversation"), "All is well.");
 });
 

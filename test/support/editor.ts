@@ -185,10 +185,18 @@ export async function startEditor({ repo = makeRepository(), env = {}, settings 
   const home = join(folder, "superagent");
   const url = await startServer(folder, { env: { SUPERAGENT_HOME: home, ...env }, settings, extensions, ...more });
   const context = await startBrowser();
+  const cli = commandLine({ repo, home, env });
+  const readHost = async () => (await cli.json("status")).host;
   return {
     repo,
     folder,
-    cli: commandLine({ repo, home, env }),
+    cli,
+    /** Resolves when the new extension host has taken over, since the old one may live on for some seconds. */
+    async reload(window) {
+      const { pid } = await readHost();
+      await Promise.all([window.page.waitForEvent("load"), window.command("Developer: Reload Window")]);
+      await expect.poll(readHost, { interval: 1000 }).toSatisfy((host) => host?.kind === "window" && host.pid !== pid);
+    },
     set: (changes) => writeSettings(folder, { ...settings, ...changes }),
     async openWindow(query = `folder=${encodeURIComponent(repo)}`, view = "Superagent") {
       const page = await context.newPage();
@@ -240,6 +248,15 @@ export function driveWindow(page) {
         })
         .toBe(true);
       await row.first().click();
+    },
+    /** A ticket's task starts some time after the ticket. The status bar's count misses one that starts during a load. */
+    async showTask(text) {
+      await expect
+        .poll(async () => {
+          await window.command("Tasks: Show Running Tasks");
+          return page.locator(".terminal-wrapper.active .xterm-rows", { hasText: text }).waitFor({ timeout: 5000 });
+        })
+        .toBeUndefined();
     },
     async showBoard() {
       await page

@@ -3,7 +3,7 @@ import { HOSTED_PROVIDERS } from "../../adapters/model/providers";
 import { readVariable } from "../../config/environment";
 import { BaseUrl } from "../../lib/base-url";
 
-const DETECTION_TIMEOUT_MS = 1000;
+const DETECTION_TIMEOUT_MS = 3000;
 const OLLAMA_PORT = "11434";
 
 export interface ProviderOption {

@@ -19,8 +19,9 @@ export class BoardViews implements vscode.WebviewViewProvider {
   private readonly deps: WebviewPageDeps;
 
   constructor(context: vscode.ExtensionContext, connections: Connections, comments: ReviewComments) {
-    const { extensionUri, storageUri = context.globalStorageUri } = context;
-    const drafts = new DraftFiles(join(storageUri.fsPath, "drafts"));
+    const { extensionUri, globalStorageUri } = context;
+    // The workspace's own storage is another folder after a reload, if the old extension host is still there.
+    const drafts = new DraftFiles(join(globalStorageUri.fsPath, "drafts"));
     const [openedDiff, attention] = [new OpenedDiff(), new AttentionRecorder(connections)];
     this.deps = { extensionUri, connections, comments, drafts, openedDiff, attention };
     context.subscriptions.push(openedDiff, attention);

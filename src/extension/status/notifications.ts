@@ -7,6 +7,7 @@ import type { NeedChoice } from "../../domain/tickets/need";
 import { showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
 import { sanitizeLine } from "../ui/sanitize";
+import { waitForWindow } from "../window/presence";
 import { watchChanges } from "../window/watch";
 
 /** Needs that arrive within this time of the first one share a notification. */
@@ -40,6 +41,8 @@ export function notifyOfNeeds(client: Connection, streamingThreads: Set<string>)
 
     if ((await listWaitingReplies()).length === 0) return;
     await systemClock.sleep(BATCH_MS, disposed.signal);
+    // A window that has gone still counts as focused, and must leave the replies to the next one.
+    await waitForWindow();
     if (disposed.signal.aborted) return;
     const taken = await client.call("take", { replies: await listWaitingReplies() });
     const replies = taken.filter(({ kind }) => kind !== "ack" && kind !== "progress");

@@ -11,11 +11,12 @@ import { showError } from "../ui/dialogs";
 import { t, words } from "../ui/l10n";
 import { logError } from "../ui/output-log";
 import { sanitizeLine } from "../ui/sanitize";
+import { waitForWindow } from "../window/presence";
 import { type ChangeWatcher, watchChanges } from "../window/watch";
 
 const TASK_TYPE = "superagent";
 const CTRL_C = "\x03";
-/** A reload closes terminals too, but ends this process within this time. If it still runs, a person closed one. */
+/** A window that reloads closes its terminals too, and is gone within this time. */
 const RELOAD_GRACE_MS = 750;
 const START_TIMEOUT_MS = 15_000;
 const END_TIMEOUT_MS = 3000;
@@ -153,9 +154,7 @@ class WorkerTerminal implements vscode.Pseudoterminal {
 
   /** VS Code calls this when a person terminates the task, but also, twice, when the window reloads. */
   close(): void {
-    // A window that has gone answers no command. A remote extension host can outlive its window by hours.
-    const stopIfWindowAnswers = (): void => void vscode.commands.executeCommand("noop").then(() => this.stopTicket());
-    setTimeout(stopIfWindowAnswers, RELOAD_GRACE_MS);
+    setTimeout(() => void waitForWindow().then(() => this.stopTicket()), RELOAD_GRACE_MS);
   }
 
   handleInput(data: string): void {

@@ -37,11 +37,11 @@ export async function openAsDocument(content: string, language = "plaintext"): P
   await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ language, content }));
 }
 
-/** Sets a context key, which the `when` clauses and the walkthrough in package.json read. */
 const contextKeys = new Map<string, boolean>();
 
-/** Only a change is sent, since each message takes the window's time, and some callers run at every change of the store. */
+/** Sets a context key, which the `when` clauses and the walkthrough in package.json read. */
 export async function setContextKey(key: string, value: boolean): Promise<void> {
+  // Each message takes the window's time, and the status bar sets its keys at every change of the store.
   if (contextKeys.get(key) === value) return;
   contextKeys.set(key, value);
   await vscode.commands.executeCommand("setContext", `superagent.${key}`, value);

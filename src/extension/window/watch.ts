@@ -26,7 +26,7 @@ export function watchChanges(client: ApiClient, refresh: () => Promise<void>, op
   const disposed = new AbortController();
   const unsubscribe = client.onChange((change) => isRelevant(change) && wakeSignal.notify());
   void runOnEachWake({ wakeSignal, clock: systemClock, alert }, disposed.signal, async () => {
-    // One change wakes all watchers.
+    // One change wakes all watchers, which together would make one long pause.
     await waitForOwnTurn();
     if (disposed.signal.aborted) return;
     await refresh();
