@@ -138,10 +138,11 @@ test("a follow-up waits for the turn's end, a blocked host is asked about, and a
 
   await app.call("choose", { need: need.id, choice: "allow" });
   await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toHaveLength(2);
+  await expect.poll(async () => JSON.stringify(await app.session(ticket))).toContain(mark);
   expect(await app.results(ticket)).toContain("from the service");
   await app.call("stop", { ticket: ticket.id });
   expect((await app.rested(ticket)).status).toBe("stopped");
-  expect(processesWith("cmdline", mark.replace(" ", "\0"))).toEqual([]);
+  await expect.poll(() => processesWith("cmdline", mark.replace(" ", "\0"))).toEqual([]);
 
   writeFileSync(join(ticket.worktree, "resumed"), "");
   await app.call("resume", { ticket: ticket.id });

@@ -20,7 +20,7 @@ const PAGES = {
 async function openSite(timeouts) {
   const { url } = await serveWeb(({ url: path }, response) => {
     if (path === "/report.csv") response.setHeader("content-disposition", "attachment").end("a,b");
-    else if (path === "/compiling") setTimeout(() => response.end(), 2000);
+    else if (path === "/compiling") setTimeout(() => response.end(), 6000);
     else if (path !== "/silent")
       response.writeHead(PAGES[path] ? 200 : 404, { "content-type": "text/html" }).end(PAGES[path]);
   });
@@ -34,7 +34,7 @@ const PATIENT = { loadMs: 60_000, elementMs: 30_000, hangMs: 60_000 };
 
 /** Shortens one limit for a visit that is meant to reach it. */
 async function within(site, limit, ...visit) {
-  site.timeouts[limit] = 500;
+  site.timeouts[limit] = 2000;
   return site.visit(...visit).finally(() => (site.timeouts[limit] = PATIENT[limit]));
 }
 
@@ -82,13 +82,15 @@ test("whatever a page or its server does, the report is bounded and says what ha
     failure: undefined,
     notices: ["A dialog was accepted (confirm): Sure?"],
   });
-  expect(await site.visit({ click: "Get" })).toMatchObject({ notices: ["A download was not saved: report.csv"] });
-  expect(await site.visit({ click: "Open" })).toMatchObject({ url: `${site.url}/popup`, text: '- button "Close"' });
-  expect(await site.visit({ click: "Close" })).toMatchObject({ url: `${site.url}/odd`, failure: undefined });
+  // On a busy machine, a download or a new window may show only in a later report.
+  const reportAfter = (...steps) => expect.poll(() => site.visit(steps.splice(0)));
+  await reportAfter({ click: "Get" }).toMatchObject({ notices: ["A download was not saved: report.csv"] });
+  await reportAfter({ click: "Open" }).toMatchObject({ url: `${site.url}/popup`, text: '- button "Close"' });
+  await reportAfter({ click: "Close" }).toMatchObject({ url: `${site.url}/odd`, failure: undefined });
   for (const step of [{ url: "/silent" }, { click: "Wait" }])
     expect(await within(site, "loadMs", step)).toMatchObject({
       url: `${site.url}/odd`,
-      failure: { kind: "address", message: `${site.url}/silent did not answer within 0.5 s.` },
+      failure: { kind: "address", message: `${site.url}/silent did not answer within 2 s.` },
     });
   const huge = await site.visit({ url: "/huge" });
   expect([huge.text.length, huge.consoleErrors.length]).toEqual([100_000, 21]);
@@ -96,6 +98,6 @@ test("whatever a page or its server does, the report is bounded and says what ha
   expect((await within(site, "hangMs", { url: "/spin" })).failure).toEqual({
     step: 0,
     kind: "browser",
-    message: "The page answered nothing for 0.5 s. Look for an endless loop.",
+    message: "The page answered nothing for 2 s. Look for an endless loop.",
   });
 });

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -65,7 +66,8 @@ test("each ticket's browser sees its own server and nothing of the person's, and
   const [browser] = first.listBrowsers();
   expect([secret, first.path].map((path) => existsSync(`/proc/${browser}/root${path}`))).toEqual([false, true]);
 
-  for (const id of first.listBrowsers()) process.kill(Number(id), "SIGKILL");
+  // Some of them end with their parent, and `kill` then goes on to the next.
+  spawnSync("sh", ["-c", 'kill -9 "$@"', "sh", ...first.listBrowsers()]);
   expect((await first.browse({ press: "Tab" })).text).toMatch(/The browser crashed[^]*A url starts a new one/);
   expect((await first.browse({ url: HOME_PAGE })).text).toContain("- text: first");
   await first.device.endJobs(TICKET);

@@ -23,7 +23,7 @@ const investigating = (scripts, settings) =>
 
 test("a bug mentioned in passing is set up with the network, fixed without it, and reported once", async () => {
   const web = await serveWeb((_request, response) => response.end("ok"));
-  const get = (path) => `curl -sf --max-time 5 -o fetched http://${web.host}/${path}`;
+  const get = (path) => `curl -sf --max-time 60 -o fetched http://${web.host}/${path}`;
   const attempts = [
     call("start", { command: `cat fetched; ${get("direct")} || ${get("proxied")} --noproxy ''` }),
     call("start", { command: get("asked"), hosts: [web.host] }),

@@ -166,7 +166,7 @@ test("a command that prints 1 GB leaves memory flat and disk use bounded", async
   const measure = () => {
     const pids = [
       owner.pid,
-      ...processesWith("comm", "superagent").filter((pid) => readText(`/proc/${pid}/mounts`).includes(cli.home)),
+      ...processesWith("comm", "superagent").filter((pid) => processesWith("mounts", cli.home).includes(pid)),
     ];
     peaks.push(pids.map((pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1])));
   };

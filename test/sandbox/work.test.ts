@@ -3,7 +3,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { TICKET } from "../support/device";
+import { manualClock } from "../support/clock";
+import { openWorktree, TICKET } from "../support/device";
 import { call, finish, gate, scripted, serveWeb } from "../support/endpoint";
 import { startNpmRegistry, startPythonIndex } from "../support/registries";
 import { git, makeRepository, readText, scratchFolder, writeFiles } from "../support/repository";
@@ -56,7 +57,8 @@ test("a Worker's search for node processes does not find its sandbox's, and one 
 });
 
 test("the language server runs inside, and goes with it", async () => {
-  const tree = await openSandbox();
+  // With a clock that stands still, the server's start may take as long as a busy machine needs.
+  const tree = await openWorktree(undefined, undefined, SANDBOX, { clock: manualClock() });
   expect((await tree.run("write", { path: "a.ts", content: "nothing;" })).text).toContain("Cannot find name 'nothing'");
   const servers = () =>
     processesWith("environ", `homes/${TICKET}`).filter((pid) => processesWith("cmdline", "tsserver.js").includes(pid));

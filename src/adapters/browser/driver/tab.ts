@@ -41,7 +41,7 @@ export class BrowserTab {
   async click(target: string): Promise<void> {
     // `settle` waits for the next page, and gives it longer.
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- Playwright plans to make this the default.
-    await (await this.pick(target, false)).click({ noWaitAfter: true });
+    await (await this.pick(target, false)).click({ noWaitAfter: true, timeout: this.timeouts.hangMs });
   }
 
   async type(text: string, target: string | undefined): Promise<void> {

@@ -16,8 +16,9 @@ import {
   uniqueHosts,
   xdgConfigHome,
 } from "./user-config";
-import { PROBE_TIMEOUT_MS, runUserTool } from "./user-tools";
+import { runUserTool } from "./user-tools";
 
+const INDEX_TIMEOUT_MS = 20_000;
 const PIP_HELP_ARGS = ["-m", "pip", "install", "--help"];
 const PIP_DEFAULT_INDEX = /--index-url .*\(default \S+\)/g;
 const UV_DEFAULT_INDEX = /default package index \(by default: <[^>]+/g;
@@ -135,7 +136,7 @@ export async function fetchPythonFileHosts(indexUrl: string, logins: RegistryLog
   const pageUrl = `${indexUrl.replace(/\/$/, "")}/pip/`;
   const login = URL.canParse(pageUrl) ? findLoginForRequest(logins, "GET", new URL(pageUrl)) : undefined;
   const page = await fetch(pageUrl, {
-    signal: AbortSignal.timeout(PROBE_TIMEOUT_MS),
+    signal: AbortSignal.timeout(INDEX_TIMEOUT_MS),
     ...(login && { headers: { authorization: login.authorization }, redirect: "manual" }),
   })
     .then((response) => response.text())

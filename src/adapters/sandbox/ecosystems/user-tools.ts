@@ -6,8 +6,8 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { commandEnvironment, personalEnvironment } from "../../process/environment";
 
-export const PROBE_TIMEOUT_MS = 20_000;
-const JAVA_TIMEOUT_MS = 120_000;
+/** A tool that is ended gives no registry, and installs then fail, so this leaves time for a busy machine. */
+const TOOL_TIMEOUT_MS = 120_000;
 /** Under `npm run` or `npx`, these variables describe the project that Superagent was started in, and not the user. */
 const NPM_PROJECT_VARIABLE = /^npm_(?!config_(registry|userconfig|cafile|strict.ssl|@))/i;
 
@@ -15,9 +15,9 @@ const NPM_PROJECT_VARIABLE = /^npm_(?!config_(registry|userconfig|cafile|strict.
 export function runUserTool(
   program: string,
   args: string[],
-  options: { cwd?: string; env?: NodeJS.ProcessEnv; timeoutMs?: number; includeStderr?: boolean } = {},
+  options: { cwd?: string; env?: NodeJS.ProcessEnv; includeStderr?: boolean } = {},
 ): Promise<string> {
-  const { cwd = homedir(), timeoutMs = PROBE_TIMEOUT_MS, includeStderr } = options;
+  const { cwd = homedir(), includeStderr } = options;
   const env = {
     ...Object.fromEntries(Object.entries(personalEnvironment()).filter(([name]) => !NPM_PROJECT_VARIABLE.test(name))),
     ...commandEnvironment(),
@@ -29,7 +29,7 @@ export function runUserTool(
     ...options.env,
   };
   return new Promise((resolve) => {
-    execFile(program, args, { cwd, env, timeout: timeoutMs }, (_error, stdout, stderr) =>
+    execFile(program, args, { cwd, env, timeout: TOOL_TIMEOUT_MS }, (_error, stdout, stderr) =>
       resolve(includeStderr ? stdout + stderr : stdout),
     ).stdin?.end();
   });
@@ -39,7 +39,7 @@ export function runUserTool(
 export async function runJavaTool(program: string, args: string[], cwd: string, downloads: string[]): Promise<string> {
   // The optimising compiler would double the processor time of so short a run.
   const env = { JAVA_TOOL_OPTIONS: `${process.env.JAVA_TOOL_OPTIONS ?? ""} -XX:TieredStopAtLevel=1` };
-  const options = { cwd, env, timeoutMs: JAVA_TIMEOUT_MS };
+  const options = { cwd, env };
   const downloaded = downloads.map((folder) => join(folder, "bin", program)).findLast((path) => existsSync(path));
   return (await runUserTool(program, args, options)) || (downloaded ? runUserTool(downloaded, args, options) : "");
 }
