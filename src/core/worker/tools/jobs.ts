@@ -58,7 +58,11 @@ export const reproduceTool = defineTool({
   parameters: z.object({ command: z.string().min(1) }),
   async plan({ command }, call, context): Promise<WorkerStep> {
     const running = listRunningJobs(context);
-    if (running.length > 0) return refuseCall(call, `Wait for ${running.join(", ")} first, or stop them.`);
+    if (running.length > 0)
+      return refuseCall(
+        call,
+        `Nothing may run meanwhile. Wait for ${running.join(", ")} or stop them, also a server, and let the command start what it needs.`,
+      );
     return runOnDevice({ op: "reproduce", call: call.id, command, ...(await getCheckConsent(context)) });
   },
 });
