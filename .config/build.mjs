@@ -1,7 +1,7 @@
 // Bundles the command line, the extension, the board and their helper programs into dist/.
 import { cp, readdir, rm } from "node:fs/promises";
 import { build } from "esbuild";
-import { common, LAZY, node, pricesAsJson, program } from "./bundling.mjs";
+import { common, LAZY, node, pricesAsJson, program, withoutWhichProcess } from "./bundling.mjs";
 import { compileBundles } from "./compile.mjs";
 
 const sandbox = "src/adapters/sandbox";
@@ -66,6 +66,7 @@ await Promise.all([
     ...withImportMetaUrl,
     ...launched(withImportMetaUrl.banner.js),
     entryPoints: { supervisor: `${sandbox}/supervisor.ts`, "executor-server": `${sandbox}/executor-server.ts` },
+    plugins: [withoutWhichProcess],
     // These two start for every sandbox. With the annotations, esbuild leaves out zod, which they do not use.
     ignoreAnnotations: false,
   }),

@@ -55,4 +55,12 @@ export const pricesAsJson = {
       return { contents: `${start}JSON.parse(${JSON.stringify(JSON.stringify(runInNewContext(table)))})${rest}` };
     }),
 };
+/** The sandbox library starts `which` four times for each sandbox, and takes a second's delay for a missing program. */
+export const withoutWhichProcess = {
+  name: "without-which-process",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /sandbox-runtime.dist.utils.which\.js$/ }, () => ({
+      contents: 'import which from "which"; export const whichSync = (name) => which.sync(name, { nothrow: true });',
+    })),
+};
 export const program = { ...node, plugins: [lazily, withoutZodLocales], supported: { "dynamic-import": false } };

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { start } from "../support/calculator";
@@ -29,13 +29,13 @@ exec ${real} "$@"`;
   expect([ticket.status, (await app.results(ticket))[0]]).toEqual(["done", expect.stringContaining("/homes/")]);
 });
 
-test("the sandbox's library does not start npm, which would take a third of a start's time", async () => {
+test("the sandbox's library starts neither npm nor `which`, which are slow on a busy machine", async () => {
   const folder = scratchFolder();
-  writeFiles(folder, { npm: `#!/bin/sh\necho "$*" >> ${folder}/calls` });
-  chmodSync(join(folder, "npm"), 0o755);
+  for (const name of ["npm", "which"])
+    writeFileSync(join(folder, name), `#!/bin/sh\necho "$*" >> ${folder}/calls`, { mode: 0o755 });
   setVariables({ PATH: `${folder}:${process.env.PATH}` });
   const app = await startSuperagent({ settings: SANDBOX, worker: scripted({ Work: [start("echo $HOME")] }) });
   const [ticket] = (await app.run("Work", NEW)).tickets;
   expect((await app.results(ticket))[0]).toContain("/homes/");
-  expect(readText(folder, "calls")).not.toContain("root -g");
+  expect(readText(folder, "calls")).not.toMatch(/root -g|bwrap/);
 });

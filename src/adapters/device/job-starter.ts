@@ -42,6 +42,7 @@ export class JobStarter {
     await this.setUpMutex(() => Promise.resolve(), signal);
     // Where processes cannot be watched, a server would keep its turn although it is idle.
     if (isBuildCommand(call.command) && canListProcesses()) return this.startBuild(call, signal);
+    this.setUpSince = undefined;
     const { machine, ticket, run } = this.deps;
     const releaseMemory = await machine.waitForMemory(ticket, SMALL_COMMAND_BYTES, signal);
     try {

@@ -6,7 +6,7 @@ const aborts = new Map<number, AbortController>();
 const answer = (message: GitHelperAnswer): void => void process.send?.(message, () => undefined);
 
 // A terminal or a service manager signals the parent too, which may still need git in order to end cleanly.
-for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => undefined);
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => undefined);
 // A hook that is still printing then finds its pipe closed, and ends too.
 process.on("disconnect", () => process.exit());
 process.on("message", (request: GitHelperRequest) => {

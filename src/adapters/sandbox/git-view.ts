@@ -74,7 +74,7 @@ export async function readGitView(worktree: TicketWorktree): Promise<GitView> {
   return { submoduleGitDirs, alternates, configCopies, safeConfigPaths, homeFiles, promisorRemote };
 }
 
-/** Git also follows the alternates of an alternate. */
+/** Asks git and does not read the file, since an alternate can have alternates of its own. */
 async function listAlternates({ commonDir, objects }: TicketWorktree): Promise<string[]> {
   if (!existsSync(join(commonDir, "objects", "info", "alternates"))) return [];
   const counts = await objects.runGit(["count-objects", "--verbose"]);

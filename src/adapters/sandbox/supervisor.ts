@@ -4,7 +4,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js";
-import which from "which";
 import { getErrorMessage } from "../../lib/errors";
 import { LoginProxy } from "./login-proxy";
 import type { ConnectionRequest, SupervisorMessage, SupervisorStart } from "./protocol";
@@ -42,9 +41,6 @@ async function runSandbox({
     filesystem: fileRules,
     // The socket filter is not used. Without this, the library would run npm at every start to look for its program.
     seccomp: { argv0: "unused" },
-    // The library's own search starts `which`, and gives up after a second on a busy machine.
-    bwrapPath: which.sync("bwrap", { nothrow: true }) ?? undefined,
-    socatPath: which.sync("socat", { nothrow: true }) ?? undefined,
     javaAgentJarPath: join(__dirname, "srt-proxy-agent.jar"),
     // On macOS, Go and pip check certificates through trustd, a service that can itself reach any host.
     enableWeakerNetworkIsolation: isOnline,

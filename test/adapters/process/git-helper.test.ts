@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { GitHelper } from "../../../src/adapters/git/git-helper";
 import { makeRepository, readText } from "../../support/repository";
 
-test("git's helper passes on bytes, failures and aborts, and is replaced if it dies", async () => {
+test("git's helper passes on bytes, failures and aborts, outlasts Ctrl+C, and is replaced if it dies", async () => {
   const folder = makeRepository();
   const helper = new GitHelper(resolve("dist/git-helper.js"));
   const env = { PATH: process.env.PATH };
@@ -30,6 +30,7 @@ test("git's helper passes on bytes, failures and aborts, and is replaced if it d
   abort.abort();
   expect(await first.ended).toMatchObject({ output: "" });
 
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.kill(first.parent, signal);
   const second = await wait("second");
   expect(second.parent).toBe(first.parent);
   expect(second.parent).not.toBe(process.pid);

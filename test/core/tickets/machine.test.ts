@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { getPriority } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { call, finish, scripted, write } from "../../support/endpoint";
 import { waitFor } from "../../support/processes";
@@ -31,6 +31,26 @@ test("a check waits for another repository's set-up and says so, until that set-
   const [ticket] = (await second.settled(trigger)).tickets;
   expect([ticket.status, ticket.reason, await first.statuses()]).toEqual(["done", null, ["running"]]);
   expect((await second.results(ticket))[0]).toBe(`${Math.min(19, getPriority() + 5)}\n[Exit code 0.]`);
+});
+
+test("the command that has waited for its set-up goes before the set-ups of later tickets", async () => {
+  const folder = scratchFolder();
+  const log = join(folder, "log");
+  // The nth set-up ends once there is a file named n. It keeps a core busy, since a sleeping command gives up its turn.
+  const setUp = `echo "set-up $PWD" >> '${log}'; n=$(grep -c set-up '${log}'); until [ -e '${folder}'/$n ]; do :; done`;
+  const app = await startSuperagent({
+    settings: { "superagent.machine.maxBuilds": 1, "superagent.worktree.setUp": setUp },
+    worker: scripted({ Work: [start(`echo build >> '${log}' || make`), finish("Done.")] }),
+  });
+  const listWaiting = async () => (await app.list("tickets")).filter(({ reason }) => reason).map(({ id }) => id);
+  const tickets = [1, 2, 3].map((number) => app.ticket(`Work ${number}`, NEW));
+  await expect.poll(listWaiting).toHaveLength(2);
+  writeFiles(folder, { 1: "" });
+  await expect.poll(() => readText(log).match(/set-up/g)).toHaveLength(2);
+  await expect.poll(listWaiting).toContain(basename(readText(log).split("\n")[0]));
+  writeFiles(folder, { 2: "", 3: "" });
+  await Promise.all(tickets);
+  expect(readText(log).match(/^\S+/gm).slice(0, 3)).toEqual(["set-up", "set-up", "build"]);
 });
 
 test("runaway commands are ended and explained, and another ticket's command goes on", async () => {
