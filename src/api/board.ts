@@ -4,7 +4,7 @@ import { PageEvidence } from "../domain/browser/pictures";
 import { LandingRequest } from "../domain/merging/landing";
 import { TicketOptions } from "../domain/messages/trigger";
 import type { RpcResponse } from "../lib/rpc/peer";
-import type { ChangeNotice } from "./methods";
+import type { ChangeNotice, MethodOutput } from "./methods";
 
 // The board imports every type that it needs from this file.
 export type { MarkedArea } from "../domain/browser/picture-comment";
@@ -144,7 +144,9 @@ export interface BoardTarget {
   inbox?: { item?: string };
 }
 
+/** The editor sends these in arrays. */
 export type MessageToBoard =
+  | { kind: "status"; status: MethodOutput<"status"> }
   | { kind: "answer"; id: number; answer: RpcResponse }
   | { kind: "changes"; changes: ChangeNotice[] }
   | { kind: "context"; context: BoardContext }

@@ -1,12 +1,14 @@
 import { setImmediate } from "node:timers/promises";
 import { createMutex } from "./mutex";
 
-const mutex = createMutex();
+/** The returned function resolves for one of its callers in each turn of the event loop. */
+export function createEventLoopQueue(): () => Promise<void> {
+  const mutex = createMutex();
+  return () => mutex(() => setImmediate());
+}
 
 /**
- * Resolves for one caller in each turn of the event loop. Call this before a few milliseconds of synchronous work that
- * many tickets may start at once, so that their work does not add up to one long pause of the editor's extension host.
+ * Call this before a few milliseconds of synchronous work that many tickets may start at once, so that their work does
+ * not add up to one long pause of the editor's extension host.
  */
-export function waitForOwnTurn(): Promise<void> {
-  return mutex(() => setImmediate());
-}
+export const waitForOwnTurn = createEventLoopQueue();

@@ -173,11 +173,11 @@ test("the board during many tickets", LONG, async () => {
       answersMs.push(await timeClick(page, button(name), next));
   };
   const stop = async (title) => {
+    await window.screenshot(`many tickets before ${title} is stopped`);
     answersMs.push(await timeClick(page, window.row(title), "Stop"));
     stopsMs.push(await timeClick(page, button("Stop"), "Resume"));
     expect(isSleeping(title)).toBe(false);
     await clickButton(board, "Board");
-    await window.screenshot(`many tickets after ${title}`);
   };
   // One stop each comes as the set-ups begin, among the commands, and among the checks.
   const moments = [() => true, () => requests.worker.length > 2.5 * MANY, () => requests.reviewer.length > MANY / 4];

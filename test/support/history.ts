@@ -48,7 +48,8 @@ export async function meter(board) {
     globalThis.received = { characters: 0, rows: 0, entries: 0 };
     globalThis.addEventListener("message", ({ data }) => {
       globalThis.received.characters += JSON.stringify(data).length;
-      for (const list of ["rows", "entries"]) globalThis.received[list] += data.answer?.value?.[list]?.length ?? 0;
+      for (const { answer } of data)
+        for (const list of ["rows", "entries"]) globalThis.received[list] += answer?.value?.[list]?.length ?? 0;
     });
   });
   return () => body.evaluate(() => globalThis.received);

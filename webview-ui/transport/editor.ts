@@ -18,7 +18,9 @@ export const vscodeApi = acquireVsCodeApi();
 let lastId = 0;
 
 export function onEditorMessage(listener: (message: MessageToBoard) => void): () => void {
-  const receive = ({ data }: MessageEvent<MessageToBoard>): void => listener(data);
+  const receive = ({ data }: MessageEvent<unknown>): void => {
+    if (Array.isArray(data)) for (const message of data as MessageToBoard[]) listener(message);
+  };
   window.addEventListener("message", receive);
   return () => window.removeEventListener("message", receive);
 }

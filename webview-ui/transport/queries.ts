@@ -75,6 +75,10 @@ export function useQuery<N extends MethodName>(
     // Most changes to the store leave an answer as it was, and the same object spares a render.
     setValue((known) => (JSON.stringify(known) === JSON.stringify(fresh) ? known : fresh));
   }, [name, json]);
+  useEffect(() => {
+    if (name !== "status") return;
+    return onEditorMessage((message) => message.kind === "status" && setValue(message.status as MethodOutput<N>));
+  }, [name]);
   return { value, error: useRefresh(refresh, isRelevant, pauseMs) };
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { type BoardTarget, MessageFromBoard, type MessageToBoard } from "../../api/board";
-import { waitForOwnTurn } from "../../lib/event-loop";
+import { createEventLoopQueue } from "../../lib/event-loop";
 import { toRpcResponse } from "../../lib/rpc/peer";
 import { showError } from "../ui/dialogs";
 import { type BoardRequestDeps, handleBoardRequest } from "./requests";
@@ -9,6 +9,8 @@ import { type BoardRequestDeps, handleBoardRequest } from "./requests";
 const BATCH_MS = 80;
 /** Many tickets change the store all the time, and each batch of changes makes the page ask and draw again. */
 const MIN_BATCH_INTERVAL_MS = 500;
+/** A message takes a busy window tens of milliseconds, so the answers to one round of refreshes travel together. */
+const SEND_DELAY_MS = 20;
 
 export interface WebviewPageDeps extends BoardRequestDeps {
   extensionUri: vscode.Uri;
@@ -22,6 +24,9 @@ export class WebviewPage implements vscode.Disposable {
   /** The sessions that changed since the last batch. `undefined` stands for the store. */
   private readonly pendingChanges = new Set<string | undefined>();
   private batchTimer: NodeJS.Timeout | undefined;
+  private readonly unsent: MessageToBoard[] = [];
+  /** A page asks for many things at once. Its queue is its own, so that it does not wait behind the tickets. */
+  private readonly waitForTurn = createEventLoopQueue();
   private lastBatchAt = -Infinity;
   private readonly subscriptions: vscode.Disposable;
 
@@ -47,6 +52,7 @@ export class WebviewPage implements vscode.Disposable {
 
   markHidden(): void {
     this.loadId = undefined;
+    this.unsent.length = 0;
   }
 
   dispose(): void {
@@ -55,18 +61,28 @@ export class WebviewPage implements vscode.Disposable {
   }
 
   private async receive({ id, request }: MessageFromBoard): Promise<void> {
-    if (request.kind === "ready") this.loadId = Symbol();
+    if (request.kind === "ready") {
+      this.markHidden();
+      this.loadId = Symbol();
+    }
     const { loadId } = this;
     const isRefresh = request.kind === "call" && request.isRefresh;
-    // A page asks for many things at once.
-    if (isRefresh) await waitForOwnTurn();
+    if (isRefresh) await this.waitForTurn();
     const handling = request.kind === "ready" ? this.postContext() : handleBoardRequest(this.deps, request);
     const answer = await toRpcResponse(handling);
     if (loadId === this.loadId) this.post({ kind: "answer", id, answer });
     // A landing can take minutes, so the page that asked for it may be gone when it fails.
     else if (request.kind === "land" && "error" in answer) showError(answer.error, 1000);
     // What the person has just done shows at once.
-    if (this.pendingChanges.size > 0 && !isRefresh) this.postChanges();
+    if (this.pendingChanges.size > 0 && !isRefresh) await this.postEffects();
+  }
+
+  /** Sends the status unasked. The page would otherwise need two more messages to show what has changed. */
+  private async postEffects(): Promise<void> {
+    const status = await this.deps.connections.call("status", {}).catch(() => undefined);
+    if (status) this.post({ kind: "status", status });
+    this.postChanges();
+    this.flush();
   }
 
   private async postContext(): Promise<void> {
@@ -94,7 +110,11 @@ export class WebviewPage implements vscode.Disposable {
   }
 
   private post(message: MessageToBoard): void {
-    if (this.loadId) void this.webview.postMessage(message);
+    if (this.loadId && this.unsent.push(message) === 1) setTimeout(() => this.flush(), SEND_DELAY_MS);
+  }
+
+  private flush(): void {
+    if (this.unsent.length > 0) void this.webview.postMessage(this.unsent.splice(0));
   }
 }
 
