@@ -43,11 +43,13 @@ async function mergeAll(cli, requests, count, onStart) {
 
 /**
  * Times a click until the board has drawn the button `shown`. The page itself watches for that, since Playwright looks
- * only twice a second. The trial click keeps scrolling out of the time.
+ * only twice a second. The trial click keeps scrolling out of the time. If the target moves away from the pointer, as
+ * when a result arrives above it, the click is discarded and made again.
  */
 async function timeClick(page, target, shown) {
   await target.click({ trial: true });
-  const watch = await target.evaluateHandle(({ ownerDocument: document }, name) => {
+  const watch = await target.evaluateHandle((element, name) => {
+    const document = element.ownerDocument;
     const { MutationObserver, requestAnimationFrame } = document.defaultView;
     const isShown = (button) => [button.ariaLabel, button.textContent.trim()].find(Boolean) === name;
     const findShown = () => [...document.querySelectorAll("button")].find(isShown);
@@ -59,12 +61,18 @@ async function timeClick(page, target, shown) {
         requestAnimationFrame(() => resolve(Date.now()));
       }).observe(document.body, { subtree: true, childList: true, attributes: true }),
     );
-    return { drawnAt };
+    const missed = new Promise((resolve) => {
+      const discardMiss = (event) => element.contains(event.target) || resolve(event.stopPropagation());
+      document.addEventListener("click", discardMiss, { capture: true, once: true });
+    });
+    return { drawnAt: Promise.race([drawnAt, missed]) };
   }, shown);
   const { x, y, width, height } = await target.boundingBox();
   const clickedAt = Date.now();
   await page.mouse.click(x + width / 2, y + height / 2);
-  return (await watch.evaluate(({ drawnAt }) => drawnAt)) - clickedAt;
+  const drawnAt = await watch.evaluate((watched) => watched.drawnAt);
+  if (drawnAt === undefined) console.log(`A click before "${shown}" missed its target.`);
+  return drawnAt === undefined ? timeClick(page, target, shown) : drawnAt - clickedAt;
 }
 
 async function runTickets(count) {
