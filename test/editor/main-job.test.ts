@@ -194,7 +194,7 @@ test("stopping from Chat, the task, the palette and the board, resuming, and a r
   // With no sandbox, the commands' process ids are those of this machine.
   const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "off" }, settings: DARK });
   const window = await editor.openWindow();
-  const { page, board } = window;
+  const { board } = window;
   const running = (count) =>
     expect.poll(() => pidsIn(pids).map(isAlive)).toEqual([...Array(count - 1).fill(false), true]);
   const stopped = async () => {
