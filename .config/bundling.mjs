@@ -55,7 +55,7 @@ export const pricesAsJson = {
       return { contents: `${start}JSON.parse(${JSON.stringify(JSON.stringify(runInNewContext(table)))})${rest}` };
     }),
 };
-/** The sandbox library starts `which` four times for each sandbox, and takes a second's delay for a missing program. */
+/** The sandbox library starts `which` four times for each sandbox, and fails the start if one takes over a second. */
 export const withoutWhichProcess = {
   name: "without-which-process",
   setup: ({ onLoad }) =>

@@ -53,3 +53,6 @@ export function globToPathspecs(glob: string): string[] {
   if (choices) return choices.split(",").flatMap((choice) => globToPathspecs(glob.replace(braces, () => choice)));
   return glob.includes("/") || glob === "." ? [`:(glob)${glob}`] : [`:(glob)**/${glob}`, `:(glob)**/${glob}/**`];
 }
+
+/** A whole SHA-1 or SHA-256 id. */
+export const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;

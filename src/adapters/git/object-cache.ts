@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
+import { OBJECT_ID } from "./formats";
 
-const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 const MAX_CHARACTERS = 10_000_000;
 
 const answers = new LRUCache<string, string>({

@@ -29,30 +29,21 @@ export class WatchedFetch {
       const redirect = Object.keys(headers).every((name) => name === "authorization") ? "follow" : "manual";
       const response = await fetch(url, { ...init, headers: allHeaders, redirect });
       if (response.headers.get("content-type")?.startsWith("text/html")) this.webPage = response;
-      return new Response(response.body && this.watchBody(response.body.getReader()), response);
+      // A queued request gets keep-alive comments, which show only in the raw bytes and not in an SDK's iterator.
+      const watcher = new TransformStream<Uint8Array, Uint8Array>({
+        transform: (bytes, controller): void => {
+          this.timer.refresh();
+          // Some servers label a proper stream as HTML.
+          if (this.webPage && /^(data|event):/m.test(Buffer.from(bytes).toString())) this.webPage = undefined;
+          controller.enqueue(bytes);
+        },
+      });
+      return new Response(response.body?.pipeThrough(watcher), response);
     };
 
   close(): void {
     clearTimeout(this.timer);
     unsubscribe(REQUEST_CREATED, this.liftTimeouts);
-  }
-
-  /**
-   * A queued request gets keep-alive comments, which show only in the raw bytes and not in an SDK's iterator. A
-   * `TransformStream` would be three streams, each of which is slow to make in Node 20.
-   */
-  private watchBody(body: ReadableStreamDefaultReader<Uint8Array>): ReadableStream<Uint8Array> {
-    return new ReadableStream({
-      pull: async (controller): Promise<void> => {
-        const { value: bytes } = await body.read();
-        if (!bytes) return controller.close();
-        this.timer.refresh();
-        // Some servers label a proper stream as HTML.
-        if (this.webPage && /^(data|event):/m.test(Buffer.from(bytes).toString())) this.webPage = undefined;
-        controller.enqueue(bytes);
-      },
-      cancel: (reason) => body.cancel(reason),
-    });
   }
 
   /**

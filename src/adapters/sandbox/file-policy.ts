@@ -105,11 +105,7 @@ function listHiddenSystemFolders(): string[] {
 /** Resolves the paths that exist, and drops the rest. With `keepLinks`, each path is also kept as it was given. */
 function realPaths(paths: string[], { keepLinks = false } = {}): string[] {
   const existing = paths.filter((path) => existsSync(path));
-  return [
-    ...new Set(
-      existing.flatMap((path) => (keepLinks ? [realpathSync.native(path), path] : [realpathSync.native(path)])),
-    ),
-  ];
+  return [...new Set(existing.flatMap((path) => [realpathSync.native(path), ...(keepLinks ? [path] : [])]))];
 }
 
 function contains(folder: string, path: string): boolean {

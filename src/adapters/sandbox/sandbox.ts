@@ -11,6 +11,7 @@ import { disablePartialMessageTimer } from "../../lib/rpc/reader";
 import { toOneLine } from "../../lib/text";
 import { normalizeHost } from "../../lib/url";
 import type { Executor, ServerStreams } from "../executor/executor";
+import { OBJECT_ID } from "../git/formats";
 import { commandEnvironment } from "../process/environment";
 import type { JobSnapshot } from "../process/job-process";
 import { claimCacheSlot } from "./cache-slot";
@@ -32,7 +33,7 @@ const LINUX_ADVICE =
 const MAX_STDERR_CHARS = 2000;
 
 const JobSnapshotAnswer = z.object({ text: z.string(), offset: z.number(), exitCode: z.number().optional() });
-const FetchObjectsRequest = z.object({ ids: z.array(z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/)) });
+const FetchObjectsRequest = z.object({ ids: z.array(z.string().regex(OBJECT_ID)) });
 
 /** Whether this machine has the programs that a sandbox needs. If so, a failed start may work the next time. */
 export function isSandboxSupported(): boolean {
