@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { getPriority } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { start } from "../support/calculator";
 import { scripted } from "../support/endpoint";
 import { readText, scratchFolder, writeFiles } from "../support/repository";
 import { NEW, startSuperagent } from "../support/runtime";
-import { SANDBOX, setVariables } from "../support/sandbox";
+import { openSandbox, processesWith, SANDBOX, setVariables } from "../support/sandbox";
 
 test("a sandbox that fails to start is tried again, by itself and then when a person asks", async () => {
   const folder = scratchFolder();
@@ -39,3 +40,16 @@ test("the sandbox's library starts neither npm nor `which`, which are slow on a 
   expect((await app.results(ticket))[0]).toContain("/homes/");
   expect(readText(folder, "calls")).not.toMatch(/root -g|bwrap/);
 });
+
+test.runIf(existsSync("/proc/self/autogroup"))(
+  "all sessions of a sandbox get a low share, also if they begin at once",
+  async () => {
+    const sandbox = await openSandbox();
+    const waitUntilLow =
+      "for pid in $$ $PPID; do until grep -q 'nice 5$' /proc/$pid/autogroup; do sleep 0.1; done; done; nice";
+    const results = await Promise.all([1, 2, 3, 4].map(() => sandbox.command(waitUntilLow)));
+    expect(results.map(({ text }) => text)).toEqual(Array(4).fill(`${Math.max(5, getPriority())}\n[Exit code 0.]`));
+    const [bubblewrap] = processesWith("cmdline", sandbox.path);
+    await expect.poll(() => readText(`/proc/${bubblewrap}/autogroup`)).toMatch(/nice 5$/m);
+  },
+);

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { lowerPriority } from "../process/priority";
 import { type GitCommand, type GitControls, type GitOutcome, spawnGit } from "./spawn-git";
 
 const IDLE_MS = 30_000;
@@ -71,6 +72,7 @@ export class GitHelper {
       this.helper = undefined;
       for (const { reject } of this.running.values()) reject(new Error("The process that runs git ended.", { cause }));
     };
+    lowerPriority(helper);
     helper.unref();
     helper.on("message", (answer: GitHelperAnswer) => this.receive(answer));
     return helper.on("error", failAll).on("disconnect", failAll);

@@ -6,7 +6,7 @@ import { constants, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Duplex, Readable } from "node:stream";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { LOW_PRIORITY_SCRIPT, lowerPriority } from "./priority";
+import { buildLowPriorityScript, lowerPriority, lowerSessionPriority } from "./priority";
 import { startWindowsLauncher } from "./windows-launcher";
 
 /** A process that has left the session with `setsid` can hold a pipe open for ever. */
@@ -100,6 +100,7 @@ function startOnPosix(
   } finally {
     if (namedPipe) closeSync(namedPipe.writer);
   }
+  void lowerSessionPriority(child);
   const output = namedPipe?.reader ?? (child.stdout as Readable);
   const outputClosed = waitForClose(output.on("data", onOutput));
   const exitCode = waitForExitCode(child).finally(drainPipes);
@@ -134,7 +135,7 @@ function buildPosixLauncherScript(): string {
   for member in ${isMac ? "$members" : "$(pgrep -s 0)"}; do [ "$member" = $$ ] || kill -KILL "-$member"; done
   kill -KILL 0
 ) >/dev/null 2>&1 4>&- & )
-${LOW_PRIORITY_SCRIPT}
+${buildLowPriorityScript()}
 exec $nice "$0" -c "$1" 2>&1 3<&-`;
 }
 

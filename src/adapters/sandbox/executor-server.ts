@@ -19,6 +19,8 @@ const NEVER_ABORTED = new AbortController().signal;
 
 // With this title, a Worker that ends its dev server with `pkill node` does not end this process too.
 process.title = "superagent";
+// The sandbox has a session of its own, which its language servers and its browser share.
+void lowerSessionPriority(process);
 
 const rpc = createMessageConnection(process.stdin, process.stdout);
 const servers = new Map<number, ServerStreams>();
@@ -83,8 +85,6 @@ handleRequest("setUp", async (setup: SandboxSetup) => {
   if (setup.isPartialClone) env[OBJECTS_PORT_VARIABLE] = String(await listenForRemoteHelper(fetchObjects));
   const namespace = process.platform === "linux" ? new LinuxNamespace(setup.paths.temporary) : undefined;
   await namespace?.restoreTmp();
-  // The sandbox has a session of its own, which its language servers and its browser share.
-  await lowerSessionPriority();
   const executor = createLocalExecutor(setup.paths, env);
   handleRequest("waitUntilEmpty", () => (namespace ?? executor).waitUntilEmpty());
   handleRequest("saveTmp", async () => namespace?.saveTmp());

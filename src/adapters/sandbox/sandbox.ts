@@ -14,6 +14,7 @@ import type { Executor, ServerStreams } from "../executor/executor";
 import { OBJECT_ID } from "../git/formats";
 import { commandEnvironment } from "../process/environment";
 import type { JobSnapshot } from "../process/job-process";
+import { lowerPriority, lowerSessionPriority } from "../process/priority";
 import { claimCacheSlot } from "./cache-slot";
 import { listTrustedCertificates } from "./certificates";
 import { connectThrough } from "./connections";
@@ -117,6 +118,8 @@ export class Sandbox implements Executor {
       // Ctrl+C in the terminal must reach only the runtime, which then ends the sandbox in an orderly way.
       detached: true,
     }) as ChildProcessWithoutNullStreams;
+    lowerPriority(supervisor);
+    void lowerSessionPriority(supervisor);
     const sandbox = new Sandbox(supervisor, network);
     const cacheSlot = claimCacheSlot(cache, sandbox.closed);
     try {

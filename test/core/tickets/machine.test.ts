@@ -30,7 +30,7 @@ test("a check waits for another repository's set-up and says so, until that set-
   writeFiles(flags, { rest: "" });
   const [ticket] = (await second.settled(trigger)).tickets;
   expect([ticket.status, ticket.reason, await first.statuses()]).toEqual(["done", null, ["running"]]);
-  expect((await second.results(ticket))[0]).toBe(`${Math.min(19, getPriority() + 5)}\n[Exit code 0.]`);
+  expect((await second.results(ticket))[0]).toBe(`${Math.max(5, getPriority())}\n[Exit code 0.]`);
 });
 
 test("the command that has waited for its set-up goes before the set-ups of later tickets", async () => {
