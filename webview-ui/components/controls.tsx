@@ -16,7 +16,8 @@ export function Icon({ name, label }: { name: string; label?: string }): ReactNo
 
 const STATUS_ICONS: Record<TicketStatus, string> = {
   queued: "circle-large-outline",
-  running: "loading",
+  // Fifty icons that spin for hours would draw the eye, and keep the window drawing.
+  running: "pulse",
   waiting: "question",
   done: "pass",
   failed: "error",

@@ -64,7 +64,7 @@ export function registerStatusBar(connections: Connections, configuration: Edito
       !current.team && current.hostKind === "command" && t("hosted by the command line"),
     ].filter((fact) => fact !== false);
     const idleIcon = paused ? "debug-pause" : "inbox";
-    const workIcon = running > 0 ? "sync~spin" : idleIcon;
+    const workIcon = running > 0 ? "pulse" : idleIcon;
     // The board has what the alerts are about.
     const opensInbox = needs > 0 && alerts.length === 0;
     const headline = alerts.join("\n") || (opensInbox ? t("Open Inbox") : t("Open the board"));
