@@ -8,7 +8,7 @@ import type {
 } from "../../src/api/board";
 
 declare function acquireVsCodeApi(): {
-  postMessage(message: MessageFromBoard): void;
+  postMessage(messages: MessageFromBoard[]): void;
   getState(): Record<string, unknown> | undefined;
   setState(state: Record<string, unknown>): void;
 };
@@ -16,6 +16,7 @@ declare function acquireVsCodeApi(): {
 export const vscodeApi = acquireVsCodeApi();
 
 let lastId = 0;
+const unsent: MessageFromBoard[] = [];
 
 export function onEditorMessage(listener: (message: MessageToBoard) => void): () => void {
   const receive = ({ data }: MessageEvent<unknown>): void => {
@@ -34,7 +35,8 @@ export function askEditor(request: BoardRequest): Promise<unknown> {
       if ("error" in message.answer) reject(new Error(message.answer.error));
       else resolve(message.answer.value);
     });
-    vscodeApi.postMessage({ id, request });
+    // One change makes the page ask many questions, and each message costs the window time.
+    if (unsent.push({ id, request }) === 1) queueMicrotask(() => vscodeApi.postMessage(unsent.splice(0)));
   });
 }
 

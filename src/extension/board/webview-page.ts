@@ -4,6 +4,7 @@ import { type BoardTarget, MessageFromBoard, type MessageToBoard } from "../../a
 import { createEventLoopQueue } from "../../lib/event-loop";
 import { toRpcResponse } from "../../lib/rpc/peer";
 import { showError } from "../ui/dialogs";
+import { logError } from "../ui/output-log";
 import { type BoardRequestDeps, handleBoardRequest } from "./requests";
 
 const BATCH_MS = 80;
@@ -39,7 +40,9 @@ export class WebviewPage implements vscode.Disposable {
     webview.options = { enableScripts: true, localResourceRoots: [dist] };
     webview.html = renderHtml(webview, dist, view);
     this.subscriptions = vscode.Disposable.from(
-      webview.onDidReceiveMessage((message: unknown) => this.receive(MessageFromBoard.parse(message))),
+      webview.onDidReceiveMessage((messages: unknown[]) => {
+        for (const message of messages) this.receive(MessageFromBoard.parse(message)).catch(logError);
+      }),
       { dispose: deps.connections.onContextChange(() => void this.postContext()) },
       { dispose: deps.connections.onChange(({ session }) => this.queueChange(session)) },
     );
