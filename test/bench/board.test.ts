@@ -20,7 +20,7 @@ async function showExplorer({ page }) {
 
 async function measure(size) {
   const { url } = await startModel();
-  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT, nodeFlags: [] });
+  const editor = await startEditor({ env: { SUPERAGENT_BASE_URL: url }, settings: WITHOUT_CHAT, isBenchmark: true });
   await writeHistory(editor.cli, size);
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {

@@ -23,7 +23,7 @@ test("the extension host's event loop", async () => {
   const editor = await startEditor({
     env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_MAX_WORKERS: "20", LOOP_METER: meter, NODE_COMPILE_CACHE: "" },
     settings: WITHOUT_CHAT,
-    nodeFlags: [],
+    isBenchmark: true,
     extensions: [packaged("loop-meter")],
   });
   await writeHistory(editor.cli, { triggers: 50_000, tickets: 2500, entries: 1 });

@@ -163,7 +163,7 @@ test("the board during many tickets", LONG, async () => {
     },
   });
   const env = { SUPERAGENT_BASE_URL: url, ...withSlots(MANY + SLEEPERS.length) };
-  const editor = await startEditor({ repo, env, settings: WITHOUT_CHAT, nodeFlags: [] });
+  const editor = await startEditor({ repo, env, settings: WITHOUT_CHAT, isBenchmark: true });
   await sendWork(editor.cli, MANY);
   for (const title of SLEEPERS) await editor.cli.json("send", "--new", title);
   const window = await editor.openWindow();

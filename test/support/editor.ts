@@ -105,15 +105,16 @@ function linkBuiltInExtensions() {
   return folder;
 }
 
-async function startServer(folder, { env, settings, extensions, language, telemetry, nodeFlags = SHORT_LIVED }) {
+async function startServer(folder, { env, settings, extensions, language, telemetry, isBenchmark }) {
   const entry = join(PREFIX, "share/code-server/out/node/entry.js");
   if (!existsSync(entry))
     throw new Error(`These tests need conda-forge's code-server in ${PREFIX}. See docs/development.md.`);
   writeSettings(folder, settings);
   const node = join(PREFIX, "bin/node");
   const args = [entry, "--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")];
-  // The benchmark gives flags of its own, to measure the editor as people have it.
-  if (nodeFlags === SHORT_LIVED) args.push("--builtin-extensions-dir", linkBuiltInExtensions());
+  // The benchmark measures the editor as people have it.
+  const nodeFlags = isBenchmark ? [] : SHORT_LIVED;
+  if (!isBenchmark) args.push("--builtin-extensions-dir", linkBuiltInExtensions());
   const options = {
     env: { ...plainEnvironment(), HOME: folder, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE, ...env },
   };
@@ -157,14 +158,14 @@ async function startServer(folder, { env, settings, extensions, language, teleme
 }
 
 /** Starts a browser that can reach nothing but loopback. */
-export async function startBrowser() {
+export async function startBrowser({ isBenchmark = false } = {}) {
   const browser = await chromium.launch({
     executablePath: findChromium(),
     args: [
       "--disable-gpu",
       "--disable-quic",
-      // A window does not live long enough to repay an optimising compiler.
-      "--js-flags=--no-turbofan --no-maglev",
+      // A test's window does not live long enough to repay an optimising compiler.
+      ...(isBenchmark ? [] : ["--js-flags=--no-turbofan --no-maglev"]),
       "--disable-background-networking",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
     ],
@@ -172,7 +173,7 @@ export async function startBrowser() {
   onTestFinished(() => browser.close());
   const context = await browser.newContext({
     viewport: { width: 1400, height: 900 },
-    reducedMotion: "reduce",
+    reducedMotion: isBenchmark ? "no-preference" : "reduce",
     extraHTTPHeaders: { "Accept-Encoding": "identity" },
   });
   context.setDefaultTimeout(90_000);
@@ -184,7 +185,7 @@ export async function startEditor({ repo = makeRepository(), env = {}, settings 
   const folder = scratchFolder();
   const home = join(folder, "superagent");
   const url = await startServer(folder, { env: { SUPERAGENT_HOME: home, ...env }, settings, extensions, ...more });
-  const context = await startBrowser();
+  const context = await startBrowser(more);
   const cli = commandLine({ repo, home, env });
   const readHost = async () => (await cli.json("status")).host;
   return {
