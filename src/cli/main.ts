@@ -1,6 +1,7 @@
 // Every command of `superagent`, in the order of its help. To add a command, write its handler in ./commands, and
 // add a line here: `addApiCommand` if the command only calls the API and prints the answer, and otherwise `addCommand`.
 
+import "./zod-settings";
 import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
 import { DEFAULT_BACKTEST_COMMITS } from "../client/backtest/backtest";
@@ -44,8 +45,8 @@ import * as watchdog from "./commands/watchdog";
 cliProgram.hook("preAction", (_program, command) => {
   // This loads `fetch` from Node's compiled code, which V8 refuses once a flag has changed.
   if (command.name() === "run") new Headers();
-  // V8 would optimise SQLite after its first few queries, which costs a short command half of its processor time.
-  setFlagsFromString("--wasm-tiering-budget=200000000");
+  // V8 would spend a third of a second on optimising SQLite, which not even the replay of a long journal gets back.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
 });
 
 const HELP_FOOTER = `

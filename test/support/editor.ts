@@ -19,7 +19,8 @@ export const PREFIX = process.env.CODE_SERVER_PREFIX ?? resolve(".cache/code-ser
 const SHORT_LIVED = [
   "--no-turbofan",
   "--no-maglev",
-  "--wasm-tiering-budget=200000000",
+  "--no-wasm-tier-up",
+  "--no-wasm-dynamic-tiering",
   "--min-semi-space-size=32",
   "--max-semi-space-size=64",
 ];

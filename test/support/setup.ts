@@ -8,6 +8,6 @@ import { useGitHelper } from "../../src/adapters/git/run-git";
 process.env.SUPERAGENT_HOME = resolve(".cache/no-home");
 fc.configureGlobal({ seed: 20_261_225, numRuns: 60 });
 // As in the command line: few tests run long enough to repay optimising SQLite.
-setFlagsFromString("--wasm-tiering-budget=200000000");
+setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
 // As in the editor: a fork takes longer the more memory its parent has, and this process has a lot.
 if (existsSync("dist/git-helper.js")) useGitHelper(resolve("dist"));
