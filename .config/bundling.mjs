@@ -46,13 +46,17 @@ const withoutZodLocales = {
   name: "without-zod-locales",
   setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {};" })),
 };
+const UNUSED_IN_PRICES = ["name", "description", "price_comments", "pricing_urls", "extractors"];
 /** The table of prices is one literal of 40,000 lines, which V8 reads several times faster as JSON. */
 export const pricesAsJson = {
   name: "prices-as-json",
   setup: ({ onLoad }) =>
     onLoad({ filter: /genai-prices.dist.index\.js$/ }, ({ path }) => {
       const [, start, table, rest] = /^(const \w+ = )(\[\n[^]*?\n\])([^]*)/.exec(readFileSync(path, "utf8"));
-      return { contents: `${start}JSON.parse(${JSON.stringify(JSON.stringify(runInNewContext(table)))})${rest}` };
+      const json = JSON.stringify(runInNewContext(table), (key, value) =>
+        UNUSED_IN_PRICES.includes(key) ? undefined : value,
+      );
+      return { contents: `${start}JSON.parse(${JSON.stringify(json)})${rest}` };
     }),
 };
 /** The sandbox library starts `which` four times for each sandbox, and fails the start if one takes over a second. */
