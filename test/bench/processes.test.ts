@@ -12,6 +12,8 @@ import { makeRepository, scratchFolder, writeFiles } from "../support/repository
 import { median, medianOf, row, timed } from "./measure";
 
 const PI = which.sync("pi", { nothrow: true });
+/** A machine that has extra certificates adds a tenth of a second to every start of Node. Most machines have none. */
+const NO_CERTIFICATES = { NODE_EXTRA_CA_CERTS: "" };
 const peakMiB = (pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 function toolCall(id, name, input) {
@@ -48,7 +50,13 @@ function startPi(url) {
   const folder = scratchFolder();
   const local = { baseUrl: url, api: "openai-completions", apiKey: "x", models: [{ id: "mock" }] };
   writeFiles(folder, { "models.json": JSON.stringify({ providers: { local } }) });
-  const env = { ...plainEnvironment(), PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_CODING_AGENT_DIR: folder };
+  const env = {
+    ...plainEnvironment(),
+    ...NO_CERTIFICATES,
+    PI_OFFLINE: "1",
+    PI_TELEMETRY: "0",
+    PI_CODING_AGENT_DIR: folder,
+  };
   const cwd = makeRepository();
   return () => {
     const child = spawn(PI, ["--provider", "local", "--model", "mock", "-p", "Work"], { cwd, env, stdio: "ignore" });
@@ -57,7 +65,7 @@ function startPi(url) {
 }
 
 function startOurs(url) {
-  const cli = commandLine({ env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on" } });
+  const cli = commandLine({ env: { ...NO_CERTIFICATES, SUPERAGENT_BASE_URL: url, SUPERAGENT_SANDBOX: "on" } });
   return () => cli.start(["run", "--new", "Work"]);
 }
 
@@ -72,9 +80,14 @@ async function run(starter, steps) {
   return { ms, gaps };
 }
 
+/** The two take turns, because a machine's speed drifts. */
 async function besidePi(what, unit, ratio, measure) {
-  const baseline = PI ? await medianOf(5, () => measure(startPi)) : undefined;
-  row(what, await medianOf(5, () => measure(startOurs)), unit, { baseline, of: "pi", ratio });
+  const [ours, pis] = [[], []];
+  for (let round = 0; round < 9; round++) {
+    if (PI) pis.push(await measure(startPi));
+    ours.push(await measure(startOurs));
+  }
+  row(what, median(ours), unit, { baseline: median(pis), of: "pi", ratio });
 }
 
 test("a step", async () => {
