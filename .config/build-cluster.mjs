@@ -12,7 +12,7 @@ await rm(outdir, { recursive: true, force: true });
 await Promise.all([
   cp("dist", outdir, {
     recursive: true,
-    filter: (path) => !/^dist.(bundles.)?(cli|extension|board|codicon|lazy.(telemetry|language-client))/.test(path),
+    filter: (path) => !/^dist.(bundles.)?(cli|extension|board|codicon|lazy.telemetry)/.test(path),
   }),
   build({
     ...program,

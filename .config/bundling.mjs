@@ -30,7 +30,6 @@ export const LAZY = {
   "smol-toml": "toml",
   "tap-parser": "tap",
   undici: "undici",
-  "vscode-languageclient/node": "language-client",
   ws: "ws",
   yaml: "yaml",
 };

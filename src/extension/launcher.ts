@@ -1,8 +1,9 @@
 // The file that VS Code loads. All extensions share one thread, so another thread compiles the bundle.
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type * as vscode from "vscode";
-import { BUNDLE_FILE, runBundle } from "../adapters/process/bundle";
+import { BUNDLE_FILE, loadBundle, runBundle } from "../adapters/process/bundle";
 import type * as steps from "./load-in-steps";
 import type * as main from "./main";
 
@@ -14,8 +15,9 @@ parentPort.postMessage(new (require("node:vm").Script)(source, { filename: worke
 let extension: typeof main | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  const compiled = await compileOnOtherThread().catch(() => undefined);
-  extension = await (runBundle(compiled) as typeof steps).loadInSteps();
+  const script = loadBundle(await compileOnOtherThread().catch(() => undefined));
+  await setTimeout();
+  extension = await (runBundle(script) as typeof steps).loadInSteps();
   await extension.activate(context);
 }
 

@@ -9,9 +9,13 @@ type BundleFunction = (module: { exports: unknown }, require: NodeJS.Require, fi
 
 export const BUNDLE_FILE = join(__dirname, "bundles", basename(__filename));
 
-/** Returns the bundle's exports. With no `cachedData`, V8 compiles the source. */
-export function runBundle(cachedData: Buffer | undefined): unknown {
-  const script = new Script(readFileSync(BUNDLE_FILE, "utf8"), { filename: BUNDLE_FILE, cachedData });
+/** With no `cachedData`, V8 compiles the source. */
+export function loadBundle(cachedData: Buffer | undefined): Script {
+  return new Script(readFileSync(BUNDLE_FILE, "utf8"), { filename: BUNDLE_FILE, cachedData });
+}
+
+/** Returns the bundle's exports. */
+export function runBundle(script: Script): unknown {
   const bundle = { exports: {} };
   (script.runInThisContext() as BundleFunction)(bundle, require, __filename, __dirname);
   return bundle.exports;
