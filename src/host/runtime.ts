@@ -20,6 +20,7 @@ import { LOCAL_USER } from "../domain/messages/trigger";
 import type { ReviewSettings } from "../domain/review/review";
 import type { TeamConnections } from "../domain/team";
 import { type AgentOptions, OWN_WORKER } from "../domain/tickets/agent-choice";
+import { waitForOwnTurn } from "../lib/event-loop";
 import { runOnEachWake } from "../lib/loops";
 import { WakeSignal } from "../lib/wake-signal";
 import type { Device } from "../ports/device";
@@ -116,10 +117,12 @@ export async function startRuntime(deps: RuntimeDeps): Promise<Runtime> {
     if (runsWork) await service.call("retry", {});
   };
   const loops: Promise<void>[] = [];
+  await waitForOwnTurn();
   // A full disk must not keep the store from being read, so a failed takeover is retried in the background.
   await takeOver().catch(() => {
     loops.push(runOnEachWake({ wakeSignal: new WakeSignal(), clock, alert: alertFor("start") }, signal, takeOver));
   });
+  await waitForOwnTurn();
   loops.push(scheduler.run(signal), eraser.run(clock, alertFor("erasure"), signal));
   if (summaries) loops.push(summaries.run(scheduler.wake, alertFor("summary"), signal));
   if (runsWork) {

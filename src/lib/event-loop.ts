@@ -1,10 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import { createMutex } from "./mutex";
 
-/** The returned function resolves for one of its callers in each turn of the event loop. */
+/** The returned function resolves for one of its callers at a time, with a turn of the event loop before each. */
 export function createEventLoopQueue(): () => Promise<void> {
   const mutex = createMutex();
-  return () => mutex(() => setImmediate());
+  // After input, a single `setImmediate` would resolve in the same turn.
+  return () => mutex(() => setImmediate().then(() => setImmediate()));
 }
 
 /**

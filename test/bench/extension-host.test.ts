@@ -16,12 +16,22 @@ test("the extension host's event loop", async () => {
   };
   writeFileSync(meter, "");
   const begun = gate();
-  const step = (number) => (number % 2 ? call("read", { path: `${number - 1}.txt` }) : write(`${number}.txt`, "Text"));
+  const step = (number) => {
+    // A source file makes sandboxes and language servers start.
+    const path = number >> 1 === 10 ? "source.ts" : `${number >> 1}.txt`;
+    return number % 2 ? call("read", { path }) : write(path, "// Text");
+  };
   const { url, requests } = await startModel({
     worker: (turn) => begun.passed.then(() => (turn.step < 30 ? step(turn.step) : finish("Done."))),
   });
   const editor = await startEditor({
-    env: { SUPERAGENT_BASE_URL: url, SUPERAGENT_MAX_WORKERS: "20", LOOP_METER: meter, NODE_COMPILE_CACHE: "" },
+    env: {
+      SUPERAGENT_BASE_URL: url,
+      SUPERAGENT_MAX_WORKERS: "20",
+      SUPERAGENT_SANDBOX: "on",
+      LOOP_METER: meter,
+      NODE_COMPILE_CACHE: "",
+    },
     settings: WITHOUT_CHAT,
     isBenchmark: true,
     extensions: [packaged("loop-meter")],

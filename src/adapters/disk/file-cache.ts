@@ -1,4 +1,5 @@
 import { readFile, rm } from "node:fs/promises";
+import { waitForOwnTurn } from "../../lib/event-loop";
 import type { ByteCache } from "../../ports/cache";
 import { replaceFileAtomically } from "./durable";
 import { crc32Hex, CRC_CHARS } from "./file-log";
@@ -9,7 +10,10 @@ export function createFileCache(path: string): ByteCache {
     async read(): Promise<Uint8Array | undefined> {
       const file = await readFile(path).catch(() => Buffer.alloc(0));
       const bytes = file.subarray(CRC_CHARS);
-      return file.toString("latin1", 0, CRC_CHARS) === crc32Hex(bytes) ? bytes : undefined;
+      if (file.toString("latin1", 0, CRC_CHARS) !== crc32Hex(bytes)) return undefined;
+      // The caller opens the bytes, which takes as long as checking them did.
+      await waitForOwnTurn();
+      return bytes;
     },
     async write(bytes: Uint8Array): Promise<void> {
       const content = Buffer.concat([Buffer.from(crc32Hex(bytes)), bytes]);

@@ -7,6 +7,7 @@ import which from "which";
 import * as z from "zod";
 import type { FileCall } from "../../domain/sessions/device-call";
 import { getErrorMessage, UserError } from "../../lib/errors";
+import { waitForOwnTurn } from "../../lib/event-loop";
 import { disablePartialMessageTimer } from "../../lib/rpc/reader";
 import { toOneLine } from "../../lib/text";
 import { normalizeHost } from "../../lib/url";
@@ -109,6 +110,7 @@ export class Sandbox implements Executor {
     const { NODE_EXTRA_CA_CERTS, ...env } = commandEnvironment();
     const certificateVariables = NODE_EXTRA_CA_CERTS ? { NODE_EXTRA_CA_CERTS } : undefined;
     const hasTlsProxy = Object.entries(env).some(([name, url]) => /_proxy$/i.test(name) && /^https:/i.test(url));
+    await waitForOwnTurn();
     const supervisor = fork(join(programs, "supervisor.js"), {
       cwd: programs,
       // Extra certificates triple Node's start-up time. Only commands need them, and the supervisor behind such a proxy.
@@ -123,6 +125,7 @@ export class Sandbox implements Executor {
     const sandbox = new Sandbox(supervisor, network);
     const cacheSlot = claimCacheSlot(cache, sandbox.closed);
     try {
+      await waitForOwnTurn();
       const { logins, certificates } = registries;
       const trustedCertificates = logins.length > 0 ? listTrustedCertificates(certificates) : [];
       const fileRules = buildFileRules(paths, registries);

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { waitForOwnTurn } from "../../../lib/event-loop";
 import { commandEnvironment, personalEnvironment } from "../../process/environment";
 
 /** A tool that is ended gives no registry, and installs then fail, so this leaves time for a busy machine. */
@@ -12,7 +13,7 @@ const TOOL_TIMEOUT_MS = 120_000;
 const NPM_PROJECT_VARIABLE = /^npm_(?!config_(registry|userconfig|cafile|strict.ssl|@))/i;
 
 /** Returns what the tool prints, even if it fails, and an empty text if the tool is missing. */
-export function runUserTool(
+export async function runUserTool(
   program: string,
   args: string[],
   options: { cwd?: string; env?: NodeJS.ProcessEnv; includeStderr?: boolean } = {},
@@ -28,6 +29,8 @@ export function runUserTool(
     npm_config_update_notifier: "false",
     ...options.env,
   };
+  // Starting a process blocks the thread.
+  await waitForOwnTurn();
   return new Promise((resolve) => {
     execFile(program, args, { cwd, env, timeout: TOOL_TIMEOUT_MS }, (_error, stdout, stderr) =>
       resolve(includeStderr ? stdout + stderr : stdout),
