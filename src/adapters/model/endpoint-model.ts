@@ -40,6 +40,7 @@ export function createWireModel(endpoint: ModelEndpoint, format: WireFormat): Mo
         const reply = await format.send({ ...call, signal: AbortSignal.any([signal, watched.idle]) });
         received.usage = reply.usage;
         requireWholeReply(reply, host);
+        await waitForOwnTurn();
         const spend = await priceModelCall(request, reply, model, endpoint);
         const { text, reasoning, calls, replay, ending } = moveThinkingToReasoning(reply);
         return {

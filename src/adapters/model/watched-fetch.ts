@@ -1,5 +1,4 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { waitForOwnTurn } from "../../lib/event-loop";
 
 /** An SDK's own timeout is set beyond any call, because the idle timeout ends a call that is silent. */
 export const SDK_TIMEOUT_MS = 2 ** 31 - 1;
@@ -29,7 +28,6 @@ export class WatchedFetch {
       // On a redirect to another origin, fetch drops `authorization` but would pass on a key in any other header.
       const redirect = Object.keys(headers).every((name) => name === "authorization") ? "follow" : "manual";
       const response = await fetch(url, { ...init, headers: allHeaders, redirect });
-      await waitForOwnTurn();
       if (response.headers.get("content-type")?.startsWith("text/html")) this.webPage = response;
       // A queued request gets keep-alive comments, which show only in the raw bytes and not in an SDK's iterator.
       const watcher = new TransformStream<Uint8Array, Uint8Array>({
