@@ -41,7 +41,7 @@ export class WebviewPage implements vscode.Disposable {
     webview.html = renderHtml(webview, dist, view);
     this.subscriptions = vscode.Disposable.from(
       webview.onDidReceiveMessage((messages: unknown[]) => {
-        for (const message of messages) this.receive(MessageFromBoard.parse(message)).catch(logError);
+        for (const message of messages) this.receive(message).catch(logError);
       }),
       { dispose: deps.connections.onContextChange(() => void this.postContext()) },
       { dispose: deps.connections.onChange(({ session }) => this.queueChange(session)) },
@@ -63,7 +63,8 @@ export class WebviewPage implements vscode.Disposable {
     this.subscriptions.dispose();
   }
 
-  private async receive({ id, request }: MessageFromBoard): Promise<void> {
+  private async receive(message: unknown): Promise<void> {
+    const { id, request } = MessageFromBoard.parse(message);
     if (request.kind === "ready") {
       this.markHidden();
       this.loadId = Symbol();
