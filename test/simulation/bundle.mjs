@@ -16,6 +16,8 @@ export async function bundle(entry, bug) {
       onResolve({ filter: /^node:(fs\/promises|crypto)$/ }, ({ path: name, importer }) =>
         importer.startsWith(resolve("src")) ? { path: resolve("test/simulation", STAND_INS[name]) } : undefined,
       );
+      // Each turn of the event loop would let the virtual clock fire another timer.
+      onLoad({ filter: /lib.event-loop\.ts$/ }, () => ({ contents: "export async function waitForOwnTurn() {}" }));
       onLoad({ filter: /\.ts$/ }, async (file) => {
         if (!path || file.path !== resolve(path)) return undefined;
         const source = await readFile(path, "utf8");
