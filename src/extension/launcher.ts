@@ -16,6 +16,7 @@ let extension: typeof main | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const script = loadBundle(await compileOnOtherThread().catch(() => undefined));
+  // Other extensions can run between loading the bundle and running it.
   await setTimeout();
   extension = await (runBundle(script) as typeof steps).loadInSteps();
   await extension.activate(context);

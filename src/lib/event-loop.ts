@@ -4,7 +4,7 @@ import { createMutex } from "./mutex";
 /** The returned function resolves for one of its callers at a time, with a turn of the event loop before each. */
 export function createEventLoopQueue(): () => Promise<void> {
   const mutex = createMutex();
-  // After input, a single `setImmediate` would resolve in the same turn.
+  // In a callback for I/O, a single `setImmediate` would resolve in the same turn.
   return () => mutex(() => setImmediate().then(() => setImmediate()));
 }
 

@@ -11,7 +11,7 @@ export function createFileCache(path: string): ByteCache {
       const file = await readFile(path).catch(() => Buffer.alloc(0));
       const bytes = file.subarray(CRC_CHARS);
       if (file.toString("latin1", 0, CRC_CHARS) !== crc32Hex(bytes)) return undefined;
-      // The caller opens the bytes, which takes as long as checking them did.
+      // The checksum of a large snapshot takes tens of milliseconds, and so will loading it into SQLite.
       await waitForOwnTurn();
       return bytes;
     },
