@@ -31,7 +31,8 @@ export function StatusIcon({ ticket }: { ticket: TicketForIcon }): ReactNode {
   const { closure, evidence } = ticket;
   // A result whose checks fail must not look like a success.
   const hasFailed = ticket.status === "done" && evidence?.label === "failing";
-  const activity = ticket.status === "running" && ticket.reason ? "waiting" : ticket.status;
+  // A ticket that waits for the machine or a provider needs no person, so it must not look like a question.
+  const activity = ticket.status === "running" && ticket.reason ? "queued" : ticket.status;
   const status = hasFailed ? "failed" : activity;
   return (
     <span className={`status ${status}`}>
