@@ -17,7 +17,7 @@ import { getErrorMessage, parseOrThrow, UserError } from "../lib/errors";
 import { Listeners } from "../lib/listeners";
 import { DisconnectedError } from "../lib/rpc/peer";
 import type { Clock } from "../ports/clock";
-import { askBackgroundHostToStop } from "./background/stop";
+import { askBackgroundHostToStop, dismissBackgroundProcess } from "./background/stop";
 import { attachToHub, findConfiguredHub } from "./hub";
 
 const CONNECT_TIMEOUT_MS = 15_000;
@@ -121,6 +121,8 @@ export class Connection implements ApiClient {
       this.storeDeletedError = error;
       this.changes.emit({});
     };
+    // A background process that waits behind `serve` has the consent and the settings of an earlier window.
+    if (role.hostKind === "window") await dismissBackgroundProcess(paths.store).catch(() => undefined);
     for (;;) {
       const ownLink = await tryBecomeOwner({ paths, configuration, runsWork, clock, role, onStoreDeleted });
       if (ownLink) return ownLink;

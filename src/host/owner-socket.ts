@@ -17,7 +17,6 @@ const OwnerFile = z.object({
   pid: z.number(),
   address: z.string(),
   kind: ReportedHostKind,
-  repo: z.string().optional(),
 });
 
 /** Returns where the last owner that ran work was listening. That process may have ended since. */
@@ -53,7 +52,7 @@ export class OwnerSocket {
       await removeOwnerFile(this.paths);
     }
     const ownerFile = join(this.paths.store, OWNER_FILE);
-    const owner = { pid: process.pid, address, kind: this.kind, repo: this.paths.checkout.root };
+    const owner = { pid: process.pid, address, kind: this.kind };
     if (!existsSync(ownerFile)) await writeFile(ownerFile, JSON.stringify(owner));
   }
 

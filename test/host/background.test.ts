@@ -156,7 +156,18 @@ describe.runIf(process.platform === "linux")("a repository whose window has gone
 
     const third = await openWindow();
     expect(await host()).toEqual({ kind: "command", pid: server.pid });
-    await third.kill();
+    const closeWindow = async (window) => {
+      await window.kill();
+      await expect.poll(() => existsSync(join(cli.store(), "background.json"))).toBe(true);
+      return processes()[0];
+    };
+    const waiting = await closeWindow(third);
+    expect(await cli.json("stop-background")).toEqual([{ pid: waiting, repo: cli.repo }]);
+    await expect.poll(processes).toEqual([]);
+    const outdated = await closeWindow(await openWindow());
+    const last = await openWindow();
+    await expect.poll(() => isAlive(outdated)).toBe(false);
+    await last.kill();
     await server.kill("SIGINT");
     await expect.poll(host).toMatchObject({ kind: "background" });
     const [pid] = processes();

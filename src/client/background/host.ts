@@ -1,11 +1,12 @@
 // The bundle background.js, which standby.js loads to host a repository while it has no window.
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { systemClock } from "../../adapters/clock";
 import { showDesktopNotification } from "../../adapters/desktop/notification";
 import { useGitHelper } from "../../adapters/git/run-git";
 import { configureFromSource } from "../../config/configuration-source";
 import { createUnavailableModel } from "../../config/model";
-import { BACKGROUND_STOP_MS } from "../../host/background-lock";
+import { BACKGROUND_STOP_MS, getBackgroundFile } from "../../host/background-lock";
 import { getErrorMessage } from "../../lib/errors";
 import { maskSecrets } from "../../lib/redaction";
 import { Connection } from "../connection";
@@ -68,7 +69,7 @@ function observeFailedLandings(notify: (text: string) => Promise<boolean>): Queu
 async function waitWhileNeeded(connection: Connection, announcer: NeedAnnouncer, signal: AbortSignal): Promise<void> {
   for (let lastRunAt = Date.now(); !signal.aborted; await systemClock.sleep(POLL_MS, signal)) {
     const { hostKind, running, hasOpenWork } = await connection.call("status", {});
-    if (hostKind === "window") return;
+    if (hostKind === "window" || !existsSync(getBackgroundFile(connection.paths.store))) return;
     if (running > 0) lastRunAt = Date.now();
     const isOver = !hasOpenWork || Date.now() - lastRunAt > MAX_WAIT_MS;
     const hasAnnounced = hostKind === "background" && (await announcer.announce(running > 0));

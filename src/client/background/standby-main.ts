@@ -1,11 +1,12 @@
 // The program standby.js. It waits beside an open window, so it loads the runtime only once that window has gone.
-import { constants, rmSync } from "node:fs";
+import { constants, existsSync, rmSync } from "node:fs";
 import { cp, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
-import { waitForBackgroundLock } from "../../host/background-lock";
+import { replaceFileAtomically } from "../../adapters/disk/durable";
+import { getBackgroundFile, waitForBackgroundLock } from "../../host/background-lock";
 import type { BackgroundProgram, Handover } from "./handover";
 
 async function standBy(): Promise<void> {
@@ -17,12 +18,15 @@ async function standBy(): Promise<void> {
   const lock = await waitForBackgroundLock(paths.store);
   if (!lock) return;
   const copy = join(paths.store, "background");
+  const file = getBackgroundFile(paths.store);
   process.on("exit", () => {
-    rmSync(copy, { recursive: true, force: true });
+    for (const path of [copy, file]) rmSync(path, { recursive: true, force: true });
     void lock.close();
   });
+  await replaceFileAtomically(file, JSON.stringify({ pid: process.pid, repo: paths.checkout.root }));
   const programs = await copyPrograms(paths.programs, copy).catch(() => paths.programs);
   await setTimeout(Math.max(0, since + graceMs - Date.now()));
+  if (!existsSync(file)) return;
   Object.assign(process.env, env);
   const bundle = join(programs, "background.js");
   const { hostInBackground } = createRequire(bundle)(bundle) as BackgroundProgram;

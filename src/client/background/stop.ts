@@ -1,27 +1,28 @@
-// Every release must be able to stop the background host of every other. So this file relies only on what may never
-// change: owner.json's `pid`, `address` and `kind`, the method `stopBackground`, and the file background.lock.
-import { listFolderPaths } from "../../adapters/disk/read-files";
+// Every release must be able to stop the background process of every other. So this file relies only on what may never
+// change: owner.json's `address` and `kind`, the method `stopBackground`, and the files background.json and
+// background.lock.
+import { rm } from "node:fs/promises";
+import * as z from "zod";
+import { listFolderPaths, readTextIfExists } from "../../adapters/disk/read-files";
 import { connectToSocket } from "../../api/transports/local-socket";
-import { waitForBackgroundLock } from "../../host/background-lock";
-import { readOwnerFile } from "../../host/owner-socket";
+import { getBackgroundFile, tryBackgroundLock, waitForBackgroundLock } from "../../host/background-lock";
 import { UserError } from "../../lib/errors";
 
 const ANSWER_TIMEOUT_MS = 5000;
 
-export interface BackgroundHost {
-  pid: number;
-  /** The checkout that its window had open. */
-  repo: string;
-  store: string;
-  address: string;
-}
+/** `repo` is the checkout that the process's window had open. */
+const BackgroundFile = z.object({ pid: z.number(), repo: z.string() });
+export type BackgroundHost = z.infer<typeof BackgroundFile> & { store: string };
 
+/** Also finds a process that does not host yet, because it waits for a command such as `serve` to end. */
 export async function findBackgroundHost(store: string): Promise<BackgroundHost | undefined> {
-  const owner = await readOwnerFile({ store });
-  // A host that was killed leaves its file behind.
-  const client = owner?.kind === "background" ? await connectToSocket(owner.address) : undefined;
-  client?.close();
-  return owner && client && { pid: owner.pid, repo: owner.repo ?? store, store, address: owner.address };
+  // The folder of stores also holds files.
+  const text = await readTextIfExists(getBackgroundFile(store)).catch(() => undefined);
+  if (text === undefined) return undefined;
+  // A process that was killed leaves its file behind, but not its lock.
+  const lock = await tryBackgroundLock(store);
+  await lock?.close();
+  return lock ? undefined : { ...BackgroundFile.parse(JSON.parse(text)), store };
 }
 
 export async function listBackgroundHosts(home: string): Promise<BackgroundHost[]> {
@@ -39,9 +40,14 @@ export async function askBackgroundHostToStop(address: string): Promise<void> {
   client.close();
 }
 
+/** The repository's background process, if there is one, ends within a second, whether it hosts or waits to. */
+export function dismissBackgroundProcess(store: string): Promise<void> {
+  return rm(getBackgroundFile(store), { force: true });
+}
+
 /** Resolves once the process has ended. Its running tickets are then back in the queue. */
-export async function stopBackgroundHost({ pid, store, address }: BackgroundHost): Promise<void> {
-  await askBackgroundHostToStop(address);
+export async function stopBackgroundHost({ pid, store }: BackgroundHost): Promise<void> {
+  await dismissBackgroundProcess(store);
   const lock = await waitForBackgroundLock(store);
   if (!lock) throw new UserError(`Process ${pid} does not answer. It may be suspended: continue it or end it.`);
   await lock.close();
