@@ -1,11 +1,16 @@
 import { setImmediate } from "node:timers/promises";
 import { createMutex } from "./mutex";
 
+/** Waits for one whole turn of the event loop. In a callback for I/O, one `setImmediate` would resolve in the same turn. */
+export async function waitForWholeTurn(): Promise<void> {
+  await setImmediate();
+  await setImmediate();
+}
+
 /** The returned function resolves for one of its callers at a time, with a turn of the event loop before each. */
 export function createEventLoopQueue(): () => Promise<void> {
   const mutex = createMutex();
-  // In a callback for I/O, a single `setImmediate` would resolve in the same turn.
-  return () => mutex(() => setImmediate().then(() => setImmediate()));
+  return () => mutex(waitForWholeTurn);
 }
 
 /**

@@ -5,7 +5,8 @@ import { Socket } from "node:net";
 import { constants, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Duplex, Readable } from "node:stream";
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setTimeout } from "node:timers/promises";
+import { waitForWholeTurn } from "../../lib/event-loop";
 import { buildLowPriorityScript, lowerPriority, lowerSessionPriority } from "./priority";
 import { startWindowsLauncher } from "./windows-launcher";
 
@@ -103,7 +104,8 @@ function startOnPosix(
   void lowerSessionPriority(child);
   const output = namedPipe?.reader ?? (child.stdout as Readable);
   const outputClosed = waitForClose(output.on("data", onOutput));
-  const exitCode = waitForExitCode(child).finally(drainPipes);
+  // In one turn of the event loop, Node reads all that a pipe holds.
+  const exitCode = waitForExitCode(child).finally(waitForWholeTurn);
   const watcherPipe = child.stdio[3] as Duplex;
   const watcherExited = waitForClose(watcherPipe);
   // Every process that the command starts inherits descriptor 4, so this pipe closes when the last one exits.
@@ -113,7 +115,7 @@ function startOnPosix(
     watcherPipe.end();
     const timeout = setTimeout(PIPE_CLOSE_TIMEOUT_MS, undefined, { ref: false });
     await Promise.race([Promise.all([exitCode, watcherExited, treeExited]), timeout]);
-    await drainPipes();
+    await waitForWholeTurn();
     for (const pipe of [watcherPipe, inheritedPipe, output]) pipe.destroy();
   };
   void Promise.all([exitCode, treeExited]).then(kill);
@@ -147,12 +149,6 @@ function createNamedPipe(): { reader: Socket; writer: number } {
   const writer = openSync(path, openFlags.O_WRONLY);
   rmSync(path);
   return { reader: new Socket({ fd, writable: false }), writer };
-}
-
-/** Waits for one whole turn of the event loop, in which Node reads all that a pipe holds. */
-async function drainPipes(): Promise<void> {
-  await setImmediate();
-  await setImmediate();
 }
 
 /** Gives the code that a shell would: 128 plus the number of a fatal signal, or 127 if the program could not start. */
