@@ -40,7 +40,7 @@ export async function askBackgroundHostToStop(address: string): Promise<void> {
   client.close();
 }
 
-/** The repository's background process, if there is one, ends within a second, whether it hosts or waits to. */
+/** The repository's background process, if there is one, then ends by itself, whether it hosts or waits to. */
 export function dismissBackgroundProcess(store: string): Promise<void> {
   return rm(getBackgroundFile(store), { force: true });
 }
